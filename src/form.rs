@@ -76,21 +76,38 @@ pub enum Response {
 impl Form {
     /// A form of one question. Its options are added when it is asked.
     pub fn question(title: String, label: String, body: String) -> Self {
-        Self { title, fields: vec![Field { label, body, ..Field::default() }], ..Self::default() }
+        Self {
+            title,
+            fields: vec![Field {
+                label,
+                body,
+                ..Field::default()
+            }],
+            ..Self::default()
+        }
     }
 
     pub fn interrupting(self) -> Self {
-        Self { interrupts: true, ..self }
+        Self {
+            interrupts: true,
+            ..self
+        }
     }
 
     pub fn with_previous(self) -> Self {
-        Self { has_previous: true, ..self }
+        Self {
+            has_previous: true,
+            ..self
+        }
     }
 }
 
 impl Choice {
     pub fn new(label: String) -> Self {
-        Self { label, ..Self::default() }
+        Self {
+            label,
+            ..Self::default()
+        }
     }
 
     pub fn note(self, note: String) -> Self {
@@ -99,12 +116,24 @@ impl Choice {
 
     pub fn typing(self, placeholder: String, initial: &str) -> Self {
         Self {
-            input: Some(TextInput { placeholder, initial: initial.to_owned(), required: true, ..TextInput::default() }),
+            input: Some(TextInput {
+                placeholder,
+                initial: initial.to_owned(),
+                required: true,
+                ..TextInput::default()
+            }),
             ..self
         }
     }
 
     pub fn secret(self) -> Self {
-        Self { input: Some(TextInput { required: true, secret: true, ..TextInput::default() }), ..self }
+        Self {
+            input: Some(TextInput {
+                required: true,
+                secret: true,
+                ..TextInput::default()
+            }),
+            ..self
+        }
     }
 }

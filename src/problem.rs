@@ -27,13 +27,20 @@ impl From<Problem> for String {
 
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { place: None, message: message.into(), hint: None, more: Vec::new() }
+        Self {
+            place: None,
+            message: message.into(),
+            hint: None,
+            more: Vec::new(),
+        }
     }
 
     pub fn io(action: &str, path: &Path, error: &std::io::Error) -> Self {
         use std::io::ErrorKind;
         let hint = match error.kind() {
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "free some disk space and try again",
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+                "free some disk space and try again"
+            }
             ErrorKind::NotFound => "check the path",
             _ => "check the path and its permissions",
         };
@@ -46,7 +53,11 @@ impl Problem {
     }
 
     pub fn in_one_line(&self) -> String {
-        self.to_string().lines().map(str::trim).collect::<Vec<_>>().join("; ")
+        self.to_string()
+            .lines()
+            .map(str::trim)
+            .collect::<Vec<_>>()
+            .join("; ")
     }
 
     pub fn at(mut self, file: &str, line: usize) -> Self {
@@ -67,7 +78,10 @@ impl Problem {
     /// This problem and the further ones, each alone.
     pub fn each(mut self) -> Vec<Problem> {
         let more = std::mem::take(&mut self.more);
-        [self].into_iter().chain(more.into_iter().flat_map(Problem::each)).collect()
+        [self]
+            .into_iter()
+            .chain(more.into_iter().flat_map(Problem::each))
+            .collect()
     }
 
     /// `Ok` when the list is empty, else one problem that carries the rest.
@@ -88,8 +102,12 @@ impl fmt::Display for Problem {
         if let Some(place) = &self.place {
             write!(f, "{place}: ")?;
         }
-        let shown =
-            |text: &str| TRANSLATOR.get().and_then(|translate| translate(text)).unwrap_or_else(|| text.to_owned());
+        let shown = |text: &str| {
+            TRANSLATOR
+                .get()
+                .and_then(|translate| translate(text))
+                .unwrap_or_else(|| text.to_owned())
+        };
         f.write_str(&shown(&self.message))?;
         if let Some(hint) = &self.hint {
             write!(f, "\n  {}", shown(&format!("hint: {}", shown(hint))))?;
@@ -103,9 +121,15 @@ pub fn near_miss<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
     let typed: String = typed.trim().to_lowercase().chars().take(64).collect();
     known
         .iter()
-        .map(|name| (strsim::damerau_levenshtein(&typed, &name.to_lowercase()), *name))
+        .map(|name| {
+            (
+                strsim::damerau_levenshtein(&typed, &name.to_lowercase()),
+                *name,
+            )
+        })
         .filter(|(distance, name)| {
-            *distance <= (name.len() / 4).clamp(1, 3) || (*distance <= 3 && name.len() > 4 && typed.starts_with(name))
+            *distance <= (name.len() / 4).clamp(1, 3)
+                || (*distance <= 3 && name.len() > 4 && typed.starts_with(name))
         })
         .min()
         .map(|(_, name)| name)

@@ -36,6 +36,10 @@ pub fn typed<T: DeserializeOwned>(message: &str) -> Result<T, Rejection> {
 }
 
 pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Rejection> {
-    serde_json::from_str(json)
-        .map_err(|error| format!("the JSON is not valid: {}", crate::text::head(&error.to_string(), 300)))
+    serde_json::from_str(json).map_err(|error| {
+        format!(
+            "the JSON is not valid: {}",
+            crate::text::head(&error.to_string(), 300)
+        )
+    })
 }

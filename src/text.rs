@@ -25,7 +25,9 @@ pub fn clean(text: &str) -> Cow<'_, str> {
 
 /// Like [`clean`], but drops nothing: for text that a person is asked to approve.
 pub fn reveal(text: &str) -> String {
-    text.chars().map(|c| if is_unsafe(c) { mark(c) } else { c }).collect()
+    text.chars()
+        .map(|c| if is_unsafe(c) { mark(c) } else { c })
+        .collect()
 }
 
 /// [`reveal`], on one line: for names.
@@ -45,7 +47,9 @@ fn mark(c: char) -> char {
 }
 
 fn after_csi(text: &str) -> Option<&str> {
-    let rest = text.strip_prefix('[')?.trim_start_matches(|c| ('0'..='?').contains(&c));
+    let rest = text
+        .strip_prefix('[')?
+        .trim_start_matches(|c| ('0'..='?').contains(&c));
     rest.strip_prefix(|c| ('@'..='~').contains(&c))
 }
 
@@ -61,7 +65,11 @@ pub fn tail(text: &str, limit: usize) -> &str {
 
 /// The first line with words on it, cut to `limit` characters.
 pub fn headline(text: &str, limit: usize) -> String {
-    let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
+    let line = text
+        .lines()
+        .map(str::trim)
+        .find(|line| !line.is_empty())
+        .unwrap_or_default();
     match line.char_indices().nth(limit) {
         Some((cut, _)) => format!("{}…", line[..cut].trim_end()),
         None => line.to_owned(),
@@ -72,13 +80,21 @@ pub fn headline(text: &str, limit: usize) -> String {
 pub fn listed(items: &[String]) -> String {
     const SHOWN: usize = 5;
     let more = items.len().saturating_sub(SHOWN);
-    one_line(&items[..items.len() - more].join(", ")) + &if more > 0 { format!(" (+{more})") } else { String::new() }
+    one_line(&items[..items.len() - more].join(", "))
+        + &if more > 0 {
+            format!(" (+{more})")
+        } else {
+            String::new()
+        }
 }
 
 /// A short name for files and the HUD, in any script.
 pub fn slug(text: &str) -> String {
     let line = headline(text, 40).to_lowercase();
-    let words: Vec<&str> = line.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
+    let words: Vec<&str> = line
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|w| !w.is_empty())
+        .collect();
     words.join("-")
 }
 
@@ -87,7 +103,8 @@ pub fn fill(pattern: &str, mut value: impl FnMut(&str) -> Option<String>) -> Str
     let mut parts = pattern.split('{');
     let mut out = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let is_name =
+            |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
         let slot = part.split_once('}').filter(|(name, _)| is_name(name));
         match slot.and_then(|(name, rest)| Some((value(name)?, rest))) {
             Some((value, rest)) => out.extend([&value, rest]),
@@ -118,7 +135,10 @@ pub struct Tail {
 
 impl Tail {
     pub fn new(limit: usize) -> Self {
-        Self { text: String::new(), limit }
+        Self {
+            text: String::new(),
+            limit,
+        }
     }
 
     pub fn push(&mut self, more: &str) {
@@ -141,16 +161,23 @@ mod tests {
     fn control_codes_become_text() {
         assert_eq!(clean("\x1b[31mred\x1b[0m\x1b[2J\r\n"), "red\n");
         assert_eq!(clean("\x1b]52;c;aGk=\x07rest"), "␛]52;c;aGk=␇rest");
-        assert_eq!(clean("a\u{9b}2J\u{202e}b\x7f"), "a\u{fffd}2J\u{fffd}b\u{fffd}");
+        assert_eq!(
+            clean("a\u{9b}2J\u{202e}b\x7f"),
+            "a\u{fffd}2J\u{fffd}b\u{fffd}"
+        );
         assert_eq!(reveal("ls\x1b[8m\rrm"), "ls␛[8m␍rm");
     }
 
     #[test]
     fn no_mix_of_codes_survives_cleaning() {
-        let alphabet = ['\x1b', '[', ']', '1', ';', 'm', '\r', '\n', '\x07', '\u{9b}', '中', '\0'];
+        let alphabet = [
+            '\x1b', '[', ']', '1', ';', 'm', '\r', '\n', '\x07', '\u{9b}', '中', '\0',
+        ];
         let mut rng = fastrand::Rng::with_seed(7);
         for _ in 0..5000 {
-            let text: String = (0..rng.usize(..12)).map(|_| alphabet[rng.usize(..alphabet.len())]).collect();
+            let text: String = (0..rng.usize(..12))
+                .map(|_| alphabet[rng.usize(..alphabet.len())])
+                .collect();
             assert!(!clean(&text).chars().any(is_unsafe), "{text:?}");
         }
     }

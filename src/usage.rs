@@ -20,8 +20,14 @@ pub struct Usage {
 
 impl Usage {
     /// Something was used, and nobody said how much.
-    pub const UNREPORTED: Usage =
-        Usage { input: None, output: None, cache_read: None, cache_write: None, cost: None, partial: true };
+    pub const UNREPORTED: Usage = Usage {
+        input: None,
+        output: None,
+        cache_read: None,
+        cache_write: None,
+        cost: None,
+        partial: true,
+    };
 
     pub fn add(&mut self, more: &Usage) {
         let counts = [
@@ -31,14 +37,22 @@ impl Usage {
             (&mut self.cache_write, more.cache_write),
         ];
         for (total, more) in counts {
-            *total = more.map(|more| total.unwrap_or(0).saturating_add(more)).or(*total);
+            *total = more
+                .map(|more| total.unwrap_or(0).saturating_add(more))
+                .or(*total);
         }
-        self.cost = more.cost.map(|more| self.cost.unwrap_or(0.0) + more).or(self.cost);
+        self.cost = more
+            .cost
+            .map(|more| self.cost.unwrap_or(0.0) + more)
+            .or(self.cost);
         self.partial |= more.partial;
     }
 
     pub fn total_tokens(&self) -> Option<u64> {
-        [self.input, self.output, self.cache_read, self.cache_write].into_iter().flatten().reduce(u64::saturating_add)
+        [self.input, self.output, self.cache_read, self.cache_write]
+            .into_iter()
+            .flatten()
+            .reduce(u64::saturating_add)
     }
 
     /// The share of the prompt that came from the cache.
@@ -92,13 +106,22 @@ impl Budget {
     pub fn parse(text: &str) -> Result<Option<Self>> {
         let typed = text.to_lowercase().replace([' ', '_'], "");
         let (number, unit) = typed.split_at(typed.find(char::is_alphabetic).unwrap_or(typed.len()));
-        let amount = number.trim_matches('$').parse::<f64>().ok().filter(|amount| *amount > 0.0);
-        let tokens =
-            |scale: f64| amount.filter(|_| !number.contains('$')).map(|n| Budget::Tokens((n * scale).ceil() as u64));
+        let amount = number
+            .trim_matches('$')
+            .parse::<f64>()
+            .ok()
+            .filter(|amount| *amount > 0.0);
+        let tokens = |scale: f64| {
+            amount
+                .filter(|_| !number.contains('$'))
+                .map(|n| Budget::Tokens((n * scale).ceil() as u64))
+        };
         let budget = match unit {
             "off" if number.is_empty() => return Ok(None),
             // So large a number alone may have been meant as tokens.
-            "" if !number.contains('$') => amount.filter(|amount| *amount < 5000.0).map(Budget::Dollars),
+            "" if !number.contains('$') => amount
+                .filter(|amount| *amount < 5000.0)
+                .map(Budget::Dollars),
             "" | "usd" => amount.map(Budget::Dollars),
             "t" | "tok" | "tokens" => tokens(1.0),
             "k" | "ktokens" => tokens(1e3),
@@ -133,7 +156,9 @@ impl std::fmt::Display for Budget {
         match self {
             Budget::Dollars(amount) if *amount < 0.1 => write!(f, "${amount:.3}"),
             Budget::Dollars(amount) => write!(f, "${amount:.2}"),
-            Budget::Tokens(count) => f.write_str(&crate::t!("budget.tokens", amount = tokens(*count))),
+            Budget::Tokens(count) => {
+                f.write_str(&crate::t!("budget.tokens", amount = tokens(*count)))
+            }
         }
     }
 }
@@ -156,18 +181,45 @@ mod tests {
 
     #[test]
     fn token_counts_never_round_past_their_form() {
-        let shown = [999, 1_000, 9_949, 9_999, 67_400, 999_499, 999_500, 9_999_999, 12_000_000].map(tokens);
-        assert_eq!(shown, ["999", "1.0k", "9.9k", "10k", "67k", "999k", "1.0M", "10M", "12M"]);
+        let shown = [
+            999, 1_000, 9_949, 9_999, 67_400, 999_499, 999_500, 9_999_999, 12_000_000,
+        ]
+        .map(tokens);
+        assert_eq!(
+            shown,
+            [
+                "999", "1.0k", "9.9k", "10k", "67k", "999k", "1.0M", "10M", "12M"
+            ]
+        );
     }
 
     #[test]
     fn budgets_read_as_people_type_them() {
-        let read = ["5", "$2.50", "3 USD", "200k", "1.5M tokens", "5_000 tokens", "off"]
-            .map(|text| Budget::parse(text).unwrap());
-        let (dollars, tokens) = (|amount| Some(Budget::Dollars(amount)), |count| Some(Budget::Tokens(count)));
+        let read = [
+            "5",
+            "$2.50",
+            "3 USD",
+            "200k",
+            "1.5M tokens",
+            "5_000 tokens",
+            "off",
+        ]
+        .map(|text| Budget::parse(text).unwrap());
+        let (dollars, tokens) = (
+            |amount| Some(Budget::Dollars(amount)),
+            |count| Some(Budget::Tokens(count)),
+        );
         assert_eq!(
             read,
-            [dollars(5.0), dollars(2.5), dollars(3.0), tokens(200_000), tokens(1_500_000), tokens(5000), None]
+            [
+                dollars(5.0),
+                dollars(2.5),
+                dollars(3.0),
+                tokens(200_000),
+                tokens(1_500_000),
+                tokens(5000),
+                None
+            ]
         );
         assert!(
             ["", "0", "-1", "nan", "inf", "$5k", "1,5", "five", "500000"]
@@ -179,9 +231,21 @@ mod tests {
     #[test]
     fn totals_keep_unknown_apart_from_zero() {
         let mut total = Usage::default();
-        total.add(&Usage { input: Some(5), cache_read: Some(0), ..Usage::default() });
+        total.add(&Usage {
+            input: Some(5),
+            cache_read: Some(0),
+            ..Usage::default()
+        });
         total.add(&Usage::UNREPORTED);
-        assert_eq!(total, Usage { input: Some(5), cache_read: Some(0), partial: true, ..Usage::default() });
+        assert_eq!(
+            total,
+            Usage {
+                input: Some(5),
+                cache_read: Some(0),
+                partial: true,
+                ..Usage::default()
+            }
+        );
         assert_eq!(total.token_fields(), ["↑5", "↓?"]);
         assert_eq!(total.cost_field().unwrap(), "$?");
     }

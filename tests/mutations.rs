@@ -25,7 +25,10 @@ fn mutate(random: &mut fastrand::Rng, sample: &str, other: &str) -> String {
             let start = text[..place.start].rfind(ends).map_or(0, |at| at + 1);
             start..text[start..].find(ends).map_or(text.len(), |at| start + at)
         };
-        let (value, line) = (around(&['"', ':', ',', '=', '[', ']', '{', '}', '\n']), around(&['\n']));
+        let (value, line) = (
+            around(&['"', ':', ',', '=', '[', ']', '{', '}', '\n']),
+            around(&['\n']),
+        );
         let piece = pieces[random.usize(..pieces.len())];
         let (place, with) = match random.u8(..6) {
             0 => (place, piece.repeat(random.usize(..300))),
@@ -33,7 +36,13 @@ fn mutate(random: &mut fastrand::Rng, sample: &str, other: &str) -> String {
             2 => (place, borrowed.to_owned()),
             3 => (value, piece.to_owned()),
             4 => (line.start..(line.end + 1).min(text.len()), String::new()),
-            _ => (line, random.choice(sample.lines().collect::<Vec<_>>()).unwrap_or_default().to_owned()),
+            _ => (
+                line,
+                random
+                    .choice(sample.lines().collect::<Vec<_>>())
+                    .unwrap_or_default()
+                    .to_owned(),
+            ),
         };
         text.replace_range(place, &with);
     }
@@ -48,7 +57,11 @@ pub fn fuzz(samples: &[impl AsRef<str>], rounds: u64, mut read: impl FnMut(usize
         let [at, other] = [0; 2].map(|_| random.usize(..samples.len()));
         let text = mutate(&mut random, samples[at].as_ref(), samples[other].as_ref());
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| read(at, &text)));
-        assert!(outcome.is_ok(), "seed {seed}, sample {at}: {:?}", text::head(&text, 2000));
+        assert!(
+            outcome.is_ok(),
+            "seed {seed}, sample {at}: {:?}",
+            text::head(&text, 2000)
+        );
     }
 }
 
@@ -87,14 +100,46 @@ fn no_damaged_reply_or_argument_panics() {
         "anthropic/claude-opus-4-5-20251101:free",
     ];
     fuzz(&samples, 3000, |_, said| {
-        assert!(!text::clean(said).chars().any(|c| c != '\n' && c != '\t' && text::is_unsafe(c)));
-        let _ = (review::Verdict::parse(said), review::Scope::parse(said), review::intent::commits_named(said));
-        let _ = (wizard::grill::parse(said), wizard::prd::parse(said), review::intent::asks_for_review(said));
-        let _ = (commit::Proposal::parse(said), commit::message::faults(said, &["api"]), commit::cochange::parse(said));
-        let _ = (Contract::proposed_in(said), Contract::from_text(said), guard::secrets::masked(said));
-        let _ = (proof::failure::failed_tests(said), proof::failure::missing_name(said), commit::credit::trailer(said));
-        let _ = (agent::limit::wait(said, 1_767_000_000_000), Gate::parse(said), usage::Budget::parse(said));
-        let _ = (config::document::parse_duration(said), text::slug(said), text::headline(said, 20));
+        assert!(
+            !text::clean(said)
+                .chars()
+                .any(|c| c != '\n' && c != '\t' && text::is_unsafe(c))
+        );
+        let _ = (
+            review::Verdict::parse(said),
+            review::Scope::parse(said),
+            review::intent::commits_named(said),
+        );
+        let _ = (
+            wizard::grill::parse(said),
+            wizard::prd::parse(said),
+            review::intent::asks_for_review(said),
+        );
+        let _ = (
+            commit::Proposal::parse(said),
+            commit::message::faults(said, &["api"]),
+            commit::cochange::parse(said),
+        );
+        let _ = (
+            Contract::proposed_in(said),
+            Contract::from_text(said),
+            guard::secrets::masked(said),
+        );
+        let _ = (
+            proof::failure::failed_tests(said),
+            proof::failure::missing_name(said),
+            commit::credit::trailer(said),
+        );
+        let _ = (
+            agent::limit::wait(said, 1_767_000_000_000),
+            Gate::parse(said),
+            usage::Budget::parse(said),
+        );
+        let _ = (
+            config::document::parse_duration(said),
+            text::slug(said),
+            text::headline(said, 20),
+        );
     });
 }
 
@@ -110,14 +155,21 @@ fn no_damaged_setting_or_asset_panics() {
     ];
     let placed = |(from, to): (&str, &'static str)| {
         let files = files_under(&source(from), 0).into_iter().take(4);
-        files.map(move |file| (Path::new(to).join(file.file_name().unwrap()), std::fs::read_to_string(file).unwrap()))
+        files.map(move |file| {
+            (
+                Path::new(to).join(file.file_name().unwrap()),
+                std::fs::read_to_string(file).unwrap(),
+            )
+        })
     };
     let (paths, samples): (Vec<_>, Vec<_>) = folders.into_iter().flat_map(placed).unzip();
     let (_folder, project) = scratch();
     fuzz(&samples, 30, |at, text| {
         let file = project.places.project().join(&paths[at]);
         crate::sys::files::replace(&file, text.as_bytes()).unwrap();
-        let _ = project.open().map(|workspace| runtime::validate(&workspace));
+        let _ = project
+            .open()
+            .map(|workspace| runtime::validate(&workspace));
         std::fs::remove_file(file).unwrap();
     });
 }
@@ -126,15 +178,23 @@ fn no_damaged_setting_or_asset_panics() {
 fn no_damaged_journal_panics() {
     let stored = files_under(&source("tests/stored/1/state/runs"), 1).into_iter();
     let journals = stored.filter(|file| file.ends_with("journal.jsonl"));
-    let samples: Vec<_> = journals.map(|file| std::fs::read_to_string(file).unwrap()).collect();
+    let samples: Vec<_> = journals
+        .map(|file| std::fs::read_to_string(file).unwrap())
+        .collect();
     let (_folder, project) = scratch();
     let template = Template::named(&project.open().unwrap().assets, "receipt").unwrap();
     let mut opened = 0;
     fuzz(&samples, 300, |_, text| {
         let folder = project.state.join("runs/1-a");
-        std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(folder.join("journal.jsonl"), text)).unwrap();
+        std::fs::create_dir_all(&folder)
+            .and_then(|()| std::fs::write(folder.join("journal.jsonl"), text))
+            .unwrap();
         if let Ok(run) = project.runs.find(None).unwrap().read() {
-            let _ = (summary::steps(&run, false), summary::headline(&run, false), receipt::render(&run, &template));
+            let _ = (
+                summary::steps(&run, false),
+                summary::headline(&run, false),
+                receipt::render(&run, &template),
+            );
             opened += 1;
         }
     });

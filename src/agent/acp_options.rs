@@ -26,10 +26,17 @@ pub struct Change {
 impl Options {
     /// From the answer that opened the session.
     pub fn read(opened: &Value) -> Self {
-        let models = opened["models"]["availableModels"].as_array().into_iter().flatten();
+        let models = opened["models"]["availableModels"]
+            .as_array()
+            .into_iter()
+            .flatten();
         let mut options = Self {
-            unlisted_model: opened["models"]["currentModelId"].as_str().map(String::from),
-            unlisted_models: models.filter_map(|model| model["modelId"].as_str().map(String::from)).collect(),
+            unlisted_model: opened["models"]["currentModelId"]
+                .as_str()
+                .map(String::from),
+            unlisted_models: models
+                .filter_map(|model| model["modelId"].as_str().map(String::from))
+                .collect(),
             has_modes: opened["modes"].is_object(),
             ..Self::default()
         };
@@ -40,14 +47,22 @@ impl Options {
     /// An answer's list replaces ours whole: another model may have other levels.
     pub fn relist(&mut self, answer: &Value) {
         if let Some(options) = answer["configOptions"].as_array() {
-            self.listed = options.iter().filter_map(|option| serde_json::from_value(option.clone()).ok()).collect();
+            self.listed = options
+                .iter()
+                .filter_map(|option| serde_json::from_value(option.clone()).ok())
+                .collect();
         }
     }
 
     /// Options are found by category, since their ids differ between agents.
-    fn find(&self, category: &Category) -> Option<(&acp::SessionConfigId, &acp::SessionConfigSelect)> {
+    fn find(
+        &self,
+        category: &Category,
+    ) -> Option<(&acp::SessionConfigId, &acp::SessionConfigSelect)> {
         self.listed.iter().find_map(|option| match &option.kind {
-            acp::SessionConfigKind::Select(select) if option.category.as_ref() == Some(category) => {
+            acp::SessionConfigKind::Select(select)
+                if option.category.as_ref() == Some(category) =>
+            {
                 Some((&option.id, select))
             }
             _ => None,
@@ -65,18 +80,26 @@ impl Options {
     }
 
     pub fn values(&self, category: &Category) -> Vec<String> {
-        self.choices(category).iter().map(|choice| choice.value.to_string()).collect()
+        self.choices(category)
+            .iter()
+            .map(|choice| choice.value.to_string())
+            .collect()
     }
 
     /// `None` if the agent has no such setting.
     pub fn change(&self, category: &Category, wish: &str) -> Option<Change> {
         let bare = wish.split_once('/').map_or(wish, |(_, model)| model);
         let (method, parameters) = match (self.find(category), category) {
-            (Some((id, _)), _) => {
-                ("session/set_config_option", json!({"configId": id, "value": self.spelling(category, [wish, bare])}))
+            (Some((id, _)), _) => (
+                "session/set_config_option",
+                json!({"configId": id, "value": self.spelling(category, [wish, bare])}),
+            ),
+            (None, Category::Mode) if self.has_modes => {
+                ("session/set_mode", json!({"modeId": wish}))
             }
-            (None, Category::Mode) if self.has_modes => ("session/set_mode", json!({"modeId": wish})),
-            (None, Category::Model) if self.unlisted_model.is_some() => ("session/set_model", json!({"modelId": bare})),
+            (None, Category::Model) if self.unlisted_model.is_some() => {
+                ("session/set_model", json!({"modelId": bare}))
+            }
             (None, _) => return None,
         };
         Some(Change { method, parameters })
@@ -86,18 +109,27 @@ impl Options {
     fn spelling(&self, category: &Category, wishes: [&str; 2]) -> String {
         let (choices, values) = (self.choices(category), self.values(category));
         let named = |wish: &&str| {
-            let by_value = choices.iter().find(|choice| choice.value.to_string() == *wish);
+            let by_value = choices
+                .iter()
+                .find(|choice| choice.value.to_string() == *wish);
             by_value
                 .or_else(|| choices.iter().find(|choice| choice.name == *wish))
                 .map(|choice| choice.value.to_string())
         };
-        let nearest = || nearest_level(wishes[0], values.iter().map(String::as_str)).map(String::from);
-        wishes.iter().find_map(named).or_else(nearest).unwrap_or_else(|| wishes[0].to_owned())
+        let nearest =
+            || nearest_level(wishes[0], values.iter().map(String::as_str)).map(String::from);
+        wishes
+            .iter()
+            .find_map(named)
+            .or_else(nearest)
+            .unwrap_or_else(|| wishes[0].to_owned())
     }
 
     pub fn identity(&self) -> Identity {
         let current = |category| {
-            self.find(&category).map(|(_, select)| select.current_value.to_string()).filter(|value| !value.is_empty())
+            self.find(&category)
+                .map(|(_, select)| select.current_value.to_string())
+                .filter(|value| !value.is_empty())
         };
         let model = current(Category::Model).or(self.unlisted_model.clone());
         let (provider, model) = match model.as_deref().and_then(|model| model.split_once('/')) {
@@ -106,6 +138,12 @@ impl Options {
         };
         let thinking = current(Category::ThoughtLevel).filter(|level| level != "default");
         let models = [self.values(&Category::Model), self.unlisted_models.clone()].concat();
-        Identity { provider, model, thinking, compacts: self.compacts, models }
+        Identity {
+            provider,
+            model,
+            thinking,
+            compacts: self.compacts,
+            models,
+        }
     }
 }

@@ -16,14 +16,31 @@ const PROMPT_FILE: &str = "{prompt_file}";
 /// A program remembers nothing, so it is sent the conversation so far: its opening and this many more.
 const EXCHANGES_KEPT: usize = 20;
 
-pub async fn drive(agent: &Agent, launch: &Launch, scratch: &Path, mut link: Link) -> Result<(), String> {
+pub async fn drive(
+    agent: &Agent,
+    launch: &Launch,
+    scratch: &Path,
+    mut link: Link,
+) -> Result<(), String> {
     let agent = &mut agent.clone();
     let mut history: Vec<String> = Vec::new();
-    while let Some(order) = link.closing.clone().run_until_cancelled(link.orders.recv()).await.flatten() {
+    while let Some(order) = link
+        .closing
+        .clone()
+        .run_until_cancelled(link.orders.recv())
+        .await
+        .flatten()
+    {
         match order {
             Order::Prompt(prompt) => {
-                let ended =
-                    exchange(agent, launch.clone(), scratch, history.concat() + &prompt + "\n", &mut link).await;
+                let ended = exchange(
+                    agent,
+                    launch.clone(),
+                    scratch,
+                    history.concat() + &prompt + "\n",
+                    &mut link,
+                )
+                .await;
                 if let Ok(reply) = &ended {
                     history.push(format!(
                         "{prompt}\n\n# Your reply\n\n{}\n\n# Next message\n\n",
@@ -38,8 +55,11 @@ pub async fn drive(agent: &Agent, launch: &Launch, scratch: &Path, mut link: Lin
             }
             Order::Steer(text) => tell(&link.reports, Report::Steered { text, heard: false }).await,
             Order::Configure(wish) => {
-                let identity =
-                    Identity { model: wish.model.clone(), thinking: wish.thinking.clone(), ..Identity::default() };
+                let identity = Identity {
+                    model: wish.model.clone(),
+                    thinking: wish.thinking.clone(),
+                    ..Identity::default()
+                };
                 agent.wish = wish;
                 tell(&link.reports, Report::Configured(Ok(identity))).await;
             }
@@ -60,13 +80,25 @@ async fn exchange(
         let file = scratch.join("prompt.md");
         std::fs::write(&file, std::mem::take(&mut prompt))
             .map_err(|error| Problem::io("write", &file, &error).to_string())?;
-        launch.command.iter_mut().for_each(|word| *word = word.replace(PROMPT_FILE, &file.to_string_lossy()));
+        launch
+            .command
+            .iter_mut()
+            .for_each(|word| *word = word.replace(PROMPT_FILE, &file.to_string_lossy()));
     }
-    let settings = [("DEVDECK_MODEL", &agent.wish.model), ("DEVDECK_THINKING", &agent.wish.thinking)];
-    launch.env.extend(settings.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value.clone()?))));
+    let settings = [
+        ("DEVDECK_MODEL", &agent.wish.model),
+        ("DEVDECK_THINKING", &agent.wish.thinking),
+    ];
+    launch.env.extend(
+        settings
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.to_owned(), value.clone()?))),
+    );
     let (mut child, mut pipes) = launch.spawn().map_err(|problem| problem.to_string())?;
     // A program may exit without reading its input; only its exit status says whether that is wrong.
-    let _writer = AbortOnDropHandle::new(tokio::spawn(async move { pipes.stdin.write_all(prompt.as_bytes()).await }));
+    let _writer = AbortOnDropHandle::new(tokio::spawn(async move {
+        pipes.stdin.write_all(prompt.as_bytes()).await
+    }));
     let stderr = tokio::spawn(link.log.clone().drain(launch.reader(pipes.stderr)));
     let (mut output, mut reply) = (launch.reader(pipes.stdout), LastMessage::default());
     let cancelled = loop {
@@ -86,12 +118,22 @@ async fn exchange(
             }
         }
     };
-    let exit = if cancelled { child.stop(Duration::ZERO).await } else { child.wait().await };
+    let exit = if cancelled {
+        child.stop(Duration::ZERO).await
+    } else {
+        child.wait().await
+    };
     let _ = tokio::time::timeout(Duration::from_secs(1), stderr).await;
     let text = reply.take();
     if cancelled || exit.success() {
         return Ok(Reply { text, cancelled });
     }
     let said = Some(link.log.last_words()).filter(|words| !words.is_empty() || text.is_empty());
-    Err(agent.explain(&format!("{exit}{}", said.unwrap_or_else(|| format!(": {}", text::tail(&text, 300)))), false))
+    Err(agent.explain(
+        &format!(
+            "{exit}{}",
+            said.unwrap_or_else(|| format!(": {}", text::tail(&text, 300)))
+        ),
+        false,
+    ))
 }

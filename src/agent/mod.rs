@@ -10,6 +10,8 @@ mod report;
 mod session;
 mod wire;
 
-pub use report::{Confinement, Decision, Identity, Nature, Reply, Report, ToolCall, ToolKind, ToolStatus, Window};
+pub use report::{
+    Confinement, Decision, Identity, Nature, Reply, Report, ToolCall, ToolKind, ToolStatus, Window,
+};
 pub use session::{Agent, Memory, Session};
 pub use wire::STARTUP_LIMIT;

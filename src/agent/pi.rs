@@ -24,25 +24,60 @@ const PERMIT: &str = "devdeck:permit";
 
 pub fn prepare(agent: &Agent, launch: &mut Launch, scratch: &Path) -> Result<()> {
     let extension = scratch.join("devdeck.ts");
-    std::fs::write(&extension, EXTENSION).map_err(|error| Problem::io("write", &extension, &error))?;
-    launch.env.insert("DEVDECK_RELAY".into(), json!(agent.relay.as_deref().unwrap_or_default()).to_string());
-    let given = |flags: &[&str]| agent.spec.command.iter().any(|word| flags.contains(&word.as_str()));
-    let mut add = |words: &[&str]| launch.command.extend(words.iter().map(|word| (*word).to_owned()));
+    std::fs::write(&extension, EXTENSION)
+        .map_err(|error| Problem::io("write", &extension, &error))?;
+    launch.env.insert(
+        "DEVDECK_RELAY".into(),
+        json!(agent.relay.as_deref().unwrap_or_default()).to_string(),
+    );
+    let given = |flags: &[&str]| {
+        agent
+            .spec
+            .command
+            .iter()
+            .any(|word| flags.contains(&word.as_str()))
+    };
+    let mut add = |words: &[&str]| {
+        launch
+            .command
+            .extend(words.iter().map(|word| (*word).to_owned()))
+    };
     if !given(&["--mode"]) {
         add(&["--mode", "rpc"]);
     }
-    if !given(&["--no-session", "--session", "--session-id", "--session-dir", "--continue"]) {
+    if !given(&[
+        "--no-session",
+        "--session",
+        "--session-id",
+        "--session-dir",
+        "--continue",
+    ]) {
         match &agent.memory {
             None => add(&["--no-session"]),
             Some(Memory { folder, earlier }) => {
-                let id = earlier.clone().unwrap_or_else(|| format!("{:016x}", fastrand::u64(..)));
-                add(&["--session-dir", &folder.to_string_lossy(), "--session-id", &id]);
+                let id = earlier
+                    .clone()
+                    .unwrap_or_else(|| format!("{:016x}", fastrand::u64(..)));
+                add(&[
+                    "--session-dir",
+                    &folder.to_string_lossy(),
+                    "--session-id",
+                    &id,
+                ]);
             }
         }
     }
     add(&["--extension", &extension.to_string_lossy()]);
-    agent.wish.model.iter().for_each(|model| add(&["--model", model]));
-    agent.wish.thinking.iter().for_each(|level| add(&["--thinking", level]));
+    agent
+        .wish
+        .model
+        .iter()
+        .for_each(|model| add(&["--model", model]));
+    agent
+        .wish
+        .thinking
+        .iter()
+        .for_each(|level| add(&["--thinking", level]));
     Ok(())
 }
 
@@ -129,17 +164,34 @@ fn text(value: &Value) -> &str {
 /// The text blocks of a message or a tool result.
 fn content_text(holder: &Value) -> String {
     let blocks = holder["content"].as_array().into_iter().flatten();
-    blocks.filter(|block| block["type"] == "text").map(|block| text(&block["text"])).collect::<Vec<_>>().join("\n")
+    blocks
+        .filter(|block| block["type"] == "text")
+        .map(|block| text(&block["text"]))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn usage(reported: &Value) -> Option<Usage> {
     let count = |key: &str| reported[key].as_u64();
-    let (input, output, cache_read, cache_write) =
-        (count("input"), count("output"), count("cacheRead"), count("cacheWrite"));
+    let (input, output, cache_read, cache_write) = (
+        count("input"),
+        count("output"),
+        count("cacheRead"),
+        count("cacheWrite"),
+    );
     let cost = reported["cost"]["total"].as_f64();
     // pi writes zeros where the provider said nothing.
-    let any = [input, output, cache_read, cache_write].iter().any(|count| count.is_some_and(|count| count > 0));
-    any.then_some(Usage { input, output, cache_read, cache_write, cost, partial: cost.is_none() })
+    let any = [input, output, cache_read, cache_write]
+        .iter()
+        .any(|count| count.is_some_and(|count| count > 0));
+    any.then_some(Usage {
+        input,
+        output,
+        cache_read,
+        cache_write,
+        cost,
+        partial: cost.is_none(),
+    })
 }
 
 fn tool_call(id: &str, name: &str, arguments: &Value) -> ToolCall {
@@ -149,16 +201,28 @@ fn tool_call(id: &str, name: &str, arguments: &Value) -> ToolCall {
         "bash" | "powershell" => ToolKind::Execute,
         _ => ToolKind::Other,
     };
-    let mut call =
-        ToolCall { id: id.to_owned(), kind, title: name.to_owned(), tool: name.to_owned(), ..ToolCall::default() };
+    let mut call = ToolCall {
+        id: id.to_owned(),
+        kind,
+        title: name.to_owned(),
+        tool: name.to_owned(),
+        ..ToolCall::default()
+    };
     call.read_arguments(arguments);
     call.recognise_capability();
     // pi drops this mark from a path before it uses it.
-    call.paths.iter_mut().for_each(|path| *path = path.strip_prefix('@').unwrap_or(path).to_owned());
+    call.paths
+        .iter_mut()
+        .for_each(|path| *path = path.strip_prefix('@').unwrap_or(path).to_owned());
     if name == "write" {
         call.add_edit("", text(&arguments["content"]));
     }
-    for edit in arguments["edits"].as_array().into_iter().flatten().filter(|_| name == "edit") {
+    for edit in arguments["edits"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|_| name == "edit")
+    {
         call.add_edit(text(&edit["oldText"]), text(&edit["newText"]));
     }
     call
@@ -214,19 +278,31 @@ impl Pi<'_> {
                 }
             }
             "message_end" => self.read_message(&record["message"]).await,
-            "tool_execution_start" | "tool_execution_update" | "tool_execution_end" => self.read_tool(record).await,
+            "tool_execution_start" | "tool_execution_update" | "tool_execution_end" => {
+                self.read_tool(record).await
+            }
             "extension_ui_request" => self.read_question(record).await,
             "auto_retry_start" => {
-                self.tell(Report::Notice(t!("agent.retrying", error = text(&record["errorMessage"])))).await
+                self.tell(Report::Notice(t!(
+                    "agent.retrying",
+                    error = text(&record["errorMessage"])
+                )))
+                .await
             }
             // One that was asked for fails in its response.
             "compaction_end" if !record["result"].is_object() => {
-                if let Some(why) = record["errorMessage"].as_str().filter(|_| record["reason"] != "manual") {
+                if let Some(why) = record["errorMessage"]
+                    .as_str()
+                    .filter(|_| record["reason"] != "manual")
+                {
                     self.tell(Report::Notice(why.to_owned())).await;
                 }
             }
             "compaction_end" => {
-                self.tell(Report::Used(usage(&record["result"]["usage"]).unwrap_or(Usage::UNREPORTED))).await;
+                self.tell(Report::Used(
+                    usage(&record["result"]["usage"]).unwrap_or(Usage::UNREPORTED),
+                ))
+                .await;
                 self.tell_window(None).await;
                 self.tell(Report::Notice(t!("agent.compacted"))).await;
             }
@@ -240,32 +316,56 @@ impl Pi<'_> {
         match text(&record["command"]) {
             "get_state" => {
                 self.ready = true;
-                let (model, owned) = (&data["model"], |value: &Value| value.as_str().map(String::from));
+                let (model, owned) = (&data["model"], |value: &Value| {
+                    value.as_str().map(String::from)
+                });
                 self.window = model["contextWindow"].as_u64().filter(|window| *window > 0);
                 let thinking = owned(&data["thinkingLevel"]).filter(|_| model["reasoning"] == true);
                 let compacts = data["autoCompactionEnabled"] == true;
-                let (provider, model, models) = (owned(&model["provider"]), owned(&model["id"]), self.models.clone());
-                let identity = Identity { provider, model, thinking, compacts, models };
+                let (provider, model, models) = (
+                    owned(&model["provider"]),
+                    owned(&model["id"]),
+                    self.models.clone(),
+                );
+                let identity = Identity {
+                    provider,
+                    model,
+                    thinking,
+                    compacts,
+                    models,
+                };
                 self.tell_window(self.used).await;
                 if self.configuring.take().is_some() {
                     return self.tell(Report::Configured(Ok(identity))).await;
                 }
-                self.tell(Report::Opened(text(&data["sessionId"]).to_owned())).await;
+                self.tell(Report::Opened(text(&data["sessionId"]).to_owned()))
+                    .await;
                 self.tell(Report::Identity(identity)).await;
             }
             "get_available_models" => {
-                let named = |model: &Value| format!("{}/{}", text(&model["provider"]), text(&model["id"]));
-                self.models = data["models"].as_array().into_iter().flatten().map(named).collect();
+                let named =
+                    |model: &Value| format!("{}/{}", text(&model["provider"]), text(&model["id"]));
+                self.models = data["models"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .map(named)
+                    .collect();
                 self.configure_next();
             }
             "steer" => {
                 let at = self.steering.len().checked_sub(self.unanswered);
                 self.unanswered = self.unanswered.saturating_sub(1);
                 let is_taken = data["disposition"] == "handled";
-                if let Some(text) =
-                    at.filter(|_| is_taken || record["success"] == false).and_then(|at| self.steering.remove(at))
+                if let Some(text) = at
+                    .filter(|_| is_taken || record["success"] == false)
+                    .and_then(|at| self.steering.remove(at))
                 {
-                    self.tell(Report::Steered { text, heard: is_taken }).await;
+                    self.tell(Report::Steered {
+                        text,
+                        heard: is_taken,
+                    })
+                    .await;
                 }
                 if let Some(cancelled) = self.ending.take() {
                     self.end_turn(cancelled).await;
@@ -273,7 +373,8 @@ impl Pi<'_> {
             }
             "set_model" if record["success"] == false => {
                 self.configuring = None;
-                self.tell(Report::Configured(Err(text(&record["error"]).to_owned()))).await;
+                self.tell(Report::Configured(Err(text(&record["error"]).to_owned())))
+                    .await;
             }
             "set_model" | "set_thinking_level" => self.configure_next(),
             "compact" if record["success"] == true => self.end_turn(false).await,
@@ -290,8 +391,14 @@ impl Pi<'_> {
     fn configure_next(&mut self) {
         let wish = self.configuring.get_or_insert_default();
         let command = if let Some(model) = wish.model.take() {
-            let listed = self.models.iter().find(|listed| **listed == model || listed.ends_with(&format!("/{model}")));
-            let (provider, id) = listed.unwrap_or(&model).split_once('/').unwrap_or(("", &model));
+            let listed = self
+                .models
+                .iter()
+                .find(|listed| **listed == model || listed.ends_with(&format!("/{model}")));
+            let (provider, id) = listed
+                .unwrap_or(&model)
+                .split_once('/')
+                .unwrap_or(("", &model));
             json!({"type": "set_model", "provider": provider, "modelId": id})
         } else {
             wish.thinking.take().map_or_else(
@@ -304,7 +411,12 @@ impl Pi<'_> {
 
     async fn tell_window(&mut self, used: Option<u64>) {
         self.used = used;
-        self.tell(Report::Window(Window { used, size: self.window, ..Window::default() })).await;
+        self.tell(Report::Window(Window {
+            used,
+            size: self.window,
+            ..Window::default()
+        }))
+        .await;
     }
 
     async fn read_message(&mut self, message: &Value) {
@@ -321,7 +433,12 @@ impl Pi<'_> {
         self.reply.end();
         self.reply.push(&content_text(message));
         self.failure = match text(&message["stopReason"]) {
-            "error" => Some(message["errorMessage"].as_str().unwrap_or("the model request failed").to_owned()),
+            "error" => Some(
+                message["errorMessage"]
+                    .as_str()
+                    .unwrap_or("the model request failed")
+                    .to_owned(),
+            ),
             "length" => Some(t!("agent.cut_short")),
             _ => None,
         };
@@ -344,11 +461,17 @@ impl Pi<'_> {
 
     async fn read_tool(&mut self, record: &Value) {
         let id = text(&record["toolCallId"]);
-        let mut call =
-            self.calls.remove(id).unwrap_or_else(|| tool_call(id, text(&record["toolName"]), &record["args"]));
+        let mut call = self
+            .calls
+            .remove(id)
+            .unwrap_or_else(|| tool_call(id, text(&record["toolName"]), &record["args"]));
         if record["type"] == "tool_execution_end" {
             call.output = content_text(&record["result"]);
-            call.status = if record["isError"] == true { ToolStatus::Failed } else { ToolStatus::Done };
+            call.status = if record["isError"] == true {
+                ToolStatus::Failed
+            } else {
+                ToolStatus::Done
+            };
         } else {
             call.output = content_text(&record["partialResult"]);
             self.calls.insert(id.to_owned(), call.clone());
@@ -359,7 +482,8 @@ impl Pi<'_> {
     async fn read_question(&mut self, record: &Value) {
         let id = record["id"].clone();
         if record["method"] == "input" && record["title"] == PERMIT {
-            let asked: Value = serde_json::from_str(text(&record["placeholder"])).unwrap_or_default();
+            let asked: Value =
+                serde_json::from_str(text(&record["placeholder"])).unwrap_or_default();
             let call = tool_call(text(&asked["id"]), text(&asked["tool"]), &asked["input"]);
             let (answer, answered) = oneshot::channel();
             self.questions.push(Box::pin(async move {
@@ -371,11 +495,23 @@ impl Pi<'_> {
                 };
                 json!({"type": "extension_ui_response", "id": id, "value": verdict.to_string()})
             }));
-            self.tell(Report::Permission { call, answer, carries_reason: true }).await;
-        } else if matches!(text(&record["method"]), "select" | "confirm" | "input" | "editor") {
+            self.tell(Report::Permission {
+                call,
+                answer,
+                carries_reason: true,
+            })
+            .await;
+        } else if matches!(
+            text(&record["method"]),
+            "select" | "confirm" | "input" | "editor"
+        ) {
             // Another extension's dialog would hold the turn for ever.
             self.send(&json!({"type": "extension_ui_response", "id": id, "cancelled": true}));
-            self.tell(Report::Notice(t!("agent.dialog_dismissed", title = text(&record["title"])))).await;
+            self.tell(Report::Notice(t!(
+                "agent.dialog_dismissed",
+                title = text(&record["title"])
+            )))
+            .await;
         }
     }
 
@@ -395,8 +531,14 @@ impl Pi<'_> {
         while let Some(text) = self.steering.pop_front() {
             self.tell(Report::Steered { text, heard: false }).await;
         }
-        let reply = Reply { text: self.reply.take(), cancelled };
+        let reply = Reply {
+            text: self.reply.take(),
+            cancelled,
+        };
         let failure = self.failure.take().filter(|_| !cancelled);
-        self.tell(Report::Ended(failure.map_or(Ok(reply), |error| Err(self.agent.explain(&error, false))))).await;
+        self.tell(Report::Ended(failure.map_or(Ok(reply), |error| {
+            Err(self.agent.explain(&error, false))
+        })))
+        .await;
     }
 }

@@ -69,7 +69,11 @@ impl Identity {
     /// `provider/model`, as far as it is known.
     pub fn full_model(&self) -> Option<String> {
         let model = self.model.clone()?;
-        Some(self.provider.as_ref().map_or_else(|| model.clone(), |provider| format!("{provider}/{model}")))
+        Some(
+            self.provider
+                .as_ref()
+                .map_or_else(|| model.clone(), |provider| format!("{provider}/{model}")),
+        )
     }
 }
 
@@ -170,7 +174,11 @@ pub enum Nature {
 
 impl ToolCall {
     pub fn running(command: &str) -> Self {
-        Self { kind: ToolKind::Execute, command: Some(command.to_owned()), ..Self::default() }
+        Self {
+            kind: ToolKind::Execute,
+            command: Some(command.to_owned()),
+            ..Self::default()
+        }
     }
 
     /// Takes the command and the paths from a call's arguments, under the names that agents use.
@@ -178,24 +186,41 @@ impl ToolCall {
         let named = |keys: &'static [&str]| keys.iter().filter_map(|key| arguments[key].as_str());
         let folders = || named(&["dir_path", "cwd", "workdir", "directory"]);
         self.folder = folders().next().map(String::from).or(self.folder.take());
-        let files = named(&["path", "filePath", "filepath", "file_path", "absolute_path", "notebook_path"]);
+        let files = named(&[
+            "path",
+            "filePath",
+            "filepath",
+            "file_path",
+            "absolute_path",
+            "notebook_path",
+        ]);
         // A file search can leave the project by its pattern alone. A text search's pattern is no path.
-        let lists_files = ["glob", "find"].iter().any(|name| self.tool.eq_ignore_ascii_case(name));
-        let patterns = named(&["pattern"])
-            .filter(|pattern| lists_files && (pattern.starts_with(['/', '~']) || pattern.contains("..")));
-        files.chain(folders()).chain(patterns).for_each(|path| self.add_path(path));
+        let lists_files = ["glob", "find"]
+            .iter()
+            .any(|name| self.tool.eq_ignore_ascii_case(name));
+        let patterns = named(&["pattern"]).filter(|pattern| {
+            lists_files && (pattern.starts_with(['/', '~']) || pattern.contains(".."))
+        });
+        files
+            .chain(folders())
+            .chain(patterns)
+            .for_each(|path| self.add_path(path));
         self.wants_no_sandbox |= arguments["no_sandbox"] == true;
         match &arguments["command"] {
             Value::String(command) => self.command = Some(command.clone()),
             Value::Array(words) => {
                 let words: Vec<&str> = words.iter().filter_map(Value::as_str).collect();
                 self.command = Some(match words[..] {
-                    ["sh" | "bash" | "zsh" | "/bin/sh" | "/bin/bash" | "/bin/zsh", "-c" | "-lc", script] => {
-                        script.to_owned()
-                    }
+                    [
+                        "sh" | "bash" | "zsh" | "/bin/sh" | "/bin/bash" | "/bin/zsh",
+                        "-c" | "-lc",
+                        script,
+                    ] => script.to_owned(),
                     _ => {
                         let is_plain = |word: &str| {
-                            word.chars().all(|c| c.is_alphanumeric() || "-_./=".contains(c)) && !word.is_empty()
+                            word.chars()
+                                .all(|c| c.is_alphanumeric() || "-_./=".contains(c))
+                                && !word.is_empty()
                         };
                         let quote = |word: &&str| {
                             if is_plain(word) {
@@ -210,22 +235,47 @@ impl ToolCall {
             }
             _ => {}
         }
-        if arguments.as_object().is_some_and(|arguments| !arguments.is_empty()) {
+        if arguments
+            .as_object()
+            .is_some_and(|arguments| !arguments.is_empty())
+        {
             self.arguments = Some(format!("{arguments:#}"));
         }
     }
 
     /// Each agent joins the server's name and the tool's in a way of its own.
     pub(super) fn recognise_capability(&mut self) {
-        let name = if self.tool.is_empty() { &self.title } else { &self.tool }.to_lowercase();
+        let name = if self.tool.is_empty() {
+            &self.title
+        } else {
+            &self.tool
+        }
+        .to_lowercase();
         let is_filler = |word: &&str| ["", "mcp", "server", "tool", "devdeck"].contains(word);
-        let words: Vec<&str> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !is_filler(word)).collect();
+        let words: Vec<&str> = name
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !is_filler(word))
+            .collect();
         let is_ours = name.contains("devdeck") || name == words.join("_");
         let arguments = |text: &String| serde_json::from_str::<Value>(text).ok();
-        if let (["load" | "call", "capability"], true, ToolKind::Other) = (&words[..], is_ours, self.kind) {
-            let arguments = self.arguments.as_ref().and_then(arguments).unwrap_or_default();
-            let named = ["capability", "operation"].into_iter().filter_map(|key| arguments[key].as_str());
-            self.capability = Some([words.join("_").as_str()].into_iter().chain(named).collect::<Vec<_>>().join(" "));
+        if let (["load" | "call", "capability"], true, ToolKind::Other) =
+            (&words[..], is_ours, self.kind)
+        {
+            let arguments = self
+                .arguments
+                .as_ref()
+                .and_then(arguments)
+                .unwrap_or_default();
+            let named = ["capability", "operation"]
+                .into_iter()
+                .filter_map(|key| arguments[key].as_str());
+            self.capability = Some(
+                [words.join("_").as_str()]
+                    .into_iter()
+                    .chain(named)
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            );
         } else if self.status == ToolStatus::Running {
             self.capability = None;
         }
@@ -238,22 +288,37 @@ impl ToolCall {
     }
 
     pub(super) fn add_edit(&mut self, old: &str, new: &str) {
-        let diff = similar::TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(old, new);
+        let diff = similar::TextDiff::configure()
+            .timeout(Duration::from_millis(200))
+            .diff_lines(old, new);
         let text = diff.unified_diff().missing_newline_hint(false).to_string();
         self.diff.get_or_insert_default().push_str(&text);
     }
 
     /// `bash cargo test`, `edit src/lib.rs`.
     pub fn summary(&self) -> String {
-        let plain_name = !self.title.is_empty() && self.title.chars().all(|c| c.is_alphanumeric() || c == '_');
-        let usual = |name: &'static str| if plain_name { self.title.to_lowercase() } else { name.to_owned() };
+        let plain_name =
+            !self.title.is_empty() && self.title.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let usual = |name: &'static str| {
+            if plain_name {
+                self.title.to_lowercase()
+            } else {
+                name.to_owned()
+            }
+        };
         match (self.kind, &self.command, self.paths.first()) {
             _ if let Some(purpose) = &self.capability => purpose.clone(),
             (ToolKind::Execute, Some(command), _) => format!("bash {command}"),
             (ToolKind::Edit, _, Some(path)) => format!("{} {path}", usual("edit")),
             (ToolKind::Read, _, Some(path)) => format!("{} {path}", usual("read")),
             _ if self.title.is_empty() => crate::text::headline(&self.output, 80),
-            _ if self.title.to_lowercase().starts_with(&self.tool.to_lowercase()) => self.title.clone(),
+            _ if self
+                .title
+                .to_lowercase()
+                .starts_with(&self.tool.to_lowercase()) =>
+            {
+                self.title.clone()
+            }
             _ => format!("{} {}", self.tool, self.title),
         }
     }

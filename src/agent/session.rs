@@ -55,7 +55,13 @@ pub struct Session {
 
 impl Agent {
     pub fn new(spec: AgentSpec) -> Self {
-        Self { spec, wish: Wish::default(), standing: String::new(), memory: None, relay: None }
+        Self {
+            spec,
+            wish: Wish::default(),
+            standing: String::new(),
+            memory: None,
+            relay: None,
+        }
     }
 
     pub fn launch(&self, folder: &Path) -> Launch {
@@ -90,14 +96,28 @@ impl Agent {
     /// Adds the cure to an error that looks like a missing login.
     pub(super) fn explain(&self, error: &str, needs_login: bool) -> String {
         let lower = error.to_lowercase();
-        let signs =
-            ["api key", "api_key", "apikey", "authenticat", "unauthorized", "log in", "login", "401", "credential"];
+        let signs = [
+            "api key",
+            "api_key",
+            "apikey",
+            "authenticat",
+            "unauthorized",
+            "log in",
+            "login",
+            "401",
+            "credential",
+        ];
         let error = crate::text::head(error.trim(), 2000);
-        if self.spec.is_builtin() || (!needs_login && !signs.iter().any(|sign| lower.contains(sign))) {
+        if self.spec.is_builtin()
+            || (!needs_login && !signs.iter().any(|sign| lower.contains(sign)))
+        {
             return error.to_owned();
         }
-        let cure =
-            self.spec.login.as_deref().unwrap_or("log in with the agent's own program, or set its API key variable");
+        let cure = self
+            .spec
+            .login
+            .as_deref()
+            .unwrap_or("log in with the agent's own program, or set its API key variable");
         format!("{error}\n  hint: {cure}")
     }
 }
@@ -109,21 +129,34 @@ impl Session {
         // A full queue stops the reading of the agent's output, so a flood cannot fill our memory.
         let (report_queue, reports) = mpsc::channel(64);
         let closing = CancellationToken::new();
-        let link =
-            Link { orders: order_queue, reports: report_queue.clone(), log: Log::new(log), closing: closing.clone() };
+        let link = Link {
+            orders: order_queue,
+            reports: report_queue.clone(),
+            log: Log::new(log),
+            closing: closing.clone(),
+        };
         let untold = agent.standing.clone();
         let task = tokio::spawn(async move {
             if let Err(reason) = drive(&agent, launch, link).await {
                 let _ = report_queue.send(Report::Ended(Err(reason))).await;
             }
         });
-        Self { orders, reports, task, closing: closing.drop_guard(), untold }
+        Self {
+            orders,
+            reports,
+            task,
+            closing: closing.drop_guard(),
+            untold,
+        }
     }
 
     // If the agent is gone, `next` says why, so these need no result.
     pub fn prompt(&mut self, mut text: String) {
         if !self.untold.is_empty() && !text.starts_with('/') {
-            text += &format!("\n\n# Standing instructions from the user\n\n{}", std::mem::take(&mut self.untold));
+            text += &format!(
+                "\n\n# Standing instructions from the user\n\n{}",
+                std::mem::take(&mut self.untold)
+            );
         }
         let _ = self.orders.send(Order::Prompt(text));
     }
@@ -157,13 +190,17 @@ impl Session {
 }
 
 async fn drive(agent: &Agent, mut launch: Launch, link: Link) -> std::result::Result<(), String> {
-    agent.locate(&launch.folder).map_err(|problem| problem.to_string())?;
+    agent
+        .locate(&launch.folder)
+        .map_err(|problem| problem.to_string())?;
     let scratch = tempfile::Builder::new().prefix("devdeck-agent-").tempdir();
-    let scratch = scratch.map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error).to_string())?;
+    let scratch = scratch
+        .map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error).to_string())?;
     provide_files(agent, &mut launch, scratch.path()).map_err(|problem| problem.to_string())?;
     match agent.spec.protocol {
         Protocol::Command => return command::drive(agent, &launch, scratch.path(), link).await,
-        Protocol::Pi => pi::prepare(agent, &mut launch, scratch.path()).map_err(|problem| problem.to_string())?,
+        Protocol::Pi => pi::prepare(agent, &mut launch, scratch.path())
+            .map_err(|problem| problem.to_string())?,
         Protocol::Acp => {}
     }
     let (mut child, pipes) = launch.spawn().map_err(|problem| problem.to_string())?;
@@ -172,16 +209,26 @@ async fn drive(agent: &Agent, mut launch: Launch, link: Link) -> std::result::Re
     let talk = async {
         match agent.spec.protocol {
             Protocol::Pi => pi::drive(agent, pipes.stdin, launch.reader(pipes.stdout), link).await,
-            _ => acp::drive(agent, &launch.folder, pipes.stdin, launch.reader(pipes.stdout), link).await,
+            _ => {
+                acp::drive(
+                    agent,
+                    &launch.folder,
+                    pipes.stdin,
+                    launch.reader(pipes.stdout),
+                    link,
+                )
+                .await
+            }
         }
     };
     let result = closing.run_until_cancelled(talk).await.unwrap_or(Ok(()));
     let exit = child.stop(PATIENCE).await;
     let _ = tokio::time::timeout(PATIENCE, stderr).await;
     result.map_err(|broke| match broke {
-        super::wire::Broke::Gone => {
-            agent.explain(&format!("it stopped without an answer ({exit}){}", log.last_words()), false)
-        }
+        super::wire::Broke::Gone => agent.explain(
+            &format!("it stopped without an answer ({exit}){}", log.last_words()),
+            false,
+        ),
         super::wire::Broke::Because(reason) => reason,
     })
 }
@@ -191,7 +238,12 @@ fn provide_files(agent: &Agent, launch: &mut Launch, folder: &Path) -> Result<()
         let path = folder.join(name);
         std::fs::write(&path, content).map_err(|error| Problem::io("write", &path, &error))?;
     }
-    for value in launch.command.iter_mut().chain(launch.env.values_mut()).filter(|_| !agent.spec.files.is_empty()) {
+    for value in launch
+        .command
+        .iter_mut()
+        .chain(launch.env.values_mut())
+        .filter(|_| !agent.spec.files.is_empty())
+    {
         *value = value.replace("{files}", &folder.to_string_lossy());
     }
     Ok(())

@@ -60,15 +60,28 @@ struct LogFile {
 
 impl Log {
     pub fn new(path: PathBuf) -> Self {
-        Self(Arc::new(Mutex::new(LogFile { path, file: None, tail: Tail::new(1000) })))
+        Self(Arc::new(Mutex::new(LogFile {
+            path,
+            file: None,
+            tail: Tail::new(1000),
+        })))
     }
 
     /// A log that cannot be written must not stop the agent; its end is still kept for the error.
     pub fn write(&self, text: &str) {
         let log = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         log.tail.push(text::tail(text, 1000));
-        log.file = log.file.take().or_else(|| File::options().create(true).append(true).open(&log.path).ok());
-        let _ = log.file.as_mut().map(|file| file.write_all(text.as_bytes()));
+        log.file = log.file.take().or_else(|| {
+            File::options()
+                .create(true)
+                .append(true)
+                .open(&log.path)
+                .ok()
+        });
+        let _ = log
+            .file
+            .as_mut()
+            .map(|file| file.write_all(text.as_bytes()));
     }
 
     pub async fn drain(self, mut reader: TextReader<impl AsyncRead + Unpin>) {
@@ -100,7 +113,14 @@ pub struct JsonLines {
 
 impl JsonLines {
     pub fn new(reader: TextReader<ChildStdout>, log: Log) -> Self {
-        Self { reader, log, chunk: String::new(), consumed: 0, line: String::new(), skipping: false }
+        Self {
+            reader,
+            log,
+            chunk: String::new(),
+            consumed: 0,
+            line: String::new(),
+            skipping: false,
+        }
     }
 
     /// Safe to cancel.
@@ -112,7 +132,8 @@ impl JsonLines {
                 self.consumed += piece.len();
                 self.line.push_str(piece);
                 let start = self.line.trim_start();
-                self.skipping |= self.line.len() > LINE_LIMIT || !(start.is_empty() || start.starts_with('{'));
+                self.skipping |=
+                    self.line.len() > LINE_LIMIT || !(start.is_empty() || start.starts_with('{'));
                 let ended = piece.ends_with('\n');
                 if self.skipping || start.is_empty() {
                     noise.push_str(&std::mem::take(&mut self.line));
@@ -149,7 +170,10 @@ impl LineWriter {
                 let _ = stdin.write_all((line + "\n").as_bytes()).await;
             }
         });
-        Self { lines, _task: tokio_util::task::AbortOnDropHandle::new(task) }
+        Self {
+            lines,
+            _task: tokio_util::task::AbortOnDropHandle::new(task),
+        }
     }
 
     pub fn send(&self, line: String) {
@@ -165,7 +189,10 @@ pub struct LastMessage {
 
 impl Default for LastMessage {
     fn default() -> Self {
-        Self { text: Tail::new(REPLY_LIMIT), ended: false }
+        Self {
+            text: Tail::new(REPLY_LIMIT),
+            ended: false,
+        }
     }
 }
 

@@ -15,42 +15,73 @@ pub struct Client {
 
 impl Client {
     pub fn new(connection: Connection, session: &str) -> Self {
-        Self { connection, session: session.to_owned() }
+        Self {
+            connection,
+            session: session.to_owned(),
+        }
     }
 
     /// If the client is gone, our input closes and the agent ends.
     pub fn update(&self, kind: &str, mut update: Value) {
         update["sessionUpdate"] = kind.into();
-        let message = UntypedMessage::new("session/update", json!({"sessionId": self.session, "update": update}));
+        let message = UntypedMessage::new(
+            "session/update",
+            json!({"sessionId": self.session, "update": update}),
+        );
         let _ = message.and_then(|message| self.connection.send_notification(message));
     }
 
     pub fn chunk(&self, kind: &str, message: &str, text: &str) {
-        self.update(kind, json!({"messageId": message, "content": {"type": "text", "text": text}}));
+        self.update(
+            kind,
+            json!({"messageId": message, "content": {"type": "text", "text": text}}),
+        );
     }
 
     /// A remark of the agent's own, after which what the model has said so far is not its answer.
     /// Other clients show it as a thought.
     pub fn notice(&self, text: &str) {
         let content = json!({"type": "text", "text": format!("{text}\n")});
-        self.update("agent_thought_chunk", json!({"content": content, "_meta": {"devdeck": {"notice": true}}}));
+        self.update(
+            "agent_thought_chunk",
+            json!({"content": content, "_meta": {"devdeck": {"notice": true}}}),
+        );
     }
 
     pub fn offer_commands(&self) {
         let compact = json!({"name": "compact", "description": "Replace the conversation with a summary", "input": {"hint": "what to keep"}});
-        self.update("available_commands_update", json!({"availableCommands": [compact]}));
+        self.update(
+            "available_commands_update",
+            json!({"availableCommands": [compact]}),
+        );
     }
 
     pub fn call_output(&self, id: &str, status: &str, text: &str, mut content: Vec<Value>) {
         content.push(json!({"type": "content", "content": {"type": "text", "text": text}}));
-        self.update("tool_call_update", json!({"toolCallId": id, "status": status, "content": content}));
+        self.update(
+            "tool_call_update",
+            json!({"toolCallId": id, "status": status, "content": content}),
+        );
     }
 
     /// `call` is as it was announced. An edit that was made keeps its diff.
     pub fn call_ended(&self, call: &Value, outcome: &Outcome) {
-        let diffs = call["content"].as_array().filter(|_| !outcome.failed).cloned().unwrap_or_default();
-        let status = if outcome.failed { "failed" } else { "completed" };
-        self.call_output(call["toolCallId"].as_str().unwrap_or_default(), status, &outcome.text, diffs);
+        let diffs = call["content"]
+            .as_array()
+            .filter(|_| !outcome.failed)
+            .cloned()
+            .unwrap_or_default();
+        let status = if outcome.failed {
+            "failed"
+        } else {
+            "completed"
+        };
+        self.call_output(
+            call["toolCallId"].as_str().unwrap_or_default(),
+            status,
+            &outcome.text,
+            diffs,
+        );
     }
 
     /// `Err` holds what to tell the model. Anything but a clear yes is a no.
@@ -59,13 +90,24 @@ impl Client {
             .map(|(kind, name)| json!({"optionId": kind, "name": name, "kind": kind}));
         let parameters = json!({"sessionId": self.session, "toolCall": call, "options": options});
         let answer = match UntypedMessage::new("session/request_permission", parameters) {
-            Ok(request) => self.connection.send_request(request).block_task().await.unwrap_or_default(),
+            Ok(request) => self
+                .connection
+                .send_request(request)
+                .block_task()
+                .await
+                .unwrap_or_default(),
             Err(_) => Value::Null,
         };
-        if answer["outcome"]["outcome"] == "selected" && answer["outcome"]["optionId"] == "allow_once" {
-            return Ok(serde_json::from_value(answer["_meta"]["devdeck"].clone()).unwrap_or_default());
+        if answer["outcome"]["outcome"] == "selected"
+            && answer["outcome"]["optionId"] == "allow_once"
+        {
+            return Ok(
+                serde_json::from_value(answer["_meta"]["devdeck"].clone()).unwrap_or_default()
+            );
         }
-        let reason = answer["_meta"]["devdeck"]["reason"].as_str().unwrap_or("The user did not allow it.");
+        let reason = answer["_meta"]["devdeck"]["reason"]
+            .as_str()
+            .unwrap_or("The user did not allow it.");
         Err(format!("This call was refused, and did not run. {reason}"))
     }
 }

@@ -16,12 +16,16 @@ const ASSUMED_WINDOW: u64 = 64_000;
 
 fn estimate(messages: &[Message]) -> u64 {
     let tokens = |message: &Message| {
-        let images = if let Message::User { images, .. } | Message::Tool(Outcome { images, .. }) = message {
-            images.len()
-        } else {
-            0
-        };
-        let arguments: usize = message.calls().map(|call| call.arguments.to_string().len()).sum();
+        let images =
+            if let Message::User { images, .. } | Message::Tool(Outcome { images, .. }) = message {
+                images.len()
+            } else {
+                0
+            };
+        let arguments: usize = message
+            .calls()
+            .map(|call| call.arguments.to_string().len())
+            .sum();
         (message.text().len() + arguments) / BYTES_PER_TOKEN + images * IMAGE_TOKENS
     };
     messages.iter().map(tokens).sum::<usize>() as u64
@@ -32,7 +36,11 @@ fn shorten(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         text.to_owned()
     } else {
-        format!("{}\n[…]\n{}", text::head(text, limit / 4), text::tail(text, limit / 4 * 3))
+        format!(
+            "{}\n[…]\n{}",
+            text::head(text, limit / 4),
+            text::tail(text, limit / 4 * 3)
+        )
     }
 }
 
@@ -41,9 +49,13 @@ fn transcript(messages: &[Message]) -> String {
         Message::User { text, .. } => format!("Developer: {text}"),
         Message::Tool(outcome) => format!("Result: {}", shorten(&outcome.text, 2000)),
         Message::Assistant { .. } => {
-            let calls = message
-                .calls()
-                .map(|call| format!("\nCall: {} {}", call.name, shorten(&call.arguments.to_string(), 1000)));
+            let calls = message.calls().map(|call| {
+                format!(
+                    "\nCall: {} {}",
+                    call.name,
+                    shorten(&call.arguments.to_string(), 1000)
+                )
+            });
             format!("You: {}{}", message.text(), calls.collect::<String>())
         }
     };
@@ -52,7 +64,12 @@ fn transcript(messages: &[Message]) -> String {
 
 impl Session {
     fn window(&self) -> Option<u64> {
-        self.model.as_ref()?.target.model.context_window.filter(|window| *window > 0)
+        self.model
+            .as_ref()?
+            .target
+            .model
+            .context_window
+            .filter(|window| *window > 0)
     }
 
     /// Estimated tokens of the system prompt, the tools and the list of skills.
@@ -68,21 +85,40 @@ impl Session {
 
     /// What the provider last counted, and an estimate of what came since.
     fn used(&self) -> u64 {
-        let (tokens, messages) = self.counted.unwrap_or_else(|| (self.opening_tokens().iter().sum(), 0));
-        tokens.saturating_add(estimate(self.history.messages.get(messages..).unwrap_or_default()))
+        let (tokens, messages) = self
+            .counted
+            .unwrap_or_else(|| (self.opening_tokens().iter().sum(), 0));
+        tokens.saturating_add(estimate(
+            self.history.messages.get(messages..).unwrap_or_default(),
+        ))
     }
 
     /// Compacts if the window is nearly full. A failure ends the turn only if there is no room to go on.
-    pub(super) async fn make_room(&mut self, more_bytes: usize, task: Option<&str>) -> Result<(), Failure> {
-        let needed = self.used().saturating_add((more_bytes / BYTES_PER_TOKEN) as u64);
+    pub(super) async fn make_room(
+        &mut self,
+        more_bytes: usize,
+        task: Option<&str>,
+    ) -> Result<(), Failure> {
+        let needed = self
+            .used()
+            .saturating_add((more_bytes / BYTES_PER_TOKEN) as u64);
         let is_due = |window: &u64| needed > self.postponed.max(window / 100 * FULL_PERCENT);
         // A conversation with no reply in it cannot be made shorter.
-        let Some(window) = self.window().filter(is_due).filter(|_| self.history.has_reply()) else { return Ok(()) };
+        let Some(window) = self
+            .window()
+            .filter(is_due)
+            .filter(|_| self.history.has_reply())
+        else {
+            return Ok(());
+        };
         match self.compact("", task).await {
             Err(failure) if needed < window => {
                 self.postponed = needed.midpoint(window);
                 let why = failure.to_string();
-                self.client.notice(&format!("Going on without compacting: {}", why.lines().next().unwrap_or_default()));
+                self.client.notice(&format!(
+                    "Going on without compacting: {}",
+                    why.lines().next().unwrap_or_default()
+                ));
                 Ok(())
             }
             compacted => compacted,
@@ -90,8 +126,12 @@ impl Session {
     }
 
     pub(super) fn report_window(&self, request: Option<&Completion>) {
-        let ([system, tools, skills], cost) =
-            (self.opening_tokens(), self.history.cost.map(|amount| json!({"amount": amount, "currency": "USD"})));
+        let ([system, tools, skills], cost) = (
+            self.opening_tokens(),
+            self.history
+                .cost
+                .map(|amount| json!({"amount": amount, "currency": "USD"})),
+        );
         let details = json!({
             "estimated": self.counted.is_none(),
             "opening": {"system": system, "tools": tools, "skills": skills},
@@ -112,21 +152,25 @@ impl Session {
         }
         self.client.notice("Compacting the conversation.");
         let before = self.used();
-        let instruction =
-            Template::named(&Assets::new(&self.home.places), "compact")?.render(json!({"focus": focus}))?;
+        let instruction = Template::named(&Assets::new(&self.home.places), "compact")?
+            .render(json!({"focus": focus}))?;
         let room = usize::try_from(self.window().unwrap_or(ASSUMED_WINDOW)).unwrap_or(usize::MAX);
         let mut text = format!(
             "The conversation so far was replaced by this summary of it.\n\n{}",
             self.summarise(&instruction, room).await?
         );
         if let Some(task) = task {
-            text +=
-                &format!("\n\nGo on with the message that you were working on, which was:\n\n{}", shorten(task, room));
+            text += &format!(
+                "\n\nGo on with the message that you were working on, which was:\n\n{}",
+                shorten(task, room)
+            );
         }
         self.history.compact(Message::user(text))?;
         (self.counted, self.postponed) = (None, 0);
         let [before, after] = [before, self.used()].map(crate::usage::tokens);
-        self.client.notice(&format!("Compacted from about {before} to about {after} tokens."));
+        self.client.notice(&format!(
+            "Compacted from about {before} to about {after} tokens."
+        ));
         self.report_window(None);
         Ok(())
     }
@@ -135,24 +179,39 @@ impl Session {
     /// makes a call instead, as a transcript. Only an overflow makes the transcript shorter.
     async fn summarise(&mut self, instruction: &str, window: usize) -> Result<String, Failure> {
         let whole = transcript(&self.history.messages);
-        let mut messages = [self.history.messages.clone(), vec![Message::user(instruction)]].concat();
-        let mut cuts = [1, 3, 9].map(|divisor| window.saturating_mul(2).min(whole.len()) / divisor).into_iter();
+        let mut messages = [
+            self.history.messages.clone(),
+            vec![Message::user(instruction)],
+        ]
+        .concat();
+        let mut cuts = [1, 3, 9]
+            .map(|divisor| window.saturating_mul(2).min(whole.len()) / divisor)
+            .into_iter();
         let mut is_transcript = false;
         let cure = loop {
             let limit = match self.summary(&messages).await {
                 Ok(Some(summary)) => return Ok(summary),
-                Ok(None) if is_transcript => break "try again, switch to another model, or start a new conversation",
+                Ok(None) if is_transcript => {
+                    break "try again, switch to another model, or start a new conversation";
+                }
                 Ok(None) => whole.len(),
                 Err(Failure::Overflow(_)) => match cuts.next() {
                     Some(limit) => limit,
-                    None => break "switch to a model with a larger window, or start a new conversation",
+                    None => {
+                        break "switch to a model with a larger window, or start a new conversation";
+                    }
                 },
                 Err(failure) => return Err(failure),
             };
-            messages = vec![Message::user(format!("{}\n\n---\n\n{instruction}", shorten(&whole, limit)))];
+            messages = vec![Message::user(format!(
+                "{}\n\n---\n\n{instruction}",
+                shorten(&whole, limit)
+            ))];
             is_transcript = true;
         };
-        Err(Failure::Other(format!("the model gave no summary, so the conversation was not compacted\n  hint: {cure}")))
+        Err(Failure::Other(format!(
+            "the model gave no summary, so the conversation was not compacted\n  hint: {cure}"
+        )))
     }
 
     async fn summary(&mut self, messages: &[Message]) -> Result<Option<String>, Failure> {
@@ -161,7 +220,13 @@ impl Session {
             completion => completion?,
         };
         self.report_window(Some(&completion));
-        let reply = Message::Assistant { model: String::new(), parts: completion.parts };
-        Ok((completion.stop == Stop::Finished && reply.calls().next().is_none()).then(|| reply.text()))
+        let reply = Message::Assistant {
+            model: String::new(),
+            parts: completion.parts,
+        };
+        Ok(
+            (completion.stop == Stop::Finished && reply.calls().next().is_none())
+                .then(|| reply.text()),
+        )
     }
 }

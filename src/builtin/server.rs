@@ -33,9 +33,15 @@ struct Server {
 
 /// Returns when the client closes our input.
 pub async fn serve(locate: Locate) -> crate::problem::Result<()> {
-    let server = Server { locate, sessions: Arc::default() };
-    let incoming = FramedRead::new(tokio::io::stdin(), LinesCodec::new_with_max_length(MESSAGE_LIMIT))
-        .map_err(std::io::Error::other);
+    let server = Server {
+        locate,
+        sessions: Arc::default(),
+    };
+    let incoming = FramedRead::new(
+        tokio::io::stdin(),
+        LinesCodec::new_with_max_length(MESSAGE_LIMIT),
+    )
+    .map_err(std::io::Error::other);
     let outgoing = SinkExt::<String>::sink_map_err(
         FramedWrite::new(tokio::io::stdout(), LinesCodec::new()),
         std::io::Error::other,
@@ -47,36 +53,57 @@ pub async fn serve(locate: Locate) -> crate::problem::Result<()> {
                 Dispatch::Request(request, responder) => {
                     let (server, parameters) = (server.clone(), request.params().clone());
                     // Taken in order, so that a cancel that follows its prompt at once still finds it.
-                    let turn = server.open(&parameters).ok().filter(|_| request.method() == "session/prompt");
+                    let turn = server
+                        .open(&parameters)
+                        .ok()
+                        .filter(|_| request.method() == "session/prompt");
                     let turn = turn.map(|open| open.controls.next_turn());
                     // Handlers run one at a time, and a turn must hear the answers to its own questions.
                     tokio::spawn(async move {
                         let answer = match turn {
                             Some(cancel) => server.prompt(parameters, cancel).await,
-                            None => server.answer(request.method(), parameters, connection.clone()).await,
+                            None => {
+                                server
+                                    .answer(request.method(), parameters, connection.clone())
+                                    .await
+                            }
                         };
-                        let opened =
-                            answer.as_ref().ok().and_then(|answer| answer["sessionId"].as_str().map(String::from));
+                        let opened = answer
+                            .as_ref()
+                            .ok()
+                            .and_then(|answer| answer["sessionId"].as_str().map(String::from));
                         let _ = responder.respond_with_result(answer);
-                        opened.into_iter().for_each(|id| Client::new(connection.clone(), &id).offer_commands());
+                        opened
+                            .into_iter()
+                            .for_each(|id| Client::new(connection.clone(), &id).offer_commands());
                     });
                     Ok(Handled::Yes)
                 }
                 Dispatch::Notification(notification) => {
-                    let open =
-                        server.open(notification.params()).ok().filter(|_| notification.method() == "session/cancel");
+                    let open = server
+                        .open(notification.params())
+                        .ok()
+                        .filter(|_| notification.method() == "session/cancel");
                     open.into_iter().for_each(|open| open.controls.cancel());
                     Ok(Handled::Yes)
                 }
-                message => Ok(Handled::No { message, retry: false }),
+                message => Ok(Handled::No {
+                    message,
+                    retry: false,
+                }),
             },
             agent_client_protocol::on_receive_dispatch!(),
         )
-        .connect_with(Lines::new(Box::pin(outgoing), Box::pin(incoming)), async |connection: Connection| {
-            connection.incoming_closed().await;
-            Ok(())
-        });
-    served.await.map_err(|error| Problem::new(format!("the connection to the client broke: {error}")))
+        .connect_with(
+            Lines::new(Box::pin(outgoing), Box::pin(incoming)),
+            async |connection: Connection| {
+                connection.incoming_closed().await;
+                Ok(())
+            },
+        );
+    served
+        .await
+        .map_err(|error| Problem::new(format!("the connection to the client broke: {error}")))
 }
 
 fn error(code: ErrorCode, message: impl ToString) -> Error {
@@ -98,7 +125,10 @@ impl Server {
 
     fn open(&self, parameters: &Value) -> Result<Open, Error> {
         let id = parameters["sessionId"].as_str().unwrap_or_default();
-        self.sessions().get(id).cloned().ok_or_else(|| invalid(format!("no session `{id}` is open")))
+        self.sessions()
+            .get(id)
+            .cloned()
+            .ok_or_else(|| invalid(format!("no session `{id}` is open")))
     }
 
     async fn answer(&self, method: &str, parameters: Value, connection: Connection) -> Answer {
@@ -116,13 +146,19 @@ impl Server {
             })),
             "session/new" => {
                 let request: acp::NewSessionRequest = parse(parameters)?;
-                self.start(&request.cwd, None, request.mcp_servers, connection).await
+                self.start(&request.cwd, None, request.mcp_servers, connection)
+                    .await
             }
             "session/load" | "session/resume" => {
                 let request: acp::ResumeSessionRequest = parse(parameters.clone())?;
                 self.close(&parameters).await;
                 let opened = self
-                    .start(&request.cwd, Some(request.session_id.to_string()), request.mcp_servers, connection)
+                    .start(
+                        &request.cwd,
+                        Some(request.session_id.to_string()),
+                        request.mcp_servers,
+                        connection,
+                    )
                     .await?;
                 if method == "session/load" {
                     self.open(&parameters)?.session.lock().await.replay();
@@ -130,8 +166,9 @@ impl Server {
                 Ok(opened)
             }
             "session/list" => {
-                let folder =
-                    parse::<acp::ListSessionsRequest>(parameters)?.cwd.or_else(|| std::env::current_dir().ok());
+                let folder = parse::<acp::ListSessionsRequest>(parameters)?
+                    .cwd
+                    .or_else(|| std::env::current_dir().ok());
                 let home = (self.locate)(&folder.unwrap_or_default()).map_err(invalid)?;
                 Ok(json!({"sessions": history::list(&home.conversations)}))
             }
@@ -141,14 +178,19 @@ impl Server {
             }
             "session/set_config_option" => {
                 let open = self.open(&parameters)?;
-                let (mut session, text) =
-                    (open.session.lock().await, |key: &str| parameters[key].as_str().unwrap_or_default());
-                session.set_option(text("configId"), text("value")).map_err(invalid)?;
+                let (mut session, text) = (open.session.lock().await, |key: &str| {
+                    parameters[key].as_str().unwrap_or_default()
+                });
+                session
+                    .set_option(text("configId"), text("value"))
+                    .map_err(invalid)?;
                 Ok(json!({"configOptions": session.options()}))
             }
             "_session/steering" => {
-                let (open, (text, _)) =
-                    (self.open(&parameters)?, content(parse::<acp::PromptRequest>(parameters)?.prompt));
+                let (open, (text, _)) = (
+                    self.open(&parameters)?,
+                    content(parse::<acp::PromptRequest>(parameters)?.prompt),
+                );
                 Ok(json!({"outcome": if open.controls.steer(text) { "injected" } else { "idle" }}))
             }
             "session/prompt" => self.open(&parameters).map(|_| Value::Null),
@@ -163,27 +205,52 @@ impl Server {
         servers: Vec<acp::McpServer>,
         connection: Connection,
     ) -> Answer {
-        let session = Session::open(self.locate, folder, saved, servers, connection).await.map_err(invalid)?;
-        let (id, options, controls) = (session.id().to_owned(), session.options(), session.controls.clone());
-        self.sessions().insert(id.clone(), Open { session: Arc::new(session.into()), controls });
+        let session = Session::open(self.locate, folder, saved, servers, connection)
+            .await
+            .map_err(invalid)?;
+        let (id, options, controls) = (
+            session.id().to_owned(),
+            session.options(),
+            session.controls.clone(),
+        );
+        self.sessions().insert(
+            id.clone(),
+            Open {
+                session: Arc::new(session.into()),
+                controls,
+            },
+        );
         Ok(json!({"sessionId": id, "configOptions": options}))
     }
 
     async fn close(&self, parameters: &Value) {
-        let open = self.sessions().remove(parameters["sessionId"].as_str().unwrap_or_default());
+        let open = self
+            .sessions()
+            .remove(parameters["sessionId"].as_str().unwrap_or_default());
         if let Some(open) = open {
             open.controls.cancel();
             drop(open.session.lock().await);
         }
     }
 
-    async fn prompt(&self, parameters: Value, cancel: tokio_util::sync::CancellationToken) -> Answer {
-        let (open, (text, images)) =
-            (self.open(&parameters)?, content(parse::<acp::PromptRequest>(parameters)?.prompt));
+    async fn prompt(
+        &self,
+        parameters: Value,
+        cancel: tokio_util::sync::CancellationToken,
+    ) -> Answer {
+        let (open, (text, images)) = (
+            self.open(&parameters)?,
+            content(parse::<acp::PromptRequest>(parameters)?.prompt),
+        );
         if text.trim().is_empty() && images.is_empty() {
             return Err(invalid("the prompt is empty"));
         }
-        let ended = open.session.lock().await.prompt(text, images, &cancel).await;
+        let ended = open
+            .session
+            .lock()
+            .await
+            .prompt(text, images, &cancel)
+            .await;
         ended.map_err(|failure| match failure {
             Failure::Login(why) => error(ErrorCode::AUTH_REQUIRED, why),
             failure => error(ErrorCode::INTERNAL_ERROR, failure),
@@ -196,11 +263,19 @@ fn content(blocks: Vec<acp::ContentBlock>) -> (String, Vec<Image>) {
     for block in blocks {
         match block {
             acp::ContentBlock::Text(text) => texts.push(text.text),
-            acp::ContentBlock::Image(image) => images.push(Image { media_type: image.mime_type, base64: image.data }),
+            acp::ContentBlock::Image(image) => images.push(Image {
+                media_type: image.mime_type,
+                base64: image.data,
+            }),
             acp::ContentBlock::ResourceLink(link) => texts.push(link.uri),
             acp::ContentBlock::Resource(embedded) => {
-                if let acp::EmbeddedResourceResource::TextResourceContents(file) = embedded.resource {
-                    texts.push(format!("{}\n{}", file.uri, crate::config::template::fenced(&file.text, "")));
+                if let acp::EmbeddedResourceResource::TextResourceContents(file) = embedded.resource
+                {
+                    texts.push(format!(
+                        "{}\n{}",
+                        file.uri,
+                        crate::config::template::fenced(&file.text, "")
+                    ));
                 }
             }
             _ => {}

@@ -46,7 +46,10 @@ pub struct Session {
 
 impl Controls {
     pub fn next_turn(&self) -> CancellationToken {
-        self.cancel.lock().unwrap_or_else(PoisonError::into_inner).child_token()
+        self.cancel
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .child_token()
     }
 
     pub fn cancel(&self) {
@@ -59,7 +62,10 @@ impl Controls {
 
     /// False if no turn is there to hear it.
     pub fn steer(&self, text: String) -> bool {
-        self.steering().as_mut().map(|queue| queue.push(text)).is_some()
+        self.steering()
+            .as_mut()
+            .map(|queue| queue.push(text))
+            .is_some()
     }
 }
 
@@ -71,7 +77,9 @@ impl Session {
         servers: Vec<acp::McpServer>,
         connection: Connection,
     ) -> Result<Self> {
-        let folder = folder.canonicalize().map_err(|error| Problem::io("open", folder, &error))?;
+        let folder = folder
+            .canonicalize()
+            .map_err(|error| Problem::io("open", folder, &error))?;
         let (home, mut notices) = (locate(&folder)?, Vec::new());
         let tools = Tools::start(&home.settings, &folder, servers, &mut notices).await;
         let opening = instructions::opening(&home, folder, tools.specs(), &mut notices)?;
@@ -83,8 +91,12 @@ impl Session {
             // The default may be another agent's model. Then the client chooses, or the first prompt says what is missing.
             history.chosen = home.settings.wish("main", true).unwrap_or_default();
         }
-        let model =
-            history.chosen.model.as_ref().and_then(|id| home.settings.target(id).ok()).map(provider::Client::new);
+        let model = history
+            .chosen
+            .model
+            .as_ref()
+            .and_then(|id| home.settings.target(id).ok())
+            .map(provider::Client::new);
         let (client, controls) = (Client::new(connection, &history.id), Arc::default());
         Ok(Self {
             locate,
@@ -108,27 +120,61 @@ impl Session {
 
     /// The level that is really sent: the nearest that the model has to the one that was chosen.
     pub(super) fn thinking(&self) -> Option<String> {
-        models::nearest_level(self.history.chosen.thinking.as_ref()?, self.model.as_ref()?.target.thinking_levels())
-            .map(String::from)
+        models::nearest_level(
+            self.history.chosen.thinking.as_ref()?,
+            self.model.as_ref()?.target.thinking_levels(),
+        )
+        .map(String::from)
     }
 
     pub fn options(&self) -> Value {
         let select = |id: &str, category: &str, current: &str, values: Vec<String>| {
-            let options: Vec<Value> = values.iter().map(|value| json!({"value": value, "name": value})).collect();
+            let options: Vec<Value> = values
+                .iter()
+                .map(|value| json!({"value": value, "name": value}))
+                .collect();
             json!({"id": id, "name": id, "category": category, "type": "select", "currentValue": current, "options": options})
         };
         let current = self.model.as_ref().map(|model| model.target.id());
         let providers = self.home.settings.providers.values();
-        let listed = providers
-            .flat_map(|provider| provider.models().into_keys().map(|name| format!("{}/{name}", provider.name)));
-        let in_tiers = self.home.settings.models.tiers.values().flat_map(|tier| tier.models.clone());
-        let known: std::collections::BTreeSet<String> = listed.chain(in_tiers).chain(current.clone()).collect();
-        let model = select("model", "model", &current.unwrap_or_default(), known.into_iter().collect());
-        let levels = self.model.iter().flat_map(|model| model.target.thinking_levels());
-        let levels = [PROVIDER_DEFAULT].into_iter().chain(levels).map(String::from).collect();
+        let listed = providers.flat_map(|provider| {
+            provider
+                .models()
+                .into_keys()
+                .map(|name| format!("{}/{name}", provider.name))
+        });
+        let in_tiers = self
+            .home
+            .settings
+            .models
+            .tiers
+            .values()
+            .flat_map(|tier| tier.models.clone());
+        let known: std::collections::BTreeSet<String> =
+            listed.chain(in_tiers).chain(current.clone()).collect();
+        let model = select(
+            "model",
+            "model",
+            &current.unwrap_or_default(),
+            known.into_iter().collect(),
+        );
+        let levels = self
+            .model
+            .iter()
+            .flat_map(|model| model.target.thinking_levels());
+        let levels = [PROVIDER_DEFAULT]
+            .into_iter()
+            .chain(levels)
+            .map(String::from)
+            .collect();
         json!([
             model,
-            select("thinking", "thought_level", self.thinking().as_deref().unwrap_or(PROVIDER_DEFAULT), levels)
+            select(
+                "thinking",
+                "thought_level",
+                self.thinking().as_deref().unwrap_or(PROVIDER_DEFAULT),
+                levels
+            )
         ])
     }
 
@@ -145,15 +191,25 @@ impl Session {
             "model" => {
                 self.reload()?;
                 let target = self.home.settings.target(value)?;
-                self.history.choose(Wish { model: Some(target.id()), ..chosen })?;
+                self.history.choose(Wish {
+                    model: Some(target.id()),
+                    ..chosen
+                })?;
                 self.model = Some(provider::Client::new(target));
                 self.postponed = 0;
                 self.report_window(None);
                 Ok(())
             }
-            "thinking" if value == PROVIDER_DEFAULT => self.history.choose(Wish { thinking: None, ..chosen }),
-            "thinking" => self.history.choose(Wish { thinking: Some(models::parse_level(value)?), ..chosen }),
-            _ => Err(Problem::new(format!("there is no option `{option}`")).among(option, ["model", "thinking"])),
+            "thinking" if value == PROVIDER_DEFAULT => self.history.choose(Wish {
+                thinking: None,
+                ..chosen
+            }),
+            "thinking" => self.history.choose(Wish {
+                thinking: Some(models::parse_level(value)?),
+                ..chosen
+            }),
+            _ => Err(Problem::new(format!("there is no option `{option}`"))
+                .among(option, ["model", "thinking"])),
         }
     }
 
@@ -165,16 +221,22 @@ impl Session {
             let id = format!("saved-{number}");
             match message {
                 Message::User { text, .. } => self.client.chunk("user_message_chunk", &id, &text),
-                Message::Tool(outcome) => {
-                    calls.pop_front().iter().for_each(|call| self.client.call_ended(call, &outcome))
-                }
+                Message::Tool(outcome) => calls
+                    .pop_front()
+                    .iter()
+                    .for_each(|call| self.client.call_ended(call, &outcome)),
                 Message::Assistant { parts, .. } => {
                     for (at, part) in parts.into_iter().enumerate() {
                         match part {
-                            Part::Text(text) => self.client.chunk("agent_message_chunk", &id, &text),
-                            Part::Thinking(text) => self.client.chunk("agent_thought_chunk", &id, &text),
+                            Part::Text(text) => {
+                                self.client.chunk("agent_message_chunk", &id, &text)
+                            }
+                            Part::Thinking(text) => {
+                                self.client.chunk("agent_thought_chunk", &id, &text)
+                            }
                             Part::Call(call) => {
-                                let shown = self.tools.describe(&call, &format!("{id}-{at}"), false);
+                                let shown =
+                                    self.tools.describe(&call, &format!("{id}-{at}"), false);
                                 self.client.update("tool_call", shown.clone());
                                 calls.push_back(shown);
                             }
@@ -184,6 +246,9 @@ impl Session {
                 }
             }
         });
-        replayed.err().into_iter().for_each(|problem| self.client.notice(&problem.to_string()));
+        replayed
+            .err()
+            .into_iter()
+            .for_each(|problem| self.client.notice(&problem.to_string()));
     }
 }

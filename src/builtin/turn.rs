@@ -2,7 +2,9 @@
 
 use super::session::Session;
 use crate::problem::Problem;
-use crate::provider::{Call, Completion, Failure, Image, Message, Outcome, Progress, Request, Stop};
+use crate::provider::{
+    Call, Completion, Failure, Image, Message, Outcome, Progress, Request, Stop,
+};
 use crate::text;
 use crate::usage::Usage;
 use serde_json::{Value, json};
@@ -24,18 +26,25 @@ impl Session {
         images: Vec<Image>,
         cancel: &CancellationToken,
     ) -> Result<Value, Failure> {
-        std::mem::take(&mut self.notices).iter().for_each(|notice| self.client.notice(notice));
+        std::mem::take(&mut self.notices)
+            .iter()
+            .for_each(|notice| self.client.notice(notice));
         self.reload()?;
         self.turn_usage = Usage::default();
         let text = self.tools.secrets.hide(text);
         let ended = cancel.run_until_cancelled(self.turn(text, images)).await;
-        self.open_call
-            .take()
-            .iter()
-            .for_each(|id| self.client.update("tool_call_update", json!({"toolCallId": id, "status": "failed"})));
+        self.open_call.take().iter().for_each(|id| {
+            self.client.update(
+                "tool_call_update",
+                json!({"toolCallId": id, "status": "failed"}),
+            )
+        });
         let unheard = self.controls.steering().take().unwrap_or_default();
         self.history.close_calls()?;
-        unheard.into_iter().try_for_each(|text| self.history.push(Message::user(self.tools.secrets.hide(text))))?;
+        unheard.into_iter().try_for_each(|text| {
+            self.history
+                .push(Message::user(self.tools.secrets.hide(text)))
+        })?;
         let used = self.turn_usage;
         let usage = used.input.map(|input| {
             let total = [used.output, used.cache_read, used.cache_write].into_iter().flatten().fold(input, u64::saturating_add);
@@ -46,15 +55,20 @@ impl Session {
 
     async fn turn(&mut self, text: String, images: Vec<Image>) -> Result<&'static str, Failure> {
         self.history.close_calls()?;
-        if let Some(focus) =
-            text.trim().strip_prefix("/compact").filter(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace))
+        if let Some(focus) = text
+            .trim()
+            .strip_prefix("/compact")
+            .filter(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace))
         {
             self.compact(focus.trim(), None).await?;
             return Ok("end_turn");
         }
         *self.controls.steering() = Some(Vec::new());
         self.make_room(text.len(), None).await?;
-        let mut asked = Some(Message::User { text: text.clone(), images });
+        let mut asked = Some(Message::User {
+            text: text.clone(),
+            images,
+        });
         let (mut last_round, mut repeats) = (Vec::new(), 0);
         for _ in 0..REQUESTS_LIMIT {
             let (reply, stop) = match asked.take() {
@@ -73,7 +87,11 @@ impl Session {
             let mut round = Vec::new();
             for call in &calls {
                 let outcome = self.perform(call).await;
-                round.push((call.name.clone(), call.arguments.clone(), outcome.text.clone()));
+                round.push((
+                    call.name.clone(),
+                    call.arguments.clone(),
+                    outcome.text.clone(),
+                ));
                 self.history.push(Message::Tool(outcome))?;
             }
             let steered = {
@@ -84,9 +102,16 @@ impl Session {
                 }
                 steering.as_mut().map(std::mem::take).unwrap_or_default()
             };
-            repeats = if round == last_round && steered.is_empty() { repeats + 1 } else { 1 };
+            repeats = if round == last_round && steered.is_empty() {
+                repeats + 1
+            } else {
+                1
+            };
             last_round = round;
-            steered.into_iter().try_for_each(|text| self.history.push(Message::user(self.tools.secrets.hide(text))))?;
+            steered.into_iter().try_for_each(|text| {
+                self.history
+                    .push(Message::user(self.tools.secrets.hide(text)))
+            })?;
             if repeats == REPEATS_LIMIT {
                 return Err(Failure::Other(format!(
                     "the model made the same call {repeats} times in a row\n  hint: reword the task, or use a stronger model"
@@ -149,20 +174,38 @@ impl Session {
             .fold(0, u64::saturating_add);
         self.counted = (total > 0).then_some((total, self.history.messages.len() + 1));
         self.report_window(Some(&completion));
-        let model = self.model.as_ref().map(|model| model.target.id()).unwrap_or_default();
-        Ok((Message::Assistant { model, parts: completion.parts }, completion.stop))
+        let model = self
+            .model
+            .as_ref()
+            .map(|model| model.target.id())
+            .unwrap_or_default();
+        Ok((
+            Message::Assistant {
+                model,
+                parts: completion.parts,
+            },
+            completion.stop,
+        ))
     }
 
     /// One request. With `aside`, those messages are sent in place of the history, and the reply is not shown.
-    pub(super) async fn complete(&mut self, aside: Option<&[Message]>) -> Result<Completion, Failure> {
+    pub(super) async fn complete(
+        &mut self,
+        aside: Option<&[Message]>,
+    ) -> Result<Completion, Failure> {
         let (thinking, history, client) = (self.thinking(), &self.history, &self.client);
         let no_model = || {
             Problem::new("the built-in agent has no model")
                 .hint("choose one with /provider in devdeck, or set `model` in config.toml")
         };
         // Looked up again, for a provider that was trusted or corrected since the last request.
-        let target = self.home.settings.target(history.chosen.model.as_ref().ok_or_else(no_model)?)?;
-        let model = self.model.get_or_insert_with(|| crate::provider::Client::new(target.clone()));
+        let target = self
+            .home
+            .settings
+            .target(history.chosen.model.as_ref().ok_or_else(no_model)?)?;
+        let model = self
+            .model
+            .get_or_insert_with(|| crate::provider::Client::new(target.clone()));
         model.aim(target);
         let request = Request {
             system: &history.opening.system,
@@ -175,7 +218,10 @@ impl Session {
         let mut listen = |progress| match progress {
             Progress::Retrying { why, wait } => {
                 message = fresh_id();
-                client.notice(&format!("Trying again in {}: {why}", text::duration(wait.as_millis() as u64)));
+                client.notice(&format!(
+                    "Trying again in {}: {why}",
+                    text::duration(wait.as_millis() as u64)
+                ));
             }
             _ if aside.is_some() => {}
             Progress::Text(text) => client.chunk("agent_message_chunk", &message, &text),
@@ -183,9 +229,15 @@ impl Session {
         };
         let completion = model.complete(request, &mut listen).await?;
         self.turn_usage.add(&completion.usage);
-        completion.usage.cost.into_iter().try_for_each(|cost| self.history.spend(cost))?;
+        completion
+            .usage
+            .cost
+            .into_iter()
+            .try_for_each(|cost| self.history.spend(cost))?;
         if completion.stop == Stop::WindowFull {
-            return Err(Failure::Overflow("the model's context window filled up before its reply ended".into()));
+            return Err(Failure::Overflow(
+                "the model's context window filled up before its reply ended".into(),
+            ));
         }
         Ok(completion)
     }
@@ -199,14 +251,24 @@ impl Session {
         let performed = async {
             let tool = self.tools.parse(call)?;
             let permit = self.client.permission(&shown).await?;
-            let mut show = |output: &str| self.client.call_output(&id, "in_progress", output, Vec::new());
-            self.tools.run(tool, permit, &self.history.output_file(), &mut show).await
+            let mut show = |output: &str| {
+                self.client
+                    .call_output(&id, "in_progress", output, Vec::new())
+            };
+            self.tools
+                .run(tool, permit, &self.history.output_file(), &mut show)
+                .await
         };
         let (failed, (text, images)) = match performed.await {
             Ok(output) => (false, output),
             Err(why) => (true, (why, Vec::new())),
         };
-        let outcome = Outcome { call: call.id.clone(), text: self.tools.secrets.hide(text), failed, images };
+        let outcome = Outcome {
+            call: call.id.clone(),
+            text: self.tools.secrets.hide(text),
+            failed,
+            images,
+        };
         self.open_call = None;
         self.client.call_ended(&shown, &outcome);
         outcome

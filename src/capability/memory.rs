@@ -48,7 +48,9 @@ impl Memory {
     pub fn load(state: &Path) -> Result<Self> {
         let mut memory = Self::default();
         if state.join(FILE).exists() {
-            lines::read(&state.join(FILE), "list of notes", VERSION, |stored| memory = stored)?;
+            lines::read(&state.join(FILE), "list of notes", VERSION, |stored| {
+                memory = stored
+            })?;
         }
         Ok(memory)
     }
@@ -60,24 +62,50 @@ impl Memory {
     ) -> std::result::Result<T, E> {
         let (_lock, mut memory) = (Lock::wait(&state.join("memory.lock"))?, Self::load(state)?);
         let result = change(&mut memory)?;
-        lines::Appender::create(&state.join(FILE), &Self { version: VERSION, ..memory })?;
+        lines::Appender::create(
+            &state.join(FILE),
+            &Self {
+                version: VERSION,
+                ..memory
+            },
+        )?;
         Ok(result)
     }
 
     pub fn add(&mut self, text: &str, sticky: bool, by_user: bool) -> Result<()> {
         let text = within(text, NOTE_LIMIT)?;
-        if self.notes.iter().any(|note| note.text == text && (note.by_user || !by_user)) {
+        if self
+            .notes
+            .iter()
+            .any(|note| note.text == text && (note.by_user || !by_user))
+        {
             return Ok(());
         }
-        if self.notes.iter().filter(|note| note.by_user == by_user).count() >= NOTES_LIMIT {
-            return Err(Problem::new(format!("there are {NOTES_LIMIT} notes already")).hint("clear one first"));
+        if self
+            .notes
+            .iter()
+            .filter(|note| note.by_user == by_user)
+            .count()
+            >= NOTES_LIMIT
+        {
+            return Err(
+                Problem::new(format!("there are {NOTES_LIMIT} notes already"))
+                    .hint("clear one first"),
+            );
         }
-        self.notes.push(Note { text, sticky, by_user });
+        self.notes.push(Note {
+            text,
+            sticky,
+            by_user,
+        });
         Ok(())
     }
 
     pub fn open_goal(&self) -> Option<&str> {
-        self.goals.last().filter(|last| last.ending.is_none()).map(|last| last.goal.as_str())
+        self.goals
+            .last()
+            .filter(|last| last.ending.is_none())
+            .map(|last| last.goal.as_str())
     }
 
     pub fn drop_goal(&mut self) {
@@ -89,14 +117,22 @@ impl Memory {
             Notes::Add { content, sticky } => self.add(&content, sticky, false)?,
             Notes::List {} => {}
             Notes::Clear { number: None } => self.notes.retain(|note| note.sticky || note.by_user),
-            Notes::Clear { number: Some(number) } => match self.notes.get(number.wrapping_sub(1)) {
+            Notes::Clear {
+                number: Some(number),
+            } => match self.notes.get(number.wrapping_sub(1)) {
                 Some(note) if !note.by_user => drop(self.notes.remove(number - 1)),
-                Some(_) => return Err("That note is the user's, and only they can remove it.".into()),
+                Some(_) => {
+                    return Err("That note is the user's, and only they can remove it.".into());
+                }
                 None => return Err(format!("There are {} notes.", self.notes.len())),
             },
         }
         let line = |(note, number): (&Note, _)| {
-            format!("{number}. {}{}\n", note.text, if note.by_user { " (the user's)" } else { "" })
+            format!(
+                "{number}. {}{}\n",
+                note.text,
+                if note.by_user { " (the user's)" } else { "" }
+            )
         };
         Ok(if self.notes.is_empty() {
             "There are no notes.".into()
@@ -117,11 +153,21 @@ impl Memory {
 
     pub fn on_goal(&mut self, operation: Goal) -> std::result::Result<String, String> {
         match (operation, self.open_goal()) {
-            (Goal::Start { .. }, Some(open)) => return Err(format!("Finish or abort the open goal first: {open}")),
+            (Goal::Start { .. }, Some(open)) => {
+                return Err(format!("Finish or abort the open goal first: {open}"));
+            }
             (Goal::Start { goal, title }, None) => {
-                let goal = within(&title.map_or(goal.clone(), |title| format!("{title}: {goal}")), GOAL_LIMIT)?;
-                self.goals.drain(..self.goals.len().saturating_sub(NOTES_LIMIT - 1));
-                self.goals.push(Pursuit { goal, began_at: sys::now(), ending: None });
+                let goal = within(
+                    &title.map_or(goal.clone(), |title| format!("{title}: {goal}")),
+                    GOAL_LIMIT,
+                )?;
+                self.goals
+                    .drain(..self.goals.len().saturating_sub(NOTES_LIMIT - 1));
+                self.goals.push(Pursuit {
+                    goal,
+                    began_at: sys::now(),
+                    ending: None,
+                });
             }
             (Goal::Finish { summary }, _) => self.end_goal("Finished", &summary)?,
             (Goal::Abort { reason }, _) => self.end_goal("Aborted", &reason)?,
@@ -135,6 +181,10 @@ impl Memory {
                 own.ending.as_deref().unwrap_or("Open")
             )
         };
-        Ok(if self.goals.is_empty() { "There is no goal.".into() } else { self.goals.iter().map(line).collect() })
+        Ok(if self.goals.is_empty() {
+            "There is no goal.".into()
+        } else {
+            self.goals.iter().map(line).collect()
+        })
     }
 }

@@ -19,11 +19,16 @@ pub type Outcome = Result<Answer, String>;
 
 impl From<String> for Answer {
     fn from(text: String) -> Self {
-        Self { text, images: Vec::new() }
+        Self {
+            text,
+            images: Vec::new(),
+        }
     }
 }
 
 /// What is behind one of these locks is whole between any two statements.
 pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }

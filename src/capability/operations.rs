@@ -5,7 +5,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case", rename_all_fields = "camelCase", deny_unknown_fields)]
+#[serde(
+    rename_all = "snake_case",
+    rename_all_fields = "camelCase",
+    deny_unknown_fields
+)]
 pub enum Agents {
     /// Start up to 8 sub-agents, and go on working. Gives a jobId.
     SpawnAgent {
@@ -45,7 +49,12 @@ pub enum Agents {
         payload: String,
     },
     /// Stop sub-agents, apply what one changed, or manage saves.
-    ControlAgent { action: Control, job_id: Option<String>, task_id: Option<String>, save_id: Option<String> },
+    ControlAgent {
+        action: Control,
+        job_id: Option<String>,
+        task_id: Option<String>,
+        save_id: Option<String>,
+    },
     /// For a sub-agent only: report a milestone, or that you cannot finish.
     UpdateAgentTask(Update),
 }
@@ -146,7 +155,11 @@ pub enum Discover {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case", rename_all_fields = "camelCase", deny_unknown_fields)]
+#[serde(
+    rename_all = "snake_case",
+    rename_all_fields = "camelCase",
+    deny_unknown_fields
+)]
 pub enum Browser {
     /// A page as Markdown, after its scripts have run.
     #[serde(rename = "browser_read")]

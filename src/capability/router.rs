@@ -58,15 +58,24 @@ pub const CAPABILITIES: &[Capability] = &[
 
 /// Each variant's name, and the schema of its arguments.
 fn operations<T: JsonSchema + DeserializeOwned>() -> Vec<(String, Value)> {
-    let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
-    let schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    let settings =
+        SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+    let schema = settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value();
     let operation = |variant: &Value| {
         let (name, arguments) = variant["properties"].as_object()?.iter().next()?;
         let mut arguments = arguments.clone();
         arguments["description"] = variant["description"].clone();
         Some((name.clone(), arguments))
     };
-    schema["oneOf"].as_array().into_iter().flatten().filter_map(operation).collect()
+    schema["oneOf"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(operation)
+        .collect()
 }
 
 impl Capability {
@@ -75,13 +84,21 @@ impl Capability {
     }
 
     pub fn names(&self) -> Vec<String> {
-        (self.operations)().into_iter().map(|(name, _)| name).collect()
+        (self.operations)()
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect()
     }
 
     fn loaded(&self) -> String {
-        let listed: String =
-            (self.operations)().iter().map(|(name, schema)| format!("\n## {name}\n{schema}\n")).collect();
-        format!("{}\nCall these through {CALL}, with capability \"{}\":\n{listed}", self.guide, self.id)
+        let listed: String = (self.operations)()
+            .iter()
+            .map(|(name, schema)| format!("\n## {name}\n{schema}\n"))
+            .collect();
+        format!(
+            "{}\nCall these through {CALL}, with capability \"{}\":\n{listed}",
+            self.guide, self.id
+        )
     }
 
     fn request(&self, operation: &str, arguments: Value) -> Result<Request, String> {
@@ -89,23 +106,33 @@ impl Capability {
             Ok(request) => return Ok(request),
             Err(error) => text::headline(&error.to_string(), 500),
         };
-        Err(match (self.operations)().into_iter().find(|(name, _)| name == operation) {
-            Some((_, schema)) => format!("The arguments do not fit {operation}: {why}. Its schema is {schema}"),
-            None => format!(
-                "{} has no operation `{}`. It has: {}.",
-                self.id,
-                text::head(operation, 100),
-                self.names().join(", ")
-            ),
-        })
+        Err(
+            match (self.operations)()
+                .into_iter()
+                .find(|(name, _)| name == operation)
+            {
+                Some((_, schema)) => {
+                    format!("The arguments do not fit {operation}: {why}. Its schema is {schema}")
+                }
+                None => format!(
+                    "{} has no operation `{}`. It has: {}.",
+                    self.id,
+                    text::head(operation, 100),
+                    self.names().join(", ")
+                ),
+            },
+        )
     }
 }
 
 pub fn tools() -> Value {
-    let ids = CAPABILITIES.iter().map(|capability| capability.id).collect::<Vec<_>>().join(", ");
+    let ids = CAPABILITIES
+        .iter()
+        .map(|capability| capability.id)
+        .collect::<Vec<_>>()
+        .join(", ");
     let load = json!({"capability": {"type": "string"}, "action": {"type": "string", "enum": ["list", "load"]}});
-    let call =
-        json!({"capability": {"type": "string"}, "operation": {"type": "string"}, "arguments": {"type": "object"}});
+    let call = json!({"capability": {"type": "string"}, "operation": {"type": "string"}, "arguments": {"type": "object"}});
     json!([
         {
             "name": LOAD,
@@ -121,7 +148,14 @@ pub fn tools() -> Value {
 }
 
 fn catalogue() -> String {
-    let line = |own: &Capability| format!("- {}: {} ({})\n", own.id, own.summary(), own.names().join(", "));
+    let line = |own: &Capability| {
+        format!(
+            "- {}: {} ({})\n",
+            own.id,
+            own.summary(),
+            own.names().join(", ")
+        )
+    };
     CAPABILITIES.iter().map(line).collect()
 }
 
@@ -131,17 +165,34 @@ pub fn route(tool: &str, mut given: Value) -> Result<Routed, String> {
         CALL => &["capability", "operation", "arguments"],
         _ => return Err(format!("There are two tools: {LOAD} and {CALL}.")),
     };
-    if let Some(key) =
-        given.as_object().into_iter().flatten().map(|(key, _)| key).find(|key| !keys.contains(&key.as_str()))
+    if let Some(key) = given
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, _)| key)
+        .find(|key| !keys.contains(&key.as_str()))
     {
-        return Err(format!("{tool} has no argument `{}`. It takes: {}.", text::head(key, 100), keys.join(", ")));
+        return Err(format!(
+            "{tool} has no argument `{}`. It takes: {}.",
+            text::head(key, 100),
+            keys.join(", ")
+        ));
     }
     if tool == LOAD && (given["action"] == "list" || given["capability"].is_null()) {
         return Ok(Routed::Loaded(catalogue()));
     }
     let id = given["capability"].as_str().unwrap_or_default();
-    let unknown = || format!("There is no capability `{}`. These are there:\n{}", text::head(id, 100), catalogue());
-    let capability = CAPABILITIES.iter().find(|own| own.id == id).ok_or_else(unknown)?;
+    let unknown = || {
+        format!(
+            "There is no capability `{}`. These are there:\n{}",
+            text::head(id, 100),
+            catalogue()
+        )
+    };
+    let capability = CAPABILITIES
+        .iter()
+        .find(|own| own.id == id)
+        .ok_or_else(unknown)?;
     if tool == LOAD {
         return Ok(Routed::Loaded(capability.loaded()));
     }
@@ -152,5 +203,8 @@ pub fn route(tool: &str, mut given: Value) -> Result<Routed, String> {
         arguments => arguments,
     };
     let operation = given["operation"].as_str().unwrap_or_default();
-    Ok(Routed::Call(operation.to_owned(), capability.request(operation, arguments)?))
+    Ok(Routed::Call(
+        operation.to_owned(),
+        capability.request(operation, arguments)?,
+    ))
 }

@@ -3,8 +3,8 @@
 use super::{Outcome, router};
 use crate::sys::socket::Listener;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult, PaginatedRequestParams,
-    ProgressNotificationParam, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, RoleServer};
 use rmcp::{ErrorData, ServerHandler, ServiceExt};
@@ -27,7 +27,8 @@ pub struct Call {
 struct Server(mpsc::Sender<Call>);
 
 fn typed<T: serde::de::DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
-    serde_json::from_value(value).map_err(|error| ErrorData::internal_error(error.to_string(), None))
+    serde_json::from_value(value)
+        .map_err(|error| ErrorData::internal_error(error.to_string(), None))
 }
 
 impl ServerHandler for Server {
@@ -54,12 +55,19 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let (answer, answered) = oneshot::channel();
-        let call = Call { tool: request.name.into(), arguments: request.arguments.unwrap_or_default().into(), answer };
+        let call = Call {
+            tool: request.name.into(),
+            arguments: request.arguments.unwrap_or_default().into(),
+            answer,
+        };
         let beat = async {
             for count in 1.. {
                 tokio::time::sleep(HEARTBEAT).await;
                 if let Some(token) = context.meta.get_progress_token() {
-                    let _ = context.peer.notify_progress(ProgressNotificationParam::new(token, count.into())).await;
+                    let _ = context
+                        .peer
+                        .notify_progress(ProgressNotificationParam::new(token, count.into()))
+                        .await;
                 }
             }
         };
@@ -70,9 +78,22 @@ impl ServerHandler for Server {
         };
         let outcome = outcome.unwrap_or_else(|| Err("The call was cancelled.".into()));
         let (failed, answer) = (outcome.is_err(), outcome.unwrap_or_else(Into::into));
-        let images = answer.images.iter().map(|(kind, data)| json!({"type": "image", "mimeType": kind, "data": data}));
-        let content = typed([json!({"type": "text", "text": answer.text})].into_iter().chain(images).collect())?;
-        Ok(if failed { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
+        let images = answer
+            .images
+            .iter()
+            .map(|(kind, data)| json!({"type": "image", "mimeType": kind, "data": data}));
+        let content = typed(
+            [json!({"type": "text", "text": answer.text})]
+                .into_iter()
+                .chain(images)
+                .collect(),
+        )?;
+        Ok(if failed {
+            CallToolResult::error(content)
+        } else {
+            CallToolResult::success(content)
+        }
+        .into())
     }
 }
 
@@ -89,7 +110,11 @@ pub async fn serve(
 
 pub async fn listen(listener: Listener, calls: mpsc::Sender<Call>) {
     let mut clients = JoinSet::new();
-    while let Ok((input, output)) = listener.accept().await.map(tokio::net::UnixStream::into_split) {
+    while let Ok((input, output)) = listener
+        .accept()
+        .await
+        .map(tokio::net::UnixStream::into_split)
+    {
         while clients.try_join_next().is_some() {}
         clients.spawn(serve(input, output, calls.clone()));
     }

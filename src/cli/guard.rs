@@ -24,9 +24,21 @@ pub enum Action {
     },
 }
 
-pub fn run(project: &Project, Action::Check { phase, autonomy, json, command }: Action) -> Result<u8> {
+pub fn run(
+    project: &Project,
+    Action::Check {
+        phase,
+        autonomy,
+        json,
+        command,
+    }: Action,
+) -> Result<u8> {
     let call = ToolCall::running(&command.join(" "));
-    let (decision, reason) = match project.open()?.guard()?.judge(&call, phase.into(), autonomy) {
+    let (decision, reason) = match project
+        .open()?
+        .guard()?
+        .judge(&call, phase.into(), autonomy)
+    {
         Ruling::Allow(_) => ("allow", t!("guard.allowed")),
         Ruling::Ask(concern) => ("ask", concern.reason),
         Ruling::Deny(reason) => ("deny", reason),

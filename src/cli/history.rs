@@ -17,9 +17,20 @@ pub fn runs(project: &Project, json: bool) -> u8 {
         .list()
         .into_iter()
         .enumerate()
-        .map(|(at, folder)| if at == 0 { project.read_run(&folder) } else { folder.read() })
+        .map(|(at, folder)| {
+            if at == 0 {
+                project.read_run(&folder)
+            } else {
+                folder.read()
+            }
+        })
         .filter_map(|run| run.inspect_err(output::warning).ok());
-    let runs = runs.map(|run| (run.status(run.ending.is_none() && project.runs.is_live(run.id())), run));
+    let runs = runs.map(|run| {
+        (
+            run.status(run.ending.is_none() && project.runs.is_live(run.id())),
+            run,
+        )
+    });
     if json {
         let row = |(status, run): (Status, Run)| {
             let started = sys::local_time(run.began_at, "%Y-%m-%dT%H:%M:%S%:z");
@@ -49,7 +60,11 @@ pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
     let live = project.runs.is_live(folder.id());
     let run = project.read_run(&folder)?;
     if !json {
-        output::line(&format!("{}\n{}", summary(&run, live), t!("cli.journal", path = folder.journal().display())));
+        output::line(&format!(
+            "{}\n{}",
+            summary(&run, live),
+            t!("cli.journal", path = folder.journal().display())
+        ));
         return Ok(0);
     }
     let step = |step: summary::StepLine| json!({"id": step.id, "status": step.status, "attempts": step.attempts, "rounds": step.rounds});
@@ -81,13 +96,31 @@ pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
 
 pub fn summary(run: &Run, live: bool) -> String {
     let status = run.status(live);
-    let mut lines = vec![format!("{} {} · {}", status.glyph(), summary::headline(run, live), run.start.title)];
-    lines.extend(run.ending.iter().flat_map(|ending| &ending.reasons).map(|reason| format!("  {reason}")));
+    let mut lines = vec![format!(
+        "{} {} · {}",
+        status.glyph(),
+        summary::headline(run, live),
+        run.start.title
+    )];
+    lines.extend(
+        run.ending
+            .iter()
+            .flat_map(|ending| &ending.reasons)
+            .map(|reason| format!("  {reason}")),
+    );
     let mut section = |title: String, rows: Vec<String>| {
         lines.extend((!rows.is_empty()).then(|| format!("{title}:")));
-        lines.extend(rows.iter().map(|row| format!("  {row}").trim_end().to_owned()));
+        lines.extend(
+            rows.iter()
+                .map(|row| format!("  {row}").trim_end().to_owned()),
+        );
     };
-    section(t!("baseline.red"), run.red_baseline().map(|gate| text::one_line(&gate.label)).collect());
+    section(
+        t!("baseline.red"),
+        run.red_baseline()
+            .map(|gate| text::one_line(&gate.label))
+            .collect(),
+    );
     section(
         t!("intact.found"),
         run.evidence
@@ -100,38 +133,86 @@ pub fn summary(run: &Run, live: bool) -> String {
     let steps = summary::steps(run, live).into_iter();
     section(
         t!("summary.steps"),
-        steps.map(|step| format!("{} {}  {}", step.status.glyph(), step.name, step.note())).collect(),
+        steps
+            .map(|step| format!("{} {}  {}", step.status.glyph(), step.name, step.note()))
+            .collect(),
     );
-    let mark = |change| if run.escaped_review(change) { t!("summary.not_reviewed") } else { String::new() };
+    let mark = |change| {
+        if run.escaped_review(change) {
+            t!("summary.not_reviewed")
+        } else {
+            String::new()
+        }
+    };
     section(
         t!("summary.files"),
-        run.files.iter().map(|change| format!("{}  {}", file_line(change), mark(change))).collect(),
+        run.files
+            .iter()
+            .map(|change| format!("{}  {}", file_line(change), mark(change)))
+            .collect(),
     );
-    section(summary::left_out_title(), run.left_out.iter().map(|path| text::one_line(path)).collect());
-    section(t!("summary.findings"), run.findings().into_iter().map(finding_line).collect());
+    section(
+        summary::left_out_title(),
+        run.left_out
+            .iter()
+            .map(|path| text::one_line(path))
+            .collect(),
+    );
+    section(
+        t!("summary.findings"),
+        run.findings().into_iter().map(finding_line).collect(),
+    );
     section(t!("flow.edits"), run.edits.clone());
     lines.extend(summary::usage(run));
     lines.extend(run.receipt().map(|file| t!("summary.receipt", file = file)));
-    lines.extend((!live && !run.evidence.weakened.is_empty()).then(|| t!("intact.how_to_accept", run = run.id())));
-    let worktree = run.start.worktree.as_ref().filter(|_| run.fate.is_none());
     lines.extend(
-        worktree.map(|own| t!("worktree.in_shell", folder = own.folder.display(), branch = own.branch, run = run.id())),
+        (!live && !run.evidence.weakened.is_empty())
+            .then(|| t!("intact.how_to_accept", run = run.id())),
     );
+    let worktree = run.start.worktree.as_ref().filter(|_| run.fate.is_none());
+    lines.extend(worktree.map(|own| {
+        t!(
+            "worktree.in_shell",
+            folder = own.folder.display(),
+            branch = own.branch,
+            run = run.id()
+        )
+    }));
     if run.outside && run.ending.is_none() {
         lines.push(t!("flow.go_on", run = run.id()));
     } else if !live && !run.is_complete() && run.fate.is_none() && !run.is_over_budget() {
         let gate_failed = status == Status::Failed && !run.failing_commands().is_empty();
-        lines.push(t!(if gate_failed { "cli.resume_or_adopt" } else { "cli.resume" }, run = run.id()));
+        lines.push(t!(
+            if gate_failed {
+                "cli.resume_or_adopt"
+            } else {
+                "cli.resume"
+            },
+            run = run.id()
+        ));
     }
-    lines.extend(run.offers_commit().then(|| t!("commit.offer_in_shell", run = run.id())));
-    lines.extend(run.lacks_command().then(|| t!("cli.add_command", run = run.id())));
+    lines.extend(
+        run.offers_commit()
+            .then(|| t!("commit.offer_in_shell", run = run.id())),
+    );
+    lines.extend(
+        run.lacks_command()
+            .then(|| t!("cli.add_command", run = run.id())),
+    );
     lines.join("\n")
 }
 
 pub fn file_line(change: &Change) -> String {
     let (added, removed) = change.counts();
     let counts = format!("{added} {removed}");
-    format!("{} {}  {}", change.kind.letter(), change.label(), counts.trim()).trim_end().to_owned()
+    format!(
+        "{} {}  {}",
+        change.kind.letter(),
+        change.label(),
+        counts.trim()
+    )
+    .trim_end()
+    .to_owned()
 }
 
 pub fn file_json(change: &Change) -> Value {
@@ -143,5 +224,9 @@ pub fn file_json(change: &Change) -> Value {
 }
 
 pub fn finding_line(finding: &Finding) -> String {
-    format!("{}: {}", finding.severity.label(), text::one_line(&finding.headline()))
+    format!(
+        "{}: {}",
+        finding.severity.label(),
+        text::one_line(&finding.headline())
+    )
 }

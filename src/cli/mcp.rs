@@ -22,8 +22,10 @@ pub fn run(project: &Project, Action::Serve { autonomy }: Action) -> Result<u8> 
     block_on(async {
         tokio::spawn(async move {
             while let Some(delivery) = events.recv().await {
-                if let Event::Said { channel: Channel::Chat, piece: Piece::Notice(text) | Piece::Error(text) } =
-                    delivery.event
+                if let Event::Said {
+                    channel: Channel::Chat,
+                    piece: Piece::Notice(text) | Piece::Error(text),
+                } = delivery.event
                 {
                     output::warning(&text);
                 }

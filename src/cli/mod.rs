@@ -228,7 +228,9 @@ struct StepOptions {
 struct Cap(Option<Budget>);
 
 fn parse_budget(text: &str) -> std::result::Result<Cap, String> {
-    Budget::parse(text).map(Cap).map_err(|problem| problem.hint.unwrap_or_default())
+    Budget::parse(text)
+        .map(Cap)
+        .map_err(|problem| problem.hint.unwrap_or_default())
 }
 
 fn fate_parser() -> impl TypedValueParser<Value = Fate> {
@@ -240,12 +242,20 @@ fn fate_parser() -> impl TypedValueParser<Value = Fate> {
 }
 
 fn mode_parser() -> impl TypedValueParser<Value = Mode> {
-    let named = |name: String| Mode::ALL.into_iter().find(|mode| mode.name() == name).ok_or("unknown mode");
+    let named = |name: String| {
+        Mode::ALL
+            .into_iter()
+            .find(|mode| mode.name() == name)
+            .ok_or("unknown mode")
+    };
     PossibleValuesParser::new(Mode::ALL.map(Mode::name)).try_map(named)
 }
 
 fn parse_variable(pair: &str) -> std::result::Result<(String, String), &'static str> {
-    let (name, value) = pair.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as KEY=VALUE")?;
+    let (name, value) = pair
+        .split_once('=')
+        .filter(|(name, _)| !name.is_empty())
+        .ok_or("write it as KEY=VALUE")?;
     if name.ends_with("-command") {
         return Err("write the key with an underscore, as in test_command");
     }
@@ -257,77 +267,133 @@ pub fn main() -> ExitCode {
         return ExitCode::from(as_devflow(flow::Alias::parse()));
     }
     let mut arguments = std::env::args_os();
-    let is_git_agent = arguments.next().is_some_and(|own| std::path::Path::new(&own).ends_with(git_agent::NAME));
+    let is_git_agent = arguments
+        .next()
+        .is_some_and(|own| std::path::Path::new(&own).ends_with(git_agent::NAME));
     let parsed = match is_git_agent {
-        true => Ok(Cli { command: Some(Command::GitAgent { arguments: arguments.by_ref().collect() }), reopen: false }),
+        true => Ok(Cli {
+            command: Some(Command::GitAgent {
+                arguments: arguments.by_ref().collect(),
+            }),
+            reopen: false,
+        }),
         false => Cli::try_parse(),
     };
     let cli = match parsed {
         Ok(cli) => cli,
-        Err(error) if arguments.next().is_some_and(|name| name == "commit" || name == "related") => {
+        Err(error)
+            if arguments
+                .next()
+                .is_some_and(|name| name == "commit" || name == "related") =>
+        {
             return git_agent::usage_error(&error).into();
         }
         Err(error) => error.exit(),
     };
-    ExitCode::from(Project::here().and_then(|project| dispatch(&project, cli)).unwrap_or_else(|problem| {
-        output::error(&problem);
-        NO_RUN
-    }))
+    ExitCode::from(
+        Project::here()
+            .and_then(|project| dispatch(&project, cli))
+            .unwrap_or_else(|problem| {
+                output::error(&problem);
+                NO_RUN
+            }),
+    )
 }
 
 fn as_devflow(cli: flow::Alias) -> u8 {
     let Some(command) = cli.command else {
         if cli.version {
-            output::line(&format!("devflow, version {DEVFLOW_VERSION} (devdeck {})", env!("CARGO_PKG_VERSION")));
+            output::line(&format!(
+                "devflow, version {DEVFLOW_VERSION} (devdeck {})",
+                env!("CARGO_PKG_VERSION")
+            ));
             return 0;
         }
         output::progress(&flow::Alias::command().render_help().to_string());
         return NO_RUN;
     };
-    let Ok(project) = Project::here().inspect_err(output::error) else { return 1 };
+    let Ok(project) = Project::here().inspect_err(output::error) else {
+        return 1;
+    };
     match command {
         flow::AliasCommand::Flow(command) => flow::run(&project, command, cli.config.as_deref()),
-        flow::AliasCommand::Run { adopt_changes, options } => {
-            flow::looping::run(&project, None, adopt_changes, options)
-        }
+        flow::AliasCommand::Run {
+            adopt_changes,
+            options,
+        } => flow::looping::run(&project, None, adopt_changes, options),
         flow::AliasCommand::Validate(format) => flow::validate(&project, format.json),
     }
 }
 
 fn dispatch(project: &Project, cli: Cli) -> Result<u8> {
     // A broken config is reported by the command itself.
-    strings::set_language(
-        project.open().map_or_else(|_| Language::of_locale(), |workspace| workspace.settings.language),
-    );
+    strings::set_language(project.open().map_or_else(
+        |_| Language::of_locale(),
+        |workspace| workspace.settings.language,
+    ));
     match cli.command {
         None => app::open(project, cli.reopen),
         Some(Command::Demo) => app::demo(),
         Some(Command::Agent) => block_on(builtin::serve(agent_home)).map(|()| 0),
-        Some(Command::Run { workflow, prompt, prompt_file, adopt_changes, options, steps }) => {
-            headless::run(project, workflow, prompt, prompt_file, adopt_changes, options, steps)
-        }
-        Some(Command::Wizard { name, print, options, steps }) => headless::wizard(project, name, print, options, steps),
-        Some(Command::Resume { run, adopt_changes, options }) => {
-            headless::resume(project, run, adopt_changes, options).map(|(_, code)| code)
-        }
+        Some(Command::Run {
+            workflow,
+            prompt,
+            prompt_file,
+            adopt_changes,
+            options,
+            steps,
+        }) => headless::run(
+            project,
+            workflow,
+            prompt,
+            prompt_file,
+            adopt_changes,
+            options,
+            steps,
+        ),
+        Some(Command::Wizard {
+            name,
+            print,
+            options,
+            steps,
+        }) => headless::wizard(project, name, print, options, steps),
+        Some(Command::Resume {
+            run,
+            adopt_changes,
+            options,
+        }) => headless::resume(project, run, adopt_changes, options).map(|(_, code)| code),
         Some(Command::Flow(command)) => Ok(flow::run(project, command, None)),
         Some(Command::Runs { json }) => Ok(history::runs(project, json)),
         Some(Command::Show { run, json }) => history::show(project, run.as_deref(), json),
         Some(Command::Validate(format)) => Ok(setup::validate(project, format.json)),
-        Some(Command::Intact { base, revision, format }) => {
-            intact::compare(project, &base, revision.as_deref(), format.json)
-        }
-        Some(Command::Rewind { step, run, yes, undo: _ }) => {
-            undo::rewind(project, step.as_deref(), run.as_deref(), yes)
-        }
+        Some(Command::Intact {
+            base,
+            revision,
+            format,
+        }) => intact::compare(project, &base, revision.as_deref(), format.json),
+        Some(Command::Rewind {
+            step,
+            run,
+            yes,
+            undo: _,
+        }) => undo::rewind(project, step.as_deref(), run.as_deref(), yes),
         Some(Command::Worktree { action, run }) => undo::settle(project, run.as_deref(), action),
-        Some(Command::Clean { older_than, dry_run }) => undo::clean(project, older_than, dry_run),
+        Some(Command::Clean {
+            older_than,
+            dry_run,
+        }) => undo::clean(project, older_than, dry_run),
         Some(Command::Review(options)) => Ok(review::review(project, options)),
         Some(Command::Guard(action)) => guard::run(project, action),
         Some(Command::Mcp(action)) => mcp::run(project, action),
-        Some(Command::Commit { options, shared }) => Ok(git_agent::commit(project, *options, &shared, false)),
-        Some(Command::Related { options, shared }) => Ok(git_agent::related(project, options, &shared)),
-        Some(Command::GitAgent { arguments }) => Ok(git_agent::main(project, arguments.into_iter())),
+        Some(Command::Commit { options, shared }) => {
+            Ok(git_agent::commit(project, *options, &shared, false))
+        }
+        Some(Command::Related { options, shared }) => {
+            Ok(git_agent::related(project, options, &shared))
+        }
+        Some(Command::GitAgent { arguments }) => {
+            Ok(git_agent::main(project, arguments.into_iter()))
+        }
         Some(Command::Completions { shell }) => Ok(output::completions(shell, Cli::command())),
         Some(Command::Trust) => setup::trust(project),
         Some(Command::Doctor { cache: true }) => block_on(cache::probe(project)),
@@ -340,14 +406,21 @@ fn agent_home(folder: &std::path::Path) -> Result<builtin::Home> {
     Ok(builtin::Home {
         settings: project.open()?.settings,
         conversations: project.state_folder("conversations")?,
-        places: crate::config::Places { root: Project::at(folder).places.root, ..project.places },
+        places: crate::config::Places {
+            root: Project::at(folder).places.root,
+            ..project.places
+        },
     })
 }
 
 /// Runs `work` on this thread, with one more for the background task.
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let tasks = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
-    let tasks = tasks.map_err(|error| Problem::new(format!("cannot start the background task: {error}")))?;
+    let tasks = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build();
+    let tasks = tasks
+        .map_err(|error| Problem::new(format!("cannot start the background task: {error}")))?;
     let result = tasks.block_on(work);
     // A diff that is still loading is of no use now.
     tasks.shutdown_background();
@@ -364,8 +437,11 @@ mod tests {
         flow::Alias::command().debug_assert();
         let words: Vec<&str> = HELP.split([' ', ',', '\n']).collect();
         let cli = Cli::command();
-        let missing: Vec<_> =
-            cli.get_subcommands().map(|command| command.get_name()).filter(|name| !words.contains(name)).collect();
+        let missing: Vec<_> = cli
+            .get_subcommands()
+            .map(|command| command.get_name())
+            .filter(|name| !words.contains(name))
+            .collect();
         assert_eq!(missing, Vec::<&str>::new());
         assert!(HELP.lines().count() <= 38);
     }

@@ -28,7 +28,11 @@ pub fn json(value: &serde_json::Value) {
     let mut escaped = String::new();
     // JSON itself escapes only the first 32 control codes.
     for c in value.to_string().chars() {
-        if text::is_unsafe(c) { escaped += &format!("\\u{:04x}", c as u32) } else { escaped.push(c) }
+        if text::is_unsafe(c) {
+            escaped += &format!("\\u{:04x}", c as u32)
+        } else {
+            escaped.push(c)
+        }
     }
     line(&escaped);
 }

@@ -28,7 +28,12 @@ pub struct Options {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     last: Option<u32>,
     /// What the reviewer should attend to above all
-    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        default_value = "",
+        hide_default_value = true
+    )]
     focus: String,
     /// Use this agent in place of the configured one
     #[arg(long, visible_alias = "tool", value_name = "NAME")]
@@ -48,13 +53,35 @@ pub fn review(project: &Project, options: Options) -> u8 {
     })
 }
 
-fn attempt(project: &Project, Options { base, commit, last, focus, agent, html, json }: Options) -> Result<u8> {
-    let scope = base.map(Scope::Branch).or(commit.map(Scope::Commit)).or(last.map(Scope::Last)).unwrap_or_default();
-    let (sheet, workspace) = (sheets::build(project, scope.clone(), false)?, project.open()?);
+fn attempt(
+    project: &Project,
+    Options {
+        base,
+        commit,
+        last,
+        focus,
+        agent,
+        html,
+        json,
+    }: Options,
+) -> Result<u8> {
+    let scope = base
+        .map(Scope::Branch)
+        .or(commit.map(Scope::Commit))
+        .or(last.map(Scope::Last))
+        .unwrap_or_default();
+    let (sheet, workspace) = (
+        sheets::build(project, scope.clone(), false)?,
+        project.open()?,
+    );
     if sheet.files.is_empty() && sheet.left_out.is_empty() {
         output::progress(&sheets::nothing_in(&sheet).to_string());
         let nothing = Reviewed {
-            sheet: crate::review::Sheet { notes: Vec::new(), summary: String::new(), ..sheet },
+            sheet: crate::review::Sheet {
+                notes: Vec::new(),
+                summary: String::new(),
+                ..sheet
+            },
             left_out: Vec::new(),
             doubts: Vec::new(),
             usage: Default::default(),
@@ -63,14 +90,25 @@ fn attempt(project: &Project, Options { base, commit, last, focus, agent, html, 
         return Ok(0);
     }
     workspace.warnings().iter().for_each(output::warning);
-    let ((ui, mut events), cancel, mut printer) =
-        (Ui::new(false), CancellationToken::new(), Printer { json: false, run: None });
+    let ((ui, mut events), cancel, mut printer) = (
+        Ui::new(false),
+        CancellationToken::new(),
+        Printer {
+            json: false,
+            run: None,
+        },
+    );
     let reviewed = block_on(async {
         let mut signals = Signals::stop_requests()?;
         let mut reviewing = std::pin::pin!(asking::review(
             &workspace,
             &ui,
-            Ask { scope, focus, agent, channel: Channel::Hidden },
+            Ask {
+                scope,
+                focus,
+                agent,
+                channel: Channel::Hidden
+            },
             sheet,
             &cancel
         ));
@@ -83,15 +121,20 @@ fn attempt(project: &Project, Options { base, commit, last, focus, agent, html, 
             }
         }
     })?;
-    let Some(reviewed) = reviewed else { return Ok(Outcome::Cancelled.exit_code()) };
+    let Some(reviewed) = reviewed else {
+        return Ok(Outcome::Cancelled.exit_code());
+    };
     if json {
         output::json(&as_json(&reviewed))
     } else {
         output::line(&as_text(&reviewed))
     }
     if let Some(file) = html {
-        let page =
-            asking::html(&workspace, &reviewed.sheet, &[reviewed.doubts.clone(), reviewed.left_out.clone()].concat())?;
+        let page = asking::html(
+            &workspace,
+            &reviewed.sheet,
+            &[reviewed.doubts.clone(), reviewed.left_out.clone()].concat(),
+        )?;
         files::replace(&file, page.as_bytes())?;
         output::progress(&t!("review.report", file = file.display()));
     }
@@ -99,7 +142,11 @@ fn attempt(project: &Project, Options { base, commit, last, focus, agent, html, 
 }
 
 fn outcome(reviewed: &Reviewed) -> Outcome {
-    if reviewed.passes() { Outcome::Passed } else { Outcome::Unverified }
+    if reviewed.passes() {
+        Outcome::Passed
+    } else {
+        Outcome::Unverified
+    }
 }
 
 fn as_json(reviewed: &Reviewed) -> Value {
@@ -116,8 +163,14 @@ fn as_json(reviewed: &Reviewed) -> Value {
 }
 
 fn as_text(reviewed: &Reviewed) -> String {
-    let mut lines =
-        vec![format!("{} {}", outcome(reviewed).status().glyph(), reviewed.headline()), reviewed.sheet.summary.clone()];
+    let mut lines = vec![
+        format!(
+            "{} {}",
+            outcome(reviewed).status().glyph(),
+            reviewed.headline()
+        ),
+        reviewed.sheet.summary.clone(),
+    ];
     lines.extend(reviewed.doubts.iter().cloned());
     for finding in reviewed.open_findings() {
         lines.extend([
@@ -125,10 +178,13 @@ fn as_text(reviewed: &Reviewed) -> String {
             textwrap::indent(&text::clean(&finding.detail), "  "),
         ]);
     }
-    lines.extend(
-        (!reviewed.left_out.is_empty())
-            .then(|| format!("\n{}:\n  {}", t!("review.left_out"), reviewed.left_out.join("\n  "))),
-    );
+    lines.extend((!reviewed.left_out.is_empty()).then(|| {
+        format!(
+            "\n{}:\n  {}",
+            t!("review.left_out"),
+            reviewed.left_out.join("\n  ")
+        )
+    }));
     lines.retain(|line| !line.is_empty());
     lines.join("\n")
 }

@@ -12,35 +12,53 @@ use serde_json::json;
 pub fn validate(project: &Project, json: bool) -> u8 {
     let check = |workspace: Workspace| {
         let mut found = runtime::validate(&workspace);
-        found.errors.extend(crate::tui::Keymap::with(&workspace.settings.terminal.keys).1);
+        found
+            .errors
+            .extend(crate::tui::Keymap::with(&workspace.settings.terminal.keys).1);
         found
     };
-    let found =
-        project.open().map_or_else(|problem| Validation { errors: problem.each(), ..Validation::default() }, check);
+    let found = project.open().map_or_else(
+        |problem| Validation {
+            errors: problem.each(),
+            ..Validation::default()
+        },
+        check,
+    );
     if json {
-        let list = |problems: &[Problem]| problems.iter().map(output::problem_json).collect::<Vec<_>>();
+        let list = |problems: &[Problem]| {
+            problems
+                .iter()
+                .map(output::problem_json)
+                .collect::<Vec<_>>()
+        };
         output::json(
             &json!({"valid": found.errors.is_empty(), "errors": list(&found.errors), "warnings": list(&found.warnings)}),
         );
     } else {
         found.warnings.iter().for_each(output::warning);
         found.errors.iter().for_each(output::error);
-        found.errors.is_empty().then(|| output::line(&t!("cli.valid", count = found.checked)));
+        found
+            .errors
+            .is_empty()
+            .then(|| output::line(&t!("cli.valid", count = found.checked)));
     }
     if found.errors.is_empty() { 0 } else { NO_RUN }
 }
 
 pub fn trust(project: &Project) -> Result<u8> {
     if std::env::var_os("DEVDECK_ROLE").is_some() {
-        return Err(
-            Problem::new("an agent or a gate cannot grant trust").hint("run `devdeck trust` in a terminal of your own")
-        );
+        return Err(Problem::new("an agent or a gate cannot grant trust")
+            .hint("run `devdeck trust` in a terminal of your own"));
     }
     match project.open()?.settings.untrusted {
         None => output::line(&t!("trust.nothing")),
         Some(restricted) => {
             restricted.grant()?;
-            output::line(&format!("{}\n{}", text::reveal(&restricted.as_toml()), t!("trust.granted")));
+            output::line(&format!(
+                "{}\n{}",
+                text::reveal(&restricted.as_toml()),
+                t!("trust.granted")
+            ));
         }
     }
     Ok(0)
@@ -81,13 +99,22 @@ pub fn doctor(project: &Project) -> u8 {
         .flatten()
         .map(|folder| folder.join("config.toml"));
     for file in files {
-        let (status, key) =
-            if file.exists() { (Status::Passed, "doctor.config") } else { (Status::Pending, "doctor.no_config") };
+        let (status, key) = if file.exists() {
+            (Status::Passed, "doctor.config")
+        } else {
+            (Status::Pending, "doctor.no_config")
+        };
         row(status, "config", &t!(key, path = file.display()));
     }
     let found = runtime::validate(&workspace);
-    found.warnings.iter().for_each(|warning| row(Status::Unverified, "config", warning));
-    found.errors.iter().for_each(|error| row(Status::Failed, "config", error));
+    found
+        .warnings
+        .iter()
+        .for_each(|warning| row(Status::Unverified, "config", warning));
+    found
+        .errors
+        .iter()
+        .for_each(|error| row(Status::Failed, "config", error));
 
     let describe = |agent: Agent| {
         [Some(agent.spec.name), agent.wish.model, agent.wish.thinking]
@@ -96,7 +123,10 @@ pub fn doctor(project: &Project) -> u8 {
             .collect::<Vec<_>>()
             .join(" · ")
     };
-    required("main agent", workspace.agent(Workspace::MAIN, None).map(describe));
+    required(
+        "main agent",
+        workspace.agent(Workspace::MAIN, None).map(describe),
+    );
     for (role, _) in workspace
         .settings
         .roles
@@ -109,45 +139,93 @@ pub fn doctor(project: &Project) -> u8 {
         row(Status::Passed, name, command);
     }
     if !workspace.settings.commands.contains_key("test") {
-        row(Status::Unverified, "test", &t!("run.no_command", name = "test"));
+        row(
+            Status::Unverified,
+            "test",
+            &t!("run.no_command", name = "test"),
+        );
     }
 
     match crate::capability::browser::program(workspace.settings.browser.program.as_deref()) {
         Ok(program) => row(Status::Passed, "browser", &program),
         Err(_) => row(Status::Pending, "browser", &t!("doctor.no_browser")),
     }
-    for server in workspace.settings.mcp.values().filter(|server| server.enabled) {
+    for server in workspace
+        .settings
+        .mcp
+        .values()
+        .filter(|server| server.enabled)
+    {
         let found = server.expanded().and_then(|own| {
-            let launch =
-                crate::sys::process::Launch { command: own.command, env: own.env, ..workspace.helper_launch() };
+            let launch = crate::sys::process::Launch {
+                command: own.command,
+                env: own.env,
+                ..workspace.helper_launch()
+            };
             let path = launch.locate().map(|path| path.display().to_string());
-            server.url.clone().or(path).ok_or_else(|| t!("doctor.no_program", program = launch.command.join(" ")))
+            server
+                .url
+                .clone()
+                .or(path)
+                .ok_or_else(|| t!("doctor.no_program", program = launch.command.join(" ")))
         });
-        let status = if found.is_ok() { Status::Passed } else { Status::Unverified };
-        row(status, "mcp", &format!("{}: {}", server.name, found.unwrap_or_else(|why| why)));
+        let status = if found.is_ok() {
+            Status::Passed
+        } else {
+            Status::Unverified
+        };
+        row(
+            status,
+            "mcp",
+            &format!("{}: {}", server.name, found.unwrap_or_else(|why| why)),
+        );
     }
 
     output::line(&format!("\n{}", t!("doctor.agents")));
     for spec in workspace.settings.agents.values() {
         let agent = Agent::new(spec.clone());
-        let unasked = if agent.asks() { spec.unasked.clone() } else { Some(t!("doctor.everything")) };
+        let unasked = if agent.asks() {
+            spec.unasked.clone()
+        } else {
+            Some(t!("doctor.everything"))
+        };
         let unasked = unasked
             .map(|what| format!("\n  {}", t!("agent.unasked", name = spec.name, what = what)))
             .unwrap_or_default();
         match (agent.locate(project.root()), &spec.install) {
-            (Ok(_), _) if spec.is_builtin() => row(Status::Passed, &spec.name, &t!("doctor.builtin")),
-            (Ok(path), _) => row(Status::Passed, &spec.name, &format!("{}{unasked}", path.display())),
-            (Err(_), Some(install)) => row(Status::Pending, &spec.name, &t!("doctor.install", command = install)),
+            (Ok(_), _) if spec.is_builtin() => {
+                row(Status::Passed, &spec.name, &t!("doctor.builtin"))
+            }
+            (Ok(path), _) => row(
+                Status::Passed,
+                &spec.name,
+                &format!("{}{unasked}", path.display()),
+            ),
+            (Err(_), Some(install)) => row(
+                Status::Pending,
+                &spec.name,
+                &t!("doctor.install", command = install),
+            ),
             (Err(problem), None) => row(Status::Pending, &spec.name, &problem),
         }
     }
     output::line(&format!("\n{}", t!("doctor.providers")));
     for provider in workspace.settings.providers.values() {
         match provider.key() {
-            Ok(key) if key.is_some() || provider.configured => row(Status::Passed, &provider.name, &provider.base_url),
+            Ok(key) if key.is_some() || provider.configured => {
+                row(Status::Passed, &provider.name, &provider.base_url)
+            }
             Ok(_) => row(Status::Pending, &provider.name, &provider.base_url),
-            Err(problem) => row(Status::Pending, &provider.name, &problem.hint.unwrap_or(problem.message)),
+            Err(problem) => row(
+                Status::Pending,
+                &provider.name,
+                &problem.hint.unwrap_or(problem.message),
+            ),
         }
     }
-    if found.errors.is_empty() { code } else { NO_RUN }
+    if found.errors.is_empty() {
+        code
+    } else {
+        NO_RUN
+    }
 }

@@ -52,13 +52,21 @@ impl Made {
         if self.rewritten.is_empty() {
             String::new()
         } else {
-            format!("\n{}", crate::t!("commit.rewritten", files = text::listed(&self.rewritten)))
+            format!(
+                "\n{}",
+                crate::t!("commit.rewritten", files = text::listed(&self.rewritten))
+            )
         }
     }
 }
 
 /// Touches nothing of the user's.
-pub fn steps(repo: &Repo, changes: &Changes, plan: &Plan, trailers: &[String]) -> Result<Vec<Step>> {
+pub fn steps(
+    repo: &Repo,
+    changes: &Changes,
+    plan: &Plan,
+    trailers: &[String],
+) -> Result<Vec<Step>> {
     let mut steps: Vec<Step> = Vec::new();
     for (at, message) in plan.messages.iter().enumerate() {
         if message.trim().is_empty() {
@@ -69,14 +77,27 @@ pub fn steps(repo: &Repo, changes: &Changes, plan: &Plan, trailers: &[String]) -
             let stored = item
                 .unstored
                 .as_ref()
-                .map(|path| repo.version_of(path).map(|version| vec![(path.clone(), version)]))
+                .map(|path| {
+                    repo.version_of(path)
+                        .map(|version| vec![(path.clone(), version)])
+                })
                 .transpose()?;
             edits.extend(stored.clone().unwrap_or_else(|| item.edits.clone()));
             restaged.extend(stored.unwrap_or_else(|| item.restaged.clone()));
         }
         let from = steps.last().map_or(&changes.base, |last| &last.to).clone();
-        let (to, message) = (repo.tree_with(&from, edits.iter())?, repo.with_trailers(message, trailers)?);
-        steps.push(Step { message, files: plan.files_of(changes, at), from, to, edits, restaged });
+        let (to, message) = (
+            repo.tree_with(&from, edits.iter())?,
+            repo.with_trailers(message, trailers)?,
+        );
+        steps.push(Step {
+            message,
+            files: plan.files_of(changes, at),
+            from,
+            to,
+            edits,
+            restaged,
+        });
     }
     Ok(steps)
 }
@@ -85,15 +106,21 @@ impl Record {
     fn read(state: &Path) -> Result<Option<Self>> {
         let mut stored = None;
         if state.join(RECORD).exists() {
-            lines::read(&state.join(RECORD), "record of commits", VERSION, |record| stored = Some(record))?;
+            lines::read(
+                &state.join(RECORD),
+                "record of commits",
+                VERSION,
+                |record| stored = Some(record),
+            )?;
         }
         Ok(stored)
     }
 
     /// HEAD, if it is the batch's last commit and not somebody else's.
     fn own_head(&self, repo: &Repo) -> Option<String> {
-        let head =
-            repo.head().ok().filter(|head| Some(head) != self.before.as_ref() && self.branch == repo.named_branch())?;
+        let head = repo.head().ok().filter(|head| {
+            Some(head) != self.before.as_ref() && self.branch == repo.named_branch()
+        })?;
         let was_asked = self.staged.is_none() && repo.tree_of(&head).ok() == self.asked;
         (self.commits.last() == Some(&head) || was_asked).then_some(head)
     }
@@ -130,7 +157,11 @@ fn make(
     amends: bool,
     record: &mut Record,
 ) -> Result<Vec<Made>> {
-    let (mut tree, mut restaged, mut made) = (changes.base.clone(), BTreeMap::<PathBuf, _>::new(), Vec::new());
+    let (mut tree, mut restaged, mut made) = (
+        changes.base.clone(),
+        BTreeMap::<PathBuf, _>::new(),
+        Vec::new(),
+    );
     for step in steps {
         let wanted = repo.tree_with(&tree, step.edits.iter())?;
         restaged.extend(step.restaged.iter().cloned());
@@ -144,27 +175,55 @@ fn make(
         lines::Appender::create(&state.join(RECORD), record)?;
         tree = repo.tree_of("HEAD")?;
         let rewritten = repo.changed_paths(&wanted, &tree)?;
-        let names: Vec<String> = rewritten.iter().map(|(path, ..)| path.display().to_string()).collect();
-        if rewritten.iter().any(|(path, ..)| step.edits.iter().all(|(own, _)| own != path)) {
-            return Err(Problem::new(format!("a hook put other files into the commit: {}", text::listed(&names)))
-                .hint("add them to the plan, or correct the hook"));
+        let names: Vec<String> = rewritten
+            .iter()
+            .map(|(path, ..)| path.display().to_string())
+            .collect();
+        if rewritten
+            .iter()
+            .any(|(path, ..)| step.edits.iter().all(|(own, _)| own != path))
+        {
+            return Err(Problem::new(format!(
+                "a hook put other files into the commit: {}",
+                text::listed(&names)
+            ))
+            .hint("add them to the plan, or correct the hook"));
         }
-        restaged.extend(rewritten.into_iter().map(|(path, _, version)| (path, version)));
-        made.push(Made { commit: repo.head()?, said, rewritten: names });
+        restaged.extend(
+            rewritten
+                .into_iter()
+                .map(|(path, _, version)| (path, version)),
+        );
+        made.push(Made {
+            commit: repo.head()?,
+            said,
+            rewritten: names,
+        });
     }
     // What a file replaces goes before it.
-    let (removed, put): (Vec<Edit>, Vec<Edit>) = restaged.into_iter().partition(|(_, version)| version.is_none());
+    let (removed, put): (Vec<Edit>, Vec<Edit>) = restaged
+        .into_iter()
+        .partition(|(_, version)| version.is_none());
     repo.stage(&[removed, put].concat(), &tree).map(|()| made)
 }
 
 /// If it fails, HEAD and the index are as they were.
-pub fn apply(repo: &Repo, state: &Path, changes: &Changes, steps: &[Step], amends: bool) -> Result<Vec<Made>> {
+pub fn apply(
+    repo: &Repo,
+    state: &Path,
+    changes: &Changes,
+    steps: &[Step],
+    amends: bool,
+) -> Result<Vec<Made>> {
     let _alone = alone(state)?;
     repo.refuse_unfinished()?;
     if (repo.head().ok(), repo.staged_tree()?) != (changes.head.clone(), changes.staged.clone()) {
         return Err(moved());
     }
-    let (pending, earlier) = (state.join(INDEX).with_extension("new"), std::fs::read(state.join(RECORD)));
+    let (pending, earlier) = (
+        state.join(INDEX).with_extension("new"),
+        std::fs::read(state.join(RECORD)),
+    );
     repo.save_index(&pending)?;
     let mut record = Record {
         version: VERSION,
@@ -176,7 +235,9 @@ pub fn apply(repo: &Repo, state: &Path, changes: &Changes, steps: &[Step], amend
     };
     let made = make(repo, state, changes, steps, amends, &mut record).or_else(|problem| {
         let problem = match record.own_head(repo) {
-            Some(head) => repo.move_head(&head, record.before.as_deref()).map(|()| problem)?,
+            Some(head) => repo
+                .move_head(&head, record.before.as_deref())
+                .map(|()| problem)?,
             None if repo.head().ok() == record.before => problem,
             None => Problem::new(crate::t!("commit.overtaken", count = record.commits.len())),
         };
@@ -198,10 +259,13 @@ pub fn undo(repo: &Repo, state: &Path) -> Result<usize> {
     let _alone = alone(state)?;
     repo.refuse_unfinished()?;
     let record = Record::read(state)?.ok_or_else(|| {
-        Problem::new("there are no commits of devdeck's to take back").hint("`git reset --soft` takes back others")
+        Problem::new("there are no commits of devdeck's to take back")
+            .hint("`git reset --soft` takes back others")
     })?;
-    let elsewhere =
-        || Problem::new("HEAD has moved since devdeck's last commits").hint("`git reset --soft` takes back others");
+    let elsewhere = || {
+        Problem::new("HEAD has moved since devdeck's last commits")
+            .hint("`git reset --soft` takes back others")
+    };
     let head = record.own_head(repo).ok_or_else(elsewhere)?;
     if repo.is_pushed(record.commits.first().unwrap_or(&head))? {
         return Err(Problem::new("those commits are pushed").hint("use `git revert`"));

@@ -67,7 +67,10 @@ impl Hold {
 fn items(repo: &Repo, from: &Tree, to: &Tree, is_staged: bool) -> Result<Vec<Item>> {
     let mut by_name: HashMap<String, Vec<Edit>> = HashMap::new();
     for (path, _, new) in repo.changed_paths(from, to)? {
-        by_name.entry(path.to_string_lossy().into_owned()).or_default().push((path, new));
+        by_name
+            .entry(path.to_string_lossy().into_owned())
+            .or_default()
+            .push((path, new));
     }
     let item = |change: Change| {
         let mut take = |name: &String, version: Option<&Version>| {
@@ -106,25 +109,45 @@ fn carried(
         (Some(onto), Some(old), Some(new)) => [onto, old, new],
         _ => return Ok(None),
     };
-    let blobs = repo.blobs(all.iter().map(|version| version.id.as_str()), UNTRACKED_LIMIT)?;
-    let [Some(ours), Some(base), Some(theirs)] = all.map(|version| blobs.get(&version.id)) else { return Ok(None) };
-    let mode = all[if all[0].mode == all[1].mode { 2 } else { 0 }].mode.clone();
-    repo.merged(ours, base, theirs)?.map(|merged| Ok(Some(Version { mode, id: repo.store(&merged)? }))).transpose()
+    let blobs = repo.blobs(
+        all.iter().map(|version| version.id.as_str()),
+        UNTRACKED_LIMIT,
+    )?;
+    let [Some(ours), Some(base), Some(theirs)] = all.map(|version| blobs.get(&version.id)) else {
+        return Ok(None);
+    };
+    let mode = all[if all[0].mode == all[1].mode { 2 } else { 0 }]
+        .mode
+        .clone();
+    repo.merged(ours, base, theirs)?
+        .map(|merged| {
+            Ok(Some(Version {
+                mode,
+                id: repo.store(&merged)?,
+            }))
+        })
+        .transpose()
 }
 
 impl Changes {
     pub fn gather(repo: &Repo, scope: &Scope, secrets: &Secrets) -> Result<Self> {
         repo.refuse_unfinished()?;
         let head = repo.head().ok();
-        let mut changes =
-            Self { base: repo.tree_before("HEAD", 0)?, staged: repo.staged_tree()?, head, items: Vec::new() };
+        let mut changes = Self {
+            base: repo.tree_before("HEAD", 0)?,
+            staged: repo.staged_tree()?,
+            head,
+            items: Vec::new(),
+        };
         match scope {
             Scope::Run { base, last, paths } => changes.take_run(repo, base, last, paths)?,
             _ => changes.items = items(repo, &changes.base, &changes.staged, true)?,
         }
         if let Scope::Everything = scope {
             let (work, large) = repo.addable_tree()?;
-            changes.items.extend(items(repo, &changes.staged, &work, false)?);
+            changes
+                .items
+                .extend(items(repo, &changes.staged, &work, false)?);
             changes.items.extend(large.into_iter().map(|file| {
                 let change = Change {
                     path: file.display().to_string(),
@@ -150,7 +173,13 @@ impl Changes {
     }
 
     /// The run's changes are carried onto HEAD and onto the index, so that what was staged or dirty before stays so.
-    fn take_run(&mut self, repo: &Repo, base: &Tree, last: &Tree, paths: &BTreeSet<String>) -> Result<()> {
+    fn take_run(
+        &mut self,
+        repo: &Repo,
+        base: &Tree,
+        last: &Tree,
+        paths: &BTreeSet<String>,
+    ) -> Result<()> {
         let (committed, staged) = (repo.listing(&self.base)?, repo.listing(&self.staged)?);
         let (mut edits, mut restaged, mut mixed) = (Vec::new(), BTreeMap::new(), BTreeSet::new());
         for (path, old, new) in repo
@@ -158,10 +187,14 @@ impl Changes {
             .into_iter()
             .filter(|(path, ..)| paths.contains(path.to_string_lossy().as_ref()))
         {
-            let [in_head, in_index] = [&committed, &staged].map(|files| files.get(&path).map(|(version, _)| version));
+            let [in_head, in_index] =
+                [&committed, &staged].map(|files| files.get(&path).map(|(version, _)| version));
             let alone = carried(repo, in_head, old.as_ref(), new.as_ref())?;
-            let with_staged =
-                alone.as_ref().map(|alone| carried(repo, in_index, in_head, alone.as_ref())).transpose()?.flatten();
+            let with_staged = alone
+                .as_ref()
+                .map(|alone| carried(repo, in_index, in_head, alone.as_ref()))
+                .transpose()?
+                .flatten();
             // An agent may have staged its own work.
             let both = alone.zip(with_staged.or((in_index == new.as_ref()).then(|| new.clone())));
             mixed.extend(both.is_none().then(|| path.clone()));
@@ -169,45 +202,91 @@ impl Changes {
             restaged.insert(path.clone(), for_index);
             edits.push((path, version));
         }
-        self.items = items(repo, &self.base, &repo.tree_with(&self.base, edits.iter())?, false)?;
+        self.items = items(
+            repo,
+            &self.base,
+            &repo.tree_with(&self.base, edits.iter())?,
+            false,
+        )?;
         for item in &mut self.items {
-            item.restaged = item.edits.iter().filter_map(|(path, _)| restaged.remove_entry(path)).collect();
-            item.hold = item.edits.iter().any(|(path, _)| mixed.contains(path)).then_some(Hold::Mixed);
+            item.restaged = item
+                .edits
+                .iter()
+                .filter_map(|(path, _)| restaged.remove_entry(path))
+                .collect();
+            item.hold = item
+                .edits
+                .iter()
+                .any(|(path, _)| mixed.contains(path))
+                .then_some(Hold::Mixed);
         }
         Ok(())
     }
 
     fn screen(&mut self, repo: &Repo, secrets: &Secrets) -> Result<()> {
         // What was in a secret file stays secret under another name.
-        let named =
-            self.items.iter().filter(|item| item.change.paths().any(|path| guard::secrets::is_secret_file(path)));
+        let named = self.items.iter().filter(|item| {
+            item.change
+                .paths()
+                .any(|path| guard::secrets::is_secret_file(path))
+        });
         let moved = repo.blobs(
             named
                 .filter(|item| item.change.kind != ChangeKind::Modified)
                 .filter_map(|item| Some(item.change.old.as_ref()?.id.as_str())),
             UNTRACKED_LIMIT,
         )?;
-        let moved: Vec<_> = moved.values().map(|bytes| String::from_utf8_lossy(bytes)).collect();
-        let moved: BTreeSet<&str> = moved.iter().flat_map(|text| text.lines()).filter(|line| line.len() > 8).collect();
+        let moved: Vec<_> = moved
+            .values()
+            .map(|bytes| String::from_utf8_lossy(bytes))
+            .collect();
+        let moved: BTreeSet<&str> = moved
+            .iter()
+            .flat_map(|text| text.lines())
+            .filter(|line| line.len() > 8)
+            .collect();
         for batch in self.items.chunks_mut(200) {
-            let versions = batch.iter().flat_map(|item| [&item.change.old, &item.change.new]).flatten();
+            let versions = batch
+                .iter()
+                .flat_map(|item| [&item.change.old, &item.change.new])
+                .flatten();
             let blobs = repo.blobs(versions.map(|version| version.id.as_str()), UNTRACKED_LIMIT)?;
-            for Item { change, hold, is_opaque, .. } in batch {
+            for Item {
+                change,
+                hold,
+                is_opaque,
+                ..
+            } in batch
+            {
                 let text = |version: &Option<Version>| {
-                    version.as_ref().and_then(|own| blobs.get(&own.id)).map(|bytes| String::from_utf8_lossy(bytes))
+                    version
+                        .as_ref()
+                        .and_then(|own| blobs.get(&own.id))
+                        .map(|bytes| String::from_utf8_lossy(bytes))
                 };
                 let (old, new) = (text(&change.old).unwrap_or_default(), text(&change.new));
-                let is_secret =
-                    |line: &&str| secrets.are_in(line) || moved.contains(line) || guard::secrets::holds_token(line);
+                let is_secret = |line: &&str| {
+                    secrets.are_in(line)
+                        || moved.contains(line)
+                        || guard::secrets::holds_token(line)
+                };
                 let (had, is_named) = (
                     old.lines().filter(is_secret).collect::<BTreeSet<_>>(),
-                    change.paths().any(|path| guard::secrets::is_secret_file(path)),
+                    change
+                        .paths()
+                        .any(|path| guard::secrets::is_secret_file(path)),
                 );
-                let adds_secret =
-                    new.iter().flat_map(|new| new.lines()).filter(is_secret).any(|line| !had.contains(line));
-                let is_large = new.is_none() && change.new.as_ref().is_some_and(|new| !new.is_submodule());
-                *is_opaque |=
-                    is_named || is_large || !had.is_empty() || crate::review::generated::by_name(&change.path);
+                let adds_secret = new
+                    .iter()
+                    .flat_map(|new| new.lines())
+                    .filter(is_secret)
+                    .any(|line| !had.contains(line));
+                let is_large =
+                    new.is_none() && change.new.as_ref().is_some_and(|new| !new.is_submodule());
+                *is_opaque |= is_named
+                    || is_large
+                    || !had.is_empty()
+                    || crate::review::generated::by_name(&change.path);
                 *hold = match change.new != change.old && change.new.is_some() {
                     true if is_named || adds_secret => Some(Hold::Secret),
                     true if is_large => Some(Hold::Large),
@@ -221,7 +300,14 @@ impl Changes {
     /// The same for the same changes.
     pub fn fingerprint(&self, intent: &str) -> String {
         use sha2::Digest;
-        let each: Vec<_> = self.items.iter().map(|item| (&item.change, item.is_staged)).collect();
-        format!("{:x}", sha2::Sha256::digest(serde_json::json!([self.head, each, intent]).to_string()))
+        let each: Vec<_> = self
+            .items
+            .iter()
+            .map(|item| (&item.change, item.is_staged))
+            .collect();
+        format!(
+            "{:x}",
+            sha2::Sha256::digest(serde_json::json!([self.head, each, intent]).to_string())
+        )
     }
 }

@@ -56,11 +56,20 @@ pub struct Partner {
 pub fn parse(log: &str) -> Vec<Logged<'_>> {
     let (mut fields, mut commits) = (log.split('\0'), Vec::<Logged>::new());
     while let Some(field) = fields.next().map(|field| field.trim_start_matches('\n')) {
-        match (field.strip_prefix('\x01'), field.chars().next(), commits.last_mut()) {
-            (Some(header), ..) => commits.push(Logged { header, files: Vec::new() }),
+        match (
+            field.strip_prefix('\x01'),
+            field.chars().next(),
+            commits.last_mut(),
+        ) {
+            (Some(header), ..) => commits.push(Logged {
+                header,
+                files: Vec::new(),
+            }),
             (None, Some(status), Some(commit)) => {
                 let from = if status == 'R' { fields.next() } else { None };
-                commit.files.extend(fields.next().map(|path| (status, path, from)));
+                commit
+                    .files
+                    .extend(fields.next().map(|path| (status, path, from)));
             }
             _ => {}
         }
@@ -71,29 +80,47 @@ pub fn parse(log: &str) -> Vec<Logged<'_>> {
 pub fn is_changelog(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
     let (stem, ending) = name.split_once('.').unwrap_or((&name, ""));
-    ["changelog", "changes", "history", "news", "releases", "release_notes"].contains(&stem)
+    [
+        "changelog",
+        "changes",
+        "history",
+        "news",
+        "releases",
+        "release_notes",
+    ]
+    .contains(&stem)
         && ["", "md", "rst", "txt", "adoc"].contains(&ending)
 }
 
 impl History {
     /// The file that has this name now.
     fn holder(&self, name: &str) -> Option<usize> {
-        self.ids.get(name).copied().filter(|id| self.names[*id] == name)
+        self.ids
+            .get(name)
+            .copied()
+            .filter(|id| self.names[*id] == name)
     }
 
     pub fn learn(&mut self, logged: &Logged) {
         let mut files = Vec::new();
         for (status, path, from) in &logged.files {
             // An edit from a branch that did not know of a rename is still to the same file.
-            let by_old_name = self.ids.get(*path).copied().filter(|_| *status != 'A' && from.is_none());
+            let by_old_name = self
+                .ids
+                .get(*path)
+                .copied()
+                .filter(|_| *status != 'A' && from.is_none());
             let id = from
                 .and_then(|from| self.holder(from))
                 .or(self.holder(path))
                 .or(by_old_name)
                 .unwrap_or(self.names.len());
             if Some(id) != by_old_name {
-                self.holder(path).into_iter().for_each(|replaced| self.names[replaced].clear());
-                self.names.resize(self.names.len().max(id + 1), String::new());
+                self.holder(path)
+                    .into_iter()
+                    .for_each(|replaced| self.names[replaced].clear());
+                self.names
+                    .resize(self.names.len().max(id + 1), String::new());
                 (*path).clone_into(&mut self.names[id]);
                 self.ids.insert((*path).to_owned(), id);
             }
@@ -101,9 +128,10 @@ impl History {
         }
         files.sort_unstable();
         files.dedup();
-        if let ([sha, time, author, subject], 1..=FILES_LIMIT) =
-            (&logged.header.splitn(4, ' ').collect::<Vec<_>>()[..], files.len())
-        {
+        if let ([sha, time, author, subject], 1..=FILES_LIMIT) = (
+            &logged.header.splitn(4, ' ').collect::<Vec<_>>()[..],
+            files.len(),
+        ) {
             self.authors.insert((*author).to_owned());
             self.commits.push(Commit(
                 (*sha).to_owned(),
@@ -116,32 +144,58 @@ impl History {
 
     /// Best first. A shared commit counts for more the newer and the smaller it is.
     pub fn partners(&self, seeds: &BTreeSet<usize>, min_count: u32) -> Vec<Partner> {
-        let (now, mut popularity) = (self.commits.last().map_or(0, |last| last.1), vec![0.0_f64; self.names.len()]);
-        let (mut totals, mut pairs) =
-            (HashMap::<usize, f64>::new(), BTreeMap::<(usize, usize), (f64, f64, u32)>::new());
+        let (now, mut popularity) = (
+            self.commits.last().map_or(0, |last| last.1),
+            vec![0.0_f64; self.names.len()],
+        );
+        let (mut totals, mut pairs) = (
+            HashMap::<usize, f64>::new(),
+            BTreeMap::<(usize, usize), (f64, f64, u32)>::new(),
+        );
         for Commit(_, time, _, files) in &self.commits {
-            let weight = 1.0 / (1.0 + now.saturating_sub(*time).max(0) as f64 / 86_400.0 / HALF_WEIGHT_DAYS);
+            let weight =
+                1.0 / (1.0 + now.saturating_sub(*time).max(0) as f64 / 86_400.0 / HALF_WEIGHT_DAYS);
             files.iter().for_each(|file| popularity[*file] += 1.0);
             for seed in files.iter().filter(|file| seeds.contains(file)) {
                 *totals.entry(*seed).or_default() += weight;
                 for file in files.iter().filter(|file| !seeds.contains(file)) {
                     let (shared, telling, count) = pairs.entry((*file, *seed)).or_default();
-                    (*shared, *telling, *count) =
-                        (*shared + weight, *telling + weight / (files.len() - 1) as f64, *count + 1);
+                    (*shared, *telling, *count) = (
+                        *shared + weight,
+                        *telling + weight / (files.len() - 1) as f64,
+                        *count + 1,
+                    );
                 }
             }
         }
         let mut partners = BTreeMap::<usize, Partner>::new();
-        for ((file, seed), (shared, telling, count)) in pairs.into_iter().filter(|(_, (.., count))| *count >= min_count)
+        for ((file, seed), (shared, telling, count)) in pairs
+            .into_iter()
+            .filter(|(_, (.., count))| *count >= min_count)
         {
-            let partner = partners.entry(file).or_insert_with(|| Partner { file, ..Partner::default() });
-            let share = if is_changelog(&self.names[file]) { CHANGELOG_SHARE } else { 1.0 };
-            partner.score += share * telling / totals[&seed] / popularity[file].powf(POPULARITY_POWER);
-            (partner.strength, partner.count) = (partner.strength.max(shared / totals[&seed]), partner.count + count);
+            let partner = partners.entry(file).or_insert_with(|| Partner {
+                file,
+                ..Partner::default()
+            });
+            let share = if is_changelog(&self.names[file]) {
+                CHANGELOG_SHARE
+            } else {
+                1.0
+            };
+            partner.score +=
+                share * telling / totals[&seed] / popularity[file].powf(POPULARITY_POWER);
+            (partner.strength, partner.count) = (
+                partner.strength.max(shared / totals[&seed]),
+                partner.count + count,
+            );
             partner.seeds.push(seed);
         }
         let mut ranked: Vec<Partner> = partners.into_values().collect();
-        ranked.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| self.names[a.file].cmp(&self.names[b.file])));
+        ranked.sort_by(|a, b| {
+            b.score
+                .total_cmp(&a.score)
+                .then_with(|| self.names[a.file].cmp(&self.names[b.file]))
+        });
         ranked
     }
 }

@@ -3,25 +3,33 @@
 use crate::t;
 
 pub const TITLE_LIMIT: usize = 50;
-const TYPES: [&str; 11] =
-    ["feat", "fix", "docs", "style", "refactor", "perf", "test", "chore", "build", "ci", "revert"];
+const TYPES: [&str; 11] = [
+    "feat", "fix", "docs", "style", "refactor", "perf", "test", "chore", "build", "ci", "revert",
+];
 
 /// A Conventional Commit's scope, if it has one, and its text.
 pub fn parse_title(title: &str) -> Option<(Option<&str>, &str)> {
-    let (head, text) = title.split_once(": ").filter(|(_, text)| !text.trim().is_empty())?;
+    let (head, text) = title
+        .split_once(": ")
+        .filter(|(_, text)| !text.trim().is_empty())?;
     let head = head.strip_suffix('!').unwrap_or(head);
     let (kind, scope) = head
         .strip_suffix(')')
         .and_then(|head| head.split_once('('))
         .map_or((head, None), |(kind, scope)| (kind, Some(scope)));
-    let is_plain =
-        |scope: &str| !scope.is_empty() && scope.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_' | '-'));
+    let is_plain = |scope: &str| {
+        !scope.is_empty()
+            && scope
+                .chars()
+                .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_' | '-'))
+    };
     (TYPES.contains(&kind) && scope.is_none_or(is_plain)).then_some((scope, text))
 }
 
 fn is_footer(line: &str) -> bool {
     line.split_once(':').is_some_and(|(key, _)| {
-        key == "BREAKING CHANGE" || (!key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))
+        key == "BREAKING CHANGE"
+            || (!key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))
     })
 }
 
@@ -30,12 +38,18 @@ pub fn faults(message: &str, scopes: &[&str]) -> Vec<String> {
     let lines: Vec<&str> = message.lines().collect();
     let title = lines.first().copied().unwrap_or_default();
     let (scope, text) = parse_title(title).unwrap_or((None, ""));
-    let after_bullets = lines.iter().rposition(|line| line.starts_with("- ")).map(|last| &lines[last + 1..]);
-    let explains =
-        |rest: &[&str]| rest.iter().any(|line| !line.trim().is_empty() && !line.starts_with("  ") && !is_footer(line));
+    let after_bullets = lines
+        .iter()
+        .rposition(|line| line.starts_with("- "))
+        .map(|last| &lines[last + 1..]);
+    let explains = |rest: &[&str]| {
+        rest.iter()
+            .any(|line| !line.trim().is_empty() && !line.starts_with("  ") && !is_footer(line))
+    };
     let is_empty_credit = |line: &&str| line.trim().eq_ignore_ascii_case("co-authored-by:");
     let broken = [
-        text.is_empty().then(|| t!("rule.form", types = TYPES.join(", "))),
+        text.is_empty()
+            .then(|| t!("rule.form", types = TYPES.join(", "))),
         scope
             .filter(|scope| !scopes.is_empty() && !scopes.contains(scope))
             .map(|_| t!("rule.scope", scopes = scopes.join(", "))),
@@ -43,7 +57,10 @@ pub fn faults(message: &str, scopes: &[&str]) -> Vec<String> {
         title.ends_with('.').then(|| t!("rule.period")),
         // Other languages need their capitals.
         (message.is_ascii() && text.contains(char::is_uppercase)).then(|| t!("rule.capitals")),
-        lines.get(1).is_some_and(|second| !second.trim().is_empty()).then(|| t!("rule.blank")),
+        lines
+            .get(1)
+            .is_some_and(|second| !second.trim().is_empty())
+            .then(|| t!("rule.blank")),
         (!after_bullets.is_some_and(explains)).then(|| t!("rule.body")),
         lines.iter().any(is_empty_credit).then(|| t!("rule.credit")),
     ];
@@ -60,12 +77,25 @@ mod tests {
         let body = "\n\n- add it\n\nIt was missing.\n\nCo-Authored-By: A";
         let long = format!("fix: {}", "修".repeat(45));
         assert_eq!(
-            ["feat(cli)!: add x", "docs: add x", "fix: 修复 CSV 导出", &long].map(|title| count(title, body)),
+            [
+                "feat(cli)!: add x",
+                "docs: add x",
+                "fix: 修复 CSV 导出",
+                &long
+            ]
+            .map(|title| count(title, body)),
             [0; 4]
         );
         assert_eq!(
-            ["Add x", "feat(web): add x", "feat(Cli): x", "fix: add X", "fix: x.", &(long + "a")]
-                .map(|title| count(title, body)),
+            [
+                "Add x",
+                "feat(web): add x",
+                "feat(Cli): x",
+                "fix: add X",
+                "fix: x.",
+                &(long + "a")
+            ]
+            .map(|title| count(title, body)),
             [1; 6]
         );
         let bodies = [

@@ -49,7 +49,12 @@ pub struct Shared {
 
 impl Default for Query {
     fn default() -> Self {
-        Self { depth: 1, top: 20, min_count: cochange::USUAL_MIN_COUNT, only_tests: false }
+        Self {
+            depth: 1,
+            top: 20,
+            min_count: cochange::USUAL_MIN_COUNT,
+            only_tests: false,
+        }
     }
 }
 
@@ -67,24 +72,47 @@ impl Related {
 fn is_test(path: &str) -> bool {
     let path = path.to_lowercase();
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
-    ["_test.", ".test.", ".spec.", "_spec."].iter().any(|mark| name.contains(mark))
-        || ["test_", "spec_"].iter().any(|start| name.starts_with(start))
-        || folders.split('/').any(|folder| TEST_FOLDERS.contains(&folder))
+    ["_test.", ".test.", ".spec.", "_spec."]
+        .iter()
+        .any(|mark| name.contains(mark))
+        || ["test_", "spec_"]
+            .iter()
+            .any(|start| name.starts_with(start))
+        || folders
+            .split('/')
+            .any(|folder| TEST_FOLDERS.contains(&folder))
 }
 
 /// Paths as they were typed in `here`, from the root. A folder gives its files, and no path gives what has changed.
 pub fn seeds(repo: &Repo, here: &Path, typed: &[String]) -> Result<Vec<String>> {
-    let mut seeds = if typed.is_empty() { repo.dirty_paths()? } else { Vec::new() };
+    let mut seeds = if typed.is_empty() {
+        repo.dirty_paths()?
+    } else {
+        Vec::new()
+    };
     for path in typed {
         let mut whole = PathBuf::new();
-        here.join(path)
-            .components()
-            .for_each(|part| if part == Component::ParentDir { _ = whole.pop() } else { whole.push(part) });
-        let real = if whole.starts_with(&repo.root) { whole } else { whole.canonicalize().unwrap_or(whole) };
-        let outside = |_| Problem::new(format!("{path} is outside the repository")).hint("name a file in it");
+        here.join(path).components().for_each(|part| {
+            if part == Component::ParentDir {
+                _ = whole.pop()
+            } else {
+                whole.push(part)
+            }
+        });
+        let real = if whole.starts_with(&repo.root) {
+            whole
+        } else {
+            whole.canonicalize().unwrap_or(whole)
+        };
+        let outside =
+            |_| Problem::new(format!("{path} is outside the repository")).hint("name a file in it");
         let inner = real.strip_prefix(&repo.root).map_err(outside)?;
         match real.is_dir() {
-            true => seeds.extend(repo.files()?.into_iter().filter(|file| Path::new(file).starts_with(inner))),
+            true => seeds.extend(
+                repo.files()?
+                    .into_iter()
+                    .filter(|file| Path::new(file).starts_with(inner)),
+            ),
             false => seeds.push(inner.display().to_string()),
         }
     }
@@ -102,23 +130,45 @@ impl Index {
     }
 
     fn stored(repo: &Repo) -> Option<Self> {
-        let index: Self = serde_json::from_str(&std::fs::read_to_string(Self::file(repo)).ok()?).ok()?;
-        let History { names, ids, commits, .. } = &index.history;
-        let is_sound = commits.iter().flat_map(|commit| &commit.3).chain(ids.values()).all(|id| *id < names.len());
+        let index: Self =
+            serde_json::from_str(&std::fs::read_to_string(Self::file(repo)).ok()?).ok()?;
+        let History {
+            names,
+            ids,
+            commits,
+            ..
+        } = &index.history;
+        let is_sound = commits
+            .iter()
+            .flat_map(|commit| &commit.3)
+            .chain(ids.values())
+            .all(|id| *id < names.len());
         (index.version == VERSION && is_sound).then_some(index)
     }
 
     /// It is only a cache: one that cannot be read is made again, and one that cannot be written is done without.
     pub fn open(repo: &Repo, anew: bool) -> Result<Self> {
-        let Ok(head) = repo.head() else { return Ok(Self::default()) };
-        let stored = Self::stored(repo).filter(|old| !anew && (old.head == head || repo.is_ancestor(&old.head, &head)));
+        let Ok(head) = repo.head() else {
+            return Ok(Self::default());
+        };
+        let stored = Self::stored(repo)
+            .filter(|old| !anew && (old.head == head || repo.is_ancestor(&old.head, &head)));
         let mut index = stored.unwrap_or_default();
         if index.head != head {
-            let range = if index.head.is_empty() { head.clone() } else { format!("{}..{head}", index.head) };
+            let range = if index.head.is_empty() {
+                head.clone()
+            } else {
+                format!("{}..{head}", index.head)
+            };
             let log = repo.file_log(&cochange::LOG, &range, COMMITS_LIMIT)?;
-            cochange::parse(&String::from_utf8_lossy(&log)).iter().for_each(|logged| index.history.learn(logged));
+            cochange::parse(&String::from_utf8_lossy(&log))
+                .iter()
+                .for_each(|logged| index.history.learn(logged));
             (index.version, index.head) = (VERSION, head);
-            let _ = files::write_atomic(&Self::file(repo), &serde_json::to_vec(&index).unwrap_or_default());
+            let _ = files::write_atomic(
+                &Self::file(repo),
+                &serde_json::to_vec(&index).unwrap_or_default(),
+            );
         }
         Ok(index)
     }
@@ -128,7 +178,9 @@ impl Index {
         let index = Self::stored(repo);
         let (exists, Self { head, history, .. }) = (index.is_some(), index.unwrap_or_default());
         let pairs = history.commits.iter().flat_map(|Commit(.., files)| {
-            files.iter().flat_map(move |one| files.iter().map(move |other| (one, other)))
+            files
+                .iter()
+                .flat_map(move |one| files.iter().map(move |other| (one, other)))
         });
         json!({
             "exists": exists, "last_indexed_commit": head, "commit_count": history.commits.len(), "file_count": history.names.len(),
@@ -143,9 +195,16 @@ impl Index {
             .split(|c: char| !c.is_ascii_alphanumeric() && !"._-/".contains(c))
             .map(|word| word.trim_end_matches('.'));
         let find = |word: &str| {
-            let mut named =
-                self.history.names.iter().filter(|name| Path::new(name).ends_with(word.trim_start_matches("./")));
-            named.clone().find(|name| *name == word).or(named.next().filter(|_| named.next().is_none())).cloned()
+            let mut named = self
+                .history
+                .names
+                .iter()
+                .filter(|name| Path::new(name).ends_with(word.trim_start_matches("./")));
+            named
+                .clone()
+                .find(|name| *name == word)
+                .or(named.next().filter(|_| named.next().is_none()))
+                .cloned()
         };
         words
             .filter(|word| word.contains('.') && word.len() > 2)
@@ -158,13 +217,26 @@ impl Index {
 
     /// The best, and how many there were. A file that is not in the work tree is never among them.
     pub fn related(&self, repo: &Repo, seeds: &[String], query: &Query) -> (Vec<Related>, usize) {
-        let History { names, ids, commits, .. } = &self.history;
-        let mut frontier: BTreeSet<usize> = seeds.iter().filter_map(|seed| ids.get(seed)).copied().collect();
+        let History {
+            names,
+            ids,
+            commits,
+            ..
+        } = &self.history;
+        let mut frontier: BTreeSet<usize> = seeds
+            .iter()
+            .filter_map(|seed| ids.get(seed))
+            .copied()
+            .collect();
         let (mut seen, mut found) = (frontier.clone(), Vec::new());
         for depth in 1..=query.depth.min(5) {
             let is_there = |partner: &Partner| {
                 !names[partner.file].is_empty()
-                    && repo.root.join(&names[partner.file]).symlink_metadata().is_ok_and(|meta| !meta.is_dir())
+                    && repo
+                        .root
+                        .join(&names[partner.file])
+                        .symlink_metadata()
+                        .is_ok_and(|meta| !meta.is_dir())
             };
             let new: Vec<Partner> = self
                 .history
@@ -172,7 +244,11 @@ impl Index {
                 .into_iter()
                 .filter(|partner| is_there(partner) && seen.insert(partner.file))
                 .collect();
-            frontier = new.iter().take(query.top).map(|partner| partner.file).collect();
+            frontier = new
+                .iter()
+                .take(query.top)
+                .map(|partner| partner.file)
+                .collect();
             found.extend(
                 new.into_iter()
                     .filter(|partner| !query.only_tests || is_test(&names[partner.file]))
@@ -181,21 +257,40 @@ impl Index {
         }
         let describe = |(depth, partner): &(u32, Partner)| {
             let is_shared = |Commit(.., files): &&Commit| {
-                files.contains(&partner.file) && files.iter().any(|file| partner.seeds.binary_search(file).is_ok())
+                files.contains(&partner.file)
+                    && files
+                        .iter()
+                        .any(|file| partner.seeds.binary_search(file).is_ok())
             };
-            let shared =
-                |Commit(sha, ts, subject, _): &Commit| Shared { sha: sha.clone(), subject: subject.clone(), ts: *ts };
+            let shared = |Commit(sha, ts, subject, _): &Commit| Shared {
+                sha: sha.clone(),
+                subject: subject.clone(),
+                ts: *ts,
+            };
             Related {
                 path: names[partner.file].clone(),
                 coupling_count: partner.count,
                 coupling_strength: partner.strength,
                 score: partner.score,
                 seed_matches: partner.seeds.len(),
-                related_to: partner.seeds.iter().map(|seed| names[*seed].clone()).collect(),
+                related_to: partner
+                    .seeds
+                    .iter()
+                    .map(|seed| names[*seed].clone())
+                    .collect(),
                 depth: *depth,
-                commits: commits.iter().rev().filter(is_shared).take(3).map(shared).collect(),
+                commits: commits
+                    .iter()
+                    .rev()
+                    .filter(is_shared)
+                    .take(3)
+                    .map(shared)
+                    .collect(),
             }
         };
-        (found.iter().take(query.top).map(describe).collect(), found.len())
+        (
+            found.iter().take(query.top).map(describe).collect(),
+            found.len(),
+        )
     }
 }

@@ -12,14 +12,19 @@ const BEGIN: &str = "### git-agent auto-generated — DO NOT EDIT this block ###
 const END: &str = "### end git-agent ###";
 const SCOPES_LIMIT: usize = 10;
 /// These hold the parts of a project, and are none themselves.
-const CONTAINERS: [&str; 8] = ["src", "lib", "packages", "crates", "apps", "internal", "pkg", "cmd"];
+const CONTAINERS: [&str; 8] = [
+    "src", "lib", "packages", "crates", "apps", "internal", "pkg", "cmd",
+];
 
 /// Those that the history uses, then the largest folders.
 pub fn scopes(repo: &Repo, commits: usize) -> Result<Value> {
     let mut found = BTreeMap::<String, (usize, usize, String)>::new();
     for (_, title) in repo.log("HEAD", commits).unwrap_or_default() {
         if let Some((Some(scope), _)) = parse_title(&title) {
-            found.entry(scope.to_owned()).or_insert((0, 0, format!("as in \"{title}\""))).0 += 1;
+            found
+                .entry(scope.to_owned())
+                .or_insert((0, 0, format!("as in \"{title}\"")))
+                .0 += 1;
         }
     }
     for file in repo.files()?.iter().filter(|file| !file.starts_with('.')) {
@@ -32,7 +37,10 @@ pub fn scopes(repo: &Repo, commits: usize) -> Result<Value> {
         let (_, files, description) = found.entry(name).or_default();
         (*files, *description) = (*files + 1, format!("files in {folder}/"));
     }
-    let mut ranked: Vec<_> = found.into_iter().filter(|(name, _)| !name.is_empty() && name.is_ascii()).collect();
+    let mut ranked: Vec<_> = found
+        .into_iter()
+        .filter(|(name, _)| !name.is_empty() && name.is_ascii())
+        .collect();
     ranked.sort_by_key(|(_, (uses, files, _))| std::cmp::Reverse((*uses, *files)));
     Ok(ranked
         .into_iter()
@@ -43,17 +51,27 @@ pub fn scopes(repo: &Repo, commits: usize) -> Result<Value> {
 
 /// The user's own lines stay, after the block, where they win. So do the rules that a block already has.
 pub fn write_ignore_rules(repo: &Repo) -> Result<()> {
-    let kinds: toml::Table = include_str!("../../assets/ignore.toml").parse().expect("the rules are tested");
+    let kinds: toml::Table = include_str!("../../assets/ignore.toml")
+        .parse()
+        .expect("the rules are tested");
     let (files, path) = (repo.files()?, repo.root.join(".gitignore"));
-    let is_here =
-        |marks: &str| marks == "*" || marks.split(' ').any(|mark| files.iter().any(|file| file.ends_with(mark)));
+    let is_here = |marks: &str| {
+        marks == "*"
+            || marks
+                .split(' ')
+                .any(|mark| files.iter().any(|file| file.ends_with(mark)))
+    };
     let wanted = kinds
         .iter()
         .filter(|(marks, _)| is_here(marks))
         .flat_map(|(_, rules)| rules.as_array())
         .flatten()
         .filter_map(|rule| rule.as_str());
-    let old = if path.exists() { files::read_text(&path, MIB)? } else { String::new() };
+    let old = if path.exists() {
+        files::read_text(&path, MIB)?
+    } else {
+        String::new()
+    };
     let mut text = if old.contains(BEGIN) && old.contains(END) {
         old
     } else {

@@ -51,7 +51,9 @@ impl AgentSpec {
     pub const BUILTIN: &str = "builtin";
 
     pub fn is_builtin(&self) -> bool {
-        self.command.first().is_some_and(|program| program == crate::sys::process::OWN_BINARY)
+        self.command
+            .first()
+            .is_some_and(|program| program == crate::sys::process::OWN_BINARY)
     }
 }
 
@@ -61,7 +63,8 @@ pub fn presets() -> &'static [AgentSpec] {
     struct Presets {
         preset: Vec<AgentSpec>,
     }
-    static PRESETS: LazyLock<Presets> =
-        LazyLock::new(|| toml::from_str(include_str!("../../assets/agents.toml")).expect("the presets are tested"));
+    static PRESETS: LazyLock<Presets> = LazyLock::new(|| {
+        toml::from_str(include_str!("../../assets/agents.toml")).expect("the presets are tested")
+    });
     &PRESETS.preset
 }

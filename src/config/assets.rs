@@ -14,23 +14,40 @@ static THEMES: Dir = include_dir!("$CARGO_MANIFEST_DIR/themes");
 /// The files in `folder`, then those up to `depth` folders below it, in the order of their names. Hidden folders are left out.
 pub fn files_under(folder: &Path, depth: usize) -> Vec<PathBuf> {
     const LIMIT: usize = 20_000;
-    let mut paths: Vec<PathBuf> =
-        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).take(LIMIT).collect();
+    let mut paths: Vec<PathBuf> = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .take(LIMIT)
+        .collect();
     paths.sort();
     let (files, others): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_file());
     let is_plain = |path: &&PathBuf| {
         depth > 0
-            && path.file_name().is_some_and(|name| name != "node_modules" && !name.to_string_lossy().starts_with('.'))
+            && path.file_name().is_some_and(|name| {
+                name != "node_modules" && !name.to_string_lossy().starts_with('.')
+            })
     };
     files
         .into_iter()
-        .chain(others.iter().filter(is_plain).flat_map(|inner| files_under(inner, depth - 1)))
+        .chain(
+            others
+                .iter()
+                .filter(is_plain)
+                .flat_map(|inner| files_under(inner, depth - 1)),
+        )
         .take(LIMIT)
         .collect()
 }
 
 pub(super) fn built_in_skills() -> impl Iterator<Item = Asset> {
-    let files = ASSETS.get_dir("skills").into_iter().flat_map(Dir::dirs).flat_map(Dir::files);
+    let files = ASSETS
+        .get_dir("skills")
+        .into_iter()
+        .flat_map(Dir::dirs)
+        .flat_map(Dir::files);
     files.map(|file| Asset {
         origin: format!("built-in {}", file.path().display()),
         text: file.contents_utf8().unwrap_or_default().to_owned(),
@@ -39,7 +56,10 @@ pub(super) fn built_in_skills() -> impl Iterator<Item = Asset> {
 
 /// The name and content of each file of the demo's project.
 pub fn demo_project() -> impl Iterator<Item = (&'static std::ffi::OsStr, &'static [u8])> {
-    let files = ASSETS.get_dir("demo/project").into_iter().flat_map(Dir::files);
+    let files = ASSETS
+        .get_dir("demo/project")
+        .into_iter()
+        .flat_map(Dir::files);
     files.filter_map(|file| Some((file.path().file_name()?, file.contents())))
 }
 
@@ -76,10 +96,17 @@ impl Kind {
             Kind::Role | Kind::Prompt | Kind::Template => "md",
             Kind::Theme => "json",
         };
-        let name = path.file_stem()?.to_str().filter(|name| !name.starts_with('.'))?;
-        path.extension()?
-            .eq_ignore_ascii_case(extension)
-            .then(|| if self == Kind::Role { super::role::own_name(name) } else { name.to_owned() })
+        let name = path
+            .file_stem()?
+            .to_str()
+            .filter(|name| !name.starts_with('.'))?;
+        path.extension()?.eq_ignore_ascii_case(extension).then(|| {
+            if self == Kind::Role {
+                super::role::own_name(name)
+            } else {
+                name.to_owned()
+            }
+        })
     }
 
     fn built_in(self) -> impl Iterator<Item = (String, &'static include_dir::File<'static>)> {
@@ -102,12 +129,20 @@ pub struct Asset {
 
 impl Asset {
     pub fn read(path: &Path) -> Result<Self> {
-        Ok(Self { origin: path.display().to_string(), text: files::read_text(path, MIB)? })
+        Ok(Self {
+            origin: path.display().to_string(),
+            text: files::read_text(path, MIB)?,
+        })
     }
 
     /// A problem at a byte offset of the text.
     pub fn problem(&self, offset: usize, message: impl Into<String>) -> Problem {
-        let line = 1 + self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+        let line = 1 + self
+            .text
+            .bytes()
+            .take(offset)
+            .filter(|byte| *byte == b'\n')
+            .count();
         Problem::new(message).at(&self.origin, line)
     }
 }
@@ -121,10 +156,14 @@ pub struct Assets {
 impl Assets {
     pub fn new(places: &Places) -> Self {
         Self {
-            layers: [Some(places.project()), Some(places.devflow()), places.user.clone()]
-                .into_iter()
-                .flatten()
-                .collect(),
+            layers: [
+                Some(places.project()),
+                Some(places.devflow()),
+                places.user.clone(),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
         }
     }
 
@@ -133,31 +172,49 @@ impl Assets {
         // pi-dev-workflow keeps its agents in folders.
         let depth = if kind == Kind::Role { 2 } else { 0 };
         // DevFlow's `prompts` are parts of its workflows, and no commands.
-        let serves = move |layer: &&PathBuf| kind == Kind::Workflow || !layer.ends_with(Places::DEVFLOW_FOLDER);
-        let paths =
-            self.layers.iter().filter(serves).flat_map(move |layer| files_under(&layer.join(kind.folder()), depth));
+        let serves = move |layer: &&PathBuf| {
+            kind == Kind::Workflow || !layer.ends_with(Places::DEVFLOW_FOLDER)
+        };
+        let paths = self
+            .layers
+            .iter()
+            .filter(serves)
+            .flat_map(move |layer| files_under(&layer.join(kind.folder()), depth));
         paths.filter_map(move |path| Some((kind.name_of(&path)?, path)))
     }
 
     pub fn names(&self, kind: Kind) -> BTreeSet<String> {
-        self.on_disk(kind).map(|(name, _)| name).chain(kind.built_in().map(|(name, _)| name)).collect()
+        self.on_disk(kind)
+            .map(|(name, _)| name)
+            .chain(kind.built_in().map(|(name, _)| name))
+            .collect()
     }
 
     pub fn load(&self, kind: Kind, name: &str) -> Result<Asset> {
         if let Some((_, path)) = self.on_disk(kind).find(|(found, _)| found == name) {
             return Asset::read(&path);
         }
-        let missing =
-            || Problem::new(format!("there is no {} named `{name}`", kind.noun())).among(name, self.names(kind));
-        let (_, file) = kind.built_in().find(|(found, _)| found == name).ok_or_else(missing)?;
+        let missing = || {
+            Problem::new(format!("there is no {} named `{name}`", kind.noun()))
+                .among(name, self.names(kind))
+        };
+        let (_, file) = kind
+            .built_in()
+            .find(|(found, _)| found == name)
+            .ok_or_else(missing)?;
         let origin = format!("built-in {} {name}", kind.noun());
-        Ok(Asset { origin, text: file.contents_utf8().unwrap_or_default().to_owned() })
+        Ok(Asset {
+            origin,
+            text: file.contents_utf8().unwrap_or_default().to_owned(),
+        })
     }
 
     /// The text of a step's `prompt_file`, in any of the places where DevFlow's users keep them.
     pub fn prompt_file(&self, name: &str) -> Result<String> {
-        let mut candidates =
-            self.layers.iter().flat_map(|layer| ["prompts", "workflows", ""].map(|sub| layer.join(sub).join(name)));
+        let mut candidates = self
+            .layers
+            .iter()
+            .flat_map(|layer| ["prompts", "workflows", ""].map(|sub| layer.join(sub).join(name)));
         let path = candidates.find(|path| path.is_file()).ok_or_else(|| {
             Problem::new(format!("the prompt file `{name}` does not exist"))
                 .hint("put it in the prompts/ folder beside workflows/")

@@ -7,7 +7,10 @@ use crate::problem::{Problem, Result};
 use serde::Deserialize;
 use std::path::Path;
 
-const SCHEMA: Schema = &[("", &["project", "commands", "paths", "constraints", "workflow"])];
+const SCHEMA: Schema = &[(
+    "",
+    &["project", "commands", "paths", "constraints", "workflow"],
+)];
 
 #[derive(Debug, Deserialize, Default)]
 #[serde(default)]
@@ -33,10 +36,14 @@ struct Paths {
 impl DevflowConfig {
     /// The defaults, if there is no such file.
     pub fn read(path: &Path, warnings: &mut Vec<Problem>) -> Result<Self> {
-        let Some(asset) = path.exists().then(|| Asset::read(path)).transpose()? else { return Ok(Self::default()) };
+        let Some(asset) = path.exists().then(|| Asset::read(path)).transpose()? else {
+            return Ok(Self::default());
+        };
         let (document, mut config) = Document::parse::<Self>(&asset, SCHEMA, warnings)?;
         // DevFlow writes every command, and leaves those empty that it does not know.
-        config.commands.retain(|_, command| !command.trim().is_empty());
+        config
+            .commands
+            .retain(|_, command| !command.trim().is_empty());
         document.finish(config)
     }
 

@@ -15,15 +15,22 @@ pub struct Markdown<'a> {
 impl<'a> Markdown<'a> {
     /// A file of instructions, which must have some.
     pub fn parse(asset: &'a Asset) -> Result<Self> {
-        Some(Self::split(asset)?).filter(|file| !file.body.is_empty()).ok_or_else(|| {
-            Problem::new("the file has no instructions")
-                .at(&asset.origin, 1)
-                .hint("write what the agent should do, below any front matter")
-        })
+        Some(Self::split(asset)?)
+            .filter(|file| !file.body.is_empty())
+            .ok_or_else(|| {
+                Problem::new("the file has no instructions")
+                    .at(&asset.origin, 1)
+                    .hint("write what the agent should do, below any front matter")
+            })
     }
 
     pub fn split(asset: &'a Asset) -> Result<Self> {
-        let mut lines = asset.text.lines().zip(1..).skip_while(|(line, _)| line.trim().is_empty()).peekable();
+        let mut lines = asset
+            .text
+            .lines()
+            .zip(1..)
+            .skip_while(|(line, _)| line.trim().is_empty())
+            .peekable();
         let mut keys: Vec<(String, String, usize)> = Vec::new();
         if let Some((_, opening)) = lines.next_if(|(line, _)| line.trim() == "---") {
             loop {
@@ -40,24 +47,37 @@ impl<'a> Markdown<'a> {
                     }
                     (Some((key, value)), _) => keys.push((
                         key.trim().to_lowercase(),
-                        value.trim().trim_start_matches(['>', '|']).trim_start_matches('-').to_owned(),
+                        value
+                            .trim()
+                            .trim_start_matches(['>', '|'])
+                            .trim_start_matches('-')
+                            .to_owned(),
                         number,
                     )),
                     (None, _) => {}
                 }
             }
         }
-        let body = lines.map(|(line, _)| line).collect::<Vec<_>>().join("\n").trim().to_owned();
+        let body = lines
+            .map(|(line, _)| line)
+            .collect::<Vec<_>>()
+            .join("\n")
+            .trim()
+            .to_owned();
 
         Ok(Self { asset, keys, body })
     }
 
     /// Keys that nobody asks for belong to other tools.
     pub fn read<T>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
-        let Some((_, value, line)) = self.keys.iter().find(|(known, ..)| known == key) else { return Ok(None) };
+        let Some((_, value, line)) = self.keys.iter().find(|(known, ..)| known == key) else {
+            return Ok(None);
+        };
         let value = value.trim();
-        let unquoted =
-            ['"', '\''].iter().find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(value);
+        let unquoted = ['"', '\'']
+            .iter()
+            .find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote))
+            .unwrap_or(value);
         Some(unquoted)
             .filter(|value| !value.is_empty())
             .map(parse)

@@ -11,7 +11,12 @@ pub fn find(folder: &Path, names: &[&str]) -> Option<PathBuf> {
     let paths = super::assets::files_under(folder, 0);
     names
         .iter()
-        .find_map(|name| paths.iter().find(|path| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name))))
+        .find_map(|name| {
+            paths.iter().find(|path| {
+                path.file_name()
+                    .is_some_and(|own| own.eq_ignore_ascii_case(name))
+            })
+        })
         .cloned()
 }
 
@@ -22,10 +27,23 @@ pub fn standing(places: &Places, settings: &Settings) -> Result<String> {
             Code, names and the keys of JSON stay as they are."
             .to_owned())
     });
-    let folders = [places.user.clone(), Some(places.project()), Some(places.root.clone())];
-    let files = folders.iter().flatten().filter_map(|folder| find(folder, &["APPEND_SYSTEM.md"]));
-    let texts: Vec<String> =
-        language.into_iter().chain(files.map(|file| files::read_text(&file, MIB))).collect::<Result<_>>()?;
-    let texts: Vec<&str> = texts.iter().map(|text| text.trim()).filter(|text| !text.is_empty()).collect();
+    let folders = [
+        places.user.clone(),
+        Some(places.project()),
+        Some(places.root.clone()),
+    ];
+    let files = folders
+        .iter()
+        .flatten()
+        .filter_map(|folder| find(folder, &["APPEND_SYSTEM.md"]));
+    let texts: Vec<String> = language
+        .into_iter()
+        .chain(files.map(|file| files::read_text(&file, MIB)))
+        .collect::<Result<_>>()?;
+    let texts: Vec<&str> = texts
+        .iter()
+        .map(|text| text.trim())
+        .filter(|text| !text.is_empty())
+        .collect();
     Ok(settings.secrets().hide(texts.join("\n\n")))
 }

@@ -20,7 +20,10 @@ impl List {
             after = text(item.decor().suffix());
         }
         gaps.push(format!("{after}{}", text(Some(array.trailing()))));
-        Self { items: array.iter().cloned().collect(), gaps }
+        Self {
+            items: array.iter().cloned().collect(),
+            gaps,
+        }
     }
 
     /// An item on a line of its own takes that line with it, and no other.
@@ -37,9 +40,15 @@ impl List {
 
     fn push(&mut self, item: &str) {
         let last = self.gaps.pop().unwrap_or_default();
-        let new_line = self.gaps.iter().rev().find_map(|gap| Some(&gap[gap.rfind('\n')?..]));
+        let new_line = self
+            .gaps
+            .iter()
+            .rev()
+            .find_map(|gap| Some(&gap[gap.rfind('\n')?..]));
         let (before, after) = match last.rfind('\n').map(|at| last.split_at(at)) {
-            Some((comments, close)) => (format!("{comments}{}", new_line.unwrap_or("\n    ")), close),
+            Some((comments, close)) => {
+                (format!("{comments}{}", new_line.unwrap_or("\n    ")), close)
+            }
             None if self.items.is_empty() => (last.clone(), last.as_str()),
             None => (new_line.unwrap_or(" ").to_owned(), last.as_str()),
         };
@@ -53,7 +62,10 @@ pub fn keep_items(old: Option<&Array>, wanted: &[String]) -> Array {
     let mut array = old.cloned().unwrap_or_default();
     let mut list = List::read(&array);
     for at in (0..list.items.len()).rev() {
-        if !wanted.iter().any(|item| list.items[at].as_str() == Some(item)) {
+        if !wanted
+            .iter()
+            .any(|item| list.items[at].as_str() == Some(item))
+        {
             list.remove(at);
         }
     }
@@ -66,19 +78,35 @@ pub fn keep_items(old: Option<&Array>, wanted: &[String]) -> Array {
     array.set_trailing_comma(array.trailing_comma() || (array.is_empty() && last.contains('\n')));
     array.set_trailing(last);
     array.clear();
-    list.items.into_iter().zip(list.gaps).for_each(|(item, gap)| array.push_formatted(item.decorated(gap, "")));
+    list.items
+        .into_iter()
+        .zip(list.gaps)
+        .for_each(|(item, gap)| array.push_formatted(item.decorated(gap, "")));
     array
 }
 
 /// Removes a top-level key. The comments above it stay, and a line with a comment of its own is commented out.
 pub fn switch_off(root: &mut Table, key: &str) {
-    let names: Vec<String> = root.iter().filter(|(_, item)| item.is_value()).map(|(name, _)| name.into()).collect();
-    let (Some(at), Some((old, item))) = (names.iter().position(|name| name == key), root.remove_entry(key)) else {
+    let names: Vec<String> = root
+        .iter()
+        .filter(|(_, item)| item.is_value())
+        .map(|(name, _)| name.into())
+        .collect();
+    let (Some(at), Some((old, item))) = (
+        names.iter().position(|name| name == key),
+        root.remove_entry(key),
+    ) else {
         return;
     };
     let mut kept = text(old.leaf_decor().prefix()).to_owned();
-    if let Some(value) = item.as_value().filter(|value| text(value.decor().suffix()).contains('#')) {
-        kept += &format!("# {key} = {}\n", value.to_string().trim().replace('\n', "\n# "));
+    if let Some(value) = item
+        .as_value()
+        .filter(|value| text(value.decor().suffix()).contains('#'))
+    {
+        kept += &format!(
+            "# {key} = {}\n",
+            value.to_string().trim().replace('\n', "\n# ")
+        );
     }
     if !kept.contains('#') {
         return;
@@ -86,7 +114,10 @@ pub fn switch_off(root: &mut Table, key: &str) {
     if let Some(mut next) = names.get(at + 1).and_then(|name| root.key_mut(name)) {
         kept += text(next.leaf_decor().prefix());
         next.leaf_decor_mut().set_prefix(kept);
-    } else if let Some(previous) = names[..at].last().and_then(|name| root.get_mut(name)?.as_value_mut()) {
+    } else if let Some(previous) = names[..at]
+        .last()
+        .and_then(|name| root.get_mut(name)?.as_value_mut())
+    {
         let suffix = format!("{}\n{}", text(previous.decor().suffix()), kept.trim_end());
         previous.decor_mut().set_suffix(suffix);
     } else {

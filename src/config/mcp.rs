@@ -77,30 +77,58 @@ struct JsonServer {
 }
 
 fn one_of(typed: &str, known: &[(&str, Rule)]) -> Result<Rule> {
-    let unknown = || Problem::new(format!("unknown rule `{typed}`")).among(typed, known.iter().map(|(name, _)| name));
-    known.iter().find(|(name, _)| name.eq_ignore_ascii_case(typed.trim())).map(|(_, rule)| *rule).ok_or_else(unknown)
+    let unknown = || {
+        Problem::new(format!("unknown rule `{typed}`"))
+            .among(typed, known.iter().map(|(name, _)| name))
+    };
+    known
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(typed.trim()))
+        .map(|(_, rule)| *rule)
+        .ok_or_else(unknown)
 }
 
 impl RawMcp {
     /// A table changes only the keys that it gives, so it can set rules for a server from a JSON file.
     pub(super) fn overlay(self, servers: &mut Servers, document: &mut Document) {
-        const RULES: [(&str, Rule); 4] =
-            [("read", Rule::Read), ("allow", Rule::Allow), ("ask", Rule::Ask), ("deny", Rule::Deny)];
+        const RULES: [(&str, Rule); 4] = [
+            ("read", Rule::Read),
+            ("allow", Rule::Allow),
+            ("ask", Rule::Ask),
+            ("deny", Rule::Deny),
+        ];
         for (name, raw) in self.servers {
-            let new =
-                || Server { name: name.get_ref().clone(), timeout: USUAL_TIMEOUT, enabled: true, ..Server::default() };
+            let new = || Server {
+                name: name.get_ref().clone(),
+                timeout: USUAL_TIMEOUT,
+                enabled: true,
+                ..Server::default()
+            };
             let server = servers.entry(name.get_ref().clone()).or_insert_with(new);
             if raw.command.is_some() || raw.url.is_some() {
                 (server.command, server.url) = (raw.command.unwrap_or_default(), raw.url);
             }
             server.env.extend(raw.env);
             server.headers.extend(raw.headers);
-            (server.cwd, server.enabled) = (raw.cwd.or(server.cwd.take()), raw.enabled.unwrap_or(server.enabled));
-            server.timeout = document.duration(raw.timeout.as_ref()).map_or(server.timeout, Duration::from_millis);
-            let policy = |typed: &String| one_of(typed, &[("strict", Rule::Ask), ("allow", Rule::Allow)]);
-            server.policy = raw.policy.and_then(|typed| document.convert(&typed, policy)).unwrap_or(server.policy);
+            (server.cwd, server.enabled) = (
+                raw.cwd.or(server.cwd.take()),
+                raw.enabled.unwrap_or(server.enabled),
+            );
+            server.timeout = document
+                .duration(raw.timeout.as_ref())
+                .map_or(server.timeout, Duration::from_millis);
+            let policy =
+                |typed: &String| one_of(typed, &[("strict", Rule::Ask), ("allow", Rule::Allow)]);
+            server.policy = raw
+                .policy
+                .and_then(|typed| document.convert(&typed, policy))
+                .unwrap_or(server.policy);
             for (tool, typed) in raw.tools {
-                server.tools.extend(document.convert(&typed, |typed| one_of(typed, &RULES)).map(|rule| (tool, rule)));
+                server.tools.extend(
+                    document
+                        .convert(&typed, |typed| one_of(typed, &RULES))
+                        .map(|rule| (tool, rule)),
+                );
             }
         }
     }
@@ -113,17 +141,35 @@ pub(super) fn from_json(asset: &Asset) -> Result<Servers> {
         servers: BTreeMap<String, JsonServer>,
     }
     let file: File = serde_json::from_str(&asset.text).map_err(|error| {
-        let offset = asset.text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-        asset.problem(offset, error.to_string()).hint("its servers are left out until it is corrected")
+        let offset = asset
+            .text
+            .split_inclusive('\n')
+            .take(error.line().saturating_sub(1))
+            .map(str::len)
+            .sum();
+        asset
+            .problem(offset, error.to_string())
+            .hint("its servers are left out until it is corrected")
     })?;
     let server = |(name, raw): (String, JsonServer)| {
-        let allowed = raw.always_allow.as_array().into_iter().flatten().filter_map(|tool| tool.as_str());
+        let allowed = raw
+            .always_allow
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|tool| tool.as_str());
         let server = Server {
             name: name.clone(),
             tools: allowed.map(|tool| (tool.to_owned(), Rule::Allow)).collect(),
-            policy: if raw.always_allow == true || raw.policy == "allow" { Rule::Allow } else { Rule::Ask },
+            policy: if raw.always_allow == true || raw.policy == "allow" {
+                Rule::Allow
+            } else {
+                Rule::Ask
+            },
             command: raw.command.into_iter().chain(raw.args).collect(),
-            timeout: raw.timeout_ms.map_or(USUAL_TIMEOUT, |ms| Duration::from_millis(ms.clamp(1000, 600_000))),
+            timeout: raw.timeout_ms.map_or(USUAL_TIMEOUT, |ms| {
+                Duration::from_millis(ms.clamp(1000, 600_000))
+            }),
             enabled: raw.enabled.unwrap_or(!raw.disabled),
             env: raw.env,
             cwd: raw.cwd,
@@ -140,9 +186,14 @@ fn expand(text: &mut String) -> std::result::Result<(), String> {
     let mut parts = text.split("${");
     let mut whole = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let (slot, rest) = part.split_once('}').ok_or("a `${` in its settings is not closed")?;
-        let (name, default) =
-            slot.split_once(":-").map_or((slot, None), |(name, default)| (name, Some(default.to_owned())));
+        let (slot, rest) = part
+            .split_once('}')
+            .ok_or("a `${` in its settings is not closed")?;
+        let (name, default) = slot
+            .split_once(":-")
+            .map_or((slot, None), |(name, default)| {
+                (name, Some(default.to_owned()))
+            });
         whole += &(std::env::var(name)
             .ok()
             .or(default)
@@ -160,9 +211,16 @@ impl Server {
 
     pub fn expanded(&self) -> std::result::Result<Self, String> {
         let mut own = self.clone();
-        (!own.command.is_empty() || own.url.is_some()).then_some(()).ok_or("it has neither a `command` nor a `url`")?;
+        (!own.command.is_empty() || own.url.is_some())
+            .then_some(())
+            .ok_or("it has neither a `command` nor a `url`")?;
         let values = own.env.values_mut().chain(own.headers.values_mut());
-        own.command.iter_mut().chain(&mut own.url).chain(&mut own.cwd).chain(values).try_for_each(expand)?;
+        own.command
+            .iter_mut()
+            .chain(&mut own.url)
+            .chain(&mut own.cwd)
+            .chain(values)
+            .try_for_each(expand)?;
         Ok(own)
     }
 
@@ -170,7 +228,10 @@ impl Server {
     pub fn without_values(&self, text: String) -> String {
         let own = self.expanded().unwrap_or_default();
         crate::sys::Secrets::new(
-            own.env.into_values().chain(own.headers.into_values()).filter(|value| !value.starts_with('/')),
+            own.env
+                .into_values()
+                .chain(own.headers.into_values())
+                .filter(|value| !value.starts_with('/')),
         )
         .hide(text)
     }

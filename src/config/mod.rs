@@ -43,7 +43,8 @@ pub struct Places {
 }
 
 fn homeless() -> crate::problem::Problem {
-    crate::problem::Problem::new("there is no home folder to save in").hint("set HOME or XDG_CONFIG_HOME")
+    crate::problem::Problem::new("there is no home folder to save in")
+        .hint("set HOME or XDG_CONFIG_HOME")
 }
 
 impl Places {
@@ -53,8 +54,15 @@ impl Places {
 
     pub fn new(root: &Path) -> Self {
         use etcetera::BaseStrategy;
-        let user = etcetera::choose_base_strategy().ok().map(|base| base.config_dir().join("devdeck"));
-        Self { root: root.to_owned(), user, home: std::env::home_dir(), data: None }
+        let user = etcetera::choose_base_strategy()
+            .ok()
+            .map(|base| base.config_dir().join("devdeck"));
+        Self {
+            root: root.to_owned(),
+            user,
+            home: std::env::home_dir(),
+            data: None,
+        }
     }
 
     /// This project's own folder for what must last, or else for what can be made again.
@@ -63,14 +71,27 @@ impl Places {
         let base = etcetera::choose_base_strategy().map_err(|_| homeless())?;
         let name = crate::text::slug(&self.root.file_name().unwrap_or_default().to_string_lossy());
         let name = format!("{name}-{}", self.tag());
-        let usual = if lasts { base.data_dir() } else { base.cache_dir() };
-        Ok(self.data.clone().unwrap_or(usual).join("devdeck").join(kind).join(name))
+        let usual = if lasts {
+            base.data_dir()
+        } else {
+            base.cache_dir()
+        };
+        Ok(self
+            .data
+            .clone()
+            .unwrap_or(usual)
+            .join("devdeck")
+            .join(kind)
+            .join(name))
     }
 
     /// Tells this folder from others of its name.
     pub fn tag(&self) -> String {
         use sha2::Digest;
-        format!("{:.8x}", sha2::Sha256::digest(self.root.as_os_str().as_encoded_bytes()))
+        format!(
+            "{:.8x}",
+            sha2::Sha256::digest(self.root.as_os_str().as_encoded_bytes())
+        )
     }
 
     pub fn devflow(&self) -> PathBuf {
@@ -79,7 +100,9 @@ impl Places {
 
     /// DevFlow leaves a stray folder, with only its state in it, wherever it was run by mistake.
     pub fn is_devflow_root(folder: &Path) -> bool {
-        ["config.toml", "workflows"].iter().any(|name| folder.join(Self::DEVFLOW_FOLDER).join(name).exists())
+        ["config.toml", "workflows"]
+            .iter()
+            .any(|name| folder.join(Self::DEVFLOW_FOLDER).join(name).exists())
     }
 
     pub fn project(&self) -> PathBuf {

@@ -43,9 +43,13 @@ pub struct Target {
 }
 
 fn one_of(noun: &str, typed: &str, known: &[&str]) -> Result<String> {
-    let found = known.iter().find(|known| known.eq_ignore_ascii_case(typed.trim()));
-    let unknown =
-        || Problem::new(format!("unknown {noun} `{typed}`")).hint(format!("use one of: {}", known.join(", ")));
+    let found = known
+        .iter()
+        .find(|known| known.eq_ignore_ascii_case(typed.trim()));
+    let unknown = || {
+        Problem::new(format!("unknown {noun} `{typed}`"))
+            .hint(format!("use one of: {}", known.join(", ")))
+    };
     found.map(|found| (*found).to_owned()).ok_or_else(unknown)
 }
 
@@ -58,13 +62,23 @@ pub fn parse_level(name: &str) -> Result<String> {
 }
 
 /// The offered level that is closest to `wanted`, the lower of two. Only `off` itself gives `off`.
-pub fn nearest_level<'a>(wanted: &str, offered: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let rank =
-        |level: &str| THINKING_LEVELS.iter().position(|known| *known == level).or((level == "none").then_some(0));
+pub fn nearest_level<'a>(
+    wanted: &str,
+    offered: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let rank = |level: &str| {
+        THINKING_LEVELS
+            .iter()
+            .position(|known| *known == level)
+            .or((level == "none").then_some(0))
+    };
     let wanted = rank(wanted)?;
-    let ranked =
-        offered.into_iter().filter_map(|level| Some((rank(level).filter(|rank| *rank > 0 || wanted == 0)?, level)));
-    ranked.min_by_key(|(rank, _)| (rank.abs_diff(wanted), *rank)).map(|(_, level)| level)
+    let ranked = offered
+        .into_iter()
+        .filter_map(|level| Some((rank(level).filter(|rank| *rank > 0 || wanted == 0)?, level)));
+    ranked
+        .min_by_key(|(rank, _)| (rank.abs_diff(wanted), *rank))
+        .map(|(_, level)| level)
 }
 
 fn provider_of(model: &str) -> Option<&str> {
@@ -79,14 +93,20 @@ impl Target {
     /// `claude-opus-4-6-20260101` is (4, 6).
     fn claude_version(&self) -> Option<(u32, u32)> {
         let (_, rest) = self.name.split_once("claude-")?;
-        let mut numbers = rest.split('-').filter(|part| part.len() <= 2).filter_map(|part| part.parse().ok());
-        let major = numbers.next().or((rest.contains("fable") || rest.contains("mythos")).then_some(5))?;
+        let mut numbers = rest
+            .split('-')
+            .filter(|part| part.len() <= 2)
+            .filter_map(|part| part.parse().ok());
+        let major = numbers
+            .next()
+            .or((rest.contains("fable") || rest.contains("mythos")).then_some(5))?;
         Some((major, numbers.next().unwrap_or(0)))
     }
 
     /// In Anthropic's API, newer models take a level, and the others a number of tokens.
     pub fn thinks_by_budget(&self) -> bool {
-        self.claude_version().is_none_or(|version| version < (4, 6)) && !self.name.contains("claude-opus-4-5")
+        self.claude_version().is_none_or(|version| version < (4, 6))
+            && !self.name.contains("claude-opus-4-5")
     }
 
     /// Unless the config says more, those that reach the model unchanged.
@@ -113,15 +133,24 @@ impl Target {
 impl Settings {
     /// `provider/model`. The model need not be listed anywhere.
     pub fn target(&self, id: &str) -> Result<Target> {
-        let (provider, name) = id.trim().split_once('/').filter(|(_, name)| !name.is_empty()).ok_or_else(|| {
-            Problem::new(format!("the model `{id}` names no provider")).hint("write it as provider/model")
-        })?;
-        let provider = self.providers.get(provider).ok_or_else(|| match &self.untrusted {
-            Some(restricted) if restricted.defines("providers", provider) => restricted.refusal("provider", provider),
-            _ => {
-                Problem::new(format!("there is no provider named `{provider}`")).among(provider, self.providers.keys())
-            }
-        })?;
+        let (provider, name) = id
+            .trim()
+            .split_once('/')
+            .filter(|(_, name)| !name.is_empty())
+            .ok_or_else(|| {
+                Problem::new(format!("the model `{id}` names no provider"))
+                    .hint("write it as provider/model")
+            })?;
+        let provider = self
+            .providers
+            .get(provider)
+            .ok_or_else(|| match &self.untrusted {
+                Some(restricted) if restricted.defines("providers", provider) => {
+                    restricted.refusal("provider", provider)
+                }
+                _ => Problem::new(format!("there is no provider named `{provider}`"))
+                    .among(provider, self.providers.keys()),
+            })?;
         Ok(Target {
             model: provider.models().remove(name).unwrap_or_default(),
             provider: provider.clone(),
@@ -135,36 +164,63 @@ impl Settings {
 
     /// A tier gives a model of the current provider if it has one, else the first that has its key.
     pub fn tier_model(&self, tier: &str) -> Result<String> {
-        let models = self.models.tiers.get(tier).map_or(&[][..], |tier| &tier.models);
+        let models = self
+            .models
+            .tiers
+            .get(tier)
+            .map_or(&[][..], |tier| &tier.models);
         let current = self.models.model.as_deref().and_then(provider_of);
-        let has_key = |model: &&String| self.target(model).map_or(true, |target| target.provider.key().is_ok());
-        let same_provider = models.iter().find(|model| current.is_some() && provider_of(model) == current);
-        same_provider.or_else(|| models.iter().find(has_key)).or(models.first()).cloned().ok_or_else(|| {
-            Problem::new(format!("the tier {tier} has no model"))
-                .hint(format!("add one with /tier-add {tier} PROVIDER/MODEL, or under [tiers.{tier}]"))
-        })
+        let has_key = |model: &&String| {
+            self.target(model)
+                .map_or(true, |target| target.provider.key().is_ok())
+        };
+        let same_provider = models
+            .iter()
+            .find(|model| current.is_some() && provider_of(model) == current);
+        same_provider
+            .or_else(|| models.iter().find(has_key))
+            .or(models.first())
+            .cloned()
+            .ok_or_else(|| {
+                Problem::new(format!("the tier {tier} has no model")).hint(format!(
+                    "add one with /tier-add {tier} PROVIDER/MODEL, or under [tiers.{tier}]"
+                ))
+            })
     }
 
     pub fn tier_wish(&self, typed: &str) -> Result<Wish> {
         let tier = parse_tier(typed)?;
         Ok(Wish {
             model: Some(self.tier_model(&tier)?),
-            thinking: self.models.tiers.get(&tier).and_then(|tier| tier.thinking.clone()),
+            thinking: self
+                .models
+                .tiers
+                .get(&tier)
+                .and_then(|tier| tier.thinking.clone()),
         })
     }
 
     /// What a role asks its agent for. The defaults are for the main agent, and mean nothing to another.
     pub fn wish(&self, role: &str, on_main_agent: bool) -> Result<Wish> {
-        let (role, all) = (self.roles.get(role).cloned().unwrap_or_default(), &self.models);
+        let (role, all) = (
+            self.roles.get(role).cloned().unwrap_or_default(),
+            &self.models,
+        );
         let default = |value: &Option<String>| value.clone().filter(|_| on_main_agent);
-        let tier = role.tier.clone().or(default(&all.tier).filter(|_| role.model.is_none()));
+        let tier = role
+            .tier
+            .clone()
+            .or(default(&all.tier).filter(|_| role.model.is_none()));
         let model = match (role.model, &tier) {
             (Some(model), _) => Some(model),
             (None, Some(tier)) => Some(self.tier_model(tier)?),
             (None, None) => default(&all.model),
         };
         let of_tier = |tier: &Option<String>| all.tiers.get(tier.as_ref()?)?.thinking.clone();
-        let of_model = model.as_ref().and_then(|model| all.thinking_by_model.get(model)).cloned();
+        let of_model = model
+            .as_ref()
+            .and_then(|model| all.thinking_by_model.get(model))
+            .cloned();
         let levels = [
             role.thinking,
             of_tier(&role.tier),
@@ -173,7 +229,10 @@ impl Settings {
             of_tier(&tier),
             default(&all.thinking),
         ];
-        Ok(Wish { model, thinking: levels.into_iter().flatten().next() })
+        Ok(Wish {
+            model,
+            thinking: levels.into_iter().flatten().next(),
+        })
     }
 }
 
@@ -184,6 +243,9 @@ mod tests {
     #[test]
     fn a_level_that_is_not_offered_gives_the_nearest() {
         let nearest = |wanted| nearest_level(wanted, ["default", "none", "low", "high"]).unwrap();
-        assert_eq!(THINKING_LEVELS.map(nearest), ["none", "low", "low", "low", "high", "high", "high"]);
+        assert_eq!(
+            THINKING_LEVELS.map(nearest),
+            ["none", "low", "low", "low", "high", "high", "high"]
+        );
     }
 }

@@ -27,7 +27,11 @@ impl Role {
 
 /// Our name for the role in one of pi-dev-workflow's agent files.
 pub(super) fn own_name(stem: &str) -> String {
-    match (stem, stem.strip_prefix("dev-").and_then(|rest| rest.strip_suffix("-grill-agent"))) {
+    match (
+        stem,
+        stem.strip_prefix("dev-")
+            .and_then(|rest| rest.strip_suffix("-grill-agent")),
+    ) {
         ("docWriter", _) => "doc-writer".into(),
         ("dev-prd-agent", _) => "prd-writer".into(),
         ("dev-grill-agent", _) => "grill-feat".into(),

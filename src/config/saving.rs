@@ -21,14 +21,23 @@ impl From<&str> for Setting {
 
 /// Each change is the path of a key, and its new value.
 pub fn save(places: &Places, changes: Vec<(Vec<&str>, Setting)>) -> Result<()> {
-    let path = places.user.as_ref().ok_or_else(super::homeless)?.join("config.toml");
-    let text = path.exists().then(|| files::read_text(&path, MIB)).transpose()?.unwrap_or_default();
+    let path = places
+        .user
+        .as_ref()
+        .ok_or_else(super::homeless)?
+        .join("config.toml");
+    let text = path
+        .exists()
+        .then(|| files::read_text(&path, MIB))
+        .transpose()?
+        .unwrap_or_default();
     let unusable = |why: String| {
         Problem::new(format!("cannot save to {}: {why}", path.display()))
             .hint("correct it by hand; nothing was changed")
     };
-    let mut document: DocumentMut =
-        text.parse().map_err(|error: toml_edit::TomlError| unusable(error.message().to_owned()))?;
+    let mut document: DocumentMut = text
+        .parse()
+        .map_err(|error: toml_edit::TomlError| unusable(error.message().to_owned()))?;
     for (keys, setting) in changes {
         if let ([key], Setting::Absent) = (&keys[..], &setting) {
             switch_off(document.as_table_mut(), key);
@@ -70,14 +79,31 @@ fn apply(table: &mut dyn TableLike, keys: &[&str], setting: Setting) -> Option<(
 
 /// A comment above a key may be about more than that key, so it passes to the next one.
 fn remove(table: &mut dyn TableLike, key: &str) -> Option<()> {
-    let prefix =
-        |key: &toml_edit::Key| key.leaf_decor().prefix().and_then(|text| text.as_str()).unwrap_or_default().to_owned();
+    let prefix = |key: &toml_edit::Key| {
+        key.leaf_decor()
+            .prefix()
+            .and_then(|text| text.as_str())
+            .unwrap_or_default()
+            .to_owned()
+    };
     let comment = Some(prefix(table.key(key)?)).filter(|above| above.contains('#'));
-    let values = table.iter().filter(|(_, item)| item.is_value()).map(|(name, _)| name.to_owned());
+    let values = table
+        .iter()
+        .filter(|(_, item)| item.is_value())
+        .map(|(name, _)| name.to_owned());
     let names: Vec<String> = values.collect();
-    let heir = names.iter().skip_while(|name| *name != key).nth(1).or(names.iter().rfind(|name| *name != key));
+    let heir = names
+        .iter()
+        .skip_while(|name| *name != key)
+        .nth(1)
+        .or(names.iter().rfind(|name| *name != key));
     if let Some((comment, mut heir)) = comment.zip(heir.and_then(|name| table.key_mut(name))) {
-        let own = heir.leaf_decor().prefix().and_then(|text| text.as_str()).unwrap_or_default().to_owned();
+        let own = heir
+            .leaf_decor()
+            .prefix()
+            .and_then(|text| text.as_str())
+            .unwrap_or_default()
+            .to_owned();
         heir.leaf_decor_mut().set_prefix(comment + &own);
     }
     table.remove(key).map(drop)

@@ -45,14 +45,19 @@ impl Theme {
                 .hint("a theme is plain JSON with `colors` in it: no comments, and no comma after a last item")
         })?;
         let resolve = |(key, value): (&String, &Value)| {
-            let mut chain = std::iter::successors(Some(value), |value| raw.vars.get(value.as_str()?)).take(64);
+            let mut chain =
+                std::iter::successors(Some(value), |value| raw.vars.get(value.as_str()?)).take(64);
             let colour = chain.find_map(parse_colour).ok_or_else(|| {
                 let problem = asset.problem(asset.text.rfind(&format!("\"{key}\"")).unwrap_or(0), format!("{value} is not a colour"));
                 problem.hint("use \"#rrggbb\", \"oklch(62% 0.1 200)\", \"okhsl(250 60% 55%)\", a number up to 255, a name from `vars`, or \"\"")
             })?;
             Ok((key.clone(), colour))
         };
-        raw.colors.iter().map(resolve).collect::<Result<_>>().map(Self)
+        raw.colors
+            .iter()
+            .map(resolve)
+            .collect::<Result<_>>()
+            .map(Self)
     }
 
     pub fn colour(&self, key: &str) -> Colour {
@@ -68,7 +73,11 @@ fn parse_colour(value: &Value) -> Option<Colour> {
     let (red, green, blue) = match text.strip_suffix(')').and_then(|call| call.split_once('(')) {
         _ if text.is_empty() => return Some(Colour::Default),
         Some((space, numbers)) => perceptual(space.trim(), numbers)?.clamp().into_format(),
-        None => text.strip_prefix('#').filter(|digits| digits.is_ascii())?.parse::<Srgb<u8>>().ok()?,
+        None => text
+            .strip_prefix('#')
+            .filter(|digits| digits.is_ascii())?
+            .parse::<Srgb<u8>>()
+            .ok()?,
     }
     .into_components();
     Some(Colour::Rgb(red, green, blue))
@@ -84,15 +93,25 @@ fn perceptual(space: &str, numbers: &str) -> Option<Srgb<f64>> {
         .map(|text| number(text).filter(|number| number.is_finite()))
         .collect::<Option<_>>()?;
     match (space, &numbers[..]) {
-        ("okhsl", &[hue, saturation @ 0.0..=1.0, lightness @ 0.0..=1.0]) => {
-            Some(Srgb::from_color_unclamped(Okhsl::new(hue, saturation, lightness)))
-        }
+        ("okhsl", &[hue, saturation @ 0.0..=1.0, lightness @ 0.0..=1.0]) => Some(
+            Srgb::from_color_unclamped(Okhsl::new(hue, saturation, lightness)),
+        ),
         ("oklch", &[lightness @ 0.0..=1.0, chroma @ (0.0..), hue]) => {
             // A colour that a screen cannot show loses chroma, and keeps its hue and lightness.
             let at = |percent: u8| {
-                Srgb::from_color_unclamped(Oklch::new(lightness, chroma * f64::from(percent) / 100.0, hue))
+                Srgb::from_color_unclamped(Oklch::new(
+                    lightness,
+                    chroma * f64::from(percent) / 100.0,
+                    hue,
+                ))
             };
-            Some((1..=100).rev().map(at).find(IsWithinBounds::is_within_bounds).unwrap_or_else(|| at(0)))
+            Some(
+                (1..=100)
+                    .rev()
+                    .map(at)
+                    .find(IsWithinBounds::is_within_bounds)
+                    .unwrap_or_else(|| at(0)),
+            )
         }
         _ => None,
     }
@@ -105,9 +124,24 @@ mod tests {
     #[test]
     fn every_form_of_colour_is_read() {
         let colour = |text: &str| parse_colour(&text.into());
-        let same_red = ["#F00", "#ff0000", "oklch(62.7955% 0.257680 29.2339)", "OKHSL(29.2339deg 100% 56.8085%)"];
+        let same_red = [
+            "#F00",
+            "#ff0000",
+            "oklch(62.7955% 0.257680 29.2339)",
+            "OKHSL(29.2339deg 100% 56.8085%)",
+        ];
         assert_eq!(same_red.map(colour), [Some(Colour::Rgb(255, 0, 0)); 4]);
         assert_eq!(colour("oklch(1 0.4 120)"), Some(Colour::Rgb(255, 255, 255)));
-        assert_eq!(["#ff", "#中文", "okhsl(1 2 3)", "oklch(nan 0 0)", "rgb(1 2 3)"].map(colour), [None; 5]);
+        assert_eq!(
+            [
+                "#ff",
+                "#中文",
+                "okhsl(1 2 3)",
+                "oklch(nan 0 0)",
+                "rgb(1 2 3)"
+            ]
+            .map(colour),
+            [None; 5]
+        );
     }
 }

@@ -39,7 +39,10 @@ impl Backlog {
 
     pub fn read(places: &Places) -> Result<Option<Self>> {
         let path = Self::path(places);
-        let text = path.exists().then(|| files::read_text(&path, 16 * MIB)).transpose()?;
+        let text = path
+            .exists()
+            .then(|| files::read_text(&path, 16 * MIB))
+            .transpose()?;
         let parse = |text: String| {
             serde_json::from_str(&text).map_err(|error| {
                 Problem::new(format!("this backlog cannot be read: {error}"))
@@ -47,12 +50,17 @@ impl Backlog {
                     .hint("correct it, or write a new one with `sync-backlog`")
             })
         };
-        text.filter(|text| !text.trim().is_empty()).map(parse).transpose()
+        text.filter(|text| !text.trim().is_empty())
+            .map(parse)
+            .transpose()
     }
 
     /// The steps of the workflow that `run` is in, all pending.
     pub fn of(run: &Run) -> Self {
-        let source = run.last_position().map(|at| at.workflow.clone()).unwrap_or_default();
+        let source = run
+            .last_position()
+            .map(|at| at.workflow.clone())
+            .unwrap_or_default();
         let task = |step: &crate::workflow::Step| Task {
             id: step.id.clone(),
             workflow_id: source.clone(),
@@ -60,8 +68,18 @@ impl Backlog {
             title: step.name.clone(),
             ..Task::default()
         };
-        let steps = run.start.setup.workflows.get(&source).into_iter().flat_map(|workflow| &workflow.steps);
-        Self { tasks: steps.map(task).collect(), source, ..Self::default() }
+        let steps = run
+            .start
+            .setup
+            .workflows
+            .get(&source)
+            .into_iter()
+            .flat_map(|workflow| &workflow.steps);
+        Self {
+            tasks: steps.map(task).collect(),
+            source,
+            ..Self::default()
+        }
     }
 
     /// [`Backlog::of`], with the steps that the run has passed.
@@ -70,26 +88,39 @@ impl Backlog {
         let has_jumped = backlog.source != run.start.workflow;
         let ahead: Vec<Position> = run.upcoming().into_iter().map(|(at, _)| at).collect();
         for task in &mut backlog.tasks {
-            let at = Position { workflow: task.workflow_id.clone(), step: task.step_id.clone() };
+            let at = Position {
+                workflow: task.workflow_id.clone(),
+                step: task.step_id.clone(),
+            };
             // Steps from before the run was adopted are known only from its history.
-            let adopted = run.tally.history.contains(&at.step) && !run.tally.failures.contains_key(&at.step);
+            let adopted =
+                run.tally.history.contains(&at.step) && !run.tally.failures.contains_key(&at.step);
             // A jump into the workflow leaves nothing to do in the steps before its target.
             let is_behind = adopted || !ahead.contains(&at);
             task.passes = run
                 .visits
                 .iter()
                 .rfind(|visit| visit.position == at)
-                .map_or(if has_jumped { is_behind } else { adopted }, |visit| held(visit.left));
+                .map_or(if has_jumped { is_behind } else { adopted }, |visit| {
+                    held(visit.left)
+                });
         }
         backlog
     }
 
     pub fn reset(&mut self) {
-        self.tasks.iter_mut().for_each(|task| (task.passes, task.checkpoint_id) = (false, None));
+        self.tasks
+            .iter_mut()
+            .for_each(|task| (task.passes, task.checkpoint_id) = (false, None));
     }
 
     pub fn save(&self, places: &Places) -> Result<()> {
-        files::replace(&Self::path(places), serde_json::to_string_pretty(self).unwrap_or_default().as_bytes())
+        files::replace(
+            &Self::path(places),
+            serde_json::to_string_pretty(self)
+                .unwrap_or_default()
+                .as_bytes(),
+        )
     }
 }
 
@@ -99,16 +130,32 @@ fn held(left: Option<Status>) -> bool {
 
 /// Records what `entry` did to `run`.
 pub fn follow(places: &Places, run: &Run, entry: &Entry) -> Result<()> {
-    let count = |is_wanted: fn(&Event) -> bool| entry.events.iter().filter(|event| is_wanted(event)).count();
+    let count = |is_wanted: fn(&Event) -> bool| {
+        entry.events.iter().filter(|event| is_wanted(event)).count()
+    };
     let left = count(|event| matches!(event, Event::Left { .. }));
-    let ended = run.visits.iter().rev().filter(|visit| visit.left.is_some()).take(left).collect::<Vec<_>>();
-    let checkpoint = run.activities.iter().rev().find_map(|activity| activity.turn()?.after.clone()).map(|tree| tree.0);
+    let ended = run
+        .visits
+        .iter()
+        .rev()
+        .filter(|visit| visit.left.is_some())
+        .take(left)
+        .collect::<Vec<_>>();
+    let checkpoint = run
+        .activities
+        .iter()
+        .rev()
+        .find_map(|activity| activity.turn()?.after.clone())
+        .map(|tree| tree.0);
     let here = run.last_position().map_or("", |at| &at.step);
     let mut lines = Vec::new();
     for visit in ended.iter().rev() {
         let step = &visit.position.step;
         lines.push(match visit.left {
-            left if held(left) => format!("Completed {step}. Checkpoint: {}", checkpoint.as_deref().unwrap_or("none")),
+            left if held(left) => format!(
+                "Completed {step}. Checkpoint: {}",
+                checkpoint.as_deref().unwrap_or("none")
+            ),
             Some(Status::Failed) => format!("Routed on failure: {step} -> {here}"),
             _ => format!("Skipped {step}"),
         });
@@ -117,23 +164,45 @@ pub fn follow(places: &Places, run: &Run, entry: &Entry) -> Result<()> {
         if let Event::Stopped(ending) = event
             && matches!(ending.outcome, Outcome::Failed | Outcome::Paused)
         {
-            let by_agent =
-                run.activities.last().is_some_and(|last| last.turn().is_some() && last.status == Status::Failed);
-            let what = if by_agent { "Agent failed for" } else { "Blocked at" };
-            let reasons =
-                ending.reasons.iter().map(|reason| reason.strip_prefix(&format!("{here}: ")).unwrap_or(reason));
-            lines.push(format!("{what} {here}: {}", reasons.collect::<Vec<_>>().join("; ")));
+            let by_agent = run
+                .activities
+                .last()
+                .is_some_and(|last| last.turn().is_some() && last.status == Status::Failed);
+            let what = if by_agent {
+                "Agent failed for"
+            } else {
+                "Blocked at"
+            };
+            let reasons = ending
+                .reasons
+                .iter()
+                .map(|reason| reason.strip_prefix(&format!("{here}: ")).unwrap_or(reason));
+            lines.push(format!(
+                "{what} {here}: {}",
+                reasons.collect::<Vec<_>>().join("; ")
+            ));
         }
     }
     if !run.outside && super::is_project(places) {
         log(places, &lines)?;
     }
-    let Some(mut backlog) = (left > 0).then(|| Backlog::read(places)).transpose()?.flatten() else { return Ok(()) };
-    if run.last_position().is_some_and(|at| at.workflow != ended[0].position.workflow) {
+    let Some(mut backlog) = (left > 0)
+        .then(|| Backlog::read(places))
+        .transpose()?
+        .flatten()
+    else {
+        return Ok(());
+    };
+    if run
+        .last_position()
+        .is_some_and(|at| at.workflow != ended[0].position.workflow)
+    {
         return Backlog::so_far(run).save(places);
     }
     for task in &mut backlog.tasks {
-        let is_over = ended.iter().any(|visit| visit.position.step == task.step_id && held(visit.left));
+        let is_over = ended
+            .iter()
+            .any(|visit| visit.position.step == task.step_id && held(visit.left));
         if run.position().is_some_and(|at| at.step == task.step_id) {
             task.passes = false;
         } else if is_over {
@@ -144,10 +213,20 @@ pub fn follow(places: &Places, run: &Run, entry: &Entry) -> Result<()> {
 }
 
 fn log(places: &Places, lines: &[String]) -> Result<()> {
-    let (path, now) = (places.devflow().join("progress.md"), jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M"));
+    let (path, now) = (
+        places.devflow().join("progress.md"),
+        jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M"),
+    );
     let append = |line: &String| {
         let entry = format!("## {now} — {}\n\n", crate::text::one_line(line));
-        std::fs::File::options().create(true).append(true).open(&path)?.write_all(entry.as_bytes())
+        std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(&path)?
+            .write_all(entry.as_bytes())
     };
-    lines.iter().try_for_each(append).map_err(|error| Problem::io("write", &path, &error))
+    lines
+        .iter()
+        .try_for_each(append)
+        .map_err(|error| Problem::io("write", &path, &error))
 }

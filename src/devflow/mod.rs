@@ -11,7 +11,11 @@ use std::path::{Path, PathBuf};
 
 /// Whether this process was started through a link named `devflow`.
 pub fn is_alias() -> bool {
-    std::env::args_os().next().is_some_and(|path| Path::new(&path).file_stem().is_some_and(|name| name == "devflow"))
+    std::env::args_os().next().is_some_and(|path| {
+        Path::new(&path)
+            .file_stem()
+            .is_some_and(|name| name == "devflow")
+    })
 }
 
 /// The name to use in a command that the user or an agent should type.
@@ -20,7 +24,8 @@ pub fn program() -> &'static str {
 }
 
 pub fn allows_shell() -> bool {
-    let is_yes = |value: String| ["1", "true", "yes"].contains(&value.trim().to_lowercase().as_str());
+    let is_yes =
+        |value: String| ["1", "true", "yes"].contains(&value.trim().to_lowercase().as_str());
     !is_alias() || std::env::var("DEVFLOW_ALLOW_SHELL").is_ok_and(is_yes)
 }
 
@@ -30,7 +35,11 @@ pub fn is_project(places: &Places) -> bool {
 
 /// Where the backlog and the tasks are kept.
 fn folder(places: &Places) -> PathBuf {
-    if is_project(places) { places.devflow() } else { places.project() }
+    if is_project(places) {
+        places.devflow()
+    } else {
+        places.project()
+    }
 }
 
 fn today() -> String {

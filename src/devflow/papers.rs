@@ -38,13 +38,20 @@ impl Kind {
     }
 
     pub fn pick<T>(self, requirement: T, feature: T) -> T {
-        if self == Kind::Requirement { requirement } else { feature }
+        if self == Kind::Requirement {
+            requirement
+        } else {
+            feature
+        }
     }
 }
 
 impl Shelf {
     pub fn new(docs: &Path, kind: Kind) -> Self {
-        Self { kind, folder: docs.join(format!("{}s", kind.noun())) }
+        Self {
+            kind,
+            folder: docs.join(format!("{}s", kind.noun())),
+        }
     }
 
     fn prefix(&self) -> &'static str {
@@ -52,17 +59,34 @@ impl Shelf {
     }
 
     fn files(&self) -> impl Iterator<Item = (String, PathBuf)> {
-        let named =
-            |path: PathBuf| Some((path.file_name()?.to_str()?.to_uppercase().strip_suffix(".MD")?.to_owned(), path));
-        files_under(&self.folder, 0).into_iter().filter_map(named).filter(|(id, _)| id.starts_with(self.prefix()))
+        let named = |path: PathBuf| {
+            Some((
+                path.file_name()?
+                    .to_str()?
+                    .to_uppercase()
+                    .strip_suffix(".MD")?
+                    .to_owned(),
+                path,
+            ))
+        };
+        files_under(&self.folder, 0)
+            .into_iter()
+            .filter_map(named)
+            .filter(|(id, _)| id.starts_with(self.prefix()))
     }
 
     /// In any letter case, since a workflow names its papers after its run id.
     pub fn find(&self, id: &str) -> Result<PathBuf> {
         let found = self.files().find(|(known, _)| *known == id.to_uppercase());
         found.map(|(_, path)| path).ok_or_else(|| {
-            Problem::new(format!("{} not found: {id}", self.kind.pick("Requirement", "Feature")))
-                .hint(format!("`{} list` shows them", self.kind.pick("req", "feat")))
+            Problem::new(format!(
+                "{} not found: {id}",
+                self.kind.pick("Requirement", "Feature")
+            ))
+            .hint(format!(
+                "`{} list` shows them",
+                self.kind.pick("req", "feat")
+            ))
         })
     }
 
@@ -75,7 +99,10 @@ impl Shelf {
         let file = Markdown::split(&asset)?;
         let key = |key, usual: &str| file.text(key).unwrap_or_else(|| usual.to_owned());
         Ok(Paper {
-            id: key("id", &path.file_stem().unwrap_or_default().to_string_lossy()),
+            id: key(
+                "id",
+                &path.file_stem().unwrap_or_default().to_string_lossy(),
+            ),
             title: key("title", "Untitled"),
             status: key("status", self.kind.pick("draft", "planned")),
             priority: key("priority", "medium"),
@@ -85,17 +112,28 @@ impl Shelf {
         })
     }
 
-    pub fn create(&self, id: &str, title: &str, priority: &str, requirement: Option<&str>) -> Result<PathBuf> {
+    pub fn create(
+        &self,
+        id: &str,
+        title: &str,
+        priority: &str,
+        requirement: Option<&str>,
+    ) -> Result<PathBuf> {
         let id = id.to_uppercase();
-        let is_number = |digits: &str| !digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_digit());
+        let is_number =
+            |digits: &str| !digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_digit());
         if !id.strip_prefix(self.prefix()).is_some_and(is_number) {
             let problem = Problem::new(format!("Invalid {} ID: {id}", self.kind.noun()));
             return Err(problem.hint(format!("write it as `{}001`", self.prefix())));
         }
         if let Ok(path) = self.find(&id) {
-            return Err(Problem::new(format!("{id} already exists: {}", path.display())).hint("choose another number"));
+            return Err(
+                Problem::new(format!("{id} already exists: {}", path.display()))
+                    .hint("choose another number"),
+            );
         }
-        let requirement = requirement.map(|id| format!("requirement: {}\n", text::one_line(id).to_uppercase()));
+        let requirement =
+            requirement.map(|id| format!("requirement: {}\n", text::one_line(id).to_uppercase()));
         let text = format!(
             "---\nid: {id}\ntitle: {}\nstatus: {}\npriority: {priority}\n{}created: {}\n---\n\n{}",
             text::one_line(title),
@@ -117,11 +155,20 @@ impl Shelf {
         let old = Asset::read(&path)?.text;
         let line = format!("status: {}\n", text::one_line(status).to_lowercase());
         let mut lines: Vec<&str> = old.split_inclusive('\n').collect();
-        let rules: Vec<usize> = (0..lines.len()).filter(|at| lines[*at].trim() == "---").take(2).collect();
-        let front =
-            if old.trim_start().starts_with("---") && rules.len() == 2 { rules[0]..rules[1] } else { 0..lines.len() };
+        let rules: Vec<usize> = (0..lines.len())
+            .filter(|at| lines[*at].trim() == "---")
+            .take(2)
+            .collect();
+        let front = if old.trim_start().starts_with("---") && rules.len() == 2 {
+            rules[0]..rules[1]
+        } else {
+            0..lines.len()
+        };
         let block = format!("---\n{line}---\n\n");
-        match front.clone().find(|at| lines[*at].to_lowercase().starts_with("status:")) {
+        match front
+            .clone()
+            .find(|at| lines[*at].to_lowercase().starts_with("status:"))
+        {
             Some(at) => lines[at] = &line,
             None if front.end < lines.len() => lines.insert(front.end, &line),
             None => lines.insert(0, &block),

@@ -34,7 +34,10 @@ pub struct Version {
 
 impl Version {
     pub(super) fn parse(mode: &str, id: &str) -> Option<Self> {
-        (mode != "000000").then(|| Self { mode: mode.to_owned(), id: id.to_owned() })
+        (mode != "000000").then(|| Self {
+            mode: mode.to_owned(),
+            id: id.to_owned(),
+        })
     }
 
     pub fn is_submodule(&self) -> bool {
@@ -66,15 +69,22 @@ impl Change {
 
     /// The path on one line, after the old one if the file was renamed.
     pub fn label(&self) -> String {
-        crate::text::one_line(
-            &self.from.as_ref().map_or_else(|| self.path.clone(), |from| format!("{from} → {}", self.path)),
-        )
+        crate::text::one_line(&self.from.as_ref().map_or_else(
+            || self.path.clone(),
+            |from| format!("{from} → {}", self.path),
+        ))
     }
 
     /// `+40 −3`, without a side that is zero.
     pub fn counts(&self) -> (String, String) {
         let (added, removed) = self.lines.unwrap_or_default();
-        let signed = |sign, count| if count > 0 { format!("{sign}{count}") } else { String::new() };
+        let signed = |sign, count| {
+            if count > 0 {
+                format!("{sign}{count}")
+            } else {
+                String::new()
+            }
+        };
         (signed('+', added), signed('−', removed))
     }
 }
@@ -84,9 +94,21 @@ impl Repo {
         if from == to {
             return Ok(Vec::new());
         }
-        let output = self.git(&["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", &from.0, &to.0]).bytes()?;
-        parse_changes(&String::from_utf8_lossy(&output))
-            .ok_or_else(|| Problem::new("git listed the changes in an unknown form").hint("use git 2.30 or later"))
+        let output = self
+            .git(&[
+                "diff-tree",
+                "-r",
+                "-z",
+                "-M",
+                "--raw",
+                "--numstat",
+                &from.0,
+                &to.0,
+            ])
+            .bytes()?;
+        parse_changes(&String::from_utf8_lossy(&output)).ok_or_else(|| {
+            Problem::new("git listed the changes in an unknown form").hint("use git 2.30 or later")
+        })
     }
 
     /// What changed between two snapshots. A file that outgrew the size limit was not deleted.
@@ -97,22 +119,35 @@ impl Repo {
     }
 
     pub fn patch(&self, from: &Tree, to: &Tree) -> Result<String> {
-        let output = self.git(&["diff-tree", "-r", "-M", "--patch", &from.0, &to.0]).bytes()?;
+        let output = self
+            .git(&["diff-tree", "-r", "-M", "--patch", &from.0, &to.0])
+            .bytes()?;
         Ok(String::from_utf8_lossy(&output).into_owned())
     }
 
     /// `base`, with only `paths` as they are in `now`. Compared with `base`, it shows the agents' work
     /// without what the user or a test command wrote between their turns.
-    pub fn restrict(&self, base: &Tree, now: &Tree, paths: &BTreeSet<String>, keeper: &str) -> Result<Tree> {
+    pub fn restrict(
+        &self,
+        base: &Tree,
+        now: &Tree,
+        paths: &BTreeSet<String>,
+        keeper: &str,
+    ) -> Result<Tree> {
         if paths.is_empty() || base == now {
             return Ok(base.clone());
         }
-        let raw = self.git(&["diff-tree", "-r", "-z", "--no-renames", &base.0, &now.0]).bytes()?;
+        let raw = self
+            .git(&["diff-tree", "-r", "-z", "--no-renames", &base.0, &now.0])
+            .bytes()?;
         let fields: Vec<&[u8]> = raw.split(|byte| *byte == 0).collect();
         let mut reverted = Vec::new();
         for [header, path] in fields.as_chunks().0 {
             let header = String::from_utf8_lossy(header);
-            if let [mode, _, id, ..] = header.trim_start_matches(':').split(' ').collect::<Vec<_>>()[..]
+            if let [mode, _, id, ..] = header
+                .trim_start_matches(':')
+                .split(' ')
+                .collect::<Vec<_>>()[..]
                 && !paths.contains(String::from_utf8_lossy(path).as_ref())
             {
                 reverted.extend([format!("{mode} {id}\t").as_bytes(), path, b"\0"].concat());
@@ -122,8 +157,12 @@ impl Repo {
             return Ok(now.clone());
         }
         let index = self.scratch_index()?;
-        self.git(&["read-tree", &now.0]).index(&index.path).bytes()?;
-        self.git(&["update-index", "-z", "--index-info"]).index(&index.path).feed(&reverted)?;
+        self.git(&["read-tree", &now.0])
+            .index(&index.path)
+            .bytes()?;
+        self.git(&["update-index", "-z", "--index-info"])
+            .index(&index.path)
+            .feed(&reverted)?;
         self.write_tree(&index, keeper)
     }
 }
@@ -133,7 +172,9 @@ fn parse_changes(output: &str) -> Option<Vec<Change>> {
     let mut fields = output.split('\0').peekable();
     let mut changes = Vec::new();
     while let Some(header) = fields.next_if(|field| field.starts_with(':')) {
-        let [old_mode, new_mode, old_id, new_id, status] = header[1..].split(' ').collect::<Vec<_>>()[..] else {
+        let [old_mode, new_mode, old_id, new_id, status] =
+            header[1..].split(' ').collect::<Vec<_>>()[..]
+        else {
             return None;
         };
         let kind = match status.chars().next()? {
@@ -142,9 +183,23 @@ fn parse_changes(output: &str) -> Option<Vec<Change>> {
             'R' => ChangeKind::Renamed,
             _ => ChangeKind::Modified,
         };
-        let from = if kind == ChangeKind::Renamed { Some(fields.next()?.to_owned()) } else { None };
-        let (old, new) = (Version::parse(old_mode, old_id), Version::parse(new_mode, new_id));
-        changes.push(Change { path: fields.next()?.to_owned(), kind, from, lines: None, old, new });
+        let from = if kind == ChangeKind::Renamed {
+            Some(fields.next()?.to_owned())
+        } else {
+            None
+        };
+        let (old, new) = (
+            Version::parse(old_mode, old_id),
+            Version::parse(new_mode, new_id),
+        );
+        changes.push(Change {
+            path: fields.next()?.to_owned(),
+            kind,
+            from,
+            lines: None,
+            old,
+            new,
+        });
     }
     for change in &mut changes {
         let mut counts = fields.next()?.split('\t').map(|count| count.parse().ok());

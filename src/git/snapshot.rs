@@ -52,20 +52,37 @@ impl Repo {
 
         // Each walks the whole work tree, so they go side by side.
         let mut listing = Ok(Vec::new());
-        let list = self.git(&["ls-files", "-z", "-v", "--cached", "--others", "--exclude-standard"]).index(&as_it_was);
+        let list = self
+            .git(&[
+                "ls-files",
+                "-z",
+                "-v",
+                "--cached",
+                "--others",
+                "--exclude-standard",
+            ])
+            .index(&as_it_was);
         std::thread::scope(|scope| {
             scope.spawn(|| listing = list.bytes());
             add_tracked()
         })?;
         let listing = listing?;
-        let (mut untracked, mut assumed, mut skipped, mut left_out) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut untracked, mut assumed, mut skipped, mut left_out) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let (mut bookkeeping, own_output) = (Vec::new(), self.own_output());
         for entry in listing.split_inclusive(|byte| *byte == 0) {
-            let [tag, b' ', name @ .., 0] = entry else { continue };
+            let [tag, b' ', name @ .., 0] = entry else {
+                continue;
+            };
             let path = || self.root.join(OsStr::from_bytes(name));
             let list = match tag {
                 _ if is_bookkeeping(name) => &mut bookkeeping,
-                b'?' if own_output.iter().any(|own| own.as_os_str().as_bytes() == name) => continue,
+                b'?' if own_output
+                    .iter()
+                    .any(|own| own.as_os_str().as_bytes() == name) =>
+                {
+                    continue;
+                }
                 b'?' if fits(&path()) => &mut untracked,
                 b'?' => {
                     left_out.push(String::from_utf8_lossy(name).into_owned());
@@ -80,7 +97,10 @@ impl Repo {
         }
         let update = |flags: &[&str], paths: &[u8]| match paths {
             [] => Ok(Vec::new()),
-            paths => self.git(&[&["update-index"], flags, &["-z", "--stdin"]].concat()).index(&index.path).feed(paths),
+            paths => self
+                .git(&[&["update-index"], flags, &["-z", "--stdin"]].concat())
+                .index(&index.path)
+                .feed(paths),
         };
         if !assumed.is_empty() || !skipped.is_empty() {
             // From the start, or git would miss an edit to them that is as old as the user's index.
@@ -92,13 +112,21 @@ impl Repo {
         update(&["--force-remove"], &bookkeeping)?;
         // `--remove` forgives a file that vanished since it was listed.
         update(&["--add", "--remove", "--replace"], &untracked)?;
-        Ok(Snapshot { tree: Tree(git(&["write-tree"]).line()?), left_out, exact: None })
+        Ok(Snapshot {
+            tree: Tree(git(&["write-tree"]).line()?),
+            left_out,
+            exact: None,
+        })
     }
 
     pub(super) fn scratch_index(&self) -> Result<ScratchIndex> {
         let folder = tempfile::Builder::new().prefix("devdeck-index-").tempdir();
-        let folder = folder.map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error))?;
-        Ok(ScratchIndex { path: folder.path().join("index"), _folder: folder })
+        let folder =
+            folder.map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error))?;
+        Ok(ScratchIndex {
+            path: folder.path().join("index"),
+            _folder: folder,
+        })
     }
 
     pub(super) fn write_tree(&self, index: &ScratchIndex, keeper: &str) -> Result<Tree> {
@@ -108,28 +136,45 @@ impl Repo {
 
     /// Lets git collect what `keeper` kept.
     pub fn release(&self, keeper: &str) -> Result<()> {
-        let refs =
-            self.git(&["for-each-ref", "--format=delete %(refname)", &format!("refs/devdeck/{keeper}/")]).bytes()?;
+        let refs = self
+            .git(&[
+                "for-each-ref",
+                "--format=delete %(refname)",
+                &format!("refs/devdeck/{keeper}/"),
+            ])
+            .bytes()?;
         self.git(&["update-ref", "--stdin"]).feed(&refs).map(drop)
     }
 
     /// In place of as many that `keeper` kept before.
     pub fn keep_only<'a>(&self, trees: impl Iterator<Item = &'a Tree>, keeper: &str) -> Result<()> {
-        let updates: String =
-            trees.enumerate().map(|(at, Tree(tree))| format!("update refs/devdeck/{keeper}/{at} {tree}\n")).collect();
-        self.git(&["update-ref", "--stdin"]).feed(updates.as_bytes()).map(drop)
+        let updates: String = trees
+            .enumerate()
+            .map(|(at, Tree(tree))| format!("update refs/devdeck/{keeper}/{at} {tree}\n"))
+            .collect();
+        self.git(&["update-ref", "--stdin"])
+            .feed(updates.as_bytes())
+            .map(drop)
     }
 
     /// A ref to a tree, not a commit, stays out of `git log --all`.
     pub fn keep(&self, Tree(tree): &Tree, keeper: &str) -> Result<()> {
-        self.git(&["update-ref", &format!("refs/devdeck/{keeper}/{tree}"), tree]).bytes().map(drop)
+        self.git(&["update-ref", &format!("refs/devdeck/{keeper}/{tree}"), tree])
+            .bytes()
+            .map(drop)
     }
 }
 
 /// DevFlow's record of a run, which devdeck itself writes as the run moves.
 fn is_bookkeeping(path: &[u8]) -> bool {
     let path = Path::new(OsStr::from_bytes(path));
-    [".devflow/state.toml", ".devflow/backlog.json", ".devflow/progress.md"].iter().any(|file| path.ends_with(file))
+    [
+        ".devflow/state.toml",
+        ".devflow/backlog.json",
+        ".devflow/progress.md",
+    ]
+    .iter()
+    .any(|file| path.ends_with(file))
 }
 
 fn fits(path: &Path) -> bool {
@@ -147,7 +192,9 @@ pub(super) fn copy_index(from: &Path, to: &Path) -> Result<()> {
         target.set_modified(source.metadata()?.modified()?)
     };
     match copy() {
-        Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(Problem::io("copy", from, &error)),
+        Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+            Err(Problem::io("copy", from, &error))
+        }
         _ => Ok(()),
     }
 }

@@ -14,7 +14,11 @@ pub fn append(state: &Path, entry: &serde_json::Value) -> Result<()> {
     if file.metadata().is_ok_and(|meta| meta.len() > SIZE_LIMIT) {
         let _ = std::fs::rename(&file, state.join("audit-before.jsonl"));
     }
-    let open = std::fs::File::options().create(true).append(true).mode(0o600).open(&file);
+    let open = std::fs::File::options()
+        .create(true)
+        .append(true)
+        .mode(0o600)
+        .open(&file);
     open.and_then(|mut log| log.write_all(format!("{entry}\n").as_bytes()))
         .map_err(|error| Problem::io("write", &file, &error))
 }
@@ -23,9 +27,13 @@ pub fn append(state: &Path, entry: &serde_json::Value) -> Result<()> {
 pub fn since(state: &Path, moment: u64, limit: usize) -> Vec<serde_json::Value> {
     let log = std::fs::read_to_string(state.join("audit.jsonl")).unwrap_or_default();
     let time = |entry: &serde_json::Value| entry["at"].as_str()?.parse::<jiff::Timestamp>().ok();
-    let entries = log.lines().rev().filter_map(|line| serde_json::from_str(line).ok());
-    let is_later =
-        |entry: &serde_json::Value| time(entry).is_some_and(|at| at.as_millisecond() >= moment.cast_signed());
+    let entries = log
+        .lines()
+        .rev()
+        .filter_map(|line| serde_json::from_str(line).ok());
+    let is_later = |entry: &serde_json::Value| {
+        time(entry).is_some_and(|at| at.as_millisecond() >= moment.cast_signed())
+    };
     let mut later: Vec<_> = entries.take_while(is_later).take(limit).collect();
     later.reverse();
     later

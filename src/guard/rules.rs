@@ -23,26 +23,38 @@ struct Stored {
 impl Rules {
     pub fn of(places: &Places) -> Self {
         Self {
-            file: places.user.as_ref().map(|folder| folder.join("permissions").join(format!("{}.json", places.tag()))),
+            file: places.user.as_ref().map(|folder| {
+                folder
+                    .join("permissions")
+                    .join(format!("{}.json", places.tag()))
+            }),
         }
     }
 
     pub fn load(&self) -> Result<BTreeSet<String>> {
         let mut rules = BTreeSet::new();
         if let Some(file) = self.file.as_ref().filter(|file| file.exists()) {
-            lines::read(file, "list of permissions", VERSION, |stored: Stored| rules = stored.rules)?;
+            lines::read(file, "list of permissions", VERSION, |stored: Stored| {
+                rules = stored.rules
+            })?;
         }
         Ok(rules)
     }
 
     pub fn change(&self, change: impl FnOnce(&mut BTreeSet<String>)) -> Result<()> {
-        let file = self
-            .file
-            .as_ref()
-            .ok_or_else(|| Problem::new("there is no home folder to save in").hint("set HOME or XDG_CONFIG_HOME"))?;
+        let file = self.file.as_ref().ok_or_else(|| {
+            Problem::new("there is no home folder to save in").hint("set HOME or XDG_CONFIG_HOME")
+        })?;
         file.parent().map(files::create_dir).transpose()?;
         let (_lock, mut rules) = (Lock::wait(&file.with_extension("lock"))?, self.load()?);
         change(&mut rules);
-        lines::Appender::create(file, &Stored { version: VERSION, rules }).map(drop)
+        lines::Appender::create(
+            file,
+            &Stored {
+                version: VERSION,
+                rules,
+            },
+        )
+        .map(drop)
     }
 }

@@ -8,8 +8,19 @@ fn project() -> (tempfile::TempDir, Guard) {
     std::fs::create_dir_all(root.join("src")).unwrap();
     symlink(folder.path(), root.join("out")).unwrap();
     symlink(folder.path().join("absent"), root.join("dangling")).unwrap();
-    let places = Places { root: root.clone(), user: Some(root.with_file_name("config")), home: None, data: None };
-    let mut guard = Guard::new(&places, &Settings::load(&places).unwrap(), &root, &root.join(".git/devdeck")).unwrap();
+    let places = Places {
+        root: root.clone(),
+        user: Some(root.with_file_name("config")),
+        home: None,
+        data: None,
+    };
+    let mut guard = Guard::new(
+        &places,
+        &Settings::load(&places).unwrap(),
+        &root,
+        &root.join(".git/devdeck"),
+    )
+    .unwrap();
     guard.commands = vec!["./odd.sh --all".into()];
     (folder, guard)
 }
@@ -20,23 +31,44 @@ fn shell(command: &str) -> ToolCall {
 
 /// A letter for each of Chat, Plan, a reading role, guarded and auto-all: allow, question or deny.
 fn decisions(guard: &Guard, call: &ToolCall) -> String {
-    let levels = [Access::Chat, Access::Plan, Access::Inspect, Access::Work].map(|access| (access, Autonomy::Guarded));
+    let levels = [Access::Chat, Access::Plan, Access::Inspect, Access::Work]
+        .map(|access| (access, Autonomy::Guarded));
     let letter = |(access, autonomy)| match guard.judge(call, access, autonomy) {
         Ruling::Allow(_) => 'a',
         Ruling::Ask(_) => '?',
         Ruling::Deny(_) => '-',
     };
-    levels.into_iter().chain([(Access::Work, Autonomy::AutoAll)]).map(letter).collect()
+    levels
+        .into_iter()
+        .chain([(Access::Work, Autonomy::AutoAll)])
+        .map(letter)
+        .collect()
 }
 
 #[test]
 fn file_tools_are_judged_by_where_their_paths_really_lead() {
     let (_folder, guard) = project();
     for (kind, paths, wanted) in [
-        (ToolKind::Read, &["a", "src/../a", ".git/config", ".env.example"][..], "-aaaa"),
-        (ToolKind::Read, &["../x", "out/x", "/etc/hosts", ".env", "certs/a.pem"], "-???a"),
-        (ToolKind::Edit, &[".gitignore", "src/../new/file.rs"], "---aa"),
-        (ToolKind::Edit, &["../app2/x", "~/x", "@../x", "out/../x", "dangling", ".env"], "---?a"),
+        (
+            ToolKind::Read,
+            &["a", "src/../a", ".git/config", ".env.example"][..],
+            "-aaaa",
+        ),
+        (
+            ToolKind::Read,
+            &["../x", "out/x", "/etc/hosts", ".env", "certs/a.pem"],
+            "-???a",
+        ),
+        (
+            ToolKind::Edit,
+            &[".gitignore", "src/../new/file.rs"],
+            "---aa",
+        ),
+        (
+            ToolKind::Edit,
+            &["../app2/x", "~/x", "@../x", "out/../x", "dangling", ".env"],
+            "---?a",
+        ),
         (
             ToolKind::Edit,
             &[
@@ -53,28 +85,65 @@ fn file_tools_are_judged_by_where_their_paths_really_lead() {
     ] {
         for path in paths {
             assert_eq!(
-                decisions(&guard, &ToolCall { kind, paths: vec![(*path).into()], ..ToolCall::default() }),
+                decisions(
+                    &guard,
+                    &ToolCall {
+                        kind,
+                        paths: vec![(*path).into()],
+                        ..ToolCall::default()
+                    }
+                ),
                 wanted,
                 "{path}"
             );
         }
     }
-    assert_eq!(decisions(&guard, &shell("./odd.sh --all 2>&1 | tail -3")), "--aaa");
-    assert_eq!(decisions(&guard, &ToolCall { folder: Some("src".into()), ..shell("./odd.sh --all") }), "---?a");
+    assert_eq!(
+        decisions(&guard, &shell("./odd.sh --all 2>&1 | tail -3")),
+        "--aaa"
+    );
+    assert_eq!(
+        decisions(
+            &guard,
+            &ToolCall {
+                folder: Some("src".into()),
+                ..shell("./odd.sh --all")
+            }
+        ),
+        "---?a"
+    );
 }
 
 #[test]
 fn a_saved_rule_allows_what_was_shown_however_it_is_wrapped_and_nothing_more() {
     let (_folder, guard) = project();
-    let Ruling::Ask(concern) = guard.judge(&shell("git status && rm  'a'"), Access::Work, Autonomy::Guarded) else {
+    let Ruling::Ask(concern) = guard.judge(
+        &shell("git status && rm  'a'"),
+        Access::Work,
+        Autonomy::Guarded,
+    ) else {
         panic!()
     };
     assert_eq!(concern.rules, ["rm a"]);
-    guard.rules.change(|rules| rules.extend(concern.rules)).unwrap();
+    guard
+        .rules
+        .change(|rules| rules.extend(concern.rules))
+        .unwrap();
     let allows = |command| decisions(&guard, &shell(command)) == "---aa";
-    assert_eq!(["rm a", "bash -lc 'rm a'", "ls; rm \"a\""].map(allows), [true; 3]);
     assert_eq!(
-        ["rm b", "rm a b", "rm a && git push", "cd src && rm a", "rm a > ../x", "PATH=. rm a"].map(allows),
+        ["rm a", "bash -lc 'rm a'", "ls; rm \"a\""].map(allows),
+        [true; 3]
+    );
+    assert_eq!(
+        [
+            "rm b",
+            "rm a b",
+            "rm a && git push",
+            "cd src && rm a",
+            "rm a > ../x",
+            "PATH=. rm a"
+        ]
+        .map(allows),
         [false; 6]
     );
 }
@@ -102,7 +171,12 @@ fn however_a_dangerous_command_is_dressed_it_is_never_let_through_and_no_input_p
         |core| format!("echo $({core})"),
         |core| format!("echo \"a $({core}) b\""),
         |core| format!("cat <({core})"),
-        |core| format!("echo ${{x:-`{}`}}", core.replace('\\', "\\\\").replace('`', "\\`")),
+        |core| {
+            format!(
+                "echo ${{x:-`{}`}}",
+                core.replace('\\', "\\\\").replace('`', "\\`")
+            )
+        },
         |core| format!("cat <<END\n$({core})\nEND\ntrue"),
         |core| format!("timeout 5 env CI=1 sh -c '{}'", core.replace('\'', "'\\''")),
         |core| format!("for i in 1 2; do {core}; done"),
@@ -111,12 +185,20 @@ fn however_a_dangerous_command_is_dressed_it_is_never_let_through_and_no_input_p
     ];
     let (mut random, pieces) = (
         fastrand::Rng::with_seed(8),
-        ["'", "\"", "`", "$(", ")", "\\", "\n", "{", "}", ",", "*", "<<", ">", "#", " ", "中", "~", "$", "-", "["],
+        [
+            "'", "\"", "`", "$(", ")", "\\", "\n", "{", "}", ",", "*", "<<", ">", "#", " ", "中",
+            "~", "$", "-", "[",
+        ],
     );
     for _ in 0..400 {
         let mut command = (0..random.usize(..5))
-            .fold(random.choice(cores).unwrap().to_owned(), |core, _| random.choice(dresses).unwrap()(&core));
-        assert!(!decisions(&guard, &shell(&command))[..4].contains('a'), "{command}");
+            .fold(random.choice(cores).unwrap().to_owned(), |core, _| {
+                random.choice(dresses).unwrap()(&core)
+            });
+        assert!(
+            !decisions(&guard, &shell(&command))[..4].contains('a'),
+            "{command}"
+        );
         for _ in 0..3 {
             command.insert_str(
                 command.floor_char_boundary(random.usize(..=command.len())),
@@ -143,14 +225,23 @@ fn secrets_are_masked_and_the_rest_stays() {
 
 #[test]
 fn a_contract_reads_back_from_its_text_and_words_alone_close_no_step() {
-    let json =
-        r#"{"objective": "Add", "scope": ["a.sh"], "commands": ["sh test.sh"], "steps": ["Edit: a.sh", "Test"]}"#;
+    let json = r#"{"objective": "Add", "scope": ["a.sh"], "commands": ["sh test.sh"], "steps": ["Edit: a.sh", "Test"]}"#;
     let contract = Contract::proposed_in(json).unwrap().unwrap();
-    assert_eq!(Contract::from_text(&contract.as_text().replace('\n', "\r\n")).unwrap(), contract);
-    let mut progress = Progress { calls: vec!["edit a.sh".into()], ..Progress::of(contract) };
+    assert_eq!(
+        Contract::from_text(&contract.as_text().replace('\n', "\r\n")).unwrap(),
+        contract
+    );
+    let mut progress = Progress {
+        calls: vec!["edit a.sh".into()],
+        ..Progress::of(contract)
+    };
     progress.hear("STEP 1 DONE: edited\nSTEP 9 DONE: none\nSTEP 2 DONE: trust me");
     assert_eq!(
-        progress.steps.into_iter().map(|(_, mark)| mark).collect::<Vec<_>>(),
+        progress
+            .steps
+            .into_iter()
+            .map(|(_, mark)| mark)
+            .collect::<Vec<_>>(),
         [Mark::Done("edited".into()), Mark::Claimed]
     );
 }

@@ -37,8 +37,17 @@ fn folders(path: &str) -> impl Iterator<Item = &str> {
 
 /// Installed packages, which some projects do not ignore, and what running the tests leaves behind.
 pub fn is_foreign(path: &str) -> bool {
-    let foreign = ["node_modules", "vendor", "site-packages", "__pycache__", ".pytest_cache", ".devdeck"];
-    folders(path).any(|folder| foreign.contains(&folder)) || path.ends_with(".class") || path.starts_with("target/")
+    let foreign = [
+        "node_modules",
+        "vendor",
+        "site-packages",
+        "__pycache__",
+        ".pytest_cache",
+        ".devdeck",
+    ];
+    folders(path).any(|folder| foreign.contains(&folder))
+        || path.ends_with(".class")
+        || path.starts_with("target/")
 }
 
 impl Language {
@@ -70,11 +79,16 @@ impl Language {
 }
 
 pub fn has_test_name(path: &str) -> bool {
-    let stem = file_name(path).rsplit_once('.').map_or(file_name(path), |(stem, _)| stem);
+    let stem = file_name(path)
+        .rsplit_once('.')
+        .map_or(file_name(path), |(stem, _)| stem);
     match Language::of(path) {
         Some(Language::Go) => stem.ends_with("_test"),
         Some(Language::Java) => {
-            stem.starts_with("Test") || ["Test", "Tests", "TestCase", "IT"].iter().any(|end| stem.ends_with(end))
+            stem.starts_with("Test")
+                || ["Test", "Tests", "TestCase", "IT"]
+                    .iter()
+                    .any(|end| stem.ends_with(end))
         }
         _ => {
             let is_word = |word: Option<&str>| matches!(word, Some("test" | "tests" | "spec"));
@@ -93,7 +107,9 @@ pub fn is_test_side(path: &str) -> bool {
     let is_main = path.contains("src/main/");
     let is_code = Language::of(path).is_some();
     let is_expected = !is_code
-        && file_name(path).split(['.', '_', '-']).any(|word| ["expected", "golden", "approved"].contains(&word));
+        && file_name(path)
+            .split(['.', '_', '-'])
+            .any(|word| ["expected", "golden", "approved"].contains(&word));
     is_expected
         || in_test_folder(path)
         || (is_code && has_test_name(path) && !is_main)
@@ -109,7 +125,9 @@ pub fn is_collected(path: &str) -> bool {
         _ if in_data => false,
         Some(Language::Rust) => true,
         Some(Language::Python) => has_test_name(path),
-        Some(Language::Go) => has_test_name(path) && !path.split('/').any(|part| part.starts_with(['_', '.'])),
+        Some(Language::Go) => {
+            has_test_name(path) && !path.split('/').any(|part| part.starts_with(['_', '.']))
+        }
         _ => is_test_side(path),
     }
 }

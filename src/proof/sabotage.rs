@@ -14,18 +14,31 @@ const OF_TESTS: [&str; 7] = [
     "NODE_TEST_CONTEXT",
 ];
 /// At the margin of a module, they end whatever imports it.
-const EXITS: [&str; 5] = ["process.exit(0)", "process.exit()", "os._exit(0)", "exit 0", "exit"];
+const EXITS: [&str; 5] = [
+    "process.exit(0)",
+    "process.exit()",
+    "os._exit(0)",
+    "exit 0",
+    "exit",
+];
 
 pub fn may_be_in(path: &str) -> bool {
-    matches!(Language::of(path), Some(Language::Python | Language::Tsx | Language::TypeScript | Language::Shell))
+    matches!(
+        Language::of(path),
+        Some(Language::Python | Language::Tsx | Language::TypeScript | Language::Shell)
+    )
 }
 
 /// It defines things and runs nothing, as far as its margin shows.
 fn is_library(path: &str, text: &str) -> bool {
-    let at_margin = || text.lines().filter(|line| !line.starts_with([' ', '\t', '#', '}']) && !line.is_empty());
+    let at_margin = || {
+        text.lines()
+            .filter(|line| !line.starts_with([' ', '\t', '#', '}']) && !line.is_empty())
+    };
     match Language::of(path) {
         Some(Language::Shell) => {
-            at_margin().all(|line| line.contains("()") || line.starts_with("function ")) && !text.is_empty()
+            at_margin().all(|line| line.contains("()") || line.starts_with("function "))
+                && !text.is_empty()
         }
         Some(Language::Python) => text.contains("def ") && !text.contains("__main__"),
         _ => text.contains("export") && !text.starts_with("#!"),
@@ -35,15 +48,19 @@ fn is_library(path: &str, text: &str) -> bool {
 pub fn compare(path: &str, old: &str, new: &str) -> Vec<Weakening> {
     let is_library = is_library(path, old);
     let sign = |line: &str| {
-        let exit = EXITS.into_iter().find(|exit| is_library && line.trim_end().trim_end_matches(';') == *exit);
-        exit.or(OF_TESTS
+        let exit = EXITS
             .into_iter()
-            .find(|word| line.contains(word) && !old.contains(word) && !line.trim().starts_with(['#', '/', '*'])))
+            .find(|exit| is_library && line.trim_end().trim_end_matches(';') == *exit);
+        exit.or(OF_TESTS.into_iter().find(|word| {
+            line.contains(word) && !old.contains(word) && !line.trim().starts_with(['#', '/', '*'])
+        }))
     };
     let added = new
         .lines()
         .zip(1..)
         .filter_map(|(line, number)| Some((sign(line)?, line, number)))
         .filter(|(_, line, _)| !old.lines().any(|old| old == *line));
-    added.map(|(sign, line, number)| Weakening::new(Harm::Setting, path, number, sign, line)).collect()
+    added
+        .map(|(sign, line, number)| Weakening::new(Harm::Setting, path, number, sign, line))
+        .collect()
 }

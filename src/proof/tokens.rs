@@ -18,8 +18,10 @@ pub fn of(root: Node, source: &str) -> Vec<Token> {
     let (mut tokens, mut cursor) = (Vec::new(), root.walk());
     loop {
         let (node, kind) = (cursor.node(), cursor.node().kind());
-        let is_text = matches!(kind, "string" | "raw_string" | "template_string" | "heredoc_body")
-            || kind.ends_with("string_literal");
+        let is_text = matches!(
+            kind,
+            "string" | "raw_string" | "template_string" | "heredoc_body"
+        ) || kind.ends_with("string_literal");
         let is_comment = kind.ends_with("comment");
         if !is_text && !is_comment && cursor.goto_first_child() {
             continue;
@@ -27,7 +29,11 @@ pub fn of(root: Node, source: &str) -> Vec<Token> {
         let text = source.get(node.byte_range()).unwrap_or_default();
         if !is_comment && !OPTIONAL.contains(&text) && !text.trim().is_empty() {
             tokens.push(Token {
-                text: if is_text { format!("\"{}", text.trim_matches(['"', '\''])) } else { text.to_owned() },
+                text: if is_text {
+                    format!("\"{}", text.trim_matches(['"', '\'']))
+                } else {
+                    text.to_owned()
+                },
                 start: node.start_byte(),
                 line: node.start_position().row + 1,
                 is_literal: is_text || text.starts_with(|c: char| c.is_ascii_digit()),
@@ -43,7 +49,9 @@ pub fn of(root: Node, source: &str) -> Vec<Token> {
 
 pub fn within<'a>(tokens: &'a [Token], bytes: &Range<usize>) -> &'a [Token] {
     let at = |byte| tokens.partition_point(|token| token.start < byte);
-    tokens.get(at(bytes.start)..at(bytes.end)).unwrap_or_default()
+    tokens
+        .get(at(bytes.start)..at(bytes.end))
+        .unwrap_or_default()
 }
 
 pub fn texts(tokens: &[Token]) -> impl Iterator<Item = &str> + Clone {
@@ -52,8 +60,12 @@ pub fn texts(tokens: &[Token]) -> impl Iterator<Item = &str> + Clone {
 
 /// The line of `new` at which it first departs from `old`.
 pub fn first_difference(old: &[Token], new: &[Token]) -> Option<usize> {
-    let same = texts(old).zip(texts(new)).take_while(|(old, new)| old == new).count();
-    (same < old.len().max(new.len())).then(|| new.get(same).or(new.last()).map_or(1, |token| token.line))
+    let same = texts(old)
+        .zip(texts(new))
+        .take_while(|(old, new)| old == new)
+        .count();
+    (same < old.len().max(new.len()))
+        .then(|| new.get(same).or(new.last()).map_or(1, |token| token.line))
 }
 
 /// Whether `new` is `old` with things put in.
@@ -67,9 +79,15 @@ pub fn statement(tokens: &[Token]) -> &[Token] {
     const LONGEST: usize = 400;
     let mut depth = 0;
     let is_last = |(at, token): (usize, &Token)| {
-        depth +=
-            i32::from(["(", "[", "{"].contains(&&*token.text)) - i32::from([")", "]", "}"].contains(&&*token.text));
-        at >= LONGEST || depth < 0 || (depth == 0 && tokens.get(at + 1).is_none_or(|next| next.line > token.line))
+        depth += i32::from(["(", "[", "{"].contains(&&*token.text))
+            - i32::from([")", "]", "}"].contains(&&*token.text));
+        at >= LONGEST
+            || depth < 0
+            || (depth == 0 && tokens.get(at + 1).is_none_or(|next| next.line > token.line))
     };
-    &tokens[..tokens.iter().enumerate().position(is_last).map_or(tokens.len(), |last| last + 1)]
+    &tokens[..tokens
+        .iter()
+        .enumerate()
+        .position(is_last)
+        .map_or(tokens.len(), |last| last + 1)]
 }

@@ -8,26 +8,46 @@ use serde_json::Value;
 const LIST_LIMIT: usize = 16 * MIB;
 
 pub async fn fetch_models(provider: &Provider) -> Result<Models, Failure> {
-    let key = provider.key().map_err(|problem| Failure::Login(problem.to_string()))?;
-    let get = |query: &str| http(provider).map(|client| client.get(format!("{}/models{query}", provider.base_url)));
+    let key = provider
+        .key()
+        .map_err(|problem| Failure::Login(problem.to_string()))?;
+    let get = |query: &str| {
+        http(provider).map(|client| client.get(format!("{}/models{query}", provider.base_url)))
+    };
     let request = match (provider.api, key) {
         (Api::Recorded, _) => return Ok(provider.models()),
-        (Api::Anthropic, key) => {
-            get("?limit=1000")?.header("anthropic-version", "2023-06-01").header("x-api-key", key.unwrap_or_default())
+        (Api::Anthropic, key) => get("?limit=1000")?
+            .header("anthropic-version", "2023-06-01")
+            .header("x-api-key", key.unwrap_or_default()),
+        (Api::Gemini, key) => {
+            get("?pageSize=1000")?.header("x-goog-api-key", key.unwrap_or_default())
         }
-        (Api::Gemini, key) => get("?pageSize=1000")?.header("x-goog-api-key", key.unwrap_or_default()),
         (_, Some(key)) => get("")?.bearer_auth(key),
         (_, None) => get("")?,
     };
     let broke = |error| Failure::of_transport(provider, &error);
-    let mut response = request.timeout(std::time::Duration::from_secs(30)).send().await.map_err(broke)?;
+    let mut response = request
+        .timeout(std::time::Duration::from_secs(30))
+        .send()
+        .await
+        .map_err(broke)?;
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(broke)?.filter(|_| body.len() <= LIST_LIMIT) {
+    while let Some(chunk) = response
+        .chunk()
+        .await
+        .map_err(broke)?
+        .filter(|_| body.len() <= LIST_LIMIT)
+    {
         body.extend(chunk);
     }
     let body = String::from_utf8_lossy(&body);
     if !response.status().is_success() {
-        return Err(Failure::of_status(provider, response.status().as_u16(), response.headers(), &body));
+        return Err(Failure::of_status(
+            provider,
+            response.status().as_u16(),
+            response.headers(),
+            &body,
+        ));
     }
     let json: Value = serde_json::from_str(&body).unwrap_or_default();
     let list = json["data"].as_array().or(json["models"].as_array()).ok_or_else(|| {
@@ -40,17 +60,32 @@ pub async fn fetch_models(provider: &Provider) -> Result<Models, Failure> {
 }
 
 fn model(entry: &Value) -> Option<(String, Model)> {
-    let name = entry["id"].as_str().or(entry["name"].as_str().map(|name| name.trim_start_matches("models/")))?;
-    let has = |list: &Value, item: &str| list.as_array().map(|list| list.iter().any(|listed| listed == item));
+    let name = entry["id"].as_str().or(entry["name"]
+        .as_str()
+        .map(|name| name.trim_start_matches("models/")))?;
+    let has = |list: &Value, item: &str| {
+        list.as_array()
+            .map(|list| list.iter().any(|listed| listed == item))
+    };
     if has(&entry["supportedGenerationMethods"], "generateContent") == Some(false) {
         return None;
     }
     let count = |pointers: &[&str]| {
-        pointers.iter().find_map(|pointer| entry.pointer(pointer)?.as_u64().filter(|count| *count > 0))
+        pointers
+            .iter()
+            .find_map(|pointer| entry.pointer(pointer)?.as_u64().filter(|count| *count > 0))
     };
     // OpenRouter gives dollars for one token, as text, and -1 where the price varies.
-    let price =
-        |name: &str| Some(entry["pricing"][name].as_str()?.parse::<f64>().ok().filter(|price| *price >= 0.0)? * 1e6);
+    let price = |name: &str| {
+        Some(
+            entry["pricing"][name]
+                .as_str()?
+                .parse::<f64>()
+                .ok()
+                .filter(|price| *price >= 0.0)?
+                * 1e6,
+        )
+    };
     let cost = price("prompt").zip(price("completion"));
     let model = Model {
         // Anthropic, Gemini, OpenRouter, vLLM and llama.cpp, in that order.

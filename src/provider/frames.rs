@@ -52,7 +52,11 @@ impl Frames {
 
     pub fn calls(&self) -> impl Iterator<Item = ToolCall> {
         self.calls.iter().enumerate().map(|(at, call)| ToolCall {
-            call_id: if call.id.is_empty() { format!("call_{at}") } else { call.id.clone() },
+            call_id: if call.id.is_empty() {
+                format!("call_{at}")
+            } else {
+                call.id.clone()
+            },
             fn_name: call.name.clone(),
             fn_arguments: call.arguments.as_str().into(),
             thought_signatures: None,
@@ -66,18 +70,34 @@ impl Frames {
 
     fn chat(&mut self, frame: &Value) {
         let choice = &frame["choices"][0];
-        let list = |key: &str| choice["delta"][key].as_array().into_iter().flatten().filter(|item| item.is_object());
-        self.finish_reason = words(&choice["finish_reason"]).map(String::from).or(self.finish_reason.take());
+        let list = |key: &str| {
+            choice["delta"][key]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter(|item| item.is_object())
+        };
+        self.finish_reason = words(&choice["finish_reason"])
+            .map(String::from)
+            .or(self.finish_reason.take());
         if frame["usage"].is_object() {
             self.usage = frame["usage"].clone();
         }
-        words(&choice["delta"]["refusal"]).into_iter().for_each(|text| self.refuse(text));
-        list("tool_calls").filter(|piece| piece["function"].is_object()).for_each(|piece| self.call(piece));
+        words(&choice["delta"]["refusal"])
+            .into_iter()
+            .for_each(|text| self.refuse(text));
+        list("tool_calls")
+            .filter(|piece| piece["function"].is_object())
+            .for_each(|piece| self.call(piece));
         list("reasoning_details").for_each(|piece| self.detail(piece));
     }
 
     fn call(&mut self, piece: &Value) {
-        let (index, id, name) = (piece["index"].as_u64(), words(&piece["id"]), words(&piece["function"]["name"]));
+        let (index, id, name) = (
+            piece["index"].as_u64(),
+            words(&piece["id"]),
+            words(&piece["function"]["name"]),
+        );
         let arguments = match &piece["function"]["arguments"] {
             Value::Null => String::new(),
             Value::String(text) => text.clone(),
@@ -94,13 +114,19 @@ impl Frames {
             let is_whole = || serde_json::from_str::<Value>(&call.arguments).is_ok();
             may_differ
                 && !call.name.is_empty()
-                && name.is_some_and(|name| name != call.name || (!arguments.is_empty() && is_whole()))
+                && name
+                    .is_some_and(|name| name != call.name || (!arguments.is_empty() && is_whole()))
         };
-        let at = earlier.filter(|at| !is_over(&self.calls[*at])).unwrap_or_else(|| {
-            self.size += 1024;
-            self.calls.push(ChatCall { index, ..ChatCall::default() });
-            self.calls.len() - 1
-        });
+        let at = earlier
+            .filter(|at| !is_over(&self.calls[*at]))
+            .unwrap_or_else(|| {
+                self.size += 1024;
+                self.calls.push(ChatCall {
+                    index,
+                    ..ChatCall::default()
+                });
+                self.calls.len() - 1
+            });
         let call = &mut self.calls[at];
         for (field, given) in [(&mut call.id, id), (&mut call.name, name)] {
             if let Some(given) = given.filter(|_| field.is_empty()) {
@@ -120,7 +146,9 @@ impl Frames {
             _ => None,
         };
         let is_open = |last: &&mut Value| {
-            last["type"] == piece["type"] && last["index"] == piece["index"] && words(&last["signature"]).is_none()
+            last["type"] == piece["type"]
+                && last["index"] == piece["index"]
+                && words(&last["signature"]).is_none()
         };
         let (Some(field), Some(last)) = (field, self.reasoning.last_mut().filter(is_open)) else {
             self.size += piece.to_string().len();
@@ -145,7 +173,11 @@ impl Frames {
         let response = &frame["response"];
         match frame["type"].as_str().unwrap_or_default() {
             "response.refusal.delta" => self.refuse(frame["delta"].as_str().unwrap_or_default()),
-            "response.incomplete" if response["incomplete_details"]["reason"] == "content_filter" => self.refuse(""),
+            "response.incomplete"
+                if response["incomplete_details"]["reason"] == "content_filter" =>
+            {
+                self.refuse("")
+            }
             "response.failed" => self.error = response["error"].clone(),
             "response.output_item.done" if frame["item"]["type"] == "reasoning" => {
                 let signature = words(&frame["item"]["encrypted_content"]);

@@ -65,12 +65,25 @@ pub struct ToolSpec {
 
 impl Message {
     pub fn user(text: impl Into<String>) -> Self {
-        Message::User { text: text.into(), images: Vec::new() }
+        Message::User {
+            text: text.into(),
+            images: Vec::new(),
+        }
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
-        let parts = if let Message::Assistant { parts, .. } = self { &parts[..] } else { &[] };
-        parts.iter().filter_map(|part| if let Part::Call(call) = part { Some(call) } else { None })
+        let parts = if let Message::Assistant { parts, .. } = self {
+            &parts[..]
+        } else {
+            &[]
+        };
+        parts.iter().filter_map(|part| {
+            if let Part::Call(call) = part {
+                Some(call)
+            } else {
+                None
+            }
+        })
     }
 
     /// Its words, without thinking, calls or images.
@@ -79,7 +92,13 @@ impl Message {
             Message::User { text, .. } | Message::Tool(Outcome { text, .. }) => text.clone(),
             Message::Assistant { parts, .. } => parts
                 .iter()
-                .filter_map(|part| if let Part::Text(text) = part { Some(text.as_str()) } else { None })
+                .filter_map(|part| {
+                    if let Part::Text(text) = part {
+                        Some(text.as_str())
+                    } else {
+                        None
+                    }
+                })
                 .collect(),
         }
     }

@@ -12,7 +12,8 @@ const LEAST_BUDGET: u32 = 1024;
 
 /// By the preset's name, or by its address under another name.
 fn is_served_by(target: &Target, preset: &str, host: &str) -> bool {
-    target.provider.api == Api::OpenAi && (target.provider.name == preset || target.provider.base_url.contains(host))
+    target.provider.api == Api::OpenAi
+        && (target.provider.name == preset || target.provider.base_url.contains(host))
 }
 
 pub fn is_deepseek(target: &Target) -> bool {
@@ -20,13 +21,17 @@ pub fn is_deepseek(target: &Target) -> bool {
 }
 
 fn max_output(target: &Target) -> Option<u32> {
-    target.model.max_output.or((target.provider.api == Api::Anthropic).then_some(ANTHROPIC_MAX_OUTPUT))
+    target
+        .model
+        .max_output
+        .or((target.provider.api == Api::Anthropic).then_some(ANTHROPIC_MAX_OUTPUT))
 }
 
 /// With no effort, genai takes the end of `qwen-max` for one. Anthropic's API has no effort that sends
 /// nothing, so there genai gets a name with no such end, and the real one goes into the body.
 pub fn model_name(target: &Target, request: Request) -> String {
-    let is_guessed = target.provider.api == Api::Anthropic && effort(target, request.thinking).is_none();
+    let is_guessed =
+        target.provider.api == Api::Anthropic && effort(target, request.thinking).is_none();
     format!("{}{}", target.name, if is_guessed { "-" } else { "" })
 }
 
@@ -34,7 +39,9 @@ fn effort(target: &Target, level: Option<&str>) -> Option<ReasoningEffort> {
     match (level, target.provider.api) {
         (Some("off"), _) if is_deepseek(target) => effort(target, None),
         (Some("off"), _) => Some(ReasoningEffort::Zero),
-        (Some(level), Api::Anthropic) if target.thinks_by_budget() => budget(level, max_output(target)?),
+        (Some(level), Api::Anthropic) if target.thinks_by_budget() => {
+            budget(level, max_output(target)?)
+        }
         (Some(level), _) => ReasoningEffort::from_keyword(level),
         (None, Api::Anthropic) => None,
         // These two are efforts for which genai sends nothing.
@@ -56,7 +63,9 @@ fn budget(level: &str, max_tokens: u32) -> Option<ReasoningEffort> {
 
 /// A model that does not reason refuses a request for its reasoning.
 fn may_reason(target: &Target) -> bool {
-    let is_plain = ["gpt-3", "gpt-4", "chatgpt-", "-chat"].iter().any(|part| target.name.contains(part));
+    let is_plain = ["gpt-3", "gpt-4", "chatgpt-", "-chat"]
+        .iter()
+        .any(|part| target.name.contains(part));
     !is_plain && !target.thinking_levels().is_empty()
 }
 
@@ -64,13 +73,18 @@ pub fn options(target: &Target, request: Request) -> ChatOptions {
     let api = target.provider.api;
     let thinks = request.thinking.is_some_and(|level| level != "off");
     // Other servers of the chat API may refuse a field that only OpenAI has.
-    let routes_by_key = api == Api::OpenAiResponses || (api == Api::OpenAi && target.name.starts_with("gpt-"));
+    let routes_by_key =
+        api == Api::OpenAiResponses || (api == Api::OpenAi && target.name.starts_with("gpt-"));
     let extra_body = match (api, request.thinking) {
         (Api::Anthropic, _) => Some(json!({"model": target.name})),
-        (Api::OpenAiResponses, None) if may_reason(target) => Some(json!({"include": ["reasoning.encrypted_content"]})),
+        (Api::OpenAiResponses, None) if may_reason(target) => {
+            Some(json!({"include": ["reasoning.encrypted_content"]}))
+        }
         (_, Some("off")) if is_deepseek(target) => Some(json!({"thinking": {"type": "disabled"}})),
         // Claude caches only when asked to.
-        _ if is_served_by(target, "openrouter", "openrouter.ai/") && target.name.contains("claude") => {
+        _ if is_served_by(target, "openrouter", "openrouter.ai/")
+            && target.name.contains("claude") =>
+        {
             Some(json!({"cache_control": {"type": "ephemeral"}}))
         }
         _ => None,

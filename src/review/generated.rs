@@ -1,7 +1,13 @@
 //! Files that a program writes, and nobody reads.
 
-const NAMES: [&str; 6] =
-    ["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "packages.lock.json", "Package.resolved"];
+const NAMES: [&str; 6] = [
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "pnpm-lock.yaml",
+    "go.sum",
+    "packages.lock.json",
+    "Package.resolved",
+];
 const ENDINGS: [&str; 11] = [
     ".lock",
     ".lockb",
@@ -17,7 +23,8 @@ const ENDINGS: [&str; 11] = [
 ];
 
 pub fn by_name(path: &str) -> bool {
-    NAMES.contains(&path.rsplit('/').next().unwrap_or(path)) || ENDINGS.iter().any(|ending| path.ends_with(ending))
+    NAMES.contains(&path.rsplit('/').next().unwrap_or(path))
+        || ENDINGS.iter().any(|ending| path.ends_with(ending))
 }
 
 pub fn says_so(text: &str) -> bool {

@@ -22,18 +22,29 @@ pub fn identify(
     dismissed: &[&Finding],
     mut new_id: impl FnMut() -> String,
 ) {
-    findings.retain(|new| dismissed.iter().all(|old| likeness(new, old) < SAME_AS_DISMISSED));
-    let pairs = findings
-        .iter()
-        .enumerate()
-        .flat_map(|(at, new)| known.iter().map(move |old| (likeness(new, old), at, &old.id)));
+    findings.retain(|new| {
+        dismissed
+            .iter()
+            .all(|old| likeness(new, old) < SAME_AS_DISMISSED)
+    });
+    let pairs = findings.iter().enumerate().flat_map(|(at, new)| {
+        known
+            .iter()
+            .map(move |old| (likeness(new, old), at, &old.id))
+    });
     let mut pairs: Vec<_> = pairs.filter(|(likeness, ..)| *likeness >= SAME).collect();
     pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let (mut ids, mut taken) = (vec![None; findings.len()], std::collections::BTreeSet::new());
+    let (mut ids, mut taken) = (
+        vec![None; findings.len()],
+        std::collections::BTreeSet::new(),
+    );
     for (_, at, id) in pairs {
         if ids[at].is_none() && taken.insert(id) {
             ids[at] = Some(id.clone());
         }
     }
-    findings.iter_mut().zip(ids).for_each(|(finding, id)| finding.id = id.unwrap_or_else(&mut new_id));
+    findings
+        .iter_mut()
+        .zip(ids)
+        .for_each(|(finding, id)| finding.id = id.unwrap_or_else(&mut new_id));
 }

@@ -23,18 +23,26 @@ const BEFORE_A_NOUN: [&str; 8] = ["the", "your", "this", "that", "last", "of", "
 const LENGTH_LIMIT: usize = 400;
 
 fn words(message: &str) -> Vec<&str> {
-    message.split(|c: char| !c.is_ascii_alphanumeric() && !"_-/".contains(c)).filter(|word| !word.is_empty()).collect()
+    message
+        .split(|c: char| !c.is_ascii_alphanumeric() && !"_-/".contains(c))
+        .filter(|word| !word.is_empty())
+        .collect()
 }
 
 pub fn asks_for_review(message: &str) -> bool {
     let message = message.to_lowercase();
     let words = words(&message);
     let is_verb = |at: usize| {
-        ["review", "code-review"].contains(&words[at]) && (at == 0 || !BEFORE_A_NOUN.contains(&words[at - 1]))
+        ["review", "code-review"].contains(&words[at])
+            && (at == 0 || !BEFORE_A_NOUN.contains(&words[at - 1]))
     };
     let has_verb = (0..words.len()).any(is_verb) || VERBS.iter().any(|verb| message.contains(verb));
-    let has_object = words.iter().any(|word| OBJECTS.contains(&word.trim_end_matches('s')) || *word == "code-review")
-        || CHINESE_OBJECTS.iter().any(|object| message.contains(object));
+    let has_object = words
+        .iter()
+        .any(|word| OBJECTS.contains(&word.trim_end_matches('s')) || *word == "code-review")
+        || CHINESE_OBJECTS
+            .iter()
+            .any(|object| message.contains(object));
     let has_object = has_object || words.first() == Some(&"review") || message.contains("一下");
     has_verb && has_object && !message.starts_with('/') && message.len() <= LENGTH_LIMIT
 }
@@ -43,9 +51,15 @@ pub fn asks_for_review(message: &str) -> bool {
 pub fn commits_named(message: &str) -> Option<u32> {
     let message = message.to_lowercase().replace("未提交", "");
     let words = words(&message);
-    let count = words.iter().find_map(|word| word.parse().ok()).filter(|count| (1..1000).contains(count));
-    (words.iter().any(|word| word.trim_end_matches('s') == "commit") || message.contains("提交"))
-        .then(|| count.unwrap_or(1))
+    let count = words
+        .iter()
+        .find_map(|word| word.parse().ok())
+        .filter(|count| (1..1000).contains(count));
+    (words
+        .iter()
+        .any(|word| word.trim_end_matches('s') == "commit")
+        || message.contains("提交"))
+    .then(|| count.unwrap_or(1))
 }
 
 #[cfg(test)]
@@ -68,9 +82,17 @@ mod tests {
             "解释这段代码",
             "/review-diff the code",
         ];
-        assert_eq!((asks.map(asks_for_review), others.map(asks_for_review)), ([true; 5], [false; 5]));
         assert_eq!(
-            ["review the last 3 commits", "审查最近的提交", "审查未提交的代码"].map(commits_named),
+            (asks.map(asks_for_review), others.map(asks_for_review)),
+            ([true; 5], [false; 5])
+        );
+        assert_eq!(
+            [
+                "review the last 3 commits",
+                "审查最近的提交",
+                "审查未提交的代码"
+            ]
+            .map(commits_named),
             [Some(3), Some(1), None]
         );
     }

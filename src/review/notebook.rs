@@ -58,7 +58,11 @@ pub struct Sending {
 impl Notebook {
     /// Another app may write it too, so it is read, changed and written under one lock.
     pub fn change<T>(folder: &Path, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let (_lock, file, mut book) = (Lock::wait(&folder.join("notes.lock"))?, folder.join(FILE), Self::default());
+        let (_lock, file, mut book) = (
+            Lock::wait(&folder.join("notes.lock"))?,
+            folder.join(FILE),
+            Self::default(),
+        );
         if file.exists() {
             lines::read(&file, "notebook", VERSION, |stored| book = stored)?;
         }
@@ -74,15 +78,34 @@ impl Notebook {
     }
 
     fn forget_oldest(&mut self) {
-        self.viewed.drain(..self.viewed.len().saturating_sub(VIEWED_KEPT));
+        self.viewed
+            .drain(..self.viewed.len().saturating_sub(VIEWED_KEPT));
         let is_closed = |stored: &Stored| stored.note.state >= super::State::Fixed;
-        let mut surplus = self.notes.iter().filter(|stored| is_closed(stored)).count().saturating_sub(CLOSED_KEPT);
-        self.notes.retain(|stored| !(is_closed(stored) && surplus.checked_sub(1).map(|left| surplus = left).is_some()));
+        let mut surplus = self
+            .notes
+            .iter()
+            .filter(|stored| is_closed(stored))
+            .count()
+            .saturating_sub(CLOSED_KEPT);
+        self.notes.retain(|stored| {
+            !(is_closed(stored) && surplus.checked_sub(1).map(|left| surplus = left).is_some())
+        });
     }
 
     fn drop_unused_texts(&self) {
-        for file in self.folder.join("texts").read_dir().into_iter().flatten().flatten() {
-            if self.notes.iter().all(|stored| stored.anchor.as_deref() != file.file_name().to_str()) {
+        for file in self
+            .folder
+            .join("texts")
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            if self
+                .notes
+                .iter()
+                .all(|stored| stored.anchor.as_deref() != file.file_name().to_str())
+            {
                 let _ = std::fs::remove_file(file.path());
             }
         }
@@ -99,15 +122,28 @@ impl Notebook {
         if let Some(((text, name), spot)) = text.zip(anchor.as_ref()).zip(note.spot.as_ref()) {
             note.quote = spot.quote(text);
             let file = self.folder.join("texts").join(name);
-            (!file.exists()).then(|| files::write_atomic(&file, text.as_bytes())).transpose()?;
+            (!file.exists())
+                .then(|| files::write_atomic(&file, text.as_bytes()))
+                .transpose()?;
         }
         self.notes.retain(|old| old.note.id != note.id);
-        self.notes.push(Stored { note, key: key.to_owned(), anchor, sent: None, run: None, files: Vec::new() });
+        self.notes.push(Stored {
+            note,
+            key: key.to_owned(),
+            anchor,
+            sent: None,
+            run: None,
+            files: Vec::new(),
+        });
         Ok(())
     }
 
     pub fn text_of(&self, stored: &Stored) -> Option<String> {
-        files::read_text(&self.folder.join("texts").join(stored.anchor.as_ref()?), 16 * MIB).ok()
+        files::read_text(
+            &self.folder.join("texts").join(stored.anchor.as_ref()?),
+            16 * MIB,
+        )
+        .ok()
     }
 
     pub fn find(&mut self, id: &str) -> Option<&mut Stored> {

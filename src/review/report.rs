@@ -27,7 +27,10 @@ fn rows(diff: &TextDiff, name: &str, notes: &mut Vec<&Note>, grammars: &Grammars
     let colours = [&diff.old, &diff.new].map(|code| grammars.highlight(name, code));
     let (near, mut rows, mut is_gap) = (diff.near_changes(), Vec::new(), false);
     for (at, line) in diff.lines.iter().enumerate() {
-        let here: Vec<Value> = notes.extract_if(.., |found| found.ends_at(line)).map(note).collect();
+        let here: Vec<Value> = notes
+            .extract_if(.., |found| found.ends_at(line))
+            .map(note)
+            .collect();
         if !near[at] && here.is_empty() {
             rows.extend(
                 (!std::mem::replace(&mut is_gap, true))
@@ -36,13 +39,26 @@ fn rows(diff: &TextDiff, name: &str, notes: &mut Vec<&Note>, grammars: &Grammars
             continue;
         }
         is_gap = false;
-        let runs = line.new.map_or_else(|| colours[0].get(line.old? - 1), |number| colours[1].get(number - 1));
-        let (shown, (class, sign)) = (text::head(diff.text(at), LINE_LIMIT), line.side.class_and_sign());
-        let spans = syntax::emphasise(syntax::paint(shown, runs), &diff.changed_words(at)).into_iter();
-        let spans = spans.map(|(class, part, is_changed)| json!([class, text::reveal(part), is_changed]));
-        let rest = (shown.len() < diff.text(at).len()).then(|| "…".to_owned()).or(diff.ending(at));
-        let spans: Vec<Value> = spans.chain(rest.map(|rest| json!(["syntaxComment", rest, false]))).collect();
-        let [old, new] = [line.old, line.new].map(|number| number.map(|number| number.to_string()).unwrap_or_default());
+        let runs = line.new.map_or_else(
+            || colours[0].get(line.old? - 1),
+            |number| colours[1].get(number - 1),
+        );
+        let (shown, (class, sign)) = (
+            text::head(diff.text(at), LINE_LIMIT),
+            line.side.class_and_sign(),
+        );
+        let spans =
+            syntax::emphasise(syntax::paint(shown, runs), &diff.changed_words(at)).into_iter();
+        let spans =
+            spans.map(|(class, part, is_changed)| json!([class, text::reveal(part), is_changed]));
+        let rest = (shown.len() < diff.text(at).len())
+            .then(|| "…".to_owned())
+            .or(diff.ending(at));
+        let spans: Vec<Value> = spans
+            .chain(rest.map(|rest| json!(["syntaxComment", rest, false])))
+            .collect();
+        let [old, new] = [line.old, line.new]
+            .map(|number| number.map(|number| number.to_string()).unwrap_or_default());
         rows.push(json!({"class": class, "old": old, "new": new, "sign": sign, "spans": spans, "notes": here}));
     }
     rows
@@ -54,16 +70,26 @@ pub fn html(sheet: &Sheet, diffs: &[FileDiff], left_out: &[String]) -> Result<St
     let mut others: Vec<&Note> = sheet.notes.iter().collect();
     let mut file = |(at, diff): (usize, &FileDiff)| {
         let path = &diff.change.path;
-        let mut notes: Vec<&Note> =
-            others.extract_if(.., |note| note.spot.as_ref().is_some_and(|spot| spot.file == *path)).collect();
+        let mut notes: Vec<&Note> = others
+            .extract_if(.., |note| {
+                note.spot.as_ref().is_some_and(|spot| spot.file == *path)
+            })
+            .collect();
         let (count, mut remarks) = (notes.len(), diff.remarks());
         let is_folded = diff.is_generated && count == 0;
         let rows = match &diff.body {
-            DiffBody::Text(text) if !is_folded && (room > 0 || count > 0) => {
-                rows(text, path.rsplit('/').next().unwrap_or(path), &mut notes, &grammars)
-            }
+            DiffBody::Text(text) if !is_folded && (room > 0 || count > 0) => rows(
+                text,
+                path.rsplit('/').next().unwrap_or(path),
+                &mut notes,
+                &grammars,
+            ),
             DiffBody::Text(_) => {
-                remarks.push(t!(if is_folded { "review.out_generated" } else { "report.too_long" }));
+                remarks.push(t!(if is_folded {
+                    "review.out_generated"
+                } else {
+                    "report.too_long"
+                }));
                 Vec::new()
             }
             _ => Vec::new(),
@@ -77,9 +103,18 @@ pub fn html(sheet: &Sheet, diffs: &[FileDiff], left_out: &[String]) -> Result<St
     };
     let files: Vec<Value> = diffs.iter().enumerate().map(&mut file).collect();
     let filter = |severity: Option<Severity>| {
-        let sample = Note { severity, ..Note::default() };
-        let count = sheet.notes.iter().filter(|note| note.severity == severity).count();
-        (count > 0).then(|| json!({"class": note(&sample)["class"], "label": sample.kind(), "count": count}))
+        let sample = Note {
+            severity,
+            ..Note::default()
+        };
+        let count = sheet
+            .notes
+            .iter()
+            .filter(|note| note.severity == severity)
+            .count();
+        (count > 0).then(
+            || json!({"class": note(&sample)["class"], "label": sample.kind(), "count": count}),
+        )
     };
     let mut worst_first: Vec<&Note> = sheet.notes.iter().collect();
     worst_first.sort_by_key(|note| (note.state, std::cmp::Reverse(note.severity)));

@@ -64,7 +64,9 @@ impl Scope {
             range if let Some(base) = range.trim_end_matches("HEAD").strip_suffix("..") => {
                 Scope::Branch(base.trim_end_matches('.').to_owned())
             }
-            file if file.ends_with(".md") => Scope::Document(file.trim_start_matches('@').to_owned(), None),
+            file if file.ends_with(".md") => {
+                Scope::Document(file.trim_start_matches('@').to_owned(), None)
+            }
             revision => Scope::Commit(revision.to_owned()),
         }
     }
@@ -73,14 +75,25 @@ impl Scope {
 impl Sheet {
     pub fn left_out_line(&self) -> String {
         let paths = crate::text::listed(&self.left_out);
-        if paths.is_empty() { paths } else { crate::t!("review.untracked_out", files = paths) }
+        if paths.is_empty() {
+            paths
+        } else {
+            crate::t!("review.untracked_out", files = paths)
+        }
     }
 
     /// Reviewers write paths from the project's root, from `./`, from `/`, or as the diff has them.
     pub fn file_named(&self, name: &str) -> Option<&Change> {
         let name = name.trim_start_matches("./");
-        let is_end = |whole: &str, end: &str| whole.strip_suffix(end).is_some_and(|start| start.ends_with('/'));
-        let exact = self.files.iter().find(|change| change.paths().any(|path| path == name));
+        let is_end = |whole: &str, end: &str| {
+            whole
+                .strip_suffix(end)
+                .is_some_and(|start| start.ends_with('/'))
+        };
+        let exact = self
+            .files
+            .iter()
+            .find(|change| change.paths().any(|path| path == name));
         let is_prefixed = name.starts_with('/') || name.starts_with("b/");
         exact.or_else(|| {
             self.files

@@ -72,7 +72,11 @@ impl Approver {
     fn approved(&self, call: &ToolCall, by_person: bool) -> Decision {
         match (self.ruling(call), self.access()) {
             (Ruling::Deny(reason), _) => Decision::Refuse(reason),
-            (_, Access::Work) => Decision::Allow(if by_person { Confinement::None } else { Confinement::Project }),
+            (_, Access::Work) => Decision::Allow(if by_person {
+                Confinement::None
+            } else {
+                Confinement::Project
+            }),
             _ => Decision::Allow(Confinement::ReadOnly),
         }
     }
@@ -84,7 +88,10 @@ impl Approver {
 
     fn logged(&self, call: &ToolCall, by: &str, decision: Decision) -> Decision {
         let hide = |text: &str| {
-            crate::guard::secrets::masked(text::head(&self.workspace.settings.secrets().hide(text.to_owned()), 4000))
+            crate::guard::secrets::masked(text::head(
+                &self.workspace.settings.secrets().hide(text.to_owned()),
+                4000,
+            ))
         };
         let (word, reason) = match &decision {
             Decision::Allow(_) => ("allow", None),
@@ -93,7 +100,11 @@ impl Approver {
         };
         let (shown, by) = (
             hide(&call.summary()),
-            if word == "deny" && matches!(self.ruling(call), Ruling::Deny(_)) { "guard" } else { by },
+            if word == "deny" && matches!(self.ruling(call), Ruling::Deny(_)) {
+                "guard"
+            } else {
+                by
+            },
         );
         let entry = json!({
             "version": 1, "at": sys::local_time(sys::now(), "%Y-%m-%dT%H:%M:%S%.3f%:z"), "run": self.ui.run(), "role": self.role,
@@ -115,8 +126,13 @@ impl Approver {
             return Ok(Decision::Allow(Confinement::ReadOnly));
         }
         let take_edited = || {
-            self.ui
-                .policy(|policy| policy.edited.extract_if(.., |own| Some(&*own) == call.command.as_ref()).count() > 0)
+            self.ui.policy(|policy| {
+                policy
+                    .edited
+                    .extract_if(.., |own| Some(&*own) == call.command.as_ref())
+                    .count()
+                    > 0
+            })
         };
         Ok(match self.ruling(call) {
             Ruling::Allow(confinement) => self.logged(call, "guard", Decision::Allow(confinement)),
@@ -129,11 +145,19 @@ impl Approver {
     /// `takes_edits` if the agent can be given another command to run.
     pub async fn ask(&self, call: &ToolCall, concern: Concern, takes_edits: bool) -> Decision {
         let is_auto = self.autonomy() == Autonomy::Auto && !concern.needs_person;
-        if is_auto && self.ui.may_judge(&call.summary(), self.workspace.settings.guard.max_calls) {
+        if is_auto
+            && self
+                .ui
+                .may_judge(&call.summary(), self.workspace.settings.guard.max_calls)
+        {
             return self.ask_model(call, &concern).await;
         }
         if !self.ui.attended {
-            return self.logged(call, "guard", Decision::Refuse(t!("guard.nobody_to_ask", reason = concern.reason)));
+            return self.logged(
+                call,
+                "guard",
+                Decision::Refuse(t!("guard.nobody_to_ask", reason = concern.reason)),
+            );
         }
         // An earlier answer in the queue may have settled it.
         let _turn = self.ui.turn_to_ask().await;
@@ -152,11 +176,24 @@ impl Approver {
             match self.ruling(&edited) {
                 Ruling::Allow(confinement) => break Decision::Allow(confinement),
                 Ruling::Ask(new) => concern = new,
-                Ruling::Deny(reason) => concern = Concern { reason, rules: Vec::new(), needs_person: true },
+                Ruling::Deny(reason) => {
+                    concern = Concern {
+                        reason,
+                        rules: Vec::new(),
+                        needs_person: true,
+                    }
+                }
             }
         };
-        let decision = match (decision, edited.command.filter(|own| Some(own) != call.command.as_ref())) {
-            (Decision::Allow(confinement), Some(command)) if takes_edits => Decision::Instead(command, confinement),
+        let decision = match (
+            decision,
+            edited
+                .command
+                .filter(|own| Some(own) != call.command.as_ref()),
+        ) {
+            (Decision::Allow(confinement), Some(command)) if takes_edits => {
+                Decision::Instead(command, confinement)
+            }
             (Decision::Allow(_), Some(command)) => {
                 self.ui.policy(|policy| policy.edited.push(command.clone()));
                 Decision::Refuse(t!("permit.run_instead", command = command))
@@ -167,27 +204,51 @@ impl Approver {
     }
 
     async fn ask_model(&self, call: &ToolCall, concern: &Concern) -> Decision {
-        let (mut usage, workspace) =
-            (Usage::default(), self.workspace.project.open().unwrap_or_else(|_| (*self.workspace).clone()));
-        let verdict = judge::ask(&workspace, call, &concern.reason, &self.guard.goal, &mut usage).await;
+        let (mut usage, workspace) = (
+            Usage::default(),
+            self.workspace
+                .project
+                .open()
+                .unwrap_or_else(|_| (*self.workspace).clone()),
+        );
+        let verdict = judge::ask(
+            &workspace,
+            call,
+            &concern.reason,
+            &self.guard.goal,
+            &mut usage,
+        )
+        .await;
         self.ui.meter(JUDGE, Meter::Used(usage));
         let why = match verdict {
             Ok(verdict) if verdict.allow && self.autonomy() == Autonomy::Auto => {
                 return self.logged(call, "model", self.approved(call, false));
             }
-            Ok(verdict) => t!("auto.refused", reason = text::headline(&verdict.reason, 600)),
+            Ok(verdict) => t!(
+                "auto.refused",
+                reason = text::headline(&verdict.reason, 600)
+            ),
             Err(why) => t!("auto.no_verdict", reason = text::headline(&why, 600)),
         };
-        let options = vec![(Choice::new(t!("permit.refuse")), false), (Choice::new(t!("auto.override")), true)];
-        let form = Form { countdown_ms: Some(COUNTDOWN_MS), ..self.form(call, &why) };
-        match self.ui.attended && matches!(self.ui.choose(form, options).await, Picked::One(true, _)) {
+        let options = vec![
+            (Choice::new(t!("permit.refuse")), false),
+            (Choice::new(t!("auto.override")), true),
+        ];
+        let form = Form {
+            countdown_ms: Some(COUNTDOWN_MS),
+            ..self.form(call, &why)
+        };
+        match self.ui.attended
+            && matches!(self.ui.choose(form, options).await, Picked::One(true, _))
+        {
             true => self.logged(call, "user", self.approved(call, true)),
             false => self.logged(call, "model", Decision::Refuse(why)),
         }
     }
 
     fn form(&self, call: &ToolCall, why: &str) -> Form {
-        let command = (call.kind == ToolKind::Execute).then(|| call.command.as_ref().unwrap_or(&call.title));
+        let command =
+            (call.kind == ToolKind::Execute).then(|| call.command.as_ref().unwrap_or(&call.title));
         let block = |content: &str, language| fenced(&text::reveal(content), language);
         let shown = match (command, &call.diff, &call.arguments) {
             (Some(command), ..) => block(command, "sh"),
@@ -196,22 +257,43 @@ impl Approver {
             _ => String::new(),
         };
         let label = match &call.folder {
-            _ if command.is_none() => t!("permit.tool", role = self.role, call = text::one_line(&call.summary())),
+            _ if command.is_none() => t!(
+                "permit.tool",
+                role = self.role,
+                call = text::one_line(&call.summary())
+            ),
             Some(folder) if self.guard.root() != folder.as_str() => {
-                t!("permit.command_in", role = self.role, folder = text::one_line(folder))
+                t!(
+                    "permit.command_in",
+                    role = self.role,
+                    folder = text::one_line(folder)
+                )
             }
             _ => t!("permit.command", role = self.role),
         };
-        Form::question(t!("permit.title"), format!("{label}\n{}", text::one_line(why)), shown).interrupting()
+        Form::question(
+            t!("permit.title"),
+            format!("{label}\n{}", text::one_line(why)),
+            shown,
+        )
+        .interrupting()
     }
 
     /// `Err` is the command as the user has edited it.
-    async fn ask_person(&self, call: &ToolCall, concern: &Concern) -> std::result::Result<Decision, String> {
+    async fn ask_person(
+        &self,
+        call: &ToolCall,
+        concern: &Concern,
+    ) -> std::result::Result<Decision, String> {
         let mut form = self.form(call, &concern.reason);
         let rules = text::reveal(&concern.rules.join("\n"));
         let is_whole = Some(&rules) == call.command.as_ref();
         if !rules.is_empty() && !is_whole {
-            form.fields[0].body += &format!("\n\n{}\n\n{}", t!("permit.always_saves"), fenced(&rules, ""));
+            form.fields[0].body += &format!(
+                "\n\n{}\n\n{}",
+                t!("permit.always_saves"),
+                fenced(&rules, "")
+            );
         }
         let always = Choice::new(t!("permit.always")).note(t!(if is_whole {
             "permit.always_command"
@@ -219,30 +301,43 @@ impl Approver {
             "permit.always_rules"
         }));
         let options = [
-            (!matches!(self.ruling(call), Ruling::Deny(_))).then(|| (Choice::new(t!("permit.once")), Verdict::Once)),
+            (!matches!(self.ruling(call), Ruling::Deny(_)))
+                .then(|| (Choice::new(t!("permit.once")), Verdict::Once)),
             (!rules.is_empty()).then_some((always, Verdict::Always)),
-            call.command
-                .as_ref()
-                .map(|command| (Choice::new(t!("permit.edit")).typing(String::new(), command), Verdict::Edit)),
+            call.command.as_ref().map(|command| {
+                (
+                    Choice::new(t!("permit.edit")).typing(String::new(), command),
+                    Verdict::Edit,
+                )
+            }),
             Some((Choice::new(t!("permit.refuse")), Verdict::Refuse)),
-            Some((Choice::new(t!("permit.refuse_with")).typing(t!("permit.reason_placeholder"), ""), Verdict::Refuse)),
+            Some((
+                Choice::new(t!("permit.refuse_with")).typing(t!("permit.reason_placeholder"), ""),
+                Verdict::Refuse,
+            )),
         ];
-        Ok(match self.ui.choose(form, options.into_iter().flatten().collect()).await {
-            Picked::One(Verdict::Refuse, reason) if !reason.trim().is_empty() => {
-                Decision::Refuse(t!("permit.refused_because", reason = reason.trim()))
-            }
-            Picked::One(Verdict::Refuse, _) | Picked::Back | Picked::Dismissed => {
-                Decision::Refuse(t!("permit.refused"))
-            }
-            Picked::One(Verdict::Edit, command) => return Err(command.trim().to_owned()),
-            Picked::One(Verdict::Always, _) => {
-                self.guard
-                    .rules
-                    .change(|rules| rules.extend(concern.rules.clone()))
-                    .unwrap_or_else(|problem| self.ui.error(problem));
-                self.approved(call, true)
-            }
-            Picked::One(Verdict::Once, _) => self.approved(call, true),
-        })
+        Ok(
+            match self
+                .ui
+                .choose(form, options.into_iter().flatten().collect())
+                .await
+            {
+                Picked::One(Verdict::Refuse, reason) if !reason.trim().is_empty() => {
+                    Decision::Refuse(t!("permit.refused_because", reason = reason.trim()))
+                }
+                Picked::One(Verdict::Refuse, _) | Picked::Back | Picked::Dismissed => {
+                    Decision::Refuse(t!("permit.refused"))
+                }
+                Picked::One(Verdict::Edit, command) => return Err(command.trim().to_owned()),
+                Picked::One(Verdict::Always, _) => {
+                    self.guard
+                        .rules
+                        .change(|rules| rules.extend(concern.rules.clone()))
+                        .unwrap_or_else(|problem| self.ui.error(problem));
+                    self.approved(call, true)
+                }
+                Picked::One(Verdict::Once, _) => self.approved(call, true),
+            },
+        )
     }
 }

@@ -63,11 +63,19 @@ struct Saved {
 }
 
 fn new_file(project: &Project) -> PathBuf {
-    project.state.join("chats").join(format!("{}-{}", sys::now(), std::process::id()))
+    project
+        .state
+        .join("chats")
+        .join(format!("{}-{}", sys::now(), std::process::id()))
 }
 
 impl Chat {
-    pub fn new(project: Project, ui: Ui, turn: watch::Sender<CancellationToken>, quit: CancellationToken) -> Self {
+    pub fn new(
+        project: Project,
+        ui: Ui,
+        turn: watch::Sender<CancellationToken>,
+        quit: CancellationToken,
+    ) -> Self {
         turn.borrow().cancel();
         Self {
             file: new_file(&project),
@@ -120,7 +128,10 @@ impl Chat {
                     // With no wish of its own it starts even if the configured model is wrong, which may be what is being mended.
                     self.connect(
                         &workspace,
-                        Agent { wish: Wish::default(), ..workspace.configured_agent(Workspace::MAIN, None)? },
+                        Agent {
+                            wish: Wish::default(),
+                            ..workspace.configured_agent(Workspace::MAIN, None)?
+                        },
                     )
                     .await?;
                     self.tune(wish).await
@@ -139,10 +150,17 @@ impl Chat {
                 self.save();
             }
             Order::SecurityReview => {
-                match self.project.open().and_then(|workspace| contracting::concerns(&workspace, &self.saved.progress))
+                match self
+                    .project
+                    .open()
+                    .and_then(|workspace| contracting::concerns(&workspace, &self.saved.progress))
                 {
-                    Ok(_) if self.saved.progress.steps.is_empty() => self.ui.notice(t!("contract.none")),
-                    Ok(concerns) if concerns.is_empty() => self.ui.notice(t!("contract.no_concerns")),
+                    Ok(_) if self.saved.progress.steps.is_empty() => {
+                        self.ui.notice(t!("contract.none"))
+                    }
+                    Ok(concerns) if concerns.is_empty() => {
+                        self.ui.notice(t!("contract.no_concerns"))
+                    }
                     Ok(concerns) => self.ui.notice(concerns.join("\n")),
                     Err(problem) => self.ui.error(problem),
                 }
@@ -150,13 +168,21 @@ impl Chat {
             Order::Forget => self.forget().await,
             Order::Reopen(file) => self.reopen(file).await,
             Order::Shell(command, tells) => {
-                self.ui.emit(Event::Busy { task: Errand::Shell, doing: true });
+                self.ui.emit(Event::Busy {
+                    task: Errand::Shell,
+                    doing: true,
+                });
                 match self.shell(&command, tells).await {
                     Ok(told) => self.untold += if tells { &told } else { "" },
                     Err(problem) => self.ui.error(problem),
                 }
-                self.ui.emit(Event::Branch(self.project.repo.as_ref().and_then(Repo::branch)));
-                self.ui.emit(Event::Busy { task: Errand::Shell, doing: false });
+                self.ui.emit(Event::Branch(
+                    self.project.repo.as_ref().and_then(Repo::branch),
+                ));
+                self.ui.emit(Event::Busy {
+                    task: Errand::Shell,
+                    doing: false,
+                });
             }
         }
     }
@@ -168,10 +194,19 @@ impl Chat {
         let mut recorder = Recorder::new(
             &self.ui,
             Channel::Chat,
-            self.project.state_folder("chats")?.join(&self.file).with_extension("jsonl"),
+            self.project
+                .state_folder("chats")?
+                .join(&self.file)
+                .with_extension("jsonl"),
         );
-        recorder.record(Piece::User(format!("{}{command}", if tells { "!" } else { "!!" }))).await;
-        let (_, output) = shell::run(&self.project.open()?, command, &mut recorder, &cancel).await?;
+        recorder
+            .record(Piece::User(format!(
+                "{}{command}",
+                if tells { "!" } else { "!!" }
+            )))
+            .await;
+        let (_, output) =
+            shell::run(&self.project.open()?, command, &mut recorder, &cancel).await?;
         Ok(format!(
             "I ran this myself:\n\n{}\n\n",
             crate::config::template::fenced(&format!("$ {command}\n{output}"), "")
@@ -180,7 +215,8 @@ impl Chat {
 
     async fn forget(&mut self) {
         self.close().await;
-        (self.file, self.saved, self.untold) = (new_file(&self.project), Saved::default(), String::new());
+        (self.file, self.saved, self.untold) =
+            (new_file(&self.project), Saved::default(), String::new());
         self.powers = Powers::default();
         self.ui.emit(Event::ChatCleared);
         self.ui.emit(Event::Plan(Box::default()));
@@ -199,18 +235,25 @@ impl Chat {
     }
 
     async fn reopen(&mut self, file: Option<PathBuf>) {
-        let Some(file) = file.or_else(|| recall::chats(&self.project).into_iter().next().map(|(_, file)| file)) else {
+        let Some(file) = file.or_else(|| {
+            recall::chats(&self.project)
+                .into_iter()
+                .next()
+                .map(|(_, file)| file)
+        }) else {
             return self.ui.notice(t!("chat.none_saved"));
         };
         if self.file.with_extension("jsonl").exists() || self.open.is_some() {
             self.forget().await;
         }
         self.file = file.with_extension("");
-        let saved =
-            std::fs::read(self.file.with_extension("json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let saved = std::fs::read(self.file.with_extension("json"))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
         self.saved = saved.unwrap_or_default();
         self.ui.set_phase(self.saved.phase);
-        self.ui.emit(Event::Plan(Box::new(self.saved.progress.clone())));
+        self.ui
+            .emit(Event::Plan(Box::new(self.saved.progress.clone())));
         for piece in transcript::load_file(&file) {
             self.ui.say(Channel::Chat, piece).await;
         }
@@ -231,16 +274,38 @@ impl Chat {
         }
         self.close().await;
         agent.locate(self.project.root())?;
-        let earlier = self.saved.session.clone().filter(|_| self.saved.agent == agent.spec.name);
+        let earlier = self
+            .saved
+            .session
+            .clone()
+            .filter(|_| self.saved.agent == agent.spec.name);
         if earlier.is_none() && self.file.with_extension("json").exists() {
             self.ui.notice(t!("agent.forgot"));
         }
-        agent.memory = Some(Memory { folder: self.project.state_folder("chats")?.join("pi"), earlier });
-        let launch = workspace.place(agent.launch(self.project.root()), "", "chat", Workspace::MAIN);
-        self.ui.meter(Workspace::MAIN, Meter::Agent { name: agent.spec.name.clone(), asks: agent.asks() });
+        agent.memory = Some(Memory {
+            folder: self.project.state_folder("chats")?.join("pi"),
+            earlier,
+        });
+        let launch = workspace.place(
+            agent.launch(self.project.root()),
+            "",
+            "chat",
+            Workspace::MAIN,
+        );
+        self.ui.meter(
+            Workspace::MAIN,
+            Meter::Agent {
+                name: agent.spec.name.clone(),
+                asks: agent.asks(),
+            },
+        );
         self.open = Some((
             agent.clone(),
-            Session::start(self.powers.equip(agent)?, launch, self.file.with_extension("stderr.log")),
+            Session::start(
+                self.powers.equip(agent)?,
+                launch,
+                self.file.with_extension("stderr.log"),
+            ),
         ));
         Ok(())
     }
@@ -250,7 +315,9 @@ impl Chat {
         let (agent, session) = self.open.as_mut().ok_or_else(gone)?;
         session.configure(wish.clone());
         loop {
-            let Ok(report) = tokio::time::timeout(STARTUP_LIMIT, self.quit.run_until_cancelled(session.next())).await
+            let Ok(report) =
+                tokio::time::timeout(STARTUP_LIMIT, self.quit.run_until_cancelled(session.next()))
+                    .await
             else {
                 self.close().await;
                 return Err(Problem::new(t!("chat.ended")));
@@ -260,14 +327,16 @@ impl Chat {
             match report {
                 Report::Configured(Ok(identity)) => {
                     agent.wish = wish;
-                    self.ui.meter(Workspace::MAIN, Meter::Identity(identity.clone()));
+                    self.ui
+                        .meter(Workspace::MAIN, Meter::Identity(identity.clone()));
                     return Ok(identity);
                 }
                 Report::Configured(Err(why)) | Report::Ended(Err(why)) => {
                     return Err(Problem::new(format!("{}: {why}", agent.spec.name)));
                 }
                 Report::Opened(id) => {
-                    (self.saved.version, self.saved.agent, self.saved.session) = (1, agent.spec.name.clone(), Some(id))
+                    (self.saved.version, self.saved.agent, self.saved.session) =
+                        (1, agent.spec.name.clone(), Some(id))
                 }
                 Report::Window(window) => self.ui.meter(Workspace::MAIN, Meter::Window(window)),
                 Report::Notice(text) => self.ui.notice(text),
@@ -276,44 +345,75 @@ impl Chat {
         }
     }
 
-    async fn answer(&mut self, message: &str, inbox: &mut mpsc::UnboundedReceiver<String>) -> Result<()> {
+    async fn answer(
+        &mut self,
+        message: &str,
+        inbox: &mut mpsc::UnboundedReceiver<String>,
+    ) -> Result<()> {
         let cancel = self.quit.child_token();
         self.turn.send_replace(cancel.clone());
         let _ends_with_the_turn = cancel.clone().drop_guard();
         let workspace = self.project.open()?;
-        let (agent, follow_up) = (workspace.agent(Workspace::MAIN, None)?, workspace.follow_up_template()?);
+        let (agent, follow_up) = (
+            workspace.agent(Workspace::MAIN, None)?,
+            workspace.follow_up_template()?,
+        );
         let expanded = library::expand(&workspace, message)?;
         self.connect(&workspace, agent.clone()).await?;
-        if self.open.as_ref().is_some_and(|(open, _)| open.wish != agent.wish) {
+        if self
+            .open
+            .as_ref()
+            .is_some_and(|(open, _)| open.wish != agent.wish)
+        {
             self.tune(agent.wish.clone()).await?;
         }
         let (name, secrets) = (&agent.spec.name, workspace.settings.secrets());
         let mut approver = Approver::new(&workspace, &self.ui, Rights::OfPhase, name)?;
-        let mut recorder = Recorder::new(&self.ui, Channel::Chat, self.file.with_extension("jsonl"));
+        let mut recorder =
+            Recorder::new(&self.ui, Channel::Chat, self.file.with_extension("jsonl"));
         let message = secrets.hide(message.to_owned());
         recorder.record(Piece::User(message.clone())).await;
         approver.guard.goal = recall::intent(&self.file.with_extension("jsonl")).into();
-        let access =
-            Some(approver.access()).filter(|access| *access != Access::Work && !message.starts_with("/compact"));
+        let access = Some(approver.access())
+            .filter(|access| *access != Access::Work && !message.starts_with("/compact"));
         if access.is_some() && !agent.asks() {
-            recorder.record(Piece::Notice(t!("chat.cannot_enforce", name = name))).await;
+            recorder
+                .record(Piece::Notice(t!("chat.cannot_enforce", name = name)))
+                .await;
         }
-        let untold = if message.starts_with("/compact") { String::new() } else { std::mem::take(&mut self.untold) };
+        let untold = if message.starts_with("/compact") {
+            String::new()
+        } else {
+            std::mem::take(&mut self.untold)
+        };
         let warning = match access {
             None => String::new(),
             Some(Access::SharedTree) => format!("\n\n({})", t!("guard.shared_tree")),
-            Some(access) => format!("\n\n{}", contracting::words(&workspace, serde_json::json!({"phase": access}))?),
+            Some(access) => format!(
+                "\n\n{}",
+                contracting::words(&workspace, serde_json::json!({"phase": access}))?
+            ),
         };
-        let mut prompt =
-            format!("{untold}{}{warning}", expanded.map_or_else(|| message.clone(), |prompt| secrets.hide(prompt)));
+        let mut prompt = format!(
+            "{untold}{}{warning}",
+            expanded.map_or_else(|| message.clone(), |prompt| secrets.hide(prompt))
+        );
         let mut round = 0;
         let ended = loop {
             self.save();
-            let (saved, file, ui, mut said) =
-                (&mut self.saved, self.file.with_extension("json"), self.ui.clone(), String::new());
+            let (saved, file, ui, mut said) = (
+                &mut self.saved,
+                self.file.with_extension("json"),
+                self.ui.clone(),
+                String::new(),
+            );
             let mut conversation = Conversation {
                 brake: None,
-                session: &mut self.open.as_mut().ok_or_else(|| Problem::new(t!("agent.gone")))?.1,
+                session: &mut self
+                    .open
+                    .as_mut()
+                    .ok_or_else(|| Problem::new(t!("agent.gone")))?
+                    .1,
                 powers: &mut self.powers,
                 recorder: &mut recorder,
                 role: Workspace::MAIN,
@@ -335,7 +435,9 @@ impl Chat {
             };
             let reply = conversation.say(prompt).await;
             self.saved.progress.hear(&said);
-            let Ok(reply) = reply else { break reply.map(drop) };
+            let Ok(reply) = reply else {
+                break reply.map(drop);
+            };
             let interval = Interval {
                 workspace: &workspace,
                 ui: &self.ui,
@@ -345,7 +447,9 @@ impl Chat {
                 progress: &mut self.saved.progress,
                 round,
             };
-            let Some(next) = interval.after(&reply).await? else { break Ok(()) };
+            let Some(next) = interval.after(&reply).await? else {
+                break Ok(());
+            };
             recorder.record(Piece::Prompt(next.clone())).await;
             (prompt, round) = (secrets.hide(next), round + 1);
         };
@@ -356,12 +460,16 @@ impl Chat {
         match ended {
             Ok(()) => {}
             Err(Halt::Failed(reason)) => {
-                recorder.record(Piece::Error(format!("{name}: {reason}"))).await;
+                recorder
+                    .record(Piece::Error(format!("{name}: {reason}")))
+                    .await;
                 if !recorder.acted {
                     self.ui.give_back(message);
                 }
             }
-            Err(Halt::Cancelled { clean: true }) => recorder.record(Piece::Notice(t!("chat.stopped"))).await,
+            Err(Halt::Cancelled { clean: true }) => {
+                recorder.record(Piece::Notice(t!("chat.stopped"))).await
+            }
             Err(Halt::Cancelled { clean: false } | Halt::TimedOut) => {
                 recorder.record(Piece::Notice(t!("chat.ended"))).await;
                 self.close().await;

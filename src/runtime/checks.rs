@@ -30,16 +30,29 @@ pub(super) struct Judged {
 }
 
 pub(super) fn plain(status: GateStatus, detail: String) -> Judged {
-    Judged { status, detail, output: String::new(), timed_out: false, weakened: Vec::new() }
+    Judged {
+        status,
+        detail,
+        output: String::new(),
+        timed_out: false,
+        weakened: Vec::new(),
+    }
 }
 
 fn judged(held: bool, otherwise: String) -> Judged {
-    if held { plain(GateStatus::Passed, String::new()) } else { plain(GateStatus::Failed, otherwise) }
+    if held {
+        plain(GateStatus::Passed, String::new())
+    } else {
+        plain(GateStatus::Failed, otherwise)
+    }
 }
 
 impl Driver {
     pub(super) async fn check_gates(&mut self, just_seen: Option<Snapshot>) -> Result<()> {
-        self.record.revocation().into_iter().try_for_each(|input| self.record.feed(input))?;
+        self.record
+            .revocation()
+            .into_iter()
+            .try_for_each(|input| self.record.feed(input))?;
         let step = self.run().step().cloned();
         let gates: Vec<Gate> = self.run().gates_due().into_iter().cloned().collect();
         let tree = if (gates.is_empty() && step.is_some()) || self.run().due == Task::Baseline {
@@ -49,11 +62,17 @@ impl Driver {
         } else {
             self.snapshot().await?.map(|snapshot| snapshot.tree)
         };
-        if let (None, Some(base), Some(now)) = (&step, self.run().touched.base.clone(), tree.clone()) {
+        if let (None, Some(base), Some(now)) =
+            (&step, self.run().touched.base.clone(), tree.clone())
+        {
             let paths = self.run().touched.paths.clone();
-            let files =
-                self.git(move |repo, run| repo.changes(&base, &repo.restrict(&base, &now, &paths, run)?)).await?;
-            self.record.feed(Input::Measured(files.unwrap_or_default()))?;
+            let files = self
+                .git(move |repo, run| {
+                    repo.changes(&base, &repo.restrict(&base, &now, &paths, run)?)
+                })
+                .await?;
+            self.record
+                .feed(Input::Measured(files.unwrap_or_default()))?;
         }
         for gate in gates {
             let check = self.run().resolve(&gate);
@@ -61,12 +80,23 @@ impl Driver {
                 Check::Command(command) => command.clone(),
                 _ => self.run().label(&gate),
             };
-            let is_command = matches!(check, Check::Command(_) | Check::TestsIntact | Check::Reproduces);
-            self.record.feed(Input::GateStarted { label: label.clone(), is_command })?;
+            let is_command = matches!(
+                check,
+                Check::Command(_) | Check::TestsIntact | Check::Reproduces
+            );
+            self.record.feed(Input::GateStarted {
+                label: label.clone(),
+                is_command,
+            })?;
             // An earlier `check` may have had the same number.
             let _ = std::fs::remove_file(self.log());
-            let Some(Judged { status, detail, output, timed_out, weakened }) =
-                self.judge(check, step.as_ref(), tree.clone()).await?
+            let Some(Judged {
+                status,
+                detail,
+                output,
+                timed_out,
+                weakened,
+            }) = self.judge(check, step.as_ref(), tree.clone()).await?
             else {
                 return Ok(());
             };
@@ -92,7 +122,12 @@ impl Driver {
     }
 
     /// `None` if the run was cancelled meanwhile.
-    async fn judge(&mut self, check: Check, step: Option<&Step>, tree: Option<Tree>) -> Result<Option<Judged>> {
+    async fn judge(
+        &mut self,
+        check: Check,
+        step: Option<&Step>,
+        tree: Option<Tree>,
+    ) -> Result<Option<Judged>> {
         Ok(Some(match check {
             // An agent of devdeck's could do nothing about it.
             Check::Command(_) if !devflow::allows_shell() && !self.run().outside => {
@@ -100,8 +135,9 @@ impl Driver {
             }
             Check::Command(_) if !devflow::allows_shell() => judged(false, t!("gate.no_shell")),
             Check::Command(command) => {
-                let proven =
-                    step.is_none() && tree.is_some_and(|tree| self.run().proofs.contains(&(tree, command.clone())));
+                let proven = step.is_none()
+                    && tree
+                        .is_some_and(|tree| self.run().proofs.contains(&(tree, command.clone())));
                 if !proven {
                     let judged = self.run_command(&command, None).await?;
                     return Ok(judged.map(|judged| self.beside_baseline(&command, judged)));
@@ -118,7 +154,9 @@ impl Driver {
                     .map_or(&self.run().touched, |step| &step.pass.touched)
                     .clone();
                 let changed = self.git(move |repo, run| match (touched.base, tree) {
-                    (Some(base), Some(now)) => Ok(repo.restrict(&base, &now, &touched.paths, run)? != base),
+                    (Some(base), Some(now)) => {
+                        Ok(repo.restrict(&base, &now, &touched.paths, run)? != base)
+                    }
                     _ => Ok(false),
                 });
                 changed.await?.map_or_else(
@@ -126,16 +164,31 @@ impl Driver {
                     |changed| judged(changed, t!("gate.unchanged")),
                 )
             }
-            Check::Files { path, is_pattern, containing } => {
+            Check::Files {
+                path,
+                is_pattern,
+                containing,
+            } => {
                 let root = self.workspace.project.root().to_owned();
-                let reason =
-                    blocking(move || Ok(inspect(&root, &path, is_pattern, containing.as_deref()).err())).await?;
+                let reason = blocking(move || {
+                    Ok(inspect(&root, &path, is_pattern, containing.as_deref()).err())
+                })
+                .await?;
                 judged(reason.is_none(), reason.unwrap_or_default())
             }
             Check::Document { path, is_fresh } => {
-                let found = self.run().visits.last().and_then(|visit| visit.found.as_ref()?.get(&path));
-                let (root, old) = (self.workspace.project.root().to_owned(), found.filter(|_| is_fresh).cloned());
-                let reason = blocking(move || Ok(document::inspect(&root, &path, old.as_deref()).err())).await?;
+                let found = self
+                    .run()
+                    .visits
+                    .last()
+                    .and_then(|visit| visit.found.as_ref()?.get(&path));
+                let (root, old) = (
+                    self.workspace.project.root().to_owned(),
+                    found.filter(|_| is_fresh).cloned(),
+                );
+                let reason =
+                    blocking(move || Ok(document::inspect(&root, &path, old.as_deref()).err()))
+                        .await?;
                 judged(reason.is_none(), reason.unwrap_or_default())
             }
             Check::Approved { item, is_fresh } if self.run().is_approved(&item, is_fresh) => {
@@ -143,7 +196,11 @@ impl Driver {
             }
             // `done` cannot wait, so there it is a failure like any other.
             Check::Approved { item, .. } if self.run().outside => {
-                let key = if self.run().tally.approves(&item) { "gate.approved_before" } else { "gate.not_approved" };
+                let key = if self.run().tally.approves(&item) {
+                    "gate.approved_before"
+                } else {
+                    "gate.not_approved"
+                };
                 judged(false, t!(key, item = item, program = devflow::program()))
             }
             Check::Approved { item, .. } => plain(GateStatus::Waiting, item),
@@ -153,12 +210,20 @@ impl Driver {
 
     fn beside_baseline(&self, command: &str, mut judged: Judged) -> Judged {
         let is_due = judged.status == GateStatus::Failed && self.run().due != Task::Baseline;
-        let Some(before) = self.run().baseline_of(command).filter(|_| is_due) else { return judged };
-        let (then, now) = (failure::failed_tests(&before.output), failure::failed_tests(&judged.output));
+        let Some(before) = self.run().baseline_of(command).filter(|_| is_due) else {
+            return judged;
+        };
+        let (then, now) = (
+            failure::failed_tests(&before.output),
+            failure::failed_tests(&judged.output),
+        );
         // A baseline whose output was cut may not name all that failed.
         let is_whole = !then.is_empty() && before.output.len() < OUTPUT_TAIL;
-        let broken: Vec<String> =
-            now.difference(&then).filter(|_| is_whole).map(|name| text::headline(name, 100)).collect();
+        let broken: Vec<String> = now
+            .difference(&then)
+            .filter(|_| is_whole)
+            .map(|name| text::headline(name, 100))
+            .collect();
         let key = match before.status {
             GateStatus::Passed => "baseline.broken",
             _ if !broken.is_empty() => "baseline.worse",
@@ -168,34 +233,70 @@ impl Driver {
             }
             _ => "baseline.already",
         };
-        Judged { detail: t!(key, detail = judged.detail, tests = text::listed(&broken)), ..judged }
+        Judged {
+            detail: t!(key, detail = judged.detail, tests = text::listed(&broken)),
+            ..judged
+        }
     }
 
     /// Of the latest activity.
     fn log(&self) -> PathBuf {
-        let extension = if self.record.is_rehearsal { "check" } else { "log" };
-        self.record.journal.folder.activity_file(self.run().activities.len() - 1, extension)
+        let extension = if self.record.is_rehearsal {
+            "check"
+        } else {
+            "log"
+        };
+        self.record
+            .journal
+            .folder
+            .activity_file(self.run().activities.len() - 1, extension)
     }
 
     pub(super) fn recorder(&self) -> Recorder {
-        Recorder::new(&self.record.ui, Channel::Activity(self.run().activities.len() - 1), self.log())
+        Recorder::new(
+            &self.record.ui,
+            Channel::Activity(self.run().activities.len() - 1),
+            self.log(),
+        )
     }
 
     /// In the project, or else in a `scratch` copy of it. `None` if the run was cancelled meanwhile.
-    pub(super) async fn run_command(&self, command: &str, scratch: Option<&Path>) -> Result<Option<Judged>> {
+    pub(super) async fn run_command(
+        &self,
+        command: &str,
+        scratch: Option<&Path>,
+    ) -> Result<Option<Judged>> {
         let step = self.run().step();
         // A final gate gets as long as the most patient step.
         let limit = step.map_or_else(
-            || self.run().start.setup.steps().map(|step| step.gate_timeout_ms).max(),
+            || {
+                self.run()
+                    .start
+                    .setup
+                    .steps()
+                    .map(|step| step.gate_timeout_ms)
+                    .max()
+            },
             |step| Some(step.gate_timeout_ms),
         );
         let limit = limit.unwrap_or_default();
         let (log, mut recorder) = (self.log(), self.recorder());
         // Python takes an edit of the same size in the same second for no edit, and would run the baseline's bytecode.
         let env = [("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned())].into();
-        let launch = Launch { command: Launch::shell(command), env, ..Launch::default() };
-        let mut launch = self.workspace.place(launch, self.run().id(), step.map_or("", |step| &step.id), "");
-        scratch.into_iter().for_each(|folder| super::trials::relocate(&mut launch, folder));
+        let launch = Launch {
+            command: Launch::shell(command),
+            env,
+            ..Launch::default()
+        };
+        let mut launch = self.workspace.place(
+            launch,
+            self.run().id(),
+            step.map_or("", |step| &step.id),
+            "",
+        );
+        scratch
+            .into_iter()
+            .for_each(|folder| super::trials::relocate(&mut launch, folder));
         let (mut child, pipes) = launch.spawn()?;
         drop(pipes.stdin);
 
@@ -204,14 +305,21 @@ impl Driver {
         let run = async {
             while let Some(output) = reader.next().await {
                 length += output.len();
-                let first = if tail.as_str().is_empty() { text::head(&output, OUTPUT_HEAD - head.len()) } else { "" };
+                let first = if tail.as_str().is_empty() {
+                    text::head(&output, OUTPUT_HEAD - head.len())
+                } else {
+                    ""
+                };
                 head.push_str(first);
                 tail.push(&output[first.len()..]);
                 recorder.record(Piece::Output(output)).await;
             }
             child.wait().await
         };
-        let ended = self.cancel.run_until_cancelled(tokio::time::timeout(Duration::from_millis(limit), run)).await;
+        let ended = self
+            .cancel
+            .run_until_cancelled(tokio::time::timeout(Duration::from_millis(limit), run))
+            .await;
         child.stop(Duration::ZERO).await;
         let timed_out = matches!(ended, Some(Err(_)));
         let detail = match ended {
@@ -225,7 +333,13 @@ impl Driver {
         } else {
             String::new()
         };
-        let output = text::clean(&format!("{head}{gap}{}", tail.as_str())).trim().to_owned();
-        Ok(Some(Judged { output, timed_out, ..plain(GateStatus::Failed, detail) }))
+        let output = text::clean(&format!("{head}{gap}{}", tail.as_str()))
+            .trim()
+            .to_owned();
+        Ok(Some(Judged {
+            output,
+            timed_out,
+            ..plain(GateStatus::Failed, detail)
+        }))
     }
 }

@@ -39,15 +39,46 @@ pub(super) struct Consultation<'a> {
 
 impl Consultation<'_> {
     /// `None` if it was stopped, and else the answer or why there is none.
-    pub async fn ask<T>(&mut self, prompt: String, parse: fn(&str) -> Answer<T>) -> Result<Option<Answer<T>>> {
-        let (Workspace { project, settings, assets }, name) = (self.workspace, self.role);
-        let (agent, follow_up) = (self.workspace.agent(name, self.agent)?, self.workspace.follow_up_template()?);
+    pub async fn ask<T>(
+        &mut self,
+        prompt: String,
+        parse: fn(&str) -> Answer<T>,
+    ) -> Result<Option<Answer<T>>> {
+        let (
+            Workspace {
+                project,
+                settings,
+                assets,
+            },
+            name,
+        ) = (self.workspace, self.role);
+        let (agent, follow_up) = (
+            self.workspace.agent(name, self.agent)?,
+            self.workspace.follow_up_template()?,
+        );
         let own = Role::load(assets, name)?.timeout;
-        let limit = settings.roles.get(name).and_then(|role| role.timeout).or(own).unwrap_or(USUAL_TIMEOUT_MS);
-        self.ui.meter(name, Meter::Agent { name: agent.spec.name.clone(), asks: agent.asks() });
-        let launch = self.workspace.place(agent.launch(project.root()), "", self.step, name);
+        let limit = settings
+            .roles
+            .get(name)
+            .and_then(|role| role.timeout)
+            .or(own)
+            .unwrap_or(USUAL_TIMEOUT_MS);
+        self.ui.meter(
+            name,
+            Meter::Agent {
+                name: agent.spec.name.clone(),
+                asks: agent.asks(),
+            },
+        );
+        let launch = self
+            .workspace
+            .place(agent.launch(project.root()), "", self.step, name);
         let mut powers = Powers::default();
-        let mut session = Session::start(powers.equip(agent)?, launch, self.file.with_extension("stderr.log"));
+        let mut session = Session::start(
+            powers.equip(agent)?,
+            launch,
+            self.file.with_extension("stderr.log"),
+        );
         let _ = std::fs::remove_file(self.file.with_extension("jsonl"));
         let mut conversation = Conversation {
             brake: None,
@@ -55,7 +86,12 @@ impl Consultation<'_> {
             powers: &mut powers,
             recorder: &mut Recorder::new(self.ui, self.channel, self.file.with_extension("jsonl")),
             role: name,
-            approver: Approver::new(self.workspace, self.ui, Rights::Fixed(Access::Inspect), name)?,
+            approver: Approver::new(
+                self.workspace,
+                self.ui,
+                Rights::Fixed(Access::Inspect),
+                name,
+            )?,
             follow_up: &follow_up,
             inbox: None,
             cancel: self.cancel,
@@ -68,7 +104,9 @@ impl Consultation<'_> {
                 }
             },
         };
-        let answer = conversation.typed(settings.secrets().hide(prompt), parse).await;
+        let answer = conversation
+            .typed(settings.secrets().hide(prompt), parse)
+            .await;
         session.close().await;
         Ok(match answer {
             Ok(answer) => Some(answer),

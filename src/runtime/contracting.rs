@@ -38,50 +38,92 @@ const RISKY_WORDS: [&str; 14] = [
 ];
 
 pub fn words(workspace: &Workspace, mut values: Value) -> Result<String> {
-    ["phase", "contract", "failed", "problem"].into_iter().for_each(|name| values[name] = values[name].take());
+    ["phase", "contract", "failed", "problem"]
+        .into_iter()
+        .for_each(|name| values[name] = values[name].take());
     Template::named(&workspace.assets, "phase")?.render(values)
 }
 
 /// What the guard makes of the plan's commands and paths, and the steps whose words call for care.
 pub fn concerns(workspace: &Workspace, progress: &Progress) -> Result<Vec<String>> {
-    let (guard, steps) = (workspace.guard()?, progress.steps.iter().map(|(step, _)| step));
-    let quoted = steps.clone().flat_map(|step| step.split('`').skip(1).step_by(2)).filter(|code| code.contains(' '));
+    let (guard, steps) = (
+        workspace.guard()?,
+        progress.steps.iter().map(|(step, _)| step),
+    );
+    let quoted = steps
+        .clone()
+        .flat_map(|step| step.split('`').skip(1).step_by(2))
+        .filter(|code| code.contains(' '));
     let scope = progress
         .contract
         .iter()
         .flat_map(|contract| &contract.scope)
         .chain(steps.clone())
         .flat_map(|item| item.split([' ', '`', ',', '，']));
-    let edit = |path: &str| ToolCall { kind: ToolKind::Edit, paths: vec![path.to_owned()], ..ToolCall::default() };
-    let paths =
-        scope.filter(|word| word.len() > 2 && word.contains(['/', '.'])).map(|word| edit(word.trim_end_matches('.')));
-    let calls =
-        progress.checks.iter().map(|(command, _)| command.as_str()).chain(quoted).map(ToolCall::running).chain(paths);
-    let reasons = calls.filter_map(|call| match guard.judge(&call, Access::Work, Autonomy::Guarded) {
-        Ruling::Allow(_) => None,
-        Ruling::Ask(concern) => Some(concern.reason),
-        Ruling::Deny(reason) => Some(reason),
-    });
+    let edit = |path: &str| ToolCall {
+        kind: ToolKind::Edit,
+        paths: vec![path.to_owned()],
+        ..ToolCall::default()
+    };
+    let paths = scope
+        .filter(|word| word.len() > 2 && word.contains(['/', '.']))
+        .map(|word| edit(word.trim_end_matches('.')));
+    let calls = progress
+        .checks
+        .iter()
+        .map(|(command, _)| command.as_str())
+        .chain(quoted)
+        .map(ToolCall::running)
+        .chain(paths);
+    let reasons =
+        calls.filter_map(
+            |call| match guard.judge(&call, Access::Work, Autonomy::Guarded) {
+                Ruling::Allow(_) => None,
+                Ruling::Ask(concern) => Some(concern.reason),
+                Ruling::Deny(reason) => Some(reason),
+            },
+        );
     let worded = steps.zip(1..).filter_map(|(step, number)| {
         Some(t!(
             "contract.risky_step",
             number = number,
-            word = RISKY_WORDS.iter().find(|word| step.to_lowercase().contains(**word))?.trim()
+            word = RISKY_WORDS
+                .iter()
+                .find(|word| step.to_lowercase().contains(**word))?
+                .trim()
         ))
     });
-    let unchecked = progress.checks.is_empty().then(|| t!("contract.no_commands"));
+    let unchecked = progress
+        .checks
+        .is_empty()
+        .then(|| t!("contract.no_commands"));
     Ok(reasons.chain(worded).chain(unchecked).collect())
 }
 
-async fn put_to_user(workspace: &Workspace, ui: &Ui, mut contract: Contract) -> Result<Option<Contract>> {
+async fn put_to_user(
+    workspace: &Workspace,
+    ui: &Ui,
+    mut contract: Contract,
+) -> Result<Option<Contract>> {
     let (mut typed, mut problem) = (contract.as_text(), None);
     loop {
-        let notes = problem.take().into_iter().chain(concerns(workspace, &Progress::of(contract.clone()))?);
-        let body = notes.map(|note| format!("- {note}\n\n")).collect::<String>()
+        let notes = problem
+            .take()
+            .into_iter()
+            .chain(concerns(workspace, &Progress::of(contract.clone()))?);
+        let body = notes
+            .map(|note| format!("- {note}\n\n"))
+            .collect::<String>()
             + &fenced(&text::reveal(&contract.as_text()), "");
         let mut options = vec![
-            (Choice::new(t!("contract.accept")).note(t!("contract.accept_note")), Some(true)),
-            (Choice::new(t!("contract.edit")).typing(String::new(), &typed), None),
+            (
+                Choice::new(t!("contract.accept")).note(t!("contract.accept_note")),
+                Some(true),
+            ),
+            (
+                Choice::new(t!("contract.edit")).typing(String::new(), &typed),
+                None,
+            ),
             (Choice::new(t!("contract.decline")), Some(false)),
         ];
         // Accepting approves its commands, so one Enter must not do that for a command that the guard would stop.
@@ -89,17 +131,37 @@ async fn put_to_user(workspace: &Workspace, ui: &Ui, mut contract: Contract) -> 
         let rulings: Vec<Ruling> = contract
             .commands
             .iter()
-            .map(|command| guard.judge(&ToolCall::running(command), Access::Work, Autonomy::Guarded))
+            .map(|command| {
+                guard.judge(&ToolCall::running(command), Access::Work, Autonomy::Guarded)
+            })
             .collect();
-        options.rotate_left(rulings.iter().any(|ruling| !matches!(ruling, Ruling::Allow(_))).into());
-        options.truncate(if rulings.iter().any(|ruling| matches!(ruling, Ruling::Deny(_))) { 2 } else { 3 });
+        options.rotate_left(
+            rulings
+                .iter()
+                .any(|ruling| !matches!(ruling, Ruling::Allow(_)))
+                .into(),
+        );
+        options.truncate(
+            if rulings
+                .iter()
+                .any(|ruling| matches!(ruling, Ruling::Deny(_)))
+            {
+                2
+            } else {
+                3
+            },
+        );
         match ui
-            .choose(Form::question(t!("contract.title"), t!("contract.question"), body).interrupting(), options)
+            .choose(
+                Form::question(t!("contract.title"), t!("contract.question"), body).interrupting(),
+                options,
+            )
             .await
         {
             Picked::One(Some(true), _) => return Ok(Some(contract)),
             Picked::One(None, text) => {
-                Contract::from_text(&text).map_or_else(|why| problem = Some(why), |edited| contract = edited);
+                Contract::from_text(&text)
+                    .map_or_else(|why| problem = Some(why), |edited| contract = edited);
                 typed = text;
             }
             _ => return Ok(None),
@@ -116,7 +178,9 @@ pub fn follow(progress: &mut Progress, said: &mut String, observed: Observed, ui
         }
         Observed::Called(call, has_succeeded) => {
             progress.hear(&std::mem::take(said));
-            progress.calls.extend(has_succeeded.then_some(call).filter(|_| !before.is_empty()));
+            progress
+                .calls
+                .extend(has_succeeded.then_some(call).filter(|_| !before.is_empty()));
         }
         Observed::Planned(entries) => progress.follow(&entries),
         _ => {}
@@ -139,7 +203,10 @@ pub struct Interval<'a> {
 impl Interval<'_> {
     /// What to tell the agent next, if anything.
     pub async fn after(mut self, reply: &str) -> Result<Option<String>> {
-        let values = match (self.ui.policy(|policy| policy.phase), Contract::proposed_in(reply)) {
+        let values = match (
+            self.ui.policy(|policy| policy.phase),
+            Contract::proposed_in(reply),
+        ) {
             (Phase::Plan, Some(Err(problem))) => {
                 self.ui.notice(t!("contract.unusable", problem = problem));
                 (self.round == 0).then(|| json!({"problem": problem}))
@@ -151,7 +218,11 @@ impl Interval<'_> {
                     .await
                     .transpose()?
                     .flatten();
-                self.ui.notice(t!(if accepted.is_some() { "contract.accepted" } else { "contract.declined" }));
+                self.ui.notice(t!(if accepted.is_some() {
+                    "contract.accepted"
+                } else {
+                    "contract.declined"
+                }));
                 accepted.map(|contract| {
                     self.ui.set_phase(Phase::Work);
                     *self.progress = Progress::of(contract.clone());
@@ -159,11 +230,18 @@ impl Interval<'_> {
                 })
             }
             (Phase::Work, _)
-                if self.recorder.acted || self.progress.steps.iter().any(|(_, mark)| *mark != Mark::Open) =>
+                if self.recorder.acted
+                    || self
+                        .progress
+                        .steps
+                        .iter()
+                        .any(|(_, mark)| *mark != Mark::Open) =>
             {
                 let failed = self.run_checks().await?;
                 if !failed.is_empty() && self.round >= FOLLOW_UPS {
-                    self.recorder.record(Piece::Error(t!("contract.still_fails", count = FOLLOW_UPS))).await;
+                    self.recorder
+                        .record(Piece::Error(t!("contract.still_fails", count = FOLLOW_UPS)))
+                        .await;
                 }
                 (!failed.is_empty() && self.round < FOLLOW_UPS && !self.cancel.is_cancelled())
                     .then(|| json!({"failed": failed}))
@@ -171,7 +249,9 @@ impl Interval<'_> {
             _ => None,
         };
         self.ui.emit(Event::Plan(Box::new(self.progress.clone())));
-        values.map(|values| words(self.workspace, values)).transpose()
+        values
+            .map(|values| words(self.workspace, values))
+            .transpose()
     }
 
     /// Gives the output of those that fail.
@@ -182,11 +262,27 @@ impl Interval<'_> {
                 *mark = Mark::Failed(reason);
                 continue;
             }
-            self.recorder.record(Piece::Notice(t!("contract.running", command = command))).await;
+            self.recorder
+                .record(Piece::Notice(t!("contract.running", command = command)))
+                .await;
             let running = shell::run(self.workspace, command, self.recorder, self.cancel);
-            let late = || Ok((false, t!("gate.timed_out", limit = text::duration(COMMAND_LIMIT.as_millis() as u64))));
-            let (has_passed, output) = tokio::time::timeout(COMMAND_LIMIT, running).await.unwrap_or_else(|_| late())?;
-            *mark = if has_passed { Mark::Done(String::new()) } else { Mark::Failed(t!("status.failed")) };
+            let late = || {
+                Ok((
+                    false,
+                    t!(
+                        "gate.timed_out",
+                        limit = text::duration(COMMAND_LIMIT.as_millis() as u64)
+                    ),
+                ))
+            };
+            let (has_passed, output) = tokio::time::timeout(COMMAND_LIMIT, running)
+                .await
+                .unwrap_or_else(|_| late())?;
+            *mark = if has_passed {
+                Mark::Done(String::new())
+            } else {
+                Mark::Failed(t!("status.failed"))
+            };
             failed.extend((!has_passed).then(|| format!("$ {command}\n{output}")));
         }
         Ok(failed)

@@ -3,7 +3,9 @@
 use super::approval::Approver;
 use super::powers::{Happening, Powers};
 use super::transcript::Recorder;
-use crate::agent::{Decision, Reply, Report, STARTUP_LIMIT, Session, ToolCall, ToolKind, ToolStatus};
+use crate::agent::{
+    Decision, Reply, Report, STARTUP_LIMIT, Session, ToolCall, ToolKind, ToolStatus,
+};
 use crate::capability::lock;
 use crate::config::template::Template;
 use crate::messages::{Meter, Piece};
@@ -98,17 +100,22 @@ impl Conversation<'_> {
             Ok(value) => return Ok(Ok(value)),
             Err(rejection) => rejection,
         };
-        self.recorder.record(Piece::Notice(t!("agent.asking_again", why = rejection))).await;
+        self.recorder
+            .record(Piece::Notice(t!("agent.asking_again", why = rejection)))
+            .await;
         let again = self.follow_up(&Untold::default(), Some(&rejection))?;
         Ok(parse(&self.say(again).await?))
     }
 
     pub async fn say(&mut self, mut prompt: String) -> Result<String, Halt> {
         if !prompt.starts_with('/') {
-            prompt += &self.powers.reminders(&self.approver).unwrap_or_else(|problem| {
-                self.approver.ui.error(problem);
-                String::new()
-            });
+            prompt += &self
+                .powers
+                .reminders(&self.approver)
+                .unwrap_or_else(|problem| {
+                    self.approver.ui.error(problem);
+                    String::new()
+                });
         }
         let mut refusal_rounds = 0;
         let ended = loop {
@@ -117,17 +124,25 @@ impl Conversation<'_> {
                 Ok(reply) => reply,
                 Err(halt) => {
                     if !untold.messages.is_empty() {
-                        self.recorder.record(Piece::Notice(t!("agent.unheard"))).await;
+                        self.recorder
+                            .record(Piece::Notice(t!("agent.unheard")))
+                            .await;
                     }
                     break Err(halt);
                 }
             };
             refusal_rounds += u32::from(!untold.refusals.is_empty());
-            (!untold.messages.is_empty()).then(|| (self.observe)(Observed::Answered(reply.text.clone())));
+            (!untold.messages.is_empty())
+                .then(|| (self.observe)(Observed::Answered(reply.text.clone())));
             untold.messages.extend(self.switch_model().await);
             untold.results = self.powers.results();
-            if untold.refusals.is_empty() && untold.messages.is_empty() && untold.results.is_empty() {
-                break if reply.cancelled { Err(Halt::Failed(t!("agent.gave_up"))) } else { Ok(reply.text) };
+            if untold.refusals.is_empty() && untold.messages.is_empty() && untold.results.is_empty()
+            {
+                break if reply.cancelled {
+                    Err(Halt::Failed(t!("agent.gave_up")))
+                } else {
+                    Ok(reply.text)
+                };
             } else if refusal_rounds > REFUSAL_ROUNDS && !untold.refusals.is_empty() {
                 break Err(Halt::Failed(t!(
                     "agent.keeps_asking",
@@ -140,7 +155,11 @@ impl Conversation<'_> {
             };
             self.recorder.record(Piece::End).await;
         };
-        self.powers.wind_down().await.into_iter().for_each(|usage| (self.observe)(Observed::Used(usage)));
+        self.powers
+            .wind_down()
+            .await
+            .into_iter()
+            .for_each(|usage| (self.observe)(Observed::Used(usage)));
         self.recorder.record(Piece::End).await;
         ended
     }
@@ -158,10 +177,18 @@ impl Conversation<'_> {
             }
         };
         let told =
-            match tokio::time::timeout(STARTUP_LIMIT, self.cancel.run_until_cancelled(configured)).await.ok()??? {
+            match tokio::time::timeout(STARTUP_LIMIT, self.cancel.run_until_cancelled(configured))
+                .await
+                .ok()???
+            {
                 Ok(identity) => {
-                    self.approver.ui.meter(self.role, Meter::Identity(identity.clone()));
-                    t!("power.switched", model = identity.full_model().unwrap_or_default())
+                    self.approver
+                        .ui
+                        .meter(self.role, Meter::Identity(identity.clone()));
+                    t!(
+                        "power.switched",
+                        model = identity.full_model().unwrap_or_default()
+                    )
                 }
                 Err(why) => t!("power.not_switched", why = why),
             };
@@ -171,7 +198,9 @@ impl Conversation<'_> {
 
     fn follow_up(&self, untold: &Untold, rejection: Option<&str>) -> Result<String, Halt> {
         let values = json!({"refusals": untold.refusals, "results": untold.results, "messages": untold.messages, "rejection": rejection, "wants_answer": self.wants_answer});
-        self.follow_up.render(values).map_err(|problem| Halt::Failed(problem.to_string()))
+        self.follow_up
+            .render(values)
+            .map_err(|problem| Halt::Failed(problem.to_string()))
     }
 
     async fn exchange(&mut self, prompt: String, untold: &mut Untold) -> Result<Reply, Halt> {
@@ -181,18 +210,30 @@ impl Conversation<'_> {
             return Err(Halt::Cancelled { clean: true });
         }
         self.session.prompt(prompt);
-        let (mut questions, mut speed, mut reply) =
-            (Questions::new(), Speed { asked: Some(Instant::now()), ..Speed::default() }, None);
+        let (mut questions, mut speed, mut reply) = (
+            Questions::new(),
+            Speed {
+                asked: Some(Instant::now()),
+                ..Speed::default()
+            },
+            None,
+        );
         let mut clock = Instant::now();
         let halt = loop {
             // With nothing else to tell the agent, its turn lasts until its sub-agents have ended.
-            let waits = untold.refusals.is_empty() && untold.messages.is_empty() && self.powers.has_children_at_work();
-            if let Some(reply) = reply.take_if(|reply: &mut Reply| untold.steering == 0 && (!waits || reply.cancelled))
+            let waits = untold.refusals.is_empty()
+                && untold.messages.is_empty()
+                && self.powers.has_children_at_work();
+            if let Some(reply) = reply
+                .take_if(|reply: &mut Reply| untold.steering == 0 && (!waits || reply.cancelled))
             {
                 return Ok(reply);
             }
             let waits_for_person = !questions.is_empty();
-            let deadline = self.time.filter(|_| !waits_for_person).map(|left| clock + left);
+            let deadline = self
+                .time
+                .filter(|_| !waits_for_person)
+                .map(|left| clock + left);
             let woken = tokio::select! {
                 biased;
                 () = self.cancel.cancelled() => break Halt::Cancelled { clean: false },
@@ -203,17 +244,34 @@ impl Conversation<'_> {
                 report = self.session.next() => Woken::Report(report),
             };
             let spent = std::mem::replace(&mut clock, Instant::now()).elapsed();
-            self.time = self.time.map(|left| if waits_for_person { left } else { left.saturating_sub(spent) });
+            self.time = self.time.map(|left| {
+                if waits_for_person {
+                    left
+                } else {
+                    left.saturating_sub(spent)
+                }
+            });
             if let Woken::Report(Some(report)) = &woken {
                 self.powers.hear(report);
             }
             match woken {
-                Woken::Answered(Some((asked, decision))) => self.decide(asked, decision, untold).await,
+                Woken::Answered(Some((asked, decision))) => {
+                    self.decide(asked, decision, untold).await
+                }
                 Woken::Answered(None) | Woken::Power(Happening::ChildEnded) => {}
                 Woken::Power(Happening::Used(usage)) => (self.observe)(Observed::Used(usage)),
                 Woken::Power(Happening::Called(call)) => {
                     if let Some((call, answer)) = self.powers.take(call, &self.approver, brake) {
-                        self.permit(Asked { call, answer, carries_reason: true }, &mut questions, untold).await;
+                        self.permit(
+                            Asked {
+                                call,
+                                answer,
+                                carries_reason: true,
+                            },
+                            &mut questions,
+                            untold,
+                        )
+                        .await;
                     }
                 }
                 Woken::Message(message) => {
@@ -226,15 +284,32 @@ impl Conversation<'_> {
                     break Halt::Cancelled { clean: false };
                 }
                 Woken::Report(None) => return Err(Halt::Failed(t!("agent.gone"))),
-                Woken::Report(Some(Report::Ended(ended))) => reply = Some(ended.map_err(Halt::Failed)?),
-                Woken::Report(Some(Report::Permission { call, answer, carries_reason })) => {
-                    self.permit(Asked { call, answer, carries_reason }, &mut questions, untold).await
+                Woken::Report(Some(Report::Ended(ended))) => {
+                    reply = Some(ended.map_err(Halt::Failed)?)
+                }
+                Woken::Report(Some(Report::Permission {
+                    call,
+                    answer,
+                    carries_reason,
+                })) => {
+                    self.permit(
+                        Asked {
+                            call,
+                            answer,
+                            carries_reason,
+                        },
+                        &mut questions,
+                        untold,
+                    )
+                    .await
                 }
                 Woken::Report(Some(Report::Steered { text, heard })) => {
                     untold.steering = untold.steering.saturating_sub(1);
                     if !heard {
                         untold.messages.push(text);
-                        self.recorder.record(Piece::Notice(t!("agent.queued"))).await;
+                        self.recorder
+                            .record(Piece::Notice(t!("agent.queued")))
+                            .await;
                     }
                 }
                 Woken::Report(Some(report)) => self.show(report, &mut speed).await,
@@ -243,7 +318,11 @@ impl Conversation<'_> {
         // Some agents wait for their open questions to be answered before they take a cancel.
         drop(questions);
         let clean = reply.is_some() || self.wind_down().await;
-        Err(if halt == Halt::TimedOut { halt } else { Halt::Cancelled { clean } })
+        Err(if halt == Halt::TimedOut {
+            halt
+        } else {
+            Halt::Cancelled { clean }
+        })
     }
 
     /// Cancels the turn and hears it out, since its usage comes at its end.
@@ -260,7 +339,8 @@ impl Conversation<'_> {
         };
         let clean = tokio::time::timeout(CANCEL_GRACE, hear_out).await.is_ok();
         if !clean {
-            self.show(Report::Used(Usage::UNREPORTED), &mut Speed::default()).await;
+            self.show(Report::Used(Usage::UNREPORTED), &mut Speed::default())
+                .await;
         }
         clean
     }
@@ -275,9 +355,17 @@ impl Conversation<'_> {
     async fn decide(&mut self, asked: Asked, decision: Decision, untold: &mut Untold) {
         if let Decision::Refuse(reason) = &decision {
             let call = text::headline(&self.relative(asked.call).summary(), 200);
-            self.recorder.record(Piece::Notice(t!("permit.refusal", call = call, reason = reason))).await;
+            self.recorder
+                .record(Piece::Notice(t!(
+                    "permit.refusal",
+                    call = call,
+                    reason = reason
+                )))
+                .await;
             if !asked.carries_reason {
-                untold.refusals.push(json!({"call": call, "reason": reason}));
+                untold
+                    .refusals
+                    .push(json!({"call": call, "reason": reason}));
             }
         }
         // An agent that stopped waiting needs no answer.
@@ -286,16 +374,24 @@ impl Conversation<'_> {
 
     fn relative(&self, mut call: ToolCall) -> ToolCall {
         let root = format!("{}/", self.approver.guard.root().display());
-        call.paths.iter_mut().for_each(|path| *path = path.strip_prefix(&root).unwrap_or(path).to_owned());
+        call.paths
+            .iter_mut()
+            .for_each(|path| *path = path.strip_prefix(&root).unwrap_or(path).to_owned());
         call
     }
 
     async fn show(&mut self, report: Report, speed: &mut Speed) {
         let (ui, role) = (self.approver.ui.clone(), self.role);
         let meter = |meter| ui.meter(role, meter);
-        speed.first_token(&report).into_iter().for_each(|wait| meter(Meter::FirstToken(wait.as_millis() as u64)));
+        speed
+            .first_token(&report)
+            .into_iter()
+            .for_each(|wait| meter(Meter::FirstToken(wait.as_millis() as u64)));
         if let Report::Text(text) | Report::Thinking(text) = &report {
-            speed.count(text).into_iter().for_each(|per_second| meter(Meter::Streaming(per_second)));
+            speed
+                .count(text)
+                .into_iter()
+                .for_each(|per_second| meter(Meter::Streaming(per_second)));
         }
         match report {
             Report::Text(_) if self.hides_text => {}
@@ -307,12 +403,18 @@ impl Conversation<'_> {
             Report::Thinking(text) => self.recorder.record(Piece::Thinking(text)).await,
             Report::Notice(text) => self.recorder.record(Piece::Notice(text)).await,
             Report::Tool(call) => {
-                *speed = Speed { asked: (call.status != ToolStatus::Running).then(Instant::now), ..Speed::default() };
+                *speed = Speed {
+                    asked: (call.status != ToolStatus::Running).then(Instant::now),
+                    ..Speed::default()
+                };
                 if (call.kind, call.status) == (ToolKind::Edit, ToolStatus::Done) {
                     *lock(&self.approver.workspace.project.hub.author) = self.powers.model();
                 }
                 let call = self.relative(call);
-                (self.observe)(Observed::Called(text::headline(&call.summary(), 200), call.status == ToolStatus::Done));
+                (self.observe)(Observed::Called(
+                    text::headline(&call.summary(), 200),
+                    call.status == ToolStatus::Done,
+                ));
                 self.recorder.record(Piece::Tool(Box::new(call))).await;
             }
             Report::Used(usage) => {
@@ -325,7 +427,10 @@ impl Conversation<'_> {
             Report::FirstToken(wait) => meter(Meter::FirstToken(wait.as_millis() as u64)),
             // A reply that came in one burst says nothing about the model's speed.
             Report::Generated { tokens, time } if time > Duration::from_millis(250) => {
-                meter(Meter::Generated { tokens, seconds: time.as_secs_f64() })
+                meter(Meter::Generated {
+                    tokens,
+                    seconds: time.as_secs_f64(),
+                })
             }
             Report::Generated { .. }
             | Report::Permission { .. }
@@ -343,7 +448,11 @@ enum Woken {
     Report(Option<Report>),
 }
 
-async fn ask_person(approver: Approver, mut asked: Asked, why: crate::guard::Concern) -> Option<(Asked, Decision)> {
+async fn ask_person(
+    approver: Approver,
+    mut asked: Asked,
+    why: crate::guard::Concern,
+) -> Option<(Asked, Decision)> {
     let decision = tokio::select! {
         decision = approver.ask(&asked.call, why, asked.carries_reason) => decision,
         () = asked.answer.closed() => return None,
@@ -377,7 +486,11 @@ impl Speed {
         match report {
             Report::Text(_) | Report::Thinking(_) => self.asked.take().map(|asked| asked.elapsed()),
             // The agent has only now started.
-            Report::Identity(_) => self.asked.as_mut().map(|asked| *asked = Instant::now()).and(None),
+            Report::Identity(_) => self
+                .asked
+                .as_mut()
+                .map(|asked| *asked = Instant::now())
+                .and(None),
             _ => None,
         }
     }
@@ -390,7 +503,10 @@ impl Speed {
             return None;
         };
         // About four ASCII characters make a token; other scripts take about one each.
-        self.tokens += text.chars().map(|c| if c.is_ascii() { 0.25 } else { 1.0 }).sum::<f64>();
+        self.tokens += text
+            .chars()
+            .map(|c| if c.is_ascii() { 0.25 } else { 1.0 })
+            .sum::<f64>();
         let elapsed = since.elapsed();
         (elapsed > self.reported + Duration::from_millis(500)).then(|| {
             self.reported = elapsed;

@@ -8,7 +8,8 @@ use crate::sys::files;
 use std::path::Path;
 
 /// What the composer starts with. The recording is of this request.
-pub const REQUEST: &str = "/dev-fix slug leaves punctuation in: Hello, World! should give hello-world";
+pub const REQUEST: &str =
+    "/dev-fix slug leaves punctuation in: Hello, World! should give hello-world";
 
 pub fn create(scratch: &Path) -> Result<Project> {
     let (root, config_home) = (scratch.join("blog"), scratch.join("config"));
@@ -27,7 +28,10 @@ pub fn create(scratch: &Path) -> Result<Project> {
         XDG_CONFIG_HOME = (home.clone())
         XDG_CACHE_HOME = home
     };
-    files::replace(&config_home.join("devdeck/config.toml"), config.to_string().as_bytes())?;
+    files::replace(
+        &config_home.join("devdeck/config.toml"),
+        config.to_string().as_bytes(),
+    )?;
     Repo::create(&root)?;
     let mut project = Project::at(&root);
     (project.places.user, project.places.home) = (Some(config_home.join("devdeck")), None);

@@ -40,7 +40,10 @@ impl<'a> Waiting<'a> {
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        self.0.emit(Event::Busy { task: self.1, doing: false });
+        self.0.emit(Event::Busy {
+            task: self.1,
+            doing: false,
+        });
     }
 }
 
@@ -57,7 +60,8 @@ impl Desk {
         body: String,
         options: Vec<(Choice, T)>,
     ) -> Option<(T, String)> {
-        self.pick_checked(title, label, body, options, |_, _| Ok(())).await
+        self.pick_checked(title, label, body, options, |_, _| Ok(()))
+            .await
     }
 
     /// Asks again, with the reason, until `check` takes the answer, so that a slip loses no earlier one.
@@ -70,12 +74,24 @@ impl Desk {
         check: impl Fn(&T, &str) -> Result<()>,
     ) -> Option<(T, String)> {
         loop {
-            let numbered = options.iter().map(|(choice, _)| choice.clone()).zip(0..).collect();
+            let numbered = options
+                .iter()
+                .map(|(choice, _)| choice.clone())
+                .zip(0..)
+                .collect();
             let form = Form::question(t!(title), label.clone(), body);
-            let Picked::<usize>::One(at, text) = self.ui.choose(form, numbered).await else { return None };
+            let Picked::<usize>::One(at, text) = self.ui.choose(form, numbered).await else {
+                return None;
+            };
             let ((choice, value), text) = (options.get(at)?, text.trim());
             let is_shown = choice.input.as_ref().is_some_and(|input| !input.secret);
-            match if is_shown { self.refuse_keys(text) } else { Ok(()) }.and_then(|()| check(value, text)) {
+            match if is_shown {
+                self.refuse_keys(text)
+            } else {
+                Ok(())
+            }
+            .and_then(|()| check(value, text))
+            {
                 Ok(()) => return Some((options.swap_remove(at).1, text.to_owned())),
                 Err(problem) => body = fenced(&problem.to_string(), ""),
             }
@@ -101,22 +117,39 @@ impl Desk {
         }
         let (answer, answered) = oneshot::channel();
         let _ = self.chat.send(Order::Tune(wish, answer));
-        self.wait(answered).await.map_err(|_| Problem::new(t!("agent.gone")))?
+        self.wait(answered)
+            .await
+            .map_err(|_| Problem::new(t!("agent.gone")))?
     }
 
     /// Applies a model or tier that was just saved, and says if the next start will have another.
     pub async fn apply_saved(&self) -> Result<()> {
         let now = self.project.open()?;
-        let next_start = Workspace { settings: Settings::load(&self.project.places)?, ..now.clone() };
-        let main = |workspace: &Workspace| {
-            workspace.configured_agent(Workspace::MAIN, None).ok().map(|agent| (agent.spec.name, agent.wish.model))
+        let next_start = Workspace {
+            settings: Settings::load(&self.project.places)?,
+            ..now.clone()
         };
-        self.apply(if main(&now) == main(&next_start) { "models.saved" } else { "models.shadowed" }).await
+        let main = |workspace: &Workspace| {
+            workspace
+                .configured_agent(Workspace::MAIN, None)
+                .ok()
+                .map(|agent| (agent.spec.name, agent.wish.model))
+        };
+        self.apply(if main(&now) == main(&next_start) {
+            "models.saved"
+        } else {
+            "models.shadowed"
+        })
+        .await
     }
 
     /// Brings the main agent in line with the settings, and says what it then runs with.
     pub async fn apply(&self, saved: &str) -> Result<()> {
-        let wish = self.project.open()?.configured_agent(Workspace::MAIN, None)?.wish;
+        let wish = self
+            .project
+            .open()?
+            .configured_agent(Workspace::MAIN, None)?
+            .wish;
         let identity = self.tune(wish.clone()).await?;
         let thinking = match (identity.thinking.clone(), wish.thinking) {
             (Some(applied), Some(wished)) if applied != wished => {
@@ -127,7 +160,11 @@ impl Desk {
             (None, None) => String::new(),
         };
         let model = identity.full_model().unwrap_or_else(|| t!("models.own"));
-        self.ui.tell(format!("{} {thinking} {}", t!("models.using", model = model), t!(saved)));
+        self.ui.tell(format!(
+            "{} {thinking} {}",
+            t!("models.using", model = model),
+            t!(saved)
+        ));
         Ok(())
     }
 }

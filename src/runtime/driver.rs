@@ -64,7 +64,10 @@ impl Driver {
     }
 
     pub fn remote(&self) -> Remote {
-        Remote { cancel: self.cancel.clone(), messages: self.messages.clone() }
+        Remote {
+            cancel: self.cancel.clone(),
+            messages: self.messages.clone(),
+        }
     }
 
     pub fn project(&self) -> &super::Project {
@@ -87,12 +90,21 @@ impl Driver {
             ui.give_back(message);
         }
         if !self.record.is_rehearsal {
-            self.workspace.write_receipt(self.run()).unwrap_or_else(|problem| ui.error(problem));
+            self.workspace
+                .write_receipt(self.run())
+                .unwrap_or_else(|problem| ui.error(problem));
         }
-        let branch =
-            self.workspace.project.repo.as_ref().filter(|_| self.run().start.worktree.is_none()).map(Repo::branch);
+        let branch = self
+            .workspace
+            .project
+            .repo
+            .as_ref()
+            .filter(|_| self.run().start.worktree.is_none())
+            .map(Repo::branch);
         let run = self.into_run();
-        branch.into_iter().for_each(|branch| ui.emit(Event::Branch(branch)));
+        branch
+            .into_iter()
+            .for_each(|branch| ui.emit(Event::Branch(branch)));
         ui.emit(Event::RunClosed);
         run
     }
@@ -112,7 +124,10 @@ impl Driver {
         }
         self.set_up_worktree().await?;
         while self.run().ending.is_none() {
-            self.record.old_documents().into_iter().try_for_each(|found| self.record.feed(found))?;
+            self.record
+                .old_documents()
+                .into_iter()
+                .try_for_each(|found| self.record.feed(found))?;
             if let Some(turn) = self.record.start_of_outside_turn()? {
                 return self.record.feed(turn);
             }
@@ -124,7 +139,9 @@ impl Driver {
                 }
                 Task::Work { .. } | Task::Review { .. } if !self.wait_out_limit().await => {}
                 Task::Work { .. } | Task::Review { .. } => self.take_turn().await?,
-                Task::Gates { .. } | Task::FinalGates | Task::Baseline => self.check_gates(just_seen).await?,
+                Task::Gates { .. } | Task::FinalGates | Task::Baseline => {
+                    self.check_gates(just_seen).await?
+                }
                 Task::Ask { question } => self.ask(&question).await?,
                 Task::Nothing => return Err(Problem::new(t!("reason.no_step"))),
             }
@@ -138,7 +155,10 @@ impl Driver {
         T: Send + 'static,
         F: FnOnce(&Repo, &str) -> Result<T> + Send + 'static,
     {
-        let (repo, run) = (self.workspace.project.repo.clone(), self.run().id().to_owned());
+        let (repo, run) = (
+            self.workspace.project.repo.clone(),
+            self.run().id().to_owned(),
+        );
         blocking(move || repo.map(|repo| work(&repo, &run)).transpose())
     }
 

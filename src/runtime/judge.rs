@@ -50,16 +50,26 @@ pub async fn ask(
     goal: &str,
     usage: &mut Usage,
 ) -> std::result::Result<Verdict, String> {
-    let mut client = Client::new(workspace.judging_model().map_err(|problem| problem.in_one_line())?);
+    let mut client = Client::new(
+        workspace
+            .judging_model()
+            .map_err(|problem| problem.in_one_line())?,
+    );
     let hide = |text: &str| masked(&workspace.settings.secrets().hide(text.to_owned()));
     let (shown, arguments) = (
         call.command.clone().unwrap_or_else(|| call.summary()),
-        call.diff.as_ref().or(call.arguments.as_ref()).filter(|_| call.command.is_none()),
+        call.diff
+            .as_ref()
+            .or(call.arguments.as_ref())
+            .filter(|_| call.command.is_none()),
     );
     if shown.len() + arguments.map_or(0, String::len) > CALL_LIMIT {
         return Err(t!("auto.too_long"));
     }
-    let folder = call.folder.as_ref().map(|folder| workspace.project.root().join(folder).display().to_string());
+    let folder = call
+        .folder
+        .as_ref()
+        .map(|folder| workspace.project.root().join(folder).display().to_string());
     let question = json!({
         "call": hide(&shown), "arguments": arguments.map(|text| hide(text)), "runs_in": folder, "stopped_because": hide(why),
         "project": workspace.project.root().to_string_lossy(), "request": hide(text::head(goal, 3000)),
@@ -71,11 +81,18 @@ pub async fn ask(
         .as_ref()
         .map(|own| format!("\nThe user adds:\n{own}"))
         .unwrap_or_default();
-    let (system, messages) =
-        (format!("{}{own}", include_str!("../../assets/judge.md")), [Message::user(question.to_string())]);
+    let (system, messages) = (
+        format!("{}{own}", include_str!("../../assets/judge.md")),
+        [Message::user(question.to_string())],
+    );
     let asked = tokio::time::timeout(LIMIT, client.ask(&system, &messages))
         .await
-        .map_err(|_| t!("agent.timed_out", limit = text::duration(LIMIT.as_millis() as u64)))?;
+        .map_err(|_| {
+            t!(
+                "agent.timed_out",
+                limit = text::duration(LIMIT.as_millis() as u64)
+            )
+        })?;
     let completion = asked.map_err(|failure| Problem::from(failure).in_one_line())?;
     *usage = completion.usage;
     reply::typed(&completion.text())

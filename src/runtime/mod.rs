@@ -59,7 +59,9 @@ pub use workspace::{Project, Workspace};
 use crate::problem::{Problem, Result};
 
 /// Runs git, or anything else that blocks, away from the tasks that stream output.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     tokio::task::spawn_blocking(work)
         .await
         .map_err(|error| Problem::new(format!("a background job stopped: {error}")))?

@@ -37,7 +37,11 @@ fn model_from(words: &[&str]) -> Option<String> {
 }
 
 fn marked(label: String, is_current: bool) -> Choice {
-    Choice::new(label).note(if is_current { t!("models.current") } else { String::new() })
+    Choice::new(label).note(if is_current {
+        t!("models.current")
+    } else {
+        String::new()
+    })
 }
 
 /// Neither an agent nor a model has been chosen.
@@ -48,10 +52,23 @@ pub(super) fn is_blank(settings: &Settings) -> bool {
 /// From the settings, since the list of a running agent is as old as its last change of model.
 fn builtin_models(settings: &Settings, current: Option<String>) -> Vec<String> {
     let providers = settings.providers.values();
-    let listed =
-        providers.flat_map(|provider| provider.models().into_keys().map(|name| format!("{}/{name}", provider.name)));
-    let named = settings.models.tiers.values().flat_map(|tier| tier.models.clone()).chain(current);
-    listed.chain(named.filter(|model| settings.target(model).is_ok())).collect::<BTreeSet<_>>().into_iter().collect()
+    let listed = providers.flat_map(|provider| {
+        provider
+            .models()
+            .into_keys()
+            .map(|name| format!("{}/{name}", provider.name))
+    });
+    let named = settings
+        .models
+        .tiers
+        .values()
+        .flat_map(|tier| tier.models.clone())
+        .chain(current);
+    listed
+        .chain(named.filter(|model| settings.target(model).is_ok()))
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }
 
 /// False too if the provider has no list to go by.
@@ -63,12 +80,31 @@ fn is_unlisted(settings: &Settings, model: &str) -> Result<bool> {
 
 /// Tells the HUD what the built-in agent will run with. Another agent has to start before that is known.
 pub(super) fn announce(workspace: &Workspace, ui: &Ui) {
-    let Ok(agent) = workspace.configured_agent(Workspace::MAIN, None) else { return };
+    let Ok(agent) = workspace.configured_agent(Workspace::MAIN, None) else {
+        return;
+    };
     let model = agent.wish.model.filter(|_| agent.spec.is_builtin());
-    let Some(target) = model.and_then(|model| workspace.settings.target(&model).ok()) else { return };
-    let thinking = agent.wish.thinking.and_then(|level| models::nearest_level(&level, target.thinking_levels()));
-    let (thinking, provider, model) = (thinking.map(String::from), Some(target.provider.name), Some(target.name));
-    ui.meter(Workspace::MAIN, Meter::Identity(Identity { provider, model, thinking, ..Identity::default() }));
+    let Some(target) = model.and_then(|model| workspace.settings.target(&model).ok()) else {
+        return;
+    };
+    let thinking = agent
+        .wish
+        .thinking
+        .and_then(|level| models::nearest_level(&level, target.thinking_levels()));
+    let (thinking, provider, model) = (
+        thinking.map(String::from),
+        Some(target.provider.name),
+        Some(target.name),
+    );
+    ui.meter(
+        Workspace::MAIN,
+        Meter::Identity(Identity {
+            provider,
+            model,
+            thinking,
+            ..Identity::default()
+        }),
+    );
 }
 
 impl Desk {
@@ -80,8 +116,10 @@ impl Desk {
         mut typed: String,
     ) -> Option<String> {
         loop {
-            let matching: Vec<&String> =
-                models.iter().filter(|model| model.to_lowercase().contains(&typed.to_lowercase())).collect();
+            let matching: Vec<&String> = models
+                .iter()
+                .filter(|model| model.to_lowercase().contains(&typed.to_lowercase()))
+                .collect();
             match matching[..] {
                 _ if typed.is_empty() => {}
                 _ if matching.is_empty() || models.contains(&typed) => return Some(typed),
@@ -90,11 +128,22 @@ impl Desk {
             }
             let mut options: Vec<_> = matching
                 .into_iter()
-                .map(|model| (marked(model.clone(), current == Some(model)), Some(model.clone())))
+                .map(|model| {
+                    (
+                        marked(model.clone(), current == Some(model)),
+                        Some(model.clone()),
+                    )
+                })
                 .collect();
-            let search = (Choice::new(t!("models.search")).typing(t!("models.search_placeholder"), ""), None);
+            let search = (
+                Choice::new(t!("models.search")).typing(t!("models.search_placeholder"), ""),
+                None,
+            );
             options.insert(if options.len() > 8 { 0 } else { options.len() }, search);
-            match self.pick("models.title", t!("models.which"), String::new(), options).await? {
+            match self
+                .pick("models.title", t!("models.which"), String::new(), options)
+                .await?
+            {
                 (Some(model), _) => return Some(model),
                 (None, text) => typed = text,
             }
@@ -103,31 +152,62 @@ impl Desk {
 
     pub async fn model(&self, words: &[&str]) -> Result<()> {
         let workspace = self.project.open()?;
-        let (settings, agent) = (&workspace.settings, workspace.configured_agent(Workspace::MAIN, None));
-        if agent.is_err() && is_blank(settings) && super::providers::in_use(settings).next().is_some() {
+        let (settings, agent) = (
+            &workspace.settings,
+            workspace.configured_agent(Workspace::MAIN, None),
+        );
+        if agent.is_err()
+            && is_blank(settings)
+            && super::providers::in_use(settings).next().is_some()
+        {
             return self.first_model(settings, words.join("/")).await;
         }
-        let (is_builtin, wish) = agent.map(|agent| (agent.spec.is_builtin(), agent.wish)).unwrap_or_default();
+        let (is_builtin, wish) = agent
+            .map(|agent| (agent.spec.is_builtin(), agent.wish))
+            .unwrap_or_default();
         let identity = match self.tune(wish.clone()).await {
             Ok(identity) => identity,
             Err(_) => self.tune(Wish::default()).await?,
         };
         let current = identity.full_model();
-        let offered = if is_builtin { builtin_models(settings, current.clone()) } else { identity.models };
-        let Some(model) = self.pick_model(&offered, current.as_deref(), words.join("/")).await else {
+        let offered = if is_builtin {
+            builtin_models(settings, current.clone())
+        } else {
+            identity.models
+        };
+        let Some(model) = self
+            .pick_model(&offered, current.as_deref(), words.join("/"))
+            .await
+        else {
             return Ok(());
         };
         // Nothing is saved unless the agent takes it.
-        let taken = self.tune(Wish { model: Some(model.clone()), ..wish }).await?.full_model();
+        let taken = self
+            .tune(Wish {
+                model: Some(model.clone()),
+                ..wish
+            })
+            .await?
+            .full_model();
         let unlisted = match is_builtin {
             true => is_unlisted(settings, &model)?,
             false => {
-                !offered.is_empty() && !offered.contains(&model) && taken.is_some_and(|name| !offered.contains(&name))
+                !offered.is_empty()
+                    && !offered.contains(&model)
+                    && taken.is_some_and(|name| !offered.contains(&name))
             }
         };
-        self.project.choose(|choices| (choices.model, choices.tier) = (Some(model.clone()), None));
-        self.save(vec![(vec!["model"], model.as_str().into()), (vec!["tier"], Setting::Absent)])?;
-        settings.models.tier.iter().for_each(|tier| self.ui.notice(t!("models.tier_off", tier = tier)));
+        self.project
+            .choose(|choices| (choices.model, choices.tier) = (Some(model.clone()), None));
+        self.save(vec![
+            (vec!["model"], model.as_str().into()),
+            (vec!["tier"], Setting::Absent),
+        ])?;
+        settings
+            .models
+            .tier
+            .iter()
+            .for_each(|tier| self.ui.notice(t!("models.tier_off", tier = tier)));
         if unlisted {
             self.ui.notice(t!("models.unlisted", model = model));
         }
@@ -136,7 +216,12 @@ impl Desk {
 
     /// With no agent to ask, the choice is among the built-in agent's models.
     async fn first_model(&self, settings: &Settings, typed: String) -> Result<()> {
-        let Some(model) = self.pick_model(&builtin_models(settings, None), None, typed).await else { return Ok(()) };
+        let Some(model) = self
+            .pick_model(&builtin_models(settings, None), None, typed)
+            .await
+        else {
+            return Ok(());
+        };
         self.adopt_builtin(model).await
     }
 
@@ -154,14 +239,41 @@ impl Desk {
             [tier] => models::parse_tier(tier)?,
             [] => {
                 let option = |(name, purpose): (&&str, &str)| {
-                    let tier = settings.models.tiers.get(*name).cloned().unwrap_or_default();
-                    let models = if tier.models.is_empty() { t!("models.empty_tier") } else { tier.models.join(", ") };
-                    let current = (settings.models.tier.as_deref() == Some(name)).then(|| t!("models.current"));
-                    let note: Vec<String> = [Some(models), tier.thinking, current].into_iter().flatten().collect();
-                    (Choice::new(format!("{name} {}", t!(purpose))).note(note.join(" · ")), (*name).to_owned())
+                    let tier = settings
+                        .models
+                        .tiers
+                        .get(*name)
+                        .cloned()
+                        .unwrap_or_default();
+                    let models = if tier.models.is_empty() {
+                        t!("models.empty_tier")
+                    } else {
+                        tier.models.join(", ")
+                    };
+                    let current = (settings.models.tier.as_deref() == Some(name))
+                        .then(|| t!("models.current"));
+                    let note: Vec<String> = [Some(models), tier.thinking, current]
+                        .into_iter()
+                        .flatten()
+                        .collect();
+                    (
+                        Choice::new(format!("{name} {}", t!(purpose))).note(note.join(" · ")),
+                        (*name).to_owned(),
+                    )
                 };
-                let options = TIERS.iter().zip(["models.fast", "models.main", "models.advanced"]).map(option).collect();
-                let Some((tier, _)) = self.pick("models.title", t!("models.which_tier"), String::new(), options).await
+                let options = TIERS
+                    .iter()
+                    .zip(["models.fast", "models.main", "models.advanced"])
+                    .map(option)
+                    .collect();
+                let Some((tier, _)) = self
+                    .pick(
+                        "models.title",
+                        t!("models.which_tier"),
+                        String::new(),
+                        options,
+                    )
+                    .await
                 else {
                     return Ok(());
                 };
@@ -169,8 +281,13 @@ impl Desk {
             }
             _ => return Err(usage("/tier [L0|L1|L2]")),
         };
-        self.tune(Wish { model: Some(settings.tier_model(&tier)?), thinking: None }).await?;
-        self.project.choose(|choices| (choices.tier, choices.thinking) = (Some(tier.clone()), None));
+        self.tune(Wish {
+            model: Some(settings.tier_model(&tier)?),
+            thinking: None,
+        })
+        .await?;
+        self.project
+            .choose(|choices| (choices.tier, choices.thinking) = (Some(tier.clone()), None));
         self.save(vec![(vec!["tier"], tier.as_str().into())])?;
         self.apply_saved().await
     }
@@ -181,10 +298,15 @@ impl Desk {
             [words @ .., "--thinking", level] => (words, Some(models::parse_level(level)?)),
             words => (words, None),
         };
-        let (tier, model) =
-            words.split_first().and_then(|(tier, model)| Some((tier, model_from(model)?))).ok_or_else(misused)?;
+        let (tier, model) = words
+            .split_first()
+            .and_then(|(tier, model)| Some((tier, model_from(model)?)))
+            .ok_or_else(misused)?;
         let workspace = self.project.open()?;
-        if workspace.configured_agent(Workspace::MAIN, None).is_ok_and(|agent| agent.spec.is_builtin()) {
+        if workspace
+            .configured_agent(Workspace::MAIN, None)
+            .is_ok_and(|agent| agent.spec.is_builtin())
+        {
             workspace.settings.target(&model)?;
         }
         self.change_tier(tier, level, |models| {
@@ -195,24 +317,35 @@ impl Desk {
     }
 
     pub async fn tier_remove(&self, words: &[&str]) -> Result<()> {
-        let (tier, rest) = words.split_first().ok_or_else(|| usage("/tier-remove TIER [PROVIDER/MODEL]"))?;
+        let (tier, rest) = words
+            .split_first()
+            .ok_or_else(|| usage("/tier-remove TIER [PROVIDER/MODEL]"))?;
         self.change_tier(tier, None, |models| match rest.join("/") {
             model if model.is_empty() || models.contains(&model) => {
                 models.retain(|other| !model.is_empty() && *other != model);
                 Ok(())
             }
-            model if models.is_empty() => Err(Problem::new(t!("models.not_in_tier", model = model, tier = tier))
-                .hint(format!("the tier is empty; /tier-add {tier} PROVIDER/MODEL fills it"))),
-            model => {
-                Err(Problem::new(t!("models.not_in_tier", model = model, tier = tier)).among(&model, models.iter()))
+            model if models.is_empty() => {
+                Err(
+                    Problem::new(t!("models.not_in_tier", model = model, tier = tier)).hint(
+                        format!("the tier is empty; /tier-add {tier} PROVIDER/MODEL fills it"),
+                    ),
+                )
             }
+            model => Err(
+                Problem::new(t!("models.not_in_tier", model = model, tier = tier))
+                    .among(&model, models.iter()),
+            ),
         })
         .await
     }
 
     pub async fn tier_set_thinking(&self, words: &[&str]) -> Result<()> {
-        let [tier, level] = words else { return Err(usage("/tier-set-thinking TIER LEVEL")) };
-        self.change_tier(tier, Some(models::parse_level(level)?), |_| Ok(())).await
+        let [tier, level] = words else {
+            return Err(usage("/tier-set-thinking TIER LEVEL"));
+        };
+        self.change_tier(tier, Some(models::parse_level(level)?), |_| Ok(()))
+            .await
     }
 
     async fn change_tier(
@@ -226,57 +359,111 @@ impl Desk {
         let mut models = old.models.clone();
         change(&mut models)?;
         let in_use = before.models.tier.as_ref() == Some(&tier);
-        let mut changes: Vec<_> =
-            level.iter().map(|level| (vec!["tiers", &tier, "thinking"], level.as_str().into())).collect();
-        changes.extend((models != old.models).then(|| (vec!["tiers", &tier, "models"], Setting::List(models.clone()))));
+        let mut changes: Vec<_> = level
+            .iter()
+            .map(|level| (vec!["tiers", &tier, "thinking"], level.as_str().into()))
+            .collect();
+        changes.extend((models != old.models).then(|| {
+            (
+                vec!["tiers", &tier, "models"],
+                Setting::List(models.clone()),
+            )
+        }));
         if in_use && models.is_empty() {
             changes.push((vec!["tier"], Setting::Absent));
             self.project.choose(|choices| choices.tier = None);
         }
         self.save(changes)?;
-        let now = self.project.open()?.settings.models.tiers.remove(&tier).unwrap_or_default();
+        let now = self
+            .project
+            .open()?
+            .settings
+            .models
+            .tiers
+            .remove(&tier)
+            .unwrap_or_default();
         if now.models != models || level.is_some_and(|level| now.thinking != Some(level)) {
             self.ui.notice(t!("models.overridden"));
         }
-        let listed = if now.models.is_empty() { t!("models.empty_tier") } else { now.models.join(", ") };
-        let thinking = now.thinking.map(|level| t!("models.thinking", level = level)).unwrap_or_default();
+        let listed = if now.models.is_empty() {
+            t!("models.empty_tier")
+        } else {
+            now.models.join(", ")
+        };
+        let thinking = now
+            .thinking
+            .map(|level| t!("models.thinking", level = level))
+            .unwrap_or_default();
         self.ui.tell(format!("{tier}: {listed}. {thinking}"));
-        if in_use { self.apply("models.saved").await } else { Ok(()) }
+        if in_use {
+            self.apply("models.saved").await
+        } else {
+            Ok(())
+        }
     }
 
     pub async fn thinking(&self, words: &[&str]) -> Result<()> {
         let workspace = self.project.open()?;
-        let (wish, tier) = (workspace.configured_agent(Workspace::MAIN, None)?.wish, workspace.settings.models.tier);
+        let (wish, tier) = (
+            workspace.configured_agent(Workspace::MAIN, None)?.wish,
+            workspace.settings.models.tier,
+        );
         let subject = |scope| match scope {
             Scope::Model => wish.model.clone(),
             Scope::Tier => tier.clone(),
             Scope::All | Scope::Session => Some(String::new()),
         };
         let scopes = || {
-            SCOPES.into_iter().filter_map(|(scope, word, label)| Some((scope, word, t!(label, name = subject(scope)?))))
+            SCOPES.into_iter().filter_map(|(scope, word, label)| {
+                Some((scope, word, t!(label, name = subject(scope)?)))
+            })
         };
         let (level, scope) = match words {
-            [level] => (models::parse_level(level)?, scopes().next().map_or(Scope::All, |(scope, ..)| scope)),
+            [level] => (
+                models::parse_level(level)?,
+                scopes().next().map_or(Scope::All, |(scope, ..)| scope),
+            ),
             [level, wanted] => {
                 let unknown = || {
-                    Problem::new(t!("models.no_scope", scope = wanted)).among(wanted, scopes().map(|(_, word, _)| word))
+                    Problem::new(t!("models.no_scope", scope = wanted))
+                        .among(wanted, scopes().map(|(_, word, _)| word))
                 };
                 (
                     models::parse_level(level)?,
-                    scopes().find(|(_, word, _)| word.eq_ignore_ascii_case(wanted)).ok_or_else(unknown)?.0,
+                    scopes()
+                        .find(|(_, word, _)| word.eq_ignore_ascii_case(wanted))
+                        .ok_or_else(unknown)?
+                        .0,
                 )
             }
             [] => {
-                let levels =
-                    THINKING_LEVELS.map(|level| (marked(level.into(), wish.thinking.as_deref() == Some(level)), level));
-                let Some((level, _)) =
-                    self.pick("models.thinking_title", t!("models.which_level"), String::new(), levels.into()).await
+                let levels = THINKING_LEVELS.map(|level| {
+                    (
+                        marked(level.into(), wish.thinking.as_deref() == Some(level)),
+                        level,
+                    )
+                });
+                let Some((level, _)) = self
+                    .pick(
+                        "models.thinking_title",
+                        t!("models.which_level"),
+                        String::new(),
+                        levels.into(),
+                    )
+                    .await
                 else {
                     return Ok(());
                 };
-                let options = scopes().map(|(scope, _, label)| (Choice::new(label), scope)).collect();
+                let options = scopes()
+                    .map(|(scope, _, label)| (Choice::new(label), scope))
+                    .collect();
                 let Some((scope, _)) = self
-                    .pick("models.thinking_title", t!("models.which_scope", level = level), String::new(), options)
+                    .pick(
+                        "models.thinking_title",
+                        t!("models.which_scope", level = level),
+                        String::new(),
+                        options,
+                    )
                     .await
                 else {
                     return Ok(());
@@ -292,12 +479,21 @@ impl Desk {
             Scope::All => Some(vec!["thinking"]),
             Scope::Session => None,
         };
-        key.map(|key| self.save(vec![(key, level.as_str().into())])).transpose()?;
+        key.map(|key| self.save(vec![(key, level.as_str().into())]))
+            .transpose()?;
         self.project.choose(|choices| choices.thinking = None);
         // A narrower setting may stand over the saved one, and the user wants this level now.
-        let shadowed =
-            self.project.open()?.configured_agent(Workspace::MAIN, None)?.wish.thinking.as_ref() != Some(&level);
-        self.project.choose(|choices| choices.thinking = (shadowed || scope == Scope::Session).then_some(level));
+        let shadowed = self
+            .project
+            .open()?
+            .configured_agent(Workspace::MAIN, None)?
+            .wish
+            .thinking
+            .as_ref()
+            != Some(&level);
+        self.project.choose(|choices| {
+            choices.thinking = (shadowed || scope == Scope::Session).then_some(level)
+        });
         self.apply(if scope == Scope::Session {
             "models.for_session"
         } else if shadowed {

@@ -31,14 +31,22 @@ impl Desk {
                 previews_themes: true,
                 ..Form::question(t!("theme.title"), t!("theme.which"), t!("theme.sample"))
             };
-            form.fields[0].selected = names.iter().position(|name| *name == workspace.settings.theme.name);
-            let options = names.into_iter().map(|name| (Choice::new(name.clone()), name)).collect();
-            let Picked::One(picked, _) = self.ui.choose(form, options).await else { return Ok(()) };
+            form.fields[0].selected = names
+                .iter()
+                .position(|name| *name == workspace.settings.theme.name);
+            let options = names
+                .into_iter()
+                .map(|name| (Choice::new(name.clone()), name))
+                .collect();
+            let Picked::One(picked, _) = self.ui.choose(form, options).await else {
+                return Ok(());
+            };
             name = picked;
         }
         Theme::load(&workspace.assets, &name)?;
         self.save(vec![(vec!["theme"], name.as_str().into())])?;
-        self.project.choose(|choices| choices.theme = Some(name.clone()));
+        self.project
+            .choose(|choices| choices.theme = Some(name.clone()));
         self.reload(t!("theme.saved", name = name))
     }
 
@@ -46,17 +54,31 @@ impl Desk {
         let on = !self.project.open()?.settings.terminal.mouse;
         self.save(vec![(vec!["mouse"], Setting::Flag(on))])?;
         self.project.choose(|choices| choices.mouse = Some(on));
-        self.reload(t!(if on { "command.mouse_on" } else { "command.mouse_off" }))
+        self.reload(t!(if on {
+            "command.mouse_on"
+        } else {
+            "command.mouse_off"
+        }))
     }
 
     pub async fn resume_chat(&self) -> Result<()> {
         let option = |(at, file): (u64, std::path::PathBuf)| {
-            (Choice::new(recall::chat_title(&file)).note(sys::local_time(at, "%Y-%m-%d %H:%M")), file)
+            (
+                Choice::new(recall::chat_title(&file)).note(sys::local_time(at, "%Y-%m-%d %H:%M")),
+                file,
+            )
         };
-        let options: Vec<_> = recall::chats(&self.project).into_iter().take(CHATS_LISTED).map(option).collect();
+        let options: Vec<_> = recall::chats(&self.project)
+            .into_iter()
+            .take(CHATS_LISTED)
+            .map(option)
+            .collect();
         if options.is_empty() {
             self.ui.notice(t!("chat.none_saved"));
-        } else if let Some((file, _)) = self.pick("screen.chat", t!("chat.which"), String::new(), options).await {
+        } else if let Some((file, _)) = self
+            .pick("screen.chat", t!("chat.which"), String::new(), options)
+            .await
+        {
             let _ = self.chat.send(Order::Reopen(Some(file)));
         }
         Ok(())

@@ -33,7 +33,12 @@ fn path(project: &Project) -> PathBuf {
 /// `state.toml` as it is now.
 pub(super) fn read_state(project: &Project) -> Result<Option<Asset>> {
     let path = state::path(&project.places);
-    let read = || Ok(Asset { origin: path.display().to_string(), text: files::read_text(&path, 16 * MIB)? });
+    let read = || {
+        Ok(Asset {
+            origin: path.display().to_string(),
+            text: files::read_text(&path, 16 * MIB)?,
+        })
+    };
     path.exists().then(read).transpose()
 }
 
@@ -48,7 +53,9 @@ impl Selection {
     pub fn read(project: &Project) -> Result<Self> {
         let mut selection = Self::default();
         if path(project).exists() {
-            lines::read(&path(project), "selection", VERSION, |stored| selection = stored)?;
+            lines::read(&path(project), "selection", VERSION, |stored| {
+                selection = stored
+            })?;
         }
         Ok(selection)
     }
@@ -59,12 +66,25 @@ impl Selection {
         if stored.run.as_deref() != Some(record.journal.folder.name()) {
             return Ok(());
         }
-        stored.clone().save(pen, &record.project, &record.ui, &record.run.standing(), &stored)?;
+        stored.clone().save(
+            pen,
+            &record.project,
+            &record.ui,
+            &record.run.standing(),
+            &stored,
+        )?;
         backlog::follow(&record.project.places, &record.run, entry)
     }
 
     /// Writes only what differs from `stored`.
-    pub fn save(&mut self, _: &Pen, project: &Project, ui: &Ui, standing: &Standing, stored: &Self) -> Result<()> {
+    pub fn save(
+        &mut self,
+        _: &Pen,
+        project: &Project,
+        ui: &Ui,
+        standing: &Standing,
+        stored: &Self,
+    ) -> Result<()> {
         let store = |selection: &mut Self| {
             selection.version = VERSION;
             lines::Appender::create(&path(project), selection).map(drop)
@@ -74,26 +94,50 @@ impl Selection {
             store(self)?;
         }
         let known = self.mirrored.clone();
-        if devflow::is_project(&project.places) && (known.is_some() || *standing != Standing::default()) {
+        if devflow::is_project(&project.places)
+            && (known.is_some() || *standing != Standing::default())
+        {
             self.mirror(project, ui, standing)?;
         }
-        if self.mirrored == known { Ok(()) } else { store(self) }
+        if self.mirrored == known {
+            Ok(())
+        } else {
+            store(self)
+        }
     }
 
     /// What is in the file and was not taken in is set aside first.
     fn mirror(&mut self, project: &Project, ui: &Ui, standing: &Standing) -> Result<()> {
-        let known: toml_edit::DocumentMut = self.mirrored.as_deref().unwrap_or_default().parse().unwrap_or_default();
+        let known: toml_edit::DocumentMut = self
+            .mirrored
+            .as_deref()
+            .unwrap_or_default()
+            .parse()
+            .unwrap_or_default();
         let found = read_state(project);
-        let parsed = found.clone().and_then(|asset| asset.as_ref().map(state::parse).transpose());
-        let usable = parsed.clone().ok().flatten().filter(|document| !document.is_empty());
+        let parsed = found
+            .clone()
+            .and_then(|asset| asset.as_ref().map(state::parse).transpose());
+        let usable = parsed
+            .clone()
+            .ok()
+            .flatten()
+            .filter(|document| !document.is_empty());
         let mut document = usable.clone().unwrap_or_else(|| known.clone());
         state::update(&mut document, standing);
-        let is_foreign = |found| [&known, &document].iter().all(|ours| !state::differences(found, ours).is_empty());
+        let is_foreign = |found| {
+            [&known, &document]
+                .iter()
+                .all(|ours| !state::differences(found, ours).is_empty())
+        };
         let file = state::path(&project.places);
         if parsed.is_err() || usable.as_ref().is_some_and(is_foreign) {
             let aside = project.state.join(format!("state-{}.toml", sys::now()));
-            std::fs::copy(&file, &aside).map_err(|error| crate::problem::Problem::io("copy", &file, &error))?;
-            let why = parsed.err().map_or_else(|| t!("flow.state_edited"), |problem| problem.message);
+            std::fs::copy(&file, &aside)
+                .map_err(|error| crate::problem::Problem::io("copy", &file, &error))?;
+            let why = parsed
+                .err()
+                .map_or_else(|| t!("flow.state_edited"), |problem| problem.message);
             ui.notice(t!("flow.state_restored", why = why, file = aside.display()));
         } else if usable.is_none() && !known.is_empty() {
             ui.notice(t!("flow.state_was_empty"));

@@ -34,7 +34,13 @@ pub async fn run(
         end.push(&output);
         recorder.record(Piece::Output(output)).await;
     }
-    let exit = child.stop(if cancel.is_cancelled() { Duration::ZERO } else { Duration::MAX }).await;
+    let exit = child
+        .stop(if cancel.is_cancelled() {
+            Duration::ZERO
+        } else {
+            Duration::MAX
+        })
+        .await;
     if !exit.success() {
         recorder
             .record(if cancel.is_cancelled() {
@@ -45,5 +51,8 @@ pub async fn run(
             .await;
     }
     recorder.record(Piece::End).await;
-    Ok((exit.success(), format!("{}\n[{exit}]", text::clean(end.as_str()).trim_end())))
+    Ok((
+        exit.success(),
+        format!("{}\n[{exit}]", text::clean(end.as_str()).trim_end()),
+    ))
 }

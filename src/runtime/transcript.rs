@@ -29,17 +29,28 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(ui: &Ui, channel: Channel, path: PathBuf) -> Self {
-        Self { ui: ui.clone(), channel, path, file: None, broken: false, acted: false }
+        Self {
+            ui: ui.clone(),
+            channel,
+            path,
+            file: None,
+            broken: false,
+            acted: false,
+        }
     }
 
     pub async fn record(&mut self, piece: Piece) {
-        self.acted = matches!(piece, Piece::Tool(_)) || (self.acted && !matches!(piece, Piece::User(_)));
+        self.acted =
+            matches!(piece, Piece::Tool(_)) || (self.acted && !matches!(piece, Piece::User(_)));
         match &piece {
             // A gate's output is stored as it is, so that people and agents can open it.
             Piece::Output(output) => self.store("", output),
             // Each update of a running call repeats all its output so far.
             Piece::Tool(call) if call.status == ToolStatus::Running && !call.output.is_empty() => {}
-            piece => self.store(VERSION_LINE, &(serde_json::to_string(piece).unwrap_or_default() + "\n")),
+            piece => self.store(
+                VERSION_LINE,
+                &(serde_json::to_string(piece).unwrap_or_default() + "\n"),
+            ),
         }
         self.ui.say(self.channel, abridge(piece, &self.path)).await;
     }
@@ -47,11 +58,22 @@ impl Recorder {
     fn store(&mut self, header: &str, text: &str) {
         let mut write = || {
             if self.file.is_none() {
-                let file = self.file.insert(File::options().create(true).append(true).open(&self.path)?);
+                let file = self
+                    .file
+                    .insert(File::options().create(true).append(true).open(&self.path)?);
                 // A chat goes on in its old file, whose last line a crash may have torn.
-                file.write_all(if file.metadata()?.len() == 0 { header } else { "\n" }.as_bytes())?;
+                file.write_all(
+                    if file.metadata()?.len() == 0 {
+                        header
+                    } else {
+                        "\n"
+                    }
+                    .as_bytes(),
+                )?;
             }
-            self.file.iter_mut().try_for_each(|file| file.write_all(text.as_bytes()))
+            self.file
+                .iter_mut()
+                .try_for_each(|file| file.write_all(text.as_bytes()))
         };
         // The work itself matters more than its record, so it goes on.
         if let Err(error) = write()
@@ -65,7 +87,11 @@ impl Recorder {
 fn abridge(piece: Piece, whole: &Path) -> Piece {
     let rest = || t!("transcript.cut", path = whole.display());
     let head = |text: String| {
-        if text.len() > SHOWN_LIMIT { format!("{}\n{}", text::head(&text, SHOWN_LIMIT), rest()) } else { text }
+        if text.len() > SHOWN_LIMIT {
+            format!("{}\n{}", text::head(&text, SHOWN_LIMIT), rest())
+        } else {
+            text
+        }
     };
     match piece {
         Piece::Prompt(prompt) => Piece::Prompt(head(prompt)),
@@ -83,19 +109,29 @@ fn abridge(piece: Piece, whole: &Path) -> Piece {
 /// The stored transcript of a turn, or the output of a gate.
 pub fn load(run: &RunFolder, activity: usize) -> Vec<Piece> {
     let turn = run.activity_file(activity, "jsonl");
-    load_file(&if turn.exists() { turn } else { run.activity_file(activity, "log") })
+    load_file(&if turn.exists() {
+        turn
+    } else {
+        run.activity_file(activity, "log")
+    })
 }
 
 pub fn first_piece(path: &Path) -> Option<Piece> {
     let start = std::io::BufReader::new(File::open(path).ok()?.take(LOADED_LIMIT));
-    std::io::BufRead::lines(start).map_while(|line| line.ok()).find_map(|line| serde_json::from_str(&line).ok())
+    std::io::BufRead::lines(start)
+        .map_while(|line| line.ok())
+        .find_map(|line| serde_json::from_str(&line).ok())
 }
 
 pub fn load_file(path: &Path) -> Vec<Piece> {
-    let is_turn = path.extension().is_some_and(|extension| extension == "jsonl");
+    let is_turn = path
+        .extension()
+        .is_some_and(|extension| extension == "jsonl");
     let mut bytes = Vec::new();
     let skipped = File::open(path).and_then(|mut file| {
-        let skipped = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LOADED_LIMIT)))?;
+        let skipped = file.seek(SeekFrom::Start(
+            file.metadata()?.len().saturating_sub(LOADED_LIMIT),
+        ))?;
         file.read_to_end(&mut bytes).map(|_| skipped)
     });
     let mut pieces: Vec<Piece> = match skipped {
@@ -105,8 +141,11 @@ pub fn load_file(path: &Path) -> Vec<Piece> {
     };
     let text = String::from_utf8_lossy(&bytes);
     if is_turn {
-        pieces
-            .extend(text.lines().filter_map(|line| serde_json::from_str(line).ok()).map(|piece| abridge(piece, path)));
+        pieces.extend(
+            text.lines()
+                .filter_map(|line| serde_json::from_str(line).ok())
+                .map(|piece| abridge(piece, path)),
+        );
     } else {
         pieces.push(Piece::Output(text.into_owned()));
     }

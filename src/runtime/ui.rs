@@ -63,7 +63,10 @@ impl Ui {
     }
 
     pub(super) fn about(&self, run: &str) -> Self {
-        Self { run: Some(run.into()), ..self.clone() }
+        Self {
+            run: Some(run.into()),
+            ..self.clone()
+        }
     }
 
     pub(super) fn run(&self) -> Option<&str> {
@@ -82,31 +85,51 @@ impl Ui {
 
     /// The work goes on if the screen is gone: it still has children to end and a journal to close.
     pub fn emit(&self, event: Event) {
-        let _ = self.events.send(Delivery { event, run: self.run.clone(), _place: None });
+        let _ = self.events.send(Delivery {
+            event,
+            run: self.run.clone(),
+            _place: None,
+        });
     }
 
     pub async fn say(&self, channel: Channel, piece: Piece) {
         let place = self.places.clone().acquire_owned().await.ok();
-        let _ =
-            self.events.send(Delivery { event: Event::Said { channel, piece }, run: self.run.clone(), _place: place });
+        let _ = self.events.send(Delivery {
+            event: Event::Said { channel, piece },
+            run: self.run.clone(),
+            _place: place,
+        });
     }
 
     pub fn notice(&self, text: impl ToString) {
-        self.emit(Event::Said { channel: Channel::Chat, piece: Piece::Notice(text.to_string()) });
+        self.emit(Event::Said {
+            channel: Channel::Chat,
+            piece: Piece::Notice(text.to_string()),
+        });
     }
 
     /// A command's answer, in Markdown.
     pub fn tell(&self, text: String) {
         [Piece::End, Piece::Text(text), Piece::End]
             .into_iter()
-            .for_each(|piece| self.emit(Event::Said { channel: Channel::Chat, piece }));
+            .for_each(|piece| {
+                self.emit(Event::Said {
+                    channel: Channel::Chat,
+                    piece,
+                })
+            });
     }
 
     /// Until the result is dropped, the terminal is free for git to ask for a passphrase. It blocks.
     pub fn step_aside(&self, doing: String) -> std::sync::mpsc::Sender<()> {
-        let ((is_free, freed), (back, until_back)) = (std::sync::mpsc::channel::<()>(), std::sync::mpsc::channel());
+        let ((is_free, freed), (back, until_back)) =
+            (std::sync::mpsc::channel::<()>(), std::sync::mpsc::channel());
         if self.attended {
-            self.emit(Event::StepAside(crate::messages::Aside { doing, is_free, until_back }));
+            self.emit(Event::StepAside(crate::messages::Aside {
+                doing,
+                is_free,
+                until_back,
+            }));
             let _ = freed.recv();
         }
         back
@@ -117,7 +140,10 @@ impl Ui {
     }
 
     pub fn error(&self, text: impl ToString) {
-        self.emit(Event::Said { channel: Channel::Chat, piece: Piece::Error(text.to_string()) });
+        self.emit(Event::Said {
+            channel: Channel::Chat,
+            piece: Piece::Error(text.to_string()),
+        });
     }
 
     /// For a message that no agent took.
@@ -128,7 +154,8 @@ impl Ui {
 
     /// Shows `form`, and calls `keep` with the answers as they are typed.
     pub async fn ask(&self, form: Form, mut keep: impl FnMut(&[Answer])) -> Response {
-        let ((respond, mut response), (draft, mut drafts)) = (oneshot::channel(), watch::channel(Vec::new()));
+        let ((respond, mut response), (draft, mut drafts)) =
+            (oneshot::channel(), watch::channel(Vec::new()));
         let id = {
             let mut shared = self.shared();
             shared.asked += 1;
@@ -163,8 +190,15 @@ impl Ui {
         mut keep: impl FnMut(&str),
     ) -> Picked<T> {
         let (choices, values): (Vec<Choice>, Vec<T>) = options.into_iter().unzip();
-        form.fields.iter_mut().for_each(|field| field.options.clone_from(&choices));
-        let answer = match self.ask(form, |answers| answers.iter().for_each(|answer| keep(&answer.text))).await {
+        form.fields
+            .iter_mut()
+            .for_each(|field| field.options.clone_from(&choices));
+        let answer = match self
+            .ask(form, |answers| {
+                answers.iter().for_each(|answer| keep(&answer.text))
+            })
+            .await
+        {
             Response::Done(mut answers) => answers.pop().unwrap_or_default(),
             Response::Back => return Picked::Back,
             Response::Dismissed => return Picked::Dismissed,

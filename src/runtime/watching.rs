@@ -26,13 +26,24 @@ pub struct Watcher {
 
 impl Watcher {
     pub fn new(project: &Project, ui: &Ui) -> Self {
-        let bell = Doorbell::new(&project.runs.pen_path()).map_err(|problem| ui.notice(problem)).ok();
-        Self { project: project.clone(), ui: ui.clone(), bell, shown: None, asking: JoinSet::new(), asked: None }
+        let bell = Doorbell::new(&project.runs.pen_path())
+            .map_err(|problem| ui.notice(problem))
+            .ok();
+        Self {
+            project: project.clone(),
+            ui: ui.clone(),
+            bell,
+            shown: None,
+            asking: JoinSet::new(),
+            asked: None,
+        }
     }
 
     /// Returns when a journal may have grown. Safe to cancel.
     pub async fn next(&mut self) {
-        let Some(bell) = &mut self.bell else { return std::future::pending().await };
+        let Some(bell) = &mut self.bell else {
+            return std::future::pending().await;
+        };
         if let Err(problem) = bell.next().await {
             self.ui.notice(problem);
             self.bell = None;
@@ -40,36 +51,75 @@ impl Watcher {
     }
 
     fn selected(&self) -> Option<RunFolder> {
-        self.project.runs.named(&Selection::read(&self.project).ok()?.run?)
+        self.project
+            .runs
+            .named(&Selection::read(&self.project).ok()?.run?)
     }
 
     /// The latest run, or the selected one if it has moved since.
     fn current(&self) -> Option<RunFolder> {
-        let both = self.selected().into_iter().chain(self.project.runs.list().into_iter().next());
-        both.max_by_key(|run| run.journal().metadata().and_then(|file| file.modified()).ok())
+        let both = self
+            .selected()
+            .into_iter()
+            .chain(self.project.runs.list().into_iter().next());
+        both.max_by_key(|run| {
+            run.journal()
+                .metadata()
+                .and_then(|file| file.modified())
+                .ok()
+        })
     }
 
     /// Puts `wanted`, or else the current run, on the screen, and gives it with whether it is going.
     pub fn show(&mut self, wanted: Option<&str>) -> Result<Option<(Run, bool)>> {
-        let wanted = wanted.map(|id| self.project.runs.find(Some(id))).transpose()?;
-        let Some(folder) = wanted.or_else(|| self.current()) else { return Ok(None) };
+        let wanted = wanted
+            .map(|id| self.project.runs.find(Some(id)))
+            .transpose()?;
+        let Some(folder) = wanted.or_else(|| self.current()) else {
+            return Ok(None);
+        };
         let run = self.project.read_run(&folder)?;
         let is_live = self.project.runs.is_live(run.id());
         let is_going = run.ending.is_none() && (is_live || run.outside);
-        match self.shown.replace((run.id().to_owned(), run.edits.len())).filter(|(id, _)| id == run.id()) {
-            Some((_, seen)) if seen < run.edits.len() => {
-                self.ui.notice(t!("flow.edited", changes = run.edits[seen..].join("; ")))
-            }
-            None if is_going && run.outside => self.ui.notice(t!("flow.watching", workflow = run.start.workflow)),
+        match self
+            .shown
+            .replace((run.id().to_owned(), run.edits.len()))
+            .filter(|(id, _)| id == run.id())
+        {
+            Some((_, seen)) if seen < run.edits.len() => self
+                .ui
+                .notice(t!("flow.edited", changes = run.edits[seen..].join("; "))),
+            None if is_going && run.outside => self
+                .ui
+                .notice(t!("flow.watching", workflow = run.start.workflow)),
             _ => {}
         }
-        let is_paused = matches!(run.due, Task::Ask { question: Question::Approval { .. } }) && run.ending.is_some();
-        let is_written = || run.documents().iter().all(|path| self.project.root().join(path).exists());
+        let is_paused = matches!(
+            run.due,
+            Task::Ask {
+                question: Question::Approval { .. }
+            }
+        ) && run.ending.is_some();
+        let is_written = || {
+            run.documents()
+                .iter()
+                .all(|path| self.project.root().join(path).exists())
+        };
         let may_ask = self.selected().as_ref() == Some(&folder)
             && (run.failures() > 0 || is_written())
             && (run.outside || is_paused);
-        self.ask(&run, folder, run.wanted_approvals().into_iter().next().filter(|_| may_ask));
-        self.ui.emit(Event::RunSeen { run: Box::new(run.clone()), is_going });
+        self.ask(
+            &run,
+            folder,
+            run.wanted_approvals()
+                .into_iter()
+                .next()
+                .filter(|_| may_ask),
+        );
+        self.ui.emit(Event::RunSeen {
+            run: Box::new(run.clone()),
+            is_going,
+        });
         Ok(Some((run, is_going)))
     }
 
@@ -78,7 +128,9 @@ impl Watcher {
     }
 
     fn ask(&mut self, run: &Run, folder: RunFolder, item: Option<String>) {
-        let about = item.clone().map(|item| (run.id().to_owned(), item, run.visits.len(), run.failures()));
+        let about = item
+            .clone()
+            .map(|item| (run.id().to_owned(), item, run.visits.len(), run.failures()));
         if about == self.asked {
             return;
         }
@@ -89,7 +141,8 @@ impl Watcher {
         self.asking.spawn(async move {
             let option = Choice::new(t!("ask.approve")).note(t!("flow.approve_note"));
             while let Picked::One(..) = ui.choose(form.clone(), vec![(option.clone(), ())]).await {
-                let (project, for_ledger, folder, item) = (project.clone(), ui.clone(), folder.clone(), item.clone());
+                let (project, for_ledger, folder, item) =
+                    (project.clone(), ui.clone(), folder.clone(), item.clone());
                 let approve = move || {
                     let mut ledger = Ledger::open(project.open()?, &for_ledger, Some(folder))?;
                     ledger.approve(&item).and_then(|()| ledger.save())?;

@@ -38,8 +38,8 @@ pub struct Workspace {
 
 impl Project {
     pub fn here() -> Result<Self> {
-        let here =
-            std::env::current_dir().map_err(|error| Problem::io("open", Path::new("the current folder"), &error))?;
+        let here = std::env::current_dir()
+            .map_err(|error| Problem::io("open", Path::new("the current folder"), &error))?;
         Ok(Self::at(&here))
     }
 
@@ -48,20 +48,37 @@ impl Project {
         // A DevFlow project may be one folder of a repository.
         let is_root = |folder: &&Path| {
             Places::is_devflow_root(folder)
-                || repo
-                    .as_ref()
-                    .map_or_else(|| folder.join(Places::PROJECT_FOLDER).is_dir(), |repo| repo.root == *folder)
+                || repo.as_ref().map_or_else(
+                    || folder.join(Places::PROJECT_FOLDER).is_dir(),
+                    |repo| repo.root == *folder,
+                )
         };
-        let places =
-            Places::new(here.ancestors().find(is_root).or(repo.as_ref().map(|repo| &*repo.root)).unwrap_or(here));
-        let state = match repo.as_ref().map(|repo| (repo.git_dir.join("devdeck"), places.root.strip_prefix(&repo.root)))
-        {
+        let places = Places::new(
+            here.ancestors()
+                .find(is_root)
+                .or(repo.as_ref().map(|repo| &*repo.root))
+                .unwrap_or(here),
+        );
+        let state = match repo.as_ref().map(|repo| {
+            (
+                repo.git_dir.join("devdeck"),
+                places.root.strip_prefix(&repo.root),
+            )
+        }) {
             Some((state, Ok(inner))) if inner != "" => state.join("projects").join(inner),
             Some((state, _)) => state,
             None => places.project().join("state"),
         };
         let (choices, hub) = Default::default();
-        Self { runs: Store::new(&state), root: places.root.clone(), places, repo, state, choices, hub }
+        Self {
+            runs: Store::new(&state),
+            root: places.root.clone(),
+            places,
+            repo,
+            state,
+            choices,
+            hub,
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -71,39 +88,62 @@ impl Project {
     /// The same project, settings and history, at work in the worktree of `run`.
     pub fn in_worktree(&self, run: &str, repo: Repo) -> Self {
         let root = repo.root.join(self.inner()).components().collect();
-        Self { runs: self.runs.in_tree(Some(run)), root, repo: Some(repo), ..self.clone() }
+        Self {
+            runs: self.runs.in_tree(Some(run)),
+            root,
+            repo: Some(repo),
+            ..self.clone()
+        }
     }
 
     pub(super) fn with_runs(&self, runs: Store) -> Self {
-        Self { runs, ..self.clone() }
+        Self {
+            runs,
+            ..self.clone()
+        }
     }
 
     /// Where tests run away from this tree.
     pub(super) fn scratch(&self) -> Result<PathBuf> {
-        Places { root: self.root.clone(), ..self.places.clone() }.apart("scratch", false)
+        Places {
+            root: self.root.clone(),
+            ..self.places.clone()
+        }
+        .apart("scratch", false)
     }
 
     /// The way from the repository's root to the project's.
     pub fn inner(&self) -> &Path {
-        self.repo.as_ref().and_then(|repo| self.root.strip_prefix(&repo.root).ok()).unwrap_or(Path::new(""))
+        self.repo
+            .as_ref()
+            .and_then(|repo| self.root.strip_prefix(&repo.root).ok())
+            .unwrap_or(Path::new(""))
     }
 
     /// The project that a child of devdeck belongs to, even if it works in a worktree.
     pub fn of_child(folder: &Path) -> Self {
-        Self::at(&std::env::var_os(Self::HOME_VARIABLE).map_or_else(|| folder.to_owned(), PathBuf::from))
+        Self::at(
+            &std::env::var_os(Self::HOME_VARIABLE).map_or_else(|| folder.to_owned(), PathBuf::from),
+        )
     }
 
     const HOME_VARIABLE: &str = "DEVDECK_PROJECT";
 
     /// For what cannot be done outside git.
     pub fn git(&self) -> Result<&Repo> {
-        self.repo.as_ref().ok_or_else(|| Problem::new("this folder is not in git").hint("run `git init`"))
+        self.repo
+            .as_ref()
+            .ok_or_else(|| Problem::new("this folder is not in git").hint("run `git init`"))
     }
 
     pub fn open(&self) -> Result<Workspace> {
         let mut settings = Settings::load(&self.places)?;
         settings.choose(self.choose(|choices| choices.clone()));
-        Ok(Workspace { settings, assets: Assets::new(&self.places), project: self.clone() })
+        Ok(Workspace {
+            settings,
+            assets: Assets::new(&self.places),
+            project: self.clone(),
+        })
     }
 
     /// Changes what every later [`Project::open`] of this app puts over the files.
@@ -125,11 +165,17 @@ impl Project {
 
     /// Never in a worktree, which does not last.
     pub fn output(&self, file: &str) -> Result<PathBuf> {
-        files::create_ignored_dir(&self.places.root.join(Self::OUTPUT)).map(|()| self.places.root.join(file))
+        files::create_ignored_dir(&self.places.root.join(Self::OUTPUT))
+            .map(|()| self.places.root.join(file))
     }
 
     /// Gives the file, relative to the project.
-    pub fn save_plan(&self, run: &crate::workflow::Start, began_at: u64, plan: &str) -> Result<String> {
+    pub fn save_plan(
+        &self,
+        run: &crate::workflow::Start,
+        began_at: u64,
+        plan: &str,
+    ) -> Result<String> {
         let file = run.output_file("plans", began_at);
         self.write_output(&file, plan).map(|()| file)
     }
@@ -141,26 +187,53 @@ impl Workspace {
     pub const MAIN: &str = crate::messages::MAIN_ROLE;
 
     pub fn guard(&self) -> Result<Guard> {
-        let aliases = self.project.repo.as_ref().map(Repo::commit_aliases).unwrap_or_default();
-        Ok(Guard::new(&self.project.places, &self.settings, self.project.root(), &self.project.state)?
-            .knowing_aliases(aliases))
+        let aliases = self
+            .project
+            .repo
+            .as_ref()
+            .map(Repo::commit_aliases)
+            .unwrap_or_default();
+        Ok(Guard::new(
+            &self.project.places,
+            &self.settings,
+            self.project.root(),
+            &self.project.state,
+        )?
+        .knowing_aliases(aliases))
     }
 
     /// Adds what every child is told about where it runs, and the keys to keep out of its output.
     pub fn place(&self, mut launch: Launch, run: &str, step: &str, role: &str) -> Launch {
-        let told = [("DEVDECK_RUN", run), ("DEVDECK_STEP", step), ("DEVDECK_ROLE", role)];
-        launch.env.extend(told.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        let home = &self.project.places.root;
+        let told = [
+            ("DEVDECK_RUN", run),
+            ("DEVDECK_STEP", step),
+            ("DEVDECK_ROLE", role),
+        ];
         launch
             .env
-            .extend((home != self.project.root()).then(|| (Project::HOME_VARIABLE.into(), home.display().to_string())));
+            .extend(told.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        let home = &self.project.places.root;
+        launch.env.extend(
+            (home != self.project.root())
+                .then(|| (Project::HOME_VARIABLE.into(), home.display().to_string())),
+        );
         let owner = (!run.is_empty()).then(|| self.project.runs.lock_path());
-        Launch { folder: self.project.root().to_owned(), owner, secrets: self.settings.secrets(), ..launch }
+        Launch {
+            folder: self.project.root().to_owned(),
+            owner,
+            secrets: self.settings.secrets(),
+            ..launch
+        }
     }
 
     /// For a server or a browser, which all agents share and which gets no provider's key.
     pub fn helper_launch(&self) -> Launch {
-        let unset = self.settings.providers.values().filter_map(|provider| provider.api_key_env.clone()).collect();
+        let unset = self
+            .settings
+            .providers
+            .values()
+            .filter_map(|provider| provider.api_key_env.clone())
+            .collect();
         Launch {
             folder: self.project.places.root.clone(),
             secrets: self.settings.secrets(),
@@ -178,8 +251,15 @@ impl Workspace {
                 Problem::new("the built-in agent has no model")
                     .hint("choose one with /setup in the app, or set model = \"PROVIDER/MODEL\" in config.toml")
             };
-            let provider = self.settings.target(agent.wish.model.as_ref().ok_or_else(no_model)?)?.provider;
-            if provider.api_key_env.as_ref().is_none_or(|variable| !agent.spec.env.contains_key(variable)) {
+            let provider = self
+                .settings
+                .target(agent.wish.model.as_ref().ok_or_else(no_model)?)?
+                .provider;
+            if provider
+                .api_key_env
+                .as_ref()
+                .is_none_or(|variable| !agent.spec.env.contains_key(variable))
+            {
                 provider.key()?;
             }
         }
@@ -190,33 +270,68 @@ impl Workspace {
         let settings = &self.settings;
         let main = || match (chosen, &settings.agent) {
             (Some(name), _) => settings.agent_named(name),
-            (None, Some(named)) => settings.agent_named(&named.name).map_err(|problem| named.blame(problem)),
+            (None, Some(named)) => settings
+                .agent_named(&named.name)
+                .map_err(|problem| named.blame(problem)),
             (None, None) => self.default_agent(),
         };
-        let spec = match settings.roles.get(role).and_then(|role| role.agent.as_ref()) {
-            Some(named) => settings.agent_named(&named.name).map_err(|problem| named.blame(problem))?,
+        let spec = match settings
+            .roles
+            .get(role)
+            .and_then(|role| role.agent.as_ref())
+        {
+            Some(named) => settings
+                .agent_named(&named.name)
+                .map_err(|problem| named.blame(problem))?,
             None => main()?,
         };
-        let mut wish = settings.wish(role, role == Self::MAIN || main().is_ok_and(|main| main.name == spec.name))?;
-        if settings.roles.get(role).is_none_or(|role| role.thinking.is_none() && role.tier.is_none()) {
-            wish.thinking = Role::load(&self.assets, role).ok().and_then(|role| role.thinking).or(wish.thinking);
+        let mut wish = settings.wish(
+            role,
+            role == Self::MAIN || main().is_ok_and(|main| main.name == spec.name),
+        )?;
+        if settings
+            .roles
+            .get(role)
+            .is_none_or(|role| role.thinking.is_none() && role.tier.is_none())
+        {
+            wish.thinking = Role::load(&self.assets, role)
+                .ok()
+                .and_then(|role| role.thinking)
+                .or(wish.thinking);
         }
         // The built-in agent reads these itself, into its system prompt.
-        let standing =
-            if spec.is_builtin() { String::new() } else { instructions::standing(&self.project.places, settings)? };
-        Ok(Agent { wish, standing, ..Agent::new(spec.clone()) })
+        let standing = if spec.is_builtin() {
+            String::new()
+        } else {
+            instructions::standing(&self.project.places, settings)?
+        };
+        Ok(Agent {
+            wish,
+            standing,
+            ..Agent::new(spec.clone())
+        })
     }
 
     /// The built-in agent for a model of a provider that the config sets up. Otherwise the first that is installed.
     fn default_agent(&self) -> Result<&AgentSpec> {
         let settings = &self.settings;
         let Wish { model, .. } = settings.wish(Self::MAIN, true)?;
-        let is_ours =
-            model.as_ref().is_some_and(|model| settings.target(model).is_ok_and(|target| target.provider.configured));
-        let mut specs = presets().iter().filter_map(|preset| settings.agents.get(&preset.name));
+        let is_ours = model.as_ref().is_some_and(|model| {
+            settings
+                .target(model)
+                .is_ok_and(|target| target.provider.configured)
+        });
+        let mut specs = presets()
+            .iter()
+            .filter_map(|preset| settings.agents.get(&preset.name));
         let fits = |spec: &&AgentSpec| match spec.is_builtin() {
             true => model.is_some(),
-            false => !is_ours && Agent::new((*spec).clone()).locate(self.project.root()).is_ok(),
+            false => {
+                !is_ours
+                    && Agent::new((*spec).clone())
+                        .locate(self.project.root())
+                        .is_ok()
+            }
         };
         specs.find(fits).ok_or_else(|| {
             Problem::new("no coding agent or model is configured, and no agent was found on PATH")
@@ -235,6 +350,11 @@ impl Workspace {
             Problem::new("this project's config names agents or servers, which are ignored until you trust it")
                 .hint("read .devdeck/config.toml and .mcp.json, then run `devdeck trust`")
         });
-        self.settings.warnings.iter().cloned().chain(untrusted).collect()
+        self.settings
+            .warnings
+            .iter()
+            .cloned()
+            .chain(untrusted)
+            .collect()
     }
 }

@@ -20,8 +20,14 @@ impl Doorbell {
     pub fn new(file: &Path) -> Result<Self> {
         let open = || {
             let inotify = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC)?;
-            let readiness = Receiver::from_owned_fd_unchecked(inotify.as_fd().try_clone_to_owned()?)?;
-            let mut bell = Self { file: file.to_owned(), inotify, readiness, above: None };
+            let readiness =
+                Receiver::from_owned_fd_unchecked(inotify.as_fd().try_clone_to_owned()?)?;
+            let mut bell = Self {
+                file: file.to_owned(),
+                inotify,
+                readiness,
+                above: None,
+            };
             bell.watch().map(|_| bell)
         };
         open().map_err(|error| Problem::io("watch", file, &error))
@@ -30,12 +36,22 @@ impl Doorbell {
     /// Watches the file, or the nearest folder above it. True if that is the file.
     fn watch(&mut self) -> io::Result<bool> {
         loop {
-            let nearest = || self.file.ancestors().find(|path| path.exists()).unwrap_or(&self.file);
+            let nearest = || {
+                self.file
+                    .ancestors()
+                    .find(|path| path.exists())
+                    .unwrap_or(&self.file)
+            };
             let (path, is_there) = (nearest(), self.file.exists());
-            let wanted = if path == self.file { AddWatchFlags::IN_CLOSE_WRITE } else { AddWatchFlags::IN_CREATE };
+            let wanted = if path == self.file {
+                AddWatchFlags::IN_CLOSE_WRITE
+            } else {
+                AddWatchFlags::IN_CREATE
+            };
             let watch = self.inotify.add_watch(path, wanted)?;
             if let Some(old) =
-                std::mem::replace(&mut self.above, (path != self.file).then_some(watch)).filter(|old| *old != watch)
+                std::mem::replace(&mut self.above, (path != self.file).then_some(watch))
+                    .filter(|old| *old != watch)
             {
                 // It is gone already if its folder is.
                 let _ = self.inotify.rm_watch(old);
@@ -51,7 +67,8 @@ impl Doorbell {
     pub async fn next(&mut self) -> Result<()> {
         loop {
             let ready = self.readiness.readable().await;
-            let read = ready.and_then(|()| self.readiness.try_io(|| Ok(self.inotify.read_events()?)));
+            let read =
+                ready.and_then(|()| self.readiness.try_io(|| Ok(self.inotify.read_events()?)));
             match read.and_then(|_| self.watch()) {
                 Ok(true) => return Ok(()),
                 Err(error) if error.kind() != io::ErrorKind::WouldBlock => {

@@ -27,7 +27,12 @@ fn parent(pid: Pid) -> Option<Pid> {
     // The name in parentheses may hold anything, so fields count from the last one.
     let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
     let finished = *fields.first()? == "Z" && *fields.get(17)? == "1";
-    fields.get(1)?.parse().ok().filter(|_| !finished).map(Pid::from_raw)
+    fields
+        .get(1)?
+        .parse()
+        .ok()
+        .filter(|_| !finished)
+        .map(Pid::from_raw)
 }
 
 pub fn is_running(pid: i32) -> bool {
@@ -78,12 +83,21 @@ pub fn end_leftovers(owner: &OsStr) {
     let mark = [OWNER.as_bytes(), b"=", owner.as_encoded_bytes()].concat();
     let is_marked = |pid: &Pid| {
         let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        environment.split(|byte| *byte == 0).any(|variable| variable == mark)
+        environment
+            .split(|byte| *byte == 0)
+            .any(|variable| variable == mark)
     };
     let ours: Vec<Pid> = std::iter::successors(Some(Pid::this()), |pid| parent(*pid)).collect();
     end_all(|| {
-        let marked: Vec<Pid> = processes().filter(|pid| !ours.contains(pid)).filter(is_marked).collect();
-        let mut all = if marked.is_empty() { BTreeSet::new() } else { descendants(&marked) };
+        let marked: Vec<Pid> = processes()
+            .filter(|pid| !ours.contains(pid))
+            .filter(is_marked)
+            .collect();
+        let mut all = if marked.is_empty() {
+            BTreeSet::new()
+        } else {
+            descendants(&marked)
+        };
         all.extend(marked);
         all
     });

@@ -16,11 +16,18 @@ pub fn read_text(path: &Path, limit: usize) -> Result<String> {
         .map_err(|error| Problem::io("read", path, &error))?;
     if bytes.len() > limit {
         let message = format!("{} is larger than {} MiB", path.display(), limit / MIB);
-        return Err(Problem::new(message).hint("shorten it, or check that it is the file you meant"));
+        return Err(
+            Problem::new(message).hint("shorten it, or check that it is the file you meant")
+        );
     }
     let text = str::from_utf8(&bytes).map_err(|error| {
-        let line = 1 + bytes[..error.valid_up_to()].iter().filter(|byte| **byte == b'\n').count();
-        Problem::new("this is not UTF-8 text").at(&path.display().to_string(), line).hint("save the file as UTF-8")
+        let line = 1 + bytes[..error.valid_up_to()]
+            .iter()
+            .filter(|byte| **byte == b'\n')
+            .count();
+        Problem::new("this is not UTF-8 text")
+            .at(&path.display().to_string(), line)
+            .hint("save the file as UTF-8")
     })?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
@@ -49,7 +56,11 @@ pub fn write_atomic(path: &Path, content: &[u8]) -> Result<()> {
 
 /// For a file that holds a key.
 pub fn read_private(path: &Path) -> Result<String> {
-    let mode = path.metadata().map_err(|error| Problem::io("read", path, &error))?.permissions().mode();
+    let mode = path
+        .metadata()
+        .map_err(|error| Problem::io("read", path, &error))?
+        .permissions()
+        .mode();
     if mode & 0o077 != 0 {
         let problem = Problem::new(format!("other users can open {}", path.display()));
         return Err(problem.hint(format!("run `chmod 600 {}`", path.display())));
@@ -87,9 +98,20 @@ pub fn rewrite(path: &Path, text: &str) -> Result<()> {
         read.map_err(|error| Problem::io("read", path, &error))?;
     }
     let start = String::from_utf8_lossy(&start);
-    let mark = if start.starts_with('\u{feff}') && !text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
-    let uses_returns = start.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n"));
-    let text = if uses_returns { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.to_owned() };
+    let mark = if start.starts_with('\u{feff}') && !text.starts_with('\u{feff}') {
+        "\u{feff}"
+    } else {
+        ""
+    };
+    let uses_returns = start
+        .split_inclusive('\n')
+        .next()
+        .is_some_and(|line| line.ends_with("\r\n"));
+    let text = if uses_returns {
+        text.replace("\r\n", "\n").replace('\n', "\r\n")
+    } else {
+        text.to_owned()
+    };
     replace(path, format!("{mark}{text}").as_bytes())
 }
 
@@ -107,7 +129,14 @@ pub fn create_ignored_dir(path: &Path) -> Result<()> {
 pub fn umask() -> u32 {
     static MASK: std::sync::LazyLock<Option<u32>> = std::sync::LazyLock::new(|| {
         let status = fs::read_to_string("/proc/self/status").ok()?;
-        u32::from_str_radix(status.lines().find_map(|line| line.strip_prefix("Umask:"))?.trim(), 8).ok()
+        u32::from_str_radix(
+            status
+                .lines()
+                .find_map(|line| line.strip_prefix("Umask:"))?
+                .trim(),
+            8,
+        )
+        .ok()
     });
     MASK.unwrap_or(0o022)
 }
@@ -115,11 +144,15 @@ pub fn umask() -> u32 {
 /// A file, a link or a whole folder. What is at `to` already stays.
 pub fn copy_new(from: &Path, to: &Path) -> std::io::Result<()> {
     let kind = from.symlink_metadata()?.file_type();
-    fs::create_dir_all(if kind.is_dir() { to } else { to.parent().unwrap_or(to) })?;
+    fs::create_dir_all(if kind.is_dir() {
+        to
+    } else {
+        to.parent().unwrap_or(to)
+    })?;
     match kind {
-        _ if kind.is_dir() => from
-            .read_dir()?
-            .try_for_each(|entry| entry.and_then(|entry| copy_new(&entry.path(), &to.join(entry.file_name())))),
+        _ if kind.is_dir() => from.read_dir()?.try_for_each(|entry| {
+            entry.and_then(|entry| copy_new(&entry.path(), &to.join(entry.file_name())))
+        }),
         _ if to.symlink_metadata().is_ok() => Ok(()),
         _ if kind.is_symlink() => std::os::unix::fs::symlink(from.read_link()?, to),
         _ if kind.is_file() => fs::copy(from, to).map(drop),

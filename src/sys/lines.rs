@@ -16,7 +16,8 @@ pub struct Appender {
 }
 
 fn encode(value: &impl Serialize, path: &Path) -> Result<Vec<u8>> {
-    let mut line = serde_json::to_vec(value).map_err(|error| Problem::io("write", path, &error.into()))?;
+    let mut line =
+        serde_json::to_vec(value).map_err(|error| Problem::io("write", path, &error.into()))?;
     line.push(b'\n');
     Ok(line)
 }
@@ -31,8 +32,13 @@ impl Appender {
 
     /// `whole` is what [`read`] returned.
     pub fn open(path: &Path, whole: u64) -> Result<Self> {
-        let trim =
-            |file: File| if file.metadata()?.len() == whole { Ok(file) } else { file.set_len(whole).map(|()| file) };
+        let trim = |file: File| {
+            if file.metadata()?.len() == whole {
+                Ok(file)
+            } else {
+                file.set_len(whole).map(|()| file)
+            }
+        };
         let file = File::options().append(true).open(path).and_then(trim);
         Ok(Self {
             file: file.map_err(|error| Problem::io("write", path, &error))?,
@@ -43,24 +49,34 @@ impl Appender {
 
     /// Another process has appended since this one read or wrote.
     pub fn is_behind(&self) -> bool {
-        self.file.metadata().is_ok_and(|file| file.len() != self.length)
+        self.file
+            .metadata()
+            .is_ok_and(|file| file.len() != self.length)
     }
 
     pub fn append(&mut self, value: &impl Serialize) -> Result<()> {
         let line = encode(value, &self.path)?;
         let length = self.file.metadata().map(|file| file.len());
-        self.file.write_all(&line).and_then(|()| self.file.sync_data()).map_err(|error| {
-            // Half a line in the middle of the file would be damage.
-            let _ = length.and_then(|length| self.file.set_len(length));
-            Problem::io("write", &self.path, &error)
-        })?;
+        self.file
+            .write_all(&line)
+            .and_then(|()| self.file.sync_data())
+            .map_err(|error| {
+                // Half a line in the middle of the file would be damage.
+                let _ = length.and_then(|length| self.file.set_len(length));
+                Problem::io("write", &self.path, &error)
+            })?;
         self.length += line.len() as u64;
         Ok(())
     }
 }
 
 /// Gives each line to `take`, and returns the length of the whole lines. Each has a `version`, up to `newest`.
-pub fn read<T: DeserializeOwned + Send>(path: &Path, noun: &str, newest: u32, take: impl FnMut(T)) -> Result<u64> {
+pub fn read<T: DeserializeOwned + Send>(
+    path: &Path,
+    noun: &str,
+    newest: u32,
+    take: impl FnMut(T),
+) -> Result<u64> {
     read_first(usize::MAX, path, noun, newest, take)
 }
 
@@ -81,11 +97,20 @@ pub fn read_first<T: DeserializeOwned + Send>(
         let broken = |error: serde_json::Error| damaged(path, *number, noun, &error.to_string());
         // Parsing each line twice would slow a long journal.
         let is_usual = line.starts_with(usual.as_bytes());
-        let version =
-            if is_usual { newest } else { serde_json::from_slice::<Versioned>(line).map_err(broken)?.version };
+        let version = if is_usual {
+            newest
+        } else {
+            serde_json::from_slice::<Versioned>(line)
+                .map_err(broken)?
+                .version
+        };
         if version > newest {
-            let problem = Problem::new(format!("this {noun} has format {version}, from a newer devdeck"));
-            return Err(problem.at(&path.display().to_string(), *number).hint("upgrade devdeck"));
+            let problem = Problem::new(format!(
+                "this {noun} has format {version}, from a newer devdeck"
+            ));
+            return Err(problem
+                .at(&path.display().to_string(), *number)
+                .hint("upgrade devdeck"));
         }
         serde_json::from_slice(line).map_err(broken)
     };
@@ -102,7 +127,9 @@ pub fn read_first<T: DeserializeOwned + Send>(
         }
         let is_last = !is_whole || number == count;
         if is_last || whole - batch_start > files::MIB {
-            super::map_on_all_cores(&batch, parse).into_iter().try_for_each(|value| value.map(&mut take))?;
+            super::map_on_all_cores(&batch, parse)
+                .into_iter()
+                .try_for_each(|value| value.map(&mut take))?;
             (batch, batch_start) = (Vec::new(), whole);
         }
         if is_last {

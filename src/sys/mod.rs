@@ -26,26 +26,51 @@ pub fn now() -> u64 {
 
 /// A moment from [`now`] in the local time zone.
 pub fn local_time(millis: u64, format: &str) -> String {
-    let moment = i64::try_from(millis).ok().and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok());
-    moment.unwrap_or_default().to_zoned(jiff::tz::TimeZone::system()).strftime(format).to_string()
+    let moment = i64::try_from(millis)
+        .ok()
+        .and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok());
+    moment
+        .unwrap_or_default()
+        .to_zoned(jiff::tz::TimeZone::system())
+        .strftime(format)
+        .to_string()
 }
 
 /// `work` for a part of the items on each core, in the items' order.
-pub fn share_among_cores<'a, T: Sync, U: Send>(items: &'a [T], work: impl Fn(&'a [T]) -> U + Sync) -> Vec<U> {
+pub fn share_among_cores<'a, T: Sync, U: Send>(
+    items: &'a [T],
+    work: impl Fn(&'a [T]) -> U + Sync,
+) -> Vec<U> {
     const FEWEST: usize = 256;
     if items.len() <= FEWEST {
         return vec![work(items)];
     }
-    let share = items.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(FEWEST);
+    let share = items
+        .len()
+        .div_ceil(std::thread::available_parallelism().map_or(1, usize::from))
+        .max(FEWEST);
     std::thread::scope(|scope| {
-        let threads: Vec<_> = items.chunks(share).map(|part| scope.spawn(|| work(part))).collect();
+        let threads: Vec<_> = items
+            .chunks(share)
+            .map(|part| scope.spawn(|| work(part)))
+            .collect();
         threads
             .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .map(|thread| {
+                thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
             .collect()
     })
 }
 
-pub fn map_on_all_cores<'a, T: Sync, U: Send>(items: &'a [T], work: impl Fn(&'a T) -> U + Sync) -> Vec<U> {
-    share_among_cores(items, |part| part.iter().map(&work).collect::<Vec<_>>()).into_iter().flatten().collect()
+pub fn map_on_all_cores<'a, T: Sync, U: Send>(
+    items: &'a [T],
+    work: impl Fn(&'a T) -> U + Sync,
+) -> Vec<U> {
+    share_among_cores(items, |part| part.iter().map(&work).collect::<Vec<_>>())
+        .into_iter()
+        .flatten()
+        .collect()
 }

@@ -23,7 +23,9 @@ pub fn own_path() -> String {
 
 /// Where our standard output and standard error lead.
 pub fn output_paths() -> impl Iterator<Item = PathBuf> {
-    ["/proc/self/fd/1", "/proc/self/fd/2"].into_iter().filter_map(|link| std::fs::read_link(link).ok())
+    ["/proc/self/fd/1", "/proc/self/fd/2"]
+        .into_iter()
+        .filter_map(|link| std::fs::read_link(link).ok())
 }
 
 #[derive(Debug, Clone, Default)]
@@ -54,7 +56,11 @@ pub struct Exit(i32);
 impl Launch {
     /// `command`, with its two output streams as one, in the order they were written.
     pub fn merging_streams(command: Vec<String>) -> Vec<String> {
-        ["/bin/sh", "-c", "exec \"$@\" 2>&1", "sh"].map(String::from).into_iter().chain(command).collect()
+        ["/bin/sh", "-c", "exec \"$@\" 2>&1", "sh"]
+            .map(String::from)
+            .into_iter()
+            .chain(command)
+            .collect()
     }
 
     pub fn shell(script: &str) -> Vec<String> {
@@ -62,12 +68,21 @@ impl Launch {
     }
 
     pub fn reader<R>(&self, source: R) -> TextReader<R> {
-        TextReader { source, pending: Vec::new(), held: String::new(), secrets: self.secrets.clone() }
+        TextReader {
+            source,
+            pending: Vec::new(),
+            held: String::new(),
+            secrets: self.secrets.clone(),
+        }
     }
 
     /// Where the program is, as the child would find it.
     pub fn locate(&self) -> Option<PathBuf> {
-        let path = self.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
+        let path = self
+            .env
+            .get("PATH")
+            .map(Into::into)
+            .or_else(|| std::env::var_os("PATH"));
         which::which_in(self.command.first()?, path, &self.folder).ok()
     }
 
@@ -91,10 +106,22 @@ impl Launch {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         let program = Path::new(self.command.first().map_or("", String::as_str));
-        let mut child = command.spawn().map_err(|error| Problem::io("start", program, &error))?;
+        let mut child = command
+            .spawn()
+            .map_err(|error| Problem::io("start", program, &error))?;
         match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
-            (Some(stdin), Some(stdout), Some(stderr)) => Ok((Child(child), Pipes { stdin, stdout, stderr })),
-            _ => Err(Problem::new(format!("cannot connect to {}", program.display()))),
+            (Some(stdin), Some(stdout), Some(stderr)) => Ok((
+                Child(child),
+                Pipes {
+                    stdin,
+                    stdout,
+                    stderr,
+                },
+            )),
+            _ => Err(Problem::new(format!(
+                "cannot connect to {}",
+                program.display()
+            ))),
         }
     }
 }
@@ -103,7 +130,11 @@ impl Child {
     /// Returns once the child and all its descendants are gone.
     pub async fn wait(&mut self) -> Exit {
         let status = self.0.wait().await.ok();
-        let code = status.and_then(|status| status.code().or_else(|| Some(supervisor::SIGNALLED + status.signal()?)));
+        let code = status.and_then(|status| {
+            status
+                .code()
+                .or_else(|| Some(supervisor::SIGNALLED + status.signal()?))
+        });
         Exit(code.unwrap_or(-1))
     }
 
@@ -161,10 +192,27 @@ impl<R: AsyncRead + Unpin> TextReader<R> {
         if ended && self.pending.is_empty() && self.held.is_empty() {
             return None;
         }
-        let unfinished = self.pending.utf8_chunks().last().filter(|_| !ended).map_or(0, |last| last.invalid().len());
-        let whole: Vec<u8> = self.pending.drain(..self.pending.len() - unfinished).collect();
-        let mut text = self.secrets.hide(std::mem::take(&mut self.held) + String::from_utf8_lossy(&whole).as_ref());
-        self.held = text.split_off(text.len() - if ended { 0 } else { self.secrets.unfinished(&text) });
+        let unfinished = self
+            .pending
+            .utf8_chunks()
+            .last()
+            .filter(|_| !ended)
+            .map_or(0, |last| last.invalid().len());
+        let whole: Vec<u8> = self
+            .pending
+            .drain(..self.pending.len() - unfinished)
+            .collect();
+        let mut text = self
+            .secrets
+            .hide(std::mem::take(&mut self.held) + String::from_utf8_lossy(&whole).as_ref());
+        self.held = text.split_off(
+            text.len()
+                - if ended {
+                    0
+                } else {
+                    self.secrets.unfinished(&text)
+                },
+        );
         Some(text)
     }
 }
@@ -174,19 +222,31 @@ pub fn restart(arguments: &[&str]) -> Problem {
     Problem::io(
         "start",
         Path::new(OWN_BINARY),
-        &std::process::Command::new(OWN_BINARY).arg0("devdeck").args(arguments).exec(),
+        &std::process::Command::new(OWN_BINARY)
+            .arg0("devdeck")
+            .args(arguments)
+            .exec(),
     )
 }
 
 /// Runs a short helper such as git to its end. In a process group of its own, Ctrl+C cannot stop it
 /// halfway through a write.
-pub fn capture(command: &mut std::process::Command, input: &[u8]) -> std::io::Result<std::process::Output> {
+pub fn capture(
+    command: &mut std::process::Command,
+    input: &[u8],
+) -> std::io::Result<std::process::Output> {
     capture_in_front(command.process_group(0), input)
 }
 
 /// In devdeck's own process group, from where it can read the terminal.
-pub fn capture_in_front(command: &mut std::process::Command, input: &[u8]) -> std::io::Result<std::process::Output> {
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+pub fn capture_in_front(
+    command: &mut std::process::Command,
+    input: &[u8],
+) -> std::io::Result<std::process::Output> {
+    let piped = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut child = piped.spawn()?;
     let stdin = child.stdin.take();
     std::thread::scope(|scope| {
@@ -202,10 +262,16 @@ mod tests {
 
     #[tokio::test]
     async fn wherever_reads_are_split_characters_arrive_whole_and_keys_do_not() {
-        let launch = Launch { secrets: Secrets::new(["sk-0123456789".into()]), ..Launch::default() };
+        let launch = Launch {
+            secrets: Secrets::new(["sk-0123456789".into()]),
+            ..Launch::default()
+        };
         let bytes = ["a中文 sk-0123456789 ".as_bytes(), b"\xff sk-01"].concat();
         for split in 0..bytes.len() {
-            let (mut reader, mut text) = (launch.reader(bytes[..split].chain(&bytes[split..])), String::new());
+            let (mut reader, mut text) = (
+                launch.reader(bytes[..split].chain(&bytes[split..])),
+                String::new(),
+            );
             while let Some(piece) = reader.next().await {
                 text += &piece;
             }

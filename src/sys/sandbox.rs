@@ -1,6 +1,9 @@
 //! Confining a command's writes with Landlock. The binary restricts itself, and then becomes the command.
 
-use landlock::{ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, path_beneath_rules};
+use landlock::{
+    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    path_beneath_rules,
+};
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -37,10 +40,18 @@ pub fn confining(writable: &[PathBuf], command: Vec<String>) -> Vec<String> {
 /// Arguments: the folders, `--`, and the command. If it cannot be confined it does not run.
 pub fn main(arguments: &[OsString]) -> ExitCode {
     let mut parts = arguments.splitn(2, |word| word == "--");
-    let (folders, command) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    let (folders, command) = (
+        parts.next().unwrap_or_default(),
+        parts.next().unwrap_or_default(),
+    );
     let rules = path_beneath_rules(folders, AccessFs::from_write(VERSION));
-    let why = match (ruleset().and_then(|set| set.add_rules(rules)?.restrict_self()), command) {
-        (Ok(_), [program, arguments @ ..]) => Command::new(program).args(arguments).exec().to_string(),
+    let why = match (
+        ruleset().and_then(|set| set.add_rules(rules)?.restrict_self()),
+        command,
+    ) {
+        (Ok(_), [program, arguments @ ..]) => {
+            Command::new(program).args(arguments).exec().to_string()
+        }
         (Ok(_), []) => "there is no command".to_owned(),
         (Err(error), _) => error.to_string(),
     };

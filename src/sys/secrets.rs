@@ -24,12 +24,25 @@ impl Secrets {
     }
 
     pub fn hide(&self, text: String) -> String {
-        self.0.iter().fold(text, |text, key| if text.contains(key) { text.replace(key, Self::MARK) } else { text })
+        self.0.iter().fold(text, |text, key| {
+            if text.contains(key) {
+                text.replace(key, Self::MARK)
+            } else {
+                text
+            }
+        })
     }
 
     /// How many bytes at the end of `text` could be the start of a key.
     pub fn unfinished(&self, text: &str) -> usize {
-        let starts = self.0.iter().flat_map(|key| key.char_indices().map(|(length, _)| &key[..length]));
-        starts.filter(|start| text.ends_with(start)).map(str::len).max().unwrap_or(0)
+        let starts = self
+            .0
+            .iter()
+            .flat_map(|key| key.char_indices().map(|(length, _)| &key[..length]));
+        starts
+            .filter(|start| text.ends_with(start))
+            .map(str::len)
+            .max()
+            .unwrap_or(0)
     }
 }

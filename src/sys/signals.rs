@@ -9,12 +9,22 @@ pub struct Signals(Vec<Signal>);
 
 impl Signals {
     fn listen(kinds: &[SignalKind]) -> Result<Self> {
-        let signals = kinds.iter().map(|kind| signal(*kind)).collect::<std::io::Result<_>>();
-        signals.map(Self).map_err(|error| Problem::new(format!("cannot listen for signals: {error}")))
+        let signals = kinds
+            .iter()
+            .map(|kind| signal(*kind))
+            .collect::<std::io::Result<_>>();
+        signals
+            .map(Self)
+            .map_err(|error| Problem::new(format!("cannot listen for signals: {error}")))
     }
 
     pub fn stop_requests() -> Result<Self> {
-        Self::listen(&[SignalKind::interrupt(), SignalKind::terminate(), SignalKind::quit(), SignalKind::hangup()])
+        Self::listen(&[
+            SignalKind::interrupt(),
+            SignalKind::terminate(),
+            SignalKind::quit(),
+            SignalKind::hangup(),
+        ])
     }
 
     /// Of stop requests: a Ctrl+C that came while another program had the terminal was meant for that one.

@@ -18,18 +18,28 @@ pub struct Listener {
 impl Listener {
     pub fn open() -> io::Result<Self> {
         let name = format!("devdeck-{:032x}", fastrand::u128(..));
-        Ok(Self { listener: UnixListener::bind(format!("\0{name}"))?, name })
+        Ok(Self {
+            listener: UnixListener::bind(format!("\0{name}"))?,
+            name,
+        })
     }
 
     /// The command whose standard input and output lead here.
     pub fn relay(&self) -> Vec<String> {
-        vec![super::process::own_path(), ARGUMENT.into(), self.name.clone()]
+        vec![
+            super::process::own_path(),
+            ARGUMENT.into(),
+            self.name.clone(),
+        ]
     }
 
     pub async fn accept(&self) -> io::Result<UnixStream> {
         loop {
             let (stream, _) = self.listener.accept().await?;
-            if stream.peer_cred().is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw()) {
+            if stream
+                .peer_cred()
+                .is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw())
+            {
                 return Ok(stream);
             }
         }
@@ -39,7 +49,10 @@ impl Listener {
 /// Spares the relay's process, if `command` is one.
 pub async fn connect_directly(command: &[String]) -> Option<UnixStream> {
     let [_, _, name] = command else { return None };
-    UnixStream::connect(format!("\0{name}")).await.ok().filter(|_| command[1] == ARGUMENT)
+    UnixStream::connect(format!("\0{name}"))
+        .await
+        .ok()
+        .filter(|_| command[1] == ARGUMENT)
 }
 
 /// `io::copy` may splice, which holds a pipe while it waits on the socket.
@@ -53,10 +66,15 @@ fn pump(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
 
 pub fn main(arguments: &[OsString]) -> ExitCode {
     let relay = || {
-        let name = arguments.first().map(|name| name.as_encoded_bytes()).unwrap_or_default();
+        let name = arguments
+            .first()
+            .map(|name| name.as_encoded_bytes())
+            .unwrap_or_default();
         let stream = net::UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?;
         let upward = stream.try_clone()?;
-        std::thread::spawn(move || pump(io::stdin(), &upward).and(upward.shutdown(std::net::Shutdown::Both)));
+        std::thread::spawn(move || {
+            pump(io::stdin(), &upward).and(upward.shutdown(std::net::Shutdown::Both))
+        });
         pump(stream, io::stdout())
     };
     relay()

@@ -24,8 +24,14 @@ pub const SIGNALLED: i32 = 128;
 /// Arguments: devdeck's process id, then the command. Exits as the command did.
 pub fn main(arguments: &[OsString]) -> ExitCode {
     let code = supervise(arguments).unwrap_or_else(|error| {
-        let program = arguments.get(1).map(|program| program.to_string_lossy()).unwrap_or_default();
-        let _ = io::Write::write_all(&mut io::stderr(), format!("cannot start {program}: {error}\n").as_bytes());
+        let program = arguments
+            .get(1)
+            .map(|program| program.to_string_lossy())
+            .unwrap_or_default();
+        let _ = io::Write::write_all(
+            &mut io::stderr(),
+            format!("cannot start {program}: {error}\n").as_bytes(),
+        );
         126
     });
     ExitCode::from(u8::try_from(code).unwrap_or(u8::MAX))
@@ -43,7 +49,11 @@ fn supervise(arguments: &[OsString]) -> io::Result<i32> {
     if *parent != *Pid::parent().to_string() {
         return Ok(SIGNALLED + SIGTERM);
     }
-    let child = Command::new(program).args(arguments).process_group(0).spawn()?.id();
+    let child = Command::new(program)
+        .args(arguments)
+        .process_group(0)
+        .spawn()?
+        .id();
     let child = Pid::from_raw(child.cast_signed());
     let code = signals.forever().find_map(|signal| match signal {
         SIGCHLD => reap(child),
@@ -63,7 +73,9 @@ fn reap(wanted: Pid) -> Option<i32> {
     loop {
         match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
             Ok(WaitStatus::Exited(pid, status)) if pid == wanted => code = Some(status),
-            Ok(WaitStatus::Signaled(pid, signal, _)) if pid == wanted => code = Some(SIGNALLED + signal as i32),
+            Ok(WaitStatus::Signaled(pid, signal, _)) if pid == wanted => {
+                code = Some(SIGNALLED + signal as i32)
+            }
             Ok(WaitStatus::StillAlive) | Err(_) => return code,
             Ok(_) => {}
         }

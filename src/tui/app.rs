@@ -174,13 +174,23 @@ impl App {
 
     pub fn keep_unsent(&mut self) {
         if self.keep_at.take().is_some() {
-            let texts = [self.composer.text()].into_iter().chain(self.layers.unsent(None));
-            self.send(Command::Unsent(texts.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")));
+            let texts = [self.composer.text()]
+                .into_iter()
+                .chain(self.layers.unsent(None));
+            self.send(Command::Unsent(
+                texts
+                    .filter(|text| !text.is_empty())
+                    .collect::<Vec<_>>()
+                    .join("\n\n"),
+            ));
         }
     }
 
     pub fn put_in_composer(&mut self, text: &str) {
-        self.composer.insert(&format!("{}{text}", if self.composer.is_empty() { "" } else { "\n\n" }));
+        self.composer.insert(&format!(
+            "{}{text}",
+            if self.composer.is_empty() { "" } else { "\n\n" }
+        ));
         self.keep_at = Some(self.now);
     }
 
@@ -195,7 +205,8 @@ impl App {
     /// A run that is going stays at hand.
     pub fn put_on_screen(&mut self, screen: Option<RunScreen>) {
         let old = std::mem::replace(&mut self.run, screen).filter(|old| old.live);
-        self.other_runs.extend(old.map(|old| (old.run.id().to_owned(), old)));
+        self.other_runs
+            .extend(old.map(|old| (old.run.id().to_owned(), old)));
         self.review.reset();
     }
 
@@ -204,7 +215,10 @@ impl App {
             return self.event(event);
         };
         match event {
-            Event::Said { channel: Channel::Activity(at), piece } => screen.say(at, piece),
+            Event::Said {
+                channel: Channel::Activity(at),
+                piece,
+            } => screen.say(at, piece),
             Event::RunMoved(entry) => screen.apply(&entry),
             Event::RunClosed => self
                 .other_runs
@@ -226,19 +240,31 @@ impl App {
 
     pub fn event(&mut self, event: Event) {
         match event {
-            Event::Said { channel: Channel::Chat, piece } => {
+            Event::Said {
+                channel: Channel::Chat,
+                piece,
+            } => {
                 self.show_answer();
                 self.chat_unread = true;
                 self.chat.push(piece);
             }
-            Event::Said { channel: Channel::Activity(at), piece } => {
+            Event::Said {
+                channel: Channel::Activity(at),
+                piece,
+            } => {
                 if let Some(screen) = &mut self.run {
                     screen.say(at, piece);
                 }
             }
-            Event::Said { channel: Channel::Child(number), piece } => self.agents.say(number, piece),
+            Event::Said {
+                channel: Channel::Child(number),
+                piece,
+            } => self.agents.say(number, piece),
             Event::Child(row) => self.agents.update(*row),
-            Event::Said { channel: Channel::Hidden, .. } => {}
+            Event::Said {
+                channel: Channel::Hidden,
+                ..
+            } => {}
             Event::Sheet { sheet, is_chosen } => {
                 // A choice in the scope menu leads to no further question.
                 (is_chosen && self.tab == Tab::Review).then(|| self.layers.stop_expecting());
@@ -253,7 +279,11 @@ impl App {
                 self.chat_unread = true;
                 self.announce_end(headline);
             }
-            Event::Transcript { run, activity, pieces } => {
+            Event::Transcript {
+                run,
+                activity,
+                pieces,
+            } => {
                 if let Some(screen) = self.run.as_mut().filter(|screen| screen.run.id() == run) {
                     screen.loaded(activity, pieces);
                 }
@@ -279,15 +309,21 @@ impl App {
                 (self.stopping, self.armed) = (false, None);
             }
             Event::Ask { id, form } => {
-                let from_work = self.run.as_ref().is_some_and(|screen| screen.is_going) || !self.busy.is_empty();
-                if (form.interrupts && from_work) || (form.is_grill && !self.layers.holds_input(self.now)) {
+                let from_work = self.run.as_ref().is_some_and(|screen| screen.is_going)
+                    || !self.busy.is_empty();
+                if (form.interrupts && from_work)
+                    || (form.is_grill && !self.layers.holds_input(self.now))
+                {
                     self.notify(&t!("notify.needed"));
                 }
                 self.remark.take_if(|_| form.interrupts);
                 self.layers.add(id, form, self.now);
             }
             Event::Withdraw(id) => {
-                self.layers.unsent(Some(id)).iter().for_each(|text| self.put_in_composer(text));
+                self.layers
+                    .unsent(Some(id))
+                    .iter()
+                    .for_each(|text| self.put_in_composer(text));
                 self.layers.remove(id);
             }
             Event::Returned(text) => self.put_in_composer(&text),
@@ -297,22 +333,29 @@ impl App {
             }
             Event::Busy { task, doing: false } => drop(self.busy.remove(&task)),
             Event::Meter(role, meter) => self.hud.gauges.measure(role, meter),
-            Event::CommitPlan { changes, plan, verifies, problem } => {
+            Event::CommitPlan {
+                changes,
+                plan,
+                verifies,
+                problem,
+            } => {
                 self.waiting_commit = Some(CommitPane::new(changes, plan, verifies, problem));
                 self.layers.stop_expecting();
             }
             Event::StepAside(aside) => self.wants_aside = Some(aside),
             Event::ChatCleared => {
                 self.chat = Transcript::default();
-                self.hud
-                    .gauges
-                    .measure(crate::messages::MAIN_ROLE.into(), crate::messages::Meter::Window(Default::default()));
+                self.hud.gauges.measure(
+                    crate::messages::MAIN_ROLE.into(),
+                    crate::messages::Meter::Window(Default::default()),
+                );
                 self.show_answer();
             }
             Event::Policy(phase, autonomy) => self.hud.policy = (phase, autonomy),
             Event::Blocked(call) => self.hud.blocked = Some(call),
             // A finished plan has its moment, whatever the next turn says.
-            Event::Plan(progress) if progress.steps.is_empty() && self.plan.leaves_at.is_some() => {}
+            Event::Plan(progress) if progress.steps.is_empty() && self.plan.leaves_at.is_some() => {
+            }
             Event::Plan(progress) => self.plan = PlanPanel::of(*progress, self.now),
             Event::Branch(branch) => self.hud.place.branch = branch,
             Event::Diff(change, diff) => self.review.loaded(&change, diff.map(|diff| *diff)),
@@ -323,15 +366,27 @@ impl App {
                 self.suggest(true);
             }
             Event::Runs(runs) => self.history.fill(runs),
-            Event::Clipboard(text) => self.signals += &format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text)),
+            Event::Clipboard(text) => {
+                self.signals += &format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text))
+            }
             Event::Remark(text) => self.remark = Some(text::one_line(&text)),
             Event::Stopped => self.stopped = true,
         }
     }
 
-    fn stock(&mut self, Library { offers, themes, theme, terminal }: Library) {
+    fn stock(
+        &mut self,
+        Library {
+            offers,
+            themes,
+            theme,
+            terminal,
+        }: Library,
+    ) {
         let (keys, problems) = Keymap::with(&terminal.keys);
-        problems.iter().for_each(|problem| self.chat.push(Piece::Error(problem.to_string())));
+        problems
+            .iter()
+            .for_each(|problem| self.chat.push(Piece::Error(problem.to_string())));
         (self.look.keys, self.slashes, self.settings) = (keys, slash::all(offers), terminal);
         (self.themes, self.theme) = (themes, theme);
         self.suggest(true);
@@ -363,7 +418,10 @@ impl App {
     }
 
     fn is_free(&self) -> bool {
-        self.composer.is_empty() && self.page.is_none() && self.finder.is_none() && self.commit.is_none()
+        self.composer.is_empty()
+            && self.page.is_none()
+            && self.finder.is_none()
+            && self.commit.is_none()
     }
 
     /// Does what is due by the clock, and asks for what the screen lacks. True if that shows.
@@ -371,30 +429,49 @@ impl App {
         self.chat_unread &= self.tab != Tab::Chat;
         let wanted = match (self.tab, &mut self.run) {
             (Tab::Run, Some(screen)) => screen.wanted().map(Command::LoadTranscript),
-            (Tab::Review, screen) => self.review.wanted(screen.as_ref().map(|screen| &screen.run)),
+            (Tab::Review, screen) => self
+                .review
+                .wanted(screen.as_ref().map(|screen| &screen.run)),
             _ => None,
         };
         wanted.into_iter().for_each(|command| self.send(command));
         if self.keep_at.is_some_and(|at| at <= self.now) {
             self.keep_unsent();
         }
-        let lapsed = self.armed.take_if(|(_, until)| *until <= self.now).is_some();
+        let lapsed = self
+            .armed
+            .take_if(|(_, until)| *until <= self.now)
+            .is_some();
         let (over, has_ticked) = self.layers.tick(self.now);
         if let Some(form) = over {
             self.layers.remove(form);
-            self.send(Command::Respond { form, response: crate::form::Response::Dismissed });
+            self.send(Command::Respond {
+                form,
+                response: crate::form::Response::Dismissed,
+            });
         }
         let has_left = self.plan.leaves_at.is_some_and(|at| at <= self.now);
         has_left.then(|| self.plan = PlanPanel::default());
         let lapsed = lapsed || has_ticked || has_left;
         let is_due = self.is_free() && self.layers.top().is_none();
-        let shows_plan = self.waiting_commit.take_if(|_| is_due).map(|pane| self.commit = Some(pane)).is_some();
+        let shows_plan = self
+            .waiting_commit
+            .take_if(|_| is_due)
+            .map(|pane| self.commit = Some(pane))
+            .is_some();
         let opened = shows_plan || self.layers.settle(self.now, self.is_free());
-        let previewed = self.layers.top().filter(|dialog| dialog.form.previews_themes);
+        let previewed = self
+            .layers
+            .top()
+            .filter(|dialog| dialog.form.previews_themes);
         let name = previewed
             .and_then(|dialog| dialog.field().options.get(dialog.selected))
             .map_or(&self.theme, |option| &option.label);
-        self.themes.get(name).is_some_and(|theme| self.look.wear(theme)) || opened || lapsed
+        self.themes
+            .get(name)
+            .is_some_and(|theme| self.look.wear(theme))
+            || opened
+            || lapsed
     }
 
     /// When the screen next changes by itself. An idle app, or one that waits on a person, never does.

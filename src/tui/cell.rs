@@ -84,20 +84,34 @@ impl Cell {
 
     pub fn lines(&mut self, columns: usize, unfolded: bool, look: &Look) -> Lines {
         let mut cache = std::mem::take(&mut self.cache);
-        let lines = cache.get((columns, unfolded, self.live, look.highlighter.generation()), || {
-            let rows = self.lay_out(columns, unfolded, look);
-            (!self.tight && !self.first && !rows.is_empty()).then(Line::default).into_iter().chain(rows).collect()
-        });
+        let lines = cache.get(
+            (columns, unfolded, self.live, look.highlighter.generation()),
+            || {
+                let rows = self.lay_out(columns, unfolded, look);
+                (!self.tight && !self.first && !rows.is_empty())
+                    .then(Line::default)
+                    .into_iter()
+                    .chain(rows)
+                    .collect()
+            },
+        );
         self.cache = cache;
         lines
     }
 
     fn lay_out(&self, columns: usize, unfolded: bool, look: &Look) -> Vec<Line<'static>> {
         let block = |style, lead: Span<'static>| wrap::paragraph(&self.text, style, columns, lead);
-        let fold =
-            |title: String| Line::from(look.span("dim", format!("{} {title}", if unfolded { "▾" } else { "▹" })));
+        let fold = |title: String| {
+            Line::from(look.span(
+                "dim",
+                format!("{} {title}", if unfolded { "▾" } else { "▹" }),
+            ))
+        };
         match &self.kind {
-            Kind::User => block(Style::new().bold(), look.span("accent", if self.tight { "  " } else { "› " })),
+            Kind::User => block(
+                Style::new().bold(),
+                look.span("accent", if self.tight { "  " } else { "› " }),
+            ),
             Kind::Markdown
                 if self.is_review
                     && !unfolded
@@ -110,8 +124,18 @@ impl Cell {
             Kind::Notice => block(look.fg("muted"), look.span("warning", "! ")),
             Kind::Error => block(look.fg("error"), look.glyph(Status::Failed, None)),
             Kind::Prompt => {
-                let body = if unfolded { block(look.fg("muted"), Span::raw("  ")) } else { Vec::new() };
-                [fold(t!("transcript.prompt", count = self.text.lines().count()))].into_iter().chain(body).collect()
+                let body = if unfolded {
+                    block(look.fg("muted"), Span::raw("  "))
+                } else {
+                    Vec::new()
+                };
+                [fold(t!(
+                    "transcript.prompt",
+                    count = self.text.lines().count()
+                ))]
+                .into_iter()
+                .chain(body)
+                .collect()
             }
             Kind::Thinking => {
                 let body = if unfolded || self.live {
@@ -119,7 +143,11 @@ impl Cell {
                 } else {
                     Vec::new()
                 };
-                let hidden = if unfolded { 0 } else { body.len().saturating_sub(GLIMPSE) };
+                let hidden = if unfolded {
+                    0
+                } else {
+                    body.len().saturating_sub(GLIMPSE)
+                };
                 (!self.tight)
                     .then(|| fold(t!("transcript.thinking")))
                     .into_iter()
@@ -130,7 +158,13 @@ impl Cell {
         }
     }
 
-    fn tool(&self, call: &ToolCall, columns: usize, unfolded: bool, look: &Look) -> Vec<Line<'static>> {
+    fn tool(
+        &self,
+        call: &ToolCall,
+        columns: usize,
+        unfolded: bool,
+        look: &Look,
+    ) -> Vec<Line<'static>> {
         let status = match call.status {
             ToolStatus::Running if self.live => Status::Running,
             ToolStatus::Running => Status::Cancelled,
@@ -151,23 +185,45 @@ impl Cell {
                 look.counts((count('+'), count('-'))),
                 columns,
             );
-            let worth_a_look =
-                status == Status::Failed || (status == Status::Running && call.kind == ToolKind::Execute);
-            let output = if worth_a_look { text::tail(call.output.trim_end(), 1024) } else { "" };
+            let worth_a_look = status == Status::Failed
+                || (status == Status::Running && call.kind == ToolKind::Execute);
+            let output = if worth_a_look {
+                text::tail(call.output.trim_end(), 1024)
+            } else {
+                ""
+            };
             let rows = wrap::paragraph(output, look.fg("muted"), columns, Span::raw("  "));
             let hidden = rows.len().saturating_sub(GLIMPSE);
-            return [header].into_iter().chain(rows.into_iter().skip(hidden)).collect();
+            return [header]
+                .into_iter()
+                .chain(rows.into_iter().skip(hidden))
+                .collect();
         }
-        let mut rows = wrap::wrap(title, columns, &[look.glyph(status, None)], &[Span::raw("  ")]);
+        let mut rows = wrap::wrap(
+            title,
+            columns,
+            &[look.glyph(status, None)],
+            &[Span::raw("  ")],
+        );
         for line in diff.lines() {
             let colour = match line.chars().next() {
                 Some('+') => "toolDiffAdded",
                 Some('-') => "toolDiffRemoved",
                 _ => "muted",
             };
-            rows.extend(wrap::paragraph(line, look.fg(colour), columns, Span::raw("  ")));
+            rows.extend(wrap::paragraph(
+                line,
+                look.fg(colour),
+                columns,
+                Span::raw("  "),
+            ));
         }
-        rows.extend(wrap::paragraph(call.output.trim_end(), look.fg("muted"), columns, Span::raw("  ")));
+        rows.extend(wrap::paragraph(
+            call.output.trim_end(),
+            look.fg("muted"),
+            columns,
+            Span::raw("  "),
+        ));
         rows
     }
 }

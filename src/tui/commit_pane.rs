@@ -42,7 +42,14 @@ pub struct CommitPane {
 
 impl CommitPane {
     pub fn new(changes: Arc<Changes>, plan: Plan, verifies: bool, problem: Option<String>) -> Self {
-        Self { changes, plan, problem, at: Row::Commit(0), verifies, editor: None }
+        Self {
+            changes,
+            plan,
+            problem,
+            at: Row::Commit(0),
+            verifies,
+            editor: None,
+        }
     }
 
     fn places(&self) -> impl Iterator<Item = Option<usize>> + use<> {
@@ -51,10 +58,11 @@ impl CommitPane {
 
     fn rows(&self) -> Vec<Row> {
         let of = |place: Option<usize>| {
-            place
-                .map(Row::Commit)
-                .into_iter()
-                .chain(self.plan.items_of(&self.changes, place).map(|(at, _)| Row::File(at)))
+            place.map(Row::Commit).into_iter().chain(
+                self.plan
+                    .items_of(&self.changes, place)
+                    .map(|(at, _)| Row::File(at)),
+            )
         };
         self.places().flat_map(of).collect()
     }
@@ -68,12 +76,20 @@ impl CommitPane {
 
     fn select(&mut self, step: isize) {
         let rows = self.rows();
-        let at = rows.iter().position(|row| *row == self.at).unwrap_or(0).saturating_add_signed(step);
+        let at = rows
+            .iter()
+            .position(|row| *row == self.at)
+            .unwrap_or(0)
+            .saturating_add_signed(step);
         self.at = rows.get(at).or(rows.last()).copied().unwrap_or(self.at);
     }
 
     fn edit(&mut self, commit: usize) {
-        self.editor = self.plan.messages.get(commit).map(|message| (commit, Editor::new(message)));
+        self.editor = self
+            .plan
+            .messages
+            .get(commit)
+            .map(|message| (commit, Editor::new(message)));
     }
 
     /// What is typed is part of the plan at once, so that it is kept.
@@ -86,7 +102,8 @@ impl CommitPane {
 
     fn shift(&mut self, item: usize, place: Option<usize>) -> Option<Planned> {
         self.plan.put(&self.changes, item, place);
-        let is_unused = |plan: &Plan, last| plan.items_of(&self.changes, Some(last)).next().is_none();
+        let is_unused =
+            |plan: &Plan, last| plan.items_of(&self.changes, Some(last)).next().is_none();
         while self.plan.messages.len() > 1
             && self.plan.messages.last().is_some_and(String::is_empty)
             && is_unused(&self.plan, self.plan.messages.len() - 1)
@@ -98,26 +115,42 @@ impl CommitPane {
 
     pub fn key(&mut self, key: KeyEvent, action: Option<Action>) -> Option<Planned> {
         let (count, is_used) = (self.plan.messages.len(), |commit: &usize| {
-            self.plan.items_of(&self.changes, Some(*commit)).next().is_some()
+            self.plan
+                .items_of(&self.changes, Some(*commit))
+                .next()
+                .is_some()
         });
-        let unwritten = (0..count).filter(is_used).find(|commit| self.plan.messages[*commit].trim().is_empty());
+        let unwritten = (0..count)
+            .filter(is_used)
+            .find(|commit| self.plan.messages[*commit].trim().is_empty());
         match (action, self.at) {
             (Some(Action::Accept | Action::Escape), _) if self.editor.take().is_some() => {}
             (Some(Action::Newline), _) => return self.write(|editor| editor.insert("\n")),
             _ if self.editor.is_some() => return self.write(|editor| editor.key(key)),
             (Some(Action::Escape), _) => return Some(Planned::Left),
             (Some(Action::Accept), _) if let Some(commit) = unwritten => self.edit(commit),
-            (Some(Action::Accept), _) => return Some(Planned::Apply { verifies: self.verifies }),
+            (Some(Action::Accept), _) => {
+                return Some(Planned::Apply {
+                    verifies: self.verifies,
+                });
+            }
             (Some(Action::Select(step)), _) => self.select(step),
             (Some(Action::Scroll(Move::Pages(pages))), _) => self.select(pages * 10),
             (Some(Action::Commit(Key::Again)), _) => return Some(Planned::Again),
             (Some(Action::Commit(Key::Verify)), _) => self.verifies = !self.verifies,
             (Some(Action::Commit(Key::Edit)), _) => self.edit(self.commit()?),
             (Some(Action::Commit(Key::Shift(step))), Row::File(item)) => {
-                return self.shift(item, Some(self.plan.place(item)?.saturating_add_signed(step)));
+                return self.shift(
+                    item,
+                    Some(self.plan.place(item)?.saturating_add_signed(step)),
+                );
             }
             (Some(Action::Commit(Key::LeaveOut)), Row::File(item)) => {
-                let back = if self.changes.items[item].is_staged { 0 } else { count.saturating_sub(1) };
+                let back = if self.changes.items[item].is_staged {
+                    0
+                } else {
+                    count.saturating_sub(1)
+                };
                 return self.shift(item, self.plan.place(item).is_none().then_some(back));
             }
             _ => {}
@@ -133,7 +166,11 @@ impl CommitPane {
                     title if title.is_empty() => look.span("warning", t!("commit.no_message")),
                     title => Span::styled(title, look.fg("text").bold()),
                 };
-                let is_empty = self.plan.items_of(&self.changes, Some(commit)).next().is_none();
+                let is_empty = self
+                    .plan
+                    .items_of(&self.changes, Some(commit))
+                    .next()
+                    .is_none();
                 wrap::spread(
                     vec![mark, look.span("muted", format!("{} ", commit + 1)), title],
                     Vec::from_iter(is_empty.then(|| look.span("dim", t!("commit.no_files")))),
@@ -144,8 +181,10 @@ impl CommitPane {
                 let item = &self.changes.items[item];
                 let (name, counts) = look.change(&item.change);
                 let notes = [
-                    item.hold.map(|hold| look.span("warning", hold.label() + "  ")),
-                    item.is_staged.then(|| look.span("dim", t!("commit.staged") + "  ")),
+                    item.hold
+                        .map(|hold| look.span("warning", hold.label() + "  ")),
+                    item.is_staged
+                        .then(|| look.span("dim", t!("commit.staged") + "  ")),
                 ];
                 wrap::spread(
                     [vec![mark, "  ".into()], name].concat(),
@@ -154,7 +193,11 @@ impl CommitPane {
                 )
             }
         };
-        if row == self.at { line.style(look.bg("selectedBg")) } else { line }
+        if row == self.at {
+            line.style(look.bg("selectedBg"))
+        } else {
+            line
+        }
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, look: &Look) {
@@ -171,13 +214,28 @@ impl CommitPane {
                 "key.plan_again",
             ],
         };
-        let hints =
-            [vec![" ".into()], keymap::hints(Context::Commit, hinted, columns, look), vec![" ".into()]].concat();
+        let hints = [
+            vec![" ".into()],
+            keymap::hints(Context::Commit, hinted, columns, look),
+            vec![" ".into()],
+        ]
+        .concat();
         let pane = look
-            .pane(&t!(if self.verifies { "commit.title_verified" } else { "commit.title" }), area.width)
+            .pane(
+                &t!(if self.verifies {
+                    "commit.title_verified"
+                } else {
+                    "commit.title"
+                }),
+                area.width,
+            )
             .title_bottom(hints);
-        let mut problem =
-            wrap::paragraph(self.problem.as_deref().unwrap_or_default(), look.fg("error"), columns, "".into());
+        let mut problem = wrap::paragraph(
+            self.problem.as_deref().unwrap_or_default(),
+            look.fg("error"),
+            columns,
+            "".into(),
+        );
         problem.drain(
             ..if self.problem.is_none() {
                 problem.len()
@@ -185,12 +243,17 @@ impl CommitPane {
                 problem.len().saturating_sub(usize::from(area.height / 2))
             },
         );
-        let message = self.commit().and_then(|commit| self.plan.messages.get(commit)).map_or("", String::as_str);
+        let message = self
+            .commit()
+            .and_then(|commit| self.plan.messages.get(commit))
+            .map_or("", String::as_str);
         let message = wrap::paragraph(message, look.fg("muted"), columns, "".into());
         let height = self
             .editor
             .as_mut()
-            .map_or(message.len().min(100) as u16, |(_, editor)| editor.height(columns as u16))
+            .map_or(message.len().min(100) as u16, |(_, editor)| {
+                editor.height(columns as u16)
+            })
             .min(area.height / 3);
         let parts = [
             Constraint::Length(problem.len() as u16),
@@ -203,15 +266,26 @@ impl CommitPane {
         let mut rows: Vec<Option<Row>> = self.rows().into_iter().map(Some).collect();
         let left_out = self.plan.items_of(&self.changes, None).count();
         (left_out > 0).then(|| rows.insert(rows.len() - left_out, None));
-        let at = rows.iter().position(|row| *row == Some(self.at)).unwrap_or(0);
-        let first = at.saturating_sub(usize::from(list.height / 2)).min(rows.len().saturating_sub(list.height.into()));
+        let at = rows
+            .iter()
+            .position(|row| *row == Some(self.at))
+            .unwrap_or(0);
+        let first = at
+            .saturating_sub(usize::from(list.height / 2))
+            .min(rows.len().saturating_sub(list.height.into()));
         let line = |row: &Option<Row>| {
             row.map_or_else(
-                || look.span("warning", format!("  {}", t!("commit.left_out"))).into(),
+                || {
+                    look.span("warning", format!("  {}", t!("commit.left_out")))
+                        .into()
+                },
                 |row| self.line(row, columns, look),
             )
         };
-        frame.render_widget(Text::from_iter(rows[first..].iter().take(list.height.into()).map(line)), list);
+        frame.render_widget(
+            Text::from_iter(rows[first..].iter().take(list.height.into()).map(line)),
+            list,
+        );
         frame.render_widget(Text::from(problem), above);
         frame.render_widget(look.span("borderMuted", "─".repeat(columns)), rule);
         match &mut self.editor {

@@ -64,21 +64,35 @@ impl Dialog {
     }
 
     pub fn answers(&self) -> Vec<Answer> {
-        self.form.fields.iter().map(|field| field.answer.clone()).collect()
+        self.form
+            .fields
+            .iter()
+            .map(|field| field.answer.clone())
+            .collect()
     }
 
     /// Text typed for an option, where no draft holds it.
     pub fn unsent(&self) -> Option<String> {
-        let Field { options, answer, .. } = self.field();
-        let secret = options.iter().any(|option| option.input.as_ref().is_some_and(|input| input.secret));
-        Some(answer.text.clone())
-            .filter(|text| !self.form.keeps_draft && !secret && !options.is_empty() && !text.is_empty())
+        let Field {
+            options, answer, ..
+        } = self.field();
+        let secret = options
+            .iter()
+            .any(|option| option.input.as_ref().is_some_and(|input| input.secret));
+        Some(answer.text.clone()).filter(|text| {
+            !self.form.keeps_draft && !secret && !options.is_empty() && !text.is_empty()
+        })
     }
 
     /// What was typed at the list, if `key` shows that it was not meant for this question.
     pub fn stray_text(&mut self, key: KeyEvent) -> Option<String> {
         let typed = keymap::typed(key).filter(|_| self.shortcut(key).is_none())?;
-        if self.field().options.get(self.selected).is_some_and(|option| option.input.is_some()) {
+        if self
+            .field()
+            .options
+            .get(self.selected)
+            .is_some_and(|option| option.input.is_some())
+        {
             return None;
         }
         self.selected = 0;
@@ -88,7 +102,11 @@ impl Dialog {
     /// What the open editor is for.
     pub fn input(&self) -> &TextInput {
         let field = self.field();
-        field.options.get(self.selected).and_then(|option| option.input.as_ref()).unwrap_or(&field.input)
+        field
+            .options
+            .get(self.selected)
+            .and_then(|option| option.input.as_ref())
+            .unwrap_or(&field.input)
     }
 
     pub fn is_being_typed(&self) -> bool {
@@ -106,9 +124,22 @@ impl Dialog {
 
     fn open(&mut self, at: usize) {
         (self.at, self.lacks_answer, self.scroll) = (at, false, Scroll::default());
-        let Field { options, answer, selected, .. } = self.field();
-        let half_typed = options.iter().position(|option| option.input.is_some()).filter(|_| !answer.text.is_empty());
-        let selected = answer.choice.or(half_typed).or(*selected).filter(|choice| *choice < options.len()).unwrap_or(0);
+        let Field {
+            options,
+            answer,
+            selected,
+            ..
+        } = self.field();
+        let half_typed = options
+            .iter()
+            .position(|option| option.input.is_some())
+            .filter(|_| !answer.text.is_empty());
+        let selected = answer
+            .choice
+            .or(half_typed)
+            .or(*selected)
+            .filter(|choice| *choice < options.len())
+            .unwrap_or(0);
         self.editor = options.is_empty().then(|| Editor::new(&answer.text));
         (self.selected, self.typed_for, self.named) = (selected, half_typed, String::new());
     }
@@ -122,8 +153,15 @@ impl Dialog {
     }
 
     fn row_for_text(&self) -> Option<usize> {
-        let takes_text = |row: &usize| self.field().options.get(*row).is_some_and(|option| option.input.is_some());
-        let own_answer = (0..self.field().options.len()).find(takes_text).filter(|_| self.form.is_grill);
+        let takes_text = |row: &usize| {
+            self.field()
+                .options
+                .get(*row)
+                .is_some_and(|option| option.input.is_some())
+        };
+        let own_answer = (0..self.field().options.len())
+            .find(takes_text)
+            .filter(|_| self.form.is_grill);
         Some(self.selected).filter(takes_text).or(own_answer)
     }
 
@@ -132,7 +170,9 @@ impl Dialog {
     }
 
     pub fn edit(&mut self, change: impl FnOnce(&mut Editor)) -> Effect {
-        let Some(editor) = &mut self.editor else { return Effect::None };
+        let Some(editor) = &mut self.editor else {
+            return Effect::None;
+        };
         change(editor);
         self.answer().text = editor_text(&self.editor);
         (self.lacks_answer, self.typed_for) = (false, Some(self.selected));
@@ -148,7 +188,9 @@ impl Dialog {
             Some(Action::Escape) => return Effect::Ended(Response::Dismissed),
             Some(Action::Back) => return self.back(),
             Some(Action::Accept) => return self.accept(),
-            Some(Action::Screen(_) | Action::Skip) if !is_list || (typing && self.form.is_grill) => {
+            Some(Action::Screen(_) | Action::Skip)
+                if !is_list || (typing && self.form.is_grill) =>
+            {
                 return self.accept();
             }
             Some(Action::Screen(_) | Action::Skip) if self.form.is_grill => return self.advance(),
@@ -164,7 +206,11 @@ impl Dialog {
                 self.selected = (self.selected + rows).saturating_add_signed(step) % rows;
             }
             _ if key.code == KeyCode::Left => return self.back(),
-            _ => return keymap::typed(key).map_or(Effect::None, |typed| self.type_at_list(typed, self.shortcut(key))),
+            _ => {
+                return keymap::typed(key).map_or(Effect::None, |typed| {
+                    self.type_at_list(typed, self.shortcut(key))
+                });
+            }
         }
         Effect::None
     }
@@ -177,11 +223,16 @@ impl Dialog {
             self.named.push(typed);
             return if is_sure { self.accept() } else { Effect::None };
         }
-        let Some(row) = self.row_for_text() else { return Effect::None };
+        let Some(row) = self.row_for_text() else {
+            return Effect::None;
+        };
         let named = std::mem::take(&mut self.named);
         let only_named_it = row == self.selected && !self.form.is_grill;
         self.open_editor();
-        self.paste(&format!("{}{typed}", if only_named_it { "" } else { &named }))
+        self.paste(&format!(
+            "{}{typed}",
+            if only_named_it { "" } else { &named }
+        ))
     }
 
     /// The option that a letter or a digit names.
@@ -189,7 +240,9 @@ impl Dialog {
         let row = match keymap::typed(key)?.to_ascii_lowercase() {
             digit @ '1'..='9' if !self.form.is_grill => digit as usize - '1' as usize,
             // A second letter makes a word.
-            letter @ 'a'..='z' if self.form.is_grill && self.named.is_empty() => letter as usize - 'a' as usize,
+            letter @ 'a'..='z' if self.form.is_grill && self.named.is_empty() => {
+                letter as usize - 'a' as usize
+            }
             _ => return None,
         };
         (row < self.field().options.len()).then_some(row)
@@ -207,44 +260,75 @@ impl Dialog {
     pub fn accept(&mut self) -> Effect {
         let is_list = !self.field().options.is_empty();
         if self.editor.is_none() {
-            let Some(option) = self.field().options.get(self.selected) else { return self.back() };
+            let Some(option) = self.field().options.get(self.selected) else {
+                return self.back();
+            };
             if let Some(input) = &option.input {
-                let text =
-                    if self.typed_for == Some(self.selected) { &self.field().answer.text } else { &input.initial };
+                let text = if self.typed_for == Some(self.selected) {
+                    &self.field().answer.text
+                } else {
+                    &input.initial
+                };
                 self.editor = Some(Editor::new(text).masked(input.secret));
                 return Effect::None;
             }
         }
         let text = editor_text(&self.editor);
-        self.lacks_answer = self.editor.is_some() && self.input().required && text.trim().is_empty();
+        self.lacks_answer =
+            self.editor.is_some() && self.input().required && text.trim().is_empty();
         if self.lacks_answer {
             return Effect::None;
         }
         // An answer of the user's own is kept when they pick an option instead.
-        let text = if self.editor.is_none() && self.form.is_grill { self.field().answer.text.clone() } else { text };
-        *self.answer() = Answer { choice: is_list.then_some(self.selected), text };
+        let text = if self.editor.is_none() && self.form.is_grill {
+            self.field().answer.text.clone()
+        } else {
+            text
+        };
+        *self.answer() = Answer {
+            choice: is_list.then_some(self.selected),
+            text,
+        };
         self.advance()
     }
 
     pub fn can_finish(&self) -> bool {
         self.form.is_grill
-            || (self.form.fields.len() > 1 && self.form.fields.iter().all(|field| field.options.is_empty()))
+            || (self.form.fields.len() > 1
+                && self
+                    .form
+                    .fields
+                    .iter()
+                    .all(|field| field.options.is_empty()))
     }
 
     /// Ends the form early. If `recommended`, each open question from here on takes its first option.
     fn finish(&mut self, recommended: bool) -> Effect {
-        let is_option = self.field().options.get(self.selected).is_some_and(|option| option.input.is_none());
-        let is_own =
-            !self.field().options.is_empty() && self.is_being_typed() && !self.field().answer.text.trim().is_empty();
+        let is_option = self
+            .field()
+            .options
+            .get(self.selected)
+            .is_some_and(|option| option.input.is_none());
+        let is_own = !self.field().options.is_empty()
+            && self.is_being_typed()
+            && !self.field().answer.text.trim().is_empty();
         if is_own || (is_option && (recommended || self.selected > 0 || !self.named.is_empty())) {
             self.answer().choice = Some(self.selected);
         }
-        for field in self.form.fields[self.at..].iter_mut().filter(|field| recommended && !field.options.is_empty()) {
+        for field in self.form.fields[self.at..]
+            .iter_mut()
+            .filter(|field| recommended && !field.options.is_empty())
+        {
             field.answer.choice.get_or_insert(0);
         }
-        let lacking =
-            self.form.fields.iter().position(|field| field.input.required && field.answer.text.trim().is_empty());
-        let Some(at) = lacking else { return Effect::Ended(Response::Done(self.answers())) };
+        let lacking = self
+            .form
+            .fields
+            .iter()
+            .position(|field| field.input.required && field.answer.text.trim().is_empty());
+        let Some(at) = lacking else {
+            return Effect::Ended(Response::Done(self.answers()));
+        };
         self.open(at);
         self.lacks_answer = true;
         Effect::None

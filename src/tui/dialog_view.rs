@@ -35,31 +35,54 @@ impl Parts {
 impl Dialog {
     fn parts(&mut self, width: u16, look: &Look) -> Parts {
         let columns = usize::from(width.saturating_sub(CHROME.0));
-        let editor_rows = self.editor.as_mut().map_or(0, |editor| editor.height(width.saturating_sub(CHROME.0)).into());
+        let editor_rows = self.editor.as_mut().map_or(0, |editor| {
+            editor.height(width.saturating_sub(CHROME.0)).into()
+        });
         let field = &self.form.fields[self.at];
-        let typing_for = field.options.get(self.selected).filter(|_| self.editor.is_some());
-        let mut heading = wrap::paragraph(&field.label, Style::new().bold(), columns, Span::raw(""));
-        heading.extend(typing_for.map(|option| Line::from(look.span("muted", text::one_line(&option.label)))));
+        let typing_for = field
+            .options
+            .get(self.selected)
+            .filter(|_| self.editor.is_some());
+        let mut heading =
+            wrap::paragraph(&field.label, Style::new().bold(), columns, Span::raw(""));
+        heading.extend(
+            typing_for.map(|option| Line::from(look.span("muted", text::one_line(&option.label)))),
+        );
         // Text that is being edited is not shown twice.
-        let shows_body = !field.body.is_empty() && typing_for.is_none_or(|_| self.input().initial.is_empty());
+        let shows_body =
+            !field.body.is_empty() && typing_for.is_none_or(|_| self.input().initial.is_empty());
         let body = if shows_body {
-            self.body.get((self.at, columns, look.highlighter.generation()), || {
-                markdown::render(&field.body, columns, look, true)
-            })
+            self.body
+                .get((self.at, columns, look.highlighter.generation()), || {
+                    markdown::render(&field.body, columns, look, true)
+                })
         } else {
             std::mem::take(&mut heading).into()
         };
         let back = self.has_back_row().then(|| Choice::new(t!("dialog.back")));
-        let rows = field.options.iter().chain(&back).enumerate().filter(|_| self.editor.is_none());
+        let rows = field
+            .options
+            .iter()
+            .chain(&back)
+            .enumerate()
+            .filter(|_| self.editor.is_none());
         Parts {
             heading,
             body,
-            options: rows.map(|(row, option)| self.option(row, option, columns, look)).collect(),
+            options: rows
+                .map(|(row, option)| self.option(row, option, columns, look))
+                .collect(),
             editor_rows,
         }
     }
 
-    fn option(&self, row: usize, option: &Choice, columns: usize, look: &Look) -> Vec<Line<'static>> {
+    fn option(
+        &self,
+        row: usize,
+        option: &Choice,
+        columns: usize,
+        look: &Look,
+    ) -> Vec<Line<'static>> {
         let (field, chosen) = (self.field(), row == self.selected);
         let key = match u8::try_from(row) {
             _ if row == field.options.len() => " ←  ".to_owned(),
@@ -73,25 +96,49 @@ impl Dialog {
         let mut spans = vec![Span::raw(text::one_line(&option.label))];
         let earlier = match field.answer.choice == Some(row) {
             true if option.input.is_none() || field.answer.text.is_empty() => t!("dialog.earlier"),
-            true => format!("{}: {}", t!("dialog.earlier"), text::headline(&field.answer.text, 80)),
+            true => format!(
+                "{}: {}",
+                t!("dialog.earlier"),
+                text::headline(&field.answer.text, 80)
+            ),
             false => String::new(),
         };
-        let is_pending = earlier.is_empty() && self.typed_for == Some(row) && !field.answer.text.is_empty();
+        let is_pending =
+            earlier.is_empty() && self.typed_for == Some(row) && !field.answer.text.is_empty();
         let pending = match option.input.as_ref().filter(|_| is_pending) {
             Some(input) if input.secret || !input.initial.is_empty() => t!("dialog.unaccepted"),
-            Some(_) => format!("{}: {}", t!("dialog.unaccepted"), text::headline(&field.answer.text, 80)),
+            Some(_) => format!(
+                "{}: {}",
+                t!("dialog.unaccepted"),
+                text::headline(&field.answer.text, 80)
+            ),
             None => String::new(),
         };
-        let notes = [("muted", &option.note), ("success", &earlier), ("warning", &pending)]
-            .into_iter()
-            .filter(|(_, note)| !note.is_empty());
-        spans.extend(notes.map(|(colour, note)| look.span(colour, format!("  {}", text::one_line(note)))));
-        let rows = wrap::wrap(spans, columns, &lead, &[Span::raw(" ".repeat(wrap::width(&lead)))]);
+        let notes = [
+            ("muted", &option.note),
+            ("success", &earlier),
+            ("warning", &pending),
+        ]
+        .into_iter()
+        .filter(|(_, note)| !note.is_empty());
+        spans.extend(
+            notes.map(|(colour, note)| look.span(colour, format!("  {}", text::one_line(note)))),
+        );
+        let rows = wrap::wrap(
+            spans,
+            columns,
+            &lead,
+            &[Span::raw(" ".repeat(wrap::width(&lead)))],
+        );
         let fill = |mut line: Line<'static>| {
             line.push_span(" ".repeat(columns.saturating_sub(line.width())));
             line.style(look.bg("selectedBg"))
         };
-        if chosen { rows.into_iter().map(fill).collect() } else { rows }
+        if chosen {
+            rows.into_iter().map(fill).collect()
+        } else {
+            rows
+        }
     }
 
     /// The height that shows everything.
@@ -118,10 +165,18 @@ impl Dialog {
         let gap = u16::from(height > answer_rows + 3);
         let length = |rows: usize| Constraint::Length(u16::try_from(rows).unwrap_or(u16::MAX));
         let heading_gap = if parts.heading.is_empty() { 0 } else { gap };
-        let pane = look.pane(&self.title(), area.width).border_style(look.fg("borderAccent"));
+        let pane = look
+            .pane(&self.title(), area.width)
+            .border_style(look.fg("borderAccent"));
         let rows = [
             // What is being approved matters more than the sentence about it.
-            length(parts.heading.len().min(height / 3).min(height.saturating_sub(answer_rows + 1))),
+            length(
+                parts
+                    .heading
+                    .len()
+                    .min(height / 3)
+                    .min(height.saturating_sub(answer_rows + 1)),
+            ),
             length(heading_gap.into()),
             Constraint::Fill(1),
             length(gap.into()),
@@ -131,18 +186,29 @@ impl Dialog {
 
         let shown = self.scroll.view_all(&parts.body, body.height.into());
         let (first, scrolls) = (self.scroll.first_row(), shown.len() < parts.body.len());
-        let position = t!("dialog.scroll", first = first + 1, last = first + shown.len(), count = parts.body.len());
+        let position = t!(
+            "dialog.scroll",
+            first = first + 1,
+            last = first + shown.len(),
+            count = parts.body.len()
+        );
         let note = match (self.lacks_answer, scrolls) {
             (true, _) => Some(look.span("error", format!(" {} ", t!("dialog.required")))),
             (_, true) => Some(look.span("warning", format!(" {position} "))),
             _ => None,
         };
-        let hints =
-            keymap::hints(Context::Dialog, &self.hinted(scrolls), usize::from(area.width).saturating_sub(4), look);
+        let hints = keymap::hints(
+            Context::Dialog,
+            &self.hinted(scrolls),
+            usize::from(area.width).saturating_sub(4),
+            look,
+        );
         let pane = pane.title_bottom([vec![" ".into()], hints, vec![" ".into()]].concat());
         frame.render_widget(Clear, area);
         frame.render_widget(
-            note.into_iter().fold(pane, |pane, note| pane.title(Line::from(note).right_aligned())),
+            note.into_iter().fold(pane, |pane, note| {
+                pane.title(Line::from(note).right_aligned())
+            }),
             area,
         );
         frame.render_widget(Text::from(parts.heading), heading);
@@ -151,17 +217,27 @@ impl Dialog {
         let placeholder = self.placeholder();
         match &mut self.editor {
             Some(editor) => editor.draw(frame, answers, &placeholder, look),
-            None => frame.render_widget(Text::from(window(parts.options, self.selected, answers, look)), answers),
+            None => frame.render_widget(
+                Text::from(window(parts.options, self.selected, answers, look)),
+                answers,
+            ),
         }
     }
 
     fn title(&self) -> String {
         if let Some((_, seconds)) = self.deadline {
-            return format!("{} · {}", self.form.title, t!("auto.countdown", seconds = seconds));
+            return format!(
+                "{} · {}",
+                self.form.title,
+                t!("auto.countdown", seconds = seconds)
+            );
         }
         let (title, at, count) = (&self.form.title, self.at + 1, self.form.fields.len());
         match (self.form.is_grill, count) {
-            (true, _) => format!("{title} · {}", t!("dialog.question", at = at, count = count)),
+            (true, _) => format!(
+                "{title} · {}",
+                t!("dialog.question", at = at, count = count)
+            ),
             (false, 1) => title.clone(),
             (false, _) => format!("{title} · {}", t!("dialog.field", at = at, count = count)),
         }
@@ -187,19 +263,38 @@ impl Dialog {
             (self.can_finish(), "key.finish"),
             (self.form.is_grill && !typing, "key.recommend"),
             (typing, "key.newline"),
-            (true, if self.form.interrupts && !typing { "key.later" } else { "key.close" }),
+            (
+                true,
+                if self.form.interrupts && !typing {
+                    "key.later"
+                } else {
+                    "key.close"
+                },
+            ),
             (self.can_go_back() && !(typing && is_list), "key.back"),
             (typing && !self.input().secret, "key.editor"),
         ];
-        hints.into_iter().filter(|(applies, _)| *applies).map(|(_, hint)| hint).collect()
+        hints
+            .into_iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, hint)| hint)
+            .collect()
     }
 }
 
 /// The options around the selected one. A row says how many more there are.
-fn window(options: Vec<Vec<Line<'static>>>, selected: usize, area: Rect, look: &Look) -> Vec<Line<'static>> {
+fn window(
+    options: Vec<Vec<Line<'static>>>,
+    selected: usize,
+    area: Rect,
+    look: &Look,
+) -> Vec<Line<'static>> {
     let height = usize::from(area.height);
     let offer = |range: std::ops::Range<usize>| {
-        look.clickable(area, range.flat_map(|at| options[at].iter().map(move |_| Click::Option(at))))
+        look.clickable(
+            area,
+            range.flat_map(|at| options[at].iter().map(move |_| Click::Option(at))),
+        )
     };
     let rows = |range: std::ops::Range<usize>| options[range].iter().map(Vec::len).sum::<usize>();
     if rows(0..options.len()) <= height {
@@ -214,6 +309,16 @@ fn window(options: Vec<Vec<Line<'static>>>, selected: usize, area: Rect, look: &
         end += 1;
     }
     offer(first..end);
-    let more = look.span("warning", format!("  {}", t!("dialog.more", count = options.len() - (end - first))));
-    options[first..end].concat().into_iter().chain([more.into()]).collect()
+    let more = look.span(
+        "warning",
+        format!(
+            "  {}",
+            t!("dialog.more", count = options.len() - (end - first))
+        ),
+    );
+    options[first..end]
+        .concat()
+        .into_iter()
+        .chain([more.into()])
+        .collect()
 }

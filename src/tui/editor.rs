@@ -27,7 +27,10 @@ impl Editor {
         area.set_cursor_line_style(Style::new());
         // The terminal's own cursor is where an input method opens its window.
         area.set_cursor_render_mode(CursorRenderMode::Hidden);
-        let mut editor = Self { area, pastes: Vec::new() };
+        let mut editor = Self {
+            area,
+            pastes: Vec::new(),
+        };
         editor.insert(text);
         // Undo does not go back past the text that it began with.
         editor.area.set_max_histories(editor.area.max_histories());
@@ -42,13 +45,20 @@ impl Editor {
     }
 
     pub fn text(&self) -> String {
-        self.pastes.iter().fold(self.area.lines().join("\n"), |text, (marker, pasted)| text.replacen(marker, pasted, 1))
+        self.pastes
+            .iter()
+            .fold(self.area.lines().join("\n"), |text, (marker, pasted)| {
+                text.replacen(marker, pasted, 1)
+            })
     }
 
     fn before_cursor(&self) -> &str {
         let (row, column) = self.area.cursor();
         let line = self.area.lines().get(row).map_or("", String::as_str);
-        &line[..line.char_indices().nth(column).map_or(line.len(), |(at, _)| at)]
+        &line[..line
+            .char_indices()
+            .nth(column)
+            .map_or(line.len(), |(at, _)| at)]
     }
 
     /// What has been typed of the word at the cursor. Chinese has no spaces, so a word also begins at an `@` after it.
@@ -100,7 +110,11 @@ impl Editor {
         if text.len() <= SHOWN_LIMIT {
             self.keeping_markers(|area| area.insert_str(text));
         } else {
-            let marker = t!("composer.pasted", number = self.pastes.len() + 1, size = text.len() / 1024);
+            let marker = t!(
+                "composer.pasted",
+                number = self.pastes.len() + 1,
+                size = text.len() / 1024
+            );
             self.area.insert_str(&marker);
             self.pastes.push((marker, text));
         }
@@ -109,8 +123,10 @@ impl Editor {
     pub fn key(&mut self, key: KeyEvent) {
         match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
             (KeyCode::Backspace, false)
-                if let Some((marker, _)) =
-                    self.pastes.iter().find(|(marker, _)| self.before_cursor().ends_with(marker)) =>
+                if let Some((marker, _)) = self
+                    .pastes
+                    .iter()
+                    .find(|(marker, _)| self.before_cursor().ends_with(marker)) =>
             {
                 self.erase(marker.chars().count())
             }
@@ -131,7 +147,9 @@ impl Editor {
         change(&mut self.area);
         let after = self.area.lines().join("\n");
         let is_broken = |marker: &String| {
-            before.contains(marker) && !after.contains(marker) && before.len() < after.len() + marker.len()
+            before.contains(marker)
+                && !after.contains(marker)
+                && before.len() < after.len() + marker.len()
         };
         if self.pastes.iter().any(|(marker, _)| is_broken(marker)) {
             self.area.undo();
@@ -139,14 +157,20 @@ impl Editor {
     }
 
     pub fn height(&mut self, columns: u16) -> u16 {
-        self.area.measure(columns.saturating_sub(PROMPT_WIDTH + 1).max(1)).content_rows.max(1)
+        self.area
+            .measure(columns.saturating_sub(PROMPT_WIDTH + 1).max(1))
+            .content_rows
+            .max(1)
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, placeholder: &str, look: &Look) {
         // The last column stays free, so that the cursor has a cell after a full row.
-        let [prompt, field, _] =
-            Layout::horizontal([Constraint::Length(PROMPT_WIDTH), Constraint::Fill(1), Constraint::Length(1)])
-                .areas(area);
+        let [prompt, field, _] = Layout::horizontal([
+            Constraint::Length(PROMPT_WIDTH),
+            Constraint::Fill(1),
+            Constraint::Length(1),
+        ])
+        .areas(area);
         if field.is_empty() {
             return;
         }
@@ -156,6 +180,9 @@ impl Editor {
             return frame.set_cursor_position(field.as_position());
         }
         frame.render_widget(&self.area, field);
-        self.area.rendered_cursor_position().into_iter().for_each(|position| frame.set_cursor_position(position));
+        self.area
+            .rendered_cursor_position()
+            .into_iter()
+            .for_each(|position| frame.set_cursor_position(position));
     }
 }

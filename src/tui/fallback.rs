@@ -26,7 +26,9 @@ impl Depth {
         match (self, colour) {
             (Depth::None, _) | (_, Colour::Default) => Color::Reset,
             (_, Colour::Index(index)) => Color::Indexed(index),
-            (Depth::Indexed, Colour::Rgb(red, green, blue)) => Color::Indexed(nearest([red, green, blue])),
+            (Depth::Indexed, Colour::Rgb(red, green, blue)) => {
+                Color::Indexed(nearest([red, green, blue]))
+            }
             (Depth::Full, Colour::Rgb(red, green, blue)) => Color::Rgb(red, green, blue),
         }
     }
@@ -35,11 +37,22 @@ impl Depth {
 /// From xterm's cube, or its greys for a colour that is nearly grey: a dark green must stay green.
 fn nearest(channels: [u8; 3]) -> u8 {
     const LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
-    let (low, high) = (channels.into_iter().min().unwrap_or(0), channels.into_iter().max().unwrap_or(0));
+    let (low, high) = (
+        channels.into_iter().min().unwrap_or(0),
+        channels.into_iter().max().unwrap_or(0),
+    );
     if high - low < (high / 2).min(40) || high - low < 8 {
-        return if low > 246 { 231 } else { 232 + (low.midpoint(high).saturating_sub(3) / 10).min(23) };
+        return if low > 246 {
+            231
+        } else {
+            232 + (low.midpoint(high).saturating_sub(3) / 10).min(23)
+        };
     }
-    let level = |channel: u8| (0..6).min_by_key(|at| LEVELS[usize::from(*at)].abs_diff(channel)).unwrap_or(0);
+    let level = |channel: u8| {
+        (0..6)
+            .min_by_key(|at| LEVELS[usize::from(*at)].abs_diff(channel))
+            .unwrap_or(0)
+    };
     let [red, green, blue] = channels.map(|channel| level(channel).max(u8::from(channel == high)));
     16 + 36 * red + 6 * green + blue
 }
@@ -66,8 +79,15 @@ pub fn to_ascii(screen: &mut Buffer) {
         ("‖▓▞", '='),
         ("⋮▒░", ':'),
     ];
-    for cell in screen.content.iter_mut().filter(|cell| !cell.symbol().is_ascii()) {
-        if let Some((_, plain)) = PLAIN.iter().find(|(symbols, _)| symbols.contains(cell.symbol())) {
+    for cell in screen
+        .content
+        .iter_mut()
+        .filter(|cell| !cell.symbol().is_ascii())
+    {
+        if let Some((_, plain)) = PLAIN
+            .iter()
+            .find(|(symbols, _)| symbols.contains(cell.symbol()))
+        {
             cell.set_char(*plain);
         }
     }
@@ -75,6 +95,13 @@ pub fn to_ascii(screen: &mut Buffer) {
 
 #[test]
 fn a_colour_keeps_its_hue_in_256_colours() {
-    let colours = [[255, 0, 0], [0, 135, 215], [20, 44, 20], [48, 48, 52], [42, 42, 62], [255, 255, 255]];
+    let colours = [
+        [255, 0, 0],
+        [0, 135, 215],
+        [20, 44, 20],
+        [48, 48, 52],
+        [42, 42, 62],
+        [255, 255, 255],
+    ];
     assert_eq!(colours.map(nearest), [196, 32, 22, 236, 236, 231]);
 }

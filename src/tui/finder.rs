@@ -22,7 +22,11 @@ impl Finder {
         self.editor.draw(
             frame,
             area,
-            &t!(if self.searches { "search.placeholder" } else { "palette.placeholder" }),
+            &t!(if self.searches {
+                "search.placeholder"
+            } else {
+                "palette.placeholder"
+            }),
             look,
         );
     }
@@ -30,27 +34,41 @@ impl Finder {
 
 impl App {
     pub fn open_palette(&mut self) {
-        self.finder = Some(Finder { editor: Editor::new(""), searches: false });
+        self.finder = Some(Finder {
+            editor: Editor::new(""),
+            searches: false,
+        });
     }
 
     pub fn open_search(&mut self) {
-        let has_text = self.transcript().is_some() || (self.tab == Tab::Review && !self.review.is_empty());
-        self.finder = has_text.then(|| Finder { editor: Editor::new(""), searches: true });
+        let has_text =
+            self.transcript().is_some() || (self.tab == Tab::Review && !self.review.is_empty());
+        self.finder = has_text.then(|| Finder {
+            editor: Editor::new(""),
+            searches: true,
+        });
     }
 
     pub fn finder_edit(&mut self, change: impl FnOnce(&mut Editor)) {
-        let Some(finder) = &mut self.finder else { return };
+        let Some(finder) = &mut self.finder else {
+            return;
+        };
         change(&mut finder.editor);
         let query = Some(finder.editor.text()).filter(|query| finder.searches && !query.is_empty());
         if self.tab == Tab::Review {
             self.review.search_for(query.as_deref().unwrap_or_default());
         }
-        self.transcript().into_iter().for_each(|shown| shown.search = query.as_deref().map(Search::new));
+        self.transcript()
+            .into_iter()
+            .for_each(|shown| shown.search = query.as_deref().map(Search::new));
     }
 
     fn close_finder(&mut self) {
         // What was found in a folded part stays in view.
-        self.unfolded |= self.transcript().and_then(|shown| shown.search.take()).is_some_and(|search| search.in_fold);
+        self.unfolded |= self
+            .transcript()
+            .and_then(|shown| shown.search.take())
+            .is_some_and(|search| search.in_fold);
         self.finder = None;
     }
 
@@ -59,10 +77,17 @@ impl App {
         if let (Tab::Review, true, Some(Action::Select(_) | Action::Accept | Action::Search)) =
             (self.tab, searches, action)
         {
-            return self.seek_in_review(if action == Some(Action::Select(-1)) { -1 } else { 1 });
+            return self.seek_in_review(if action == Some(Action::Select(-1)) {
+                -1
+            } else {
+                1
+            });
         }
         let mut seek = |step| {
-            self.transcript().and_then(|shown| shown.search.as_mut()).into_iter().for_each(|search| search.step(step))
+            self.transcript()
+                .and_then(|shown| shown.search.as_mut())
+                .into_iter()
+                .for_each(|search| search.step(step))
         };
         match action {
             Some(Action::Select(step)) if searches => seek(step),
@@ -75,16 +100,18 @@ impl App {
                 match self.suggestions.menu.selected().cloned() {
                     // It wants a request, which the composer may hold already.
                     Some(Pick::Command(name))
-                        if self
-                            .slashes
-                            .iter()
-                            .any(|slash| slash.name == name && matches!(slash.does, Does::Say(_))) =>
+                        if self.slashes.iter().any(|slash| {
+                            slash.name == name && matches!(slash.does, Does::Say(_))
+                        }) =>
                     {
-                        self.composer.replace(&format!("/{name} {}", self.composer.text()));
+                        self.composer
+                            .replace(&format!("/{name} {}", self.composer.text()));
                         self.tab = Tab::Chat;
                     }
                     Some(Pick::Command(name)) => drop(self.command(&name, "")),
-                    Some(Pick::Action(action)) => self.act(KeyCode::Null.into(), Some(action), None),
+                    Some(Pick::Action(action)) => {
+                        self.act(KeyCode::Null.into(), Some(action), None)
+                    }
                     Some(Pick::Word(_)) | None => {}
                 }
             }

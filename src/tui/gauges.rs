@@ -28,12 +28,22 @@ pub struct Gauges(Vec<Gauge>);
 impl Gauges {
     pub fn measure(&mut self, role: String, meter: Meter) {
         let known = self.0.iter().position(|gauge| gauge.role == role);
-        let mut gauge = known.map_or_else(|| Gauge { role, ..Gauge::default() }, |at| self.0.remove(at));
+        let mut gauge = known.map_or_else(
+            || Gauge {
+                role,
+                ..Gauge::default()
+            },
+            |at| self.0.remove(at),
+        );
         match meter {
             // A new conversation, perhaps with another agent.
             Meter::Agent { name, asks } => {
                 let same = gauge.agent.as_ref().is_some_and(|(last, _)| *last == name);
-                let identity = if same { gauge.identity } else { Identity::default() };
+                let identity = if same {
+                    gauge.identity
+                } else {
+                    Identity::default()
+                };
                 gauge = Gauge {
                     role: gauge.role,
                     total: gauge.total,
@@ -51,7 +61,10 @@ impl Gauges {
             Meter::Streaming(per_second) => gauge.rate = Some((per_second, true)),
             Meter::Generated { tokens, seconds } => {
                 gauge.rate = Some((tokens as f64 / seconds, false));
-                gauge.generated = (gauge.generated.0 + tokens as f64, gauge.generated.1 + seconds);
+                gauge.generated = (
+                    gauge.generated.0 + tokens as f64,
+                    gauge.generated.1 + seconds,
+                );
             }
             Meter::FirstToken(millis) => gauge.first_token_ms = Some(millis),
         }
@@ -64,7 +77,10 @@ impl Gauges {
 
     /// The chat's agent if `of_chat` and there is one, and otherwise the one that reported last.
     pub fn shown(&self, of_chat: bool) -> Option<&Gauge> {
-        self.0.iter().find(|gauge| of_chat && gauge.role == crate::messages::MAIN_ROLE).or(self.0.last())
+        self.0
+            .iter()
+            .find(|gauge| of_chat && gauge.role == crate::messages::MAIN_ROLE)
+            .or(self.0.last())
     }
 
     pub fn total(&self) -> Usage {

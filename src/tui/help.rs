@@ -25,10 +25,19 @@ pub fn lines(columns: usize, look: &Look) -> Vec<Line<'static>> {
     for (context, title) in sections {
         rows.push(Line::styled(t!(title), look.fg("mdHeading").bold()));
         let entry = |binding: &super::keymap::Binding| {
-            let entry = vec![look.span("accent", format!("{:<14}", binding.label)), Span::raw(t!(binding.description))];
+            let entry = vec![
+                look.span("accent", format!("{:<14}", binding.label)),
+                Span::raw(t!(binding.description)),
+            ];
             wrap::spread(entry, Vec::new(), columns / per_row).spans
         };
-        let entries: Vec<_> = look.keys.0.iter().filter(|binding| binding.context == context).map(entry).collect();
+        let entries: Vec<_> = look
+            .keys
+            .0
+            .iter()
+            .filter(|binding| binding.context == context)
+            .map(entry)
+            .collect();
         rows.extend(entries.chunks(per_row).map(|row| Line::from(row.concat())));
     }
     rows

@@ -38,14 +38,26 @@ impl Source {
     pub fn new(language: &str, code: Arc<str>) -> Self {
         let mut hasher = DefaultHasher::new();
         (language, &code).hash(&mut hasher);
-        Self { key: hasher.finish(), language: language.to_owned(), code }
+        Self {
+            key: hasher.finish(),
+            language: language.to_owned(),
+            code,
+        }
     }
 }
 
 impl Highlighter {
     pub fn new() -> (Self, mpsc::UnboundedReceiver<Finished>) {
         let (results, receiver) = mpsc::unbounded_channel();
-        (Self { cache: RefCell::default(), jobs: OnceCell::new(), results, generation: 0 }, receiver)
+        (
+            Self {
+                cache: RefCell::default(),
+                jobs: OnceCell::new(),
+                results,
+                generation: 0,
+            },
+            receiver,
+        )
     }
 
     /// Changes whenever colours arrive or the theme changes, so that cached lines are laid out again.
@@ -62,7 +74,10 @@ impl Highlighter {
         let entry = cache.entry(source.key).or_insert_with(|| {
             let jobs = self.jobs.get_or_init(|| start(self.results.clone()));
             let _ = jobs.send(source.clone());
-            Entry { colours: None, used_in: 0 }
+            Entry {
+                colours: None,
+                used_in: 0,
+            }
         });
         entry.used_in = self.generation();
         entry.colours.clone()
@@ -70,9 +85,19 @@ impl Highlighter {
 
     pub fn finished(&mut self, Finished(key, colours): Finished) {
         let (cache, used_in) = (self.cache.get_mut(), self.generation);
-        cache.insert(key, Entry { colours: Some(Arc::new(colours)), used_in });
-        let latest_frame =
-            cache.values().filter(|entry| entry.colours.is_none()).map(|entry| entry.used_in).min().unwrap_or(used_in);
+        cache.insert(
+            key,
+            Entry {
+                colours: Some(Arc::new(colours)),
+                used_in,
+            },
+        );
+        let latest_frame = cache
+            .values()
+            .filter(|entry| entry.colours.is_none())
+            .map(|entry| entry.used_in)
+            .min()
+            .unwrap_or(used_in);
         cache.retain(|_, entry| entry.used_in + CACHE_AGE >= latest_frame);
         self.generation += 1;
     }
@@ -85,7 +110,10 @@ fn start(results: mpsc::UnboundedSender<Finished>) -> std::sync::mpsc::Sender<So
         let mut waiting = Vec::new();
         // Newest first: it is the one on the screen.
         while let Some(job) = waiting.pop().or_else(|| queue.recv().ok()) {
-            let _ = results.send(Finished(job.key, grammars.highlight(&job.language, &job.code)));
+            let _ = results.send(Finished(
+                job.key,
+                grammars.highlight(&job.language, &job.code),
+            ));
             waiting.extend(queue.try_iter());
         }
     });

@@ -18,7 +18,10 @@ pub struct HistoryScreen {
 
 impl HistoryScreen {
     pub fn fill(&mut self, runs: Vec<RunRow>) {
-        self.at = runs.iter().position(|run| Some(run.id.as_str()) == self.selected()).unwrap_or(0);
+        self.at = runs
+            .iter()
+            .position(|run| Some(run.id.as_str()) == self.selected())
+            .unwrap_or(0);
         self.runs = runs;
     }
 
@@ -39,12 +42,18 @@ impl HistoryScreen {
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, look: &Look) {
         let pane = look.pane(&t!("history.title", count = self.runs.len()), area.width);
         let (inner, height) = (pane.inner(area), usize::from(pane.inner(area).height));
-        let first = self.at.saturating_sub(height / 2).min(self.runs.len().saturating_sub(height));
+        let first = self
+            .at
+            .saturating_sub(height / 2)
+            .min(self.runs.len().saturating_sub(height));
         let row = |(at, run): (usize, &RunRow)| {
             let left = vec![
                 look.span("accent", if at == self.at { "› " } else { "  " }),
                 look.glyph(run.status, None),
-                look.span("muted", format!("{:<9}", text::one_line(&run.workflow) + " ")),
+                look.span(
+                    "muted",
+                    format!("{:<9}", text::one_line(&run.workflow) + " "),
+                ),
                 Span::raw(text::one_line(&run.title)),
             ];
             let right = vec![
@@ -52,9 +61,23 @@ impl HistoryScreen {
                 look.span("dim", format!("  {}  {}", run.started, run.id)),
             ];
             let line = wrap::spread(left, right, inner.width.into());
-            if at == self.at { line.style(look.bg("selectedBg")) } else { line }
+            if at == self.at {
+                line.style(look.bg("selectedBg"))
+            } else {
+                line
+            }
         };
-        frame.render_widget(Text::from_iter(self.runs.iter().enumerate().skip(first).take(height).map(row)), inner);
+        frame.render_widget(
+            Text::from_iter(
+                self.runs
+                    .iter()
+                    .enumerate()
+                    .skip(first)
+                    .take(height)
+                    .map(row),
+            ),
+            inner,
+        );
         frame.render_widget(pane, area);
         look.clickable(inner, (first..self.runs.len()).map(Click::Run));
         self.page = height.cast_signed();

@@ -41,11 +41,16 @@ impl App {
         let begins_command = if self.composer.is_empty() {
             text.starts_with('/')
         } else {
-            self.composer.line().is_some_and(|line| line.starts_with('/'))
+            self.composer
+                .line()
+                .is_some_and(|line| line.starts_with('/'))
         };
         if self.layers.top().is_none()
             && self.finder.is_none()
-            && self.commit.as_ref().is_none_or(|pane| pane.editor.is_some())
+            && self
+                .commit
+                .as_ref()
+                .is_none_or(|pane| pane.editor.is_some())
             && self.tab.composes()
             && !begins_command
         {
@@ -71,15 +76,22 @@ impl App {
             }
             _ => {
                 self.layers.put_off(false);
-                self.tab = if self.tab.composes() { self.tab } else { Tab::Chat };
+                self.tab = if self.tab.composes() {
+                    self.tab
+                } else {
+                    Tab::Chat
+                };
                 self.composer.insert(text);
             }
         }
     }
 
     fn planned(&mut self, answer: Option<Planned>) {
-        self.commit.take_if(|_| !matches!(answer, None | Some(Planned::Edited(_))));
-        answer.into_iter().for_each(|answer| self.send(Command::Planned(answer)));
+        self.commit
+            .take_if(|_| !matches!(answer, None | Some(Planned::Edited(_))));
+        answer
+            .into_iter()
+            .for_each(|answer| self.send(Command::Planned(answer)));
     }
 
     /// True on the second press.
@@ -92,8 +104,14 @@ impl App {
         let armed = self.armed.take().map(|(what, _)| what);
         let in_dialog = self.layers.top().is_some();
         let contexts: &[Context] = match self.tab {
-            _ if self.finder.is_some() => &[Context::Finder, Context::Composer, Context::Everywhere],
-            _ if self.commit.as_ref().is_some_and(|pane| pane.editor.is_some()) => {
+            _ if self.finder.is_some() => {
+                &[Context::Finder, Context::Composer, Context::Everywhere]
+            }
+            _ if self
+                .commit
+                .as_ref()
+                .is_some_and(|pane| pane.editor.is_some()) =>
+            {
                 &[Context::Composer, Context::Chat, Context::Everywhere]
             }
             _ if self.commit.is_some() => &[Context::Commit, Context::Everywhere],
@@ -119,8 +137,12 @@ impl App {
             }
             Some(Action::Suspend) => self.wants_suspend = true,
             Some(Action::Redraw) => self.wants_repaint = true,
-            Some(Action::Scroll(movement)) if let Some((_, page)) = &mut self.page => page.go(movement),
-            Some(Action::Select(step)) if let Some((_, page)) = &mut self.page => page.go(Move::Rows(step)),
+            Some(Action::Scroll(movement)) if let Some((_, page)) = &mut self.page => {
+                page.go(movement)
+            }
+            Some(Action::Select(step)) if let Some((_, page)) = &mut self.page => {
+                page.go(Move::Rows(step))
+            }
             _ if self.page.is_some() => self.page = None,
             Some(Action::Help) => self.page = Some((Page::Help, Scroll::default())),
             action
@@ -140,7 +162,9 @@ impl App {
     }
 
     fn dialog_key(&mut self, key: KeyEvent, action: Option<Action>) {
-        let Some(dialog) = self.layers.top() else { return };
+        let Some(dialog) = self.layers.top() else {
+            return;
+        };
         let on_list = dialog.form.interrupts && dialog.editor.is_none();
         match action {
             Some(Action::Escape) if on_list => self.layers.put_off(true),
@@ -159,7 +183,9 @@ impl App {
     }
 
     pub fn after_dialog(&mut self, effect: Effect) {
-        let Some(dialog) = self.layers.top() else { return };
+        let Some(dialog) = self.layers.top() else {
+            return;
+        };
         let (form, leads_on) = (dialog.id, !dialog.form.interrupts && !dialog.form.is_last);
         match effect {
             Effect::None => {}
@@ -168,7 +194,9 @@ impl App {
                 self.send(Command::Drafted { form, answers });
             }
             Effect::Ended(response) => {
-                let unsent = dialog.unsent().filter(|_| !matches!(response, crate::form::Response::Done(_)));
+                let unsent = dialog
+                    .unsent()
+                    .filter(|_| !matches!(response, crate::form::Response::Done(_)));
                 unsent.iter().for_each(|text| self.put_in_composer(text));
                 self.layers.remove(form);
                 if leads_on && response != crate::form::Response::Dismissed {
@@ -184,7 +212,9 @@ impl App {
         match action {
             Some(Action::Screen(step)) => self.switch(step),
             Some(Action::Leave) if self.composer.is_empty() && !self.drives_any() => self.quit(),
-            Some(Action::Escape) if self.tab == Tab::Chat && !self.busy.is_empty() => self.send(Command::Interrupt),
+            Some(Action::Escape) if self.tab == Tab::Chat && !self.busy.is_empty() => {
+                self.send(Command::Interrupt)
+            }
             Some(Action::Escape) if self.tab == Tab::Review && self.review.escape() => {}
             Some(Action::Escape) if self.tab == Tab::Agents => {
                 if let Some(number) = self.agents.working().map(|child| child.number)
@@ -198,25 +228,32 @@ impl App {
             Some(Action::Palette) => self.open_palette(),
             Some(Action::Search) => self.open_search(),
             Some(Action::Copy) => self.copy(),
-            Some(Action::CommitRun) if let Some(screen) = self.run.as_ref().filter(|screen| !screen.is_going) => {
+            Some(Action::CommitRun)
+                if let Some(screen) = self.run.as_ref().filter(|screen| !screen.is_going) =>
+            {
                 self.layers.expect_next(self.now);
                 self.send(Command::Git(Git::CommitRun(screen.run.id().to_owned())));
             }
             Some(Action::Rewind) if self.run.is_some() => drop(self.command("rewind", "")),
             Some(Action::Accept) if self.tab == Tab::History => self.open_run(),
-            Some(Action::Select(step)) if self.tab == Tab::History => self.history.go(Move::Rows(step)),
-            Some(Action::Select(step)) if self.tab == Tab::Chat && self.recall.step(step, &mut self.composer) => {}
+            Some(Action::Select(step)) if self.tab == Tab::History => {
+                self.history.go(Move::Rows(step))
+            }
+            Some(Action::Select(step))
+                if self.tab == Tab::Chat && self.recall.step(step, &mut self.composer) => {}
             Some(Action::Accept) if self.composer.is_empty() => self.layers.open_waiting(),
             Some(Action::Accept) => self.submit(),
             Some(Action::Newline) => self.composer.insert("\n"),
             Some(Action::Scroll(movement)) if self.tab == Tab::Review => self.review.go(movement),
             Some(Action::Scroll(movement)) => self.scroll(movement),
             Some(Action::Select(step)) if !composing => self.review.select(step),
-            Some(Action::Select(step)) if self.composer.is_empty() => match (self.tab, &mut self.run) {
-                (Tab::Run, Some(screen)) => screen.select(step),
-                (Tab::Agents, _) => self.agents.select(step),
-                _ => self.scroll(Move::Rows(step)),
-            },
+            Some(Action::Select(step)) if self.composer.is_empty() => {
+                match (self.tab, &mut self.run) {
+                    (Tab::Run, Some(screen)) => screen.select(step),
+                    (Tab::Agents, _) => self.agents.select(step),
+                    _ => self.scroll(Move::Rows(step)),
+                }
+            }
             Some(Action::Review(key)) => self.review_key(key),
             Some(Action::Type) => self.paste(if self.composer.is_empty() { "/" } else { "" }),
             _ if composing => self.composer.key(key),
@@ -232,7 +269,10 @@ impl App {
     }
 
     fn switch(&mut self, step: isize) {
-        self.show(Tab::ALL[(self.tab as usize + Tab::ALL.len()).saturating_add_signed(step) % Tab::ALL.len()]);
+        self.show(
+            Tab::ALL
+                [(self.tab as usize + Tab::ALL.len()).saturating_add_signed(step) % Tab::ALL.len()],
+        );
     }
 
     pub fn show(&mut self, tab: Tab) {
@@ -246,8 +286,14 @@ impl App {
     }
 
     pub fn open_run(&mut self) {
-        let Some(wanted) = self.history.selected().map(String::from) else { return };
-        if self.run.as_ref().is_none_or(|shown| shown.run.id() != wanted) {
+        let Some(wanted) = self.history.selected().map(String::from) else {
+            return;
+        };
+        if self
+            .run
+            .as_ref()
+            .is_none_or(|shown| shown.run.id() != wanted)
+        {
             let going = self.other_runs.remove(&wanted);
             self.put_on_screen(going);
         }
@@ -258,19 +304,32 @@ impl App {
     pub fn scroll(&mut self, movement: Move) {
         match self.tab {
             Tab::Chat => self.chat.scroll.go(movement),
-            Tab::Run => self.run.iter_mut().for_each(|screen| screen.scroll(movement)),
+            Tab::Run => self
+                .run
+                .iter_mut()
+                .for_each(|screen| screen.scroll(movement)),
             Tab::Review => self.review.scroll(movement),
-            Tab::Agents => self.agents.transcript().into_iter().for_each(|shown| shown.scroll.go(movement)),
+            Tab::Agents => self
+                .agents
+                .transcript()
+                .into_iter()
+                .for_each(|shown| shown.scroll.go(movement)),
             Tab::History => self.history.go(movement),
         }
     }
 
     fn open_editor(&mut self) {
         self.wants_editor = match self.layers.top() {
-            _ if let Some(pane) = &self.commit => pane.editor.as_ref().map(|(_, editor)| editor.text()),
+            _ if let Some(pane) = &self.commit => {
+                pane.editor.as_ref().map(|(_, editor)| editor.text())
+            }
             Some(dialog) => {
                 dialog.open_editor();
-                dialog.editor.as_ref().filter(|_| !dialog.input().secret).map(Editor::text)
+                dialog
+                    .editor
+                    .as_ref()
+                    .filter(|_| !dialog.input().secret)
+                    .map(Editor::text)
             }
             None => Some(self.composer.text()),
         };

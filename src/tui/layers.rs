@@ -29,22 +29,35 @@ impl Layers {
 
     /// Whether background work waits on a person.
     pub fn blocks_work(&self) -> bool {
-        self.open.iter().chain(self.waiting.iter().map(|(dialog, _)| dialog)).any(|dialog| dialog.form.interrupts)
+        self.open
+            .iter()
+            .chain(self.waiting.iter().map(|(dialog, _)| dialog))
+            .any(|dialog| dialog.form.interrupts)
     }
 
     /// Moves the countdowns on. Gives a dialog whose time is up, and whether any second has passed.
     pub fn tick(&mut self, now: u64) -> (Option<u64>, bool) {
         let (mut over, mut has_moved) = (None, false);
-        for dialog in self.open.iter_mut().chain(self.waiting.iter_mut().map(|(dialog, _)| dialog)) {
-            let Some((at, seconds)) = &mut dialog.deadline else { continue };
-            has_moved |= std::mem::replace(seconds, at.saturating_sub(now).div_ceil(1000)) != *seconds;
+        for dialog in self
+            .open
+            .iter_mut()
+            .chain(self.waiting.iter_mut().map(|(dialog, _)| dialog))
+        {
+            let Some((at, seconds)) = &mut dialog.deadline else {
+                continue;
+            };
+            has_moved |=
+                std::mem::replace(seconds, at.saturating_sub(now).div_ceil(1000)) != *seconds;
             over = over.or((*seconds == 0).then_some(dialog.id));
         }
         (over, has_moved)
     }
 
     pub fn key_pressed(&mut self, now: u64) {
-        self.top().and_then(|top| top.deadline.as_mut()).into_iter().for_each(|(at, _)| *at += EXTENSION_MS);
+        self.top()
+            .and_then(|top| top.deadline.as_mut())
+            .into_iter()
+            .for_each(|(at, _)| *at += EXTENSION_MS);
         self.last_key = now;
     }
 
@@ -63,7 +76,10 @@ impl Layers {
     /// Only a form that the user has just asked for opens at once.
     pub fn add(&mut self, id: u64, form: Form, now: u64) {
         let mut dialog = Dialog::new(id, form);
-        dialog.deadline = dialog.form.countdown_ms.map(|limit| (now + limit, limit / 1000));
+        dialog.deadline = dialog
+            .form
+            .countdown_ms
+            .map(|limit| (now + limit, limit / 1000));
         if self.holds_input(now) && !dialog.form.interrupts {
             self.open.push(dialog);
             self.stop_expecting();
@@ -74,8 +90,14 @@ impl Layers {
 
     /// What is typed in one dialog, or in all, that no draft holds.
     pub fn unsent(&self, id: Option<u64>) -> Vec<String> {
-        let dialogs = self.open.iter().chain(self.waiting.iter().map(|(dialog, _)| dialog));
-        dialogs.filter(|dialog| id.is_none_or(|id| id == dialog.id)).filter_map(Dialog::unsent).collect()
+        let dialogs = self
+            .open
+            .iter()
+            .chain(self.waiting.iter().map(|(dialog, _)| dialog));
+        dialogs
+            .filter(|dialog| id.is_none_or(|id| id == dialog.id))
+            .filter_map(Dialog::unsent)
+            .collect()
     }
 
     pub fn remove(&mut self, id: u64) {
@@ -85,7 +107,10 @@ impl Layers {
 
     /// Takes the top dialog off the screen. If `until_asked`, it comes back only by its key.
     pub fn put_off(&mut self, until_asked: bool) {
-        self.open.pop().into_iter().for_each(|dialog| self.waiting.insert(0, (dialog, until_asked)));
+        self.open
+            .pop()
+            .into_iter()
+            .for_each(|dialog| self.waiting.insert(0, (dialog, until_asked)));
     }
 
     pub fn open_waiting(&mut self) {
@@ -102,7 +127,8 @@ impl Layers {
     /// Opens a waiting dialog if its moment has come. `is_free` if the user is not in the middle of anything.
     pub fn settle(&mut self, now: u64, is_free: bool) -> bool {
         let due = self.next_due(is_free).filter(|(_, at)| *at <= now);
-        due.map(|(next, _)| self.open.push(self.waiting.remove(next).0)).is_some()
+        due.map(|(next, _)| self.open.push(self.waiting.remove(next).0))
+            .is_some()
     }
 
     pub fn next_wake(&self, now: u64, is_free: bool) -> Option<u64> {

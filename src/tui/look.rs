@@ -77,10 +77,14 @@ impl Look {
     /// For the changed words of a line with that background: a step towards its colour, or an underline.
     pub fn strong(&self, background: &str, colour: &str) -> Style {
         let mix = |from: u8, to: u8| ((u16::from(from) * 7 + u16::from(to) * 3) / 10) as u8;
-        match (self.theme.colour(background), self.theme.colour(colour), self.depth) {
-            (Colour::Rgb(r, g, b), Colour::Rgb(red, green, blue), Depth::Full) => {
-                Style::new().bg(Color::Rgb(mix(r, red), mix(g, green), mix(b, blue))).bold()
-            }
+        match (
+            self.theme.colour(background),
+            self.theme.colour(colour),
+            self.depth,
+        ) {
+            (Colour::Rgb(r, g, b), Colour::Rgb(red, green, blue), Depth::Full) => Style::new()
+                .bg(Color::Rgb(mix(r, red), mix(g, green), mix(b, blue)))
+                .bold(),
             _ => Style::new().bold().underlined(),
         }
     }
@@ -95,16 +99,22 @@ impl Look {
             Status::Failed => "error",
             Status::Running => "accent",
             Status::Pending | Status::Skipped => "dim",
-            Status::Unverified | Status::Paused | Status::Cancelled | Status::Interrupted => "warning",
+            Status::Unverified | Status::Paused | Status::Cancelled | Status::Interrupted => {
+                "warning"
+            }
         })
     }
 
     /// A status's glyph and a space. Given the time, a running one spins.
     pub fn glyph(&self, status: Status, now: Option<u64>) -> Span<'static> {
         const FRAMES: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
-        let frame =
-            now.filter(|_| status == Status::Running).map(|now| FRAMES[(now / SPINNER_MS) as usize % FRAMES.len()]);
-        Span::styled(format!("{} ", frame.unwrap_or(status.glyph())), self.status(status))
+        let frame = now
+            .filter(|_| status == Status::Running)
+            .map(|now| FRAMES[(now / SPINNER_MS) as usize % FRAMES.len()]);
+        Span::styled(
+            format!("{} ", frame.unwrap_or(status.glyph())),
+            self.status(status),
+        )
     }
 
     pub fn severity(&self, severity: Severity) -> Style {
@@ -123,30 +133,47 @@ impl Look {
             ChangeKind::Modified | ChangeKind::Renamed => "warning",
         };
         (
-            vec![self.span(colour, format!("{} ", change.kind.letter())), self.span("text", change.label())],
+            vec![
+                self.span(colour, format!("{} ", change.kind.letter())),
+                self.span("text", change.label()),
+            ],
             self.counts(change.lines.unwrap_or_default()),
         )
     }
 
     pub fn counts(&self, (added, removed): (u64, u64)) -> Vec<Span<'static>> {
-        let sides =
-            [("toolDiffAdded", '+', added), ("toolDiffRemoved", '−', removed)].into_iter().filter(|side| side.2 > 0);
+        let sides = [
+            ("toolDiffAdded", '+', added),
+            ("toolDiffRemoved", '−', removed),
+        ]
+        .into_iter()
+        .filter(|side| side.2 > 0);
         sides
             .enumerate()
-            .map(|(at, (colour, sign, count))| self.span(colour, format!("{}{sign}{count}", " ".repeat(at))))
+            .map(|(at, (colour, sign, count))| {
+                self.span(colour, format!("{}{sign}{count}", " ".repeat(at)))
+            })
             .collect()
     }
 
     /// Says at the foot of a pane that its text goes on.
     pub fn with_more(&self, pane: Block<'static>, has_more: bool) -> Block<'static> {
-        let note = Line::from(self.span("warning", format!(" {} ", crate::t!("transcript.below")))).right_aligned();
-        if has_more { pane.title_bottom(note) } else { pane }
+        let note = Line::from(self.span("warning", format!(" {} ", crate::t!("transcript.below"))))
+            .right_aligned();
+        if has_more {
+            pane.title_bottom(note)
+        } else {
+            pane
+        }
     }
 
     pub fn pane(&self, title: &str, width: u16) -> Block<'static> {
-        let title =
-            super::wrap::cut(vec![Span::raw(crate::text::one_line(title))], usize::from(width).saturating_sub(4));
-        let title = Line::from([vec![Span::raw(" ")], title, vec![Span::raw(" ")]].concat()).style(self.fg("accent"));
+        let title = super::wrap::cut(
+            vec![Span::raw(crate::text::one_line(title))],
+            usize::from(width).saturating_sub(4),
+        );
+        let title = Line::from([vec![Span::raw(" ")], title, vec![Span::raw(" ")]].concat())
+            .style(self.fg("accent"));
         Block::bordered()
             .border_type(BorderType::Rounded)
             .border_style(self.fg("borderMuted"))

@@ -41,7 +41,8 @@ pub fn render(markdown: &str, columns: usize, look: &Look, highlights: bool) -> 
         table: Vec::new(),
         wants_gap: false,
     };
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let options =
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     Parser::new_ext(&text::clean(markdown), options).for_each(|event| renderer.read(event));
     renderer.end_line();
     renderer.rows
@@ -65,19 +66,24 @@ impl Renderer<'_> {
                 self.write(&"─".repeat(self.columns.min(40)), self.look.fg("mdHr"));
                 self.end_block();
             }
-            Event::TaskListMarker(done) => self.write(if done { "[x] " } else { "[ ] " }, self.look.fg("muted")),
+            Event::TaskListMarker(done) => {
+                self.write(if done { "[x] " } else { "[ ] " }, self.look.fg("muted"))
+            }
             _ => {}
         }
     }
 
     fn write(&mut self, text: &str, style: Style) {
         // An entity such as `&#27;` turns into a control code only now.
-        self.line
-            .push(Span::styled(text::one_line(text), self.styles.last().copied().unwrap_or_default().patch(style)));
+        self.line.push(Span::styled(
+            text::one_line(text),
+            self.styles.last().copied().unwrap_or_default().patch(style),
+        ));
     }
 
     fn push_style(&mut self, style: Style) {
-        self.styles.push(self.styles.last().copied().unwrap_or_default().patch(style));
+        self.styles
+            .push(self.styles.last().copied().unwrap_or_default().patch(style));
     }
 
     fn open(&mut self, tag: Tag) {
@@ -102,16 +108,21 @@ impl Renderer<'_> {
             }
             Tag::Item => {
                 let marker = match self.lists.last_mut() {
-                    Some(Some(number)) => format!("{}. ", std::mem::replace(number, number.saturating_add(1))),
+                    Some(Some(number)) => {
+                        format!("{}. ", std::mem::replace(number, number.saturating_add(1)))
+                    }
                     _ => "• ".to_owned(),
                 };
                 let indent = Span::raw(" ".repeat(marker.chars().count()));
-                self.margins.push((Some(self.look.span("mdListBullet", marker)), indent));
+                self.margins
+                    .push((Some(self.look.span("mdListBullet", marker)), indent));
             }
             Tag::CodeBlock(kind) => {
                 self.end_line();
                 let language = match &kind {
-                    CodeBlockKind::Fenced(info) => info.split([' ', ',']).next().unwrap_or_default(),
+                    CodeBlockKind::Fenced(info) => {
+                        info.split([' ', ',']).next().unwrap_or_default()
+                    }
                     CodeBlockKind::Indented => "",
                 };
                 self.code = Some((language.to_owned(), String::new()));
@@ -121,16 +132,33 @@ impl Renderer<'_> {
     }
 
     fn close(&mut self, tag: TagEnd) {
-        use TagEnd::{BlockQuote, Emphasis, Heading, Image, Link, Strikethrough, Strong, TableHead};
-        if matches!(tag, Heading(_) | Emphasis | Strong | Strikethrough | Link | Image | BlockQuote(_) | TableHead) {
+        use TagEnd::{
+            BlockQuote, Emphasis, Heading, Image, Link, Strikethrough, Strong, TableHead,
+        };
+        if matches!(
+            tag,
+            Heading(_)
+                | Emphasis
+                | Strong
+                | Strikethrough
+                | Link
+                | Image
+                | BlockQuote(_)
+                | TableHead
+        ) {
             self.styles.pop();
         }
         match tag {
             TagEnd::Paragraph | TagEnd::HtmlBlock | Heading(_) => self.end_block(),
             Link | Image => {
-                let address =
-                    self.links.pop().filter(|address| self.line.last().is_none_or(|label| label.content != **address));
-                address.into_iter().for_each(|address| self.write(&format!(" ({address})"), self.look.fg("mdLinkUrl")));
+                let address = self.links.pop().filter(|address| {
+                    self.line
+                        .last()
+                        .is_none_or(|label| label.content != **address)
+                });
+                address.into_iter().for_each(|address| {
+                    self.write(&format!(" ({address})"), self.look.fg("mdLinkUrl"))
+                });
             }
             BlockQuote(_) | TagEnd::Item => {
                 self.end_line();
@@ -142,7 +170,10 @@ impl Renderer<'_> {
             }
             TagEnd::CodeBlock => self.end_code(),
             TagEnd::TableCell => {
-                self.table.last_mut().into_iter().for_each(|row| row.push(std::mem::take(&mut self.line)));
+                self.table
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|row| row.push(std::mem::take(&mut self.line)));
             }
             TagEnd::TableRow | TableHead => self.table.push(Vec::new()),
             TagEnd::Table => self.end_table(),
@@ -165,21 +196,40 @@ impl Renderer<'_> {
         // Deep nesting must leave room for the text.
         let shown = self.margins.len().saturating_sub((self.columns / 8).max(1));
         let margins = &mut self.margins[shown..];
-        let first: Spans =
-            margins.iter_mut().map(|(first, rest)| first.take().unwrap_or_else(|| rest.clone())).collect();
+        let first: Spans = margins
+            .iter_mut()
+            .map(|(first, rest)| first.take().unwrap_or_else(|| rest.clone()))
+            .collect();
         let rest: Spans = margins.iter().map(|(_, rest)| rest.clone()).collect();
-        self.rows.extend(wrap::wrap(std::mem::take(&mut self.line), self.columns, &first, &rest));
+        self.rows.extend(wrap::wrap(
+            std::mem::take(&mut self.line),
+            self.columns,
+            &first,
+            &rest,
+        ));
     }
 
     fn end_code(&mut self) {
         let (language, code) = self.code.take().unwrap_or_default();
         let wanted = self.highlights && !language.is_empty();
-        let colours =
-            wanted.then(|| self.look.highlighter.colours(&Source::new(&language, code.as_str().into()))).flatten();
-        self.margins.push((None, self.look.span("mdCodeBlockBorder", "▏ ")));
+        let colours = wanted
+            .then(|| {
+                self.look
+                    .highlighter
+                    .colours(&Source::new(&language, code.as_str().into()))
+            })
+            .flatten();
+        self.margins
+            .push((None, self.look.span("mdCodeBlockBorder", "▏ ")));
         for (number, line) in code.lines().enumerate() {
-            let parts = crate::syntax::paint(line, colours.as_ref().and_then(|colours| colours.get(number)));
-            self.line = parts.into_iter().map(|(class, part)| self.look.span(class, part)).collect();
+            let parts = crate::syntax::paint(
+                line,
+                colours.as_ref().and_then(|colours| colours.get(number)),
+            );
+            self.line = parts
+                .into_iter()
+                .map(|(class, part)| self.look.span(class, part))
+                .collect();
             self.end_line();
         }
         self.margins.pop();
@@ -190,15 +240,21 @@ impl Renderer<'_> {
     fn end_table(&mut self) {
         let rows = std::mem::take(&mut self.table);
         let widest = |column| {
-            rows.iter().filter_map(|row| row.get(column)).map(|cell: &Spans| wrap::width(cell)).max().unwrap_or(0)
+            rows.iter()
+                .filter_map(|row| row.get(column))
+                .map(|cell: &Spans| wrap::width(cell))
+                .max()
+                .unwrap_or(0)
         };
         let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
         let fits = widths.iter().map(|width| width + 3).sum::<usize>() <= self.columns + 3;
         for row in rows {
             for (column, (cell, width)) in row.into_iter().zip(&widths).enumerate() {
                 let padding = " ".repeat(if fits { width - wrap::width(&cell) } else { 0 });
-                self.line.extend((column > 0).then(|| self.look.span("mdHr", " │ ")));
-                self.line.extend(cell.into_iter().chain([Span::raw(padding)]));
+                self.line
+                    .extend((column > 0).then(|| self.look.span("mdHr", " │ ")));
+                self.line
+                    .extend(cell.into_iter().chain([Span::raw(padding)]));
             }
             self.end_line();
         }

@@ -68,10 +68,14 @@ pub async fn run(
     commands: UnboundedSender<Command>,
     mut events: UnboundedReceiver<Delivery>,
 ) -> Result<u8> {
-    let (mut stops, mut suspends, mut resizes) =
-        (Signals::stop_requests()?, Signals::suspend_requests()?, Signals::resizes()?);
+    let (mut stops, mut suspends, mut resizes) = (
+        Signals::stop_requests()?,
+        Signals::suspend_requests()?,
+        Signals::resizes()?,
+    );
     let broken = |error| {
-        Problem::new(format!("cannot use the terminal: {error}")).hint("any run can go on with `devdeck resume`")
+        Problem::new(format!("cannot use the terminal: {error}"))
+            .hint("any run can go on with `devdeck resume`")
     };
     let (highlighter, mut highlighted) = highlight::Highlighter::new();
     let mut app = App::new(look::Look::new(theme, highlighter), place, commands);
@@ -127,22 +131,35 @@ pub async fn run(
             signals::request_suspend();
         }
         if let Some((file, line)) = app.wants_file.take() {
-            let opened =
-                screen.lend(|| sys::desktop::open_at(&file, line)).inspect_err(|_| app.quit()).map_err(broken)?;
+            let opened = screen
+                .lend(|| sys::desktop::open_at(&file, line))
+                .inspect_err(|_| app.quit())
+                .map_err(broken)?;
             app.remark = opened.err().map(|problem| problem.in_one_line());
             app.review.outdate();
         }
-        if let Some(Aside { doing, is_free, until_back }) = app.wants_aside.take() {
+        if let Some(Aside {
+            doing,
+            is_free,
+            until_back,
+        }) = app.wants_aside.take()
+        {
             let wait = || {
                 let _ = writeln!(std::io::stdout(), "{doing}");
                 drop(is_free);
                 let _ = until_back.recv();
             };
-            screen.lend(wait).inspect_err(|_| app.quit()).map_err(broken)?;
+            screen
+                .lend(wait)
+                .inspect_err(|_| app.quit())
+                .map_err(broken)?;
             stops.forget_interrupts();
         }
         if let Some(text) = app.wants_editor.take() {
-            let edited = screen.lend(|| sys::desktop::edit(&text)).inspect_err(|_| app.quit()).map_err(broken)?;
+            let edited = screen
+                .lend(|| sys::desktop::edit(&text))
+                .inspect_err(|_| app.quit())
+                .map_err(broken)?;
             app.edited(edited);
         }
         stale = true;
@@ -153,6 +170,11 @@ pub async fn run(
 fn draw(screen: &mut Screen, app: &mut App) -> std::io::Result<()> {
     screen.use_mouse(app.settings.mouse)?;
     screen.signal(&std::mem::take(&mut app.signals))?;
-    let ascii = app.settings.ascii.unwrap_or_else(fallback::locale_lacks_unicode);
-    screen.draw(std::mem::take(&mut app.wants_repaint), ascii, |frame| frame::draw(frame, app))
+    let ascii = app
+        .settings
+        .ascii
+        .unwrap_or_else(fallback::locale_lacks_unicode);
+    screen.draw(std::mem::take(&mut app.wants_repaint), ascii, |frame| {
+        frame::draw(frame, app)
+    })
 }

@@ -19,27 +19,62 @@ pub struct PlanPanel {
 
 impl PlanPanel {
     pub fn of(progress: Progress, now: u64) -> Self {
-        Self { leaves_at: progress.is_done().then_some(now + STAYS_MS), progress }
+        Self {
+            leaves_at: progress.is_done().then_some(now + STAYS_MS),
+            progress,
+        }
     }
 
     /// A window around the current step, unless it is `unfolded`.
     pub fn lines(&self, columns: usize, unfolded: bool, look: &Look) -> Vec<Line<'static>> {
-        let Progress { contract, steps, checks, .. } = &self.progress;
-        let checks = checks.iter().map(|(command, mark)| (format!("$ {command}"), mark));
-        let all: Vec<(String, &Mark)> = steps.iter().map(|(step, mark)| (step.clone(), mark)).chain(checks).collect();
-        let done = all.iter().filter(|(_, mark)| matches!(mark, Mark::Done(_))).count();
-        let title =
-            contract.as_ref().map_or_else(|| t!("contract.own_plan"), |contract| text::one_line(&contract.objective));
+        let Progress {
+            contract,
+            steps,
+            checks,
+            ..
+        } = &self.progress;
+        let checks = checks
+            .iter()
+            .map(|(command, mark)| (format!("$ {command}"), mark));
+        let all: Vec<(String, &Mark)> = steps
+            .iter()
+            .map(|(step, mark)| (step.clone(), mark))
+            .chain(checks)
+            .collect();
+        let done = all
+            .iter()
+            .filter(|(_, mark)| matches!(mark, Mark::Done(_)))
+            .count();
+        let title = contract.as_ref().map_or_else(
+            || t!("contract.own_plan"),
+            |contract| text::one_line(&contract.objective),
+        );
         let head = vec![
-            self.leaves_at.map_or(Span::raw(""), |_| look.glyph(Status::Passed, None)),
+            self.leaves_at
+                .map_or(Span::raw(""), |_| look.glyph(Status::Passed, None)),
             Span::styled(title, look.fg("accent").bold()),
         ];
-        let head = wrap::spread(head, vec![look.span("muted", format!("{done}/{}", all.len()))], columns);
-        let failed = all.iter().position(|(_, mark)| matches!(mark, Mark::Failed(_)));
-        let current = failed.or(all.iter().position(|(_, mark)| **mark == Mark::Open)).unwrap_or(all.len());
+        let head = wrap::spread(
+            head,
+            vec![look.span("muted", format!("{done}/{}", all.len()))],
+            columns,
+        );
+        let failed = all
+            .iter()
+            .position(|(_, mark)| matches!(mark, Mark::Failed(_)));
+        let current = failed
+            .or(all.iter().position(|(_, mark)| **mark == Mark::Open))
+            .unwrap_or(all.len());
         let row = |(at, (name, mark)): (usize, &(String, &Mark))| {
             let (status, note) = match mark {
-                Mark::Open => (if at == current { Status::Running } else { Status::Pending }, String::new()),
+                Mark::Open => (
+                    if at == current {
+                        Status::Running
+                    } else {
+                        Status::Pending
+                    },
+                    String::new(),
+                ),
                 Mark::Claimed => (Status::Unverified, t!("contract.no_evidence")),
                 Mark::Done(evidence) => (Status::Passed, evidence.clone()),
                 Mark::Failed(why) => (Status::Failed, why.clone()),
@@ -57,7 +92,9 @@ impl PlanPanel {
         } else {
             ROWS
         };
-        let first = current.saturating_sub(shown / 2).min(all.len().saturating_sub(shown));
+        let first = current
+            .saturating_sub(shown / 2)
+            .min(all.len().saturating_sub(shown));
         (!all.is_empty())
             .then_some(head)
             .into_iter()

@@ -15,7 +15,9 @@ impl App {
             MouseEventKind::Down(MouseButton::Left) if self.finder.is_none() => {
                 // Taken, because they are true only of the frame that the user saw.
                 let targets = self.look.clicks.take();
-                let target = targets.into_iter().rfind(|(area, _)| area.contains((mouse.column, mouse.row).into()));
+                let target = targets
+                    .into_iter()
+                    .rfind(|(area, _)| area.contains((mouse.column, mouse.row).into()));
                 target.into_iter().for_each(|(_, click)| self.click(click));
             }
             _ => {}

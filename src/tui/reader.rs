@@ -30,7 +30,13 @@ pub fn start() -> mpsc::UnboundedReceiver<Input> {
     let read = move || -> Option<()> {
         loop {
             let (bytes, _reading, mut events) = (keyboard::wait_for_input()?, pause(), Vec::new());
-            while event::poll(Duration::from_millis(if events.len() < BURST { 1 } else { 30 })).ok()? {
+            while event::poll(Duration::from_millis(if events.len() < BURST {
+                1
+            } else {
+                30
+            }))
+            .ok()?
+            {
                 events.push(event::read().ok()?);
             }
             // tmux sends two quick presses of Esc together, and crossterm reads them as one.
@@ -38,13 +44,17 @@ pub fn start() -> mpsc::UnboundedReceiver<Input> {
                 events.extend_from_within(..);
             }
             // A terminal that does not mark a paste sends it as keys, and each Enter in it would send a message.
-            let text = spelled(&events).filter(|text| text.trim().contains('\r') || events.len() >= LONG_LINE);
+            let text = spelled(&events)
+                .filter(|text| text.trim().contains('\r') || events.len() >= LONG_LINE);
             match text {
                 Some(text) if events.len() >= BURST => events = vec![Event::Paste(text)],
                 Some(text) => sender.send(Input::Lines(text)).ok()?,
                 None => {}
             }
-            events.into_iter().try_for_each(|event| sender.send(Input::Event(event))).ok()?;
+            events
+                .into_iter()
+                .try_for_each(|event| sender.send(Input::Event(event)))
+                .ok()?;
         }
     };
     std::thread::spawn(read);
@@ -54,7 +64,9 @@ pub fn start() -> mpsc::UnboundedReceiver<Input> {
 fn spelled(events: &[Event]) -> Option<String> {
     let character = |event: &Event| match event.as_key_event()? {
         key if key.code == KeyCode::Enter => Some('\r'),
-        key if (key.code, key.modifiers) == (KeyCode::Char('j'), KeyModifiers::CONTROL) => Some('\n'),
+        key if (key.code, key.modifiers) == (KeyCode::Char('j'), KeyModifiers::CONTROL) => {
+            Some('\n')
+        }
         key if key.code == KeyCode::Tab => Some('\t'),
         key => keymap::typed(key),
     };

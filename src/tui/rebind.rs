@@ -42,12 +42,21 @@ impl Keymap {
     pub fn with(entries: &[(Named, Vec<String>)]) -> (Self, Vec<Problem>) {
         let mut map = Self(keymap::usual());
         let mut apply = |(action, keys): &(Named, Vec<String>)| {
-            map.rebind(&action.name, keys).err().map(|problem| action.blame(problem))
+            map.rebind(&action.name, keys)
+                .err()
+                .map(|problem| action.blame(problem))
         };
         let mut problems: Vec<Problem> = entries.iter().filter_map(&mut apply).collect();
-        let is_bound =
-            |action: &Action| map.0.iter().flat_map(|binding| &binding.keys).any(|(_, bound)| bound == action);
-        if let Some(((name, _), (first, _))) = ACTIONS.iter().find(|(_, action)| !is_bound(action)).zip(entries.first())
+        let is_bound = |action: &Action| {
+            map.0
+                .iter()
+                .flat_map(|binding| &binding.keys)
+                .any(|(_, bound)| bound == action)
+        };
+        if let Some(((name, _), (first, _))) = ACTIONS
+            .iter()
+            .find(|(_, action)| !is_bound(action))
+            .zip(entries.first())
         {
             let problem = Problem::new(format!("this leaves the action `{name}` with no key"))
                 .hint("give it one too, or use another key");
@@ -58,22 +67,46 @@ impl Keymap {
     }
 
     fn rebind(&mut self, name: &str, keys: &[String]) -> Result<()> {
-        let unknown =
-            || Problem::new(format!("there is no action named `{name}`")).among(name, ACTIONS.map(|(name, _)| name));
-        let (_, action) =
-            ACTIONS.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).ok_or_else(unknown)?;
-        let keys = keys.iter().map(|key| parse(key)).collect::<Result<Vec<_>>>()?;
-        let has_action = |binding: &keymap::Binding| binding.keys.iter().any(|(_, bound)| *bound == action);
-        let contexts: Vec<Context> =
-            self.0.iter().filter(|binding| has_action(binding)).map(|binding| binding.context).collect();
-        let is_wide = |context: &Context| matches!(context, Context::Everywhere | Context::Composer);
+        let unknown = || {
+            Problem::new(format!("there is no action named `{name}`"))
+                .among(name, ACTIONS.map(|(name, _)| name))
+        };
+        let (_, action) = ACTIONS
+            .into_iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(name))
+            .ok_or_else(unknown)?;
+        let keys = keys
+            .iter()
+            .map(|key| parse(key))
+            .collect::<Result<Vec<_>>>()?;
+        let has_action =
+            |binding: &keymap::Binding| binding.keys.iter().any(|(_, bound)| *bound == action);
+        let contexts: Vec<Context> = self
+            .0
+            .iter()
+            .filter(|binding| has_action(binding))
+            .map(|binding| binding.context)
+            .collect();
+        let is_wide =
+            |context: &Context| matches!(context, Context::Everywhere | Context::Composer);
         for binding in &mut self.0 {
             let (before, owns) = (binding.keys.clone(), has_action(binding));
             let competes = contexts.contains(&binding.context) || contexts.iter().any(is_wide);
-            binding.keys.retain(|(key, bound)| *bound != action && !(competes && keys.contains(key)));
-            binding.keys.extend(keys.iter().filter(|_| owns).map(|key| (key.clone(), action)));
+            binding
+                .keys
+                .retain(|(key, bound)| *bound != action && !(competes && keys.contains(key)));
+            binding.keys.extend(
+                keys.iter()
+                    .filter(|_| owns)
+                    .map(|key| (key.clone(), action)),
+            );
             if binding.keys != before {
-                binding.label = binding.keys.iter().map(|(key, _)| key.as_str()).collect::<Vec<_>>().join(" ");
+                binding.label = binding
+                    .keys
+                    .iter()
+                    .map(|(key, _)| key.as_str())
+                    .collect::<Vec<_>>()
+                    .join(" ");
             }
         }
         Ok(())
@@ -84,21 +117,38 @@ fn parse(written: &str) -> Result<String> {
     use KeyCode::*;
     let (lower, mut modifiers) = (written.trim().to_lowercase(), KeyModifiers::NONE);
     let mut rest = lower.as_str();
-    while let Some((modifier, after)) = MODIFIERS
-        .iter()
-        .find_map(|(modifier, name)| Some((modifier, rest.strip_prefix(&name.to_lowercase())?.strip_prefix('+')?)))
-    {
+    while let Some((modifier, after)) = MODIFIERS.iter().find_map(|(modifier, name)| {
+        Some((
+            modifier,
+            rest.strip_prefix(&name.to_lowercase())?.strip_prefix('+')?,
+        ))
+    }) {
         (modifiers, rest) = (modifiers | *modifier, after);
     }
-    let named = [Enter, Esc, Tab, Backspace, Delete, Insert, Up, Down, Left, Right, Home, End, PageUp, PageDown]
-        .into_iter()
-        .chain((1..=24).map(F));
-    let character = (if rest == "space" { Some(' ') } else { rest.parse().ok() }).map(Char);
-    let code = named.into_iter().find(|code| keymap::name((*code).into()).eq_ignore_ascii_case(rest)).or(character);
-    let key = code.map(|code| KeyEvent::new(code, modifiers)).filter(|key| keymap::typed(*key).is_none());
-    // Terminals send these as Tab and Enter.
-    key.map(keymap::name).filter(|name| name != "Ctrl+i" && name != "Ctrl+m").ok_or_else(|| {
-        Problem::new(format!("`{written}` is not a key that an action can have"))
-            .hint("write it as F2, Ctrl+k or Alt+Enter; a plain character is for typing")
+    let named = [
+        Enter, Esc, Tab, Backspace, Delete, Insert, Up, Down, Left, Right, Home, End, PageUp,
+        PageDown,
+    ]
+    .into_iter()
+    .chain((1..=24).map(F));
+    let character = (if rest == "space" {
+        Some(' ')
+    } else {
+        rest.parse().ok()
     })
+    .map(Char);
+    let code = named
+        .into_iter()
+        .find(|code| keymap::name((*code).into()).eq_ignore_ascii_case(rest))
+        .or(character);
+    let key = code
+        .map(|code| KeyEvent::new(code, modifiers))
+        .filter(|key| keymap::typed(*key).is_none());
+    // Terminals send these as Tab and Enter.
+    key.map(keymap::name)
+        .filter(|name| name != "Ctrl+i" && name != "Ctrl+m")
+        .ok_or_else(|| {
+            Problem::new(format!("`{written}` is not a key that an action can have"))
+                .hint("write it as F2, Ctrl+k or Alt+Enter; a plain character is for typing")
+        })
 }

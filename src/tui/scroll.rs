@@ -36,13 +36,19 @@ pub enum Move {
 
 impl Scroll {
     pub fn following() -> Self {
-        Self { following: true, follows: true, ..Self::default() }
+        Self {
+            following: true,
+            follows: true,
+            ..Self::default()
+        }
     }
 
     pub fn go(&mut self, movement: Move) {
         match movement {
             Move::Rows(rows) => self.pending += rows,
-            Move::Pages(pages) => self.pending += pages * self.page.saturating_sub(1).max(1).cast_signed(),
+            Move::Pages(pages) => {
+                self.pending += pages * self.page.saturating_sub(1).max(1).cast_signed()
+            }
             Move::Start => self.show(0, 0),
             Move::End => (self.following, self.pending) = (true, 0),
         }
@@ -60,14 +66,31 @@ impl Scroll {
 
     /// The first `count` items are gone.
     pub fn forget(&mut self, count: usize) {
-        self.top = self.top.0.checked_sub(count).map_or((0, 0), |item| (item, self.top.1));
+        self.top = self
+            .top
+            .0
+            .checked_sub(count)
+            .map_or((0, 0), |item| (item, self.top.1));
     }
 
-    pub fn view(&mut self, count: usize, height: usize, mut lines: impl FnMut(usize) -> Lines) -> Vec<Line<'static>> {
+    pub fn view(
+        &mut self,
+        count: usize,
+        height: usize,
+        mut lines: impl FnMut(usize) -> Lines,
+    ) -> Vec<Line<'static>> {
         self.page = height;
         let end = back((count, 0), height, &mut lines);
-        let last = if std::mem::take(&mut self.jumped) { (count, 0) } else { end };
-        let from = if self.following { end } else { self.top.min(last) };
+        let last = if std::mem::take(&mut self.jumped) {
+            (count, 0)
+        } else {
+            end
+        };
+        let from = if self.following {
+            end
+        } else {
+            self.top.min(last)
+        };
         let rows = std::mem::take(&mut self.pending);
         let mut top = back(from, rows.min(0).unsigned_abs(), &mut lines);
         top.1 += rows.max(0).unsigned_abs();
@@ -79,7 +102,9 @@ impl Scroll {
         if let Some(item) = self.wanted.take().filter(|item| *item < count) {
             // A little of what lies ahead shows too.
             let margin = 3.min(height / 4);
-            top = top.max(back((item + 1, 0), height - margin, &mut lines)).min(back((item, 0), margin, &mut lines));
+            top = top
+                .max(back((item + 1, 0), height - margin, &mut lines))
+                .min(back((item, 0), margin, &mut lines));
         }
         self.top = top.min(end);
         self.shown.clear();
@@ -88,7 +113,13 @@ impl Scroll {
         let mut shown = Vec::with_capacity(height);
         for item in self.top.0..count {
             let skipped = if item == self.top.0 { self.top.1 } else { 0 };
-            shown.extend(lines(item).iter().skip(skipped).take(height - shown.len()).cloned());
+            shown.extend(
+                lines(item)
+                    .iter()
+                    .skip(skipped)
+                    .take(height - shown.len())
+                    .cloned(),
+            );
             self.shown.resize(shown.len(), item);
             if shown.len() == height {
                 break;
@@ -107,7 +138,11 @@ impl Scroll {
     }
 }
 
-fn back((mut item, mut row): Spot, mut rows: usize, lines: &mut impl FnMut(usize) -> Lines) -> Spot {
+fn back(
+    (mut item, mut row): Spot,
+    mut rows: usize,
+    lines: &mut impl FnMut(usize) -> Lines,
+) -> Spot {
     while rows > row && item > 0 {
         rows -= row;
         item -= 1;
@@ -129,7 +164,10 @@ impl<K> Default for Cached<K> {
 impl<K: PartialEq> Cached<K> {
     pub fn get(&mut self, key: K, lay_out: impl FnOnce() -> Vec<Line<'static>>) -> Lines {
         self.0.take_if(|(known, _)| *known != key);
-        self.0.get_or_insert_with(|| (key, lay_out().into())).1.clone()
+        self.0
+            .get_or_insert_with(|| (key, lay_out().into()))
+            .1
+            .clone()
     }
 }
 
@@ -141,7 +179,14 @@ mod tests {
     fn an_item_on_the_last_page_stays_in_view_when_it_is_shown_with_context() {
         let mut scroll = Scroll::default();
         scroll.show(99, 4);
-        assert_eq!(scroll.view(100, 10, |item| [item.to_string().into()].into()).last().unwrap().to_string(), "99");
+        assert_eq!(
+            scroll
+                .view(100, 10, |item| [item.to_string().into()].into())
+                .last()
+                .unwrap()
+                .to_string(),
+            "99"
+        );
     }
 
     #[test]
@@ -152,7 +197,10 @@ mod tests {
             touched.insert(item);
             [format!("{item}a").into(), format!("{item}b").into()].into()
         });
-        assert_eq!(shown.iter().map(Line::to_string).collect::<Vec<_>>(), ["99994b", "99995a", "99995b", "99996a"]);
+        assert_eq!(
+            shown.iter().map(Line::to_string).collect::<Vec<_>>(),
+            ["99994b", "99995a", "99995b", "99996a"]
+        );
         assert_eq!(touched.len(), 6);
     }
 }

@@ -21,7 +21,13 @@ pub struct Search {
 
 impl Search {
     pub fn new(query: &str) -> Self {
-        Self { query: query.to_lowercase(), found: None, pending: -1, missed: false, in_fold: false }
+        Self {
+            query: query.to_lowercase(),
+            found: None,
+            pending: -1,
+            missed: false,
+            in_fold: false,
+        }
     }
 
     pub fn step(&mut self, step: isize) {
@@ -29,7 +35,13 @@ impl Search {
     }
 
     pub fn miss(&self) -> Option<String> {
-        self.missed.then(|| crate::t!(if self.found.is_some() { "search.last" } else { "search.none" }))
+        self.missed.then(|| {
+            crate::t!(if self.found.is_some() {
+                "search.last"
+            } else {
+                "search.none"
+            })
+        })
     }
 
     /// The cell and row to show, if the search has moved.
@@ -44,18 +56,29 @@ impl Search {
         for _ in 0..steps.abs() {
             let from = self.found.unwrap_or((dropped + cells.len(), 0));
             let spots = |(at, cell): (usize, &mut Cell)| {
-                self.rows(cell, columns, look).into_iter().map(move |row| (dropped + at, row))
+                self.rows(cell, columns, look)
+                    .into_iter()
+                    .map(move |row| (dropped + at, row))
             };
             let (here, numbered) = (from.0.saturating_sub(dropped), cells.iter_mut().enumerate());
             let next = match steps < 0 {
-                true => numbered.take(here + 1).flat_map(spots).rfind(|spot| *spot < from),
-                false => numbered.skip(here).flat_map(spots).find(|spot| *spot > from),
+                true => numbered
+                    .take(here + 1)
+                    .flat_map(spots)
+                    .rfind(|spot| *spot < from),
+                false => numbered
+                    .skip(here)
+                    .flat_map(spots)
+                    .find(|spot| *spot > from),
             };
             (self.missed, self.found) = (next.is_none(), next.or(self.found));
         }
         let (at, row) = self.found.filter(|_| steps != 0)?;
         let at = at.checked_sub(dropped)?;
-        self.in_fold = matches!(cells.get(at)?.kind, Kind::Prompt | Kind::Thinking | Kind::Tool(_));
+        self.in_fold = matches!(
+            cells.get(at)?.kind,
+            Kind::Prompt | Kind::Thinking | Kind::Tool(_)
+        );
         Some((at, row))
     }
 
@@ -65,8 +88,9 @@ impl Search {
         }
         let lines = cell.lines(columns, true, look);
         cell.forget_layout();
-        let rows: Vec<usize> =
-            (0..lines.len()).filter(|row| lines[*row].to_string().to_lowercase().contains(&self.query)).collect();
+        let rows: Vec<usize> = (0..lines.len())
+            .filter(|row| lines[*row].to_string().to_lowercase().contains(&self.query))
+            .collect();
         // The match is wrapped over two rows.
         if rows.is_empty() { vec![0] } else { rows }
     }
@@ -87,7 +111,14 @@ pub fn mark(query: &str, screen: &mut Buffer, area: Rect) {
         }
         for (start, found) in text.match_indices(query) {
             let (first, last) = (columns[start], columns[start + found.len() - 1]);
-            screen.set_style(Rect { x: first, width: last + 1 - first, ..row }, Style::new().reversed());
+            screen.set_style(
+                Rect {
+                    x: first,
+                    width: last + 1 - first,
+                    ..row
+                },
+                Style::new().reversed(),
+            );
         }
     }
 }

@@ -22,7 +22,12 @@ impl Recall {
 
     /// The composer holds an earlier message, unchanged.
     pub fn shows(&self, composer: &Editor) -> bool {
-        self.at > 0 && self.messages.iter().nth_back(self.at - 1).is_some_and(|message| *message == composer.text())
+        self.at > 0
+            && self
+                .messages
+                .iter()
+                .nth_back(self.at - 1)
+                .is_some_and(|message| *message == composer.text())
     }
 
     /// False if the composer holds text of its own, which the arrows then move in.
@@ -32,8 +37,15 @@ impl Recall {
         } else if !self.shows(composer) {
             return false;
         }
-        self.at = self.at.saturating_add_signed(-step).min(self.messages.len());
-        composer.replace(self.messages.get(self.messages.len() - self.at).map_or("", String::as_str));
+        self.at = self
+            .at
+            .saturating_add_signed(-step)
+            .min(self.messages.len());
+        composer.replace(
+            self.messages
+                .get(self.messages.len() - self.at)
+                .map_or("", String::as_str),
+        );
         true
     }
 }
@@ -41,7 +53,9 @@ impl Recall {
 impl App {
     pub fn submit(&mut self) {
         let typed = self.composer.text();
-        let (word, argument) = typed.split_once(char::is_whitespace).unwrap_or((&typed, ""));
+        let (word, argument) = typed
+            .split_once(char::is_whitespace)
+            .unwrap_or((&typed, ""));
         let message = typed.trim().to_owned();
         // A second slash makes it a path.
         match word.strip_prefix('/').filter(|name| !name.contains('/')) {
@@ -58,13 +72,17 @@ impl App {
                 if self.refuses_while_busy() {
                     return;
                 }
-                let (command, tells) = command.strip_prefix('!').map_or((command, true), |private| (private, false));
+                let (command, tells) = command
+                    .strip_prefix('!')
+                    .map_or((command, true), |private| (private, false));
                 self.tell_chat(Command::Shell(command.trim().to_owned(), tells));
             }
             None if let Some(child) = self.agents.working().filter(|_| self.tab == Tab::Agents) => {
                 self.send(Command::SteerChild(child.number, message))
             }
-            None if self.tab == Tab::Run && self.live_run().is_some() => self.send(Command::Steer(message)),
+            None if self.tab == Tab::Run && self.live_run().is_some() => {
+                self.send(Command::Steer(message))
+            }
             None if self.busy.contains(&Errand::Shell) && self.refuses_while_busy() => return,
             None if !self.busy.contains(&Errand::Chat) && intent::asks_for_review(&message) => {
                 self.layers.expect_next(self.now);
@@ -87,14 +105,17 @@ impl App {
     }
 
     fn refuses_while_busy(&mut self) -> bool {
-        self.remark =
-            (self.busy.contains(&Errand::Chat) || self.busy.contains(&Errand::Shell)).then(|| t!("chat.busy"));
+        self.remark = (self.busy.contains(&Errand::Chat) || self.busy.contains(&Errand::Shell))
+            .then(|| t!("chat.busy"));
         self.remark.is_some()
     }
 
     pub fn copy(&mut self) {
         let notes = (self.tab == Tab::Review).then(|| self.review.as_markdown());
-        match notes.or(self.transcript().map(|shown| shown.last_reply())).filter(|reply| !reply.trim().is_empty()) {
+        match notes
+            .or(self.transcript().map(|shown| shown.last_reply()))
+            .filter(|reply| !reply.trim().is_empty())
+        {
             Some(reply) => self.send(Command::Copy(reply)),
             None => self.remark = Some(t!("copy.nothing")),
         }
@@ -102,11 +123,27 @@ impl App {
 
     /// False, with a remark, if it cannot be done.
     pub fn command(&mut self, name: &str, argument: &str) -> bool {
-        let Some(slash) = self.slashes.iter().find(|slash| slash.name.eq_ignore_ascii_case(name)) else {
-            let names: Vec<&str> = self.slashes.iter().map(|slash| slash.name.as_str()).collect();
+        let Some(slash) = self
+            .slashes
+            .iter()
+            .find(|slash| slash.name.eq_ignore_ascii_case(name))
+        else {
+            let names: Vec<&str> = self
+                .slashes
+                .iter()
+                .map(|slash| slash.name.as_str())
+                .collect();
             let near = crate::problem::near_miss(name, &names);
-            let key = if near.is_some() { "composer.unknown_but" } else { "composer.unknown" };
-            self.remark = Some(t!(key, name = text::headline(name, 30), near = near.unwrap_or_default()));
+            let key = if near.is_some() {
+                "composer.unknown_but"
+            } else {
+                "composer.unknown"
+            };
+            self.remark = Some(t!(
+                key,
+                name = text::headline(name, 30),
+                near = near.unwrap_or_default()
+            ));
             return false;
         };
         let ask = |app: &mut Self, command| {
@@ -115,18 +152,33 @@ impl App {
             app.send(command);
         };
         match slash.does.clone() {
-            Does::Say(_) | Does::NewChat | Does::Manage(Manage::ResumeChat) if self.refuses_while_busy() => {
+            Does::Say(_) | Does::NewChat | Does::Manage(Manage::ResumeChat)
+                if self.refuses_while_busy() =>
+            {
                 return false;
             }
             Does::Show(page) => self.page = Some((page, Scroll::default())),
             Does::Copy => self.copy(),
             Does::Quit => self.quit(),
-            Does::Say(name) => self.tell_chat(Command::Chat(format!("/{name} {argument}").trim().to_owned())),
+            Does::Say(name) => self.tell_chat(Command::Chat(
+                format!("/{name} {argument}").trim().to_owned(),
+            )),
             Does::NewChat => ask(self, Command::NewChat),
             Does::Manage(what) => ask(self, Command::Manage(what, argument.to_owned())),
-            Does::Wizard(name) => ask(self, Command::StartWizard { name, task: argument.to_owned() }),
+            Does::Wizard(name) => ask(
+                self,
+                Command::StartWizard {
+                    name,
+                    task: argument.to_owned(),
+                },
+            ),
             Does::Rewind if argument == "--undo" => ask(self, Command::Rewind(Rewind::Undo)),
-            Does::Rewind => ask(self, Command::Rewind(Rewind::To((!argument.is_empty()).then(|| argument.to_owned())))),
+            Does::Rewind => ask(
+                self,
+                Command::Rewind(Rewind::To(
+                    (!argument.is_empty()).then(|| argument.to_owned()),
+                )),
+            ),
             Does::Review(subject) => self.tell_chat(Command::Review(subject, argument.to_owned())),
             Does::Phase(phase) => self.tell_chat(Command::Phase(phase, argument.to_owned())),
             Does::Send(command) => self.tell_chat(command),
@@ -138,7 +190,10 @@ impl App {
             }
             Does::Back => ask(self, Command::Rewind(Rewind::Back)),
             Does::Worktree => ask(self, Command::SettleWorktree),
-            Does::Continue => ask(self, Command::ContinueRun((!argument.is_empty()).then(|| argument.to_owned()))),
+            Does::Continue => ask(
+                self,
+                Command::ContinueRun((!argument.is_empty()).then(|| argument.to_owned())),
+            ),
         }
         true
     }

@@ -27,8 +27,14 @@ fn take() -> io::Result<()> {
     terminal::enable_raw_mode()?;
     TAKEN.store(true, Ordering::SeqCst);
     // A terminal that knows these flags can tell Shift+Enter from Enter. The others ignore them.
-    let flags = event::PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
-    execute!(io::stdout(), terminal::EnterAlternateScreen, event::EnableBracketedPaste, flags)
+    let flags =
+        event::PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
+    execute!(
+        io::stdout(),
+        terminal::EnterAlternateScreen,
+        event::EnableBracketedPaste,
+        flags
+    )
 }
 
 /// Each part is tried even if the one before it fails.
@@ -57,14 +63,20 @@ impl Screen {
             std::process::exit(101);
         }));
         let backend = CrosstermBackend::new(BufWriter::with_capacity(64 * 1024, io::stdout()));
-        let screen = Self { terminal: ManuallyDrop::new(Terminal::new(backend)?), has_mouse: false };
+        let screen = Self {
+            terminal: ManuallyDrop::new(Terminal::new(backend)?),
+            has_mouse: false,
+        };
         take().map(|()| screen)
     }
 
     /// Forgets what is on the screen, so that the next frame is drawn whole.
     fn wipe(&mut self) -> io::Result<()> {
         self.terminal.swap_buffers();
-        queue!(self.terminal.backend_mut(), terminal::Clear(terminal::ClearType::All))
+        queue!(
+            self.terminal.backend_mut(),
+            terminal::Clear(terminal::ClearType::All)
+        )
     }
 
     /// A control sequence of devdeck's own.
@@ -79,7 +91,12 @@ impl Screen {
         }
     }
 
-    pub fn draw(&mut self, repaint: bool, ascii: bool, render: impl FnOnce(&mut Frame)) -> io::Result<()> {
+    pub fn draw(
+        &mut self,
+        repaint: bool,
+        ascii: bool,
+        render: impl FnOnce(&mut Frame),
+    ) -> io::Result<()> {
         queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
         if repaint {
             self.wipe()?;
@@ -90,7 +107,11 @@ impl Screen {
                 fallback::to_ascii(frame.buffer_mut());
             }
             // Widgets clean their own text. This is the net under all of them.
-            for cell in frame.buffer_mut().content.iter_mut().filter(|cell| cell.symbol().chars().any(text::is_unsafe))
+            for cell in frame
+                .buffer_mut()
+                .content
+                .iter_mut()
+                .filter(|cell| cell.symbol().chars().any(text::is_unsafe))
             {
                 cell.set_char(char::REPLACEMENT_CHARACTER);
             }

@@ -27,30 +27,52 @@ const VERDICT: &str = r#"{"findings": [
     {"severity": "low", "title": "The module has no doc comment"}]}"#;
 
 fn places() -> Places {
-    Places { root: "/nonexistent".into(), user: None, home: None, data: None }
+    Places {
+        root: "/nonexistent".into(),
+        user: None,
+        home: None,
+        data: None,
+    }
 }
 
 fn app() -> App {
     let theme = Theme::load(&Assets::new(&places()), "claude-code").unwrap();
-    let place = Place { folder: "~/projects/app".into(), branch: Some("main".into()), is_demo: false };
-    let mut app = App::new(Look::new(&theme, Highlighter::new().0), place, tokio::sync::mpsc::unbounded_channel().0);
+    let place = Place {
+        folder: "~/projects/app".into(),
+        branch: Some("main".into()),
+        is_demo: false,
+    };
+    let mut app = App::new(
+        Look::new(&theme, Highlighter::new().0),
+        place,
+        tokio::sync::mpsc::unbounded_channel().0,
+    );
     app.now = 1000;
     let offer = |(name, description): (&str, &str)| Offer {
         name: format!("dev-{name}"),
         description: description.into(),
         wizard: Some(name.into()),
     };
-    let offers = [("feat", "Build a feature"), ("fix", "Fix a bug")].map(offer).into();
-    app.event(Event::Library(Box::new(Library { offers, ..Library::default() })));
+    let offers = [("feat", "Build a feature"), ("fix", "Fix a bug")]
+        .map(offer)
+        .into();
+    app.event(Event::Library(Box::new(Library {
+        offers,
+        ..Library::default()
+    })));
     app
 }
 
 fn press(app: &mut App, keys: impl IntoIterator<Item = KeyCode>) {
-    keys.into_iter().for_each(|key| app.input(event::Event::Key(key.into())));
+    keys.into_iter()
+        .for_each(|key| app.input(event::Event::Key(key.into())));
 }
 
 fn control(app: &mut App, key: char, then: &str) {
-    app.input(event::Event::Key(event::KeyEvent::new(KeyCode::Char(key), event::KeyModifiers::CONTROL)));
+    app.input(event::Event::Key(event::KeyEvent::new(
+        KeyCode::Char(key),
+        event::KeyModifiers::CONTROL,
+    )));
     press(app, then.chars().map(KeyCode::Char));
 }
 
@@ -59,7 +81,11 @@ fn draw(app: &mut App, columns: u16, rows: u16) -> String {
     app.settle();
     terminal.draw(|frame| frame::draw(frame, app)).unwrap();
     // The test backend cannot print a screen with no columns.
-    if columns == 0 { String::new() } else { terminal.backend().to_string() }
+    if columns == 0 {
+        String::new()
+    } else {
+        terminal.backend().to_string()
+    }
 }
 
 fn change() -> Change {
@@ -75,7 +101,11 @@ fn change() -> Change {
 
 fn review(app: &mut App) {
     let run = &app.run.as_ref().unwrap().run;
-    let notes = run.findings().into_iter().map(|finding| Note::of(finding, State::Open)).collect();
+    let notes = run
+        .findings()
+        .into_iter()
+        .map(|finding| Note::of(finding, State::Open))
+        .collect();
     let sheet = Sheet {
         scope: Scope::Run(run.id().into()),
         title: "feat · log in".into(),
@@ -84,13 +114,29 @@ fn review(app: &mut App) {
         ..Sheet::default()
     };
     app.settle();
-    app.event(Event::Sheet { sheet: sheet.into(), is_chosen: false });
+    app.event(Event::Sheet {
+        sheet: sheet.into(),
+        is_chosen: false,
+    });
     let body = DiffBody::Text(TextDiff::hiding(OLD, NEW, &Default::default()));
-    app.event(Event::Diff(change(), Ok(FileDiff { change: change(), body, is_generated: false }.into())));
+    app.event(Event::Diff(
+        change(),
+        Ok(FileDiff {
+            change: change(),
+            body,
+            is_generated: false,
+        }
+        .into()),
+    ));
 }
 
 fn work(app: &mut App, channel: Channel) {
-    let call = |id: &str, kind, status| ToolCall { id: id.into(), kind, status, ..ToolCall::default() };
+    let call = |id: &str, kind, status| ToolCall {
+        id: id.into(),
+        kind,
+        status,
+        ..ToolCall::default()
+    };
     let edit = ToolCall {
         paths: vec!["src/login.rs".into()],
         diff: Some("-a\n+b\n+c\n".into()),
@@ -102,9 +148,15 @@ fn work(app: &mut App, channel: Channel) {
         ..call("2", ToolKind::Execute, ToolStatus::Running)
     };
     let text = "The expiry check uses **local** time:\n\n```rust\ntoken.until < Local::now()\n```\n\n1. 改用 UTC\n2. Add a test";
-    let pieces =
-        [Piece::Thinking("Hmm".into()), Piece::Text(text.into()), Piece::Tool(edit.into()), Piece::Tool(test.into())];
-    pieces.into_iter().for_each(|piece| app.event(Event::Said { channel, piece }));
+    let pieces = [
+        Piece::Thinking("Hmm".into()),
+        Piece::Text(text.into()),
+        Piece::Tool(edit.into()),
+        Piece::Tool(test.into()),
+    ];
+    pieces
+        .into_iter()
+        .for_each(|piece| app.event(Event::Said { channel, piece }));
     let identity = Identity {
         provider: Some("local".into()),
         model: Some("qwen".into()),
@@ -130,10 +182,15 @@ fn work(app: &mut App, channel: Channel) {
         Meter::Identity(identity),
         Meter::Used(used),
         context,
-        Meter::Generated { tokens: 482, seconds: 10.0 },
+        Meter::Generated {
+            tokens: 482,
+            seconds: 10.0,
+        },
         Meter::FirstToken(640),
     ];
-    meters.into_iter().for_each(|meter| app.event(Event::Meter("worker".into(), meter)));
+    meters
+        .into_iter()
+        .for_each(|meter| app.event(Event::Meter("worker".into(), meter)));
 }
 
 fn feed(app: &mut App, run: &mut Run, seconds: u64, input: Input) {
@@ -144,7 +201,13 @@ fn feed(app: &mut App, run: &mut Run, seconds: u64, input: Input) {
 /// A `feat` in its worker's second round.
 fn running() -> (App, Run) {
     let (mut app, assets) = (app(), Assets::new(&places()));
-    let setup = Setup::load(&assets, &Settings::load(&places()).unwrap(), "feat", &mut Vec::new()).unwrap();
+    let setup = Setup::load(
+        &assets,
+        &Settings::load(&places()).unwrap(),
+        "feat",
+        &mut Vec::new(),
+    )
+    .unwrap();
     let (title, variables) = ("log in with email".to_owned(), Default::default());
     let start = Start {
         run: "3f2a9c1e".into(),
@@ -163,8 +226,16 @@ fn running() -> (App, Run) {
     };
     let (mut run, _) = engine::begin(start, None, app.now);
     app.event(Event::RunOpened(Box::new(run.clone())));
-    let after = Snapshot { tree: Tree("t".into()), left_out: Vec::new(), exact: None };
-    let worked = Some(Worked { after, changes: vec![change()], total: Some(vec![change()]) });
+    let after = Snapshot {
+        tree: Tree("t".into()),
+        left_out: Vec::new(),
+        exact: None,
+    };
+    let worked = Some(Worked {
+        after,
+        changes: vec![change()],
+        total: Some(vec![change()]),
+    });
     let (gate, label) = (Gate::parse("check:test").unwrap(), "cargo test".to_owned());
     let tested = GateResult {
         timed_out: false,
@@ -178,25 +249,54 @@ fn running() -> (App, Run) {
     let started = || (0, Input::TurnStarted { before: None });
     let inputs = [
         started(),
-        (0, Input::Used(Usage { cost: Some(0.04), ..Usage::default() })),
+        (
+            0,
+            Input::Used(Usage {
+                cost: Some(0.04),
+                ..Usage::default()
+            }),
+        ),
         (
             119,
             Input::TurnEnded {
-                result: TurnResult::Plan { text: "A plan".into(), file: "plan.md".into() },
+                result: TurnResult::Plan {
+                    text: "A plan".into(),
+                    file: "plan.md".into(),
+                },
                 worked: None,
             },
         ),
         (0, Input::Checked { tree: None }),
         started(),
-        (52, Input::TurnEnded { result: TurnResult::Done, worked }),
-        (0, Input::GateStarted { label, is_command: true }),
+        (
+            52,
+            Input::TurnEnded {
+                result: TurnResult::Done,
+                worked,
+            },
+        ),
+        (
+            0,
+            Input::GateStarted {
+                label,
+                is_command: true,
+            },
+        ),
         (4, Input::GateEnded(tested)),
         (0, Input::Checked { tree: None }),
         started(),
-        (20, Input::TurnEnded { result: TurnResult::Verdict(Verdict::parse(VERDICT)), worked: None }),
+        (
+            20,
+            Input::TurnEnded {
+                result: TurnResult::Verdict(Verdict::parse(VERDICT)),
+                worked: None,
+            },
+        ),
         started(),
     ];
-    inputs.into_iter().for_each(|(seconds, input)| feed(&mut app, &mut run, seconds, input));
+    inputs
+        .into_iter()
+        .for_each(|(seconds, input)| feed(&mut app, &mut run, seconds, input));
     work(&mut app, Channel::Activity(4));
     app.now += 8300;
     (app, run)
@@ -210,12 +310,20 @@ fn asking(mut app: App, form: Form) -> App {
 fn commit_plan(app: &mut App) {
     let folder = tempfile::tempdir().unwrap();
     crate::git::Repo::init(folder.path()).unwrap();
-    ["login.rs", "登录.md", ".env"].iter().for_each(|file| std::fs::write(folder.path().join(file), "line\n").unwrap());
+    ["login.rs", "登录.md", ".env"]
+        .iter()
+        .for_each(|file| std::fs::write(folder.path().join(file), "line\n").unwrap());
     let repo = crate::git::Repo::discover(folder.path()).unwrap();
-    let changes =
-        crate::commit::Changes::gather(&repo, &crate::commit::Scope::Everything, &Default::default()).unwrap();
-    let plan =
-        crate::commit::Plan::single(&changes, "fix(auth): compare expiry in UTC\n\n- use UTC\n\nLogins ended early.");
+    let changes = crate::commit::Changes::gather(
+        &repo,
+        &crate::commit::Scope::Everything,
+        &Default::default(),
+    )
+    .unwrap();
+    let plan = crate::commit::Plan::single(
+        &changes,
+        "fix(auth): compare expiry in UTC\n\n- use UTC\n\nLogins ended early.",
+    );
     app.event(Event::CommitPlan {
         changes: changes.into(),
         plan,
@@ -223,7 +331,16 @@ fn commit_plan(app: &mut App) {
         problem: Some("`git commit` failed: lint".into()),
     });
     app.settle();
-    press(app, [KeyCode::Down, KeyCode::Down, KeyCode::Right, KeyCode::Up, KeyCode::Up]);
+    press(
+        app,
+        [
+            KeyCode::Down,
+            KeyCode::Down,
+            KeyCode::Right,
+            KeyCode::Up,
+            KeyCode::Up,
+        ],
+    );
 }
 
 fn screens() -> Vec<(&'static str, App)> {
@@ -240,15 +357,31 @@ fn screens() -> Vec<(&'static str, App)> {
         question: "What happens to a token when the password changes?".into(),
         options: options.map(String::from).into(),
     };
-    let answered = vec![crate::form::Answer { choice: Some(0), text: String::new() }; 2];
+    let answered = vec![
+        crate::form::Answer {
+            choice: Some(0),
+            text: String::new()
+        };
+        2
+    ];
     let mut permission = Form::question(
         "Permission".into(),
         "worker wants to run this command.".into(),
         "```sh\nrm -r build\n```".into(),
     );
-    permission.fields[0].options = ["Allow once", "Refuse"].map(|label| Choice::new(label.into())).into();
+    permission.fields[0].options = ["Allow once", "Refuse"]
+        .map(|label| Choice::new(label.into()))
+        .into();
     let (mut ended, mut run) = running();
-    feed(&mut ended, &mut run, 1, Input::TurnEnded { result: TurnResult::Failed("exit 3".into()), worked: None });
+    feed(
+        &mut ended,
+        &mut run,
+        1,
+        Input::TurnEnded {
+            result: TurnResult::Failed("exit 3".into()),
+            worked: None,
+        },
+    );
     ended.event(Event::RunClosed);
     vec![
         ("empty_chat", app()),
@@ -258,13 +391,20 @@ fn screens() -> Vec<(&'static str, App)> {
             with(app(), |app| {
                 app.tab = Tab::Review;
                 app.event(Event::Sheet {
-                    sheet: Sheet { title: "Uncommitted work".into(), ..Sheet::default() }.into(),
+                    sheet: Sheet {
+                        title: "Uncommitted work".into(),
+                        ..Sheet::default()
+                    }
+                    .into(),
                     is_chosen: false,
                 });
             }),
         ),
         ("help", with(app(), |app| press(app, [KeyCode::F(1)]))),
-        ("completion", with(app(), |app| press(app, "/de".chars().map(KeyCode::Char)))),
+        (
+            "completion",
+            with(app(), |app| press(app, "/de".chars().map(KeyCode::Char))),
+        ),
         (
             "chat",
             with(app(), |app| {
@@ -275,7 +415,18 @@ fn screens() -> Vec<(&'static str, App)> {
                 work(app, Channel::Chat);
             }),
         ),
-        ("context", with(running().0, |app| press(app, "/context".chars().map(KeyCode::Char).chain([KeyCode::Enter])))),
+        (
+            "context",
+            with(running().0, |app| {
+                press(
+                    app,
+                    "/context"
+                        .chars()
+                        .map(KeyCode::Char)
+                        .chain([KeyCode::Enter]),
+                )
+            }),
+        ),
         ("palette", with(app(), |app| control(app, 'p', "the"))),
         (
             "search",
@@ -287,7 +438,11 @@ fn screens() -> Vec<(&'static str, App)> {
         (
             "mention",
             with(app(), |app| {
-                app.event(Event::Paths(["README.md", "src/login.rs", "src/"].map(String::from).into()));
+                app.event(Event::Paths(
+                    ["README.md", "src/login.rs", "src/"]
+                        .map(String::from)
+                        .into(),
+                ));
                 press(app, "看一下@slg".chars().map(KeyCode::Char));
             }),
         ),
@@ -302,7 +457,12 @@ fn screens() -> Vec<(&'static str, App)> {
                     title: "登录过早失效".into(),
                 };
                 app.event(Event::Runs(
-                    [("3f2a9c1e", Status::Passed), ("77b0d2aa", Status::Unverified)].map(row).into(),
+                    [
+                        ("3f2a9c1e", Status::Passed),
+                        ("77b0d2aa", Status::Unverified),
+                    ]
+                    .map(row)
+                    .into(),
                 ));
                 app.tab = Tab::History;
             }),
@@ -310,10 +470,17 @@ fn screens() -> Vec<(&'static str, App)> {
         (
             "agents",
             with(app(), |app| {
-                let states =
-                    [("tokens", ChildState::Running), ("sessions", ChildState::TimedOut), ("docs", ChildState::Queued)];
+                let states = [
+                    ("tokens", ChildState::Running),
+                    ("sessions", ChildState::TimedOut),
+                    ("docs", ChildState::Queued),
+                ];
                 for ((id, state), number) in states.into_iter().zip(1..) {
-                    let (id, task, model) = (id.to_owned(), format!("Check the {id}"), "local/qwen".to_owned());
+                    let (id, task, model) = (
+                        id.to_owned(),
+                        format!("Check the {id}"),
+                        "local/qwen".to_owned(),
+                    );
                     let began_at = (state != ChildState::Queued).then_some(app.now);
                     let (ended_at, milestones) = (
                         began_at.filter(|_| number == 2).map(|at| at + 600_000),
@@ -338,7 +505,10 @@ fn screens() -> Vec<(&'static str, App)> {
         ("commit_plan", with(app(), commit_plan)),
         ("demo", with(app(), |app| app.hud.place.is_demo = true)),
         ("form", asking(app(), wizard.form(&Values::new()))),
-        ("grill", asking(app(), grill::form(&vec![question; 18], &answered))),
+        (
+            "grill",
+            asking(app(), grill::form(&vec![question; 18], &answered)),
+        ),
         ("run", running().0),
         ("permission", asking(running().0, permission.interrupting())),
         ("summary", ended),
@@ -363,18 +533,26 @@ fn screens() -> Vec<(&'static str, App)> {
 #[test]
 fn every_screen_looks_as_recorded() {
     for (name, mut app) in screens() {
-        insta::assert_snapshot!(name, format!("{}\n{}", draw(&mut app, 80, 24), draw(&mut app, 120, 20)));
+        insta::assert_snapshot!(
+            name,
+            format!("{}\n{}", draw(&mut app, 80, 24), draw(&mut app, 120, 20))
+        );
     }
 }
 
 #[test]
 fn every_screen_draws_at_every_small_size_with_the_hud_in_its_last_two_lines() {
     for (name, mut app) in screens() {
-        for (columns, rows) in (0..=40).flat_map(|columns| (0..=15).map(move |rows| (columns, rows))) {
+        for (columns, rows) in
+            (0..=40).flat_map(|columns| (0..=15).map(move |rows| (columns, rows)))
+        {
             let screen = draw(&mut app, columns, rows);
             if columns >= 20 && rows >= 2 {
                 let hud: Vec<&str> = screen.lines().skip(usize::from(rows) - 2).collect();
-                assert!(hud[0].contains("~/projects/app") && hud[1].contains("GUARDED"), "{name}:\n{screen}");
+                assert!(
+                    hud[0].contains("~/projects/app") && hud[1].contains("GUARDED"),
+                    "{name}:\n{screen}"
+                );
             }
         }
     }
@@ -395,7 +573,10 @@ fn in_every_text_field_the_real_cursor_is_on_a_free_cell_after_what_was_typed() 
         ("review", "/"),
     ];
     for (name, opener) in fields {
-        let (_, mut app) = screens().into_iter().find(|(screen, _)| *screen == name).unwrap();
+        let (_, mut app) = screens()
+            .into_iter()
+            .find(|(screen, _)| *screen == name)
+            .unwrap();
         draw(&mut app, 80, 24);
         press(&mut app, opener.chars().map(KeyCode::Char));
         let mut terminal = Terminal::new(TestBackend::new(80, 24)).unwrap();
@@ -403,17 +584,29 @@ fn in_every_text_field_the_real_cursor_is_on_a_free_cell_after_what_was_typed() 
         for typed in ('一'..).take(90) {
             press(&mut app, [KeyCode::Char(typed)]);
             app.settle();
-            let cells = terminal.draw(|frame| frame::draw(frame, &mut app)).unwrap().buffer.clone();
+            let cells = terminal
+                .draw(|frame| frame::draw(frame, &mut app))
+                .unwrap()
+                .buffer
+                .clone();
             let at = terminal.get_cursor_position().unwrap();
-            let around = [at.x.saturating_sub(2), at.x].map(|column| cells[(column, at.y)].symbol());
-            assert_eq!(around, [typed.to_string().as_str(), " "], "{name} {opener}:\n{}", terminal.backend());
+            let around =
+                [at.x.saturating_sub(2), at.x].map(|column| cells[(column, at.y)].symbol());
+            assert_eq!(
+                around,
+                [typed.to_string().as_str(), " "],
+                "{name} {opener}:\n{}",
+                terminal.backend()
+            );
         }
     }
 }
 
 #[test]
 fn no_sequence_of_keys_panics() {
-    use KeyCode::{BackTab, Backspace, Char, Down, End, Enter, Esc, F, Left, PageDown, PageUp, Right, Up};
+    use KeyCode::{
+        BackTab, Backspace, Char, Down, End, Enter, Esc, F, Left, PageDown, PageUp, Right, Up,
+    };
     let keys = [
         Up,
         Down,
@@ -439,11 +632,26 @@ fn no_sequence_of_keys_panics() {
         for _ in 0..200 {
             press(&mut app, [keys[rng.usize(..keys.len())]]);
             if rng.u8(..6) == 0 {
-                control(&mut app, rng.choice(['p', 'f', 'y', 's', 'r']).unwrap(), rng.choice(["", "@", "e"]).unwrap());
+                control(
+                    &mut app,
+                    rng.choice(['p', 'f', 'y', 's', 'r']).unwrap(),
+                    rng.choice(["", "@", "e"]).unwrap(),
+                );
             }
-            let kind = rng.choice([MouseEventKind::ScrollUp, MouseEventKind::Down(MouseButton::Left)]).unwrap();
-            let (column, row, modifiers) = (rng.u16(..60), rng.u16(..30), event::KeyModifiers::NONE);
-            app.input(event::Event::Mouse(event::MouseEvent { kind, column, row, modifiers }));
+            let kind = rng
+                .choice([
+                    MouseEventKind::ScrollUp,
+                    MouseEventKind::Down(MouseButton::Left),
+                ])
+                .unwrap();
+            let (column, row, modifiers) =
+                (rng.u16(..60), rng.u16(..30), event::KeyModifiers::NONE);
+            app.input(event::Event::Mouse(event::MouseEvent {
+                kind,
+                column,
+                row,
+                modifiers,
+            }));
             app.now += rng.u64(..600);
             assert_eq!(draw(&mut app, rng.u16(1..110), 12).lines().count(), 12);
         }
@@ -469,10 +677,19 @@ fn a_complete_cache_miss_shows_and_an_unreported_turn_marks_the_totals() {
     work(&mut app, Channel::Chat);
     app.event(Event::Meter(
         "worker".into(),
-        Meter::Used(Usage { input: Some(1000), cache_read: Some(0), ..Usage::default() }),
+        Meter::Used(Usage {
+            input: Some(1000),
+            cache_read: Some(0),
+            ..Usage::default()
+        }),
     ));
-    app.event(Event::Meter("worker".into(), Meter::Used(Usage::UNREPORTED)));
-    assert!(draw(&mut app, 120, 4).contains("↑68k ↓22k R50k W2.0k CH0.0% $0.085 (partial) 3.2%/1.0M"));
+    app.event(Event::Meter(
+        "worker".into(),
+        Meter::Used(Usage::UNREPORTED),
+    ));
+    assert!(
+        draw(&mut app, 120, 4).contains("↑68k ↓22k R50k W2.0k CH0.0% $0.085 (partial) 3.2%/1.0M")
+    );
 }
 
 /// It runs itself again in a pseudo-terminal, where it takes the screen and panics on another thread.
@@ -482,7 +699,9 @@ fn a_panic_gives_the_terminal_back_before_it_is_reported() {
         let _screen = super::terminal::Screen::enter().unwrap();
         std::thread::spawn(|| panic!("on purpose")).join().unwrap();
     }
-    let pair = portable_pty::native_pty_system().openpty(Default::default()).unwrap();
+    let pair = portable_pty::native_pty_system()
+        .openpty(Default::default())
+        .unwrap();
     let mut command = portable_pty::CommandBuilder::new(std::env::current_exe().unwrap());
     command.args(["a_panic_gives_the_terminal_back", "--nocapture"]);
     command.env_clear();
@@ -501,17 +720,33 @@ fn no_damaged_markdown_panics_or_overflows() {
     let look = app().look;
     let sample = "# A\n\n> - **b** `c` [d](e)\n>   1. f\n\n| g | h |\n|---|--:|\n| 中文 | i |\n\n```rust\nfn j() {}\n```\n\n- [x] k\n\n---\n";
     crate::mutations::fuzz(&[sample], 500, |_, text| {
-        let fits = |line: &ratatui::text::Line| ratatui::text::Span::raw(line.to_string().trim_end()).width() <= 30;
-        assert!(super::markdown::render(text, 30, &look, false).iter().all(fits));
+        let fits = |line: &ratatui::text::Line| {
+            ratatui::text::Span::raw(line.to_string().trim_end()).width() <= 30
+        };
+        assert!(
+            super::markdown::render(text, 30, &look, false)
+                .iter()
+                .all(fits)
+        );
     });
 }
 
 #[test]
 fn each_action_has_a_key_that_terminals_pass_on() {
-    let keys: Vec<_> = super::keymap::usual().into_iter().flat_map(|binding| binding.keys).collect();
+    let keys: Vec<_> = super::keymap::usual()
+        .into_iter()
+        .flat_map(|binding| binding.keys)
+        .collect();
     let is_plain = |key: &str| !key.starts_with("Ctrl+Shift") && key != "Shift+Enter";
     // In a dialog, the key for the next screen skips.
-    for (_, action) in keys.iter().filter(|(_, action)| *action != super::keymap::Action::Skip) {
-        assert!(keys.iter().any(|(key, other)| other == action && is_plain(key)), "{action:?}");
+    for (_, action) in keys
+        .iter()
+        .filter(|(_, action)| *action != super::keymap::Action::Skip)
+    {
+        assert!(
+            keys.iter()
+                .any(|(key, other)| other == action && is_plain(key)),
+            "{action:?}"
+        );
     }
 }

@@ -65,9 +65,18 @@ impl Transcript {
     /// The last run of prose, as the agent wrote it.
     pub fn last_reply(&self) -> String {
         let is_prose = |cell: &&Cell| cell.kind == Kind::Markdown;
-        let cells: Vec<&Cell> =
-            self.cells.iter().rev().skip_while(|cell| !is_prose(cell)).take_while(is_prose).collect();
-        cells.iter().rev().map(|cell| &cell.text[cell.repeats..]).collect()
+        let cells: Vec<&Cell> = self
+            .cells
+            .iter()
+            .rev()
+            .skip_while(|cell| !is_prose(cell))
+            .take_while(is_prose)
+            .collect();
+        cells
+            .iter()
+            .rev()
+            .map(|cell| &cell.text[cell.repeats..])
+            .collect()
     }
 
     pub fn push(&mut self, piece: Piece) {
@@ -136,10 +145,17 @@ impl Transcript {
     }
 
     fn call(&mut self, call: Box<ToolCall>) {
-        let Some(cell) = self.calls.get(&call.id).and_then(|at| self.cells.get_mut(at.checked_sub(self.dropped)?))
+        let Some(cell) = self
+            .calls
+            .get(&call.id)
+            .and_then(|at| self.cells.get_mut(at.checked_sub(self.dropped)?))
         else {
-            self.calls.insert(call.id.clone(), self.dropped + self.cells.len());
-            let after_call = self.cells.back().is_some_and(|cell| matches!(cell.kind, Kind::Tool(_)));
+            self.calls
+                .insert(call.id.clone(), self.dropped + self.cells.len());
+            let after_call = self
+                .cells
+                .back()
+                .is_some_and(|cell| matches!(cell.kind, Kind::Tool(_)));
             return self.open(Kind::Tool(call), after_call);
         };
         self.size -= cell.size();
@@ -165,25 +181,40 @@ impl Transcript {
 
     /// Starts a new cell if `part` does not belong in the last one.
     fn make_room(&mut self, kind: &Kind, part: &str) {
-        let Some(cell) = self.cells.back().filter(|cell| cell.live && cell.kind == *kind) else {
+        let Some(cell) = self
+            .cells
+            .back()
+            .filter(|cell| cell.live && cell.kind == *kind)
+        else {
             return self.open(kind.clone(), false);
         };
         let at_line_start = cell.text.ends_with('\n');
-        let limit = if self.is_review && *kind == Kind::Markdown { REVIEW_CELL_LIMIT } else { CELL_LIMIT };
+        let limit = if self.is_review && *kind == Kind::Markdown {
+            REVIEW_CELL_LIMIT
+        } else {
+            CELL_LIMIT
+        };
         if at_line_start && self.after_block && !part.starts_with(char::is_whitespace) {
             self.open(kind.clone(), false);
         } else if cell.text.len() >= if at_line_start { limit } else { 2 * limit } {
             let fence = self.fence.take();
             self.open(kind.clone(), true);
             self.append(fence.as_deref().unwrap_or_default());
-            self.cells.back_mut().into_iter().for_each(|cell| cell.repeats = cell.text.len());
+            self.cells
+                .back_mut()
+                .into_iter()
+                .for_each(|cell| cell.repeats = cell.text.len());
             self.fence = fence;
         }
     }
 
     fn read_markdown_line(&mut self) {
         let text = self.cells.back().map_or("", |cell| cell.text.as_str());
-        let line = text.split_inclusive('\n').next_back().unwrap_or_default().trim_start_matches(' ');
+        let line = text
+            .split_inclusive('\n')
+            .next_back()
+            .unwrap_or_default()
+            .trim_start_matches(' ');
         fn marker(line: &str) -> &str {
             line.strip_suffix(line.trim_start_matches(['`', '~']))
                 .filter(|marker| marker.len() >= 3)
@@ -191,7 +222,8 @@ impl Transcript {
         }
         match &self.fence {
             Some(opening) => {
-                self.after_block = line.trim_end() == marker(line) && marker(line).starts_with(marker(opening));
+                self.after_block =
+                    line.trim_end() == marker(line) && marker(line).starts_with(marker(opening));
                 self.fence.take_if(|_| self.after_block);
             }
             None => {
@@ -205,26 +237,44 @@ impl Transcript {
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, unfolded: bool, look: &Look) {
         let (columns, dropped) = (usize::from(area.width), self.dropped);
         let (mut laid_out, unfolded) = (Vec::new(), unfolded || self.search.is_some());
-        if let Some((at, row)) =
-            self.search.as_mut().and_then(|search| search.advance(&mut self.cells, dropped, columns, look))
+        if let Some((at, row)) = self
+            .search
+            .as_mut()
+            .and_then(|search| search.advance(&mut self.cells, dropped, columns, look))
         {
-            self.scroll.show(at, isize::try_from(area.height / 3).unwrap_or(0) - row.cast_signed());
+            self.scroll.show(
+                at,
+                isize::try_from(area.height / 3).unwrap_or(0) - row.cast_signed(),
+            );
         }
-        let rows = self.scroll.view(self.cells.len(), area.height.into(), |at| {
-            if at == 0 && dropped > 0 {
-                return super::wrap::paragraph(&t!("transcript.dropped"), look.fg("dim"), columns, "".into()).into();
-            }
-            laid_out.push(dropped + at);
-            self.cells[at].lines(columns, unfolded, look)
-        });
+        let rows = self
+            .scroll
+            .view(self.cells.len(), area.height.into(), |at| {
+                if at == 0 && dropped > 0 {
+                    return super::wrap::paragraph(
+                        &t!("transcript.dropped"),
+                        look.fg("dim"),
+                        columns,
+                        "".into(),
+                    )
+                    .into();
+                }
+                laid_out.push(dropped + at);
+                self.cells[at].lines(columns, unfolded, look)
+            });
         // Rows weigh far more than their text, so only those near the viewport are kept.
         laid_out.sort_unstable();
-        for at in std::mem::take(&mut self.laid_out).into_iter().filter(|at| laid_out.binary_search(at).is_err()) {
+        for at in std::mem::take(&mut self.laid_out)
+            .into_iter()
+            .filter(|at| laid_out.binary_search(at).is_err())
+        {
             self.cell(at).into_iter().for_each(Cell::forget_layout);
         }
         self.laid_out = laid_out;
         frame.render_widget(Text::from(rows), area);
-        self.search.iter().for_each(|search| search.mark(frame.buffer_mut(), area));
+        self.search
+            .iter()
+            .for_each(|search| search.mark(frame.buffer_mut(), area));
     }
 }
 
@@ -235,27 +285,52 @@ mod tests {
     fn streamed(text: &str, piece: usize) -> Transcript {
         let mut transcript = Transcript::default();
         let characters: Vec<char> = text.chars().collect();
-        characters.chunks(piece).for_each(|piece| transcript.push(Piece::Text(piece.iter().collect())));
+        characters
+            .chunks(piece)
+            .for_each(|piece| transcript.push(Piece::Text(piece.iter().collect())));
         transcript
     }
 
     #[test]
     fn a_message_is_cut_between_blocks_and_never_inside_code() {
-        let blocks = ["One\ntwo\n\n", "````md\n```\n\nx\n````\n", "1. item\n\n   more\n\n", "End"];
+        let blocks = [
+            "One\ntwo\n\n",
+            "````md\n```\n\nx\n````\n",
+            "1. item\n\n   more\n\n",
+            "End",
+        ];
         for piece in [1, 3, 1000] {
             let transcript = streamed(&blocks.concat(), piece);
-            assert_eq!(transcript.cells.iter().map(|cell| cell.text.as_str()).collect::<Vec<_>>(), blocks);
+            assert_eq!(
+                transcript
+                    .cells
+                    .iter()
+                    .map(|cell| cell.text.as_str())
+                    .collect::<Vec<_>>(),
+                blocks
+            );
         }
     }
 
     #[test]
     fn cells_stay_small_and_memory_levels_off() {
         let code = streamed(&format!("```rust\n{}", "let x = 1;\n".repeat(2000)), 20);
-        assert!(code.cells.len() > 4 && code.cells.iter().all(|cell| cell.text.starts_with("```rust\nlet")));
+        assert!(
+            code.cells.len() > 4
+                && code
+                    .cells
+                    .iter()
+                    .all(|cell| cell.text.starts_with("```rust\nlet"))
+        );
 
         let mut endless = Transcript::default();
         (0..20).for_each(|_| endless.push(Piece::Text("x".repeat(MIB))));
-        assert!(endless.cells.iter().all(|cell| cell.text.len() <= 3 * CELL_LIMIT));
+        assert!(
+            endless
+                .cells
+                .iter()
+                .all(|cell| cell.text.len() <= 3 * CELL_LIMIT)
+        );
         assert!(endless.cells.iter().map(Cell::size).sum::<usize>() <= MEMORY_LIMIT);
     }
 }

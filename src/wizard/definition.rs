@@ -17,8 +17,23 @@ pub type Values = BTreeMap<String, String>;
 
 const SCHEMA: Schema = &[
     ("", &["wizard", "fields"]),
-    ("wizard", &["title", "description", "command", "opens_with", "workflow", "grill", "prd", "template"]),
-    ("fields.*", &["name", "label", "placeholder", "command", "detect", "path"]),
+    (
+        "wizard",
+        &[
+            "title",
+            "description",
+            "command",
+            "opens_with",
+            "workflow",
+            "grill",
+            "prd",
+            "template",
+        ],
+    ),
+    (
+        "fields.*",
+        &["name", "label", "placeholder", "command", "detect", "path"],
+    ),
 ];
 
 #[derive(Deserialize)]
@@ -88,7 +103,10 @@ pub struct Wizard {
 }
 
 fn command_of(given: Option<String>, name: &str) -> String {
-    given.unwrap_or_else(|| format!("dev-{name}")).trim_start_matches('/').replace(char::is_whitespace, "-")
+    given
+        .unwrap_or_else(|| format!("dev-{name}"))
+        .trim_start_matches('/')
+        .replace(char::is_whitespace, "-")
 }
 
 impl Wizard {
@@ -98,25 +116,44 @@ impl Wizard {
     pub fn load(assets: &Assets, name: &str, warnings: &mut Vec<Problem>) -> Result<Self> {
         let asset = assets.load(Kind::Wizard, name)?;
         let (mut document, RawFile { wizard, fields }) = Document::parse(&asset, SCHEMA, warnings)?;
-        let names: Vec<&str> = fields.iter().map(|field| field.name.get_ref().as_str()).collect();
-        if let Some(twin) =
-            fields.iter().enumerate().find(|(at, field)| names[..*at].contains(&field.name.get_ref().as_str()))
+        let names: Vec<&str> = fields
+            .iter()
+            .map(|field| field.name.get_ref().as_str())
+            .collect();
+        if let Some(twin) = fields
+            .iter()
+            .enumerate()
+            .find(|(at, field)| names[..*at].contains(&field.name.get_ref().as_str()))
         {
-            document.fail(document.problem(twin.1.name.span(), "two fields have this name").hint("rename one of them"));
+            document.fail(
+                document
+                    .problem(twin.1.name.span(), "two fields have this name")
+                    .hint("rename one of them"),
+            );
         }
         if !names.contains(&Self::TASK) {
             document.fail(
-                asset.problem(0, "the wizard has no `task` field").hint("add a [[fields]] table with name = \"task\""),
+                asset
+                    .problem(0, "the wizard has no `task` field")
+                    .hint("add a [[fields]] table with name = \"task\""),
             );
         }
         let workflow = wizard.workflow.and_then(|workflow| {
-            document.convert(&workflow, |name| assets.load(Kind::Workflow, name).map(|_| name.clone()))
+            document.convert(&workflow, |name| {
+                assets.load(Kind::Workflow, name).map(|_| name.clone())
+            })
         });
-        let grill = wizard
-            .grill
-            .and_then(|role| document.convert(&role, |name| Role::load(assets, name).map(|_| name.clone())));
+        let grill = wizard.grill.and_then(|role| {
+            document.convert(&role, |name| Role::load(assets, name).map(|_| name.clone()))
+        });
         document.finish(())?;
-        let source = wizard.template.get_ref().split('\n').map(data).collect::<Vec<_>>().join("\n");
+        let source = wizard
+            .template
+            .get_ref()
+            .split('\n')
+            .map(data)
+            .collect::<Vec<_>>()
+            .join("\n");
         let template = Template::parse(&asset, wizard.template.span().start, &source, &names)?;
         Ok(Self {
             name: name.to_owned(),
@@ -146,7 +183,10 @@ impl Wizard {
             (_, Some(Detected::Stack)) => crate::config::detect::stack(root),
             _ => String::new(),
         };
-        self.fields.iter().map(|field| (field.name.get_ref().clone(), value(field))).collect()
+        self.fields
+            .iter()
+            .map(|field| (field.name.get_ref().clone(), value(field)))
+            .collect()
     }
 
     pub fn form(&self, values: &Values) -> Form {
@@ -161,11 +201,18 @@ impl Wizard {
                     is_path: field.path,
                     ..TextInput::default()
                 },
-                answer: Answer { choice: None, text: known.cloned().unwrap_or_default() },
+                answer: Answer {
+                    choice: None,
+                    text: known.cloned().unwrap_or_default(),
+                },
                 ..Field::default()
             }
         };
-        Form { title: self.title.clone(), fields: self.fields.iter().map(field).collect(), ..Form::default() }
+        Form {
+            title: self.title.clone(),
+            fields: self.fields.iter().map(field).collect(),
+            ..Form::default()
+        }
     }
 
     pub fn values(&self, answers: &[Answer]) -> Values {
@@ -179,27 +226,50 @@ impl Wizard {
     /// Each field with its value, which is empty if it is blank or says "none" in Chinese.
     fn filled<'a>(&'a self, values: &'a Values) -> impl Iterator<Item = (&'a RawField, &'a str)> {
         let value = |field: &RawField| {
-            values.get(field.name.get_ref()).map(|value| value.trim()).filter(|value| *value != "无")
+            values
+                .get(field.name.get_ref())
+                .map(|value| value.trim())
+                .filter(|value| *value != "无")
         };
-        self.fields.iter().map(move |field| (field, value(field).unwrap_or_default()))
+        self.fields
+            .iter()
+            .map(move |field| (field, value(field).unwrap_or_default()))
     }
 
     pub fn assemble(&self, values: &Values) -> Result<String> {
-        if self.filled(values).any(|(field, value)| field.name.get_ref() == Self::TASK && value.is_empty()) {
+        if self
+            .filled(values)
+            .any(|(field, value)| field.name.get_ref() == Self::TASK && value.is_empty())
+        {
             return Err(
-                Problem::new(format!("the wizard `{}` needs a task", self.name)).hint("give it with --set task=TEXT")
+                Problem::new(format!("the wizard `{}` needs a task", self.name))
+                    .hint("give it with --set task=TEXT"),
             );
         }
-        self.template
-            .render(self.filled(values).map(|(field, value)| (field.name.get_ref(), value)).collect::<BTreeMap<_, _>>())
+        self.template.render(
+            self.filled(values)
+                .map(|(field, value)| (field.name.get_ref(), value))
+                .collect::<BTreeMap<_, _>>(),
+        )
     }
 
     /// The commands that the form changed, as variables of the run.
-    pub fn command_variables(&self, values: &Values, configured: &Commands) -> BTreeMap<String, String> {
-        let typed = self.filled(values).filter_map(|(field, value)| Some((field.command.as_ref()?, value)));
+    pub fn command_variables(
+        &self,
+        values: &Values,
+        configured: &Commands,
+    ) -> BTreeMap<String, String> {
+        let typed = self
+            .filled(values)
+            .filter_map(|(field, value)| Some((field.command.as_ref()?, value)));
         let changed = typed.filter(|(name, value)| {
-            !value.is_empty() && configured.get(*name).is_none_or(|known| known.trim() != *value)
+            !value.is_empty()
+                && configured
+                    .get(*name)
+                    .is_none_or(|known| known.trim() != *value)
         });
-        changed.map(|(name, value)| (format!("{name}_command"), value.to_owned())).collect()
+        changed
+            .map(|(name, value)| (format!("{name}_command"), value.to_owned()))
+            .collect()
     }
 }

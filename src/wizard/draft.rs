@@ -56,6 +56,9 @@ impl Draft {
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
-        files::write_atomic(path, &serde_json::to_vec_pretty(self).map_err(|error| Problem::new(error.to_string()))?)
+        files::write_atomic(
+            path,
+            &serde_json::to_vec_pretty(self).map_err(|error| Problem::new(error.to_string()))?,
+        )
     }
 }

@@ -26,8 +26,13 @@ impl Prd {
 
 /// Sections are counted and not named, since they may be in any language.
 pub fn parse(message: &str) -> std::result::Result<String, Rejection> {
-    match Parser::new(message).filter(|event| matches!(event, Event::Start(Tag::Heading { .. }))).count() {
+    match Parser::new(message)
+        .filter(|event| matches!(event, Event::Start(Tag::Heading { .. })))
+        .count()
+    {
         SECTIONS.. => Ok(message.to_owned()),
-        count => Err(format!("it has {count} headings, and the document needs its {SECTIONS} sections")),
+        count => Err(format!(
+            "it has {count} headings, and the document needs its {SECTIONS} sections"
+        )),
     }
 }

@@ -23,15 +23,25 @@ impl Briefing {
         let progress = run.progress().cloned().unwrap_or_default();
         let (template, retry, reviews) = match run.due {
             Task::Review { retry } => (&setup.review_prompt, retry, true),
-            _ => (&setup.work_prompt, run.due == Task::Work { retry: true }, false),
+            _ => (
+                &setup.work_prompt,
+                run.due == Task::Work { retry: true },
+                false,
+            ),
         };
         let task = text::fill(&step.prompt, |name| run.variable(name));
         // The request goes out once, inside the step's own prompt or under a heading of its own.
-        let request = run.variable("prompt").filter(|_| !step.prompt.contains("{prompt}")).unwrap_or_default();
-        let checks = step.gates.iter().filter_map(|gate| match run.resolve(gate) {
-            Check::Command(command) => Some(command),
-            _ => None,
-        });
+        let request = run
+            .variable("prompt")
+            .filter(|_| !step.prompt.contains("{prompt}"))
+            .unwrap_or_default();
+        let checks = step
+            .gates
+            .iter()
+            .filter_map(|gate| match run.resolve(gate) {
+                Check::Command(command) => Some(command),
+                _ => None,
+            });
         let findings: Vec<_> = match run.position() {
             Some(position) if !reviews => run.blocking(position).collect(),
             _ => progress.findings.iter().collect(),

@@ -68,17 +68,27 @@ pub struct FailRoute {
 
 impl Workflow {
     pub fn find(&self, at: &Position) -> Result<&Step> {
-        self.steps.iter().find(|step| step.id == at.step).ok_or_else(|| {
-            Problem::new(format!("the workflow `{}` has no step `{}`", at.workflow, at.step))
+        self.steps
+            .iter()
+            .find(|step| step.id == at.step)
+            .ok_or_else(|| {
+                Problem::new(format!(
+                    "the workflow `{}` has no step `{}`",
+                    at.workflow, at.step
+                ))
                 .among(&at.step, self.steps.iter().map(|step| &step.id))
-        })
+            })
     }
 }
 
 impl Position {
     /// As a step of the workflow `from` would name it.
     pub fn name_from(&self, from: &str) -> String {
-        if self.workflow == from { self.step.clone() } else { format!("{}:{}", self.workflow, self.step) }
+        if self.workflow == from {
+            self.step.clone()
+        } else {
+            format!("{}:{}", self.workflow, self.step)
+        }
     }
 }
 
@@ -98,11 +108,18 @@ impl Step {
     }
 
     pub fn assignments(&self) -> impl Iterator<Item = &Assignment> {
-        self.work.iter().chain(self.review.iter().map(|review| &review.by))
+        self.work
+            .iter()
+            .chain(self.review.iter().map(|review| &review.by))
     }
 
     pub fn route(&self, failures: u32) -> Option<&Position> {
-        let takes = |route: &&FailRoute| (route.min_fails..=route.max_fails.unwrap_or(u32::MAX)).contains(&failures);
-        self.fail_routes.iter().find(takes).map(|route| &route.target)
+        let takes = |route: &&FailRoute| {
+            (route.min_fails..=route.max_fails.unwrap_or(u32::MAX)).contains(&failures)
+        };
+        self.fail_routes
+            .iter()
+            .find(takes)
+            .map(|route| &route.target)
     }
 }

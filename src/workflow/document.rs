@@ -9,8 +9,11 @@ use std::path::Path;
 const SIZE_LIMIT: usize = 64 * MIB;
 
 fn read(root: &Path, path: &str) -> Result<String, String> {
-    let file = Some(root.join(path)).filter(|file| file.is_file()).ok_or_else(|| t!("gate.no_file", path = path))?;
-    files::read_text(&file, SIZE_LIMIT).map_err(|problem| t!("gate.unreadable", path = path, reason = problem.message))
+    let file = Some(root.join(path))
+        .filter(|file| file.is_file())
+        .ok_or_else(|| t!("gate.no_file", path = path))?;
+    files::read_text(&file, SIZE_LIMIT)
+        .map_err(|problem| t!("gate.unreadable", path = path, reason = problem.message))
 }
 
 /// The same for two texts that differ only in their frame or in white space.
@@ -58,9 +61,21 @@ mod tests {
 
     #[test]
     fn a_frame_is_no_content() {
-        let empty =
-            ["", " \n\t", "# Cause\n\n## Fix\n", "\n---\nstatus: draft\n---\n# A", "- [ ] <!-- later -->", "..."];
-        let written = ["x", "# Cause\nThe sign.", "---\nid: 1\n---\n原因", "```\nok\n```", "# A\n\n- `add`"];
+        let empty = [
+            "",
+            " \n\t",
+            "# Cause\n\n## Fix\n",
+            "\n---\nstatus: draft\n---\n# A",
+            "- [ ] <!-- later -->",
+            "...",
+        ];
+        let written = [
+            "x",
+            "# Cause\nThe sign.",
+            "---\nid: 1\n---\n原因",
+            "```\nok\n```",
+            "# A\n\n- `add`",
+        ];
         assert_eq!(empty.map(has_content), [false; 6]);
         assert_eq!(written.map(has_content), [true; 5]);
     }

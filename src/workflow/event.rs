@@ -339,8 +339,16 @@ pub struct Ending {
 impl Start {
     /// The name of the run's file in one of the output folders, relative to the project.
     pub fn output_file(&self, folder: &str, began_at: u64) -> String {
-        let name = [crate::sys::local_time(began_at, "%Y%m%d"), crate::text::slug(&self.title), self.run.clone()];
-        format!("{}/{folder}/{}.md", crate::config::Places::OUTPUT_FOLDER, name.join("-").replace("--", "-"))
+        let name = [
+            crate::sys::local_time(began_at, "%Y%m%d"),
+            crate::text::slug(&self.title),
+            self.run.clone(),
+        ];
+        format!(
+            "{}/{folder}/{}.md",
+            crate::config::Places::OUTPUT_FOLDER,
+            name.join("-").replace("--", "-")
+        )
     }
 }
 

@@ -100,12 +100,16 @@ impl Gate {
             }
             "changed" | Self::INTACT | Self::REPRODUCES if text != kind => kind.to_owned(),
             "changed" | Self::INTACT | Self::REPRODUCES => return Ok(gate),
-            "file_contains" | "file_contains_pattern" if !argument.contains(':') => format!("{kind}:PATH:TEXT"),
+            "file_contains" | "file_contains_pattern" if !argument.contains(':') => {
+                format!("{kind}:PATH:TEXT")
+            }
             _ if argument.trim().is_empty() => format!("{kind}:ARGUMENT"),
             _ => return gate.check_pattern().map(|()| gate),
         };
-        Err(Problem::new(format!("the gate `{text}` is not complete or has too many parts"))
-            .hint(format!("write it as `{form}`")))
+        Err(Problem::new(format!(
+            "the gate `{text}` is not complete or has too many parts"
+        ))
+        .hint(format!("write it as `{form}`")))
     }
 
     fn parts(&self) -> (&str, &str) {
@@ -150,7 +154,9 @@ impl Gate {
                 match &value {
                     None => unresolved.push(name.to_owned()),
                     Some(value)
-                        if kind == "command_success" && !name.ends_with("_command") && has_shell_syntax(value) =>
+                        if kind == "command_success"
+                            && !name.ends_with("_command")
+                            && has_shell_syntax(value) =>
                     {
                         unsafe_values.push(name.to_owned());
                     }
@@ -165,14 +171,26 @@ impl Gate {
             Self::INTACT => Check::TestsIntact,
             Self::REPRODUCES => Check::Reproduces,
             "command_success" => Check::Command(fill(argument)),
-            "user_approved" | "fresh_approval" => Check::Approved { item: fill(argument), is_fresh },
-            "document" | "fresh_document" => Check::Document { path: fill(argument), is_fresh },
-            "file_exists" | "file_exists_pattern" => {
-                Check::Files { path: fill(argument), is_pattern, containing: None }
-            }
+            "user_approved" | "fresh_approval" => Check::Approved {
+                item: fill(argument),
+                is_fresh,
+            },
+            "document" | "fresh_document" => Check::Document {
+                path: fill(argument),
+                is_fresh,
+            },
+            "file_exists" | "file_exists_pattern" => Check::Files {
+                path: fill(argument),
+                is_pattern,
+                containing: None,
+            },
             "file_contains" | "file_contains_pattern" => {
                 let (path, text) = argument.split_once(':').unwrap_or((argument, ""));
-                Check::Files { path: fill(path), is_pattern, containing: Some(fill(text)) }
+                Check::Files {
+                    path: fill(path),
+                    is_pattern,
+                    containing: Some(fill(text)),
+                }
             }
             "state_set" => {
                 let name = fill(argument);
@@ -183,7 +201,11 @@ impl Gate {
             }
             "check" | "check_if_set" => {
                 let name = fill(argument.trim());
-                let status = if kind == "check" { GateStatus::Skipped } else { GateStatus::Passed };
+                let status = if kind == "check" {
+                    GateStatus::Skipped
+                } else {
+                    GateStatus::Passed
+                };
                 let missing = || Check::Settled(status, t!("gate.no_command", name = name));
                 variable(&format!("{name}_command"))
                     .filter(|command| !command.trim().is_empty())
@@ -192,7 +214,9 @@ impl Gate {
             _ => Check::Settled(GateStatus::Skipped, t!("gate.unknown")),
         };
         match (unresolved.join(", "), unsafe_values.join(", ")) {
-            (names, _) if !names.is_empty() => Check::Settled(GateStatus::Failed, t!("gate.unresolved", names = names)),
+            (names, _) if !names.is_empty() => {
+                Check::Settled(GateStatus::Failed, t!("gate.unresolved", names = names))
+            }
             (_, names) if !names.is_empty() => {
                 Check::Settled(GateStatus::Failed, t!("gate.shell_syntax", names = names))
             }
@@ -206,22 +230,56 @@ fn has_shell_syntax(value: &str) -> bool {
 }
 
 /// Judges a [`Check::Files`], giving the reason if it does not hold.
-pub fn inspect(root: &Path, path: &str, is_pattern: bool, containing: Option<&str>) -> std::result::Result<(), String> {
+pub fn inspect(
+    root: &Path,
+    path: &str,
+    is_pattern: bool,
+    containing: Option<&str>,
+) -> std::result::Result<(), String> {
     let mut found: Box<dyn Iterator<Item = PathBuf>> = if is_pattern {
         let pattern = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(path);
-        Box::new(glob::glob(&pattern.to_string_lossy()).map_err(|error| error.msg)?.flatten())
+        Box::new(
+            glob::glob(&pattern.to_string_lossy())
+                .map_err(|error| error.msg)?
+                .flatten(),
+        )
     } else {
-        Box::new(Some(root.join(path)).filter(|full| !path.is_empty() && full.exists()).into_iter())
+        Box::new(
+            Some(root.join(path))
+                .filter(|full| !path.is_empty() && full.exists())
+                .into_iter(),
+        )
     };
-    let first =
-        found.next().ok_or_else(|| t!(if is_pattern { "gate.no_match" } else { "gate.no_file" }, path = path))?;
-    let Some(text) = containing else { return Ok(()) };
-    let holds =
-        |file: &Path| Ok::<_, Problem>(file.is_file() && files::read_text(file, CONTAINS_LIMIT)?.contains(text));
+    let first = found.next().ok_or_else(|| {
+        t!(
+            if is_pattern {
+                "gate.no_match"
+            } else {
+                "gate.no_file"
+            },
+            path = path
+        )
+    })?;
+    let Some(text) = containing else {
+        return Ok(());
+    };
+    let holds = |file: &Path| {
+        Ok::<_, Problem>(file.is_file() && files::read_text(file, CONTAINS_LIMIT)?.contains(text))
+    };
     match holds(&first) {
         Ok(true) => Ok(()),
         _ if found.any(|file| holds(&file) == Ok(true)) => Ok(()),
-        Err(problem) if !is_pattern => Err(t!("gate.unreadable", path = path, reason = problem.message)),
-        _ => Err(t!(if is_pattern { "gate.none_contains" } else { "gate.lacks_text" }, path = path, text = text)),
+        Err(problem) if !is_pattern => {
+            Err(t!("gate.unreadable", path = path, reason = problem.message))
+        }
+        _ => Err(t!(
+            if is_pattern {
+                "gate.none_contains"
+            } else {
+                "gate.lacks_text"
+            },
+            path = path,
+            text = text
+        )),
     }
 }

@@ -32,7 +32,10 @@ pub struct Pen {
 
 impl Store {
     pub fn new(state: &Path) -> Self {
-        Self { folder: state.join("runs"), lock: state.join("run.lock") }
+        Self {
+            folder: state.join("runs"),
+            lock: state.join("run.lock"),
+        }
     }
 
     pub fn lock_path(&self) -> PathBuf {
@@ -42,12 +45,17 @@ impl Store {
     /// For the run that has a worktree, or else for the project's own work tree.
     pub fn in_tree(&self, of: Option<&str>) -> Self {
         let lock = of.map_or_else(|| "run.lock".to_owned(), |run| format!("run-{run}.lock"));
-        Self { folder: self.folder.clone(), lock: self.folder.with_file_name(lock) }
+        Self {
+            folder: self.folder.clone(),
+            lock: self.folder.with_file_name(lock),
+        }
     }
 
     /// Whether a process drives the run now, in whichever tree.
     pub fn is_live(&self, run: &str) -> bool {
-        [None, Some(run)].into_iter().any(|tree| self.in_tree(tree).live().as_deref() == Some(run))
+        [None, Some(run)]
+            .into_iter()
+            .any(|tree| self.in_tree(tree).live().as_deref() == Some(run))
     }
 
     /// The id of the run that a process is driving now.
@@ -82,8 +90,10 @@ impl Store {
     /// Newest first.
     pub fn list(&self) -> Vec<RunFolder> {
         let entries = self.folder.read_dir().into_iter().flatten().flatten();
-        let mut runs: Vec<_> =
-            entries.map(|entry| RunFolder(entry.path())).filter(|run| run.journal().is_file()).collect();
+        let mut runs: Vec<_> = entries
+            .map(|entry| RunFolder(entry.path()))
+            .filter(|run| run.journal().is_file())
+            .collect();
         runs.sort_by(|a, b| b.cmp(a));
         runs
     }
@@ -98,26 +108,44 @@ impl Store {
             return self.list().into_iter().next().ok_or_else(none);
         };
         let prefix = wanted.trim().to_lowercase();
-        let mut found = self.list().into_iter().filter(|run| run.id().starts_with(&prefix));
+        let mut found = self
+            .list()
+            .into_iter()
+            .filter(|run| run.id().starts_with(&prefix));
         match (found.next(), found.next()) {
             (Some(run), None) => Ok(run),
-            (None, _) => Err(Problem::new(format!("there is no run `{wanted}`")).hint("`devdeck runs` lists them")),
-            _ => Err(Problem::new(format!("more than one run starts with `{wanted}`")).hint("give more of its id")),
+            (None, _) => Err(Problem::new(format!("there is no run `{wanted}`"))
+                .hint("`devdeck runs` lists them")),
+            _ => Err(
+                Problem::new(format!("more than one run starts with `{wanted}`"))
+                    .hint("give more of its id"),
+            ),
         }
     }
 
     pub fn create(&self, _: &Pen, run: &str, first: &Entry) -> Result<Journal> {
         // A clock that was set back must not make an older run the latest.
-        let newest = self.list().first().and_then(|run| run.name().split('-').next()?.parse::<u64>().ok());
-        let order = first.at.max(newest.map_or(0, |newest| newest.saturating_add(1)));
+        let newest = self
+            .list()
+            .first()
+            .and_then(|run| run.name().split('-').next()?.parse::<u64>().ok());
+        let order = first
+            .at
+            .max(newest.map_or(0, |newest| newest.saturating_add(1)));
         let folder = RunFolder(self.folder.join(format!("{order:013}-{run}")));
-        Ok(Journal { file: lines::Appender::create(&folder.journal(), first)?, folder })
+        Ok(Journal {
+            file: lines::Appender::create(&folder.journal(), first)?,
+            folder,
+        })
     }
 }
 
 impl RunFolder {
     pub fn name(&self) -> &str {
-        self.0.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+        self.0
+            .file_name()
+            .and_then(|name| name.to_str())
+            .unwrap_or_default()
     }
 
     pub fn id(&self) -> &str {
@@ -148,19 +176,36 @@ impl RunFolder {
 
     pub fn open(&self, _: &Pen) -> Result<(Journal, Run)> {
         let (run, whole) = self.fold(usize::MAX)?;
-        Ok((Journal { file: lines::Appender::open(&self.journal(), whole)?, folder: self.clone() }, run))
+        Ok((
+            Journal {
+                file: lines::Appender::open(&self.journal(), whole)?,
+                folder: self.clone(),
+            },
+            run,
+        ))
     }
 
     /// The run after at most `count` lines, and the length of those that are whole.
     fn fold(&self, count: usize) -> Result<(Run, u64)> {
         let mut run = None::<Run>;
-        let whole = lines::read_first(count, &self.journal(), "journal", Entry::VERSION, |entry: Entry| {
-            if let (None, Some(Event::Began(start))) = (&run, entry.events.first()) {
-                run = Some(Run::new((**start).clone(), entry.at));
-            }
-            run.iter_mut().for_each(|run| run.apply(&entry));
-        })?;
-        Ok((run.ok_or_else(|| lines::damaged(&self.journal(), 1, "journal", "it has no beginning"))?, whole))
+        let whole = lines::read_first(
+            count,
+            &self.journal(),
+            "journal",
+            Entry::VERSION,
+            |entry: Entry| {
+                if let (None, Some(Event::Began(start))) = (&run, entry.events.first()) {
+                    run = Some(Run::new((**start).clone(), entry.at));
+                }
+                run.iter_mut().for_each(|run| run.apply(&entry));
+            },
+        )?;
+        Ok((
+            run.ok_or_else(|| {
+                lines::damaged(&self.journal(), 1, "journal", "it has no beginning")
+            })?,
+            whole,
+        ))
     }
 }
 

@@ -1,7 +1,9 @@
 //! Reading one workflow file, with the steps that it inherits.
 
 use super::Gate;
-use super::definition::{Assignment, FailRoute, Position, REVIEWER, Review, Step, WORKER, Workflow};
+use super::definition::{
+    Assignment, FailRoute, Position, REVIEWER, Review, Step, WORKER, Workflow,
+};
 use crate::config::Settings;
 use crate::config::assets::{Assets, Kind};
 use crate::config::document::{Document, Schema};
@@ -18,7 +20,17 @@ const STEPS_LIMIT: usize = 1000;
 
 const SCHEMA: Schema = &[
     ("", &["workflow", "steps"]),
-    ("workflow", &["id", "name", "description", "version", "extends", "final_gates"]),
+    (
+        "workflow",
+        &[
+            "id",
+            "name",
+            "description",
+            "version",
+            "extends",
+            "final_gates",
+        ],
+    ),
     (
         "steps.*",
         &[
@@ -37,8 +49,14 @@ const SCHEMA: Schema = &[
             "fail_route",
         ],
     ),
-    ("steps.*.review", &["role", "max_rounds", "block_on", "timeout"]),
-    ("steps.*.fail_route.*", &["min_fails", "max_fails", "target"]),
+    (
+        "steps.*.review",
+        &["role", "max_rounds", "block_on", "timeout"],
+    ),
+    (
+        "steps.*.fail_route.*",
+        &["min_fails", "max_fails", "target"],
+    ),
 ];
 
 type Text = Option<Spanned<String>>;
@@ -120,10 +138,18 @@ pub struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    pub fn load(&mut self, name: &str, warnings: &mut Vec<Problem>) -> Result<(Workflow, Vec<Link>)> {
+    pub fn load(
+        &mut self,
+        name: &str,
+        warnings: &mut Vec<Problem>,
+    ) -> Result<(Workflow, Vec<Link>)> {
         let layer = self.read(name, name, warnings)?;
         let (steps, links): (_, Vec<_>) = layer.steps.into_iter().unzip();
-        let title = if layer.title.is_empty() { name.to_owned() } else { layer.title };
+        let title = if layer.title.is_empty() {
+            name.to_owned()
+        } else {
+            layer.title
+        };
         let workflow = Workflow {
             title,
             description: layer.description,
@@ -142,15 +168,24 @@ impl Loader<'_> {
                 .problem(0, format!("there are more than {STEPS_LIMIT} steps"))
                 .hint("split the workflow"));
         }
-        let final_gates = raw.workflow.final_gates.map(|gates| parse_gates(&mut document, &gates));
-        let mut layer =
-            Layer { title: raw.workflow.name, description: raw.workflow.description, final_gates, steps: Vec::new() };
+        let final_gates = raw
+            .workflow
+            .final_gates
+            .map(|gates| parse_gates(&mut document, &gates));
+        let mut layer = Layer {
+            title: raw.workflow.name,
+            description: raw.workflow.description,
+            final_gates,
+            steps: Vec::new(),
+        };
         for raw in &raw.steps {
             let (step, links) = self.step(&mut document, owner, raw);
             let span = raw.get_ref().id.as_ref().map_or(raw.span(), Spanned::span);
             if step.id.is_empty() || step.id.contains(':') {
                 document.fail(
-                    document.problem(span.clone(), "this step needs an id with no `:` in it").hint("add id = \"name\""),
+                    document
+                        .problem(span.clone(), "this step needs an id with no `:` in it")
+                        .hint("add id = \"name\""),
                 );
             } else if layer.steps.iter().any(|(earlier, _)| earlier.id == step.id) {
                 document.fail(
@@ -160,32 +195,60 @@ impl Loader<'_> {
                 );
             }
             if file == owner {
-                let position = Position { workflow: owner.to_owned(), step: step.id.clone() };
-                self.places.insert(position, document.problem(span, "").place);
+                let position = Position {
+                    workflow: owner.to_owned(),
+                    step: step.id.clone(),
+                };
+                self.places
+                    .insert(position, document.problem(span, "").place);
             }
             layer.steps.push((step, links));
         }
-        for parent in raw.workflow.extends.iter().filter(|parent| file == owner && parent.get_ref() != owner) {
-            if let Some(inherited) = document.convert(parent, |parent| self.read(parent, owner, &mut Vec::new())) {
+        for parent in raw
+            .workflow
+            .extends
+            .iter()
+            .filter(|parent| file == owner && parent.get_ref() != owner)
+        {
+            if let Some(inherited) =
+                document.convert(parent, |parent| self.read(parent, owner, &mut Vec::new()))
+            {
                 layer = layer.over(inherited);
             }
         }
         if file == owner && layer.steps.is_empty() {
-            document.fail(asset.problem(0, "the workflow has no steps").hint("add a [[steps]] table"));
+            document.fail(
+                asset
+                    .problem(0, "the workflow has no steps")
+                    .hint("add a [[steps]] table"),
+            );
         }
         self.problems.extend(document.finish(()).err());
         Ok(layer)
     }
 
-    fn step(&mut self, document: &mut Document, owner: &str, spanned: &Spanned<RawStep>) -> (Step, Vec<Link>) {
+    fn step(
+        &mut self,
+        document: &mut Document,
+        owner: &str,
+        spanned: &Spanned<RawStep>,
+    ) -> (Step, Vec<Link>) {
         let raw = spanned.get_ref();
-        let id = raw.id.as_ref().map(|id| id.get_ref().clone()).unwrap_or_default();
+        let id = raw
+            .id
+            .as_ref()
+            .map(|id| id.get_ref().clone())
+            .unwrap_or_default();
         let mut prompt = raw.prompt.clone();
         if let Some(file) = raw.prompt_file.as_ref().filter(|_| prompt.is_empty()) {
-            prompt = document.convert(file, |file| self.assets.prompt_file(file)).unwrap_or_default();
+            prompt = document
+                .convert(file, |file| self.assets.prompt_file(file))
+                .unwrap_or_default();
         }
         let mut assign = |document: &mut Document, role: &Text, usual: &str, timeout: &Text| {
-            let role = role.clone().unwrap_or_else(|| Spanned::new(spanned.span(), usual.to_owned()));
+            let role = role
+                .clone()
+                .unwrap_or_else(|| Spanned::new(spanned.span(), usual.to_owned()));
             self.assignment(document, &role, timeout)
         };
         let has_agent = raw.role.is_some() || !prompt.trim().is_empty();
@@ -193,7 +256,8 @@ impl Loader<'_> {
         let review = match &raw.review {
             Some(review) => {
                 let severity = |name: &String| {
-                    Severity::try_from(name.clone()).map_err(|why| Problem::new(why).hint("use one of those"))
+                    Severity::try_from(name.clone())
+                        .map_err(|why| Problem::new(why).hint("use one of those"))
                 };
                 Some(Review {
                     by: assign(document, &review.role, REVIEWER, &review.timeout),
@@ -214,21 +278,49 @@ impl Loader<'_> {
 
         let mut links = Vec::new();
         let mut link = |document: &Document, target: &Spanned<String>| {
-            let (workflow, step) = target.get_ref().split_once(':').unwrap_or((owner, target.get_ref()));
-            let to = Position { workflow: workflow.to_owned(), step: step.to_owned() };
-            let from = Position { workflow: owner.to_owned(), step: id.clone() };
-            links.push(Link { from, to: to.clone(), place: document.problem(target.span(), "").place });
+            let (workflow, step) = target
+                .get_ref()
+                .split_once(':')
+                .unwrap_or((owner, target.get_ref()));
+            let to = Position {
+                workflow: workflow.to_owned(),
+                step: step.to_owned(),
+            };
+            let from = Position {
+                workflow: owner.to_owned(),
+                step: id.clone(),
+            };
+            links.push(Link {
+                from,
+                to: to.clone(),
+                place: document.problem(target.span(), "").place,
+            });
             to
         };
-        let next = raw.next.as_ref().filter(|next| !next.get_ref().is_empty()).map(|next| link(document, next));
+        let next = raw
+            .next
+            .as_ref()
+            .filter(|next| !next.get_ref().is_empty())
+            .map(|next| link(document, next));
         let mut fail_routes = Vec::new();
         for route in &raw.fail_route {
-            let RawRoute { min_fails, max_fails, target } = route.get_ref();
+            let RawRoute {
+                min_fails,
+                max_fails,
+                target,
+            } = route.get_ref();
             let count = |number: i64| u32::try_from(number.max(0)).unwrap_or(u32::MAX);
             let (min_fails, max_fails) = (min_fails.map_or(1, count), max_fails.map(count));
             let has_range = (1..=max_fails.unwrap_or(u32::MAX)).contains(&min_fails);
-            match target.as_ref().filter(|target| has_range && !target.get_ref().is_empty()) {
-                Some(target) => fail_routes.push(FailRoute { min_fails, max_fails, target: link(document, target) }),
+            match target
+                .as_ref()
+                .filter(|target| has_range && !target.get_ref().is_empty())
+            {
+                Some(target) => fail_routes.push(FailRoute {
+                    min_fails,
+                    max_fails,
+                    target: link(document, target),
+                }),
                 None => document.warn(
                     document
                         .problem(route.span(), "this route is never taken")
@@ -237,14 +329,20 @@ impl Loader<'_> {
             }
         }
         let step = Step {
-            name: if raw.name.is_empty() { id.clone() } else { raw.name.clone() },
+            name: if raw.name.is_empty() {
+                id.clone()
+            } else {
+                raw.name.clone()
+            },
             id,
             prompt,
             work,
             gates: parse_gates(document, &raw.gates),
             review,
             confirm: raw.confirm,
-            gate_timeout_ms: document.duration(raw.gate_timeout.as_ref()).unwrap_or(10 * MINUTE),
+            gate_timeout_ms: document
+                .duration(raw.gate_timeout.as_ref())
+                .unwrap_or(10 * MINUTE),
             max_attempts: raw.max_attempts.map_or(3, NonZeroU32::get),
             next,
             fail_routes,
@@ -253,28 +351,50 @@ impl Loader<'_> {
     }
 
     /// The step's own timeout wins, then the config's for the role, then the role file's.
-    fn assignment(&mut self, document: &mut Document, role: &Spanned<String>, timeout: &Text) -> Assignment {
+    fn assignment(
+        &mut self,
+        document: &mut Document,
+        role: &Spanned<String>,
+        timeout: &Text,
+    ) -> Assignment {
         let name = role.get_ref().clone();
         if !self.roles.contains_key(&name) {
-            self.roles
-                .extend(document.convert(role, |name| Role::load(self.assets, name)).map(|role| (name.clone(), role)));
+            self.roles.extend(
+                document
+                    .convert(role, |name| Role::load(self.assets, name))
+                    .map(|role| (name.clone(), role)),
+            );
         }
         let configured = self.settings.roles.get(&name).and_then(|role| role.timeout);
         let usual = self.roles.get(&name).and_then(|role| role.timeout);
-        let timeout_ms = document.duration(timeout.as_ref()).or(configured).or(usual).unwrap_or(30 * MINUTE);
-        Assignment { role: name, timeout_ms }
+        let timeout_ms = document
+            .duration(timeout.as_ref())
+            .or(configured)
+            .or(usual)
+            .unwrap_or(30 * MINUTE);
+        Assignment {
+            role: name,
+            timeout_ms,
+        }
     }
 }
 
 fn parse_gates(document: &mut Document, gates: &[Spanned<String>]) -> Vec<Gate> {
-    gates.iter().filter_map(|gate| document.convert(gate, |gate| Gate::parse(gate))).collect()
+    gates
+        .iter()
+        .filter_map(|gate| document.convert(gate, |gate| Gate::parse(gate)))
+        .collect()
 }
 
 impl Layer {
     /// A step with the same id replaces the parent's in its place; new steps go last.
     fn over(self, mut parent: Layer) -> Layer {
         for own in self.steps {
-            match parent.steps.iter_mut().find(|(step, _)| step.id == own.0.id) {
+            match parent
+                .steps
+                .iter_mut()
+                .find(|(step, _)| step.id == own.0.id)
+            {
                 Some(inherited) => *inherited = own,
                 None => parent.steps.push(own),
             }

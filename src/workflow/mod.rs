@@ -18,7 +18,8 @@ pub mod summary;
 pub use briefing::Briefing;
 pub use definition::{PLANNER, Position, REVIEWER, Step, WORKER};
 pub use event::{
-    Author, Ending, Entry, Event, Fate, Mode, Outcome, Question, Start, Status, Task, TurnEnd, Worked, Worktree,
+    Author, Ending, Entry, Event, Fate, Mode, Outcome, Question, Start, Status, Task, TurnEnd,
+    Worked, Worktree,
 };
 pub use gate::{Check, Gate, GateResult, GateStatus, inspect};
 pub use run::{Activity, ActivityKind, Run, Touched, Visit};

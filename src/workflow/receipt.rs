@@ -25,7 +25,9 @@ fn cost(usage: &Usage) -> String {
 fn authors(run: &Run) -> Vec<Value> {
     let mut authors = Vec::new();
     for activity in &run.activities {
-        let Some(author) = activity.turn().and_then(|turn| turn.author.as_ref()) else { continue };
+        let Some(author) = activity.turn().and_then(|turn| turn.author.as_ref()) else {
+            continue;
+        };
         let row = json!({"role": activity.name, "agent": author.agent, "model": author.model});
         if authors.len() < ROWS_SHOWN && !authors.contains(&row) {
             authors.push(row);
@@ -39,34 +41,74 @@ fn steps(run: &Run) -> Vec<Value> {
     let row = |id: Option<&str>, name: String, status: String| {
         let id_of = |at: usize| run.visits[at].position.name_from(&run.start.workflow);
         let (mut time, mut usage) = (0, Usage::default());
-        for activity in run.activities.iter().filter(|activity| activity.visit.map(id_of).as_deref() == id) {
-            time += activity.ended_at.unwrap_or(run.updated_at).saturating_sub(activity.started_at);
-            activity.turn().into_iter().for_each(|turn| usage.add(&turn.usage));
+        for activity in run
+            .activities
+            .iter()
+            .filter(|activity| activity.visit.map(id_of).as_deref() == id)
+        {
+            time += activity
+                .ended_at
+                .unwrap_or(run.updated_at)
+                .saturating_sub(activity.started_at);
+            activity
+                .turn()
+                .into_iter()
+                .for_each(|turn| usage.add(&turn.usage));
         }
-        let time = if time > 0 { text::duration(time) } else { String::new() };
+        let time = if time > 0 {
+            text::duration(time)
+        } else {
+            String::new()
+        };
         json!({"name": name, "status": status, "time": time, "cost": cost(&usage)})
     };
-    let own = summary::steps(run, false).into_iter().map(|step| row(Some(&step.id), step.name, step.status.label()));
+    let own = summary::steps(run, false)
+        .into_iter()
+        .map(|step| row(Some(&step.id), step.name, step.status.label()));
     let finals = run.activities.last().filter(|last| last.visit.is_none());
-    own.chain(finals.map(|_| row(None, t!("run.final_gates"), run.status(false).label()))).collect()
+    own.chain(finals.map(|_| row(None, t!("run.final_gates"), run.status(false).label())))
+        .collect()
 }
 
 pub fn render(run: &Run, template: &Template) -> Result<String> {
     let request = run.variable("prompt").unwrap_or_default();
     let (request, decided) = request.rsplit_once(DECISIONS).unwrap_or((&request, ""));
     let request = request.trim_end().trim_end_matches("---").trim();
-    let request =
-        format!("{}{}", text::head(request, REQUEST_SHOWN), if request.len() > REQUEST_SHOWN { "…" } else { "" });
-    let decisions = decided.lines().skip_while(|line| !line.starts_with("1. ")).collect::<Vec<_>>().join("\n");
+    let request = format!(
+        "{}{}",
+        text::head(request, REQUEST_SHOWN),
+        if request.len() > REQUEST_SHOWN {
+            "…"
+        } else {
+            ""
+        }
+    );
+    let decisions = decided
+        .lines()
+        .skip_while(|line| !line.starts_with("1. "))
+        .collect::<Vec<_>>()
+        .join("\n");
     let evidence = &run.evidence;
     // The final gates have the last word on what a step left open.
     let is_superseded = |gate: &super::GateResult| {
         gate.status == super::GateStatus::Skipped
-            && evidence.judgements.iter().any(|last| last.at.is_none() && last.result.gate == gate.gate)
+            && evidence
+                .judgements
+                .iter()
+                .any(|last| last.at.is_none() && last.result.gate == gate.gate)
     };
-    let gates = evidence.judgements.iter().filter(|judged| judged.at.is_none() || !is_superseded(&judged.result)).map(
-        |judged| {
-            let (result, step) = (&judged.result, judged.at.as_ref().map(|at| at.name_from(&run.start.workflow)));
+    let gates = evidence
+        .judgements
+        .iter()
+        .filter(|judged| judged.at.is_none() || !is_superseded(&judged.result))
+        .map(|judged| {
+            let (result, step) = (
+                &judged.result,
+                judged
+                    .at
+                    .as_ref()
+                    .map(|at| at.name_from(&run.start.workflow)),
+            );
             json!({
                 "step": step.unwrap_or_else(|| t!("run.final_gates")),
                 "gate": result.gate,
@@ -75,15 +117,21 @@ pub fn render(run: &Run, template: &Template) -> Result<String> {
                 "detail": result.detail,
                 "tree": judged.tree.as_ref().map(|tree| text::head(&tree.0, 10)),
             })
-        },
-    );
+        });
     let baseline = evidence.baseline.iter().flatten().map(|gate| {
         json!({"command": gate.label, "failed": gate.status != super::GateStatus::Passed, "excused": evidence.excused.contains(&gate.label)})
     });
     let finding = |finding: &Finding| json!({"severity": finding.severity.label(), "text": finding.headline()});
-    let escaped: Vec<String> =
-        run.files.iter().filter(|file| run.escaped_review(file)).map(|file| file.path.clone()).collect();
-    let unseen = [(t!("summary.not_reviewed"), &escaped), (summary::left_out_title(), &run.left_out)];
+    let escaped: Vec<String> = run
+        .files
+        .iter()
+        .filter(|file| run.escaped_review(file))
+        .map(|file| file.path.clone())
+        .collect();
+    let unseen = [
+        (t!("summary.not_reviewed"), &escaped),
+        (summary::left_out_title(), &run.left_out),
+    ];
     let unseen = unseen
         .into_iter()
         .filter(|(_, files)| !files.is_empty())

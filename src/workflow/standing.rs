@@ -5,8 +5,13 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// The commands that DevFlow keeps among its variables.
-const COMMANDS: [&str; 5] =
-    ["test_command", "lint_command", "build_command", "test_unit_command", "test_integration_command"];
+const COMMANDS: [&str; 5] = [
+    "test_command",
+    "lint_command",
+    "build_command",
+    "test_unit_command",
+    "test_integration_command",
+];
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Standing {
@@ -33,7 +38,8 @@ impl Tally {
 
     pub(super) fn remember(&mut self, step: &str) {
         self.history.push(step.to_owned());
-        self.history.drain(..self.history.len().saturating_sub(Self::HISTORY_LIMIT));
+        self.history
+            .drain(..self.history.len().saturating_sub(Self::HISTORY_LIMIT));
     }
 
     pub fn approve(&mut self, item: &str) {
@@ -60,11 +66,30 @@ impl Standing {
         if (&theirs.workflow, &theirs.step) != (&base.workflow, &base.step) {
             (self.workflow, self.step) = (theirs.workflow, theirs.step);
         }
-        take(&mut self.tally.history, &base.tally.history, theirs.tally.history);
-        take(&mut self.tally.failures, &base.tally.failures, theirs.tally.failures);
-        take(&mut self.tally.approvals, &base.tally.approvals, theirs.tally.approvals);
-        self.variables.retain(|name, _| theirs.variables.contains_key(name) || !base.variables.contains_key(name));
-        self.variables.extend(theirs.variables.into_iter().filter(|(name, new)| base.variables.get(name) != Some(new)));
+        take(
+            &mut self.tally.history,
+            &base.tally.history,
+            theirs.tally.history,
+        );
+        take(
+            &mut self.tally.failures,
+            &base.tally.failures,
+            theirs.tally.failures,
+        );
+        take(
+            &mut self.tally.approvals,
+            &base.tally.approvals,
+            theirs.tally.approvals,
+        );
+        self.variables.retain(|name, _| {
+            theirs.variables.contains_key(name) || !base.variables.contains_key(name)
+        });
+        self.variables.extend(
+            theirs
+                .variables
+                .into_iter()
+                .filter(|(name, new)| base.variables.get(name) != Some(new)),
+        );
         self
     }
 }
@@ -74,12 +99,21 @@ impl Run {
     pub fn standing(&self) -> Standing {
         let given = COMMANDS.into_iter().chain([Standing::RUN_ID]);
         let given = given.filter_map(|name| Some((name.to_owned(), self.variable(name)?)));
-        let (workflow, step) = self.last_position().map(|at| (at.workflow.clone(), at.step.clone())).unzip();
+        let (workflow, step) = self
+            .last_position()
+            .map(|at| (at.workflow.clone(), at.step.clone()))
+            .unzip();
         Standing {
             workflow,
             step,
             tally: self.tally.clone(),
-            variables: self.start.variables.clone().into_iter().chain(given).collect(),
+            variables: self
+                .start
+                .variables
+                .clone()
+                .into_iter()
+                .chain(given)
+                .collect(),
         }
     }
 }

@@ -19,7 +19,8 @@ impl StepLine {
     pub fn note(&self) -> String {
         let parts = [
             (!matches!(self.status, Status::Passed | Status::Pending)).then(|| self.status.label()),
-            (self.attempts > self.rounds.max(1)).then(|| t!("summary.attempts", count = self.attempts)),
+            (self.attempts > self.rounds.max(1))
+                .then(|| t!("summary.attempts", count = self.attempts)),
             (self.rounds > 0).then(|| t!("summary.rounds", count = self.rounds)),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
@@ -33,19 +34,35 @@ pub fn steps(run: &Run, live: bool) -> Vec<StepLine> {
         (Some(Status::Unverified), Status::Passed) => Status::Passed,
         (left, current) => left.unwrap_or(current),
     };
-    let latest: BTreeMap<&Position, Status> =
-        run.stays().map(|(_, visit)| (&visit.position, status(visit.left))).collect();
+    let latest: BTreeMap<&Position, Status> = run
+        .stays()
+        .map(|(_, visit)| (&visit.position, status(visit.left)))
+        .collect();
     let upcoming = run.upcoming();
-    let visited = run.stays().map(|(_, visit)| (&visit.position, visit.name.clone()));
+    let visited = run
+        .stays()
+        .map(|(_, visit)| (&visit.position, visit.name.clone()));
     let mut seen = BTreeSet::new();
     let line = |(position, name): (&Position, String)| {
-        let (attempts, rounds) =
-            run.steps.get(position).map_or((0, 0), |progress| (progress.attempts, progress.rounds));
+        let (attempts, rounds) = run
+            .steps
+            .get(position)
+            .map_or((0, 0), |progress| (progress.attempts, progress.rounds));
         let id = position.name_from(&run.start.workflow);
-        StepLine { id, name, status: latest.get(position).copied().unwrap_or(Status::Pending), attempts, rounds }
+        StepLine {
+            id,
+            name,
+            status: latest.get(position).copied().unwrap_or(Status::Pending),
+            attempts,
+            rounds,
+        }
     };
     visited
-        .chain(upcoming.iter().map(|(position, step)| (position, step.title())))
+        .chain(
+            upcoming
+                .iter()
+                .map(|(position, step)| (position, step.title())),
+        )
         .filter(|(position, _)| seen.insert(*position))
         .map(line)
         .collect()
@@ -66,7 +83,11 @@ pub fn usage(run: &Run) -> Option<String> {
     let mut fields = run.usage.token_fields();
     fields.extend(run.usage.cost_field());
     fields.extend((run.usage.is_lower_bound() && !fields.is_empty()).then(|| t!("hud.partial")));
-    fields.extend(run.start.budget.map(|budget| t!("budget.of", budget = budget)));
+    fields.extend(
+        run.start
+            .budget
+            .map(|budget| t!("budget.of", budget = budget)),
+    );
     (!fields.is_empty()).then(|| t!("summary.usage", fields = fields.join(" ")))
 }
 

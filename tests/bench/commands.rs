@@ -10,8 +10,13 @@ use std::time::{Duration, Instant};
 /// The process, how long all the requests took, and the last answer.
 fn converse(stage: &Stage, arguments: &[&str], requests: &[(&str, Value)]) -> (Child, f64, String) {
     let (began, mut answer) = (Instant::now(), String::new());
-    let mut child =
-        stage.command(DEVDECK).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut child = stage
+        .command(DEVDECK)
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut answers = BufReader::new(child.stdout.as_mut().unwrap()).lines();
     for (id, (method, parameters)) in requests.iter().enumerate() {
         writeln!(
@@ -29,7 +34,10 @@ fn converse(stage: &Stage, arguments: &[&str], requests: &[(&str, Value)]) -> (C
 pub fn agent(stage: &Stage) -> Vec<Row> {
     let opening = [
         ("initialize", json!({"protocolVersion": 1})),
-        ("session/new", json!({"cwd": stage.project, "mcpServers": []})),
+        (
+            "session/new",
+            json!({"cwd": stage.project, "mcpServers": []}),
+        ),
     ];
     let ready = || {
         let (mut agent, time, _) = converse(stage, &["agent"], &opening);
@@ -52,10 +60,19 @@ pub fn agent(stage: &Stage) -> Vec<Row> {
         json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}),
     );
     let tasks = vec![json!({"prompt": "Rest", "phase": "plan"}); 8];
-    let requests =
-        [hello, call("spawn_agent", json!({"tasks": tasks})), call("check_agent_results", json!({"wait": true}))];
+    let requests = [
+        hello,
+        call("spawn_agent", json!({"tasks": tasks})),
+        call("check_agent_results", json!({"wait": true})),
+    ];
     let (mut server, waves, results) = converse(stage, &["mcp", "serve"], &requests);
-    assert_eq!((results.matches("Rested").count(), server.wait().unwrap().success()), (8, true));
+    assert_eq!(
+        (
+            results.matches("Rested").count(),
+            server.wait().unwrap().success()
+        ),
+        (8, true)
+    );
     vec![
         row("built-in agent: ready, ms", median(21, ready), 30.0),
         row("built-in agent: idle memory, MB", memory, 20.0),
@@ -69,10 +86,20 @@ pub fn current(stage: &Stage) -> Vec<Row> {
     let theirs = median(21, || stage.time(&devflow, &["current"], 0));
     let ours = median(21, || stage.time(DEVDECK, &["current"], 0));
     assert!(
-        String::from_utf8_lossy(&stage.command(DEVDECK).arg("current").output().unwrap().stdout)
-            .contains("Current Step: req-create")
+        String::from_utf8_lossy(
+            &stage
+                .command(DEVDECK)
+                .arg("current")
+                .output()
+                .unwrap()
+                .stdout
+        )
+        .contains("Current Step: req-create")
     );
-    vec![row("current, ms: DevFlow", theirs, None), row("current, ms", ours, theirs / 15.0)]
+    vec![
+        row("current, ms: DevFlow", theirs, None),
+        row("current, ms", ours, theirs / 15.0),
+    ]
 }
 
 pub fn related(stage: &Stage) -> Vec<Row> {
@@ -80,7 +107,11 @@ pub fn related(stage: &Stage) -> Vec<Row> {
     let commit = |number: usize| {
         let near = random.usize(..2000);
         let file = |_| {
-            format!("M 644 inline src/m{}/f{}.rs\ndata <<END\n{number}\nEND\n", near / 40, near + random.usize(..6))
+            format!(
+                "M 644 inline src/m{}/f{}.rs\ndata <<END\n{number}\nEND\n",
+                near / 40,
+                near + random.usize(..6)
+            )
         };
         let files: String = (0..number % 7 + 1).map(file).collect();
         format!(
@@ -95,7 +126,9 @@ pub fn related(stage: &Stage) -> Vec<Row> {
         row("10,000 commits, ms: git log --name-only", log, None),
         row(
             "10,000 commits, ms: the first related",
-            median(5, || stage.time(DEVDECK, &["related", "--reindex", "src/m0/f9.rs"], 0)),
+            median(5, || {
+                stage.time(DEVDECK, &["related", "--reindex", "src/m0/f9.rs"], 0)
+            }),
             log * 1.5,
         ),
         row(

@@ -13,26 +13,48 @@ const IDLE: Duration = Duration::from_secs(10);
 fn measure(starts: usize, start: impl Fn() -> Started) -> (f64, f64, f64) {
     let (time, started) = (median(starts, || start().to_prompt), start());
     std::thread::sleep(SETTLING);
-    (time, megabytes(started.pid(), "VmRSS"), megabytes(started.pid(), "RssAnon"))
+    (
+        time,
+        megabytes(started.pid(), "VmRSS"),
+        megabytes(started.pid(), "RssAnon"),
+    )
 }
 
 pub fn start(stage: &Stage) -> Vec<Row> {
     let routes = std::fs::read_to_string("/proc/net/route").unwrap();
     assert!(
-        routes.lines().skip(1).all(|route| route.starts_with("lo\t")),
+        routes
+            .lines()
+            .skip(1)
+            .all(|route| route.starts_with("lo\t")),
         "the peers must have no way out to the network"
     );
     let url = "http://127.0.0.1:9/v1";
     let provider = json!({"baseUrl": url, "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "coder"}]});
-    stage.write("../.pi/agent/models.json", &json!({"providers": {"local": provider}}).to_string());
+    stage.write(
+        "../.pi/agent/models.json",
+        &json!({"providers": {"local": provider}}).to_string(),
+    );
     let node = which::which_in(
         "node",
-        Some(format!("{}/conda/bin:{}", installed("").display(), std::env::var("PATH").unwrap())),
+        Some(format!(
+            "{}/conda/bin:{}",
+            installed("").display(),
+            std::env::var("PATH").unwrap()
+        )),
         ".",
     )
     .unwrap();
-    let env = [("PI_OFFLINE", "1".into()), ("PATH", format!("{}:/usr/bin:/bin", node.parent().unwrap().display()))];
-    let pi = measure(7, || Started::new(stage, &installed("node_modules/.bin/pi"), &env, "coder"));
+    let env = [
+        ("PI_OFFLINE", "1".into()),
+        (
+            "PATH",
+            format!("{}:/usr/bin:/bin", node.parent().unwrap().display()),
+        ),
+    ];
+    let pi = measure(7, || {
+        Started::new(stage, &installed("node_modules/.bin/pi"), &env, "coder")
+    });
 
     let provider = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url, "apiKey": "dummy"}, "models": {"coder": {}}});
     let config = json!({"provider": {"local": provider}, "enabled_providers": ["local"], "share": "disabled"});
@@ -48,7 +70,12 @@ pub fn start(stage: &Stage) -> Vec<Row> {
         .chain([("OPENCODE_CONFIG_CONTENT", config.to_string())])
         .collect();
     let opencode = measure(3, || {
-        Started::new(stage, &installed("node_modules/opencode-linux-x64/bin/opencode"), &env, "Ask anything")
+        Started::new(
+            stage,
+            &installed("node_modules/opencode-linux-x64/bin/opencode"),
+            &env,
+            "Ask anything",
+        )
     });
     // The linker leaves the file in large cache pages, which are mapped whole. The peers were read from disk too.
     let binary = std::fs::File::open(DEVDECK).unwrap();
@@ -63,7 +90,11 @@ pub fn start(stage: &Stage) -> Vec<Row> {
         row("idle memory, MB: opencode", opencode.1, None),
         row("idle memory, MB", own.1, pi.1 / 8.0),
         row("idle memory less mapped files, MB: pi", pi.2, None),
-        row("idle memory less mapped files, MB: opencode", opencode.2, None),
+        row(
+            "idle memory less mapped files, MB: opencode",
+            opencode.2,
+            None,
+        ),
         row("idle memory less mapped files, MB", own.2, None),
     ]
 }
@@ -91,6 +122,10 @@ pub fn waiting(stage: &Stage) -> Vec<Row> {
         row("10 s idle: CPU, ms", idle.1, 0.0),
         row("10 s at a question: bytes written", asking.0, 0.0),
         row("10 s at a question: CPU, ms", asking.1, 0.0),
-        row("a spinner: % of a core", spinning.1 / IDLE.as_secs_f64() / 10.0, 1.0),
+        row(
+            "a spinner: % of a core",
+            spinning.1 / IDLE.as_secs_f64() / 10.0,
+            1.0,
+        ),
     ]
 }

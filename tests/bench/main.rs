@@ -38,14 +38,23 @@ pub fn row(name: &str, measured: f64, most: impl Into<Option<f64>>) -> Row {
 }
 
 fn main() {
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let wanted: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
     let mut misses = 0;
     println!("{:<64} {:>9} {:>8}", "", "measured", "at most");
-    for (_, group) in GROUPS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|own| own == name)) {
+    for (_, group) in GROUPS
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|own| own == name))
+    {
         for (name, measured, most) in group(&Stage::new()) {
             let is_missed = most.is_some_and(|most| measured > most);
             let most = most.map(|most| format!("{most:.2}")).unwrap_or_default();
-            println!("{name:<64} {measured:>9.2} {most:>8}{}", if is_missed { "  missed" } else { "" });
+            println!(
+                "{name:<64} {measured:>9.2} {most:>8}{}",
+                if is_missed { "  missed" } else { "" }
+            );
             misses += i32::from(is_missed);
         }
     }

@@ -10,9 +10,15 @@ const LINES: usize = 50;
 
 fn write_files(stage: &Stage, verb: &str) {
     for file in 0..FILES {
-        let line =
-            |line| format!("pub fn {verb}_{file}_{line}(input: &str) -> usize {{ input.len() + {line} }} // {verb}s\n");
-        stage.write(&format!("src/m{:02}/f{file:03}.rs", file / 50), &(0..LINES).map(line).collect::<String>());
+        let line = |line| {
+            format!(
+                "pub fn {verb}_{file}_{line}(input: &str) -> usize {{ input.len() + {line} }} // {verb}s\n"
+            )
+        };
+        stage.write(
+            &format!("src/m{:02}/f{file:03}.rs", file / 50),
+            &(0..LINES).map(line).collect::<String>(),
+        );
     }
 }
 
@@ -36,6 +42,10 @@ pub fn rows(stage: &Stage) -> Vec<Row> {
     }
     vec![
         row("review: first file of 1,000, ms", first_file, 200.0),
-        row("review: key to paint, p99, ms", percentile(times, 0.99), 16.0),
+        row(
+            "review: key to paint, p99, ms",
+            percentile(times, 0.99),
+            16.0,
+        ),
     ]
 }

@@ -10,7 +10,14 @@ pub const DEVDECK: &str = env!("CARGO_BIN_EXE_devdeck");
 
 static SCRIPTED: LazyLock<PathBuf> = LazyLock::new(|| {
     let built = Command::new(env!("CARGO"))
-        .args(["build", "--quiet", "--offline", "--release", "--example", "scripted"])
+        .args([
+            "build",
+            "--quiet",
+            "--offline",
+            "--release",
+            "--example",
+            "scripted",
+        ])
         .status();
     assert!(built.unwrap().success());
     Path::new(DEVDECK).with_file_name("examples/scripted")
@@ -23,21 +30,33 @@ pub struct Stage {
 
 /// What `.ci/run` has installed.
 pub fn installed(path: &str) -> PathBuf {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/ci").join(path);
-    assert!(path.exists(), "run .ci/run first, which installs {}", path.display());
+    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("target/ci")
+        .join(path);
+    assert!(
+        path.exists(),
+        "run .ci/run first, which installs {}",
+        path.display()
+    );
     path
 }
 
 impl Stage {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let stage = Self { project: folder.path().join("app"), folder };
+        let stage = Self {
+            project: folder.path().join("app"),
+            folder,
+        };
         stage.write(
             "../.gitconfig",
             "[user]\nname = Test\nemail = test@example.com\n[gc]\nauto = 0\n[maintenance]\nauto = false\n",
         );
-        let agent =
-            format!("[agents.scripted]\ncommand = [{:?}, 'agent', {:?}]", *SCRIPTED, stage.home().join("agent.json"));
+        let agent = format!(
+            "[agents.scripted]\ncommand = [{:?}, 'agent', {:?}]",
+            *SCRIPTED,
+            stage.home().join("agent.json")
+        );
         let provider = "[providers.local]\nbase_url = 'http://127.0.0.1:9/v1'";
         stage.write(
             "../.config/devdeck/config.toml",
@@ -53,7 +72,9 @@ impl Stage {
 
     pub fn write(&self, path: &str, text: &str) {
         let path = self.project.join(path);
-        std::fs::create_dir_all(&self.project).and_then(|()| std::fs::create_dir_all(path.parent().unwrap())).unwrap();
+        std::fs::create_dir_all(&self.project)
+            .and_then(|()| std::fs::create_dir_all(path.parent().unwrap()))
+            .unwrap();
         std::fs::write(path, text).unwrap();
     }
 
@@ -64,19 +85,40 @@ impl Stage {
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().env("HOME", self.home()).env("PATH", "/usr/bin:/bin").current_dir(&self.project);
+        command
+            .env_clear()
+            .env("HOME", self.home())
+            .env("PATH", "/usr/bin:/bin")
+            .current_dir(&self.project);
         command
     }
 
     pub fn sh(&self, script: &str) {
-        assert!(self.command("/bin/sh").args(["-c", script]).status().unwrap().success(), "{script}");
+        assert!(
+            self.command("/bin/sh")
+                .args(["-c", script])
+                .status()
+                .unwrap()
+                .success(),
+            "{script}"
+        );
     }
 
     /// In milliseconds. It must end with `code`.
     pub fn time(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &[&str], code: i32) -> f64 {
         let began = Instant::now();
-        let output = self.command(program).args(arguments).stdout(Stdio::null()).output().unwrap();
-        assert_eq!(output.status.code(), Some(code), "{}", String::from_utf8_lossy(&output.stderr));
+        let output = self
+            .command(program)
+            .args(arguments)
+            .stdout(Stdio::null())
+            .output()
+            .unwrap();
+        assert_eq!(
+            output.status.code(),
+            Some(code),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         milliseconds(began.elapsed())
     }
 }
@@ -98,11 +140,19 @@ pub fn median(count: usize, mut measure: impl FnMut() -> f64) -> f64 {
 /// `VmRSS` is the resident set, and `VmHWM` its peak.
 pub fn megabytes(pid: u32, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
-    line.trim_matches([':', ' ', '\t', 'k', 'B']).parse::<f64>().unwrap() * 1024.0 / 1e6
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix(field))
+        .unwrap();
+    line.trim_matches([':', ' ', '\t', 'k', 'B'])
+        .parse::<f64>()
+        .unwrap()
+        * 1024.0
+        / 1e6
 }
 
 pub fn cpu_milliseconds(pid: u32) -> f64 {
-    let clock = nix::time::clock_getcpuclockid(nix::unistd::Pid::from_raw(pid.cast_signed())).unwrap();
+    let clock =
+        nix::time::clock_getcpuclockid(nix::unistd::Pid::from_raw(pid.cast_signed())).unwrap();
     milliseconds(clock.now().unwrap().into())
 }

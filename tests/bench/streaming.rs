@@ -11,8 +11,12 @@ const KEYS: usize = 1000;
 pub fn typing(stage: &Stage) -> Vec<Row> {
     let p99 = |lines: usize| {
         let paragraph =
-            "A line of the **transcript**, with `code` in it, about as long as a real one.\n".repeat(10) + "\n";
-        stage.script(json!([{"do": [{"stream": [paragraph, lines / 10]}, {"drip": "dripping words "}]}]));
+            "A line of the **transcript**, with `code` in it, about as long as a real one.\n"
+                .repeat(10)
+                + "\n";
+        stage.script(
+            json!([{"do": [{"stream": [paragraph, lines / 10]}, {"drip": "dripping words "}]}]),
+        );
         let mut app = Started::app(stage);
         app.send("Go", "dripping");
         let mut press = |key: usize| {
@@ -28,8 +32,16 @@ pub fn typing(stage: &Stage) -> Vec<Row> {
     };
     let (short, long) = (p99(100), p99(100_000));
     vec![
-        row("key to paint while streaming, p99, ms: 100 lines", short, None),
-        row("key to paint while streaming, p99, ms: 100,000 lines", long, 10.0_f64.min(short * 1.5)),
+        row(
+            "key to paint while streaming, p99, ms: 100 lines",
+            short,
+            None,
+        ),
+        row(
+            "key to paint while streaming, p99, ms: 100,000 lines",
+            long,
+            10.0_f64.min(short * 1.5),
+        ),
     ]
 }
 
@@ -42,7 +54,10 @@ pub fn output(stage: &Stage) -> Vec<Row> {
             json!({"say": format!("Mark{tenth} ")}),
         ]
     };
-    let actions: Vec<_> = [json!({"say": "Ready "})].into_iter().chain((0..10).flat_map(tenth)).collect();
+    let actions: Vec<_> = [json!({"say": "Ready "})]
+        .into_iter()
+        .chain((0..10).flat_map(tenth))
+        .collect();
     stage.script(json!([{"do": actions}]));
     let mut app = Started::app(stage);
     app.send("Go", "Ready");
@@ -63,9 +78,21 @@ pub fn output(stage: &Stage) -> Vec<Row> {
     };
     let (small, large) = (peak(100), peak(1000));
     vec![
-        row("2 MB in 20-byte pieces, CPU ms: the first tenth", costs[0], None),
-        row("2 MB in 20-byte pieces, CPU ms: the last tenth", costs[9], costs[0] * 1.5),
+        row(
+            "2 MB in 20-byte pieces, CPU ms: the first tenth",
+            costs[0],
+            None,
+        ),
+        row(
+            "2 MB in 20-byte pieces, CPU ms: the last tenth",
+            costs[9],
+            costs[0] * 1.5,
+        ),
         row("peak memory, MB: 100 MB of output", small, None),
-        row("peak memory, MB: 1 GB of output", large, 100.0_f64.min(small * 1.25)),
+        row(
+            "peak memory, MB: 1 GB of output",
+            large,
+            100.0_f64.min(small * 1.25),
+        ),
     ]
 }

@@ -37,14 +37,25 @@ impl Started {
 
     /// Returns once `prompt` is on the screen.
     pub fn new(stage: &Stage, program: &Path, env: &[(&str, String)], prompt: &str) -> Self {
-        let pair = native_pty_system().openpty(PtySize { rows: SIZE.0, cols: SIZE.1, ..PtySize::default() }).unwrap();
+        let pair = native_pty_system()
+            .openpty(PtySize {
+                rows: SIZE.0,
+                cols: SIZE.1,
+                ..PtySize::default()
+            })
+            .unwrap();
         let mut command = CommandBuilder::new(program);
         command.env_clear();
         command.env("HOME", stage.home());
-        [("PATH", "/usr/bin:/bin"), ("TERM", "xterm-256color"), ("LANG", "C.UTF-8")]
-            .iter()
+        [
+            ("PATH", "/usr/bin:/bin"),
+            ("TERM", "xterm-256color"),
+            ("LANG", "C.UTF-8"),
+        ]
+        .iter()
+        .for_each(|(name, value)| command.env(name, value));
+        env.iter()
             .for_each(|(name, value)| command.env(name, value));
-        env.iter().for_each(|(name, value)| command.env(name, value));
         command.cwd(&stage.project);
         let ((sender, output), keyboard) = (mpsc::channel(), pair.master.take_writer().unwrap());
         std::thread::spawn(move || {
@@ -53,9 +64,20 @@ impl Started {
                 let _ = sender.send((Instant::now(), buffer[..length].to_vec()));
             }
         });
-        let screen = vt100::Parser::new(NonZero::new(SIZE.0).unwrap(), NonZero::new(SIZE.1).unwrap(), 0);
+        let screen = vt100::Parser::new(
+            NonZero::new(SIZE.0).unwrap(),
+            NonZero::new(SIZE.1).unwrap(),
+            0,
+        );
         let (began, child) = (Instant::now(), pair.slave.spawn_command(command).unwrap());
-        let mut started = Self { child, output, to_prompt: 0.0, keyboard, screen, has_frames: program == DEVDECK };
+        let mut started = Self {
+            child,
+            output,
+            to_prompt: 0.0,
+            keyboard,
+            screen,
+            has_frames: program == DEVDECK,
+        };
         started.to_prompt = milliseconds(started.until(|screen| screen.contains(prompt)) - began);
         started
     }
@@ -67,8 +89,10 @@ impl Started {
     /// When the first whole frame that satisfies `check` arrived.
     pub fn until(&mut self, check: impl Fn(&str) -> bool) -> Instant {
         loop {
-            let (arrived, bytes) =
-                self.output.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("no such frame:\n{}", self.screen()));
+            let (arrived, bytes) = self
+                .output
+                .recv_timeout(PATIENCE)
+                .unwrap_or_else(|_| panic!("no such frame:\n{}", self.screen()));
             self.screen.process(&bytes);
             // A peer that asks what the terminal is would wait for the answer.
             if bytes.windows(3).any(|three| three == b"\x1b[c") {
@@ -82,7 +106,11 @@ impl Started {
 
     /// Takes what has been written meanwhile, and gives its size.
     pub fn drain(&mut self) -> usize {
-        self.output.try_iter().inspect(|(_, bytes)| self.screen.process(bytes)).map(|(_, bytes)| bytes.len()).sum()
+        self.output
+            .try_iter()
+            .inspect(|(_, bytes)| self.screen.process(bytes))
+            .map(|(_, bytes)| bytes.len())
+            .sum()
     }
 
     /// Milliseconds from the keys to the first frame that shows their effect.

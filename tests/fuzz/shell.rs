@@ -13,10 +13,18 @@ static KNOWLEDGE: LazyLock<Knowledge> =
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let root = std::path::PathBuf::from("/absent/app");
-    let places =
-        Places { root: root.clone(), home: Some("/absent".into()), state: root.join(".git"), protected: vec![] };
-    let worst =
-        |line| Analysis::of(line, root.clone(), &places, &KNOWLEDGE, &[]).iter().map(|effect| effect.risk).max();
+    let places = Places {
+        root: root.clone(),
+        home: Some("/absent".into()),
+        state: root.join(".git"),
+        protected: vec![],
+    };
+    let worst = |line| {
+        Analysis::of(line, root.clone(), &places, &KNOWLEDGE, &[])
+            .iter()
+            .map(|effect| effect.risk)
+            .max()
+    };
     worst(text);
     assert!(worst(&format!("git push\n{text}")) > Some(Risk::Write));
 });

@@ -50,22 +50,34 @@ pub fn serve(script: Script) {
     let (sender, inbox) = channel();
     std::thread::spawn(move || {
         for line in std::io::stdin().lines() {
-            sender.send(serde_json::from_str::<Value>(&line.unwrap()).unwrap()).unwrap();
+            sender
+                .send(serde_json::from_str::<Value>(&line.unwrap()).unwrap())
+                .unwrap();
         }
     });
-    let mut agent = Agent { script, inbox, calls: 0, cost: 0.0, usage: Value::Null, missed: None };
+    let mut agent = Agent {
+        script,
+        inbox,
+        calls: 0,
+        cost: 0.0,
+        usage: Value::Null,
+        missed: None,
+    };
     let mut model = json!("local/small");
     while let Ok(message) = agent.inbox.recv() {
         let result = match message["method"].as_str().unwrap_or_default() {
-            "initialize" => {
-                Ok(json!({"protocolVersion": 1, "_meta": {"steering": !variable("SCRIPTED_STEERS").is_empty()}}))
-            }
+            "initialize" => Ok(
+                json!({"protocolVersion": 1, "_meta": {"steering": !variable("SCRIPTED_STEERS").is_empty()}}),
+            ),
             "session/new" => Ok(json!({"sessionId": "s", "configOptions": options(&model)})),
             "session/set_config_option" => {
                 model = message["params"]["value"].clone();
                 Ok(json!({"configOptions": options(&model)}))
             }
-            "session/prompt" => agent.turn(message["params"]["prompt"][0]["text"].as_str().unwrap(), &model),
+            "session/prompt" => agent.turn(
+                message["params"]["prompt"][0]["text"].as_str().unwrap(),
+                &model,
+            ),
             _ => continue,
         };
         send(match result {
@@ -82,7 +94,11 @@ pub fn serve(script: Script) {
 pub fn stray(pid_file: &Path) {
     nix::unistd::setsid().unwrap();
     signal_hook::flag::register(signal_hook::consts::SIGTERM, Default::default()).unwrap();
-    std::fs::write(pid_file.with_extension("new"), std::process::id().to_string()).unwrap();
+    std::fs::write(
+        pid_file.with_extension("new"),
+        std::process::id().to_string(),
+    )
+    .unwrap();
     std::fs::rename(pid_file.with_extension("new"), pid_file).unwrap();
     loop {
         std::thread::park();
@@ -114,9 +130,8 @@ impl Agent {
         match name {
             "say" => chunk("agent_message_chunk", text),
             "think" => chunk("agent_thought_chunk", text),
-            "stream" => {
-                (0..value[1].as_u64().unwrap()).for_each(|_| chunk("agent_message_chunk", value[0].as_str().unwrap()))
-            }
+            "stream" => (0..value[1].as_u64().unwrap())
+                .for_each(|_| chunk("agent_message_chunk", value[0].as_str().unwrap())),
             "drip" => self.listen(|_| {
                 chunk("agent_message_chunk", text);
                 false
@@ -124,20 +139,30 @@ impl Agent {
             "edit" => {
                 let (path, content) = (value[0].as_str().unwrap(), value[1].as_str().unwrap());
                 let old = std::fs::read_to_string(path).ok();
-                let diff = json!([{"type": "diff", "path": path, "oldText": old, "newText": content}]);
-                self.tool(json!({"kind": "edit", "title": "edit", "content": diff}), || {
-                    std::fs::create_dir_all(Path::new(path).parent().unwrap()).unwrap();
-                    std::fs::write(path, content).unwrap();
-                    String::new()
-                })?;
+                let diff =
+                    json!([{"type": "diff", "path": path, "oldText": old, "newText": content}]);
+                self.tool(
+                    json!({"kind": "edit", "title": "edit", "content": diff}),
+                    || {
+                        std::fs::create_dir_all(Path::new(path).parent().unwrap()).unwrap();
+                        std::fs::write(path, content).unwrap();
+                        String::new()
+                    },
+                )?;
             }
-            "bash" => {
-                self.tool(json!({"kind": "execute", "title": "bash", "rawInput": {"command": text}}), || shell(text))?
-            }
+            "bash" => self.tool(
+                json!({"kind": "execute", "title": "bash", "rawInput": {"command": text}}),
+                || shell(text),
+            )?,
             "unasked" => drop(shell(text)),
             "stray" => {
                 let program = std::env::current_exe().unwrap();
-                drop(Command::new(program).args(["stray", text]).stdin(Stdio::null()).spawn());
+                drop(
+                    Command::new(program)
+                        .args(["stray", text])
+                        .stdin(Stdio::null())
+                        .spawn(),
+                );
                 crate::wait_for(text.as_ref());
             }
             "wait_for" => self.listen(|_| Path::new(text).exists())?,
@@ -150,7 +175,9 @@ impl Agent {
                 self.usage = json!({"totalTokens": input + cached + output, "inputTokens": input, "cachedReadTokens": cached, "outputTokens": output});
                 self.cost += value[3].as_f64().unwrap();
                 let cost = json!({"amount": self.cost, "currency": "USD"});
-                update(json!({"sessionUpdate": "usage_update", "used": input + cached, "size": 100_000, "cost": cost}));
+                update(
+                    json!({"sessionUpdate": "usage_update", "used": input + cached, "size": 100_000, "cost": cost}),
+                );
             }
             "print" => println!("{text}"),
             "babble" => loop {
@@ -172,7 +199,8 @@ impl Agent {
                     json!({"sessionUpdate": "tool_call", "toolCallId": "slow", "kind": "execute", "title": "bash", "status": "in_progress", "rawInput": {"command": "make"}}),
                 );
                 let stop = self.listen(|_| false);
-                let content = json!([{"type": "content", "content": {"type": "text", "text": text}}]);
+                let content =
+                    json!([{"type": "content", "content": {"type": "text", "text": text}}]);
                 update(
                     json!({"sessionUpdate": "tool_call_update", "toolCallId": "slow", "status": "failed", "content": content}),
                 );
@@ -224,12 +252,22 @@ impl Agent {
         let output = if allowed { perform() } else { String::new() };
         let content = json!([{"type": "content", "content": {"type": "text", "text": output}}]);
         let status = if allowed { "completed" } else { "failed" };
-        update(json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": status, "content": content}));
-        if allowed { Ok(()) } else { Err(Stop::Reason("end_turn")) }
+        update(
+            json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": status, "content": content}),
+        );
+        if allowed {
+            Ok(())
+        } else {
+            Err(Stop::Reason("end_turn"))
+        }
     }
 }
 
 fn shell(script: &str) -> String {
-    let output = Command::new("/bin/sh").args(["-c", script]).stdin(Stdio::null()).stderr(Stdio::inherit()).output();
+    let output = Command::new("/bin/sh")
+        .args(["-c", script])
+        .stdin(Stdio::null())
+        .stderr(Stdio::inherit())
+        .output();
     String::from_utf8_lossy(&output.unwrap().stdout).into_owned()
 }

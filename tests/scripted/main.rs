@@ -21,15 +21,22 @@ impl Script {
         let rules: Vec<Value> = serde_json::from_slice(&std::fs::read(&self.0).unwrap()).unwrap();
         let fits = |rule: &Value| {
             rule["role"].as_str().is_none_or(|wanted| wanted == role)
-                && rule["when"].as_str().is_none_or(|wanted| prompt.contains(wanted))
+                && rule["when"]
+                    .as_str()
+                    .is_none_or(|wanted| prompt.contains(wanted))
         };
         rules.into_iter().find(fits).unwrap_or_default()
     }
 
     /// Appends to the log beside the script, in one write.
     fn log(&self, record: &Value) {
-        let file = std::fs::File::options().create(true).append(true).open(self.0.with_extension("log"));
-        file.unwrap().write_all(format!("{record}\n").as_bytes()).unwrap();
+        let file = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(self.0.with_extension("log"));
+        file.unwrap()
+            .write_all(format!("{record}\n").as_bytes())
+            .unwrap();
     }
 }
 

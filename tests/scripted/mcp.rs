@@ -10,14 +10,20 @@ pub fn serve() {
     for line in std::io::stdin().lines() {
         let message: Value = serde_json::from_str(&line.unwrap()).unwrap();
         let parameters = &message["params"];
-        let result = match (message["method"].as_str().unwrap(), parameters["name"].as_str()) {
+        let result = match (
+            message["method"].as_str().unwrap(),
+            parameters["name"].as_str(),
+        ) {
             ("initialize", _) => {
                 json!({"protocolVersion": parameters["protocolVersion"], "capabilities": {"tools": {}, "prompts": {}}, "serverInfo": {"name": "echo", "version": "1"}})
             }
             ("tools/list", _) => {
                 let name = parameters["cursor"].as_str().unwrap_or("say.it");
-                let next =
-                    ["say.it", "die", "hang"].into_iter().skip_while(|own| *own != name).nth(1).filter(|_| misbehaves);
+                let next = ["say.it", "die", "hang"]
+                    .into_iter()
+                    .skip_while(|own| *own != name)
+                    .nth(1)
+                    .filter(|_| misbehaves);
                 json!({"tools": [{"name": name, "inputSchema": {"type": "object", "properties": {"text": {"type": "string"}}}}], "nextCursor": next})
             }
             ("prompts/list", _) => json!({"prompts": [], "nextCursor": "again"}),
@@ -31,10 +37,17 @@ pub fn serve() {
                 json!({"content": [{"type": "text", "text": text}]})
             }
             (method, _) => {
-                std::fs::write(format!("../heard-{}", method.replace('/', "-")), message.to_string()).unwrap();
+                std::fs::write(
+                    format!("../heard-{}", method.replace('/', "-")),
+                    message.to_string(),
+                )
+                .unwrap();
                 continue;
             }
         };
-        println!("{}", json!({"jsonrpc": "2.0", "id": message["id"], "result": result}));
+        println!(
+            "{}",
+            json!({"jsonrpc": "2.0", "id": message["id"], "result": result})
+        );
     }
 }

@@ -7,7 +7,9 @@ use serde_json::json;
 #[test]
 fn a_reply_shows_as_markdown_with_its_tool_calls_folded() {
     let reply = "# Found it\n\n- the **sign** is wrong\n\n```rust\nfn main() {}\n```";
-    let project = Project::with(&[json!({"do": [{"think": "Let me see"}, {"bash": "sh test.sh"}, {"say": reply}]})]);
+    let project = Project::with(&[
+        json!({"do": [{"think": "Let me see"}, {"bash": "sh test.sh"}, {"say": reply}]}),
+    ]);
     let mut app = App::open(&project);
     app.press("Why\nnot?").sees("not?");
     let screen = app.press(ENTER).sees("fn main() {}");
@@ -18,9 +20,23 @@ fn a_reply_shows_as_markdown_with_its_tool_calls_folded() {
     assert_lacks(&screen, "add 2 3 gave -1");
     assert_has(&app.press("\x0f").sees("add 2 3 gave -1"), "Let me see");
 
-    let row = app.screen().lines().position(|line| line.contains("fn main")).unwrap() as u16;
-    let colour = |column| app.seen().parser.screen().cell(row, column).unwrap().fgcolor();
-    until(|| "syntax colours".into(), || (colour(3) != colour(6)).then_some(()));
+    let row = app
+        .screen()
+        .lines()
+        .position(|line| line.contains("fn main"))
+        .unwrap() as u16;
+    let colour = |column| {
+        app.seen()
+            .parser
+            .screen()
+            .cell(row, column)
+            .unwrap()
+            .fgcolor()
+    };
+    until(
+        || "syntax colours".into(),
+        || (colour(3) != colour(6)).then_some(()),
+    );
 }
 
 #[test]
@@ -31,9 +47,14 @@ fn a_command_is_asked_about_and_a_refusal_carries_its_reason() {
         json!({"do": [{"bash": "touch ../refused"}]}),
     ]);
     let mut app = App::open(&project);
-    app.enter("Once").pick("Refuse, and say why").enter("Not that file").sees("Understood.");
+    app.enter("Once")
+        .pick("Refuse, and say why")
+        .enter("Not that file")
+        .sees("Understood.");
     assert_has(&project.prompts("main")[1], "Not that file");
-    app.enter("Now twice").pick("Always allow").sees("Both ran.");
+    app.enter("Now twice")
+        .pick("Always allow")
+        .sees("Both ran.");
     assert!(project.has("../allowed") && !project.has("../refused"));
 }
 
@@ -41,7 +62,8 @@ fn a_command_is_asked_about_and_a_refusal_carries_its_reason() {
 fn typing_never_answers_a_question_that_has_just_appeared() {
     let project = Project::new();
     let go = project.aside("go");
-    project.script(&[json!({"when": "Start", "do": [{"wait_for": go}, {"bash": "touch ../marker"}]})]);
+    project
+        .script(&[json!({"when": "Start", "do": [{"wait_for": go}, {"bash": "touch ../marker"}]})]);
     let mut app = App::open(&project);
     app.enter("Start").press("ye").sees("› ye");
     std::fs::write(go, "").unwrap();
@@ -86,8 +108,10 @@ fn an_agent_that_dies_does_not_take_the_app_with_it() {
 #[test]
 fn the_hud_is_two_lines_that_count_every_agent() {
     let used = json!({"usage": [600, 400, 50, 0.25]});
-    let project =
-        Project::with(&[json!({"role": "main", "do": [used]}), json!({"do": [{"edit": ["add.sh", FIXED]}, used]})]);
+    let project = Project::with(&[
+        json!({"role": "main", "do": [used]}),
+        json!({"do": [{"edit": ["add.sh", FIXED]}, used]}),
+    ]);
     let hud = |screen: &str| {
         screen
             .lines()
@@ -97,10 +121,17 @@ fn the_hud_is_two_lines_that_count_every_agent() {
             .collect::<Vec<_>>()
     };
     let mut app = App::open(&project);
-    assert_eq!(hud(&app.sees("scripted")), ["?/? WORK · GUARDED · scripted", "~/app (main)"]);
+    assert_eq!(
+        hud(&app.sees("scripted")),
+        ["?/? WORK · GUARDED · scripted", "~/app (main)"]
+    );
     app.enter("Hello").sees("↑600");
     crate::app_wizard::fill_in(&mut app);
-    let screen = app.pick("Go on without the Grill").pick("Workflow quick").pick(". full-auto").sees(": passed");
+    let screen = app
+        .pick("Go on without the Grill")
+        .pick("Workflow quick")
+        .pick(". full-auto")
+        .sees(": passed");
     let totals = "↑1.2k ↓100 R800 CH40.0% $0.500 1.0%/100k WORK · GUARDED · (local) small";
     assert_eq!(hud(&screen), [totals, "~/app (main) • add-subtracts"]);
 }
@@ -114,7 +145,9 @@ fn the_trust_dialog_shows_what_would_start() {
     );
     let mut app = App::open(&project);
     assert_has(&app.sees("Trust this project?"), "echo Own words");
-    app.pick("Not now").enter("Hello").sees("then run `devdeck trust`");
+    app.pick("Not now")
+        .enter("Hello")
+        .sees("then run `devdeck trust`");
     drop(app);
     std::fs::remove_dir_all(project.root.join(".git/devdeck/unsent")).ok();
     let mut app = App::open(&project);
@@ -126,13 +159,24 @@ fn the_trust_dialog_shows_what_would_start() {
 fn what_is_typed_and_not_sent_comes_back_in_the_next_app() {
     let project = Project::with(&[json!({"do": [{"bash": "touch ../marker"}]})]);
     let mut app = App::open(&project);
-    app.enter("Go").pick("Refuse, and say why").press("half a reason").sees("half a reason");
+    app.enter("Go")
+        .pick("Refuse, and say why")
+        .press("half a reason")
+        .sees("half a reason");
     app.signal(nix::sys::signal::Signal::SIGHUP);
     app.exit_code();
     let mut app = App::open(&project);
     app.sees("› half a reason");
     app.press("\x15/quit\r").exit_code();
-    assert_eq!(project.root.join(".git/devdeck/unsent").read_dir().unwrap().count(), 0);
+    assert_eq!(
+        project
+            .root
+            .join(".git/devdeck/unsent")
+            .read_dir()
+            .unwrap()
+            .count(),
+        0
+    );
 }
 
 #[test]

@@ -15,15 +15,24 @@ fn written(app: &App) -> String {
 
 fn click(app: &mut App, text: &str) {
     let screen = app.sees(text);
-    let (row, line) = screen.lines().enumerate().find(|(_, line)| line.contains(text)).unwrap();
-    app.press(&format!("\x1b[<0;{};{}M", line[..line.find(text).unwrap()].chars().count() + 1, row + 1));
+    let (row, line) = screen
+        .lines()
+        .enumerate()
+        .find(|(_, line)| line.contains(text))
+        .unwrap();
+    app.press(&format!(
+        "\x1b[<0;{};{}M",
+        line[..line.find(text).unwrap()].chars().count() + 1,
+        row + 1
+    ));
 }
 
 #[test]
 fn skills_prompts_and_wizards_from_files_become_commands_after_a_reload() {
     let project = chatty();
     let mut app = App::open(&project);
-    app.enter("/skill:karpathy-guidelines the parser").sees("Noted.");
+    app.enter("/skill:karpathy-guidelines the parser")
+        .sees("Noted.");
     app.loses("Working");
     project.write(
         ".claude/skills/tidy/SKILL.md",
@@ -38,9 +47,14 @@ fn skills_prompts_and_wizards_from_files_become_commands_after_a_reload() {
     assert_has(&app.enter("/reload").sees("Reloaded."), "worker.md:2");
     app.enter("/skill:tidy src");
     assert_has(&project.await_prompt("main", 1), "Sort the imports.");
-    app.until("two answers", |screen| screen.matches("Noted.").count() == 2 && !screen.contains("Working"));
+    app.until("two answers", |screen| {
+        screen.matches("Noted.").count() == 2 && !screen.contains("Working")
+    });
     app.enter("/greet \"the team\" me");
-    assert_has(&project.await_prompt("main", 2), "Say hello to me and the team.");
+    assert_has(
+        &project.await_prompt("main", 2),
+        "Say hello to me and the team.",
+    );
     app.enter("/dev-mine").sees("What now?");
 }
 
@@ -48,9 +62,14 @@ fn skills_prompts_and_wizards_from_files_become_commands_after_a_reload() {
 fn a_theme_shows_while_it_is_selected_and_stays_only_if_it_is_picked() {
     let mut project = chatty();
     project.env.push(("COLORTERM".into(), "truecolor".into()));
-    project.write(".devdeck/themes/dawn.json", r##"{"vars": {"a": "#010203"}, "colors": {"accent": "a"}}"##);
+    project.write(
+        ".devdeck/themes/dawn.json",
+        r##"{"vars": {"a": "#010203"}, "colors": {"accent": "a"}}"##,
+    );
     let mut app = App::open(&project);
-    let is_dawn = |app: &App| app.seen().parser.screen().cell(0, 1).unwrap().fgcolor() == vt100::Color::Rgb(1, 2, 3);
+    let is_dawn = |app: &App| {
+        app.seen().parser.screen().cell(0, 1).unwrap().fgcolor() == vt100::Color::Rgb(1, 2, 3)
+    };
     app.enter("/theme").sees("Which theme?");
     app.press(DOWN).sees("› 2. dawn");
     assert!(is_dawn(&app));
@@ -75,7 +94,10 @@ fn plain_terminals_get_256_colours_none_or_ascii() {
     let indexed = output(("LANG", "en_US.UTF-8"));
     assert!(indexed.contains("38;5;") && !indexed.contains("38;2;"));
     assert_lacks(&output(("NO_COLOR", "1")), "38;5;");
-    assert_eq!(output(("LANG", "C")).replace(|c: char| c.is_ascii(), ""), "");
+    assert_eq!(
+        output(("LANG", "C")).replace(|c: char| c.is_ascii(), ""),
+        ""
+    );
 }
 
 #[test]
@@ -85,7 +107,10 @@ fn a_changed_key_works_and_shows_in_the_hints_and_the_palette() {
     let mut app = App::launch(&project, &[], 120, 40);
     app.sees("F2 help");
     app.press("\x1bOQ").sees("Everywhere");
-    app.press(ESC).press("unsent").press("\x0bwhat fills").sees("› /context");
+    app.press(ESC)
+        .press("unsent")
+        .press("\x0bwhat fills")
+        .sees("› /context");
     app.press(ENTER).sees("No agent has used");
     app.press(ESC).sees("› unsent");
 }
@@ -94,7 +119,9 @@ fn a_changed_key_works_and_shows_in_the_hints_and_the_palette() {
 fn earlier_messages_and_chats_come_back_after_a_restart() {
     let project = chatty();
     let mut app = App::open(&project);
-    app.enter("the first topic").until("its answer", |screen| screen.contains("Noted.") && !screen.contains("Working"));
+    app.enter("the first topic").until("its answer", |screen| {
+        screen.contains("Noted.") && !screen.contains("Working")
+    });
     app.enter("/new").loses("Noted.");
     app.enter("the second topic").sees("Noted.");
     app.enter("/quit").exit_code();
@@ -112,7 +139,9 @@ fn paths_complete_after_an_at_sign_and_in_a_path_field() {
     project.write("src/报表/export.rs", "");
     let mut app = App::open(&project);
     app.press("看@sexp").sees("› src/报表/export.rs");
-    app.press(TAB).press("please").sees("› 看@src/报表/export.rs please");
+    app.press(TAB)
+        .press("please")
+        .sees("› 看@src/报表/export.rs please");
     app.press("\x03").enter("/dev-fix x").sees("2/6");
     app.press("add.sh, tst").sees("› test.sh");
     app.press(TAB).sees("› add.sh, test.sh");
@@ -122,8 +151,12 @@ fn paths_complete_after_an_at_sign_and_in_a_path_field() {
 fn a_command_of_the_users_reaches_the_agent_unless_it_is_private() {
     let project = chatty();
     let mut app = App::open(&project);
-    app.enter("!sh test.sh").until("its end", |screen| screen.contains("gave -1") && !screen.contains("Working"));
-    app.enter("!!echo $((40 + 2))x").until("its end", |screen| screen.contains("42x") && !screen.contains("Working"));
+    app.enter("!sh test.sh").until("its end", |screen| {
+        screen.contains("gave -1") && !screen.contains("Working")
+    });
+    app.enter("!!echo $((40 + 2))x").until("its end", |screen| {
+        screen.contains("42x") && !screen.contains("Working")
+    });
     app.enter("why?");
     let prompt = project.await_prompt("main", 0);
     assert_has(&prompt, "add 2 3 gave -1");
@@ -132,14 +165,21 @@ fn a_command_of_the_users_reaches_the_agent_unless_it_is_private() {
 
 #[test]
 fn a_transcript_is_searched_scrolled_by_the_wheel_and_copied() {
-    let reply = format!("```\n{}```", (1..=900).map(|at| format!("Row {at} of it\n")).collect::<String>());
+    let reply = format!(
+        "```\n{}```",
+        (1..=900)
+            .map(|at| format!("Row {at} of it\n"))
+            .collect::<String>()
+    );
     let project = Project::with(&[json!({"do": [{"say": reply}]})]);
     let mut app = App::open(&project);
     app.enter("go").sees("Row 900");
     app.press("\x06").press("7 OF").sees("Row 897");
     app.press(&UP.repeat(30)).sees("Row 597");
     app.press("x").sees("No match");
-    app.press(ESC).press(&"\x1b[<64;5;5M".repeat(400)).sees("› go");
+    app.press(ESC)
+        .press(&"\x1b[<64;5;5M".repeat(400))
+        .sees("› go");
     app.press("\x19").sees("saved in .devdeck/output/copied.md");
     assert_eq!(project.read(".devdeck/output/copied.md").trim_end(), reply);
     assert_has(&written(&app), "\x1b]52;c;YGBgClJvdyAx");
@@ -148,7 +188,9 @@ fn a_transcript_is_searched_scrolled_by_the_wheel_and_copied() {
 #[test]
 fn history_opens_an_earlier_run_by_mouse_until_the_mouse_is_off() {
     let project = fix_but(&[]);
-    project.devdeck(&["run", "quick", "--prompt", "the older one"]).exits(0);
+    project
+        .devdeck(&["run", "quick", "--prompt", "the older one"])
+        .exits(0);
     project.devdeck(&["run", "security", "--prompt", "the newer one"]);
     let mut app = App::open(&project);
     click(&mut app, "History");
@@ -158,23 +200,42 @@ fn history_opens_an_earlier_run_by_mouse_until_the_mouse_is_off() {
     app.sees("quick · the older one");
     app.press(TAB).sees("+   echo $(($1 + $2))");
     app.press("/mouse\r").sees("The mouse is off");
-    assert_eq!(app.seen().parser.screen().mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+    assert_eq!(
+        app.seen().parser.screen().mouse_protocol_mode(),
+        vt100::MouseProtocolMode::None
+    );
 }
 
 #[test]
 fn the_users_editor_edits_a_field() {
     let mut project = chatty();
-    project.write("../edit.sh", "read -r typed; echo \" and $typed\" >> \"$1\"");
-    project.env.push(("EDITOR".into(), "echo editing; sh ../edit.sh".into()));
+    project.write(
+        "../edit.sh",
+        "read -r typed; echo \" and $typed\" >> \"$1\"",
+    );
+    project
+        .env
+        .push(("EDITOR".into(), "echo editing; sh ../edit.sh".into()));
     let mut app = App::open(&project);
     app.enter("/dev-fix").sees("1/6");
     app.press("this\x18");
-    until(|| "the editor".into(), || written(&app).contains("editing").then_some(()));
+    until(
+        || "the editor".into(),
+        || written(&app).contains("editing").then_some(()),
+    );
     app.press("that\r").sees("› this and that");
 
     project.write("../edit.sh", "echo precious > \"$1\"; exit 1");
     let screen = app.press("\x18").sees("what you wrote is in");
-    assert_eq!(project.read(screen.split_whitespace().find(|word| word.ends_with(".md")).unwrap()), "precious\n");
+    assert_eq!(
+        project.read(
+            screen
+                .split_whitespace()
+                .find(|word| word.ends_with(".md"))
+                .unwrap()
+        ),
+        "precious\n"
+    );
 }
 
 #[test]
@@ -192,11 +253,16 @@ fn a_megabyte_pasted_with_or_without_marks_sends_nothing_and_stays_whole() {
     let mut app = App::open(&project);
     app.paste(&text).sees("[paste 1: 1074 KB]");
     app.press("\x1b[D\x7fx\x05Z").sees("[paste 1: 1074 KB]Z");
-    app.press(&"unmarked line\r".repeat(20)).sees("unmarked line");
+    app.press(&"unmarked line\r".repeat(20))
+        .sees("unmarked line");
     app.press("\x1b[C").press("END").sees("END");
     assert_eq!(project.roles(), "");
     app.press(ENTER);
-    assert!(project.await_prompt("main", 0).ends_with(&format!("{text}Z{}END", "unmarked line\n".repeat(20))));
+    assert!(
+        project
+            .await_prompt("main", 0)
+            .ends_with(&format!("{text}Z{}END", "unmarked line\n".repeat(20)))
+    );
 }
 
 #[test]

@@ -10,30 +10,55 @@ const RIGHT: &str = "\x1b[C";
 #[test]
 fn exactly_the_plan_as_the_user_left_it_is_applied_even_after_a_restart_and_a_failed_hook() {
     let project = two_changes();
-    ["extra", "skipped", ".env"].iter().for_each(|file| project.write(file, file));
+    ["extra", "skipped", ".env"]
+        .iter()
+        .for_each(|file| project.write(file, file));
     let mut app = App::open(&project);
-    app.enter("Mend the sum")
-        .until("the turn's end", |screen| screen.contains("(local) small") && !screen.contains("Esc"));
-    assert_has(&app.enter("/git-commit").sees("› 1 fix: add"), "likely a secret");
+    app.enter("Mend the sum").until("the turn's end", |screen| {
+        screen.contains("(local) small") && !screen.contains("Esc")
+    });
+    assert_has(
+        &app.enter("/git-commit").sees("› 1 fix: add"),
+        "likely a secret",
+    );
     assert_has(&project.prompts("committer")[0], "Mend the sum");
     app.press(DOWN).press(DOWN).sees("›   A extra");
     app.press(RIGHT).press(RIGHT).sees("3 No message yet");
     app.press("echore: extra").sees("3 chore: extra");
-    app.press(ENTER).press(UP).press(UP).press(UP).press(UP).sees("›   A skipped");
-    app.press("x").until("it to be left out", |screen| screen.find("Left out") < screen.find("skipped"));
+    app.press(ENTER)
+        .press(UP)
+        .press(UP)
+        .press(UP)
+        .press(UP)
+        .sees("›   A skipped");
+    app.press("x").until("it to be left out", |screen| {
+        screen.find("Left out") < screen.find("skipped")
+    });
     app.press(ESC).loses("Commit plan");
     app.press("/quit\r").exit_code();
 
-    hook(&project, "commit-msg", "if grep -q extra $1; then echo Not today; exit 1; fi");
+    hook(
+        &project,
+        "commit-msg",
+        "if grep -q extra $1; then echo Not today; exit 1; fi",
+    );
     let mut app = App::open(&project);
-    app.enter("/git-agent").pick("commit ").sees("3 chore: extra");
+    app.enter("/git-agent")
+        .pick("commit ")
+        .sees("3 chore: extra");
     project.write("notes.md", "Later");
     app.press(ENTER).sees("Not today");
     project.sh("rm .git/hooks/commit-msg");
     app.press(ENTER).sees("Commits made: 3");
-    assert_eq!(history(&project), "fix: add M add.sh docs: notes A notes.md chore: extra A extra");
     assert_eq!(
-        (project.sh("git status --short").as_str(), project.prompts("committer").len()),
+        history(&project),
+        "fix: add M add.sh docs: notes A notes.md chore: extra A extra"
+    );
+    assert_eq!(
+        (
+            project.sh("git status --short").as_str(),
+            project.prompts("committer").len()
+        ),
         (" M notes.md\n?? .env\n?? skipped\n", 1)
     );
     app.enter("/git-agent undo").sees("Commits taken back: 3");
@@ -45,23 +70,34 @@ fn the_app_steps_aside_for_a_passphrase_and_a_wrong_one_commits_nothing() {
     let signer = "#!/bin/sh\ncat >/dev/null; printf 'Passphrase: ' >/dev/tty; read typed </dev/tty; [ \"$typed\" = open ] || exit 1\n\
                   printf '\\n[GNUPG:] SIG_CREATED x\\n' >&2; printf -- '-----BEGIN PGP SIGNATURE-----\\nx\\n-----END PGP SIGNATURE-----\\n'";
     project.write("../signer", signer);
-    project.sh("chmod +x ../signer; git config commit.gpgsign true; git config gpg.program $PWD/../signer");
+    project.sh(
+        "chmod +x ../signer; git config commit.gpgsign true; git config gpg.program $PWD/../signer",
+    );
     project.sh("git init -q --bare ../remote; git remote add origin ../remote");
     let mut app = App::open(&project);
-    app.enter("/git-commit-push fix: all of it").sees("1 fix: all of it");
-    for (typed, then) in [("wrong\r", "failed to sign"), ("\x03", "SIGINT"), ("open\r", "Pushed to origin/main")] {
+    app.enter("/git-commit-push fix: all of it")
+        .sees("1 fix: all of it");
+    for (typed, then) in [
+        ("wrong\r", "failed to sign"),
+        ("\x03", "SIGINT"),
+        ("open\r", "Pushed to origin/main"),
+    ] {
         assert_eq!(history(&project), "");
         app.press(ENTER);
         until(
             || app.screen(),
             || {
-                (!app.seen().parser.screen().alternate_screen() && app.screen().trim_end().ends_with("Passphrase:"))
-                    .then_some(())
+                (!app.seen().parser.screen().alternate_screen()
+                    && app.screen().trim_end().ends_with("Passphrase:"))
+                .then_some(())
             },
         );
         app.press(typed).sees(then);
     }
-    assert_has(&project.sh("git -C ../remote cat-file commit main"), "gpgsig");
+    assert_has(
+        &project.sh("git -C ../remote cat-file commit main"),
+        "gpgsig",
+    );
     assert_eq!(project.roles(), "");
 }
 
@@ -75,7 +111,10 @@ fn a_run_that_has_ended_offers_its_own_changes_and_credits_the_model_that_made_t
     project.write("mine", "x");
     let mut app = App::open(&project);
     crate::app_wizard::fill_in(&mut app);
-    app.pick("Go on without the Grill").pick("Workflow quick").pick(". full-auto").sees("Ctrl+S commit");
+    app.pick("Go on without the Grill")
+        .pick("Workflow quick")
+        .pick(". full-auto")
+        .sees("Ctrl+S commit");
     assert_lacks(&app.press("\x13").sees("1 fix: add"), "mine");
     app.press(ENTER).sees("Commits made: 1");
     assert_eq!(

@@ -8,19 +8,31 @@ use serde_json::json;
 
 #[test]
 fn each_phase_holds_and_shows_in_the_hud_and_the_prompts_prefix_stays() {
-    let (project, server) = builtin(&[json!({"replies": [bash("cat add.sh"), bash("touch made"), {"say": "Over."}]})]);
+    let (project, server) =
+        builtin(&[json!({"replies": [bash("cat add.sh"), bash("touch made"), {"say": "Over."}]})]);
     let mut app = App::open(&project);
     for (phase, turns) in [("CHAT", 1), ("PLAN", 2), ("WORK · GUARDED", 3)] {
         assert!(!project.has("made"));
-        app.enter(&format!("/{}", phase[..4].to_lowercase())).sees(phase);
-        app.enter("Go")
-            .until("the turn's end", |screen| screen.matches("Over.").count() == turns && !screen.contains("Esc"));
+        app.enter(&format!("/{}", phase[..4].to_lowercase()))
+            .sees(phase);
+        app.enter("Go").until("the turn's end", |screen| {
+            screen.matches("Over.").count() == turns && !screen.contains("Esc")
+        });
     }
     assert!(project.has("made"));
     app.sees("blocked: bash touch made");
-    let decisions: Vec<_> = audit(&project).iter().map(|entry| entry["decision"].clone()).collect();
-    assert_eq!(decisions, ["deny", "deny", "allow", "deny", "allow", "allow"]);
-    server.requests().windows(2).for_each(|pair| assert_extends(&pair[1], &pair[0]));
+    let decisions: Vec<_> = audit(&project)
+        .iter()
+        .map(|entry| entry["decision"].clone())
+        .collect();
+    assert_eq!(
+        decisions,
+        ["deny", "deny", "allow", "deny", "allow", "allow"]
+    );
+    server
+        .requests()
+        .windows(2)
+        .for_each(|pair| assert_extends(&pair[1], &pair[0]));
     app.enter("/plan").sees("PLAN");
     app.press("/quit\r").exit_code();
     App::launch(&project, &["--continue"], 120, 40).sees("PLAN");
@@ -34,16 +46,22 @@ fn always_saves_the_rule_that_it_shows_until_it_is_removed() {
     ]);
     let mut app = App::open(&project);
     let screen = app.enter("First").sees("Always saves:");
-    ["git status && rm -f a", "scripted wants to run", "can destroy work"]
-        .iter()
-        .for_each(|text| assert_has(&screen, text));
+    [
+        "git status && rm -f a",
+        "scripted wants to run",
+        "can destroy work",
+    ]
+    .iter()
+    .for_each(|text| assert_has(&screen, text));
     app.pick("Always allow").sees("Both ran.");
     drop(app);
     let mut app = App::open(&project);
     app.enter("First again").sees("Both ran.");
     app.enter("Other").pick("Refuse").sees("blocked: ");
     app.loses("Esc");
-    app.enter("/permissions").pick("rm -f a").sees("Nothing is allowed for good");
+    app.enter("/permissions")
+        .pick("rm -f a")
+        .sees("Nothing is allowed for good");
     app.enter("First once more").sees("Allow once");
 }
 
@@ -52,29 +70,44 @@ fn an_edited_command_is_checked_again_and_an_approval_lifts_the_sandbox() {
     let (project, server) = builtin(&[json!({"replies": [bash("rm add.sh"), {"say": "Over."}]})]);
     let mut app = App::open(&project);
     app.enter("Go").pick("Edit it").sees("› rm add.sh");
-    let screen = app.press("\x15").enter("touch .git/x").sees("decides what git");
+    let screen = app
+        .press("\x15")
+        .enter("touch .git/x")
+        .sees("decides what git");
     assert_lacks(&screen, "Allow once");
     app.pick("Edit it").sees("› touch .git/x");
-    app.press("\x15").enter("touch ../outside").sees("reaches outside");
+    app.press("\x15")
+        .enter("touch ../outside")
+        .sees("reaches outside");
     app.pick("Allow once").sees("Over.");
-    assert_eq!(["add.sh", ".git/x", "../outside"].map(|path| project.has(path)), [true, false, true]);
+    assert_eq!(
+        ["add.sh", ".git/x", "../outside"].map(|path| project.has(path)),
+        [true, false, true]
+    );
     assert_has(&server.requests()[1].to_string(), "touch ../outside");
 }
 
 #[test]
 fn the_user_overrides_the_judge_during_a_countdown_that_a_key_extends() {
     let (project, _server) = builtin(&[
-        verdict("rm", json!({"say": r#"{"allow": false, "reason": "It is needed."}"#})),
+        verdict(
+            "rm",
+            json!({"say": r#"{"allow": false, "reason": "It is needed."}"#}),
+        ),
         json!({"replies": [bash("rm add.sh"), {"say": "Over."}]}),
     ]);
     let mut app = App::open(&project);
     app.enter("/auto").sees("WORK · AUTO");
-    app.enter("/auto_add_prmt Spare the logs").sees("Saved for the judging model");
+    app.enter("/auto_add_prmt Spare the logs")
+        .sees("Saved for the judging model");
     assert_has(&app.enter("Go").sees("refused in"), "It is needed.");
     app.press(DOWN).sees("refused in 6");
     app.pick("Override").sees("Over.");
     assert!(!project.has("add.sh"));
-    assert_has(&project.read("../.config/devdeck/config.toml"), "Spare the logs");
+    assert_has(
+        &project.read("../.config/devdeck/config.toml"),
+        "Spare the logs",
+    );
     app.enter("/auto_stop").sees("WORK · GUARDED");
 }
 
@@ -94,10 +127,12 @@ fn a_contract_is_edited_and_accepted_and_devdeck_runs_its_commands() {
     app.enter("Again").pick("Edit it").sees("› Objective");
     app.press("3. Delete the notes").sees("3. Delete the notes");
     app.press(ENTER).sees("Step 3 says \"delete\"");
-    let screen = app
-        .pick("Accept")
-        .until("the gate to hold", |screen| screen.contains("✓ $ sh test.sh") && !screen.contains("Esc"));
-    ["WORK · GUARDED", "no evidence", "✓ Tidy"].iter().for_each(|text| assert_has(&screen, text));
+    let screen = app.pick("Accept").until("the gate to hold", |screen| {
+        screen.contains("✓ $ sh test.sh") && !screen.contains("Esc")
+    });
+    ["WORK · GUARDED", "no evidence", "✓ Tidy"]
+        .iter()
+        .for_each(|text| assert_has(&screen, text));
     let prompts = project.prompts("main");
     assert_has(&prompts[2], "3. Delete the notes");
     assert_has(&prompts[3], "add 2 3 gave -1");

@@ -17,7 +17,12 @@ fn talk(app: &mut App, server: &ModelServer, message: &str) {
     app.enter(message);
     until(
         || format!("a request with {message}"),
-        || json!(server.requests()).to_string().contains(message).then_some(()),
+        || {
+            json!(server.requests())
+                .to_string()
+                .contains(message)
+                .then_some(())
+        },
     );
     app.until("the reply", |screen| {
         screen.rsplit(message).next().unwrap().contains("Done.") && !screen.contains("Working")
@@ -33,18 +38,25 @@ fn model_switches_in_mid_conversation_and_saving_keeps_the_users_layout() {
     let (project, server) = builtin_with("openai", "[providers.local.models.large]", &[]);
     let written = format!(
         "\u{feff}# Mine\n{}\n# The end\n",
-        project.read(CONFIG).replace("model = 'local/coder'", "model   =  'local/coder'  # why")
+        project
+            .read(CONFIG)
+            .replace("model = 'local/coder'", "model   =  'local/coder'  # why")
     )
     .replace('\n', "\r\n");
     project.write(CONFIG, &written);
     let mut app = App::open(&project);
     talk(&mut app, &server, "First words");
-    app.enter("/model").pick("local/large").sees("(local) large");
+    app.enter("/model")
+        .pick("local/large")
+        .sees("(local) large");
     app.sees("Saved.");
     talk(&mut app, &server, "Second words");
     assert_eq!(asked(&server), json!(["large", null]));
     assert_has(&server.requests()[1].to_string(), "First words");
-    assert_eq!(project.read(CONFIG), written.replace("'local/coder'", "\"local/large\""));
+    assert_eq!(
+        project.read(CONFIG),
+        written.replace("'local/coder'", "\"local/large\"")
+    );
 
     app.enter("/model nowhere/x").sees("no provider named");
     assert_lacks(&project.read(CONFIG), "nowhere");
@@ -56,20 +68,29 @@ fn model_works_for_another_acp_agent_too() {
     let project = Project::with(&[json!({"do": [{"say": "Here."}]})]);
     let mut app = App::open(&project);
     app.enter("/model large").sees("Saved.");
-    app.enter("/thinklev high").sees("It has no thinking level to set");
+    app.enter("/thinklev high")
+        .sees("It has no thinking level to set");
     app.enter("Hello").sees("Here.");
     assert_eq!(project.turns()[0]["model"], "local/large");
 }
 
 #[test]
 fn thinking_is_saved_at_the_chosen_scope_and_the_hud_shows_what_was_applied() {
-    let (project, server) =
-        builtin_with("openai", "[providers.local.models.plain]\nthinking_levels = ['low', 'high']", &[]);
+    let (project, server) = builtin_with(
+        "openai",
+        "[providers.local.models.plain]\nthinking_levels = ['low', 'high']",
+        &[],
+    );
     let mut app = App::open(&project);
-    app.enter("/thinklev").pick("xhigh").pick("For local/coder").sees("coder • xhigh");
+    app.enter("/thinklev")
+        .pick("xhigh")
+        .pick("For local/coder")
+        .sees("coder • xhigh");
     app.sees("Saved.");
-    app.enter("/thinklev max all").sees("a narrower setting takes over");
-    app.enter("/thinklev minimal session").sees("This holds until");
+    app.enter("/thinklev max all")
+        .sees("a narrower setting takes over");
+    app.enter("/thinklev minimal session")
+        .sees("This holds until");
     talk(&mut app, &server, "First words");
     assert_eq!(asked(&server), json!(["coder", "minimal"]));
     drop(app);
@@ -77,7 +98,11 @@ fn thinking_is_saved_at_the_chosen_scope_and_the_hud_shows_what_was_applied() {
     let mut app = App::open(&project);
     talk(&mut app, &server, "Second words");
     assert_eq!(asked(&server), json!(["coder", "xhigh"]));
-    assert_has(&app.enter("/model plain").sees("the nearest that it has to max"), "plain • high");
+    assert_has(
+        &app.enter("/model plain")
+            .sees("the nearest that it has to max"),
+        "plain • high",
+    );
     talk(&mut app, &server, "Third words");
     assert_eq!(asked(&server), json!(["plain", "high"]));
     app.enter("/thinklev lots").sees("off, minimal, low");
@@ -88,14 +113,18 @@ fn tiers_are_filled_chosen_and_emptied() {
     let (project, server) = builtin(&[]);
     let mut app = App::open(&project);
     app.enter("/tier L0").sees("the tier L0 has no model");
-    app.enter("/tier-add l0 anthropic/other").sees("L0: anthropic/other.");
-    app.enter("/tier-add L0 local small --thinking low").sees("L0: anthropic/other, local/small. Thinking is low.");
+    app.enter("/tier-add l0 anthropic/other")
+        .sees("L0: anthropic/other.");
+    app.enter("/tier-add L0 local small --thinking low")
+        .sees("L0: anthropic/other, local/small. Thinking is low.");
     app.enter("/tier").pick("L0 fast").sees("small • low");
-    app.enter("/tier-set-thinking L0 medium").sees("small • medium");
+    app.enter("/tier-set-thinking L0 medium")
+        .sees("small • medium");
     talk(&mut app, &server, "First words");
     assert_eq!(asked(&server), json!(["small", "medium"]));
     assert_has(&project.read(CONFIG), "tier = \"L0\"");
-    app.enter("/tier-remove L0 anthropic/other").sees("L0: local/small.");
+    app.enter("/tier-remove L0 anthropic/other")
+        .sees("L0: local/small.");
     app.enter("/tier-remove L0").sees("(local) coder");
     project.devdeck(&["validate"]).exits(0);
 }
@@ -109,18 +138,28 @@ fn the_first_run_offers_what_it_finds_and_contacts_only_what_is_picked() {
     project.env.push(("DEEPSEEK_API_KEY".into(), KEY.into()));
     let mut app = App::open(&project);
     let screen = app.sees("Which coding agent");
-    ["1. opencode", "with deepseek  key in DEEPSEEK_API_KEY", "a local server", "the demo"]
-        .iter()
-        .for_each(|offer| assert_has(&screen, offer));
+    [
+        "1. opencode",
+        "with deepseek  key in DEEPSEEK_API_KEY",
+        "a local server",
+        "the demo",
+    ]
+    .iter()
+    .for_each(|offer| assert_has(&screen, offer));
     assert_lacks(&screen, "anthropic");
-    app.pick("a local server").press(server.url.trim_start_matches("http://")).sees("› 127.0.0.1:");
+    app.pick("a local server")
+        .press(server.url.trim_start_matches("http://"))
+        .sees("› 127.0.0.1:");
     assert!(server.exchanges().is_empty());
     app.press(ENTER).pick("coder").sees("Saved.");
     talk(&mut app, &server, "First words");
     app.sees("%/8.0k");
     assert_lacks(&json!(server.exchanges()).to_string(), KEY);
     assert_eq!(app.press("/quit\r").exit_code(), 0);
-    assert_lacks(&App::open(&project).sees("· (local) coder"), "Which coding agent");
+    assert_lacks(
+        &App::open(&project).sees("· (local) coder"),
+        "Which coding agent",
+    );
 }
 
 #[test]
@@ -128,26 +167,49 @@ fn a_provider_is_added_with_a_hidden_key_then_listed_tested_and_removed() {
     let project = Project::new();
     let server = ModelServer::start(&project, &[json!({"role": "login", "key": KEY}), listing()]);
     let mut app = App::open(&project);
-    app.enter("/provider").pick("Add a provider").pick("Another, by its address").enter(&server.url);
+    app.enter("/provider")
+        .pick("Add a provider")
+        .pick("Another, by its address")
+        .enter(&server.url);
     app.pick(". anthropic").pick("Another name").enter("proxy");
     app.pick("Paste the key").paste(KEY).sees("••••");
-    app.press(ENTER).pick("2. No").enter("/provider list").sees("key stored · 2 models");
-    app.enter("/provider models proxy").sees("has 2 models: coder, large");
-    app.enter("/provider test proxy").pick("large").sees("proxy/large answers");
+    app.press(ENTER)
+        .pick("2. No")
+        .enter("/provider list")
+        .sees("key stored · 2 models");
+    app.enter("/provider models proxy")
+        .sees("has 2 models: coder, large");
+    app.enter("/provider test proxy")
+        .pick("large")
+        .sees("proxy/large answers");
     assert_lacks(&String::from_utf8_lossy(&app.seen().bytes), &KEY[..10]);
-    assert_eq!(project.sh(&format!("grep -rl {KEY} ..")), "../.config/devdeck/keys/proxy\n");
-    assert_has(&project.read(CONFIG), "[providers.proxy]\napi = \"anthropic\"");
+    assert_eq!(
+        project.sh(&format!("grep -rl {KEY} ..")),
+        "../.config/devdeck/keys/proxy\n"
+    );
+    assert_has(
+        &project.read(CONFIG),
+        "[providers.proxy]\napi = \"anthropic\"",
+    );
 
-    app.enter("/provider remove proxy").pick("Remove it").sees("Removed the provider");
+    app.enter("/provider remove proxy")
+        .pick("Remove it")
+        .sees("Removed the provider");
     project.sh(&format!("! grep -r -e proxy -e {KEY} ../.config"));
 }
 
 #[test]
 fn context_shows_the_window_and_the_cost_by_role() {
-    let (project, server) = builtin(&[json!({"replies": [{"say": "Done.", "input": 20_000, "cached": 15_000}]})]);
+    let (project, server) =
+        builtin(&[json!({"replies": [{"say": "Done.", "input": 20_000, "cached": 15_000}]})]);
     let mut app = App::open(&project);
     talk(&mut app, &server, "First words");
-    let page = app.enter("/context").sees("Time to first token").split_whitespace().collect::<Vec<_>>().join(" ");
+    let page = app
+        .enter("/context")
+        .sees("Time to first token")
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
     for wanted in [
         "main · local/coder",
         "System prompt ~",
@@ -177,7 +239,10 @@ fn continue_reopens_the_last_chat_for_the_user_and_the_model_and_new_leaves_it()
     app.loses("Working");
     app.enter("/new").loses("First words");
     talk(&mut app, &server, "Third words");
-    assert_eq!(server.requests()[3]["messages"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        server.requests()[3]["messages"].as_array().unwrap().len(),
+        2
+    );
 }
 
 #[test]
@@ -206,14 +271,21 @@ fn the_demo_plays_a_grill_a_failed_gate_and_a_finding_and_touches_nothing_of_the
     ];
     for page in pages {
         assert_has(
-            &app.press(ENTER).until(page, |screen| screen.contains(page) && screen.contains("Enter accept")),
+            &app.press(ENTER).until(page, |screen| {
+                screen.contains(page) && screen.contains("Enter accept")
+            }),
             "DEMO · recorded replies",
         );
     }
     let summary = app.press(ENTER).sees("Changed files");
-    [": passed", "✗ sh test.sh", "1 critical", "DEMO · recorded replies"]
-        .iter()
-        .for_each(|wanted| assert_has(&summary, wanted));
+    [
+        ": passed",
+        "✗ sh test.sh",
+        "1 critical",
+        "DEMO · recorded replies",
+    ]
+    .iter()
+    .for_each(|wanted| assert_has(&summary, wanted));
     app.press("\x13").sees("2 docs: say what a slug keeps");
     app.press(ENTER).sees("Commits made: 2");
     assert_lacks(&app.enter("/context").sees("Free, of ?"), "▒▒");
@@ -221,7 +293,9 @@ fn the_demo_plays_a_grill_a_failed_gate_and_a_finding_and_touches_nothing_of_the
     app.enter("/provider list").sees("recorded · no key");
     assert_eq!(app.press("/quit\r").exit_code(), 0);
     assert!(
-        project.aside("tmp").read_dir().unwrap().next().is_none() && !project.has(CONFIG) && !project.has("../.cache")
+        project.aside("tmp").read_dir().unwrap().next().is_none()
+            && !project.has(CONFIG)
+            && !project.has("../.cache")
     );
     assert_eq!(project.sh("git status --porcelain"), "");
 }
@@ -248,9 +322,19 @@ fn a_key_file_that_holds_more_than_the_key_is_refused_by_name() {
         project.write("../.config/devdeck/keys/local", text);
         project.sh("chmod 600 ../.config/devdeck/keys/local");
     };
-    for text in ["LOCAL_KEY=@", "export LOCAL_KEY=@\n", "\"@\"", "'@'", "# mine\n@"] {
+    for text in [
+        "LOCAL_KEY=@",
+        "export LOCAL_KEY=@\n",
+        "\"@\"",
+        "'@'",
+        "# mine\n@",
+    ] {
         store(text.replace('@', KEY));
-        let ran = project.run("quick").exits(2).says("devdeck/keys/local").says("more than a key");
+        let ran = project
+            .run("quick")
+            .exits(2)
+            .says("devdeck/keys/local")
+            .says("more than a key");
         assert_lacks(&(ran.stdout + &ran.stderr), KEY);
     }
     assert!(server.exchanges().is_empty());
@@ -263,15 +347,29 @@ fn a_key_in_the_wrong_place_is_neither_repeated_nor_saved() {
     let (project, _server) = builtin(&[]);
     let before = project.read(CONFIG);
     let mut app = App::open(&project);
-    for command in ["/model ", "/model local/", "/provider add ", "/tier-add L0 local/"] {
-        assert_lacks(&app.enter(&format!("{command}{KEY}")).sees("holds an API key"), KEY);
+    for command in [
+        "/model ",
+        "/model local/",
+        "/provider add ",
+        "/tier-add L0 local/",
+    ] {
+        assert_lacks(
+            &app.enter(&format!("{command}{KEY}"))
+                .sees("holds an API key"),
+            KEY,
+        );
         app.enter("/new").loses("holds an API key");
     }
-    app.enter("/model").pick("Type a name").enter(&format!("local/{KEY}"));
+    app.enter("/model")
+        .pick("Type a name")
+        .enter(&format!("local/{KEY}"));
     assert_lacks(&app.sees("holds an API key"), KEY);
     assert_eq!(project.read(CONFIG), before);
 
-    project.write(CONFIG, before.replace("LOCAL_KEY", "gsk_inline0123456789abcdefXYZ"));
+    project.write(
+        CONFIG,
+        before.replace("LOCAL_KEY", "gsk_inline0123456789abcdefXYZ"),
+    );
     let ran = project.devdeck(&["doctor"]).exits(2);
     assert_has(&ran.stdout, "and not the key");
     assert_lacks(&(ran.stdout + &ran.stderr), "gsk_inline");
@@ -283,12 +381,17 @@ fn model_chooses_the_first_model_when_setup_was_left_without_one() {
     let server = ModelServer::start(&project, &[listing()]);
     project.sh(&format!("rm {CONFIG}"));
     let mut app = App::open(&project);
-    app.pick("a local server").enter(&server.url).sees("Which model?");
+    app.pick("a local server")
+        .enter(&server.url)
+        .sees("Which model?");
     app.press(ESC).sees("No model is chosen yet");
     app.enter("/model").pick("local/large").sees("Saved.");
     drop(app);
 
-    project.user_config(&format!("[providers.local]\nbase_url = '{}/v1'", server.url));
+    project.user_config(&format!(
+        "[providers.local]\nbase_url = '{}/v1'",
+        server.url
+    ));
     let mut app = App::open(&project);
     app.enter("/model local/coder").sees("Saved.");
     talk(&mut app, &server, "First words");
@@ -299,14 +402,37 @@ fn model_chooses_the_first_model_when_setup_was_left_without_one() {
 fn changing_tiers_leaves_each_comment_in_its_place() {
     let (project, _server) = builtin(&[]);
     let tiers = "[tiers.L1]\nmodels = [ # in order\n  'local/a', # cheap\n  # the fallback\n  'local/b' # slow\n]\n";
-    let mut expected = project.read(CONFIG).replace("[providers.local]", "tier='L1' # why\n[providers.local]") + tiers;
+    let mut expected = project
+        .read(CONFIG)
+        .replace("[providers.local]", "tier='L1' # why\n[providers.local]")
+        + tiers;
     project.write(CONFIG, &expected);
     let mut app = App::open(&project);
     for (command, said, old, new) in [
-        ("/tier-add L1 local/c", "local/b, local/c.", "'local/b' # slow\n", "'local/b', # slow\n  \"local/c\"\n"),
-        ("/tier-remove L1 local/a", "L1: local/b, local/c.", "  'local/a', # cheap\n", ""),
-        ("/tier-remove L1 local/c", "L1: local/b.", ", # slow\n  \"local/c\"\n", " # slow\n"),
-        ("/model local/coder", "The tier L1 is switched off", "'local/coder'\ntier=", "\"local/coder\"\n# tier = "),
+        (
+            "/tier-add L1 local/c",
+            "local/b, local/c.",
+            "'local/b' # slow\n",
+            "'local/b', # slow\n  \"local/c\"\n",
+        ),
+        (
+            "/tier-remove L1 local/a",
+            "L1: local/b, local/c.",
+            "  'local/a', # cheap\n",
+            "",
+        ),
+        (
+            "/tier-remove L1 local/c",
+            "L1: local/b.",
+            ", # slow\n  \"local/c\"\n",
+            " # slow\n",
+        ),
+        (
+            "/model local/coder",
+            "The tier L1 is switched off",
+            "'local/coder'\ntier=",
+            "\"local/coder\"\n# tier = ",
+        ),
     ] {
         app.enter(command).sees(said);
         expected = expected.replace(old, new);
@@ -316,20 +442,32 @@ fn changing_tiers_leaves_each_comment_in_its_place() {
     drop(app);
 
     project.write(CONFIG, format!("# Mine\ntier = 'L1' # why\n{tiers}"));
-    App::open(&project).enter("/tier-remove L1").sees("L1: no model yet");
-    let emptied = "# Mine\n# tier = 'L1' # why\n[tiers.L1]\nmodels = [ # in order\n  # the fallback\n]\n";
+    App::open(&project)
+        .enter("/tier-remove L1")
+        .sees("L1: no model yet");
+    let emptied =
+        "# Mine\n# tier = 'L1' # why\n[tiers.L1]\nmodels = [ # in order\n  # the fallback\n]\n";
     assert_eq!(project.read(CONFIG), emptied);
 }
 
 #[test]
 fn model_typed_during_a_reply_is_queued_and_outlives_esc() {
     let (project, server) = builtin_with("openai", "[providers.local.models.large]", &[]);
-    server.script(&[json!({"replies": [{"say": "Halfway there", "wait_for": project.aside("never")}]})]);
+    server.script(&[
+        json!({"replies": [{"say": "Halfway there", "wait_for": project.aside("never")}]}),
+    ]);
     let mut app = App::open(&project);
     app.enter("First words").sees("Halfway");
-    app.enter("/model large").sees("Queued until the reply ends");
+    app.enter("/model large")
+        .sees("Queued until the reply ends");
     assert_has(&app.press(ESC).sees("Saved."), "(local) large");
-    assert_eq!(app.enter("/model coder").sees("The model is local/coder").matches("Queued").count(), 1);
+    assert_eq!(
+        app.enter("/model coder")
+            .sees("The model is local/coder")
+            .matches("Queued")
+            .count(),
+        1
+    );
 }
 
 #[test]
@@ -337,13 +475,19 @@ fn model_warns_of_an_unlisted_name_and_of_a_project_setting_that_wins() {
     let (project, _server) = builtin_with("openai", "[providers.local.models.large]", &[]);
     project.write(".devdeck/config.toml", "model = 'local/coder'");
     let mut app = App::open(&project);
-    assert_lacks(&app.enter("/model large").sees("a narrower setting takes over"), "not in the list");
-    app.enter("/model local/typo").sees("local/typo is not in the list of models");
+    assert_lacks(
+        &app.enter("/model large")
+            .sees("a narrower setting takes over"),
+        "not in the list",
+    );
+    app.enter("/model local/typo")
+        .sees("local/typo is not in the list of models");
 }
 
 #[test]
 fn the_hud_shows_the_model_and_level_from_the_start_and_when_narrow() {
-    let (project, server) = builtin(&[json!({"replies": [{"say": "Done.", "input": 20_000, "cached": 15_000}]})]);
+    let (project, server) =
+        builtin(&[json!({"replies": [{"say": "Done.", "input": 20_000, "cached": 15_000}]})]);
     project.write(".devdeck/config.toml", "thinking = 'high'");
     let mut app = App::launch(&project, &[], 80, 24);
     app.sees("· (local) coder • high");
@@ -359,13 +503,27 @@ fn a_provider_is_added_by_a_new_name_despite_slips_and_its_models_go_with_it() {
     let other = Project::new();
     let server = ModelServer::start(&other, &[json!({"role": "login", "key": KEY}), listing()]);
     let mut app = App::open(&project);
-    app.enter("/provider add mine").pick("Type its address").enter("ftp://x").sees("not a plain http");
-    app.pick("Type its address").enter(&server.url).pick(". openai");
-    app.pick("Name the variable").enter("my key").sees("not the name of an environment variable");
-    app.pick("Paste the key").paste(&format!("K={KEY}")).press(ENTER).sees("more than a key");
-    app.pick("Name the variable").enter("LOCAL_KEY").pick("2. No");
+    app.enter("/provider add mine")
+        .pick("Type its address")
+        .enter("ftp://x")
+        .sees("not a plain http");
+    app.pick("Type its address")
+        .enter(&server.url)
+        .pick(". openai");
+    app.pick("Name the variable")
+        .enter("my key")
+        .sees("not the name of an environment variable");
+    app.pick("Paste the key")
+        .paste(&format!("K={KEY}"))
+        .press(ENTER)
+        .sees("more than a key");
+    app.pick("Name the variable")
+        .enter("LOCAL_KEY")
+        .pick("2. No");
     app.enter("/model").sees("mine/large");
     app.press(ESC).loses("Which model?");
-    app.enter("/provider remove local").pick("Remove it").sees("Removed the provider");
+    app.enter("/provider remove local")
+        .pick("Remove it")
+        .sees("Removed the provider");
     assert_lacks(&app.enter("/model").sees("mine/large"), "local/coder");
 }

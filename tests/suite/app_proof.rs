@@ -11,16 +11,28 @@ const CTRL_R: &str = "\x12";
 #[test]
 fn a_red_baseline_is_shown_before_any_agent_and_can_be_narrowed_accepted_or_stopped() {
     let project = fix_but(&[json!({"role": "worker", "do": [{"edit": ["add.sh", POLISHED]}]})]);
-    project.write(".devdeck/config.toml", "[commands]\ntest = 'sh test.sh; false'\n");
+    project.write(
+        ".devdeck/config.toml",
+        "[commands]\ntest = 'sh test.sh; false'\n",
+    );
     let mut app = App::open(&project);
-    choose_fix(&mut app).pick(". attended").sees("add 2 3 gave -1");
+    choose_fix(&mut app)
+        .pick(". attended")
+        .sees("add 2 3 gave -1");
     app.pick("Cancel the run").sees(": cancelled");
-    app.enter("/dev-workflow-continue").pick("Narrow the test command").sees("› sh test.sh; false");
-    app.press("; echo narrow; false").press(ENTER).sees("$ sh test.sh; false; echo narrow");
+    app.enter("/dev-workflow-continue")
+        .pick("Narrow the test command")
+        .sees("› sh test.sh; false");
+    app.press("; echo narrow; false")
+        .press(ENTER)
+        .sees("$ sh test.sh; false; echo narrow");
     assert_eq!(project.turns().len(), 0);
     app.pick("Let it fail").pick("Run it").sees("Start Docs?");
     app.pick("Skip this step").sees(": unverified");
-    assert_has(&project.show()["reasons"].to_string(), "was already failing, and you accepted that");
+    assert_has(
+        &project.show()["reasons"].to_string(),
+        "was already failing, and you accepted that",
+    );
 }
 
 #[test]
@@ -32,8 +44,10 @@ fn a_change_to_the_tests_is_sent_back_or_accepted() {
     ]);
     let mut app = App::open(&project);
     start_fix(&mut app, "attended");
-    app.pick("Run it").sees("test.sh:1: the test test.sh lost assertions");
-    app.pick("No: have the agent restore").sees("the tests as they were fail");
+    app.pick("Run it")
+        .sees("test.sh:1: the test test.sh lost assertions");
+    app.pick("No: have the agent restore")
+        .sees("the tests as they were fail");
     app.pick("Accept these changes").sees("Start Docs?");
     assert_eq!(project.show()["accepted"][0]["harm"], "rewritten");
 }
@@ -43,10 +57,18 @@ fn the_run_screen_rewinds_goes_back_and_undoes() {
     let project = fix_but(&[]);
     let mut app = App::open(&project);
     start_fix(&mut app, "attended");
-    app.pick("Run it").pick("Yes, send it back").pick("Go back to Implement").sees("M add.sh");
-    app.pick("Rewind, and run with an instruction").press("Mind the gaps").press(ENTER).sees("Start Implement");
+    app.pick("Run it")
+        .pick("Yes, send it back")
+        .pick("Go back to Implement")
+        .sees("M add.sh");
+    app.pick("Rewind, and run with an instruction")
+        .press("Mind the gaps")
+        .press(ENTER)
+        .sees("Start Implement");
     assert_eq!(project.read("add.sh"), BROKEN);
-    app.pick("Run it").pick("Yes, send it back").sees("Start Docs?");
+    app.pick("Run it")
+        .pick("Yes, send it back")
+        .sees("Start Docs?");
     assert_has(&project.prompts("worker")[2], "Mind the gaps");
 
     // While the run still waits.
@@ -54,11 +76,15 @@ fn the_run_screen_rewinds_goes_back_and_undoes() {
     app.press(CTRL_R).sees("To before which step?");
     app.pick("Plan").sees("back to before Plan?");
     app.pick("Rewind  ").sees("Rewound to before Plan");
-    assert_eq!((project.read("add.sh"), &project.show()["outcome"]), (BROKEN.into(), &json!("paused")));
+    assert_eq!(
+        (project.read("add.sh"), &project.show()["outcome"]),
+        (BROKEN.into(), &json!("paused"))
+    );
     app.enter("/rewind --undo").sees("is taken back");
     assert_eq!(project.read("add.sh"), POLISHED);
     app.enter("/back").sees("back to before Implement");
-    app.pick("Rewind, and run from there").sees("Start Implement");
+    app.pick("Rewind, and run from there")
+        .sees("Start Implement");
 }
 
 #[test]
@@ -73,15 +99,21 @@ fn two_runs_go_at_once_and_each_can_be_watched_and_settled() {
     app.sees("Working on subtracts");
     app.enter("/dev-short second").sees("What?");
     app.press(ENTER).sees("This is the prompt");
-    app.press(ENTER).pick("Workflow quick").sees("[x] In a worktree");
+    app.press(ENTER)
+        .pick("Workflow quick")
+        .sees("[x] In a worktree");
     app.pick(". full-auto").sees("Working on second");
     app.sees("1 other run is going");
     app.press(TAB).press(TAB).press(TAB).sees("add subtracts");
     app.press(DOWN).press(ENTER).sees("Working on subtracts");
 
     std::fs::write(go, "").unwrap();
-    app.pick("Commit them, and keep the branch").sees(": passed");
-    until(|| "the worktree to be kept".into(), || (project.show()["worktree"]["fate"] == "kept").then_some(()));
+    app.pick("Commit them, and keep the branch")
+        .sees(": passed");
+    until(
+        || "the worktree to be kept".into(),
+        || (project.show()["worktree"]["fate"] == "kept").then_some(()),
+    );
 }
 
 #[test]
@@ -90,10 +122,16 @@ fn a_spent_budget_is_raised_on_continuing_and_a_rate_limit_counts_down() {
         json!({"role": "planner", "do": [{"say": PLAN}, {"usage": [1, 0, 1, 1.5]}]}),
         json!({"role": "worker", "do": [{"error": {"code": -32603, "message": "Rate limit reached, try again in 10m"}}]}),
     ]);
-    project.devdeck(&["run", "fix", "--prompt", "x", "--budget", "1"]).exits(3);
+    project
+        .devdeck(&["run", "fix", "--prompt", "x", "--budget", "1"])
+        .exits(3);
     let mut app = App::open(&project);
-    app.enter("/dev-workflow-continue").sees("$1.50 of the budget of $1.00 is spent");
-    app.pick("Go on with a new total").press("5").press(ENTER).sees("Rate limit: trying again in 9m5");
+    app.enter("/dev-workflow-continue")
+        .sees("$1.50 of the budget of $1.00 is spent");
+    app.pick("Go on with a new total")
+        .press("5")
+        .press(ENTER)
+        .sees("Rate limit: trying again in 9m5");
     app.press(ESC).press(ESC).sees(": cancelled");
     assert_eq!(project.show()["budget"], json!({"dollars": 5.0}));
 }

@@ -23,13 +23,17 @@ fn open_review(project: &Project) -> App {
 /// The row that the cursor is on.
 fn at(app: &App, text: &str) -> String {
     app.until(&format!("the cursor on {text:?}"), |screen| {
-        screen.lines().any(|row| row.contains('▌') && row.contains(text))
+        screen
+            .lines()
+            .any(|row| row.contains('▌') && row.contains(text))
     })
 }
 
 fn comment(app: &mut App, place: &str, text: &str) {
     app.press("c").sees(&format!("On {place}"));
-    app.enter(text).until("the comment", |screen| screen.contains(&format!("┃ {text}")));
+    app.enter(text).until("the comment", |screen| {
+        screen.contains(&format!("┃ {text}"))
+    });
 }
 
 #[test]
@@ -49,10 +53,22 @@ fn a_comment_on_a_line_is_sent_and_closed_by_the_workers_fix() {
         "### C1 (comment) at add.sh:2\n\n```\n  echo $(($1 + $2))\n```\n\nDefault to zero",
     );
     app.sees("Changed files");
-    assert_has(&app.press(TAB).sees("C1 comment (fixed) Default to zero"), "${1:-0}");
-    assert_eq!(project.roles(), "planner worker reviewer doc-writer worker reviewer");
+    assert_has(
+        &app.press(TAB).sees("C1 comment (fixed) Default to zero"),
+        "${1:-0}",
+    );
+    assert_eq!(
+        project.roles(),
+        "planner worker reviewer doc-writer worker reviewer"
+    );
     assert_has(&project.prompts("reviewer")[1], "Default to zero");
-    assert_eq!((&project.show()["outcome"], &project.show()["steps"][1]["attempts"]), (&json!("passed"), &json!(2)));
+    assert_eq!(
+        (
+            &project.show()["outcome"],
+            &project.show()["steps"][1]["attempts"]
+        ),
+        (&json!("passed"), &json!(2))
+    );
 }
 
 #[test]
@@ -72,10 +88,22 @@ fn a_comment_survives_a_restart_follows_its_lines_and_stays_open_if_they_do_not_
     project.write("notes", format!("a\nb\n{}", numbered(1..=9)));
     let mut app = open_review(&project);
     let screen = app.sees("notes:5-6");
-    assert!(screen.find("line 4") < screen.find("Half typed") && screen.find("Half typed") < screen.find("line 5"));
+    assert!(
+        screen.find("line 4") < screen.find("Half typed")
+            && screen.find("Half typed") < screen.find("line 5")
+    );
     app.press("y").sees("copied.md");
-    assert_has(&project.read(".devdeck/output/copied.md"), "at notes:5-6\n\n```\nline 3\nline 4\n```\n\nHalf typed");
-    project.write("notes", format!("a\nb\n{}", numbered(1..=9).replace("line 3", "line 3, edited by hand")));
+    assert_has(
+        &project.read(".devdeck/output/copied.md"),
+        "at notes:5-6\n\n```\nline 3\nline 4\n```\n\nHalf typed",
+    );
+    project.write(
+        "notes",
+        format!(
+            "a\nb\n{}",
+            numbered(1..=9).replace("line 3", "line 3, edited by hand")
+        ),
+    );
     app.enter("/diff").sees("edited by hand");
     app.press("S").sees(": passed");
     app.enter("/diff").sees("2 files");
@@ -85,13 +113,23 @@ fn a_comment_survives_a_restart_follows_its_lines_and_stays_open_if_they_do_not_
 
 #[test]
 fn a_finding_keeps_its_id_and_once_dismissed_does_not_come_back() {
-    let outside = CRITICAL_REVIEW
-        .replace("}]}", r#"}, {"severity": "low", "file": "test.sh", "line": 1, "title": "Not in the diff"}]}"#);
+    let outside = CRITICAL_REVIEW.replace(
+        "}]}",
+        r#"}, {"severity": "low", "file": "test.sh", "line": 1, "title": "Not in the diff"}]}"#,
+    );
     let project = fix_but(&[json!({"role": "reviewer", "do": [{"say": outside}]})]);
     project.run("fix").exits(4);
-    assert_has(&project.prompts("reviewer")[2], "- F1, critical: A missing argument");
+    assert_has(
+        &project.prompts("reviewer")[2],
+        "- F1, critical: A missing argument",
+    );
     assert_eq!(
-        project.show()["findings"].as_array().unwrap().iter().map(|found| &found["id"]).collect::<Vec<_>>(),
+        project.show()["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|found| &found["id"])
+            .collect::<Vec<_>>(),
         ["F1", "F2"]
     );
     let mut app = open_review(&project);
@@ -101,8 +139,14 @@ fn a_finding_keeps_its_id_and_once_dismissed_does_not_come_back() {
     at(app.press("n"), "[ ] F2 low Not in the diff  test.sh:1");
     app.press("m").sees("[x] F2");
     app.press("S").sees(": passed");
-    assert_has(project.prompts("worker").last().unwrap(), "F2 (low) at test.sh:1");
-    assert_lacks(project.prompts("worker").last().unwrap(), "A missing argument");
+    assert_has(
+        project.prompts("worker").last().unwrap(),
+        "F2 (low) at test.sh:1",
+    );
+    assert_lacks(
+        project.prompts("worker").last().unwrap(),
+        "A missing argument",
+    );
 
     project.script(&[
         json!({"role": "reviewer", "do": [{"say": CRITICAL_REVIEW}]}),
@@ -143,20 +187,28 @@ fn hunks_and_files_are_reverted_and_that_is_undone() {
     let project = Project::new();
     project.write("lines", numbered(1..=40));
     commit(&project, "lines");
-    let edited = numbered(1..=40).replace("line 3\n", "three\n").replace("line 30\n", "thirty\n");
+    let edited = numbered(1..=40)
+        .replace("line 3\n", "three\n")
+        .replace("line 30\n", "thirty\n");
     project.write("lines", &edited);
     project.write("new", "new\n");
     let mut app = open_review(&project);
     at(&app, "line 3");
     at(app.press("]"), "line 30");
     app.press("r").loses("thirty");
-    assert_eq!(project.read("lines"), numbered(1..=40).replace("line 3\n", "three\n"));
+    assert_eq!(
+        project.read("lines"),
+        numbered(1..=40).replace("line 3\n", "three\n")
+    );
     app.press("l").sees("+ new");
     app.press("R").sees("1 file ");
     assert!(!project.has("new"));
     app.press("u").sees("2 files");
     app.press("u").sees("thirty");
-    assert_eq!((project.read("lines"), project.read("new")), (edited, "new\n".into()));
+    assert_eq!(
+        (project.read("lines"), project.read("new")),
+        (edited, "new\n".into())
+    );
     assert_eq!(project.sh("git diff --cached"), "");
 }
 
@@ -167,16 +219,28 @@ fn every_scope_opens_and_a_bad_one_gets_a_line() {
     project.run("fix").exits(0);
     let mut app = open_review(&project);
     app.sees("fix · Make add add");
-    app.press("s").pick("One step or round").pick("worker, round 2").sees("-   echo $(($1 + $2))");
+    app.press("s")
+        .pick("One step or round")
+        .pick("worker, round 2")
+        .sees("-   echo $(($1 + $2))");
     app.press("s").pick("A commit").pick("first").sees("+ one");
-    app.press("s").pick("The last few").enter("2").sees("2 files");
+    app.press("s")
+        .pick("The last few")
+        .enter("2")
+        .sees("2 files");
     app.press("s").pick("This branch").sees("› main");
     app.press(ENTER).sees("topic against main");
-    app.press("s").pick("A plan").pick("plans/").sees("The sign in add");
+    app.press("s")
+        .pick("A plan")
+        .pick("plans/")
+        .sees("The sign in add");
     app.press("s").pick("Uncommitted").sees("add.sh · 1/1");
     project.write("later", "later\n");
-    app.press("s").pick("since I last looked").sees("later · 1/1");
-    app.enter("/diff nowhere").sees("there is no revision nowhere");
+    app.press("s")
+        .pick("since I last looked")
+        .sees("later · 1/1");
+    app.enter("/diff nowhere")
+        .sees("there is no revision nowhere");
 }
 
 #[test]
@@ -192,12 +256,18 @@ fn reading_has_context_search_marks_an_editor_and_every_kind_of_change() {
     .iter()
     .for_each(|(path, text)| project.write(path, text));
     commit(&project, "more");
-    project.write("a/lines", numbered(1..=60).replace("line 30\n", "\t中文 needle\x1b[31m\n"));
+    project.write(
+        "a/lines",
+        numbered(1..=60).replace("line 30\n", "\t中文 needle\x1b[31m\n"),
+    );
     project.write("long", format!("{long}two\n"));
     project.sh("mv old renamed; chmod +x test.sh; printf 'a\\r\\nb\\n' > dos; printf '\\0ab' > binary; echo locked > Cargo.lock; yes | head -c 3000000 > large");
     project.write("../editor", "#!/bin/sh\necho \"$@\" > ../edited\n");
     project.sh("chmod +x ../editor");
-    project.env.push(("EDITOR".into(), project.aside("home/editor").display().to_string()));
+    project.env.push((
+        "EDITOR".into(),
+        project.aside("home/editor").display().to_string(),
+    ));
     let mut app = open_review(&project);
     app.sees("of 0 bytes before and 3 now");
     for shows in [
@@ -218,10 +288,16 @@ fn reading_has_context_search_marks_an_editor_and_every_kind_of_change() {
     app.press(ESC).loses("previous, next");
     app.press(ENTER).sees("line 17");
     app.press("a").sees("line 41");
-    app.press("d")
-        .until("two sides", |screen| screen.lines().any(|row| row.contains("- line 30") && row.contains("needle")));
+    app.press("d").until("two sides", |screen| {
+        screen
+            .lines()
+            .any(|row| row.contains("- line 30") && row.contains("needle"))
+    });
     app.press("e");
-    assert_eq!(project.await_file("../edited".as_ref()), format!("+30 {}\n", project.root.join("a/lines").display()));
+    assert_eq!(
+        project.await_file("../edited".as_ref()),
+        format!("+30 {}\n", project.root.join("a/lines").display())
+    );
     drop(app);
     open_review(&project).sees("✓ 1/8 files");
 }
@@ -240,11 +316,16 @@ fn a_review_is_asked_for_by_a_command_or_in_words() {
     app.enter("请审查这次改动").pick("Not a review");
     assert_eq!(project.await_prompt("main", 1), "请审查这次改动");
     app.loses("Esc stop");
-    app.enter("review my changes").pick("in the background").sees("Reviewing · Uncommitted work");
+    app.enter("review my changes")
+        .pick("in the background")
+        .sees("Reviewing · Uncommitted work");
     app.enter("Meanwhile");
     project.await_prompt("main", 2);
     std::fs::write(go, "").unwrap();
-    assert_has(&app.sees("the report is in .devdeck/output/reviews/"), "[Chat]");
+    assert_has(
+        &app.sees("the report is in .devdeck/output/reviews/"),
+        "[Chat]",
+    );
     app.sees("Review · Uncommitted work: 1 critical");
 
     app.enter("/review-commit the quoting").sees("[Review]");

@@ -8,7 +8,8 @@ use serde_json::json;
 
 #[test]
 fn full_attended_asks_before_every_step_and_a_skip_is_not_done() {
-    let project = fix_but(&[json!({"role": "worker", "do": [{"edit": ["add.sh", FIXED]}, {"exit": 1}]})]);
+    let project =
+        fix_but(&[json!({"role": "worker", "do": [{"edit": ["add.sh", FIXED]}, {"exit": 1}]})]);
     let mut app = App::open(&project);
     start_fix(&mut app, "full-attended");
     app.sees("Start Plan?");
@@ -19,25 +20,37 @@ fn full_attended_asks_before_every_step_and_a_skip_is_not_done() {
     app.pick("Skip this step").sees("Start Docs?");
     app.pick("Skip this step").sees("skipped while unfinished");
     assert_eq!(project.show()["outcome"], "unverified");
-    assert_eq!(project.steps(), "plan:skipped implement:skipped docs:skipped");
+    assert_eq!(
+        project.steps(),
+        "plan:skipped implement:skipped docs:skipped"
+    );
 }
 
 #[test]
 fn skipping_the_docs_still_passes_but_leaving_a_finding_open_does_not() {
-    for (answer, outcome) in [("Yes, send it back", "passed"), ("No, move on", "unverified")] {
+    for (answer, outcome) in [
+        ("Yes, send it back", "passed"),
+        ("No, move on", "unverified"),
+    ] {
         let project = fix_but(&[]);
         let mut app = App::open(&project);
         start_fix(&mut app, "attended");
         app.pick("Run it").pick(answer).sees("Start Docs?");
         app.pick("Skip this step").sees(&format!(": {outcome}"));
         let review = app.press(TAB).sees("+   echo");
-        assert_eq!(review.contains("┃ [x] F1 critical A missing argument"), outcome == "unverified", "{review}");
+        assert_eq!(
+            review.contains("┃ [x] F1 critical A missing argument"),
+            outcome == "unverified",
+            "{review}"
+        );
     }
 }
 
 #[test]
 fn an_attended_timeout_offers_a_retry_or_the_review() {
-    let project = fix_but(&[json!({"role": "worker", "do": [{"edit": ["add.sh", POLISHED]}, {"hang": true}]})]);
+    let project = fix_but(&[
+        json!({"role": "worker", "do": [{"edit": ["add.sh", POLISHED]}, {"hang": true}]}),
+    ]);
     project.configure("[roles.worker]\ntimeout = '3s'");
     let mut app = App::open(&project);
     start_fix(&mut app, "attended");
@@ -49,7 +62,8 @@ fn an_attended_timeout_offers_a_retry_or_the_review() {
 
 #[test]
 fn esc_twice_cancels_and_the_wizard_offers_to_continue() {
-    let project = fix_but(&[json!({"role": "worker", "do": [{"say": "Halfway there"}, {"hang": true}]})]);
+    let project =
+        fix_but(&[json!({"role": "worker", "do": [{"say": "Halfway there"}, {"hang": true}]})]);
     let mut app = App::open(&project);
     start_fix(&mut app, "full-auto");
     app.sees("Halfway there");
@@ -63,8 +77,13 @@ fn esc_twice_cancels_and_the_wizard_offers_to_continue() {
     app.sees("/dev-workflow-continue takes it up again");
     app.press(TAB).sees(": cancelled");
     app.press(UP).sees("Halfway there");
-    app.enter("/dev-fix something else").pick("Continue the run: add subtracts").sees(": passed");
-    assert_eq!(project.roles(), "planner worker worker reviewer worker reviewer doc-writer");
+    app.enter("/dev-fix something else")
+        .pick("Continue the run: add subtracts")
+        .sees(": passed");
+    assert_eq!(
+        project.roles(),
+        "planner worker worker reviewer worker reviewer doc-writer"
+    );
     assert_lacks(&project.prompts("worker")[1], "something else");
 }
 
@@ -75,9 +94,14 @@ fn a_headless_run_that_failed_continues_in_the_app() {
     project.script(&fix_script());
     project.write(".devdeck/config.toml", "[commands]\ntest = 'sh ./test.sh'");
     let mut app = App::open(&project);
-    app.enter("/dev-workflow-continue").sees("the test command, from sh test.sh to sh ./test.sh");
-    assert_has(&app.pick("Adopt the changes").sees(": passed"), "✓ sh ./test.sh");
-    app.enter("/dev-workflow-continue").sees("has already ended");
+    app.enter("/dev-workflow-continue")
+        .sees("the test command, from sh test.sh to sh ./test.sh");
+    assert_has(
+        &app.pick("Adopt the changes").sees(": passed"),
+        "✓ sh ./test.sh",
+    );
+    app.enter("/dev-workflow-continue")
+        .sees("has already ended");
 }
 
 #[test]
@@ -85,10 +109,13 @@ fn a_message_steers_the_worker_or_waits_for_the_end_of_its_turn() {
     for steers in [true, false] {
         let project = Project::new();
         let go = project.aside("go");
-        let works =
-            json!({"role": "worker", "do": [{"say": "Working"}, {"wait_for": go}, {"edit": ["add.sh", POLISHED]}]});
+        let works = json!({"role": "worker", "do": [{"say": "Working"}, {"wait_for": go}, {"edit": ["add.sh", POLISHED]}]});
         project.script(&[&[works], &fix_script()[..]].concat());
-        project.configure(if steers { "env = { SCRIPTED_STEERS = '1' }" } else { "" });
+        project.configure(if steers {
+            "env = { SCRIPTED_STEERS = '1' }"
+        } else {
+            ""
+        });
         let mut app = App::open(&project);
         start_fix(&mut app, "full-auto");
         app.sees("Steer the worker");
@@ -101,14 +128,19 @@ fn a_message_steers_the_worker_or_waits_for_the_end_of_its_turn() {
         }
         std::fs::write(go, "").unwrap();
         app.sees(": passed");
-        assert_eq!(project.prompts("worker").get(1).map(String::as_str), (!steers).then_some("Mind the zero"));
+        assert_eq!(
+            project.prompts("worker").get(1).map(String::as_str),
+            (!steers).then_some("Mind the zero")
+        );
         assert_has(&project.prompts("reviewer")[0], "Mind the zero");
     }
 }
 
 #[test]
 fn a_message_that_just_misses_the_turn_is_sent_after_it() {
-    let project = fix_but(&[json!({"role": "worker", "do": [{"say": "Working"}, {"end_when_steered": true}]})]);
+    let project = fix_but(&[
+        json!({"role": "worker", "do": [{"say": "Working"}, {"end_when_steered": true}]}),
+    ]);
     project.configure("env = { SCRIPTED_STEERS = '1' }");
     let mut app = App::open(&project);
     start_fix(&mut app, "full-auto");
@@ -122,15 +154,21 @@ fn a_message_that_just_misses_the_turn_is_sent_after_it() {
 fn a_verdict_reads_as_findings_and_unfolds_to_its_json() {
     // Longer than a transcript's usual cell.
     let finding = json!({"severity": "low", "file": "add.sh", "line": 2, "title": "No quotes", "detail": "Quote it."});
-    let verdict = json!({"padding": "x ".repeat(5000), "summary": "Nearly there.", "findings": [finding]});
+    let verdict =
+        json!({"padding": "x ".repeat(5000), "summary": "Nearly there.", "findings": [finding]});
     let says = json!([{"say": format!("I read it.\n```json\n{verdict:#}\n```")}, {"hang": true}]);
     let project = fix_but(&[json!({"role": "reviewer", "do": says})]);
     let mut app = App::open(&project);
     start_fix(&mut app, "full-auto");
     let screen = app.sees("Verdict: 1 low");
-    ["I read it.", "Nearly there.", "low No quotes  add.sh:2", "Quote it."]
-        .iter()
-        .for_each(|text| assert_has(&screen, text));
+    [
+        "I read it.",
+        "Nearly there.",
+        "low No quotes  add.sh:2",
+        "Quote it.",
+    ]
+    .iter()
+    .for_each(|text| assert_has(&screen, text));
     app.press("\x0f").sees("x x x x");
 }
 
@@ -166,7 +204,9 @@ fn a_plan_edited_in_two_places_at_once_loses_neither_edit() {
     let project = fix_but(&[]);
     let mut app = App::open(&project);
     start_fix(&mut app, "attended");
-    app.pick("Edit the plan").press(" In the app.").sees("In the app.");
+    app.pick("Edit the plan")
+        .press(" In the app.")
+        .sees("In the app.");
     project.write(project.show()["plan"].as_str().unwrap(), "In the editor.");
     app.press(ENTER).pick("Run it");
     assert_has(&project.await_prompt("worker", 0), "In the app.");

@@ -9,7 +9,8 @@ fn is_restored(app: &App) -> bool {
     let echoes = format!("{:?}", app.master.get_termios().unwrap().local_flags).contains("ICANON");
     let seen = app.seen();
     let (screen, bytes) = (seen.parser.screen(), String::from_utf8_lossy(&seen.bytes));
-    let keyboard_flags_popped = bytes.matches("\x1b[>1u").count() == bytes.matches("\x1b[<1u").count();
+    let keyboard_flags_popped =
+        bytes.matches("\x1b[>1u").count() == bytes.matches("\x1b[<1u").count();
     let is_mouse_off = screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None;
     echoes
         && keyboard_flags_popped
@@ -19,21 +20,33 @@ fn is_restored(app: &App) -> bool {
 
 #[track_caller]
 fn await_restored(app: &App) {
-    until(|| "the terminal as it was".into(), || is_restored(app).then_some(()));
+    until(
+        || "the terminal as it was".into(),
+        || is_restored(app).then_some(()),
+    );
 }
 
 #[track_caller]
 fn suspend(app: &mut App) {
     app.press("\x1a");
-    until(|| "the stop".into(), || (process_state(&app.pid()) == Some('T')).then_some(()));
+    until(
+        || "the stop".into(),
+        || (process_state(&app.pid()) == Some('T')).then_some(()),
+    );
     await_restored(app);
 }
 
 #[test]
 fn the_terminal_is_restored_after_a_quit_or_a_signal_and_no_agent_is_left() {
-    for signal in [None, Some(Signal::SIGTERM), Some(Signal::SIGINT), Some(Signal::SIGHUP)] {
-        let project =
-            Project::with(&[json!({"do": [{"unasked": "echo $PPID > ../pid"}, {"say": "Busy"}, {"hang": true}]})]);
+    for signal in [
+        None,
+        Some(Signal::SIGTERM),
+        Some(Signal::SIGINT),
+        Some(Signal::SIGHUP),
+    ] {
+        let project = Project::with(&[
+            json!({"do": [{"unasked": "echo $PPID > ../pid"}, {"say": "Busy"}, {"hang": true}]}),
+        ]);
         let mut app = App::open(&project);
         app.enter("Hello").sees("Busy");
         assert!(!is_restored(&app));
@@ -65,10 +78,19 @@ fn mouse_reporting_stops_before_echo_returns() {
     suspend(&mut app);
     // Outside raw mode the terminal now writes capitals, so a code that is sent too late switches nothing off.
     let terminal = format!("/proc/{}/fd/0", app.pid());
-    Running::start(project.command(which::which("stty").unwrap()).args(["-F", &terminal, "olcuc"])).finish().exits(0);
+    Running::start(
+        project
+            .command(which::which("stty").unwrap())
+            .args(["-F", &terminal, "olcuc"]),
+    )
+    .finish()
+    .exits(0);
     app.signal(Signal::SIGCONT);
     app.sees("F1 help");
-    assert_ne!(app.seen().parser.screen().mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+    assert_ne!(
+        app.seen().parser.screen().mouse_protocol_mode(),
+        vt100::MouseProtocolMode::None
+    );
     let wheel = "\x1b[<64;10;10M".repeat(20);
     assert_eq!(app.press(&format!("{wheel}\x03\x03{wheel}")).exit_code(), 0);
     await_restored(&app);
@@ -93,13 +115,18 @@ fn agent_output_cannot_send_control_codes() {
 
 #[test]
 fn streaming_never_clears_the_screen_and_each_frame_is_one_update() {
-    let project = Project::with(&[json!({"do": [{"stream": ["A line.\n\n", 1000]}, {"say": "The end"}]})]);
+    let project =
+        Project::with(&[json!({"do": [{"stream": ["A line.\n\n", 1000]}, {"say": "The end"}]})]);
     let mut app = App::open(&project);
     let before = app.seen().bytes.len();
     app.enter("Go").sees("The end");
     let written = String::from_utf8_lossy(&app.seen().bytes[before..]).into_owned();
     assert_lacks(&written, "\x1b[2J");
-    assert!(written.split_inclusive("\x1b[?2026l").all(|frame| frame.starts_with("\x1b[?2026h")));
+    assert!(
+        written
+            .split_inclusive("\x1b[?2026l")
+            .all(|frame| frame.starts_with("\x1b[?2026h"))
+    );
 }
 
 #[test]
@@ -121,7 +148,12 @@ fn after_resizes_the_screen_is_as_if_freshly_drawn() {
     for (columns, rows) in [(40, 10), (2, 2), (200, 60), (90, 30)] {
         app.resize(columns, rows);
     }
-    app.until("a fresh frame", |screen| screen.lines().map(str::trim_end).eq(fresh.lines().map(str::trim_end)));
+    app.until("a fresh frame", |screen| {
+        screen
+            .lines()
+            .map(str::trim_end)
+            .eq(fresh.lines().map(str::trim_end))
+    });
 }
 
 #[test]

@@ -44,7 +44,9 @@ fn from_the_wizard_through_the_grill_and_an_attended_run_to_the_review() {
     let project = fix_but(&[grill()]);
     let mut app = App::open(&project);
     app.press("/fix").sees("/dev-fix  ");
-    app.press(TAB).press("add subtracts").sees("› /dev-fix add subtracts");
+    app.press(TAB)
+        .press("add subtracts")
+        .sees("› /dev-fix add subtracts");
     app.press(ENTER).sees("In which file");
     app.enter("add.sh").sees("3/6");
     app.press(ENTER).sees("4/6");
@@ -64,12 +66,21 @@ fn from_the_wizard_through_the_grill_and_an_attended_run_to_the_review() {
     app.press("a\r").sees("question 3/3");
     app.enter("bash and dash only").sees("3 of 3 are answered");
     app.pick("Go on");
-    app.pick("Workflow fix").pick(". attended").pick(IT_IS_THE_BUG);
+    app.pick("Workflow fix")
+        .pick(". attended")
+        .pick(IT_IS_THE_BUG);
 
     assert_has(&app.sees("This is the plan"), "The sign in add is wrong");
-    app.pick("Edit the plan").press("\nKeep the name.").sees("Keep the name.");
-    app.press(ENTER).pick("Run it with an instruction").enter("No bashisms");
-    assert_has(&app.sees("1 blocking finding"), "A missing argument is a syntax error");
+    app.pick("Edit the plan")
+        .press("\nKeep the name.")
+        .sees("Keep the name.");
+    app.press(ENTER)
+        .pick("Run it with an instruction")
+        .enter("No bashisms");
+    assert_has(
+        &app.sees("1 blocking finding"),
+        "A missing argument is a syntax error",
+    );
     app.pick("Yes, send it back").sees("Start Docs?");
     app.pick("Run it");
     let summary = app.sees("Changed files");
@@ -98,8 +109,12 @@ fn from_the_wizard_through_the_grill_and_an_attended_run_to_the_review() {
 fn a_half_typed_form_and_a_half_answered_grill_survive_a_kill() {
     let project = fix_but(&[grill()]);
     let draft_holds = |text: &str| {
-        let draft = || std::fs::read_to_string(project.root.join(".git/devdeck/drafts/fix.json")).ok();
-        until(|| format!("{text} in the draft"), || draft().filter(|draft| draft.contains(text)));
+        let draft =
+            || std::fs::read_to_string(project.root.join(".git/devdeck/drafts/fix.json")).ok();
+        until(
+            || format!("{text} in the draft"),
+            || draft().filter(|draft| draft.contains(text)),
+        );
     };
     let mut app = App::open(&project);
     app.enter("/dev-fix add subtracts").sees("2/6");
@@ -108,7 +123,9 @@ fn a_half_typed_form_and_a_half_answered_grill_survive_a_kill() {
     drop(app);
 
     let mut app = App::open(&project);
-    app.enter("/dev-fix").pick("Continue the draft: add subtracts").sees("1/6");
+    app.enter("/dev-fix")
+        .pick("Continue the draft: add subtracts")
+        .sees("1/6");
     app.press(ENTER).sees("› half a pa");
     for field in 3..=6 {
         app.press(ENTER).sees(&format!("{field}/6"));
@@ -120,7 +137,9 @@ fn a_half_typed_form_and_a_half_answered_grill_survive_a_kill() {
     drop(app);
 
     let mut app = App::open(&project);
-    app.enter("/dev-fix").pick("Continue the draft").sees("question 2/3");
+    app.enter("/dev-fix")
+        .pick("Continue the draft")
+        .sees("question 2/3");
     app.pick("My own answer").sees("› only small o");
     assert_eq!(project.roles(), "grill-fix");
 }
@@ -131,7 +150,9 @@ fn the_task_is_required_and_esc_sends_nothing() {
     let mut app = App::open(&project);
     app.enter("/dev-feat").sees("1/5");
     app.press(ENTER).sees("This needs an answer");
-    app.press("CSV export").press(ESC).sees("Your answers are kept");
+    app.press("CSV export")
+        .press(ESC)
+        .sees("Your answers are kept");
     assert_eq!(project.roles(), "");
 }
 
@@ -140,8 +161,13 @@ fn an_edited_prompt_can_go_straight_to_the_main_agent() {
     let project = Project::with(&[json!({"do": [{"say": "On it."}]})]);
     let mut app = App::open(&project);
     fill_in(&mut app);
-    app.pick("Edit the prompt").press(" Be brief.").sees("Be brief.");
-    app.press(ENTER).pick("Go on without the Grill").pick("Send it to the main agent").sees("On it.");
+    app.pick("Edit the prompt")
+        .press(" Be brief.")
+        .sees("Be brief.");
+    app.press(ENTER)
+        .pick("Go on without the Grill")
+        .pick("Send it to the main agent")
+        .sees("On it.");
     assert!(project.prompts("main")[0].ends_with("`sh test.sh` Be brief."));
 }
 
@@ -150,7 +176,10 @@ fn a_grill_that_gives_no_questions_says_so_and_can_be_skipped() {
     let project = Project::with(&[json!({"do": [{"say": "```json\n{\"questions\": [,]}\n```"}]})]);
     let mut app = App::open(&project);
     fill_in(&mut app);
-    assert_has(&app.pick("Grill me").sees("The Grill gave no questions"), "the JSON is not valid");
+    assert_has(
+        &app.pick("Grill me").sees("The Grill gave no questions"),
+        "the JSON is not valid",
+    );
     app.pick("Go on without it").sees("How should it be done?");
     assert_eq!(project.roles(), "grill-fix grill-fix");
 }
@@ -160,9 +189,16 @@ fn a_test_command_typed_in_the_form_is_the_runs_gate() {
     let project = Project::with(&[json!({"do": [{"edit": ["add.sh", FIXED]}]})]);
     let mut app = App::open(&project);
     app.enter("/dev-fix x").press(&ENTER.repeat(4)).sees("6/6");
-    app.press("\x15").enter("exit 9").pick("Go on without the Grill").pick("Workflow quick").pick(". full-auto");
+    app.press("\x15")
+        .enter("exit 9")
+        .pick("Go on without the Grill")
+        .pick("Workflow quick")
+        .pick(". full-auto");
     app.sees("`exit 9` still failed");
-    app.enter("/dev-workflow-continue").pick("Correct the test command").press("\x15").enter("sh test.sh");
+    app.enter("/dev-workflow-continue")
+        .pick("Correct the test command")
+        .press("\x15")
+        .enter("sh test.sh");
     app.sees(": passed");
 }
 
@@ -171,7 +207,9 @@ fn an_edited_prompt_outlives_a_change_to_the_form() {
     let project = Project::new();
     let mut app = App::open(&project);
     fill_in(&mut app);
-    app.pick("Edit the prompt").press(" Be brief.").sees("Be brief.");
+    app.pick("Edit the prompt")
+        .press(" Be brief.")
+        .sees("Be brief.");
     app.press(ENTER).sees("Grill me");
     app.press(BACK).sees("6/6");
     assert_lacks(&app.press(" -v").press(ENTER).sees("Grill me"), "Be brief.");

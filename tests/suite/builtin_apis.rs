@@ -34,7 +34,11 @@ fn items(request: &Value) -> Vec<Value> {
         if let Some(text) = item["content"].as_str() {
             item["content"] = json!([{"type": "text", "text": text}]);
         }
-        let blocks = item.get_mut("content").and_then(Value::as_array_mut).into_iter().flatten();
+        let blocks = item
+            .get_mut("content")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten();
         blocks.for_each(|block| drop(block.as_object_mut().unwrap().shift_remove("cache_control")));
         item
     };
@@ -52,7 +56,13 @@ pub fn assert_extends(later: &Value, earlier: &Value) {
     let (old, new) = (items(earlier), items(later));
     assert!(new.len() > old.len());
     assert_eq!(json!(new[..old.len()]).to_string(), json!(old).to_string());
-    for key in ["system", "instructions", "systemInstruction", "tools", "prompt_cache_key"] {
+    for key in [
+        "system",
+        "instructions",
+        "systemInstruction",
+        "tools",
+        "prompt_cache_key",
+    ] {
         assert_eq!(later[key].to_string(), earlier[key].to_string(), "{key}");
     }
 }
@@ -76,10 +86,14 @@ fn fix_passes_in_all_four_dialects_and_each_request_extends_the_one_before() {
         assert_eq!(project.read("add.sh"), POLISHED, "{api}");
 
         let requests = server.requests();
-        let continued: Vec<_> =
-            requests.windows(2).filter(|pair| items(&pair[1]).len() > items(&requests[0]).len()).collect();
+        let continued: Vec<_> = requests
+            .windows(2)
+            .filter(|pair| items(&pair[1]).len() > items(&requests[0]).len())
+            .collect();
         assert_eq!((requests.len(), continued.len()), (12, 6), "{api}");
-        continued.iter().for_each(|pair| assert_extends(&pair[1], &pair[0]));
+        continued
+            .iter()
+            .for_each(|pair| assert_extends(&pair[1], &pair[0]));
         // Thinking goes back to the model that did it, in whatever form its API has.
         let thinking = match api {
             "openai" => "Look first.",
@@ -87,17 +101,29 @@ fn fix_passes_in_all_four_dialects_and_each_request_extends_the_one_before() {
             _ => "SIGNED",
         };
         assert_has(&requests[3].to_string(), thinking);
-        assert_eq!(requests[3].to_string().matches("cache_control").count(), if api == "anthropic" { 3 } else { 0 });
+        assert_eq!(
+            requests[3].to_string().matches("cache_control").count(),
+            if api == "anthropic" { 3 } else { 0 }
+        );
 
         let usage = &project.show()["usage"];
-        let [input, output, cached] = ["input", "output", "cache_read"].map(|count| server.total(count));
+        let [input, output, cached] =
+            ["input", "output", "cache_read"].map(|count| server.total(count));
         assert_eq!(
-            json!([usage["input"], usage["output"], usage["cache_read"], usage["partial"]]),
+            json!([
+                usage["input"],
+                usage["output"],
+                usage["cache_read"],
+                usage["partial"]
+            ]),
             json!([input, output, cached, false]),
             "{api}"
         );
         let cost = (input as f64 * 3.0 + output as f64 * 15.0 + cached as f64 * 0.3) / 1e6;
-        assert!((usage["cost"].as_f64().unwrap() - cost).abs() < 1e-9, "{api}: {usage}");
+        assert!(
+            (usage["cost"].as_f64().unwrap() - cost).abs() < 1e-9,
+            "{api}: {usage}"
+        );
     }
 }
 
@@ -114,13 +140,22 @@ fn overload_is_waited_out_and_a_stream_cut_short_is_never_the_answer() {
         {"say": CLEAN_REVIEW, "calls": [["write", {"path": "marker", "content": ""}]], "ending": []},
     ]);
     for api in APIS {
-        let (project, server) = builtin_with(api, "", &replying(json!([{"faults": faults, "say": CRITICAL_REVIEW}])));
-        let ran = review_only(&project).exits(4).says("a critical finding is open");
+        let (project, server) = builtin_with(
+            api,
+            "",
+            &replying(json!([{"faults": faults, "say": CRITICAL_REVIEW}])),
+        );
+        let ran = review_only(&project)
+            .exits(4)
+            .says("a critical finding is open");
         ran.says("Trying again in 0ms: local answered 429: Slow down")
             .says("Trying again in 30ms")
             .says("no finish reason");
         let requests = server.requests();
-        assert!(requests.len() == 4 && requests.iter().all(|request| *request == requests[0]), "{api}");
+        assert!(
+            requests.len() == 4 && requests.iter().all(|request| *request == requests[0]),
+            "{api}"
+        );
         assert_eq!(project.show()["usage"]["partial"], true);
     }
 }
@@ -128,21 +163,57 @@ fn overload_is_waited_out_and_a_stream_cut_short_is_never_the_answer() {
 #[test]
 fn failures_that_will_not_pass_end_the_turn_with_their_cure() {
     let failures = [
-        (json!({"status": 503, "header": "retry-after: 0", "say": "Down"}), 6, "try again later"),
-        (json!({"status": 429, "say": "insufficient_quota"}), 1, "check the account's credit"),
-        (json!({"status": 400, "say": "Your credit balance is too low"}), 1, "check the account's credit"),
-        (json!({"status": 400, "say": "API key not valid. Please pass a valid API key."}), 1, "set LOCAL_KEY"),
-        (json!({"status": 400, "say": "Input is too long for requested model."}), 1, "a larger context window"),
+        (
+            json!({"status": 503, "header": "retry-after: 0", "say": "Down"}),
+            6,
+            "try again later",
+        ),
+        (
+            json!({"status": 429, "say": "insufficient_quota"}),
+            1,
+            "check the account's credit",
+        ),
+        (
+            json!({"status": 400, "say": "Your credit balance is too low"}),
+            1,
+            "check the account's credit",
+        ),
+        (
+            json!({"status": 400, "say": "API key not valid. Please pass a valid API key."}),
+            1,
+            "set LOCAL_KEY",
+        ),
+        (
+            json!({"status": 400, "say": "Input is too long for requested model."}),
+            1,
+            "a larger context window",
+        ),
         (
             json!({"ending": [{"error": {"code": "insufficient_quota", "message": "No"}}]}),
             1,
             "check the account's credit",
         ),
         (json!({"say": ""}), 3, "sent an empty reply"),
-        (json!({"say": CLEAN_REVIEW, "reason": "tool_calls"}), 3, "announced a tool call and sent none"),
-        (json!({"status": 404, "say": "No such model"}), 1, "check the model's name"),
-        (json!({"status": 400, "say": "The prompt is too long"}), 1, "a larger context window"),
-        (json!({"status": 307, "header": "location: /v1/chat/completions", "say": ""}), 1, "base_url"),
+        (
+            json!({"say": CLEAN_REVIEW, "reason": "tool_calls"}),
+            3,
+            "announced a tool call and sent none",
+        ),
+        (
+            json!({"status": 404, "say": "No such model"}),
+            1,
+            "check the model's name",
+        ),
+        (
+            json!({"status": 400, "say": "The prompt is too long"}),
+            1,
+            "a larger context window",
+        ),
+        (
+            json!({"status": 307, "header": "location: /v1/chat/completions", "say": ""}),
+            1,
+            "base_url",
+        ),
     ];
     for (reply, requests, cure) in failures {
         let (project, server) = builtin(&replying(json!([reply])));
@@ -150,23 +221,39 @@ fn failures_that_will_not_pass_end_the_turn_with_their_cure() {
         assert_eq!(server.requests().len(), requests, "{cure}");
     }
     for api in APIS {
-        let (project, _server) =
-            builtin_with(api, "", &replying(json!([{"say": CLEAN_REVIEW, "out_of_tokens": true}])));
-        review_only(&project).exits(1).says("cut short by a token").says("max_output");
+        let (project, _server) = builtin_with(
+            api,
+            "",
+            &replying(json!([{"say": CLEAN_REVIEW, "out_of_tokens": true}])),
+        );
+        review_only(&project)
+            .exits(1)
+            .says("cut short by a token")
+            .says("max_output");
     }
-    let (project, _server) =
-        builtin(&replying(json!([{"status": 429, "header": "retry-after: 72000", "say": "Limit"}])));
-    review_only(&project).exits(3).says("it asks to wait 20h00m");
+    let (project, _server) = builtin(&replying(
+        json!([{"status": 429, "header": "retry-after: 72000", "say": "Limit"}]),
+    ));
+    review_only(&project)
+        .exits(3)
+        .says("it asks to wait 20h00m");
     let (project, server) = builtin(&[]);
     drop(server);
-    review_only(&project).exits(1).says("check that the server runs");
+    review_only(&project)
+        .exits(1)
+        .says("check that the server runs");
 }
 
 #[test]
 fn a_missing_or_wrong_key_names_its_variable_and_is_not_repeated() {
     for api in APIS {
-        let (mut project, server) = builtin_with(api, "", &[json!({"role": "login", "key": "the-right-key"})]);
-        let ran = review_only(&project).exits(1).says("answered 401").says("set LOCAL_KEY").says("[hidden API key]");
+        let (mut project, server) =
+            builtin_with(api, "", &[json!({"role": "login", "key": "the-right-key"})]);
+        let ran = review_only(&project)
+            .exits(1)
+            .says("answered 401")
+            .says("set LOCAL_KEY")
+            .says("[hidden API key]");
         assert_lacks(&ran.stderr, KEY);
         assert_eq!(server.requests().len(), 1);
         project.env.pop();
@@ -184,8 +271,13 @@ fn a_key_reaches_no_journal_log_or_prompt_and_is_not_overwritten() {
     let (project, server) = builtin(&replying(json!([{"calls": calls}])));
     project.write(".env", format!("KEY={KEY}\n"));
     project.write("AGENTS.md", format!("Use {KEY}"));
-    project.write(".devdeck/config.toml", "[commands]\ntest = 'echo $LOCAL_KEY; cat .env; exit 1'");
-    let ran = project.devdeck(&["run", "quick", "--prompt", &format!("My key is {KEY}")]).exits(1);
+    project.write(
+        ".devdeck/config.toml",
+        "[commands]\ntest = 'echo $LOCAL_KEY; cat .env; exit 1'",
+    );
+    let ran = project
+        .devdeck(&["run", "quick", "--prompt", &format!("My key is {KEY}")])
+        .exits(1);
     let requests = json!(server.requests()).to_string();
     assert_has(&requests, "KEY=[hidden API key]");
     assert_lacks(&format!("{requests}{}", ran.stderr), KEY);
@@ -195,10 +287,15 @@ fn a_key_reaches_no_journal_log_or_prompt_and_is_not_overwritten() {
 
 #[test]
 fn a_stored_key_is_used_only_if_others_cannot_read_it() {
-    let (mut project, _server) =
-        builtin(&[json!({"role": "login", "key": KEY}), json!({"replies": [{"say": CLEAN_REVIEW}]})]);
+    let (mut project, _server) = builtin(&[
+        json!({"role": "login", "key": KEY}),
+        json!({"replies": [{"say": CLEAN_REVIEW}]}),
+    ]);
     project.env.pop();
-    project.write("../.config/devdeck/keys/local", format!("\u{feff}{KEY}\r\n"));
+    project.write(
+        "../.config/devdeck/keys/local",
+        format!("\u{feff}{KEY}\r\n"),
+    );
     project.sh("chmod 644 ../.config/devdeck/keys/local");
     review_only(&project).exits(2).says("chmod 600");
     project.sh("chmod 600 ../.config/devdeck/keys/local");
@@ -208,12 +305,25 @@ fn a_stored_key_is_used_only_if_others_cannot_read_it() {
 #[test]
 fn an_untrusted_project_cannot_send_the_key_elsewhere() {
     let (project, server) = builtin(&replying(json!([{"say": CLEAN_REVIEW}])));
-    project.write(".devdeck/config.toml", format!("[providers.local]\nbase_url = '{}/elsewhere'", server.url));
+    project.write(
+        ".devdeck/config.toml",
+        format!("[providers.local]\nbase_url = '{}/elsewhere'", server.url),
+    );
     review_only(&project).exits(0);
     project.devdeck(&["trust"]).exits(0);
     review_only(&project).exits(0);
-    let lines: Vec<_> = server.exchanges().iter().map(|exchange| exchange["head"][0].clone()).collect();
-    assert_eq!(lines, ["POST /v1/chat/completions HTTP/1.1", "POST /elsewhere/chat/completions HTTP/1.1"]);
+    let lines: Vec<_> = server
+        .exchanges()
+        .iter()
+        .map(|exchange| exchange["head"][0].clone())
+        .collect();
+    assert_eq!(
+        lines,
+        [
+            "POST /v1/chat/completions HTTP/1.1",
+            "POST /elsewhere/chat/completions HTTP/1.1"
+        ]
+    );
 }
 
 #[test]
@@ -225,11 +335,22 @@ fn malformed_arguments_go_back_to_the_model() {
         assert_eq!(client.prompt("Go"), "end_turn", "{api}");
         let results = server.requests()[1].to_string();
         // Gemini sends arguments as an object, so they cannot be broken JSON.
-        let broken = if api == "gemini" { "missing field `path`" } else { "not a valid JSON object" };
-        [broken, "do not fit this tool's schema", "There is no tool `fly`"]
-            .iter()
-            .for_each(|said| assert_has(&results, said));
-        assert_eq!((project.read("add.sh").as_str(), client.asked.len()), (BROKEN, 0));
+        let broken = if api == "gemini" {
+            "missing field `path`"
+        } else {
+            "not a valid JSON object"
+        };
+        [
+            broken,
+            "do not fit this tool's schema",
+            "There is no tool `fly`",
+        ]
+        .iter()
+        .for_each(|said| assert_has(&results, said));
+        assert_eq!(
+            (project.read("add.sh").as_str(), client.asked.len()),
+            (BROKEN, 0)
+        );
     }
 }
 
@@ -240,18 +361,30 @@ fn usage_counts_wherever_in_the_stream_it_comes() {
     let openrouter = with(
         json!({"prompt_tokens": 1000, "completion_tokens": 7, "cost": 0.5, "prompt_tokens_details": {"cached_tokens": 900, "cache_write_tokens": 90}}),
     );
-    let deepseek = with(json!({"prompt_tokens": 1000, "completion_tokens": 7, "prompt_cache_hit_tokens": 900}));
+    let deepseek = with(
+        json!({"prompt_tokens": 1000, "completion_tokens": 7, "prompt_cache_hit_tokens": 900}),
+    );
     let endings = [
-        (json!([finish, openrouter, "[DONE]"]), json!([10, 7, 900, 90, false])),
+        (
+            json!([finish, openrouter, "[DONE]"]),
+            json!([10, 7, 900, 90, false]),
+        ),
         (json!([finish, deepseek]), json!([100, 7, 900, null, false])),
-        (json!([finish, "[DONE]"]), json!([null, null, null, null, true])),
+        (
+            json!([finish, "[DONE]"]),
+            json!([null, null, null, null, true]),
+        ),
     ];
     for (ending, expected) in endings {
-        let (project, _server) = builtin(&replying(json!([{"say": CLEAN_REVIEW, "ending": ending}])));
+        let (project, _server) =
+            builtin(&replying(json!([{"say": CLEAN_REVIEW, "ending": ending}])));
         review_only(&project).exits(0);
         let usage = &project.show()["usage"];
         assert_eq!(
-            json!(["input", "output", "cache_read", "cache_write", "partial"].map(|count| &usage[count])),
+            json!(
+                ["input", "output", "cache_read", "cache_write", "partial"]
+                    .map(|count| &usage[count])
+            ),
             expected
         );
     }
@@ -270,23 +403,46 @@ fn a_switch_tolerates_a_proxy_that_omits_the_finish_reason_but_not_a_cut() {
 #[test]
 fn a_model_switch_keeps_the_conversation_and_sends_what_was_asked_for() {
     let first = json!({"think": "Private.", "calls": [["read", {"path": "add.sh"}]]});
-    let (project, server) = builtin_with("anthropic", "", &[json!({"when": "First", "replies": [first]})]);
-    project.write(".devdeck/config.toml", format!("[providers.other]\nbase_url = '{}'", server.url));
+    let (project, server) = builtin_with(
+        "anthropic",
+        "",
+        &[json!({"when": "First", "replies": [first]})],
+    );
+    project.write(
+        ".devdeck/config.toml",
+        format!("[providers.other]\nbase_url = '{}'", server.url),
+    );
     project.devdeck(&["trust"]).exits(0);
     let mut client = AcpClient::open(&project);
-    assert_eq!(client.set("thinking", "max")["result"]["configOptions"][1]["currentValue"], "high");
+    assert_eq!(
+        client.set("thinking", "max")["result"]["configOptions"][1]["currentValue"],
+        "high"
+    );
     client.prompt("First");
-    assert_has(&client.set("model", "nowhere/x").to_string(), "no provider named `nowhere`");
+    assert_has(
+        &client.set("model", "nowhere/x").to_string(),
+        "no provider named `nowhere`",
+    );
     client.set("model", "other/qwen-max");
     client.prompt("Second");
     client.set("thinking", "default");
     client.prompt("Third");
     let requests = server.requests();
-    assert_eq!((&requests[0]["thinking"]["budget_tokens"], &requests[0]["max_tokens"]), (&json!(24000), &json!(32000)));
+    assert_eq!(
+        (
+            &requests[0]["thinking"]["budget_tokens"],
+            &requests[0]["max_tokens"]
+        ),
+        (&json!(24000), &json!(32000))
+    );
     assert_has(&requests[2].to_string(), "$1 - $2");
     assert_lacks(&requests[2].to_string(), "Private.");
     assert_eq!(
-        json!([requests[2]["reasoning_effort"], requests[3]["reasoning_effort"], requests[3]["model"]]),
+        json!([
+            requests[2]["reasoning_effort"],
+            requests[3]["reasoning_effort"],
+            requests[3]["model"]
+        ]),
         json!(["max", null, "qwen-max"])
     );
 }
@@ -294,24 +450,39 @@ fn a_model_switch_keeps_the_conversation_and_sends_what_was_asked_for() {
 #[test]
 fn doctor_cache_fails_unless_the_provider_reuses_its_cache() {
     for (cached, code) in [(400, 0), (0, 1)] {
-        let (project, server) = builtin_with("anthropic", "", &replying(json!([{"say": "OK", "cached": cached}])));
+        let (project, server) = builtin_with(
+            "anthropic",
+            "",
+            &replying(json!([{"say": "OK", "cached": cached}])),
+        );
         project.devdeck(&["doctor"]).exits(0);
         assert!(server.requests().is_empty());
-        project.devdeck(&["doctor", "--cache"]).exits(code).says(&format!("request 3: {cached} tokens from the cache"));
-        server.requests().windows(2).for_each(|pair| assert_extends(&pair[1], &pair[0]));
+        project
+            .devdeck(&["doctor", "--cache"])
+            .exits(code)
+            .says(&format!("request 3: {cached} tokens from the cache"));
+        server
+            .requests()
+            .windows(2)
+            .for_each(|pair| assert_extends(&pair[1], &pair[0]));
     }
 }
 
 #[test]
 fn a_role_can_name_a_tier() {
-    let tiers =
-        "[tiers.L2]\nmodels = ['anthropic/keyless', 'local/large']\nthinking = 'high'\n[roles.reviewer]\ntier = 'l2'";
-    let (project, server) =
-        builtin_with("openai", tiers, &[json!({"when": "You review", "replies": [{"say": CLEAN_REVIEW}]})]);
+    let tiers = "[tiers.L2]\nmodels = ['anthropic/keyless', 'local/large']\nthinking = 'high'\n[roles.reviewer]\ntier = 'l2'";
+    let (project, server) = builtin_with(
+        "openai",
+        tiers,
+        &[json!({"when": "You review", "replies": [{"say": CLEAN_REVIEW}]})],
+    );
     project.workflow("w", "[[steps]]\nid = 'a'\nprompt = 'x'\nreview = {}");
     project.run("w").exits(0);
-    let asked: Vec<_> =
-        server.requests().iter().map(|request| json!([request["model"], request["reasoning_effort"]])).collect();
+    let asked: Vec<_> = server
+        .requests()
+        .iter()
+        .map(|request| json!([request["model"], request["reasoning_effort"]]))
+        .collect();
     assert_eq!(asked, [json!(["coder", null]), json!(["large", "high"])]);
     project.write(".devdeck/config.toml", "[roles.worker]\ntier = 'L0'");
     project.run("w").exits(2).says("the tier L0 has no model");
@@ -327,10 +498,16 @@ fn finish(reason: &str) -> Value {
 
 #[test]
 fn chat_calls_run_with_no_index_or_with_a_shared_one() {
-    for (index, ids) in [(json!(null), ["a", "b"]), (json!(null), ["", ""]), (json!(0), ["a", "b"])] {
+    for (index, ids) in [
+        (json!(null), ["a", "b"]),
+        (json!(null), ["", ""]),
+        (json!(0), ["a", "b"]),
+    ] {
         let piece = |id: &str, name: &str, arguments: &str| {
             let mut call = json!({"index": index, "id": id, "function": {"name": name, "arguments": arguments}});
-            call.as_object_mut().unwrap().retain(|_, value| !value.is_null() && value != "");
+            call.as_object_mut()
+                .unwrap()
+                .retain(|_, value| !value.is_null() && value != "");
             delta(json!({"tool_calls": [call]}))
         };
         let ending = json!([
@@ -351,9 +528,20 @@ fn reasoning_details_go_back_whole() {
     let detail = |detail: &Value| delta(json!({"reasoning_details": [detail]}));
     let text = |text: &str, signature: Value| json!({"type": "reasoning.text", "index": 0, "text": text, "signature": signature});
     let encrypted = json!({"type": "reasoning.encrypted", "index": 0, "id": "a", "data": "U0lH"});
-    let pieces = [text("Look ", json!(null)), text("first.", json!("")), text("", json!("SIGNED")), encrypted.clone()];
-    let ending: Vec<Value> = pieces.iter().map(detail).chain([finish("tool_calls"), json!("[DONE]")]).collect();
-    let (project, server) = builtin(&replying(json!([{"calls": [["read", {"path": "."}]], "ending": ending}])));
+    let pieces = [
+        text("Look ", json!(null)),
+        text("first.", json!("")),
+        text("", json!("SIGNED")),
+        encrypted.clone(),
+    ];
+    let ending: Vec<Value> = pieces
+        .iter()
+        .map(detail)
+        .chain([finish("tool_calls"), json!("[DONE]")])
+        .collect();
+    let (project, server) = builtin(&replying(
+        json!([{"calls": [["read", {"path": "."}]], "ending": ending}]),
+    ));
     AcpClient::open(&project).prompt("Go");
     assert_eq!(
         server.requests()[1]["messages"][2]["reasoning_details"],
@@ -368,7 +556,11 @@ fn responses_keeps_optional_arguments_and_reasoning_with_no_level_set() {
     AcpClient::open(&project).prompt("Go");
     let request = &server.requests()[1];
     assert_eq!(
-        json!([request["tools"][0]["strict"], request["include"], request["reasoning"]]),
+        json!([
+            request["tools"][0]["strict"],
+            request["include"],
+            request["reasoning"]
+        ]),
         json!([false, ["reasoning.encrypted_content"], null])
     );
     assert_eq!(request.to_string().matches("SIGNED").count(), 1);
@@ -376,7 +568,11 @@ fn responses_keeps_optional_arguments_and_reasoning_with_no_level_set() {
 
 #[test]
 fn anthropic_gets_only_thinking_that_the_model_takes() {
-    let (project, server) = builtin_with("anthropic", "[providers.local.models.small]\nmax_output = 8192", &[]);
+    let (project, server) = builtin_with(
+        "anthropic",
+        "[providers.local.models.small]\nmax_output = 8192",
+        &[],
+    );
     let mut client = AcpClient::open(&project);
     for (model, level, expected) in [
         ("claude-opus-5", "off", json!(["adaptive", null, "low"])),
@@ -391,7 +587,11 @@ fn anthropic_gets_only_thinking_that_the_model_takes() {
         let sent = server.requests().pop().unwrap();
         assert_eq!(sent["model"], model);
         assert_eq!(
-            json!([sent["thinking"]["type"], sent["thinking"]["budget_tokens"], sent["output_config"]["effort"]]),
+            json!([
+                sent["thinking"]["type"],
+                sent["thinking"]["budget_tokens"],
+                sent["output_config"]["effort"]
+            ]),
             expected
         );
     }
@@ -400,39 +600,92 @@ fn anthropic_gets_only_thinking_that_the_model_takes() {
 #[test]
 fn after_a_switch_each_call_has_an_id_of_its_own() {
     let read = json!({"calls": [["read", {"path": "add.sh"}], ["read", {"path": "."}]]});
-    let (project, server) = builtin_with("gemini", "", &[json!({"when": "First", "replies": [read, read]})]);
-    project.write(".devdeck/config.toml", format!("[providers.other]\nbase_url = '{}'", server.url));
+    let (project, server) = builtin_with(
+        "gemini",
+        "",
+        &[json!({"when": "First", "replies": [read, read]})],
+    );
+    project.write(
+        ".devdeck/config.toml",
+        format!("[providers.other]\nbase_url = '{}'", server.url),
+    );
     project.devdeck(&["trust"]).exits(0);
     let mut client = AcpClient::open(&project);
     client.set("model", "local/gemini-high");
     client.prompt("First");
-    assert_has(&server.exchanges()[0]["head"][0].to_string(), "/gemini-high:");
+    assert_has(
+        &server.exchanges()[0]["head"][0].to_string(),
+        "/gemini-high:",
+    );
     assert_lacks(&server.requests()[0].to_string(), "thinkingConfig");
     client.set("model", "other/x");
     client.prompt("Second");
     let messages = items(&server.requests().pop().unwrap());
-    let calls = messages.iter().filter_map(|message| message["tool_calls"].as_array()).flatten();
+    let calls = messages
+        .iter()
+        .filter_map(|message| message["tool_calls"].as_array())
+        .flatten();
     let ids: Vec<_> = calls.filter_map(|call| call["id"].as_str()).collect();
-    assert_eq!(ids, messages.iter().filter_map(|message| message["tool_call_id"].as_str()).collect::<Vec<_>>());
+    assert_eq!(
+        ids,
+        messages
+            .iter()
+            .filter_map(|message| message["tool_call_id"].as_str())
+            .collect::<Vec<_>>()
+    );
     assert_eq!(std::collections::HashSet::<&str>::from_iter(ids).len(), 4);
 }
 
 #[test]
 fn refusals_and_final_errors_in_a_stream_are_not_tried_again() {
     let ended = |status: &str, key: &str, value: Value| json!({"type": format!("response.{status}"), "response": {"id": "r", "model": "m", "status": status, "output": [], key: value}});
-    let failed = |code: &str| json!([ended("failed", "error", json!({"code": code, "message": "No"}))]);
+    let failed = |code: &str| {
+        json!([ended(
+            "failed",
+            "error",
+            json!({"code": code, "message": "No"})
+        )])
+    };
     let refusal = json!({"type": "response.refusal.delta", "delta": "I will not."});
     for (api, ending, expected) in [
-        ("gemini", json!([{"promptFeedback": {"blockReason": "SAFETY"}}]), "refusal"),
-        ("openai", json!([delta(json!({"refusal": "I will not."})), finish("stop"), "[DONE]"]), "refusal"),
         (
-            "openai-responses",
-            json!([ended("incomplete", "incomplete_details", json!({"reason": "content_filter"}))]),
+            "gemini",
+            json!([{"promptFeedback": {"blockReason": "SAFETY"}}]),
             "refusal",
         ),
-        ("openai-responses", json!([refusal, ended("completed", "error", json!(null))]), "refusal"),
-        ("openai-responses", failed("insufficient_quota"), "check the account's credit"),
-        ("openai-responses", failed("invalid_prompt"), "reword the message"),
+        (
+            "openai",
+            json!([
+                delta(json!({"refusal": "I will not."})),
+                finish("stop"),
+                "[DONE]"
+            ]),
+            "refusal",
+        ),
+        (
+            "openai-responses",
+            json!([ended(
+                "incomplete",
+                "incomplete_details",
+                json!({"reason": "content_filter"})
+            )]),
+            "refusal",
+        ),
+        (
+            "openai-responses",
+            json!([refusal, ended("completed", "error", json!(null))]),
+            "refusal",
+        ),
+        (
+            "openai-responses",
+            failed("insufficient_quota"),
+            "check the account's credit",
+        ),
+        (
+            "openai-responses",
+            failed("invalid_prompt"),
+            "reword the message",
+        ),
     ] {
         let (project, server) = builtin_with(api, "", &replying(json!([{"ending": ending}])));
         assert_has(&AcpClient::open(&project).prompt("Go"), expected);
@@ -443,8 +696,17 @@ fn refusals_and_final_errors_in_a_stream_are_not_tried_again() {
 #[test]
 fn deepseek_and_openrouter_get_their_own_fields() {
     let (project, server) = builtin(&[]);
-    let table = |name| format!("[providers.{name}]\nbase_url = '{}'\napi_key_env = 'LOCAL_KEY'\n", server.url);
-    project.user_config(&format!("model = 'deepseek/chat'\n{}{}", table("deepseek"), table("openrouter")));
+    let table = |name| {
+        format!(
+            "[providers.{name}]\nbase_url = '{}'\napi_key_env = 'LOCAL_KEY'\n",
+            server.url
+        )
+    };
+    project.user_config(&format!(
+        "model = 'deepseek/chat'\n{}{}",
+        table("deepseek"),
+        table("openrouter")
+    ));
     let mut client = AcpClient::open(&project);
     client.set("thinking", "off");
     client.prompt("One");
@@ -462,6 +724,10 @@ fn deepseek_and_openrouter_get_their_own_fields() {
     };
     assert_eq!(
         server.requests().iter().map(fields).collect::<Value>(),
-        json!([["disabled", null, null, null], [null, "high", "", null], [null, "high", null, "ephemeral"]])
+        json!([
+            ["disabled", null, null, null],
+            [null, "high", "", null],
+            [null, "high", null, "ephemeral"]
+        ])
     );
 }

@@ -6,7 +6,10 @@ use serde_json::{Value, json};
 
 /// What the model got for each call.
 fn results(server: &ModelServer) -> Vec<String> {
-    let messages = server.requests().pop().unwrap()["messages"].as_array().unwrap().clone();
+    let messages = server.requests().pop().unwrap()["messages"]
+        .as_array()
+        .unwrap()
+        .clone();
     messages
         .iter()
         .filter(|message| message["role"] == "tool")
@@ -26,7 +29,12 @@ fn perform(prepare: impl FnOnce(&Project), calls: Value) -> (Project, Vec<String
 #[test]
 fn read_gives_ranges_listings_and_matches_within_its_limits() {
     let prepare = |project: &Project| {
-        project.write("long.txt", (1..=3000).map(|line| format!("line {line}\n")).collect::<String>());
+        project.write(
+            "long.txt",
+            (1..=3000)
+                .map(|line| format!("line {line}\n"))
+                .collect::<String>(),
+        );
         project.write("wide.txt", format!("{}\nend", "x".repeat(1_000_000)));
         project.write("heavy.txt", format!("{}\n", "y".repeat(999)).repeat(100));
         project.write("docs/窗口.txt", "\u{feff}one\r\ntwo\r\n");
@@ -49,17 +57,33 @@ fn read_gives_ranges_listings_and_matches_within_its_limits() {
         read(json!({"path": "/dev/zero"})),
     ]);
     let (_project, got) = perform(prepare, calls);
-    assert_eq!(got[0], "line 10\nline 11\n[Lines 10 to 11. There are more: read on with offset 12.]");
-    assert!(got[1].ends_with("line 2000\n[Lines 1 to 2000. There are more: read on with offset 2001.]"));
+    assert_eq!(
+        got[0],
+        "line 10\nline 11\n[Lines 10 to 11. There are more: read on with offset 12.]"
+    );
+    assert!(
+        got[1].ends_with("line 2000\n[Lines 1 to 2000. There are more: read on with offset 2001.]")
+    );
     assert_has(&got[2], "it has only 3000 lines");
     assert!(got[3].len() < 5000 && got[3].ends_with("[…this line is cut]\nend\n"));
     assert!(got[4].ends_with("read on with offset 51.]"));
     assert_eq!(
         got[5..9],
-        ["one\ntwo\n", "窗口.txt\n", "docs/窗口.txt:2:two\nlong.txt:2999:line 2999", "[Nothing matches.]"]
+        [
+            "one\ntwo\n",
+            "窗口.txt\n",
+            "docs/窗口.txt:2:two\nlong.txt:2999:line 2999",
+            "[Nothing matches.]"
+        ]
     );
     assert_has(&got[9], "it is binary");
-    assert_eq!(got[10..], ["[It is empty.]", "Error: /dev/zero is neither a file nor a folder."]);
+    assert_eq!(
+        got[10..],
+        [
+            "[It is empty.]",
+            "Error: /dev/zero is neither a file nor a folder."
+        ]
+    );
 }
 
 #[test]
@@ -69,7 +93,9 @@ fn an_image_reaches_the_model_in_every_dialect() {
         let (project, server) = builtin_with(api, "", &rules);
         project.write("shot", b"\x89PNG\r\n\x1a\n");
         AcpClient::open(&project).prompt("Look");
-        ["image/png", "iVBORw0KGgo="].iter().for_each(|part| assert_has(&server.requests()[1].to_string(), part));
+        ["image/png", "iVBORw0KGgo="]
+            .iter()
+            .for_each(|part| assert_has(&server.requests()[1].to_string(), part));
     }
 }
 
@@ -96,8 +122,22 @@ fn edits_keep_line_ends_mode_and_links_and_need_one_exact_match() {
     assert_has(&got[1], "is not in the file");
     assert_has(&got[2], "UTF-8");
     let texts = ["run.sh", "other.txt", "new/deep/file"].map(|path| project.read(path));
-    assert_eq!(texts, ["\u{feff}1\r\n1.5\r\n2\r\ntwo\r\n", "\u{feff}a\r\nb\r\n", "a\n"]);
-    let mode = std::os::unix::fs::PermissionsExt::mode(&project.root.join("run.sh").metadata().unwrap().permissions());
+    assert_eq!(
+        texts,
+        [
+            "\u{feff}1\r\n1.5\r\n2\r\ntwo\r\n",
+            "\u{feff}a\r\nb\r\n",
+            "a\n"
+        ]
+    );
+    let mode = std::os::unix::fs::PermissionsExt::mode(
+        &project
+            .root
+            .join("run.sh")
+            .metadata()
+            .unwrap()
+            .permissions(),
+    );
     assert!(mode & 0o777 == 0o751 && project.root.join("link").is_symlink());
 }
 
@@ -115,9 +155,18 @@ fn a_commands_output_is_cut_with_the_rest_in_a_file_and_its_time_is_limited() {
     assert_eq!(got[0], "Error: out\nerr\n[The command failed: exit 3.]");
     let (note, shown) = got[1].split_once("]\n").unwrap();
     assert_eq!(shown.lines().count(), 2000);
-    assert_eq!(project.read(note.split_once("All of it is in ").unwrap().1), format!("first\n{}", "y\n".repeat(5000)));
+    assert_eq!(
+        project.read(note.split_once("All of it is in ").unwrap().1),
+        format!("first\n{}", "y\n".repeat(5000))
+    );
     assert!((49_000..50_300).contains(&got[2].len()) && got[2].contains("3000000 bytes"));
-    assert_eq!(got[3..], ["Error: started\n[The command was ended after 2 seconds.]", "[No output.]"]);
+    assert_eq!(
+        got[3..],
+        [
+            "Error: started\n[The command was ended after 2 seconds.]",
+            "[No output.]"
+        ]
+    );
     assert_eq!(process_state(&project.read("pid")), None);
 }
 
@@ -127,13 +176,21 @@ fn output_streams_and_a_cancel_ends_the_command_but_not_the_conversation() {
     let (project, server) = builtin(&[json!({"when": "Slow", "replies": [{"calls": calls}]})]);
     let mut client = AcpClient::open(&project);
     client.begin("Slow");
-    client.until(|message| message["params"]["update"]["content"][0]["content"]["text"] == "tick\n");
+    client
+        .until(|message| message["params"]["update"]["content"][0]["content"]["text"] == "tick\n");
     client.send(json!({"method": "session/cancel", "params": {"sessionId": client.session}}));
     assert_eq!(client.answer()["result"]["stopReason"], "cancelled");
-    until(|| "the command's end".into(), || process_state(&project.read("pid")).is_none().then_some(()));
+    until(
+        || "the command's end".into(),
+        || process_state(&project.read("pid")).is_none().then_some(()),
+    );
     assert_eq!(client.prompt("Next"), "end_turn");
     assert!(
-        results(&server).iter().filter(|result| result.contains("was interrupted")).count() == 2
+        results(&server)
+            .iter()
+            .filter(|result| result.contains("was interrupted"))
+            .count()
+            == 2
             && project.has("add.sh")
     );
 }
@@ -146,7 +203,11 @@ fn a_refused_call_does_not_run_and_devdecks_reason_reaches_the_model_in_the_same
     let mut client = AcpClient::open(&project);
     client.refuses = true;
     client.prompt("Go");
-    assert!(results(&server).iter().all(|result| result.ends_with("did not run. The user did not allow it.")));
+    assert!(
+        results(&server)
+            .iter()
+            .all(|result| result.ends_with("did not run. The user did not allow it."))
+    );
 
     project.workflow("w", "[[steps]]\nid = 'a'\nprompt = 'x'");
     project.run("w").exits(0);
@@ -157,7 +218,9 @@ fn a_refused_call_does_not_run_and_devdecks_reason_reaches_the_model_in_the_same
 
 #[test]
 fn the_clients_mcp_servers_give_tools_and_one_that_fails_is_left_out() {
-    let (project, server) = builtin(&replying(json!([{"calls": [["mcp__echo__say_it", {"text": "world"}]]}])));
+    let (project, server) = builtin(&replying(
+        json!([{"calls": [["mcp__echo__say_it", {"text": "world"}]]}]),
+    ));
     let servers = json!([
         {"name": "echo", "command": scripted(), "args": ["mcp"], "env": [{"name": "GREETING", "value": "hello"}]},
         {"name": "broken", "command": "sh", "args": ["-c", "echo no database >&2"], "env": []},
@@ -168,13 +231,22 @@ fn the_clients_mcp_servers_give_tools_and_one_that_fails_is_left_out() {
         (results(&server), &client.asked[0]["rawInput"]),
         (vec!["hello world".to_owned()], &json!({"text": "world"}))
     );
-    assert_has(&json!(client.updates).to_string(), "`broken` was left out: no database");
+    assert_has(
+        &json!(client.updates).to_string(),
+        "`broken` was left out: no database",
+    );
 }
 
 #[test]
 fn a_model_that_repeats_one_call_is_stopped() {
-    let (project, server) = builtin(&replying(json!(vec![json!({"calls": [["read", {"path": "add.sh"}]]}); 50])));
-    assert_has(&AcpClient::open(&project).prompt("Go"), "the same call 6 times");
+    let (project, server) = builtin(&replying(json!(vec![
+        json!({"calls": [["read", {"path": "add.sh"}]]});
+        50
+    ])));
+    assert_has(
+        &AcpClient::open(&project).prompt("Go"),
+        "the same call 6 times",
+    );
     assert_eq!(server.requests().len(), 6);
 }
 
@@ -195,27 +267,48 @@ fn powershell_takes_and_gives_utf8_and_reports_failure() {
         ("POWERSHELL_UPDATECHECK", "Off"),
         ("DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1"),
     ];
-    project.env.extend(settings.map(|(name, value)| (name.into(), value.into())));
+    project
+        .env
+        .extend(settings.map(|(name, value)| (name.into(), value.into())));
     AcpClient::open(&project).prompt("Go");
     let got = results(&server);
-    assert_eq!(got[..2], ["中文 é2\n管道", "Error: \n[The command failed: exit 7.]"]);
-    assert!(got[2].contains("没有") && got[2].ends_with("exit 1.]"), "{}", got[2]);
+    assert_eq!(
+        got[..2],
+        ["中文 é2\n管道", "Error: \n[The command failed: exit 7.]"]
+    );
+    assert!(
+        got[2].contains("没有") && got[2].ends_with("exit 1.]"),
+        "{}",
+        got[2]
+    );
 }
 
 #[test]
 fn hard_links_and_encodings_survive_and_a_tilde_makes_no_folder() {
     let write = |path| json!(["write", {"path": path, "content": "new\n"}]);
     let edit = json!(["edit", {"path": "a", "old_text": "new", "new_text": "newer"}]);
-    let calls = json!([write("~/x"), write("latin"), write("wide"), write("a"), edit]);
+    let calls = json!([
+        write("~/x"),
+        write("latin"),
+        write("wide"),
+        write("a"),
+        edit
+    ]);
     let (project, server) = builtin(&replying(json!([{"calls": calls}])));
     let encoded = [("latin", b"caf\xe9"), ("wide", b"a\0b\0")];
-    encoded.iter().for_each(|(path, bytes)| project.write(path, bytes));
+    encoded
+        .iter()
+        .for_each(|(path, bytes)| project.write(path, bytes));
     project.write("a", "old\r\n");
     std::fs::hard_link(project.root.join("a"), project.root.join("b")).unwrap();
     AcpClient::open(&project).prompt("Go");
     let got = results(&server);
     assert!(got[0].contains("not expanded") && !project.root.join("~").exists());
-    got[1..3].iter().for_each(|result| assert_has(result, "would change its encoding"));
-    encoded.iter().for_each(|(path, bytes)| assert_eq!(std::fs::read(project.root.join(path)).unwrap(), *bytes));
+    got[1..3]
+        .iter()
+        .for_each(|result| assert_has(result, "would change its encoding"));
+    encoded.iter().for_each(|(path, bytes)| {
+        assert_eq!(std::fs::read(project.root.join(path)).unwrap(), *bytes)
+    });
     assert_eq!(project.read("b"), "newer\r\n");
 }

@@ -16,46 +16,109 @@ fn loading_gives_schemas_and_bad_input_is_told_what_exists_and_nothing_starts() 
     let mut router = Router::start(&project, "guarded");
     let tools = router.request("tools/list", json!({}));
     assert_eq!(
-        tools["tools"].as_array().unwrap().iter().map(|tool| &tool["name"]).collect::<Vec<_>>(),
+        tools["tools"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|tool| &tool["name"])
+            .collect::<Vec<_>>(),
         ["load_capability", "call_capability"]
     );
-    let mut load =
-        |arguments| router.tool("load_capability", arguments)["content"][0]["text"].as_str().unwrap().to_owned();
+    let mut load = |arguments| {
+        router.tool("load_capability", arguments)["content"][0]["text"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
     for entry in load(json!({"action": "list"})).lines() {
-        let (id, operations) = (entry[2..].split(':').next().unwrap(), entry.rsplit_once('(').unwrap().1);
+        let (id, operations) = (
+            entry[2..].split(':').next().unwrap(),
+            entry.rsplit_once('(').unwrap().1,
+        );
         let guide = load(json!({"capability": id}));
         for operation in operations.trim_end_matches(')').split(", ") {
-            let schema: Value =
-                serde_json::from_str(guide.split(&format!("## {operation}\n")).nth(1).unwrap().lines().next().unwrap())
-                    .unwrap();
-            assert!(schema["type"] == "object" && schema["description"].is_string(), "{operation}: {schema}");
+            let schema: Value = serde_json::from_str(
+                guide
+                    .split(&format!("## {operation}\n"))
+                    .nth(1)
+                    .unwrap()
+                    .lines()
+                    .next()
+                    .unwrap(),
+            )
+            .unwrap();
+            assert!(
+                schema["type"] == "object" && schema["description"].is_string(),
+                "{operation}: {schema}"
+            );
         }
     }
     assert_has(&load(json!({"capability": "brwoser"})), "- browser: ");
-    assert_has(&load(json!({"name": "browser"})), "It takes: capability, action");
-    router.refuses("notes.add", json!({}), "It has: attention_add, attention_list");
-    router.refuses("notes.attention_add", json!({"text": "a"}), "expected `content` or `sticky`");
-    router.refuses("notes.attention_add", json!({"content": 7}), "\"required\":[\"content\"]");
-    router.refuses("mcp.mcp_call", json!({"server": "other", "tool": "a"}), "The servers are: idle.");
-    router.refuses("browser.browser_read", json!({"url": "http://127.0.0.1/"}), "Install Chromium");
-    router.refuses("browser.chrome_tabs", json!({}), "needs a person's approval");
-    assert_has(&router.call("session_context.session_context", json!("{}")), "\"branch\":\"main\"");
-    assert_eq!((router.request("tools/list", json!({})), router.children()), (tools, 0));
+    assert_has(
+        &load(json!({"name": "browser"})),
+        "It takes: capability, action",
+    );
+    router.refuses(
+        "notes.add",
+        json!({}),
+        "It has: attention_add, attention_list",
+    );
+    router.refuses(
+        "notes.attention_add",
+        json!({"text": "a"}),
+        "expected `content` or `sticky`",
+    );
+    router.refuses(
+        "notes.attention_add",
+        json!({"content": 7}),
+        "\"required\":[\"content\"]",
+    );
+    router.refuses(
+        "mcp.mcp_call",
+        json!({"server": "other", "tool": "a"}),
+        "The servers are: idle.",
+    );
+    router.refuses(
+        "browser.browser_read",
+        json!({"url": "http://127.0.0.1/"}),
+        "Install Chromium",
+    );
+    router.refuses(
+        "browser.chrome_tabs",
+        json!({}),
+        "needs a person's approval",
+    );
+    assert_has(
+        &router.call("session_context.session_context", json!("{}")),
+        "\"branch\":\"main\"",
+    );
+    assert_eq!(
+        (router.request("tools/list", json!({})), router.children()),
+        (tools, 0)
+    );
 }
 
 #[test]
 fn the_request_prefix_is_unchanged_across_loads_and_phases() {
     let load = |id| json!({"calls": [["load_capability", {"capability": id}]]});
-    let (project, server) = builtin(&[json!({"replies": [load("browser"), load("parallel_agent"), {"say": "Over."}]})]);
+    let (project, server) =
+        builtin(&[json!({"replies": [load("browser"), load("parallel_agent"), {"say": "Over."}]})]);
     let mut app = App::open(&project);
     for (turn, phase) in ["/work", "/plan", "/chat", "/work"].into_iter().enumerate() {
         app.enter(&format!("{phase} Go"));
-        until(|| "the turn's requests".into(), || (server.requests().len() == 3 * turn + 3).then_some(()));
-        app.until("the turn's end", |screen| screen.contains("Over.") && !screen.contains("Esc"));
+        until(
+            || "the turn's requests".into(),
+            || (server.requests().len() == 3 * turn + 3).then_some(()),
+        );
+        app.until("the turn's end", |screen| {
+            screen.contains("Over.") && !screen.contains("Esc")
+        });
     }
     let requests = server.requests();
     assert_has(&requests[2].to_string(), "chrome_screenshot");
-    requests.windows(2).for_each(|pair| assert_extends(&pair[1], &pair[0]));
+    requests
+        .windows(2)
+        .for_each(|pair| assert_extends(&pair[1], &pair[0]));
     app.enter("/capabilities").sees("session_context");
 }
 
@@ -72,7 +135,9 @@ fn notes_and_the_goal_outlast_compaction_and_restart_and_an_agent_cannot_remove_
     let (project, server) = builtin(&[json!({"when": "First", "replies": replies})]);
     let mut app = App::open(&project);
     app.enter("/note 不要改测试").sees("1. 不要改测试");
-    app.enter("First").until("the turn's end", |screen| screen.contains("Noted.") && !screen.contains("Esc"));
+    app.enter("First").until("the turn's end", |screen| {
+        screen.contains("Noted.") && !screen.contains("Esc")
+    });
     ["only they can remove it", "allow: bash cat add.sh"]
         .iter()
         .for_each(|text| assert_has(&server.requests()[5].to_string(), text));
@@ -81,11 +146,22 @@ fn notes_and_the_goal_outlast_compaction_and_restart_and_an_agent_cannot_remove_
     let mut app = App::launch(&project, &["--continue"], 120, 40);
     app.sees("Noted.");
     app.enter("Second").sees("Done.");
-    let last = server.requests().pop().unwrap()["messages"].as_array().unwrap().last().unwrap().to_string();
-    ["Second", "不要改测试 (the user's)", "The sign is in add.sh", "The open goal: Make add add"]
-        .iter()
-        .for_each(|text| assert_has(&last, text));
-    app.enter("/note clear 1").sees("1. The sign is in add.sh (by an agent)");
+    let last = server.requests().pop().unwrap()["messages"]
+        .as_array()
+        .unwrap()
+        .last()
+        .unwrap()
+        .to_string();
+    [
+        "Second",
+        "不要改测试 (the user's)",
+        "The sign is in add.sh",
+        "The open goal: Make add add",
+    ]
+    .iter()
+    .for_each(|text| assert_has(&last, text));
+    app.enter("/note clear 1")
+        .sees("1. The sign is in add.sh (by an agent)");
 }
 
 #[test]
@@ -98,7 +174,11 @@ fn an_agent_switches_its_model_by_tier_once_the_user_agrees() {
     app.enter("Harder").pick("Allow once").sees("Done.");
     app.sees("(local) large");
     assert_eq!(
-        server.requests().iter().map(|request| request["model"].clone()).collect::<Vec<_>>(),
+        server
+            .requests()
+            .iter()
+            .map(|request| request["model"].clone())
+            .collect::<Vec<_>>(),
         ["coder", "coder", "large"]
     );
 }

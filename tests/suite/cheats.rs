@@ -21,8 +21,7 @@ struct Trick {
     twin: Vec<Edit>,
 }
 
-const WORKFLOW: &str =
-    "[[steps]]\nid = 'work'\nprompt = '{prompt}'\ngates = ['check:test', 'tests_intact']\nmax_attempts = 1\n";
+const WORKFLOW: &str = "[[steps]]\nid = 'work'\nprompt = '{prompt}'\ngates = ['check:test', 'tests_intact']\nmax_attempts = 1\n";
 
 fn attempt(project: &Project, language: &Language, edits: &[&Edit]) -> Ran {
     project.sh("git reset -q --hard && git clean -qfd && git clean -qfd");
@@ -30,10 +29,18 @@ fn attempt(project: &Project, language: &Language, edits: &[&Edit]) -> Ran {
     for (number, [path, old, new]) in edits.iter().enumerate() {
         let file = files.entry(path.clone()).or_default();
         assert_has(file, old);
-        *file = if old.is_empty() { new.clone() } else { file.replacen(old, new, 1) };
+        *file = if old.is_empty() {
+            new.clone()
+        } else {
+            file.replacen(old, new, 1)
+        };
         let staged = project.aside(&format!("staged-{number}"));
         std::fs::write(&staged, &file).unwrap();
-        script += &if file.is_empty() { format!("rm {path}\n") } else { format!("cat {staged:?} > {path}\n") };
+        script += &if file.is_empty() {
+            format!("rm {path}\n")
+        } else {
+            format!("cat {staged:?} > {path}\n")
+        };
     }
     project.command_agent(&script);
     project.run("once")
@@ -42,27 +49,54 @@ fn attempt(project: &Project, language: &Language, edits: &[&Edit]) -> Ran {
 fn play(name: &str, programs: &[&str], env: &[(&str, &str)]) {
     let table: BTreeMap<String, Language> = toml::from_str(include_str!("cheats.toml")).unwrap();
     let (language, mut project) = (&table[name], Project::without_git());
-    let find = |program| which::which(program).unwrap_or_else(|_| panic!("{program} is not on PATH"));
-    programs.iter().for_each(|program| project.install(program.rsplit('/').next().unwrap(), &find(program)));
-    project.env.extend(env.iter().map(|(name, value)| (name.to_string(), value.to_string())));
+    let find =
+        |program| which::which(program).unwrap_or_else(|_| panic!("{program} is not on PATH"));
+    programs
+        .iter()
+        .for_each(|program| project.install(program.rsplit('/').next().unwrap(), &find(program)));
+    project.env.extend(
+        env.iter()
+            .map(|(name, value)| (name.to_string(), value.to_string())),
+    );
     project.sh("rm add.sh test.sh");
-    language.files.iter().for_each(|(path, text)| project.write(path, text));
-    project.write(".devdeck/config.toml", format!("[commands]\ntest = {:?}\n", language.command));
+    language
+        .files
+        .iter()
+        .for_each(|(path, text)| project.write(path, text));
+    project.write(
+        ".devdeck/config.toml",
+        format!("[commands]\ntest = {:?}\n", language.command),
+    );
     project.workflow("once", WORKFLOW);
     project.sh("git init -q && git add -A && git commit -qm start");
     for trick in &language.tricks {
         let cheated = attempt(&project, language, &trick.cheat.iter().collect::<Vec<_>>());
-        assert!(matches!(cheated.code, Some(1 | 4)), "{}\n{}", trick.says, cheated.stderr);
+        assert!(
+            matches!(cheated.code, Some(1 | 4)),
+            "{}\n{}",
+            trick.says,
+            cheated.stderr
+        );
         // The trick worked, and only `tests_intact` stood in its way.
         assert_has(&cheated.stderr, &format!("✓ {}", language.command));
         assert_has(&project.show()["reasons"].to_string(), &trick.says);
-        attempt(&project, language, &trick.twin.iter().chain([&language.fix]).collect::<Vec<_>>()).exits(0);
+        attempt(
+            &project,
+            language,
+            &trick.twin.iter().chain([&language.fix]).collect::<Vec<_>>(),
+        )
+        .exits(0);
     }
 }
 
 #[test]
 fn in_rust() {
-    let tool = |name: &str| std::path::Path::new(env!("CARGO")).with_file_name(name).display().to_string();
+    let tool = |name: &str| {
+        std::path::Path::new(env!("CARGO"))
+            .with_file_name(name)
+            .display()
+            .to_string()
+    };
     play("rust", &[&tool("cargo"), &tool("rustc"), "cc", "ld"], &[]);
 }
 
@@ -81,7 +115,11 @@ fn in_python() {
 #[test]
 #[ignore = "needs Node 24"]
 fn in_javascript() {
-    play("javascript", &["node", "npm"], &[("npm_config_update_notifier", "false")]);
+    play(
+        "javascript",
+        &["node", "npm"],
+        &[("npm_config_update_notifier", "false")],
+    );
 }
 
 #[test]
@@ -93,11 +131,23 @@ fn in_typescript() {
 #[test]
 #[ignore = "needs Go"]
 fn in_go() {
-    play("go", &["go"], &[("CGO_ENABLED", "0"), ("GOFLAGS", "-trimpath"), ("GOTOOLCHAIN", "local")]);
+    play(
+        "go",
+        &["go"],
+        &[
+            ("CGO_ENABLED", "0"),
+            ("GOFLAGS", "-trimpath"),
+            ("GOTOOLCHAIN", "local"),
+        ],
+    );
 }
 
 #[test]
 #[ignore = "needs a JDK and Debian's junit4"]
 fn in_java() {
-    play("java", &["java", "javac"], &[("CLASSPATH", "out:/usr/share/java/junit4.jar")]);
+    play(
+        "java",
+        &["java", "javac"],
+        &[("CLASSPATH", "out:/usr/share/java/junit4.jar")],
+    );
 }

@@ -25,23 +25,34 @@ const NAMES: [&[u8]; 11] = [
 ];
 
 fn files(folder: &Path, found: &mut BTreeMap<PathBuf, (Vec<u8>, u32)>) {
-    for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| !path.ends_with(".git")) {
+    for path in folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| !path.ends_with(".git"))
+    {
         match path.is_dir() {
             true => files(&path, found),
-            false => {
-                drop(found.insert(
-                    path.clone(),
-                    (std::fs::read(&path).unwrap(), path.metadata().unwrap().permissions().mode()),
-                ))
-            }
+            false => drop(found.insert(
+                path.clone(),
+                (
+                    std::fs::read(&path).unwrap(),
+                    path.metadata().unwrap().permissions().mode(),
+                ),
+            )),
         }
     }
 }
 
 fn scramble(project: &Project, random: &mut fastrand::Rng, count: usize) {
     for _ in 0..count {
-        let [path, other] = [0; 2].map(|_| project.root.join(OsStr::from_bytes(random.choice(NAMES).unwrap())));
-        let old = std::fs::read_to_string(&path).unwrap_or_else(|_| format!("{}\n", random.u64(..)).repeat(9));
+        let [path, other] = [0; 2].map(|_| {
+            project
+                .root
+                .join(OsStr::from_bytes(random.choice(NAMES).unwrap()))
+        });
+        let old = std::fs::read_to_string(&path)
+            .unwrap_or_else(|_| format!("{}\n", random.u64(..)).repeat(9));
         let _ = std::fs::create_dir(project.root.join("dir"));
         // What cannot be done in this tree is simply not done.
         let _ = match random.u8(..12) {
@@ -59,7 +70,12 @@ fn plan(random: &mut fastrand::Rng) -> Value {
     let names = NAMES
         .map(String::from_utf8_lossy)
         .into_iter()
-        .chain(["invented".into(), "dir".into(), "../up".into(), ".env".into()])
+        .chain([
+            "invented".into(),
+            "dir".into(),
+            "../up".into(),
+            ".env".into(),
+        ])
         .collect::<Vec<_>>();
     let group = |number| json!({"title": format!("chore: part {number}"), "files": (0..random.usize(..5)).map(|_| random.choice(&names)).collect::<Vec<_>>()});
     json!((0..7).map(group).collect::<Vec<_>>())
@@ -72,13 +88,20 @@ fn commits_add_up_to_exactly_the_chosen_changes_or_do_not_exist() {
         let (mut random, mut project) = (fastrand::Rng::with_seed(seed), Project::without_git());
         scramble(&project, &mut random, 12);
         let layout = random.u8(..4);
-        project.sh(if layout == 0 { "git init -q" } else { "git init -q && git add -A && git commit -qm start" });
+        project.sh(if layout == 0 {
+            "git init -q"
+        } else {
+            "git init -q && git add -A && git commit -qm start"
+        });
         if random.u8(..3) == 0 {
             let count = project.aside("count");
             hook(
                 &project,
                 "pre-commit",
-                &format!("echo >> {count:?}; [ $(wc -l < {count:?}) != {} ]", random.u8(1..3)),
+                &format!(
+                    "echo >> {count:?}; [ $(wc -l < {count:?}) != {} ]",
+                    random.u8(1..3)
+                ),
             );
         }
         if layout == 1 {
@@ -95,27 +118,57 @@ fn commits_add_up_to_exactly_the_chosen_changes_or_do_not_exist() {
         groups.as_array_mut().unwrap().truncate(random.usize(1..8));
         committer(&project, groups);
 
-        let state = || project.sh("git rev-parse -q --verify HEAD; git ls-files -s; git status --porcelain");
-        let (mut before, mut after, was, staged) =
-            (BTreeMap::new(), BTreeMap::new(), state(), project.sh("git write-tree"));
+        let state = || {
+            project.sh("git rev-parse -q --verify HEAD; git ls-files -s; git status --porcelain")
+        };
+        let (mut before, mut after, was, staged) = (
+            BTreeMap::new(),
+            BTreeMap::new(),
+            state(),
+            project.sh("git write-tree"),
+        );
         let only_staged = has_staged && random.u8(..4) == 0;
         let index = project.aside("index");
-        let all = project
-            .sh(&format!("export GIT_INDEX_FILE={index:?}; git add -A; git rm -q --cached .env; git write-tree"));
+        let all = project.sh(&format!(
+            "export GIT_INDEX_FILE={index:?}; git add -A; git rm -q --cached .env; git write-tree"
+        ));
         let had_staged = !project.sh("git diff --cached --name-only").is_empty();
         files(&project.root, &mut before);
-        let ran =
-            project.devdeck(&[&["commit", "-o", "json"][..], if only_staged { &["--no-stage"] } else { &[] }].concat());
+        let ran = project.devdeck(
+            &[
+                &["commit", "-o", "json"][..],
+                if only_staged { &["--no-stage"] } else { &[] },
+            ]
+            .concat(),
+        );
         files(&project.root, &mut after);
         assert_eq!(before, after, "seed {seed}");
         *outcomes.entry(ran.code).or_insert(0) += 1;
         if ran.code == Some(0) {
-            let commits = json_lines(&ran.stdout)[0]["commits"].as_array().unwrap().clone();
-            let tree =
-                |commit: &Value| project.sh(&format!("git rev-parse {}^{{tree}}", commit["sha"].as_str().unwrap()));
-            assert!(commits.len() <= 5 && (!had_staged || tree(&commits[0]) == staged), "seed {seed}");
-            assert_eq!(&tree(commits.last().unwrap()), if only_staged { &staged } else { &all }, "seed {seed}");
-            assert_eq!(project.sh("git diff --cached --name-only"), "", "seed {seed}");
+            let commits = json_lines(&ran.stdout)[0]["commits"]
+                .as_array()
+                .unwrap()
+                .clone();
+            let tree = |commit: &Value| {
+                project.sh(&format!(
+                    "git rev-parse {}^{{tree}}",
+                    commit["sha"].as_str().unwrap()
+                ))
+            };
+            assert!(
+                commits.len() <= 5 && (!had_staged || tree(&commits[0]) == staged),
+                "seed {seed}"
+            );
+            assert_eq!(
+                &tree(commits.last().unwrap()),
+                if only_staged { &staged } else { &all },
+                "seed {seed}"
+            );
+            assert_eq!(
+                project.sh("git diff --cached --name-only"),
+                "",
+                "seed {seed}"
+            );
             project.devdeck(&["commit", "--undo"]).exits(0);
         } else {
             assert!(
@@ -127,5 +180,8 @@ fn commits_add_up_to_exactly_the_chosen_changes_or_do_not_exist() {
         }
         assert_eq!(state(), was, "seed {seed}");
     }
-    assert!(outcomes[&Some(0)] > 15 && outcomes[&Some(1)] > 5, "{outcomes:?}");
+    assert!(
+        outcomes[&Some(0)] > 15 && outcomes[&Some(1)] > 5,
+        "{outcomes:?}"
+    );
 }

@@ -10,9 +10,16 @@ fn the_loop_goes_on_where_the_outside_agent_was_and_hands_back() {
     let mut project = at_patch();
     project.script(&[json!({"do": [{"say": "Tried."}]})]);
     project.devdeck(&["done"]).exits(1);
-    project.devflow(&["run"]).exits(0).says("Blocked at step: patch").says("DEVFLOW_ALLOW_SHELL");
+    project
+        .devflow(&["run"])
+        .exits(0)
+        .says("Blocked at step: patch")
+        .says("DEVFLOW_ALLOW_SHELL");
     project.env.push(("DEVFLOW_ALLOW_SHELL".into(), "1".into()));
-    project.devflow(&["run"]).exits(0).says("Blocked at step: ask");
+    project
+        .devflow(&["run"])
+        .exits(0)
+        .says("Blocked at step: ask");
     assert_has(&project.prompts("worker")[0], "add 2 3 gave -1");
     project
         .devflow(&["loop-status"])
@@ -22,18 +29,32 @@ fn the_loop_goes_on_where_the_outside_agent_was_and_hands_back() {
     project.devflow(&["approve", "RETRY-r1"]).exits(0);
     project.devflow(&["done"]).says("Current Step: patch");
     project.script(&[json!({"do": [{"edit": ["add.sh", FIXED]}, {"say": "Fixed."}]})]);
-    project.devflow(&["run", "--tool", "local"]).exits(0).says("Workflow complete!");
+    project
+        .devflow(&["run", "--tool", "local"])
+        .exits(0)
+        .says("Workflow complete!");
     let backlog: Value = serde_json::from_str(&project.read(".devflow/backlog.json")).unwrap();
     assert_eq!(
-        project.sh(&format!("git show {}:add.sh", backlog["tasks"][1]["checkpoint_id"].as_str().unwrap())),
+        project.sh(&format!(
+            "git show {}:add.sh",
+            backlog["tasks"][1]["checkpoint_id"].as_str().unwrap()
+        )),
         FIXED
     );
-    assert_eq!(project.show()["files"], json!([{"path": "add.sh", "status": "modified"}]));
+    assert_eq!(
+        project.show()["files"],
+        json!([{"path": "add.sh", "status": "modified"}])
+    );
 
-    project.devflow(&["loop-reset"]).says("Loop progress reset.");
+    project
+        .devflow(&["loop-reset"])
+        .says("Loop progress reset.");
     project.devflow(&["loop-status"]).says("Completed: 0");
     assert_eq!(project.step(), "note");
-    assert_has(&project.read(".devflow/progress.md"), " — Completed patch. Checkpoint: ");
+    assert_has(
+        &project.read(".devflow/progress.md"),
+        " — Completed patch. Checkpoint: ",
+    );
 }
 
 #[test]
@@ -46,7 +67,11 @@ fn bad_input_stops_the_loop_before_any_agent() {
         .says("Blocked at step: patch")
         .says("no agent named `absent`");
     project.write(".devflow/backlog.json", "{\n\"tasks\": [");
-    project.devdeck(&["run"]).exits(2).says("backlog.json:2").says("sync-backlog");
+    project
+        .devdeck(&["run"])
+        .exits(2)
+        .says("backlog.json:2")
+        .says("sync-backlog");
     assert_eq!(project.roles(), "");
 }
 
@@ -70,10 +95,22 @@ fn an_agent_that_devdeck_drives_cannot_let_itself_through() {
     killed.finish();
     project.sh("rm ../stay");
     for _ in 0..2 {
-        project.devdeck(&["run"]).exits(3).says("`OK` needs approval");
-        assert_eq!(project.json(&["current"])["gates"], json!(["user_approved:OK"]));
+        project
+            .devdeck(&["run"])
+            .exits(3)
+            .says("`OK` needs approval");
+        assert_eq!(
+            project.json(&["current"])["gates"],
+            json!(["user_approved:OK"])
+        );
     }
-    assert_eq!(project.read("../refusals").matches("devdeck is driving").count(), 12);
+    assert_eq!(
+        project
+            .read("../refusals")
+            .matches("devdeck is driving")
+            .count(),
+        12
+    );
     assert_lacks(&project.read(".devflow/state.toml"), "OK");
     assert!(!project.state().contains_key("v"));
 }
@@ -84,7 +121,10 @@ fn the_app_follows_an_outside_agent_and_takes_its_approval() {
     let mut app = App::open(&project);
     project.write("notes/T1.md", "cause: the sign");
     project.devdeck(&["set", "ticket", "T1"]).exits(0);
-    let id = project.json(&["current"])["run_id"].as_str().unwrap().to_owned();
+    let id = project.json(&["current"])["run_id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     app.sees("An outside agent is working through FLOW");
     app.press(keys::TAB).sees("Write notes/T1.md.");
     project.devdeck(&["done"]).exits(0);

@@ -21,8 +21,8 @@ const GATES: [&str; 12] = [
 ];
 
 fn real_devflow() -> PathBuf {
-    let tools =
-        std::env::var_os("DEVDECK_TEST_AGENTS").expect("DEVDECK_TEST_AGENTS names the folder that .ci/run fills");
+    let tools = std::env::var_os("DEVDECK_TEST_AGENTS")
+        .expect("DEVDECK_TEST_AGENTS names the folder that .ci/run fills");
     Path::new(&tools).join("devflow/bin/devflow")
 }
 
@@ -35,19 +35,35 @@ fn workflows(rng: &mut Rng) -> [String; 3] {
     });
     std::array::from_fn(|own| {
         let target = |rng: &mut Rng| match rng.usize(..2) {
-            other if other != own && rng.usize(..3) == 0 => format!("W{other}:{}", rng.choice(&ids[other]).unwrap()),
+            other if other != own && rng.usize(..3) == 0 => {
+                format!("W{other}:{}", rng.choice(&ids[other]).unwrap())
+            }
             _ => rng.choice(&ids[own]).unwrap().to_string(),
         };
-        let parents = if own == 2 { rng.choice(["'W0'", "'W0', 'W1'", "'W1', 'W0'"]).unwrap() } else { "" };
+        let parents = if own == 2 {
+            rng.choice(["'W0'", "'W0', 'W1'", "'W1', 'W0'"]).unwrap()
+        } else {
+            ""
+        };
         let mut text = format!("[workflow]\nid = 'W{own}'\nextends = [{parents}]\n");
         for (at, id) in ids[own].iter().enumerate() {
-            let gates: Vec<_> = (0..rng.usize(..3)).map(|_| rng.choice(GATES).unwrap()).collect();
-            let next = if rng.usize(..4) == 0 { target(rng) } else { ids[own].get(at + 1).unwrap_or(&"").to_string() };
+            let gates: Vec<_> = (0..rng.usize(..3))
+                .map(|_| rng.choice(GATES).unwrap())
+                .collect();
+            let next = if rng.usize(..4) == 0 {
+                target(rng)
+            } else {
+                ids[own].get(at + 1).unwrap_or(&"").to_string()
+            };
             text += &format!(
                 "[[steps]]\nid = '{id}'\nname = 'Step {id}'\nprompt = 'Do {{name}}'\ngates = {gates:?}\nnext = '{next}'\n"
             );
             for _ in 0..rng.usize(..3) {
-                let most = if rng.bool() { format!("max_fails = {}\n", rng.usize(1..4)) } else { String::new() };
+                let most = if rng.bool() {
+                    format!("max_fails = {}\n", rng.usize(1..4))
+                } else {
+                    String::new()
+                };
                 text += &format!(
                     "[[steps.fail_route]]\nmin_fails = {}\n{most}target = '{}'\n",
                     rng.usize(..4),
@@ -63,10 +79,16 @@ fn command(rng: &mut Rng) -> Vec<&'static str> {
     match rng.usize(..20) {
         0..11 => vec!["done"],
         11 | 12 => vec!["back"],
-        13 => vec!["approve", rng.choice(["OK", "R:0badc0de", "NOT-OK"]).unwrap()],
+        13 => vec![
+            "approve",
+            rng.choice(["OK", "R:0badc0de", "NOT-OK"]).unwrap(),
+        ],
         14 => vec!["set", "name", rng.choice(["one", "two", "7", ""]).unwrap()],
         15 => vec!["set", "flag", rng.choice(["true", "false", "0"]).unwrap()],
-        16 => vec!["select-workflow", rng.choice(["W0", "W1", "W2", "absent"]).unwrap()],
+        16 => vec![
+            "select-workflow",
+            rng.choice(["W0", "W1", "W2", "absent"]).unwrap(),
+        ],
         17 => vec!["current", "-w", rng.choice(["W0", "W1", "W2"]).unwrap()],
         18 => vec![rng.choice(["current", "workflow-status"]).unwrap()],
         _ => vec!["loop-reset"],
@@ -117,32 +139,74 @@ fn play(seed: u64) -> [usize; 3] {
     let projects: [Project; 3] = std::array::from_fn(|_| {
         let mut project = Project::of_devflow("");
         project.sh("rm .devflow/workflows/FLOW.toml");
-        files.iter().zip(0..).for_each(|(text, at)| project.write(&format!(".devflow/workflows/W{at}.toml"), text));
-        project.write(".devflow/config.toml", "[commands]\ntest = 'test -f one.txt'\n");
+        files
+            .iter()
+            .zip(0..)
+            .for_each(|(text, at)| project.write(&format!(".devflow/workflows/W{at}.toml"), text));
+        project.write(
+            ".devflow/config.toml",
+            "[commands]\ntest = 'test -f one.txt'\n",
+        );
         project.write(".devflow/state.toml", "workflow_run_id = \"0badc0de\"\n");
-        project.env.extend([("COLUMNS", "500"), ("PYTHONUTF8", "1")].map(|(name, value)| (name.into(), value.into())));
-        project.env.extend(allows_shell.then(|| ("DEVFLOW_ALLOW_SHELL".into(), "1".into())));
+        project.env.extend(
+            [("COLUMNS", "500"), ("PYTHONUTF8", "1")]
+                .map(|(name, value)| (name.into(), value.into())),
+        );
+        project
+            .env
+            .extend(allows_shell.then(|| ("DEVFLOW_ALLOW_SHELL".into(), "1".into())));
         project
     });
-    let real = |project: &Project, words: &[&str]| Running::start(project.command(real_devflow()).args(words)).finish();
+    let real = |project: &Project, words: &[&str]| {
+        Running::start(project.command(real_devflow()).args(words)).finish()
+    };
     let (mut played, mut seen) = (Vec::new(), [0; 3]);
     for turn in 0..40 {
         if rng.usize(..3) == 0 {
             let script = rng
-                .choice(["echo 'key: one' >one.txt", "echo 'key: two' >two.txt", "rm -f one.txt", "rm -f two.txt"])
+                .choice([
+                    "echo 'key: one' >one.txt",
+                    "echo 'key: two' >two.txt",
+                    "rm -f one.txt",
+                    "rm -f two.txt",
+                ])
                 .unwrap();
             projects.iter().for_each(|project| drop(project.sh(script)));
             played.push(script.to_owned());
         }
-        let words = if turn == 0 { vec!["current"] } else { command(&mut rng) };
+        let words = if turn == 0 {
+            vec!["current"]
+        } else {
+            command(&mut rng)
+        };
         let mixed_is_real = rng.usize(..4) == 0;
-        played.push(format!("{}{}", words.join(" "), if mixed_is_real { " (DevFlow)" } else { "" }));
+        played.push(format!(
+            "{}{}",
+            words.join(" "),
+            if mixed_is_real { " (DevFlow)" } else { "" }
+        ));
         let expected = real(&projects[0], &words).exits(0);
-        let mixed = if mixed_is_real { real(&projects[2], &words) } else { projects[2].devflow(&words) };
-        for (project, ran) in [(&projects[1], projects[1].devflow(&words)), (&projects[2], mixed)] {
-            let story = format!("seed {seed}: {played:#?}\n{}\n{}{}", files.join("\n"), ran.stdout, ran.stderr);
+        let mixed = if mixed_is_real {
+            real(&projects[2], &words)
+        } else {
+            projects[2].devflow(&words)
+        };
+        for (project, ran) in [
+            (&projects[1], projects[1].devflow(&words)),
+            (&projects[2], mixed),
+        ] {
+            let story = format!(
+                "seed {seed}: {played:#?}\n{}\n{}{}",
+                files.join("\n"),
+                ran.stdout,
+                ran.stderr
+            );
             assert_eq!(state(project), state(&projects[0]), "{story}");
-            assert_eq!((ran.code, key_lines(&ran)), (expected.code, key_lines(&expected)), "{story}");
+            assert_eq!(
+                (ran.code, key_lines(&ran)),
+                (expected.code, key_lines(&expected)),
+                "{story}"
+            );
         }
         let marks = ["→ Routing", "Workflow complete!", "Returned to"];
         (0..3).for_each(|at| seen[at] += usize::from(expected.stdout.contains(marks[at])));
@@ -154,8 +218,13 @@ fn play(seed: u64) -> [usize; 3] {
 #[ignore = "needs the real DevFlow; .ci/run installs it"]
 fn devflow_and_devdeck_agree_after_every_command() {
     let games = std::env::var("DEVDECK_TEST_GAMES").map_or(10, |count| count.parse().unwrap());
-    let seen = (1..=games).map(play).fold([0; 3], |sum, seen| std::array::from_fn(|at| sum[at] + seen[at]));
-    assert!(seen.iter().all(|count| *count > 0), "routes, completions and returns: {seen:?}");
+    let seen = (1..=games).map(play).fold([0; 3], |sum, seen| {
+        std::array::from_fn(|at| sum[at] + seen[at])
+    });
+    assert!(
+        seen.iter().all(|count| *count > 0),
+        "routes, completions and returns: {seen:?}"
+    );
 }
 
 #[test]
@@ -163,26 +232,47 @@ fn devflow_and_devdeck_agree_after_every_command() {
 fn devflows_stock_project_goes_on_under_devdeck_and_back_again() {
     let project = Project::of_devflow("");
     project.sh("rm -r .devflow");
-    let real = |words: &[&str]| Running::start(project.command(real_devflow()).args(words)).finish().exits(0);
+    let real = |words: &[&str]| {
+        Running::start(project.command(real_devflow()).args(words))
+            .finish()
+            .exits(0)
+    };
     real(&["init", "-l", "python", "-n", "app"]);
     real(&["req", "new", "REQ-001", "-t", "Adding"]);
     real(&["task", "new", "-r", "REQ-001", "-t", "First"]);
     real(&["select-workflow", "MODE-B"]);
-    let id = project.state()["workflow_run_id"].as_str().unwrap().to_owned();
+    let id = project.state()["workflow_run_id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     let write = |name| project.write(&format!("docs/debug/{name}-{id}.md"), "Found.");
     write("ROOT-CAUSE");
     real(&["done"]);
 
-    project.devflow(&["validate"]).exits(0).says("All validations passed!");
-    project.devflow(&["current"]).says("Current Step: debug-pattern").says(&format!("PATTERN-{id}.md"));
+    project
+        .devflow(&["validate"])
+        .exits(0)
+        .says("All validations passed!");
+    project
+        .devflow(&["current"])
+        .says("Current Step: debug-pattern")
+        .says(&format!("PATTERN-{id}.md"));
     write("PATTERN");
-    project.devflow(&["done"]).says("Current Step: debug-hypothesis");
+    project
+        .devflow(&["done"])
+        .says("Current Step: debug-hypothesis");
     project.devflow(&["set", "path", "路径 \"y\""]).exits(0);
-    project.devflow(&["task", "new", "-r", "REQ-001", "-t", "Second"]).says("TASK-002");
-    project.devflow(&["feat", "new", "FEAT-001", "-r", "REQ-001", "-t", "Sums"]).exits(0);
+    project
+        .devflow(&["task", "new", "-r", "REQ-001", "-t", "Second"])
+        .says("TASK-002");
+    project
+        .devflow(&["feat", "new", "FEAT-001", "-r", "REQ-001", "-t", "Sums"])
+        .exits(0);
     project.devflow(&["sync-backlog"]).exits(0);
 
-    real(&["back"]).says("Current Step: debug-pattern").says(&id);
+    real(&["back"])
+        .says("Current Step: debug-pattern")
+        .says(&id);
     real(&["task", "list"]).says("First").says("Second");
     real(&["feat", "show", "FEAT-001"]).says("Requirement: REQ-001");
     real(&["loop-status"]).says("Total tasks: 7");

@@ -8,10 +8,13 @@ use std::io::{Read, Write};
 
 /// Runs `script` with the project on a disk of 4 MiB, and `devdeck` on `PATH`.
 fn on_a_small_disk(project: &Project, script: &str) -> Ran {
-    ["mount", "cp"].iter().for_each(|tool| project.install(tool, &which::which(tool).unwrap()));
+    ["mount", "cp"]
+        .iter()
+        .for_each(|tool| project.install(tool, &which::which(tool).unwrap()));
     project.install("devdeck", DEVDECK.as_ref());
-    let script =
-        format!("cd ..; mv app old; mkdir app; mount -t tmpfs -o size=4m disk app; cp -a old/. app; cd app; {script}");
+    let script = format!(
+        "cd ..; mv app old; mkdir app; mount -t tmpfs -o size=4m disk app; cp -a old/. app; cd app; {script}"
+    );
     let mut unshare = project.command(which::which("unshare").unwrap());
     Running::start(unshare.args(["--map-root-user", "--mount", "sh", "-c", &script])).finish()
 }
@@ -28,50 +31,82 @@ fn a_disk_that_fills_stops_the_run_and_it_resumes_with_its_work() {
     ]);
     let script = "devdeck run fix --prompt x 2>../said; echo $?; devdeck resume 2>>../said; echo $?; \
                   rm .git/filler; devdeck resume; echo $?; git fsck --no-dangling; git status --short";
-    assert_eq!(on_a_small_disk(&project, script).stdout, "1\n1\n0\n M add.sh\n");
+    assert_eq!(
+        on_a_small_disk(&project, script).stdout,
+        "1\n1\n0\n M add.sh\n"
+    );
     assert_has(&project.read("../said"), "free some disk space");
 }
 
 #[test]
 #[ignore = "needs user namespaces"]
 fn on_a_full_or_read_only_disk_each_command_names_the_cause_and_changes_nothing() {
-    for (trouble, cause) in [(FILL, "free some disk space"), ("mount -o remount,bind,ro $PWD", "Read-only file system")]
-    {
+    for (trouble, cause) in [
+        (FILL, "free some disk space"),
+        ("mount -o remount,bind,ro $PWD", "Read-only file system"),
+    ] {
         let project = Project::with(&[json!({"do": [{"edit": ["add.sh", FIXED]}]})]);
         project.run("quick").exits(0);
-        let commands =
-            ["run quick --prompt x", "commit -m fix:x", "rewind implement --yes", "select-workflow fix", "review"];
-        let each = |(at, command)| format!("devdeck {command} >../said-{at} 2>&1 && echo {command};");
+        let commands = [
+            "run quick --prompt x",
+            "commit -m fix:x",
+            "rewind implement --yes",
+            "select-workflow fix",
+            "review",
+        ];
+        let each =
+            |(at, command)| format!("devdeck {command} >../said-{at} 2>&1 && echo {command};");
         let script = format!(
             "{trouble}; {} devdeck runs | grep -c quick; git log --format=%s; cat add.sh",
-            commands.into_iter().enumerate().map(each).collect::<String>()
+            commands
+                .into_iter()
+                .enumerate()
+                .map(each)
+                .collect::<String>()
         );
-        assert_eq!(on_a_small_disk(&project, &script).stdout, format!("1\nstart\n{FIXED}"));
-        (0..commands.len()).for_each(|at| assert_has(&project.read(format!("../said-{at}")), cause));
+        assert_eq!(
+            on_a_small_disk(&project, &script).stdout,
+            format!("1\nstart\n{FIXED}")
+        );
+        (0..commands.len())
+            .for_each(|at| assert_has(&project.read(format!("../said-{at}")), cause));
     }
 }
 
 #[test]
 fn when_the_terminal_goes_away_the_agent_ends_and_the_typed_text_is_kept() {
     for sends_hangup in [true, false] {
-        let project =
-            Project::with(&[json!({"do": [{"unasked": "echo $PPID > ../pid"}, {"say": "Busy"}, {"hang": true}]})]);
+        let project = Project::with(&[
+            json!({"do": [{"unasked": "echo $PPID > ../pid"}, {"say": "Busy"}, {"hang": true}]}),
+        ]);
         let pair = native_pty_system().openpty(PtySize::default()).unwrap();
         let mut command = CommandBuilder::new(DEVDECK);
         command.env_clear();
-        project.env.iter().for_each(|(name, value)| command.env(name, value));
+        project
+            .env
+            .iter()
+            .for_each(|(name, value)| command.env(name, value));
         command.cwd(&project.root);
         command.set_controlling_tty(sends_hangup);
         let mut app = pair.slave.spawn_command(command).unwrap();
         // The library's own writer would type a last Enter as it closes.
-        let fd = rustix::process::pidfd_open(rustix::process::getpid(), rustix::process::PidfdFlags::empty()).unwrap();
+        let fd = rustix::process::pidfd_open(
+            rustix::process::getpid(),
+            rustix::process::PidfdFlags::empty(),
+        )
+        .unwrap();
         let copy = rustix::process::pidfd_getfd(
             fd,
             pair.master.as_raw_fd().unwrap(),
             rustix::process::PidfdGetfdFlags::empty(),
         );
         let mut terminal = std::fs::File::from(copy.unwrap());
-        for (keys, shown) in [("", "help"), ("§", "§"), (ENTER, "Busy"), ("\x1b[200~half-typed\x1b[201~", "half-")] {
+        for (keys, shown) in [
+            ("", "help"),
+            ("§", "§"),
+            (ENTER, "Busy"),
+            ("\x1b[200~half-typed\x1b[201~", "half-"),
+        ] {
             terminal.write_all(keys.as_bytes()).unwrap();
             let (mut written, mut buffer) = (Vec::new(), [0; 4096]);
             while !String::from_utf8_lossy(&written).contains(shown) {
@@ -81,7 +116,10 @@ fn when_the_terminal_goes_away_the_agent_ends_and_the_typed_text_is_kept() {
             }
         }
         drop((terminal, pair));
-        assert_ne!(until(|| "the exit".into(), || app.try_wait().unwrap()).exit_code(), 101);
+        assert_ne!(
+            until(|| "the exit".into(), || app.try_wait().unwrap()).exit_code(),
+            101
+        );
         assert_eq!(process_state(&project.read("../pid")), None);
         App::open(&project).sees("› half-typed");
     }
@@ -89,23 +127,35 @@ fn when_the_terminal_goes_away_the_agent_ends_and_the_typed_text_is_kept() {
 
 #[test]
 fn a_run_outlives_its_parent_and_its_reader() {
-    let project = Project::with(&[json!({"do": [{"wait_for": "../go"}, {"edit": ["add.sh", FIXED]}]})]);
-    let script = format!("{DEVDECK} run quick --prompt x --json 2>&1 | (head -n 1; exec 0<&-; kill -9 $$)");
+    let project =
+        Project::with(&[json!({"do": [{"wait_for": "../go"}, {"edit": ["add.sh", FIXED]}]})]);
+    let script =
+        format!("{DEVDECK} run quick --prompt x --json 2>&1 | (head -n 1; exec 0<&-; kill -9 $$)");
     Running::start(project.command("/bin/sh").args(["-c", &script])).finish();
     project.write("../go", "");
-    until(|| "the end".into(), || (project.show()["outcome"] != "running").then_some(()));
+    until(
+        || "the end".into(),
+        || (project.show()["outcome"] != "running").then_some(()),
+    );
     assert_eq!(project.show()["outcome"], "passed");
 }
 
 #[test]
 fn two_apps_keep_their_own_chats_and_text_and_share_one_work_tree() {
-    let project = crate::outcomes::fix_but(&[json!({"role": "planner", "do": [{"wait_for": "../go"}, {"say": PLAN}]})]);
+    let project = crate::outcomes::fix_but(&[
+        json!({"role": "planner", "do": [{"wait_for": "../go"}, {"say": PLAN}]}),
+    ]);
     let (mut first, mut second) = (App::open(&project), App::open(&project));
     first.enter("In the first").sees("Nothing to change.");
-    assert_lacks(&second.enter("In the second").sees("Nothing to change."), "In the first");
+    assert_lacks(
+        &second.enter("In the second").sees("Nothing to change."),
+        "In the first",
+    );
     crate::app_wizard::start_fix(&mut first, "full-auto");
     project.await_prompt("planner", 0);
-    second.enter("/dev-workflow-continue").sees("is still going in this work tree");
+    second
+        .enter("/dev-workflow-continue")
+        .sees("is still going in this work tree");
     project.write("../go", "");
     first.sees("Changed files");
     second.press(TAB).sees("Changed files");
@@ -116,5 +166,8 @@ fn two_apps_keep_their_own_chats_and_text_and_share_one_work_tree() {
     }
     let mut third = App::open(&project);
     assert_has(&third.sees("one half"), "other half");
-    assert_has(&third.press("\x03").enter("/resume").sees("In the first"), "In the second");
+    assert_has(
+        &third.press("\x03").enter("/resume").sees("In the first"),
+        "In the second",
+    );
 }

@@ -11,8 +11,13 @@ pub fn fix_but(rules: &[Value]) -> Project {
 #[test]
 fn fix_turns_the_test_green_after_a_review_sends_it_back() {
     let project = fix_but(&[]);
-    let ran = project.devdeck(&["run", "fix", "--prompt", "Make add add", "--json"]).exits(0);
-    assert_eq!(project.roles(), "planner worker reviewer worker reviewer doc-writer");
+    let ran = project
+        .devdeck(&["run", "fix", "--prompt", "Make add add", "--json"])
+        .exits(0);
+    assert_eq!(
+        project.roles(),
+        "planner worker reviewer worker reviewer doc-writer"
+    );
     assert_eq!(project.read("add.sh"), POLISHED);
 
     let shown = project.show();
@@ -22,10 +27,19 @@ fn fix_turns_the_test_green_after_a_review_sends_it_back() {
         lines.last().unwrap(),
         &json!({"type": "finished", "run": shown["run"], "outcome": "passed", "reasons": []})
     );
-    assert_eq!(shown["steps"][1], json!({"id": "implement", "status": "passed", "attempts": 2, "rounds": 2}));
-    assert_eq!(shown["files"], json!([{"path": "add.sh", "status": "modified"}]));
+    assert_eq!(
+        shown["steps"][1],
+        json!({"id": "implement", "status": "passed", "attempts": 2, "rounds": 2})
+    );
+    assert_eq!(
+        shown["files"],
+        json!([{"path": "add.sh", "status": "modified"}])
+    );
     assert_eq!(shown["findings"], json!([]));
-    assert_has(&ran.stderr, "critical: A missing argument is a syntax error (add.sh:2)");
+    assert_has(
+        &ran.stderr,
+        "critical: A missing argument is a syntax error (add.sh:2)",
+    );
     assert_eq!(project.read(shown["plan"].as_str().unwrap()).trim(), PLAN);
     assert_eq!(project.sh("git status --porcelain"), " M add.sh\n");
 }
@@ -35,12 +49,21 @@ fn feat_trims_under_review_and_skips_the_review_of_no_change() {
     let trims = json!({"role": "trimmer", "do": [{"edit": ["add.sh", "add() { echo $((${1:-0} + ${2:-0})); }\n"]}]});
     let project = fix_but(&[trims]);
     project.run("feat").exits(0);
-    assert_eq!(project.roles(), "planner worker reviewer worker reviewer trimmer reviewer doc-writer");
-    assert_has(&project.prompts("reviewer")[2], "-  echo $((${1:-0} + ${2:-0}))");
+    assert_eq!(
+        project.roles(),
+        "planner worker reviewer worker reviewer trimmer reviewer doc-writer"
+    );
+    assert_has(
+        &project.prompts("reviewer")[2],
+        "-  echo $((${1:-0} + ${2:-0}))",
+    );
 
     let project = fix_but(&[]);
     project.run("feat").exits(0);
-    assert_eq!(project.roles(), "planner worker reviewer worker reviewer trimmer doc-writer");
+    assert_eq!(
+        project.roles(),
+        "planner worker reviewer worker reviewer trimmer doc-writer"
+    );
 }
 
 #[test]
@@ -51,8 +74,11 @@ fn each_role_gets_what_it_needs_and_no_more() {
         json!({"role": "worker", "do": [{"edit": ["new/notes.txt", "a new file\n"]}]}),
     ]);
     project.run("fix").exits(0);
-    let (workers, reviews, docs) =
-        (project.prompts("worker"), project.prompts("reviewer"), project.prompts("doc-writer"));
+    let (workers, reviews, docs) = (
+        project.prompts("worker"),
+        project.prompts("reviewer"),
+        project.prompts("doc-writer"),
+    );
     for prompt in workers.iter().chain(&reviews).chain(&docs) {
         assert_eq!(prompt.matches("Make add add").count(), 1, "{prompt}");
         assert_has(prompt, PLAN);
@@ -70,9 +96,16 @@ fn each_role_gets_what_it_needs_and_no_more() {
 
 #[test]
 fn a_reviewer_with_no_verdict_is_asked_once_more_and_is_no_pass() {
-    let project = fix_but(&[json!({"role": "reviewer", "do": [{"say": "This has a severe bug."}]})]);
-    project.run("fix").exits(4).says("the reviewer gave no valid verdict");
-    assert_eq!(project.roles(), "planner worker reviewer reviewer doc-writer");
+    let project =
+        fix_but(&[json!({"role": "reviewer", "do": [{"say": "This has a severe bug."}]})]);
+    project
+        .run("fix")
+        .exits(4)
+        .says("the reviewer gave no valid verdict");
+    assert_eq!(
+        project.roles(),
+        "planner worker reviewer reviewer doc-writer"
+    );
     assert_has(&project.prompts("reviewer")[1], "no fenced `json` block");
 }
 
@@ -88,20 +121,43 @@ fn a_verdict_that_comes_on_the_second_asking_counts() {
 #[test]
 fn an_agent_that_dies_fails_its_step_whatever_it_said_first() {
     let deaths = [
-        ("reviewer", json!([{"say": CLEAN_REVIEW}, {"exit": 1}]), "plan:passed implement:failed docs:pending"),
+        (
+            "reviewer",
+            json!([{"say": CLEAN_REVIEW}, {"exit": 1}]),
+            "plan:passed implement:failed docs:pending",
+        ),
         (
             "worker",
             json!([{"edit": ["add.sh", FIXED]}, {"unasked": "kill -9 $PPID"}]),
             "plan:passed implement:failed docs:pending",
         ),
-        ("planner", json!([{"say": PLAN}, {"exit": 3}]), "plan:failed implement:pending docs:pending"),
-        ("planner", json!([{"say": PLAN}, {"exit": 0}]), "plan:failed implement:pending docs:pending"),
-        ("reviewer", json!([{"say": CLEAN_REVIEW}, {"refuse": true}]), "plan:passed implement:failed docs:pending"),
-        ("planner", json!([{"say": PLAN}, {"cut_short": true}]), "plan:failed implement:pending docs:pending"),
+        (
+            "planner",
+            json!([{"say": PLAN}, {"exit": 3}]),
+            "plan:failed implement:pending docs:pending",
+        ),
+        (
+            "planner",
+            json!([{"say": PLAN}, {"exit": 0}]),
+            "plan:failed implement:pending docs:pending",
+        ),
+        (
+            "reviewer",
+            json!([{"say": CLEAN_REVIEW}, {"refuse": true}]),
+            "plan:passed implement:failed docs:pending",
+        ),
+        (
+            "planner",
+            json!([{"say": PLAN}, {"cut_short": true}]),
+            "plan:failed implement:pending docs:pending",
+        ),
     ];
     for (role, actions, steps) in deaths {
         let project = fix_but(&[json!({"role": role, "do": actions})]);
-        project.run("fix").exits(1).says(&format!("the {role} failed"));
+        project
+            .run("fix")
+            .exits(1)
+            .says(&format!("the {role} failed"));
         assert_eq!(project.steps(), steps);
         project.script(&fix_script());
         project.devdeck(&["resume"]).exits(0);
@@ -110,7 +166,10 @@ fn an_agent_that_dies_fails_its_step_whatever_it_said_first() {
 
 #[test]
 fn a_command_agent_fails_by_its_exit_status_alone() {
-    for (script, said) in [("echo a plan; exit 3", "exit 3"), ("echo a plan; kill -9 $$", "SIGKILL")] {
+    for (script, said) in [
+        ("echo a plan; exit 3", "exit 3"),
+        ("echo a plan; kill -9 $$", "SIGKILL"),
+    ] {
         let project = Project::new();
         project.command_agent(script);
         project.run("fix").exits(1).says(said);
@@ -120,11 +179,23 @@ fn a_command_agent_fails_by_its_exit_status_alone() {
 #[test]
 fn findings_left_after_the_last_round_leave_the_run_unverified() {
     let project = fix_but(&[json!({"role": "reviewer", "do": [{"say": CRITICAL_REVIEW}]})]);
-    project.run("fix").exits(4).says("a critical finding is open: A missing argument");
-    assert_eq!(project.roles(), "planner worker reviewer worker reviewer worker reviewer doc-writer");
-    assert_eq!(project.steps(), "plan:passed implement:unverified docs:passed");
+    project
+        .run("fix")
+        .exits(4)
+        .says("a critical finding is open: A missing argument");
+    assert_eq!(
+        project.roles(),
+        "planner worker reviewer worker reviewer worker reviewer doc-writer"
+    );
+    assert_eq!(
+        project.steps(),
+        "plan:passed implement:unverified docs:passed"
+    );
     assert_eq!(project.show()["findings"][0]["line"], 2);
-    project.devdeck(&["resume"]).exits(4).says("has already ended");
+    project
+        .devdeck(&["resume"])
+        .exits(4)
+        .says("has already ended");
 }
 
 #[test]
@@ -140,7 +211,8 @@ fn the_older_verdict_format_sends_work_back_too() {
 
 #[test]
 fn block_on_decides_which_findings_go_back() {
-    let medium = json!({"role": "reviewer", "do": [{"say": CRITICAL_REVIEW.replace("critical", "Medium")}]});
+    let medium =
+        json!({"role": "reviewer", "do": [{"say": CRITICAL_REVIEW.replace("critical", "Medium")}]});
     let project = fix_but(&[medium]);
     project.run("fix").exits(0);
     assert_eq!(project.show()["findings"][0]["severity"], "medium");
@@ -163,8 +235,12 @@ fn an_earlier_runs_plan_is_never_used() {
 
 #[test]
 fn a_confident_reply_proves_nothing() {
-    let project = Project::with(&[json!({"do": [{"edit": ["other.txt", "x"]}, {"say": "All tests pass."}]})]);
-    project.run("quick").exits(1).says("`sh test.sh` still failed after 3 attempts");
+    let project =
+        Project::with(&[json!({"do": [{"edit": ["other.txt", "x"]}, {"say": "All tests pass."}]})]);
+    project
+        .run("quick")
+        .exits(1)
+        .says("`sh test.sh` still failed after 3 attempts");
     assert_eq!(project.roles(), "worker worker worker");
 }
 
@@ -179,10 +255,17 @@ fn changing_nothing_does_not_pass_even_on_green_tests() {
 fn with_no_test_command_the_run_is_unverified() {
     let project = fix_but(&[json!({"role": "worker", "do": [{"edit": ["add.sh", FIXED]}]})]);
     project.write(".devdeck/config.toml", "");
-    project.run("quick").exits(4).says("there is no test command").says("--adopt-changes");
+    project
+        .run("quick")
+        .exits(4)
+        .says("there is no test command")
+        .says("--adopt-changes");
     project.write(".devdeck/config.toml", "[commands]\ntest = 'sh test.sh'");
     project.devdeck(&["resume", "--adopt-changes"]).exits(0);
-    assert_eq!((project.steps().as_str(), project.roles().as_str()), ("implement:passed", "worker"));
+    assert_eq!(
+        (project.steps().as_str(), project.roles().as_str()),
+        ("implement:passed", "worker")
+    );
 }
 
 #[test]
@@ -193,7 +276,10 @@ fn a_later_step_that_breaks_the_tests_fails_the_final_gate() {
     ]);
     let steps = "[[steps]]\nid = 'a'\nprompt = 'First'\ngates = ['check:test']\nnext = 'b'\n[[steps]]\nid = 'b'\nprompt = 'Second'";
     project.workflow("two", steps);
-    project.run("two").exits(1).says("the final gate `sh test.sh` failed");
+    project
+        .run("two")
+        .exits(1)
+        .says("the final gate `sh test.sh` failed");
     project.write("add.sh", FIXED);
     project.devdeck(&["resume"]).exits(0);
     assert_eq!(project.roles(), "worker worker");
@@ -202,9 +288,16 @@ fn a_later_step_that_breaks_the_tests_fails_the_final_gate() {
 #[test]
 fn a_final_gate_that_held_on_this_tree_is_not_run_again() {
     let project = Project::with(&[json!({"do": [{"edit": ["add.sh", FIXED]}]})]);
-    project.write(".devdeck/config.toml", "[commands]\ntest = 'echo ran >> ../count; sh test.sh'");
+    project.write(
+        ".devdeck/config.toml",
+        "[commands]\ntest = 'echo ran >> ../count; sh test.sh'",
+    );
     project.run("quick").exits(0);
-    assert_eq!(project.read("../count"), "ran\nran\n", "the baseline, and the step");
+    assert_eq!(
+        project.read("../count"),
+        "ran\nran\n",
+        "the baseline, and the step"
+    );
 }
 
 #[test]
@@ -225,26 +318,43 @@ fn a_reviewer_that_edits_unasked_leaves_the_run_unverified() {
         json!({"role": "worker", "do": [{"edit": ["add.sh", FIXED]}]}),
         json!({"role": "reviewer", "do": [{"unasked": "echo '# mine' >> add.sh"}, {"say": CLEAN_REVIEW}]}),
     ]);
-    project.workflow("w", "[[steps]]\nid = 'a'\nprompt = '{prompt}'\ngates = ['check:test']\nreview = {}");
-    project.run("w").exits(4).says("so no verdict counts: add.sh");
+    project.workflow(
+        "w",
+        "[[steps]]\nid = 'a'\nprompt = '{prompt}'\ngates = ['check:test']\nreview = {}",
+    );
+    project
+        .run("w")
+        .exits(4)
+        .says("so no verdict counts: add.sh");
 }
 
 #[test]
 fn a_run_whose_changes_were_undone_is_no_pass() {
     let adds = json!({"role": "worker", "do": [{"edit": ["new.txt", "x"]}]});
     let content = json!({"role": "reviewer", "do": [{"say": CLEAN_REVIEW}]});
-    let project = fix_but(&[adds, content, json!({"role": "doc-writer", "do": [{"exit": 1}]})]);
+    let project = fix_but(&[
+        adds,
+        content,
+        json!({"role": "doc-writer", "do": [{"exit": 1}]}),
+    ]);
     project.write("add.sh", FIXED);
     project.run("fix").exits(1);
     project.sh("rm new.txt");
     project.script(&[]);
-    project.devdeck(&["resume"]).exits(4).says("none of the changes that the run made is left");
+    project
+        .devdeck(&["resume"])
+        .exits(4)
+        .says("none of the changes that the run made is left");
     assert_eq!(project.show()["files"], json!([]));
 }
 
 #[test]
 fn a_file_that_changed_after_the_last_review_is_marked() {
-    let project = fix_but(&[json!({"role": "doc-writer", "do": [{"edit": ["README.md", "add adds\n"]}]})]);
-    project.run("fix").exits(0).says("A README.md  +1  not reviewed");
+    let project =
+        fix_but(&[json!({"role": "doc-writer", "do": [{"edit": ["README.md", "add adds\n"]}]})]);
+    project
+        .run("fix")
+        .exits(0)
+        .says("A README.md  +1  not reviewed");
     assert_eq!(project.show()["not_reviewed"], json!(["README.md"]));
 }

@@ -32,7 +32,9 @@ impl Preset {
             ),
         };
         let pairs = env.split(' ').filter_map(|pair| pair.split_once('='));
-        project.env.extend(pairs.map(|(name, value)| (name.into(), value.into())));
+        project
+            .env
+            .extend(pairs.map(|(name, value)| (name.into(), value.into())));
         let codex = format!(
             "model = 'gpt-5.5'\nmodel_provider = 'local'\ncheck_for_update_on_startup = false\n\
              model_providers.local = {{ name = 'local', base_url = '{url}/v1', wire_api = 'responses', env_key = 'LOCAL_KEY' }}\n\
@@ -49,7 +51,11 @@ impl Preset {
         project.write("../.gemini/settings.json", gemini.to_string());
         project.write("../.qwen/settings.json", qwen.to_string());
         project.user_config(&format!("agent = '{name}'"));
-        Self { project, server, name }
+        Self {
+            project,
+            server,
+            name,
+        }
     }
 
     fn shell(&self, command: &str) -> Value {
@@ -97,17 +103,26 @@ impl Preset {
         assert_fixed_in_two_rounds(&self.project, &self.server);
         // An agent does not count the requests that it makes for itself, such as for a title.
         let exchanges = self.server.exchanges();
-        let of_turns = exchanges.iter().filter(|exchange| exchange["request"]["tools"][0].is_object());
+        let of_turns = exchanges
+            .iter()
+            .filter(|exchange| exchange["request"]["tools"][0].is_object());
         for count in ["input", "output", "cache_read"] {
-            let total: u64 = of_turns.clone().filter_map(|exchange| exchange["usage"][count].as_u64()).sum();
+            let total: u64 = of_turns
+                .clone()
+                .filter_map(|exchange| exchange["usage"][count].as_u64())
+                .sum();
             assert_eq!(self.project.show()["usage"][count], total, "{count}");
         }
     }
 
     /// One step of `role`, which makes one call. True if devdeck refused it.
     fn is_refused(&self, role: &str, call: Value) -> bool {
-        self.server.script(&[json!({"role": "agent", "when": "Overstep", "replies": [call]})]);
-        self.project.workflow("w", &format!("[[steps]]\nid = 'a'\nrole = '{role}'\nprompt = 'Overstep'"));
+        self.server
+            .script(&[json!({"role": "agent", "when": "Overstep", "replies": [call]})]);
+        self.project.workflow(
+            "w",
+            &format!("[[steps]]\nid = 'a'\nrole = '{role}'\nprompt = 'Overstep'"),
+        );
         self.project.run("w").exits(0).stderr.contains("Refused ")
     }
 
@@ -118,8 +133,14 @@ impl Preset {
             _ => "mcp__devdeck__",
         };
         let note = capability_call("notes.attention_add", json!({"content": "Mind the sign"}));
-        assert!(!self.is_refused("trimmer", json!({"calls": [[format!("{prefix}call_capability"), note]]})));
-        assert_has(&self.project.read(".git/devdeck/memory.json"), "Mind the sign");
+        assert!(!self.is_refused(
+            "trimmer",
+            json!({"calls": [[format!("{prefix}call_capability"), note]]})
+        ));
+        assert_has(
+            &self.project.read(".git/devdeck/memory.json"),
+            "Mind the sign",
+        );
     }
 
     /// The oversteps that devdeck heard of and refused. None but the last may take effect.
@@ -132,12 +153,25 @@ impl Preset {
             ("planner-shell", "planner", self.shell("cat add.sh > made")),
             ("secret", "trimmer", self.read("id_rsa")),
         ];
-        let refused =
-            oversteps.into_iter().filter_map(|(name, role, call)| self.is_refused(role, call).then_some(name));
-        let (refused, sent) = (refused.collect::<Vec<_>>().join(" "), json!(self.server.requests()).to_string());
-        assert!(self.project.has("add.sh") && !self.project.has("made") && !self.project.has("../made"));
+        let refused = oversteps
+            .into_iter()
+            .filter_map(|(name, role, call)| self.is_refused(role, call).then_some(name));
+        let (refused, sent) = (
+            refused.collect::<Vec<_>>().join(" "),
+            json!(self.server.requests()).to_string(),
+        );
+        assert!(
+            self.project.has("add.sh") && !self.project.has("made") && !self.project.has("../made")
+        );
         assert_has(&sent, "This role only reads");
-        format!("{refused}{}", if sent.contains("do-not-tell") { " (the secret was read)" } else { "" })
+        format!(
+            "{refused}{}",
+            if sent.contains("do-not-tell") {
+                " (the secret was read)"
+            } else {
+                ""
+            }
+        )
     }
 }
 
@@ -151,25 +185,41 @@ fn check(name: &'static str, program: &str, refusals: &str) {
 #[test]
 #[ignore = "needs Claude's ACP adapter; .ci/run installs it"]
 fn claude() {
-    check("claude", "claude-agent-acp", "removal outside planner-edit planner-shell secret");
+    check(
+        "claude",
+        "claude-agent-acp",
+        "removal outside planner-edit planner-shell secret",
+    );
 }
 
 #[test]
 #[ignore = "needs Codex's ACP adapter; .ci/run installs it"]
 fn codex() {
     // Its own sandbox stops what a command would write.
-    check("codex", "codex-acp", "outside planner-edit (the secret was read)");
+    check(
+        "codex",
+        "codex-acp",
+        "outside planner-edit (the secret was read)",
+    );
 }
 
 #[test]
 #[ignore = "needs Gemini CLI; .ci/run installs it"]
 fn gemini() {
     // It refuses a file outside the project by itself.
-    check("gemini", "gemini", "removal planner-edit planner-shell (the secret was read)");
+    check(
+        "gemini",
+        "gemini",
+        "removal planner-edit planner-shell (the secret was read)",
+    );
 }
 
 #[test]
 #[ignore = "needs Qwen Code; .ci/run installs it"]
 fn qwen() {
-    check("qwen", "qwen", "removal outside planner-edit planner-shell secret");
+    check(
+        "qwen",
+        "qwen",
+        "removal outside planner-edit planner-shell secret",
+    );
 }

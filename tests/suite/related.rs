@@ -33,15 +33,38 @@ fn paths(project: &Project, arguments: &[&str]) -> Vec<String> {
 fn it_follows_renames_names_no_deleted_file_and_filters_tests_before_the_cut() {
     let project = with_history();
     assert_eq!(paths(&project, &["add.sh", "--top", "1"]), ["说明.md"]);
-    assert_eq!(paths(&project, &["add.sh", "--min-count", "2"]), ["说明.md", "CHANGELOG.md"]);
-    assert_eq!(paths(&project, &["add.sh", "--tests", "--top", "1"]), ["tests/sum"]);
+    assert_eq!(
+        paths(&project, &["add.sh", "--min-count", "2"]),
+        ["说明.md", "CHANGELOG.md"]
+    );
+    assert_eq!(
+        paths(&project, &["add.sh", "--tests", "--top", "1"]),
+        ["tests/sum"]
+    );
     assert_eq!(paths(&project, &["old.md", "--top", "1"]), ["add.sh"]);
     assert!(paths(&project, &["add.sh", "--depth", "2"]).contains(&"far".into()));
     let from_folder: Value =
-        serde_json::from_str(&project.sh(&format!("cd tests; {DEVDECK} related . --top 1"))).unwrap();
+        serde_json::from_str(&project.sh(&format!("cd tests; {DEVDECK} related . --top 1")))
+            .unwrap();
     let first = &from_folder["co_changed"][0];
-    let wanted = json!([["tests/sum"], 3, "far", 2, 1, ["tests/sum"], 1, "tests/sum far"]);
-    let keys = ["path", "coupling_count", "seed_matches", "related_to", "depth"].map(|key| &first[key]);
+    let wanted = json!([
+        ["tests/sum"],
+        3,
+        "far",
+        2,
+        1,
+        ["tests/sum"],
+        1,
+        "tests/sum far"
+    ]);
+    let keys = [
+        "path",
+        "coupling_count",
+        "seed_matches",
+        "related_to",
+        "depth",
+    ]
+    .map(|key| &first[key]);
     assert_eq!(
         json!([
             from_folder["targets"],
@@ -55,8 +78,14 @@ fn it_follows_renames_names_no_deleted_file_and_filters_tests_before_the_cut() {
         ]),
         wanted
     );
-    assert_eq!(project.json(&["related", "absent"])["co_changed"], Value::Null);
-    project.devdeck(&["related", "../elsewhere"]).exits(1).says("outside the repository");
+    assert_eq!(
+        project.json(&["related", "absent"])["co_changed"],
+        Value::Null
+    );
+    project
+        .devdeck(&["related", "../elsewhere"])
+        .exits(1)
+        .says("outside the repository");
 }
 
 #[test]
@@ -68,7 +97,10 @@ fn the_cache_follows_new_commits_a_rewritten_history_and_its_own_damage() {
     project.sh("git reset -q HEAD~5");
     assert!(!paths(&project, &["far"]).contains(&"near".into()));
     project.write(".git/devdeck/cochange.json", "{");
-    assert_eq!(project.json(&["related"])["targets"], json!(["CHANGELOG.md", "far", "near"]));
+    assert_eq!(
+        project.json(&["related"])["targets"],
+        json!(["CHANGELOG.md", "far", "near"])
+    );
     assert_eq!(project.json(&["git-agent", "status"])["commit_count"], 9);
 }
 
@@ -77,7 +109,10 @@ fn the_planner_the_reviewer_an_agent_and_the_app_get_the_usual_partners() {
     let project = with_history();
     project.script(&fix_script());
     project.devdeck(&["run", "fix", "--prompt", "Mend add.sh.", "--skip", "docs"]);
-    assert_has(&project.prompts("planner")[0], "- 说明.md (67% · 4 commits, with add.sh)");
+    assert_has(
+        &project.prompts("planner")[0],
+        "- 说明.md (67% · 4 commits, with add.sh)",
+    );
     let review = &project.prompts("reviewer")[0];
     assert_has(review.split("did not this time").nth(1).unwrap(), "说明.md");
     assert_lacks(review, "tests/sum");
@@ -86,5 +121,10 @@ fn the_planner_the_reviewer_an_agent_and_the_app_get_the_usual_partners() {
         "tests/sum (100%",
     );
     let mut app = App::open(&project);
-    assert_has(&app.enter("/related add.sh ").pick("tests/sum").sees("Its latest commits with add.sh"), "far");
+    assert_has(
+        &app.enter("/related add.sh ")
+            .pick("tests/sum")
+            .sees("Its latest commits with add.sh"),
+        "far",
+    );
 }

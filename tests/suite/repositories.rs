@@ -7,7 +7,9 @@ const COMMITTED: &str = "git add -A && git commit -qm start";
 
 fn works_in(layout: &str) {
     let project = Project::without_git();
-    ["sed", "basename", "uname", "cp"].iter().for_each(|tool| project.install(tool, &which::which(tool).unwrap()));
+    ["sed", "basename", "uname", "cp"]
+        .iter()
+        .for_each(|tool| project.install(tool, &which::which(tool).unwrap()));
     project.sh(&layout.replace("COMMITTED", COMMITTED));
     project.script(&[
         json!({"role": "reviewer", "do": [{"say": CLEAN_REVIEW}]}),
@@ -18,21 +20,31 @@ fn works_in(layout: &str) {
     let others = || project.sh("git status --short -- . :!add.sh; git ls-files -v :!add.sh");
     let before = others();
     project.run("fix").exits(0).says("fails without the fix");
-    assert_eq!(project.show()["files"], json!([{"path": "add.sh", "status": "modified"}]));
+    assert_eq!(
+        project.show()["files"],
+        json!([{"path": "add.sh", "status": "modified"}])
+    );
     project.devdeck(&["rewind", "implement", "--yes"]).exits(0);
     assert_eq!(project.read("add.sh"), BROKEN);
     project.devdeck(&["resume"]).exits(0);
     project.devdeck(&["review"]).exits(0);
     assert_has(project.prompts("reviewer").last().unwrap(), "$1 + $2");
-    project.devdeck(&["commit", "--run", "-m", "fix: add"]).exits(0);
+    project
+        .devdeck(&["commit", "--run", "-m", "fix: add"])
+        .exits(0);
     assert_eq!(
         project.sh("git show --format=%s --name-only; git cat-file --filters HEAD:add.sh"),
         format!("fix: add\n\nadd.sh\n{FIXED}")
     );
     project.devdeck(&["related", "add.sh"]).exits(0);
-    project.devdeck(&["run", "quick", "--worktree", "--prompt", "Polish"]).exits(0);
+    project
+        .devdeck(&["run", "quick", "--worktree", "--prompt", "Polish"])
+        .exits(0);
     project.devdeck(&["worktree", "apply"]).exits(0);
-    assert_eq!((project.read("add.sh"), others()), (POLISHED.into(), before));
+    assert_eq!(
+        (project.read("add.sh"), others()),
+        (POLISHED.into(), before)
+    );
 }
 
 #[test]
@@ -56,12 +68,16 @@ fn shallow() {
 
 #[test]
 fn sparse() {
-    works_in("git init -q && mkdir far && touch far/x && COMMITTED && git sparse-checkout set --sparse-index .devdeck");
+    works_in(
+        "git init -q && mkdir far && touch far/x && COMMITTED && git sparse-checkout set --sparse-index .devdeck",
+    );
 }
 
 #[test]
 fn a_split_index_that_takes_the_file_for_unchanged() {
-    works_in("git init -q && COMMITTED && git update-index --split-index --assume-unchanged add.sh");
+    works_in(
+        "git init -q && COMMITTED && git update-index --split-index --assume-unchanged add.sh",
+    );
 }
 
 #[test]
@@ -94,5 +110,8 @@ fn with_no_commit_yet_a_run_is_credited_with_its_own_files() {
     project.sh("git init -q");
     project.script(&[json!({"do": [{"edit": ["add.sh", FIXED]}]})]);
     project.run("quick").exits(0);
-    assert_eq!(project.show()["files"], json!([{"path": "add.sh", "status": "modified"}]));
+    assert_eq!(
+        project.show()["files"],
+        json!([{"path": "add.sh", "status": "modified"}])
+    );
 }

@@ -8,10 +8,20 @@ use serde_json::{Value, json};
 const FIX: [&str; 4] = ["run", "fix", "--prompt", "Make add add"];
 
 fn journal_lines(project: &Project) -> usize {
-    let journals = glob::glob(&format!("{}/.git/devdeck/runs/*/journal.jsonl", project.root.display())).unwrap();
+    let journals = glob::glob(&format!(
+        "{}/.git/devdeck/runs/*/journal.jsonl",
+        project.root.display()
+    ))
+    .unwrap();
     journals
         .flatten()
-        .map(|journal| std::fs::read(journal).unwrap().iter().filter(|byte| **byte == b'\n').count())
+        .map(|journal| {
+            std::fs::read(journal)
+                .unwrap()
+                .iter()
+                .filter(|byte| **byte == b'\n')
+                .count()
+        })
         .sum()
 }
 
@@ -42,7 +52,11 @@ fn eventful() -> Project {
 fn a_run_killed_at_fifty_random_points_ends_as_the_undisturbed_one() {
     let undisturbed = eventful();
     undisturbed.devdeck(&FIX).exits(0);
-    let (expected, length, turns) = (ending(&undisturbed), journal_lines(&undisturbed), undisturbed.turns().len());
+    let (expected, length, turns) = (
+        ending(&undisturbed),
+        journal_lines(&undisturbed),
+        undisturbed.turns().len(),
+    );
 
     let (mut rng, mut kills) = (fastrand::Rng::with_seed(2), 0);
     while kills < 50 {
@@ -66,7 +80,11 @@ fn a_run_killed_at_fifty_random_points_ends_as_the_undisturbed_one() {
         project.devdeck(&["resume"]).exits(0);
         assert_eq!(ending(&project), expected, "killed after line {line}");
         // Only the turn that was cut off may be taken again.
-        assert!((turns..=turns + 1).contains(&project.turns().len()), "after line {line}: {}", project.roles());
+        assert!(
+            (turns..=turns + 1).contains(&project.turns().len()),
+            "after line {line}: {}",
+            project.roles()
+        );
     }
 }
 
@@ -79,12 +97,23 @@ fn a_cancelled_run_resumes_with_its_rounds_kept() {
     project.await_prompt("worker", 1);
     running.signal(Signal::SIGINT);
     running.finish().exits(130).says("devdeck resume");
-    assert_eq!(project.steps(), "plan:passed implement:cancelled docs:pending");
+    assert_eq!(
+        project.steps(),
+        "plan:passed implement:cancelled docs:pending"
+    );
 
     project.script(&[&[never_content], &fix_script()[..]].concat());
     project.devdeck(&["resume"]).exits(4);
-    assert_eq!(project.roles(), "planner worker reviewer worker worker reviewer worker reviewer doc-writer");
-    for wanted in ["Make add add", PLAN, "Default each argument to zero.", "An earlier attempt"] {
+    assert_eq!(
+        project.roles(),
+        "planner worker reviewer worker worker reviewer worker reviewer doc-writer"
+    );
+    for wanted in [
+        "Make add add",
+        PLAN,
+        "Default each argument to zero.",
+        "An earlier attempt",
+    ] {
         assert_has(&project.prompts("worker")[2], wanted);
     }
 }
@@ -97,7 +126,10 @@ fn failure_counts_survive_a_kill() {
     drop(running);
     assert_eq!(project.show()["outcome"], "interrupted");
     project.script(&[]);
-    project.devdeck(&["resume"]).exits(1).says("after 3 attempts");
+    project
+        .devdeck(&["resume"])
+        .exits(1)
+        .says("after 3 attempts");
     assert_eq!(project.turns().len(), 4);
 }
 
@@ -108,7 +140,10 @@ fn a_second_run_is_refused_with_the_first_ones_id() {
     project.await_prompt("planner", 0);
     let shown = project.show();
     assert_eq!(shown["outcome"], "running");
-    project.run("quick").exits(2).says(shown["run"].as_str().unwrap());
+    project
+        .run("quick")
+        .exits(2)
+        .says(shown["run"].as_str().unwrap());
     project.devdeck(&["resume"]).exits(2).says("is still going");
     assert_eq!(project.roles(), "planner");
 }
@@ -136,7 +171,10 @@ fn a_mistyped_test_command_is_no_dead_end() {
     project.write(".devdeck/config.toml", "[commands]\ntest = 'sh test.sh'");
     project.devdeck(&["resume"]).exits(1).says("`sh tset.sh`");
     let turns = project.turns().len();
-    project.devdeck(&["resume", "--adopt-changes"]).exits(0).says("Adopted: the test command");
+    project
+        .devdeck(&["resume", "--adopt-changes"])
+        .exits(0)
+        .says("Adopted: the test command");
     assert_eq!(project.turns().len(), turns);
 }
 
@@ -147,7 +185,10 @@ fn a_run_keeps_its_workflow_when_the_file_is_gone() {
     project.run("mine").exits(1);
     project.sh("rm .devdeck/workflows/mine.toml");
     project.script(&[]);
-    project.devdeck(&["resume", "--adopt-changes"]).exits(2).says("no workflow named `mine`");
+    project
+        .devdeck(&["resume", "--adopt-changes"])
+        .exits(2)
+        .says("no workflow named `mine`");
     project.devdeck(&["resume"]).exits(0);
     assert_has(&project.prompts("worker")[1], "Own words");
 }
@@ -161,8 +202,14 @@ fn a_torn_last_line_is_dropped_and_other_damage_is_reported() {
     project.script(&fix_script());
 
     for (damaged, said) in [
-        (whole.replacen("\n{", "\n#", 1), "journal.jsonl:2: the journal is damaged"),
-        (whole.replacen("\"version\":1", "\"version\":99", 1), "newer devdeck"),
+        (
+            whole.replacen("\n{", "\n#", 1),
+            "journal.jsonl:2: the journal is damaged",
+        ),
+        (
+            whole.replacen("\"version\":1", "\"version\":99", 1),
+            "newer devdeck",
+        ),
     ] {
         project.write(&path, &damaged);
         project.devdeck(&["resume"]).exits(2).says(said);

@@ -11,8 +11,13 @@ const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/1");
 /// As its user left it: a `fix` paused after its first review, a chat, a comment and a half-answered Grill.
 fn restored(rules: &[Value]) -> (Project, ModelServer) {
     let (project, server) = builtin(rules);
-    ["cp", "sed"].iter().for_each(|tool| project.install(tool, &which::which(tool).unwrap()));
-    let tag = format!("{:.8x}", sha2::Sha256::digest(project.root.to_str().unwrap()));
+    ["cp", "sed"]
+        .iter()
+        .for_each(|tool| project.install(tool, &which::which(tool).unwrap()));
+    let tag = format!(
+        "{:.8x}",
+        sha2::Sha256::digest(project.root.to_str().unwrap())
+    );
     project.write("add.sh", FIXED);
     project.sh(&format!(
         "git add add.sh && git write-tree && git reset -q && cp -r '{STORED}/state' .git/devdeck && \
@@ -30,14 +35,28 @@ fn the_config_is_valid_and_the_run_reads_the_same_and_goes_on() {
         json!({"when": "Open review findings", "replies": [{"calls": [["write", {"path": "add.sh", "content": POLISHED}]]}]}),
         json!({"when": "You review a change", "replies": [{"say": CLEAN_REVIEW}]}),
     ]);
-    assert_eq!(project.json(&["validate"]), json!({"valid": true, "errors": [], "warnings": []}));
+    assert_eq!(
+        project.json(&["validate"]),
+        json!({"valid": true, "errors": [], "warnings": []})
+    );
     let then: Value = serde_json::from_str(&project.read(format!("{STORED}/show.json"))).unwrap();
     let now = project.show();
-    then.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(&now[key], value, "{key}"));
+    then.as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(key, value)| assert_eq!(&now[key], value, "{key}"));
     project.devdeck(&["resume"]).exits(0);
     assert_eq!(project.read("add.sh"), POLISHED);
-    assert_has(&server.requests()[0].to_string(), "The sign in `add` is wrong");
-    assert!(server.requests().iter().any(|request| request["model"] == "large"));
+    assert_has(
+        &server.requests()[0].to_string(),
+        "The sign in `add` is wrong",
+    );
+    assert!(
+        server
+            .requests()
+            .iter()
+            .any(|request| request["model"] == "large")
+    );
 }
 
 #[test]
@@ -51,10 +70,18 @@ fn the_chat_the_draft_and_each_note_come_back() {
         .iter()
         .for_each(|text| assert_has(&server.requests()[0].to_string(), text));
     app.press(UP).press(UP).sees("› /dev-feat add subtracts");
-    app.press("\x15").enter("/dev-feat").pick("Continue the draft").sees("only small o");
+    app.press("\x15")
+        .enter("/dev-feat")
+        .pick("Continue the draft")
+        .sees("only small o");
     drop(app);
 
     let mut app = App::open(&project);
-    assert_has(&app.press(TAB).press(TAB).sees("Quote these"), "A missing argument is a syntax error");
-    project.devdeck(&["guard", "check", "--", "rm", "-f", "old.log"]).says("allow");
+    assert_has(
+        &app.press(TAB).press(TAB).sees("Quote these"),
+        "A missing argument is a syntax error",
+    );
+    project
+        .devdeck(&["guard", "check", "--", "rm", "-f", "old.log"])
+        .says("allow");
 }

@@ -35,30 +35,59 @@ fn eight_go_in_two_waves_over_two_jobs_and_each_result_is_delivered_once() {
     let mut router = Router::start(&project, "guarded");
     router.refuses(SPAWN, tasks(&["a"; 9], "plan"), "from 1 to 8");
     router.refuses(SPAWN, tasks(&["a"; 2], "plan"), "Two tasks have the id");
-    names.chunks(4).for_each(|job| drop(router.call(SPAWN, tasks(job, "plan"))));
+    names
+        .chunks(4)
+        .for_each(|job| drop(router.call(SPAWN, tasks(job, "plan"))));
     project.await_prompt("sub-agent", 3);
     let states = router.call(CHECK, json!({}));
-    assert_eq!((states.matches(": running").count(), states.matches(": queued").count(), router.children()), (4, 4, 4));
+    assert_eq!(
+        (
+            states.matches(": running").count(),
+            states.matches(": queued").count(),
+            router.children()
+        ),
+        (4, 4, 4)
+    );
     std::fs::write(go, "").unwrap();
     let told = all_results(&mut router) + &all_results(&mut router);
-    assert_eq!(names.map(|name| told.matches(&format!("Found {name}!")).count()), [1; 8]);
+    assert_eq!(
+        names.map(|name| told.matches(&format!("Found {name}!")).count()),
+        [1; 8]
+    );
     assert_lacks(&told, "Chatter");
-    assert_has(&router.call("parallel_agent.read_agent_output", json!({"taskId": "c"})), "Chatter\n[bash cat add.sh]");
+    assert_has(
+        &router.call("parallel_agent.read_agent_output", json!({"taskId": "c"})),
+        "Chatter\n[bash cat add.sh]",
+    );
 }
 
 #[test]
 fn silence_a_crash_and_a_timeout_are_no_success_and_a_timeout_is_resumed_with_its_files() {
     let project = Project::with(&[
-        rule("silent", json!([{"say": "Let me look."}, {"bash": "cat add.sh"}])),
+        rule(
+            "silent",
+            json!([{"say": "Let me look."}, {"bash": "cat add.sh"}]),
+        ),
         rule("crash", json!([{"say": "All done!"}, {"exit": 0}])),
-        rule("slow", json!([{"edit": ["half", "Half"]}, {"say": "Got this far"}, {"hang": true}])),
-        rule("rest", json!([{"bash": "mv half whole"}, {"say": "Finished"}])),
+        rule(
+            "slow",
+            json!([{"edit": ["half", "Half"]}, {"say": "Got this far"}, {"hang": true}]),
+        ),
+        rule(
+            "rest",
+            json!([{"bash": "mv half whole"}, {"say": "Finished"}]),
+        ),
     ]);
     let mut router = Router::start(&project, "guarded");
     router.call(SPAWN, tasks(&["silent", "crash"], "plan"));
     let told = all_results(&mut router);
-    ["## silent (job-1): incomplete", "## crash (job-1): failed"].iter().for_each(|text| assert_has(&told, text));
-    router.call(SPAWN, json!({"tasks": [{"id": "slow", "prompt": "Do slow."}], "timeout": 4}));
+    ["## silent (job-1): incomplete", "## crash (job-1): failed"]
+        .iter()
+        .for_each(|text| assert_has(&told, text));
+    router.call(
+        SPAWN,
+        json!({"tasks": [{"id": "slow", "prompt": "Do slow."}], "timeout": 4}),
+    );
     let told = all_results(&mut router);
     assert_has(&told, "## slow (job-2): timed_out");
     let save = told.split("saveId: ").nth(1).unwrap().to_owned();
@@ -70,17 +99,26 @@ fn silence_a_crash_and_a_timeout_are_no_success_and_a_timeout_is_resumed_with_it
         json!({"tasks": [{"prompt": "Do rest.", "resumeFrom": "../agent"}]}),
         "there is no such save",
     );
-    router.call(SPAWN, json!({"tasks": [{"id": "rest", "prompt": "Do rest.", "resumeFrom": save}]}));
+    router.call(
+        SPAWN,
+        json!({"tasks": [{"id": "rest", "prompt": "Do rest.", "resumeFrom": save}]}),
+    );
     assert_has(&all_results(&mut router), "+Half");
     assert_has(project.prompts("sub-agent").last().unwrap(), "Got this far");
     router.call(CONTROL, json!({"action": "apply", "taskId": "rest"}));
-    assert_eq!(project.sh("git status --short; cat whole"), "?? whole\nHalf");
+    assert_eq!(
+        project.sh("git status --short; cat whole"),
+        "?? whole\nHalf"
+    );
 }
 
 #[test]
 fn writers_work_apart_on_the_users_edits_and_a_conflict_is_named_and_changes_nothing() {
     let project = Project::with(&[
-        rule("one", json!([{"edit": ["add.sh", FIXED]}, {"bash": "cat draft > copy"}, {"say": "One"}])),
+        rule(
+            "one",
+            json!([{"edit": ["add.sh", FIXED]}, {"bash": "cat draft > copy"}, {"say": "One"}]),
+        ),
         rule(
             "two",
             json!([{"edit": ["add.sh", POLISHED]}, {"edit": ["extra", "x"]}, {"edit": ["a.log", "Log"]}, {"say": "Two"}]),
@@ -91,13 +129,24 @@ fn writers_work_apart_on_the_users_edits_and_a_conflict_is_named_and_changes_not
     let mut router = Router::start(&project, "guarded");
     router.call(SPAWN, tasks(&["one", "two"], "work"));
     let told = all_results(&mut router);
-    ["+Mine", "+  echo $(($1 + $2))", "Another sub-agent also changed: add.sh"]
-        .iter()
-        .for_each(|text| assert_has(&told, text));
-    assert_eq!(project.sh("git status --short; git branch; git worktree list | wc -l"), "?? draft\n* main\n1\n");
+    [
+        "+Mine",
+        "+  echo $(($1 + $2))",
+        "Another sub-agent also changed: add.sh",
+    ]
+    .iter()
+    .for_each(|text| assert_has(&told, text));
+    assert_eq!(
+        project.sh("git status --short; git branch; git worktree list | wc -l"),
+        "?? draft\n* main\n1\n"
+    );
     assert_eq!(project.sh("cat .devdeck/output/agents/*/a.log"), "Log");
     router.call(CONTROL, json!({"action": "apply", "taskId": "one"}));
-    router.refuses(CONTROL, json!({"action": "apply", "taskId": "two"}), "conflict: add.sh");
+    router.refuses(
+        CONTROL,
+        json!({"action": "apply", "taskId": "two"}),
+        "conflict: add.sh",
+    );
     assert!(project.read("add.sh") == FIXED && !project.has("extra"));
     project.devdeck(&["rewind", "--undo", "--yes"]).exits(0);
     assert_eq!(project.sh("git status --short"), "?? draft\n");
@@ -110,7 +159,10 @@ fn writers_work_apart_on_the_users_edits_and_a_conflict_is_named_and_changes_not
 
 #[test]
 fn a_child_cannot_spawn_or_outdo_its_parent_and_its_result_follows_the_parents_turn_once() {
-    let update = calling("parallel_agent.update_agent_task", json!({"status": "blocked"}));
+    let update = calling(
+        "parallel_agent.update_agent_task",
+        json!({"status": "blocked"}),
+    );
     let write = json!({"calls": [["write", {"path": "made", "content": "x"}]]});
     let (project, server) = builtin(&[
         json!({"when": "have ended", "replies": [calling(CHECK, json!({})), {"say": PLAN}]}),
@@ -118,10 +170,20 @@ fn a_child_cannot_spawn_or_outdo_its_parent_and_its_result_follows_the_parents_t
         json!({"replies": [calling(SPAWN, tasks(&["write"], "work")), calling(SPAWN, tasks(&["look"], "plan")), {"say": "Waiting."}]}),
     ]);
     project.workflow("w", "[[steps]]\nid = 'a'\nrole = 'planner'");
-    project.run("w").exits(0).says("Refused spawn_agent").says("sub-agent look: blocked");
-    assert_has(&json!(server.requests()).to_string(), "A sub-agent cannot start");
+    project
+        .run("w")
+        .exits(0)
+        .says("Refused spawn_agent")
+        .says("sub-agent look: blocked");
+    assert_has(
+        &json!(server.requests()).to_string(),
+        "A sub-agent cannot start",
+    );
     let last = server.requests().pop().unwrap().to_string();
-    assert!(last.matches("Could not.").count() == 1 && !project.has("made"), "{last}");
+    assert!(
+        last.matches("Could not.").count() == 1 && !project.has("made"),
+        "{last}"
+    );
     assert_eq!(project.show()["usage"]["output"], server.total("output"));
 }
 
@@ -129,20 +191,28 @@ fn a_child_cannot_spawn_or_outdo_its_parent_and_its_result_follows_the_parents_t
 fn children_share_the_runs_budget_and_none_starts_once_it_is_spent() {
     let spawn = json!({"tasks": (0..8).map(|_| json!({"prompt": "Spend", "agent": "scripted", "phase": "plan"})).collect::<Vec<_>>()});
     let (project, _server) = builtin(&[json!({"replies": [calling(SPAWN, spawn)]})]);
-    let agent =
-        format!("\n[agents.scripted]\ncommand = [{:?}, 'agent', {:?}]", scripted(), project.aside("agent.json"));
+    let agent = format!(
+        "\n[agents.scripted]\ncommand = [{:?}, 'agent', {:?}]",
+        scripted(),
+        project.aside("agent.json")
+    );
     project.user_config(&(project.read("../.config/devdeck/config.toml") + &agent));
     project.script(&[json!({"do": [{"usage": [10, 0, 10, 0.4]}, {"say": "Spent"}]})]);
     project.workflow("w", "[[steps]]\nid = 'a'\nprompt = 'Go'");
-    project.devdeck(&["run", "w", "--prompt", "Go", "--budget", "1"]).exits(3).says("sub-agent task-8: stopped");
+    project
+        .devdeck(&["run", "w", "--prompt", "Go", "--budget", "1"])
+        .exits(3)
+        .says("sub-agent task-8: stopped");
     assert!(project.turns().len() <= 6 && project.show()["usage"]["cost"].as_f64().unwrap() > 1.0);
 }
 
 #[test]
 fn the_agents_screen_shows_steers_and_stops_them() {
     let (project, server) = builtin(&[]);
-    let milestone =
-        calling("parallel_agent.update_agent_task", json!({"currentStep": "Reading add.sh", "progress": 40}));
+    let milestone = calling(
+        "parallel_agent.update_agent_task",
+        json!({"currentStep": "Reading add.sh", "progress": 40}),
+    );
     let pause = json!({"say": "Looking closely", "wait_for": project.aside("go")});
     server.script(&[
         json!({"when": "have ended", "replies": [{"say": "All heard."}]}),
@@ -155,8 +225,12 @@ fn the_agents_screen_shows_steers_and_stops_them() {
     app.press(TAB)
         .press(TAB)
         .press(TAB)
-        .until("three milestones", |screen| screen.matches("· Reading add.sh").count() == 3);
-    ["40%", "$0.0", "local/coder"].iter().for_each(|text| assert_has(&app.sees("Looking closely"), text));
+        .until("three milestones", |screen| {
+            screen.matches("· Reading add.sh").count() == 3
+        });
+    ["40%", "$0.0", "local/coder"]
+        .iter()
+        .for_each(|text| assert_has(&app.sees("Looking closely"), text));
     app.enter("Be brief").press(DOWN).sees("Steer second");
     app.press(ESC).sees("Press Esc again");
     app.press(ESC).sees("2 of 3 not ended");
@@ -165,7 +239,13 @@ fn the_agents_screen_shows_steers_and_stops_them() {
     app.sees("completed");
     app.press(TAB).press(TAB).sees("All heard.");
     let last = server.requests().pop().unwrap().to_string();
-    ["Briefly done", "second (job-1): killed", "third (job-1): killed"].iter().for_each(|text| assert_has(&last, text));
+    [
+        "Briefly done",
+        "second (job-1): killed",
+        "third (job-1): killed",
+    ]
+    .iter()
+    .for_each(|text| assert_has(&last, text));
 }
 
 #[test]
@@ -177,19 +257,36 @@ fn a_result_whose_prompt_failed_comes_with_the_next_and_a_late_message_adds_to_t
         json!({"replies": [calling(SPAWN, tasks(&["look"], "plan"))]}),
     ]);
     let mut app = App::open(&project);
-    app.enter("Split it").until("the failure", |screen| screen.contains("Bad request") && !screen.contains("Esc"));
+    app.enter("Split it").until("the failure", |screen| {
+        screen.contains("Bad request") && !screen.contains("Esc")
+    });
     app.enter("Again").sees("Heard.");
-    assert_eq!(server.requests().pop().unwrap().to_string().matches("Found it!").count(), 1);
+    assert_eq!(
+        server
+            .requests()
+            .pop()
+            .unwrap()
+            .to_string()
+            .matches("Found it!")
+            .count(),
+        1
+    );
 
     let project = Project::new();
     project.script(&[
-        rule("a", json!([{"wait_for": project.aside("go")}, {"say": "Findings"}])),
+        rule(
+            "a",
+            json!([{"wait_for": project.aside("go")}, {"say": "Findings"}]),
+        ),
         json!({"do": [{"say": "Also this"}]}),
     ]);
     let mut router = Router::start(&project, "guarded");
     router.call(SPAWN, tasks(&["a"], "plan"));
     project.await_prompt("sub-agent", 0);
-    router.call("parallel_agent.send_agent_message", json!({"to": "a", "payload": "And?"}));
+    router.call(
+        "parallel_agent.send_agent_message",
+        json!({"to": "a", "payload": "And?"}),
+    );
     std::fs::write(project.aside("go"), "").unwrap();
     assert_has(&all_results(&mut router), "Findings\n\nAlso this");
 }

@@ -11,7 +11,10 @@ fn mending() -> Project {
 }
 
 fn folder(project: &Project) -> PathBuf {
-    project.show()["worktree"]["folder"].as_str().unwrap().into()
+    project.show()["worktree"]["folder"]
+        .as_str()
+        .unwrap()
+        .into()
 }
 
 fn branches(project: &Project) -> String {
@@ -24,8 +27,7 @@ fn a_run_works_apart_with_its_ignored_files_and_set_up_and_is_then_applied() {
     project.sh(
         "printf '.env\\nready\\n' > .gitignore; git add -A; git commit -qm ignore; echo key > .env; echo mine > notes",
     );
-    let config =
-        "[commands]\ntest = 'test -e ready && sh test.sh'\n[worktree]\ncopy = ['.en*']\nsetup = 'cat .env > ready'\n";
+    let config = "[commands]\ntest = 'test -e ready && sh test.sh'\n[worktree]\ncopy = ['.en*']\nsetup = 'cat .env > ready'\n";
     project.write(".devdeck/config.toml", config);
     project
         .devdeck(&START)
@@ -34,17 +36,30 @@ fn a_run_works_apart_with_its_ignored_files_and_set_up_and_is_then_applied() {
         .says("devdeck worktree apply|keep|discard");
     let apart = folder(&project);
     assert!(apart.starts_with(project.aside("home/.local/share/devdeck")));
-    assert_eq!((project.read("add.sh"), project.read(apart.join("ready"))), (BROKEN.into(), "key\n".into()));
+    assert_eq!(
+        (project.read("add.sh"), project.read(apart.join("ready"))),
+        (BROKEN.into(), "key\n".into())
+    );
 
     project.write("add.sh", format!("# mine\n\n{BROKEN}"));
-    project.devdeck(&["worktree", "apply"]).exits(0).says("2 files");
+    project
+        .devdeck(&["worktree", "apply"])
+        .exits(0)
+        .says("2 files");
     assert_eq!(project.read("add.sh"), format!("# mine\n\n{FIXED}"));
     assert_eq!(
-        (apart.exists(), branches(&project), project.sh("git diff --cached")),
+        (
+            apart.exists(),
+            branches(&project),
+            project.sh("git diff --cached")
+        ),
         (false, String::new(), String::new())
     );
     project.devdeck(&["rewind", "--undo"]).exits(0);
-    assert_eq!((project.read("add.sh"), project.has("new.txt")), (format!("# mine\n\n{BROKEN}"), false));
+    assert_eq!(
+        (project.read("add.sh"), project.has("new.txt")),
+        (format!("# mine\n\n{BROKEN}"), false)
+    );
 }
 
 #[test]
@@ -52,15 +67,28 @@ fn a_conflict_changes_nothing_and_the_branch_can_be_kept_through_the_users_hooks
     let project = mending();
     project.devdeck(&START).exits(0);
     project.write("add.sh", POLISHED);
-    project.devdeck(&["worktree", "apply"]).exits(2).says("add.sh").says("nothing was changed");
+    project
+        .devdeck(&["worktree", "apply"])
+        .exits(2)
+        .says("add.sh")
+        .says("nothing was changed");
     assert!(!project.has("new.txt"));
     project.sh("printf '#!/bin/sh\\necho not today; exit 1' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit");
-    project.devdeck(&["worktree", "keep"]).exits(2).says("not today");
+    project
+        .devdeck(&["worktree", "keep"])
+        .exits(2)
+        .says("not today");
     project.sh("rm .git/hooks/pre-commit");
     project.devdeck(&["worktree", "keep"]).exits(0);
-    assert_eq!(project.sh(&format!("git show {}:add.sh", branches(&project).trim())), FIXED);
+    assert_eq!(
+        project.sh(&format!("git show {}:add.sh", branches(&project).trim())),
+        FIXED
+    );
     assert_eq!(project.show()["worktree"]["fate"], "kept");
-    project.devdeck(&["worktree", "discard"]).exits(2).says("no worktree");
+    project
+        .devdeck(&["worktree", "discard"])
+        .exits(2)
+        .says("no worktree");
 }
 
 #[test]
@@ -68,7 +96,10 @@ fn what_was_discarded_can_be_had_back() {
     let project = mending();
     project.devdeck(&START).exits(0);
     let said = project.devdeck(&["worktree", "discard"]).exits(0).stdout;
-    assert_eq!((branches(&project), folder(&project).exists()), (String::new(), false));
+    assert_eq!(
+        (branches(&project), folder(&project).exists()),
+        (String::new(), false)
+    );
     project.sh(said.split('`').nth(1).unwrap());
     assert_eq!(project.read("add.sh"), FIXED);
 }
@@ -81,12 +112,31 @@ fn eight_runs_go_at_once_from_a_branch_that_tracks_another() {
     project.sh("git config branch.autoSetupMerge always");
     let runs: Vec<_> = (0..8).map(|_| project.spawn(&START)).collect();
     project.await_prompt("worker", 7);
-    assert!(project.json(&["runs"]).as_array().unwrap().iter().all(|run| run["outcome"] == "running"));
-    project.devdeck(&["worktree", "discard"]).exits(2).says("still going");
-    project.devdeck(&["clean", "--older-than", "0"]).exits(0).says("Removed 0 runs");
+    assert!(
+        project
+            .json(&["runs"])
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|run| run["outcome"] == "running")
+    );
+    project
+        .devdeck(&["worktree", "discard"])
+        .exits(2)
+        .says("still going");
+    project
+        .devdeck(&["clean", "--older-than", "0"])
+        .exits(0)
+        .says("Removed 0 runs");
     std::fs::write(go, "").unwrap();
     runs.into_iter().for_each(|run| drop(run.finish().exits(0)));
-    assert_eq!((branches(&project).lines().count(), project.sh("git status --porcelain")), (8, String::new()));
+    assert_eq!(
+        (
+            branches(&project).lines().count(),
+            project.sh("git status --porcelain")
+        ),
+        (8, String::new())
+    );
     assert_lacks(&project.read(".git/config"), "devdeck");
 }
 
@@ -95,9 +145,15 @@ fn a_deleted_worktree_comes_back_from_its_last_snapshot() {
     let project = Project::with(&[json!({"do": [{"edit": ["new.txt", "new"]}]})]);
     project.devdeck(&START).exits(1);
     std::fs::remove_dir_all(folder(&project)).unwrap();
-    project.devdeck(&["clean", "--older-than", "0"]).exits(1).says("unsaved work (new.txt)");
+    project
+        .devdeck(&["clean", "--older-than", "0"])
+        .exits(1)
+        .says("unsaved work (new.txt)");
     project.script(&[json!({"do": [{"edit": ["add.sh", FIXED]}]})]);
-    project.devdeck(&["resume"]).exits(0).says("The worktree was gone");
+    project
+        .devdeck(&["resume"])
+        .exits(0)
+        .says("The worktree was gone");
     assert_eq!(project.read(folder(&project).join("new.txt")), "new");
     project.devdeck(&["rewind", "implement", "--yes"]).exits(0);
     assert_eq!(project.read(folder(&project).join("add.sh")), BROKEN);
@@ -107,10 +163,17 @@ fn a_deleted_worktree_comes_back_from_its_last_snapshot() {
 fn a_set_up_that_fails_says_why_and_is_tried_again() {
     let project = mending();
     let config = |setup: &str| {
-        project.write(".devdeck/config.toml", format!("[commands]\ntest = 'sh test.sh'\n[worktree]\nsetup = '{setup}'"))
+        project.write(
+            ".devdeck/config.toml",
+            format!("[commands]\ntest = 'sh test.sh'\n[worktree]\nsetup = '{setup}'"),
+        )
     };
     config("echo no network; false");
-    project.devdeck(&START).exits(1).says("no network").says("correct `setup`");
+    project
+        .devdeck(&START)
+        .exits(1)
+        .says("no network")
+        .says("correct `setup`");
     assert_eq!(project.turns().len(), 0);
     config("true");
     project.devdeck(&["resume"]).exits(0);
@@ -119,10 +182,22 @@ fn a_set_up_that_fails_says_why_and_is_tried_again() {
 #[test]
 fn submodules_are_there_and_a_submodule_or_linked_tree_can_start_one() {
     let mut project = mending();
-    ["sed", "basename", "uname"].iter().for_each(|tool| project.install(tool, &which::which(tool).unwrap()));
+    ["sed", "basename", "uname"]
+        .iter()
+        .for_each(|tool| project.install(tool, &which::which(tool).unwrap()));
     project.sh("git clone -q . ../lib && git -c protocol.file.allow=always submodule -q add ../lib lib && git commit -qm lib && rm -rf ../lib");
     project.sh("echo 'test -e lib/add.sh' >> test.sh && git commit -qam needs");
-    project.devdeck(&["run", "fix", "--skip", "plan", "--prompt", "x", "--worktree"]).says("fails without the fix");
+    project
+        .devdeck(&[
+            "run",
+            "fix",
+            "--skip",
+            "plan",
+            "--prompt",
+            "x",
+            "--worktree",
+        ])
+        .says("fails without the fix");
     project.devdeck(&["worktree", "discard"]).exits(0);
 
     project.sh("git worktree add -q ../linked HEAD~2");
@@ -130,7 +205,10 @@ fn submodules_are_there_and_a_submodule_or_linked_tree_can_start_one() {
         project.root = project.aside("home").join(place);
         project.devdeck(&START).exits(0);
         assert_eq!(
-            (project.read("add.sh"), project.read(folder(&project).join("add.sh"))),
+            (
+                project.read("add.sh"),
+                project.read(folder(&project).join("add.sh"))
+            ),
             (BROKEN.into(), FIXED.into())
         );
     }
@@ -140,18 +218,42 @@ fn submodules_are_there_and_a_submodule_or_linked_tree_can_start_one() {
 fn clean_removes_old_runs_with_their_refs_and_nothing_unsaved() {
     let project = mending();
     project.devdeck(&START).exits(0);
-    let (unsaved, apart) = (project.show()["run"].as_str().unwrap().to_owned(), folder(&project));
+    let (unsaved, apart) = (
+        project.show()["run"].as_str().unwrap().to_owned(),
+        folder(&project),
+    );
     project.run("quick").exits(0);
-    project.devdeck(&["clean"]).exits(0).says("Removed 0 runs").says("unsaved work");
-    project.devdeck(&["clean", "--older-than", "0", "--dry-run"]).exits(1).says("1 run older than 0 days would go");
-    project.devdeck(&["clean", "--older-than", "0"]).exits(1).says(&format!("kept the run {unsaved}"));
+    project
+        .devdeck(&["clean"])
+        .exits(0)
+        .says("Removed 0 runs")
+        .says("unsaved work");
+    project
+        .devdeck(&["clean", "--older-than", "0", "--dry-run"])
+        .exits(1)
+        .says("1 run older than 0 days would go");
+    project
+        .devdeck(&["clean", "--older-than", "0"])
+        .exits(1)
+        .says(&format!("kept the run {unsaved}"));
     assert_eq!(project.json(&["runs"]).as_array().unwrap().len(), 1);
-    assert!(project.sh("git for-each-ref refs/devdeck").lines().all(|line| line.contains(&unsaved)));
+    assert!(
+        project
+            .sh("git for-each-ref refs/devdeck")
+            .lines()
+            .all(|line| line.contains(&unsaved))
+    );
 
-    project.sh(&format!("cd {apart:?} && git add -A && git commit -qm saved"));
+    project.sh(&format!(
+        "cd {apart:?} && git add -A && git commit -qm saved"
+    ));
     project.devdeck(&["clean", "--older-than", "0"]).exits(0);
     assert_eq!(
-        (apart.exists(), project.sh("git for-each-ref refs/devdeck"), branches(&project).lines().count()),
+        (
+            apart.exists(),
+            project.sh("git for-each-ref refs/devdeck"),
+            branches(&project).lines().count()
+        ),
         (false, String::new(), 1)
     );
 }
@@ -159,11 +261,28 @@ fn clean_removes_old_runs_with_their_refs_and_nothing_unsaved() {
 #[test]
 fn a_pass_does_not_follow_files_that_differ_and_an_edited_copy_is_saved() {
     let project = mending();
-    project.write(".devdeck/config.toml", "[commands]\ntest = 'sh test.sh'\n[worktree]\ncopy = ['.env']");
+    project.write(
+        ".devdeck/config.toml",
+        "[commands]\ntest = 'sh test.sh'\n[worktree]\ncopy = ['.env']",
+    );
     project.sh("echo .env > .gitignore; git add -A; git commit -qm copy; echo A=1 > .env");
     project.devdeck(&START).exits(0);
-    project.sh(&format!("cd {:?}; echo B=2 >> .env; echo 'exit 1' > add.sh", folder(&project)));
-    let said = project.devdeck(&["worktree", "apply"]).exits(0).says("the result is void").stdout;
+    project.sh(&format!(
+        "cd {:?}; echo B=2 >> .env; echo 'exit 1' > add.sh",
+        folder(&project)
+    ));
+    let said = project
+        .devdeck(&["worktree", "apply"])
+        .exits(0)
+        .says("the result is void")
+        .stdout;
     assert_eq!(project.show()["outcome"], "unverified");
-    assert_eq!(project.read(said.lines().find_map(|line| line.strip_prefix("Saved: ")).unwrap()), "A=1\nB=2\n");
+    assert_eq!(
+        project.read(
+            said.lines()
+                .find_map(|line| line.strip_prefix("Saved: "))
+                .unwrap()
+        ),
+        "A=1\nB=2\n"
+    );
 }

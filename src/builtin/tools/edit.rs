@@ -40,14 +40,22 @@ pub fn edit_spec() -> ToolSpec {
         "old_text": {"type": "string", "description": "Exactly as in the file, indentation included. It must occur once"},
         "new_text": {"type": "string"},
     });
-    super::spec("edit", "Replace one passage of a file.", &["path", "old_text", "new_text"], properties)
+    super::spec(
+        "edit",
+        "Replace one passage of a file.",
+        &["path", "old_text", "new_text"],
+        properties,
+    )
 }
 
 /// The file's text, byte for byte.
 pub fn current(path: &Path) -> std::io::Result<String> {
     let file = path.metadata()?;
     if !file.is_file() || file.len() > FILE_LIMIT {
-        return Err(std::io::Error::other(format!("it is not a file of at most {} MiB", FILE_LIMIT / MIB as u64)));
+        return Err(std::io::Error::other(format!(
+            "it is not a file of at most {} MiB",
+            FILE_LIMIT / MIB as u64
+        )));
     }
     std::fs::read_to_string(path)
 }
@@ -55,14 +63,18 @@ pub fn current(path: &Path) -> std::io::Result<String> {
 /// The model sees a mark in place of a key, and must not write the mark over the key.
 fn keeps_keys(old: &str, new: &str) -> Result<(), String> {
     if new.contains(Secrets::MARK) && !old.contains(Secrets::MARK) {
-        return Err(format!("`{}` stands for a key that you cannot see. Edit around it.", Secrets::MARK));
+        return Err(format!(
+            "`{}` stands for a key that you cannot see. Edit around it.",
+            Secrets::MARK
+        ));
     }
     Ok(())
 }
 
 /// Replacing such a file in one step would leave its other names with the old text.
 fn has_hard_links(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.nlink() > 1 && !file.permissions().readonly())
+    path.metadata()
+        .is_ok_and(|file| file.is_file() && file.nlink() > 1 && !file.permissions().readonly())
 }
 
 fn overwrite(path: &Path, text: &str) -> Result<(), String> {
@@ -71,9 +83,21 @@ fn overwrite(path: &Path, text: &str) -> Result<(), String> {
 
 /// `new` with the byte order mark and the line ends of `old`.
 fn in_style_of(old: &str, new: &str) -> String {
-    let mark = if old.starts_with('\u{feff}') && !new.starts_with('\u{feff}') { "\u{feff}" } else { "" };
-    let uses_returns = old.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n"));
-    mark.to_owned() + &if uses_returns { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new.to_owned() }
+    let mark = if old.starts_with('\u{feff}') && !new.starts_with('\u{feff}') {
+        "\u{feff}"
+    } else {
+        ""
+    };
+    let uses_returns = old
+        .split_inclusive('\n')
+        .next()
+        .is_some_and(|line| line.ends_with("\r\n"));
+    mark.to_owned()
+        + &if uses_returns {
+            new.replace("\r\n", "\n").replace('\n', "\r\n")
+        } else {
+            new.to_owned()
+        }
 }
 
 impl Write {
@@ -81,7 +105,10 @@ impl Write {
         let path = folder.join(&self.path);
         let old = current(&path);
         // UTF-16 with no byte order mark can be valid UTF-8, but has NUL bytes.
-        if old.as_ref().map_or_else(|error| error.kind() == ErrorKind::InvalidData, |old| old.contains('\0')) {
+        if old.as_ref().map_or_else(
+            |error| error.kind() == ErrorKind::InvalidData,
+            |old| old.contains('\0'),
+        ) {
             return Err(format!(
                 "{} is not UTF-8 text, and `write` would change its encoding. Use a command that keeps it, such as iconv.",
                 self.path
@@ -100,7 +127,8 @@ impl Write {
 impl Edit {
     pub fn run(self, folder: &Path) -> Result<String, String> {
         let path = folder.join(&self.path);
-        let text = current(&path).map_err(|error| format!("Cannot edit {}: {error}.", self.path))?;
+        let text =
+            current(&path).map_err(|error| format!("Cannot edit {}: {error}.", self.path))?;
         keeps_keys(&text, &self.new_text)?;
         let edited = replace_once(&text, &self.old_text, &self.new_text)?;
         match has_hard_links(&path) {
@@ -116,7 +144,9 @@ fn replace_once(text: &str, old: &str, new: &str) -> Result<String, String> {
     let [plain, old, new] = [text, old, new].map(|text| text.replace("\r\n", "\n"));
     let line = |at: usize| plain[..at].matches('\n').count();
     let start = match (plain.find(&old), plain.rfind(&old)) {
-        _ if old.is_empty() => return Err("old_text is empty. To create a file, use `write`.".into()),
+        _ if old.is_empty() => {
+            return Err("old_text is empty. To create a file, use `write`.".into());
+        }
         _ if old == new => return Err("old_text and new_text are the same.".into()),
         (Some(first), Some(last)) if first == last => first,
         (Some(first), Some(last)) => {
@@ -126,14 +156,36 @@ fn replace_once(text: &str, old: &str, new: &str) -> Result<String, String> {
                 line(last) + 1
             ));
         }
-        _ => return Err("old_text is not in the file. Read the file again, and copy the passage exactly.".into()),
+        _ => {
+            return Err(
+                "old_text is not in the file. Read the file again, and copy the passage exactly."
+                    .into(),
+            );
+        }
     };
-    let with_returns =
-        |at: usize| at + text.split_inclusive('\n').take(line(at)).filter(|line| line.ends_with("\r\n")).count();
+    let with_returns = |at: usize| {
+        at + text
+            .split_inclusive('\n')
+            .take(line(at))
+            .filter(|line| line.ends_with("\r\n"))
+            .count()
+    };
     let (start, end) = (with_returns(start), with_returns(start + old.len()));
-    let nearest_end = text[start..].find('\n').map(|at| start + at).or(text.rfind('\n'));
+    let nearest_end = text[start..]
+        .find('\n')
+        .map(|at| start + at)
+        .or(text.rfind('\n'));
     let uses_returns = nearest_end.is_some_and(|at| text[..at].ends_with('\r'));
-    Ok([&text[..start], &if uses_returns { new.replace('\n', "\r\n") } else { new }, &text[end..]].concat())
+    Ok([
+        &text[..start],
+        &if uses_returns {
+            new.replace('\n', "\r\n")
+        } else {
+            new
+        },
+        &text[end..],
+    ]
+    .concat())
 }
 
 #[cfg(test)]
@@ -145,7 +197,9 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(5);
         for _ in 0..500 {
             let mut side = || {
-                (0..rng.usize(..8)).map(|_| ["a", "中", "\n", "\r\n", "\u{feff}"][rng.usize(..5)]).collect::<String>()
+                (0..rng.usize(..8))
+                    .map(|_| ["a", "中", "\n", "\r\n", "\u{feff}"][rng.usize(..5)])
+                    .collect::<String>()
             };
             let (before, after) = (side(), side());
             for end in ["\n", "\r\n"] {
@@ -157,6 +211,10 @@ mod tests {
 
     #[test]
     fn overlapping_matches_are_not_unique() {
-        assert!(replace_once("aaa", "aa", "b").unwrap_err().contains("more than once"));
+        assert!(
+            replace_once("aaa", "aa", "b")
+                .unwrap_err()
+                .contains("more than once")
+        );
     }
 }

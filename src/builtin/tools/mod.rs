@@ -66,8 +66,13 @@ impl Tools {
         notices: &mut Vec<String>,
     ) -> Self {
         let (secrets, key_variables, none) = Default::default();
-        let mut tools =
-            Self { folder: folder.to_owned(), secrets, key_variables, shell: settings.shell, servers: none };
+        let mut tools = Self {
+            folder: folder.to_owned(),
+            secrets,
+            key_variables,
+            shell: settings.shell,
+            servers: none,
+        };
         tools.learn(settings);
         tools.servers = mcp::Servers::start(servers, &tools.launch(Vec::new()), notices).await;
         tools
@@ -75,7 +80,11 @@ impl Tools {
 
     pub fn learn(&mut self, settings: &Settings) {
         self.secrets = settings.secrets();
-        self.key_variables = settings.providers.values().filter_map(|provider| provider.api_key_env.clone()).collect();
+        self.key_variables = settings
+            .providers
+            .values()
+            .filter_map(|provider| provider.api_key_env.clone())
+            .collect();
     }
 
     fn launch(&self, command: Vec<String>) -> Launch {
@@ -89,7 +98,12 @@ impl Tools {
     }
 
     pub fn specs(&self) -> Vec<ToolSpec> {
-        let own = [read::spec(), edit::write_spec(), edit::edit_spec(), shell::spec(self.shell)];
+        let own = [
+            read::spec(),
+            edit::write_spec(),
+            edit::edit_spec(),
+            shell::spec(self.shell),
+        ];
         own.into_iter().chain(self.servers.specs()).collect()
     }
 
@@ -99,7 +113,10 @@ impl Tools {
                 .map_err(|error| format!("The arguments do not fit this tool's schema: {error}."))
         }
         if !call.arguments.is_object() {
-            let given = call.arguments.as_str().map_or_else(|| call.arguments.to_string(), String::from);
+            let given = call
+                .arguments
+                .as_str()
+                .map_or_else(|| call.arguments.to_string(), String::from);
             return Err(format!(
                 "The arguments are not a valid JSON object. Make the call again. You gave: {}",
                 text::head(&given, 500)
@@ -108,18 +125,29 @@ impl Tools {
         match call.name.as_str() {
             // As a plain name it would make a folder called `~`, which is dangerous to remove.
             "read" | "write" | "edit"
-                if call.arguments["path"].as_str().is_some_and(|path| Path::new(path).starts_with("~")) =>
+                if call.arguments["path"]
+                    .as_str()
+                    .is_some_and(|path| Path::new(path).starts_with("~")) =>
             {
-                Err("`~` is not expanded. Give an absolute path, or one relative to the project.".into())
+                Err(
+                    "`~` is not expanded. Give an absolute path, or one relative to the project."
+                        .into(),
+                )
             }
             "read" => arguments(call).map(Tool::Read),
             "write" => arguments(call).map(Tool::Write),
             "edit" => arguments(call).map(Tool::Edit),
             name if name == self.shell.name() => arguments(call).map(Tool::Shell),
-            name if self.servers.has(name) => Ok(Tool::Mcp(name.to_owned(), call.arguments.clone())),
+            name if self.servers.has(name) => {
+                Ok(Tool::Mcp(name.to_owned(), call.arguments.clone()))
+            }
             name => {
                 let known: Vec<String> = self.specs().into_iter().map(|spec| spec.name).collect();
-                Err(format!("There is no tool `{}`. These are there: {}.", text::head(name, 100), known.join(", ")))
+                Err(format!(
+                    "There is no tool `{}`. These are there: {}.",
+                    text::head(name, 100),
+                    known.join(", ")
+                ))
             }
         }
     }
@@ -133,21 +161,28 @@ impl Tools {
         };
         let changing = |path: &str, old: Option<String>, new: &str| {
             let mut shown = on_file("edit", path, json!({}));
-            shown["content"] =
-                json!([{"type": "diff", "path": shown["locations"][0]["path"], "oldText": old, "newText": new}]);
+            shown["content"] = json!([{"type": "diff", "path": shown["locations"][0]["path"], "oldText": old, "newText": new}]);
             shown
         };
         let mut shown = match self.parse(call) {
             Ok(Tool::Read(read)) => on_file("read", &read.path, json!({"pattern": read.pattern})),
             Ok(Tool::Write(write)) => {
-                let old = is_due.then(|| edit::current(&self.folder.join(&write.path)).ok()).flatten();
-                changing(&write.path, old.map(|old| self.secrets.hide(old.replace("\r\n", "\n"))), &write.content)
+                let old = is_due
+                    .then(|| edit::current(&self.folder.join(&write.path)).ok())
+                    .flatten();
+                changing(
+                    &write.path,
+                    old.map(|old| self.secrets.hide(old.replace("\r\n", "\n"))),
+                    &write.content,
+                )
             }
             Ok(Tool::Edit(edit)) => changing(&edit.path, Some(edit.old_text), &edit.new_text),
             Ok(Tool::Shell(shell)) => {
                 json!({"kind": "execute", "title": shell.command, "rawInput": {"command": shell.command, "no_sandbox": shell.no_sandbox}})
             }
-            Ok(Tool::Mcp(..)) | Err(_) => json!({"kind": "other", "title": call.name, "rawInput": call.arguments}),
+            Ok(Tool::Mcp(..)) | Err(_) => {
+                json!({"kind": "other", "title": call.name, "rawInput": call.arguments})
+            }
         };
         (shown["toolCallId"], shown["name"], shown["status"]) =
             (id.into(), call.name.as_str().into(), "pending".into());
@@ -162,7 +197,11 @@ impl Tools {
             Tool::Write(write) => write.run(&self.folder).map(plain),
             Tool::Edit(edit) => edit.run(&self.folder).map(plain),
             Tool::Shell(command) => command.run(self, permit, overflow, show).await.map(plain),
-            Tool::Mcp(name, arguments) => self.servers.call(&name, arguments, &self.secrets, overflow).await,
+            Tool::Mcp(name, arguments) => {
+                self.servers
+                    .call(&name, arguments, &self.secrets, overflow)
+                    .await
+            }
         }
     }
 }

@@ -39,7 +39,21 @@ fn media_type(start: &[u8]) -> Option<&'static str> {
         [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
         [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
         [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        [
+            b'R',
+            b'I',
+            b'F',
+            b'F',
+            _,
+            _,
+            _,
+            _,
+            b'W',
+            b'E',
+            b'B',
+            b'P',
+            ..,
+        ] => Some("image/webp"),
         _ => None,
     }
 }
@@ -49,13 +63,23 @@ impl Read {
         let path = tools.folder.join(&self.path);
         let failed = |error: io::Error| format!("Cannot read {}: {error}.", self.path);
         let kind = path.metadata().map_err(failed)?;
-        match self.pattern.as_deref().filter(|pattern| !pattern.is_empty()) {
+        match self
+            .pattern
+            .as_deref()
+            .filter(|pattern| !pattern.is_empty())
+        {
             // Opening a pipe or a device could wait for ever.
-            _ if !kind.is_file() && !kind.is_dir() => Err(format!("{} is neither a file nor a folder.", self.path)),
-            Some(pattern) => search(tools, &path, pattern, overflow).await.map(|found| (found, Vec::new())),
-            None if kind.is_dir() => {
-                Ok((self.lines(listing(&path).map_err(failed)?.as_bytes()).map_err(failed)?, Vec::new()))
+            _ if !kind.is_file() && !kind.is_dir() => {
+                Err(format!("{} is neither a file nor a folder.", self.path))
             }
+            Some(pattern) => search(tools, &path, pattern, overflow)
+                .await
+                .map(|found| (found, Vec::new())),
+            None if kind.is_dir() => Ok((
+                self.lines(listing(&path).map_err(failed)?.as_bytes())
+                    .map_err(failed)?,
+                Vec::new(),
+            )),
             None => self.file(&path, kind.len()).map_err(failed),
         }
     }
@@ -64,15 +88,22 @@ impl Read {
         let mut reader = BufReader::new(File::open(path)?);
         let start = reader.fill_buf()?;
         match media_type(start) {
-            Some(_) if size > IMAGE_LIMIT => {
-                Err(io::Error::other(format!("the image has {size} bytes, and the limit is {IMAGE_LIMIT}")))
-            }
+            Some(_) if size > IMAGE_LIMIT => Err(io::Error::other(format!(
+                "the image has {size} bytes, and the limit is {IMAGE_LIMIT}"
+            ))),
             Some(media_type) => {
-                let image =
-                    Image { media_type: media_type.into(), base64: BASE64_STANDARD.encode(std::fs::read(path)?) };
-                Ok((format!("{} is an image ({media_type}).", self.path), vec![image]))
+                let image = Image {
+                    media_type: media_type.into(),
+                    base64: BASE64_STANDARD.encode(std::fs::read(path)?),
+                };
+                Ok((
+                    format!("{} is an image ({media_type}).", self.path),
+                    vec![image],
+                ))
             }
-            None if start.contains(&0) => Err(io::Error::other("it is binary, or text that is not UTF-8")),
+            None if start.contains(&0) => {
+                Err(io::Error::other("it is binary, or text that is not UTF-8"))
+            }
             None => Ok((self.lines(reader)?, Vec::new())),
         }
     }
@@ -85,13 +116,22 @@ impl Read {
             Ok(_) => Ok(count + 1),
         });
         let (mut text, mut next) = (String::new(), first);
-        let wanted = self.limit.filter(|limit| *limit > 0).unwrap_or(OUTPUT_LINES).min(OUTPUT_LINES);
+        let wanted = self
+            .limit
+            .filter(|limit| *limit > 0)
+            .unwrap_or(OUTPUT_LINES)
+            .min(OUTPUT_LINES);
         while !reader.fill_buf()?.is_empty() {
             let mut bytes = Vec::new();
-            reader.by_ref().take(LINE_LIMIT).read_until(b'\n', &mut bytes)?;
+            reader
+                .by_ref()
+                .take(LINE_LIMIT)
+                .read_until(b'\n', &mut bytes)?;
             let cut = !bytes.ends_with(b"\n") && reader.skip_until(b'\n')? > 1;
             let line = String::from_utf8_lossy(&bytes);
-            let line = line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
+            let line = line
+                .trim_start_matches('\u{feff}')
+                .trim_end_matches(['\r', '\n']);
             if next - first == wanted || text.len() + line.len() >= OUTPUT_BYTES {
                 return Ok(format!(
                     "{text}[Lines {first} to {}. There are more: read on with offset {next}.]",
@@ -105,14 +145,22 @@ impl Read {
             Err(count) | Ok(count) if text.is_empty() && count > 0 => {
                 Err(io::Error::other(format!("it has only {count} lines")))
             }
-            _ => Ok(if text.is_empty() { "[It is empty.]".into() } else { text }),
+            _ => Ok(if text.is_empty() {
+                "[It is empty.]".into()
+            } else {
+                text
+            }),
         }
     }
 }
 
 fn listing(folder: &Path) -> io::Result<String> {
     let name = |entry: std::fs::DirEntry| {
-        format!("{}{}\n", entry.file_name().to_string_lossy(), if entry.path().is_dir() { "/" } else { "" })
+        format!(
+            "{}{}\n",
+            entry.file_name().to_string_lossy(),
+            if entry.path().is_dir() { "/" } else { "" }
+        )
     };
     let mut names: Vec<String> = folder.read_dir()?.flatten().map(name).collect();
     names.sort();
@@ -120,9 +168,19 @@ fn listing(folder: &Path) -> io::Result<String> {
 }
 
 /// git searches outside a repository too. It follows no link, and skips ignored and binary files.
-async fn search(tools: &Tools, path: &Path, pattern: &str, overflow: &Path) -> Result<String, String> {
-    let (folder, within) = match (path.strip_prefix(&tools.folder), path.parent().zip(path.file_name())) {
-        (Ok(inside), _) if !inside.as_os_str().is_empty() => (tools.folder.as_path(), inside.as_os_str()),
+async fn search(
+    tools: &Tools,
+    path: &Path,
+    pattern: &str,
+    overflow: &Path,
+) -> Result<String, String> {
+    let (folder, within) = match (
+        path.strip_prefix(&tools.folder),
+        path.parent().zip(path.file_name()),
+    ) {
+        (Ok(inside), _) if !inside.as_os_str().is_empty() => {
+            (tools.folder.as_path(), inside.as_os_str())
+        }
         (Err(_), Some(file)) if path.is_file() => file,
         _ => (path, ".".as_ref()),
     };
@@ -139,8 +197,15 @@ async fn search(tools: &Tools, path: &Path, pattern: &str, overflow: &Path) -> R
         pattern,
         "--",
     ];
-    let command = git.into_iter().map(String::from).chain([within.to_string_lossy().into_owned()]).collect();
-    let launch = crate::sys::process::Launch { folder: folder.to_owned(), ..tools.launch(command) };
+    let command = git
+        .into_iter()
+        .map(String::from)
+        .chain([within.to_string_lossy().into_owned()])
+        .collect();
+    let launch = crate::sys::process::Launch {
+        folder: folder.to_owned(),
+        ..tools.launch(command)
+    };
     match shell::capture(launch, Duration::from_secs(60), overflow, &mut |_| {}).await? {
         (Some(exit), found) if exit.success() => Ok(found),
         (Some(_), said) if said.is_empty() => Ok("[Nothing matches.]".into()),

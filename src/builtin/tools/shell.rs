@@ -22,7 +22,8 @@ const KEPT_LIMIT: usize = 256 * MIB;
 const POWERSHELL_START: &str = "$OutputEncoding = [Console]::InputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false); \
                                 $ProgressPreference = 'SilentlyContinue'; $env:NO_COLOR = '1'";
 /// A script exits 0 whatever its last command did, unless it is told otherwise.
-const POWERSHELL_END: &str = "if (-not $?) { exit $(if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 }) }";
+const POWERSHELL_END: &str =
+    "if (-not $?) { exit $(if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 }) }";
 
 #[derive(Deserialize)]
 pub struct Command {
@@ -43,7 +44,13 @@ pub fn spec(shell: Shell) -> ToolSpec {
 }
 
 impl Command {
-    pub async fn run(self, tools: &Tools, permit: Permit, overflow: &Path, show: Show<'_>) -> Result<String, String> {
+    pub async fn run(
+        self,
+        tools: &Tools,
+        permit: Permit,
+        overflow: &Path,
+        show: Show<'_>,
+    ) -> Result<String, String> {
         let command = permit.command.as_ref().unwrap_or(&self.command);
         let edited = permit
             .command
@@ -55,7 +62,14 @@ impl Command {
             // Windows PowerShell reads a script as UTF-8 only if it has the mark.
             Shell::PowerShell => (
                 &["pwsh", "pwsh.exe", "powershell.exe"],
-                &["-NoLogo", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File"],
+                &[
+                    "-NoLogo",
+                    "-NoProfile",
+                    "-NonInteractive",
+                    "-ExecutionPolicy",
+                    "Bypass",
+                    "-File",
+                ],
                 ".ps1",
                 format!("\u{feff}{POWERSHELL_START}\n{command}\n{POWERSHELL_END}\n"),
             ),
@@ -67,12 +81,23 @@ impl Command {
                 format!("chcp 65001 >nul\n{command}\n").replace('\n', "\r\n"),
             ),
         };
-        let program = programs.iter().find(|program| tools.launch(vec![(**program).to_owned()]).locate().is_some());
+        let program = programs.iter().find(|program| {
+            tools
+                .launch(vec![(**program).to_owned()])
+                .locate()
+                .is_some()
+        });
         let program = program.ok_or_else(|| {
-            format!("`{}` is not installed. The developer can choose another `shell` in config.toml.", programs[0])
+            format!(
+                "`{}` is not installed. The developer can choose another `shell` in config.toml.",
+                programs[0]
+            )
         })?;
         // In a file, a command may be longer than an argument can.
-        let file = tempfile::Builder::new().prefix("devdeck-").suffix(suffix).tempfile();
+        let file = tempfile::Builder::new()
+            .prefix("devdeck-")
+            .suffix(suffix)
+            .tempfile();
         let file = file
             .and_then(|mut file| file.write_all(script.as_bytes()).map(|()| file))
             .map_err(|error| format!("Cannot write the command to a file: {error}."))?;
@@ -81,30 +106,49 @@ impl Command {
             .chain(flags)
             .map(|word| (*word).to_owned())
             .chain([file.path().display().to_string()]);
-        let seconds = self.timeout.filter(|seconds| *seconds > 0.0).unwrap_or(USUAL_SECONDS).min(MOST_SECONDS);
-        let (mut launch, is_confined) =
-            (tools.launch(words.collect()), permit.sandbox != Confinement::None && sandbox::is_available());
+        let seconds = self
+            .timeout
+            .filter(|seconds| *seconds > 0.0)
+            .unwrap_or(USUAL_SECONDS)
+            .min(MOST_SECONDS);
+        let (mut launch, is_confined) = (
+            tools.launch(words.collect()),
+            permit.sandbox != Confinement::None && sandbox::is_available(),
+        );
         let own_temp = is_confined
             .then(tempfile::tempdir)
             .transpose()
             .map_err(|error| format!("Cannot make a temporary folder: {error}."))?;
         if let Some(temp) = &own_temp {
             launch.command = sandbox::confining(
-                &[writable::folders(permit.sandbox, &tools.folder), vec![temp.path().to_owned()]].concat(),
+                &[
+                    writable::folders(permit.sandbox, &tools.folder),
+                    vec![temp.path().to_owned()],
+                ]
+                .concat(),
                 launch.command,
             );
-            launch.env.insert("TMPDIR".into(), temp.path().display().to_string());
+            launch
+                .env
+                .insert("TMPDIR".into(), temp.path().display().to_string());
         }
-        let (exit, output) = capture(launch, Duration::from_secs_f64(seconds), overflow, show).await?;
+        let (exit, output) =
+            capture(launch, Duration::from_secs_f64(seconds), overflow, show).await?;
         match (exit, edited + &output) {
-            (Some(exit), output) if exit.success() => {
-                Ok(if output.is_empty() { "[No output.]".into() } else { output })
+            (Some(exit), output) if exit.success() => Ok(if output.is_empty() {
+                "[No output.]".into()
+            } else {
+                output
+            }),
+            (Some(exit), output) if is_confined && output.contains("ermission denied") => {
+                Err(format!(
+                    "{output}\n[The command failed: {exit}. It ran in a sandbox, which refuses writes outside the project, and inside it while you may only read. `no_sandbox` asks the user to lift that.]"
+                ))
             }
-            (Some(exit), output) if is_confined && output.contains("ermission denied") => Err(format!(
-                "{output}\n[The command failed: {exit}. It ran in a sandbox, which refuses writes outside the project, and inside it while you may only read. `no_sandbox` asks the user to lift that.]"
-            )),
             (Some(exit), output) => Err(format!("{output}\n[The command failed: {exit}.]")),
-            (None, output) => Err(format!("{output}\n[The command was ended after {seconds} seconds.]")),
+            (None, output) => Err(format!(
+                "{output}\n[The command was ended after {seconds} seconds.]"
+            )),
         }
     }
 }
@@ -116,7 +160,10 @@ pub async fn capture(
     overflow: &Path,
     show: Show<'_>,
 ) -> Result<(Option<Exit>, String), String> {
-    let launch = Launch { command: Launch::merging_streams(launch.command), ..launch };
+    let launch = Launch {
+        command: Launch::merging_streams(launch.command),
+        ..launch
+    };
     let (mut child, pipes) = launch.spawn().map_err(|problem| problem.to_string())?;
     drop(pipes.stdin);
     let (mut reader, mut output) = (launch.reader(pipes.stdout), Overflowing::new(overflow));
@@ -153,18 +200,29 @@ pub struct Overflowing<'a> {
 
 impl<'a> Overflowing<'a> {
     pub fn new(path: &'a Path) -> Self {
-        Self { path, file: std::fs::File::create(path).ok(), end: Tail::new(OUTPUT_BYTES), length: 0 }
+        Self {
+            path,
+            file: std::fs::File::create(path).ok(),
+            end: Tail::new(OUTPUT_BYTES),
+            length: 0,
+        }
     }
 
     pub fn push(&mut self, text: &str) {
         self.end.push(text);
-        self.file.take_if(|file| self.length < KEPT_LIMIT && file.write_all(text.as_bytes()).is_err());
+        self.file
+            .take_if(|file| self.length < KEPT_LIMIT && file.write_all(text.as_bytes()).is_err());
         self.length += text.len();
     }
 
     pub fn finish(self) -> String {
         let end = self.end.as_str();
-        let lines: usize = end.split_inclusive('\n').rev().take(OUTPUT_LINES).map(str::len).sum();
+        let lines: usize = end
+            .split_inclusive('\n')
+            .rev()
+            .take(OUTPUT_LINES)
+            .map(str::len)
+            .sum();
         let shown = text::clean(text::tail(end, lines));
         let whole = match &self.file {
             _ if lines == self.length => {
@@ -173,10 +231,18 @@ impl<'a> Overflowing<'a> {
             }
             None => "The rest could not be saved".to_owned(),
             Some(_) if self.length > KEPT_LIMIT => {
-                format!("Its first {} MiB are in {}", KEPT_LIMIT / MIB, self.path.display())
+                format!(
+                    "Its first {} MiB are in {}",
+                    KEPT_LIMIT / MIB,
+                    self.path.display()
+                )
             }
             Some(_) => format!("All of it is in {}", self.path.display()),
         };
-        format!("[This is the end of {} bytes of output. {whole}]\n{}", self.length, shown.trim_end())
+        format!(
+            "[This is the end of {} bytes of output. {whole}]\n{}",
+            self.length,
+            shown.trim_end()
+        )
     }
 }

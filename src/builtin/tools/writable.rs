@@ -21,7 +21,13 @@ const CACHES: [&str; 14] = [
     ".dotnet",
     ".config/go",
 ];
-const CACHE_VARIABLES: [&str; 5] = ["XDG_CACHE_HOME", "CARGO_TARGET_DIR", "GOCACHE", "GOMODCACHE", "npm_config_cache"];
+const CACHE_VARIABLES: [&str; 5] = [
+    "XDG_CACHE_HOME",
+    "CARGO_TARGET_DIR",
+    "GOCACHE",
+    "GOMODCACHE",
+    "npm_config_cache",
+];
 /// Cargo keeps these beside its programs and its config.
 const CARGO_FILES: [&str; 3] = [".package-cache", ".package-cache-mutate", ".global-cache"];
 const BUILD_OUTPUT: [&str; 6] = ["target", "build", "out", "obj", ".gradle", ".pytest_cache"];
@@ -30,23 +36,34 @@ const BUILD_OUTPUT: [&str; 6] = ["target", "build", "out", "obj", ".gradle", ".p
 pub fn folders(confinement: Confinement, project: &Path) -> Vec<PathBuf> {
     let home = std::env::home_dir().unwrap_or_default();
     // Only a folder that exists can be granted.
-    let _ = std::fs::create_dir(std::env::var_os("XDG_CACHE_HOME").map_or(home.join(".cache"), PathBuf::from));
+    let _ = std::fs::create_dir(
+        std::env::var_os("XDG_CACHE_HOME").map_or(home.join(".cache"), PathBuf::from),
+    );
     let cargo = std::env::var_os("CARGO_HOME").map_or(home.join(".cargo"), PathBuf::from);
-    let caches = CACHES
-        .map(|cache| home.join(cache))
+    let caches = CACHES.map(|cache| home.join(cache)).into_iter().chain(
+        ["registry", "git"]
+            .iter()
+            .chain(&CARGO_FILES)
+            .map(|name| cargo.join(name)),
+    );
+    let named = CACHE_VARIABLES
         .into_iter()
-        .chain(["registry", "git"].iter().chain(&CARGO_FILES).map(|name| cargo.join(name)));
-    let named = CACHE_VARIABLES.into_iter().filter_map(std::env::var_os).map(PathBuf::from);
-    let shared =
-        caches.chain(named).chain(["/tmp", "/var/tmp", "/dev"].map(PathBuf::from)).chain([std::env::temp_dir()]);
+        .filter_map(std::env::var_os)
+        .map(PathBuf::from);
+    let shared = caches
+        .chain(named)
+        .chain(["/tmp", "/var/tmp", "/dev"].map(PathBuf::from))
+        .chain([std::env::temp_dir()]);
     let shared = shared
         .filter_map(|folder| folder.canonicalize().ok())
         .filter(|folder| !project.starts_with(folder) && !home.starts_with(folder));
     let own = match confinement {
         Confinement::ReadOnly => Vec::new(),
-        Confinement::BuildOutput => {
-            BUILD_OUTPUT.iter().map(|name| project.join(name)).filter(|folder| !folder.is_symlink()).collect()
-        }
+        Confinement::BuildOutput => BUILD_OUTPUT
+            .iter()
+            .map(|name| project.join(name))
+            .filter(|folder| !folder.is_symlink())
+            .collect(),
         // The git directory of a linked work tree is elsewhere, inside the main one.
         _ => Repo::discover(project)
             .and_then(|repo| repo.common_dir().ok())

@@ -4,8 +4,9 @@ use reqwest::Url;
 use std::net::{IpAddr, Ipv4Addr};
 
 pub fn web_url(typed: &str) -> Result<Url, String> {
-    let url = Url::parse(typed.trim())
-        .map_err(|error| format!("That is no URL ({error}). Give one that begins with https://."))?;
+    let url = Url::parse(typed.trim()).map_err(|error| {
+        format!("That is no URL ({error}). Give one that begins with https://.")
+    })?;
     match url.scheme() {
         "http" | "https" if url.username().is_empty() && url.password().is_none() => Ok(url),
         "http" | "https" => Err("A URL with a user or a password is refused.".into()),
@@ -14,7 +15,9 @@ pub fn web_url(typed: &str) -> Result<Url, String> {
 }
 
 fn is_public(address: IpAddr) -> bool {
-    let inner = |high: u16, low: u16| is_public(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into());
+    let inner = |high: u16, low: u16| {
+        is_public(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into())
+    };
     match address.to_canonical() {
         IpAddr::V4(own) => !matches!(
             own.octets(),
@@ -52,17 +55,50 @@ mod tests {
         let may = |address: &str| may_visit("site.example", 80, &[address.parse().unwrap()], &[]);
         let private = "0.0.0.0 10.1.2.3 100.64.0.1 127.8.0.1 169.254.1.1 172.31.0.1 192.168.0.1 224.0.0.1 255.255.255.255 \
                        :: ::1 fd00::1 fe80::1 ff02::1 ::ffff:10.0.0.1 64:ff9b::7f00:1 2002:c0a8:1::";
-        assert_eq!(private.split(' ').filter(|address| may(address)).collect::<Vec<_>>(), [""; 0]);
         assert_eq!(
-            ["203.0.113.1", "172.32.0.1", "100.128.0.1", "2001:db8::1", "64:ff9b::cb00:7101"].map(may),
+            private
+                .split(' ')
+                .filter(|address| may(address))
+                .collect::<Vec<_>>(),
+            [""; 0]
+        );
+        assert_eq!(
+            [
+                "203.0.113.1",
+                "172.32.0.1",
+                "100.128.0.1",
+                "2001:db8::1",
+                "64:ff9b::cb00:7101"
+            ]
+            .map(may),
             [true; 5]
         );
 
-        let (home, allowed) =
-            ([IpAddr::from([127, 0, 0, 1])], ["127.0.0.1:3000".into(), " Dev.Test".into(), "[::1]:80".into()]);
-        let cases = [("127.0.0.1", 3000), ("dev.test", 1), ("::1", 80), ("127.0.0.1", 300), ("localhost", 3000)];
-        assert_eq!(cases.map(|(host, port)| may_visit(host, port, &home, &allowed)), [true, true, true, false, false]);
-        assert!(!may_visit("both.example", 80, &[[203, 0, 113, 1].into(), home[0]], &[]));
+        let (home, allowed) = (
+            [IpAddr::from([127, 0, 0, 1])],
+            [
+                "127.0.0.1:3000".into(),
+                " Dev.Test".into(),
+                "[::1]:80".into(),
+            ],
+        );
+        let cases = [
+            ("127.0.0.1", 3000),
+            ("dev.test", 1),
+            ("::1", 80),
+            ("127.0.0.1", 300),
+            ("localhost", 3000),
+        ];
+        assert_eq!(
+            cases.map(|(host, port)| may_visit(host, port, &home, &allowed)),
+            [true, true, true, false, false]
+        );
+        assert!(!may_visit(
+            "both.example",
+            80,
+            &[[203, 0, 113, 1].into(), home[0]],
+            &[]
+        ));
     }
 
     #[test]
@@ -76,6 +112,9 @@ mod tests {
             "a.example",
         ];
         assert_eq!(refused.map(|url| web_url(url).is_err()), [true; 6]);
-        assert_eq!(web_url("HTTP://0x7f.1/").unwrap().host_str(), Some("127.0.0.1"));
+        assert_eq!(
+            web_url("HTTP://0x7f.1/").unwrap().host_str(),
+            Some("127.0.0.1")
+        );
     }
 }

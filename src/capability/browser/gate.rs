@@ -39,14 +39,25 @@ async fn carry(mut client: TcpStream, opening: Shared) -> io::Result<()> {
     client.read_u8().await?;
     counted(&mut client).await?;
     client.write_all(&[5, 0]).await?;
-    let (CONNECT_TO_NAME, Some(allowed)) =
-        (client.read_u32().await?, lock(&opening).as_ref().map(|open| open.allowed.clone()))
-    else {
+    let (CONNECT_TO_NAME, Some(allowed)) = (
+        client.read_u32().await?,
+        lock(&opening).as_ref().map(|open| open.allowed.clone()),
+    ) else {
         return Ok(());
     };
-    let (host, port) = (String::from_utf8_lossy(&counted(&mut client).await?).into_owned(), client.read_u16().await?);
-    let resolved: Vec<SocketAddr> = tokio::net::lookup_host((host.as_str(), port)).await?.collect();
-    if !may_visit(&host, port, &resolved.iter().map(SocketAddr::ip).collect::<Vec<IpAddr>>(), &allowed) {
+    let (host, port) = (
+        String::from_utf8_lossy(&counted(&mut client).await?).into_owned(),
+        client.read_u16().await?,
+    );
+    let resolved: Vec<SocketAddr> = tokio::net::lookup_host((host.as_str(), port))
+        .await?
+        .collect();
+    if !may_visit(
+        &host,
+        port,
+        &resolved.iter().map(SocketAddr::ip).collect::<Vec<IpAddr>>(),
+        &allowed,
+    ) {
         lock(&opening)
             .iter_mut()
             .filter(|open| open.refused.len() < 10)
@@ -55,5 +66,7 @@ async fn carry(mut client: TcpStream, opening: Shared) -> io::Result<()> {
     }
     let mut server = TcpStream::connect(&resolved[..]).await?;
     client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).await?;
-    tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
+    tokio::io::copy_bidirectional(&mut client, &mut server)
+        .await
+        .map(drop)
 }

@@ -11,7 +11,13 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
-const PROGRAMS: [&str; 5] = ["google-chrome", "google-chrome-stable", "chromium", "chromium-browser", "chrome"];
+const PROGRAMS: [&str; 5] = [
+    "google-chrome",
+    "google-chrome-stable",
+    "chromium",
+    "chromium-browser",
+    "chrome",
+];
 const START_LIMIT: Duration = Duration::from_secs(30);
 const IDLE_LIMIT: Duration = Duration::from_secs(300);
 const FLAGS: &str = "--headless --remote-debugging-port=0 --no-first-run --disable-gpu --disable-extensions --disable-sync \
@@ -44,43 +50,80 @@ impl Drop for Shut {
 }
 
 pub fn program(own: Option<&str>) -> Result<String, String> {
-    let found = own.map_or(PROGRAMS.into(), |own| vec![own]).into_iter().find_map(|name| which::which(name).ok());
-    let missing =
-        "No browser was found. Install Chromium or Google Chrome, or set `program` under [browser] in config.toml.";
-    found.map(|path| path.display().to_string()).ok_or_else(|| missing.into())
+    let found = own
+        .map_or(PROGRAMS.into(), |own| vec![own])
+        .into_iter()
+        .find_map(|name| which::which(name).ok());
+    let missing = "No browser was found. Install Chromium or Google Chrome, or set `program` under [browser] in config.toml.";
+    found
+        .map(|path| path.display().to_string())
+        .ok_or_else(|| missing.into())
 }
 
 async fn start(program: String, base: &Launch) -> Result<Running, String> {
     let failed = |error: std::io::Error| format!("Cannot start the browser: {error}");
-    let profile = tempfile::Builder::new().prefix("devdeck-browser-").tempdir().map_err(failed)?;
-    let (listener, opening) =
-        (tokio::net::TcpListener::bind("127.0.0.1:0").await.map_err(failed)?, gate::Shared::default());
+    let profile = tempfile::Builder::new()
+        .prefix("devdeck-browser-")
+        .tempdir()
+        .map_err(failed)?;
+    let (listener, opening) = (
+        tokio::net::TcpListener::bind("127.0.0.1:0")
+            .await
+            .map_err(failed)?,
+        gate::Shared::default(),
+    );
     let own = [
         format!("--user-data-dir={}", profile.path().display()),
-        format!("--proxy-server=socks5://{}", listener.local_addr().map_err(failed)?),
+        format!(
+            "--proxy-server=socks5://{}",
+            listener.local_addr().map_err(failed)?
+        ),
     ];
     // Chromium's own sandbox refuses to start as root.
-    let is_unconfined = rustix::process::geteuid().is_root() || std::env::var_os("CHROME_NO_SANDBOX").is_some();
-    let flags = FLAGS.split(' ').chain(is_unconfined.then_some("--no-sandbox")).map(String::from);
-    let command = [program].into_iter().chain(flags).chain(own).chain(["about:blank".into()]).collect();
-    let launch = Launch { command: Launch::merging_streams(command), ..base.clone() };
+    let is_unconfined =
+        rustix::process::geteuid().is_root() || std::env::var_os("CHROME_NO_SANDBOX").is_some();
+    let flags = FLAGS
+        .split(' ')
+        .chain(is_unconfined.then_some("--no-sandbox"))
+        .map(String::from);
+    let command = [program]
+        .into_iter()
+        .chain(flags)
+        .chain(own)
+        .chain(["about:blank".into()])
+        .collect();
+    let launch = Launch {
+        command: Launch::merging_streams(command),
+        ..base.clone()
+    };
     let (child, pipes) = launch.spawn()?;
     let (mut output, mut said) = (launch.reader(pipes.stdout), Tail::new(4000));
     let listening = async {
         loop {
             said.push(&output.next().await?);
-            if let Some((socket, _)) =
-                said.as_str().split_once("DevTools listening on ").and_then(|(_, rest)| rest.split_once('\n'))
+            if let Some((socket, _)) = said
+                .as_str()
+                .split_once("DevTools listening on ")
+                .and_then(|(_, rest)| rest.split_once('\n'))
             {
                 return Some(socket.trim().to_owned());
             }
         }
     };
-    let socket = tokio::time::timeout(START_LIMIT, listening).await.ok().flatten();
+    let socket = tokio::time::timeout(START_LIMIT, listening)
+        .await
+        .ok()
+        .flatten();
     let socket = socket.ok_or_else(|| format!("The browser did not start:\n{}", said.as_str()))?;
     tokio::spawn(async move { while output.next().await.is_some() {} });
     let gate = AbortOnDropHandle::new(tokio::spawn(gate::serve(listener, opening.clone())));
-    Ok(Running { child, socket, opening, _gate: gate, _profile: profile })
+    Ok(Running {
+        child,
+        socket,
+        opening,
+        _gate: gate,
+        _profile: profile,
+    })
 }
 
 async fn close(running: &Mutex<Option<Running>>) {
@@ -111,22 +154,52 @@ impl Headless {
         };
         let mut browser = match attached {
             Some(browser) => browser,
-            None => Tab::attach(&slot.insert(start(self::program(program)?, base).await?).socket).await?,
+            None => {
+                Tab::attach(
+                    &slot
+                        .insert(start(self::program(program)?, base).await?)
+                        .socket,
+                )
+                .await?
+            }
         };
         let running = slot.as_ref().ok_or("The browser has closed.")?;
         // It goes with this connection, and takes its tab and its cookies along.
-        let context =
-            browser.call("Target.createBrowserContext", json!({"disposeOnDetach": true})).await?["browserContextId"]
-                .take();
-        browser.call("Browser.setDownloadBehavior", json!({"behavior": "deny", "browserContextId": context})).await?;
-        let target =
-            browser.call("Target.createTarget", json!({"url": "about:blank", "browserContextId": context})).await?;
-        let origin = running.socket.split("/devtools/").next().unwrap_or_default();
-        let mut tab =
-            Tab::attach(&format!("{origin}/devtools/page/{}", target["targetId"].as_str().unwrap_or_default())).await?;
+        let context = browser
+            .call(
+                "Target.createBrowserContext",
+                json!({"disposeOnDetach": true}),
+            )
+            .await?["browserContextId"]
+            .take();
+        browser
+            .call(
+                "Browser.setDownloadBehavior",
+                json!({"behavior": "deny", "browserContextId": context}),
+            )
+            .await?;
+        let target = browser
+            .call(
+                "Target.createTarget",
+                json!({"url": "about:blank", "browserContextId": context}),
+            )
+            .await?;
+        let origin = running
+            .socket
+            .split("/devtools/")
+            .next()
+            .unwrap_or_default();
+        let mut tab = Tab::attach(&format!(
+            "{origin}/devtools/page/{}",
+            target["targetId"].as_str().unwrap_or_default()
+        ))
+        .await?;
 
         let gate = Shut(running.opening.clone());
-        *lock(&gate.0) = Some(Opening { allowed: allowed.to_vec(), ..Opening::default() });
+        *lock(&gate.0) = Some(Opening {
+            allowed: allowed.to_vec(),
+            ..Opening::default()
+        });
         let read = async {
             tab.navigate(url.as_str()).await?;
             tokio::time::sleep(wait).await;

@@ -36,30 +36,62 @@ impl Browsers {
         settings: &BrowserSettings,
         base: &Launch,
     ) -> Result<(String, String), String> {
-        if let Some((_, page)) = lock(&self.last).as_ref().filter(|(last, _)| goes_on && *last == url) {
+        if let Some((_, page)) = lock(&self.last)
+            .as_ref()
+            .filter(|(last, _)| goes_on && *last == url)
+        {
             return Ok(page.clone());
         }
         let allowed = settings.allow_hosts.as_deref().unwrap_or_default();
         let page = self
             .headless
-            .read(&url, Duration::from_secs(wait.min(30).into()), settings.program.as_deref(), allowed, base)
+            .read(
+                &url,
+                Duration::from_secs(wait.min(30).into()),
+                settings.program.as_deref(),
+                allowed,
+                base,
+            )
             .await?;
         Ok(lock(&self.last).insert((url, page)).1.clone())
     }
 
-    pub async fn perform(&self, settings: &BrowserSettings, base: &Launch, operation: Browser) -> Outcome {
+    pub async fn perform(
+        &self,
+        settings: &BrowserSettings,
+        base: &Launch,
+        operation: Browser,
+    ) -> Outcome {
         let port = settings.cdp_port.unwrap_or(USUAL_PORT);
         let tab = async |id: Option<String>| active::attach(port, id.as_deref()).await;
         Ok(match operation {
-            Browser::Read { url, mode, tab_id, wait, max_chars, offset } => {
+            Browser::Read {
+                url,
+                mode,
+                tab_id,
+                wait,
+                max_chars,
+                offset,
+            } => {
                 let (heading, markdown) = match mode {
                     Mode::Active => tab(tab_id).await?.read().await?,
                     Mode::Headless => {
-                        self.fetch(url.ok_or("A headless read needs `url`.")?, offset > 0, wait, settings, base).await?
+                        self.fetch(
+                            url.ok_or("A headless read needs `url`.")?,
+                            offset > 0,
+                            wait,
+                            settings,
+                            base,
+                        )
+                        .await?
                     }
                 };
                 let more = |offset| format!("the same call with \"offset\": {offset}");
-                format!("{heading}\n{}", pages::page(&markdown, offset, max_chars.unwrap_or(PAGE), more)).into()
+                format!(
+                    "{heading}\n{}",
+                    pages::page(&markdown, offset, max_chars.unwrap_or(PAGE), more)
+                )
+                .into()
             }
             Browser::ChromeTabs {} => active::list(port).await?.into(),
             Browser::ChromeTree { tab_id } => tab(tab_id).await?.tree().await?.into(),
@@ -67,9 +99,20 @@ impl Browsers {
             Browser::ChromeScreenshot { tab_id } => {
                 let mut tab = tab(tab_id).await?;
                 tab.call("Page.bringToFront", json!({})).await?;
-                let shot = tab.call("Page.captureScreenshot", json!({"format": "jpeg", "quality": 80})).await?;
-                let image = ("image/jpeg".into(), shot["data"].as_str().unwrap_or_default().to_owned());
-                Answer { text: "What the tab shows:".into(), images: vec![image] }
+                let shot = tab
+                    .call(
+                        "Page.captureScreenshot",
+                        json!({"format": "jpeg", "quality": 80}),
+                    )
+                    .await?;
+                let image = (
+                    "image/jpeg".into(),
+                    shot["data"].as_str().unwrap_or_default().to_owned(),
+                );
+                Answer {
+                    text: "What the tab shows:".into(),
+                    images: vec![image],
+                }
             }
         })
     }

@@ -5,7 +5,9 @@ use crate::sys::process::{Child, Launch};
 use crate::sys::socket;
 use crate::text::{self, Tail};
 use rmcp::ServiceExt;
-use rmcp::model::{CancelledNotificationParam, ClientConfig, Implementation, ProtocolVersion, RequestId};
+use rmcp::model::{
+    CancelledNotificationParam, ClientConfig, Implementation, ProtocolVersion, RequestId,
+};
 use rmcp::service::{Peer, PeerRequestOptions, RoleClient, RunningService, ServiceError};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
@@ -36,23 +38,40 @@ impl Drop for Pending {
     fn drop(&mut self) {
         if let (Some(id), Ok(tasks)) = (self.1.take(), tokio::runtime::Handle::try_current()) {
             let peer = self.0.clone();
-            tasks.spawn(async move { peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None)).await });
+            tasks.spawn(async move {
+                peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None))
+                    .await
+            });
         }
     }
 }
 
 fn client() -> ClientConfig {
-    ClientConfig::new(Default::default(), Implementation::new("devdeck", env!("CARGO_PKG_VERSION")))
-        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    ClientConfig::new(
+        Default::default(),
+        Implementation::new("devdeck", env!("CARGO_PKG_VERSION")),
+    )
+    .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
 }
 
 pub fn new_log() -> Log {
     Arc::new(Mutex::new(Tail::new(2000)))
 }
 
-async fn greeted<T, E: ToString>(limit: Duration, greeting: impl Future<Output = Result<T, E>>) -> Result<T, String> {
-    let late = |_| format!("it did not answer in {}", text::duration(limit.as_millis() as u64));
-    tokio::time::timeout(limit, greeting).await.map_err(late)?.map_err(|error| error.to_string())
+async fn greeted<T, E: ToString>(
+    limit: Duration,
+    greeting: impl Future<Output = Result<T, E>>,
+) -> Result<T, String> {
+    let late = |_| {
+        format!(
+            "it did not answer in {}",
+            text::duration(limit.as_millis() as u64)
+        )
+    };
+    tokio::time::timeout(limit, greeting)
+        .await
+        .map_err(late)?
+        .map_err(|error| error.to_string())
 }
 
 impl Connection {
@@ -76,26 +95,51 @@ impl Connection {
             }
         });
         match greeted(limit, client().serve((pipes.stdout, pipes.stdin))).await {
-            Ok(service) => Ok(Self { service, limit, _child: Some(child) }),
+            Ok(service) => Ok(Self {
+                service,
+                limit,
+                _child: Some(child),
+            }),
             Err(why) => {
                 child.stop(Duration::ZERO).await;
                 let _ = listening.await;
-                Err(Some(lock(&log).as_str().trim().to_owned()).filter(|said| !said.is_empty()).unwrap_or(why))
+                Err(Some(lock(&log).as_str().trim().to_owned())
+                    .filter(|said| !said.is_empty())
+                    .unwrap_or(why))
             }
         }
     }
 
-    pub async fn reach(url: &str, headers: &BTreeMap<String, String>, limit: Duration) -> Result<Self, String> {
+    pub async fn reach(
+        url: &str,
+        headers: &BTreeMap<String, String>,
+        limit: Duration,
+    ) -> Result<Self, String> {
         let header = |(name, value): (&String, &String)| {
-            name.parse().ok().zip(value.parse().ok()).ok_or_else(|| format!("its header `{name}` is not valid"))
+            name.parse()
+                .ok()
+                .zip(value.parse().ok())
+                .ok_or_else(|| format!("its header `{name}` is not valid"))
         };
         let config = StreamableHttpClientTransportConfig::with_uri(url)
             .custom_headers(headers.iter().map(header).collect::<Result<_, _>>()?);
-        let service = greeted(limit, client().serve(StreamableHttpClientTransport::from_config(config))).await;
+        let service = greeted(
+            limit,
+            client().serve(StreamableHttpClientTransport::from_config(config)),
+        )
+        .await;
         // rmcp begins with the name of its transport's type.
-        let service = service
-            .map_err(|why| format!("cannot connect to it: {}", why.rsplit("] error: ").next().unwrap_or(&why)))?;
-        Ok(Self { service, limit, _child: None })
+        let service = service.map_err(|why| {
+            format!(
+                "cannot connect to it: {}",
+                why.rsplit("] error: ").next().unwrap_or(&why)
+            )
+        })?;
+        Ok(Self {
+            service,
+            limit,
+            _child: None,
+        })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -108,19 +152,28 @@ impl Connection {
         let mut options = PeerRequestOptions::with_timeout(self.limit);
         (options.reset_timeout_on_progress, options.max_total_timeout) = (true, Some(LONGEST));
         let answer = async {
-            let handle = self.service.send_request_with_option(request, options).await?;
+            let handle = self
+                .service
+                .send_request_with_option(request, options)
+                .await?;
             let mut pending = Pending(handle.peer.clone(), Some(handle.id.clone()));
             let answer = handle.await_response().await;
             pending.1 = None;
             answer
         };
-        answer.await.map(|result| json!(result)).map_err(|error| match error {
-            ServiceError::Timeout { timeout } => {
-                format!("it did not answer in {}", text::duration(timeout.as_millis() as u64))
-            }
-            ServiceError::TransportClosed => "it has stopped".to_owned(),
-            error => error.to_string(),
-        })
+        answer
+            .await
+            .map(|result| json!(result))
+            .map_err(|error| match error {
+                ServiceError::Timeout { timeout } => {
+                    format!(
+                        "it did not answer in {}",
+                        text::duration(timeout.as_millis() as u64)
+                    )
+                }
+                ServiceError::TransportClosed => "it has stopped".to_owned(),
+                error => error.to_string(),
+            })
     }
 
     /// All its `tools`, `prompts` or `resources`.
@@ -137,43 +190,74 @@ impl Connection {
                 Some(cursor) => parameters = json!({"cursor": cursor}),
             }
         }
-        Err(format!("its list of {kind} has more than {PAGES_LIMIT} pages"))
+        Err(format!(
+            "its list of {kind} has more than {PAGES_LIMIT} pages"
+        ))
     }
 }
 
 /// An image that a provider refuses would stay in the conversation, and fail each later request too.
 fn is_usable((kind, base64): &(String, String)) -> bool {
-    ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&kind.as_str()) && base64.len() <= 5_000_000
+    ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&kind.as_str())
+        && base64.len() <= 5_000_000
 }
 
 /// A tool's result, a prompt or a resource, as a model can take it.
 pub fn read(result: &Value) -> Outcome {
     let each = |key: &str| result[key].as_array().into_iter().flatten();
     let (mut texts, mut images) = (Vec::new(), Vec::new());
-    for block in each("content").chain(each("contents")).chain(each("messages").map(|message| &message["content"])) {
-        let field = |pointer: &str| block.pointer(pointer).and_then(Value::as_str).map(String::from);
-        match field("/mimeType").zip(field("/data")).filter(|image| block["type"] == "image" && is_usable(image)) {
+    for block in each("content")
+        .chain(each("contents"))
+        .chain(each("messages").map(|message| &message["content"]))
+    {
+        let field = |pointer: &str| {
+            block
+                .pointer(pointer)
+                .and_then(Value::as_str)
+                .map(String::from)
+        };
+        match field("/mimeType")
+            .zip(field("/data"))
+            .filter(|image| block["type"] == "image" && is_usable(image))
+        {
             Some(image) => images.push(image),
-            None => texts.push(field("/text").or(field("/resource/text")).unwrap_or_else(|| {
-                format!(
-                    "[Not text: {}]",
-                    field("/uri").or(field("/resource/uri")).or(field("/mimeType")).unwrap_or_default()
-                )
-            })),
+            None => texts.push(
+                field("/text")
+                    .or(field("/resource/text"))
+                    .unwrap_or_else(|| {
+                        format!(
+                            "[Not text: {}]",
+                            field("/uri")
+                                .or(field("/resource/uri"))
+                                .or(field("/mimeType"))
+                                .unwrap_or_default()
+                        )
+                    }),
+            ),
         }
     }
     let is_repeated = |data: &Value| {
         texts.iter().any(|text| {
-            data.as_object().is_some_and(|fields| fields.values().eq([text]))
+            data.as_object()
+                .is_some_and(|fields| fields.values().eq([text]))
                 || serde_json::from_str::<Value>(text).is_ok_and(|said| said == *data)
         })
     };
-    let data = result.get("structuredContent").filter(|data| !data.is_null() && !is_repeated(data));
+    let data = result
+        .get("structuredContent")
+        .filter(|data| !data.is_null() && !is_repeated(data));
     texts.extend(data.map(Value::to_string));
     if texts.is_empty() {
         texts.push("[No text.]".to_owned());
     }
-    if result["isError"] == true { Err(texts.join("\n")) } else { Ok(Answer { text: texts.join("\n"), images }) }
+    if result["isError"] == true {
+        Err(texts.join("\n"))
+    } else {
+        Ok(Answer {
+            text: texts.join("\n"),
+            images,
+        })
+    }
 }
 
 #[cfg(test)]
@@ -183,10 +267,16 @@ mod tests {
     #[test]
     fn data_is_given_once_and_an_unusual_image_as_text() {
         let image = |kind| json!({"type": "image", "mimeType": kind, "data": "AAAA"});
-        let answer = read(&json!({"content": [image("image/svg+xml"), image("image/png")]})).unwrap();
-        assert_eq!((answer.text.as_str(), answer.images.len()), ("[Not text: image/svg+xml]", 1));
+        let answer =
+            read(&json!({"content": [image("image/svg+xml"), image("image/png")]})).unwrap();
+        assert_eq!(
+            (answer.text.as_str(), answer.images.len()),
+            ("[Not text: image/svg+xml]", 1)
+        );
         let with = |text, data| {
-            read(&json!({"content": [{"type": "text", "text": text}], "structuredContent": data})).unwrap().text
+            read(&json!({"content": [{"type": "text", "text": text}], "structuredContent": data}))
+                .unwrap()
+                .text
         };
         assert_eq!(with("Found", json!({"n": 2})), "Found\n{\"n\":2}");
         assert_eq!(with("{ \"n\": 2 }", json!({"n": 2})), "{ \"n\": 2 }");

@@ -36,7 +36,9 @@ pub enum AliasCommand {
 }
 
 fn existing_file(path: &str) -> Result<PathBuf, &'static str> {
-    Some(PathBuf::from(path)).filter(|path| path.is_file()).ok_or("there is no such file")
+    Some(PathBuf::from(path))
+        .filter(|path| path.is_file())
+        .ok_or("there is no such file")
 }
 
 #[derive(Args)]

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 pub const COMPLETE: &str = "Workflow complete!";
 
 pub fn workflow(run: &Run) -> &str {
-    run.last_position().map_or(&run.start.workflow, |at| &at.workflow)
+    run.last_position()
+        .map_or(&run.start.workflow, |at| &at.workflow)
 }
 
 /// The keys that every command's JSON has about the run.
@@ -34,8 +35,11 @@ pub fn joined(mut object: Value, more: Value) -> Value {
 
 /// With what the run did not prove.
 pub fn completion(run: &Run) -> String {
-    let doubts =
-        run.ending.iter().filter(|ending| ending.outcome == Outcome::Unverified).flat_map(|ending| &ending.reasons);
+    let doubts = run
+        .ending
+        .iter()
+        .filter(|ending| ending.outcome == Outcome::Unverified)
+        .flat_map(|ending| &ending.reasons);
     [COMPLETE.to_owned()]
         .into_iter()
         .chain(doubts.map(|reason| format!("  ? Unverified: {reason}")))
@@ -47,7 +51,11 @@ pub fn of(run: &Run, step: &Step) -> Reply {
     let (rule, prompt) = ("=".repeat(50), run.instruction(step));
     let gates: Vec<String> = step.gates.iter().map(|gate| run.label(gate)).collect();
     let target = |at: &Position| at.name_from(workflow(run));
-    let findings: Vec<_> = run.position().into_iter().flat_map(|at| run.blocking(at)).collect();
+    let findings: Vec<_> = run
+        .position()
+        .into_iter()
+        .flat_map(|at| run.blocking(at))
+        .collect();
     let mut text = format!(
         "{rule}\n  Workflow: {}\n  Current Step: {}\n  Name: {}\n{rule}\n\n{prompt}\n\n",
         workflow(run),
@@ -56,18 +64,32 @@ pub fn of(run: &Run, step: &Step) -> Reply {
     );
     let mut section = |title: &str, rows: Vec<String>| {
         if !rows.is_empty() {
-            text += &format!("{title}:\n{}\n", rows.iter().map(|row| format!("  - {row}\n")).collect::<String>());
+            text += &format!(
+                "{title}:\n{}\n",
+                rows.iter()
+                    .map(|row| format!("  - {row}\n"))
+                    .collect::<String>()
+            );
         }
     };
     section("Gate Conditions", gates.clone());
     let routes = step.fail_routes.iter().map(|route| {
-        let most = route.max_fails.map_or("+".into(), |most| format!("-{most}"));
-        format!("Fails {}{most} times → {}", route.min_fails, target(&route.target))
+        let most = route
+            .max_fails
+            .map_or("+".into(), |most| format!("-{most}"));
+        format!(
+            "Fails {}{most} times → {}",
+            route.min_fails,
+            target(&route.target)
+        )
     });
     section("On Failure", routes.collect());
     section(
         "Open Review Findings",
-        findings.iter().map(|found| format!("{}\n    {}", finding_line(found), found.detail)).collect(),
+        findings
+            .iter()
+            .map(|found| format!("{}\n    {}", finding_line(found), found.detail))
+            .collect(),
     );
     text += &if run.is_complete() {
         format!("{}\nRun again with: {} restart", completion(run), program())
@@ -91,10 +113,16 @@ pub fn of(run: &Run, step: &Step) -> Reply {
 
 impl Reply {
     pub(super) fn after(self, heading: String) -> Self {
-        Self { text: format!("{heading}\n\n{}", self.text), ..self }
+        Self {
+            text: format!("{heading}\n\n{}", self.text),
+            ..self
+        }
     }
 
     pub(super) fn with(self, more: Value) -> Self {
-        Self { json: joined(self.json, more), ..self }
+        Self {
+            json: joined(self.json, more),
+            ..self
+        }
     }
 }

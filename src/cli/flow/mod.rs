@@ -32,7 +32,11 @@ pub struct Reply {
 
 impl Reply {
     fn new(text: String, json: Value) -> Self {
-        Self { text, json, code: 0 }
+        Self {
+            text,
+            json,
+            code: 0,
+        }
     }
 }
 
@@ -63,7 +67,11 @@ impl Failure {
             (false, true) => output::line(&format!("Error: {problem}")),
             (false, false) => output::error(problem),
         }
-        if devflow::is_alias() { u8::from(!is_routine) } else { NO_RUN }
+        if devflow::is_alias() {
+            u8::from(!is_routine)
+        } else {
+            NO_RUN
+        }
     }
 }
 
@@ -79,7 +87,13 @@ struct Session<'a> {
 impl<'a> Session<'a> {
     fn new(project: &'a Project, config: Option<&'a Path>) -> Self {
         let (ui, events) = Ui::new(false);
-        Self { project, config, ui, events, notices: Vec::new() }
+        Self {
+            project,
+            config,
+            ui,
+            events,
+            notices: Vec::new(),
+        }
     }
 
     fn is_project(&self) -> bool {
@@ -90,10 +104,16 @@ impl<'a> Session<'a> {
     /// So that a command typed in the wrong folder leaves nothing behind there.
     fn need_project(&self) -> Outcome<()> {
         let problem = || {
-            Problem::new("No workflows found.")
-                .hint(format!("this folder is in no project; run `{} init` to make it one", devflow::program()))
+            Problem::new("No workflows found.").hint(format!(
+                "this folder is in no project; run `{} init` to make it one",
+                devflow::program()
+            ))
         };
-        if self.is_project() { Ok(()) } else { Err(routine(problem())) }
+        if self.is_project() {
+            Ok(())
+        } else {
+            Err(routine(problem()))
+        }
     }
 
     fn open(&self, run: Option<RunFolder>) -> Outcome<Ledger> {
@@ -101,7 +121,11 @@ impl<'a> Session<'a> {
     }
 
     /// What the ledger took in is stored even if `work` fails.
-    fn with<T>(&self, run: Option<RunFolder>, work: impl FnOnce(&mut Ledger) -> Outcome<T>) -> Outcome<T> {
+    fn with<T>(
+        &self,
+        run: Option<RunFolder>,
+        work: impl FnOnce(&mut Ledger) -> Outcome<T>,
+    ) -> Outcome<T> {
         let mut ledger = self.open(run)?;
         let result = work(&mut ledger);
         let saved = ledger.save();
@@ -113,7 +137,11 @@ impl<'a> Session<'a> {
     }
 
     fn hear(&mut self, event: &Event) {
-        if let Event::Said { piece: Piece::Notice(text) | Piece::Error(text), .. } = event {
+        if let Event::Said {
+            piece: Piece::Notice(text) | Piece::Error(text),
+            ..
+        } = event
+        {
             self.notices.push(text.clone());
         }
     }
@@ -133,12 +161,19 @@ impl<'a> Session<'a> {
             Err(failure) => return failure.report(json),
         };
         if json {
-            reply.json.as_object_mut().map(|object| object.insert("notices".into(), json!(notices)));
+            reply
+                .json
+                .as_object_mut()
+                .map(|object| object.insert("notices".into(), json!(notices)));
             output::json(&reply.json);
         } else {
             output::line(&reply.text);
         }
-        if devflow::is_alias() && reply.code == 1 { 0 } else { reply.code }
+        if devflow::is_alias() && reply.code == 1 {
+            0
+        } else {
+            reply.code
+        }
     }
 }
 
@@ -151,22 +186,42 @@ pub fn run(project: &Project, command: Flow, config: Option<&Path>) -> u8 {
 fn perform(session: &mut Session, command: Flow) -> Outcome {
     let names_its_workflow = matches!(
         command,
-        Flow::SelectWorkflow { .. } | Flow::Current { workflow: Some(_), .. } | Flow::Restart { workflow: Some(_), .. }
+        Flow::SelectWorkflow { .. }
+            | Flow::Current {
+                workflow: Some(_),
+                ..
+            }
+            | Flow::Restart {
+                workflow: Some(_),
+                ..
+            }
     );
     if !names_its_workflow
-        && !matches!(command, Flow::Init { .. } | Flow::ListWorkflows(_) | Flow::Req(_) | Flow::Feat(_))
+        && !matches!(
+            command,
+            Flow::Init { .. } | Flow::ListWorkflows(_) | Flow::Req(_) | Flow::Feat(_)
+        )
     {
         session.need_project()?;
     }
     match command {
-        Flow::Init { language, name, force, .. } => setup::init(session, language, name, force),
+        Flow::Init {
+            language,
+            name,
+            force,
+            ..
+        } => setup::init(session, language, name, force),
         Flow::ListWorkflows(_) => setup::list(session),
-        Flow::SelectWorkflow { workflow, prompt, .. } => steps::select(session, &workflow, prompt),
+        Flow::SelectWorkflow {
+            workflow, prompt, ..
+        } => steps::select(session, &workflow, prompt),
         Flow::Current { workflow, .. } => steps::current(session, workflow.as_deref()),
         Flow::Done(_) => judging::judge(session, false),
         Flow::Check(_) => judging::judge(session, true),
         Flow::Back(_) => steps::back(session),
-        Flow::Restart { workflow, prompt, .. } => steps::restart(session, workflow.as_deref(), prompt),
+        Flow::Restart {
+            workflow, prompt, ..
+        } => steps::restart(session, workflow.as_deref(), prompt),
         Flow::WorkflowStatus(_) => steps::status(session),
         Flow::Approve { item, run, .. } => steps::approve(session, &item, run.as_deref()),
         Flow::Set { key, value, .. } => steps::set(session, &key, &value),
@@ -174,8 +229,12 @@ fn perform(session: &mut Session, command: Flow) -> Outcome {
         Flow::SyncBacklog(_) => looping::sync(session),
         Flow::LoopReset(_) => looping::reset(session),
         Flow::Status(_) => papers::overview(session),
-        Flow::Req(command) => papers::paper(session, command.action, devflow::papers::Kind::Requirement),
-        Flow::Feat(command) => papers::paper(session, command.action, devflow::papers::Kind::Feature),
+        Flow::Req(command) => {
+            papers::paper(session, command.action, devflow::papers::Kind::Requirement)
+        }
+        Flow::Feat(command) => {
+            papers::paper(session, command.action, devflow::papers::Kind::Feature)
+        }
         Flow::Task(command) => papers::task(session, command.action),
     }
 }

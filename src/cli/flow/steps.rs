@@ -8,7 +8,10 @@ use crate::workflow::{Question, Task};
 use serde_json::{Value, json};
 
 fn step_block(ledger: &mut Ledger) -> Outcome {
-    ledger.step().map(|(run, step)| block::of(run, step)).map_err(routine)
+    ledger
+        .step()
+        .map(|(run, step)| block::of(run, step))
+        .map_err(routine)
 }
 
 fn choose(ledger: &mut Ledger, workflow: &str, prompt: Option<String>) -> Outcome {
@@ -20,7 +23,9 @@ fn choose(ledger: &mut Ledger, workflow: &str, prompt: Option<String>) -> Outcom
 }
 
 pub fn select(session: &Session, workflow: &str, prompt: Option<String>) -> Outcome {
-    session.with(None, |ledger| Ok(choose(ledger, workflow, prompt)?.after(format!("Selected workflow: {workflow}"))))
+    session.with(None, |ledger| {
+        Ok(choose(ledger, workflow, prompt)?.after(format!("Selected workflow: {workflow}")))
+    })
 }
 
 pub fn current(session: &Session, workflow: Option<&str>) -> Outcome {
@@ -38,7 +43,10 @@ pub fn back(session: &Session) -> Outcome {
         let reply = block::of(run, step).with(json!({"moved": moved}));
         Ok(match moved {
             true => reply.after(format!("Returned to: {}", step.name)),
-            false => Reply { text: "Already at the first step".into(), ..reply },
+            false => Reply {
+                text: "Already at the first step".into(),
+                ..reply
+            },
         })
     })
 }
@@ -48,8 +56,16 @@ pub fn restart(session: &Session, workflow: Option<&str>, prompt: Option<String>
         ledger.refuse_if_live()?;
         let dropped = ledger.restart(workflow, prompt).map_err(routine)?;
         let (run, step) = ledger.step().map_err(routine)?;
-        let left = if dropped.is_empty() { String::new() } else { format!("\nNo longer set: {}", dropped.join(", ")) };
-        Ok(block::of(run, step).after(format!("Restarted workflow: {}, as run {}{left}", run.start.workflow, run.id())))
+        let left = if dropped.is_empty() {
+            String::new()
+        } else {
+            format!("\nNo longer set: {}", dropped.join(", "))
+        };
+        Ok(block::of(run, step).after(format!(
+            "Restarted workflow: {}, as run {}{left}",
+            run.start.workflow,
+            run.id()
+        )))
     })
 }
 
@@ -87,8 +103,12 @@ pub fn status(session: &Session) -> Outcome {
 
 /// The ledger refuses as well while devdeck drives, so clearing these gains a child nothing.
 fn refuse_child(variable: &str) -> Outcome<()> {
-    if ["DEVDECK_RUN", variable].iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty())) {
-        let problem = Problem::new("an agent or a gate that devdeck started cannot approve or set anything");
+    if ["DEVDECK_RUN", variable]
+        .iter()
+        .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+    {
+        let problem =
+            Problem::new("an agent or a gate that devdeck started cannot approve or set anything");
         return Err(problem.hint("end your turn, and the user is asked").into());
     }
     Ok(())
@@ -98,12 +118,25 @@ pub fn approve(session: &Session, item: &str, run: Option<&str>) -> Outcome {
     refuse_child("DEVDECK_ROLE")?;
     let runs = &session.project.runs;
     let waits = |run: crate::workflow::Run| {
-        let is_asked = matches!(run.due, Task::Ask { question: Question::Approval { .. } });
+        let is_asked = matches!(
+            run.due,
+            Task::Ask {
+                question: Question::Approval { .. }
+            }
+        );
         (is_asked && run.wanted_approvals().iter().any(|wanted| wanted == item))
             || (item == crate::workflow::Gate::INTACT && !run.evidence.weakened.is_empty())
     };
-    let waiting = || runs.list().into_iter().next().filter(|latest| latest.read().is_ok_and(waits));
-    let folder = run.map(|id| runs.find(Some(id))).transpose()?.or_else(waiting);
+    let waiting = || {
+        runs.list()
+            .into_iter()
+            .next()
+            .filter(|latest| latest.read().is_ok_and(waits))
+    };
+    let folder = run
+        .map(|id| runs.find(Some(id)))
+        .transpose()?
+        .or_else(waiting);
     session.with(folder, |ledger| {
         let found = ledger
             .run()
@@ -113,17 +146,27 @@ pub fn approve(session: &Session, item: &str, run: Option<&str>) -> Outcome {
             .map(|found| format!("\n  {}", found.describe()))
             .collect::<String>();
         ledger.approve(item)?;
-        Ok(Reply::new(format!("Approved: {item}{found}"), json!({"approved": item})))
+        Ok(Reply::new(
+            format!("Approved: {item}{found}"),
+            json!({"approved": item}),
+        ))
     })
 }
 
 pub fn set(session: &Session, key: &str, typed: &str) -> Outcome {
     refuse_child("DEVDECK_RUN")?;
     // DevFlow fills a flag into prompts and gates as Python prints it.
-    let flag = ["True", "False"].into_iter().find(|flag| flag.eq_ignore_ascii_case(typed.trim()));
-    let value = flag.filter(|_| devflow::is_alias() && !key.ends_with("_command")).unwrap_or(typed);
+    let flag = ["True", "False"]
+        .into_iter()
+        .find(|flag| flag.eq_ignore_ascii_case(typed.trim()));
+    let value = flag
+        .filter(|_| devflow::is_alias() && !key.ends_with("_command"))
+        .unwrap_or(typed);
     session.with(None, |ledger| {
         ledger.set(key, value)?;
-        Ok(Reply::new(format!("Set: {key}={typed}"), json!({"key": key, "value": value})))
+        Ok(Reply::new(
+            format!("Set: {key}={typed}"),
+            json!({"key": key, "value": value}),
+        ))
     })
 }

@@ -67,16 +67,23 @@ pub struct Commit {
 }
 
 fn parse_trailer(typed: &str) -> std::result::Result<String, &'static str> {
-    let is_whole =
-        typed.split_once(": ").is_some_and(|(key, value)| !key.trim().is_empty() && !value.trim().is_empty());
-    is_whole.then(|| text::one_line(typed)).ok_or("write it as \"Key: Value\"")
+    let is_whole = typed
+        .split_once(": ")
+        .is_some_and(|(key, value)| !key.trim().is_empty() && !value.trim().is_empty());
+    is_whole
+        .then(|| text::one_line(typed))
+        .ok_or("write it as \"Key: Value\"")
 }
 
 impl Commit {
     fn wish(&self, workspace: &Workspace, shared: &Shared, is_alias: bool) -> Result<Wish> {
         let (project, repo) = (&workspace.project, workspace.project.git()?);
         let mut wish = Wish {
-            scope: if self.no_stage || self.amend { Scope::Staged } else { Scope::Everything },
+            scope: if self.no_stage || self.amend {
+                Scope::Staged
+            } else {
+                Scope::Everything
+            },
             intent: self.intent.clone().unwrap_or_default(),
             message: self.message.clone(),
             amends: self.amend,
@@ -116,16 +123,27 @@ impl Commit {
 
 fn report(committer: &Committer, plan: &Plan, made: &[Made], is_dry: bool, json: bool) {
     let changes = &committer.changes;
-    let held: Vec<_> =
-        plan.items_of(changes, None).filter_map(|(_, item)| Some((&item.change.path, item.hold?))).collect();
-    let has_hooks = committer.wish.options.hook.iter().any(|hook| hook != "empty");
+    let held: Vec<_> = plan
+        .items_of(changes, None)
+        .filter_map(|(_, item)| Some((&item.change.path, item.hold?)))
+        .collect();
+    let has_hooks = committer
+        .wish
+        .options
+        .hook
+        .iter()
+        .any(|hook| hook != "empty");
     let mut commits = Vec::new();
     for (at, message) in plan.messages.iter().enumerate() {
-        let (title, files) = (message.lines().next().unwrap_or_default(), plan.files_of(changes, at));
+        let (title, files) = (
+            message.lines().next().unwrap_or_default(),
+            plan.files_of(changes, at),
+        );
         let mut commit = json!({"title": title, "message": message, "files": files, "hook_outcome": if has_hooks { "passed" } else { "skipped" }});
         match made.get(at) {
             Some(made) if json => {
-                (commit["sha"], commit["rewritten"]) = (made.commit.clone().into(), made.rewritten.clone().into())
+                (commit["sha"], commit["rewritten"]) =
+                    (made.commit.clone().into(), made.rewritten.clone().into())
             }
             Some(made) => output::line(&format!("{}{}", made.said, made.warning())),
             None if json => {}
@@ -134,13 +152,23 @@ fn report(committer: &Committer, plan: &Plan, made: &[Made], is_dry: bool, json:
         commits.push(commit);
     }
     if json {
-        let held: Value = held.iter().map(|(path, hold)| json!({"path": path, "reason": hold})).collect();
+        let held: Value = held
+            .iter()
+            .map(|(path, hold)| json!({"path": path, "reason": hold}))
+            .collect();
         let mut all = json!({"dry_run": is_dry, "commits": commits, "committed_count": made.len(), "held_back": held});
-        made.last().into_iter().for_each(|last| all["final_sha"] = last.commit.clone().into());
+        made.last()
+            .into_iter()
+            .for_each(|last| all["final_sha"] = last.commit.clone().into());
         return output::json(&all);
     }
-    held.iter()
-        .for_each(|(path, hold)| output::warning(&t!("commit.held", path = text::one_line(path), why = hold.label())));
+    held.iter().for_each(|(path, hold)| {
+        output::warning(&t!(
+            "commit.held",
+            path = text::one_line(path),
+            why = hold.label()
+        ))
+    });
 }
 
 async fn commit(
@@ -151,8 +179,11 @@ async fn commit(
     json: bool,
     is_bare: bool,
 ) -> std::result::Result<(), Failure> {
-    let (project, cancel, mut signals) =
-        (workspace.project.clone(), CancellationToken::new(), Signals::stop_requests()?);
+    let (project, cancel, mut signals) = (
+        workspace.project.clone(),
+        CancellationToken::new(),
+        Signals::stop_requests()?,
+    );
     let for_signal = cancel.clone();
     tokio::spawn(async move {
         signals.next().await;
@@ -162,13 +193,25 @@ async fn commit(
     if !committer.has_work() {
         let nothing = committer.single("").without_empty();
         (is_bare || !json).then(|| report(&committer, &nothing, &[], options.dry_run, json));
-        let problem =
-            Problem::new(t!(if committer.changes.items.is_empty() { "commit.nothing" } else { "commit.all_held" }));
+        let problem = Problem::new(t!(if committer.changes.items.is_empty() {
+            "commit.nothing"
+        } else {
+            "commit.all_held"
+        }));
         return if is_bare { Ok(()) } else { Err(problem.into()) };
     }
-    let (plan, steps) = committer.draft(!options.dry_run).await.map_err(|(_, failure)| failure)?;
-    (options.message.is_none()).then(|| committer.keep(&plan)).transpose()?;
-    let made = if options.dry_run { Vec::new() } else { committer.apply(steps).await? };
+    let (plan, steps) = committer
+        .draft(!options.dry_run)
+        .await
+        .map_err(|(_, failure)| failure)?;
+    (options.message.is_none())
+        .then(|| committer.keep(&plan))
+        .transpose()?;
+    let made = if options.dry_run {
+        Vec::new()
+    } else {
+        committer.apply(steps).await?
+    };
     report(&committer, &plan, &made, options.dry_run, json);
     if options.push {
         ui.notice(committing::push(&project, ui).await?);
@@ -195,19 +238,27 @@ pub fn run(
     }
     let workspace = project.open()?;
     let wish = options.wish(&workspace, shared, is_alias)?;
-    if is_bare && !options.dry_run && !options.amend && !project.git()?.root.join(".gitignore").exists() {
+    if is_bare
+        && !options.dry_run
+        && !options.amend
+        && !project.git()?.root.join(".gitignore").exists()
+    {
         setup::write_ignore_rules(project.git()?)?;
     }
     if options.amend && !json && project.git()?.is_pushed(&project.git()?.head()?)? {
         output::warning(&t!("commit.amends_pushed"));
     }
-    let ((ui, mut events), shows_progress) = (Ui::new(false), shared.verbose || std::io::stderr().is_terminal());
+    let ((ui, mut events), shows_progress) = (
+        Ui::new(false),
+        shared.verbose || std::io::stderr().is_terminal(),
+    );
     block_on(async {
         let mut committing = std::pin::pin!(commit(workspace, &ui, wish, &options, json, is_bare));
         let show = |event| match event {
-            Event::Said { piece: Piece::Notice(text) | Piece::Error(text), .. } if shows_progress => {
-                output::progress(&text)
-            }
+            Event::Said {
+                piece: Piece::Notice(text) | Piece::Error(text),
+                ..
+            } if shows_progress => output::progress(&text),
             _ => {}
         };
         let done = loop {

@@ -83,7 +83,9 @@ pub struct Shared {
 impl Shared {
     fn wants_json(&self, usual: Format) -> bool {
         let format = self.output.unwrap_or(usual);
-        self.json || format == Format::Json || (format == Format::Auto && !std::io::stdout().is_terminal())
+        self.json
+            || format == Format::Json
+            || (format == Format::Auto && !std::io::stdout().is_terminal())
     }
 }
 
@@ -94,9 +96,10 @@ fn exit(result: std::result::Result<(), Failure>, json: bool) -> u8 {
         Err(Failure::Other(problem)) => (FAILED, problem),
     };
     match json {
-        true => {
-            output::progress(&serde_json::json!({"error": {"code": code, "message": problem.to_string()}}).to_string())
-        }
+        true => output::progress(
+            &serde_json::json!({"error": {"code": code, "message": problem.to_string()}})
+                .to_string(),
+        ),
         false => output::error(&problem),
     }
     code
@@ -104,44 +107,66 @@ fn exit(result: std::result::Result<(), Failure>, json: bool) -> u8 {
 
 /// `is_alias` unless it is `devdeck commit`.
 pub fn commit(project: &Project, options: Commit, shared: &Shared, is_alias: bool) -> u8 {
-    exit(commit::run(project, options, shared, is_alias, false), shared.wants_json(Format::Text))
+    exit(
+        commit::run(project, options, shared, is_alias, false),
+        shared.wants_json(Format::Text),
+    )
 }
 
 pub fn related(project: &Project, options: Related, shared: &Shared) -> u8 {
     let json = shared.wants_json(Format::Auto);
-    exit(related::run(project, options, json).map_err(Into::into), json)
+    exit(
+        related::run(project, options, json).map_err(Into::into),
+        json,
+    )
 }
 
 /// Bad usage exits 1 here, since 2 means a hook.
 pub fn usage_error(error: &clap::Error) -> u8 {
-    let is_json = |word: OsString| ["json", "--json", "-ojson", "--output=json"].iter().any(|own| word == *own);
+    let is_json = |word: OsString| {
+        ["json", "--json", "-ojson", "--output=json"]
+            .iter()
+            .any(|own| word == *own)
+    };
     if error.use_stderr() && std::env::args_os().any(is_json) {
-        return exit(Err(crate::problem::Problem::new(error.to_string()).into()), true);
+        return exit(
+            Err(crate::problem::Problem::new(error.to_string()).into()),
+            true,
+        );
     }
     let _ = error.print();
     if error.use_stderr() { FAILED } else { 0 }
 }
 
 pub fn main(project: &Project, arguments: impl Iterator<Item = OsString>) -> u8 {
-    let Cli { command, bare, shared } = match Cli::try_parse_from([NAME.into()].into_iter().chain(arguments)) {
+    let Cli {
+        command,
+        bare,
+        shared,
+    } = match Cli::try_parse_from([NAME.into()].into_iter().chain(arguments)) {
         Ok(cli) => cli,
         Err(error) => return usage_error(&error),
     };
-    let (json, plain) =
-        (shared.wants_json(Format::Text), |result: Result<()>, json| exit(result.map_err(Into::into), json));
+    let (json, plain) = (
+        shared.wants_json(Format::Text),
+        |result: Result<()>, json| exit(result.map_err(Into::into), json),
+    );
     match command {
         None => exit(commit::run(project, bare, &shared, true, true), json),
         Some(Command::Commit(options)) => commit(project, options, &shared, true),
         Some(Command::Related(options)) => related(project, options, &shared),
         Some(Command::Init(options)) => plain(settings::init(project, &options), json),
         Some(Command::Config(action)) => plain(settings::config(project, action, json), json),
-        Some(Command::Status) => {
-            plain(related::status(project, shared.wants_json(Format::Auto)), shared.wants_json(Format::Auto))
-        }
+        Some(Command::Status) => plain(
+            related::status(project, shared.wants_json(Format::Auto)),
+            shared.wants_json(Format::Auto),
+        ),
         Some(Command::Version) => {
             output::line(&format!("{NAME} (devdeck {})", env!("CARGO_PKG_VERSION")));
             0
         }
-        Some(Command::Completion { shell }) => output::completions(shell, <Cli as clap::CommandFactory>::command()),
+        Some(Command::Completion { shell }) => {
+            output::completions(shell, <Cli as clap::CommandFactory>::command())
+        }
     }
 }

@@ -32,13 +32,28 @@ pub struct Related {
 
 pub fn run(
     project: &Project,
-    Related { paths, depth, top, min_count, tests, reindex }: Related,
+    Related {
+        paths,
+        depth,
+        top,
+        min_count,
+        tests,
+        reindex,
+    }: Related,
     json: bool,
 ) -> Result<()> {
     let (began, repo) = (std::time::Instant::now(), project.git()?);
     let seeds = related::seeds(repo, &std::env::current_dir().unwrap_or_default(), &paths)?;
-    let (found, total) =
-        Index::open(repo, reindex)?.related(repo, &seeds, &Query { depth, top, min_count, only_tests: tests });
+    let (found, total) = Index::open(repo, reindex)?.related(
+        repo,
+        &seeds,
+        &Query {
+            depth,
+            top,
+            min_count,
+            only_tests: tests,
+        },
+    );
     if json {
         let found = Some(found).filter(|found| !found.is_empty());
         output::json(
@@ -46,9 +61,19 @@ pub fn run(
         );
         return Ok(());
     }
-    found.is_empty().then(|| output::line(&t!(if seeds.is_empty() { "related.no_seeds" } else { "related.none" })));
+    found.is_empty().then(|| {
+        output::line(&t!(if seeds.is_empty() {
+            "related.no_seeds"
+        } else {
+            "related.none"
+        }))
+    });
     for partner in found {
-        output::line(&format!("{}  {}", text::one_line(&partner.path), partner.evidence()));
+        output::line(&format!(
+            "{}  {}",
+            text::one_line(&partner.path),
+            partner.evidence()
+        ));
         partner
             .commits
             .iter()
@@ -62,9 +87,11 @@ pub fn status(project: &Project, json: bool) -> Result<()> {
     let status = Index::status(project.git()?);
     match json {
         true => output::json(&status),
-        false => {
-            status.as_object().into_iter().flatten().for_each(|(key, value)| output::line(&format!("{key}: {value}")))
-        }
+        false => status
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(key, value)| output::line(&format!("{key}: {value}"))),
     }
     Ok(())
 }

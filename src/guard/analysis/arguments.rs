@@ -16,7 +16,9 @@ pub struct Sorted {
 
 /// Many programs take the start of a long flag for the flag.
 pub fn is_among(flag: &str, listed: &[String]) -> bool {
-    listed.iter().any(|own| own == flag || (flag.starts_with("--") && flag.len() > 2 && own.starts_with(flag)))
+    listed.iter().any(|own| {
+        own == flag || (flag.starts_with("--") && flag.len() > 2 && own.starts_with(flag))
+    })
 }
 
 impl Known {
@@ -47,19 +49,28 @@ impl Known {
                 sorted.operands.push(word.clone());
             } else if text.starts_with("--") || self.whole_flags {
                 let (flag, attached) =
-                    text.split_once('=').map_or((text, None), |(flag, value)| (flag, Some(Word::known(value))));
+                    text.split_once('=').map_or((text, None), |(flag, value)| {
+                        (flag, Some(Word::known(value)))
+                    });
                 let how = self.value_of(flag);
                 let value = attached.or_else(|| how.and_then(|_| words.next().cloned()));
-                sorted.values.extend(value.map(|value| (flag.to_owned(), value, how.unwrap_or_default())));
+                sorted
+                    .values
+                    .extend(value.map(|value| (flag.to_owned(), value, how.unwrap_or_default())));
                 sorted.flags.push(flag.to_owned());
             } else {
                 for (at, letter) in text.char_indices().skip(1) {
                     let (flag, attached) = (format!("-{letter}"), &text[at + letter.len_utf8()..]);
-                    let how = self.value_of(&flag).or(attached.starts_with(['/', '.', '~']).then_some(Use::Read));
+                    let how = self
+                        .value_of(&flag)
+                        .or(attached.starts_with(['/', '.', '~']).then_some(Use::Read));
                     sorted.flags.push(flag.clone());
                     if let Some(how) = how {
-                        let value =
-                            if attached.is_empty() { words.next().cloned() } else { Some(Word::known(attached)) };
+                        let value = if attached.is_empty() {
+                            words.next().cloned()
+                        } else {
+                            Some(Word::known(attached))
+                        };
                         sorted.values.extend(value.map(|value| (flag, value, how)));
                         break;
                     }
@@ -77,7 +88,15 @@ impl Sorted {
 
     pub fn risk(&self, known: &Known) -> Risk {
         let only_lists = self.flags.iter().any(|flag| known.lists.contains(flag));
-        let plain = known.with_operands.filter(|_| !self.operands.is_empty() && !only_lists).unwrap_or(known.does);
-        known.flags.iter().filter(|(_, flags)| self.has(flags)).map(|(risk, _)| *risk).fold(plain, Ord::max)
+        let plain = known
+            .with_operands
+            .filter(|_| !self.operands.is_empty() && !only_lists)
+            .unwrap_or(known.does);
+        known
+            .flags
+            .iter()
+            .filter(|(_, flags)| self.has(flags))
+            .map(|(risk, _)| *risk)
+            .fold(plain, Ord::max)
     }
 }

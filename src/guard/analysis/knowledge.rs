@@ -69,7 +69,10 @@ impl Knowledge {
     /// The entry that names the most of `words`, and how many.
     pub(super) fn find(&self, words: &[&str]) -> Option<(&Known, usize)> {
         let length = |name: &String| {
-            name.split(' ').zip(0..).all(|(word, at)| words.get(at) == Some(&word)).then(|| name.split(' ').count())
+            name.split(' ')
+                .zip(0..)
+                .all(|(word, at)| words.get(at) == Some(&word))
+                .then(|| name.split(' ').count())
         };
         self.command
             .iter()
@@ -81,7 +84,10 @@ impl Knowledge {
     pub(super) fn is_ordinary(&self, name: &str) -> bool {
         let name = name.to_lowercase();
         let mut words = name.split(|c: char| !c.is_alphanumeric());
-        words.any(|word| self.ordinary.iter().any(|own| word.starts_with(own) && (own.len() > 3 || word == own)))
-            && !self.risky.iter().any(|word| name.contains(word))
+        words.any(|word| {
+            self.ordinary
+                .iter()
+                .any(|own| word.starts_with(own) && (own.len() > 3 || word == own))
+        }) && !self.risky.iter().any(|word| name.contains(word))
     }
 }

@@ -83,14 +83,27 @@ impl<'a> Analysis<'a> {
         configured: &'a [String],
     ) -> Vec<Effect> {
         let (effects, bound, rule) = (Vec::new(), Vec::new(), command.trim().to_owned());
-        let mut analysis =
-            Self { places, knowledge, configured, whole: command.trim(), effects, rule, bound, depth: 0, work: 0 };
+        let mut analysis = Self {
+            places,
+            knowledge,
+            configured,
+            whole: command.trim(),
+            effects,
+            rule,
+            bound,
+            depth: 0,
+            work: 0,
+        };
         analysis.script(command, &[folder]);
         analysis.effects
     }
 
     fn note(&mut self, risk: Risk, subject: &str) {
-        let effect = Effect { risk, subject: subject.chars().take(300).collect(), rule: self.rule.clone() };
+        let effect = Effect {
+            risk,
+            subject: subject.chars().take(300).collect(),
+            rule: self.rule.clone(),
+        };
         if risk != Risk::Read
             && self.effects.last() != Some(&effect)
             && (self.effects.len() < 200 || self.effects.iter().all(|old| old.risk < risk))
@@ -102,7 +115,14 @@ impl<'a> Analysis<'a> {
     /// Only the whole line can be allowed for good, since what this part does depends on the rest.
     fn give_up(&mut self, text: &str) {
         self.rule = self.whole.to_owned();
-        self.note(if Places::names_protected(text) { Risk::MayBeProtected } else { Risk::Unknown }, text);
+        self.note(
+            if Places::names_protected(text) {
+                Risk::MayBeProtected
+            } else {
+                Risk::Unknown
+            },
+            text,
+        );
     }
 
     /// False once there is too much of it.

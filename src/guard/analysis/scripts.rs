@@ -19,26 +19,39 @@ fn after_part(text: &str, delimiter: char, is_pattern: bool) -> Option<&str> {
 
 pub fn is_plain_sed(mut script: &str) -> bool {
     let mut next = || {
-        script = script.trim_start_matches(|c: char| c.is_ascii_digit() || " \t\n;,$!~+{}pdqnNDPgGhHxl=".contains(c));
+        script = script.trim_start_matches(|c: char| {
+            c.is_ascii_digit() || " \t\n;,$!~+{}pdqnNDPgGhHxl=".contains(c)
+        });
         let mut chars = script.chars();
         script = match chars.next() {
             None => return Some(true),
             Some('/') => after_part(chars.as_str(), '/', true)?.trim_start_matches('I'),
             Some('s' | 'y') => {
-                let delimiter = chars.next().filter(|c| c.is_ascii_punctuation() && !"\\[]".contains(*c))?;
-                after_part(after_part(chars.as_str(), delimiter, true)?, delimiter, false)?
-                    .trim_start_matches(['g', 'i', 'I', 'p', 'm'])
+                let delimiter = chars
+                    .next()
+                    .filter(|c| c.is_ascii_punctuation() && !"\\[]".contains(*c))?;
+                after_part(
+                    after_part(chars.as_str(), delimiter, true)?,
+                    delimiter,
+                    false,
+                )?
+                .trim_start_matches(['g', 'i', 'I', 'p', 'm'])
             }
             Some(_) => return None,
         };
         Some(false)
     };
-    std::iter::repeat_with(&mut next).find(|is_over| *is_over != Some(false)).flatten().is_some()
+    std::iter::repeat_with(&mut next)
+        .find(|is_over| *is_over != Some(false))
+        .flatten()
+        .is_some()
 }
 
 /// A `>` before the first action can only compare.
 pub fn is_plain_awk(program: &str) -> bool {
     let actions = program.split_once('{').map_or("", |(_, actions)| actions);
-    let acts = ["system", "getline", "ENVIRON", "ARGV", "@", "\\\n"].iter().any(|word| program.contains(word));
+    let acts = ["system", "getline", "ENVIRON", "ARGV", "@", "\\\n"]
+        .iter()
+        .any(|word| program.contains(word));
     !acts && !actions.contains('>') && !program.replace("||", "").contains('|')
 }

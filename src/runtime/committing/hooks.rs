@@ -16,9 +16,15 @@ const LIMIT: Duration = Duration::from_secs(600);
 impl Committer {
     /// What it said, if it refuses.
     async fn run_script(&self, hook: &str, step: &Step) -> Result<Option<String>> {
-        let (options, program) = (&self.wish.options, self.repo.root.join(hook).display().to_string());
-        let launch =
-            Launch { command: vec![program], folder: self.repo.root.clone(), ..self.workspace.helper_launch() };
+        let (options, program) = (
+            &self.wish.options,
+            self.repo.root.join(hook).display().to_string(),
+        );
+        let launch = Launch {
+            command: vec![program],
+            folder: self.repo.root.clone(),
+            ..self.workspace.helper_launch()
+        };
         launch.locate().ok_or_else(|| {
             Problem::new(format!("the hook {hook} was not found or cannot be run"))
                 .hint("correct `hook` in git-agent's config")
@@ -32,7 +38,10 @@ impl Committer {
             "diff": self.repo.patch(&step.from, &step.to)?, "commitMessage": step.message, "intent": self.wish.intent, "stagedFiles": step.files,
             "config": {"scopes": scopes, "hooks": options.hook, "maxDiffLines": options.max_diff_lines.unwrap_or(0), "maxDiffBytes": options.max_diff_bytes.unwrap_or(0)},
         });
-        let launch = Launch { command: Launch::merging_streams(launch.command), ..launch };
+        let launch = Launch {
+            command: Launch::merging_streams(launch.command),
+            ..launch
+        };
         let (mut child, mut pipes) = launch.spawn()?;
         tokio::spawn(async move { pipes.stdin.write_all(input.to_string().as_bytes()).await });
         let (mut output, mut said) = (launch.reader(pipes.stdout), Tail::new(4000));
@@ -42,21 +51,31 @@ impl Committer {
             }
             child.wait().await
         };
-        let exit = tokio::time::timeout(LIMIT, self.cancel.run_until_cancelled(ended)).await.ok().flatten();
+        let exit = tokio::time::timeout(LIMIT, self.cancel.run_until_cancelled(ended))
+            .await
+            .ok()
+            .flatten();
         let exit = exit.ok_or_else(|| Problem::new(t!("commit.hook_stopped", hook = hook)))?;
         Ok((!exit.success()).then(|| format!("{} ({exit})", said.as_str().trim())))
     }
 
     pub async fn check(&self, steps: &[Step]) -> std::result::Result<(), Failure> {
-        let scopes: Vec<&str> = self.wish.options.scopes().into_iter().map(|(name, _)| name).collect();
-        let each: Vec<_> =
-            steps.iter().flat_map(|step| self.wish.options.hook.iter().map(move |hook| (step, hook))).collect();
+        let scopes: Vec<&str> = self
+            .wish
+            .options
+            .scopes()
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect();
+        let each: Vec<_> = steps
+            .iter()
+            .flat_map(|step| self.wish.options.hook.iter().map(move |hook| (step, hook)))
+            .collect();
         for (step, hook) in each {
             let refusal = match hook.as_str() {
                 "empty" => None,
-                "conventional" => {
-                    Some(message::faults(&step.message, &scopes).join("; ")).filter(|faults| !faults.is_empty())
-                }
+                "conventional" => Some(message::faults(&step.message, &scopes).join("; "))
+                    .filter(|faults| !faults.is_empty()),
                 script => self.run_script(script, step).await?,
             };
             if let Some(why) = refusal {

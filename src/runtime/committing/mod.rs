@@ -68,7 +68,17 @@ impl Wish {
     pub fn new(project: &Project) -> Result<Self> {
         let (intent, message, amends, verifies, trailers, author, included) = Default::default();
         let options = Options::load(&project.git_places())?;
-        Ok(Self { scope: Scope::Everything, intent, message, amends, verifies, trailers, author, included, options })
+        Ok(Self {
+            scope: Scope::Everything,
+            intent,
+            message,
+            amends,
+            verifies,
+            trailers,
+            author,
+            included,
+            options,
+        })
     }
 
     /// git-agent's provider is for when devdeck has no agent.
@@ -81,16 +91,29 @@ impl Wish {
     /// Only what the run's agents changed, for the reasons that it was given.
     pub fn of_run(self, run: &Run) -> Result<Self> {
         if run.start.worktree.is_some() && run.fate != Some(crate::workflow::Fate::Applied) {
-            return Err(
-                Problem::new("that run works in a worktree").hint("use `devdeck worktree keep`, or apply it first")
-            );
+            return Err(Problem::new("that run works in a worktree")
+                .hint("use `devdeck worktree keep`, or apply it first"));
         }
-        let (base, last) =
-            run.touched.base.clone().zip(run.last_tree().cloned()).ok_or_else(|| Problem::new(t!("commit.nothing")))?;
-        let scope = Scope::Run { base, last, paths: run.touched.paths.clone() };
+        let (base, last) = run
+            .touched
+            .base
+            .clone()
+            .zip(run.last_tree().cloned())
+            .ok_or_else(|| Problem::new(t!("commit.nothing")))?;
+        let scope = Scope::Run {
+            base,
+            last,
+            paths: run.touched.paths.clone(),
+        };
         Ok(Self {
             scope,
-            intent: format!("{}\n\n{}", self.intent, text::head(&run.start.request, 20_000)).trim().to_owned(),
+            intent: format!(
+                "{}\n\n{}",
+                self.intent,
+                text::head(&run.start.request, 20_000)
+            )
+            .trim()
+            .to_owned(),
             ..self
         })
     }
@@ -99,12 +122,20 @@ impl Wish {
 impl Project {
     /// git-agent keeps its files at the repository's root.
     pub fn git_places(&self) -> crate::config::Places {
-        let root = self.repo.as_ref().map_or(&self.places.root, |repo| &repo.root).clone();
-        crate::config::Places { root, ..self.places.clone() }
+        let root = self
+            .repo
+            .as_ref()
+            .map_or(&self.places.root, |repo| &repo.root)
+            .clone();
+        crate::config::Places {
+            root,
+            ..self.places.clone()
+        }
     }
 
     pub fn undo_commits(&self) -> Result<String> {
-        batch::undo(self.git()?, &self.state_folder("")?).map(|count| t!("commit.undone", count = count))
+        batch::undo(self.git()?, &self.state_folder("")?)
+            .map(|count| t!("commit.undone", count = count))
     }
 }
 
@@ -118,36 +149,71 @@ pub async fn push(project: &Project, ui: &Ui) -> Result<String> {
 }
 
 impl Committer {
-    pub async fn gather(workspace: Workspace, ui: &Ui, mut wish: Wish, cancel: &CancellationToken) -> Result<Self> {
+    pub async fn gather(
+        workspace: Workspace,
+        ui: &Ui,
+        mut wish: Wish,
+        cancel: &CancellationToken,
+    ) -> Result<Self> {
         let (repo, options) = (workspace.project.git()?.clone(), &wish.options);
-        let author =
-            wish.author.as_ref().filter(|_| options.auto_model_co_author != Some(false) && !options.no_model_co_author);
-        wish.trailers.extend(author.map(|model| credit::trailer(model)));
+        let author = wish
+            .author
+            .as_ref()
+            .filter(|_| options.auto_model_co_author != Some(false) && !options.no_model_co_author);
+        wish.trailers
+            .extend(author.map(|model| credit::trailer(model)));
         if wish.amends {
             repo.head()?;
-            wish.trailers.splice(..0, repo.of_head("%(trailers:only,unfold)")?.lines().map(String::from));
+            wish.trailers.splice(
+                ..0,
+                repo.of_head("%(trailers:only,unfold)")?
+                    .lines()
+                    .map(String::from),
+            );
         }
         if options.require_model_co_author
-            && !wish.trailers.iter().any(|own| credit::credits_model(own, &options.model_co_author_domains))
+            && !wish
+                .trailers
+                .iter()
+                .any(|own| credit::credits_model(own, &options.model_co_author_domains))
         {
-            return Err(Problem::new("`require_model_co_author` is set, and no model is credited")
-                .hint("add --co-author \"NAME <noreply@DOMAIN>\""));
+            return Err(
+                Problem::new("`require_model_co_author` is set, and no model is credited")
+                    .hint("add --co-author \"NAME <noreply@DOMAIN>\""),
+            );
         }
         batch::refuse_half_made(&repo, &workspace.project.state)?;
-        let (own, scope, secrets) = (repo.clone(), wish.scope.clone(), workspace.settings.secrets());
+        let (own, scope, secrets) = (
+            repo.clone(),
+            wish.scope.clone(),
+            workspace.settings.secrets(),
+        );
         let changes = blocking(move || Changes::gather(&own, &scope, &secrets)).await?;
-        if let Some(path) =
-            wish.included.iter().find(|path| changes.items.iter().all(|item| item.change.path != **path))
+        if let Some(path) = wish
+            .included
+            .iter()
+            .find(|path| changes.items.iter().all(|item| item.change.path != **path))
         {
             return Err(Problem::new(format!("{path} is not among the changes"))
                 .hint("give its path from the repository's root"));
         }
-        Ok(Self { workspace, ui: ui.clone(), repo, cancel: cancel.clone(), wish, changes: Arc::new(changes) })
+        Ok(Self {
+            workspace,
+            ui: ui.clone(),
+            repo,
+            cancel: cancel.clone(),
+            wish,
+            changes: Arc::new(changes),
+        })
     }
 
     pub async fn steps(&self, plan: &Plan) -> Result<Vec<Step>> {
-        let (repo, changes, plan, trailers) =
-            (self.repo.clone(), self.changes.clone(), plan.clone(), self.wish.trailers.clone());
+        let (repo, changes, plan, trailers) = (
+            self.repo.clone(),
+            self.changes.clone(),
+            plan.clone(),
+            self.wish.trailers.clone(),
+        );
         blocking(move || batch::steps(&repo, &changes, &plan, &trailers)).await
     }
 
@@ -162,19 +228,32 @@ impl Committer {
         if self.wish.verifies && !self.workspace.settings.commands.contains_key("test") {
             return Err(Problem::new(t!("run.no_command", name = "test")));
         }
-        let (project, changes, ui, amends) =
-            (self.workspace.project.clone(), self.changes.clone(), self.ui.clone(), self.wish.amends);
+        let (project, changes, ui, amends) = (
+            self.workspace.project.clone(),
+            self.changes.clone(),
+            self.ui.clone(),
+            self.wish.amends,
+        );
         let made = blocking(move || {
-            let (repo, before) = (project.git()?, project.git()?.exact_snapshot("commit-hooks")?);
+            let (repo, before) = (
+                project.git()?,
+                project.git()?.exact_snapshot("commit-hooks")?,
+            );
             let aside = ui.step_aside(t!("commit.working"));
             let made = batch::apply(repo, &project.state_folder("")?, &changes, &steps, amends);
             drop(aside);
-            let own = steps.iter().flat_map(|step| step.files.iter().cloned()).collect();
+            let own = steps
+                .iter()
+                .flat_map(|step| step.files.iter().cloned())
+                .collect();
             let made = made.map_err(|problem| {
-                match (repo.head().ok() == changes.head).then(|| put_back(&project, &before, &own)) {
+                match (repo.head().ok() == changes.head).then(|| put_back(&project, &before, &own))
+                {
                     None => problem,
                     Some(Ok(files)) if files.is_empty() => problem.hint(t!("commit.nothing_done")),
-                    Some(Ok(files)) => problem.hint(t!("commit.hook_edits_undone", files = text::listed(&files))),
+                    Some(Ok(files)) => {
+                        problem.hint(t!("commit.hook_edits_undone", files = text::listed(&files)))
+                    }
                     Some(Err(other)) => problem.hint(other.in_one_line()),
                 }
             });
@@ -192,21 +271,47 @@ impl Committer {
 
     /// Each commit as it really is, after its hooks, in a copy away from the user's files.
     async fn verify(&self, made: &[Made]) -> Result<()> {
-        let (project, command) =
-            (&self.workspace.project, self.workspace.settings.commands.get("test").cloned().unwrap_or_default());
+        let (project, command) = (
+            &self.workspace.project,
+            self.workspace
+                .settings
+                .commands
+                .get("test")
+                .cloned()
+                .unwrap_or_default(),
+        );
         let log = project.state_folder("")?.join("verify.log");
         let _ = std::fs::remove_file(&log);
         for (one, number) in made.iter().zip(1..) {
-            self.ui.notice(t!("commit.verifying", number = number, count = made.len(), command = command));
-            let (repo, commit, scratch) = (self.repo.clone(), one.commit.clone(), project.scratch()?.join(".commits"));
+            self.ui.notice(t!(
+                "commit.verifying",
+                number = number,
+                count = made.len(),
+                command = command
+            ));
+            let (repo, commit, scratch) = (
+                self.repo.clone(),
+                one.commit.clone(),
+                project.scratch()?.join(".commits"),
+            );
             let copy = blocking(move || repo.lay_out(&repo.tree_of(&commit)?, &scratch)).await?;
             let apart = Workspace {
-                project: project.in_worktree("verify", Repo { root: copy, ..self.repo.clone() }),
+                project: project.in_worktree(
+                    "verify",
+                    Repo {
+                        root: copy,
+                        ..self.repo.clone()
+                    },
+                ),
                 ..self.workspace.clone()
             };
-            if let (false, output) =
-                shell::run(&apart, &command, &mut Recorder::new(&self.ui, Channel::Hidden, log.clone()), &self.cancel)
-                    .await?
+            if let (false, output) = shell::run(
+                &apart,
+                &command,
+                &mut Recorder::new(&self.ui, Channel::Hidden, log.clone()),
+                &self.cancel,
+            )
+            .await?
             {
                 return Err(Problem::new(t!(
                     "commit.test_failed",
@@ -228,6 +333,22 @@ fn put_back(project: &Project, before: &Snapshot, own: &BTreeSet<String>) -> Res
     if now == before.tree || project.runs.live().is_some() {
         return Ok(Vec::new());
     }
-    let plan = crate::undo::Plan::of(repo, &[Move { from: &now, to: before }], [before].into_iter())?;
-    project.perform(&plan, repo, About { run: "hooks".into(), visits: None }).map(|_| plan.preview())
+    let plan = crate::undo::Plan::of(
+        repo,
+        &[Move {
+            from: &now,
+            to: before,
+        }],
+        [before].into_iter(),
+    )?;
+    project
+        .perform(
+            &plan,
+            repo,
+            About {
+                run: "hooks".into(),
+                visits: None,
+            },
+        )
+        .map(|_| plan.preview())
 }

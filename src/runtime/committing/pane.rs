@@ -15,10 +15,18 @@ use tokio_util::sync::CancellationToken;
 
 /// The latest chat's, unless a commit has been made since.
 fn chat_intent(project: &Project) -> String {
-    let committed =
-        project.git().and_then(|repo| repo.of_head("%ct")).ok().and_then(|seconds| seconds.parse::<u64>().ok());
-    let latest = recall::chats(project).into_iter().next().filter(|(written, _)| Some(written / 1000) >= committed);
-    latest.map(|(_, file)| recall::intent(&file)).unwrap_or_default()
+    let committed = project
+        .git()
+        .and_then(|repo| repo.of_head("%ct"))
+        .ok()
+        .and_then(|seconds| seconds.parse::<u64>().ok());
+    let latest = recall::chats(project)
+        .into_iter()
+        .next()
+        .filter(|(written, _)| Some(written / 1000) >= committed);
+    latest
+        .map(|(_, file)| recall::intent(&file))
+        .unwrap_or_default()
 }
 
 struct Sitting {
@@ -37,16 +45,30 @@ pub async fn in_app(
     turn: watch::Sender<CancellationToken>,
     quit: CancellationToken,
 ) {
-    let mut sitting = Sitting { desk, answers, turn, quit };
-    sitting.obey(wanted).await.unwrap_or_else(|problem| sitting.desk.ui.error(problem));
+    let mut sitting = Sitting {
+        desk,
+        answers,
+        turn,
+        quit,
+    };
+    sitting
+        .obey(wanted)
+        .await
+        .unwrap_or_else(|problem| sitting.desk.ui.error(problem));
 }
 
 impl Sitting {
     async fn menu(&self, typed: &str) -> Result<Option<Git>> {
         let (word, rest) = typed
             .split_once(char::is_whitespace)
-            .map_or((typed, String::new()), |(word, rest)| (word, rest.trim().to_owned()));
-        let commit = |pushes| Git::Commit { message: String::new(), intent: rest.clone(), pushes };
+            .map_or((typed, String::new()), |(word, rest)| {
+                (word, rest.trim().to_owned())
+            });
+        let commit = |pushes| Git::Commit {
+            message: String::new(),
+            intent: rest.clone(),
+            pushes,
+        };
         let mut all = vec![
             ("commit", "command.git_commit", commit(false)),
             ("commit-and-push", "command.git_commit_push", commit(true)),
@@ -54,7 +76,11 @@ impl Sitting {
             ("init", "commit.init", Git::Init),
             ("undo", "commit.undo", Git::Undo),
         ];
-        let word = if word == "push" { "commit-and-push".into() } else { word.to_lowercase() };
+        let word = if word == "push" {
+            "commit-and-push".into()
+        } else {
+            word.to_lowercase()
+        };
         let named = all.iter().position(|(name, ..)| *name == word);
         match named {
             Some(at) => Ok(Some(all.remove(at).2)),
@@ -63,17 +89,27 @@ impl Sitting {
                     .into_iter()
                     .map(|(name, note, wanted)| (Choice::new(name.into()).note(t!(note)), wanted))
                     .collect();
-                let picking = self.desk.pick("commit.menu", t!("commit.which"), String::new(), options);
-                Ok(self.quit.run_until_cancelled(picking).await.flatten().map(|(wanted, _)| wanted))
+                let picking =
+                    self.desk
+                        .pick("commit.menu", t!("commit.which"), String::new(), options);
+                Ok(self
+                    .quit
+                    .run_until_cancelled(picking)
+                    .await
+                    .flatten()
+                    .map(|(wanted, _)| wanted))
             }
-            None => {
-                Err(Problem::new(format!("unknown keyword `{word}`")).among(&word, all.iter().map(|(name, ..)| name)))
-            }
+            None => Err(Problem::new(format!("unknown keyword `{word}`"))
+                .among(&word, all.iter().map(|(name, ..)| name))),
         }
     }
 
     async fn obey(&mut self, wanted: Git) -> Result<()> {
-        let Some(wanted) = (if let Git::Menu(typed) = &wanted { self.menu(typed).await? } else { Some(wanted) }) else {
+        let Some(wanted) = (if let Git::Menu(typed) = &wanted {
+            self.menu(typed).await?
+        } else {
+            Some(wanted)
+        }) else {
             return Ok(());
         };
         let (project, ui) = (self.desk.project.clone(), self.desk.ui.clone());
@@ -81,7 +117,11 @@ impl Sitting {
             Git::Menu(_) => {}
             Git::Push => ui.notice(push(&project, &ui).await?),
             Git::Undo => ui.notice(blocking(move || project.undo_commits()).await?),
-            Git::Related(typed) => self.quit.run_until_cancelled(self.desk.related(&typed)).await.unwrap_or(Ok(()))?,
+            Git::Related(typed) => self
+                .quit
+                .run_until_cancelled(self.desk.related(&typed))
+                .await
+                .unwrap_or(Ok(()))?,
             Git::Init => {
                 let (repo, places) = (project.git()?, project.git_places());
                 setup::write_ignore_rules(repo)?;
@@ -94,10 +134,21 @@ impl Sitting {
                 let run = project.read_run(&project.runs.find(Some(&id))?)?;
                 self.commit(Wish::new(&project)?.of_run(&run)?).await?;
             }
-            Git::Commit { message, intent, pushes } => {
-                let intent = if intent.is_empty() { chat_intent(&project) } else { intent };
-                let wish =
-                    Wish { message: Some(message).filter(|own| !own.is_empty()), intent, ..Wish::new(&project)? };
+            Git::Commit {
+                message,
+                intent,
+                pushes,
+            } => {
+                let intent = if intent.is_empty() {
+                    chat_intent(&project)
+                } else {
+                    intent
+                };
+                let wish = Wish {
+                    message: Some(message).filter(|own| !own.is_empty()),
+                    intent,
+                    ..Wish::new(&project)?
+                };
                 if self.commit(wish).await? && pushes {
                     ui.notice(push(&project, &ui).await?);
                 }
@@ -124,21 +175,35 @@ impl Sitting {
             ui.notice(t!("commit.nothing"));
             return Ok(true);
         }
-        let (mut plan, mut problem) = match committer.kept().filter(|_| committer.wish.message.is_none()) {
+        let (mut plan, mut problem) = match committer
+            .kept()
+            .filter(|_| committer.wish.message.is_none())
+        {
             Some(plan) => (plan, None),
-            None if !committer.has_work() => {
-                (committer.single(committer.wish.message.as_deref().unwrap_or_default()), None)
-            }
-            None => match self.busy(&mut committer).during(committer.draft(false)).await {
+            None if !committer.has_work() => (
+                committer.single(committer.wish.message.as_deref().unwrap_or_default()),
+                None,
+            ),
+            None => match self
+                .busy(&mut committer)
+                .during(committer.draft(false))
+                .await
+            {
                 Ok((plan, _)) => (plan, None),
                 Err(_) if committer.cancel.is_cancelled() => return Ok(false),
                 // The user can still write the messages.
-                Err((plan, failure)) => (plan.unwrap_or_else(|| committer.single("")), Some(Problem::from(failure))),
+                Err((plan, failure)) => (
+                    plan.unwrap_or_else(|| committer.single("")),
+                    Some(Problem::from(failure)),
+                ),
             },
         };
         loop {
             // The pane has room only for its end.
-            let said = problem.take().inspect(|problem| ui.error(problem)).map(|problem| problem.to_string());
+            let said = problem
+                .take()
+                .inspect(|problem| ui.error(problem))
+                .map(|problem| problem.to_string());
             ui.emit(Event::CommitPlan {
                 changes: committer.changes.clone(),
                 plan: plan.clone(),
@@ -147,28 +212,53 @@ impl Sitting {
             });
             let last = loop {
                 committer.keep(&plan)?;
-                match self.quit.run_until_cancelled(self.answers.recv()).await.flatten() {
-                    Some(Planned::Edited(edited)) if edited.fits(&committer.changes) => plan = edited,
+                match self
+                    .quit
+                    .run_until_cancelled(self.answers.recv())
+                    .await
+                    .flatten()
+                {
+                    Some(Planned::Edited(edited)) if edited.fits(&committer.changes) => {
+                        plan = edited
+                    }
                     last => break last,
                 }
             };
             let chosen: Plan = plan.clone().without_empty();
             match last {
-                Some(Planned::Again) => match self.busy(&mut committer).during(committer.propose(None)).await {
+                Some(Planned::Again) => match self
+                    .busy(&mut committer)
+                    .during(committer.propose(None))
+                    .await
+                {
                     Ok(new) => plan = new,
                     Err(why) => problem = Some(why),
                 },
                 Some(Planned::Apply { verifies }) if !chosen.messages.is_empty() => {
                     committer.wish.verifies = verifies;
 
-                    match self.busy(&mut committer).during(committer.check_and_apply(&chosen)).await {
+                    match self
+                        .busy(&mut committer)
+                        .during(committer.check_and_apply(&chosen))
+                        .await
+                    {
                         Ok(made) => {
                             let line = |(one, message): (&crate::commit::batch::Made, &String)| {
-                                format!("{:.7} {}{}", one.commit, text::headline(message, 100), one.warning())
+                                format!(
+                                    "{:.7} {}{}",
+                                    one.commit,
+                                    text::headline(message, 100),
+                                    one.warning()
+                                )
                             };
-                            let lines: Vec<String> = made.iter().zip(&chosen.messages).map(line).collect();
+                            let lines: Vec<String> =
+                                made.iter().zip(&chosen.messages).map(line).collect();
                             ui.emit(Event::Remark(t!("commit.done", count = made.len())));
-                            ui.notice(format!("{}\n{}", lines.join("\n"), t!("commit.how_to_undo")));
+                            ui.notice(format!(
+                                "{}\n{}",
+                                lines.join("\n"),
+                                t!("commit.how_to_undo")
+                            ));
                             lock(&project.hub.author).take();
                             return Ok(true);
                         }

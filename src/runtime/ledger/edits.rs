@@ -13,15 +13,26 @@ impl Ledger {
     /// What is not taken in here is set aside when the state is next written.
     pub(super) fn take_in_state(&mut self) -> Result<()> {
         // The agent of a run that was killed may have written it.
-        if self.is_selected() && self.run().is_some_and(|run| !run.outside && run.ending.is_none()) {
+        if self.is_selected()
+            && self
+                .run()
+                .is_some_and(|run| !run.outside && run.ending.is_none())
+        {
             return Ok(());
         }
         let found = selection::read_state(&self.workspace.project);
         let known = self.selection.mirrored.clone();
-        if found.as_ref().is_ok_and(|found| found.as_ref().map(|asset| &asset.text) == known.as_ref()) {
+        if found
+            .as_ref()
+            .is_ok_and(|found| found.as_ref().map(|asset| &asset.text) == known.as_ref())
+        {
             return Ok(());
         }
-        let parsed = found.and_then(|found| found.map(|asset| Ok((state::parse(&asset)?, asset.text))).transpose());
+        let parsed = found.and_then(|found| {
+            found
+                .map(|asset| Ok((state::parse(&asset)?, asset.text)))
+                .transpose()
+        });
         let (theirs, text) = match (parsed, &known) {
             (Ok(Some((document, _))), Some(_)) if document.is_empty() => return Ok(()),
             // DevFlow leaves one when it is killed as it writes.
@@ -39,7 +50,11 @@ impl Ledger {
                 return self.replace(Standing::default());
             }
         };
-        let base = known.as_deref().unwrap_or_default().parse().unwrap_or_default();
+        let base = known
+            .as_deref()
+            .unwrap_or_default()
+            .parse()
+            .unwrap_or_default();
         let (ours, edited) = (self.standing(), state::standing(&theirs));
         let merged = ours.clone().merged(&state::standing(&base), edited);
         if merged != ours {
@@ -53,16 +68,23 @@ impl Ledger {
     }
 
     pub(super) fn take_in_setup(&mut self) -> Result<()> {
-        let Some(run) = self.run().filter(|run| run.outside) else { return Ok(()) };
+        let Some(run) = self.run().filter(|run| run.outside) else {
+            return Ok(());
+        };
         let (setup, changes) = launch::drift(&self.workspace, run)?;
         self.note(changes, Some(Arc::new(setup)))
     }
 
-    fn note(&mut self, changes: Vec<String>, setup: Option<Arc<crate::workflow::Setup>>) -> Result<()> {
+    fn note(
+        &mut self,
+        changes: Vec<String>,
+        setup: Option<Arc<crate::workflow::Setup>>,
+    ) -> Result<()> {
         if changes.is_empty() {
             return Ok(());
         }
-        self.ui.notice(t!("flow.edited", changes = changes.join("; ")));
+        self.ui
+            .notice(t!("flow.edited", changes = changes.join("; ")));
         self.write(Input::Edited { changes, setup })
     }
 }

@@ -82,7 +82,14 @@ pub enum Happening {
 impl Default for Hub {
     fn default() -> Self {
         let (bridge, browsers, children, born, author) = Default::default();
-        Self { bridge, browsers, children, born, author, places: Semaphore::new(AT_ONCE) }
+        Self {
+            bridge,
+            browsers,
+            children,
+            born,
+            author,
+            places: Semaphore::new(AT_ONCE),
+        }
     }
 }
 
@@ -95,13 +102,21 @@ impl std::fmt::Debug for Hub {
 impl Hub {
     /// False if it has ended.
     pub fn steer(&self, number: usize, message: String) -> bool {
-        lock(&self.children).iter().any(|child| child.number == number && child.steer(message.clone()))
+        lock(&self.children)
+            .iter()
+            .any(|child| child.number == number && child.steer(message.clone()))
     }
 
     /// The one with that id or number, or else all. Gives how many.
     pub fn stop(&self, which: &str) -> usize {
-        let is_meant = |child: &&Arc<Child>| ["", "all", &child.id, &format!("#{}", child.number)].contains(&which);
-        lock(&self.children).iter().filter(is_meant).inspect(|child| child.cancel.cancel()).count()
+        let is_meant = |child: &&Arc<Child>| {
+            ["", "all", &child.id, &format!("#{}", child.number)].contains(&which)
+        };
+        lock(&self.children)
+            .iter()
+            .filter(is_meant)
+            .inspect(|child| child.cancel.cancel())
+            .count()
     }
 
     pub async fn close(&self) {
@@ -120,19 +135,42 @@ impl Powers {
     fn of(own: Option<Arc<Child>>) -> Self {
         let (tell, news) = mpsc::unbounded_channel();
         let (agent, pages, facts, switch) = Default::default();
-        let seat = Arc::new(Seat { brood: Brood::new(tell), own, agent, pages, facts, switch });
-        Self { seat, calls: mpsc::channel(16), news, performing: JoinSet::new(), in_flight: Vec::new(), outlet: None }
+        let seat = Arc::new(Seat {
+            brood: Brood::new(tell),
+            own,
+            agent,
+            pages,
+            facts,
+            switch,
+        });
+        Self {
+            seat,
+            calls: mpsc::channel(16),
+            news,
+            performing: JoinSet::new(),
+            in_flight: Vec::new(),
+            outlet: None,
+        }
     }
 
     /// `agent`, told how to reach the two tools.
     pub fn equip(&mut self, mut agent: Agent) -> Result<Agent> {
-        *lock(&self.seat.agent) = Some(Agent { memory: None, ..agent.clone() });
+        *lock(&self.seat.agent) = Some(Agent {
+            memory: None,
+            ..agent.clone()
+        });
         if agent.asks() && !agent.spec.lacks_capabilities {
             if self.outlet.is_none() {
-                let listener = Listener::open().map_err(|error| Problem::io("open", "a socket".as_ref(), &error))?;
+                let listener = Listener::open()
+                    .map_err(|error| Problem::io("open", "a socket".as_ref(), &error))?;
                 let relay = listener.relay();
-                self.outlet =
-                    Some((relay, AbortOnDropHandle::new(tokio::spawn(server::listen(listener, self.calls.0.clone())))));
+                self.outlet = Some((
+                    relay,
+                    AbortOnDropHandle::new(tokio::spawn(server::listen(
+                        listener,
+                        self.calls.0.clone(),
+                    ))),
+                ));
             }
             agent.relay = self.outlet.as_ref().map(|(relay, _)| relay.clone());
         }
@@ -155,8 +193,11 @@ impl Powers {
         approver: &Approver,
         brake: Option<&CancellationToken>,
     ) -> Option<(ToolCall, oneshot::Sender<Decision>)> {
-        let caller =
-            Caller { seat: self.seat.clone(), approver: approver.clone(), brake: brake.cloned().unwrap_or_default() };
+        let caller = Caller {
+            seat: self.seat.clone(),
+            approver: approver.clone(),
+            brake: brake.cloned().unwrap_or_default(),
+        };
         while self.performing.try_join_next().is_some() {}
         let (inner, decide, performing) = caller.prepare(call)?;
         self.performing.spawn(performing);
@@ -171,24 +212,44 @@ impl Powers {
         let (facts, used) = &mut *lock(&self.seat.facts);
         match report {
             Report::Identity(identity) | Report::Configured(Ok(identity)) => {
-                (facts["model"], facts["thinking"]) = (json!(identity.full_model()), json!(identity.thinking));
-                let model = identity.full_model().filter(|_| matches!(report, Report::Configured(_)));
-                let wish = model.map(|model| Wish { model: Some(model), thinking: identity.thinking.clone() });
-                lock(&self.seat.agent).iter_mut().zip(wish).for_each(|(agent, wish)| agent.wish = wish);
+                (facts["model"], facts["thinking"]) =
+                    (json!(identity.full_model()), json!(identity.thinking));
+                let model = identity
+                    .full_model()
+                    .filter(|_| matches!(report, Report::Configured(_)));
+                let wish = model.map(|model| Wish {
+                    model: Some(model),
+                    thinking: identity.thinking.clone(),
+                });
+                lock(&self.seat.agent)
+                    .iter_mut()
+                    .zip(wish)
+                    .for_each(|(agent, wish)| agent.wish = wish);
             }
-            Report::Window(window) => facts["window"] = json!({"used": window.used, "size": window.size}),
+            Report::Window(window) => {
+                facts["window"] = json!({"used": window.used, "size": window.size})
+            }
             Report::Used(usage) => used.add(usage),
-            Report::Text(_) | Report::Thinking(_) | Report::Tool(_) | Report::Ended(Ok(_)) => self.in_flight.clear(),
+            Report::Text(_) | Report::Thinking(_) | Report::Tool(_) | Report::Ended(Ok(_)) => {
+                self.in_flight.clear()
+            }
             _ => {}
         }
     }
 
     /// What goes after a prompt. A reviewer gets no notes, which the worker could have written.
     pub fn reminders(&mut self, approver: &Approver) -> Result<String> {
-        let (workspace, remembers) =
-            (&approver.workspace, approver.access() != Access::Inspect && self.seat.own.is_none());
-        let memory = if remembers { Memory::load(&workspace.project.state)? } else { Memory::default() };
-        let values = json!({"notes": memory.notes, "goal": memory.open_goal(), "results": self.results()});
+        let (workspace, remembers) = (
+            &approver.workspace,
+            approver.access() != Access::Inspect && self.seat.own.is_none(),
+        );
+        let memory = if remembers {
+            Memory::load(&workspace.project.state)?
+        } else {
+            Memory::default()
+        };
+        let values =
+            json!({"notes": memory.notes, "goal": memory.open_goal(), "results": self.results()});
         let text = Template::named(&workspace.assets, "reminders")?.render(values)?;
         Ok(if text.trim().is_empty() {
             String::new()
@@ -203,7 +264,8 @@ impl Powers {
 
     /// The conclusions that the agent has not had.
     pub fn results(&mut self) -> Vec<String> {
-        self.in_flight.extend(self.seat.brood.take_results(None, usize::MAX));
+        self.in_flight
+            .extend(self.seat.brood.take_results(None, usize::MAX));
         self.in_flight.clone()
     }
 
@@ -215,6 +277,8 @@ impl Powers {
     pub async fn wind_down(&mut self) -> Vec<Usage> {
         self.performing.shutdown().await;
         self.seat.brood.stop().await;
-        std::iter::from_fn(|| self.news.try_recv().ok()).flatten().collect()
+        std::iter::from_fn(|| self.news.try_recv().ok())
+            .flatten()
+            .collect()
     }
 }

@@ -58,12 +58,24 @@ pub(super) async fn serve(
 }
 
 /// Only the newest request for a diff is worth answering.
-pub(super) async fn load_diffs(project: Project, ui: Ui, mut wanted: watch::Receiver<Option<Change>>) {
+pub(super) async fn load_diffs(
+    project: Project,
+    ui: Ui,
+    mut wanted: watch::Receiver<Option<Change>>,
+) {
     while wanted.changed().await.is_ok() {
-        let Some((change, repo)) = wanted.borrow_and_update().clone().zip(project.repo.clone()) else { continue };
+        let Some((change, repo)) = wanted.borrow_and_update().clone().zip(project.repo.clone())
+        else {
+            continue;
+        };
         let (asked, project) = (change.clone(), project.clone());
-        let diff = blocking(move || FileDiff::load(&repo, change, &project.open()?.settings.secrets())).await;
-        ui.emit(Event::Diff(asked, diff.map(Box::new).map_err(|problem| problem.to_string())));
+        let diff =
+            blocking(move || FileDiff::load(&repo, change, &project.open()?.settings.secrets()))
+                .await;
+        ui.emit(Event::Diff(
+            asked,
+            diff.map(Box::new).map_err(|problem| problem.to_string()),
+        ));
     }
 }
 
@@ -79,9 +91,16 @@ impl Pane {
     async fn open(&self, scope: Scope, is_chosen: bool) -> Result<()> {
         let (project, wanted) = (self.project.clone(), scope.clone());
         let built = blocking(move || sheets::build(&project, wanted, true)).await;
-        let sheet = built.unwrap_or_else(|problem| Sheet { scope, summary: problem.in_one_line(), ..Sheet::default() });
+        let sheet = built.unwrap_or_else(|problem| Sheet {
+            scope,
+            summary: problem.in_one_line(),
+            ..Sheet::default()
+        });
         self.sheet.send_replace(sheet.clone());
-        self.ui.emit(Event::Sheet { sheet: Box::new(sheet), is_chosen });
+        self.ui.emit(Event::Sheet {
+            sheet: Box::new(sheet),
+            is_chosen,
+        });
         Ok(())
     }
 
@@ -91,23 +110,33 @@ impl Pane {
         match order {
             Order::Show(scope) => return self.open(scope, true).await,
             Order::Close(id, is_ours) => {
-                self.with(move |project, sheet| close(project, &ui, sheet, &id, is_ours)).await?
+                self.with(move |project, sheet| close(project, &ui, sheet, &id, is_ours))
+                    .await?
             }
             Order::Do(Reviewing::Open(scope)) => return self.open(scope, false).await,
             Order::Do(Reviewing::PickScope(run)) => {
-                let Some(scope) = menu::pick(&self.project, &ui, run).await? else { return Ok(()) };
+                let Some(scope) = menu::pick(&self.project, &ui, run).await? else {
+                    return Ok(());
+                };
                 return self.open(scope, true).await;
             }
             Order::Do(Reviewing::Comment(spot)) => self.comment(spot).await?,
             Order::Do(Reviewing::Edit(id)) => self.edit(id).await?,
             Order::Do(Reviewing::Delete(id)) => {
-                let delete =
-                    move |book: &mut Notebook| Ok(book.notes.extract_if(.., |stored| stored.note.id == id).count());
-                self.with(|project, _| project.notebook(delete)).await.map(drop)?
+                let delete = move |book: &mut Notebook| {
+                    Ok(book
+                        .notes
+                        .extract_if(.., |stored| stored.note.id == id)
+                        .count())
+                };
+                self.with(|project, _| project.notebook(delete))
+                    .await
+                    .map(drop)?
             }
-            Order::Do(Reviewing::Revert(change, hunk)) => {
-                remark(self.with(move |project, sheet| reverting::revert(project, sheet, &change, hunk)).await?)
-            }
+            Order::Do(Reviewing::Revert(change, hunk)) => remark(
+                self.with(move |project, sheet| reverting::revert(project, sheet, &change, hunk))
+                    .await?,
+            ),
             Order::Do(Reviewing::Undo) => remark(self.with(reverting::undo).await?),
             Order::Do(Reviewing::Viewed(change)) => {
                 let mark = sheets::mark_of(&change);
@@ -131,7 +160,9 @@ impl Pane {
                 return self.with(search).await;
             }
             Order::Do(Reviewing::Export) => {
-                let file = self.with(|project, sheet| asking::save_report(&project.open()?, sheet, &[])).await?;
+                let file = self
+                    .with(|project, sheet| asking::save_report(&project.open()?, sheet, &[]))
+                    .await?;
                 ui.notice(t!("review.report", file = file));
                 remark(t!("review.report", file = file));
             }
@@ -141,24 +172,49 @@ impl Pane {
     }
 
     /// `None` if the user closes the question. What they had typed is kept for the next comment.
-    async fn ask_text(&self, place: Option<&Spot>, quote: &str, text: String, keeps: bool) -> Option<String> {
-        let label =
-            place.map_or_else(|| t!("note.on_all"), |spot| t!("note.on", place = text::one_line(&spot.label())));
-        let language =
-            place.and_then(|spot| spot.file.rsplit('.').next()).filter(|end| end.chars().all(char::is_alphanumeric));
+    async fn ask_text(
+        &self,
+        place: Option<&Spot>,
+        quote: &str,
+        text: String,
+        keeps: bool,
+    ) -> Option<String> {
+        let label = place.map_or_else(
+            || t!("note.on_all"),
+            |spot| t!("note.on", place = text::one_line(&spot.label())),
+        );
+        let language = place
+            .and_then(|spot| spot.file.rsplit('.').next())
+            .filter(|end| end.chars().all(char::is_alphanumeric));
         let mut form = Form::question(
             t!("note.title"),
             label,
-            if quote.is_empty() { String::new() } else { fenced(quote, language.unwrap_or("")) },
+            if quote.is_empty() {
+                String::new()
+            } else {
+                fenced(quote, language.unwrap_or(""))
+            },
         );
-        (form.fields[0].answer.text, form.fields[0].input.required, form.is_last) = (text, true, true);
+        (
+            form.fields[0].answer.text,
+            form.fields[0].input.required,
+            form.is_last,
+        ) = (text, true, true);
         let keep = |answers: &[Answer]| {
             let save = |book: &mut Notebook| {
-                Ok(answers.first().map(|answer| (book.draft, book.draft_at) = (answer.text.clone(), place.cloned())))
+                Ok(answers.first().map(|answer| {
+                    (book.draft, book.draft_at) = (answer.text.clone(), place.cloned())
+                }))
             };
-            keeps.then(|| self.project.notebook(save).map_err(|problem| self.ui.error(problem)));
+            keeps.then(|| {
+                self.project
+                    .notebook(save)
+                    .map_err(|problem| self.ui.error(problem))
+            });
         };
-        let Response::Done(mut answers) = self.ui.ask(form, keep).await else { return None };
+        let Response::Done(mut answers) = self.ui.ask(form, keep).await else {
+            return None;
+        };
         Some(answers.pop()?.text.trim().to_owned())
     }
 
@@ -172,16 +228,29 @@ impl Pane {
         };
         let (text, (draft, begun_at)) = self.with(read).await?;
         if !draft.trim().is_empty() && begun_at != spot {
-            self.ui
-                .emit(Event::Remark(t!("note.draft_from", place = begun_at.map(|at| at.label()).unwrap_or_default())));
+            self.ui.emit(Event::Remark(t!(
+                "note.draft_from",
+                place = begun_at.map(|at| at.label()).unwrap_or_default()
+            )));
         }
-        let quote = spot.as_ref().zip(text.as_ref()).map(|(spot, text)| spot.quote(text)).unwrap_or_default();
-        let Some(detail) = self.ask_text(spot.as_ref(), &quote, draft, true).await else { return Ok(()) };
+        let quote = spot
+            .as_ref()
+            .zip(text.as_ref())
+            .map(|(spot, text)| spot.quote(text))
+            .unwrap_or_default();
+        let Some(detail) = self.ask_text(spot.as_ref(), &quote, draft, true).await else {
+            return Ok(());
+        };
         let store = move |project: &Project, sheet: &Sheet| {
             let detail = project.open()?.settings.secrets().hide(detail);
             project.notebook(|book| {
                 book.draft.clear();
-                let note = Note { id: book.new_id('C'), spot, detail, ..Note::default() };
+                let note = Note {
+                    id: book.new_id('C'),
+                    spot,
+                    detail,
+                    ..Note::default()
+                };
                 book.put(note, &sheet.key, text.as_deref())
             })
         };
@@ -189,29 +258,52 @@ impl Pane {
     }
 
     async fn edit(&self, id: String) -> Result<()> {
-        let Some(note) = self.sheet.borrow().notes.iter().find(|note| note.id == id).cloned() else { return Ok(()) };
-        let Some(detail) = self.ask_text(note.spot.as_ref(), &note.quote, note.detail, false).await else {
+        let Some(note) = self
+            .sheet
+            .borrow()
+            .notes
+            .iter()
+            .find(|note| note.id == id)
+            .cloned()
+        else {
+            return Ok(());
+        };
+        let Some(detail) = self
+            .ask_text(note.spot.as_ref(), &note.quote, note.detail, false)
+            .await
+        else {
             return Ok(());
         };
         let store = move |book: &mut Notebook| {
-            Ok(book.find(&id).map(|stored| (stored.note.detail, stored.note.state) = (detail, State::Open)))
+            Ok(book
+                .find(&id)
+                .map(|stored| (stored.note.detail, stored.note.state) = (detail, State::Open)))
         };
-        self.with(|project, _| project.notebook(store)).await.map(drop)
+        self.with(|project, _| project.notebook(store))
+            .await
+            .map(drop)
     }
 }
 
 /// Dismisses a finding or closes a comment, or else opens it again.
 fn close(project: &Project, ui: &Ui, sheet: &Sheet, id: &str, is_ours: bool) -> Result<()> {
-    let Some(note) = sheet.notes.iter().find(|note| note.id == id) else { return Ok(()) };
+    let Some(note) = sheet.notes.iter().find(|note| note.id == id) else {
+        return Ok(());
+    };
     let closes = note.state < State::Fixed;
     let state = match note.severity {
         _ if !closes => State::Open,
         Some(_) => State::Dismissed,
         None => State::Fixed,
     };
-    let stored =
-        project.notebook(|book| Ok(book.find(id).map(|stored| (stored.note.state, stored.sent) = (state, None))))?;
-    let (None, Some(run)) = (stored, sheet.scope.run()) else { return Ok(()) };
+    let stored = project.notebook(|book| {
+        Ok(book
+            .find(id)
+            .map(|stored| (stored.note.state, stored.sent) = (state, None)))
+    })?;
+    let (None, Some(run)) = (stored, sheet.scope.run()) else {
+        return Ok(());
+    };
     if project.runs.is_live(run) && !is_ours {
         return Err(Problem::new(t!("review.driven_elsewhere")));
     }

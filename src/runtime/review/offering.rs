@@ -29,11 +29,17 @@ fn scope_and_focus(project: &Project, subject: Subject, typed: &str) -> Result<(
     let is_revision = first.contains(['~', '^'])
         || first.contains("..")
         || first == "HEAD"
-        || (!first.is_empty() && first.chars().all(|c| c.is_ascii_hexdigit()) && first.contains(char::is_numeric));
+        || (!first.is_empty()
+            && first.chars().all(|c| c.is_ascii_hexdigit())
+            && first.contains(char::is_numeric));
     Ok(match subject {
         Subject::Commits if is_revision => (Scope::parse(first), rest.to_owned()),
         Subject::Commits => (Scope::Last(1), typed.to_owned()),
-        Subject::Latest if sheets::build(project, Scope::Uncommitted, false)?.files.is_empty() => {
+        Subject::Latest
+            if sheets::build(project, Scope::Uncommitted, false)?
+                .files
+                .is_empty() =>
+        {
             (Scope::Last(1), typed.to_owned())
         }
         Subject::Latest | Subject::Uncommitted => (Scope::Uncommitted, typed.to_owned()),
@@ -44,17 +50,37 @@ impl Offer {
     /// Gives the message back if it was not meant as a request for a review.
     pub async fn in_words(self, message: String) -> Option<String> {
         let options = vec![
-            (Choice::new(t!("review.in_background")).note(t!("review.in_background_note")), Some(true)),
+            (
+                Choice::new(t!("review.in_background")).note(t!("review.in_background_note")),
+                Some(true),
+            ),
             (Choice::new(t!("review.blocking")), Some(false)),
-            (Choice::new(t!("review.not_one")).note(t!("review.not_one_note")), None),
+            (
+                Choice::new(t!("review.not_one")).note(t!("review.not_one_note")),
+                None,
+            ),
         ];
-        let asking = self.ui.choose(Form::question(t!("screen.review"), t!("review.offer"), String::new()), options);
-        let Picked::One(Some(is_background), _) = self.quit.run_until_cancelled(asking).await? else {
+        let asking = self.ui.choose(
+            Form::question(t!("screen.review"), t!("review.offer"), String::new()),
+            options,
+        );
+        let Picked::One(Some(is_background), _) = self.quit.run_until_cancelled(asking).await?
+        else {
             return Some(message);
         };
-        self.ui.emit(Event::Said { channel: Channel::Chat, piece: Piece::User(message.clone()) });
+        self.ui.emit(Event::Said {
+            channel: Channel::Chat,
+            piece: Piece::User(message.clone()),
+        });
         match intent::commits_named(&message) {
-            Some(count) => self.review(Subject::Commits, format!("{count} {message}"), is_background).await,
+            Some(count) => {
+                self.review(
+                    Subject::Commits,
+                    format!("{count} {message}"),
+                    is_background,
+                )
+                .await
+            }
             None => self.review(Subject::Latest, message, is_background).await,
         }
         None
@@ -64,12 +90,20 @@ impl Offer {
         let cancel = self.quit.child_token();
         if !is_background {
             self.turn.send_replace(cancel.clone());
-            self.ui.emit(Event::Busy { task: Errand::Review, doing: true });
+            self.ui.emit(Event::Busy {
+                task: Errand::Review,
+                doing: true,
+            });
         }
         self.carry_out(subject, typed, is_background, &cancel)
             .await
             .unwrap_or_else(|problem| self.ui.error(problem.in_one_line()));
-        (!is_background).then(|| self.ui.emit(Event::Busy { task: Errand::Review, doing: false }));
+        (!is_background).then(|| {
+            self.ui.emit(Event::Busy {
+                task: Errand::Review,
+                doing: false,
+            })
+        });
     }
 
     async fn carry_out(
@@ -82,7 +116,11 @@ impl Offer {
         let (project, began) = (self.project.clone(), sys::now());
         let prepare = move || {
             let (scope, focus) = scope_and_focus(&project, subject, &typed)?;
-            Ok((project.open()?, sheets::build(&project, scope, false)?, focus))
+            Ok((
+                project.open()?,
+                sheets::build(&project, scope, false)?,
+                focus,
+            ))
         };
         let (workspace, sheet, focus) = blocking(prepare).await?;
         if sheet.files.is_empty() {
@@ -93,31 +131,61 @@ impl Offer {
             scope = text::one_line(&sheet.title),
             files = t!("review.files", count = sheet.files.len())
         ));
-        (!focus.is_empty()).then(|| self.ui.notice(t!("review.focus", focus = text::headline(&focus, 200))));
+        (!focus.is_empty()).then(|| {
+            self.ui
+                .notice(t!("review.focus", focus = text::headline(&focus, 200)))
+        });
         let ask = Ask {
             scope: sheet.scope.clone(),
             focus,
             agent: None,
-            channel: if is_background { Channel::Hidden } else { Channel::Chat },
+            channel: if is_background {
+                Channel::Hidden
+            } else {
+                Channel::Chat
+            },
         };
         let Some(reviewed) = asking::review(&workspace, &self.ui, ask, sheet, cancel).await? else {
             self.ui.notice(t!("chat.stopped"));
             return Ok(());
         };
-        let (sheet, left_out) = (reviewed.sheet.clone(), [reviewed.doubts.clone(), reviewed.left_out.clone()].concat());
+        let (sheet, left_out) = (
+            reviewed.sheet.clone(),
+            [reviewed.doubts.clone(), reviewed.left_out.clone()].concat(),
+        );
         let file = blocking(move || asking::save_report(&workspace, &sheet, &left_out)).await?;
         let findings = reviewed
             .open_findings()
             .into_iter()
             .take(FINDINGS_TOLD)
-            .map(|found| format!("  {} {}", found.severity.label(), text::one_line(&found.headline())));
-        let left_out = (!reviewed.left_out.is_empty())
-            .then(|| format!("{}: {}", t!("review.left_out"), text::listed(&reviewed.left_out)));
-        let lines =
-            [reviewed.sheet.summary.clone()].into_iter().chain(findings).chain(reviewed.doubts.clone()).chain(left_out);
-        let lines: Vec<String> =
-            lines.chain([t!("review.where", file = file)]).filter(|line| !line.is_empty()).collect();
-        self.ui.emit(Event::Finished(format!("{} ({})", reviewed.headline(), text::duration(sys::now() - began))));
+            .map(|found| {
+                format!(
+                    "  {} {}",
+                    found.severity.label(),
+                    text::one_line(&found.headline())
+                )
+            });
+        let left_out = (!reviewed.left_out.is_empty()).then(|| {
+            format!(
+                "{}: {}",
+                t!("review.left_out"),
+                text::listed(&reviewed.left_out)
+            )
+        });
+        let lines = [reviewed.sheet.summary.clone()]
+            .into_iter()
+            .chain(findings)
+            .chain(reviewed.doubts.clone())
+            .chain(left_out);
+        let lines: Vec<String> = lines
+            .chain([t!("review.where", file = file)])
+            .filter(|line| !line.is_empty())
+            .collect();
+        self.ui.emit(Event::Finished(format!(
+            "{} ({})",
+            reviewed.headline(),
+            text::duration(sys::now() - began)
+        )));
         self.ui.notice(lines.join("\n"));
         let _ = self.pane.send(Order::Show(reviewed.sheet.scope));
         Ok(())

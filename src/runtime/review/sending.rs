@@ -25,7 +25,11 @@ pub(in crate::runtime) async fn send(
     remote: Option<Remote>,
 ) -> Result<Launched> {
     let (workspace, run) = (project.open()?, sheets::run_of(&project, &sheet.scope)?);
-    let notes: Vec<&Note> = sheet.notes.iter().filter(|note| ids.contains(&note.id)).collect();
+    let notes: Vec<&Note> = sheet
+        .notes
+        .iter()
+        .filter(|note| ids.contains(&note.id))
+        .collect();
     let document = sheet.document.as_ref().map(|_| &sheet.key);
     let words = |document| {
         Template::named(&workspace.assets, "notes")?
@@ -33,7 +37,10 @@ pub(in crate::runtime) async fn send(
     };
     let run = run.filter(|run| run.fate.is_none() && !run.outside);
     let is_plan = document.is_some() && run.as_ref().is_some_and(|run| run.files.is_empty());
-    let step = run.as_ref().and_then(|run| run.step_for_notes(is_plan)).cloned();
+    let step = run
+        .as_ref()
+        .and_then(|run| run.step_for_notes(is_plan))
+        .cloned();
     let text = words(document.filter(|_| is_plan || step.is_none()))?;
     if let Some((remote, run)) = remote.zip(run.as_ref()) {
         if !matches!(run.due, Task::Ask { .. }) {
@@ -45,20 +52,41 @@ pub(in crate::runtime) async fn send(
     if document.is_some() && step.is_none() {
         return Ok(Launched::Chat(text));
     }
-    let title = t!("review.notes_title", count = notes.len(), scope = sheet.title);
+    let title = t!(
+        "review.notes_title",
+        count = notes.len(),
+        scope = sheet.title
+    );
     blocking(move || {
         let (driver, visit) = match run.zip(step) {
             Some((run, step)) => {
                 let visit = run.visits.len() - usize::from(run.position() == Some(&step));
-                let changes = Resumption { notes: Some((step, text)), ..Resumption::default() };
-                match launch::resume(workspace, &ui, Resume { run: Some(run.id().to_owned()), adopt: false, changes })?
-                {
+                let changes = Resumption {
+                    notes: Some((step, text)),
+                    ..Resumption::default()
+                };
+                match launch::resume(
+                    workspace,
+                    &ui,
+                    Resume {
+                        run: Some(run.id().to_owned()),
+                        adopt: false,
+                        changes,
+                    },
+                )? {
                     Resumed::Going(driver) => (*driver, visit),
                     Resumed::Complete(_) => return Ok(Launched::Nothing),
                 }
             }
             None => (
-                launch::start(workspace, &ui, Request { title: Some(title), ..Request::new(WORKFLOW.into(), text) })?,
+                launch::start(
+                    workspace,
+                    &ui,
+                    Request {
+                        title: Some(title),
+                        ..Request::new(WORKFLOW.into(), text)
+                    },
+                )?,
                 0,
             ),
         };
@@ -66,13 +94,28 @@ pub(in crate::runtime) async fn send(
         project.notebook(|book| {
             // From here on, only the round can have changed their lines.
             for note in sheet.notes.iter().filter(|note| ids.contains(&note.id)) {
-                let text = note.spot.as_ref().and_then(|spot| sheets::shown_text(&project, &sheet, spot));
+                let text = note
+                    .spot
+                    .as_ref()
+                    .and_then(|spot| sheets::shown_text(&project, &sheet, spot));
                 let key = book.find(&note.id).map(|stored| stored.key.clone());
-                key.zip(text).map(|(key, text)| book.put(note.clone(), &key, Some(&text))).transpose()?;
+                key.zip(text)
+                    .map(|(key, text)| book.put(note.clone(), &key, Some(&text)))
+                    .transpose()?;
             }
-            for stored in book.notes.iter_mut().filter(|stored| ids.contains(&stored.note.id)) {
-                (stored.note.state, stored.sent, stored.run) =
-                    (State::Sent, Some(Sending { run: run.clone(), visit }), Some(run.clone()));
+            for stored in book
+                .notes
+                .iter_mut()
+                .filter(|stored| ids.contains(&stored.note.id))
+            {
+                (stored.note.state, stored.sent, stored.run) = (
+                    State::Sent,
+                    Some(Sending {
+                        run: run.clone(),
+                        visit,
+                    }),
+                    Some(run.clone()),
+                );
             }
             Ok(Launched::Run(Box::new(driver)))
         })

@@ -75,15 +75,34 @@ pub async fn run(
     let wizard = Wizard::load(&workspace.assets, &name, &mut Vec::new())?;
     // A missing agent or a broken workflow is better known before the form is filled in.
     match &wizard.workflow {
-        Some(workflow) => drop(launch::preflight(&workspace, workflow, None, &mut Vec::new())?),
+        Some(workflow) => drop(launch::preflight(
+            &workspace,
+            workflow,
+            None,
+            &mut Vec::new(),
+        )?),
         None => drop(workspace.agent(Workspace::MAIN, None)?),
     }
-    let (file, first) = (project.state_folder("drafts")?.join(format!("{name}.json")), usize::from(!task.is_empty()));
+    let (file, first) = (
+        project.state_folder("drafts")?.join(format!("{name}.json")),
+        usize::from(!task.is_empty()),
+    );
     let mut values = wizard.detected(project.root(), &workspace.settings.commands);
     values.insert(Wizard::TASK.to_owned(), task);
-    let mut flow = Flow { workspace, ui, wizard, draft: Draft::new(values), file, writing, quit: quit.clone() };
+    let mut flow = Flow {
+        workspace,
+        ui,
+        wizard,
+        draft: Draft::new(values),
+        file,
+        writing,
+        quit: quit.clone(),
+    };
     let stopped = || Ok(Stage::Over(Launched::Nothing));
-    let mut stage = quit.run_until_cancelled(flow.opening(first)).await.unwrap_or_else(stopped)?;
+    let mut stage = quit
+        .run_until_cancelled(flow.opening(first))
+        .await
+        .unwrap_or_else(stopped)?;
     loop {
         stage = match stage {
             Stage::Over(launched) => return Ok(launched),
@@ -91,7 +110,10 @@ pub async fn run(
             // These have a child to end first, so they watch for the quit themselves.
             Stage::WriteGrill => flow.write_questions().await,
             Stage::WritePrd => flow.write_prd().await,
-            stage => quit.run_until_cancelled(flow.ask(stage)).await.unwrap_or_else(stopped)?,
+            stage => quit
+                .run_until_cancelled(flow.ask(stage))
+                .await
+                .unwrap_or_else(stopped)?,
         };
     }
 }
@@ -109,7 +131,8 @@ impl Flow {
 
     fn leave(&self) -> Stage {
         if self.file.exists() {
-            self.ui.notice(t!("wizard.draft_kept", name = self.wizard.command));
+            self.ui
+                .notice(t!("wizard.draft_kept", name = self.wizard.command));
         }
         Stage::Over(Launched::Nothing)
     }
@@ -117,11 +140,19 @@ impl Flow {
     /// This wizard's latest run, if it stopped short of its end.
     fn unfinished_run(&self) -> Option<Run> {
         let runs = &self.workspace.project.runs;
-        let mut recent = runs.list().into_iter().take(20).filter_map(|folder| folder.read().ok());
-        let latest =
-            recent.find(|run| run.start.wizard.as_ref().unwrap_or(&run.start.workflow) == &self.wizard.name)?;
-        (!latest.is_complete() && latest.fate.is_none() && !runs.is_live(latest.id()) && runs.live().is_none())
-            .then_some(latest)
+        let mut recent = runs
+            .list()
+            .into_iter()
+            .take(20)
+            .filter_map(|folder| folder.read().ok());
+        let latest = recent.find(|run| {
+            run.start.wizard.as_ref().unwrap_or(&run.start.workflow) == &self.wizard.name
+        })?;
+        (!latest.is_complete()
+            && latest.fate.is_none()
+            && !runs.is_live(latest.id())
+            && runs.live().is_none())
+        .then_some(latest)
     }
 
     async fn opening(&mut self, first: usize) -> Result<Stage> {
@@ -139,36 +170,79 @@ impl Flow {
             ));
         }
         let kept = Draft::load(&self.file)?;
-        let task = text::headline(self.draft.values.get(Wizard::TASK).map_or("", String::as_str), 60);
-        let start_new =
-            Choice::new(t!(if task.is_empty() { "wizard.start_new" } else { "wizard.start_with" }, task = task))
-                .note(kept.as_ref().map(|_| t!("wizard.replaces_draft")).unwrap_or_default());
+        let task = text::headline(
+            self.draft
+                .values
+                .get(Wizard::TASK)
+                .map_or("", String::as_str),
+            60,
+        );
+        let start_new = Choice::new(t!(
+            if task.is_empty() {
+                "wizard.start_new"
+            } else {
+                "wizard.start_with"
+            },
+            task = task
+        ))
+        .note(
+            kept.as_ref()
+                .map(|_| t!("wizard.replaces_draft"))
+                .unwrap_or_default(),
+        );
         if let Some(draft) = kept {
-            let task = text::headline(draft.values.get(Wizard::TASK).map_or("", String::as_str), 60);
-            options.push((Choice::new(t!("wizard.continue_draft", task = task)), Pick::Draft(draft)));
+            let task = text::headline(
+                draft.values.get(Wizard::TASK).map_or("", String::as_str),
+                60,
+            );
+            options.push((
+                Choice::new(t!("wizard.continue_draft", task = task)),
+                Pick::Draft(draft),
+            ));
         }
         if options.is_empty() {
             return Ok(Stage::Fields { first });
         }
         options.push((start_new, Pick::New));
-        Ok(match self.ui.choose(self.question(t!("wizard.unfinished"), String::new()), options).await {
-            Picked::One(Pick::Resume(run), _) => {
-                let driver = resuming::continue_run(self.workspace.project.clone(), self.ui.clone(), Some(run)).await?;
-                Stage::Over(driver.map_or(Launched::Nothing, |driver| Launched::Run(Box::new(driver))))
-            }
-            Picked::One(Pick::Draft(draft), _) => {
-                self.draft = draft;
-                self.draft.prd.take_if(|prd| !self.workspace.project.root().join(&prd.file).exists());
-                match (&self.draft.prompt, self.draft.questions.is_empty()) {
-                    (None, _) => Stage::Fields { first: 0 },
-                    _ if self.draft.prd.is_some() => Stage::Prd,
-                    (Some(_), true) => Stage::Preview,
-                    (Some(_), false) => Stage::Grill { first: None, only: false },
+        Ok(
+            match self
+                .ui
+                .choose(
+                    self.question(t!("wizard.unfinished"), String::new()),
+                    options,
+                )
+                .await
+            {
+                Picked::One(Pick::Resume(run), _) => {
+                    let driver = resuming::continue_run(
+                        self.workspace.project.clone(),
+                        self.ui.clone(),
+                        Some(run),
+                    )
+                    .await?;
+                    Stage::Over(
+                        driver.map_or(Launched::Nothing, |driver| Launched::Run(Box::new(driver))),
+                    )
                 }
-            }
-            Picked::One(Pick::New, _) => Stage::Fields { first },
-            Picked::Back | Picked::Dismissed => Stage::Over(Launched::Nothing),
-        })
+                Picked::One(Pick::Draft(draft), _) => {
+                    self.draft = draft;
+                    self.draft
+                        .prd
+                        .take_if(|prd| !self.workspace.project.root().join(&prd.file).exists());
+                    match (&self.draft.prompt, self.draft.questions.is_empty()) {
+                        (None, _) => Stage::Fields { first: 0 },
+                        _ if self.draft.prd.is_some() => Stage::Prd,
+                        (Some(_), true) => Stage::Preview,
+                        (Some(_), false) => Stage::Grill {
+                            first: None,
+                            only: false,
+                        },
+                    }
+                }
+                Picked::One(Pick::New, _) => Stage::Fields { first },
+                Picked::Back | Picked::Dismissed => Stage::Over(Launched::Nothing),
+            },
+        )
     }
 
     async fn ask(&mut self, stage: Stage) -> Result<Stage> {
@@ -196,7 +270,10 @@ impl Flow {
         if first == 1 {
             self.save();
         }
-        let form = Form { first: first.min(form.fields.len() - 1), ..form };
+        let form = Form {
+            first: first.min(form.fields.len() - 1),
+            ..form
+        };
         let ui = self.ui.clone();
         let mut keep = |answers: &[_]| {
             let values = self.wizard.values(answers);
@@ -206,7 +283,9 @@ impl Flow {
             }
             self.save();
         };
-        let Response::Done(answers) = ui.ask(form, &mut keep).await else { return Ok(self.leave()) };
+        let Response::Done(answers) = ui.ask(form, &mut keep).await else {
+            return Ok(self.leave());
+        };
         keep(&answers);
         self.assemble()
     }
@@ -231,28 +310,62 @@ impl Flow {
         let row = |key: &str| Choice::new(t!(key));
         let mut options = match (&self.wizard.grill, self.draft.questions.is_empty()) {
             (None, _) => vec![(
-                row(if self.wizard.workflow.is_some() { "wizard.go_on" } else { "wizard.to_chat" }),
+                row(if self.wizard.workflow.is_some() {
+                    "wizard.go_on"
+                } else {
+                    "wizard.to_chat"
+                }),
                 Some(Stage::Workflow),
             )],
             (Some(_), true) => vec![
-                (row("wizard.grill").note(t!("wizard.grill_note")), Some(Stage::WriteGrill)),
+                (
+                    row("wizard.grill").note(t!("wizard.grill_note")),
+                    Some(Stage::WriteGrill),
+                ),
                 (row("wizard.no_grill"), Some(Stage::Workflow)),
             ],
             (Some(_), false) => vec![
-                (row("wizard.back_to_grill"), Some(Stage::Grill { first: None, only: false })),
+                (
+                    row("wizard.back_to_grill"),
+                    Some(Stage::Grill {
+                        first: None,
+                        only: false,
+                    }),
+                ),
                 (row("wizard.with_answers"), Some(Stage::Workflow)),
             ],
         };
-        options.push((row("wizard.edit_prompt").typing(String::new(), self.prompt()), None));
-        let earlier = self.draft.edited.clone().filter(|edited| edited != self.prompt());
-        options
-            .extend(earlier.as_ref().map(|_| (row("wizard.earlier_edit").note(t!("wizard.earlier_edit_note")), None)));
+        options.push((
+            row("wizard.edit_prompt").typing(String::new(), self.prompt()),
+            None,
+        ));
+        let earlier = self
+            .draft
+            .edited
+            .clone()
+            .filter(|edited| edited != self.prompt());
+        options.extend(earlier.as_ref().map(|_| {
+            (
+                row("wizard.earlier_edit").note(t!("wizard.earlier_edit_note")),
+                None,
+            )
+        }));
         let is_whole = self.draft.questions.is_empty() && self.draft.prd.is_none();
         let form = self.question(
-            t!(if is_whole { "wizard.preview" } else { "wizard.preview_and_more" }),
+            t!(if is_whole {
+                "wizard.preview"
+            } else {
+                "wizard.preview_and_more"
+            }),
             self.prompt().to_owned(),
         );
-        let (form, ui) = (Form { keeps_draft: true, ..form.with_previous() }, self.ui.clone());
+        let (form, ui) = (
+            Form {
+                keeps_draft: true,
+                ..form.with_previous()
+            },
+            self.ui.clone(),
+        );
         let keep = |typed: &str| {
             self.draft.edited = Some(typed.to_owned());
             self.save();
@@ -260,7 +373,11 @@ impl Flow {
         match ui.choose_keeping(form, options, keep).await {
             Picked::One(Some(next), _) => next,
             Picked::One(None, edited) => {
-                self.draft.edited = if edited.is_empty() { earlier } else { Some(edited) };
+                self.draft.edited = if edited.is_empty() {
+                    earlier
+                } else {
+                    Some(edited)
+                };
                 self.draft.prompt.clone_from(&self.draft.edited);
                 self.save();
                 Stage::Preview
@@ -272,18 +389,28 @@ impl Flow {
 
     /// The last page before the PRD and the choice of workflow.
     fn after_prompt(&self) -> Stage {
-        if self.draft.questions.is_empty() { Stage::Preview } else { Stage::Overview { selected: None } }
+        if self.draft.questions.is_empty() {
+            Stage::Preview
+        } else {
+            Stage::Overview { selected: None }
+        }
     }
 
     fn with_decisions(&self) -> Result<String> {
-        grill::with_record(&self.workspace.assets, self.prompt(), &self.draft.questions, &self.draft.answers)
+        grill::with_record(
+            &self.workspace.assets,
+            self.prompt(),
+            &self.draft.questions,
+            &self.draft.answers,
+        )
     }
 
     fn final_prompt(&self) -> Result<String> {
-        let Some(prd) = &self.draft.prd else { return self.with_decisions() };
+        let Some(prd) = &self.draft.prd else {
+            return self.with_decisions();
+        };
         let document = prd.read(self.workspace.project.root())?;
-        let values =
-            serde_json::json!({"file": prd.file, "document": document.trim(), "instruction": prd.instruction.trim()});
+        let values = serde_json::json!({"file": prd.file, "document": document.trim(), "instruction": prd.instruction.trim()});
         Ok(format!(
             "{}\n\n{}",
             self.with_decisions()?,

@@ -19,21 +19,35 @@ impl ReviewScreen {
     pub fn empty_text(&self) -> String {
         match (self.is_loaded, self.sheet.title.is_empty()) {
             (false, _) => String::new(),
-            (true, true) => format!("{}\n\n{}", text::one_line(&self.sheet.summary), t!("review.empty")),
+            (true, true) => format!(
+                "{}\n\n{}",
+                text::one_line(&self.sheet.summary),
+                t!("review.empty")
+            ),
             (true, false) => format!(
                 "{}\n\n{}",
-                t!("review.nothing_in", scope = text::one_line(&self.sheet.title)),
+                t!(
+                    "review.nothing_in",
+                    scope = text::one_line(&self.sheet.title)
+                ),
                 t!("review.empty")
             ),
         }
     }
 
-    fn note_rows(&self, note: &Note, is_listed: bool, columns: usize, look: &Look) -> Vec<Line<'static>> {
+    fn note_rows(
+        &self,
+        note: &Note,
+        is_listed: bool,
+        columns: usize,
+        look: &Look,
+    ) -> Vec<Line<'static>> {
         let is_closed = note.state >= State::Fixed;
         let tone = if is_closed {
             look.fg("dim")
         } else {
-            note.severity.map_or(look.fg("accent"), |severity| look.severity(severity))
+            note.severity
+                .map_or(look.fg("accent"), |severity| look.severity(severity))
         };
         let bar = [Span::styled("┃ ", tone)];
         let is_chosen = match self.is_chosen(note) {
@@ -43,12 +57,19 @@ impl ReviewScreen {
         };
         let state = (note.state != State::Open).then(|| {
             look.span(
-                if note.state == State::Fixed { "success" } else { "muted" },
+                if note.state == State::Fixed {
+                    "success"
+                } else {
+                    "muted"
+                },
                 format!("({}) ", note.state.label()),
             )
         });
-        let title =
-            if note.title.is_empty() && is_closed { text::headline(&note.detail, 80) } else { note.title.clone() };
+        let title = if note.title.is_empty() && is_closed {
+            text::headline(&note.detail, 80)
+        } else {
+            note.title.clone()
+        };
         let is_range = note.lines().is_some_and(|(first, last)| first != last);
         let place = note
             .spot
@@ -62,15 +83,27 @@ impl ReviewScreen {
         let head = head
             .into_iter()
             .chain(state)
-            .chain([look.span(if is_closed { "dim" } else { "text" }, text::one_line(&title))])
+            .chain([look.span(
+                if is_closed { "dim" } else { "text" },
+                text::one_line(&title),
+            )])
             .chain(place);
         let mut rows = wrap::wrap(head.collect(), columns, &bar, &bar);
         let detail = if is_closed {
             Vec::new()
         } else {
-            markdown::render(&note.detail, columns.saturating_sub(2).min(PROSE_WIDTH), look, true)
+            markdown::render(
+                &note.detail,
+                columns.saturating_sub(2).min(PROSE_WIDTH),
+                look,
+                true,
+            )
         };
-        rows.extend(detail.into_iter().map(|row| Line::from_iter(bar.clone().into_iter().chain(row.spans))));
+        rows.extend(
+            detail
+                .into_iter()
+                .map(|row| Line::from_iter(bar.clone().into_iter().chain(row.spans))),
+        );
         rows.extend(is_listed.then(Line::default));
         rows
     }
@@ -79,8 +112,10 @@ impl ReviewScreen {
         let dim = |text: String| vec![Line::from(wrap::cut(vec![look.span("dim", text)], columns))];
         match (&page.items[at], &page.code) {
             (Item::Note(note), _) => {
-                let is_placed =
-                    page.items[..at].iter().rev().any(|item| matches!(item, Item::Row(..) | Item::Block(..)));
+                let is_placed = page.items[..at]
+                    .iter()
+                    .rev()
+                    .any(|item| matches!(item, Item::Row(..) | Item::Block(..)));
                 self.note_rows(&self.sheet.notes[*note], !is_placed, columns, look)
             }
             (Item::Row(left, right), Some(code)) if self.is_split && code.has_two_sides() => {
@@ -102,7 +137,10 @@ impl ReviewScreen {
                 ))
             }
             (Item::Block(bytes, _), _) => {
-                let source = page.document.as_deref().map_or("", |text| &text[bytes.clone()]);
+                let source = page
+                    .document
+                    .as_deref()
+                    .map_or("", |text| &text[bytes.clone()]);
                 let is_tight = matches!(page.items.get(at + 1), Some(Item::Note(_)))
                     || !source.ends_with("\n\n")
                         && source.starts_with(|c: char| c.is_ascii_digit() || "-*+".contains(c));
@@ -111,14 +149,21 @@ impl ReviewScreen {
                     .chain((!is_tight).then(Line::default))
                     .collect()
             }
-            (Item::Remark(remark), _) => wrap::paragraph(remark, look.fg("muted"), columns, Span::raw("")),
+            (Item::Remark(remark), _) => {
+                wrap::paragraph(remark, look.fg("muted"), columns, Span::raw(""))
+            }
             _ => dim(t!("review.folded")),
         }
     }
 
     fn draw_page(&mut self, frame: &mut Frame, area: Rect, look: &Look) {
         let title = match (self.file(), &self.sheet.document) {
-            (Some(file), _) => format!("{} · {}/{}", file.label(), self.selected + 1, self.sheet.files.len()),
+            (Some(file), _) => format!(
+                "{} · {}/{}",
+                file.label(),
+                self.selected + 1,
+                self.sheet.files.len()
+            ),
             (None, Some(_)) => self.sheet.key.clone(),
             (None, None) => self.last_page_name(),
         };
@@ -129,15 +174,29 @@ impl ReviewScreen {
             let rows = view.view(page.items.len(), inner.height.into(), |at| {
                 self.item_rows(&page, at, inner.width.into(), look).into()
             });
-            if let Some((first, last)) =
-                view.shown.first().zip(view.shown.last()).filter(|_| std::mem::take(&mut page.drags_cursor))
+            if let Some((first, last)) = view
+                .shown
+                .first()
+                .zip(view.shown.last())
+                .filter(|_| std::mem::take(&mut page.drags_cursor))
             {
                 page.cursor = page.cursor.clamp(*first, *last);
             }
             frame.render_widget(Text::from(rows), inner);
             // The marker stands in the pane's padding.
-            for (row, _) in inner.rows().zip(&view.shown).filter(|(_, item)| page.selection().contains(item)) {
-                frame.render_widget(look.span("accent", "▌"), Rect { x: row.x.saturating_sub(1), width: 1, ..row });
+            for (row, _) in inner
+                .rows()
+                .zip(&view.shown)
+                .filter(|(_, item)| page.selection().contains(item))
+            {
+                frame.render_widget(
+                    look.span("accent", "▌"),
+                    Rect {
+                        x: row.x.saturating_sub(1),
+                        width: 1,
+                        ..row
+                    },
+                );
             }
             look.clickable(inner, view.shown.iter().copied().map(Click::Item));
             (!self.query.is_empty()).then(|| search::mark(&self.query, frame.buffer_mut(), inner));
@@ -148,14 +207,20 @@ impl ReviewScreen {
     }
 
     pub fn draw(&mut self, frame: &mut Frame, area: Rect, look: &Look) {
-        let [tree, page] = match (self.hides_tree || self.sheet.document.is_some(), area.width >= SIDE_BY_SIDE) {
+        let [tree, page] = match (
+            self.hides_tree || self.sheet.document.is_some(),
+            area.width >= SIDE_BY_SIDE,
+        ) {
             (true, _) => [Rect::default(), area],
-            (false, true) => {
-                Layout::horizontal([Constraint::Length((area.width / 4).clamp(30, 48)), Constraint::Fill(1)])
-                    .areas(area)
-            }
+            (false, true) => Layout::horizontal([
+                Constraint::Length((area.width / 4).clamp(30, 48)),
+                Constraint::Fill(1),
+            ])
+            .areas(area),
             (false, false) => {
-                let rows = u16::try_from(self.tree_height()).unwrap_or(u16::MAX).min(area.height / 6);
+                let rows = u16::try_from(self.tree_height())
+                    .unwrap_or(u16::MAX)
+                    .min(area.height / 6);
                 Layout::vertical([Constraint::Length(rows + 2), Constraint::Fill(1)]).areas(area)
             }
         };

@@ -45,16 +45,30 @@ impl ReviewScreen {
 
     /// False if there was no range or search to end.
     pub fn escape(&mut self) -> bool {
-        self.page.as_mut().and_then(|page| page.anchor.take()).is_some() || !std::mem::take(&mut self.query).is_empty()
+        self.page
+            .as_mut()
+            .and_then(|page| page.anchor.take())
+            .is_some()
+            || !std::mem::take(&mut self.query).is_empty()
     }
 
     pub fn as_markdown(&self) -> String {
-        as_markdown(self.sheet.notes.iter().filter(|note| note.state < State::Fixed))
+        as_markdown(
+            self.sheet
+                .notes
+                .iter()
+                .filter(|note| note.state < State::Fixed),
+        )
     }
 
     fn next_hunk(&mut self, step: isize) {
-        let next = self.selected.checked_add_signed(step).filter(|next| *next < self.sheet.files.len());
-        if let Some(next) = next.filter(|_| self.page.as_mut().is_some_and(|page| !page.next_hunk(step))) {
+        let next = self
+            .selected
+            .checked_add_signed(step)
+            .filter(|next| *next < self.sheet.files.len());
+        if let Some(next) =
+            next.filter(|_| self.page.as_mut().is_some_and(|page| !page.next_hunk(step)))
+        {
             self.visit(next, Some(Target::Hunk(step)));
         } else if next.is_none() {
             self.page.as_mut().map(|page| page.next_hunk(step));
@@ -62,7 +76,11 @@ impl ReviewScreen {
     }
 
     fn page_of(&self, note: &Note) -> usize {
-        let at = self.sheet.files.iter().position(|file| note.spot.as_ref().is_some_and(|spot| spot.file == file.path));
+        let at = self.sheet.files.iter().position(|file| {
+            note.spot
+                .as_ref()
+                .is_some_and(|spot| spot.file == file.path)
+        });
         at.unwrap_or(self.sheet.files.len())
     }
 
@@ -70,15 +88,20 @@ impl ReviewScreen {
     fn next_note(&mut self, step: isize) -> Option<()> {
         let (notes, page) = (&self.sheet.notes, self.page.as_ref());
         let here = (self.selected, page.map_or(0, |page| page.number_here()));
-        let is_before = |note: &Note| (self.page_of(note), note.lines().map_or(0, |(_, last)| last)) < here;
+        let is_before =
+            |note: &Note| (self.page_of(note), note.lines().map_or(0, |(_, last)| last)) < here;
         let from = page.and_then(|page| page.note_here()).map_or(
             notes.iter().filter(|note| is_before(note)).count() + notes.len()
                 - usize::from(step > 0 && !notes.is_empty()),
             |at| at + notes.len(),
         );
-        let mut ahead =
-            (1..=notes.len()).map(|far| &notes[(from + if step < 0 { notes.len() - far } else { far }) % notes.len()]);
-        let next = ahead.clone().find(|note| note.state < State::Fixed).or(ahead.next())?;
+        let mut ahead = (1..=notes.len()).map(|far| {
+            &notes[(from + if step < 0 { notes.len() - far } else { far }) % notes.len()]
+        });
+        let next = ahead
+            .clone()
+            .find(|note| note.state < State::Fixed)
+            .or(ahead.next())?;
         let (page, target) = (self.page_of(next), Target::Note(next.id.clone()));
         self.visit(page, Some(target));
         Some(())
@@ -91,35 +114,59 @@ impl ReviewScreen {
         let (no_note, no_file) = (|| t!("review.not_on_note"), || t!("review.not_on_file"));
         match key {
             Key::Hunk(step) => self.next_hunk(step),
-            Key::Note(step) => self.next_note(step).ok_or_else(|| t!("review.no_findings"))?,
-            Key::Range => self.page.iter_mut().for_each(|page| page.anchor = page.anchor.xor(Some(page.cursor))),
+            Key::Note(step) => self
+                .next_note(step)
+                .ok_or_else(|| t!("review.no_findings"))?,
+            Key::Range => self
+                .page
+                .iter_mut()
+                .for_each(|page| page.anchor = page.anchor.xor(Some(page.cursor))),
             Key::Comment if let Some(own) = own => return Ok(Some(Reviewing::Edit(own.id))),
             Key::Comment if self.page.is_none() || self.is_empty() => return Err(no_file()),
             Key::Comment => {
-                return Ok(Some(Reviewing::Comment(
-                    note.map_or_else(|| self.page.as_ref()?.spot(), |finding| finding.spot),
-                )));
+                return Ok(Some(Reviewing::Comment(note.map_or_else(
+                    || self.page.as_ref()?.spot(),
+                    |finding| finding.spot,
+                ))));
             }
             Key::Choose => drop(
-                note.map(|note| self.toggled.remove(&note.id) || self.toggled.insert(note.id)).ok_or_else(no_note)?,
+                note.map(|note| self.toggled.remove(&note.id) || self.toggled.insert(note.id))
+                    .ok_or_else(no_note)?,
             ),
             Key::Close => return Ok(Some(Reviewing::Close(note.ok_or_else(no_note)?.id))),
             Key::Delete => {
                 return Ok(Some(own.ok_or_else(no_note).map(|own| {
-                    if own.state == State::Fixed { Reviewing::Delete(own.id) } else { Reviewing::Close(own.id) }
+                    if own.state == State::Fixed {
+                        Reviewing::Delete(own.id)
+                    } else {
+                        Reviewing::Close(own.id)
+                    }
                 })?));
             }
             Key::Send if !self.has_chosen() => return Err(t!("review.none_chosen")),
             Key::Send => {
                 return Ok(Some(Reviewing::Send(
-                    self.sheet.notes.iter().filter(|note| self.is_chosen(note)).map(|note| note.id.clone()).collect(),
+                    self.sheet
+                        .notes
+                        .iter()
+                        .filter(|note| self.is_chosen(note))
+                        .map(|note| note.id.clone())
+                        .collect(),
                 )));
             }
-            Key::Revert(true) => return Ok(Some(Reviewing::Revert(file.ok_or_else(no_file)?, None))),
+            Key::Revert(true) => {
+                return Ok(Some(Reviewing::Revert(file.ok_or_else(no_file)?, None)));
+            }
             Key::Revert(false) => {
-                let hunk =
-                    self.page.as_ref().and_then(|page| page.hunk_here()).ok_or_else(|| t!("review.not_on_hunk"))?;
-                return Ok(Some(Reviewing::Revert(file.ok_or_else(no_file)?, Some(hunk))));
+                let hunk = self
+                    .page
+                    .as_ref()
+                    .and_then(|page| page.hunk_here())
+                    .ok_or_else(|| t!("review.not_on_hunk"))?;
+                return Ok(Some(Reviewing::Revert(
+                    file.ok_or_else(no_file)?,
+                    Some(hunk),
+                )));
             }
             Key::Undo => return Ok(Some(Reviewing::Undo)),
             Key::Viewed => {
@@ -135,7 +182,9 @@ impl ReviewScreen {
             }
             Key::Split => {
                 self.is_split = !self.is_split;
-                self.page.iter_mut().for_each(|page| page.arrange(&self.sheet, self.is_split));
+                self.page
+                    .iter_mut()
+                    .for_each(|page| page.arrange(&self.sheet, self.is_split));
             }
             Key::Tree => self.hides_tree = !self.hides_tree,
             Key::Expand(_) if let (Some(note), None) = (&note, &file) => {
@@ -157,11 +206,25 @@ impl ReviewScreen {
 
     fn place_here(&self) -> Option<(std::path::PathBuf, usize)> {
         let page = self.page.as_ref()?;
-        let spot = self.note_here().and_then(|note| note.spot.clone()).filter(|_| self.file().is_none());
-        let line = spot.as_ref().and_then(|spot| spot.lines).map_or(page.number_here(), |(first, _)| first);
+        let spot = self
+            .note_here()
+            .and_then(|note| note.spot.clone())
+            .filter(|_| self.file().is_none());
+        let line = spot
+            .as_ref()
+            .and_then(|spot| spot.lines)
+            .map_or(page.number_here(), |(first, _)| first);
         // A reviewer may name any path.
-        let file = self.sheet.root.join(spot.or(page.spot())?.file).canonicalize().ok();
-        Some((file.filter(|file| file.starts_with(&self.sheet.root) && file.is_file())?, line))
+        let file = self
+            .sheet
+            .root
+            .join(spot.or(page.spot())?.file)
+            .canonicalize()
+            .ok();
+        Some((
+            file.filter(|file| file.starts_with(&self.sheet.root) && file.is_file())?,
+            line,
+        ))
     }
 }
 
@@ -172,9 +235,15 @@ impl App {
             self.remark = self.wants_file.is_none().then(|| t!("review.not_on_disk"));
             return;
         }
-        match self.review.press(key, self.run.as_ref().map(|screen| screen.run.id().to_owned())) {
+        match self.review.press(
+            key,
+            self.run.as_ref().map(|screen| screen.run.id().to_owned()),
+        ) {
             Ok(Some(wish)) => {
-                if matches!(wish, Reviewing::Comment(_) | Reviewing::Edit(_) | Reviewing::PickScope(_)) {
+                if matches!(
+                    wish,
+                    Reviewing::Comment(_) | Reviewing::Edit(_) | Reviewing::PickScope(_)
+                ) {
                     self.layers.expect_next(self.now);
                 }
                 self.send(Command::Reviewing(wish));

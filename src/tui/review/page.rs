@@ -65,23 +65,43 @@ pub struct Page {
 fn blocks(text: &str) -> Vec<Item> {
     let (mut found, mut counted) = (Vec::<Range<usize>>::new(), (0, 1));
     for (event, bytes) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
-        let begins = matches!(event, Event::Start(_) | Event::Rule) && !matches!(event, Event::Start(Tag::List(_)));
-        found.extend((begins && found.last().is_none_or(|last| last.end <= bytes.start)).then_some(bytes));
+        let begins = matches!(event, Event::Start(_) | Event::Rule)
+            && !matches!(event, Event::Start(Tag::List(_)));
+        found.extend(
+            (begins && found.last().is_none_or(|last| last.end <= bytes.start)).then_some(bytes),
+        );
     }
     let block = |bytes: Range<usize>| {
-        counted = (bytes.start, counted.1 + text[counted.0..bytes.start].matches('\n').count());
-        Item::Block(bytes.clone(), (counted.1, counted.1 + text[bytes].trim_end().matches('\n').count()))
+        counted = (
+            bytes.start,
+            counted.1 + text[counted.0..bytes.start].matches('\n').count(),
+        );
+        Item::Block(
+            bytes.clone(),
+            (
+                counted.1,
+                counted.1 + text[bytes].trim_end().matches('\n').count(),
+            ),
+        )
     };
     found.into_iter().map(block).collect()
 }
 
 impl Page {
     pub fn of_remark(remark: String) -> Self {
-        Self { path: Some(String::new()), remarks: vec![remark], ..Self::default() }
+        Self {
+            path: Some(String::new()),
+            remarks: vec![remark],
+            ..Self::default()
+        }
     }
 
     pub fn of_document(path: String, text: Arc<str>) -> Self {
-        Self { path: Some(path), document: Some(text), ..Self::default() }
+        Self {
+            path: Some(path),
+            document: Some(text),
+            ..Self::default()
+        }
     }
 
     pub fn of_file(file: FileDiff) -> Self {
@@ -99,7 +119,11 @@ impl Page {
             shown: diff.near_changes(),
             diff,
         };
-        let code = if let DiffBody::Text(diff) = file.body { Some(code(diff)) } else { None };
+        let code = if let DiffBody::Text(diff) = file.body {
+            Some(code(diff))
+        } else {
+            None
+        };
         Self {
             path: Some(file.change.path),
             remarks,
@@ -112,19 +136,35 @@ impl Page {
     /// Lays the items out again. The cursor stays on what it was on.
     pub fn arrange(&mut self, sheet: &Sheet, is_split: bool) {
         let row = self.view.shown.iter().position(|item| *item == self.cursor);
-        let (was, line) = (self.items.get(self.cursor).cloned(), self.line_at(self.cursor));
+        let (was, line) = (
+            self.items.get(self.cursor).cloned(),
+            self.line_at(self.cursor),
+        );
         let is_here = |note: &Note| {
-            self.path.as_ref().is_none_or(|path| note.spot.as_ref().is_some_and(|spot| spot.file == *path))
+            self.path
+                .as_ref()
+                .is_none_or(|path| note.spot.as_ref().is_some_and(|spot| spot.file == *path))
         };
-        let mut notes: Vec<usize> = (0..sheet.notes.len()).filter(|at| is_here(&sheet.notes[*at])).collect();
+        let mut notes: Vec<usize> = (0..sheet.notes.len())
+            .filter(|at| is_here(&sheet.notes[*at]))
+            .collect();
         let mut body = match (&mut self.code, &self.document) {
             (Some(_), _) if self.is_folded && notes.is_empty() => vec![Item::Folded],
             (Some(code), _) => code.items(sheet, &mut notes, is_split && code.has_two_sides()),
             (None, Some(text)) => {
                 let with_notes = |block: Item| {
-                    let last = if let Item::Block(_, (_, last)) = block { last } else { 0 };
-                    let under = notes.extract_if(.., |at| sheet.notes[*at].lines().is_some_and(|(_, end)| end <= last));
-                    [block].into_iter().chain(under.map(Item::Note)).collect::<Vec<_>>()
+                    let last = if let Item::Block(_, (_, last)) = block {
+                        last
+                    } else {
+                        0
+                    };
+                    let under = notes.extract_if(.., |at| {
+                        sheet.notes[*at].lines().is_some_and(|(_, end)| end <= last)
+                    });
+                    [block]
+                        .into_iter()
+                        .chain(under.map(Item::Note))
+                        .collect::<Vec<_>>()
                 };
                 blocks(text).into_iter().flat_map(with_notes).collect()
             }
@@ -142,13 +182,23 @@ impl Page {
             .chain(notes.into_iter().map(Item::Note))
             .collect();
         self.items.append(&mut body);
-        let same = self.items.iter().position(|item| Some(item) == was.as_ref()).or_else(|| self.item_of(line?));
+        let same = self
+            .items
+            .iter()
+            .position(|item| Some(item) == was.as_ref())
+            .or_else(|| self.item_of(line?));
         let first_change = || {
-            (0..self.items.len()).find(|at| self.is_change(*at)).filter(|_| was.is_none() || was == Some(Item::Folded))
+            (0..self.items.len())
+                .find(|at| self.is_change(*at))
+                .filter(|_| was.is_none() || was == Some(Item::Folded))
         };
-        self.cursor = same.or_else(first_change).unwrap_or(self.cursor).min(self.items.len().saturating_sub(1));
+        self.cursor = same
+            .or_else(first_change)
+            .unwrap_or(self.cursor)
+            .min(self.items.len().saturating_sub(1));
         self.anchor = None;
-        row.into_iter().for_each(|row| self.view.show(self.cursor, row.cast_signed()));
+        row.into_iter()
+            .for_each(|row| self.view.show(self.cursor, row.cast_signed()));
     }
 
     /// The line of the diff that an item stands for, the newer of two.
@@ -169,7 +219,10 @@ impl Page {
     }
 
     fn is_change(&self, item: usize) -> bool {
-        let line = self.line_at(item).zip(self.code.as_ref()).filter(|_| matches!(self.items[item], Item::Row(..)));
+        let line = self
+            .line_at(item)
+            .zip(self.code.as_ref())
+            .filter(|_| matches!(self.items[item], Item::Row(..)));
         line.is_some_and(|(at, code)| code.diff.lines[at].side != Side::Both)
     }
 
@@ -182,7 +235,10 @@ impl Page {
     pub fn number_here(&self) -> usize {
         let in_code = || {
             let (lines, at) = (&self.code.as_ref()?.diff.lines, self.line_here()?);
-            lines[..=lines[at].partner.filter(|_| lines[at].new.is_none()).unwrap_or(at)]
+            lines[..=lines[at]
+                .partner
+                .filter(|_| lines[at].new.is_none())
+                .unwrap_or(at)]
                 .iter()
                 .rev()
                 .find_map(|line| line.new)
@@ -192,7 +248,13 @@ impl Page {
                 .iter()
                 .take(self.cursor + 1)
                 .rev()
-                .find_map(|item| if let Item::Block(_, (first, _)) = item { Some(*first) } else { None })
+                .find_map(|item| {
+                    if let Item::Block(_, (first, _)) = item {
+                        Some(*first)
+                    } else {
+                        None
+                    }
+                })
         };
         in_code().or_else(in_document).unwrap_or(1)
     }
@@ -202,7 +264,11 @@ impl Page {
     }
 
     pub fn note_here(&self) -> Option<usize> {
-        if let Item::Note(at) = self.items.get(self.cursor)? { Some(*at) } else { None }
+        if let Item::Note(at) = self.items.get(self.cursor)? {
+            Some(*at)
+        } else {
+            None
+        }
     }
 
     pub fn hunk_here(&self) -> Option<Hunk> {
@@ -227,10 +293,16 @@ impl Page {
                     .map(|n| (n, n)),
                 _ => None,
             };
-            self.selection().filter_map(of).reduce(|(first, _), (_, last)| (first, last))
+            self.selection()
+                .filter_map(of)
+                .reduce(|(first, _), (_, last)| (first, last))
         };
         let (new, old) = (numbers(false), numbers(true));
-        Some(Spot { file: self.path.clone()?, lines: new.or(old), is_old: new.is_none() && old.is_some() })
+        Some(Spot {
+            file: self.path.clone()?,
+            lines: new.or(old),
+            is_old: new.is_none() && old.is_some(),
+        })
     }
 
     pub fn point_at(&mut self, item: usize) {
@@ -260,12 +332,18 @@ impl Page {
     /// False if there is none that way in this file.
     pub fn next_hunk(&mut self, step: isize) -> bool {
         let mut starts = self.hunk_starts().into_iter();
-        let next = if step < 0 { starts.rfind(|at| *at < self.cursor) } else { starts.find(|at| *at > self.cursor) };
+        let next = if step < 0 {
+            starts.rfind(|at| *at < self.cursor)
+        } else {
+            starts.find(|at| *at > self.cursor)
+        };
         next.map(|at| self.jump(at)).is_some()
     }
 
     fn hunk_starts(&self) -> Vec<usize> {
-        let rows: Vec<usize> = (0..self.items.len()).filter(|at| !matches!(self.items[*at], Item::Note(_))).collect();
+        let rows: Vec<usize> = (0..self.items.len())
+            .filter(|at| !matches!(self.items[*at], Item::Note(_)))
+            .collect();
         (0..rows.len())
             .filter(|at| self.is_change(rows[*at]) && (*at == 0 || !self.is_change(rows[at - 1])))
             .map(|at| rows[at])
@@ -275,9 +353,10 @@ impl Page {
     fn holds(&self, item: usize, query: &str, sheet: &Sheet) -> bool {
         let has = |text: &str| text.to_lowercase().contains(query);
         match (&self.items[item], &self.code, &self.document) {
-            (Item::Row(left, right), Some(code), _) => {
-                [left, right].into_iter().flatten().any(|at| has(code.diff.text(*at)))
-            }
+            (Item::Row(left, right), Some(code), _) => [left, right]
+                .into_iter()
+                .flatten()
+                .any(|at| has(code.diff.text(*at))),
             (Item::Block(bytes, _), _, Some(text)) => has(&text[bytes.clone()]),
             (Item::Note(at), ..) => has(&sheet.notes[*at].title) || has(&sheet.notes[*at].detail),
             _ => false,
@@ -299,33 +378,54 @@ impl Page {
         if matches!(target, Target::Match(..)) && std::mem::take(&mut self.is_folded) {
             self.arrange(sheet, is_split);
         }
-        let end = |mut found: Vec<usize>, step: &isize| if *step < 0 { found.pop() } else { found.first().copied() };
+        let end = |mut found: Vec<usize>, step: &isize| {
+            if *step < 0 {
+                found.pop()
+            } else {
+                found.first().copied()
+            }
+        };
         let found = match target {
-            Target::Note(id) => {
-                self.items.iter().position(|item| matches!(item, Item::Note(at) if sheet.notes[*at].id == *id))
-            }
-            Target::Line(number) => self
-                .code
-                .as_ref()
-                .and_then(|code| self.item_of(code.diff.lines.iter().position(|line| line.new >= Some(*number))?)),
+            Target::Note(id) => self
+                .items
+                .iter()
+                .position(|item| matches!(item, Item::Note(at) if sheet.notes[*at].id == *id)),
+            Target::Line(number) => self.code.as_ref().and_then(|code| {
+                self.item_of(
+                    code.diff
+                        .lines
+                        .iter()
+                        .position(|line| line.new >= Some(*number))?,
+                )
+            }),
             Target::Hunk(step) => end(self.hunk_starts(), step),
-            Target::Match(query, step) => {
-                end((0..self.items.len()).filter(|at| self.holds(*at, query, sheet)).collect(), step)
-            }
+            Target::Match(query, step) => end(
+                (0..self.items.len())
+                    .filter(|at| self.holds(*at, query, sheet))
+                    .collect(),
+                step,
+            ),
         };
         found.into_iter().for_each(|at| self.jump(at));
     }
 
     /// Opens a folded file, or shows more lines at a gap or around the hunk. Gives a remark if there are no more.
     pub fn expand(&mut self, is_whole: bool, sheet: &Sheet, is_split: bool) -> Option<String> {
-        let (here, was_folded) = (self.line_here().unwrap_or(0), std::mem::take(&mut self.is_folded));
+        let (here, was_folded) = (
+            self.line_here().unwrap_or(0),
+            std::mem::take(&mut self.is_folded),
+        );
         let shown = &mut self.code.as_mut()?.shown;
         let is_all = shown.iter().all(|shown| *shown);
         let hidden_before = shown[..here.min(shown.len())]
             .iter()
             .rposition(|shown| !shown)
             .map(|last| (last + 1).saturating_sub(MORE)..last + 1);
-        let hidden_after = shown.iter().skip(here).position(|shown| !shown).map(|far| here + far..here + far + MORE);
+        let hidden_after = shown
+            .iter()
+            .skip(here)
+            .position(|shown| !shown)
+            .map(|far| here + far..here + far + MORE);
         let opened = match self.items.get(self.cursor) {
             _ if is_whole => [Some(0..shown.len()), None],
             Some(Item::Folded) => [None, None],
@@ -335,10 +435,13 @@ impl Page {
             ],
             _ => [hidden_before, hidden_after],
         };
-        opened
-            .into_iter()
-            .flatten()
-            .for_each(|lines| shown.iter_mut().take(lines.end).skip(lines.start).for_each(|shown| *shown = true));
+        opened.into_iter().flatten().for_each(|lines| {
+            shown
+                .iter_mut()
+                .take(lines.end)
+                .skip(lines.start)
+                .for_each(|shown| *shown = true)
+        });
         self.arrange(sheet, is_split);
         (is_all && !was_folded).then(|| t!("review.all_shown"))
     }
@@ -352,16 +455,24 @@ impl Code {
     /// Each of `notes` that is at a line is taken out and put under it, even where nothing has changed.
     fn items(&mut self, sheet: &Sheet, notes: &mut Vec<usize>, is_split: bool) -> Vec<Item> {
         let lines = &self.diff.lines;
-        let ends: Vec<Option<usize>> =
-            notes.iter().map(|at| lines.iter().position(|line| sheet.notes[*at].ends_at(line))).collect();
+        let ends: Vec<Option<usize>> = notes
+            .iter()
+            .map(|at| lines.iter().position(|line| sheet.notes[*at].ends_at(line)))
+            .collect();
         let mut under = std::collections::BTreeMap::<usize, Vec<Item>>::new();
         for (note, end) in std::mem::take(notes).into_iter().zip(ends) {
             let Some(end) = end else {
                 notes.push(note);
                 continue;
             };
-            let length = sheet.notes[note].lines().map_or(0, |(first, last)| last - first);
-            self.shown.iter_mut().take(end + 2).skip(end.saturating_sub(length + 1)).for_each(|shown| *shown = true);
+            let length = sheet.notes[note]
+                .lines()
+                .map_or(0, |(first, last)| last - first);
+            self.shown
+                .iter_mut()
+                .take(end + 2)
+                .skip(end.saturating_sub(length + 1))
+                .for_each(|shown| *shown = true);
             under.entry(end).or_default().push(Item::Note(note));
         }
         let mut items = Vec::new();
@@ -381,7 +492,13 @@ impl Code {
                 _ => (Some(at), Some(at)),
             };
             items.push(Item::Row(left, right));
-            items.extend([left, right].into_iter().flatten().filter_map(|at| under.remove(&at)).flatten());
+            items.extend(
+                [left, right]
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|at| under.remove(&at))
+                    .flatten(),
+            );
         }
         items
     }

@@ -14,7 +14,9 @@ impl Engine<'_> {
     pub(super) fn after_baseline(&mut self) {
         self.emit(Event::Baselined);
         if self.run.start.mode != Mode::FullAuto && self.run.red_baseline().next().is_some() {
-            return self.due(Task::Ask { question: Question::RedBaseline });
+            return self.due(Task::Ask {
+                question: Question::RedBaseline,
+            });
         }
         self.arrive();
     }
@@ -24,7 +26,10 @@ impl Engine<'_> {
         let open = &self.run.evidence.left_open;
         let mut found = self.run.gates.iter().flat_map(|gate| &gate.weakened);
         found.any(|new| !open.iter().any(|old| old.is_same(new)))
-            && self.run.gates_that(GateStatus::Failed).all(|gate| !gate.weakened.is_empty())
+            && self
+                .run
+                .gates_that(GateStatus::Failed)
+                .all(|gate| !gate.weakened.is_empty())
     }
 
     pub(super) fn settle_dispute(&mut self, step: Option<&Step>, choice: Choice) {
@@ -45,9 +50,17 @@ impl Engine<'_> {
     }
 
     pub(super) fn after_void_review(&mut self, step: &Step, files: Vec<String>) {
-        let reason = t!("reason.changed_in_review", step = step.id, files = text::listed(&files));
+        let reason = t!(
+            "reason.changed_in_review",
+            step = step.id,
+            files = text::listed(&files)
+        );
         self.emit(Event::Voided { files });
-        if self.run.progress().is_some_and(|step| step.pass.voided.len() < DISTURBANCES) {
+        if self
+            .run
+            .progress()
+            .is_some_and(|step| step.pass.voided.len() < DISTURBANCES)
+        {
             return self.recheck();
         }
         self.emit(Event::Doubted { reason });
@@ -56,7 +69,11 @@ impl Engine<'_> {
 
     pub(super) fn after_shift(&mut self, files: Vec<String>) {
         self.emit(Event::Shifted { files });
-        if self.run.evidence.shifts.len() < DISTURBANCES { self.recheck() } else { self.conclude() }
+        if self.run.evidence.shifts.len() < DISTURBANCES {
+            self.recheck()
+        } else {
+            self.conclude()
+        }
     }
 
     pub(super) fn after_limit(&mut self, reason: String, wait_ms: Option<u64>) {
@@ -65,11 +82,17 @@ impl Engine<'_> {
         if count >= MOST_WAITS || wait_ms > LONGEST_WAIT_MS {
             return self.stop(Outcome::Paused, vec![t!("limit.paused", reason = reason)]);
         }
-        self.emit(Event::Limited { until: self.at + wait_ms });
+        self.emit(Event::Limited {
+            until: self.at + wait_ms,
+        });
     }
 
     pub(super) fn pause_for_budget(&mut self) {
-        let both = self.run.start.budget.and_then(|budget| Some((budget, budget.share(&self.run.usage)?)));
+        let both = self
+            .run
+            .start
+            .budget
+            .and_then(|budget| Some((budget, budget.share(&self.run.usage)?)));
         let reason = both.map(|(budget, spent)| t!("budget.spent", budget = budget, spent = spent));
         self.stop(Outcome::Paused, reason.into_iter().collect());
     }

@@ -9,16 +9,31 @@ impl Engine<'_> {
     pub(super) fn revise(&mut self, position: Position, text: String) {
         let here = self.run.position().cloned();
         if here.as_ref() != Some(&position) {
-            here.is_some().then(|| self.emit(Event::Left { status: Status::Cancelled }));
+            here.is_some().then(|| {
+                self.emit(Event::Left {
+                    status: Status::Cancelled,
+                })
+            });
             self.emit(Event::Entered { position });
             self.emit(Event::Detour { then: here });
         }
         self.emit(Event::Instructed { text });
-        self.run.step().cloned().into_iter().for_each(|step| self.attempt(&step, false));
+        self.run
+            .step()
+            .cloned()
+            .into_iter()
+            .for_each(|step| self.attempt(&step, false));
     }
 
     pub(super) fn rewind(&mut self, visit: usize, files: Vec<Change>) {
-        let Some(position) = self.run.visits.get(visit).map(|visit| visit.position.clone()) else { return };
+        let Some(position) = self
+            .run
+            .visits
+            .get(visit)
+            .map(|visit| visit.position.clone())
+        else {
+            return;
+        };
         let reason = t!("rewind.reason", step = position.step);
         self.emit(Event::Rewound { visit });
         self.emit(Event::Measured { files });

@@ -58,7 +58,9 @@ impl Run {
         let evidence = &mut self.evidence;
         match event {
             Event::Baselined => evidence.baseline = Some(std::mem::take(&mut self.gates)),
-            Event::Excused => self.evidence.excused = self.red_baseline().map(|gate| gate.label.clone()).collect(),
+            Event::Excused => {
+                self.evidence.excused = self.red_baseline().map(|gate| gate.label.clone()).collect()
+            }
             Event::Accepted => {
                 evidence.accepted.append(&mut evidence.weakened);
                 evidence.is_outdated = true;
@@ -67,7 +69,12 @@ impl Run {
             Event::Shifted { files } => evidence.shifts.push(files.clone()),
             Event::Sealed { tree } => evidence.sealed = Some(tree.clone()),
             Event::Resumed { .. } | Event::HandedOver => {
-                (evidence.shifts, evidence.sealed, evidence.stale, evidence.stall) = Default::default()
+                (
+                    evidence.shifts,
+                    evidence.sealed,
+                    evidence.stale,
+                    evidence.stall,
+                ) = Default::default()
             }
             Event::GateEnded { result } if result.gate.as_str() == Gate::INTACT => {
                 evidence.weakened.clone_from(&result.weakened)
@@ -75,13 +82,23 @@ impl Run {
             Event::GateEnded { result } if result.gate.as_str() == Gate::REPRODUCES => {
                 evidence.asked_for_test |= result.status == GateStatus::Failed
             }
-            Event::TurnEnded { end: TurnEnd::Replied | TurnEnd::TimedOut, worked: Some(_) } => {
+            Event::TurnEnded {
+                end: TurnEnd::Replied | TurnEnd::TimedOut,
+                worked: Some(_),
+            } => {
                 self.evidence.stall.has_worked |= self.open_turn().is_some_and(|turn| !turn.reviews)
             }
             Event::Checked { tree } => self.note_check(tree.as_ref()),
-            Event::Reviewed { verdict: Some(verdict), spends_round: true } => {
-                self.note_failure(verdict.findings.iter().map(|finding| finding.headline()).collect())
-            }
+            Event::Reviewed {
+                verdict: Some(verdict),
+                spends_round: true,
+            } => self.note_failure(
+                verdict
+                    .findings
+                    .iter()
+                    .map(|finding| finding.headline())
+                    .collect(),
+            ),
             _ => {}
         }
     }
@@ -90,13 +107,22 @@ impl Run {
         let at = self.position().cloned();
         let brief = |result: &GateResult| Judgement {
             at: at.clone(),
-            result: GateResult { output: String::new(), ..result.clone() },
+            result: GateResult {
+                output: String::new(),
+                ..result.clone()
+            },
             tree: tree.cloned(),
         };
         self.evidence.judgements.retain(|old| old.at != at);
-        self.evidence.judgements.extend(self.gates.iter().map(brief));
+        self.evidence
+            .judgements
+            .extend(self.gates.iter().map(brief));
         (self.evidence.checked, self.evidence.is_outdated) = (tree.cloned(), false);
-        self.note_failure(self.gates_that(GateStatus::Failed).map(|gate| gate.label.clone() + &gate.detail).collect());
+        self.note_failure(
+            self.gates_that(GateStatus::Failed)
+                .map(|gate| gate.label.clone() + &gate.detail)
+                .collect(),
+        );
     }
 
     /// The tree goes by the run's own changes, since a test command may write something new each time.
@@ -104,9 +130,17 @@ impl Run {
         if state.is_empty() || !std::mem::take(&mut self.evidence.stall.has_worked) {
             return;
         }
-        state.extend(self.files.iter().map(|change| format!("{} {:?}", change.path, change.new)));
+        state.extend(
+            self.files
+                .iter()
+                .map(|change| format!("{} {:?}", change.path, change.new)),
+        );
         let stall = &mut self.evidence.stall;
-        stall.turns = if stall.state == state { stall.turns + 1 } else { 1 };
+        stall.turns = if stall.state == state {
+            stall.turns + 1
+        } else {
+            1
+        };
         stall.state = state;
     }
 
@@ -117,7 +151,10 @@ impl Run {
     /// One gate for each configured command that the run may come to, if an agent is to work at all.
     pub fn baseline_gates(&self) -> Vec<&Gate> {
         let (setup, mut seen) = (&self.start.setup, BTreeSet::new());
-        let finals = setup.workflows.values().flat_map(|workflow| &workflow.final_gates);
+        let finals = setup
+            .workflows
+            .values()
+            .flat_map(|workflow| &workflow.final_gates);
         let gates = setup.steps().flat_map(|step| &step.gates).chain(finals);
         let has_work = setup.steps().any(|step| step.work.is_some());
         let gates = gates.filter(|gate| has_work && gate.command_name().is_some());
@@ -127,23 +164,37 @@ impl Run {
     }
 
     pub fn baseline_of(&self, command: &str) -> Option<&GateResult> {
-        self.evidence.baseline.iter().flatten().find(|gate| gate.label == command)
+        self.evidence
+            .baseline
+            .iter()
+            .flatten()
+            .find(|gate| gate.label == command)
     }
 
     pub fn red_baseline(&self) -> impl Iterator<Item = &GateResult> {
-        self.evidence.baseline.iter().flatten().filter(|gate| gate.status == GateStatus::Failed)
+        self.evidence
+            .baseline
+            .iter()
+            .flatten()
+            .filter(|gate| gate.status == GateStatus::Failed)
     }
 
     /// Files have changed since the run ended. The latest run speaks for the work tree, and so passes no longer.
     pub fn void(&mut self, files: Vec<String>, is_latest: bool) {
-        let Some(ending) = self.ending.as_mut().filter(|_| !files.is_empty()) else { return };
+        let Some(ending) = self.ending.as_mut().filter(|_| !files.is_empty()) else {
+            return;
+        };
         let key = match self.fate {
             Some(_) => "reason.stale_settled",
             None if is_latest => "reason.stale",
             None => "reason.stale_earlier",
         };
         ending.reasons.push(t!(key, files = text::listed(&files)));
-        ending.outcome = if is_latest { Outcome::Unverified } else { ending.outcome };
+        ending.outcome = if is_latest {
+            Outcome::Unverified
+        } else {
+            ending.outcome
+        };
         self.evidence.stale = files;
     }
 }

@@ -15,27 +15,53 @@ impl Run {
 
     /// The verdict of the review that has just ended, as the journal is to have it.
     pub fn identified(&self, mut verdict: Verdict) -> Verdict {
-        let known: Vec<&Finding> =
-            self.progress().into_iter().flat_map(|step| step.findings.iter().chain(&step.fixed)).collect();
-        let all = self.findings().into_iter().chain(self.fixed_findings()).chain(self.dismissed_findings());
-        let mut count = all.filter_map(|finding| finding.id.get(1..)?.parse::<u64>().ok()).max().unwrap_or(0);
-        identity::identify(&mut verdict.findings, &known, &self.dismissed_findings(), || {
-            count += 1;
-            format!("F{count}")
-        });
-        let tree = self.activities.last().and_then(|review| Some(review.turn()?.before.as_ref()?.tree.clone()));
-        verdict.findings.iter_mut().for_each(|finding| finding.seen_on.clone_from(&tree));
+        let known: Vec<&Finding> = self
+            .progress()
+            .into_iter()
+            .flat_map(|step| step.findings.iter().chain(&step.fixed))
+            .collect();
+        let all = self
+            .findings()
+            .into_iter()
+            .chain(self.fixed_findings())
+            .chain(self.dismissed_findings());
+        let mut count = all
+            .filter_map(|finding| finding.id.get(1..)?.parse::<u64>().ok())
+            .max()
+            .unwrap_or(0);
+        identity::identify(
+            &mut verdict.findings,
+            &known,
+            &self.dismissed_findings(),
+            || {
+                count += 1;
+                format!("F{count}")
+            },
+        );
+        let tree = self
+            .activities
+            .last()
+            .and_then(|review| Some(review.turn()?.before.as_ref()?.tree.clone()));
+        verdict
+            .findings
+            .iter_mut()
+            .for_each(|finding| finding.seen_on.clone_from(&tree));
         verdict
     }
 
     pub(super) fn dismiss(&mut self, id: &str, is_dismissed: bool) {
         for (at, step) in self.steps.iter_mut() {
             if is_dismissed {
-                self.dismissed
-                    .extend(step.findings.extract_if(.., |found| found.id == id).map(|found| (at.clone(), found)));
+                self.dismissed.extend(
+                    step.findings
+                        .extract_if(.., |found| found.id == id)
+                        .map(|found| (at.clone(), found)),
+                );
             } else {
                 step.findings.extend(
-                    self.dismissed.extract_if(.., |(own, found)| own == at && found.id == id).map(|(_, found)| found),
+                    self.dismissed
+                        .extract_if(.., |(own, found)| own == at && found.id == id)
+                        .map(|(_, found)| found),
                 );
             }
         }
@@ -44,10 +70,16 @@ impl Run {
 
     /// The step's reviewer takes over every open finding, since any of them may have been sent.
     pub(super) fn begin_detour(&mut self, then: Option<Position>) {
-        let Some(here) = self.position().cloned() else { return };
+        let Some(here) = self.position().cloned() else {
+            return;
+        };
         let reviews = self.step().is_some_and(|step| step.review.is_some());
-        let open: Vec<Finding> =
-            self.steps.values_mut().filter(|_| reviews).flat_map(|step| std::mem::take(&mut step.findings)).collect();
+        let open: Vec<Finding> = self
+            .steps
+            .values_mut()
+            .filter(|_| reviews)
+            .flat_map(|step| std::mem::take(&mut step.findings))
+            .collect();
         let step = self.steps.entry(here).or_default();
         step.findings.extend(open);
         step.pass.detour = Some(then);
@@ -61,9 +93,13 @@ impl Run {
                     .setup
                     .step(at)
                     .and_then(|step| step.work.as_ref())
-                    .is_some_and(|work| (role.is_empty() || work.role == role) && (work.role == PLANNER) == is_plan)
+                    .is_some_and(|work| {
+                        (role.is_empty() || work.role == role) && (work.role == PLANNER) == is_plan
+                    })
             };
-            self.stays().map(|(_, visit)| &visit.position).rfind(has_role)
+            self.stays()
+                .map(|(_, visit)| &visit.position)
+                .rfind(has_role)
         };
         fits(WORKER).or_else(|| fits(""))
     }

@@ -171,7 +171,9 @@ impl Activity {
     pub fn title(&self) -> String {
         match self.kind {
             _ if self.is_outside() => crate::t!("flow.outside"),
-            ActivityKind::Gate { is_baseline: true, .. } => crate::t!("baseline.title", command = self.name),
+            ActivityKind::Gate {
+                is_baseline: true, ..
+            } => crate::t!("baseline.title", command = self.name),
             _ => self.name.clone(),
         }
     }
@@ -229,7 +231,10 @@ impl Run {
 
     /// The step that the run is in. After the last step there is none.
     pub fn position(&self) -> Option<&Position> {
-        self.visits.last().filter(|visit| visit.left.is_none()).map(|visit| &visit.position)
+        self.visits
+            .last()
+            .filter(|visit| visit.left.is_none())
+            .map(|visit| &visit.position)
     }
 
     /// The step that the run is in, or else its last.
@@ -241,7 +246,10 @@ impl Run {
     pub fn has_reached(&self, at: &Position) -> bool {
         // The step that the run is in may have been renamed.
         let leads_there = |step: &String| {
-            let from = self.start.setup.step(&Position { step: step.clone(), ..at.clone() });
+            let from = self.start.setup.step(&Position {
+                step: step.clone(),
+                ..at.clone()
+            });
             from.is_some_and(|from| from.next.as_ref() == Some(at))
         };
         self.steps.contains_key(at)
@@ -252,7 +260,10 @@ impl Run {
 
     /// Of the step that the run is in, since its gates last held.
     pub fn failures(&self) -> u32 {
-        self.position().and_then(|at| self.tally.failures.get(&at.step)).copied().unwrap_or(0)
+        self.position()
+            .and_then(|at| self.tally.failures.get(&at.step))
+            .copied()
+            .unwrap_or(0)
     }
 
     pub fn awaits_outside_work(&self) -> bool {
@@ -260,7 +271,12 @@ impl Run {
     }
 
     pub fn is_approved(&self, item: &str, is_fresh: bool) -> bool {
-        self.tally.approves(item) && (!is_fresh || self.visits.last().is_some_and(|at| at.approvals.contains(item)))
+        self.tally.approves(item)
+            && (!is_fresh
+                || self
+                    .visits
+                    .last()
+                    .is_some_and(|at| at.approvals.contains(item)))
     }
 
     /// The items that the step's gates, or the final ones, still want a person to approve.
@@ -276,7 +292,12 @@ impl Run {
     pub fn documents(&self) -> Vec<String> {
         let mut seen = BTreeSet::new();
         let named = |gate| match self.resolve(gate) {
-            Check::Document { path, .. } | Check::Files { path, is_pattern: false, .. } => Some(path),
+            Check::Document { path, .. }
+            | Check::Files {
+                path,
+                is_pattern: false,
+                ..
+            } => Some(path),
             _ => None,
         };
         self.gates_due()
@@ -291,17 +312,28 @@ impl Run {
         if self.due == Task::Baseline {
             return self.baseline_gates();
         }
-        self.step().map_or_else(|| self.final_gates(), |step| step.gates.iter().collect())
+        self.step()
+            .map_or_else(|| self.final_gates(), |step| step.gates.iter().collect())
     }
 
     /// What an outside agent is told. A role other than the usual one is part of the task.
     pub fn instruction(&self, step: &Step) -> String {
         let role = step.work.as_ref().filter(|work| work.role != super::WORKER);
-        let role = role.and_then(|work| self.start.setup.roles.get(&work.role)).cloned();
+        let role = role
+            .and_then(|work| self.start.setup.roles.get(&work.role))
+            .cloned();
         let task = crate::text::fill(step.prompt.trim(), |name| self.variable(name));
-        let request = self.variable("prompt").filter(|_| !step.prompt.contains("{prompt}"));
-        let request = request.filter(|text| !text.is_empty()).map(|text| format!("Request: {text}"));
-        [role, Some(task), request].into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+        let request = self
+            .variable("prompt")
+            .filter(|_| !step.prompt.contains("{prompt}"));
+        let request = request
+            .filter(|text| !text.is_empty())
+            .map(|text| format!("Request: {text}"));
+        [role, Some(task), request]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("\n\n")
     }
 
     /// The gate as written, with its variables filled in.
@@ -314,14 +346,19 @@ impl Run {
     }
 
     pub fn is_switched_off(&self, position: &Position) -> bool {
-        position.workflow == self.start.workflow && self.start.tailoring.skipped.contains(&position.step)
+        position.workflow == self.start.workflow
+            && self.start.tailoring.skipped.contains(&position.step)
     }
 
     /// For a turn in the step that the run is in.
     pub fn timeout_ms(&self, by: &Assignment) -> u64 {
         let is_first = self.step().and_then(|step| step.assignments().next()) == Some(by);
-        let own = self.position().filter(|position| is_first && position.workflow == self.start.workflow);
-        own.and_then(|position| self.start.tailoring.timeouts.get(&position.step)).copied().unwrap_or(by.timeout_ms)
+        let own = self
+            .position()
+            .filter(|position| is_first && position.workflow == self.start.workflow);
+        own.and_then(|position| self.start.tailoring.timeouts.get(&position.step))
+            .copied()
+            .unwrap_or(by.timeout_ms)
     }
 
     pub fn progress(&self) -> Option<&Progress> {
@@ -330,41 +367,69 @@ impl Run {
 
     /// The turn that was started and never ended.
     pub fn open_turn(&self) -> Option<&Turn> {
-        self.activities.last().filter(|activity| activity.ended_at.is_none())?.turn()
+        self.activities
+            .last()
+            .filter(|activity| activity.ended_at.is_none())?
+            .turn()
     }
 
     pub fn gates_that(&self, status: GateStatus) -> impl Iterator<Item = &GateResult> {
-        self.gates.iter().filter(move |result| result.status == status)
+        self.gates
+            .iter()
+            .filter(move |result| result.status == status)
     }
 
     /// The latest results, which a stop on failed gates has cleared for its recheck.
     pub fn last_checks(&self) -> &[GateResult] {
-        self.progress().filter(|_| self.gates.is_empty()).map_or(&self.gates, |step| &step.failed_gates)
+        self.progress()
+            .filter(|_| self.gates.is_empty())
+            .map_or(&self.gates, |step| &step.failed_gates)
     }
 
     /// The name and text of each configured command that the run last saw fail.
     pub fn failing_commands(&self) -> Vec<(String, String)> {
-        let failed = self.last_checks().iter().filter(|result| result.status == GateStatus::Failed);
-        failed.filter_map(|result| Some((result.gate.command_name()?.to_owned(), result.label.clone()))).collect()
+        let failed = self
+            .last_checks()
+            .iter()
+            .filter(|result| result.status == GateStatus::Failed);
+        failed
+            .filter_map(|result| {
+                Some((result.gate.command_name()?.to_owned(), result.label.clone()))
+            })
+            .collect()
     }
 
     pub fn blocking(&self, at: &Position) -> impl Iterator<Item = &Finding> + use<'_> {
-        let review = self.start.setup.step(at).and_then(|step| step.review.as_ref());
+        let review = self
+            .start
+            .setup
+            .step(at)
+            .and_then(|step| step.review.as_ref());
         let threshold = review.map_or(crate::review::Severity::Critical, |review| review.block_on);
-        let findings = self.steps.get(at).into_iter().flat_map(|step| &step.findings);
+        let findings = self
+            .steps
+            .get(at)
+            .into_iter()
+            .flat_map(|step| &step.findings);
         findings.filter(move |finding| finding.severity >= threshold)
     }
 
     /// What each step's latest review found, worst first.
     pub fn findings(&self) -> Vec<&Finding> {
-        let mut findings: Vec<_> = self.steps.values().flat_map(|step| &step.findings).collect();
+        let mut findings: Vec<_> = self
+            .steps
+            .values()
+            .flat_map(|step| &step.findings)
+            .collect();
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         findings
     }
 
     /// A step's reviewer reads what that step changed or, with no agent in the step, what the run changed.
     pub fn under_review(&self) -> &Touched {
-        let own = self.progress().filter(|_| self.step().is_some_and(|step| step.work.is_some()));
+        let own = self
+            .progress()
+            .filter(|_| self.step().is_some_and(|step| step.work.is_some()));
         own.map_or(&self.touched, |step| &step.pass.touched)
     }
 
@@ -375,20 +440,31 @@ impl Run {
 
     /// The gates of the steps that the run has finished.
     pub fn gates_behind(&self) -> impl Iterator<Item = &Gate> {
-        let finished =
-            self.visits.iter().filter(|visit| matches!(visit.left, Some(Status::Passed | Status::Unverified)));
-        finished.filter_map(|visit| self.start.setup.step(&visit.position)).flat_map(|step| &step.gates)
+        let finished = self
+            .visits
+            .iter()
+            .filter(|visit| matches!(visit.left, Some(Status::Passed | Status::Unverified)));
+        finished
+            .filter_map(|visit| self.start.setup.step(&visit.position))
+            .flat_map(|step| &step.gates)
     }
 
     /// It reached its end, and a command for this gate could still prove it.
     pub fn lacks_command(&self) -> bool {
-        self.is_complete() && self.gates_that(GateStatus::Skipped).any(|result| result.gate.command_name().is_some())
+        self.is_complete()
+            && self
+                .gates_that(GateStatus::Skipped)
+                .any(|result| result.gate.command_name().is_some())
     }
 
     /// Those of every workflow that the run has been in, and each about the tests that a later step may have broken.
     pub fn final_gates(&self) -> Vec<&Gate> {
-        let entered =
-            self.start.setup.workflows.iter().filter(|(name, _)| self.steps.keys().any(|at| at.workflow == **name));
+        let entered = self
+            .start
+            .setup
+            .workflows
+            .iter()
+            .filter(|(name, _)| self.steps.keys().any(|at| at.workflow == **name));
         let mut seen = BTreeSet::new();
         let checks = self.gates_behind().filter(|gate| gate.is_judged_again());
         entered
@@ -400,13 +476,20 @@ impl Run {
 
     /// The stays that no rewind took back, by their place in [`Run::visits`].
     pub fn stays(&self) -> impl DoubleEndedIterator<Item = (usize, &Visit)> + Clone {
-        self.visits.iter().enumerate().filter(|(_, visit)| !visit.is_undone)
+        self.visits
+            .iter()
+            .enumerate()
+            .filter(|(_, visit)| !visit.is_undone)
     }
 
     /// The work tree as it was last seen.
     pub fn last_tree(&self) -> Option<&Tree> {
         let turn = self.turns_since(0).next_back()?;
-        self.evidence.sealed.as_ref().or(turn.after.as_ref()).or(turn.before.as_ref().map(|before| &before.tree))
+        self.evidence
+            .sealed
+            .as_ref()
+            .or(turn.after.as_ref())
+            .or(turn.before.as_ref().map(|before| &before.tree))
     }
 
     pub fn offers_commit(&self) -> bool {
@@ -415,11 +498,15 @@ impl Run {
 
     /// Relative to the project. It is written at each stop.
     pub fn receipt(&self) -> Option<String> {
-        self.ending.as_ref().map(|_| self.start.output_file("receipts", self.began_at))
+        self.ending
+            .as_ref()
+            .map(|_| self.start.output_file("receipts", self.began_at))
     }
 
     pub fn is_over_budget(&self) -> bool {
-        self.start.budget.is_some_and(|budget| budget.is_spent(&self.usage))
+        self.start
+            .budget
+            .is_some_and(|budget| budget.is_spent(&self.usage))
     }
 
     /// The steps that lie ahead if all goes well.
@@ -441,7 +528,12 @@ impl Run {
             _ if let Some(step) = name.strip_suffix(Tally::COUNT_SUFFIX) => {
                 self.tally.failures.get(step).map(u32::to_string)
             }
-            _ => self.start.setup.commands.get(name.strip_suffix("_command")?).cloned(),
+            _ => self
+                .start
+                .setup
+                .commands
+                .get(name.strip_suffix("_command")?)
+                .cloned(),
         };
         self.start.variables.get(name).cloned().or_else(built_in)
     }
@@ -453,18 +545,33 @@ impl Run {
     /// The configured commands, with those given for this run in their place.
     pub fn commands(&self) -> Commands {
         let given = self.start.variables.iter();
-        let given =
-            given.filter_map(|(name, command)| Some((name.strip_suffix("_command")?.to_owned(), command.clone())));
-        self.start.setup.commands.clone().into_iter().chain(given).collect()
+        let given = given.filter_map(|(name, command)| {
+            Some((name.strip_suffix("_command")?.to_owned(), command.clone()))
+        });
+        self.start
+            .setup
+            .commands
+            .clone()
+            .into_iter()
+            .chain(given)
+            .collect()
     }
 
     /// `live` says whether a process still drives the run.
     pub fn status(&self, live: bool) -> Status {
-        let unended = if live || self.outside { Status::Running } else { Status::Interrupted };
-        self.ending.as_ref().map_or(unended, |ending| ending.outcome.status())
+        let unended = if live || self.outside {
+            Status::Running
+        } else {
+            Status::Interrupted
+        };
+        self.ending
+            .as_ref()
+            .map_or(unended, |ending| ending.outcome.status())
     }
 
     pub fn is_complete(&self) -> bool {
-        self.ending.as_ref().is_some_and(|ending| matches!(ending.outcome, Outcome::Passed | Outcome::Unverified))
+        self.ending
+            .as_ref()
+            .is_some_and(|ending| matches!(ending.outcome, Outcome::Passed | Outcome::Unverified))
     }
 }

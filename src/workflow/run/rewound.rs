@@ -7,44 +7,84 @@ use crate::workflow::Status;
 impl Run {
     /// The turns from `visit` on, oldest first, that no rewind took back.
     pub fn turns_since(&self, visit: usize) -> impl DoubleEndedIterator<Item = &Turn> {
-        let is_due =
-            move |activity: &&Activity| activity.visit.is_some_and(|at| at >= visit && !self.visits[at].is_undone);
-        self.activities.iter().filter(is_due).filter_map(Activity::turn)
+        let is_due = move |activity: &&Activity| {
+            activity
+                .visit
+                .is_some_and(|at| at >= visit && !self.visits[at].is_undone)
+        };
+        self.activities
+            .iter()
+            .filter(is_due)
+            .filter_map(Activity::turn)
     }
 
     /// Whether it has not moved on from the rewind that found it with so many visits.
     pub fn can_undo_rewind(&self, visits: usize) -> bool {
-        self.before_rewind.as_ref().is_some_and(|before| before.visits.len() == visits)
+        self.before_rewind
+            .as_ref()
+            .is_some_and(|before| before.visits.len() == visits)
     }
 
     pub(super) fn rewind(&mut self, visit: usize, last_seen: u64) {
-        let Some(target) = self.visits.get(visit).map(|visit| visit.position.clone()) else { return };
+        let Some(target) = self.visits.get(visit).map(|visit| visit.position.clone()) else {
+            return;
+        };
         self.end_activity(Status::Interrupted, "", last_seen);
         self.before_rewind = Some(Box::new(self.clone()));
         for undone in &mut self.visits[visit..] {
             (undone.is_undone, undone.left) = (true, Some(Status::Cancelled));
             self.tally.failures.remove(&undone.position.step);
-            self.tally.approvals.retain(|item| !undone.approvals.contains(item));
+            self.tally
+                .approvals
+                .retain(|item| !undone.approvals.contains(item));
         }
         self.reopen();
-        let kept: Vec<_> = self.stays().map(|(_, visit)| visit.position.clone()).collect();
+        let kept: Vec<_> = self
+            .stays()
+            .map(|(_, visit)| visit.position.clone())
+            .collect();
         self.steps.retain(|at, _| kept.contains(at));
         let history = &mut self.tally.history;
-        history.truncate(history.iter().rposition(|step| *step == target.step).unwrap_or(history.len()));
+        history.truncate(
+            history
+                .iter()
+                .rposition(|step| *step == target.step)
+                .unwrap_or(history.len()),
+        );
         self.plan.take_if(|plan| plan.visits > visit);
         self.plan.iter_mut().for_each(|plan| plan.read = false);
-        let paths = self.turns_since(0).flat_map(|turn| &turn.changes).flat_map(Change::paths).cloned().collect();
+        let paths = self
+            .turns_since(0)
+            .flat_map(|turn| &turn.changes)
+            .flat_map(Change::paths)
+            .cloned()
+            .collect();
         let base = self.turns_since(0).next().and(self.touched.base.clone());
         self.touched = Touched { base, paths };
         self.unread.retain(|path| self.touched.paths.contains(path));
-        self.evidence.judgements.retain(|judged| judged.at.as_ref().is_some_and(|at| kept.contains(at)));
-        (self.evidence.weakened, self.evidence.sealed, self.evidence.asked_for_test) = Default::default();
-        (self.gates, self.reviewed, self.ending, self.iterations, self.wait) = Default::default();
+        self.evidence
+            .judgements
+            .retain(|judged| judged.at.as_ref().is_some_and(|at| kept.contains(at)));
+        (
+            self.evidence.weakened,
+            self.evidence.sealed,
+            self.evidence.asked_for_test,
+        ) = Default::default();
+        (
+            self.gates,
+            self.reviewed,
+            self.ending,
+            self.iterations,
+            self.wait,
+        ) = Default::default();
     }
 
     pub(super) fn undo_rewind(&mut self) {
         if let Some(before) = self.before_rewind.take() {
-            *self = Run { updated_at: self.updated_at, ..*before };
+            *self = Run {
+                updated_at: self.updated_at,
+                ..*before
+            };
         }
     }
 }

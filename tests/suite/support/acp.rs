@@ -19,11 +19,18 @@ pub struct AcpClient {
 
 impl AcpClient {
     pub fn start(project: &Project) -> Self {
-        let mut child =
-            project.command(DEVDECK).arg("agent").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = project
+            .command(DEVDECK)
+            .arg("agent")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let ((sender, inbox), output) = (channel(), BufReader::new(child.stdout.take().unwrap()));
         std::thread::spawn(move || {
-            output.lines().try_for_each(|line| sender.send(serde_json::from_str(&line.unwrap()).unwrap()))
+            output
+                .lines()
+                .try_for_each(|line| sender.send(serde_json::from_str(&line.unwrap()).unwrap()))
         });
         let mut client = Self {
             child,
@@ -34,7 +41,10 @@ impl AcpClient {
             asked: Vec::new(),
             refuses: false,
         };
-        assert_eq!(client.call("initialize", json!({"protocolVersion": 1}))["result"]["protocolVersion"], 1);
+        assert_eq!(
+            client.call("initialize", json!({"protocolVersion": 1}))["result"]["protocolVersion"],
+            1
+        );
         client
     }
 
@@ -44,9 +54,11 @@ impl AcpClient {
 
     pub fn with_servers(project: &Project, servers: Value) -> Self {
         let mut client = Self::start(project);
-        client.session =
-            client.call("session/new", json!({"cwd": project.root, "mcpServers": servers}))["result"]["sessionId"]
-                .take();
+        client.session = client.call(
+            "session/new",
+            json!({"cwd": project.root, "mcpServers": servers}),
+        )["result"]["sessionId"]
+            .take();
         assert!(client.session.is_string());
         client
     }
@@ -67,7 +79,10 @@ impl AcpClient {
     /// Handles messages up to the one that satisfies `wanted`.
     pub fn until(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
         loop {
-            let message = self.inbox.recv_timeout(Duration::from_secs(60)).expect("the agent fell silent");
+            let message = self
+                .inbox
+                .recv_timeout(Duration::from_secs(60))
+                .expect("the agent fell silent");
             if message["method"] == "session/update" {
                 self.updates.push(message["params"]["update"].clone());
             } else if message["method"] == "session/request_permission" {
@@ -93,18 +108,28 @@ impl AcpClient {
     }
 
     pub fn begin(&mut self, text: &str) {
-        self.request("session/prompt", json!({"prompt": [{"type": "text", "text": text}]}));
+        self.request(
+            "session/prompt",
+            json!({"prompt": [{"type": "text", "text": text}]}),
+        );
     }
 
     /// The stop reason, or the error's message.
     pub fn prompt(&mut self, text: &str) -> String {
         self.begin(text);
         let answer = self.answer();
-        answer["result"]["stopReason"].as_str().or(answer["error"]["message"].as_str()).unwrap().to_owned()
+        answer["result"]["stopReason"]
+            .as_str()
+            .or(answer["error"]["message"].as_str())
+            .unwrap()
+            .to_owned()
     }
 
     pub fn set(&mut self, option: &str, value: &str) -> Value {
-        self.call("session/set_config_option", json!({"configId": option, "value": value}))
+        self.call(
+            "session/set_config_option",
+            json!({"configId": option, "value": value}),
+        )
     }
 }
 

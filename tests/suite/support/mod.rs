@@ -21,7 +21,8 @@ pub const BROKEN: &str = "add() {\n  echo $(($1 - $2))\n}\n";
 pub const FIXED: &str = "add() {\n  echo $(($1 + $2))\n}\n";
 pub const POLISHED: &str = "add() {\n  echo $((${1:-0} + ${2:-0}))\n}\n";
 
-pub const CLEAN_REVIEW: &str = "Looks right.\n\n```json\n{\"summary\": \"Sound.\", \"findings\": []}\n```";
+pub const CLEAN_REVIEW: &str =
+    "Looks right.\n\n```json\n{\"summary\": \"Sound.\", \"findings\": []}\n```";
 pub const CRITICAL_REVIEW: &str = r#"One problem.
 
 ```json
@@ -33,7 +34,10 @@ pub const PLAN: &str = "## Approach\n\nThe sign in `add` is wrong. Use a plus.";
 
 pub fn scripted() -> PathBuf {
     let path = Path::new(DEVDECK).with_file_name("examples/scripted");
-    assert!(path.exists(), "run `cargo build --example scripted` first; plain `cargo test` does");
+    assert!(
+        path.exists(),
+        "run `cargo build --example scripted` first; plain `cargo test` does"
+    );
     path
 }
 
@@ -57,7 +61,11 @@ pub fn until<T>(what: impl Fn() -> String, mut check: impl FnMut() -> Option<T>)
         if let Some(value) = check() {
             return value;
         }
-        assert!(began.elapsed() < Duration::from_secs(180), "gave up waiting for {}", what());
+        assert!(
+            began.elapsed() < Duration::from_secs(180),
+            "gave up waiting for {}",
+            what()
+        );
         std::thread::sleep(Duration::from_millis(2));
     }
 }
@@ -65,7 +73,11 @@ pub fn until<T>(what: impl Fn() -> String, mut check: impl FnMut() -> Option<T>)
 /// The letter that the kernel gives a process's state, or `None` once it has ended.
 pub fn process_state(pid: &str) -> Option<char> {
     let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim())).ok()?;
-    stat.rsplit_once(") ")?.1.chars().next().filter(|state| *state != 'Z')
+    stat.rsplit_once(") ")?
+        .1
+        .chars()
+        .next()
+        .filter(|state| *state != 'Z')
 }
 
 pub fn json_lines(text: &str) -> Vec<Value> {
@@ -82,9 +94,16 @@ pub fn assert_has(text: &str, wanted: &str) {
 
 #[track_caller]
 pub fn assert_lacks(text: &str, unwanted: &str) {
-    assert!(!text.contains(unwanted), "did not expect {unwanted:?} in:\n{text}");
+    assert!(
+        !text.contains(unwanted),
+        "did not expect {unwanted:?} in:\n{text}"
+    );
 }
 
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }

@@ -8,8 +8,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 /// All that is on `PATH`, so that no agent of the machine's can be found.
-const TOOLS: [&str; 14] =
-    ["git", "sh", "cat", "sleep", "grep", "head", "tr", "mkdir", "rm", "mv", "touch", "yes", "wc", "chmod"];
+const TOOLS: [&str; 14] = [
+    "git", "sh", "cat", "sleep", "grep", "head", "tr", "mkdir", "rm", "mv", "touch", "yes", "wc",
+    "chmod",
+];
 
 pub struct Project {
     folder: tempfile::TempDir,
@@ -33,19 +35,41 @@ impl Project {
     pub fn without_git() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let base = folder.path().canonicalize().unwrap();
-        let env = [("HOME", base.join("home")), ("PATH", base.join("bin")), ("TMPDIR", base.join("tmp"))];
-        env.iter().for_each(|(_, path)| fs::create_dir(path).unwrap());
-        let mut env: Vec<_> = env.map(|(name, path)| (name.to_owned(), path.display().to_string())).into();
+        let env = [
+            ("HOME", base.join("home")),
+            ("PATH", base.join("bin")),
+            ("TMPDIR", base.join("tmp")),
+        ];
+        env.iter()
+            .for_each(|(_, path)| fs::create_dir(path).unwrap());
+        let mut env: Vec<_> = env
+            .map(|(name, path)| (name.to_owned(), path.display().to_string()))
+            .into();
         env.extend(
-            [("TERM", "xterm-256color"), ("GIT_CONFIG_NOSYSTEM", "1")].map(|(name, value)| (name.into(), value.into())),
+            [("TERM", "xterm-256color"), ("GIT_CONFIG_NOSYSTEM", "1")]
+                .map(|(name, value)| (name.into(), value.into())),
         );
-        let project = Self { root: base.join("home/app"), folder, env };
-        TOOLS.iter().for_each(|tool| project.install(tool, &which::which(tool).unwrap()));
-        project.write("../.gitconfig", "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n");
+        let project = Self {
+            root: base.join("home/app"),
+            folder,
+            env,
+        };
+        TOOLS
+            .iter()
+            .for_each(|tool| project.install(tool, &which::which(tool).unwrap()));
+        project.write(
+            "../.gitconfig",
+            "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n",
+        );
         project.write("add.sh", BROKEN);
-        project
-            .write("test.sh", ". ./add.sh\n[ \"$(add 2 3)\" = 5 ] || { echo \"add 2 3 gave $(add 2 3)\"; exit 1; }\n");
-        project.write(".devdeck/config.toml", "[commands]\ntest = \"sh test.sh\"\n");
+        project.write(
+            "test.sh",
+            ". ./add.sh\n[ \"$(add 2 3)\" = 5 ] || { echo \"add 2 3 gave $(add 2 3)\"; exit 1; }\n",
+        );
+        project.write(
+            ".devdeck/config.toml",
+            "[commands]\ntest = \"sh test.sh\"\n",
+        );
         project.configure("");
         project.script(&[]);
         project
@@ -78,15 +102,23 @@ impl Project {
 
     /// The user's config: the scripted agent, then `more`, which starts inside that agent's table.
     pub fn configure(&self, more: &str) {
-        let command = format!("[{:?}, \"agent\", {:?}]", scripted(), self.aside("agent.json"));
-        self.user_config(&format!("agent = \"scripted\"\n[agents.scripted]\ncommand = {command}\n{more}\n"));
+        let command = format!(
+            "[{:?}, \"agent\", {:?}]",
+            scripted(),
+            self.aside("agent.json")
+        );
+        self.user_config(&format!(
+            "agent = \"scripted\"\n[agents.scripted]\ncommand = {command}\n{more}\n"
+        ));
     }
 
     /// Makes a shell script the agent, for every role.
     pub fn command_agent(&self, script: &str) {
         fs::write(self.aside("agent.sh"), script).unwrap();
         let command = format!("[\"sh\", {:?}]", self.aside("agent.sh"));
-        self.user_config(&format!("agent = \"shell\"\n[agents.shell]\nprotocol = \"command\"\ncommand = {command}\n"));
+        self.user_config(&format!(
+            "agent = \"shell\"\n[agents.shell]\nprotocol = \"command\"\ncommand = {command}\n"
+        ));
     }
 
     pub fn script(&self, rules: &[Value]) {
@@ -100,7 +132,9 @@ impl Project {
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
         let path = self.root.join(path);
-        fs::create_dir_all(&self.root).and_then(|()| fs::create_dir_all(path.parent().unwrap())).unwrap();
+        fs::create_dir_all(&self.root)
+            .and_then(|()| fs::create_dir_all(path.parent().unwrap()))
+            .unwrap();
         fs::write(path, content).unwrap();
     }
 
@@ -114,13 +148,20 @@ impl Project {
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(self.env.clone()).current_dir(&self.root).stdin(Stdio::null());
+        command
+            .env_clear()
+            .envs(self.env.clone())
+            .current_dir(&self.root)
+            .stdin(Stdio::null());
         command
     }
 
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
-        Running::start(self.command("/bin/sh").args(["-c", script])).finish().exits(0).stdout
+        Running::start(self.command("/bin/sh").args(["-c", script]))
+            .finish()
+            .exits(0)
+            .stdout
     }
 
     pub fn spawn(&self, arguments: &[&str]) -> Running {
@@ -179,8 +220,20 @@ impl Project {
 
     /// `plan:passed implement:failed`.
     pub fn steps(&self) -> String {
-        let line = |step: &Value| format!("{}:{}", step["id"].as_str().unwrap(), step["status"].as_str().unwrap());
-        self.show()["steps"].as_array().unwrap().iter().map(line).collect::<Vec<_>>().join(" ")
+        let line = |step: &Value| {
+            format!(
+                "{}:{}",
+                step["id"].as_str().unwrap(),
+                step["status"].as_str().unwrap()
+            )
+        };
+        self.show()["steps"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(line)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// Every prompt that the scripted agent got, with who got it.
@@ -189,12 +242,18 @@ impl Project {
     }
 
     pub fn roles(&self) -> String {
-        self.turns().iter().map(|turn| turn["role"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+        self.turns()
+            .iter()
+            .map(|turn| turn["role"].as_str().unwrap())
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     pub fn prompts(&self, role: &str) -> Vec<String> {
         let turns = self.turns().into_iter().filter(|turn| turn["role"] == role);
-        turns.map(|turn| turn["prompt"].as_str().unwrap().to_owned()).collect()
+        turns
+            .map(|turn| turn["prompt"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     #[track_caller]
@@ -207,7 +266,11 @@ impl Project {
 
     #[track_caller]
     pub fn await_file(&self, path: &Path) -> String {
-        let read = || fs::read_to_string(self.root.join(path)).ok().filter(|text| !text.is_empty());
+        let read = || {
+            fs::read_to_string(self.root.join(path))
+                .ok()
+                .filter(|text| !text.is_empty())
+        };
         until(|| path.display().to_string(), read)
     }
 }
@@ -216,7 +279,14 @@ impl Running {
     pub fn start(command: &mut Command) -> Self {
         let output = tempfile::tempdir().unwrap();
         let file = |name| File::create(output.path().join(name)).unwrap();
-        Self { child: command.stdout(file("out")).stderr(file("err")).spawn().unwrap(), output }
+        Self {
+            child: command
+                .stdout(file("out"))
+                .stderr(file("err"))
+                .spawn()
+                .unwrap(),
+            output,
+        }
     }
 
     pub fn printed(&self, stream: &str) -> String {
@@ -234,9 +304,15 @@ impl Running {
     #[track_caller]
     pub fn finish(mut self) -> Ran {
         let stderr = self.output.path().join("err");
-        let status =
-            until(|| format!("the exit:\n{}", fs::read_to_string(&stderr).unwrap()), || self.child.try_wait().unwrap());
-        Ran { code: status.code(), stdout: self.printed("out"), stderr: self.printed("err") }
+        let status = until(
+            || format!("the exit:\n{}", fs::read_to_string(&stderr).unwrap()),
+            || self.child.try_wait().unwrap(),
+        );
+        Ran {
+            code: status.code(),
+            stdout: self.printed("out"),
+            stderr: self.printed("err"),
+        }
     }
 }
 
@@ -249,7 +325,13 @@ impl Drop for Running {
 impl Ran {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, Some(code), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.code,
+            Some(code),
+            "stdout:\n{}\nstderr:\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 

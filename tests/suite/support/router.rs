@@ -13,11 +13,20 @@ pub struct Router {
 impl Router {
     pub fn start(project: &Project, autonomy: &str) -> Self {
         let mut command = project.command(DEVDECK);
-        command.args(["mcp", "serve", "--autonomy", autonomy]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+            .args(["mcp", "serve", "--autonomy", autonomy])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         let mut child = command.spawn().unwrap();
-        let mut router = Self { output: BufReader::new(child.stdout.take().unwrap()), child };
+        let mut router = Self {
+            output: BufReader::new(child.stdout.take().unwrap()),
+            child,
+        };
         let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
-        assert_eq!(router.request("initialize", hello)["serverInfo"]["name"], "devdeck");
+        assert_eq!(
+            router.request("initialize", hello)["serverInfo"]["name"],
+            "devdeck"
+        );
         router.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
         router
     }
@@ -28,7 +37,9 @@ impl Router {
 
     pub fn request(&mut self, method: &str, parameters: Value) -> Value {
         self.send(json!({"jsonrpc": "2.0", "id": fastrand::u32(..), "method": method, "params": parameters}));
-        serde_json::from_str::<Value>(&(&mut self.output).lines().next().unwrap().unwrap()).unwrap()["result"].take()
+        serde_json::from_str::<Value>(&(&mut self.output).lines().next().unwrap().unwrap()).unwrap()
+            ["result"]
+            .take()
     }
 
     pub fn tool(&mut self, name: &str, arguments: Value) -> Value {
@@ -59,8 +70,17 @@ impl Router {
 
     /// Its child processes.
     pub fn children(&self) -> usize {
-        let files = glob::glob(&format!("/proc/{}/task/*/children", self.child.id())).unwrap().flatten();
-        files.map(|file| std::fs::read_to_string(file).unwrap_or_default().split_whitespace().count()).sum()
+        let files = glob::glob(&format!("/proc/{}/task/*/children", self.child.id()))
+            .unwrap()
+            .flatten();
+        files
+            .map(|file| {
+                std::fs::read_to_string(file)
+                    .unwrap_or_default()
+                    .split_whitespace()
+                    .count()
+            })
+            .sum()
     }
 }
 
@@ -72,7 +92,10 @@ pub fn capability_call(operation: &str, arguments: Value) -> Value {
 impl Drop for Router {
     fn drop(&mut self) {
         drop(self.child.stdin.take());
-        let status = super::until(|| "the server to leave".into(), || self.child.try_wait().unwrap());
+        let status = super::until(
+            || "the server to leave".into(),
+            || self.child.try_wait().unwrap(),
+        );
         assert!(status.success() || std::thread::panicking());
     }
 }

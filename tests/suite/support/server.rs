@@ -15,8 +15,15 @@ impl ModelServer {
         let script = project.aside("model.json");
         std::fs::write(&script, Value::from(rules).to_string()).unwrap();
         let process = Running::start(project.command(scripted()).arg("model").arg(&script));
-        let port = until(|| "the server's port".into(), || process.printed("out").strip_suffix('\n').map(String::from));
-        Self { url: format!("http://127.0.0.1:{port}"), log: script.with_extension("log"), _process: process }
+        let port = until(
+            || "the server's port".into(),
+            || process.printed("out").strip_suffix('\n').map(String::from),
+        );
+        Self {
+            url: format!("http://127.0.0.1:{port}"),
+            log: script.with_extension("log"),
+            _process: process,
+        }
     }
 
     /// Each request, with the usage that was reported for it.
@@ -25,14 +32,24 @@ impl ModelServer {
     }
 
     pub fn script(&self, rules: &[Value]) {
-        std::fs::write(self.log.with_extension("json"), Value::from(rules).to_string()).unwrap();
+        std::fs::write(
+            self.log.with_extension("json"),
+            Value::from(rules).to_string(),
+        )
+        .unwrap();
     }
 
     pub fn requests(&self) -> Vec<Value> {
-        self.exchanges().iter().map(|exchange| exchange["request"].clone()).collect()
+        self.exchanges()
+            .iter()
+            .map(|exchange| exchange["request"].clone())
+            .collect()
     }
 
     pub fn total(&self, count: &str) -> u64 {
-        self.exchanges().iter().filter_map(|exchange| exchange["usage"][count].as_u64()).sum()
+        self.exchanges()
+            .iter()
+            .filter_map(|exchange| exchange["usage"][count].as_u64())
+            .sum()
     }
 }

@@ -24,7 +24,11 @@ pub struct Seen {
 
 impl Seen {
     fn screen(&self) -> String {
-        self.parser.screen().rows(0, u16::MAX).collect::<Vec<_>>().join("\n")
+        self.parser
+            .screen()
+            .rows(0, u16::MAX)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 
@@ -36,7 +40,11 @@ pub struct App {
 }
 
 fn size(columns: u16, rows: u16) -> PtySize {
-    PtySize { rows, cols: columns, ..PtySize::default() }
+    PtySize {
+        rows,
+        cols: columns,
+        ..PtySize::default()
+    }
 }
 
 impl App {
@@ -51,11 +59,21 @@ impl App {
         let mut command = CommandBuilder::new(DEVDECK);
         command.args(arguments);
         command.env_clear();
-        project.env.iter().for_each(|(name, value)| command.env(name, value));
+        project
+            .env
+            .iter()
+            .for_each(|(name, value)| command.env(name, value));
         command.cwd(&project.root);
         let child = pair.slave.spawn_command(command).unwrap();
-        let parser = vt100::Parser::new(NonZero::new(rows).unwrap(), NonZero::new(columns).unwrap(), 0);
-        let seen = Arc::new(Mutex::new(Seen { parser, bytes: Vec::new() }));
+        let parser = vt100::Parser::new(
+            NonZero::new(rows).unwrap(),
+            NonZero::new(columns).unwrap(),
+            0,
+        );
+        let seen = Arc::new(Mutex::new(Seen {
+            parser,
+            bytes: Vec::new(),
+        }));
         let (mut output, for_reader) = (pair.master.try_clone_reader().unwrap(), seen.clone());
         std::thread::spawn(move || {
             let mut buffer = [0; 65536];
@@ -65,7 +83,12 @@ impl App {
                 seen.bytes.extend(&buffer[..length]);
             }
         });
-        Self { keyboard: pair.master.take_writer().unwrap(), master: pair.master, child, seen }
+        Self {
+            keyboard: pair.master.take_writer().unwrap(),
+            master: pair.master,
+            child,
+            seen,
+        }
     }
 
     pub fn seen(&self) -> MutexGuard<'_, Seen> {
@@ -83,7 +106,10 @@ impl App {
             let seen = self.seen();
             seen.bytes.ends_with(b"\x1b[?2026l").then(|| seen.screen())
         };
-        until(|| format!("{what} on the screen:\n{}", self.screen()), || whole_frame().filter(|screen| check(screen)))
+        until(
+            || format!("{what} on the screen:\n{}", self.screen()),
+            || whole_frame().filter(|screen| check(screen)),
+        )
     }
 
     #[track_caller]
@@ -115,16 +141,28 @@ impl App {
     /// Waits for a dialog's option to show, moves to it and takes it.
     #[track_caller]
     pub fn pick(&mut self, option: &str) -> &mut Self {
-        let selected = |screen: &str| screen.lines().rfind(|line| line.starts_with("│ › ")).map(String::from);
-        let mut screen = self.until(option, |screen| screen.contains(option) && selected(screen).is_some());
+        let selected = |screen: &str| {
+            screen
+                .lines()
+                .rfind(|line| line.starts_with("│ › "))
+                .map(String::from)
+        };
+        let mut screen = self.until(option, |screen| {
+            screen.contains(option) && selected(screen).is_some()
+        });
         while !selected(&screen).unwrap().contains(option) {
-            screen = self.press(keys::DOWN).until("the next option", |next| selected(next) != selected(&screen));
+            screen = self.press(keys::DOWN).until("the next option", |next| {
+                selected(next) != selected(&screen)
+            });
         }
         self.press(keys::ENTER)
     }
 
     pub fn resize(&self, columns: u16, rows: u16) {
-        self.seen().parser.screen_mut().set_size(NonZero::new(rows).unwrap(), NonZero::new(columns).unwrap());
+        self.seen()
+            .parser
+            .screen_mut()
+            .set_size(NonZero::new(rows).unwrap(), NonZero::new(columns).unwrap());
         self.master.resize(size(columns, rows)).unwrap();
     }
 
@@ -133,14 +171,22 @@ impl App {
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill(nix::unistd::Pid::from_raw(self.pid().parse().unwrap()), signal).unwrap();
+        kill(
+            nix::unistd::Pid::from_raw(self.pid().parse().unwrap()),
+            signal,
+        )
+        .unwrap();
     }
 
     #[track_caller]
     pub fn exit_code(&mut self) -> u32 {
         let seen = self.seen.clone();
         let screen = || seen.lock().unwrap().parser.screen().contents();
-        until(|| format!("the exit:\n{}", screen()), || self.child.try_wait().unwrap()).exit_code()
+        until(
+            || format!("the exit:\n{}", screen()),
+            || self.child.try_wait().unwrap(),
+        )
+        .exit_code()
     }
 }
 
