@@ -1,23 +1,27 @@
-//! Packs the binary's relocations where the C library can read them, which saves each process a megabyte.
+//! Packs the binary's relocations where the C library can read them, which saves each process a
+//! megabyte.
 
+use std::env;
 use std::process::Command;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     // include_dir cannot tell cargo which files it read.
-    ["assets", "themes", "workflows"]
-        .iter()
-        .for_each(|folder| println!("cargo::rerun-if-changed={folder}"));
-    let answer = Command::new("getconf")
-        .arg("GNU_LIBC_VERSION")
-        .output()
-        .map(|output| output.stdout);
-    let answer = String::from_utf8(answer.unwrap_or_default()).unwrap_or_default();
-    let minor = answer
-        .trim()
-        .strip_prefix("glibc 2.")
-        .and_then(|minor| minor.parse::<u32>().ok());
-    if minor >= Some(36) && std::env::var("HOST") == std::env::var("TARGET") {
+    for folder in ["assets", "themes", "workflows"] {
+        println!("cargo::rerun-if-changed={folder}");
+    }
+    let is_native = env::var("HOST") == env::var("TARGET");
+    if is_native && glibc_minor_version().is_some_and(|minor| minor >= 36) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
+}
+
+/// `None` where the C library is another.
+fn glibc_minor_version() -> Option<u32> {
+    let output = Command::new("getconf")
+        .arg("GNU_LIBC_VERSION")
+        .output()
+        .ok()?;
+    let version = String::from_utf8(output.stdout).ok()?;
+    version.trim().strip_prefix("glibc 2.")?.parse().ok()
 }

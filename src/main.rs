@@ -1,31 +1,31 @@
 //! devdeck: from an idea to reviewed, tested code, with any coding agent.
 
 mod agent;
+mod base;
 mod builtin;
 mod capability;
+mod check;
 mod cli;
 mod commit;
 mod config;
 mod devflow;
-mod form;
+mod evidence;
 mod git;
 mod guard;
-mod messages;
+mod jobs;
 #[cfg(test)]
 #[path = "../tests/mutations.rs"]
 mod mutations;
-mod problem;
-mod proof;
+mod project;
+mod protocol;
 mod provider;
-mod reply;
 mod review;
-mod runtime;
-mod syntax;
+mod runner;
+mod session;
 mod sys;
-mod text;
 mod tui;
+mod turn;
 mod undo;
-mod usage;
 mod wizard;
 mod workflow;
 
@@ -37,6 +37,9 @@ fn main() -> ExitCode {
         Some((first, rest)) if first == sys::supervisor::ARGUMENT => sys::supervisor::main(rest),
         Some((first, rest)) if first == sys::sandbox::ARGUMENT => sys::sandbox::main(rest),
         Some((first, rest)) if first == sys::socket::ARGUMENT => sys::socket::main(rest),
-        _ => cli::main(),
+        _ => {
+            provider::install_tls();
+            cli::main()
+        }
     }
 }

@@ -1,34 +1,36 @@
 //! Each parser of ours, on damaged copies of good input. None may panic. `DEVDECK_FUZZ_ROUNDS` makes it last longer.
 
+use crate::base::{text, usage};
 use crate::config::assets::files_under;
 use crate::config::template::Template;
 use crate::guard::contract::Contract;
-use crate::runtime::{self, Project};
+use crate::jobs::validate::validate;
+use crate::project::{Project, Workspace};
 use crate::workflow::{Gate, receipt, summary};
-use crate::{agent, commit, config, guard, proof, review, text, usage, wizard};
+use crate::{agent, commit, config, evidence, guard, review, wizard};
 use std::path::{Path, PathBuf};
 
 const PIECES: &str = "\n~\r\n~\t~ ~\0~\u{feff}~中~İ~🙂~\u{301}~\x1b[~\x1b]~\x07~\"~'~`~```~\\~{~}~[~]~(~)~{{~{%~$~${~:~=~,~#~---~|~/~..~*~-~\
                       0~-1~1e999~4294967296~18446744073709551615~null~true~[]~{}";
 
 fn mutate(random: &mut fastrand::Rng, sample: &str, other: &str) -> String {
-    let (mut text, pieces) = (sample.to_owned(), PIECES.split('~').collect::<Vec<_>>());
+    let mut text = sample.to_owned();
+    let pieces = PIECES.split('~').collect::<Vec<_>>();
     for _ in 0..random.usize(1..5) {
         let mut span = |text: &str| {
             let start = text.floor_char_boundary(random.usize(..=text.len()));
             let length = [0, 1, 8, 80, text.len()][random.usize(..5)];
             start..text.floor_char_boundary(start + random.usize(..=length))
         };
-        let (place, borrowed) = (span(&text), &other[span(other)]);
+        let place = span(&text);
+        let borrowed = &other[span(other)];
         // A whole value or line keeps the syntax, and so reaches the code behind the parser.
         let around = |ends: &[char]| {
             let start = text[..place.start].rfind(ends).map_or(0, |at| at + 1);
             start..text[start..].find(ends).map_or(text.len(), |at| start + at)
         };
-        let (value, line) = (
-            around(&['"', ':', ',', '=', '[', ']', '{', '}', '\n']),
-            around(&['\n']),
-        );
+        let value = around(&['"', ':', ',', '=', '[', ']', '{', '}', '\n']);
+        let line = around(&['\n']);
         let piece = pieces[random.usize(..pieces.len())];
         let (place, with) = match random.u8(..6) {
             0 => (place, piece.repeat(random.usize(..300))),
@@ -54,7 +56,8 @@ pub fn fuzz(samples: &[impl AsRef<str>], rounds: u64, mut read: impl FnMut(usize
     let factor = std::env::var("DEVDECK_FUZZ_ROUNDS").map_or(1, |factor| factor.parse().unwrap());
     for seed in 0..rounds * factor {
         let mut random = fastrand::Rng::with_seed(seed);
-        let [at, other] = [0; 2].map(|_| random.usize(..samples.len()));
+        let at = random.usize(..samples.len());
+        let other = random.usize(..samples.len());
         let text = mutate(&mut random, samples[at].as_ref(), samples[other].as_ref());
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| read(at, &text)));
         assert!(
@@ -73,7 +76,8 @@ fn scratch() -> (tempfile::TempDir, Project) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::create_dir(folder.path().join(".devdeck")).unwrap();
     let mut project = Project::at(folder.path());
-    (project.places.user, project.places.home) = (None, None);
+    project.places.user = None;
+    project.places.home = None;
     (folder, project)
 }
 
@@ -126,12 +130,12 @@ fn no_damaged_reply_or_argument_panics() {
             guard::secrets::masked(said),
         );
         let _ = (
-            proof::failure::failed_tests(said),
-            proof::failure::missing_name(said),
+            evidence::failure::failed_tests(said),
+            evidence::failure::missing_name(said),
             commit::credit::trailer(said),
         );
         let _ = (
-            agent::limit::wait(said, 1_767_000_000_000),
+            agent::limit::behind(&crate::base::Message::literal(said), 1_767_000_000_000),
             Gate::parse(said),
             usage::Budget::parse(said),
         );
@@ -167,9 +171,7 @@ fn no_damaged_setting_or_asset_panics() {
     fuzz(&samples, 30, |at, text| {
         let file = project.places.project().join(&paths[at]);
         crate::sys::files::replace(&file, text.as_bytes()).unwrap();
-        let _ = project
-            .open()
-            .map(|workspace| runtime::validate(&workspace));
+        let _ = Workspace::open(&project).map(|workspace| validate(&workspace));
         std::fs::remove_file(file).unwrap();
     });
 }
@@ -182,7 +184,7 @@ fn no_damaged_journal_panics() {
         .map(|file| std::fs::read_to_string(file).unwrap())
         .collect();
     let (_folder, project) = scratch();
-    let template = Template::named(&project.open().unwrap().assets, "receipt").unwrap();
+    let template = Template::named(&Workspace::open(&project).unwrap().assets, "receipt").unwrap();
     let mut opened = 0;
     fuzz(&samples, 300, |_, text| {
         let folder = project.state.join("runs/1-a");

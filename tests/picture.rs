@@ -23,17 +23,18 @@ fn colour(colour: Color) -> Option<String> {
 }
 
 fn draw(screen: &Screen) -> String {
-    let (mut svg, look) = (String::new(), |cell: &Cell| {
-        (cell.fgcolor(), cell.bgcolor(), cell.bold())
-    });
+    let mut svg = String::new();
+    let look = |cell: &Cell| (cell.fgcolor(), cell.bgcolor(), cell.bold());
     for row in 0..ROWS {
         let cells: Vec<_> = (0..COLUMNS)
             .filter_map(|column| Some((column, screen.cell(row, column)?)))
             .collect();
         for run in cells.chunk_by(|(_, a), (_, b)| look(a) == look(b)) {
-            let ((ink, paper, is_bold), top) = (look(run[0].1), row * HEIGHT);
+            let (ink, paper, is_bold) = look(run[0].1);
+            let top = row * HEIGHT;
             if let Some(paper) = colour(paper) {
-                let (left, width) = (run[0].0 * WIDTH, run.len() * usize::from(WIDTH));
+                let left = run[0].0 * WIDTH;
+                let width = run.len() * usize::from(WIDTH);
                 svg += &format!(
                     "<rect x='{left}' y='{top}' width='{width}' height='{HEIGHT}' fill='{paper}'/>"
                 );
@@ -52,10 +53,8 @@ fn draw(screen: &Screen) -> String {
                 .replace('&', "&amp;")
                 .replace('<', "&lt;");
             if !text.is_empty() {
-                let (ink, weight) = (
-                    colour(ink).unwrap_or("#ddd".into()),
-                    if is_bold { " font-weight='bold'" } else { "" },
-                );
+                let ink = colour(ink).unwrap_or("#ddd".into());
+                let weight = if is_bold { " font-weight='bold'" } else { "" };
                 svg += &format!(
                     "<text x='{}' y='{}' fill='{ink}'{weight}>{text}</text>",
                     places.join(" "),
@@ -95,15 +94,13 @@ fn main() {
         ("LANG", "C.UTF-8"),
         ("COLORTERM", "truecolor"),
     ];
-    variables
-        .iter()
-        .for_each(|(name, value)| demo.env(name, value));
+    for (name, value) in &variables {
+        demo.env(name, value);
+    }
     let mut demo = terminal.slave.spawn_command(demo).unwrap();
     drop(terminal.slave);
-    let (mut output, mut keyboard) = (
-        terminal.master.try_clone_reader().unwrap(),
-        terminal.master.take_writer().unwrap(),
-    );
+    let mut output = terminal.master.try_clone_reader().unwrap();
+    let mut keyboard = terminal.master.take_writer().unwrap();
     let mut parser = vt100::Parser::new(
         NonZero::new(ROWS).unwrap(),
         NonZero::new(COLUMNS).unwrap(),
@@ -133,13 +130,14 @@ fn main() {
         }
     };
     press("", &["› /dev-fix"]);
-    PAGES
-        .split('|')
-        .for_each(|page| drop(press("\r", &[page, "Enter accept"])));
+    for page in PAGES.split('|') {
+        press("\r", &[page, "Enter accept"]);
+    }
     let screen = press("\r", &["Digits are lost", "Enter accept"]);
     demo.kill().and_then(|()| demo.wait()).unwrap();
 
-    let (width, height) = (COLUMNS * WIDTH + 16, ROWS * HEIGHT + 16);
+    let width = COLUMNS * WIDTH + 16;
+    let height = ROWS * HEIGHT + 16;
     println!(
         "<svg xmlns='http://www.w3.org/2000/svg' viewBox='-8 -8 {width} {height}' font-family='monospace' font-size='13.4'>"
     );

@@ -1,46 +1,31 @@
 //! Any program as an agent: the prompt goes in, the reply comes out, and it exits.
 
+use super::definition::{Agent, quoted_error};
+use super::link::{Link, Order};
 use super::report::{Identity, Reply, Report};
-use super::session::{Agent, Order};
-use super::wire::{LastMessage, Link, tell};
-use crate::problem::Problem;
+use super::wire::LastMessage;
+use crate::base::usage::Usage;
+use crate::base::{Message, Problem, Result, ToMessage, text};
 use crate::sys::process::Launch;
-use crate::text;
-use crate::usage::Usage;
 use std::path::Path;
 use std::time::Duration;
 use tokio::io::AsyncWriteExt;
 use tokio_util::task::AbortOnDropHandle;
 
 const PROMPT_FILE: &str = "{prompt_file}";
-/// A program remembers nothing, so it is sent the conversation so far: its opening and this many more.
+/// A program remembers nothing, so it is sent the conversation so far: its opening and this many
+/// more.
 const EXCHANGES_KEPT: usize = 20;
 
-pub async fn drive(
-    agent: &Agent,
-    launch: &Launch,
-    scratch: &Path,
-    mut link: Link,
-) -> Result<(), String> {
-    let agent = &mut agent.clone();
+/// Returns when the session closes. A failure ends one exchange, and the next may succeed.
+pub async fn drive(agent: &Agent, launch: &Launch, scratch: &Path, mut link: Link) {
+    let mut agent = agent.clone();
     let mut history: Vec<String> = Vec::new();
-    while let Some(order) = link
-        .closing
-        .clone()
-        .run_until_cancelled(link.orders.recv())
-        .await
-        .flatten()
-    {
+    while let Some(order) = link.next_order().await {
         match order {
             Order::Prompt(prompt) => {
-                let ended = exchange(
-                    agent,
-                    launch.clone(),
-                    scratch,
-                    history.concat() + &prompt + "\n",
-                    &mut link,
-                )
-                .await;
+                let input = history.concat() + &prompt + "\n";
+                let ended = exchange(&agent, launch.clone(), scratch, input, &mut link).await;
                 if let Ok(reply) = &ended {
                     history.push(format!(
                         "{prompt}\n\n# Your reply\n\n{}\n\n# Next message\n\n",
@@ -50,21 +35,34 @@ pub async fn drive(
                         history.remove(1);
                     }
                 }
-                tell(&link.reports, Report::Used(Usage::UNREPORTED)).await;
-                tell(&link.reports, Report::Ended(ended)).await;
+                link.reports.send(Report::Used(Usage::UNREPORTED)).await;
+                link.reports.send(Report::Ended(ended)).await;
             }
-            Order::Steer(text) => tell(&link.reports, Report::Steered { text, heard: false }).await,
-            Order::Configure(wish) => {
+            Order::Steer(text) => {
+                link.reports
+                    .send(Report::Steered { text, heard: false })
+                    .await;
+            }
+            Order::Configure(model_choice) => {
                 let identity = Identity {
-                    model: wish.model.clone(),
-                    thinking: wish.thinking.clone(),
+                    model: model_choice.model.clone(),
+                    thinking: model_choice.thinking.clone(),
                     ..Identity::default()
                 };
-                agent.wish = wish;
-                tell(&link.reports, Report::Configured(Ok(identity))).await;
+                agent.model_choice = model_choice;
+                link.reports.send(Report::Configured(Ok(identity))).await;
             }
             Order::Cancel => {}
         }
+    }
+}
+
+/// Gives the program its prompt in a file, in place of its standard input.
+fn pass_in_file(launch: &mut Launch, scratch: &Path, prompt: &str) -> Result<()> {
+    let file = scratch.join("prompt.md");
+    std::fs::write(&file, prompt).map_err(|error| Problem::io("io.write", &file, &error))?;
+    for word in &mut launch.command {
+        *word = word.replace(PROMPT_FILE, &file.to_string_lossy());
     }
     Ok(())
 }
@@ -75,38 +73,37 @@ async fn exchange(
     scratch: &Path,
     mut prompt: String,
     link: &mut Link,
-) -> Result<Reply, String> {
+) -> std::result::Result<Reply, Message> {
     if launch.command.iter().any(|word| word.contains(PROMPT_FILE)) {
-        let file = scratch.join("prompt.md");
-        std::fs::write(&file, std::mem::take(&mut prompt))
-            .map_err(|error| Problem::io("write", &file, &error).to_string())?;
-        launch
-            .command
-            .iter_mut()
-            .for_each(|word| *word = word.replace(PROMPT_FILE, &file.to_string_lossy()));
+        pass_in_file(&mut launch, scratch, &prompt).map_err(|problem| problem.to_message())?;
+        prompt.clear();
     }
     let settings = [
-        ("DEVDECK_MODEL", &agent.wish.model),
-        ("DEVDECK_THINKING", &agent.wish.thinking),
+        ("DEVDECK_MODEL", &agent.model_choice.model),
+        ("DEVDECK_THINKING", &agent.model_choice.thinking),
     ];
-    launch.env.extend(
-        settings
-            .into_iter()
-            .filter_map(|(name, value)| Some((name.to_owned(), value.clone()?))),
-    );
-    let (mut child, mut pipes) = launch.spawn().map_err(|problem| problem.to_string())?;
-    // A program may exit without reading its input; only its exit status says whether that is wrong.
+    for (name, value) in settings {
+        if let Some(value) = value {
+            launch.env.insert(name.to_owned(), value.clone());
+        }
+    }
+    let (mut child, mut pipes) = launch.spawn().map_err(|problem| problem.to_message())?;
+    // A program may exit without reading its input; only its exit status says whether that is
+    // wrong.
     let _writer = AbortOnDropHandle::new(tokio::spawn(async move {
         pipes.stdin.write_all(prompt.as_bytes()).await
     }));
-    let stderr = tokio::spawn(link.log.clone().drain(launch.reader(pipes.stderr)));
-    let (mut output, mut reply) = (launch.reader(pipes.stdout), LastMessage::default());
+    let stderr = link.log.follow(launch.reader(pipes.stderr));
+    let mut output = launch.reader(pipes.stdout);
+    let mut reply = LastMessage::default();
     let cancelled = loop {
         tokio::select! {
             biased;
             () = link.closing.cancelled() => break true,
             order = link.orders.recv() => match order {
-                Some(Order::Steer(text)) => tell(&link.reports, Report::Steered { text, heard: false }).await,
+                Some(Order::Steer(text)) => {
+                    link.reports.send(Report::Steered { text, heard: false }).await;
+                }
                 Some(Order::Prompt(_) | Order::Configure(_)) => {}
                 Some(Order::Cancel) | None => break true,
             },
@@ -114,7 +111,7 @@ async fn exchange(
                 // The supervisor holds the pipe too, so it closes when the program is gone.
                 let Some(text) = text else { break false };
                 reply.push(&text);
-                tell(&link.reports, Report::Text(text)).await;
+                link.reports.send(Report::Text(text)).await;
             }
         }
     };
@@ -123,17 +120,15 @@ async fn exchange(
     } else {
         child.wait().await
     };
-    let _ = tokio::time::timeout(Duration::from_secs(1), stderr).await;
+    stderr.finish().await;
+    tracing::info!(agent = agent.spec.name, %exit, cancelled, "the agent's command ended");
     let text = reply.take();
     if cancelled || exit.success() {
         return Ok(Reply { text, cancelled });
     }
-    let said = Some(link.log.last_words()).filter(|words| !words.is_empty() || text.is_empty());
-    Err(agent.explain(
-        &format!(
-            "{exit}{}",
-            said.unwrap_or_else(|| format!(": {}", text::tail(&text, 300)))
-        ),
-        false,
-    ))
+    let mut last_words = link.log.last_words();
+    if last_words.is_empty() && !text.is_empty() {
+        last_words = format!(": {}", text::tail(&text, 300));
+    }
+    Err(agent.explain(quoted_error(&format!("{exit}{last_words}"))))
 }

@@ -1,53 +1,24 @@
-//! What every driver needs: its queues, the agent's log, and JSON lines in bounded memory.
+//! An agent's pipes in bounded memory: its log, JSON lines both ways, and its last message.
 
-use super::report::{REPLY_LIMIT, Report};
-use super::session::Order;
+use crate::base::text::Tail;
+use crate::base::{lock, text};
 use crate::sys::files::MIB;
 use crate::sys::process::TextReader;
-use crate::text::{self, Tail};
 use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWriteExt};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
-use tokio_util::sync::CancellationToken;
+use tokio::task::JoinHandle;
+use tokio_util::task::AbortOnDropHandle;
 
 /// A longer protocol message goes to the log unread.
 const LINE_LIMIT: usize = 64 * MIB;
-
-/// How long an agent may take to start before it counts as hung.
-pub const STARTUP_LIMIT: Duration = Duration::from_secs(90);
-
-pub struct Link {
-    pub orders: mpsc::UnboundedReceiver<Order>,
-    pub reports: mpsc::Sender<Report>,
-    pub log: Log,
-    pub closing: CancellationToken,
-}
-
-/// Why a driver cannot go on.
-pub enum Broke {
-    /// The agent closed its output. Its exit status and its log say more.
-    Gone,
-    Because(String),
-}
-
-impl Broke {
-    pub fn never_started() -> Self {
-        let limit = STARTUP_LIMIT.as_secs();
-        Broke::Because(format!(
-            "it did not answer within {limit}s of starting\n  hint: check its `command` and `protocol` in config.toml"
-        ))
-    }
-}
-
-/// Nobody listens only when the session is closing, and then the report does not matter.
-pub async fn tell(reports: &mpsc::Sender<Report>, report: Report) {
-    let _ = reports.send(report).await;
-}
+/// How much of a final message is kept in memory. It is the end that holds a verdict.
+const REPLY_LIMIT: usize = 4 * MIB;
 
 #[derive(Clone)]
 pub struct Log(Arc<Mutex<LogFile>>);
@@ -56,6 +27,33 @@ struct LogFile {
     path: PathBuf,
     file: Option<File>,
     tail: Tail,
+}
+
+impl LogFile {
+    fn append(&mut self, text: &str) -> std::io::Result<()> {
+        let file = match &mut self.file {
+            Some(file) => file,
+            unopened => {
+                unopened.insert(File::options().create(true).append(true).open(&self.path)?)
+            }
+        };
+        file.write_all(text.as_bytes())
+    }
+}
+
+/// The task that copies a pipe into a [`Log`].
+pub struct Following(JoinHandle<()>);
+
+impl Following {
+    /// Waits for the rest of the output, but not for a stray process that holds the pipe open.
+    pub async fn finish(self) {
+        if tokio::time::timeout(Duration::from_secs(1), self.0)
+            .await
+            .is_err()
+        {
+            tracing::debug!("the agent's standard error stayed open after its end");
+        }
+    }
 }
 
 impl Log {
@@ -69,34 +67,31 @@ impl Log {
 
     /// A log that cannot be written must not stop the agent; its end is still kept for the error.
     pub fn write(&self, text: &str) {
-        let log = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut log = lock(&self.0);
         log.tail.push(text::tail(text, 1000));
-        log.file = log.file.take().or_else(|| {
-            File::options()
-                .create(true)
-                .append(true)
-                .open(&log.path)
-                .ok()
-        });
-        let _ = log
-            .file
-            .as_mut()
-            .map(|file| file.write_all(text.as_bytes()));
+        if let Err(error) = log.append(text) {
+            tracing::debug!(path = %log.path.display(), %error, "cannot write the agent's log");
+        }
     }
 
-    pub async fn drain(self, mut reader: TextReader<impl AsyncRead + Unpin>) {
-        while let Some(text) = reader.next().await {
-            self.write(&text);
-        }
+    pub fn follow(
+        &self,
+        mut reader: TextReader<impl AsyncRead + Unpin + Send + 'static>,
+    ) -> Following {
+        let log = self.clone();
+        Following(tokio::spawn(async move {
+            while let Some(text) = reader.next().await {
+                log.write(&text);
+            }
+        }))
     }
 
     /// The end of the log, ready to append to a sentence.
     pub fn last_words(&self) -> String {
-        let log = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        Some(log.tail.as_str().trim())
-            .filter(|words| !words.is_empty())
-            .map(|words| format!(": {words}"))
-            .unwrap_or_default()
+        match lock(&self.0).tail.as_str().trim() {
+            "" => String::new(),
+            words => format!(": {words}"),
+        }
     }
 }
 
@@ -149,35 +144,41 @@ impl JsonLines {
             if found.is_some() {
                 return found;
             }
-            (self.chunk, self.consumed) = (self.reader.next().await?, 0);
+            self.chunk = self.reader.next().await?;
+            self.consumed = 0;
         }
     }
 }
 
-/// Writes lines from a task of its own, so that an agent that does not read never blocks its driver.
-/// Dropping it closes the agent's input.
+/// Writes lines from a task of its own, so that an agent that does not read never blocks its
+/// driver. Dropping it closes the agent's input.
 pub struct LineWriter {
     lines: mpsc::UnboundedSender<String>,
-    _task: tokio_util::task::AbortOnDropHandle<()>,
+    _task: AbortOnDropHandle<()>,
 }
 
 impl LineWriter {
     pub fn new(mut stdin: ChildStdin) -> Self {
         let (lines, mut queue) = mpsc::unbounded_channel::<String>();
         let task = tokio::spawn(async move {
-            // A write fails when the agent is gone, which the reading side reports with its exit status.
             while let Some(line) = queue.recv().await {
-                let _ = stdin.write_all((line + "\n").as_bytes()).await;
+                // The agent is gone, which the reading side reports with its exit status.
+                if let Err(error) = stdin.write_all((line + "\n").as_bytes()).await {
+                    tracing::debug!(%error, "cannot write to the agent");
+                }
             }
         });
         Self {
             lines,
-            _task: tokio_util::task::AbortOnDropHandle::new(task),
+            _task: AbortOnDropHandle::new(task),
         }
     }
 
     pub fn send(&self, line: String) {
-        let _ = self.lines.send(line);
+        // The task outlives this writer, unless the runtime is shutting down.
+        if self.lines.send(line).is_err() {
+            tracing::debug!("dropped a line for the agent");
+        }
     }
 }
 

@@ -2,7 +2,8 @@
 
 use super::tools::Permit;
 use crate::provider::Outcome;
-use agent_client_protocol::UntypedMessage;
+use agent_client_protocol::{Error, UntypedMessage};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub type Connection = agent_client_protocol::v1::ConnectionTo<agent_client_protocol::Client>;
@@ -24,11 +25,12 @@ impl Client {
     /// If the client is gone, our input closes and the agent ends.
     pub fn update(&self, kind: &str, mut update: Value) {
         update["sessionUpdate"] = kind.into();
-        let message = UntypedMessage::new(
-            "session/update",
-            json!({"sessionId": self.session, "update": update}),
-        );
-        let _ = message.and_then(|message| self.connection.send_notification(message));
+        let parameters = json!({"sessionId": self.session, "update": update});
+        let sent = UntypedMessage::new("session/update", parameters)
+            .and_then(|message| self.connection.send_notification(message));
+        if let Err(error) = sent {
+            tracing::debug!(kind, code = ?error.code, "an update did not reach the client");
+        }
     }
 
     pub fn chunk(&self, kind: &str, message: &str, text: &str) {
@@ -49,7 +51,11 @@ impl Client {
     }
 
     pub fn offer_commands(&self) {
-        let compact = json!({"name": "compact", "description": "Replace the conversation with a summary", "input": {"hint": "what to keep"}});
+        let compact = json!({
+            "name": "compact",
+            "description": "Replace the conversation with a summary",
+            "input": {"hint": "what to keep"},
+        });
         self.update(
             "available_commands_update",
             json!({"availableCommands": [compact]}),
@@ -66,22 +72,18 @@ impl Client {
 
     /// `call` is as it was announced. An edit that was made keeps its diff.
     pub fn call_ended(&self, call: &Value, outcome: &Outcome) {
-        let diffs = call["content"]
-            .as_array()
-            .filter(|_| !outcome.failed)
-            .cloned()
-            .unwrap_or_default();
-        let status = if outcome.failed {
-            "failed"
+        let id = call["toolCallId"].as_str().unwrap_or_default();
+        if outcome.failed {
+            self.call_output(id, "failed", &outcome.text, Vec::new());
         } else {
-            "completed"
-        };
-        self.call_output(
-            call["toolCallId"].as_str().unwrap_or_default(),
-            status,
-            &outcome.text,
-            diffs,
-        );
+            let diffs = call["content"].as_array().cloned().unwrap_or_default();
+            self.call_output(id, "completed", &outcome.text, diffs);
+        }
+    }
+
+    async fn request(&self, method: &str, parameters: Value) -> Result<Value, Error> {
+        let request = UntypedMessage::new(method, parameters)?;
+        self.connection.send_request(request).block_task().await
     }
 
     /// `Err` holds what to tell the model. Anything but a clear yes is a no.
@@ -89,23 +91,24 @@ impl Client {
         let options = [("allow_once", "Allow"), ("reject_once", "Refuse")]
             .map(|(kind, name)| json!({"optionId": kind, "name": name, "kind": kind}));
         let parameters = json!({"sessionId": self.session, "toolCall": call, "options": options});
-        let answer = match UntypedMessage::new("session/request_permission", parameters) {
-            Ok(request) => self
-                .connection
-                .send_request(request)
-                .block_task()
-                .await
-                .unwrap_or_default(),
-            Err(_) => Value::Null,
-        };
+        let answer = self
+            .request("session/request_permission", parameters)
+            .await
+            .unwrap_or_else(|error| {
+                tracing::debug!(code = ?error.code, "a permission went unanswered");
+                Value::Null
+            });
+        let details = &answer["_meta"]["devdeck"];
         if answer["outcome"]["outcome"] == "selected"
             && answer["outcome"]["optionId"] == "allow_once"
         {
-            return Ok(
-                serde_json::from_value(answer["_meta"]["devdeck"].clone()).unwrap_or_default()
-            );
+            return Ok(Permit::deserialize(details).unwrap_or_else(|error| {
+                // Only devdeck adds details. Another client's yes is a plain one.
+                tracing::debug!(%error, "the permission came with no details");
+                Permit::default()
+            }));
         }
-        let reason = answer["_meta"]["devdeck"]["reason"]
+        let reason = details["reason"]
             .as_str()
             .unwrap_or("The user did not allow it.");
         Err(format!("This call was refused, and did not run. {reason}"))

@@ -1,16 +1,19 @@
 //! A conversation on disk: JSON lines that are only ever appended to.
 
-use crate::config::models::Wish;
-use crate::problem::{Problem, Result};
+use crate::base::{Problem, Result, msg, text};
+use crate::config::models::ModelChoice;
 use crate::provider::{Message, Outcome, ToolSpec};
 use crate::sys::{self, Lock, lines};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 const VERSION: u32 = 1;
 
-/// What opens every request. It is fixed with the first message, so that the provider's cache holds.
+/// What opens every request. It is fixed with the first message, so that the provider's cache
+/// holds.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Opening {
     pub folder: PathBuf,
@@ -46,27 +49,33 @@ struct Line {
     record: Record,
 }
 
+/// The open file, and the lock that keeps other processes from appending to it.
+struct Store {
+    file: lines::Appender,
+    _lock: Lock,
+}
+
 pub struct History {
     pub id: String,
     path: PathBuf,
     /// Absent until there is a message to save.
-    file: Option<(lines::Appender, Lock)>,
+    store: Option<Store>,
     pub opening: Opening,
     /// Since the last compaction.
     pub messages: Vec<Message>,
-    pub chosen: Wish,
+    pub chosen: ModelChoice,
     pub cost: Option<f64>,
 }
 
 fn lock(path: &Path) -> Result<Lock> {
-    Lock::take(
+    match Lock::take(
         &path.with_extension("lock"),
         &std::process::id().to_string(),
-    )?
-    .map_err(|other| {
-        Problem::new(format!("this conversation is open in the process {other}"))
-            .hint("close it there, or start a new one")
-    })
+    )? {
+        Ok(lock) => Ok(lock),
+        Err(other) => Err(Problem::new(msg!("error.conversation_open", other = other))
+            .hint(msg!("hint.close_conversation"))),
+    }
 }
 
 impl History {
@@ -76,10 +85,10 @@ impl History {
         Self {
             id,
             path,
-            file: None,
+            store: None,
             opening,
             messages: Vec::new(),
-            chosen: Wish::default(),
+            chosen: ModelChoice::default(),
             cost: None,
         }
     }
@@ -87,33 +96,34 @@ impl History {
     pub fn reopen(folder: &Path, id: &str, opening: Opening) -> Result<Self> {
         let path = folder.join(format!("{id}.jsonl"));
         if id.contains('/') || !path.is_file() {
-            return Err(Problem::new(format!(
-                "there is no saved conversation `{id}` in this project"
-            ))
-            .hint("start a new one"));
+            return Err(Problem::new(msg!("error.no_conversation", id = id))
+                .hint(msg!("hint.new_conversation")));
         }
-        let (lock, mut history) = (
-            lock(&path)?,
-            Self {
-                id: id.to_owned(),
-                path: path.clone(),
-                ..Self::new(folder, opening)
-            },
-        );
+        let lock = lock(&path)?;
+        let mut history = Self {
+            id: id.to_owned(),
+            path: path.clone(),
+            ..Self::new(folder, opening)
+        };
         let whole = lines::read(&path, "conversation", VERSION, |line: Line| {
-            history.apply(line.record)
+            history.apply(line.record);
         })?;
-        history.file = Some((lines::Appender::open(&path, whole)?, lock));
+        history.store = Some(Store {
+            file: lines::Appender::open(&path, whole)?,
+            _lock: lock,
+        });
         Ok(history)
     }
 
     fn apply(&mut self, record: Record) {
         match record {
             Record::Began { opening, .. } => self.opening = opening,
-            Record::Chose { model, thinking } => self.chosen = Wish { model, thinking },
+            Record::Chose { model, thinking } => self.chosen = ModelChoice { model, thinking },
             Record::Said(message) => self.messages.push(message),
             Record::Compacted(summary) => self.messages = vec![summary],
-            Record::Withdrew {} => drop(self.messages.pop()),
+            Record::Withdrew {} => {
+                self.messages.pop();
+            }
             Record::Spent(cost) => self.cost = Some(self.cost.unwrap_or(0.0) + cost),
         }
     }
@@ -123,35 +133,37 @@ impl History {
             version: VERSION,
             record,
         };
-        self.file
-            .iter_mut()
-            .try_for_each(|(file, _)| file.append(&line))?;
+        if let Some(store) = &mut self.store {
+            store.file.append(&line)?;
+        }
         self.apply(line.record);
         Ok(())
     }
 
-    pub fn push(&mut self, message: Message) -> Result<()> {
-        if self.file.is_none() {
-            let record = Record::Began {
-                title: crate::text::headline(&message.text(), 80),
+    /// Creates the file, which is named after its first message.
+    fn begin(&mut self, first: &Message) -> Result<()> {
+        let line = Line {
+            version: VERSION,
+            record: Record::Began {
+                title: text::headline(&first.text(), 80),
                 opening: self.opening.clone(),
-            };
-            self.file = Some((
-                lines::Appender::create(
-                    &self.path,
-                    &Line {
-                        version: VERSION,
-                        record,
-                    },
-                )?,
-                lock(&self.path)?,
-            ));
-            self.choose(self.chosen.clone())?;
+            },
+        };
+        self.store = Some(Store {
+            file: lines::Appender::create(&self.path, &line)?,
+            _lock: lock(&self.path)?,
+        });
+        self.choose(self.chosen.clone())
+    }
+
+    pub fn push(&mut self, message: Message) -> Result<()> {
+        if self.store.is_none() {
+            self.begin(&message)?;
         }
         self.record(Record::Said(message))
     }
 
-    pub fn choose(&mut self, Wish { model, thinking }: Wish) -> Result<()> {
+    pub fn choose(&mut self, ModelChoice { model, thinking }: ModelChoice) -> Result<()> {
         self.record(Record::Chose { model, thinking })
     }
 
@@ -175,22 +187,24 @@ impl History {
             .rev()
             .take_while(|message| matches!(message, Message::Tool(_)))
             .count();
-        let asking = self.messages.iter().rev().nth(answered);
+        let Some(asking) = self.messages.iter().rev().nth(answered) else {
+            return Ok(());
+        };
         let open: Vec<String> = asking
-            .into_iter()
-            .flat_map(Message::calls)
+            .calls()
             .skip(answered)
             .map(|call| call.id.clone())
             .collect();
         let text = "This call was interrupted. It may have run in part, or not at all.";
-        open.into_iter().try_for_each(|call| {
+        for call in open {
             self.push(Message::Tool(Outcome {
                 call,
                 text: text.into(),
                 failed: true,
                 images: Vec::new(),
-            }))
-        })
+            }))?;
+        }
+        Ok(())
     }
 
     pub fn has_reply(&self) -> bool {
@@ -207,41 +221,57 @@ impl History {
 
     /// Every message there ever was, compacted or not.
     pub fn replay(&self, mut show: impl FnMut(Message)) -> Result<()> {
-        let said = |line: Line| {
+        lines::read(&self.path, "conversation", VERSION, |line: Line| {
             if let Record::Said(message) = line.record {
                 show(message);
             }
-        };
-        lines::read(&self.path, "conversation", VERSION, said).map(drop)
+        })?;
+        Ok(())
     }
 }
 
 /// The saved conversations as ACP lists them, newest first.
-pub fn list(folder: &Path) -> Vec<Value> {
-    let mut paths: Vec<PathBuf> = folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
-    paths.retain(|path| {
-        path.extension()
-            .is_some_and(|extension| extension == "jsonl")
-    });
-    paths.sort();
-    let describe = |path: &PathBuf| {
-        let first =
-            std::io::BufRead::lines(std::io::BufReader::new(std::fs::File::open(path).ok()?))
-                .next()?
-                .ok()?;
-        let Record::Began { title, opening } = serde_json::from_str::<Line>(&first).ok()?.record
-        else {
-            return None;
-        };
-        Some(
-            json!({"sessionId": path.file_stem()?.to_str()?, "cwd": opening.folder, "title": title}),
-        )
+pub fn list(folder: &Path) -> Result<Vec<Value>> {
+    let unreadable = |error| Problem::io("io.read", folder, &error);
+    let entries = match folder.read_dir() {
+        Ok(entries) => entries,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        Err(error) => return Err(unreadable(error)),
     };
-    paths.iter().rev().filter_map(describe).collect()
+    let mut paths = Vec::new();
+    for entry in entries {
+        let path = entry.map_err(unreadable)?.path();
+        if path
+            .extension()
+            .is_some_and(|extension| extension == "jsonl")
+        {
+            paths.push(path);
+        }
+    }
+    paths.sort();
+    let mut listed = Vec::new();
+    for path in paths.iter().rev() {
+        match describe(path) {
+            Ok(conversation) => listed.push(conversation),
+            // One damaged file must not hide the others. Opening it names the damage.
+            Err(error) => {
+                let kind = error.kind();
+                tracing::warn!(?path, ?kind, "left a conversation out of the list");
+            }
+        }
+    }
+    Ok(listed)
+}
+
+fn describe(path: &Path) -> io::Result<Value> {
+    let mut first = String::new();
+    BufReader::new(File::open(path)?).read_line(&mut first)?;
+    let line: Line = serde_json::from_str(&first)?;
+    let id = path.file_stem().and_then(|stem| stem.to_str());
+    match (id, line.record) {
+        (Some(id), Record::Began { title, opening }) => {
+            Ok(json!({"sessionId": id, "cwd": opening.folder, "title": title}))
+        }
+        _ => Err(io::ErrorKind::InvalidData.into()),
+    }
 }

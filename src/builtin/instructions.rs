@@ -1,72 +1,93 @@
-//! The system prompt: the agent's own, the skills that it may read, then the user's and the project's instructions.
+//! The system prompt: the agent's own, the skills that it may read, then the user's and the
+//! project's instructions.
 
-use super::Home;
 use super::history::Opening;
+use super::home::Home;
+use crate::base::{Result, text};
 use crate::config::assets::Assets;
 use crate::config::template::Template;
-use crate::config::{instructions, skills};
-use crate::problem::{Problem, Result};
+use crate::config::{Places, instructions, skills};
 use crate::provider::ToolSpec;
 use crate::sys::files::{self, MIB};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 
-/// Files go from the general to the particular. One that cannot be read is left out, with a notice.
+/// What opens every request of a new conversation. `notices` gets what had to be left out.
 pub fn opening(
     home: &Home,
     folder: PathBuf,
     tools: Vec<ToolSpec>,
     notices: &mut Vec<String>,
 ) -> Result<Opening> {
-    let places = &home.places;
-    let mut left_out =
-        |problem: Problem| notices.push(format!("Left out of the instructions: {problem}"));
-    let mut nested: Vec<&Path> = folder
-        .ancestors()
-        .take_while(|inner| inner.starts_with(&places.root))
-        .collect();
-    nested.reverse();
-    let guides = places
-        .user
-        .as_deref()
-        .into_iter()
-        .chain(nested)
-        .filter_map(|folder| instructions::find(folder, &["AGENTS.md", "CLAUDE.md"]));
-    let mut texts: Vec<_> = guides
-        .map(|path| (path.display().to_string(), files::read_text(&path, MIB)))
-        .collect();
-    texts.push((
-        "the developer".to_owned(),
-        instructions::standing(places, &home.settings),
-    ));
-    let read = |(path, text): (String, Result<String>)| {
-        text.map_err(&mut left_out)
-            .ok()
-            .filter(|text| !text.trim().is_empty())
-            .map(|text| json!({"path": path, "text": text.trim()}))
-    };
-    let texts: Vec<_> = texts.into_iter().filter_map(read).collect();
-    let offered = skills::load(places, &mut Vec::new())
-        .into_values()
-        .filter(|skill| skill.is_offered);
-    let skills: String = offered
-        .filter_map(|skill| {
-            Some(format!(
-                "- {}: {}\n",
-                skill.file?.display(),
-                crate::text::head(&skill.description, 1024)
-            ))
-        })
-        .collect();
-    let values = json!({"folder": folder.to_string_lossy(), "shell": home.settings.shell.name(), "skills": skills.trim_end(), "instructions": texts});
-    let system = home
-        .settings
-        .secrets()
-        .hide(Template::named(&Assets::new(places), "agent")?.render(values)?);
+    let instructions = user_instructions(home, &folder, notices);
+    let skills = skill_list(&home.places);
+    let values = json!({
+        "folder": folder.to_string_lossy(),
+        "shell": home.settings.shell.name(),
+        "skills": skills.trim_end(),
+        "instructions": instructions,
+    });
+    let system = Template::named(&Assets::new(&home.places), "agent")?.render(values)?;
     Ok(Opening {
         folder,
-        system,
+        system: home.settings.secrets().hide(system),
         skills_bytes: skills.len(),
         tools,
     })
+}
+
+/// Files go from the general to the particular. One that cannot be read is left out, with a notice.
+fn user_instructions(home: &Home, folder: &Path, notices: &mut Vec<String>) -> Vec<Value> {
+    let places = &home.places;
+    let mut folders: Vec<&Path> = folder
+        .ancestors()
+        .take_while(|inner| inner.starts_with(&places.root))
+        .collect();
+    folders.extend(places.user.as_deref());
+    folders.reverse();
+    let mut sources = Vec::new();
+    for folder in folders {
+        if let Some(path) = instructions::find(folder, &["AGENTS.md", "CLAUDE.md"]) {
+            sources.push((path.display().to_string(), files::read_text(&path, MIB)));
+        }
+    }
+    sources.push((
+        "the developer".to_owned(),
+        instructions::standing(places, &home.settings),
+    ));
+    let mut texts = Vec::new();
+    for (path, text) in sources {
+        match text {
+            Ok(text) if text.trim().is_empty() => {}
+            Ok(text) => texts.push(json!({"path": path, "text": text.trim()})),
+            Err(problem) => notices.push(format!("Left out of the instructions: {problem}")),
+        }
+    }
+    texts
+}
+
+/// A line for each skill that the model may read.
+fn skill_list(places: &Places) -> String {
+    let mut problems = Vec::new();
+    let skills = skills::load(places, &mut problems);
+    if !problems.is_empty() {
+        // The agent works without them, and validating the project names each one.
+        tracing::warn!(
+            count = problems.len(),
+            "left out skills that cannot be read"
+        );
+    }
+    let mut list = String::new();
+    for skill in skills.into_values() {
+        if skill.is_offered
+            && let Some(file) = skill.file
+        {
+            list += &format!(
+                "- {}: {}\n",
+                file.display(),
+                text::head(&skill.description, 1024)
+            );
+        }
+    }
+    list
 }

@@ -1,26 +1,16 @@
 //! The built-in agent: an ACP server on standard input and output, and a child like any other.
+//!
+//! `server` answers the client's requests, and `client` sends ours. A `session` joins a saved
+//! `history`, a model and the `tools`, and takes turns with them.
 
 mod client;
-mod compaction;
+mod controls;
 mod history;
+mod home;
 mod instructions;
 mod server;
 mod session;
 mod tools;
-mod turn;
 
+pub use home::Home;
 pub use server::serve;
-
-use crate::config::{Places, Settings};
-use std::path::PathBuf;
-
-/// What the agent needs to know about the project that a folder is in.
-pub struct Home {
-    pub places: Places,
-    pub settings: Settings,
-    /// Where conversations are saved.
-    pub conversations: PathBuf,
-}
-
-/// Finds the [`Home`] of a folder, with the settings as they are now.
-pub type Locate = fn(&std::path::Path) -> crate::problem::Result<Home>;

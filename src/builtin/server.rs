@@ -1,19 +1,24 @@
 //! The ACP methods that the agent answers.
 
 use super::client::{Client, Connection};
-use super::session::{Controls, Session};
-use super::{Locate, history};
-use crate::problem::Problem;
+use super::controls::Controls;
+use super::history;
+use super::home::Locate;
+use super::session::Session;
+use crate::base::{self, Problem, ToMessage, lock, msg};
+use crate::config::template::fenced;
 use crate::provider::{Failure, Image};
 use crate::sys::files::MIB;
-use agent_client_protocol::v1::{Dispatch, schema as acp};
-use agent_client_protocol::{Agent, Error, ErrorCode, Handled, Lines};
+use agent_client_protocol::v1::{Dispatch, Responder, schema as acp};
+use agent_client_protocol::{Agent, Error, ErrorCode, Handled, Lines, UntypedMessage};
 use futures::{SinkExt, TryStreamExt};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard};
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
+use tokio_util::sync::CancellationToken;
 
 const MESSAGE_LIMIT: usize = 64 * MIB;
 
@@ -32,7 +37,7 @@ struct Server {
 }
 
 /// Returns when the client closes our input.
-pub async fn serve(locate: Locate) -> crate::problem::Result<()> {
+pub async fn serve(locate: Locate) -> base::Result<()> {
     let server = Server {
         locate,
         sessions: Arc::default(),
@@ -51,40 +56,11 @@ pub async fn serve(locate: Locate) -> crate::problem::Result<()> {
         .on_receive_dispatch(
             async move |message: Dispatch, connection: Connection| match message {
                 Dispatch::Request(request, responder) => {
-                    let (server, parameters) = (server.clone(), request.params().clone());
-                    // Taken in order, so that a cancel that follows its prompt at once still finds it.
-                    let turn = server
-                        .open(&parameters)
-                        .ok()
-                        .filter(|_| request.method() == "session/prompt");
-                    let turn = turn.map(|open| open.controls.next_turn());
-                    // Handlers run one at a time, and a turn must hear the answers to its own questions.
-                    tokio::spawn(async move {
-                        let answer = match turn {
-                            Some(cancel) => server.prompt(parameters, cancel).await,
-                            None => {
-                                server
-                                    .answer(request.method(), parameters, connection.clone())
-                                    .await
-                            }
-                        };
-                        let opened = answer
-                            .as_ref()
-                            .ok()
-                            .and_then(|answer| answer["sessionId"].as_str().map(String::from));
-                        let _ = responder.respond_with_result(answer);
-                        opened
-                            .into_iter()
-                            .for_each(|id| Client::new(connection.clone(), &id).offer_commands());
-                    });
+                    server.on_request(request, responder, connection);
                     Ok(Handled::Yes)
                 }
                 Dispatch::Notification(notification) => {
-                    let open = server
-                        .open(notification.params())
-                        .ok()
-                        .filter(|_| notification.method() == "session/cancel");
-                    open.into_iter().for_each(|open| open.controls.cancel());
+                    server.on_notification(&notification);
                     Ok(Handled::Yes)
                 }
                 message => Ok(Handled::No {
@@ -103,15 +79,17 @@ pub async fn serve(locate: Locate) -> crate::problem::Result<()> {
         );
     served
         .await
-        .map_err(|error| Problem::new(format!("the connection to the client broke: {error}")))
+        .map_err(|error| Problem::new(msg!("error.client_connection", error = error.to_string())))
 }
 
-fn error(code: ErrorCode, message: impl ToString) -> Error {
-    Error::new(code, message.to_string())
+/// Any client shows the sentence. devdeck reads the reason from `data`, to translate it itself.
+fn error(code: ErrorCode, reason: &impl ToMessage) -> Error {
+    let reason = reason.to_message();
+    Error::new(code, reason.to_string()).data(json!({"devdeck": reason}))
 }
 
-fn invalid(message: impl ToString) -> Error {
-    error(ErrorCode::INVALID_PARAMS, message)
+fn invalid(reason: impl ToMessage) -> Error {
+    error(ErrorCode::INVALID_PARAMS, &reason)
 }
 
 fn parse<T: DeserializeOwned>(parameters: Value) -> Result<T, Error> {
@@ -120,15 +98,61 @@ fn parse<T: DeserializeOwned>(parameters: Value) -> Result<T, Error> {
 
 impl Server {
     fn sessions(&self) -> MutexGuard<'_, HashMap<String, Open>> {
-        self.sessions.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.sessions)
     }
 
-    fn open(&self, parameters: &Value) -> Result<Open, Error> {
+    /// The open session that a message names.
+    fn find(&self, parameters: &Value) -> Result<Open, Error> {
         let id = parameters["sessionId"].as_str().unwrap_or_default();
         self.sessions()
             .get(id)
             .cloned()
-            .ok_or_else(|| invalid(format!("no session `{id}` is open")))
+            .ok_or_else(|| invalid(msg!("error.session_not_open", id = id)))
+    }
+
+    fn on_request(
+        &self,
+        request: UntypedMessage,
+        responder: Responder<Value>,
+        connection: Connection,
+    ) {
+        // Taken in order, so that a cancel that follows its prompt at once still finds it.
+        let turn = match self.find(request.params()) {
+            Ok(open) if request.method() == "session/prompt" => Some(open.controls.next_turn()),
+            _ => None,
+        };
+        let server = self.clone();
+        // Handlers run one at a time, and a turn must hear the answers to its own questions.
+        tokio::spawn(async move {
+            let parameters = request.params().clone();
+            let answer = match turn {
+                Some(cancel) => server.prompt(parameters, cancel).await,
+                None => {
+                    server
+                        .answer(request.method(), parameters, connection.clone())
+                        .await
+                }
+            };
+            let opened = match &answer {
+                Ok(answer) => answer["sessionId"].as_str().map(String::from),
+                Err(_) => None,
+            };
+            // It fails only if the client is gone, and then the agent ends.
+            if let Err(error) = responder.respond_with_result(answer) {
+                tracing::debug!(code = ?error.code, "an answer did not reach the client");
+            }
+            if let Some(id) = opened {
+                Client::new(connection, &id).offer_commands();
+            }
+        });
+    }
+
+    fn on_notification(&self, notification: &UntypedMessage) {
+        if notification.method() == "session/cancel"
+            && let Ok(open) = self.find(notification.params())
+        {
+            open.controls.cancel();
+        }
     }
 
     async fn answer(&self, method: &str, parameters: Value, connection: Connection) -> Answer {
@@ -161,46 +185,51 @@ impl Server {
                     )
                     .await?;
                 if method == "session/load" {
-                    self.open(&parameters)?.session.lock().await.replay();
+                    self.find(&parameters)?.session.lock().await.replay();
                 }
                 Ok(opened)
             }
             "session/list" => {
-                let folder = parse::<acp::ListSessionsRequest>(parameters)?
-                    .cwd
-                    .or_else(|| std::env::current_dir().ok());
-                let home = (self.locate)(&folder.unwrap_or_default()).map_err(invalid)?;
-                Ok(json!({"sessions": history::list(&home.conversations)}))
+                let folder = match parse::<acp::ListSessionsRequest>(parameters)?.cwd {
+                    Some(folder) => folder,
+                    None => std::env::current_dir().map_err(invalid)?,
+                };
+                let home = (self.locate)(&folder).map_err(invalid)?;
+                let sessions = history::list(&home.conversations).map_err(invalid)?;
+                Ok(json!({"sessions": sessions}))
             }
             "session/close" => {
                 self.close(&parameters).await;
                 Ok(json!({}))
             }
             "session/set_config_option" => {
-                let open = self.open(&parameters)?;
-                let (mut session, text) = (open.session.lock().await, |key: &str| {
-                    parameters[key].as_str().unwrap_or_default()
-                });
+                let open = self.find(&parameters)?;
+                let mut session = open.session.lock().await;
+                let text = |key: &str| parameters[key].as_str().unwrap_or_default();
                 session
                     .set_option(text("configId"), text("value"))
                     .map_err(invalid)?;
                 Ok(json!({"configOptions": session.options()}))
             }
             "_session/steering" => {
-                let (open, (text, _)) = (
-                    self.open(&parameters)?,
-                    content(parse::<acp::PromptRequest>(parameters)?.prompt),
-                );
-                Ok(json!({"outcome": if open.controls.steer(text) { "injected" } else { "idle" }}))
+                let open = self.find(&parameters)?;
+                let (text, _) = content(parse::<acp::PromptRequest>(parameters)?.prompt);
+                let outcome = if open.controls.steer(text) {
+                    "injected"
+                } else {
+                    "idle"
+                };
+                Ok(json!({"outcome": outcome}))
             }
-            "session/prompt" => self.open(&parameters).map(|_| Value::Null),
+            // A prompt comes here only if its session was not open when it arrived.
+            "session/prompt" => self.find(&parameters).map(|_| Value::Null),
             _ => Err(Error::method_not_found()),
         }
     }
 
     async fn start(
         &self,
-        folder: &std::path::Path,
+        folder: &Path,
         saved: Option<String>,
         servers: Vec<acp::McpServer>,
         connection: Connection,
@@ -208,11 +237,9 @@ impl Server {
         let session = Session::open(self.locate, folder, saved, servers, connection)
             .await
             .map_err(invalid)?;
-        let (id, options, controls) = (
-            session.id().to_owned(),
-            session.options(),
-            session.controls.clone(),
-        );
+        let id = session.id().to_owned();
+        let options = session.options();
+        let controls = session.controls.clone();
         self.sessions().insert(
             id.clone(),
             Open {
@@ -229,21 +256,16 @@ impl Server {
             .remove(parameters["sessionId"].as_str().unwrap_or_default());
         if let Some(open) = open {
             open.controls.cancel();
-            drop(open.session.lock().await);
+            // The turn holds this lock until it has ended.
+            let _idle = open.session.lock().await;
         }
     }
 
-    async fn prompt(
-        &self,
-        parameters: Value,
-        cancel: tokio_util::sync::CancellationToken,
-    ) -> Answer {
-        let (open, (text, images)) = (
-            self.open(&parameters)?,
-            content(parse::<acp::PromptRequest>(parameters)?.prompt),
-        );
+    async fn prompt(&self, parameters: Value, cancel: CancellationToken) -> Answer {
+        let open = self.find(&parameters)?;
+        let (text, images) = content(parse::<acp::PromptRequest>(parameters)?.prompt);
         if text.trim().is_empty() && images.is_empty() {
-            return Err(invalid("the prompt is empty"));
+            return Err(invalid(msg!("error.prompt_empty")));
         }
         let ended = open
             .session
@@ -252,14 +274,15 @@ impl Server {
             .prompt(text, images, &cancel)
             .await;
         ended.map_err(|failure| match failure {
-            Failure::Login(why) => error(ErrorCode::AUTH_REQUIRED, why),
-            failure => error(ErrorCode::INTERNAL_ERROR, failure),
+            Failure::Login(_) => error(ErrorCode::AUTH_REQUIRED, &failure),
+            _ => error(ErrorCode::INTERNAL_ERROR, &failure),
         })
     }
 }
 
 fn content(blocks: Vec<acp::ContentBlock>) -> (String, Vec<Image>) {
-    let (mut texts, mut images) = (Vec::new(), Vec::new());
+    let mut texts = Vec::new();
+    let mut images = Vec::new();
     for block in blocks {
         match block {
             acp::ContentBlock::Text(text) => texts.push(text.text),
@@ -271,11 +294,7 @@ fn content(blocks: Vec<acp::ContentBlock>) -> (String, Vec<Image>) {
             acp::ContentBlock::Resource(embedded) => {
                 if let acp::EmbeddedResourceResource::TextResourceContents(file) = embedded.resource
                 {
-                    texts.push(format!(
-                        "{}\n{}",
-                        file.uri,
-                        crate::config::template::fenced(&file.text, "")
-                    ));
+                    texts.push(format!("{}\n{}", file.uri, fenced(&file.text, "")));
                 }
             }
             _ => {}

@@ -1,72 +1,56 @@
 //! One open conversation: its history, its tools, and the model that it uses.
+//!
+//! The type and its settings stand here. Each file below adds one more of its jobs.
+
+mod compaction;
+mod replay;
+mod request;
+mod turn;
+mod window;
 
 use super::client::{Client, Connection};
+use super::controls::Controls;
 use super::history::History;
+use super::home::{Home, Locate};
+use super::instructions;
 use super::tools::Tools;
-use super::{Home, Locate, instructions};
-use crate::config::models::{self, Wish};
-use crate::problem::{Problem, Result};
-use crate::provider::{self, Message, Part};
-use crate::usage::Usage;
+use crate::base::usage::Usage;
+use crate::base::{Problem, Result, msg};
+use crate::config::Settings;
+use crate::config::models::{self, ModelChoice};
+use crate::provider;
 use agent_client_protocol::v1::schema as acp;
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use tokio_util::sync::CancellationToken;
+use std::sync::Arc;
 
 /// The thinking option's value that leaves the level to the provider.
 const PROVIDER_DEFAULT: &str = "default";
 
-/// Reaches a session while its turn holds it.
-#[derive(Default)]
-pub struct Controls {
-    cancel: Mutex<CancellationToken>,
-    /// Messages for the turn that is going. Absent between turns.
-    steering: Mutex<Option<Vec<String>>>,
+/// What the provider counted in the start of the conversation.
+#[derive(Clone, Copy)]
+struct Counted {
+    tokens: u64,
+    messages: usize,
 }
 
 pub struct Session {
     locate: Locate,
-    pub(super) home: Home,
-    pub(super) client: Client,
-    pub(super) history: History,
-    pub(super) tools: Tools,
-    pub(super) model: Option<provider::Client>,
+    home: Home,
+    client: Client,
+    history: History,
+    tools: Tools,
+    model: Option<provider::Client>,
     pub controls: Arc<Controls>,
     /// Told with the next turn, since a client may not listen before it knows the session.
-    pub(super) notices: Vec<String>,
-    /// The tokens that the provider counted in the first so many messages.
-    pub(super) counted: Option<(u64, usize)>,
+    notices: Vec<String>,
+    counted: Option<Counted>,
     /// After a compaction failed, the tokens up to which none is tried again.
-    pub(super) postponed: u64,
-    pub(super) turn_usage: Usage,
+    postponed: u64,
+    turn_usage: Usage,
     /// The id by which the client knows the call that is running.
-    pub(super) open_call: Option<String>,
-}
-
-impl Controls {
-    pub fn next_turn(&self) -> CancellationToken {
-        self.cancel
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .child_token()
-    }
-
-    pub fn cancel(&self) {
-        std::mem::take(&mut *self.cancel.lock().unwrap_or_else(PoisonError::into_inner)).cancel();
-    }
-
-    pub(super) fn steering(&self) -> MutexGuard<'_, Option<Vec<String>>> {
-        self.steering.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// False if no turn is there to hear it.
-    pub fn steer(&self, text: String) -> bool {
-        self.steering()
-            .as_mut()
-            .map(|queue| queue.push(text))
-            .is_some()
-    }
+    open_call: Option<String>,
 }
 
 impl Session {
@@ -79,8 +63,9 @@ impl Session {
     ) -> Result<Self> {
         let folder = folder
             .canonicalize()
-            .map_err(|error| Problem::io("open", folder, &error))?;
-        let (home, mut notices) = (locate(&folder)?, Vec::new());
+            .map_err(|error| Problem::io("io.open", folder, &error))?;
+        let home = locate(&folder)?;
+        let mut notices = Vec::new();
         let tools = Tools::start(&home.settings, &folder, servers, &mut notices).await;
         let opening = instructions::opening(&home, folder, tools.specs(), &mut notices)?;
         let mut history = match saved {
@@ -88,16 +73,21 @@ impl Session {
             None => History::new(&home.conversations, opening),
         };
         if history.chosen.model.is_none() {
-            // The default may be another agent's model. Then the client chooses, or the first prompt says what is missing.
-            history.chosen = home.settings.wish("main", true).unwrap_or_default();
+            // The default may be another agent's model. Then the client chooses, or the first
+            // prompt says what is missing.
+            history.chosen = home
+                .settings
+                .model_choice("main", true)
+                .unwrap_or_else(|problem| {
+                    tracing::debug!(
+                        reason = problem.message.in_english(),
+                        "there is no default model"
+                    );
+                    ModelChoice::default()
+                });
         }
-        let model = history
-            .chosen
-            .model
-            .as_ref()
-            .and_then(|id| home.settings.target(id).ok())
-            .map(provider::Client::new);
-        let (client, controls) = (Client::new(connection, &history.id), Arc::default());
+        let model = client_for(&home.settings, &history.chosen);
+        let client = Client::new(connection, &history.id);
         Ok(Self {
             locate,
             home,
@@ -105,7 +95,7 @@ impl Session {
             history,
             tools,
             model,
-            controls,
+            controls: Arc::default(),
             notices,
             counted: None,
             postponed: 0,
@@ -119,7 +109,7 @@ impl Session {
     }
 
     /// The level that is really sent: the nearest that the model has to the one that was chosen.
-    pub(super) fn thinking(&self) -> Option<String> {
+    fn thinking(&self) -> Option<String> {
         models::nearest_level(
             self.history.chosen.thinking.as_ref()?,
             self.model.as_ref()?.target.thinking_levels(),
@@ -127,61 +117,52 @@ impl Session {
         .map(String::from)
     }
 
+    /// The model and the thinking level, as ACP's config options.
     pub fn options(&self) -> Value {
-        let select = |id: &str, category: &str, current: &str, values: Vec<String>| {
-            let options: Vec<Value> = values
-                .iter()
-                .map(|value| json!({"value": value, "name": value}))
-                .collect();
-            json!({"id": id, "name": id, "category": category, "type": "select", "currentValue": current, "options": options})
-        };
-        let current = self.model.as_ref().map(|model| model.target.id());
-        let providers = self.home.settings.providers.values();
-        let listed = providers.flat_map(|provider| {
-            provider
-                .models()
-                .into_keys()
-                .map(|name| format!("{}/{name}", provider.name))
-        });
-        let in_tiers = self
-            .home
-            .settings
-            .models
-            .tiers
-            .values()
-            .flat_map(|tier| tier.models.clone());
-        let known: std::collections::BTreeSet<String> =
-            listed.chain(in_tiers).chain(current.clone()).collect();
-        let model = select(
-            "model",
-            "model",
-            &current.unwrap_or_default(),
-            known.into_iter().collect(),
-        );
-        let levels = self
-            .model
-            .iter()
-            .flat_map(|model| model.target.thinking_levels());
-        let levels = [PROVIDER_DEFAULT]
-            .into_iter()
-            .chain(levels)
-            .map(String::from)
-            .collect();
+        let model = self.model.as_ref().map(|model| model.target.id());
+        let thinking = self.thinking();
+        let mut levels = vec![PROVIDER_DEFAULT];
+        if let Some(model) = &self.model {
+            levels.extend(model.target.thinking_levels());
+        }
+        let models = self.known_models();
         json!([
-            model,
+            select(
+                "model",
+                "model",
+                model.as_deref().unwrap_or(""),
+                models.iter().map(String::as_str)
+            ),
             select(
                 "thinking",
                 "thought_level",
-                self.thinking().as_deref().unwrap_or(PROVIDER_DEFAULT),
+                thinking.as_deref().unwrap_or(PROVIDER_DEFAULT),
                 levels
-            )
+            ),
         ])
     }
 
+    fn known_models(&self) -> BTreeSet<String> {
+        let settings = &self.home.settings;
+        let mut known = BTreeSet::new();
+        for provider in settings.providers.values() {
+            for name in provider.models().keys() {
+                known.insert(format!("{}/{name}", provider.name));
+            }
+        }
+        for tier in settings.models.tiers.values() {
+            known.extend(tier.models.iter().cloned());
+        }
+        if let Some(model) = &self.model {
+            known.insert(model.target.id());
+        }
+        known
+    }
+
     /// Providers and keys may have been added since the session opened.
-    pub(super) fn reload(&mut self) -> Result<()> {
-        self.home = (self.locate)(&self.tools.folder)?;
-        self.tools.learn(&self.home.settings);
+    fn reload(&mut self) -> Result<()> {
+        self.home = (self.locate)(self.tools.folder())?;
+        self.tools.update_keys(&self.home.settings);
         Ok(())
     }
 
@@ -191,7 +172,7 @@ impl Session {
             "model" => {
                 self.reload()?;
                 let target = self.home.settings.target(value)?;
-                self.history.choose(Wish {
+                self.history.choose(ModelChoice {
                     model: Some(target.id()),
                     ..chosen
                 })?;
@@ -200,55 +181,50 @@ impl Session {
                 self.report_window(None);
                 Ok(())
             }
-            "thinking" if value == PROVIDER_DEFAULT => self.history.choose(Wish {
+            "thinking" if value == PROVIDER_DEFAULT => self.history.choose(ModelChoice {
                 thinking: None,
                 ..chosen
             }),
-            "thinking" => self.history.choose(Wish {
+            "thinking" => self.history.choose(ModelChoice {
                 thinking: Some(models::parse_level(value)?),
                 ..chosen
             }),
-            _ => Err(Problem::new(format!("there is no option `{option}`"))
+            _ => Err(Problem::new(msg!("error.no_option", option = option))
                 .among(option, ["model", "thinking"])),
         }
     }
+}
 
-    /// Shows a client the conversation that it loaded.
-    pub fn replay(&self) {
-        let (mut number, mut calls) = (0, std::collections::VecDeque::new());
-        let replayed = self.history.replay(|message| {
-            number += 1;
-            let id = format!("saved-{number}");
-            match message {
-                Message::User { text, .. } => self.client.chunk("user_message_chunk", &id, &text),
-                Message::Tool(outcome) => calls
-                    .pop_front()
-                    .iter()
-                    .for_each(|call| self.client.call_ended(call, &outcome)),
-                Message::Assistant { parts, .. } => {
-                    for (at, part) in parts.into_iter().enumerate() {
-                        match part {
-                            Part::Text(text) => {
-                                self.client.chunk("agent_message_chunk", &id, &text)
-                            }
-                            Part::Thinking(text) => {
-                                self.client.chunk("agent_thought_chunk", &id, &text)
-                            }
-                            Part::Call(call) => {
-                                let shown =
-                                    self.tools.describe(&call, &format!("{id}-{at}"), false);
-                                self.client.update("tool_call", shown.clone());
-                                calls.push_back(shown);
-                            }
-                            Part::Signature(_) | Part::Opaque(_) => {}
-                        }
-                    }
-                }
-            }
-        });
-        replayed
-            .err()
-            .into_iter()
-            .for_each(|problem| self.client.notice(&problem.to_string()));
+fn client_for(settings: &Settings, choice: &ModelChoice) -> Option<provider::Client> {
+    match settings.target(choice.model.as_ref()?) {
+        Ok(target) => Some(provider::Client::new(target)),
+        // Each request looks the model up again, and reports what is wrong.
+        Err(problem) => {
+            tracing::debug!(
+                reason = problem.message.in_english(),
+                "the chosen model is not usable yet"
+            );
+            None
+        }
     }
+}
+
+fn select<'a>(
+    id: &str,
+    category: &str,
+    current: &str,
+    values: impl IntoIterator<Item = &'a str>,
+) -> Value {
+    let options: Vec<Value> = values
+        .into_iter()
+        .map(|value| json!({"value": value, "name": value}))
+        .collect();
+    json!({
+        "id": id,
+        "name": id,
+        "category": category,
+        "type": "select",
+        "currentValue": current,
+        "options": options,
+    })
 }

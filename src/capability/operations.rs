@@ -102,7 +102,7 @@ pub enum Control {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Update {
-    pub status: Option<Standing>,
+    pub status: Option<TaskStatus>,
     /// From 0 to 100.
     pub progress: Option<u8>,
     pub current_step: Option<String>,
@@ -113,7 +113,7 @@ pub struct Update {
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum TaskStatus {
     Running,
     Completed,
     Blocked,

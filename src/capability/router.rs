@@ -1,8 +1,10 @@
-//! The two tools, and what a call of either asks for. Nothing here varies, so a model's prompt cache holds.
+//! The two tools, and what a call of either asks for. Nothing here varies, so a model's prompt
+//! cache holds.
 
 use super::operations::{Agents, Browser, CoChange, Goal, Mcp, Model, Notes, Session};
-use crate::text;
-use schemars::{JsonSchema, generate::SchemaSettings};
+use crate::base::text;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -106,22 +108,18 @@ impl Capability {
             Ok(request) => return Ok(request),
             Err(error) => text::headline(&error.to_string(), 500),
         };
-        Err(
-            match (self.operations)()
-                .into_iter()
-                .find(|(name, _)| name == operation)
-            {
-                Some((_, schema)) => {
-                    format!("The arguments do not fit {operation}: {why}. Its schema is {schema}")
-                }
-                None => format!(
-                    "{} has no operation `{}`. It has: {}.",
-                    self.id,
-                    text::head(operation, 100),
-                    self.names().join(", ")
-                ),
-            },
-        )
+        let operations = (self.operations)();
+        if let Some((_, schema)) = operations.iter().find(|(name, _)| name == operation) {
+            return Err(format!(
+                "The arguments do not fit {operation}: {why}. Its schema is {schema}"
+            ));
+        }
+        Err(format!(
+            "{} has no operation `{}`. It has: {}.",
+            self.id,
+            text::head(operation, 100),
+            self.names().join(", ")
+        ))
     }
 }
 
@@ -131,8 +129,15 @@ pub fn tools() -> Value {
         .map(|capability| capability.id)
         .collect::<Vec<_>>()
         .join(", ");
-    let load = json!({"capability": {"type": "string"}, "action": {"type": "string", "enum": ["list", "load"]}});
-    let call = json!({"capability": {"type": "string"}, "operation": {"type": "string"}, "arguments": {"type": "object"}});
+    let load = json!({
+        "capability": {"type": "string"},
+        "action": {"type": "string", "enum": ["list", "load"]},
+    });
+    let call = json!({
+        "capability": {"type": "string"},
+        "operation": {"type": "string"},
+        "arguments": {"type": "object"},
+    });
     json!([
         {
             "name": LOAD,
@@ -148,15 +153,12 @@ pub fn tools() -> Value {
 }
 
 fn catalogue() -> String {
-    let line = |own: &Capability| {
-        format!(
-            "- {}: {} ({})\n",
-            own.id,
-            own.summary(),
-            own.names().join(", ")
-        )
-    };
-    CAPABILITIES.iter().map(line).collect()
+    let mut list = String::new();
+    for capability in CAPABILITIES {
+        let names = capability.names().join(", ");
+        list += &format!("- {}: {} ({names})\n", capability.id, capability.summary());
+    }
+    list
 }
 
 pub fn route(tool: &str, mut given: Value) -> Result<Routed, String> {
@@ -165,12 +167,8 @@ pub fn route(tool: &str, mut given: Value) -> Result<Routed, String> {
         CALL => &["capability", "operation", "arguments"],
         _ => return Err(format!("There are two tools: {LOAD} and {CALL}.")),
     };
-    if let Some(key) = given
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(key, _)| key)
-        .find(|key| !keys.contains(&key.as_str()))
+    if let Some(given) = given.as_object()
+        && let Some(key) = given.keys().find(|key| !keys.contains(&key.as_str()))
     {
         return Err(format!(
             "{tool} has no argument `{}`. It takes: {}.",
@@ -182,23 +180,20 @@ pub fn route(tool: &str, mut given: Value) -> Result<Routed, String> {
         return Ok(Routed::Loaded(catalogue()));
     }
     let id = given["capability"].as_str().unwrap_or_default();
-    let unknown = || {
-        format!(
+    let Some(capability) = CAPABILITIES.iter().find(|known| known.id == id) else {
+        return Err(format!(
             "There is no capability `{}`. These are there:\n{}",
             text::head(id, 100),
             catalogue()
-        )
+        ));
     };
-    let capability = CAPABILITIES
-        .iter()
-        .find(|own| own.id == id)
-        .ok_or_else(unknown)?;
     if tool == LOAD {
         return Ok(Routed::Loaded(capability.loaded()));
     }
     let arguments = match given["arguments"].take() {
         Value::Null => json!({}),
-        // Models often quote an object that has no schema of its own.
+        // Models often quote an object that has no schema of its own. Other text fails to fit
+        // below.
         Value::String(text) => serde_json::from_str(&text).unwrap_or(Value::String(text)),
         arguments => arguments,
     };

@@ -1,6 +1,7 @@
 //! The two tools as an MCP server. Each call is handed to whoever owns the state.
 
-use super::{Outcome, router};
+use super::answer::{Answer, Outcome};
+use super::router;
 use crate::sys::socket::Listener;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
@@ -29,6 +30,35 @@ struct Server(mpsc::Sender<Call>);
 fn typed<T: serde::de::DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
     serde_json::from_value(value)
         .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+}
+
+/// Tells the client that the call is still going, for as long as it is polled.
+async fn heartbeat(context: &RequestContext<RoleServer>) {
+    for count in 1.. {
+        tokio::time::sleep(HEARTBEAT).await;
+        if let Some(token) = context.meta.get_progress_token() {
+            let progress = ProgressNotificationParam::new(token, count.into());
+            // A client that has left cancels the call, which ends this loop.
+            if let Err(error) = context.peer.notify_progress(progress).await {
+                tracing::debug!(%error, "a heartbeat did not reach the client");
+            }
+        }
+    }
+}
+
+fn tool_result(outcome: Outcome) -> Result<CallToolResult, ErrorData> {
+    let failed = outcome.is_err();
+    let answer = outcome.unwrap_or_else(Answer::from);
+    let mut blocks = vec![json!({"type": "text", "text": answer.text})];
+    for (media_type, data) in answer.images {
+        blocks.push(json!({"type": "image", "mimeType": media_type, "data": data}));
+    }
+    let content = typed(blocks.into())?;
+    Ok(if failed {
+        CallToolResult::error(content)
+    } else {
+        CallToolResult::success(content)
+    })
 }
 
 impl ServerHandler for Server {
@@ -60,40 +90,16 @@ impl ServerHandler for Server {
             arguments: request.arguments.unwrap_or_default().into(),
             answer,
         };
-        let beat = async {
-            for count in 1.. {
-                tokio::time::sleep(HEARTBEAT).await;
-                if let Some(token) = context.meta.get_progress_token() {
-                    let _ = context
-                        .peer
-                        .notify_progress(ProgressNotificationParam::new(token, count.into()))
-                        .await;
-                }
+        let cancelled = || Err("The call was cancelled.".to_owned());
+        let outcome = if self.0.send(call).await.is_err() {
+            cancelled()
+        } else {
+            tokio::select! {
+                outcome = answered => outcome.unwrap_or_else(|_| cancelled()),
+                _ = context.ct.run_until_cancelled(heartbeat(&context)) => cancelled(),
             }
         };
-        let _ = self.0.send(call).await;
-        let outcome = tokio::select! {
-            outcome = answered => outcome.ok(),
-            _ = context.ct.run_until_cancelled(beat) => None,
-        };
-        let outcome = outcome.unwrap_or_else(|| Err("The call was cancelled.".into()));
-        let (failed, answer) = (outcome.is_err(), outcome.unwrap_or_else(Into::into));
-        let images = answer
-            .images
-            .iter()
-            .map(|(kind, data)| json!({"type": "image", "mimeType": kind, "data": data}));
-        let content = typed(
-            [json!({"type": "text", "text": answer.text})]
-                .into_iter()
-                .chain(images)
-                .collect(),
-        )?;
-        Ok(if failed {
-            CallToolResult::error(content)
-        } else {
-            CallToolResult::success(content)
-        }
-        .into())
+        tool_result(outcome).map(Into::into)
     }
 }
 
@@ -103,18 +109,27 @@ pub async fn serve(
     output: impl AsyncWrite + Send + Unpin + 'static,
     calls: mpsc::Sender<Call>,
 ) {
-    if let Ok(running) = Server(calls).serve((input, output)).await {
-        let _ = running.waiting().await;
+    // The agent is the client here, and it reports a server that it cannot use.
+    let Ok(running) = Server(calls).serve((input, output)).await else {
+        tracing::warn!("a client of the capability server failed its handshake");
+        return;
+    };
+    if let Err(error) = running.waiting().await {
+        tracing::warn!(%error, "the capability server did not end in order");
     }
 }
 
 pub async fn listen(listener: Listener, calls: mpsc::Sender<Call>) {
     let mut clients = JoinSet::new();
-    while let Ok((input, output)) = listener
-        .accept()
-        .await
-        .map(tokio::net::UnixStream::into_split)
-    {
+    loop {
+        let (input, output) = match listener.accept().await {
+            Ok(stream) => stream.into_split(),
+            Err(error) => {
+                tracing::warn!(%error, "the capability server stopped listening");
+                return;
+            }
+        };
+        // Frees the tasks of clients that have left.
         while clients.try_join_next().is_some() {}
         clients.spawn(serve(input, output, calls.clone()));
     }

@@ -1,66 +1,98 @@
 //! Opening the app.
 
-use super::block_on;
+use crate::base::{Problem, Result, msg};
+use crate::cli::background::block_on;
 use crate::config::theme::Theme;
-use crate::messages::{Command, Event};
-use crate::problem::{Problem, Result};
-use crate::runtime::{self, Next, Project, Ui};
+use crate::project::{Project, Workspace};
+use crate::protocol::{Command, Event, EventSink};
+use crate::session::{self, Next};
+use crate::sys::process;
 use crate::tui;
 use std::io::IsTerminal;
 
-pub fn open(project: &Project, reopen_chat: bool) -> Result<u8> {
-    match show(project, reopen_chat, false)? {
+use std::path::{Path, PathBuf};
+
+/// What the app shows first.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Opening {
+    NewChat,
+    LastChat,
+    Demo,
+}
+
+struct Closed {
+    code: u8,
+    next: Next,
+}
+
+pub fn open(project: &Project, opening: Opening) -> Result<u8> {
+    let closed = show(project, opening)?;
+    match closed.next {
         // A new process, because this one's reader of the keyboard cannot be stopped.
-        (_, Next::Demo) => Err(crate::sys::process::restart(&["demo"])),
-        (code, Next::Nothing) => Ok(code),
+        Next::Demo => Err(process::restart(&["demo"])),
+        Next::Nothing => Ok(closed.code),
     }
 }
 
 pub fn demo() -> Result<u8> {
-    let scratch = tempfile::Builder::new().prefix("devdeck-demo-").tempdir();
-    let scratch =
-        scratch.map_err(|error| Problem::io("write in", &std::env::temp_dir(), &error))?;
-    show(&runtime::demo::create(scratch.path())?, false, true).map(|(code, _)| code)
+    let scratch = tempfile::Builder::new()
+        .prefix("devdeck-demo-")
+        .tempdir()
+        .map_err(|error| Problem::io("io.write_in", &std::env::temp_dir(), &error))?;
+    let project = session::demo::create(scratch.path())?;
+    Ok(show(&project, Opening::Demo)?.code)
 }
 
-fn show(project: &Project, reopen_chat: bool, is_demo: bool) -> Result<(u8, Next)> {
-    let workspace = project.open()?;
+fn show(project: &Project, opening: Opening) -> Result<Closed> {
+    let workspace = Workspace::open(project)?;
     // The background task reports a theme that is broken.
     let theme = Theme::load(&workspace.assets, &workspace.settings.theme.name)
         .unwrap_or_else(|_| Theme::usual());
     let terminal = workspace.settings.terminal.clone();
     if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
-        return Err(Problem::new("the app needs a terminal")
-            .hint("use `devdeck run WORKFLOW --prompt TEXT` in scripts"));
+        return Err(
+            Problem::new(msg!("error.needs_terminal")).hint(msg!("hint.use_run_in_scripts"))
+        );
     }
-    let under_home = std::env::home_dir()
-        .and_then(|home| Some(project.root().strip_prefix(home).ok()?.to_owned()));
-    let folder = under_home.map_or_else(
-        || project.root().to_owned(),
-        |inside| std::path::Path::new("~").join(inside),
-    );
     let place = tui::Place {
-        folder: folder
-            .components()
-            .collect::<std::path::PathBuf>()
-            .display()
-            .to_string(),
+        folder: shortened(project.root()),
         branch: project.repo.as_ref().and_then(|repo| repo.branch()),
-        is_demo,
+        is_demo: opening == Opening::Demo,
     };
     block_on(async {
-        let ((ui, events), (commands, queue)) =
-            (Ui::new(true), tokio::sync::mpsc::unbounded_channel());
-        if is_demo {
-            ui.emit(Event::Returned(runtime::demo::REQUEST.into()));
+        let (events, deliveries) = EventSink::new(true);
+        let (commands, queue) = tokio::sync::mpsc::unbounded_channel();
+        match opening {
+            Opening::NewChat => {}
+            Opening::LastChat => commands
+                .send(Command::ReopenChat)
+                .expect("the queue is still held here"),
+            Opening::Demo => events.emit(Event::Returned(session::demo::REQUEST.into())),
         }
-        if reopen_chat {
-            let _ = commands.send(Command::ReopenChat);
-        }
-        let background = tokio::spawn(runtime::serve(workspace, ui, queue));
-        let shown = tui::run(&theme, terminal, place, commands, events).await;
+        let background = tokio::spawn(session::serve(workspace, events, queue));
+        let shown = tui::run(&theme, terminal, place, commands, deliveries).await;
         // Even if the terminal is gone, children are ended and the journal is closed.
-        let next = background.await.unwrap_or(Next::Nothing);
-        shown.map(|code| (code, next))
+        let next = background.await.unwrap_or_else(|error| {
+            // The screen is closed, so there is nothing left to stop.
+            tracing::error!(%error, "the background task ended early");
+            Next::Nothing
+        });
+        Ok(Closed { code: shown?, next })
     })
+}
+
+/// With `~` for the home folder.
+fn shortened(folder: &Path) -> String {
+    let mut shown = folder.to_owned();
+    if let Some(home) = std::env::home_dir()
+        && let Ok(inside) = folder.strip_prefix(home)
+    {
+        shown = Path::new("~").join(inside);
+    }
+    // Going through the components drops the slash that follows a bare `~`.
+    shown
+        .components()
+        .collect::<PathBuf>()
+        .display()
+        .to_string()
 }

@@ -2,10 +2,9 @@
 
 use super::output;
 use crate::agent::ToolCall;
+use crate::base::{Result, t};
 use crate::guard::{Autonomy, Phase, Ruling};
-use crate::problem::Result;
-use crate::runtime::Project;
-use crate::t;
+use crate::project::{Project, Workspace};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -24,29 +23,24 @@ pub enum Action {
     },
 }
 
-pub fn run(
-    project: &Project,
-    Action::Check {
+pub fn run(project: &Project, action: Action) -> Result<u8> {
+    let Action::Check {
         phase,
         autonomy,
         json,
         command,
-    }: Action,
-) -> Result<u8> {
+    } = action;
+    let guard = Workspace::open(project)?.guard()?;
     let call = ToolCall::running(&command.join(" "));
-    let (decision, reason) = match project
-        .open()?
-        .guard()?
-        .judge(&call, phase.into(), autonomy)
-    {
+    let (decision, reason) = match guard.judge(&call, phase.into(), autonomy) {
         Ruling::Allow(_) => ("allow", t!("guard.allowed")),
         Ruling::Ask(concern) => ("ask", concern.reason),
         Ruling::Deny(reason) => ("deny", reason),
     };
     if json {
-        output::json(&serde_json::json!({"decision": decision, "reason": reason}))
+        output::json(&serde_json::json!({"decision": decision, "reason": reason}));
     } else {
-        output::line(&format!("{decision}: {reason}"))
+        output::line(&format!("{decision}: {reason}"));
     }
     Ok(0)
 }

@@ -1,70 +1,41 @@
 //! `run`, `wizard` and `resume`.
 
+use super::options::{RunOptions, StepOptions};
 use super::progress::Printer;
-use super::{RunOptions, StepOptions, block_on, output};
+use super::{background, output};
+use crate::base::{Problem, Result, msg, t};
+use crate::cli::background::block_on;
 use crate::config::assets::Kind;
 use crate::config::document::parse_duration;
 use crate::guard::Autonomy;
-use crate::messages::{Delivery, Event};
-use crate::problem::{Problem, Result};
-use crate::runtime::{
-    self, Driver, Project, REQUEST_LIMIT, Request, Resume, Resumed, Ui, Workspace,
-};
+use crate::project::{Project, Workspace};
+use crate::protocol::{Delivery, Event};
+use crate::runner::{self, Context, Driver, REQUEST_LIMIT, Request, Resume, Resumed};
 use crate::sys::files;
-use crate::sys::signals::Signals;
 use crate::wizard::Wizard;
 use crate::workflow::Run;
 use crate::workflow::engine::Resumption;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 pub fn open(project: &Project) -> Result<Workspace> {
-    let workspace = project.open()?;
-    workspace.warnings().iter().for_each(output::warning);
+    let workspace = Workspace::open(project)?;
+    for warning in &workspace.warnings() {
+        output::warning(warning);
+    }
     Ok(workspace)
 }
 
-pub fn run(
-    project: &Project,
-    workflow: Option<String>,
-    prompt: Option<String>,
-    file: Option<PathBuf>,
-    adopt: bool,
-    options: RunOptions,
-    steps: StepOptions,
-) -> Result<u8> {
-    let read = |file: PathBuf| {
-        files::read_text(
-            if file == Path::new("-") {
-                Path::new("/dev/stdin")
-            } else {
-                &file
-            },
-            REQUEST_LIMIT,
-        )
-    };
-    let prompt = file
-        .map(read)
-        .transpose()?
-        .or(prompt)
-        .map(|prompt| prompt.trim().to_owned());
-    match workflow {
-        Some(workflow) => launch(
-            open(project)?,
-            Request::new(workflow, prompt.unwrap_or_default()),
-            options,
-            steps,
-        ),
-        None if steps.skipped.is_empty()
-            && steps.timeouts.is_empty()
-            && !steps.worktree
-            && project.has_selection() =>
-        {
-            Ok(super::flow::looping::run(project, prompt, adopt, options))
+/// What `--prompt` or `--prompt-file` gives.
+pub fn read_prompt(typed: Option<String>, file: Option<&Path>) -> Result<Option<String>> {
+    let prompt = match file {
+        Some(file) if file == Path::new("-") => {
+            Some(files::read_text(Path::new("/dev/stdin"), REQUEST_LIMIT)?)
         }
-        None => Err(Problem::new("name the workflow to run")
-            .among("", open(project)?.assets.names(Kind::Workflow))),
-    }
+        Some(file) => Some(files::read_text(file, REQUEST_LIMIT)?),
+        None => typed,
+    };
+    Ok(prompt.map(|prompt| prompt.trim().to_owned()))
 }
 
 pub fn wizard(
@@ -74,17 +45,20 @@ pub fn wizard(
     mut options: RunOptions,
     steps: StepOptions,
 ) -> Result<u8> {
-    let (workspace, mut warnings) = (open(project)?, Vec::new());
+    let workspace = open(project)?;
+    let mut warnings = Vec::new();
     let name = name.ok_or_else(|| {
-        Problem::new("name the wizard").among("", workspace.assets.names(Kind::Wizard))
+        Problem::new(msg!("error.name_wizard")).among("", workspace.assets.names(Kind::Wizard))
     })?;
     let wizard = Wizard::load(&workspace.assets, &name, &mut warnings)?;
-    warnings.iter().for_each(output::warning);
+    for warning in &warnings {
+        output::warning(warning);
+    }
     let mut values = wizard.detected(project.root(), &workspace.settings.commands);
     for (field, value) in std::mem::take(&mut options.variables) {
         if !values.contains_key(&field) {
             return Err(
-                Problem::new(format!("the wizard `{name}` has no field `{field}`"))
+                Problem::new(msg!("error.no_field", name = name, field = field))
                     .among(&field, values.keys()),
             );
         }
@@ -96,14 +70,12 @@ pub fn wizard(
         return Ok(0);
     }
     if wizard.opens_with.is_some() {
-        return Err(Problem::new(format!(
-            "the wizard `{name}` asks questions, so it needs the app"
-        ))
-        .hint(format!("use /{} there", wizard.command)));
+        return Err(Problem::new(msg!("error.wizard_needs_app", name = name))
+            .hint(msg!("hint.use_in_app", command = wizard.command)));
     }
     let workflow = wizard.workflow.clone().ok_or_else(|| {
-        Problem::new(format!("the wizard `{name}` has no workflow to run"))
-            .hint("add --print, and give the prompt to your agent")
+        Problem::new(msg!("error.wizard_has_no_workflow", name = name))
+            .hint(msg!("hint.print_prompt"))
     })?;
     let request = Request {
         title: values.get(Wizard::TASK).cloned(),
@@ -114,7 +86,7 @@ pub fn wizard(
     launch(workspace, request, options, steps)
 }
 
-fn launch(
+pub fn launch(
     workspace: Workspace,
     mut request: Request,
     options: RunOptions,
@@ -124,7 +96,8 @@ fn launch(
     request.agent = chosen_agent(&workspace, options.agent);
     request.mode = options.mode.unwrap_or(request.mode);
     request.max_iterations = options.max_iterations.unwrap_or(request.max_iterations);
-    (request.budget, request.has_worktree) = (options.budget.map(|cap| cap.0), steps.worktree);
+    request.budget = options.budget.unwrap_or_default();
+    request.has_worktree = steps.worktree;
     request.tailoring.skipped.extend(steps.skipped);
     for (step, limit) in steps.timeouts {
         request
@@ -132,33 +105,26 @@ fn launch(
             .timeouts
             .insert(step, parse_duration(&limit)?);
     }
-    let ((ui, mut events), mut printer) = (
-        unattended(&workspace, options.autonomy)?,
-        Printer {
-            json: options.json,
-            run: None,
-        },
-    );
+    let (context, mut deliveries) = unattended(&workspace, options.autonomy)?;
+    let mut printer = Printer::new(options.json);
     block_on(async {
-        let signals = Signals::stop_requests()?;
-        follow(
-            runtime::start(workspace, &ui, request)?,
-            &mut events,
-            signals,
-            |event| printer.print(event),
-        )
+        background::cancel_on_signal(&context)?;
+        let driver = runner::start(workspace, &context, request)?;
+        follow(driver, &context, &mut deliveries, |event| {
+            printer.print(event);
+        })
         .await;
         Ok(printer.finish())
     })
 }
 
-/// Gives the run as it stopped, and the exit code.
+/// Gives the printer, which holds the run as it stopped and has yet to print its summary.
 pub fn resume(
     project: &Project,
     run: Option<String>,
     adopt: bool,
     options: RunOptions,
-) -> Result<(Option<Run>, u8)> {
+) -> Result<Printer> {
     let workspace = open(project)?;
     let RunOptions {
         variables,
@@ -169,39 +135,35 @@ pub fn resume(
         budget,
         json,
     } = options;
-    let (agent, variables) = (
-        chosen_agent(&workspace, agent),
-        variables.into_iter().collect(),
-    );
+    let agent = chosen_agent(&workspace, agent);
+    let variables = variables.into_iter().collect();
     let changes = Resumption {
         mode,
         max_iterations,
         agent,
         variables,
-        budget: budget.map(|cap| cap.0),
+        budget: budget.unwrap_or_default(),
         ..Resumption::default()
     };
-    let ((ui, mut events), mut printer) = (
-        unattended(&workspace, autonomy)?,
-        Printer { json, run: None },
-    );
+    let (context, mut deliveries) = unattended(&workspace, autonomy)?;
+    let mut printer = Printer::new(json);
     block_on(async {
-        let signals = Signals::stop_requests()?;
-        match runtime::resume(
-            workspace,
-            &ui,
-            Resume {
-                run,
-                adopt,
-                changes,
-            },
-        )? {
+        background::cancel_on_signal(&context)?;
+        let resume = Resume {
+            run,
+            adopt,
+            changes,
+        };
+        match runner::resume(workspace, &context, resume)? {
             Resumed::Going(driver) => {
-                drop(follow(*driver, &mut events, signals, |event| printer.print(event)).await)
+                follow(*driver, &context, &mut deliveries, |event| {
+                    printer.print(event);
+                })
+                .await;
             }
             Resumed::Complete(run) => {
                 let outcome = run.status(false).label();
-                output::progress(&crate::t!(
+                output::progress(&t!(
                     "run.already_complete",
                     run = run.id(),
                     outcome = outcome
@@ -209,20 +171,20 @@ pub fn resume(
                 printer.run = Some(*run);
             }
         }
-        Ok((printer.run.clone(), printer.finish()))
+        Ok(printer)
     })
 }
 
 pub fn unattended(
     workspace: &Workspace,
     autonomy: Autonomy,
-) -> Result<(Ui, UnboundedReceiver<Delivery>)> {
-    (autonomy == Autonomy::Auto)
-        .then(|| workspace.judging_model())
-        .transpose()?;
-    let (ui, events) = Ui::new(false);
-    ui.set_autonomy(autonomy);
-    Ok((ui, events))
+) -> Result<(Context, UnboundedReceiver<Delivery>)> {
+    if autonomy == Autonomy::Auto {
+        workspace.judging_model()?;
+    }
+    let (context, deliveries) = background::unattended();
+    context.services.policy.set_autonomy(autonomy);
+    Ok((context, deliveries))
 }
 
 /// `local` is DevFlow's name for the default agent.
@@ -233,26 +195,26 @@ fn chosen_agent(workspace: &Workspace, name: Option<String>) -> Option<String> {
 /// Gives the run as it stopped, or nothing if its driver panicked.
 pub async fn follow(
     driver: Driver,
-    events: &mut UnboundedReceiver<Delivery>,
-    mut signals: Signals,
+    context: &Context,
+    deliveries: &mut UnboundedReceiver<Delivery>,
     mut observe: impl FnMut(Event),
 ) -> Option<Run> {
-    let (remote, project) = (driver.remote(), driver.project().clone());
-    // Its own task, so that a signal is heard while this one waits on a full pipe.
-    tokio::spawn(async move {
-        signals.next().await;
-        remote.cancel.cancel();
-    });
     let mut driving = tokio::spawn(driver.drive());
-    let run = loop {
+    let joined = loop {
         tokio::select! {
-            Some(delivery) = events.recv() => observe(delivery.event),
-            run = &mut driving => break run.ok(),
+            Some(delivery) = deliveries.recv() => observe(delivery.event),
+            joined = &mut driving => break joined,
         }
     };
-    project.hub.close().await;
-    while let Ok(delivery) = events.try_recv() {
+    context.services.tools.close().await;
+    while let Ok(delivery) = deliveries.try_recv() {
         observe(delivery.event);
     }
-    run
+    match joined {
+        Ok(run) => Some(run),
+        Err(error) => {
+            tracing::error!(%error, "the driver ended early");
+            None
+        }
+    }
 }

@@ -1,64 +1,71 @@
 //! `runs` and `show`.
 
 use super::output;
+use crate::base::{Message, Result, t, text};
 use crate::git::Change;
-use crate::problem::Result;
+use crate::project::{self, Project};
 use crate::review::Finding;
-use crate::runtime::Project;
-use crate::workflow::summary;
-use crate::workflow::{Run, Status};
-use crate::{sys, t, text};
+use crate::sys;
+use crate::workflow::{Run, Status, summary};
 use serde_json::{Value, json};
 
-pub fn runs(project: &Project, json: bool) -> u8 {
-    // One damaged journal must not hide the others.
-    let runs = project
-        .runs
-        .list()
-        .into_iter()
-        .enumerate()
-        .map(|(at, folder)| {
-            if at == 0 {
-                project.read_run(&folder)
-            } else {
-                folder.read()
-            }
-        })
-        .filter_map(|run| run.inspect_err(output::warning).ok());
-    let runs = runs.map(|run| {
-        (
-            run.status(run.ending.is_none() && project.runs.is_live(run.id())),
-            run,
-        )
-    });
-    if json {
-        let row = |(status, run): (Status, Run)| {
-            let started = sys::local_time(run.began_at, "%Y-%m-%dT%H:%M:%S%:z");
-            json!({"run": run.id(), "workflow": run.start.workflow, "title": run.start.title, "outcome": status, "started": started, "usage": run.usage})
+pub fn runs(project: &Project, json: bool) -> Result<u8> {
+    let mut rows = Vec::new();
+    for (at, folder) in project.runs.list()?.into_iter().enumerate() {
+        // Only the latest run speaks for the work tree, and is compared with it.
+        let read = if at == 0 {
+            project::read_run(project, &folder)
+        } else {
+            folder.read()
         };
-        output::json(&runs.map(row).collect());
-        return 0;
+        let run = match read {
+            Ok(run) => run,
+            // One damaged journal must not hide the others.
+            Err(problem) => {
+                output::warning(&problem);
+                continue;
+            }
+        };
+        let status = run.status(run.ending.is_none() && project.runs.is_live(run.id()));
+        if !json {
+            output::line(&run_line(&run, status));
+        }
+        rows.push(run_json(&run, status));
     }
-    let row = |(status, run): (Status, Run)| {
-        let started = sys::local_time(run.began_at, "%Y-%m-%d %H:%M");
-        output::line(&format!(
-            "{}  {started}  {:<11}  {:<8}  {}",
-            run.id(),
-            status.label(),
-            run.start.workflow,
-            text::headline(&run.start.title, 60)
-        ));
-    };
-    if runs.map(row).count() == 0 {
+    if json {
+        output::json(&rows.into());
+    } else if rows.is_empty() {
         output::progress(&t!("cli.no_runs"));
     }
-    0
+    Ok(0)
+}
+
+fn run_line(run: &Run, status: Status) -> String {
+    let started = sys::local_time(run.began_at, "%Y-%m-%d %H:%M");
+    format!(
+        "{}  {started}  {:<11}  {:<8}  {}",
+        run.id(),
+        status.label(),
+        run.start.workflow,
+        text::headline(&run.start.title, 60)
+    )
+}
+
+fn run_json(run: &Run, status: Status) -> Value {
+    json!({
+        "run": run.id(),
+        "workflow": run.start.workflow,
+        "title": run.start.title,
+        "outcome": status,
+        "started": sys::local_time(run.began_at, "%Y-%m-%dT%H:%M:%S%:z"),
+        "usage": run.usage,
+    })
 }
 
 pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
     let folder = project.runs.find(id)?;
     let live = project.runs.is_live(folder.id());
-    let run = project.read_run(&folder)?;
+    let run = project::read_run(project, &folder)?;
     if !json {
         output::line(&format!(
             "{}\n{}",
@@ -67,26 +74,45 @@ pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
         ));
         return Ok(0);
     }
-    let step = |step: summary::StepLine| json!({"id": step.id, "status": step.status, "attempts": step.attempts, "rounds": step.rounds});
+    let not_reviewed: Vec<&String> = run
+        .files
+        .iter()
+        .filter(|change| run.escaped_review(change))
+        .map(|change| &change.path)
+        .collect();
+    let baseline: Value = run
+        .evidence
+        .baseline
+        .iter()
+        .flatten()
+        .map(|gate| json!({"gate": gate.gate, "label": gate.label, "status": gate.status}))
+        .collect();
+    let worktree = run.start.worktree.as_ref().map(|place| {
+        json!({
+            "folder": place.folder.to_string_lossy(),
+            "branch": place.branch,
+            "fate": run.worktree_outcome,
+        })
+    });
     output::json(&json!({
         "run": run.id(),
         "workflow": run.start.workflow,
         "outcome": run.status(live),
-        "reasons": run.ending.as_ref().map_or(&[][..], |ending| &ending.reasons),
-        "steps": summary::steps(&run, live).into_iter().map(step).collect::<Value>(),
+        "reasons": Message::texts(run.reasons()),
+        "steps": summary::steps(&run, live).iter().map(step_json).collect::<Value>(),
         "files": run.files.iter().map(file_json).collect::<Value>(),
-        "not_reviewed": run.files.iter().filter(|change| run.escaped_review(change)).map(|change| &change.path).collect::<Vec<_>>(),
+        "not_reviewed": not_reviewed,
         "left_out": run.left_out,
         "findings": run.findings(),
-        "edits": run.edits,
+        "edits": Message::texts(&run.edits),
         "plan": run.plan.as_ref().map(|plan| &plan.file),
-        "baseline": run.evidence.baseline.iter().flatten().map(|gate| json!({"gate": gate.gate, "label": gate.label, "status": gate.status})).collect::<Value>(),
+        "baseline": baseline,
         "weakened": run.evidence.weakened,
         "accepted": run.evidence.accepted,
         "tree": run.evidence.sealed,
         "stale": run.evidence.stale,
         "receipt": run.receipt(),
-        "worktree": run.start.worktree.as_ref().map(|own| json!({"folder": own.folder.to_string_lossy(), "branch": own.branch, "fate": run.fate})),
+        "worktree": worktree,
         "budget": run.start.budget,
         "usage": run.usage,
         "journal": folder.journal().to_string_lossy(),
@@ -94,112 +120,105 @@ pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
     Ok(0)
 }
 
+fn step_json(step: &summary::StepLine) -> Value {
+    json!({"id": step.id, "status": step.status, "attempts": step.attempts, "rounds": step.rounds})
+}
+
 pub fn summary(run: &Run, live: bool) -> String {
-    let status = run.status(live);
     let mut lines = vec![format!(
         "{} {} · {}",
-        status.glyph(),
+        run.status(live).glyph(),
         summary::headline(run, live),
         run.start.title
     )];
-    lines.extend(
-        run.ending
-            .iter()
-            .flat_map(|ending| &ending.reasons)
-            .map(|reason| format!("  {reason}")),
-    );
-    let mut section = |title: String, rows: Vec<String>| {
-        lines.extend((!rows.is_empty()).then(|| format!("{title}:")));
-        lines.extend(
-            rows.iter()
-                .map(|row| format!("  {row}").trim_end().to_owned()),
-        );
-    };
-    section(
-        t!("baseline.red"),
-        run.red_baseline()
-            .map(|gate| text::one_line(&gate.label))
-            .collect(),
-    );
-    section(
-        t!("intact.found"),
-        run.evidence
-            .weakened
-            .iter()
-            .skip(usize::from(run.evidence.weakened.len() == 1))
-            .map(|found| found.describe())
-            .collect(),
-    );
-    let steps = summary::steps(run, live).into_iter();
-    section(
-        t!("summary.steps"),
-        steps
-            .map(|step| format!("{} {}  {}", step.status.glyph(), step.name, step.note()))
-            .collect(),
-    );
-    let mark = |change| {
-        if run.escaped_review(change) {
-            t!("summary.not_reviewed")
-        } else {
-            String::new()
+    for reason in run.reasons() {
+        lines.push(format!("  {reason}"));
+    }
+    for (title, rows) in sections(run, live) {
+        if !rows.is_empty() {
+            lines.push(format!("{title}:"));
         }
+        for row in rows {
+            lines.push(format!("  {row}").trim_end().to_owned());
+        }
+    }
+    if let Some(usage) = summary::usage(run) {
+        lines.push(usage);
+    }
+    if let Some(file) = run.receipt() {
+        lines.push(t!("summary.receipt", file = file));
+    }
+    lines.extend(next_moves(run, live));
+    lines.join("\n")
+}
+
+/// Each title of the summary, with its rows.
+fn sections(run: &Run, live: bool) -> Vec<(String, Vec<String>)> {
+    let red = run.red_baseline().map(|gate| text::one_line(&gate.label));
+    let weakened = match run.evidence.weakened.as_slice() {
+        // The gate's own line names a single one.
+        [_] => Vec::new(),
+        all => all
+            .iter()
+            .map(|found| found.describe().to_string())
+            .collect(),
     };
-    section(
-        t!("summary.files"),
-        run.files
-            .iter()
-            .map(|change| format!("{}  {}", file_line(change), mark(change)))
-            .collect(),
-    );
-    section(
-        summary::left_out_title(),
-        run.left_out
-            .iter()
-            .map(|path| text::one_line(path))
-            .collect(),
-    );
-    section(
-        t!("summary.findings"),
-        run.findings().into_iter().map(finding_line).collect(),
-    );
-    section(t!("flow.edits"), run.edits.clone());
-    lines.extend(summary::usage(run));
-    lines.extend(run.receipt().map(|file| t!("summary.receipt", file = file)));
-    lines.extend(
-        (!live && !run.evidence.weakened.is_empty())
-            .then(|| t!("intact.how_to_accept", run = run.id())),
-    );
-    let worktree = run.start.worktree.as_ref().filter(|_| run.fate.is_none());
-    lines.extend(worktree.map(|own| {
-        t!(
-            "worktree.in_shell",
-            folder = own.folder.display(),
-            branch = own.branch,
-            run = run.id()
-        )
-    }));
-    if run.outside && run.ending.is_none() {
-        lines.push(t!("flow.go_on", run = run.id()));
-    } else if !live && !run.is_complete() && run.fate.is_none() && !run.is_over_budget() {
-        let gate_failed = status == Status::Failed && !run.failing_commands().is_empty();
+    let steps = summary::steps(run, live)
+        .into_iter()
+        .map(|step| format!("{} {}  {}", step.status.glyph(), step.name, step.note()));
+    let mut files = Vec::new();
+    for change in &run.files {
+        let mut line = file_line(change);
+        if run.escaped_review(change) {
+            line += &format!("  {}", t!("summary.not_reviewed"));
+        }
+        files.push(line);
+    }
+    let left_out = run.left_out.iter().map(|path| text::one_line(path));
+    let findings = run.findings().into_iter().map(finding_line);
+    vec![
+        (t!("baseline.red"), red.collect()),
+        (t!("intact.found"), weakened),
+        (t!("summary.steps"), steps.collect()),
+        (t!("summary.files"), files),
+        (summary::left_out_title(), left_out.collect()),
+        (t!("summary.findings"), findings.collect()),
+        (t!("flow.edits"), Message::texts(&run.edits)),
+    ]
+}
+
+/// What the user can do with the run from here.
+fn next_moves(run: &Run, live: bool) -> Vec<String> {
+    let id = run.id();
+    let is_settled = run.worktree_outcome.is_some();
+    let mut lines = Vec::new();
+    if !live && !run.evidence.weakened.is_empty() {
+        lines.push(t!("intact.how_to_accept", run = id));
+    }
+    if !is_settled && let Some(place) = &run.start.worktree {
         lines.push(t!(
-            if gate_failed {
-                "cli.resume_or_adopt"
-            } else {
-                "cli.resume"
-            },
-            run = run.id()
+            "worktree.in_shell",
+            folder = place.folder.display(),
+            branch = place.branch,
+            run = id
         ));
     }
-    lines.extend(
-        run.offers_commit()
-            .then(|| t!("commit.offer_in_shell", run = run.id())),
-    );
-    lines.extend(
-        run.lacks_command()
-            .then(|| t!("cli.add_command", run = run.id())),
-    );
-    lines.join("\n")
+    if run.outside && run.ending.is_none() {
+        lines.push(t!("flow.go_on", run = id));
+    } else if !live && !run.is_complete() && !is_settled && !run.is_over_budget() {
+        if run.status(live) == Status::Failed && !run.failing_commands().is_empty() {
+            lines.push(t!("cli.resume_or_adopt", run = id));
+        } else {
+            lines.push(t!("cli.resume", run = id));
+        }
+    }
+    if run.offers_commit() {
+        lines.push(t!("commit.offer_in_shell", run = id));
+    }
+    if run.lacks_command() {
+        lines.push(t!("cli.add_command", run = id));
+    }
+    lines
 }
 
 pub fn file_line(change: &Change) -> String {

@@ -1,30 +1,27 @@
 //! `intact`: the reading half of the `tests_intact` gate, for any two revisions.
 
 use super::output;
-use crate::problem::Result;
-use crate::proof::Examined;
-use crate::runtime::Project;
-use crate::t;
+use crate::base::{Result, t};
+use crate::evidence::Examined;
+use crate::project::{Project, Workspace};
 
 pub fn compare(project: &Project, base: &str, revision: Option<&str>, json: bool) -> Result<u8> {
-    let (repo, commands) = (project.git()?, project.open()?.settings.commands);
-    let now = revision.map_or_else(
-        || repo.glance().map(|snapshot| snapshot.tree),
-        |revision| repo.tree_of(revision),
-    )?;
-    let found = Examined::between(
-        repo,
-        &repo.tree_of(base)?,
-        &now,
-        commands.get("test").map_or("", String::as_str),
-    )?
-    .weakened;
-    match (json, found.is_empty()) {
-        (true, _) => output::json(&serde_json::json!({"weakened": found})),
-        (false, true) => output::line(&t!("intact.whole")),
-        (false, false) => found
-            .iter()
-            .for_each(|weakening| output::line(&weakening.describe())),
+    let repo = project.git()?;
+    let commands = Workspace::open(project)?.settings.commands;
+    let now = match revision {
+        Some(revision) => repo.tree_of(revision)?,
+        None => repo.unkept_snapshot()?.tree,
+    };
+    let test_command = commands.get("test").map_or("", String::as_str);
+    let found = Examined::between(repo, &repo.tree_of(base)?, &now, test_command)?.weakened;
+    if json {
+        output::json(&serde_json::json!({"weakened": found}));
+    } else if found.is_empty() {
+        output::line(&t!("intact.whole"));
+    } else {
+        for weakening in &found {
+            output::line(&weakening.describe().to_string());
+        }
     }
     Ok(u8::from(!found.is_empty()))
 }

@@ -1,10 +1,12 @@
 //! `mcp serve`.
 
-use super::{block_on, headless, output};
+use super::{headless, output};
+use crate::base::Result;
+use crate::cli::background::block_on;
 use crate::guard::Autonomy;
-use crate::messages::{Channel, Event, Piece};
-use crate::problem::Result;
-use crate::runtime::{self, Project};
+use crate::project::Project;
+use crate::protocol::{Channel, Event, TranscriptItem};
+use crate::turn;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -18,19 +20,21 @@ pub enum Action {
 
 pub fn run(project: &Project, Action::Serve { autonomy }: Action) -> Result<u8> {
     let workspace = headless::open(project)?;
-    let (ui, mut events) = headless::unattended(&workspace, autonomy)?;
+    let (context, mut deliveries) = headless::unattended(&workspace, autonomy)?;
     block_on(async {
         tokio::spawn(async move {
-            while let Some(delivery) = events.recv().await {
+            while let Some(delivery) = deliveries.recv().await {
                 if let Event::Said {
                     channel: Channel::Chat,
-                    piece: Piece::Notice(text) | Piece::Error(text),
+                    item: TranscriptItem::Notice(text) | TranscriptItem::Error(text),
                 } = delivery.event
                 {
                     output::warning(&text);
                 }
             }
         });
-        runtime::serve_stdio(workspace, ui).await.map(|()| 0)
+        turn::serve_stdio(workspace, context.services)
+            .await
+            .map(|()| 0)
     })
 }

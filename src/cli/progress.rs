@@ -1,21 +1,26 @@
 //! A headless run as it goes: lines for people on standard error, JSON for programs on standard output.
 
 use super::{history, output};
-use crate::agent::ToolStatus;
-use crate::messages::{self, Channel, Piece};
-use crate::workflow::{Activity, ActivityKind, Ending, Event, Outcome, Run, Status};
-use crate::{t, text};
+use crate::agent::{ToolCall, ToolStatus};
+use crate::base::{Message, msg, t, text};
+use crate::protocol::{self, Channel, TranscriptItem};
+use crate::review::Verdict;
+use crate::workflow::{Ending, Event, GateResult, Outcome, Run, Status, Task, TurnEnd, Worked};
 use serde_json::{Value, json};
 
 pub struct Printer {
-    pub json: bool,
+    json: bool,
     pub run: Option<Run>,
 }
 
 impl Printer {
-    pub fn print(&mut self, event: messages::Event) {
+    pub fn new(json: bool) -> Self {
+        Self { json, run: None }
+    }
+
+    pub fn print(&mut self, event: protocol::Event) {
         match event {
-            messages::Event::RunOpened(run) => {
+            protocol::Event::RunOpened(run) => {
                 output::progress(&t!(
                     "cli.started",
                     run = run.id(),
@@ -28,7 +33,7 @@ impl Printer {
                 self.entered(&run);
                 self.run = Some(*run);
             }
-            messages::Event::RunMoved(entry) => {
+            protocol::Event::RunMoved(entry) => {
                 let Some(mut run) = self.run.take() else {
                     return;
                 };
@@ -38,19 +43,19 @@ impl Printer {
                 }
                 self.run = Some(run);
             }
-            messages::Event::Said {
+            protocol::Event::Said {
                 channel,
-                piece: Piece::Notice(text) | Piece::Error(text),
+                item: TranscriptItem::Notice(text) | TranscriptItem::Error(text),
             } => {
                 match channel {
                     Channel::Chat => output::warning(&text),
                     Channel::Activity(_) | Channel::Child(_) | Channel::Hidden => {
-                        output::progress(&indent(&text, 4))
+                        output::progress(&textwrap::indent(&text.to_string(), "    "));
                     }
                 }
-                self.emit(json!({"type": "notice", "text": text}));
+                self.emit(json!({"type": "notice", "text": text.to_string()}));
             }
-            messages::Event::Child(child) if child.ended_at.is_some() => {
+            protocol::Event::Child(child) if child.ended_at.is_some() => {
                 let (label, status) = child.state.look();
                 output::progress(&format!(
                     "    {} {}: {}",
@@ -58,30 +63,21 @@ impl Printer {
                     t!("child.named", id = text::one_line(&child.id)),
                     t!(label)
                 ));
-                self.emit(
-                    json!({"type": "sub_agent", "id": child.id, "state": child.state.name(), "usage": child.usage}),
-                );
+                self.emit(json!({
+                    "type": "sub_agent",
+                    "id": child.id,
+                    "state": child.state.name(),
+                    "usage": child.usage,
+                }));
             }
-            messages::Event::Said {
+            protocol::Event::Said {
                 channel: Channel::Child(_),
                 ..
             } => {}
-            messages::Event::Said {
-                piece: Piece::Tool(call),
+            protocol::Event::Said {
+                item: TranscriptItem::Tool(call),
                 ..
-            } if call.status != ToolStatus::Running => {
-                let status = if call.status == ToolStatus::Done {
-                    Status::Passed
-                } else {
-                    Status::Failed
-                };
-                output::progress(&format!(
-                    "    {} {}",
-                    status.glyph(),
-                    text::headline(&call.summary(), 100)
-                ));
-                self.emit(json!({"type": "tool", "call": call.summary(), "status": call.status}));
-            }
+            } if call.status != ToolStatus::Running => self.tool_ended(&call),
             _ => {}
         }
     }
@@ -92,25 +88,39 @@ impl Printer {
         }
     }
 
+    fn tool_ended(&self, call: &ToolCall) {
+        let status = if call.status == ToolStatus::Done {
+            Status::Passed
+        } else {
+            Status::Failed
+        };
+        let summary = call.summary();
+        output::progress(&format!(
+            "    {} {}",
+            status.glyph(),
+            text::headline(&summary, 100)
+        ));
+        self.emit(json!({"type": "tool", "call": summary, "status": call.status}));
+    }
+
     fn entered(&self, run: &Run) {
-        if let Some((position, step)) = run.position().zip(run.step()) {
-            output::progress(&format!("{} {}", Status::Running.glyph(), step.title()));
-            self.emit(json!({"type": "step_started", "workflow": position.workflow, "step": position.step}));
-        }
+        let (Some(position), Some(step)) = (run.position(), run.step()) else {
+            return;
+        };
+        output::progress(&format!("{} {}", Status::Running.glyph(), step.title()));
+        self.emit(json!({
+            "type": "step_started",
+            "workflow": position.workflow,
+            "step": position.step,
+        }));
     }
 
     fn moved(&self, run: &Run, event: &Event) {
-        let step = run.position().map(|position| &position.step);
-        let ended = || {
-            run.activities
-                .last()
-                .into_iter()
-                .for_each(|activity| output::progress(&describe(activity)))
-        };
+        let step = step_id(run);
         match event {
             Event::Entered { .. } => self.entered(run),
             Event::Due {
-                task: crate::workflow::Task::FinalGates,
+                task: Task::FinalGates,
             } if !run.final_gates().is_empty() => {
                 output::progress(&format!(
                     "{} {}",
@@ -122,74 +132,105 @@ impl Printer {
                 output::progress(&format!("  {} {role}", Status::Running.glyph()));
                 self.emit(json!({"type": "turn_started", "step": step, "role": role}));
             }
-            Event::TurnEnded { end, worked } => {
-                let Some(Activity {
-                    name,
-                    kind: ActivityKind::Turn(turn),
-                    status,
-                    ..
-                }) = run.activities.last()
-                else {
-                    return;
-                };
-                // A reviewer's line waits for its verdict.
-                if !turn.reviews || *status != Status::Passed {
-                    ended();
-                }
-                let changes = worked.iter().flat_map(|worked| &worked.changes);
-                changes.clone().for_each(|change| {
-                    output::progress(&format!("    {}", history::file_line(change)))
-                });
-                let files: Vec<Value> = changes.map(history::file_json).collect();
-                self.emit(json!({"type": "turn_ended", "step": step, "role": name, "result": json!(end)["how"], "files": files, "usage": turn.usage}));
-            }
-            Event::GateEnded { result } => {
-                ended();
-                let lines: Vec<&str> = result.output.lines().collect();
-                lines[lines.len().saturating_sub(12)..]
-                    .iter()
-                    .for_each(|line| output::progress(&format!("    │ {}", text::head(line, 300))));
-                self.emit(json!({"type": if run.due == crate::workflow::Task::Baseline { "baseline" } else { "gate" }, "step": step, "gate": result.gate, "label": result.label, "status": result.status, "detail": result.detail}));
-            }
-            Event::Reviewed { verdict, .. } => {
-                ended();
-                let findings = verdict.as_ref().map(|verdict| &verdict.findings);
-                findings.into_iter().flatten().for_each(|finding| {
-                    output::progress(&format!("    {}", history::finding_line(finding)))
-                });
-                self.emit(json!({"type": "review", "step": step, "findings": findings}));
-            }
-            Event::SetUp { .. } => ended(),
+            Event::TurnEnded { end, worked } => self.turn_ended(run, end, worked.as_deref()),
+            Event::GateEnded { result } => self.gate_ended(run, result),
+            Event::Reviewed { verdict, .. } => self.reviewed(run, verdict.as_ref()),
+            Event::SetUp { .. } => print_last_activity(run),
             Event::Voided { files } => {
-                ended();
+                print_last_activity(run);
                 self.emit(json!({"type": "review_void", "step": step, "files": files}));
             }
             Event::Limited { until } => {
-                self.emit(json!({"type": "waiting", "step": step, "until": until}))
+                self.emit(json!({"type": "waiting", "step": step, "until": until}));
             }
             Event::Left { status } => {
-                self.emit(json!({"type": "step_ended", "step": run.visits.last().map(|visit| &visit.position.step), "status": status}));
+                let left = run.last_position().map(|position| &position.step);
+                self.emit(json!({"type": "step_ended", "step": left, "status": status}));
             }
             _ => {}
         }
     }
 
+    fn turn_ended(&self, run: &Run, end: &TurnEnd, worked: Option<&Worked>) {
+        let Some(activity) = run.activities.last() else {
+            return;
+        };
+        let Some(turn) = activity.turn() else {
+            return;
+        };
+        // A reviewer's line waits for its verdict.
+        if !turn.reviews || activity.status != Status::Passed {
+            print_last_activity(run);
+        }
+        let changes = worked.map_or(&[][..], |worked| &worked.changes);
+        for change in changes {
+            output::progress(&format!("    {}", history::file_line(change)));
+        }
+        self.emit(json!({
+            "type": "turn_ended",
+            "step": step_id(run),
+            "role": activity.name,
+            "result": json!(end)["how"],
+            "files": changes.iter().map(history::file_json).collect::<Value>(),
+            "usage": turn.usage,
+        }));
+    }
+
+    fn gate_ended(&self, run: &Run, result: &GateResult) {
+        print_last_activity(run);
+        let lines: Vec<&str> = result.output.lines().collect();
+        for line in &lines[lines.len().saturating_sub(12)..] {
+            output::progress(&format!("    │ {}", text::head(line, 300)));
+        }
+        self.emit(json!({
+            "type": if run.due == Task::Baseline { "baseline" } else { "gate" },
+            "step": step_id(run),
+            "gate": result.gate,
+            "label": result.label,
+            "status": result.status,
+            "detail": result.detail.to_string(),
+        }));
+    }
+
+    fn reviewed(&self, run: &Run, verdict: Option<&Verdict>) {
+        print_last_activity(run);
+        if let Some(verdict) = verdict {
+            for finding in &verdict.findings {
+                output::progress(&format!("    {}", history::finding_line(finding)));
+            }
+        }
+        let findings = verdict.map(|verdict| &verdict.findings);
+        self.emit(json!({"type": "review", "step": step_id(run), "findings": findings}));
+    }
+
     /// Prints the summary, and gives the exit code.
-    pub fn finish(self) -> u8 {
+    pub fn finish(&self) -> u8 {
         let Some(run) = &self.run else {
             return Outcome::Failed.exit_code();
         };
         let ending = run.ending.clone().unwrap_or(Ending {
             outcome: Outcome::Failed,
-            reasons: vec![t!("reason.crashed")],
+            reasons: vec![msg!("reason.crashed")],
         });
         output::progress(&format!("\n{}", history::summary(run, false)));
-        self.emit(json!({"type": "finished", "run": run.id(), "outcome": ending.outcome, "reasons": ending.reasons}));
+        self.emit(json!({
+            "type": "finished",
+            "run": run.id(),
+            "outcome": ending.outcome,
+            "reasons": Message::texts(&ending.reasons),
+        }));
         ending.outcome.exit_code()
     }
 }
 
-fn describe(activity: &Activity) -> String {
+fn step_id(run: &Run) -> Option<&String> {
+    run.position().map(|position| &position.step)
+}
+
+fn print_last_activity(run: &Run) {
+    let Some(activity) = run.activities.last() else {
+        return;
+    };
     let time = activity
         .ended_at
         .map(|end| text::duration(end.saturating_sub(activity.started_at)))
@@ -198,11 +239,7 @@ fn describe(activity: &Activity) -> String {
         "  {} {}  {time}  {}",
         activity.status.glyph(),
         text::headline(&activity.title(), 100),
-        text::headline(&activity.detail, 120)
+        text::headline(&activity.detail.to_string(), 120)
     );
-    line.trim_end().to_owned()
-}
-
-fn indent(text: &str, width: usize) -> String {
-    textwrap::indent(text, &" ".repeat(width))
+    output::progress(line.trim_end());
 }

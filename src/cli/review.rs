@@ -1,17 +1,18 @@
 //! `review`.
 
+use super::history;
+use super::output::{self, NO_RUN};
 use super::progress::Printer;
-use super::{NO_RUN, block_on, history, output};
-use crate::messages::Channel;
-use crate::problem::Result;
-use crate::review::Scope;
-use crate::runtime::review::asking::{self, Ask, Reviewed};
-use crate::runtime::review::sheets;
-use crate::runtime::{Project, Ui};
+use crate::base::{Result, t, text};
+use crate::cli::background::{self, block_on};
+use crate::jobs::review::asking::{self, Ask, Reviewed};
+use crate::jobs::review::sheets;
+use crate::project::{Project, Workspace};
+use crate::protocol::Channel;
+use crate::review::{Scope, Sheet};
 use crate::sys::files;
 use crate::sys::signals::Signals;
 use crate::workflow::Outcome;
-use crate::{t, text};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use tokio_util::sync::CancellationToken;
@@ -53,9 +54,8 @@ pub fn review(project: &Project, options: Options) -> u8 {
     })
 }
 
-fn attempt(
-    project: &Project,
-    Options {
+fn attempt(project: &Project, options: Options) -> Result<u8> {
+    let Options {
         base,
         commit,
         last,
@@ -63,21 +63,18 @@ fn attempt(
         agent,
         html,
         json,
-    }: Options,
-) -> Result<u8> {
+    } = options;
     let scope = base
         .map(Scope::Branch)
         .or(commit.map(Scope::Commit))
         .or(last.map(Scope::Last))
         .unwrap_or_default();
-    let (sheet, workspace) = (
-        sheets::build(project, scope.clone(), false)?,
-        project.open()?,
-    );
+    let sheet = sheets::build(project, scope.clone(), false)?;
+    let workspace = Workspace::open(project)?;
     if sheet.files.is_empty() && sheet.left_out.is_empty() {
         output::progress(&sheets::nothing_in(&sheet).to_string());
         let nothing = Reviewed {
-            sheet: crate::review::Sheet {
+            sheet: Sheet {
                 notes: Vec::new(),
                 summary: String::new(),
                 ..sheet
@@ -86,48 +83,27 @@ fn attempt(
             doubts: Vec::new(),
             usage: Default::default(),
         };
-        json.then(|| output::json(&as_json(&nothing)));
+        if json {
+            output::json(&as_json(&nothing));
+        }
         return Ok(0);
     }
-    workspace.warnings().iter().for_each(output::warning);
-    let ((ui, mut events), cancel, mut printer) = (
-        Ui::new(false),
-        CancellationToken::new(),
-        Printer {
-            json: false,
-            run: None,
-        },
-    );
-    let reviewed = block_on(async {
-        let mut signals = Signals::stop_requests()?;
-        let mut reviewing = std::pin::pin!(asking::review(
-            &workspace,
-            &ui,
-            Ask {
-                scope,
-                focus,
-                agent,
-                channel: Channel::Hidden
-            },
-            sheet,
-            &cancel
-        ));
-        loop {
-            tokio::select! {
-                biased;
-                Some(delivery) = events.recv() => printer.print(delivery.event),
-                () = signals.next() => cancel.cancel(),
-                reviewed = &mut reviewing => break reviewed,
-            }
-        }
-    })?;
-    let Some(reviewed) = reviewed else {
+    for warning in &workspace.warnings() {
+        output::warning(warning);
+    }
+    let ask = Ask {
+        scope,
+        focus,
+        agent,
+        channel: Channel::Hidden,
+    };
+    let Some(reviewed) = block_on(ask_reviewer(&workspace, ask, sheet))? else {
         return Ok(Outcome::Cancelled.exit_code());
     };
     if json {
-        output::json(&as_json(&reviewed))
+        output::json(&as_json(&reviewed));
     } else {
-        output::line(&as_text(&reviewed))
+        output::line(&as_text(&reviewed));
     }
     if let Some(file) = html {
         let page = asking::html(
@@ -139,6 +115,24 @@ fn attempt(
         output::progress(&t!("review.report", file = file.display()));
     }
     Ok(outcome(&reviewed).exit_code())
+}
+
+/// Gives nothing if a signal cancelled the review.
+async fn ask_reviewer(workspace: &Workspace, ask: Ask, sheet: Sheet) -> Result<Option<Reviewed>> {
+    let (context, mut deliveries) = background::unattended();
+    let cancel = CancellationToken::new();
+    let mut printer = Printer::new(false);
+    let mut signals = Signals::stop_requests()?;
+    let reviewing = asking::review(workspace, &context.services, ask, sheet, &cancel);
+    let mut reviewing = std::pin::pin!(reviewing);
+    loop {
+        tokio::select! {
+            biased;
+            Some(delivery) = deliveries.recv() => printer.print(delivery.event),
+            () = signals.next() => cancel.cancel(),
+            reviewed = &mut reviewing => return reviewed,
+        }
+    }
 }
 
 fn outcome(reviewed: &Reviewed) -> Outcome {
@@ -178,13 +172,10 @@ fn as_text(reviewed: &Reviewed) -> String {
             textwrap::indent(&text::clean(&finding.detail), "  "),
         ]);
     }
-    lines.extend((!reviewed.left_out.is_empty()).then(|| {
-        format!(
-            "\n{}:\n  {}",
-            t!("review.left_out"),
-            reviewed.left_out.join("\n  ")
-        )
-    }));
+    if !reviewed.left_out.is_empty() {
+        let files = reviewed.left_out.join("\n  ");
+        lines.push(format!("\n{}:\n  {files}", t!("review.left_out")));
+    }
     lines.retain(|line| !line.is_empty());
     lines.join("\n")
 }

@@ -1,40 +1,35 @@
 //! `rewind`, `worktree` and `clean`.
 
 use super::output;
-use crate::messages::{Event, Piece};
-use crate::problem::{Problem, Result};
-use crate::runtime::{Project, Ui, Workspace, cleaning, rewinding, worktrees};
-use crate::t;
-use crate::workflow::{Fate, Outcome};
+use crate::base::{Problem, Result, msg, t};
+use crate::cli::background;
+use crate::jobs::clean;
+use crate::project::{Project, Workspace};
+use crate::runner::{Context, rewinding, worktrees};
+use crate::workflow::{Outcome, WorktreeOutcome};
 use std::io::IsTerminal;
 
 /// Prints the notices of `work`. An agent of a run may not do any of this.
-fn for_user<T>(project: &Project, work: impl FnOnce(&Workspace, &Ui) -> Result<T>) -> Result<T> {
+fn for_user<T>(
+    project: &Project,
+    work: impl FnOnce(&Workspace, &Context) -> Result<T>,
+) -> Result<T> {
     refuse_child()?;
-    let (ui, mut events) = Ui::new(false);
-    let result = work(&project.open()?, &ui);
-    while let Ok(delivery) = events.try_recv() {
-        if let Event::Said {
-            piece: Piece::Notice(text) | Piece::Error(text),
-            ..
-        } = delivery.event
-        {
-            output::warning(&text);
+    let (context, mut deliveries) = background::unattended();
+    let result = work(&Workspace::open(project)?, &context);
+    while let Ok(delivery) = deliveries.try_recv() {
+        if let Some(notice) = background::notice_in(&delivery.event) {
+            output::warning(notice);
         }
     }
     result
 }
 
 fn refuse_child() -> Result<()> {
-    let refusal = || {
-        Problem::new("an agent cannot rewind, apply or remove runs")
-            .hint("run this in a terminal of your own")
-    };
     if std::env::var("DEVDECK_ROLE").is_ok_and(|role| !role.is_empty()) {
-        Err(refusal())
-    } else {
-        Ok(())
+        return Err(Problem::new(msg!("error.child_cannot_rewind")).hint(msg!("hint.own_terminal")));
     }
+    Ok(())
 }
 
 fn agrees() -> bool {
@@ -43,12 +38,8 @@ fn agrees() -> bool {
         return false;
     }
     output::progress(&t!("rewind.confirm"));
-    let answer = std::io::stdin()
-        .lines()
-        .next()
-        .and_then(|line| line.ok())
-        .unwrap_or_default();
-    ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+    output::read_answer()
+        .is_some_and(|answer| ["y", "yes"].contains(&answer.to_lowercase().as_str()))
 }
 
 /// Without a step, it takes the latest rewind back.
@@ -59,55 +50,61 @@ pub fn rewind(
     is_agreed: bool,
 ) -> Result<u8> {
     let Some(step) = step else {
-        output::line(&for_user(project, rewinding::undo)?.join("\n"));
+        output::line(&for_user(project, rewinding::undo)?.to_string());
         return Ok(0);
     };
     let folder = project.runs.find(id)?;
     let run = folder.read()?;
     let visit = rewinding::find(&run, step)?;
-    let preview = for_user(project, |workspace, ui| {
-        rewinding::preview(workspace, ui, &run, visit)
+    let preview = for_user(project, |workspace, context| {
+        rewinding::preview(workspace, context, &run, visit)
     })?;
     output::line(&t!("rewind.heading", step = step, run = run.id()));
-    preview
-        .iter()
-        .chain(preview.is_empty().then(|| t!("rewind.no_files")).iter())
-        .for_each(|line| output::line(&format!("  {line}")));
+    if preview.is_empty() {
+        output::line(&format!("  {}", t!("rewind.no_files")));
+    }
+    for line in &preview {
+        output::line(&format!("  {line}"));
+    }
     if !is_agreed && !agrees() {
         return Ok(Outcome::Paused.exit_code());
     }
-    let saved = for_user(project, |workspace, ui| {
-        rewinding::rewind(workspace, ui, &folder, visit)
+    let saved = for_user(project, |workspace, context| {
+        rewinding::rewind(workspace, context, &folder, visit)
     })?;
-    output::line(
-        &[saved, vec![t!("rewind.done", run = run.id())]]
-            .concat()
-            .join("\n"),
-    );
+    for notice in &saved {
+        output::line(&notice.to_string());
+    }
+    output::line(&t!("rewind.done", run = run.id()));
     Ok(0)
 }
 
-pub fn settle(project: &Project, id: Option<&str>, fate: Fate) -> Result<u8> {
-    output::line(&for_user(project, |workspace, ui| {
-        worktrees::settle(workspace, ui, id, fate)
-    })?);
+pub fn settle(
+    project: &Project,
+    id: Option<&str>,
+    worktree_outcome: WorktreeOutcome,
+) -> Result<u8> {
+    let settled = for_user(project, |workspace, context| {
+        worktrees::settle(workspace, context, id, worktree_outcome)
+    })?;
+    output::line(&settled.to_string());
     Ok(0)
 }
 
 pub fn clean(project: &Project, days: u32, is_rehearsal: bool) -> Result<u8> {
     refuse_child()?;
-    let cleaned = cleaning::clean(project, u64::from(days) * 86_400_000, is_rehearsal)?;
-    cleaned.removed.iter().for_each(|run| output::line(run));
+    let cleaned = clean::clean(project, u64::from(days) * 86_400_000, is_rehearsal)?;
+    for run in &cleaned.removed {
+        output::line(run);
+    }
     let key = if is_rehearsal {
         "clean.would_remove"
     } else {
         "clean.removed"
     };
     output::line(&t!(key, count = cleaned.removed.len(), days = days));
-    cleaned
-        .refused
-        .iter()
-        .chain(&cleaned.waiting)
-        .for_each(output::warning);
+    for warning in cleaned.refused.iter().chain(&cleaned.waiting) {
+        output::warning(warning);
+    }
     Ok(u8::from(!cleaned.refused.is_empty()))
 }

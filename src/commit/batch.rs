@@ -1,13 +1,13 @@
 //! Making a plan's commits, all or none, and taking the last batch back.
 
 use super::{Changes, Plan};
+use crate::base::{Problem, Result, msg, t, text};
 use crate::git::{Edit, Repo, Tree};
-use crate::problem::{Problem, Result};
-use crate::sys::{Lock, lines};
-use crate::text;
+use crate::sys::{Lock, files, lines};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 const VERSION: u32 = 1;
 const RECORD: &str = "last-commits.json";
@@ -54,7 +54,7 @@ impl Made {
         } else {
             format!(
                 "\n{}",
-                crate::t!("commit.rewritten", files = text::listed(&self.rewritten))
+                t!("commit.rewritten", files = text::listed(&self.rewritten))
             )
         }
     }
@@ -70,26 +70,24 @@ pub fn steps(
     let mut steps: Vec<Step> = Vec::new();
     for (at, message) in plan.messages.iter().enumerate() {
         if message.trim().is_empty() {
-            return Err(Problem::new(format!("commit {} has no message", at + 1)).hint("write one"));
+            return Err(Problem::new(msg!("error.no_message", at = at + 1))
+                .hint(msg!("hint.write_message")));
         }
-        let (mut edits, mut restaged) = (Vec::new(), Vec::new());
+        let mut edits = Vec::new();
+        let mut restaged = Vec::new();
         for (_, item) in plan.items_of(changes, Some(at)) {
-            let stored = item
-                .unstored
-                .as_ref()
-                .map(|path| {
-                    repo.version_of(path)
-                        .map(|version| vec![(path.clone(), version)])
-                })
-                .transpose()?;
-            edits.extend(stored.clone().unwrap_or_else(|| item.edits.clone()));
-            restaged.extend(stored.unwrap_or_else(|| item.restaged.clone()));
+            if let Some(path) = &item.unstored {
+                let edit = (path.clone(), repo.version_of(path)?);
+                edits.push(edit.clone());
+                restaged.push(edit);
+            } else {
+                edits.extend_from_slice(&item.edits);
+                restaged.extend_from_slice(&item.restaged);
+            }
         }
         let from = steps.last().map_or(&changes.base, |last| &last.to).clone();
-        let (to, message) = (
-            repo.tree_with(&from, edits.iter())?,
-            repo.with_trailers(message, trailers)?,
-        );
+        let to = repo.tree_with(&from, edits.iter())?;
+        let message = repo.with_trailers(message, trailers)?;
         steps.push(Step {
             message,
             files: plan.files_of(changes, at),
@@ -104,23 +102,33 @@ pub fn steps(
 
 impl Record {
     fn read(state: &Path) -> Result<Option<Self>> {
-        let mut stored = None;
-        if state.join(RECORD).exists() {
-            lines::read(
-                &state.join(RECORD),
-                "record of commits",
-                VERSION,
-                |record| stored = Some(record),
-            )?;
+        lines::read_single(&state.join(RECORD), "record of commits", VERSION)
+    }
+
+    fn write(&self, state: &Path) -> Result<()> {
+        lines::Appender::create(&state.join(RECORD), self)?;
+        Ok(())
+    }
+
+    /// Takes back the commits of a batch that failed with `problem`, and gives what to report.
+    fn roll_back(&self, repo: &Repo, problem: Problem) -> Result<Problem> {
+        if let Some(head) = self.head_if_ours(repo) {
+            repo.move_head(&head, self.before.as_deref())?;
+        } else if head_of(repo) != self.before {
+            return Ok(Problem::new(msg!(
+                "commit.overtaken",
+                count = self.commits.len()
+            )));
         }
-        Ok(stored)
+        Ok(problem)
     }
 
     /// HEAD, if it is the batch's last commit and not somebody else's.
-    fn own_head(&self, repo: &Repo) -> Option<String> {
-        let head = repo.head().ok().filter(|head| {
-            Some(head) != self.before.as_ref() && self.branch == repo.named_branch()
-        })?;
+    fn head_if_ours(&self, repo: &Repo) -> Option<String> {
+        let head = head_of(repo)?;
+        if Some(&head) == self.before.as_ref() || self.branch != repo.named_branch() {
+            return None;
+        }
         let was_asked = self.staged.is_none() && repo.tree_of(&head).ok() == self.asked;
         (self.commits.last() == Some(&head) || was_asked).then_some(head)
     }
@@ -128,25 +136,29 @@ impl Record {
 
 /// Its commits are there and the index does not know them, so that would look like a staged revert.
 pub fn refuse_half_made(repo: &Repo, state: &Path) -> Result<()> {
-    match Record::read(state)
-        .ok()
-        .flatten()
-        .filter(|record| record.staged.is_none())
-        .and_then(|record| record.own_head(repo))
-    {
-        Some(_) => Err(Problem::new("devdeck's last commits were not all made")
-            .hint("take them back with `devdeck commit --undo`")),
-        None => Ok(()),
+    match Record::read(state) {
+        Ok(Some(record)) if record.staged.is_none() && record.head_if_ours(repo).is_some() => {
+            return Err(Problem::new(msg!("error.half_committed")).hint(msg!("hint.commit_undo")));
+        }
+        Ok(_) => {}
+        // It must not keep the user from ever committing: the next batch replaces it.
+        Err(problem) => tracing::warn!(%problem, "cannot read the record of the last commits"),
     }
+    Ok(())
 }
 
-fn alone(state: &Path) -> Result<Lock> {
+/// `None` before the first commit.
+fn head_of(repo: &Repo) -> Option<String> {
+    repo.head().ok()
+}
+
+fn lock(state: &Path) -> Result<Lock> {
     Lock::take(&state.join("commit.lock"), "")?
-        .map_err(|_| Problem::new("another devdeck is committing here").hint("wait for it"))
+        .map_err(|_| Problem::new(msg!("error.commit_busy")).hint(msg!("hint.wait")))
 }
 
-fn moved() -> Problem {
-    Problem::new("HEAD or the index has changed since the plan was made").hint("plan again")
+fn plan_outdated() -> Problem {
+    Problem::new(msg!("error.plan_outdated")).hint(msg!("hint.plan_again"))
 }
 
 fn make(
@@ -157,22 +169,20 @@ fn make(
     amends: bool,
     record: &mut Record,
 ) -> Result<Vec<Made>> {
-    let (mut tree, mut restaged, mut made) = (
-        changes.base.clone(),
-        BTreeMap::<PathBuf, _>::new(),
-        Vec::new(),
-    );
+    let mut tree = changes.base.clone();
+    let mut restaged = BTreeMap::<PathBuf, _>::new();
+    let mut made = Vec::new();
     for step in steps {
         let wanted = repo.tree_with(&tree, step.edits.iter())?;
         restaged.extend(step.restaged.iter().cloned());
-        if repo.head().ok().as_ref() != record.commits.last().or(record.before.as_ref()) {
-            return Err(moved());
+        if head_of(repo).as_ref() != record.commits.last().or(record.before.as_ref()) {
+            return Err(plan_outdated());
         }
         record.asked = Some(wanted.clone());
-        lines::Appender::create(&state.join(RECORD), record)?;
+        record.write(state)?;
         let said = repo.commit_tree(&wanted, &step.message, amends)?;
         record.commits.push(repo.head()?);
-        lines::Appender::create(&state.join(RECORD), record)?;
+        record.write(state)?;
         tree = repo.tree_of("HEAD")?;
         let rewritten = repo.changed_paths(&wanted, &tree)?;
         let names: Vec<String> = rewritten
@@ -181,13 +191,12 @@ fn make(
             .collect();
         if rewritten
             .iter()
-            .any(|(path, ..)| step.edits.iter().all(|(own, _)| own != path))
+            .any(|(path, ..)| step.edits.iter().all(|(edited, _)| edited != path))
         {
-            return Err(Problem::new(format!(
-                "a hook put other files into the commit: {}",
-                text::listed(&names)
-            ))
-            .hint("add them to the plan, or correct the hook"));
+            return Err(
+                Problem::new(msg!("error.hook_added_files", names = text::listed(&names)))
+                    .hint(msg!("hint.add_to_plan")),
+            );
         }
         restaged.extend(
             rewritten
@@ -204,7 +213,8 @@ fn make(
     let (removed, put): (Vec<Edit>, Vec<Edit>) = restaged
         .into_iter()
         .partition(|(_, version)| version.is_none());
-    repo.stage(&[removed, put].concat(), &tree).map(|()| made)
+    repo.stage(&[removed, put].concat(), &tree)?;
+    Ok(made)
 }
 
 /// If it fails, HEAD and the index are as they were.
@@ -215,15 +225,13 @@ pub fn apply(
     steps: &[Step],
     amends: bool,
 ) -> Result<Vec<Made>> {
-    let _alone = alone(state)?;
+    let _lock = lock(state)?;
     repo.refuse_unfinished()?;
-    if (repo.head().ok(), repo.staged_tree()?) != (changes.head.clone(), changes.staged.clone()) {
-        return Err(moved());
+    if repo.staged_tree()? != changes.staged || head_of(repo) != changes.head {
+        return Err(plan_outdated());
     }
-    let (pending, earlier) = (
-        state.join(INDEX).with_extension("new"),
-        std::fs::read(state.join(RECORD)),
-    );
+    let pending = state.join(INDEX).with_extension("new");
+    let earlier_record = fs::read(state.join(RECORD));
     repo.save_index(&pending)?;
     let mut record = Record {
         version: VERSION,
@@ -233,47 +241,55 @@ pub fn apply(
         asked: None,
         staged: None,
     };
-    let made = make(repo, state, changes, steps, amends, &mut record).or_else(|problem| {
-        let problem = match record.own_head(repo) {
-            Some(head) => repo
-                .move_head(&head, record.before.as_deref())
-                .map(|()| problem)?,
-            None if repo.head().ok() == record.before => problem,
-            None => Problem::new(crate::t!("commit.overtaken", count = record.commits.len())),
-        };
-        let _ = earlier.map_or_else(
-            |_| std::fs::remove_file(state.join(RECORD)),
-            |bytes| std::fs::write(state.join(RECORD), bytes),
-        );
-        Err(problem)
-    })?;
-    let _ = std::fs::remove_file(state.join(INDEX));
-    let _ = std::fs::rename(&pending, state.join(INDEX));
+    let made = match make(repo, state, changes, steps, amends, &mut record) {
+        Ok(made) => made,
+        Err(problem) => {
+            let problem = record.roll_back(repo, problem)?;
+            restore_record(state, earlier_record);
+            return Err(problem);
+        }
+    };
+    // The commits are made, whatever becomes of the index that `undo` would restore.
+    files::remove_leftover(&state.join(INDEX));
+    if pending.exists()
+        && let Err(error) = fs::rename(&pending, state.join(INDEX))
+    {
+        tracing::warn!(%error, "cannot keep the index from before the commits");
+    }
     repo.keep_only([&changes.staged].into_iter(), KEEPER)?;
     record.staged = Some(repo.staged_tree()?);
-    lines::Appender::create(&state.join(RECORD), &record).map(|_| made)
+    record.write(state)?;
+    Ok(made)
+}
+
+/// Lets the batch before a failed one be taken back again. The failure is what the user is told.
+fn restore_record(state: &Path, earlier: io::Result<Vec<u8>>) {
+    let file = state.join(RECORD);
+    let Ok(bytes) = earlier else {
+        files::remove_leftover(&file);
+        return;
+    };
+    if let Err(error) = fs::write(&file, bytes) {
+        tracing::warn!(%error, "cannot restore the record of the last commits");
+    }
 }
 
 /// Gives how many commits went. No file changes, and the index stays if it has changed since.
 pub fn undo(repo: &Repo, state: &Path) -> Result<usize> {
-    let _alone = alone(state)?;
+    let _lock = lock(state)?;
     repo.refuse_unfinished()?;
     let record = Record::read(state)?.ok_or_else(|| {
-        Problem::new("there are no commits of devdeck's to take back")
-            .hint("`git reset --soft` takes back others")
+        Problem::new(msg!("error.nothing_to_uncommit")).hint(msg!("hint.reset_soft"))
     })?;
-    let elsewhere = || {
-        Problem::new("HEAD has moved since devdeck's last commits")
-            .hint("`git reset --soft` takes back others")
-    };
-    let head = record.own_head(repo).ok_or_else(elsewhere)?;
+    let elsewhere = || Problem::new(msg!("error.head_moved")).hint(msg!("hint.reset_soft"));
+    let head = record.head_if_ours(repo).ok_or_else(elsewhere)?;
     if repo.is_pushed(record.commits.first().unwrap_or(&head))? {
-        return Err(Problem::new("those commits are pushed").hint("use `git revert`"));
+        return Err(Problem::new(msg!("error.commits_pushed")).hint(msg!("hint.git_revert")));
     }
     if record.staged == Some(repo.staged_tree()?) {
         repo.restore_index(&state.join(INDEX))?;
     }
     repo.move_head(&head, record.before.as_deref())?;
-    let _ = std::fs::remove_file(state.join(RECORD));
+    files::remove_leftover(&state.join(RECORD));
     Ok(record.commits.len() + usize::from(record.commits.last() != Some(&head)))
 }

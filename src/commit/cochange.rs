@@ -1,4 +1,5 @@
-//! Which files change together. It needs nothing else of devdeck's, so that the backtest can use it alone.
+//! Which files change together. It needs nothing else of devdeck's, so that the backtest can use it
+//! alone.
 
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -53,25 +54,32 @@ pub struct Partner {
     pub seeds: Vec<usize>,
 }
 
+/// What the commits that changed both a file and a seed add up to.
+#[derive(Default)]
+struct Together {
+    /// Newer commits count for more.
+    weight: f64,
+    /// The same, with each commit's weight shared among its files.
+    weight_per_file: f64,
+    count: u32,
+}
+
 pub fn parse(log: &str) -> Vec<Logged<'_>> {
-    let (mut fields, mut commits) = (log.split('\0'), Vec::<Logged>::new());
+    let mut fields = log.split('\0');
+    let mut commits = Vec::<Logged>::new();
     while let Some(field) = fields.next().map(|field| field.trim_start_matches('\n')) {
-        match (
-            field.strip_prefix('\x01'),
-            field.chars().next(),
-            commits.last_mut(),
-        ) {
-            (Some(header), ..) => commits.push(Logged {
+        if let Some(header) = field.strip_prefix('\x01') {
+            commits.push(Logged {
                 header,
                 files: Vec::new(),
-            }),
-            (None, Some(status), Some(commit)) => {
-                let from = if status == 'R' { fields.next() } else { None };
-                commit
-                    .files
-                    .extend(fields.next().map(|path| (status, path, from)));
+            });
+        } else if let Some(status) = field.chars().next()
+            && let Some(commit) = commits.last_mut()
+        {
+            let from = if status == 'R' { fields.next() } else { None };
+            if let Some(path) = fields.next() {
+                commit.files.push((status, path, from));
             }
-            _ => {}
         }
     }
     commits
@@ -101,78 +109,76 @@ impl History {
             .filter(|id| self.names[*id] == name)
     }
 
+    /// The file that a commit means by `path`, which is new if none is known.
+    fn identify(&mut self, status: char, path: &str, from: Option<&str>) -> usize {
+        // An edit from a branch that did not know of a rename is still to the same file.
+        if status != 'A'
+            && from.is_none()
+            && let Some(id) = self.ids.get(path)
+        {
+            return *id;
+        }
+        let replaced = self.holder(path);
+        let renamed = from.and_then(|from| self.holder(from));
+        let id = renamed.or(replaced).unwrap_or(self.names.len());
+        if let Some(replaced) = replaced {
+            self.names[replaced].clear();
+        }
+        if id == self.names.len() {
+            self.names.push(String::new());
+        }
+        path.clone_into(&mut self.names[id]);
+        self.ids.insert(path.to_owned(), id);
+        id
+    }
+
     pub fn learn(&mut self, logged: &Logged) {
         let mut files = Vec::new();
         for (status, path, from) in &logged.files {
-            // An edit from a branch that did not know of a rename is still to the same file.
-            let by_old_name = self
-                .ids
-                .get(*path)
-                .copied()
-                .filter(|_| *status != 'A' && from.is_none());
-            let id = from
-                .and_then(|from| self.holder(from))
-                .or(self.holder(path))
-                .or(by_old_name)
-                .unwrap_or(self.names.len());
-            if Some(id) != by_old_name {
-                self.holder(path)
-                    .into_iter()
-                    .for_each(|replaced| self.names[replaced].clear());
-                self.names
-                    .resize(self.names.len().max(id + 1), String::new());
-                (*path).clone_into(&mut self.names[id]);
-                self.ids.insert((*path).to_owned(), id);
-            }
-            files.push(id);
+            files.push(self.identify(*status, path, *from));
         }
         files.sort_unstable();
         files.dedup();
-        if let ([sha, time, author, subject], 1..=FILES_LIMIT) = (
-            &logged.header.splitn(4, ' ').collect::<Vec<_>>()[..],
-            files.len(),
-        ) {
-            self.authors.insert((*author).to_owned());
-            self.commits.push(Commit(
-                (*sha).to_owned(),
-                time.parse().unwrap_or(0),
-                subject.chars().take(200).collect(),
-                files,
-            ));
+        let header: Vec<&str> = logged.header.splitn(4, ' ').collect();
+        if let [sha, time, author, subject] = header[..]
+            && (1..=FILES_LIMIT).contains(&files.len())
+        {
+            // A commit whose time git cannot read counts as very old.
+            let time = time.parse().unwrap_or(0);
+            let subject = subject.chars().take(200).collect();
+            self.authors.insert(author.to_owned());
+            self.commits
+                .push(Commit(sha.to_owned(), time, subject, files));
         }
     }
 
     /// Best first. A shared commit counts for more the newer and the smaller it is.
     pub fn partners(&self, seeds: &BTreeSet<usize>, min_count: u32) -> Vec<Partner> {
-        let (now, mut popularity) = (
-            self.commits.last().map_or(0, |last| last.1),
-            vec![0.0_f64; self.names.len()],
-        );
-        let (mut totals, mut pairs) = (
-            HashMap::<usize, f64>::new(),
-            BTreeMap::<(usize, usize), (f64, f64, u32)>::new(),
-        );
+        let now = self.commits.last().map_or(0, |last| last.1);
+        let mut popularity = vec![0.0_f64; self.names.len()];
+        let mut totals = HashMap::<usize, f64>::new();
+        let mut pairs = BTreeMap::<(usize, usize), Together>::new();
         for Commit(_, time, _, files) in &self.commits {
             let weight =
                 1.0 / (1.0 + now.saturating_sub(*time).max(0) as f64 / 86_400.0 / HALF_WEIGHT_DAYS);
-            files.iter().for_each(|file| popularity[*file] += 1.0);
+            for file in files {
+                popularity[*file] += 1.0;
+            }
             for seed in files.iter().filter(|file| seeds.contains(file)) {
                 *totals.entry(*seed).or_default() += weight;
                 for file in files.iter().filter(|file| !seeds.contains(file)) {
-                    let (shared, telling, count) = pairs.entry((*file, *seed)).or_default();
-                    (*shared, *telling, *count) = (
-                        *shared + weight,
-                        *telling + weight / (files.len() - 1) as f64,
-                        *count + 1,
-                    );
+                    let together = pairs.entry((*file, *seed)).or_default();
+                    together.weight += weight;
+                    together.weight_per_file += weight / (files.len() - 1) as f64;
+                    together.count += 1;
                 }
             }
         }
         let mut partners = BTreeMap::<usize, Partner>::new();
-        for ((file, seed), (shared, telling, count)) in pairs
-            .into_iter()
-            .filter(|(_, (.., count))| *count >= min_count)
-        {
+        for ((file, seed), together) in pairs {
+            if together.count < min_count {
+                continue;
+            }
             let partner = partners.entry(file).or_insert_with(|| Partner {
                 file,
                 ..Partner::default()
@@ -182,12 +188,11 @@ impl History {
             } else {
                 1.0
             };
-            partner.score +=
-                share * telling / totals[&seed] / popularity[file].powf(POPULARITY_POWER);
-            (partner.strength, partner.count) = (
-                partner.strength.max(shared / totals[&seed]),
-                partner.count + count,
-            );
+            partner.score += share * together.weight_per_file
+                / totals[&seed]
+                / popularity[file].powf(POPULARITY_POWER);
+            partner.strength = partner.strength.max(together.weight / totals[&seed]);
+            partner.count += together.count;
             partner.seeds.push(seed);
         }
         let mut ranked: Vec<Partner> = partners.into_values().collect();

@@ -1,5 +1,7 @@
 //! The co-author trailer for the model that wrote the code, named as git-agent names it.
 
+use crate::base::text;
+
 const VARIABLES: [&str; 6] = [
     "PI_MODEL",
     "CLAUDE_CODE_MODEL",
@@ -50,42 +52,50 @@ pub fn credits_model(trailer: &str, more_domains: &[String]) -> bool {
         && domains.any(|domain| trailer.ends_with(&format!("@{}>", domain.to_lowercase())))
 }
 
+fn is_number(part: &str) -> bool {
+    !part.is_empty() && part.chars().all(|c| c.is_ascii_digit())
+}
+
+/// `name` without the variant or the date at its end, if it has one.
+fn without_last_suffix(name: &str) -> Option<&str> {
+    if let Some(rest) = VARIANTS
+        .iter()
+        .find_map(|variant| name.strip_suffix(variant))
+    {
+        return Some(rest);
+    }
+    let (rest, last) = name.rsplit_once('-')?;
+    let is_date = is_number(last) && [4, 8].contains(&last.len());
+    is_date.then_some(rest)
+}
+
+fn capitalised(word: &str) -> String {
+    match word {
+        "gpt" | "glm" | "ai" => word.to_uppercase(),
+        "deepseek" => "DeepSeek".into(),
+        _ if let Some(version) = word.strip_prefix("qwen") => {
+            format!("Qwen {version}").trim().to_owned()
+        }
+        _ => {
+            let first = word.chars().take(1).flat_map(char::to_uppercase);
+            first.chain(word.chars().skip(1)).collect()
+        }
+    }
+}
+
 pub fn trailer(model: &str) -> String {
-    let id = crate::text::one_line(model.trim()).to_lowercase();
-    let is_number = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_digit());
-    let shorter = |name: &str| {
-        let dated = name
-            .rsplit_once('-')
-            .filter(|(_, last)| is_number(last) && [4, 8].contains(&last.len()));
-        VARIANTS
-            .iter()
-            .find_map(|variant| name.strip_suffix(variant))
-            .or(dated.map(|(rest, _)| rest))
-            .map(str::len)
-    };
+    let id = text::one_line(model.trim()).to_lowercase();
     let mut plain = id.rsplit('/').next().unwrap_or(&id);
-    while let Some(length) = shorter(plain) {
-        plain = &plain[..length];
+    while let Some(shorter) = without_last_suffix(plain) {
+        plain = shorter;
     }
     let parts: Vec<&str> = plain
         .split(['-', '_'])
         .filter(|part| !part.is_empty())
         .collect();
-    let word = |parts: &[&str]| match parts.join(".") {
-        word if ["gpt", "glm", "ai"].contains(&word.as_str()) => word.to_uppercase(),
-        word if word == "deepseek" => "DeepSeek".into(),
-        word if word.starts_with("qwen") => format!("Qwen {}", &word[4..]).trim().to_owned(),
-        word => word
-            .chars()
-            .take(1)
-            .flat_map(char::to_uppercase)
-            .chain(word.chars().skip(1))
-            .collect(),
-    };
-    let name: Vec<String> = parts
-        .chunk_by(|one, next| is_number(one) && is_number(next))
-        .map(word)
-        .collect();
+    // Numbers in a row are one version: `3-5` is 3.5.
+    let words = parts.chunk_by(|one, next| is_number(one) && is_number(next));
+    let name: Vec<String> = words.map(|parts| capitalised(&parts.join("."))).collect();
     let domain = DOMAINS
         .iter()
         .find(|(words, _)| words.iter().any(|word| id.contains(word)))

@@ -1,6 +1,6 @@
 //! git-agent's rules for a commit message, which hold where `hook` lists `conventional`.
 
-use crate::t;
+use crate::base::t;
 
 pub const TITLE_LIMIT: usize = 50;
 const TYPES: [&str; 11] = [
@@ -33,38 +33,51 @@ fn is_footer(line: &str) -> bool {
     })
 }
 
+/// Bullets, and after them a line of prose.
+fn has_body(lines: &[&str]) -> bool {
+    let Some(last_bullet) = lines.iter().rposition(|line| line.starts_with("- ")) else {
+        return false;
+    };
+    lines[last_bullet + 1..]
+        .iter()
+        .any(|line| !line.trim().is_empty() && !line.starts_with("  ") && !is_footer(line))
+}
+
 /// Each rule that it breaks.
 pub fn faults(message: &str, scopes: &[&str]) -> Vec<String> {
     let lines: Vec<&str> = message.lines().collect();
     let title = lines.first().copied().unwrap_or_default();
+    let mut faults = Vec::new();
     let (scope, text) = parse_title(title).unwrap_or((None, ""));
-    let after_bullets = lines
+    if text.is_empty() {
+        faults.push(t!("rule.form", types = TYPES.join(", ")));
+    }
+    if !scopes.is_empty() && scope.is_some_and(|scope| !scopes.contains(&scope)) {
+        faults.push(t!("rule.scope", scopes = scopes.join(", ")));
+    }
+    if title.chars().count() > TITLE_LIMIT {
+        faults.push(t!("rule.length", most = TITLE_LIMIT));
+    }
+    if title.ends_with('.') {
+        faults.push(t!("rule.period"));
+    }
+    // Other languages need their capitals.
+    if message.is_ascii() && text.contains(char::is_uppercase) {
+        faults.push(t!("rule.capitals"));
+    }
+    if lines.get(1).is_some_and(|second| !second.trim().is_empty()) {
+        faults.push(t!("rule.blank"));
+    }
+    if !has_body(&lines) {
+        faults.push(t!("rule.body"));
+    }
+    if lines
         .iter()
-        .rposition(|line| line.starts_with("- "))
-        .map(|last| &lines[last + 1..]);
-    let explains = |rest: &[&str]| {
-        rest.iter()
-            .any(|line| !line.trim().is_empty() && !line.starts_with("  ") && !is_footer(line))
-    };
-    let is_empty_credit = |line: &&str| line.trim().eq_ignore_ascii_case("co-authored-by:");
-    let broken = [
-        text.is_empty()
-            .then(|| t!("rule.form", types = TYPES.join(", "))),
-        scope
-            .filter(|scope| !scopes.is_empty() && !scopes.contains(scope))
-            .map(|_| t!("rule.scope", scopes = scopes.join(", "))),
-        (title.chars().count() > TITLE_LIMIT).then(|| t!("rule.length", most = TITLE_LIMIT)),
-        title.ends_with('.').then(|| t!("rule.period")),
-        // Other languages need their capitals.
-        (message.is_ascii() && text.contains(char::is_uppercase)).then(|| t!("rule.capitals")),
-        lines
-            .get(1)
-            .is_some_and(|second| !second.trim().is_empty())
-            .then(|| t!("rule.blank")),
-        (!after_bullets.is_some_and(explains)).then(|| t!("rule.body")),
-        lines.iter().any(is_empty_credit).then(|| t!("rule.credit")),
-    ];
-    broken.into_iter().flatten().collect()
+        .any(|line| line.trim().eq_ignore_ascii_case("co-authored-by:"))
+    {
+        faults.push(t!("rule.credit"));
+    }
+    faults
 }
 
 #[cfg(test)]

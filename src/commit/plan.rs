@@ -1,10 +1,13 @@
-//! Which change goes into which commit. Each change has one place, so none can be lost or committed twice.
+//! Which change goes into which commit. Each change has one place, so none can be lost or committed
+//! twice.
 
 use super::{Changes, Item};
-use crate::reply::{self, Rejection};
+use crate::base::reply::Rejection;
+use crate::base::{msg, reply, text};
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
+use textwrap::{WordSeparator, WordSplitter};
 
 const PROPOSED_LIMIT: usize = 5;
 
@@ -38,46 +41,37 @@ impl Proposal {
     }
 
     pub fn parse(message: &str) -> Result<Self, Rejection> {
-        let json: serde_json::Value = reply::typed(message)?;
-        let proposal: Self = reply::parse(
-            &if json.is_array() {
-                serde_json::json!({"groups": json})
-            } else {
-                json
-            }
-            .to_string(),
-        )?;
-        let is_whole = !proposal.groups.is_empty()
-            && proposal
-                .groups
-                .iter()
-                .all(|group| !group.title.trim().is_empty());
-        is_whole
-            .then_some(proposal)
-            .ok_or_else(|| "`groups` needs at least one entry, and each a title".into())
+        let mut json: serde_json::Value = reply::typed(message)?;
+        if json.is_array() {
+            json = serde_json::json!({"groups": json});
+        }
+        let proposal: Self = reply::parse(&json.to_string())?;
+        let lacks_title = |group: &Group| group.title.trim().is_empty();
+        if proposal.groups.is_empty() || proposal.groups.iter().any(lacks_title) {
+            return Err(msg!("reply.no_groups"));
+        }
+        Ok(proposal)
     }
+}
+
+fn wrapped(paragraph: &str, first_indent: &str, later_indent: &str) -> String {
+    let options = textwrap::Options::new(72)
+        .initial_indent(first_indent)
+        .subsequent_indent(later_indent)
+        .break_words(false)
+        .word_splitter(WordSplitter::NoHyphenation)
+        .word_separator(WordSeparator::AsciiSpace);
+    textwrap::fill(&text::clean(paragraph.trim()), options)
 }
 
 impl Group {
     fn message(&self) -> String {
-        let wrapped = |text: &str, first, rest| {
-            let options = textwrap::Options::new(72)
-                .initial_indent(first)
-                .subsequent_indent(rest)
-                .break_words(false);
-            textwrap::fill(
-                &crate::text::clean(text.trim()),
-                options
-                    .word_splitter(textwrap::WordSplitter::NoHyphenation)
-                    .word_separator(textwrap::WordSeparator::AsciiSpace),
-            )
-        };
         let bullets = self
             .bullets
             .iter()
             .map(|bullet| wrapped(bullet.trim_start_matches("- "), "- ", "  "));
         let parts = [
-            crate::text::one_line(self.title.trim()),
+            text::one_line(self.title.trim()),
             bullets.collect::<Vec<_>>().join("\n"),
             wrapped(&self.explanation, "", ""),
         ];
@@ -89,29 +83,47 @@ impl Group {
     }
 }
 
-/// Pairs of items whose first may not come after its second: a staged change and a later one to the same file,
-/// and a file and the folder that takes its place.
+/// Pairs of items whose first may not come after its second: a staged change and a later one to the
+/// same file, and a file and the folder that takes its place.
 fn ties(items: &[Item]) -> Vec<(usize, usize)> {
-    let paths = || {
-        items
-            .iter()
-            .enumerate()
-            .flat_map(|(at, item)| item.edits.iter().map(move |(path, _)| (path.as_path(), at)))
-    };
     let mut owners: HashMap<&Path, Vec<usize>> = HashMap::new();
-    paths().for_each(|(path, at)| owners.entry(path).or_default().push(at));
-    let overlapping = paths().flat_map(|(path, at)| {
-        path.ancestors()
-            .filter_map(|own| owners.get(own))
-            .flatten()
-            .map(move |other| (at, *other))
+    for (at, item) in items.iter().enumerate() {
+        for (path, _) in &item.edits {
+            owners.entry(path).or_default().push(at);
+        }
+    }
+    let mut ties = Vec::new();
+    for (at, item) in items.iter().enumerate() {
+        let paths = item.edits.iter().flat_map(|(path, _)| path.ancestors());
+        for other in paths.filter_map(|path| owners.get(path)).flatten() {
+            ties.extend([(at, *other), (*other, at)]);
+        }
+    }
+    ties.retain(|(first, second)| {
+        first != second && (items[*first].is_staged || !items[*second].is_staged)
     });
-    overlapping
-        .flat_map(|(one, other)| [(one, other), (other, one)])
-        .filter(|(first, second)| {
-            first != second && items[*first].is_staged >= items[*second].is_staged
-        })
-        .collect()
+    ties
+}
+
+/// Which way an item moves when the one that it is tied to has passed it.
+#[derive(Clone, Copy)]
+enum Shift {
+    Later,
+    Earlier,
+}
+
+/// An item that is left out comes after every commit.
+fn rank(place: Option<usize>) -> usize {
+    place.unwrap_or(usize::MAX)
+}
+
+/// The commit of the group that names the item's file, or a folder above it.
+fn named_place(item: &Item, named: &HashMap<&Path, usize>) -> Option<usize> {
+    let mut paths = item
+        .change
+        .paths()
+        .flat_map(|path| Path::new(path).ancestors());
+    paths.find_map(|path| named.get(path).copied())
 }
 
 impl Plan {
@@ -129,75 +141,67 @@ impl Plan {
                 .map(|item| item.hold.is_none().then(|| place(item)))
                 .collect(),
         };
-        plan.keep_order(changes, true);
+        plan.keep_order(changes, Shift::Later);
         plan
     }
 
-    /// An invented path is dropped, a repeated one counts once, and one that is missing joins the first commit that may take it.
+    /// An invented path is dropped, a repeated one counts once, and one that is missing joins the
+    /// first commit that may take it.
     pub fn proposed(changes: &Changes, Proposal { mut groups }: Proposal) -> Self {
-        let stage = |is_staged| {
-            changes
-                .items
-                .iter()
-                .filter(move |item| item.is_staged == is_staged && item.hold.is_none())
-        };
-        let first = usize::from(stage(true).next().is_some());
-        let staged: std::collections::HashSet<&String> =
-            stage(true).map(|item| &item.change.path).collect();
-        let for_staged = groups
+        let (staged, unstaged): (Vec<&Item>, Vec<&Item>) = changes
+            .items
             .iter()
-            .position(|group| group.files.iter().any(|file| staged.contains(file)));
-        groups[..=for_staged.unwrap_or(0)].rotate_right(1);
-        let mut named = HashMap::new();
-        for (at, group) in groups.iter().enumerate().skip(first).rev() {
-            named.extend(group.files.iter().map(|file| {
-                (
-                    Path::new(file.trim_start_matches("./")),
-                    at.min(PROPOSED_LIMIT - 1),
-                )
-            }));
+            .filter(|item| item.hold.is_none())
+            .partition(|item| item.is_staged);
+        // What is staged is the first commit, with the message of the first group that names any of
+        // it.
+        let staged_paths: HashSet<&String> = staged.iter().map(|item| &item.change.path).collect();
+        let names_staged =
+            |group: &Group| group.files.iter().any(|file| staged_paths.contains(file));
+        if let Some(at) = groups.iter().position(names_staged) {
+            groups[..=at].rotate_right(1);
         }
-        let of = |path: &String| {
-            Path::new(path)
-                .ancestors()
-                .find_map(|own| named.get(own))
-                .copied()
-        };
-        let found = |item: &Item| item.change.paths().find_map(of);
-        let usual = stage(false).filter_map(found).min().unwrap_or(first);
+        let first_unstaged = usize::from(!staged.is_empty());
+        let mut named = HashMap::new();
+        for (at, group) in groups.iter().enumerate().skip(first_unstaged) {
+            for file in &group.files {
+                let path = Path::new(file.trim_start_matches("./"));
+                named.entry(path).or_insert(at.min(PROPOSED_LIMIT - 1));
+            }
+        }
+        let for_unnamed = unstaged
+            .iter()
+            .filter_map(|item| named_place(item, &named))
+            .min()
+            .unwrap_or(first_unstaged);
         let mut messages: Vec<String> = groups
             .iter()
             .take(PROPOSED_LIMIT)
             .map(Group::message)
             .collect();
-        messages.resize(
-            messages.len().max(first + 1),
-            "chore: add the unstaged changes".into(),
-        );
-        Self::settled(changes, messages, |item| {
+        if messages.len() <= first_unstaged {
+            messages.resize(first_unstaged + 1, "chore: add the unstaged changes".into());
+        }
+        let place = |item: &Item| {
             if item.is_staged {
                 0
             } else {
-                found(item).unwrap_or(usual)
+                named_place(item, &named).unwrap_or(for_unnamed)
             }
-        })
-        .without_empty()
+        };
+        Self::settled(changes, messages, place).without_empty()
     }
 
-    /// Tied items give way: the later to a later commit, or else the earlier to an earlier one.
-    fn keep_order(&mut self, changes: &Changes, later: bool) {
-        let (ties, rank) = (ties(&changes.items), |place: Option<usize>| {
-            place.unwrap_or(usize::MAX)
-        });
-        while let Some((first, second)) = ties
+    /// Moves tied items until each pair is in its order.
+    fn keep_order(&mut self, changes: &Changes, shift: Shift) {
+        let ties = ties(&changes.items);
+        while let Some(&(first, second)) = ties
             .iter()
-            .copied()
             .find(|(first, second)| rank(self.places[*first]) > rank(self.places[*second]))
         {
-            if later {
-                self.places[second] = self.places[first]
-            } else {
-                self.places[first] = self.places[second]
+            match shift {
+                Shift::Later => self.places[second] = self.places[first],
+                Shift::Earlier => self.places[first] = self.places[second],
             }
         }
     }
@@ -217,13 +221,18 @@ impl Plan {
 
     /// A place past the last commit makes a new one.
     pub fn put(&mut self, changes: &Changes, item: usize, place: Option<usize>) {
-        self.messages.resize(
-            self.messages.len().max(place.map_or(0, |at| at + 1)),
-            String::new(),
-        );
-        let later = place.unwrap_or(usize::MAX) > self.places[item].unwrap_or(usize::MAX);
+        if let Some(at) = place
+            && at >= self.messages.len()
+        {
+            self.messages.resize(at + 1, String::new());
+        }
+        let shift = if rank(place) > rank(self.places[item]) {
+            Shift::Later
+        } else {
+            Shift::Earlier
+        };
         self.places[item] = place;
-        self.keep_order(changes, later);
+        self.keep_order(changes, shift);
     }
 
     pub fn items_of<'a>(
@@ -242,19 +251,18 @@ impl Plan {
         let all = self
             .items_of(changes, Some(commit))
             .flat_map(|(_, item)| item.change.paths().cloned());
-        all.collect::<std::collections::BTreeSet<_>>()
-            .into_iter()
-            .collect()
+        all.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     pub fn without_empty(mut self) -> Self {
         for commit in (0..self.messages.len()).rev() {
             if !self.places.contains(&Some(commit)) {
                 self.messages.remove(commit);
-                self.places
-                    .iter_mut()
-                    .flatten()
-                    .for_each(|at| *at -= usize::from(*at > commit));
+                for at in self.places.iter_mut().flatten() {
+                    if *at > commit {
+                        *at -= 1;
+                    }
+                }
             }
         }
         self

@@ -1,9 +1,9 @@
 //! `related`: the repository's co-change history, kept up to date in a cache, and questions to it.
 
 use super::cochange::{self, Commit, History, Partner};
+use crate::base::{Problem, Result, msg, t};
 use crate::git::Repo;
-use crate::problem::{Problem, Result};
-use crate::sys::files;
+use crate::sys::files::{self, MIB};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -12,6 +12,7 @@ use std::path::{Component, Path, PathBuf};
 const VERSION: u32 = 1;
 /// Older commits would count for next to nothing.
 const COMMITS_LIMIT: usize = 20_000;
+const CACHE_LIMIT: usize = 1024 * MIB;
 const TEST_FOLDERS: [&str; 5] = ["test", "tests", "spec", "__tests__", "testing"];
 
 #[derive(Default, Serialize, Deserialize)]
@@ -64,7 +65,7 @@ impl Related {
         format!(
             "{:.0}% · {}",
             self.coupling_strength * 100.0,
-            crate::t!("related.commits", count = self.coupling_count)
+            t!("related.commits", count = self.coupling_count)
         )
     }
 }
@@ -83,45 +84,46 @@ fn is_test(path: &str) -> bool {
             .any(|folder| TEST_FOLDERS.contains(&folder))
 }
 
-/// Paths as they were typed in `here`, from the root. A folder gives its files, and no path gives what has changed.
+/// Paths as they were typed in `here`, from the root. A folder gives its files, and no path gives
+/// what has changed.
 pub fn seeds(repo: &Repo, here: &Path, typed: &[String]) -> Result<Vec<String>> {
-    let mut seeds = if typed.is_empty() {
-        repo.dirty_paths()?
-    } else {
-        Vec::new()
-    };
+    let mut seeds = BTreeSet::new();
+    if typed.is_empty() {
+        seeds.extend(repo.dirty_paths()?);
+    }
     for path in typed {
-        let mut whole = PathBuf::new();
-        here.join(path).components().for_each(|part| {
-            if part == Component::ParentDir {
-                _ = whole.pop()
-            } else {
-                whole.push(part)
-            }
-        });
-        let real = if whole.starts_with(&repo.root) {
-            whole
-        } else {
-            whole.canonicalize().unwrap_or(whole)
+        let real = resolved(&repo.root, &here.join(path));
+        let Ok(inner) = real.strip_prefix(&repo.root) else {
+            return Err(Problem::new(msg!("error.outside_repository", path = path))
+                .hint(msg!("hint.name_file_inside")));
         };
-        let outside =
-            |_| Problem::new(format!("{path} is outside the repository")).hint("name a file in it");
-        let inner = real.strip_prefix(&repo.root).map_err(outside)?;
-        match real.is_dir() {
-            true => seeds.extend(
-                repo.files()?
-                    .into_iter()
-                    .filter(|file| Path::new(file).starts_with(inner)),
-            ),
-            false => seeds.push(inner.display().to_string()),
+        if real.is_dir() {
+            let files = repo.files()?.into_iter();
+            seeds.extend(files.filter(|file| Path::new(file).starts_with(inner)));
+        } else {
+            seeds.insert(inner.display().to_string());
         }
     }
-    Ok(seeds
-        .into_iter()
-        .filter(|seed| !seed.starts_with(".git-agent/") && !seed.starts_with(".claude/"))
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .collect())
+    seeds.retain(|seed| !seed.starts_with(".git-agent/") && !seed.starts_with(".claude/"));
+    Ok(seeds.into_iter().collect())
+}
+
+/// `path` without `..`. Links are followed only if it is not below `root` already.
+fn resolved(root: &Path, path: &Path) -> PathBuf {
+    let mut whole = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            whole.pop();
+        } else {
+            whole.push(part);
+        }
+    }
+    if !whole.starts_with(root)
+        && let Ok(real) = whole.canonicalize()
+    {
+        return real;
+    }
+    whole
 }
 
 impl Index {
@@ -130,8 +132,14 @@ impl Index {
     }
 
     fn stored(repo: &Repo) -> Option<Self> {
-        let index: Self =
-            serde_json::from_str(&std::fs::read_to_string(Self::file(repo)).ok()?).ok()?;
+        let text = files::read_text_if_possible(&Self::file(repo), CACHE_LIMIT)?;
+        let index: Self = match serde_json::from_str(&text) {
+            Ok(index) => index,
+            Err(error) => {
+                tracing::warn!(%error, "the co-change cache is damaged");
+                return None;
+            }
+        };
         let History {
             names,
             ids,
@@ -140,13 +148,14 @@ impl Index {
         } = &index.history;
         let is_sound = commits
             .iter()
-            .flat_map(|commit| &commit.3)
+            .flat_map(|Commit(.., files)| files)
             .chain(ids.values())
             .all(|id| *id < names.len());
         (index.version == VERSION && is_sound).then_some(index)
     }
 
-    /// It is only a cache: one that cannot be read is made again, and one that cannot be written is done without.
+    /// It is only a cache: one that cannot be read is made again, and one that cannot be written is
+    /// done without.
     pub fn open(repo: &Repo, anew: bool) -> Result<Self> {
         let Ok(head) = repo.head() else {
             return Ok(Self::default());
@@ -161,14 +170,14 @@ impl Index {
                 format!("{}..{head}", index.head)
             };
             let log = repo.file_log(&cochange::LOG, &range, COMMITS_LIMIT)?;
-            cochange::parse(&String::from_utf8_lossy(&log))
-                .iter()
-                .for_each(|logged| index.history.learn(logged));
-            (index.version, index.head) = (VERSION, head);
-            let _ = files::write_atomic(
-                &Self::file(repo),
-                &serde_json::to_vec(&index).unwrap_or_default(),
-            );
+            for logged in &cochange::parse(&String::from_utf8_lossy(&log)) {
+                index.history.learn(logged);
+            }
+            index.version = VERSION;
+            index.head = head;
+            if let Err(problem) = files::write_json(&Self::file(repo), &index) {
+                tracing::warn!(%problem, "cannot store the co-change cache");
+            }
         }
         Ok(index)
     }
@@ -176,15 +185,22 @@ impl Index {
     /// git-agent's `status`.
     pub fn status(repo: &Repo) -> Value {
         let index = Self::stored(repo);
-        let (exists, Self { head, history, .. }) = (index.is_some(), index.unwrap_or_default());
-        let pairs = history.commits.iter().flat_map(|Commit(.., files)| {
-            files
-                .iter()
-                .flat_map(move |one| files.iter().map(move |other| (one, other)))
-        });
+        let exists = index.is_some();
+        let Self { head, history, .. } = index.unwrap_or_default();
+        let mut pairs = BTreeSet::new();
+        for Commit(.., files) in &history.commits {
+            for one in files {
+                let later = files.iter().filter(|other| one < *other);
+                pairs.extend(later.map(|other| (one, other)));
+            }
+        }
         json!({
-            "exists": exists, "last_indexed_commit": head, "commit_count": history.commits.len(), "file_count": history.names.len(),
-            "author_count": history.authors.len(), "co_changed_count": pairs.filter(|(one, other)| one < other).collect::<BTreeSet<_>>().len(),
+            "exists": exists,
+            "last_indexed_commit": head,
+            "commit_count": history.commits.len(),
+            "file_count": history.names.len(),
+            "author_count": history.authors.len(),
+            "co_changed_count": pairs.len(),
             "db_size_bytes": Self::file(repo).metadata().map_or(0, |meta| meta.len()),
         })
     }
@@ -194,103 +210,98 @@ impl Index {
         let words = text
             .split(|c: char| !c.is_ascii_alphanumeric() && !"._-/".contains(c))
             .map(|word| word.trim_end_matches('.'));
-        let find = |word: &str| {
-            let mut named = self
-                .history
-                .names
-                .iter()
-                .filter(|name| Path::new(name).ends_with(word.trim_start_matches("./")));
-            named
-                .clone()
-                .find(|name| *name == word)
-                .or(named.next().filter(|_| named.next().is_none()))
-                .cloned()
-        };
+
         words
             .filter(|word| word.contains('.') && word.len() > 2)
             .collect::<BTreeSet<_>>()
             .into_iter()
             .take(50)
-            .filter_map(find)
+            .filter_map(|word| self.file_called(word))
             .collect()
+    }
+
+    fn file_called(&self, word: &str) -> Option<String> {
+        let end = word.trim_start_matches("./");
+        let names = self.history.names.iter();
+        let matching: Vec<&String> = names
+            .filter(|name| Path::new(name).ends_with(end))
+            .collect();
+        match matching[..] {
+            [only] => Some(only.clone()),
+            _ => matching.into_iter().find(|name| *name == word).cloned(),
+        }
     }
 
     /// The best, and how many there were. A file that is not in the work tree is never among them.
     pub fn related(&self, repo: &Repo, seeds: &[String], query: &Query) -> (Vec<Related>, usize) {
-        let History {
-            names,
-            ids,
-            commits,
-            ..
-        } = &self.history;
+        let History { names, ids, .. } = &self.history;
         let mut frontier: BTreeSet<usize> = seeds
             .iter()
             .filter_map(|seed| ids.get(seed))
             .copied()
             .collect();
-        let (mut seen, mut found) = (frontier.clone(), Vec::new());
+        let mut seen = frontier.clone();
+        let mut found = Vec::new();
         for depth in 1..=query.depth.min(5) {
-            let is_there = |partner: &Partner| {
-                !names[partner.file].is_empty()
-                    && repo
-                        .root
-                        .join(&names[partner.file])
-                        .symlink_metadata()
-                        .is_ok_and(|meta| !meta.is_dir())
-            };
-            let new: Vec<Partner> = self
-                .history
-                .partners(&frontier, query.min_count)
-                .into_iter()
-                .filter(|partner| is_there(partner) && seen.insert(partner.file))
-                .collect();
-            frontier = new
-                .iter()
-                .take(query.top)
-                .map(|partner| partner.file)
-                .collect();
-            found.extend(
-                new.into_iter()
-                    .filter(|partner| !query.only_tests || is_test(&names[partner.file]))
-                    .map(|partner| (depth, partner)),
-            );
+            let partners = self.history.partners(&frontier, query.min_count);
+            frontier.clear();
+            for partner in partners {
+                let name = &names[partner.file];
+                if !is_in_work_tree(repo, name) || !seen.insert(partner.file) {
+                    continue;
+                }
+                if frontier.len() < query.top {
+                    frontier.insert(partner.file);
+                }
+                if !query.only_tests || is_test(name) {
+                    found.push((depth, partner));
+                }
+            }
         }
-        let describe = |(depth, partner): &(u32, Partner)| {
-            let is_shared = |Commit(.., files): &&Commit| {
-                files.contains(&partner.file)
-                    && files
-                        .iter()
-                        .any(|file| partner.seeds.binary_search(file).is_ok())
-            };
-            let shared = |Commit(sha, ts, subject, _): &Commit| Shared {
+        let best = found
+            .iter()
+            .take(query.top)
+            .map(|(depth, partner)| self.describe(partner, *depth))
+            .collect();
+        (best, found.len())
+    }
+
+    fn describe(&self, partner: &Partner, depth: u32) -> Related {
+        let History { names, commits, .. } = &self.history;
+        let is_seed = |file: &usize| partner.seeds.binary_search(file).is_ok();
+        let latest_shared = commits
+            .iter()
+            .rev()
+            .filter(|Commit(.., files)| files.contains(&partner.file) && files.iter().any(is_seed))
+            .take(3)
+            .map(|Commit(sha, time, subject, _)| Shared {
                 sha: sha.clone(),
                 subject: subject.clone(),
-                ts: *ts,
-            };
-            Related {
-                path: names[partner.file].clone(),
-                coupling_count: partner.count,
-                coupling_strength: partner.strength,
-                score: partner.score,
-                seed_matches: partner.seeds.len(),
-                related_to: partner
-                    .seeds
-                    .iter()
-                    .map(|seed| names[*seed].clone())
-                    .collect(),
-                depth: *depth,
-                commits: commits
-                    .iter()
-                    .rev()
-                    .filter(is_shared)
-                    .take(3)
-                    .map(shared)
-                    .collect(),
-            }
-        };
-        (
-            found.iter().take(query.top).map(describe).collect(),
-            found.len(),
-        )
+                ts: *time,
+            });
+        Related {
+            path: names[partner.file].clone(),
+            coupling_count: partner.count,
+            coupling_strength: partner.strength,
+            score: partner.score,
+            seed_matches: partner.seeds.len(),
+            related_to: partner
+                .seeds
+                .iter()
+                .map(|seed| names[*seed].clone())
+                .collect(),
+            depth,
+            commits: latest_shared.collect(),
+        }
     }
+}
+
+/// The name is empty if another file was renamed over it.
+fn is_in_work_tree(repo: &Repo, name: &str) -> bool {
+    !name.is_empty()
+        && repo
+            .root
+            .join(name)
+            .symlink_metadata()
+            .is_ok_and(|meta| !meta.is_dir())
 }

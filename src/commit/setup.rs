@@ -1,10 +1,11 @@
 //! What `git-agent init` writes, from the repository alone: scopes and ignore rules.
 
 use super::message::parse_title;
+use crate::base::{Result, text};
 use crate::git::Repo;
-use crate::problem::Result;
 use crate::sys::files::{self, MIB};
 use serde_json::{Value, json};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 /// git-agent's own marks, so that either tool finds the other's block.
@@ -16,45 +17,66 @@ const CONTAINERS: [&str; 8] = [
     "src", "lib", "packages", "crates", "apps", "internal", "pkg", "cmd",
 ];
 
+#[derive(Default)]
+struct Candidate {
+    /// How many commits have it as their scope.
+    uses: usize,
+    files: usize,
+    description: String,
+}
+
+/// The folder that names the part of the project that `file` is in.
+fn part_of(file: &str) -> Option<String> {
+    let parts: Vec<&str> = file.split('/').collect();
+    match parts[..] {
+        _ if file.starts_with('.') => None,
+        [outer, inner, _, ..] if CONTAINERS.contains(&outer) => Some(format!("{outer}/{inner}")),
+        [outer, _, ..] => Some(outer.to_owned()),
+        _ => None,
+    }
+}
+
 /// Those that the history uses, then the largest folders.
 pub fn scopes(repo: &Repo, commits: usize) -> Result<Value> {
-    let mut found = BTreeMap::<String, (usize, usize, String)>::new();
-    for (_, title) in repo.log("HEAD", commits).unwrap_or_default() {
+    let log = repo.log("HEAD", commits).unwrap_or_else(|problem| {
+        // There is none before the first commit, and the folders still give scopes.
+        tracing::debug!(%problem, "no history to take scopes from");
+        Vec::new()
+    });
+    let mut found = BTreeMap::<String, Candidate>::new();
+    for (_, title) in log {
         if let Some((Some(scope), _)) = parse_title(&title) {
-            found
-                .entry(scope.to_owned())
-                .or_insert((0, 0, format!("as in \"{title}\"")))
-                .0 += 1;
+            let candidate = found.entry(scope.to_owned()).or_default();
+            if candidate.uses == 0 {
+                candidate.description = format!("as in \"{title}\"");
+            }
+            candidate.uses += 1;
         }
     }
-    for file in repo.files()?.iter().filter(|file| !file.starts_with('.')) {
-        let folder = match file.split('/').collect::<Vec<_>>()[..] {
-            [outer, inner, _, ..] if CONTAINERS.contains(&outer) => format!("{outer}/{inner}"),
-            [outer, _, ..] => outer.to_owned(),
-            _ => continue,
-        };
-        let name = crate::text::slug(folder.rsplit('/').next().unwrap_or_default());
-        let (_, files, description) = found.entry(name).or_default();
-        (*files, *description) = (*files + 1, format!("files in {folder}/"));
+    for folder in repo.files()?.iter().filter_map(|file| part_of(file)) {
+        let name = text::slug(folder.rsplit('/').next().unwrap_or_default());
+        let candidate = found.entry(name).or_default();
+        candidate.files += 1;
+        candidate.description = format!("files in {folder}/");
     }
-    let mut ranked: Vec<_> = found
-        .into_iter()
-        .filter(|(name, _)| !name.is_empty() && name.is_ascii())
-        .collect();
-    ranked.sort_by_key(|(_, (uses, files, _))| std::cmp::Reverse((*uses, *files)));
+    found.retain(|name, _| !name.is_empty() && name.is_ascii());
+    let mut ranked: Vec<_> = found.into_iter().collect();
+    ranked.sort_by_key(|(_, candidate)| Reverse((candidate.uses, candidate.files)));
     Ok(ranked
         .into_iter()
         .take(SCOPES_LIMIT)
-        .map(|(name, (.., description))| json!({"name": name, "description": description}))
+        .map(|(name, candidate)| json!({"name": name, "description": candidate.description}))
         .collect())
 }
 
-/// The user's own lines stay, after the block, where they win. So do the rules that a block already has.
+/// The user's own lines stay, after the block, where they win. So do the rules that a block already
+/// has.
 pub fn write_ignore_rules(repo: &Repo) -> Result<()> {
     let kinds: toml::Table = include_str!("../../assets/ignore.toml")
         .parse()
         .expect("the rules are tested");
-    let (files, path) = (repo.files()?, repo.root.join(".gitignore"));
+    let files = repo.files()?;
+    let path = repo.root.join(".gitignore");
     let is_here = |marks: &str| {
         marks == "*"
             || marks
@@ -64,14 +86,10 @@ pub fn write_ignore_rules(repo: &Repo) -> Result<()> {
     let wanted = kinds
         .iter()
         .filter(|(marks, _)| is_here(marks))
-        .flat_map(|(_, rules)| rules.as_array())
+        .filter_map(|(_, rules)| rules.as_array())
         .flatten()
         .filter_map(|rule| rule.as_str());
-    let old = if path.exists() {
-        files::read_text(&path, MIB)?
-    } else {
-        String::new()
-    };
+    let old = files::read_text_or_empty(&path, MIB)?;
     let mut text = if old.contains(BEGIN) && old.contains(END) {
         old
     } else {

@@ -1,13 +1,15 @@
-//! What the committer sees of the changes: nothing that is held back, and a fair share of each diff.
+//! What the committer sees of the changes: nothing that is held back, and a fair share of each
+//! diff.
 
 use super::{Changes, Item};
+use crate::base::{Result, text};
 use crate::config::git_agent::Options;
-use crate::git::{Repo, Tree};
-use crate::problem::Result;
-use crate::text;
+use crate::git::{Change, Repo, Tree};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
+/// What stands between two files' diffs in a patch.
+const NEXT_FILE: &str = "\ndiff --git ";
 const USUAL_BYTES: usize = 393_216;
 const USUAL_FILES: usize = 150;
 
@@ -32,34 +34,69 @@ fn share(sizes: impl Iterator<Item = usize>, mut room: usize) -> usize {
 
 /// Past the limit, the deepest folders stand for their files.
 fn listed(items: &[&Item], most: usize) -> Vec<String> {
-    let line = |item: &&Item| format!("{} {}", item.change.kind.letter(), item.change.label());
-    let folded = |depth: usize| {
-        let mut folders = BTreeMap::<_, Vec<String>>::new();
-        for item in items {
-            let path = &item.change.path;
-            folders
-                .entry(
-                    path.match_indices('/')
-                        .nth(depth)
-                        .map_or(path.as_str(), |(at, _)| &path[..=at]),
-                )
-                .or_default()
-                .push(line(item));
+    for depth in [usize::MAX, 4, 3, 2, 1] {
+        let lines = folded(items, depth);
+        if lines.len() <= most {
+            return lines;
         }
-        let named = |(folder, mut lines): (&str, Vec<String>)| {
-            if lines.len() > 1 {
-                format!("{folder} ({} files)", lines.len())
-            } else {
-                lines.remove(0)
-            }
+    }
+    let mut lines = folded(items, 0);
+    lines.truncate(most);
+    lines
+}
+
+/// A line for each item, or for each folder below the first `depth` that holds several.
+fn folded(items: &[&Item], depth: usize) -> Vec<String> {
+    let mut folders = BTreeMap::<&str, Vec<&Change>>::new();
+    for Item { change, .. } in items {
+        let folder = match change.path.match_indices('/').nth(depth) {
+            Some((at, _)) => &change.path[..=at],
+            None => &change.path,
         };
-        folders.into_iter().map(named).collect::<Vec<_>>()
-    };
-    let fitting = [usize::MAX, 4, 3, 2, 1]
-        .into_iter()
-        .map(folded)
-        .find(|lines| lines.len() <= most);
-    fitting.unwrap_or_else(|| folded(0).into_iter().take(most).collect())
+        folders.entry(folder).or_default().push(change);
+    }
+    let mut lines = Vec::new();
+    for (folder, changes) in folders {
+        lines.push(match changes[..] {
+            [only] => format!("{} {}", only.kind.letter(), only.label()),
+            _ => format!("{folder} ({} files)", changes.len()),
+        });
+    }
+    lines
+}
+
+/// The diffs that a model may read.
+fn readable_patch(repo: &Repo, from: &Tree, items: &[&Item]) -> Result<String> {
+    let readable = items
+        .iter()
+        .filter(|item| item.hold.is_none() && !item.is_opaque);
+    let to = repo.tree_with(from, readable.flat_map(|item| &item.edits))?;
+    repo.patch(from, &to)
+}
+
+/// A limit that is not above zero is no setting.
+fn limit_or(configured: Option<i64>, usual: usize) -> usize {
+    match configured.map(usize::try_from) {
+        Some(Ok(limit @ 1..)) => limit,
+        _ => usual,
+    }
+}
+
+/// `patch`, with each file's diff within these limits.
+fn cut(patch: &str, bytes: usize, lines: usize) -> String {
+    let mut files = Vec::new();
+    for file in patch.split(NEXT_FILE) {
+        let kept: String = text::head(file, bytes)
+            .split_inclusive('\n')
+            .take(lines)
+            .collect();
+        if kept.len() < file.len() {
+            files.push(format!("{}\n[cut]", kept.trim_end()));
+        } else {
+            files.push(kept);
+        }
+    }
+    files.join(NEXT_FILE)
 }
 
 impl Shown {
@@ -70,67 +107,38 @@ impl Shown {
         taken: impl Fn(usize) -> bool,
         options: &Options,
     ) -> Result<[Self; 2]> {
-        let positive = |limit: Option<i64>| usize::try_from(limit?).ok().filter(|limit| *limit > 0);
-        let part = |is_staged: bool, from: &Tree| {
-            let own = changes
-                .items
-                .iter()
-                .enumerate()
-                .filter(|(at, item)| item.is_staged == is_staged && taken(*at));
-            let items: Vec<&Item> = own.map(|(_, item)| item).collect();
-            let readable = items
-                .iter()
-                .filter(|item| item.hold.is_none() && !item.is_opaque)
-                .flat_map(|item| &item.edits);
-            repo.patch(from, &repo.tree_with(from, readable)?)
-                .map(|patch| (items, patch))
-        };
+        let items = changes
+            .items
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| taken(*at))
+            .map(|(_, item)| item);
+        let (staged, others): (Vec<&Item>, Vec<&Item>) = items.partition(|item| item.is_staged);
         let is_split = changes.items.iter().any(|item| item.is_staged);
-        let parts = [
-            part(true, &changes.base)?,
-            part(
-                false,
-                if is_split {
-                    &changes.staged
-                } else {
-                    &changes.base
-                },
-            )?,
-        ];
-        let files = || {
-            parts
-                .iter()
-                .flat_map(|(_, patch)| patch.split("\ndiff --git "))
+        let others_base = if is_split {
+            &changes.staged
+        } else {
+            &changes.base
         };
+        let staged_patch = readable_patch(repo, &changes.base, &staged)?;
+        let others_patch = readable_patch(repo, others_base, &others)?;
+
+        let files = staged_patch
+            .split(NEXT_FILE)
+            .chain(others_patch.split(NEXT_FILE));
         let bytes = share(
-            files().map(str::len),
-            positive(options.max_diff_bytes).unwrap_or(USUAL_BYTES),
+            files.clone().map(str::len),
+            limit_or(options.max_diff_bytes, USUAL_BYTES),
         );
         let lines = share(
-            files().map(|file| file.lines().count()),
-            positive(options.max_diff_lines).unwrap_or(usize::MAX),
+            files.map(|file| file.lines().count()),
+            limit_or(options.max_diff_lines, usize::MAX),
         );
-        let cut = |file: &str| {
-            let kept: String = text::head(file, bytes)
-                .split_inclusive('\n')
-                .take(lines)
-                .collect();
-            if kept.len() < file.len() {
-                format!("{}\n[cut]", kept.trim_end())
-            } else {
-                kept
-            }
+        let most_files = limit_or(options.max_plan_files, USUAL_FILES);
+        let shown = |items: &[&Item], patch: &str| Self {
+            files: listed(items, most_files),
+            diff: cut(patch, bytes, lines),
         };
-        Ok(parts.each_ref().map(|(items, patch)| Self {
-            files: listed(
-                items,
-                positive(options.max_plan_files).unwrap_or(USUAL_FILES),
-            ),
-            diff: patch
-                .split("\ndiff --git ")
-                .map(cut)
-                .collect::<Vec<_>>()
-                .join("\ndiff --git "),
-        }))
+        Ok([shown(&staged, &staged_patch), shown(&others, &others_patch)])
     }
 }

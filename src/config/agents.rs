@@ -1,5 +1,7 @@
 //! How to start each agent: the presets, and what `[agents.NAME]` changes about them.
 
+use crate::base::{Problem, Result, msg};
+use crate::sys::process::OWN_BINARY;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -11,6 +13,20 @@ pub enum Protocol {
     Acp,
     Pi,
     Command,
+}
+
+impl Protocol {
+    pub(super) fn parse(name: &str) -> Result<Self> {
+        match name.trim().to_lowercase().as_str() {
+            "acp" => Ok(Protocol::Acp),
+            "pi" => Ok(Protocol::Pi),
+            "command" => Ok(Protocol::Command),
+            _ => {
+                let message = msg!("error.unknown_value", noun = "protocol", typed = name);
+                Err(Problem::new(message).among(name, ["acp", "pi", "command"]))
+            }
+        }
+    }
 }
 
 /// What an ACP agent's token counts mean. The protocol leaves it open, and agents differ.
@@ -53,7 +69,7 @@ impl AgentSpec {
     pub fn is_builtin(&self) -> bool {
         self.command
             .first()
-            .is_some_and(|program| program == crate::sys::process::OWN_BINARY)
+            .is_some_and(|program| program == OWN_BINARY)
     }
 }
 

@@ -1,65 +1,73 @@
 //! Finding workflows, wizards, roles, prompts, templates and themes by file stem.
 
 use super::Places;
-use crate::problem::{Problem, Result};
+pub use super::asset::Asset;
+use crate::base::{Problem, Result, msg};
 use crate::sys::files::{self, MIB};
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, File, include_dir};
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 static ASSETS: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets");
 static WORKFLOWS: Dir = include_dir!("$CARGO_MANIFEST_DIR/workflows");
 static THEMES: Dir = include_dir!("$CARGO_MANIFEST_DIR/themes");
 
-/// The files in `folder`, then those up to `depth` folders below it, in the order of their names. Hidden folders are left out.
+/// The files in `folder`, then those up to `depth` folders below it, in the order of their names.
+/// Hidden folders are left out.
 pub fn files_under(folder: &Path, depth: usize) -> Vec<PathBuf> {
     const LIMIT: usize = 20_000;
-    let mut paths: Vec<PathBuf> = folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .take(LIMIT)
-        .collect();
+    let mut paths: Vec<PathBuf> = files::readable_entries(folder).take(LIMIT).collect();
     paths.sort();
-    let (files, others): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_file());
-    let is_plain = |path: &&PathBuf| {
-        depth > 0
-            && path.file_name().is_some_and(|name| {
-                name != "node_modules" && !name.to_string_lossy().starts_with('.')
-            })
-    };
-    files
-        .into_iter()
-        .chain(
-            others
-                .iter()
-                .filter(is_plain)
-                .flat_map(|inner| files_under(inner, depth - 1)),
-        )
-        .take(LIMIT)
-        .collect()
+    let (mut found, folders): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_file());
+    if depth == 0 {
+        return found;
+    }
+    for inner in folders {
+        let name = inner.file_name().unwrap_or_default().to_string_lossy();
+        if found.len() < LIMIT && name != "node_modules" && !name.starts_with('.') {
+            found.extend(files_under(&inner, depth - 1));
+        }
+    }
+    found.truncate(LIMIT);
+    found
+}
+
+/// Our name for the role in one of pi-dev-workflow's agent files.
+fn role_name(stem: &str) -> String {
+    let grilled = stem
+        .strip_prefix("dev-")
+        .and_then(|rest| rest.strip_suffix("-grill-agent"));
+    match (stem, grilled) {
+        ("docWriter", _) => "doc-writer".into(),
+        ("dev-prd-agent", _) => "prd-writer".into(),
+        ("dev-grill-agent", _) => "grill-feat".into(),
+        (_, Some(subject)) => format!("grill-{subject}"),
+        _ => stem.into(),
+    }
+}
+
+fn built_in_folder(path: &str) -> &'static Dir<'static> {
+    ASSETS
+        .get_dir(path)
+        .expect("the built-in assets are tested")
+}
+
+fn built_in_text(file: &File) -> String {
+    String::from_utf8_lossy(file.contents()).into_owned()
 }
 
 pub(super) fn built_in_skills() -> impl Iterator<Item = Asset> {
-    let files = ASSETS
-        .get_dir("skills")
-        .into_iter()
-        .flat_map(Dir::dirs)
-        .flat_map(Dir::files);
+    let files = built_in_folder("skills").dirs().flat_map(Dir::files);
     files.map(|file| Asset {
         origin: format!("built-in {}", file.path().display()),
-        text: file.contents_utf8().unwrap_or_default().to_owned(),
+        text: built_in_text(file),
     })
 }
 
 /// The name and content of each file of the demo's project.
-pub fn demo_project() -> impl Iterator<Item = (&'static std::ffi::OsStr, &'static [u8])> {
-    let files = ASSETS
-        .get_dir("demo/project")
-        .into_iter()
-        .flat_map(Dir::files);
+pub fn demo_project() -> impl Iterator<Item = (&'static OsStr, &'static [u8])> {
+    let files = built_in_folder("demo/project").files();
     files.filter_map(|file| Some((file.path().file_name()?, file.contents())))
 }
 
@@ -96,54 +104,25 @@ impl Kind {
             Kind::Role | Kind::Prompt | Kind::Template => "md",
             Kind::Theme => "json",
         };
-        let name = path
-            .file_stem()?
-            .to_str()
-            .filter(|name| !name.starts_with('.'))?;
-        path.extension()?.eq_ignore_ascii_case(extension).then(|| {
-            if self == Kind::Role {
-                super::role::own_name(name)
-            } else {
-                name.to_owned()
-            }
-        })
+        let stem = path.file_stem()?.to_str()?;
+        if stem.starts_with('.') || !path.extension()?.eq_ignore_ascii_case(extension) {
+            return None;
+        }
+        match self {
+            Kind::Role => Some(role_name(stem)),
+            _ => Some(stem.to_owned()),
+        }
     }
 
-    fn built_in(self) -> impl Iterator<Item = (String, &'static include_dir::File<'static>)> {
+    fn built_in(self) -> impl Iterator<Item = (String, &'static File<'static>)> {
         let folder = match self {
             Kind::Workflow => Some(&WORKFLOWS),
             Kind::Theme => Some(&THEMES),
             _ => ASSETS.get_dir(self.folder()),
         };
-        let files = folder.into_iter().flat_map(Dir::files);
+        let entries = folder.map(Dir::entries).unwrap_or_default();
+        let files = entries.iter().filter_map(|entry| entry.as_file());
         files.filter_map(move |file| Some((self.name_of(file.path())?, file)))
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct Asset {
-    /// The file's path, for messages.
-    pub origin: String,
-    pub text: String,
-}
-
-impl Asset {
-    pub fn read(path: &Path) -> Result<Self> {
-        Ok(Self {
-            origin: path.display().to_string(),
-            text: files::read_text(path, MIB)?,
-        })
-    }
-
-    /// A problem at a byte offset of the text.
-    pub fn problem(&self, offset: usize, message: impl Into<String>) -> Problem {
-        let line = 1 + self
-            .text
-            .bytes()
-            .take(offset)
-            .filter(|byte| *byte == b'\n')
-            .count();
-        Problem::new(message).at(&self.origin, line)
     }
 }
 
@@ -155,16 +134,9 @@ pub struct Assets {
 
 impl Assets {
     pub fn new(places: &Places) -> Self {
-        Self {
-            layers: [
-                Some(places.project()),
-                Some(places.devflow()),
-                places.user.clone(),
-            ]
-            .into_iter()
-            .flatten()
-            .collect(),
-        }
+        let mut layers = vec![places.project(), places.devflow()];
+        layers.extend(places.user.clone());
+        Self { layers }
     }
 
     /// Names and files, the one that wins first.
@@ -194,18 +166,14 @@ impl Assets {
         if let Some((_, path)) = self.on_disk(kind).find(|(found, _)| found == name) {
             return Asset::read(&path);
         }
-        let missing = || {
-            Problem::new(format!("there is no {} named `{name}`", kind.noun()))
-                .among(name, self.names(kind))
+        let Some((_, file)) = kind.built_in().find(|(found, _)| found == name) else {
+            let problem = Problem::new(msg!("error.none_named", noun = kind.noun(), name = name));
+            return Err(problem.among(name, self.names(kind)));
         };
-        let (_, file) = kind
-            .built_in()
-            .find(|(found, _)| found == name)
-            .ok_or_else(missing)?;
         let origin = format!("built-in {} {name}", kind.noun());
         Ok(Asset {
             origin,
-            text: file.contents_utf8().unwrap_or_default().to_owned(),
+            text: built_in_text(file),
         })
     }
 
@@ -216,8 +184,8 @@ impl Assets {
             .iter()
             .flat_map(|layer| ["prompts", "workflows", ""].map(|sub| layer.join(sub).join(name)));
         let path = candidates.find(|path| path.is_file()).ok_or_else(|| {
-            Problem::new(format!("the prompt file `{name}` does not exist"))
-                .hint("put it in the prompts/ folder beside workflows/")
+            Problem::new(msg!("error.no_prompt_file", name = name))
+                .hint(msg!("hint.put_in_prompts"))
         })?;
         files::read_text(&path, MIB)
     }

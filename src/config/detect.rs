@@ -7,40 +7,72 @@ use std::path::Path;
 
 const NAMES: [&str; 3] = ["test", "lint", "bench"];
 
-/// A marker file, the language, and the commands of [`NAMES`] that come with it. The first match wins.
-const TOOLCHAINS: [(&str, &str, [&str; 3]); 19] = [
-    (
-        "Cargo.toml",
-        "Rust",
-        ["cargo test", "cargo clippy", "cargo bench"],
-    ),
-    (
-        "go.mod",
-        "Go",
-        ["go test ./...", "go vet ./...", "go test -bench=. ./..."],
-    ),
-    ("uv.lock", "Python", ["uv run pytest", "", ""]),
-    ("poetry.lock", "Python", ["poetry run pytest", "", ""]),
-    ("pytest.ini", "Python", ["pytest", "", ""]),
-    ("pyproject.toml", "Python", ["pytest", "", ""]),
-    ("setup.py", "Python", ["pytest", "", ""]),
-    ("mvnw", "Java", ["./mvnw test", "", ""]),
-    ("pom.xml", "Java", ["mvn test", "", ""]),
-    ("gradlew", "Java", ["./gradlew test", "", ""]),
-    ("build.gradle", "Java", ["gradle test", "", ""]),
-    (
+struct Toolchain {
+    /// A file in the project's root, or `*.` and an extension.
+    marker: &'static str,
+    language: &'static str,
+    /// One for each of [`NAMES`], empty where it has none.
+    commands: [&'static str; 3],
+}
+
+impl Toolchain {
+    const fn new(
+        marker: &'static str,
+        language: &'static str,
+        commands: [&'static str; 3],
+    ) -> Self {
+        Self {
+            marker,
+            language,
+            commands,
+        }
+    }
+
+    fn of(root: &Path) -> Option<&'static Self> {
+        TOOLCHAINS
+            .iter()
+            .find(|toolchain| toolchain.is_used_in(root))
+    }
+
+    fn is_used_in(&self, root: &Path) -> bool {
+        let Some(wanted) = self.marker.strip_prefix("*.") else {
+            return root.join(self.marker).is_file();
+        };
+        files_under(root, 0).iter().any(|file| {
+            file.extension()
+                .is_some_and(|extension| extension == wanted)
+        })
+    }
+}
+
+/// The first match wins.
+static TOOLCHAINS: [Toolchain; 19] = [
+    Toolchain::new("Cargo.toml", "Rust", CARGO),
+    Toolchain::new("go.mod", "Go", GO),
+    Toolchain::new("uv.lock", "Python", ["uv run pytest", "", ""]),
+    Toolchain::new("poetry.lock", "Python", ["poetry run pytest", "", ""]),
+    Toolchain::new("pytest.ini", "Python", ["pytest", "", ""]),
+    Toolchain::new("pyproject.toml", "Python", ["pytest", "", ""]),
+    Toolchain::new("setup.py", "Python", ["pytest", "", ""]),
+    Toolchain::new("mvnw", "Java", ["./mvnw test", "", ""]),
+    Toolchain::new("pom.xml", "Java", ["mvn test", "", ""]),
+    Toolchain::new("gradlew", "Java", ["./gradlew test", "", ""]),
+    Toolchain::new("build.gradle", "Java", ["gradle test", "", ""]),
+    Toolchain::new(
         "build.gradle.kts",
         "Kotlin or Java",
         ["gradle test", "", ""],
     ),
-    ("*.sln", ".NET", DOTNET),
-    ("*.slnx", ".NET", DOTNET),
-    ("*.csproj", "C#, .NET", DOTNET),
-    ("*.fsproj", "F#, .NET", DOTNET),
-    ("tsconfig.json", "TypeScript", ["", "", ""]),
-    ("package.json", "JavaScript", ["", "", ""]),
-    ("requirements.txt", "Python", ["", "", ""]),
+    Toolchain::new("*.sln", ".NET", DOTNET),
+    Toolchain::new("*.slnx", ".NET", DOTNET),
+    Toolchain::new("*.csproj", "C#, .NET", DOTNET),
+    Toolchain::new("*.fsproj", "F#, .NET", DOTNET),
+    Toolchain::new("tsconfig.json", "TypeScript", ["", "", ""]),
+    Toolchain::new("package.json", "JavaScript", ["", "", ""]),
+    Toolchain::new("requirements.txt", "Python", ["", "", ""]),
 ];
+const CARGO: [&str; 3] = ["cargo test", "cargo clippy", "cargo bench"];
+const GO: [&str; 3] = ["go test ./...", "go vet ./...", "go test -bench=. ./..."];
 const DOTNET: [&str; 3] = ["dotnet test", "dotnet format --verify-no-changes", ""];
 
 /// Libraries that shape how code is written, as their manifests spell them.
@@ -75,68 +107,72 @@ const FRAMEWORKS: [(&str, &[&str]); 6] = [
     ("pom.xml", &["spring-boot-starter-parent", "junit-jupiter"]),
 ];
 
-fn toolchain(root: &Path) -> Option<(&'static str, [&'static str; 3])> {
-    let has = |marker: &str| match marker.strip_prefix("*.") {
-        Some(wanted) => files_under(root, 0)
-            .iter()
-            .any(|file| file.extension().is_some_and(|own| own == wanted)),
-        None => root.join(marker).is_file(),
-    };
-    TOOLCHAINS
-        .iter()
-        .find(|(marker, ..)| has(marker))
-        .map(|(_, language, commands)| (*language, *commands))
+/// A file that cannot be read implies nothing.
+fn read(root: &Path, name: &str) -> Option<String> {
+    files::read_text_if_possible(&root.join(name), MIB)
 }
 
 pub fn commands(root: &Path) -> Commands {
-    let usual = toolchain(root).map_or([""; 3], |(_, commands)| commands);
-    let found = NAMES.into_iter().zip(usual).filter_map(|(name, usual)| {
-        let usual = (!usual.is_empty()).then(|| usual.to_owned());
-        let command = usual
-            .or_else(|| node_script(root, name))
-            .or_else(|| recipe(root, name))
-            .or_else(|| ruff(root).filter(|_| name == "lint"))?;
-        Some((name.to_owned(), command))
-    });
-    found.collect()
+    let usual = Toolchain::of(root).map_or([""; 3], |toolchain| toolchain.commands);
+    let mut commands = Commands::new();
+    for (name, usual) in NAMES.into_iter().zip(usual) {
+        if !usual.is_empty() {
+            commands.insert(name.to_owned(), usual.to_owned());
+        } else if let Some(command) = node_script(root, name).or_else(|| recipe(root, name)) {
+            commands.insert(name.to_owned(), command);
+        } else if name == "lint" && uses_ruff(root) {
+            commands.insert(name.to_owned(), "ruff check".to_owned());
+        }
+    }
+    commands
 }
 
 /// `TypeScript, react, vitest`.
 pub fn stack(root: &Path) -> String {
-    let mut parts: Vec<&str> = toolchain(root)
-        .map(|(language, _)| language)
-        .into_iter()
-        .collect();
+    let mut parts = Vec::new();
+    if let Some(toolchain) = Toolchain::of(root) {
+        parts.push(toolchain.language);
+    }
     for (manifest, frameworks) in FRAMEWORKS {
-        let text = files::read_text(&root.join(manifest), MIB)
-            .unwrap_or_default()
-            .to_lowercase();
-        let is_part = |c: char| {
-            c.is_alphanumeric()
-                || "-_".contains(c)
-                || (manifest == "package.json" && "@/".contains(c))
+        let Some(text) = read(root, manifest) else {
+            continue;
         };
-        let used = frameworks.iter().filter(|name| {
-            !parts.contains(name) && text.split(|c| !is_part(c)).any(|word| word == **name)
-        });
-        parts.extend(used.collect::<Vec<_>>());
+        let text = text.to_lowercase();
+        let signs = if manifest == "package.json" {
+            "-_@/"
+        } else {
+            "-_"
+        };
+        let ends_word = |c: char| !c.is_alphanumeric() && !signs.contains(c);
+        for name in frameworks {
+            if !parts.contains(name) && text.split(ends_word).any(|word| word == *name) {
+                parts.push(name);
+            }
+        }
     }
     parts.join(", ")
 }
 
-fn ruff(root: &Path) -> Option<String> {
-    let in_manifest = files::read_text(&root.join("pyproject.toml"), MIB)
-        .is_ok_and(|text| text.contains("[tool.ruff"));
-    (in_manifest || root.join("ruff.toml").exists()).then(|| "ruff check".to_owned())
+fn uses_ruff(root: &Path) -> bool {
+    root.join("ruff.toml").exists()
+        || read(root, "pyproject.toml").is_some_and(|text| text.contains("[tool.ruff"))
 }
 
 fn node_script(root: &Path, name: &str) -> Option<String> {
-    let manifest: serde_json::Value =
-        serde_json::from_str(&files::read_text(&root.join("package.json"), MIB).ok()?).ok()?;
+    let manifest: serde_json::Value = match serde_json::from_str(&read(root, "package.json")?) {
+        Ok(manifest) => manifest,
+        Err(error) => {
+            tracing::debug!(%error, "package.json is not JSON, so it names no command");
+            return None;
+        }
+    };
     // `npm init` writes a test script that only fails.
-    manifest["scripts"][name]
-        .as_str()
-        .filter(|script| !script.contains("no test specified"))?;
+    if manifest["scripts"][name]
+        .as_str()?
+        .contains("no test specified")
+    {
+        return None;
+    }
     let locks = [
         ("pnpm-lock.yaml", "pnpm"),
         ("yarn.lock", "yarn"),
@@ -161,15 +197,16 @@ fn recipe(root: &Path, name: &str) -> Option<String> {
         ("justfile", "just"),
         ("Justfile", "just"),
     ];
-    runners.iter().find_map(|(file, runner)| {
-        let text = files::read_text(&root.join(file), MIB).ok()?;
-        let mut rules = text
-            .lines()
-            .filter_map(|line| line.strip_prefix(name)?.trim_start().strip_prefix(':'));
-        rules
-            .any(|rest| !rest.starts_with('='))
-            .then(|| format!("{runner} {name}"))
-    })
+    let is_rule = |line: &str| {
+        let rest = line.strip_prefix(name).unwrap_or_default().trim_start();
+        rest.starts_with(':') && !rest.starts_with(":=")
+    };
+    for (file, runner) in runners {
+        if read(root, file).is_some_and(|text| text.lines().any(is_rule)) {
+            return Some(format!("{runner} {name}"));
+        }
+    }
+    None
 }
 
 #[cfg(test)]
@@ -178,9 +215,9 @@ mod tests {
 
     fn test_command(files: &[(&str, &str)]) -> Option<String> {
         let root = tempfile::tempdir().unwrap();
-        files
-            .iter()
-            .for_each(|(name, text)| std::fs::write(root.path().join(name), text).unwrap());
+        for (name, text) in files {
+            std::fs::write(root.path().join(name), text).unwrap();
+        }
         commands(root.path()).remove("test")
     }
 
@@ -233,9 +270,9 @@ mod tests {
         ];
         for (files, expected) in projects {
             let root = tempfile::tempdir().unwrap();
-            files
-                .iter()
-                .for_each(|(name, text)| std::fs::write(root.path().join(name), text).unwrap());
+            for (name, text) in files {
+                std::fs::write(root.path().join(name), text).unwrap();
+            }
             assert_eq!(
                 format!(
                     "{}: {}",

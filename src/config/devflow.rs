@@ -1,9 +1,9 @@
 //! DevFlow's `config.toml`.
 
 use super::Commands;
-use super::assets::Asset;
+use super::asset::Asset;
 use super::document::{Document, Schema};
-use crate::problem::{Problem, Result};
+use crate::base::{Problem, Result};
 use serde::Deserialize;
 use std::path::Path;
 
@@ -36,7 +36,7 @@ struct Paths {
 impl DevflowConfig {
     /// The defaults, if there is no such file.
     pub fn read(path: &Path, warnings: &mut Vec<Problem>) -> Result<Self> {
-        let Some(asset) = path.exists().then(|| Asset::read(path)).transpose()? else {
+        let Some(asset) = Asset::read_if_present(path)? else {
             return Ok(Self::default());
         };
         let (document, mut config) = Document::parse::<Self>(&asset, SCHEMA, warnings)?;

@@ -1,7 +1,8 @@
 //! A TOML file being checked: every problem gets the file's name and a line.
 
-use super::assets::Asset;
-use crate::problem::{Problem, Result, near_miss};
+use super::asset::Asset;
+use crate::base::problem::near_miss;
+use crate::base::{Message, Problem, Result, msg};
 use serde::de::DeserializeOwned;
 use std::ops::Range;
 use toml::Spanned;
@@ -24,20 +25,12 @@ impl<'a> Document<'a> {
         schema: Schema,
         warnings: &'a mut Vec<Problem>,
     ) -> Result<(Self, T)> {
-        let located = |error: toml::de::Error, hint: &str| {
-            asset
-                .problem(
-                    error.span().map_or(0, |span| span.start),
-                    error.message().trim(),
-                )
-                .hint(hint)
+        let located = |error: toml::de::Error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            asset.problem(offset, Message::literal(error.message().trim()))
         };
-        let table = DeTable::parse(&asset.text).map_err(|error| {
-            located(
-                error,
-                "this is not valid TOML; check the quotes and brackets on this line",
-            )
-        })?;
+        let table = DeTable::parse(&asset.text)
+            .map_err(|error| located(error).hint(msg!("hint.check_toml")))?;
         let mut document = Self {
             asset,
             errors: Vec::new(),
@@ -51,64 +44,67 @@ impl<'a> Document<'a> {
         match T::deserialize(toml::Deserializer::from(table)) {
             Ok(value) => Ok((document, value)),
             Err(error) => {
-                let hint = "give this key the kind of value it expects: text in \"quotes\", a time as \"30m\", a list in [brackets]";
                 Problem::any(document.errors)?;
-                let is_missing = error.message().starts_with("missing field");
-                Err(located(
-                    error,
-                    if is_missing { "add that key" } else { hint },
-                ))
+                // serde's errors have no kind, only their text.
+                let hint = if error.message().starts_with("missing field") {
+                    msg!("hint.add_key")
+                } else {
+                    msg!("hint.value_kind")
+                };
+                Err(located(error).hint(hint))
             }
         }
     }
 
+    /// Checks each table that `path` leads to from `value`.
     fn check_keys(&mut self, value: &DeValue, path: &[&str], known: &[&str], schema: Schema) {
         match (value, path) {
             (DeValue::Table(table), []) => {
-                for key in table
-                    .keys()
-                    .filter(|key| !known.contains(&key.get_ref().as_ref()))
-                {
-                    let name = key.get_ref();
-                    let problem = self
-                        .problem(key.span(), format!("unknown key `{name}`"))
-                        .among(name, known);
-                    let only_describes =
-                        ["id", "name", "description", "version"].contains(&name.as_ref());
-                    let home = schema
-                        .iter()
-                        .find(|(_, keys)| !only_describes && keys.contains(&name.as_ref()));
-                    match (near_miss(name, known), home) {
-                        (Some(_), _) => self.errors.push(problem),
-                        (_, Some(("", _))) => self
-                            .errors
-                            .push(problem.hint("move it above the first [table]")),
-                        (_, Some((table, _))) => self
-                            .errors
-                            .push(problem.hint(format!("it belongs under [{table}]"))),
-                        _ => self.warnings.push(problem),
+                for key in table.keys() {
+                    if !known.contains(&key.get_ref().as_ref()) {
+                        self.report_unknown(key.get_ref(), key.span(), known, schema);
                     }
                 }
             }
             (DeValue::Table(table), [part, rest @ ..]) => {
-                for (_, inner) in table
-                    .iter()
-                    .filter(|(key, _)| *part == "*" || key.get_ref() == part)
-                {
-                    self.check_keys(inner.get_ref(), rest, known, schema);
+                for (key, inner) in table {
+                    if *part == "*" || key.get_ref() == part {
+                        self.check_keys(inner.get_ref(), rest, known, schema);
+                    }
                 }
             }
             (DeValue::Array(items), ["*", rest @ ..]) => {
-                items
-                    .iter()
-                    .for_each(|item| self.check_keys(item.get_ref(), rest, known, schema));
+                for item in items {
+                    self.check_keys(item.get_ref(), rest, known, schema);
+                }
             }
             _ => {}
         }
     }
 
-    pub fn problem(&self, span: Range<usize>, message: impl Into<String>) -> Problem {
+    fn report_unknown(&mut self, name: &str, span: Range<usize>, known: &[&str], schema: Schema) {
+        let problem = self
+            .problem(span, msg!("error.unknown_key", name = name))
+            .among(name, known);
+        if near_miss(name, known).is_some() {
+            self.fail(problem);
+            return;
+        }
+        let only_describes = ["id", "name", "description", "version"].contains(&name);
+        match schema.iter().find(|(_, keys)| keys.contains(&name)) {
+            _ if only_describes => self.warn(problem),
+            None => self.warn(problem),
+            Some(("", _)) => self.fail(problem.hint(msg!("hint.move_above_tables"))),
+            Some((table, _)) => self.fail(problem.hint(msg!("hint.belongs_under", table = table))),
+        }
+    }
+
+    pub fn problem(&self, span: Range<usize>, message: Message) -> Problem {
         self.asset.problem(span.start, message)
+    }
+
+    pub fn place(&self, span: Range<usize>) -> String {
+        self.asset.place(span.start)
     }
 
     pub fn fail(&mut self, problem: Problem) {
@@ -119,46 +115,51 @@ impl<'a> Document<'a> {
         self.warnings.push(problem);
     }
 
-    /// The value of `parse`, or else its problem recorded, at `source`'s line unless it names a place of its own.
+    /// The value of `parse`, or else its problem recorded, at `source`'s line unless it names a
+    /// place of its own.
     pub fn convert<S, T>(
         &mut self,
         source: &Spanned<S>,
         parse: impl FnOnce(&S) -> Result<T>,
     ) -> Option<T> {
-        let place = |problem: Problem| Problem {
-            place: problem
-                .place
-                .clone()
-                .or(self.problem(source.span(), "").place),
-            ..problem
-        };
-        let converted = parse(source.get_ref()).map_err(place);
-        converted.map_err(|problem| self.fail(problem)).ok()
+        match parse(source.get_ref()) {
+            Ok(value) => Some(value),
+            Err(mut problem) => {
+                if problem.place.is_none() {
+                    problem.place = Some(self.place(source.span()));
+                }
+                self.fail(problem);
+                None
+            }
+        }
+    }
+
+    /// [`Document::convert`], for a text that may be absent.
+    pub fn optional<T>(
+        &mut self,
+        source: Option<&Spanned<String>>,
+        parse: impl FnOnce(&str) -> Result<T>,
+    ) -> Option<T> {
+        self.convert(source?, |text| parse(text))
     }
 
     /// An optional duration such as `"15m"`, in milliseconds.
     pub fn duration(&mut self, source: Option<&Spanned<String>>) -> Option<u64> {
-        self.convert(source?, |text| parse_duration(text))
+        self.optional(source, parse_duration)
     }
 
     pub fn finish<T>(self, value: T) -> Result<T> {
-        Problem::any(self.errors).map(|()| value)
+        Problem::any(self.errors)?;
+        Ok(value)
     }
 }
 
 pub fn parse_duration(text: &str) -> Result<u64> {
     const WEEK: u64 = 7 * 24 * 3_600_000;
-    let parsed = text
-        .trim()
-        .to_lowercase()
-        .parse::<jiff::SignedDuration>()
-        .ok();
-    let millis = parsed.and_then(|duration| u64::try_from(duration.as_millis()).ok());
-    millis
-        .filter(|millis| (1..=WEEK).contains(millis))
-        .ok_or_else(|| {
-            Problem::new(format!("`{text}` is not a duration")).hint(
-                "write a number and a unit, such as \"90s\", \"15m\" or \"1h30m\", up to \"168h\"",
-            )
-        })
+    if let Ok(duration) = text.trim().to_lowercase().parse::<jiff::SignedDuration>()
+        && let Ok(millis @ 1..=WEEK) = u64::try_from(duration.as_millis())
+    {
+        return Ok(millis);
+    }
+    Err(Problem::new(msg!("error.not_a_duration", value = text)).hint(msg!("hint.duration_form")))
 }

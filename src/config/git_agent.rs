@@ -1,11 +1,12 @@
 //! git-agent's YAML config: the user's, then the project's, then the local one.
 
 use super::Places;
-use super::assets::Asset;
-use crate::problem::{Problem, Result};
-use crate::sys::files;
+use super::asset::Asset;
+use crate::base::{Message, Problem, Result, msg};
+use crate::sys::files::{self, MIB};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub const FOLDER: &str = ".git-agent";
@@ -87,82 +88,77 @@ impl Layer {
     }
 
     pub fn file(self, places: &Places) -> Result<PathBuf> {
-        let own = |name| places.root.join(FOLDER).join(name);
+        let in_project = |name| places.root.join(FOLDER).join(name);
         Ok(match self {
             Layer::User => places
-                .user
-                .as_ref()
-                .ok_or_else(super::homeless)?
+                .user_folder()?
                 .with_file_name("git-agent")
                 .join("config.yml"),
-            Layer::Project if !own("config.yml").exists() && own("project.yml").exists() => {
-                own("project.yml")
+            Layer::Project
+                if !in_project("config.yml").exists() && in_project("project.yml").exists() =>
+            {
+                in_project("project.yml")
             }
-            Layer::Project => own("config.yml"),
-            Layer::Local => own("config.local.yml"),
+            Layer::Project => in_project("config.yml"),
+            Layer::Local => in_project("config.local.yml"),
         })
     }
 
     fn read(self, places: &Places) -> Result<Map<String, Value>> {
-        let Some(file) = self.file(places).ok().filter(|file| file.exists()) else {
+        if self == Layer::User && places.user.is_none() {
+            return Ok(Map::new());
+        }
+        let Some(asset) = Asset::read_if_present(&self.file(places)?)? else {
             return Ok(Map::new());
         };
-        let asset = Asset::read(&file)?;
-        let broken = |offset, why: String| {
+        let broken = |offset, why| {
             asset
                 .problem(offset, why)
-                .hint("correct this file; its hooks cannot be known until then")
+                .hint(msg!("hint.correct_hooks_file"))
         };
-        let values = serde_norway::from_str::<Option<Map<String, Value>>>(&asset.text);
-        let mut values = values
-            .map_err(|error| {
-                broken(
-                    error.location().map_or(0, |at| at.index()),
-                    error.to_string(),
-                )
-            })?
-            .unwrap_or_default();
-        values.retain(|key, value| {
-            !value.is_null() && (self == Layer::User || !USER_KEYS.contains(&key.as_str()))
-        });
+        let mut values: Map<String, Value> = match serde_norway::from_str(&asset.text) {
+            Ok(Some(values)) => values,
+            Ok(None) => Map::new(),
+            Err(error) => {
+                let offset = error.location().map_or(0, |at| at.index());
+                return Err(broken(offset, Message::literal(error.to_string())));
+            }
+        };
+        values.retain(|key, value| !value.is_null() && self.may_hold(key));
         if let Some(Value::String(one)) = values.get("hook").or(values.get("hook_type")).cloned() {
             values.insert("hook".into(), vec![one].into());
         }
         for (key, value) in &values {
-            let at = asset.text.find(&format!("{key}:")).unwrap_or(0);
-            Options::deserialize(serde_json::json!({key: value}))
-                .map_err(|error| broken(at, format!("{key}: {error}")))?;
+            if let Err(error) = Options::deserialize(json!({key: value})) {
+                let offset = asset.text.find(&format!("{key}:")).unwrap_or(0);
+                return Err(broken(
+                    offset,
+                    msg!("error.about", subject = key, why = error),
+                ));
+            }
         }
         Ok(values)
     }
 
+    fn may_hold(self, key: &str) -> bool {
+        self == Layer::User || !USER_KEYS.contains(&key)
+    }
+
     /// The file's other lines stay as they are.
     pub fn set(self, places: &Places, key: &str, value: Value) -> Result<()> {
-        if self != Layer::User && USER_KEYS.contains(&key) {
+        if !self.may_hold(key) {
             return Err(
-                Problem::new(format!("`{key}` is only read from the user's file"))
-                    .hint("add --user"),
+                Problem::new(msg!("error.user_only", key = key)).hint(msg!("hint.add_user"))
             );
         }
-        let entry = serde_json::json!({key: value});
-        Options::deserialize(&entry).map_err(|error| Problem::new(format!("{key}: {error}")))?;
-        let (file, mut is_old) = (self.file(places)?, false);
-        let old = if file.exists() {
-            Asset::read(&file)?.text
-        } else {
-            String::new()
-        };
-        let stays = |line: &&str| {
-            is_old = line.starts_with(&format!("{key}:"))
-                || (is_old && (line.is_empty() || line.starts_with([' ', '-'])));
-            !is_old
-        };
-        let kept: String = old
-            .lines()
-            .filter(stays)
-            .map(|line| format!("{line}\n"))
-            .collect();
-        let text = kept + &serde_norway::to_string(&entry).unwrap_or_default();
+        let entry = json!({key: value});
+        Options::deserialize(&entry)
+            .map_err(|error| Problem::new(msg!("error.about", subject = key, why = error)))?;
+        let file = self.file(places)?;
+        let yaml =
+            serde_norway::to_string(&entry).map_err(|error| Problem::literal(error.to_string()))?;
+        let text = without_key(&files::read_text_or_empty(&file, MIB)?, key) + &yaml;
+        // The user's file may hold an API key, so a new one is private.
         if self == Layer::User && !file.exists() {
             files::write_atomic(&file, text.as_bytes())
         } else {
@@ -171,61 +167,72 @@ impl Layer {
     }
 }
 
+/// `yaml` without a top-level key and the lines of its value.
+fn without_key(yaml: &str, key: &str) -> String {
+    let opening = format!("{key}:");
+    let mut kept = String::new();
+    let mut is_inside = false;
+    for line in yaml.lines() {
+        let continues = line.is_empty() || line.starts_with([' ', '-']);
+        is_inside = line.starts_with(&opening) || (is_inside && continues);
+        if !is_inside {
+            kept.push_str(line);
+            kept.push('\n');
+        }
+    }
+    kept
+}
+
 pub fn parse_key(typed: &str) -> Result<String> {
-    let (key, known) = (
-        typed.trim().to_lowercase().replace('-', "_"),
-        [&USER_KEYS[..], &LISTS, &OTHER_KEYS].concat(),
-    );
-    let unknown = || Problem::new(format!("unknown key `{typed}`")).among(&key, &known);
-    known
-        .contains(&key.as_str())
-        .then(|| key.clone())
-        .ok_or_else(unknown)
+    let key = typed.trim().to_lowercase().replace('-', "_");
+    let known = [&USER_KEYS[..], &LISTS, &OTHER_KEYS].concat();
+    if !known.contains(&key.as_str()) {
+        return Err(Problem::new(msg!("error.unknown_key", name = typed)).among(&key, &known));
+    }
+    Ok(key)
 }
 
 pub fn parse_value(key: &str, typed: &str) -> Value {
-    match key {
-        _ if LISTS.contains(&key) => typed
-            .split(',')
-            .map(str::trim)
-            .filter(|item| !item.is_empty())
-            .collect(),
-        _ if USER_KEYS.contains(&key) => typed.into(),
-        _ => serde_json::from_str(&typed.to_lowercase()).unwrap_or_else(|_| typed.into()),
+    if LISTS.contains(&key) {
+        let items = typed.split(',').map(str::trim);
+        return items.filter(|item| !item.is_empty()).collect();
     }
+    if USER_KEYS.contains(&key) {
+        return typed.into();
+    }
+    // What is not a number or a flag is a text.
+    serde_json::from_str(&typed.to_lowercase()).unwrap_or_else(|_| typed.into())
 }
 
 /// Each key's value, and the layer that gives it.
-pub fn layered(places: &Places) -> Result<std::collections::BTreeMap<String, (Value, Layer)>> {
-    let of = |layer: Layer| {
-        Ok(layer
-            .read(places)?
-            .into_iter()
-            .map(move |(key, value)| (key, (value, layer))))
-    };
-    Ok(Layer::ALL
-        .into_iter()
-        .map(of)
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .flatten()
-        .collect())
+pub fn layered(places: &Places) -> Result<BTreeMap<String, (Value, Layer)>> {
+    let mut values = BTreeMap::new();
+    for layer in Layer::ALL {
+        for (key, value) in layer.read(places)? {
+            values.insert(key, (value, layer));
+        }
+    }
+    Ok(values)
 }
 
-/// `$NAME` and `${NAME}`.
+/// Fills `$NAME` and `${NAME}`. As in a shell, a variable that is not set is empty.
 fn expanded(text: &str) -> String {
     let mut parts = text.split('$');
-    let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |whole, part| {
+    let mut whole = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
         let end = part
             .find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
             .unwrap_or(part.len());
-        let (name, rest) = part
+        let braced = part
             .strip_prefix('{')
-            .and_then(|inner| inner.split_once('}'))
-            .unwrap_or(part.split_at(end));
-        whole + &std::env::var(name).unwrap_or_default() + rest
-    })
+            .and_then(|inner| inner.split_once('}'));
+        let (name, rest) = braced.unwrap_or(part.split_at(end));
+        if let Ok(value) = std::env::var(name) {
+            whole.push_str(&value);
+        }
+        whole.push_str(rest);
+    }
+    whole
 }
 
 impl Options {
@@ -235,7 +242,7 @@ impl Options {
             .map(|(key, (value, _))| (key, value))
             .collect();
         let mut options = Self::deserialize(Value::Object(values))
-            .map_err(|error| Problem::new(error.to_string()))?;
+            .map_err(|error| Problem::literal(error.to_string()))?;
         for value in [
             &mut options.api_key,
             &mut options.base_url,

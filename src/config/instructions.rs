@@ -1,49 +1,47 @@
 //! What the user wants every agent to be told: `APPEND_SYSTEM.md`, and their language.
 
-use super::strings::Language;
+use super::assets::files_under;
 use super::{Places, Settings};
-use crate::problem::Result;
+use crate::base::Result;
+use crate::base::strings::Language;
 use crate::sys::files::{self, MIB};
 use std::path::{Path, PathBuf};
 
+const IN_CHINESE: &str = "The developer reads Simplified Chinese. Write your replies, plans, \
+    questions and findings in it. Code, names and the keys of JSON stay as they are.";
+
 /// The first of `names` that is in `folder`, in any letter case.
 pub fn find(folder: &Path, names: &[&str]) -> Option<PathBuf> {
-    let paths = super::assets::files_under(folder, 0);
-    names
-        .iter()
-        .find_map(|name| {
-            paths.iter().find(|path| {
-                path.file_name()
-                    .is_some_and(|own| own.eq_ignore_ascii_case(name))
-            })
-        })
-        .cloned()
+    let paths = files_under(folder, 0);
+    for name in names {
+        for path in &paths {
+            if path
+                .file_name()
+                .is_some_and(|found| found.eq_ignore_ascii_case(name))
+            {
+                return Some(path.clone());
+            }
+        }
+    }
+    None
 }
 
 /// From the general to the particular.
 pub fn standing(places: &Places, settings: &Settings) -> Result<String> {
-    let language = (settings.language == Language::Chinese).then(|| {
-        Ok("The developer reads Simplified Chinese. Write your replies, plans, questions and findings in it. \
-            Code, names and the keys of JSON stay as they are."
-            .to_owned())
-    });
+    let mut texts = Vec::new();
+    if settings.language == Language::Chinese {
+        texts.push(IN_CHINESE.to_owned());
+    }
     let folders = [
         places.user.clone(),
         Some(places.project()),
         Some(places.root.clone()),
     ];
-    let files = folders
-        .iter()
-        .flatten()
-        .filter_map(|folder| find(folder, &["APPEND_SYSTEM.md"]));
-    let texts: Vec<String> = language
-        .into_iter()
-        .chain(files.map(|file| files::read_text(&file, MIB)))
-        .collect::<Result<_>>()?;
-    let texts: Vec<&str> = texts
-        .iter()
-        .map(|text| text.trim())
-        .filter(|text| !text.is_empty())
-        .collect();
+    for folder in folders.iter().flatten() {
+        if let Some(file) = find(folder, &["APPEND_SYSTEM.md"]) {
+            texts.push(files::read_text(&file, MIB)?.trim().to_owned());
+        }
+    }
+    texts.retain(|text| !text.is_empty());
     Ok(settings.secrets().hide(texts.join("\n\n")))
 }

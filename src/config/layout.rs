@@ -1,12 +1,13 @@
 //! Edits to a TOML document that leave each comment beside what it is about.
 
-use toml_edit::{Array, RawString, Table, Value};
+use toml_edit::{Array, RawString, Table, TableLike, Value};
 
 fn text(raw: Option<&RawString>) -> &str {
     raw.and_then(RawString::as_str).unwrap_or_default()
 }
 
-/// A list as its items and the text around them, commas aside. There is one more gap than there are items.
+/// A list as its items and the text around them, commas aside. There is one more gap than there are
+/// items.
 struct List {
     items: Vec<Value>,
     gaps: Vec<String>,
@@ -14,7 +15,8 @@ struct List {
 
 impl List {
     fn read(array: &Array) -> Self {
-        let (mut gaps, mut after) = (Vec::new(), "");
+        let mut gaps = Vec::new();
+        let mut after = "";
         for item in array {
             gaps.push(format!("{after}{}", text(item.decor().prefix())));
             after = text(item.decor().suffix());
@@ -29,7 +31,8 @@ impl List {
     /// An item on a line of its own takes that line with it, and no other.
     fn remove(&mut self, at: usize) {
         self.items.remove(at);
-        let (before, after) = (self.gaps.remove(at), &mut self.gaps[at]);
+        let before = self.gaps.remove(at);
+        let after = &mut self.gaps[at];
         match (before.rfind('\n'), after.find('\n')) {
             (Some(start), Some(end)) => after.replace_range(..end, &before[..start]),
             (None, Some(_)) => {}
@@ -78,30 +81,48 @@ pub fn keep_items(old: Option<&Array>, wanted: &[String]) -> Array {
     array.set_trailing_comma(array.trailing_comma() || (array.is_empty() && last.contains('\n')));
     array.set_trailing(last);
     array.clear();
-    list.items
-        .into_iter()
-        .zip(list.gaps)
-        .for_each(|(item, gap)| array.push_formatted(item.decorated(gap, "")));
+    for (item, gap) in list.items.into_iter().zip(list.gaps) {
+        array.push_formatted(item.decorated(gap, ""));
+    }
     array
 }
 
-/// Removes a top-level key. The comments above it stay, and a line with a comment of its own is commented out.
+/// The keys that hold a value, not a table, in their order.
+fn value_names(table: &dyn TableLike) -> Vec<String> {
+    let values = table.iter().filter(|(_, item)| item.is_value());
+    values.map(|(name, _)| name.to_owned()).collect()
+}
+
+/// A comment above a key may be about more than that key, so it passes to the next one.
+pub fn remove(table: &mut dyn TableLike, key: &str) {
+    let Some(removed) = table.key(key) else {
+        return;
+    };
+    let above = text(removed.leaf_decor().prefix()).to_owned();
+    let names = value_names(table);
+    let next = names.iter().skip_while(|name| *name != key).nth(1);
+    let heir = next.or(names.iter().rfind(|name| *name != key));
+    if above.contains('#')
+        && let Some(mut heir) = heir.and_then(|name| table.key_mut(name))
+    {
+        let prefix = above + text(heir.leaf_decor().prefix());
+        heir.leaf_decor_mut().set_prefix(prefix);
+    }
+    table.remove(key);
+}
+
+/// Removes a top-level key. The comments above it stay, and a line with a comment of its own is
+/// commented out.
 pub fn switch_off(root: &mut Table, key: &str) {
-    let names: Vec<String> = root
-        .iter()
-        .filter(|(_, item)| item.is_value())
-        .map(|(name, _)| name.into())
-        .collect();
-    let (Some(at), Some((old, item))) = (
-        names.iter().position(|name| name == key),
-        root.remove_entry(key),
-    ) else {
+    let names = value_names(root);
+    let removed = root.remove_entry(key);
+    let position = names.iter().position(|name| name == key);
+    let (Some((old, item)), Some(at)) = (removed, position) else {
         return;
     };
     let mut kept = text(old.leaf_decor().prefix()).to_owned();
-    if let Some(value) = item
-        .as_value()
-        .filter(|value| text(value.decor().suffix()).contains('#'))
+    if let Some(value) = item.as_value()
+        && text(value.decor().suffix()).contains('#')
     {
         kept += &format!(
             "# {key} = {}\n",

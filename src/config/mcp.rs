@@ -1,8 +1,9 @@
 //! MCP servers: `[mcp.servers.NAME]`, and the `mcpServers` JSON that other tools keep.
 
-use super::assets::Asset;
+use super::asset::Asset;
 use super::document::Document;
-use crate::problem::{Problem, Result};
+use crate::base::{Problem, Result, msg};
+use crate::sys::Secrets;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -76,60 +77,96 @@ struct JsonServer {
     always_allow: serde_json::Value,
 }
 
-fn one_of(typed: &str, known: &[(&str, Rule)]) -> Result<Rule> {
-    let unknown = || {
-        Problem::new(format!("unknown rule `{typed}`"))
-            .among(typed, known.iter().map(|(name, _)| name))
-    };
-    known
-        .iter()
-        .find(|(name, _)| name.eq_ignore_ascii_case(typed.trim()))
-        .map(|(_, rule)| *rule)
-        .ok_or_else(unknown)
+const RULES: [(&str, Rule); 4] = [
+    ("read", Rule::Read),
+    ("allow", Rule::Allow),
+    ("ask", Rule::Ask),
+    ("deny", Rule::Deny),
+];
+const POLICIES: [(&str, Rule); 2] = [("strict", Rule::Ask), ("allow", Rule::Allow)];
+
+fn parse_rule(typed: &str, known: &[(&str, Rule)]) -> Result<Rule> {
+    for (name, rule) in known {
+        if name.eq_ignore_ascii_case(typed.trim()) {
+            return Ok(*rule);
+        }
+    }
+    let problem = Problem::new(msg!("error.unknown_rule", typed = typed));
+    Err(problem.among(typed, known.iter().map(|(name, _)| name)))
 }
 
 impl RawMcp {
-    /// A table changes only the keys that it gives, so it can set rules for a server from a JSON file.
+    /// A table changes only the keys that it gives, so it can set rules for a server from a JSON
+    /// file.
     pub(super) fn overlay(self, servers: &mut Servers, document: &mut Document) {
-        const RULES: [(&str, Rule); 4] = [
-            ("read", Rule::Read),
-            ("allow", Rule::Allow),
-            ("ask", Rule::Ask),
-            ("deny", Rule::Deny),
-        ];
         for (name, raw) in self.servers {
-            let new = || Server {
-                name: name.get_ref().clone(),
-                timeout: USUAL_TIMEOUT,
-                enabled: true,
-                ..Server::default()
-            };
-            let server = servers.entry(name.get_ref().clone()).or_insert_with(new);
-            if raw.command.is_some() || raw.url.is_some() {
-                (server.command, server.url) = (raw.command.unwrap_or_default(), raw.url);
+            let server = servers
+                .entry(name.into_inner())
+                .or_insert_with_key(|name| Server {
+                    name: name.clone(),
+                    timeout: USUAL_TIMEOUT,
+                    enabled: true,
+                    ..Server::default()
+                });
+            raw.overlay(server, document);
+        }
+    }
+}
+
+impl RawServer {
+    fn overlay(self, server: &mut Server, document: &mut Document) {
+        if self.command.is_some() || self.url.is_some() {
+            server.command = self.command.unwrap_or_default();
+            server.url = self.url;
+        }
+        server.env.extend(self.env);
+        server.headers.extend(self.headers);
+        server.cwd = self.cwd.or(server.cwd.take());
+        server.enabled = self.enabled.unwrap_or(server.enabled);
+        if let Some(millis) = document.duration(self.timeout.as_ref()) {
+            server.timeout = Duration::from_millis(millis);
+        }
+        if let Some(policy) =
+            document.optional(self.policy.as_ref(), |typed| parse_rule(typed, &POLICIES))
+        {
+            server.policy = policy;
+        }
+        for (tool, typed) in self.tools {
+            if let Some(rule) = document.convert(&typed, |typed| parse_rule(typed, &RULES)) {
+                server.tools.insert(tool, rule);
             }
-            server.env.extend(raw.env);
-            server.headers.extend(raw.headers);
-            (server.cwd, server.enabled) = (
-                raw.cwd.or(server.cwd.take()),
-                raw.enabled.unwrap_or(server.enabled),
-            );
-            server.timeout = document
-                .duration(raw.timeout.as_ref())
-                .map_or(server.timeout, Duration::from_millis);
-            let policy =
-                |typed: &String| one_of(typed, &[("strict", Rule::Ask), ("allow", Rule::Allow)]);
-            server.policy = raw
-                .policy
-                .and_then(|typed| document.convert(&typed, policy))
-                .unwrap_or(server.policy);
-            for (tool, typed) in raw.tools {
-                server.tools.extend(
-                    document
-                        .convert(&typed, |typed| one_of(typed, &RULES))
-                        .map(|rule| (tool, rule)),
-                );
+        }
+    }
+}
+
+impl JsonServer {
+    fn into_server(self, name: String) -> Server {
+        let mut tools = BTreeMap::new();
+        if let Some(allowed) = self.always_allow.as_array() {
+            for tool in allowed.iter().filter_map(|tool| tool.as_str()) {
+                tools.insert(tool.to_owned(), Rule::Allow);
             }
+        }
+        let allows_all = self.always_allow == true || self.policy == "allow";
+        let mut command = self.args;
+        if let Some(program) = self.command {
+            command.insert(0, program);
+        }
+        let timeout = match self.timeout_ms {
+            Some(millis) => Duration::from_millis(millis.clamp(1000, 600_000)),
+            None => USUAL_TIMEOUT,
+        };
+        Server {
+            name,
+            command,
+            env: self.env,
+            cwd: self.cwd,
+            url: self.url,
+            headers: self.headers,
+            timeout,
+            enabled: self.enabled.unwrap_or(!self.disabled),
+            policy: if allows_all { Rule::Allow } else { Rule::Ask },
+            tools,
         }
     }
 }
@@ -141,44 +178,15 @@ pub(super) fn from_json(asset: &Asset) -> Result<Servers> {
         servers: BTreeMap<String, JsonServer>,
     }
     let file: File = serde_json::from_str(&asset.text).map_err(|error| {
-        let offset = asset
-            .text
-            .split_inclusive('\n')
-            .take(error.line().saturating_sub(1))
-            .map(str::len)
-            .sum();
-        asset
-            .problem(offset, error.to_string())
-            .hint("its servers are left out until it is corrected")
+        Problem::literal(error.to_string())
+            .at(&asset.origin, error.line().max(1))
+            .hint(msg!("hint.servers_left_out"))
     })?;
-    let server = |(name, raw): (String, JsonServer)| {
-        let allowed = raw
-            .always_allow
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|tool| tool.as_str());
-        let server = Server {
-            name: name.clone(),
-            tools: allowed.map(|tool| (tool.to_owned(), Rule::Allow)).collect(),
-            policy: if raw.always_allow == true || raw.policy == "allow" {
-                Rule::Allow
-            } else {
-                Rule::Ask
-            },
-            command: raw.command.into_iter().chain(raw.args).collect(),
-            timeout: raw.timeout_ms.map_or(USUAL_TIMEOUT, |ms| {
-                Duration::from_millis(ms.clamp(1000, 600_000))
-            }),
-            enabled: raw.enabled.unwrap_or(!raw.disabled),
-            env: raw.env,
-            cwd: raw.cwd,
-            url: raw.url,
-            headers: raw.headers,
-        };
-        (name, server)
-    };
-    Ok(file.servers.into_iter().map(server).collect())
+    let mut servers = Servers::new();
+    for (name, raw) in file.servers {
+        servers.insert(name.clone(), raw.into_server(name));
+    }
+    Ok(servers)
 }
 
 /// `${NAME}` and `${NAME:-default}`.
@@ -189,16 +197,18 @@ fn expand(text: &mut String) -> std::result::Result<(), String> {
         let (slot, rest) = part
             .split_once('}')
             .ok_or("a `${` in its settings is not closed")?;
-        let (name, default) = slot
-            .split_once(":-")
-            .map_or((slot, None), |(name, default)| {
-                (name, Some(default.to_owned()))
-            });
-        whole += &(std::env::var(name)
-            .ok()
-            .or(default)
-            .ok_or_else(|| format!("it needs the variable {name}, which is not set"))?
-            + rest);
+        let (name, default) = match slot.split_once(":-") {
+            Some((name, default)) => (name, Some(default)),
+            None => (slot, None),
+        };
+        match (std::env::var(name), default) {
+            (Ok(value), _) => whole.push_str(&value),
+            (Err(_), Some(default)) => whole.push_str(default),
+            (Err(_), None) => {
+                return Err(format!("it needs the variable {name}, which is not set"));
+            }
+        }
+        whole.push_str(rest);
     }
     *text = whole;
     Ok(())
@@ -209,30 +219,32 @@ impl Server {
         self.tools.get(tool).copied().unwrap_or(self.policy)
     }
 
+    /// With the environment's values in place of each `${NAME}`.
     pub fn expanded(&self) -> std::result::Result<Self, String> {
-        let mut own = self.clone();
-        (!own.command.is_empty() || own.url.is_some())
-            .then_some(())
-            .ok_or("it has neither a `command` nor a `url`")?;
-        let values = own.env.values_mut().chain(own.headers.values_mut());
-        own.command
+        if self.command.is_empty() && self.url.is_none() {
+            return Err("it has neither a `command` nor a `url`".to_owned());
+        }
+        let mut server = self.clone();
+        let texts = server
+            .command
             .iter_mut()
-            .chain(&mut own.url)
-            .chain(&mut own.cwd)
-            .chain(values)
-            .try_for_each(expand)?;
-        Ok(own)
+            .chain(&mut server.url)
+            .chain(&mut server.cwd)
+            .chain(server.env.values_mut())
+            .chain(server.headers.values_mut());
+        for text in texts {
+            expand(text)?;
+        }
+        Ok(server)
     }
 
     /// Its variables and headers are often keys.
     pub fn without_values(&self, text: String) -> String {
-        let own = self.expanded().unwrap_or_default();
-        crate::sys::Secrets::new(
-            own.env
-                .into_values()
-                .chain(own.headers.into_values())
-                .filter(|value| !value.starts_with('/')),
-        )
-        .hide(text)
+        // A server whose settings cannot be expanded was never given a value.
+        let Ok(server) = self.expanded() else {
+            return text;
+        };
+        let values = server.env.into_values().chain(server.headers.into_values());
+        Secrets::new(values.filter(|value| !value.starts_with('/'))).hide(text)
     }
 }

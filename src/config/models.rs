@@ -1,9 +1,7 @@
 //! Which model, and how much thinking: the default, the tiers, and each model's own level.
 
-use super::Settings;
 use super::providers::{Api, Model, Provider};
-use crate::problem::{Problem, Result};
-use crate::sys::Secrets;
+use crate::base::{Problem, Result, msg};
 use std::collections::BTreeMap;
 
 /// From least to most.
@@ -29,7 +27,7 @@ pub struct ModelSettings {
 
 /// A model and a thinking level to ask an agent for. What is absent is left to the agent.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Wish {
+pub struct ModelChoice {
     pub model: Option<String>,
     pub thinking: Option<String>,
 }
@@ -43,14 +41,20 @@ pub struct Target {
 }
 
 fn one_of(noun: &str, typed: &str, known: &[&str]) -> Result<String> {
-    let found = known
+    if let Some(found) = known
         .iter()
-        .find(|known| known.eq_ignore_ascii_case(typed.trim()));
-    let unknown = || {
-        Problem::new(format!("unknown {noun} `{typed}`"))
-            .hint(format!("use one of: {}", known.join(", ")))
-    };
-    found.map(|found| (*found).to_owned()).ok_or_else(unknown)
+        .find(|name| name.eq_ignore_ascii_case(typed.trim()))
+    {
+        return Ok((*found).to_owned());
+    }
+    let problem = Problem::new(msg!("error.unknown_value", noun = noun, typed = typed));
+    Err(problem.hint(msg!("hint.one_of", known = known.join(", "))))
+}
+
+/// Its place in [`THINKING_LEVELS`]. Some agents say `none` for `off`.
+fn rank(level: &str) -> Option<usize> {
+    let level = if level == "none" { "off" } else { level };
+    THINKING_LEVELS.iter().position(|known| *known == level)
 }
 
 pub fn parse_tier(name: &str) -> Result<String> {
@@ -66,23 +70,13 @@ pub fn nearest_level<'a>(
     wanted: &str,
     offered: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
-    let rank = |level: &str| {
-        THINKING_LEVELS
-            .iter()
-            .position(|known| *known == level)
-            .or((level == "none").then_some(0))
-    };
     let wanted = rank(wanted)?;
-    let ranked = offered
+    offered
         .into_iter()
-        .filter_map(|level| Some((rank(level).filter(|rank| *rank > 0 || wanted == 0)?, level)));
-    ranked
+        .filter_map(|level| Some((rank(level)?, level)))
+        .filter(|(rank, _)| *rank > 0 || wanted == 0)
         .min_by_key(|(rank, _)| (rank.abs_diff(wanted), *rank))
         .map(|(_, level)| level)
-}
-
-fn provider_of(model: &str) -> Option<&str> {
-    model.split_once('/').map(|(provider, _)| provider)
 }
 
 impl Target {
@@ -97,9 +91,11 @@ impl Target {
             .split('-')
             .filter(|part| part.len() <= 2)
             .filter_map(|part| part.parse().ok());
-        let major = numbers
-            .next()
-            .or((rest.contains("fable") || rest.contains("mythos")).then_some(5))?;
+        let major = match numbers.next() {
+            Some(major) => major,
+            None if rest.contains("fable") || rest.contains("mythos") => 5,
+            None => return None,
+        };
         Some((major, numbers.next().unwrap_or(0)))
     }
 
@@ -127,112 +123,6 @@ impl Target {
             (None, Api::Gemini) => vec!["low", "medium", "high"],
             (None, Api::Recorded) => Vec::new(),
         }
-    }
-}
-
-impl Settings {
-    /// `provider/model`. The model need not be listed anywhere.
-    pub fn target(&self, id: &str) -> Result<Target> {
-        let (provider, name) = id
-            .trim()
-            .split_once('/')
-            .filter(|(_, name)| !name.is_empty())
-            .ok_or_else(|| {
-                Problem::new(format!("the model `{id}` names no provider"))
-                    .hint("write it as provider/model")
-            })?;
-        let provider = self
-            .providers
-            .get(provider)
-            .ok_or_else(|| match &self.untrusted {
-                Some(restricted) if restricted.defines("providers", provider) => {
-                    restricted.refusal("provider", provider)
-                }
-                _ => Problem::new(format!("there is no provider named `{provider}`"))
-                    .among(provider, self.providers.keys()),
-            })?;
-        Ok(Target {
-            model: provider.models().remove(name).unwrap_or_default(),
-            provider: provider.clone(),
-            name: name.to_owned(),
-        })
-    }
-
-    pub fn secrets(&self) -> Secrets {
-        Secrets::new(self.providers.values().flat_map(Provider::keys_to_hide))
-    }
-
-    /// A tier gives a model of the current provider if it has one, else the first that has its key.
-    pub fn tier_model(&self, tier: &str) -> Result<String> {
-        let models = self
-            .models
-            .tiers
-            .get(tier)
-            .map_or(&[][..], |tier| &tier.models);
-        let current = self.models.model.as_deref().and_then(provider_of);
-        let has_key = |model: &&String| {
-            self.target(model)
-                .map_or(true, |target| target.provider.key().is_ok())
-        };
-        let same_provider = models
-            .iter()
-            .find(|model| current.is_some() && provider_of(model) == current);
-        same_provider
-            .or_else(|| models.iter().find(has_key))
-            .or(models.first())
-            .cloned()
-            .ok_or_else(|| {
-                Problem::new(format!("the tier {tier} has no model")).hint(format!(
-                    "add one with /tier-add {tier} PROVIDER/MODEL, or under [tiers.{tier}]"
-                ))
-            })
-    }
-
-    pub fn tier_wish(&self, typed: &str) -> Result<Wish> {
-        let tier = parse_tier(typed)?;
-        Ok(Wish {
-            model: Some(self.tier_model(&tier)?),
-            thinking: self
-                .models
-                .tiers
-                .get(&tier)
-                .and_then(|tier| tier.thinking.clone()),
-        })
-    }
-
-    /// What a role asks its agent for. The defaults are for the main agent, and mean nothing to another.
-    pub fn wish(&self, role: &str, on_main_agent: bool) -> Result<Wish> {
-        let (role, all) = (
-            self.roles.get(role).cloned().unwrap_or_default(),
-            &self.models,
-        );
-        let default = |value: &Option<String>| value.clone().filter(|_| on_main_agent);
-        let tier = role
-            .tier
-            .clone()
-            .or(default(&all.tier).filter(|_| role.model.is_none()));
-        let model = match (role.model, &tier) {
-            (Some(model), _) => Some(model),
-            (None, Some(tier)) => Some(self.tier_model(tier)?),
-            (None, None) => default(&all.model),
-        };
-        let of_tier = |tier: &Option<String>| all.tiers.get(tier.as_ref()?)?.thinking.clone();
-        let of_model = model
-            .as_ref()
-            .and_then(|model| all.thinking_by_model.get(model))
-            .cloned();
-        let levels = [
-            role.thinking,
-            of_tier(&role.tier),
-            default(&all.session_thinking),
-            of_model,
-            of_tier(&tier),
-            default(&all.thinking),
-        ];
-        Ok(Wish {
-            model,
-            thinking: levels.into_iter().flatten().next(),
-        })
     }
 }
 

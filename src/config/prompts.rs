@@ -2,7 +2,7 @@
 
 use super::assets::{Assets, Kind};
 use super::front_matter::Markdown;
-use crate::problem::Result;
+use crate::base::{Result, text};
 
 pub struct Prompt {
     pub description: String,
@@ -15,20 +15,27 @@ impl Prompt {
         let file = Markdown::parse(&asset)?;
         let description = file
             .text("description")
-            .unwrap_or_else(|| crate::text::headline(&file.body, 80));
+            .unwrap_or_else(|| text::headline(&file.body, 80));
         Ok(Self {
             description,
             text: file.body,
         })
     }
 
-    /// In one pass, so that an argument is never read as a slot. With no slot, the arguments go at the end.
+    /// In one pass, so that an argument is never read as a slot. With no slot, the arguments go at
+    /// the end.
     pub fn fill(&self, typed: &str) -> String {
-        let (words, mut rest, mut filled, mut has_slot) =
-            (words(typed), self.text.as_str(), String::new(), false);
+        let words = words(typed);
+        let mut rest = self.text.as_str();
+        let mut filled = String::new();
+        let mut has_slot = false;
         while let Some(first) = rest.chars().next() {
             match slot(rest, typed, &words) {
-                Some((value, after)) => (filled, rest, has_slot) = (filled + &value, after, true),
+                Some((value, after)) => {
+                    filled.push_str(&value);
+                    rest = after;
+                    has_slot = true;
+                }
                 None => {
                     filled.push(first);
                     rest = &rest[first.len_utf8()..];
@@ -45,53 +52,56 @@ impl Prompt {
 
 /// The value of the slot that `text` starts with, and what follows it.
 fn slot<'a>(text: &'a str, typed: &str, words: &[&str]) -> Option<(String, &'a str)> {
-    if let Some(after) = ["$ARGUMENTS", "$@", "{{focus}}"]
-        .iter()
-        .find_map(|all| text.strip_prefix(all))
-    {
-        return Some((typed.to_owned(), after));
+    for all in ["$ARGUMENTS", "$@", "{{focus}}"] {
+        if let Some(after) = text.strip_prefix(all) {
+            return Some((typed.to_owned(), after));
+        }
     }
-    let from = |number: &str, count: usize| {
-        Some(
-            words
-                .iter()
-                .skip(number.parse::<usize>().ok()?.checked_sub(1)?)
-                .take(count)
-                .copied()
-                .collect::<Vec<_>>()
-                .join(" "),
-        )
-    };
-    let Some(inner) = text.strip_prefix("${") else {
-        let number = text.strip_prefix('$')?;
-        let (digit, after) = number.split_at_checked(1)?;
-        let is_price = after
-            .trim_start_matches(['.', ','])
-            .starts_with(|c: char| c.is_ascii_digit());
-        return Some((from(digit, 1).filter(|_| !is_price)?, after));
-    };
-    let end = crate::text::head(inner, 1000).find('}')?;
-    let (name, default) = inner[..end].split_once(":-").unwrap_or((&inner[..end], ""));
-    let value = match name.split(':').collect::<Vec<_>>()[..] {
+    if let Some(inner) = text.strip_prefix("${") {
+        let end = text::head(inner, 1000).find('}')?;
+        return Some((
+            braced_value(&inner[..end], typed, words)?,
+            &inner[end + 1..],
+        ));
+    }
+    let (digit, after) = text.strip_prefix('$')?.split_at_checked(1)?;
+    let is_price = after
+        .trim_start_matches(['.', ','])
+        .starts_with(|c: char| c.is_ascii_digit());
+    if is_price {
+        return None;
+    }
+    Some((words_from(words, digit, 1)?, after))
+}
+
+/// `slot` is what stands between the braces of `${2}`, `${@:2:1}` or `${1:-default}`.
+fn braced_value(slot: &str, typed: &str, words: &[&str]) -> Option<String> {
+    let (name, default) = slot.split_once(":-").unwrap_or((slot, ""));
+    let parts: Vec<&str> = name.split(':').collect();
+    let value = match parts[..] {
         ["@" | "ARGUMENTS"] => typed.to_owned(),
-        ["@", first] => from(first, usize::MAX)?,
-        ["@", first, count] => from(first, count.parse().ok()?)?,
-        [number] => from(number, 1)?,
+        ["@", first] => words_from(words, first, usize::MAX)?,
+        ["@", first, count] => words_from(words, first, count.parse().ok()?)?,
+        [number] => words_from(words, number, 1)?,
         _ => return None,
     };
-    Some((
-        if value.is_empty() {
-            default.to_owned()
-        } else {
-            value
-        },
-        &inner[end + 1..],
-    ))
+    if value.is_empty() {
+        return Some(default.to_owned());
+    }
+    Some(value)
+}
+
+/// `None` if `first` is not a number from 1.
+fn words_from(words: &[&str], first: &str, count: usize) -> Option<String> {
+    let skipped = first.parse::<usize>().ok()?.checked_sub(1)?;
+    let chosen: Vec<&str> = words.iter().skip(skipped).take(count).copied().collect();
+    Some(chosen.join(" "))
 }
 
 /// A quote groups words only where a word begins, so that "doesn't" stays as it is.
 fn words(typed: &str) -> Vec<&str> {
-    let (mut words, mut rest) = (Vec::new(), typed.trim_start());
+    let mut words = Vec::new();
+    let mut rest = typed.trim_start();
     while !rest.is_empty() {
         let quoted = ['"', '\'']
             .iter()

@@ -1,7 +1,8 @@
 //! Model providers: where they are, what their models can do, and where their keys come from.
 
 use super::document::Document;
-use crate::problem::{Problem, Result};
+use super::places::no_home;
+use crate::base::{Message, Problem, Result, msg};
 use crate::sys::files::{self, MIB};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -30,7 +31,7 @@ impl Api {
     fn parse(name: &str) -> Result<Self> {
         let mut known = Self::NAMES.into_iter().chain([("recorded", Api::Recorded)]);
         let unknown = || {
-            Problem::new(format!("unknown api `{name}`"))
+            Problem::new(msg!("error.unknown_value", noun = "api", typed = name))
                 .among(name, Self::NAMES.map(|(name, _)| name))
         };
         known
@@ -108,29 +109,34 @@ struct Fetched {
 }
 
 pub fn presets(home: Option<&Path>) -> BTreeMap<String, Provider> {
-    let tables: BTreeMap<String, BTreeMap<String, String>> =
+    #[derive(Deserialize)]
+    struct Preset {
+        api: Option<String>,
+        base_url: String,
+        api_key_env: Option<String>,
+    }
+    let presets: BTreeMap<String, Preset> =
         toml::from_str(include_str!("../../assets/providers.toml"))
             .expect("the presets are tested");
-    let provider = |(name, mut keys): (String, BTreeMap<String, String>)| {
-        let api = keys
-            .get("api")
-            .and_then(|api| Api::parse(api).ok())
-            .unwrap_or_default();
-        let (base_url, api_key_env) = (
-            keys.remove("base_url").unwrap_or_default(),
-            keys.remove("api_key_env"),
-        );
-        (
-            name.clone(),
-            Provider {
-                api,
-                base_url,
-                api_key_env,
-                ..Provider::new(&name, home)
-            },
-        )
-    };
-    tables.into_iter().map(provider).collect()
+    let mut providers = BTreeMap::new();
+    for (name, preset) in presets {
+        let mut provider = Provider::new(&name, home);
+        if let Some(api) = preset.api {
+            provider.api = Api::parse(&api).expect("the presets are tested");
+        }
+        provider.base_url = preset.base_url;
+        provider.api_key_env = preset.api_key_env;
+        providers.insert(name, provider);
+    }
+    providers
+}
+
+/// Each model keeps the facts that `upper` does not give.
+fn overlay_models(models: &mut Models, upper: Models) {
+    for (name, model) in upper {
+        let under = models.remove(&name).unwrap_or_default();
+        models.insert(name, model.over(under));
+    }
 }
 
 pub fn parse_name(name: &str) -> Result<String> {
@@ -139,23 +145,21 @@ pub fn parse_name(name: &str) -> Result<String> {
         && name
             .chars()
             .all(|c| c.is_alphanumeric() || "-_.".contains(c));
-    plain.then(|| name.to_owned()).ok_or_else(|| {
-        Problem::new("this is no name for a provider").hint("use letters, digits, `-`, `_` and `.`")
-    })
+    if !plain {
+        return Err(Problem::new(msg!("error.provider_name")).hint(msg!("hint.provider_name")));
+    }
+    Ok(name.to_owned())
 }
 
 pub fn parse_url(url: &str) -> Result<String> {
     let url = url.trim().trim_end_matches('/');
-    let host = url
-        .split_once("://")
-        .filter(|(scheme, _)| ["http", "https"].contains(&scheme.to_lowercase().as_str()));
-    // The text is not repeated: it may hold a password.
-    let usable =
-        host.is_some_and(|(_, rest)| !rest.is_empty() && !rest.contains(['@', '?', '#', ' ']));
-    usable.then(|| url.to_owned()).ok_or_else(|| {
-        Problem::new("this is not a plain http or https address")
-            .hint("write it as \"http://127.0.0.1:8080/v1\", with no password or query")
-    })
+    let (scheme, rest) = url.split_once("://").unwrap_or_default();
+    let is_web = ["http", "https"].contains(&scheme.to_lowercase().as_str());
+    if !is_web || rest.is_empty() || rest.contains(['@', '?', '#', ' ']) {
+        // The text is not repeated: it may hold a password.
+        return Err(Problem::new(msg!("error.not_an_address")).hint(msg!("hint.address_form")));
+    }
+    Ok(url.to_owned())
 }
 
 fn is_word(text: &str) -> bool {
@@ -170,26 +174,26 @@ pub fn parse_key(text: &str) -> Result<String> {
         .trim_end_matches('=')
         .split_once('=')
         .is_some_and(|(name, _)| is_word(name));
-    let bare = !assigns && !key.contains(|c: char| c.is_whitespace() || "\"'`“”‘’".contains(c));
-    bare.then(|| key.to_owned()).ok_or_else(|| {
-        Problem::new("this holds more than a key")
-            .hint("give the key alone, with no `NAME=`, `export` or quotes")
-    })
+    if assigns || key.contains(|c: char| c.is_whitespace() || "\"'`“”‘’".contains(c)) {
+        return Err(Problem::new(msg!("error.more_than_a_key")).hint(msg!("hint.key_alone")));
+    }
+    Ok(key.to_owned())
 }
 
 pub fn parse_variable(name: &str) -> Result<String> {
     let name = name.trim().trim_start_matches('$');
-    // Some keys would pass for a name. A long run with no `_` gives them away, unless such a variable is set.
+    // Some keys would pass for a name. A long run with no `_` gives them away, unless such a
+    // variable is set.
     let is_random = |word: &str| {
         word.len() >= 24 || (word.len() >= 16 && word.contains(|c: char| c.is_ascii_digit()))
     };
     let plain = name.len() <= 64
         && is_word(name)
         && (!name.split('_').any(is_random) || std::env::var_os(name).is_some());
-    plain.then(|| name.to_owned()).ok_or_else(|| {
-        Problem::new("this is not the name of an environment variable")
-            .hint("give the variable's name, such as LOCAL_KEY, and not the key")
-    })
+    if !plain {
+        return Err(Problem::new(msg!("error.not_a_variable")).hint(msg!("hint.variable_not_key")));
+    }
+    Ok(name.to_owned())
 }
 
 impl Provider {
@@ -209,22 +213,19 @@ impl Provider {
     ) {
         self.configured = true;
         document.convert(name, |name| parse_name(name));
-        self.api = raw
-            .api
-            .and_then(|api| document.convert(&api, |api| Api::parse(api)))
-            .unwrap_or(self.api);
+        if let Some(api) = document.optional(raw.api.as_ref(), Api::parse) {
+            self.api = api;
+        }
         match raw.base_url {
             Some(url) => {
                 self.base_url = document
                     .convert(&url, |url| parse_url(url))
-                    .unwrap_or_default()
+                    .unwrap_or_default();
             }
             None if self.base_url.is_empty() && self.api != Api::Recorded => {
-                let problem = document.problem(
-                    name.span(),
-                    format!("the provider `{}` has no base_url", self.name),
-                );
-                document.fail(problem.hint("add base_url = \"http://127.0.0.1:8080/v1\""));
+                let problem =
+                    document.problem(name.span(), msg!("error.no_base_url", name = self.name));
+                document.fail(problem.hint(msg!("hint.add_base_url")));
             }
             None => {}
         }
@@ -234,22 +235,17 @@ impl Provider {
                 .filter(|name| !name.is_empty());
         }
         if let Some(key) = raw.api_key {
-            let problem = document.problem(key.span(), "a key does not belong in config.toml");
-            document.fail(
-                problem.hint("name a variable with api_key_env, or store the key with /provider"),
-            );
+            let problem = document.problem(key.span(), msg!("error.key_in_config"));
+            document.fail(problem.hint(msg!("hint.store_key_elsewhere")));
         }
         self.allow_missing_finish_reason = raw
             .allow_missing_finish_reason
             .unwrap_or(self.allow_missing_finish_reason);
-        for (name, model) in raw.models {
-            let under = self.configured_models.remove(&name).unwrap_or_default();
-            self.configured_models.insert(name, model.over(under));
-        }
+        overlay_models(&mut self.configured_models, raw.models);
     }
 
     fn file(&self, folder: &str, extension: &str) -> Result<PathBuf> {
-        let home = self.home.as_ref().ok_or_else(super::homeless)?;
+        let home = self.home.as_ref().ok_or_else(no_home)?;
         Ok(home.join(folder).join(format!("{}{extension}", self.name)))
     }
 
@@ -262,7 +258,6 @@ impl Provider {
         Some(key.trim().to_owned()).filter(|key| !key.is_empty())
     }
 
-    /// From the environment, or else from its file. `None` for a provider that needs none.
     /// One that speaks OpenAI's chat API, and that no config of devdeck's names.
     pub fn given(name: &str, base_url: &str, key: Option<String>) -> Result<Self> {
         Ok(Self {
@@ -272,68 +267,60 @@ impl Provider {
         })
     }
 
+    /// From the environment, or else from its file. `None` for a provider that needs none.
     pub fn key(&self) -> Result<Option<String>> {
-        match (
-            self.given_key
-                .clone()
-                .or_else(|| self.key_from_environment()),
-            self.key_file().ok().filter(|file| file.exists()),
-            &self.api_key_env,
-        ) {
-            (Some(key), ..) => Ok(Some(key)),
-            (_, Some(file), _) => parse_key(&files::read_private(&file)?)
-                .map(Some)
-                .map_err(|_| {
-                    Problem::new(format!(
-                        "the key file of `{}` holds more than a key",
-                        self.name
-                    ))
-                    .hint(format!(
-                        "leave only the key in {}, with no `NAME=`, `export` or quotes",
-                        file.display()
-                    ))
-                }),
-            (_, _, Some(_)) => Err(Problem::new(format!(
-                "the provider `{}` has no key",
-                self.name
-            ))
-            .hint(self.key_cure())),
-            _ => Ok(None),
+        if let Some(key) = self
+            .given_key
+            .clone()
+            .or_else(|| self.key_from_environment())
+        {
+            return Ok(Some(key));
         }
+        if let Ok(file) = self.key_file()
+            && file.exists()
+        {
+            let key = parse_key(&files::read_private(&file)?).map_err(|_| {
+                Problem::new(msg!("error.key_file", name = self.name))
+                    .hint(msg!("hint.key_alone_in_file", file = file.display()))
+            })?;
+            return Ok(Some(key));
+        }
+        if self.api_key_env.is_some() {
+            return Err(Problem::new(msg!("error.no_key", name = self.name)).hint(self.key_cure()));
+        }
+        Ok(None)
     }
 
     /// A key file that is refused, or overridden by a variable, still holds a key.
     pub fn keys_to_hide(&self) -> Vec<String> {
-        let stored = self
-            .key_file()
-            .and_then(|file| files::read_text(&file, files::MIB))
-            .unwrap_or_default();
-        let values = stored
-            .lines()
-            .map(|line| line.split_once('=').map_or(line, |(_, value)| value));
-        let values = values
-            .map(|value| value.trim().trim_matches(['"', '\'']).to_owned())
-            .filter(|value| value.len() >= 16);
-        self.key()
-            .ok()
-            .flatten()
-            .into_iter()
-            .chain(values)
-            .collect()
+        let mut keys = Vec::new();
+        // A key that cannot be had is reported when it is needed.
+        if let Ok(Some(key)) = self.key() {
+            keys.push(key);
+        }
+        if let Ok(file) = self.key_file()
+            && let Some(stored) = files::read_text_if_possible(&file, MIB)
+        {
+            for line in stored.lines() {
+                let value = line.split_once('=').map_or(line, |(_, value)| value);
+                let value = value.trim().trim_matches(['"', '\'']);
+                if value.len() >= 16 {
+                    keys.push(value.to_owned());
+                }
+            }
+        }
+        keys
     }
 
-    pub fn key_cure(&self) -> String {
+    pub fn key_cure(&self) -> Message {
         match &self.api_key_env {
             Some(variable) if std::env::var_os(variable).is_none() => {
-                format!("set {variable}, or store a key with /provider")
+                msg!("hint.set_or_store_key", variable = variable)
             }
             Some(variable) => {
-                format!("set {variable} to a valid key, or unset it and store one with /provider")
+                msg!("hint.valid_key_or_unset", variable = variable)
             }
-            None => format!(
-                "store a key with /provider, or name its variable with api_key_env under [providers.{}]",
-                self.name
-            ),
+            None => msg!("hint.store_key", name = self.name),
         }
     }
 
@@ -346,19 +333,22 @@ impl Provider {
 
     /// The fetched list, under what the config says.
     pub fn models(&self) -> Models {
-        let text = self
-            .file("models", ".json")
-            .and_then(|file| files::read_text(&file, 16 * MIB))
-            .unwrap_or_default();
-        let fetched = serde_json::from_str::<Fetched>(&text)
-            .ok()
-            .filter(|fetched| fetched.base_url == self.base_url);
-        let mut models = fetched.map(|fetched| fetched.models).unwrap_or_default();
-        for (name, model) in self.configured_models.clone() {
-            let under = models.remove(&name).unwrap_or_default();
-            models.insert(name, model.over(under));
-        }
+        let mut models = self.fetched_models().unwrap_or_default();
+        overlay_models(&mut models, self.configured_models.clone());
         models
+    }
+
+    /// The list is only a cache, so one that is damaged or is for another address counts as none.
+    fn fetched_models(&self) -> Option<Models> {
+        let file = self.file("models", ".json").ok()?;
+        match serde_json::from_str::<Fetched>(&files::read_text_if_possible(&file, 16 * MIB)?) {
+            Ok(fetched) if fetched.base_url == self.base_url => Some(fetched.models),
+            Ok(_) => None,
+            Err(error) => {
+                tracing::warn!(file = %file.display(), %error, "a list of models is damaged");
+                None
+            }
+        }
     }
 
     pub fn store_models(&self, models: Models) -> Result<()> {
@@ -367,10 +357,7 @@ impl Provider {
             base_url: self.base_url.clone(),
             models,
         };
-        files::write_atomic(
-            &self.file("models", ".json")?,
-            &serde_json::to_vec(&fetched).unwrap_or_default(),
-        )
+        files::write_json(&self.file("models", ".json")?, &fetched)
     }
 
     /// Deletes its stored key and its fetched list.
@@ -378,8 +365,9 @@ impl Provider {
         let stored = [self.key_file()?, self.file("models", ".json")?]
             .into_iter()
             .filter(|file| file.exists());
-        stored.into_iter().try_for_each(|file| {
-            std::fs::remove_file(&file).map_err(|error| Problem::io("remove", &file, &error))
-        })
+        for file in stored {
+            std::fs::remove_file(&file).map_err(|error| Problem::io("io.remove", &file, &error))?;
+        }
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use super::assets::{Assets, Kind};
 use super::document::parse_duration;
 use super::front_matter::Markdown;
 use super::models::parse_level;
-use crate::problem::Result;
+use crate::base::Result;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Role {
@@ -22,20 +22,5 @@ impl Role {
             thinking: file.read("thinking", parse_level)?,
             instructions: file.body,
         })
-    }
-}
-
-/// Our name for the role in one of pi-dev-workflow's agent files.
-pub(super) fn own_name(stem: &str) -> String {
-    match (
-        stem,
-        stem.strip_prefix("dev-")
-            .and_then(|rest| rest.strip_suffix("-grill-agent")),
-    ) {
-        ("docWriter", _) => "doc-writer".into(),
-        ("dev-prd-agent", _) => "prd-writer".into(),
-        ("dev-grill-agent", _) => "grill-feat".into(),
-        (_, Some(subject)) => format!("grill-{subject}"),
-        _ => stem.into(),
     }
 }

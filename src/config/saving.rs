@@ -1,8 +1,8 @@
 //! Changing the user's `config.toml`, with their comments and layout kept.
 
 use super::Places;
-use super::layout::{keep_items, switch_off};
-use crate::problem::{Problem, Result};
+use super::layout::{keep_items, remove, switch_off};
+use crate::base::{Message, Problem, Result, msg};
 use crate::sys::files::{self, MIB};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
@@ -21,90 +21,64 @@ impl From<&str> for Setting {
 
 /// Each change is the path of a key, and its new value.
 pub fn save(places: &Places, changes: Vec<(Vec<&str>, Setting)>) -> Result<()> {
-    let path = places
-        .user
-        .as_ref()
-        .ok_or_else(super::homeless)?
-        .join("config.toml");
-    let text = path
-        .exists()
-        .then(|| files::read_text(&path, MIB))
-        .transpose()?
-        .unwrap_or_default();
-    let unusable = |why: String| {
-        Problem::new(format!("cannot save to {}: {why}", path.display()))
-            .hint("correct it by hand; nothing was changed")
+    let path = places.user_folder()?.join("config.toml");
+    let unusable = |why: Message| {
+        Problem::new(msg!("error.cannot_save", path = path.display(), why = why))
+            .hint(msg!("hint.correct_by_hand"))
     };
-    let mut document: DocumentMut = text
-        .parse()
-        .map_err(|error: toml_edit::TomlError| unusable(error.message().to_owned()))?;
+    let mut document = files::read_text_or_empty(&path, MIB)?
+        .parse::<DocumentMut>()
+        .map_err(|error| unusable(Message::literal(error.message())))?;
     for (keys, setting) in changes {
         if let ([key], Setting::Absent) = (&keys[..], &setting) {
             switch_off(document.as_table_mut(), key);
         }
-        apply(document.as_table_mut(), &keys, setting)
-            .ok_or_else(|| unusable(format!("`{}` is not in a table", keys.join("."))))?;
+        if let Err(NotInATable) = apply(document.as_table_mut(), &keys, setting) {
+            return Err(unusable(msg!("error.not_in_a_table", key = keys.join("."))));
+        }
     }
     files::rewrite(&path, &document.to_string())
 }
 
-fn apply(table: &mut dyn TableLike, keys: &[&str], setting: Setting) -> Option<()> {
-    let (key, rest) = keys.split_first()?;
+/// A key's path leads through something that is no table.
+struct NotInATable;
+
+fn apply(
+    table: &mut dyn TableLike,
+    keys: &[&str],
+    setting: Setting,
+) -> std::result::Result<(), NotInATable> {
+    let (key, rest) = keys.split_first().ok_or(NotInATable)?;
     if matches!(setting, Setting::Absent) && !table.contains_key(key) {
-        return Some(());
+        return Ok(());
     }
-    if !rest.is_empty() {
+    if rest.is_empty() {
+        set(table, key, setting);
+        return Ok(());
+    }
+    if !table.contains_key(key) {
         let mut inner = Table::new();
         inner.set_implicit(true);
-        if !table.contains_key(key) {
-            table.insert(key, Item::Table(inner));
-        }
-        return apply(table.get_mut(key)?.as_table_like_mut()?, rest, setting);
+        table.insert(key, Item::Table(inner));
     }
+    let inner = table.get_mut(key).and_then(Item::as_table_like_mut);
+    apply(inner.ok_or(NotInATable)?, rest, setting)
+}
+
+fn set(table: &mut dyn TableLike, key: &str, setting: Setting) {
     let mut value: toml_edit::Value = match setting {
         Setting::Text(text) => text.into(),
         Setting::Flag(flag) => flag.into(),
         Setting::List(items) => keep_items(table.get(key).and_then(Item::as_array), &items).into(),
-        Setting::Absent => return remove(table, key),
-    };
-    match table.get_mut(key).and_then(Item::as_value_mut) {
-        Some(old) => {
-            *value.decor_mut() = old.decor().clone();
-            *old = value;
+        Setting::Absent => {
+            remove(table, key);
+            return;
         }
-        None => drop(table.insert(key, Item::Value(value))),
-    }
-    Some(())
-}
-
-/// A comment above a key may be about more than that key, so it passes to the next one.
-fn remove(table: &mut dyn TableLike, key: &str) -> Option<()> {
-    let prefix = |key: &toml_edit::Key| {
-        key.leaf_decor()
-            .prefix()
-            .and_then(|text| text.as_str())
-            .unwrap_or_default()
-            .to_owned()
     };
-    let comment = Some(prefix(table.key(key)?)).filter(|above| above.contains('#'));
-    let values = table
-        .iter()
-        .filter(|(_, item)| item.is_value())
-        .map(|(name, _)| name.to_owned());
-    let names: Vec<String> = values.collect();
-    let heir = names
-        .iter()
-        .skip_while(|name| *name != key)
-        .nth(1)
-        .or(names.iter().rfind(|name| *name != key));
-    if let Some((comment, mut heir)) = comment.zip(heir.and_then(|name| table.key_mut(name))) {
-        let own = heir
-            .leaf_decor()
-            .prefix()
-            .and_then(|text| text.as_str())
-            .unwrap_or_default()
-            .to_owned();
-        heir.leaf_decor_mut().set_prefix(comment + &own);
+    if let Some(old) = table.get_mut(key).and_then(Item::as_value_mut) {
+        *value.decor_mut() = old.decor().clone();
+        *old = value;
+    } else {
+        table.insert(key, Item::Value(value));
     }
-    table.remove(key).map(drop)
 }

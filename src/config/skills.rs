@@ -3,9 +3,9 @@
 use super::Places;
 use super::assets::{self, Asset};
 use super::front_matter::Markdown;
-use crate::problem::{Problem, Result};
+use crate::base::{Problem, Result, msg};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Debug, Clone)]
 pub struct Skill {
@@ -20,9 +20,9 @@ pub struct Skill {
 fn parse(asset: &Asset, folder: &str, file: Option<PathBuf>) -> Result<(String, Skill)> {
     let text = Markdown::parse(asset)?;
     let no_description = || {
-        Problem::new("the skill has no description")
+        Problem::new(msg!("error.skill_has_no_description"))
             .at(&asset.origin, 1)
-            .hint("add a `description:` line between two `---` lines at the top")
+            .hint(msg!("hint.add_description"))
     };
     let name = text
         .text("name")
@@ -42,39 +42,45 @@ fn parse(asset: &Asset, folder: &str, file: Option<PathBuf>) -> Result<(String, 
     ))
 }
 
-/// The first with a name wins: the project's, then the user's, then the built-in ones. A broken one goes to `problems`.
+/// The first with a name wins: the project's, then the user's, then the built-in ones. A broken one
+/// goes to `problems`.
 pub fn load(places: &Places, problems: &mut Vec<Problem>) -> BTreeMap<String, Skill> {
-    let of_project =
-        [".devdeck", ".agents", ".claude", ".pi"].map(|folder| places.root.join(folder));
-    let of_user = places
-        .home
-        .iter()
-        .flat_map(|home| [".agents", ".claude", ".pi/agent"].map(|folder| home.join(folder)));
-    let folders = of_project
-        .into_iter()
-        .chain(places.user.clone())
-        .chain(of_user);
-    let files = folders.flat_map(|folder| assets::files_under(&folder.join("skills"), 3));
-    let on_disk = files
-        .filter(|file| {
-            file.file_name()
-                .is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"))
-        })
-        .map(|file| {
-            let folder = file
-                .parent()
-                .and_then(|folder| folder.file_name())
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned();
-            parse(&Asset::read(&file)?, &folder, Some(file))
-        });
+    let on_disk = skill_files(places).into_iter().map(|file| read(&file));
+    let built_in = assets::built_in_skills().map(|asset| parse(&asset, "", None));
     let mut skills = BTreeMap::new();
-    for skill in on_disk.chain(assets::built_in_skills().map(|asset| parse(&asset, "", None))) {
+    for skill in on_disk.chain(built_in) {
         match skill {
-            Ok((name, skill)) => drop(skills.entry(name).or_insert(skill)),
+            Ok((name, skill)) => {
+                skills.entry(name).or_insert(skill);
+            }
             Err(problem) => problems.push(problem),
         }
     }
     skills
+}
+
+fn skill_files(places: &Places) -> Vec<PathBuf> {
+    let mut folders =
+        Vec::from([".devdeck", ".agents", ".claude", ".pi"].map(|folder| places.root.join(folder)));
+    folders.extend(places.user.clone());
+    if let Some(home) = &places.home {
+        folders.extend([".agents", ".claude", ".pi/agent"].map(|folder| home.join(folder)));
+    }
+    folders
+        .iter()
+        .flat_map(|folder| assets::files_under(&folder.join("skills"), 3))
+        .filter(|file| {
+            file.file_name()
+                .is_some_and(|name| name.eq_ignore_ascii_case("SKILL.md"))
+        })
+        .collect()
+}
+
+fn read(file: &Path) -> Result<(String, Skill)> {
+    let folder = file.parent().and_then(Path::file_name).unwrap_or_default();
+    parse(
+        &Asset::read(file)?,
+        &folder.to_string_lossy(),
+        Some(file.to_owned()),
+    )
 }

@@ -1,7 +1,7 @@
 //! Prompt templates, in Jinja syntax.
 
 use super::assets::{Asset, Assets, Kind};
-use crate::problem::{Problem, Result};
+use crate::base::{Message, Problem, Result, msg, text};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior};
 use serde::{Deserialize, Serialize};
@@ -109,13 +109,11 @@ fn environment() -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_fuel(Some(1_000_000));
-    environment.set_syntax(
-        SyntaxConfig::builder()
-            .trim_blocks(true)
-            .lstrip_blocks(true)
-            .build()
-            .unwrap_or_default(),
-    );
+    let syntax = SyntaxConfig::builder()
+        .trim_blocks(true)
+        .lstrip_blocks(true)
+        .build();
+    environment.set_syntax(syntax.expect("the default delimiters are valid"));
     environment.add_filter("fenced", fenced);
     environment.add_filter("plain", plain);
     environment.add_filter("code", code);
@@ -125,7 +123,7 @@ fn environment() -> Environment<'static> {
 impl Template {
     pub fn named(assets: &Assets, name: &str) -> Result<Self> {
         let unknown = || {
-            Problem::new(format!("devdeck has no template named `{name}` to replace"))
+            Problem::new(msg!("error.no_template", name = name))
                 .among(name, NAMED.map(|(name, _)| name))
         };
         let (_, variables) = NAMED
@@ -145,34 +143,40 @@ impl Template {
             .map_or(offset, |found| offset + found);
         let environment = environment();
         let template = environment.template_from_str(source).map_err(|error| {
-            let message = format!("bad template: {}", error.detail().unwrap_or("syntax error"));
+            let why = match error.detail() {
+                Some(detail) => Message::literal(detail),
+                None => msg!("error.template_syntax"),
+            };
+            let message = msg!("error.bad_template", why = why);
             let problem = asset.problem(
                 start + error.range().map_or(0, |range| range.start),
                 message,
             );
-            problem.hint("check the {{ }} and {% %} marks on this line and above it")
+            problem.hint(msg!("hint.check_marks"))
         })?;
         let mut used = template.undeclared_variables(false).into_iter();
-        match used.find(|name| !variables.contains(&name.as_str())) {
-            None => Ok(Self(source.to_owned())),
-            Some(name) => {
-                let in_tag = |at: &usize| source[..*at].rfind('{') > source[..*at].rfind('}');
-                let at = source
-                    .match_indices(&name)
-                    .map(|(at, _)| at)
-                    .find(in_tag)
-                    .unwrap_or(0);
-                Err(asset
-                    .problem(start + at, format!("unknown variable `{name}`"))
-                    .among(&name, variables))
-            }
-        }
+        let Some(name) = used.find(|name| !variables.contains(&name.as_str())) else {
+            return Ok(Self(source.to_owned()));
+        };
+        let in_tag = |at: &usize| source[..*at].rfind('{') > source[..*at].rfind('}');
+        let at = source
+            .match_indices(&name)
+            .map(|(at, _)| at)
+            .find(in_tag)
+            .unwrap_or(0);
+        let problem = asset.problem(
+            start + at,
+            msg!("error.unknown_value", noun = "variable", typed = name),
+        );
+        Err(problem.among(&name, variables))
     }
 
     /// For a turn outside a run, which has nothing for most of a turn's variables.
     pub fn render_with_blanks(&self, mut values: serde_json::Value) -> Result<String> {
         for name in TURN_VARIABLES {
-            values[name] = values[name].take();
+            if values.get(name).is_none() {
+                values[name] = serde_json::Value::Null;
+            }
         }
         self.render(values)
     }
@@ -181,8 +185,8 @@ impl Template {
         let text = environment()
             .render_str(&self.0, minijinja::value::Serde(values))
             .map_err(|error| {
-                Problem::new(format!("a prompt template failed: {error}"))
-                    .hint("correct your copy in templates/ or wizards/")
+                Problem::new(msg!("error.template_failed", error = error))
+                    .hint(msg!("hint.correct_template"))
             })?;
         Ok(text.trim().to_owned())
     }
@@ -190,36 +194,48 @@ impl Template {
 
 /// `text` on one line, with nothing in it that Markdown or HTML would act on but its `code`.
 fn plain(text: &str) -> String {
-    let escape = |c| ["\\`*_[]<>|#&@~".contains(c).then_some('\\'), Some(c)];
-    let line = crate::text::one_line(text);
+    let line = text::one_line(text);
     let is_balanced = line.matches('`').count().is_multiple_of(2) && !line.contains("``");
-    let part = |(at, part): (usize, &str)| {
-        if at % 2 == 1 {
-            code(part)
-        } else {
-            part.chars().flat_map(escape).flatten().collect()
-        }
-    };
-    if is_balanced {
-        line.split('`').enumerate().map(part).collect()
-    } else {
-        part((0, &line))
+    if !is_balanced {
+        return escaped(&line);
     }
+    let mut shown = String::new();
+    for (at, part) in line.split('`').enumerate() {
+        let is_code = at % 2 == 1;
+        shown += &if is_code { code(part) } else { escaped(part) };
+    }
+    shown
+}
+
+fn escaped(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if "\\`*_[]<>|#&@~".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+fn most_backticks_in_a_row(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
 /// `text` as inline code that a table's cell can hold.
 fn code(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (fence, pad) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+    let longest = most_backticks_in_a_row(text);
+    let fence = "`".repeat(longest + 1);
+    let pad = if longest > 0 { " " } else { "" };
     format!(
         "{fence}{pad}{}{pad}{fence}",
-        crate::text::one_line(text).replace('|', "\\|")
+        text::one_line(text).replace('|', "\\|")
     )
 }
 
 /// `text` as a Markdown code block that nothing inside it can close.
 pub fn fenced(text: &str, language: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let longest = most_backticks_in_a_row(text);
     let fence = "`".repeat(longest.max(2) + 1);
     format!(
         "{fence}{language}\n{}\n{fence}",

@@ -1,7 +1,8 @@
-//! Themes, in pi's JSON format: named colours, each a hex value, an index, OKLCH, OKHSL or a variable.
+//! Themes, in pi's JSON format: named colours, each a hex value, an index, OKLCH, OKHSL or a
+//! variable.
 
 use super::assets::{Asset, Assets, Kind};
-use crate::problem::{Problem, Result};
+use crate::base::{Problem, Result, msg};
 use palette::convert::FromColorUnclamped;
 use palette::{Clamp, IsWithinBounds, Okhsl, Oklch, Srgb};
 use serde::Deserialize;
@@ -26,6 +27,19 @@ struct RawTheme {
     colors: BTreeMap<String, Value>,
 }
 
+impl RawTheme {
+    /// Follows variables, but not round a circle for ever.
+    fn resolve<'a>(&'a self, mut value: &'a Value) -> Option<Colour> {
+        for _ in 0..64 {
+            if let Some(colour) = parse_colour(value) {
+                return Some(colour);
+            }
+            value = self.vars.get(value.as_str()?)?;
+        }
+        None
+    }
+}
+
 impl Theme {
     pub const USUAL: &str = "claude-code";
 
@@ -35,29 +49,27 @@ impl Theme {
 
     /// The built-in one, whatever the user's files hold.
     pub fn usual() -> Self {
-        Self::load(&Assets::default(), Self::USUAL).unwrap_or_default()
+        Self::load(&Assets::default(), Self::USUAL).expect("the built-in themes are tested")
     }
 
     fn parse(asset: &Asset) -> Result<Self> {
         let raw: RawTheme = serde_json::from_str(&asset.text).map_err(|error| {
-            Problem::new(error.to_string())
+            Problem::literal(error.to_string())
                 .at(&asset.origin, error.line().max(1))
-                .hint("a theme is plain JSON with `colors` in it: no comments, and no comma after a last item")
+                .hint(msg!("hint.theme_form"))
         })?;
-        let resolve = |(key, value): (&String, &Value)| {
-            let mut chain =
-                std::iter::successors(Some(value), |value| raw.vars.get(value.as_str()?)).take(64);
-            let colour = chain.find_map(parse_colour).ok_or_else(|| {
-                let problem = asset.problem(asset.text.rfind(&format!("\"{key}\"")).unwrap_or(0), format!("{value} is not a colour"));
-                problem.hint("use \"#rrggbb\", \"oklch(62% 0.1 200)\", \"okhsl(250 60% 55%)\", a number up to 255, a name from `vars`, or \"\"")
-            })?;
-            Ok((key.clone(), colour))
-        };
-        raw.colors
-            .iter()
-            .map(resolve)
-            .collect::<Result<_>>()
-            .map(Self)
+        let mut colours = BTreeMap::new();
+        for (key, value) in &raw.colors {
+            let Some(colour) = raw.resolve(value) else {
+                let offset = asset.text.rfind(&format!("\"{key}\"")).unwrap_or(0);
+                let message = msg!("error.not_a_colour", value = value);
+                return Err(asset
+                    .problem(offset, message)
+                    .hint(msg!("hint.colour_form")));
+            };
+            colours.insert(key.clone(), colour);
+        }
+        Ok(Self(colours))
     }
 
     pub fn colour(&self, key: &str) -> Colour {
@@ -70,17 +82,16 @@ fn parse_colour(value: &Value) -> Option<Colour> {
         return u8::try_from(index).ok().map(Colour::Index);
     }
     let text = value.as_str()?.trim().to_lowercase();
-    let (red, green, blue) = match text.strip_suffix(')').and_then(|call| call.split_once('(')) {
-        _ if text.is_empty() => return Some(Colour::Default),
-        Some((space, numbers)) => perceptual(space.trim(), numbers)?.clamp().into_format(),
-        None => text
-            .strip_prefix('#')
-            .filter(|digits| digits.is_ascii())?
-            .parse::<Srgb<u8>>()
-            .ok()?,
+    if text.is_empty() {
+        return Some(Colour::Default);
     }
-    .into_components();
-    Some(Colour::Rgb(red, green, blue))
+    let call = text.strip_suffix(')').and_then(|call| call.split_once('('));
+    let rgb: Srgb<u8> = match call {
+        Some((space, numbers)) => perceptual(space.trim(), numbers)?.clamp().into_format(),
+        None if text.is_ascii() => text.strip_prefix('#')?.parse().ok()?,
+        None => return None,
+    };
+    Some(Colour::Rgb(rgb.red, rgb.green, rgb.blue))
 }
 
 fn perceptual(space: &str, numbers: &str) -> Option<Srgb<f64>> {

@@ -1,9 +1,11 @@
 //! Which projects may name programs to start and places to send keys.
 
-use super::Places;
-use super::assets::Asset;
-use crate::problem::{Problem, Result};
+use super::asset::Asset;
+use super::mcp;
+use super::places::{Places, no_home};
+use crate::base::Result;
 use crate::sys::files;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::path::PathBuf;
 
@@ -29,38 +31,42 @@ impl Restricted {
             .and_then(|config| config.text.parse().ok())
             .unwrap_or_default();
         tables.retain(|key, _| RESTRICTED_TABLES.contains(&key));
-        let servers =
-            servers.and_then(|file| serde_json::from_str::<serde_json::Value>(&file.text).ok());
-        tables.extend(servers.map(|mut json| {
-            (
-                super::mcp::PROJECT_FILE.to_owned(),
-                format!("{:#}", json["mcpServers"].take()).into(),
-            )
-        }));
+        if let Some(file) = servers
+            && let Ok(json) = serde_json::from_str::<Value>(&file.text)
+        {
+            let listed = format!("{:#}", json["mcpServers"]);
+            tables.insert(mcp::PROJECT_FILE.to_owned(), listed.into());
+        }
         let project = digest(places.root.as_os_str().as_encoded_bytes());
         let record = places
             .user
             .as_ref()
             .map(|user| user.join("trusted").join(project));
         let restricted = Self { tables, record };
-        let recorded = restricted
-            .record
-            .as_ref()
-            .and_then(|path| std::fs::read_to_string(path).ok());
-        let trusted = restricted.tables.is_empty() || recorded == Some(restricted.grant_line());
-        (!trusted).then_some(restricted)
+        if restricted.tables.is_empty() || restricted.is_granted() {
+            return None;
+        }
+        Some(restricted)
+    }
+
+    /// A record that cannot be read grants nothing.
+    fn is_granted(&self) -> bool {
+        let Some(record) = &self.record else {
+            return false;
+        };
+        std::fs::read_to_string(record).is_ok_and(|line| line == self.grant_line())
     }
 
     /// Comments, layout and order do not count as a change.
     fn grant_line(&self) -> String {
-        let mut values = serde_json::to_value(&self.tables).unwrap_or_default();
+        let mut values = json!(self.tables);
         values.sort_all_objects();
         format!("v1 {}\n", digest(values.to_string().as_bytes()))
     }
 
     pub fn grant(&self) -> Result<()> {
         files::write_atomic(
-            self.record.as_ref().ok_or_else(super::homeless)?,
+            self.record.as_ref().ok_or_else(no_home)?,
             self.grant_line().as_bytes(),
         )
     }
@@ -69,13 +75,6 @@ impl Restricted {
         self.tables
             .get(table)
             .is_some_and(|table| table.get(name).is_some())
-    }
-
-    pub(super) fn refusal(&self, noun: &str, name: &str) -> Problem {
-        Problem::new(format!(
-            "the {noun} `{name}` comes from this project's config, which you have not trusted"
-        ))
-        .hint("read .devdeck/config.toml, then run `devdeck trust`")
     }
 
     pub fn as_toml(&self) -> String {

@@ -1,11 +1,13 @@
 //! `backlog.json` and `progress.md`: DevFlow's account of its loop. They follow the run, and never steer it.
 
+use super::layout;
+use crate::base::{Problem, Result, msg, text};
 use crate::config::Places;
-use crate::problem::{Problem, Result};
 use crate::sys::files::{self, MIB};
-use crate::workflow::{Entry, Event, Outcome, Position, Run, Status};
+use crate::workflow::{Ending, Entry, Event, Outcome, Position, Run, Status, Step, Visit, reason};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -34,25 +36,23 @@ pub struct Task {
 
 impl Backlog {
     pub fn path(places: &Places) -> PathBuf {
-        super::folder(places).join("backlog.json")
+        layout::folder(places).join("backlog.json")
     }
 
     pub fn read(places: &Places) -> Result<Option<Self>> {
         let path = Self::path(places);
-        let text = path
-            .exists()
-            .then(|| files::read_text(&path, 16 * MIB))
-            .transpose()?;
-        let parse = |text: String| {
-            serde_json::from_str(&text).map_err(|error| {
-                Problem::new(format!("this backlog cannot be read: {error}"))
-                    .at(&path.display().to_string(), error.line())
-                    .hint("correct it, or write a new one with `sync-backlog`")
-            })
-        };
-        text.filter(|text| !text.trim().is_empty())
-            .map(parse)
-            .transpose()
+        if !path.exists() {
+            return Ok(None);
+        }
+        let text = files::read_text(&path, 16 * MIB)?;
+        if text.trim().is_empty() {
+            return Ok(None);
+        }
+        serde_json::from_str(&text).map(Some).map_err(|error| {
+            Problem::new(msg!("error.unreadable_backlog", error = error))
+                .at(&path.display().to_string(), error.line())
+                .hint(msg!("hint.sync_backlog"))
+        })
     }
 
     /// The steps of the workflow that `run` is in, all pending.
@@ -61,22 +61,19 @@ impl Backlog {
             .last_position()
             .map(|at| at.workflow.clone())
             .unwrap_or_default();
-        let task = |step: &crate::workflow::Step| Task {
+        let task = |step: &Step| Task {
             id: step.id.clone(),
             workflow_id: source.clone(),
             step_id: step.id.clone(),
             title: step.name.clone(),
             ..Task::default()
         };
-        let steps = run
-            .start
-            .setup
-            .workflows
-            .get(&source)
-            .into_iter()
-            .flat_map(|workflow| &workflow.steps);
+        let tasks = match run.start.setup.workflows.get(&source) {
+            Some(workflow) => workflow.steps.iter().map(task).collect(),
+            None => Vec::new(),
+        };
         Self {
-            tasks: steps.map(task).collect(),
+            tasks,
             source,
             ..Self::default()
         }
@@ -97,30 +94,27 @@ impl Backlog {
                 run.tally.history.contains(&at.step) && !run.tally.failures.contains_key(&at.step);
             // A jump into the workflow leaves nothing to do in the steps before its target.
             let is_behind = adopted || !ahead.contains(&at);
-            task.passes = run
-                .visits
-                .iter()
-                .rfind(|visit| visit.position == at)
-                .map_or(if has_jumped { is_behind } else { adopted }, |visit| {
-                    held(visit.left)
-                });
+            task.passes = match run.visits.iter().rfind(|visit| visit.position == at) {
+                Some(visit) => held(visit.left),
+                None if has_jumped => is_behind,
+                None => adopted,
+            };
         }
         backlog
     }
 
     pub fn reset(&mut self) {
-        self.tasks
-            .iter_mut()
-            .for_each(|task| (task.passes, task.checkpoint_id) = (false, None));
+        for task in &mut self.tasks {
+            task.passes = false;
+            task.checkpoint_id = None;
+        }
     }
 
     pub fn save(&self, places: &Places) -> Result<()> {
-        files::replace(
-            &Self::path(places),
-            serde_json::to_string_pretty(self)
-                .unwrap_or_default()
-                .as_bytes(),
-        )
+        let path = Self::path(places);
+        let json = serde_json::to_vec_pretty(self)
+            .map_err(|error| Problem::io("io.write", &path, &error.into()))?;
+        files::replace(&path, &json)
     }
 }
 
@@ -130,73 +124,90 @@ fn held(left: Option<Status>) -> bool {
 
 /// Records what `entry` did to `run`.
 pub fn follow(places: &Places, run: &Run, entry: &Entry) -> Result<()> {
-    let count = |is_wanted: fn(&Event) -> bool| {
-        entry.events.iter().filter(|event| is_wanted(event)).count()
-    };
-    let left = count(|event| matches!(event, Event::Left { .. }));
-    let ended = run
-        .visits
-        .iter()
-        .rev()
-        .filter(|visit| visit.left.is_some())
-        .take(left)
-        .collect::<Vec<_>>();
-    let checkpoint = run
-        .activities
-        .iter()
-        .rev()
-        .find_map(|activity| activity.turn()?.after.clone())
-        .map(|tree| tree.0);
-    let here = run.last_position().map_or("", |at| &at.step);
-    let mut lines = Vec::new();
-    for visit in ended.iter().rev() {
-        let step = &visit.position.step;
-        lines.push(match visit.left {
-            left if held(left) => format!(
-                "Completed {step}. Checkpoint: {}",
-                checkpoint.as_deref().unwrap_or("none")
-            ),
-            Some(Status::Failed) => format!("Routed on failure: {step} -> {here}"),
-            _ => format!("Skipped {step}"),
-        });
-    }
-    for event in &entry.events {
-        if let Event::Stopped(ending) = event
-            && matches!(ending.outcome, Outcome::Failed | Outcome::Paused)
-        {
-            let by_agent = run
-                .activities
-                .last()
-                .is_some_and(|last| last.turn().is_some() && last.status == Status::Failed);
-            let what = if by_agent {
-                "Agent failed for"
-            } else {
-                "Blocked at"
-            };
-            let reasons = ending
-                .reasons
-                .iter()
-                .map(|reason| reason.strip_prefix(&format!("{here}: ")).unwrap_or(reason));
-            lines.push(format!(
-                "{what} {here}: {}",
-                reasons.collect::<Vec<_>>().join("; ")
-            ));
+    let ended = ended_visits(run, entry);
+    if !run.outside && layout::is_project(places) {
+        for visit in &ended {
+            log(places, &visit_line(run, visit))?;
+        }
+        for event in &entry.events {
+            if let Event::Stopped(ending) = event
+                && matches!(ending.outcome, Outcome::Failed | Outcome::Paused)
+            {
+                log(places, &stop_line(run, ending))?;
+            }
         }
     }
-    if !run.outside && super::is_project(places) {
-        log(places, &lines)?;
+    update_backlog(places, run, &ended)
+}
+
+/// The stays that `entry` ended, oldest first.
+fn ended_visits<'a>(run: &'a Run, entry: &Entry) -> Vec<&'a Visit> {
+    let count = entry
+        .events
+        .iter()
+        .filter(|event| matches!(event, Event::Left { .. }))
+        .count();
+    let mut ended: Vec<&Visit> = run
+        .visits
+        .iter()
+        .filter(|visit| visit.left.is_some())
+        .collect();
+    ended.split_off(ended.len().saturating_sub(count))
+}
+
+/// The tree after the latest turn.
+fn checkpoint(run: &Run) -> Option<&str> {
+    let mut latest_first = run.activities.iter().rev();
+    let tree = latest_first.find_map(|activity| activity.turn()?.after.as_ref())?;
+    Some(&tree.0)
+}
+
+fn last_step(run: &Run) -> &str {
+    run.last_position().map_or("", |at| &at.step)
+}
+
+fn visit_line(run: &Run, visit: &Visit) -> String {
+    let step = &visit.position.step;
+    match visit.left {
+        left if held(left) => {
+            let checkpoint = checkpoint(run).unwrap_or("none");
+            format!("Completed {step}. Checkpoint: {checkpoint}")
+        }
+        Some(Status::Failed) => format!("Routed on failure: {step} -> {}", last_step(run)),
+        _ => format!("Skipped {step}"),
     }
-    let Some(mut backlog) = (left > 0)
-        .then(|| Backlog::read(places))
-        .transpose()?
-        .flatten()
-    else {
+}
+
+fn stop_line(run: &Run, ending: &Ending) -> String {
+    let step = last_step(run);
+    let by_agent = run
+        .activities
+        .last()
+        .is_some_and(|last| last.turn().is_some() && last.status == Status::Failed);
+    let what = if by_agent {
+        "Agent failed for"
+    } else {
+        "Blocked at"
+    };
+    let reasons: Vec<String> = ending
+        .reasons
+        .iter()
+        .map(|reason| reason::without_step(reason, step).to_string())
+        .collect();
+    format!("{what} {step}: {}", reasons.join("; "))
+}
+
+fn update_backlog(places: &Places, run: &Run, ended: &[&Visit]) -> Result<()> {
+    let Some(latest) = ended.last() else {
         return Ok(());
     };
-    if run
+    let Some(mut backlog) = Backlog::read(places)? else {
+        return Ok(());
+    };
+    let has_jumped = run
         .last_position()
-        .is_some_and(|at| at.workflow != ended[0].position.workflow)
-    {
+        .is_some_and(|at| at.workflow != latest.position.workflow);
+    if has_jumped {
         return Backlog::so_far(run).save(places);
     }
     for task in &mut backlog.tasks {
@@ -206,27 +217,21 @@ pub fn follow(places: &Places, run: &Run, entry: &Entry) -> Result<()> {
         if run.position().is_some_and(|at| at.step == task.step_id) {
             task.passes = false;
         } else if is_over {
-            (task.passes, task.checkpoint_id) = (true, checkpoint.clone());
+            task.passes = true;
+            task.checkpoint_id = checkpoint(run).map(String::from);
         }
     }
     backlog.save(places)
 }
 
-fn log(places: &Places, lines: &[String]) -> Result<()> {
-    let (path, now) = (
-        places.devflow().join("progress.md"),
-        jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M"),
-    );
-    let append = |line: &String| {
-        let entry = format!("## {now} — {}\n\n", crate::text::one_line(line));
-        std::fs::File::options()
-            .create(true)
-            .append(true)
-            .open(&path)?
-            .write_all(entry.as_bytes())
-    };
-    lines
-        .iter()
-        .try_for_each(append)
-        .map_err(|error| Problem::io("write", &path, &error))
+fn log(places: &Places, line: &str) -> Result<()> {
+    let path = places.devflow().join("progress.md");
+    let now = jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M");
+    let entry = format!("## {now} — {}\n\n", text::one_line(line));
+    File::options()
+        .create(true)
+        .append(true)
+        .open(&path)
+        .and_then(|mut file| file.write_all(entry.as_bytes()))
+        .map_err(|error| Problem::io("io.write", &path, &error))
 }

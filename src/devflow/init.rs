@@ -1,15 +1,14 @@
 //! Setting a project up for an outside agent.
 
-use super::state::quoted;
-use crate::config::assets::Asset;
-use crate::config::{Commands, Places, detect};
-use crate::problem::Result;
+use super::{layout, state};
+use crate::base::{Result, text};
+use crate::check;
+use crate::config::{Commands, Places, detect, program};
 use crate::sys::files;
-use crate::workflow::inspect;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use toml_edit::{Item, Table};
+use toml_edit::{DocumentMut, Item, Table};
 
 pub const LANGUAGES: [&str; 7] = [
     "python",
@@ -49,7 +48,7 @@ fn commands(places: &Places, language: Option<&str>) -> Commands {
     let applies = |Preset { needs, has, .. }: &Preset| {
         needs
             .as_ref()
-            .is_none_or(|path| inspect(&places.root, path, false, has.as_deref()).is_ok())
+            .is_none_or(|path| check::judge_file(&places.root, path, has.as_deref()).has_passed())
     };
     preset
         .into_iter()
@@ -65,57 +64,63 @@ pub fn run(
     language: Option<&str>,
     force: bool,
 ) -> Result<Initialised> {
-    let for_devflow = super::is_alias() || super::is_project(places);
+    let for_devflow = program::is_alias() || layout::is_project(places);
     let folder = if for_devflow {
         places.devflow()
     } else {
         places.project()
     };
     let config = folder.join("config.toml");
-    let (is_new, mut commands) = (force || !config.exists(), commands(places, language));
+    let is_new = force || !config.exists();
+    let mut commands = commands(places, language);
     if is_new {
-        let old = config.exists().then(|| Asset::read(&config)).transpose()?;
-        let mut document = old
-            .map(|asset| super::state::parse(&asset))
-            .transpose()?
-            .unwrap_or_default();
-        let mut set = |table: &str, key: &str, text: &str| {
-            if !document.get(table).is_some_and(Item::is_table_like) {
-                document[table] = Item::Table(Table::new());
-            }
-            document[table][key] = Item::Value(quoted(text));
-        };
+        let mut document = state::read_or_empty(&config)?;
         if for_devflow {
             // DevFlow stops at a command that it does not know.
             commands.remove("bench");
-            set("project", "name", name);
-            set("project", "language", language.unwrap_or("other"));
+            set(&mut document, "project", "name", name);
+            set(
+                &mut document,
+                "project",
+                "language",
+                language.unwrap_or("other"),
+            );
         }
-        commands
-            .iter()
-            .for_each(|(name, command)| set("commands", name, command));
+        for (name, command) in &commands {
+            set(&mut document, "commands", name, command);
+        }
         files::rewrite(&config, &document.to_string())?;
         files::create_dir(&folder.join("workflows"))?;
     }
-    let skill = Some(places.root.join("SKILL.md")).filter(|path| !path.exists());
-    let value = |slot: &str| {
-        Some(
-            if slot == "name" {
-                name
-            } else {
-                super::program()
-            }
-            .to_owned(),
-        )
-    };
-    let text = crate::text::fill(include_str!("../../assets/devflow/skill.md"), value);
-    skill
-        .iter()
-        .try_for_each(|path| files::replace(path, text.as_bytes()))?;
+    let skill = write_skill(places, name)?;
     Ok(Initialised {
         config,
         is_new,
         commands,
         skill,
     })
+}
+
+fn set(document: &mut DocumentMut, table: &str, key: &str, text: &str) {
+    if !document.get(table).is_some_and(Item::is_table_like) {
+        document[table] = Item::Table(Table::new());
+    }
+    document[table][key] = Item::Value(state::quoted(text));
+}
+
+/// Gives its path, unless there was a skill already.
+fn write_skill(places: &Places, project_name: &str) -> Result<Option<PathBuf>> {
+    let path = places.root.join("SKILL.md");
+    if path.exists() {
+        return Ok(None);
+    }
+    let skill = text::fill(
+        include_str!("../../assets/devflow/skill.md"),
+        |slot| match slot {
+            "name" => Some(project_name.to_owned()),
+            _ => Some(program::name().to_owned()),
+        },
+    );
+    files::replace(&path, skill.as_bytes())?;
+    Ok(Some(path))
 }

@@ -1,11 +1,11 @@
 //! `state.toml`: one flat table that DevFlow's engine and its user share.
 
+use crate::base::{Message, Result, msg, text};
 use crate::config::Places;
 use crate::config::assets::Asset;
-use crate::problem::Result;
-use crate::workflow::{Standing, Tally};
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use crate::workflow::{DevflowState, Tally};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, Item, Value};
 
 pub const WORKFLOW: &str = "current_workflow";
@@ -23,12 +23,18 @@ pub fn parse(asset: &Asset) -> Result<DocumentMut> {
         asset
             .problem(
                 error.span().map_or(0, |span| span.start),
-                error.message().trim(),
+                Message::literal(error.message().trim()),
             )
-            .hint(
-                "this is not valid TOML; correct this line, or delete it, and nothing else is lost",
-            )
+            .hint(msg!("hint.correct_state_line"))
     })
+}
+
+/// A missing file is an empty document.
+pub(super) fn read_or_empty(path: &Path) -> Result<DocumentMut> {
+    if !path.exists() {
+        return Ok(DocumentMut::new());
+    }
+    parse(&Asset::read(path)?)
 }
 
 /// As Python prints it, since that is what DevFlow's prompts and gates got.
@@ -60,6 +66,7 @@ pub fn shown(value: &Value) -> String {
 
 /// A string in double quotes on one line, the form that DevFlow's parser reads best.
 pub fn quoted(text: &str) -> Value {
+    // The few JSON strings that are no TOML get the library's own quoting.
     serde_json::Value::from(text)
         .to_string()
         .parse()
@@ -68,69 +75,76 @@ pub fn quoted(text: &str) -> Value {
 
 /// The type that DevFlow's `set` would give `text`, unless that would change it, as it does `007` and `1.10`.
 fn typed(name: &str, text: &str) -> Value {
-    let is_text = name.ends_with("_command") || name == Standing::RUN_ID;
+    let is_text = name.ends_with("_command") || name == DevflowState::RUN_ID;
     let keeps_it = |value: &Value| match value {
         Value::Boolean(_) => true,
         Value::Integer(_) | Value::Float(_) => shown(value) == text,
         _ => text == "[]" || text == "{}",
     };
-    text.to_lowercase()
-        .parse()
-        .ok()
-        .filter(|value| !is_text && keeps_it(value))
-        .unwrap_or_else(|| quoted(text))
+    match text.to_lowercase().parse() {
+        Ok(value) if !is_text && keeps_it(&value) => value,
+        _ => quoted(text),
+    }
 }
 
 /// Every key but the tasks. Any key may hold any type.
 fn values(document: &DocumentMut) -> BTreeMap<String, Value> {
-    let own = document
-        .iter()
-        .filter(|(key, item)| *key != TASKS || item.as_array_of_tables().is_none());
-    own.filter_map(|(key, item)| Some((key.to_owned(), item.clone().into_value().ok()?)))
-        .collect()
-}
-
-pub fn standing(document: &DocumentMut) -> Standing {
-    let mut standing = Standing::default();
-    for (key, value) in values(document) {
-        let text = || Some(shown(&value)).filter(|text| !text.is_empty());
-        let list = || {
-            value.as_array().map_or_else(
-                || Vec::from_iter(text()),
-                |items| items.iter().map(shown).collect(),
-            )
-        };
-        match (
-            key.as_str(),
-            key.strip_suffix(Tally::COUNT_SUFFIX),
-            value.as_integer(),
-        ) {
-            (WORKFLOW, ..) => standing.workflow = text(),
-            (STEP, ..) => standing.step = text(),
-            (HISTORY, ..) => standing.tally.history = list(),
-            (APPROVALS, ..) => standing.tally.approvals = list(),
-            (Standing::RUN_ID, ..) if text().is_none() => {}
-            (_, Some(_), Some(..=0)) => {}
-            (_, Some(step), Some(count)) => {
-                standing
-                    .tally
-                    .failures
-                    .insert(step.to_owned(), u32::try_from(count).unwrap_or(u32::MAX));
-            }
-            _ => drop(standing.variables.insert(key, shown(&value))),
+    let mut values = BTreeMap::new();
+    for (key, item) in document.iter() {
+        let is_tasks = key == TASKS && item.is_array_of_tables();
+        if !is_tasks && let Ok(value) = item.clone().into_value() {
+            values.insert(key.to_owned(), value);
         }
     }
-    standing
+    values
 }
 
-/// Makes `document` say what `standing` does. Its comments, its tasks and the types of unchanged values stay.
-pub fn update(document: &mut DocumentMut, standing: &Standing) {
-    let Standing {
+fn non_empty(value: &Value) -> Option<String> {
+    Some(shown(value)).filter(|text| !text.is_empty())
+}
+
+/// A single value counts as a list of one.
+fn list(value: &Value) -> Vec<String> {
+    match value.as_array() {
+        Some(items) => items.iter().map(shown).collect(),
+        None => Vec::from_iter(non_empty(value)),
+    }
+}
+
+pub fn read(document: &DocumentMut) -> DevflowState {
+    let mut state = DevflowState::default();
+    for (key, value) in values(document) {
+        if let Some(step) = key.strip_suffix(Tally::COUNT_SUFFIX)
+            && let Some(count) = value.as_integer()
+        {
+            if count > 0 {
+                let count = u32::try_from(count).unwrap_or(u32::MAX);
+                state.tally.failures.insert(step.to_owned(), count);
+            }
+            continue;
+        }
+        match key.as_str() {
+            WORKFLOW => state.workflow = non_empty(&value),
+            STEP => state.step = non_empty(&value),
+            HISTORY => state.tally.history = list(&value),
+            APPROVALS => state.tally.approvals = list(&value),
+            DevflowState::RUN_ID if non_empty(&value).is_none() => {}
+            _ => {
+                state.variables.insert(key, shown(&value));
+            }
+        }
+    }
+    state
+}
+
+/// Makes `document` say what `devflow_state` does. Its comments, its tasks and the types of unchanged values stay.
+pub fn update(document: &mut DocumentMut, devflow_state: &DevflowState) {
+    let DevflowState {
         workflow,
         step,
         tally,
         variables,
-    } = standing;
+    } = devflow_state;
     let old = values(document);
     let mut new: BTreeMap<String, Value> = BTreeMap::new();
     for (name, text) in variables {
@@ -140,27 +154,24 @@ pub fn update(document: &mut DocumentMut, standing: &Standing) {
             unchanged.cloned().unwrap_or_else(|| typed(name, text)),
         );
     }
-    new.extend(
-        [(WORKFLOW, workflow), (STEP, step)]
-            .into_iter()
-            .filter_map(|(key, text)| Some((key.into(), quoted(text.as_ref()?)))),
-    );
+    for (key, text) in [(WORKFLOW, workflow), (STEP, step)] {
+        if let Some(text) = text {
+            new.insert(key.into(), quoted(text));
+        }
+    }
     for (key, items) in [(HISTORY, &tally.history), (APPROVALS, &tally.approvals)] {
         if !items.is_empty() || old.contains_key(key) {
             new.insert(key.into(), items.iter().map(|item| quoted(item)).collect());
         }
     }
-    let counter = |(step, count): (&String, &u32)| {
-        (
-            format!("{step}{}", Tally::COUNT_SUFFIX),
-            i64::from(*count).into(),
-        )
-    };
-    new.extend(tally.failures.iter().map(counter));
+    for (step, count) in &tally.failures {
+        let key = format!("{step}{}", Tally::COUNT_SUFFIX);
+        new.insert(key, i64::from(*count).into());
+    }
 
-    old.keys()
-        .filter(|key| !new.contains_key(*key))
-        .for_each(|key| drop(document.remove(key)));
+    for key in old.keys().filter(|key| !new.contains_key(*key)) {
+        document.remove(key);
+    }
     for (key, mut value) in new {
         let was = old.get(&key);
         if was.is_none_or(|was| (was.type_name(), shown(was)) != (value.type_name(), shown(&value)))
@@ -172,22 +183,23 @@ pub fn update(document: &mut DocumentMut, standing: &Standing) {
 }
 
 /// The keys whose values differ, for a person to read.
-pub fn differences(old: &DocumentMut, new: &DocumentMut) -> Vec<String> {
-    let [old, new] = [old, new].map(values);
-    let value = |values: &BTreeMap<String, Value>, key| values.get(key).map(shown);
-    let keys: std::collections::BTreeSet<&String> = old.keys().chain(new.keys()).collect();
-    let changed = keys
-        .into_iter()
-        .filter(|key| value(&old, *key) != value(&new, *key));
-    let now = |key| {
-        value(&new, key).map_or_else(
-            || crate::t!("adopt.unset"),
-            |text| crate::text::headline(&text, 80),
-        )
-    };
-    changed
-        .map(|key| crate::t!("flow.state_key", key = key, value = now(key)))
-        .collect()
+pub fn differences(old: &DocumentMut, new: &DocumentMut) -> Vec<Message> {
+    let old = values(old);
+    let new = values(new);
+    let keys: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
+    let mut differences = Vec::new();
+    for key in keys {
+        let now = new.get(key).map(shown);
+        if now == old.get(key).map(shown) {
+            continue;
+        }
+        let value = match now {
+            Some(now) => Message::literal(text::headline(&now, 80)),
+            None => msg!("adopt.unset"),
+        };
+        differences.push(msg!("flow.state_key", key = key, value = value));
+    }
+    differences
 }
 
 #[cfg(test)]
@@ -231,7 +243,7 @@ mod tests {
         let text = "# mine\nworkflow_run_id = 12345678\nlist = [ \"a\", 1,] # kept\nfix_fail_count = 2\nodd_fail_count = \"x\"\n\
             approved_items = [ \"A\",]\n\n[table]\na = true\n\n[[tasks]]\nid = \"TASK-001\"\n";
         let mut document: DocumentMut = text.parse().unwrap();
-        let mut read = standing(&document);
+        let mut read = super::read(&document);
         assert_eq!(
             (
                 read.variables["list"].as_str(),
@@ -245,6 +257,6 @@ mod tests {
         read.step = Some("fix".into());
         read.tally.failures.clear();
         update(&mut document, &read);
-        assert_eq!(standing(&document.to_string().parse().unwrap()), read);
+        assert_eq!(super::read(&document.to_string().parse().unwrap()), read);
     }
 }

@@ -1,9 +1,9 @@
 //! The to-do list that DevFlow keeps as `[[tasks]]` in its state.
 
+use super::layout;
 use super::state::{self, TASKS};
+use crate::base::{Problem, Result, msg};
 use crate::config::Places;
-use crate::config::assets::Asset;
-use crate::problem::{Problem, Result};
 use crate::sys::files;
 use serde::Serialize;
 use std::path::PathBuf;
@@ -16,6 +16,13 @@ pub struct Task {
     pub requirement: String,
     pub status: String,
     pub created: String,
+}
+
+impl Task {
+    /// Absent if its user gave it an id of another form.
+    fn number(&self) -> Option<u32> {
+        self.id.to_uppercase().strip_prefix("TASK-")?.parse().ok()
+    }
 }
 
 pub struct Tasks {
@@ -34,24 +41,17 @@ fn text(table: &Table, key: &str) -> String {
 
 impl Tasks {
     pub fn read(places: &Places) -> Result<Self> {
-        let path = if super::is_project(places) {
+        let path = if layout::is_project(places) {
             state::path(places)
         } else {
             places.project().join("tasks.toml")
         };
-        let document = path
-            .exists()
-            .then(|| state::parse(&Asset::read(&path)?))
-            .transpose()?
-            .unwrap_or_default();
+        let document = state::read_or_empty(&path)?;
         let tables = match document.get(TASKS).cloned().map(Item::into_array_of_tables) {
             Some(Ok(tables)) => tables,
             Some(Err(other)) if other.as_array().is_none_or(|items| !items.is_empty()) => {
-                let problem = Problem::new(format!(
-                    "`tasks` in {} is not a list of tasks",
-                    path.display()
-                ));
-                return Err(problem.hint("rename that key"));
+                let problem = Problem::new(msg!("error.not_tasks", path = path.display()));
+                return Err(problem.hint(msg!("hint.rename_key")));
             }
             _ => ArrayOfTables::new(),
         };
@@ -63,40 +63,22 @@ impl Tasks {
     }
 
     pub fn list(&self) -> Vec<Task> {
-        let task = |table: &Table| {
-            let [id, title, requirement, status, created] =
-                ["id", "title", "requirement", "status", "created"].map(|key| text(table, key));
-            Task {
-                id,
-                title,
-                requirement,
-                status,
-                created,
-            }
+        let task = |table: &Table| Task {
+            id: text(table, "id"),
+            title: text(table, "title"),
+            requirement: text(table, "requirement"),
+            status: text(table, "status"),
+            created: text(table, "created"),
         };
         self.tables.iter().map(task).collect()
     }
 
     /// Gives the new task's id.
     pub fn add(mut self, requirement: &str, title: &str) -> Result<String> {
-        let number = |task: Task| {
-            task.id
-                .to_uppercase()
-                .strip_prefix("TASK-")?
-                .parse::<u32>()
-                .ok()
-        };
-        let id = format!(
-            "TASK-{:03}",
-            u64::from(
-                self.list()
-                    .into_iter()
-                    .filter_map(number)
-                    .max()
-                    .unwrap_or(0)
-            ) + 1
-        );
-        let (requirement, today) = (requirement.to_uppercase(), super::today());
+        let highest = self.list().iter().filter_map(Task::number).max();
+        let id = format!("TASK-{:03}", u64::from(highest.unwrap_or(0)) + 1);
+        let requirement = requirement.to_uppercase();
+        let today = layout::today();
         let keys = [
             ("id", id.as_str()),
             ("title", title),
@@ -109,7 +91,8 @@ impl Tasks {
                 .map(|(key, text)| (key, state::quoted(text)))
                 .collect(),
         );
-        self.save().map(|()| id)
+        self.save()?;
+        Ok(id)
     }
 
     pub fn finish(mut self, id: &str) -> Result<()> {
@@ -118,10 +101,11 @@ impl Tasks {
             .iter_mut()
             .find(|table| text(table, "id").eq_ignore_ascii_case(id));
         let table = found.ok_or_else(|| {
-            Problem::new(format!("Task not found: {id}")).hint("`task list` shows them")
+            Problem::new(msg!("error.document_not_found", noun = "Task", id = id))
+                .hint(msg!("hint.list_documents", command = "task"))
         })?;
         table["status"] = toml_edit::value("done");
-        table["completed"] = toml_edit::value(super::today());
+        table["completed"] = toml_edit::value(layout::today());
         self.save()
     }
 

@@ -1,14 +1,13 @@
-//! Making commits from trees through the `git` program, so that hooks and signing work, and pushing them.
+//! Making commits from trees through the `git` program, so that hooks and signing work.
 
-use super::repo::split_paths;
-use super::snapshot::{ScratchIndex, copy_index};
-use super::{Repo, Tree, UNTRACKED_LIMIT, Version};
-use crate::problem::{Problem, Result};
+use super::command::{join_paths, split_paths};
+use super::index::{ScratchIndex, copy_index};
+use super::{Edit, Repo, Tree, UNTRACKED_LIMIT, Version};
+use crate::base::{Problem, Result, msg};
+use crate::sys::files;
+use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-
-/// A path, and what it becomes.
-pub type Edit = (PathBuf, Option<Version>);
 
 const UNFINISHED: [(&str, &str); 5] = [
     ("MERGE_HEAD", "merge"),
@@ -20,97 +19,66 @@ const UNFINISHED: [(&str, &str); 5] = [
 
 impl Repo {
     pub fn refuse_unfinished(&self) -> Result<()> {
-        // A reftable repository keeps some of these among its refs.
-        let is_there = |name: &str| {
-            self.git_dir.join(name).exists()
-                || (name.ends_with("_HEAD")
-                    && self
-                        .git(&["rev-parse", "--verify", "--quiet", name])
-                        .bytes()
-                        .is_ok())
-        };
-        UNFINISHED
-            .iter()
-            .find(|(name, _)| is_there(name))
-            .map_or(Ok(()), |(_, what)| {
-                Err(
-                    Problem::new(format!("a {what} is in progress")).hint(format!(
-                        "finish it with `git {what} --continue`, or use `--abort`"
-                    )),
-                )
-            })
-    }
-
-    fn index_copy(&self) -> Result<ScratchIndex> {
-        let index = self.scratch_index()?;
-        copy_index(&self.git_dir.join("index"), &index.path).map(|()| index)
+        for (name, what) in UNFINISHED {
+            // A reftable repository keeps some of these among its refs.
+            let is_ref = || {
+                self.git(&["rev-parse", "--verify", "--quiet", name])
+                    .answer()
+                    .is_some()
+            };
+            if self.git_dir.join(name).exists() || (name.ends_with("_HEAD") && is_ref()) {
+                let problem = Problem::new(msg!("error.git_busy", what = what));
+                return Err(problem.hint(msg!("hint.continue_or_abort", what = what)));
+            }
+        }
+        Ok(())
     }
 
     pub fn staged_tree(&self) -> Result<Tree> {
-        let written = self
-            .git(&["write-tree"])
-            .index(&self.index_copy()?.path)
-            .line();
-        written.map(Tree).map_err(|problem| {
-            problem.hint("if `git status` shows conflicts, resolve and stage them")
-        })
+        let index = ScratchIndex::copied_from(&self.git_dir)?;
+        self.write_tree(&index)
+            .map_err(|problem| problem.hint(msg!("hint.resolve_conflicts")))
     }
 
-    /// What `git add --all` would stage, but for the untracked files that are too large to store unasked, which it gives too.
+    /// What `git add --all` would stage, but for the untracked files that are too large to store
+    /// unasked, which it gives too.
     pub fn addable_tree(&self) -> Result<(Tree, Vec<PathBuf>)> {
-        let index = self.index_copy()?;
+        let index = ScratchIndex::copied_from(&self.git_dir)?;
         let git = |arguments| self.git(arguments).index(&index.path);
-        git(&["add", "--update"]).bytes()?;
+        git(&["add", "--update"]).run()?;
         let listing = git(&["ls-files", "-z", "--others", "--exclude-standard"]).bytes()?;
-        let size = |path: &Path| {
-            self.root
-                .join(path)
-                .symlink_metadata()
-                .ok()
-                .filter(|meta| !meta.is_dir())
-                .map(|meta| meta.len())
-        };
-        let files = split_paths(&listing).filter(|path| size(path).is_some());
-        let (large, small): (Vec<&Path>, Vec<&Path>) =
-            files.partition(|path| size(path) > Some(UNTRACKED_LIMIT as u64));
-        git(&[
+        let mut small = Vec::new();
+        let mut large = Vec::new();
+        for path in split_paths(&listing) {
+            match self.root.join(path).symlink_metadata() {
+                // It vanished since it was listed, or is another repository.
+                Err(_) => {}
+                Ok(meta) if meta.is_dir() => {}
+                Ok(meta) if meta.len() > UNTRACKED_LIMIT as u64 => large.push(path.to_owned()),
+                Ok(_) => small.push(path),
+            }
+        }
+        let add = [
             "update-index",
             "--add",
             "--remove",
             "--replace",
             "-z",
             "--stdin",
-        ])
-        .feed(&super::repo::join_paths(small.into_iter()))?;
-        Ok((
-            Tree(git(&["write-tree"]).line()?),
-            large.into_iter().map(PathBuf::from).collect(),
-        ))
+        ];
+        git(&add).feed(&join_paths(small.into_iter()))?;
+        Ok((self.write_tree(&index)?, large))
     }
 
     /// Stores a file of the work tree, through its filters.
     pub fn version_of(&self, path: &Path) -> Result<Option<Version>> {
-        let index = self.scratch_index()?;
+        let index = ScratchIndex::empty()?;
         self.git(&["update-index", "--add", "--"])
             .path(path)
             .index(&index.path)
-            .bytes()?;
-        let tree = Tree(self.git(&["write-tree"]).index(&index.path).line()?);
-        Ok(self
-            .listing(&tree)?
-            .remove(path)
-            .map(|(version, _)| version))
-    }
-
-    fn index_info<'a>(edits: impl Iterator<Item = &'a Edit>, like: &Tree) -> Vec<u8> {
-        let line = |(path, version): &Edit| {
-            let header = version.as_ref().map_or_else(
-                || format!("0 {}", "0".repeat(like.0.len())),
-                |Version { mode, id }| format!("{mode} {id}"),
-            );
-            [header.as_bytes(), b"\t", path.as_os_str().as_bytes(), b"\0"].concat()
-        };
-        edits.flat_map(line).collect()
+            .run()?;
+        let mut listing = self.listing(&self.write_tree(&index)?)?;
+        Ok(listing.remove(path).map(|file| file.version))
     }
 
     /// It begins as a copy of the user's, so that a hook's `git status` need not read every file.
@@ -119,13 +87,12 @@ impl Repo {
         tree: &Tree,
         edits: impl Iterator<Item = &'a Edit>,
     ) -> Result<(ScratchIndex, Tree)> {
-        let index = self.index_copy()?;
+        let index = ScratchIndex::copied_from(&self.git_dir)?;
         let git = |arguments| self.git(arguments).index(&index.path);
         let read = ["read-tree", "--reset", "-i", &tree.0];
-        git(&read).bytes()?;
-        git(&["update-index", "-z", "--replace", "--index-info"])
-            .feed(&Self::index_info(edits, tree))?;
-        let edited = Tree(git(&["write-tree"]).line()?);
+        git(&read).run()?;
+        git(&["update-index", "-z", "--replace", "--index-info"]).feed(&index_info(edits, tree))?;
+        let edited = self.write_tree(&index)?;
         Ok((index, edited))
     }
 
@@ -142,7 +109,7 @@ impl Repo {
     pub fn commit_tree(&self, tree: &Tree, message: &str, amends: bool) -> Result<String> {
         let (index, _) = self.index_with(tree, [].iter())?;
         let file = index.path.with_file_name("message");
-        std::fs::write(&file, message).map_err(|error| Problem::io("write", &file, &error))?;
+        fs::write(&file, message).map_err(|error| Problem::io("io.write", &file, &error))?;
         let arguments = [
             "commit",
             "--cleanup=whitespace",
@@ -158,53 +125,53 @@ impl Repo {
     /// In the user's own index.
     pub fn stage(&self, edits: &[Edit], like: &Tree) -> Result<()> {
         self.git(&["update-index", "-z", "--replace", "--index-info"])
-            .feed(&Self::index_info(edits.iter(), like))?;
-        let _ = self.git(&["update-index", "-q", "--refresh"]).bytes();
+            .feed(&index_info(edits.iter(), like))?;
+        // This only spares the next `git status` some reading.
+        if let Err(problem) = self.git(&["update-index", "-q", "--refresh"]).run() {
+            tracing::debug!(%problem, "cannot refresh the index");
+        }
         Ok(())
     }
 
     /// Only if it is at `from`. With no `to`, the branch is unborn again.
     pub fn move_head(&self, from: &str, to: Option<&str>) -> Result<()> {
-        let change = to.map_or(["-d", "HEAD"], |to| ["HEAD", to]);
-        self.git(
-            &[
-                &["update-ref", "-m", "devdeck: take back"],
-                &change[..],
-                &[from],
-            ]
-            .concat(),
-        )
-        .bytes()
-        .map(drop)
+        let mut arguments = vec!["update-ref", "-m", "devdeck: take back"];
+        match to {
+            Some(to) => arguments.extend(["HEAD", to, from]),
+            None => arguments.extend(["-d", "HEAD", from]),
+        }
+        self.git(&arguments).run()
     }
 
     pub fn save_index(&self, to: &Path) -> Result<()> {
-        let _ = std::fs::remove_file(to);
+        files::remove_leftover(to);
         copy_index(&self.git_dir.join("index"), to)
     }
 
     /// Through `index.lock`, as git would.
     pub fn restore_index(&self, from: &Path) -> Result<()> {
-        let (index, lock) = (self.git_dir.join("index"), self.git_dir.join("index.lock"));
-        std::fs::File::create_new(&lock).map_err(|error| {
-            Problem::io("create", &lock, &error).hint("if no git is running here, delete that file")
+        let lock = self.git_dir.join("index.lock");
+        let index = self.git_dir.join("index");
+        File::create_new(&lock).map_err(|error| {
+            Problem::io("io.create", &lock, &error).hint(msg!("hint.delete_git_lock"))
         })?;
         let placed = copy_index(from, &lock).and_then(|()| {
             let moved = if from.exists() {
-                std::fs::rename(&lock, &index)
+                fs::rename(&lock, &index)
             } else {
-                std::fs::remove_file(&index)
+                fs::remove_file(&index)
             };
-            moved.map_err(|error| Problem::io("write", &index, &error))
+            moved.map_err(|error| Problem::io("io.write", &index, &error))
         });
-        (placed.is_err() || !from.exists()).then(|| std::fs::remove_file(&lock));
+        if placed.is_err() || !from.exists() {
+            files::remove_leftover(&lock);
+        }
         placed
     }
 
     pub fn setting(&self, name: &str) -> Option<String> {
         self.git(&["config", "--get", name])
-            .line()
-            .ok()
+            .answer()
             .filter(|value| !value.is_empty())
     }
 
@@ -217,7 +184,7 @@ impl Repo {
                 r"^alias\.",
                 r"^(!git +)?commit( |$)",
             ])
-            .line()
+            .answer()
             .unwrap_or_default();
         listed
             .lines()
@@ -225,131 +192,18 @@ impl Repo {
             .collect()
     }
 
-    /// One field of HEAD, as a `--format` gives it.
-    pub fn of_head(&self, format: &str) -> Result<String> {
-        self.git(&[
-            "log",
-            "-1",
-            "--no-show-signature",
-            &format!("--format={format}"),
-        ])
-        .line()
-    }
-
     pub fn with_trailers(&self, message: &str, trailers: &[String]) -> Result<String> {
-        let given = trailers.iter().flat_map(|trailer| ["--trailer", trailer]);
-        let arguments: Vec<&str> = [
+        let mut arguments = vec![
             "interpret-trailers",
             "--no-divider",
             "--if-exists=addIfDifferent",
-        ]
-        .into_iter()
-        .chain(given)
-        .collect();
-        Ok(String::from_utf8_lossy(
-            &self
-                .git(&arguments)
-                .feed(format!("{}\n", message.trim()).as_bytes())?,
-        )
-        .trim_end()
-        .to_owned())
-    }
-
-    /// `None` when HEAD is detached.
-    pub fn named_branch(&self) -> Option<String> {
-        Some(
-            self.git(&["symbolic-ref", "HEAD"])
-                .line()
-                .ok()?
-                .strip_prefix("refs/heads/")?
-                .to_owned(),
-        )
-    }
-
-    pub fn is_pushed(&self, commit: &str) -> Result<bool> {
-        Ok(!self
-            .git(&[
-                "for-each-ref",
-                "--count=1",
-                "--contains",
-                commit,
-                "refs/remotes",
-            ])
-            .bytes()?
-            .is_empty())
-    }
-
-    /// To the branch of the same name. The refspec is spelled out, so that no setting can force it. Gives where it went.
-    pub fn push(&self) -> Result<String> {
-        let branch = self.named_branch().ok_or_else(|| {
-            Problem::new("HEAD is on no branch").hint("make one with `git switch -c NAME`")
-        })?;
-        let own = |key| {
-            self.setting(&format!("branch.{branch}.{key}"))
-                .filter(|value| value != ".")
-        };
-        let remotes = self.git(&["remote"]).line()?;
-        let usual = remotes
-            .lines()
-            .find(|name| *name == "origin" || *name == remotes)
-            .map(String::from);
-        let remote = own("pushRemote")
-            .or_else(|| self.setting("remote.pushDefault"))
-            .or_else(|| own("remote"))
-            .or(usual);
-        let remote = remote.ok_or_else(|| {
-            Problem::new("there is no remote to push to")
-                .hint("add one with `git remote add origin URL`")
-        })?;
-        let upstream = if own("merge").is_none() {
-            "--set-upstream"
-        } else {
-            "--no-set-upstream"
-        };
-        let refspec = format!("refs/heads/{branch}:refs/heads/{branch}");
-        self.as_user(&["push", upstream, "--", &remote, &refspec])
-            .bytes()
-            .map(|_| format!("{remote}/{branch}"))
-    }
-
-    /// Of the latest `count` commits that are no merges. `options` must turn the order round.
-    pub fn file_log(&self, options: &[&str], range: &str, count: usize) -> Result<Vec<u8>> {
-        let listed = self
-            .git(&[
-                "rev-list",
-                "--no-merges",
-                &format!("--max-count={count}"),
-                range,
-                "--",
-            ])
-            .line()?;
-        let ids: Vec<&str> = listed.lines().collect();
-        let parts = crate::sys::share_among_cores(&ids, |ids| {
-            let log = |renames| {
-                let arguments =
-                    [options, &[renames, "--no-walk=unsorted", "--stdin", "--"]].concat();
-                self.git(&arguments)
-                    .offline()
-                    .feed(ids.join("\n").as_bytes())
-            };
-            // Renames with edits need the files' contents, which a partial clone may lack.
-            if ids.is_empty() {
-                Ok(Vec::new())
-            } else {
-                log("-M").or_else(|_| log("-M100%"))
-            }
-        });
-        Ok(parts
-            .into_iter()
-            .rev()
-            .collect::<Result<Vec<_>>>()?
-            .concat())
-    }
-
-    pub fn is_ancestor(&self, old: &str, new: &str) -> bool {
-        self.git(&["merge-base", "--is-ancestor", old, new])
-            .bytes()
-            .is_ok()
+        ];
+        for trailer in trailers {
+            arguments.extend(["--trailer", trailer]);
+        }
+        let input = format!("{}\n", message.trim());
+        let output = self.git(&arguments).feed(input.as_bytes())?;
+        Ok(String::from_utf8_lossy(&output).trim_end().to_owned())
     }
 
     /// Changed or untracked.
@@ -368,8 +222,20 @@ impl Repo {
             .filter_map(|entry| Some(entry.get(3..)?.to_owned()))
             .collect())
     }
+}
 
-    pub fn init(folder: &Path) -> Result<()> {
-        super::repo::Git::new(folder, &["init"]).bytes().map(drop)
+/// The input of `git update-index -z --index-info`. `like` shows how long this repository's ids
+/// are.
+fn index_info<'a>(edits: impl Iterator<Item = &'a Edit>, like: &Tree) -> Vec<u8> {
+    let mut input = Vec::new();
+    for (path, version) in edits {
+        let header = match version {
+            Some(Version { mode, id }) => format!("{mode} {id}\t"),
+            None => format!("0 {}\t", "0".repeat(like.0.len())),
+        };
+        input.extend(header.as_bytes());
+        input.extend(path.as_os_str().as_bytes());
+        input.push(0);
     }
+    input
 }

@@ -1,95 +1,77 @@
 //! What a tree does not hold of the files on disk: line ends that git converts, and permissions.
 
-use super::repo::{join_paths, split_paths};
-use super::{Repo, Snapshot, Tree, UNTRACKED_LIMIT, Version};
-use crate::problem::Result;
+use super::command::{join_paths, split_paths};
+use super::index::ScratchIndex;
+use super::{Exact, Listed, Repo, Snapshot, Tree, UNTRACKED_LIMIT, Version};
+use crate::base::Result;
 use crate::sys::files;
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Exact {
-    /// The snapshot's tree, with the files that have CRLF as they were on disk.
-    pub verbatim: Tree,
-    /// Those that a new file would not get.
-    pub modes: BTreeMap<String, u32>,
-}
-
-impl Version {
-    pub fn is_link(&self) -> bool {
-        self.mode == "120000"
+/// Whether the file, of `size` bytes on disk, is the stored one with CRLF line ends. Other filters,
+/// such as encryption, keep the bytes out of the repository on purpose.
+fn lost_only_returns(file: &Path, size: u64, stored: &Listed) -> bool {
+    if size <= stored.size || size > UNTRACKED_LIMIT as u64 {
+        return false;
     }
-
-    /// The permissions that git would give it.
-    pub fn usual_mode(&self) -> u32 {
-        !files::umask() & if self.mode == "100755" { 0o777 } else { 0o666 }
-    }
+    std::fs::read(file).is_ok_and(|bytes| {
+        let returns = bytes.windows(2).filter(|pair| pair == b"\r\n").count();
+        (bytes.len() - returns) as u64 == stored.size
+    })
 }
 
 impl Repo {
     /// It looks at every file, so a run takes one only when it starts or resumes.
     pub fn exact_snapshot(&self, keeper: &str) -> Result<Snapshot> {
         let snapshot = self.snapshot(keeper)?;
-        let (mut modes, mut converted) = (BTreeMap::new(), Vec::new());
+        let mut modes = BTreeMap::new();
+        let mut converted = Vec::new();
         let listing = self.listing(&snapshot.tree)?;
-        for (path, (version, size)) in &listing {
+        for (path, stored) in &listing {
             let file = self.root.join(path);
-            let Some((name, meta)) = path
-                .to_str()
-                .zip(file.symlink_metadata().ok().filter(|meta| meta.is_file()))
-            else {
+            let (Some(name), Ok(meta)) = (path.to_str(), file.symlink_metadata()) else {
                 continue;
             };
+            if !meta.is_file() {
+                continue;
+            }
             let mode = meta.permissions().mode() & 0o7777;
-            modes.extend((mode != version.usual_mode()).then(|| (name.to_owned(), mode)));
-            // Other filters, such as encryption, keep the bytes out of the repository on purpose.
-            let lost_returns = |bytes: Vec<u8>| {
-                (bytes.len() - bytes.windows(2).filter(|pair| pair == b"\r\n").count()) as u64
-                    == *size
-            };
-            let may_have = (size + 1..=UNTRACKED_LIMIT as u64).contains(&meta.len())
-                && !name.contains('\n')
-                && !name.starts_with('"');
-            converted.extend(
-                (may_have && std::fs::read(&file).is_ok_and(lost_returns))
-                    .then_some((name, version)),
-            );
+            if mode != stored.version.usual_mode() {
+                modes.insert(name.to_owned(), mode);
+            }
+            // `--stdin-paths` takes one name on each line, and unquotes it.
+            let can_be_named = !name.contains('\n') && !name.starts_with('"');
+            if can_be_named && lost_only_returns(&file, meta.len(), stored) {
+                converted.push((name, &stored.version));
+            }
         }
         let mut verbatim = snapshot.tree.clone();
         if !converted.is_empty() {
-            let names: String = converted
-                .iter()
-                .map(|(name, _)| format!("{name}\n"))
-                .collect();
-            let ids = self
-                .git(&["hash-object", "-w", "--no-filters", "--stdin-paths"])
-                .feed(names.as_bytes())?;
-            let edit = |((name, old), id): ((_, &Version), &str)| {
-                (
-                    name,
-                    Some(Version {
-                        id: id.to_owned(),
-                        ..old.clone()
-                    }),
-                )
-            };
-            let ids = String::from_utf8_lossy(&ids);
-            verbatim = self.edited(
-                &verbatim,
-                &converted
-                    .into_iter()
-                    .zip(ids.lines())
-                    .map(edit)
-                    .collect::<Vec<_>>(),
-            )?;
+            verbatim = self.with_unfiltered(&verbatim, &converted)?;
             self.keep(&verbatim, keeper)?;
         }
         Ok(Snapshot {
             exact: Some(Exact { verbatim, modes }),
             ..snapshot
         })
+    }
+
+    /// `tree`, with these files exactly as they are on disk.
+    fn with_unfiltered(&self, tree: &Tree, files: &[(&str, &Version)]) -> Result<Tree> {
+        let names: String = files.iter().map(|(name, _)| format!("{name}\n")).collect();
+        let ids = self
+            .git(&["hash-object", "-w", "--no-filters", "--stdin-paths"])
+            .feed(names.as_bytes())?;
+        let mut edits = Vec::new();
+        for ((name, old), id) in files.iter().zip(String::from_utf8_lossy(&ids).lines()) {
+            let version = Version {
+                mode: old.mode.clone(),
+                id: id.to_owned(),
+            };
+            edits.push((*name, Some(version)));
+        }
+        self.edited(tree, &edits)
     }
 
     /// Those of `paths` that git changes by more than their line ends.
@@ -133,16 +115,17 @@ impl Repo {
         tree: &Tree,
         paths: impl Iterator<Item = &'a Path>,
     ) -> Result<Vec<PathBuf>> {
-        let (index, listing) = (self.scratch_index()?, self.listing(tree)?);
+        let index = ScratchIndex::empty()?;
+        let listing = self.listing(tree)?;
         let folder = index.path.with_file_name("rules");
         files::create_dir(&folder)?;
         let git = |arguments| {
             self.git(arguments)
                 .index(&index.path)
-                .elsewhere(self, &folder)
+                .elsewhere(&self.git_dir, &folder)
         };
         let read = ["read-tree", &tree.0];
-        git(&read).bytes()?;
+        git(&read).run()?;
         let rules = listing
             .keys()
             .map(PathBuf::as_path)

@@ -1,26 +1,85 @@
 //! Naming commits, and the trees before and after them.
 
-use super::repo::split_paths;
+use super::command::split_paths;
 use super::{Repo, Tree};
-use crate::problem::{Problem, Result};
+use crate::base::{Problem, Result, msg};
+use crate::sys;
 
 impl Repo {
     pub fn commit_of(&self, revision: &str) -> Result<String> {
-        let found = self
-            .git(&[
-                "rev-parse",
-                "--verify",
-                "--quiet",
-                "--end-of-options",
-                &format!("{revision}^{{commit}}"),
-            ])
-            .line();
-        found.or_else(|_| {
-            self.head().and_then(|_| {
-                Err(Problem::new(format!("there is no revision `{revision}`"))
-                    .hint("`git log --oneline` lists the commits"))
-            })
-        })
+        if let Some(commit) = self.resolve(revision, "commit") {
+            return Ok(commit);
+        }
+        // In a repository with no commit at all, that is the better thing to say.
+        self.head()?;
+        Err(no_revision(revision))
+    }
+
+    /// The tree of a commit, branch or tag.
+    pub fn tree_of(&self, revision: &str) -> Result<Tree> {
+        self.resolve(revision, "tree")
+            .map(Tree)
+            .ok_or_else(|| no_revision(revision))
+    }
+
+    fn resolve(&self, revision: &str, kind: &str) -> Option<String> {
+        let name = format!("{revision}^{{{kind}}}");
+        self.git(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &name,
+        ])
+        .answer()
+    }
+
+    /// `None` when HEAD is detached.
+    pub fn named_branch(&self) -> Option<String> {
+        let head = self.git(&["symbolic-ref", "HEAD"]).answer()?;
+        head.strip_prefix("refs/heads/").map(String::from)
+    }
+
+    /// One field of HEAD, as a `--format` gives it.
+    pub fn of_head(&self, format: &str) -> Result<String> {
+        let format = format!("--format={format}");
+        self.git(&["log", "-1", "--no-show-signature", &format])
+            .line()
+    }
+
+    pub fn is_ancestor(&self, old: &str, new: &str) -> bool {
+        self.git(&["merge-base", "--is-ancestor", old, new])
+            .answer()
+            .is_some()
+    }
+
+    /// Of the latest `count` commits that are no merges. `options` must turn the order round.
+    pub fn file_log(&self, options: &[&str], range: &str, count: usize) -> Result<Vec<u8>> {
+        let limit = format!("--max-count={count}");
+        let listed = self
+            .git(&["rev-list", "--no-merges", &limit, range, "--"])
+            .line()?;
+        let ids: Vec<&str> = listed.lines().collect();
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let parts = sys::share_among_cores(&ids, |ids| self.log_of(options, ids));
+        let mut log = Vec::new();
+        for part in parts.into_iter().rev() {
+            log.extend(part?);
+        }
+        Ok(log)
+    }
+
+    fn log_of(&self, options: &[&str], ids: &[&str]) -> Result<Vec<u8>> {
+        let log = |renames| {
+            let arguments = [options, &[renames, "--no-walk=unsorted", "--stdin", "--"]].concat();
+            self.git(&arguments)
+                .offline()
+                .feed(ids.join("\n").as_bytes())
+        };
+        // Renames with edits need the files' contents, which a partial clone may lack.
+        log("-M").or_else(|_| log("-M100%"))
     }
 
     /// The tree `count` first parents back. Before the first commit it is empty.
@@ -34,8 +93,8 @@ impl Repo {
             .git(&["merge-base", &self.commit_of(one)?, &self.commit_of(other)?])
             .line();
         found.map_err(|_| {
-            Problem::new(format!("`{one}` and `{other}` have no commit in common"))
-                .hint("in a shallow clone, run `git fetch --unshallow`")
+            Problem::new(msg!("error.no_merge_base", one = one, other = other))
+                .hint(msg!("hint.unshallow"))
         })
     }
 
@@ -68,11 +127,13 @@ impl Repo {
 
     /// The files with a changed line that holds `text`, in any letter case.
     pub fn changed_with(&self, from: &Tree, to: &Tree, text: &str) -> Result<Vec<String>> {
-        let pattern: String = text
-            .chars()
-            .flat_map(|c| ["\\.[]()*+?{}|^$".contains(c).then_some('\\'), Some(c)])
-            .flatten()
-            .collect();
+        let mut pattern = String::new();
+        for c in text.chars() {
+            if "\\.[]()*+?{}|^$".contains(c) {
+                pattern.push('\\');
+            }
+            pattern.push(c);
+        }
         let names = self
             .git(&[
                 "diff-tree",
@@ -93,12 +154,22 @@ impl Repo {
 
     /// `None` if the tree has no such file, or a larger one than `limit`.
     pub fn text_in(&self, tree: &Tree, path: &str, limit: usize) -> Option<String> {
-        let name = Some(format!("{}:{path}", tree.0)).filter(|_| !path.contains('\n'))?;
-        let bytes = self
-            .blobs([name.as_str()].into_iter(), limit)
-            .ok()?
-            .into_values()
-            .next()?;
+        // git takes one name on each line.
+        if path.contains('\n') {
+            return None;
+        }
+        let name = format!("{}:{path}", tree.0);
+        let bytes = match self.blobs([name.as_str()].into_iter(), limit) {
+            Ok(blobs) => blobs.into_values().next()?,
+            Err(problem) => {
+                tracing::warn!(%problem, path, "cannot read a stored file");
+                return None;
+            }
+        };
         Some(String::from_utf8_lossy(&bytes).into_owned())
     }
+}
+
+fn no_revision(revision: &str) -> Problem {
+    Problem::new(msg!("error.no_revision", revision = revision)).hint(msg!("hint.git_log"))
 }

@@ -1,18 +1,33 @@
-//! The repository: snapshots of the work tree, and what differs between two of them.
+//! The repository: snapshots of the work tree, what differs between two of them, commits and
+//! linked work trees.
+//!
+//! `tree` and `change` are plain data, and `command` and `index` are the means of running git.
+//! Each other file gives [`Repo`] its methods for one job.
 
+mod change;
 mod changes;
+mod command;
 mod committing;
 mod exact;
 mod history;
+mod index;
 mod objects;
 mod own_output;
+mod remote;
 mod repo;
 mod scratch;
 mod snapshot;
+mod tree;
 mod worktree;
 
-pub use changes::{Change, ChangeKind, Version};
-pub use committing::Edit;
-pub use exact::Exact;
-pub use repo::Repo;
-pub use snapshot::{Snapshot, Tree, UNTRACKED_LIMIT};
+pub use change::{Change, ChangeKind};
+pub use tree::{ChangedPath, Edit, Exact, Listed, Snapshot, Tree, UNTRACKED_LIMIT, Version};
+
+use std::path::PathBuf;
+
+#[derive(Debug, Clone)]
+pub struct Repo {
+    pub root: PathBuf,
+    /// This work tree's own git directory.
+    pub git_dir: PathBuf,
+}

@@ -1,13 +1,11 @@
 //! Reading stored files in bulk, and making trees from other trees.
 
-use super::repo::split_paths;
-use super::{Repo, Tree, Version};
-use crate::problem::{Problem, Result};
+use super::command::split_paths;
+use super::index::ScratchIndex;
+use super::{ChangedPath, Edit, Listed, Repo, Tree, Version};
+use crate::base::{Problem, Result};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-
-/// A path, as it was and as it is.
-pub type ChangedPath = (PathBuf, Option<Version>, Option<Version>);
 
 impl Repo {
     /// Without rename detection or line counts.
@@ -19,51 +17,38 @@ impl Repo {
             .git(&["diff-tree", "-r", "-z", "--no-renames", &from.0, &to.0])
             .bytes()?;
         let fields: Vec<&Path> = split_paths(&raw).collect();
-        let parse = |[header, path]: &[&Path; 2]| match header
-            .to_str()?
-            .trim_start_matches(':')
-            .split(' ')
-            .collect::<Vec<_>>()[..]
-        {
-            [old_mode, new_mode, old, new, _] => Some((
-                path.to_path_buf(),
-                Version::parse(old_mode, old),
-                Version::parse(new_mode, new),
-            )),
-            _ => None,
-        };
-        Ok(fields.as_chunks().0.iter().filter_map(parse).collect())
+        let mut changed = Vec::new();
+        for [header, path] in fields.as_chunks().0 {
+            let header = header.to_string_lossy();
+            let words: Vec<&str> = header.trim_start_matches(':').split(' ').collect();
+            if let [old_mode, new_mode, old_id, new_id, _] = words[..] {
+                let old = Version::parse(old_mode, old_id);
+                let new = Version::parse(new_mode, new_id);
+                changed.push((path.to_path_buf(), old, new));
+            }
+        }
+        Ok(changed)
     }
 
     /// Each file of a tree, with its size.
-    pub fn listing(&self, tree: &Tree) -> Result<HashMap<PathBuf, (Version, u64)>> {
+    pub fn listing(&self, tree: &Tree) -> Result<HashMap<PathBuf, Listed>> {
         let raw = self.git(&["ls-tree", "-r", "-l", "-z", &tree.0]).bytes()?;
-        let parse = |entry: &[u8]| {
-            let (header, path) = entry.split_at(entry.iter().position(|byte| *byte == b'\t')?);
-            let [mode, _, id, size] = str::from_utf8(header)
-                .ok()?
-                .split_whitespace()
-                .collect::<Vec<_>>()[..]
-            else {
-                return None;
-            };
-            Some((
-                split_paths(&path[1..]).next()?.to_owned(),
-                (Version::parse(mode, id)?, size.parse().unwrap_or(0)),
-            ))
-        };
-        Ok(raw.split(|byte| *byte == 0).filter_map(parse).collect())
+        Ok(raw
+            .split(|byte| *byte == 0)
+            .filter_map(parse_listed)
+            .collect())
     }
 
     /// `ours`, with what changed from `base` to `theirs`. `None` if they conflict, or are not text.
     pub fn merged(&self, ours: &[u8], base: &[u8], theirs: &[u8]) -> Result<Option<Vec<u8>>> {
-        let scratch = self.scratch_index()?;
+        let scratch = ScratchIndex::empty()?;
         let mut merge = self.git(&["merge-file", "--stdout", "--quiet"]);
         for (name, bytes) in [("ours", ours), ("base", base), ("theirs", theirs)] {
             let file = scratch.path.with_file_name(name);
-            std::fs::write(&file, bytes).map_err(|error| Problem::io("write", &file, &error))?;
+            std::fs::write(&file, bytes).map_err(|error| Problem::io("io.write", &file, &error))?;
             merge = merge.path(&file);
         }
+        // git fails both for a conflict and for binary files.
         Ok(merge.bytes().ok())
     }
 
@@ -90,28 +75,30 @@ impl Repo {
         let all = self
             .git(&["cat-file", "--batch=%(objectname)"])
             .feed(asked.as_bytes())?;
+        // Each blob comes as its id, a newline, its bytes and another newline.
+        let mut blobs = HashMap::new();
         let mut at = 0;
-        let cut = |(id, size): (&str, usize)| {
-            at += id.len() + size + 2;
-            Some((id.to_owned(), all.get(at - size - 1..at - 1)?.to_vec()))
-        };
-        Ok(small.into_iter().filter_map(cut).collect())
+        for (id, size) in small {
+            let start = at + id.len() + 1;
+            if let Some(bytes) = all.get(start..start + size) {
+                blobs.insert(id.to_owned(), bytes.to_vec());
+            }
+            at = start + size + 1;
+        }
+        Ok(blobs)
     }
 
     /// Gives the new blob's id. No filter changes the bytes.
     pub fn store(&self, bytes: &[u8]) -> Result<String> {
-        Ok(String::from_utf8_lossy(
-            &self
-                .git(&["hash-object", "-w", "--no-filters", "--stdin"])
-                .feed(bytes)?,
-        )
-        .trim()
-        .to_owned())
+        let id = self
+            .git(&["hash-object", "-w", "--no-filters", "--stdin"])
+            .feed(bytes)?;
+        Ok(String::from_utf8_lossy(&id).trim().to_owned())
     }
 
     /// `tree`, with these paths replaced or removed. No ref keeps the result.
     pub fn edited(&self, tree: &Tree, edits: &[(&str, Option<Version>)]) -> Result<Tree> {
-        let edits: Vec<super::Edit> = edits
+        let edits: Vec<Edit> = edits
             .iter()
             .map(|(path, version)| (path.into(), version.clone()))
             .collect();
@@ -121,21 +108,19 @@ impl Repo {
             self.tree_with(tree, edits.iter())
         }
     }
+}
 
-    /// The tree of a commit, branch or tag.
-    pub fn tree_of(&self, revision: &str) -> Result<Tree> {
-        let found = self
-            .git(&[
-                "rev-parse",
-                "--verify",
-                "--quiet",
-                "--end-of-options",
-                &format!("{revision}^{{tree}}"),
-            ])
-            .line();
-        found.map(Tree).map_err(|_| {
-            Problem::new(format!("there is no revision `{revision}`"))
-                .hint("`git log --oneline` lists the commits")
-        })
-    }
+/// One entry of `git ls-tree -l`.
+fn parse_listed(entry: &[u8]) -> Option<(PathBuf, Listed)> {
+    let tab = entry.iter().position(|byte| *byte == b'\t')?;
+    let header = String::from_utf8_lossy(&entry[..tab]);
+    let words: Vec<&str> = header.split_whitespace().collect();
+    let [mode, _, id, size] = words[..] else {
+        return None;
+    };
+    let path = split_paths(&entry[tab + 1..]).next()?;
+    let version = Version::parse(mode, id)?;
+    // A submodule has `-` for its size.
+    let size = size.parse().unwrap_or(0);
+    Some((path.to_owned(), Listed { version, size }))
 }

@@ -1,12 +1,14 @@
 //! A tree as files in a folder of devdeck's own, to run tests on away from the user's.
 
-use super::repo::split_paths;
+use super::command::split_paths;
 use super::{Repo, Tree};
-use crate::problem::{Problem, Result};
+use crate::base::{Problem, Result};
 use crate::sys::files;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-/// Ignored folders that hold installed packages. What a build makes stays behind: it would hold the wrong code.
+/// Ignored folders that hold installed packages. What a build makes stays behind: it would hold the
+/// wrong code.
 const INSTALLED: [&str; 9] = [
     "node_modules",
     ".venv",
@@ -19,46 +21,51 @@ const INSTALLED: [&str; 9] = [
     "third_party",
 ];
 
+fn is_needed_to_run(ignored: &Path) -> bool {
+    let name = ignored.file_name().and_then(|name| name.to_str());
+    name.is_some_and(|name| INSTALLED.contains(&name) || name.starts_with(".env"))
+}
+
 impl Repo {
-    /// Gives the folder with the files. What is ignored there stays from one call to the next, so builds are incremental.
+    /// Gives the folder with the files. What is ignored there stays from one call to the next, so
+    /// builds are incremental.
     pub fn lay_out(&self, tree: &Tree, scratch: &Path) -> Result<PathBuf> {
-        let (folder, index) = (
-            scratch.join(self.root.file_name().unwrap_or("tree".as_ref())),
-            scratch.join(".index"),
-        );
+        let folder = scratch.join(self.root.file_name().unwrap_or("tree".as_ref()));
+        let index = scratch.join(".index");
         files::create_dir(&folder)?;
         // The run's lock is held, so this one can only be from a crash.
-        let _ = std::fs::remove_file(scratch.join(".index.lock"));
+        files::remove_leftover(&scratch.join(".index.lock"));
         let git = |arguments| {
             self.git(arguments)
                 .index(&index)
-                .elsewhere(self, &folder)
+                .elsewhere(&self.git_dir, &folder)
                 .bytes()
         };
         let read = ["read-tree", "--reset", "-u", &tree.0];
         git(&read)?;
         git(&["clean", "-d", "--force", "--quiet"])?;
-        let ignored = self.ignored()?;
-        let is_needed = |path: &&Path| {
-            path.file_name()
-                .and_then(|name| name.to_str())
-                .is_some_and(|name| INSTALLED.contains(&name) || name.starts_with(".env"))
-        };
-        let submodules = self.submodules(tree)?;
-        for path in ignored
-            .iter()
-            .map(PathBuf::as_path)
-            .filter(is_needed)
-            .chain(submodules.iter().map(|(path, _)| path.as_path()))
-        {
-            let link: PathBuf = folder.join(path).components().collect();
-            let _ = std::fs::remove_dir(&link);
-            if link.parent().is_some_and(Path::is_dir) && link.symlink_metadata().is_err() {
-                std::os::unix::fs::symlink(self.root.join(path), &link)
-                    .map_err(|error| Problem::io("create", &link, &error))?;
+        for path in self.ignored()? {
+            if is_needed_to_run(&path) {
+                self.link_into(&folder, &path)?;
             }
         }
+        for (path, _) in self.submodules(tree)? {
+            self.link_into(&folder, &path)?;
+        }
         Ok(folder)
+    }
+
+    /// Makes `path` in `folder` lead to the work tree's, unless something is there already.
+    fn link_into(&self, folder: &Path, path: &Path) -> Result<()> {
+        // Collecting drops the slash that git puts after a folder's name.
+        let link: PathBuf = folder.join(path).components().collect();
+        // git leaves an empty folder for a submodule. Anything else makes this fail, and stays.
+        let is_free = std::fs::remove_dir(&link).is_ok() || link.symlink_metadata().is_err();
+        if is_free && link.parent().is_some_and(Path::is_dir) {
+            std::os::unix::fs::symlink(self.root.join(path), &link)
+                .map_err(|error| Problem::io("io.create", &link, &error))?;
+        }
+        Ok(())
     }
 
     /// A folder that is ignored whole stands for its files.
@@ -77,18 +84,16 @@ impl Repo {
     }
 
     pub fn mentions(&self, tree: &Tree, word: &str) -> Result<bool> {
-        Ok(!self
-            .git(&[
-                "grep",
-                "--files-with-matches",
-                "--fixed-strings",
-                "--word-regexp",
-                "-e",
-                word,
-                &tree.0,
-            ])
-            .search(&[])?
-            .is_empty())
+        let grep = [
+            "grep",
+            "--files-with-matches",
+            "--fixed-strings",
+            "--word-regexp",
+            "-e",
+            word,
+            &tree.0,
+        ];
+        Ok(!self.git(&grep).search(&[])?.is_empty())
     }
 
     /// Those that are checked out here, each with its commit.
@@ -96,19 +101,27 @@ impl Repo {
         if !self.root.join(".gitmodules").exists() {
             return Ok(Vec::new());
         }
-        let is_there = |path: &Path| self.root.join(path).join(".git").exists();
-        let found = self
-            .listing(tree)?
-            .into_iter()
-            .filter(|(path, (version, _))| version.is_submodule() && is_there(path));
-        Ok(found
-            .map(|(path, (version, _))| (path, version.id))
+        let mut found = Vec::new();
+        for (path, file) in self.listing(tree)? {
+            if file.version.is_submodule() && self.root.join(&path).join(".git").exists() {
+                found.push((path, file.version.id));
+            }
+        }
+        Ok(found)
+    }
+
+    /// The files that differ between two trees, for a person to read.
+    pub fn changed_names(&self, from: &Tree, to: &Tree) -> Result<Vec<String>> {
+        let changed = self.changed_paths(from, to)?;
+        Ok(changed
+            .iter()
+            .map(|(path, ..)| path.display().to_string())
             .collect())
     }
 
     pub fn is_tracked(&self, paths: &[String]) -> Result<Vec<bool>> {
         let listing = self.git(&["ls-files", "-z"]).bytes()?;
-        let tracked: std::collections::HashSet<&Path> = split_paths(&listing).collect();
+        let tracked: HashSet<&Path> = split_paths(&listing).collect();
         Ok(paths
             .iter()
             .map(|path| tracked.contains(Path::new(path)))

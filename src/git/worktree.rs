@@ -1,8 +1,8 @@
 //! Linked work trees, each on a branch of its own.
 
-use super::repo::Git;
+use super::command::Git;
 use super::{Repo, Tree};
-use crate::problem::{Problem, Result};
+use crate::base::{Problem, Result, msg};
 use crate::sys::Lock;
 use std::path::{Path, PathBuf};
 
@@ -11,13 +11,11 @@ impl Repo {
         let head = self
             .git(&["rev-parse", "--verify", "--quiet", "HEAD^{commit}"])
             .line();
-        head.map_err(|_| {
-            Problem::new("this repository has no commit yet").hint("make the first commit")
-        })
+        head.map_err(|_| Problem::new(msg!("error.no_commit")).hint(msg!("hint.first_commit")))
     }
 
     /// git cannot add or remove two at once.
-    fn alone(&self) -> Result<Lock> {
+    fn lock_worktrees(&self) -> Result<Lock> {
         Lock::wait(&self.common_dir()?.join("devdeck-worktrees.lock"))
     }
 
@@ -30,78 +28,92 @@ impl Repo {
 
     /// Makes `branch` at `base` if it is not there. A folder that was deleted is made again.
     pub fn add_worktree(&self, folder: &Path, branch: &str, base: &str) -> Result<Repo> {
-        let turn = self.alone()?;
-        let is_new = self.tree_of(&format!("refs/heads/{branch}")).is_err();
-        let (options, start) = if is_new {
-            (vec!["--no-track", "-b", branch], base)
+        let lock = self.lock_worktrees()?;
+        let is_new = !self.has_branch(branch);
+        let mut arguments = vec!["worktree", "add", "--quiet"];
+        if is_new {
+            arguments.extend(["--no-track", "-b", branch]);
         } else {
-            (vec!["--force"], branch)
-        };
-        let add = self
-            .git(&[&["worktree", "add", "--quiet"], &options[..]].concat())
+            arguments.push("--force");
+        }
+        let start = if is_new { base } else { branch };
+        if let Err(problem) = self
+            .git(&arguments)
             .path(folder)
-            .path(Path::new(start));
-        add.bytes()
-            .inspect_err(|_| drop(is_new.then(|| self.delete_branch(branch))))?;
-        drop(turn);
+            .path(Path::new(start))
+            .run()
+        {
+            // The first failure is the one to report.
+            if is_new && let Err(problem) = self.delete_branch(branch) {
+                tracing::warn!(%problem, branch, "cannot delete the branch of a failed worktree");
+            }
+            return Err(problem);
+        }
+        drop(lock);
         let added = Repo::discover(folder)
-            .ok_or_else(|| Problem::io("open", folder, &std::io::ErrorKind::NotFound.into()))?;
-        self.lend_submodules(&added).map(|()| added)
+            .ok_or_else(|| Problem::io("io.open", folder, &std::io::ErrorKind::NotFound.into()))?;
+        self.copy_submodules(&added)?;
+        Ok(added)
     }
 
     /// From the copies that are here, so that no server is needed.
-    fn lend_submodules(&self, to: &Repo) -> Result<()> {
+    fn copy_submodules(&self, to: &Repo) -> Result<()> {
         for (path, commit) in self.submodules(&to.tree_of("HEAD")?)? {
-            let (source, target) = (self.root.join(&path), to.root.join(&path));
+            let source = self.root.join(&path);
+            let target = to.root.join(&path);
             self.git(&["clone", "--quiet", "--no-checkout"])
                 .path(&source)
                 .path(&target)
-                .bytes()?;
-            Git::new(&target, &["checkout", "--quiet", "--detach", &commit]).bytes()?;
-            Repo::discover(&source)
-                .zip(Repo::discover(&target))
-                .map(|(inner, to)| inner.lend_submodules(&to))
-                .transpose()?;
+                .run()?;
+            Git::new(&target, &["checkout", "--quiet", "--detach", &commit]).run()?;
+            if let Some(inner) = Repo::discover(&source)
+                && let Some(to) = Repo::discover(&target)
+            {
+                inner.copy_submodules(&to)?;
+            }
         }
         Ok(())
     }
 
-    /// Only for a worktree that was just made: its files become those of `tree`, and its index stays.
+    /// Only for a worktree that was just made: its files become those of `tree`, and its index
+    /// stays.
     pub fn fill(&self, tree: &Tree) -> Result<()> {
-        self.git(&["read-tree", "--reset", "-u", &tree.0]).bytes()?;
-        self.git(&["reset", "--quiet"]).bytes().map(drop)
+        self.git(&["read-tree", "--reset", "-u", &tree.0]).run()?;
+        self.git(&["reset", "--quiet"]).run()
     }
 
     pub fn remove_worktree(&self, folder: &Path) -> Result<()> {
-        let _turn = self.alone()?;
+        let _lock = self.lock_worktrees()?;
         let removed = self
             .git(&["worktree", "remove", "--force"])
             .path(folder)
-            .bytes();
-        if folder.exists() {
-            removed.map(drop)
-        } else {
-            Ok(())
-        }
+            .run();
+        // git fails for a folder that was deleted by hand, and nothing is left to remove.
+        if folder.exists() { removed } else { Ok(()) }
+    }
+
+    fn has_branch(&self, branch: &str) -> bool {
+        self.tree_of(&format!("refs/heads/{branch}")).is_ok()
     }
 
     pub fn delete_branch(&self, branch: &str) -> Result<()> {
-        if self.tree_of(&format!("refs/heads/{branch}")).is_err() {
+        if !self.has_branch(branch) {
             return Ok(());
         }
-        self.git(&["branch", "--delete", "--force", branch])
-            .bytes()
-            .map(drop)
+        self.git(&["branch", "--delete", "--force", branch]).run()
     }
 
     /// As the user would: with their hooks and their signature, which may ask at the terminal.
     pub fn commit_all(&self, message: &str) -> Result<()> {
-        self.git(&["add", "--all"]).bytes()?;
-        if self.git(&["diff", "--cached", "--quiet"]).bytes().is_ok() {
+        self.git(&["add", "--all"]).run()?;
+        if self
+            .git(&["diff", "--cached", "--quiet"])
+            .answer()
+            .is_some()
+        {
             return Ok(());
         }
         self.as_user(&["commit", "--quiet", "--message", message])
-            .bytes()
-            .map(drop)
+            .run()
     }
 }

@@ -1,6 +1,6 @@
 //! The Work Contract that an agent proposes in Plan, and how far the work on it has come.
 
-use crate::t;
+use crate::base::{reply, t};
 use serde::{Deserialize, Serialize};
 
 const ITEMS_LIMIT: usize = 20;
@@ -38,14 +38,67 @@ pub struct Progress {
     pub calls: Vec<String>,
 }
 
+/// A step that the agent calls done, by its place in the list.
+struct Claim {
+    step: usize,
+    /// The agent's own words for the evidence, if it gave any.
+    evidence: Option<String>,
+}
+
+impl Claim {
+    /// `STEP 2 DONE: evidence`.
+    fn read(line: &str) -> Option<Self> {
+        let (number, evidence) = line
+            .trim_start_matches([' ', '*', '-', '`'])
+            .strip_prefix("STEP ")?
+            .split_once(" DONE:")?;
+        let step = number.parse::<usize>().ok()?.checked_sub(1)?;
+        let evidence = evidence.trim_matches([' ', '*', '`']);
+        (!evidence.is_empty()).then(|| Self {
+            step,
+            evidence: Some(evidence.to_owned()),
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Section {
+    Objective,
+    Scope,
+    Acceptance,
+    Commands,
+    Steps,
+}
+
+impl Section {
+    fn named(heading: &str) -> Option<Self> {
+        match heading.to_lowercase().as_str() {
+            "objective" => Some(Self::Objective),
+            "scope" => Some(Self::Scope),
+            "acceptance" => Some(Self::Acceptance),
+            "commands" => Some(Self::Commands),
+            "steps" => Some(Self::Steps),
+            _ => None,
+        }
+    }
+}
+
+/// A list's item without its `- ` or `1. `.
+fn without_marker(line: &str) -> &str {
+    let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    line.strip_prefix("- ")
+        .or(after_number.strip_prefix(". "))
+        .unwrap_or(line)
+}
+
 impl Contract {
     /// `None` if the message proposes none.
     pub fn proposed_in(message: &str) -> Option<Result<Self, String>> {
-        let json: serde_json::Value = crate::reply::typed(message).ok()?;
-        let own = json.get("contract").unwrap_or(&json);
-        own.get("objective")?;
+        let json: serde_json::Value = reply::typed(message).ok()?;
+        let proposal = json.get("contract").unwrap_or(&json);
+        proposal.get("objective")?;
         Some(
-            Self::deserialize(own)
+            Self::deserialize(proposal)
                 .map_err(|error| error.to_string())
                 .and_then(Self::checked),
         )
@@ -56,17 +109,14 @@ impl Contract {
         let is_whole = !self.objective.trim().is_empty()
             && !self.scope.is_empty()
             && !self.steps.is_empty()
-            && lists[2..].iter().any(|list| !list.is_empty());
-        match is_whole
-            && lists.iter().all(|list| list.len() <= ITEMS_LIMIT)
-            && !lists
-                .iter()
-                .copied()
-                .flatten()
-                .any(|item| item.contains('\n'))
-        {
-            true => Ok(self),
-            false => Err(t!("contract.incomplete", most = ITEMS_LIMIT)),
+            && (!self.acceptance.is_empty() || !self.commands.is_empty());
+        let is_short = |list: &Vec<String>| {
+            list.len() <= ITEMS_LIMIT && !list.iter().any(|item| item.contains('\n'))
+        };
+        if is_whole && lists.into_iter().all(is_short) {
+            Ok(self)
+        } else {
+            Err(t!("contract.incomplete", most = ITEMS_LIMIT))
         }
     }
 
@@ -94,30 +144,27 @@ impl Contract {
     }
 
     pub fn from_text(text: &str) -> Result<Self, String> {
-        let (mut contract, mut heading) = (Self::default(), String::new());
-        for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
-            let named = line.split_once(':').filter(|(name, _)| {
-                ["objective", "scope", "acceptance", "commands", "steps"]
-                    .contains(&name.to_lowercase().as_str())
-            });
-            heading = named.map_or(heading, |(name, _)| name.to_lowercase());
-            let line = named.map_or(line, |(_, rest)| rest.trim());
-            let item = line
-                .strip_prefix("- ")
-                .or(line
-                    .trim_start_matches(|c: char| c.is_ascii_digit())
-                    .strip_prefix(". "))
-                .unwrap_or(line)
-                .to_owned();
-            match heading.as_str() {
-                _ if item.is_empty() => {}
-                "scope" => contract.scope.push(item),
-                "acceptance" => contract.acceptance.push(item),
-                "commands" => contract.commands.push(item),
-                "steps" => contract.steps.push(item),
-                _ => {
-                    contract.objective = format!("{} {item}", contract.objective).trim().to_owned()
+        let mut contract = Self::default();
+        let mut section = Section::Objective;
+        for mut line in text.lines().map(str::trim) {
+            if let Some((heading, rest)) = line.split_once(':')
+                && let Some(named) = Section::named(heading)
+            {
+                section = named;
+                line = rest.trim();
+            }
+            let item = without_marker(line).to_owned();
+            if item.is_empty() {
+                continue;
+            }
+            match section {
+                Section::Objective => {
+                    contract.objective = format!("{} {item}", contract.objective).trim().to_owned();
                 }
+                Section::Scope => contract.scope.push(item),
+                Section::Acceptance => contract.acceptance.push(item),
+                Section::Commands => contract.commands.push(item),
+                Section::Steps => contract.steps.push(item),
             }
         }
         contract.checked()
@@ -150,71 +197,58 @@ impl Progress {
     }
 
     /// Words alone close nothing: each step takes a tool call that has succeeded.
-    fn close(&mut self, steps: Vec<(usize, String)>) {
-        let is_open = |(at, _): &(usize, String)| {
+    fn close(&mut self, mut claims: Vec<Claim>) {
+        claims.retain(|claim| {
             self.steps
-                .get(*at)
+                .get(claim.step)
                 .is_some_and(|(_, mark)| !matches!(mark, Mark::Done(_)))
-        };
-        let steps: Vec<_> = steps.into_iter().filter(is_open).collect();
-        let mut calls = if steps.is_empty() {
-            Vec::new()
-        } else {
-            std::mem::take(&mut self.calls)
-        };
-        for (at, words) in steps {
-            self.steps[at].1 = calls.pop().map_or(Mark::Claimed, |call| {
-                Mark::Done(if words.is_empty() { call } else { words })
-            });
+        });
+        if claims.is_empty() {
+            return;
         }
+        let mut calls = std::mem::take(&mut self.calls);
+        for claim in claims {
+            self.steps[claim.step].1 = match calls.pop() {
+                Some(call) => Mark::Done(claim.evidence.unwrap_or(call)),
+                None => Mark::Claimed,
+            };
+        }
+    }
+
+    fn position(&self, text: &str) -> Option<usize> {
+        self.steps.iter().position(|(step, _)| step == text)
     }
 
     /// Takes the lines `STEP 2 DONE: evidence` of a message.
     pub fn hear(&mut self, message: &str) {
-        let closing = |line: &str| {
-            let (number, evidence) = line
-                .trim_start_matches([' ', '*', '-', '`'])
-                .strip_prefix("STEP ")?
-                .split_once(" DONE:")?;
-            Some((
-                number.parse::<usize>().ok()?.checked_sub(1)?,
-                evidence.trim_matches([' ', '*', '`']).to_owned(),
-            ))
-            .filter(|(_, evidence)| !evidence.is_empty())
-        };
-        self.close(message.lines().filter_map(closing).collect());
+        self.close(message.lines().filter_map(Claim::read).collect());
     }
 
-    /// An agent's own plan, with whether it calls each entry complete. It cannot replace a contract's steps.
+    /// An agent's own plan, with whether it calls each entry complete. It cannot replace a
+    /// contract's steps.
     pub fn follow(&mut self, entries: &[(String, bool)]) {
         if self.contract.is_none() {
-            let mark = |text: &String| {
-                self.steps
-                    .iter()
-                    .find(|(own, _)| own == text)
-                    .map(|(_, mark)| mark.clone())
-                    .unwrap_or_default()
-            };
-            self.steps = entries
-                .iter()
-                .take(5 * ITEMS_LIMIT)
-                .map(|(text, _)| (text.clone(), mark(text)))
-                .collect();
+            let mut steps = Vec::new();
+            for (text, _) in entries.iter().take(5 * ITEMS_LIMIT) {
+                let mark = self
+                    .position(text)
+                    .map_or(Mark::Open, |at| self.steps[at].1.clone());
+                steps.push((text.clone(), mark));
+            }
+            self.steps = steps;
         }
-        let place = |at: usize, text: &String| {
-            self.steps
-                .iter()
-                .position(|(own, _)| own == text)
-                .or((entries.len() == self.steps.len()).then_some(at))
-        };
-        let complete = entries
-            .iter()
-            .enumerate()
-            .filter(|(_, (_, is_complete))| *is_complete);
-        self.close(
-            complete
-                .filter_map(|(at, (text, _))| Some((place(at, text)?, String::new())))
-                .collect(),
-        );
+        // A plan as long as ours may have the same steps in other words.
+        let is_parallel = entries.len() == self.steps.len();
+        let mut claims = Vec::new();
+        for (at, (text, is_complete)) in entries.iter().enumerate() {
+            let step = self.position(text).or(is_parallel.then_some(at));
+            if *is_complete && let Some(step) = step {
+                claims.push(Claim {
+                    step,
+                    evidence: None,
+                });
+            }
+        }
+        self.close(claims);
     }
 }

@@ -1,7 +1,8 @@
-//! What the user has allowed for good in one project. It is kept with their own config, where a repository cannot bring it.
+//! What the user has allowed for good in one project. It is kept with their own config, where a
+//! repository cannot bring it.
 
+use crate::base::{Problem, Result, msg};
 use crate::config::Places;
-use crate::problem::{Problem, Result};
 use crate::sys::{Lock, files, lines};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -33,20 +34,26 @@ impl Rules {
 
     pub fn load(&self) -> Result<BTreeSet<String>> {
         let mut rules = BTreeSet::new();
-        if let Some(file) = self.file.as_ref().filter(|file| file.exists()) {
+        if let Some(file) = &self.file
+            && file.exists()
+        {
             lines::read(file, "list of permissions", VERSION, |stored: Stored| {
-                rules = stored.rules
+                rules = stored.rules;
             })?;
         }
         Ok(rules)
     }
 
     pub fn change(&self, change: impl FnOnce(&mut BTreeSet<String>)) -> Result<()> {
-        let file = self.file.as_ref().ok_or_else(|| {
-            Problem::new("there is no home folder to save in").hint("set HOME or XDG_CONFIG_HOME")
-        })?;
-        file.parent().map(files::create_dir).transpose()?;
-        let (_lock, mut rules) = (Lock::wait(&file.with_extension("lock"))?, self.load()?);
+        let file = self
+            .file
+            .as_ref()
+            .ok_or_else(|| Problem::new(msg!("error.no_home")).hint(msg!("hint.set_home")))?;
+        if let Some(folder) = file.parent() {
+            files::create_dir(folder)?;
+        }
+        let _lock = Lock::wait(&file.with_extension("lock"))?;
+        let mut rules = self.load()?;
         change(&mut rules);
         lines::Appender::create(
             file,
@@ -54,7 +61,7 @@ impl Rules {
                 version: VERSION,
                 rules,
             },
-        )
-        .map(drop)
+        )?;
+        Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! What looks like a secret.
 
+use super::analysis;
+
 const NAMES: [&str; 8] = [
     "key",
     "_pwd",
@@ -25,24 +27,43 @@ const STARTS: [&str; 11] = [
 ];
 const MASK: &str = "[masked]";
 
-/// Without what looks like a secret: the value after such a name, a known kind of token, and a password in an address.
+fn is_separator(c: char) -> bool {
+    c.is_whitespace() || "=:\"'&,;@".contains(c)
+}
+
+/// Whether the value after this word is a secret, as in `--token`, `api_key=` or `"password"`.
+fn names_secret(word: &str, separator: &str) -> bool {
+    let lower = word.to_lowercase();
+    NAMES.iter().any(|name| lower.contains(name))
+        && (word.starts_with('-') || ["=", ":", "\""].contains(&separator))
+}
+
+/// Without what looks like a secret: the value after such a name, a known kind of token, and a
+/// password in an address.
 pub fn masked(text: &str) -> String {
-    let (mut out, mut is_due) = (String::new(), false);
-    for piece in text.split_inclusive(|c: char| c.is_whitespace() || "=:\"'&,;@".contains(c)) {
-        let word = piece.trim_end_matches(|c: char| c.is_whitespace() || "=:\"'&,;@".contains(c));
-        let (lower, end) = (word.to_lowercase(), &piece[word.len()..]);
-        let is_scheme = ["bearer", "basic"].contains(&lower.as_str());
+    let mut out = String::new();
+    let mut secret_follows = false;
+    for piece in text.split_inclusive(is_separator) {
+        let word = piece.trim_end_matches(is_separator);
+        let separator = &piece[word.len()..];
+        if word.is_empty() {
+            out += separator;
+            continue;
+        }
+        // As in `https://user:password@host` and `curl -u user:password`.
         let is_password =
-            out.ends_with(':') && (end == "@" || out.rsplit(' ').nth(1) == Some("-u"));
-        let hides = !word.is_empty() && !is_scheme && (is_due || is_token(word) || is_password);
-        out += &[if hides { MASK } else { word }, end].concat();
-        let is_name = NAMES.iter().any(|name| lower.contains(name))
-            && (word.starts_with('-') || ["=", ":", "\""].contains(&end));
-        is_due = if word.is_empty() {
-            is_due
+            out.ends_with(':') && (separator == "@" || out.rsplit(' ').nth(1) == Some("-u"));
+        if ["bearer", "basic"].contains(&word.to_lowercase().as_str()) {
+            out += word;
+            secret_follows = true;
+        } else if secret_follows || is_password || is_token(word) {
+            out += MASK;
+            secret_follows = false;
         } else {
-            is_scheme || (is_name && !hides)
-        };
+            out += word;
+            secret_follows = names_secret(word, separator);
+        }
+        out += separator;
     }
     out
 }
@@ -53,7 +74,8 @@ fn is_token(word: &str) -> bool {
         && STARTS.iter().any(|start| word.starts_with(start))
 }
 
-/// A known kind of token, or the start of a private key. A password with no telling shape is not seen.
+/// A known kind of token, or the start of a private key. A password with no telling shape is not
+/// seen.
 pub fn holds_token(line: &str) -> bool {
     let begins_key = line.contains("-----BEGIN ") && line.contains(concat!("PRIVATE", " KEY"));
     begins_key
@@ -63,5 +85,5 @@ pub fn holds_token(line: &str) -> bool {
 }
 
 pub fn is_secret_file(path: &str) -> bool {
-    super::analysis::is_secret(path.rsplit('/').next().unwrap_or(path))
+    analysis::is_secret(path.rsplit('/').next().unwrap_or(path))
 }

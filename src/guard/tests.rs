@@ -1,5 +1,9 @@
+//! Tests of the rulings, the masking of secrets and the contract.
+
 use super::contract::{Contract, Mark, Progress};
-use super::*;
+use super::{Access, Autonomy, Guard, Ruling, secrets};
+use crate::agent::{ToolCall, ToolKind};
+use crate::config::{Places, Settings};
 use std::os::unix::fs::symlink;
 
 fn project() -> (tempfile::TempDir, Guard) {
@@ -183,13 +187,11 @@ fn however_a_dangerous_command_is_dressed_it_is_never_let_through_and_no_input_p
         |core| format!("if true; then {core}; fi"),
         |core| format!("x=$({core})"),
     ];
-    let (mut random, pieces) = (
-        fastrand::Rng::with_seed(8),
-        [
-            "'", "\"", "`", "$(", ")", "\\", "\n", "{", "}", ",", "*", "<<", ">", "#", " ", "中",
-            "~", "$", "-", "[",
-        ],
-    );
+    let mut random = fastrand::Rng::with_seed(8);
+    let pieces = [
+        "'", "\"", "`", "$(", ")", "\\", "\n", "{", "}", ",", "*", "<<", ">", "#", " ", "中", "~",
+        "$", "-", "[",
+    ];
     for _ in 0..400 {
         let mut command = (0..random.usize(..5))
             .fold(random.choice(cores).unwrap().to_owned(), |core, _| {

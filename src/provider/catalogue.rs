@@ -1,18 +1,22 @@
 //! A provider's list of models, with what it says about each. genai would keep only the names.
 
-use super::{Failure, http};
+use super::failure::{Failure, with_hint};
+use super::http;
+use crate::base::{ToMessage, msg};
 use crate::config::providers::{Api, Model, Models, Prices, Provider};
 use crate::sys::files::MIB;
 use serde_json::Value;
+use std::time::Duration;
 
 const LIST_LIMIT: usize = 16 * MIB;
 
 pub async fn fetch_models(provider: &Provider) -> Result<Models, Failure> {
     let key = provider
         .key()
-        .map_err(|problem| Failure::Login(problem.to_string()))?;
+        .map_err(|problem| Failure::Login(problem.to_message()))?;
     let get = |query: &str| {
-        http(provider).map(|client| client.get(format!("{}/models{query}", provider.base_url)))
+        http::client(provider)
+            .map(|client| client.get(format!("{}/models{query}", provider.base_url)))
     };
     let request = match (provider.api, key) {
         (Api::Recorded, _) => return Ok(provider.models()),
@@ -27,16 +31,13 @@ pub async fn fetch_models(provider: &Provider) -> Result<Models, Failure> {
     };
     let broke = |error| Failure::of_transport(provider, &error);
     let mut response = request
-        .timeout(std::time::Duration::from_secs(30))
+        .timeout(Duration::from_secs(30))
         .send()
         .await
         .map_err(broke)?;
     let mut body = Vec::new();
-    while let Some(chunk) = response
-        .chunk()
-        .await
-        .map_err(broke)?
-        .filter(|_| body.len() <= LIST_LIMIT)
+    while body.len() <= LIST_LIMIT
+        && let Some(chunk) = response.chunk().await.map_err(broke)?
     {
         body.extend(chunk);
     }
@@ -49,13 +50,22 @@ pub async fn fetch_models(provider: &Provider) -> Result<Models, Failure> {
             &body,
         ));
     }
-    let json: Value = serde_json::from_str(&body).unwrap_or_default();
-    let list = json["data"].as_array().or(json["models"].as_array()).ok_or_else(|| {
-        Failure::Other(format!(
-            "{}/models is not a list of models\n  hint: check the address, which often ends in /v1",
-            provider.base_url
+    let not_a_list = || {
+        Failure::Other(with_hint(
+            msg!("failure.not_a_list", url = provider.base_url),
+            msg!("hint.models_address"),
         ))
-    })?;
+    };
+    let json: Value = serde_json::from_str(&body).map_err(|_| not_a_list())?;
+    let list = json["data"]
+        .as_array()
+        .or(json["models"].as_array())
+        .ok_or_else(not_a_list)?;
+    tracing::info!(
+        provider = provider.name,
+        models = list.len(),
+        "fetched the list of models"
+    );
     Ok(list.iter().filter_map(model).collect())
 }
 
@@ -77,16 +87,18 @@ fn model(entry: &Value) -> Option<(String, Model)> {
     };
     // OpenRouter gives dollars for one token, as text, and -1 where the price varies.
     let price = |name: &str| {
-        Some(
-            entry["pricing"][name]
-                .as_str()?
-                .parse::<f64>()
-                .ok()
-                .filter(|price| *price >= 0.0)?
-                * 1e6,
-        )
+        let per_token: f64 = entry["pricing"][name].as_str()?.parse().ok()?;
+        (per_token >= 0.0).then_some(per_token * 1e6)
     };
-    let cost = price("prompt").zip(price("completion"));
+    let cost = match (price("prompt"), price("completion")) {
+        (Some(input), Some(output)) => Some(Prices {
+            input,
+            output,
+            cache_read: price("input_cache_read"),
+            cache_write: price("input_cache_write"),
+        }),
+        _ => None,
+    };
     let model = Model {
         // Anthropic, Gemini, OpenRouter, vLLM and llama.cpp, in that order.
         context_window: count(&[
@@ -97,12 +109,7 @@ fn model(entry: &Value) -> Option<(String, Model)> {
             "/meta/n_ctx",
         ]),
         max_output: count(&["/max_tokens"]).map(|limit| limit.min(32_000) as u32),
-        cost: cost.map(|(input, output)| Prices {
-            input,
-            output,
-            cache_read: price("input_cache_read"),
-            cache_write: price("input_cache_write"),
-        }),
+        cost,
         images: has(&entry["architecture"]["input_modalities"], "image"),
         thinking_levels: None,
     };

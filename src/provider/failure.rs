@@ -1,27 +1,31 @@
 //! Why a request failed, sorted by what can be done about it.
+//!
+//! `agent::limit` tells a rate limit from an empty account by the English of these messages.
 
+use crate::base::{Message, Problem, ToMessage, msg, text};
 use crate::config::providers::Provider;
-use crate::problem::Problem;
 use crate::sys::Secrets;
-use crate::text;
+use jiff::Timestamp;
+use jiff::fmt::rfc2822;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
+use std::fmt;
 use std::time::Duration;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Failure {
-    Login(String),
+    Login(Message),
     /// The conversation does not fit the model's window.
-    Overflow(String),
+    Overflow(Message),
     Busy {
-        why: String,
+        why: Message,
         wait: Option<Duration>,
     },
-    CutShort(String),
+    CutShort(Message),
     /// The reply ended in order, with nothing to show or to run.
-    Empty(String),
-    Unreachable(String),
-    Other(String),
+    Empty(Message),
+    Unreachable(Message),
+    Other(Message),
 }
 
 /// How providers word an overflow. They share no code for it.
@@ -40,54 +44,63 @@ const OVERFLOW_SIGNS: [&str; 12] = [
     "exceeds the maximum number of tokens",
 ];
 
-const CREDIT_CURE: &str = "check the account's credit";
+pub fn with_hint(why: Message, cure: Message) -> Message {
+    Problem::new(why).hint(cure).to_message()
+}
 
-impl std::fmt::Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl ToMessage for Failure {
+    fn to_message(&self) -> Message {
         match self {
-            Failure::Overflow(why) => {
-                write!(
-                    f,
-                    "{why}\n  hint: send less at once, or use a model with a larger context window"
-                )
-            }
-            Failure::Busy { why, .. } => {
-                write!(f, "{why}\n  hint: try again later, or with another model")
-            }
-            Failure::Empty(why) => {
-                write!(
-                    f,
-                    "{why}\n  hint: try again, or use a model and a server that support tool calls"
-                )
-            }
+            Failure::Overflow(why) => with_hint(why.clone(), msg!("hint.send_less")),
+            Failure::Busy { why, .. } => with_hint(why.clone(), msg!("hint.provider_busy")),
+            Failure::Empty(why) => with_hint(why.clone(), msg!("hint.needs_tool_calls")),
             Failure::Login(why)
             | Failure::CutShort(why)
             | Failure::Unreachable(why)
-            | Failure::Other(why) => f.write_str(why),
+            | Failure::Other(why) => why.clone(),
         }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_message().fmt(f)
     }
 }
 
 impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
-        Problem::new(failure.to_string())
+        Problem::new(failure.to_message())
     }
 }
 
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
-        Failure::Other(problem.to_string())
+        Failure::Other(problem.to_message())
     }
 }
 
-pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source())
-        .last()
-        .map(ToString::to_string)
-        .unwrap_or_default()
+pub fn root_cause(mut error: &(dyn std::error::Error + 'static)) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
 }
 
 impl Failure {
+    /// For the diagnostic log.
+    pub(super) fn kind(&self) -> &'static str {
+        match self {
+            Failure::Login(_) => "login",
+            Failure::Overflow(_) => "overflow",
+            Failure::Busy { .. } => "busy",
+            Failure::CutShort(_) => "cut short",
+            Failure::Empty(_) => "empty",
+            Failure::Unreachable(_) => "unreachable",
+            Failure::Other(_) => "other",
+        }
+    }
+
     pub(super) fn of(provider: &Provider, error: &genai::Error) -> Self {
         match error {
             genai::Error::HttpError {
@@ -97,10 +110,12 @@ impl Failure {
                 ..
             } => Self::of_status(provider, status.as_u16(), headers, body),
             genai::Error::WebStream { error, .. } => {
-                match (error.downcast_ref(), error.downcast_ref()) {
-                    (Some(inner), _) => Self::of(provider, inner),
-                    (_, Some(transport)) => Self::of_transport(provider, transport),
-                    _ => Self::unfinished(provider, false),
+                if let Some(inner) = error.downcast_ref() {
+                    Self::of(provider, inner)
+                } else if let Some(transport) = error.downcast_ref() {
+                    Self::of_transport(provider, transport)
+                } else {
+                    Self::no_end_mark(provider)
                 }
             }
             // An error inside a stream that began well.
@@ -108,57 +123,71 @@ impl Failure {
             genai::Error::StreamParse { serde_error, .. } => {
                 Self::in_stream(provider, &serde_error.to_string())
             }
-            error => Failure::Other(said(provider, &error.to_string())),
+            error => Failure::Other(Message::literal(error_text(provider, &error.to_string()))),
         }
     }
 
     pub(super) fn of_transport(provider: &Provider, error: &reqwest::Error) -> Self {
-        let (name, cause) = (&provider.name, root_cause(error));
+        let name = &provider.name;
+        let cause = root_cause(error);
+        tracing::warn!(
+            provider = name,
+            cause,
+            "the connection to the provider failed"
+        );
         if error.is_builder() {
-            Failure::Login(format!(
-                "cannot make a request to {name}: {cause}\n  hint: {}",
-                provider.key_cure()
+            Failure::Login(with_hint(
+                msg!("failure.bad_request", name = name, cause = cause),
+                provider.key_cure(),
             ))
         } else if error.is_connect() {
-            let cure = format!("check that the server runs, and base_url under [providers.{name}]");
-            Failure::Unreachable(format!(
-                "cannot reach {}: {cause}\n  hint: {cure}",
-                provider.base_url
+            Failure::Unreachable(with_hint(
+                msg!(
+                    "failure.unreachable",
+                    url = provider.base_url,
+                    cause = cause
+                ),
+                msg!("hint.provider_runs", name = name),
             ))
         } else {
-            Failure::CutShort(format!("the connection to {name} broke: {cause}"))
+            Failure::CutShort(msg!("failure.connection_broke", name = name, cause = cause))
         }
     }
 
-    pub(super) fn unfinished(provider: &Provider, ended_in_order: bool) -> Self {
-        let name = &provider.name;
-        let cure = match ended_in_order {
-            true => format!(
-                "if it never sends one, set allow_missing_finish_reason = true under [providers.{name}]"
-            ),
-            false => format!(
-                "if this keeps happening, check api and base_url under [providers.{name}]; \
-                 allow_missing_finish_reason = true helps only if the stream has its end mark, such as [DONE]"
-            ),
-        };
-        Failure::CutShort(format!(
-            "the reply from {name} ended with no finish reason\n  hint: {cure}"
+    /// The stream ended in order, but never said why.
+    pub(super) fn no_finish_reason(provider: &Provider) -> Self {
+        Self::unfinished(
+            provider,
+            msg!("hint.allow_no_finish_reason", name = provider.name),
+        )
+    }
+
+    /// The stream just stopped.
+    pub(super) fn no_end_mark(provider: &Provider) -> Self {
+        Self::unfinished(provider, msg!("hint.no_end_mark", name = provider.name))
+    }
+
+    fn unfinished(provider: &Provider, cure: Message) -> Self {
+        Failure::CutShort(with_hint(
+            msg!("failure.no_finish_reason", name = provider.name),
+            cure,
         ))
     }
 
     pub(super) fn in_stream(provider: &Provider, body: &str) -> Self {
-        let why = format!(
-            "{} broke off its reply: {}",
-            provider.name,
-            said(provider, body)
+        let why = msg!(
+            "failure.broke_off",
+            name = provider.name,
+            words = error_text(provider, body)
         );
-        match body {
-            _ if lacks_credit(body) => Failure::Other(format!("{why}\n  hint: {CREDIT_CURE}")),
-            _ if is_overflow(body) => Failure::Overflow(why),
-            _ if body.contains("invalid_prompt") => Failure::Other(format!(
-                "{why}\n  hint: reword the message, or use another model"
-            )),
-            _ => Failure::CutShort(why),
+        if lacks_credit(body) {
+            Failure::Other(with_hint(why, msg!("hint.check_credit")))
+        } else if is_overflow(body) {
+            Failure::Overflow(why)
+        } else if body.contains("invalid_prompt") {
+            Failure::Other(with_hint(why, msg!("hint.reword_message")))
+        } else {
+            Failure::CutShort(why)
         }
     }
 
@@ -168,20 +197,26 @@ impl Failure {
         headers: &HeaderMap,
         body: &str,
     ) -> Self {
-        let why = format!(
-            "{} answered {status}: {}",
-            provider.name,
-            said(provider, body)
+        let name = &provider.name;
+        tracing::warn!(
+            provider = name,
+            status,
+            "the provider answered with an error"
         );
-        let with = |cure: &str| format!("{why}\n  hint: {cure}");
+        let why = msg!(
+            "failure.status",
+            name = name,
+            status = u32::from(status),
+            words = error_text(provider, body)
+        );
         match status {
-            401 | 403 => Failure::Login(with(&provider.key_cure())),
+            401 | 403 => Failure::Login(with_hint(why, provider.key_cure())),
             // Gemini's answer to a wrong key.
             400 if body.contains("API_KEY_INVALID") || body.contains("API key not valid") => {
-                Failure::Login(with(&provider.key_cure()))
+                Failure::Login(with_hint(why, provider.key_cure()))
             }
             400 | 402 | 429 if status == 402 || lacks_credit(body) => {
-                Failure::Other(with(CREDIT_CURE))
+                Failure::Other(with_hint(why, msg!("hint.check_credit")))
             }
             408 | 429 => Failure::Busy {
                 why,
@@ -192,13 +227,10 @@ impl Failure {
                 why,
                 wait: asked_wait(headers, body),
             },
-            300..400 | 404 | 405 => Failure::Other(with(&format!(
-                "check the model's name, and api and base_url under [providers.{}]",
-                provider.name
-            ))),
-            _ => Failure::Other(with(
-                "check the model's name; if it refuses images or a thinking level, set `images` or `thinking_levels` for it",
-            )),
+            300..400 | 404 | 405 => {
+                Failure::Other(with_hint(why, msg!("hint.provider_address", name = name)))
+            }
+            _ => Failure::Other(with_hint(why, msg!("hint.model_settings"))),
         }
     }
 }
@@ -213,8 +245,9 @@ fn is_overflow(body: &str) -> bool {
 }
 
 /// The message in an error body. Some providers repeat the key that they refused.
-fn said(provider: &Provider, body: &str) -> String {
-    let json: Value = serde_json::from_str(body).unwrap_or_default();
+fn error_text(provider: &Provider, body: &str) -> String {
+    // A body that is not JSON is its own message.
+    let json = serde_json::from_str(body).unwrap_or(Value::Null);
     let places = [
         &json["error"]["message"],
         &json[0]["error"]["message"],
@@ -222,39 +255,38 @@ fn said(provider: &Provider, body: &str) -> String {
         &json["error"],
     ];
     let message = places.into_iter().find_map(Value::as_str).unwrap_or(body);
-    text::headline(
-        &Secrets::new(provider.key().ok().flatten()).hide(message.replace('\n', " ")),
-        500,
-    )
+    // A key that cannot be read was not sent, so there is none to hide.
+    let secrets = Secrets::new(provider.key().unwrap_or(None));
+    text::headline(&secrets.hide(message.replace('\n', " ")), 500)
 }
 
 /// `Retry-After` is seconds or a date. OpenAI also has it in milliseconds, and Gemini in the body.
 fn asked_wait(headers: &HeaderMap, body: &str) -> Option<Duration> {
     let header = |name: &str| headers.get(name)?.to_str().ok();
-    let number = |text: &str| text.trim().parse::<f64>().ok();
-    let until = |date: &str| {
-        Some(
-            jiff::fmt::rfc2822::parse(date)
-                .ok()?
-                .timestamp()
-                .duration_since(jiff::Timestamp::now())
-                .as_secs_f64(),
-        )
-    };
-    let in_body = || {
-        let json: Value = serde_json::from_str(body).ok()?;
-        json["error"]["details"]
-            .as_array()?
-            .iter()
-            .find_map(|detail| number(detail["retryDelay"].as_str()?.strip_suffix('s')?))
-    };
-    let millis = header("retry-after-ms")
+    let seconds = header("retry-after-ms")
         .and_then(number)
-        .map(|millis| millis / 1e3);
-    let seconds = millis
-        .or_else(|| header("retry-after").and_then(|value| number(value).or_else(|| until(value))))
-        .or_else(in_body)?;
+        .map(|millis| millis / 1e3)
+        .or_else(|| header("retry-after").and_then(number))
+        .or_else(|| header("retry-after").and_then(seconds_until))
+        .or_else(|| retry_delay(body))?;
     Duration::try_from_secs_f64(seconds.max(0.0)).ok()
+}
+
+fn number(text: &str) -> Option<f64> {
+    text.trim().parse().ok()
+}
+
+fn seconds_until(date: &str) -> Option<f64> {
+    let then = rfc2822::parse(date).ok()?.timestamp();
+    Some(then.duration_since(Timestamp::now()).as_secs_f64())
+}
+
+fn retry_delay(body: &str) -> Option<f64> {
+    let json: Value = serde_json::from_str(body).ok()?;
+    json["error"]["details"]
+        .as_array()?
+        .iter()
+        .find_map(|detail| number(detail["retryDelay"].as_str()?.strip_suffix('s')?))
 }
 
 #[cfg(test)]

@@ -1,11 +1,12 @@
 //! What genai misses in a stream, read from its raw frames.
 
 use crate::config::providers::Api;
+use crate::sys::files::MIB;
 use genai::chat::ToolCall;
 use serde_json::Value;
 
 /// The most that is kept of one reply.
-pub const REPLY_LIMIT: usize = 4 * crate::sys::files::MIB;
+pub const REPLY_LIMIT: usize = 4 * MIB;
 
 #[derive(Default)]
 pub struct Frames {
@@ -35,12 +36,51 @@ struct ChatCall {
     arguments: String,
 }
 
-fn words(value: &Value) -> Option<&str> {
+impl ChatCall {
+    /// Some servers repeat the name with every piece, and some give every call the same index or
+    /// id.
+    fn is_followed_by_new_call(&self, piece: &CallPiece) -> bool {
+        let may_differ = piece.index.is_none() || piece.id.is_some_and(|id| id != self.id);
+        let Some(name) = piece.name else {
+            return false;
+        };
+        if !may_differ || self.name.is_empty() {
+            return false;
+        }
+        let is_whole = || serde_json::from_str::<Value>(&self.arguments).is_ok();
+        name != self.name || (!piece.arguments.is_empty() && is_whole())
+    }
+}
+
+/// What one frame says about a call.
+struct CallPiece<'a> {
+    index: Option<u64>,
+    id: Option<&'a str>,
+    name: Option<&'a str>,
+    arguments: String,
+}
+
+impl<'a> CallPiece<'a> {
+    fn read(piece: &'a Value) -> Self {
+        Self {
+            index: piece["index"].as_u64(),
+            id: non_empty(&piece["id"]),
+            name: non_empty(&piece["function"]["name"]),
+            arguments: match &piece["function"]["arguments"] {
+                Value::Null => String::new(),
+                Value::String(text) => text.clone(),
+                whole => whole.to_string(),
+            },
+        }
+    }
+}
+
+fn non_empty(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
 }
 
 impl Frames {
-    pub fn take(&mut self, api: Api, frame: &Value) {
+    pub fn read(&mut self, api: Api, frame: &Value) {
         match api {
             _ if self.size > REPLY_LIMIT => {}
             Api::OpenAi => self.chat(frame),
@@ -77,69 +117,58 @@ impl Frames {
                 .flatten()
                 .filter(|item| item.is_object())
         };
-        self.finish_reason = words(&choice["finish_reason"])
-            .map(String::from)
-            .or(self.finish_reason.take());
+        if let Some(reason) = non_empty(&choice["finish_reason"]) {
+            self.finish_reason = Some(reason.to_owned());
+        }
         if frame["usage"].is_object() {
             self.usage = frame["usage"].clone();
         }
-        words(&choice["delta"]["refusal"])
-            .into_iter()
-            .for_each(|text| self.refuse(text));
-        list("tool_calls")
-            .filter(|piece| piece["function"].is_object())
-            .for_each(|piece| self.call(piece));
-        list("reasoning_details").for_each(|piece| self.detail(piece));
+        if let Some(text) = non_empty(&choice["delta"]["refusal"]) {
+            self.refuse(text);
+        }
+        for piece in list("tool_calls").filter(|piece| piece["function"].is_object()) {
+            self.add_to_call(&CallPiece::read(piece));
+        }
+        for piece in list("reasoning_details") {
+            self.add_reasoning(piece);
+        }
     }
 
-    fn call(&mut self, piece: &Value) {
-        let (index, id, name) = (
-            piece["index"].as_u64(),
-            words(&piece["id"]),
-            words(&piece["function"]["name"]),
-        );
-        let arguments = match &piece["function"]["arguments"] {
-            Value::Null => String::new(),
-            Value::String(text) => text.clone(),
-            whole => whole.to_string(),
-        };
-        let earlier = self.calls.iter().rposition(|call| match (index, id) {
-            (Some(_), _) => call.index == index,
-            (None, Some(id)) => call.id == id,
-            (None, None) => true,
-        });
-        // Some servers repeat the name with every piece, and some give every call the same index or id.
-        let is_over = |call: &ChatCall| {
-            let may_differ = index.is_none() || id.is_some_and(|id| id != call.id);
-            let is_whole = || serde_json::from_str::<Value>(&call.arguments).is_ok();
-            may_differ
-                && !call.name.is_empty()
-                && name
-                    .is_some_and(|name| name != call.name || (!arguments.is_empty() && is_whole()))
-        };
-        let at = earlier
-            .filter(|at| !is_over(&self.calls[*at]))
-            .unwrap_or_else(|| {
+    fn add_to_call(&mut self, piece: &CallPiece) {
+        let earlier = self
+            .calls
+            .iter()
+            .rposition(|call| match (piece.index, piece.id) {
+                (Some(_), _) => call.index == piece.index,
+                (None, Some(id)) => call.id == id,
+                (None, None) => true,
+            });
+        let at = match earlier {
+            Some(at) if !self.calls[at].is_followed_by_new_call(piece) => at,
+            _ => {
                 self.size += 1024;
                 self.calls.push(ChatCall {
-                    index,
+                    index: piece.index,
                     ..ChatCall::default()
                 });
                 self.calls.len() - 1
-            });
+            }
+        };
         let call = &mut self.calls[at];
-        for (field, given) in [(&mut call.id, id), (&mut call.name, name)] {
-            if let Some(given) = given.filter(|_| field.is_empty()) {
+        for (field, given) in [(&mut call.id, piece.id), (&mut call.name, piece.name)] {
+            if field.is_empty()
+                && let Some(given) = given
+            {
                 self.size += given.len();
                 field.push_str(given);
             }
         }
-        self.size += arguments.len();
-        call.arguments.push_str(&arguments);
+        self.size += piece.arguments.len();
+        call.arguments.push_str(&piece.arguments);
     }
 
     /// Text comes in fragments, and its signature holds only for the whole.
-    fn detail(&mut self, piece: &Value) {
+    fn add_reasoning(&mut self, piece: &Value) {
         let field = match piece["type"].as_str() {
             Some("reasoning.text") => Some("text"),
             Some("reasoning.summary") => Some("summary"),
@@ -148,19 +177,20 @@ impl Frames {
         let is_open = |last: &&mut Value| {
             last["type"] == piece["type"]
                 && last["index"] == piece["index"]
-                && words(&last["signature"]).is_none()
+                && non_empty(&last["signature"]).is_none()
         };
         let (Some(field), Some(last)) = (field, self.reasoning.last_mut().filter(is_open)) else {
             self.size += piece.to_string().len();
-            return self.reasoning.push(piece.clone());
+            self.reasoning.push(piece.clone());
+            return;
         };
         for (key, value) in piece.as_object().into_iter().flatten() {
-            match (&mut last[key], words(value)) {
+            match (&mut last[key], non_empty(value)) {
                 (Value::String(text), Some(more)) if key == field => {
                     self.size += more.len();
                     text.push_str(more);
                 }
-                (kept, Some(new)) if words(kept).is_none() => {
+                (kept, Some(new)) if non_empty(kept).is_none() => {
                     self.size += key.len() + new.len();
                     *kept = new.into();
                 }
@@ -176,13 +206,14 @@ impl Frames {
             "response.incomplete"
                 if response["incomplete_details"]["reason"] == "content_filter" =>
             {
-                self.refuse("")
+                self.refuse("");
             }
             "response.failed" => self.error = response["error"].clone(),
             "response.output_item.done" if frame["item"]["type"] == "reasoning" => {
-                let signature = words(&frame["item"]["encrypted_content"]);
-                self.size += signature.map_or(0, str::len);
-                self.signatures.extend(signature.map(String::from));
+                if let Some(signature) = non_empty(&frame["item"]["encrypted_content"]) {
+                    self.size += signature.len();
+                    self.signatures.push(signature.to_owned());
+                }
             }
             _ => {}
         }

@@ -63,6 +63,22 @@ pub struct ToolSpec {
     pub schema: Value,
 }
 
+impl Part {
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Part::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_call(&self) -> Option<&Call> {
+        match self {
+            Part::Call(call) => Some(call),
+            _ => None,
+        }
+    }
+}
+
 impl Message {
     pub fn user(text: impl Into<String>) -> Self {
         Message::User {
@@ -72,34 +88,18 @@ impl Message {
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
-        let parts = if let Message::Assistant { parts, .. } = self {
-            &parts[..]
-        } else {
-            &[]
+        let parts = match self {
+            Message::Assistant { parts, .. } => parts.as_slice(),
+            _ => &[],
         };
-        parts.iter().filter_map(|part| {
-            if let Part::Call(call) = part {
-                Some(call)
-            } else {
-                None
-            }
-        })
+        parts.iter().filter_map(Part::as_call)
     }
 
     /// Its words, without thinking, calls or images.
     pub fn text(&self) -> String {
         match self {
             Message::User { text, .. } | Message::Tool(Outcome { text, .. }) => text.clone(),
-            Message::Assistant { parts, .. } => parts
-                .iter()
-                .filter_map(|part| {
-                    if let Part::Text(text) = part {
-                        Some(text.as_str())
-                    } else {
-                        None
-                    }
-                })
-                .collect(),
+            Message::Assistant { parts, .. } => parts.iter().filter_map(Part::as_text).collect(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A request's options, with nothing left for genai to guess from the model's name.
 
-use super::Request;
+use super::exchange::Request;
 use crate::config::models::Target;
 use crate::config::providers::Api;
 use genai::chat::{ChatOptions, ReasoningEffort};
@@ -21,18 +21,20 @@ pub fn is_deepseek(target: &Target) -> bool {
 }
 
 fn max_output(target: &Target) -> Option<u32> {
-    target
-        .model
-        .max_output
-        .or((target.provider.api == Api::Anthropic).then_some(ANTHROPIC_MAX_OUTPUT))
+    match target.model.max_output {
+        None if target.provider.api == Api::Anthropic => Some(ANTHROPIC_MAX_OUTPUT),
+        limit => limit,
+    }
 }
 
-/// With no effort, genai takes the end of `qwen-max` for one. Anthropic's API has no effort that sends
-/// nothing, so there genai gets a name with no such end, and the real one goes into the body.
+/// With no effort, genai takes the end of `qwen-max` for one. Anthropic's API has no effort that
+/// sends nothing, so there genai gets a name with no such end, and the real one goes into the body.
 pub fn model_name(target: &Target, request: Request) -> String {
-    let is_guessed =
-        target.provider.api == Api::Anthropic && effort(target, request.thinking).is_none();
-    format!("{}{}", target.name, if is_guessed { "-" } else { "" })
+    if target.provider.api == Api::Anthropic && effort(target, request.thinking).is_none() {
+        format!("{}-", target.name)
+    } else {
+        target.name.clone()
+    }
 }
 
 fn effort(target: &Target, level: Option<&str>) -> Option<ReasoningEffort> {

@@ -1,16 +1,20 @@
 //! One attempt at a reply. Only a stream that says why it ended is an answer.
 
+use super::exchange::{Completion, Listener, Progress, Request, Stop};
+use super::failure::{Failure, with_hint};
 use super::frames::{Frames, REPLY_LIMIT};
-use super::{Completion, Failure, Listener, Part, Progress, Request, Stop, options, request};
+use super::message::Part;
+use super::{options, request};
+use crate::base::usage::Usage;
+use crate::base::{lock, msg};
 use crate::config::models::Target;
-use crate::config::providers::Api;
+use crate::config::providers::{Api, Prices, Provider};
 use crate::sys::files::MIB;
-use crate::usage::Usage;
 use futures::StreamExt;
-use genai::chat::{ChatStreamEvent, ContentPart, StopReason, StreamEnd};
-use serde_json::Value;
+use genai::chat::{ChatStream, ChatStreamEvent, ContentPart, StopReason, StreamEnd};
+use serde_json::{Value, json};
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 const SILENCE_LIMIT: Duration = Duration::from_secs(300);
@@ -31,104 +35,67 @@ pub async fn read(
     asked: Request<'_>,
     listen: Listener<'_>,
 ) -> Result<Completion, Failure> {
-    let (provider, frames) = (&target.provider, Arc::new(Mutex::new(Frames::default())));
-    let seen = || frames.lock().unwrap_or_else(PoisonError::into_inner);
-    let (api, tap) = (provider.api, frames.clone());
+    let provider = &target.provider;
+    let frames = Arc::new(Mutex::new(Frames::default()));
+    let api = provider.api;
+    let tap = frames.clone();
     let options = options::options(target, asked).with_raw_frame_fn(move |_, frame| {
-        tap.lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take(api, &frame.json().unwrap_or_default());
+        // A frame that is not JSON, such as `[DONE]`, holds nothing that genai misses.
+        if let Some(json) = frame.json() {
+            lock(&tap).read(api, &json);
+        }
     });
-    let (began, service) = (Instant::now(), request::service(target, key, asked));
+    let began = Instant::now();
+    let service = request::service(target, key, asked);
     let response = connection
         .exec_chat_stream(service, request::chat(target, asked), Some(&options))
         .await;
-    let mut stream = response
-        .map_err(|error| Failure::of(provider, &error))?
-        .stream;
+    let response = response.map_err(|error| Failure::of(provider, &error))?;
     let mut streamed = Streamed::default();
-    let end = loop {
-        let silent = |_| {
-            Failure::CutShort(format!(
-                "{} sent nothing for {}s",
-                provider.name,
-                SILENCE_LIMIT.as_secs()
-            ))
-        };
-        let event = tokio::time::timeout(SILENCE_LIMIT, stream.next())
-            .await
-            .map_err(silent)?;
-        let seen = seen();
-        if streamed.size().max(seen.size) > REPLY_LIMIT {
-            return Err(Failure::Other(format!(
-                "the model's reply passed {} MiB\n  hint: set max_output for it",
-                REPLY_LIMIT / MIB
-            )));
-        }
-        match event {
-            None => break None,
-            Some(Ok(ChatStreamEvent::End(end))) => break Some(end),
-            Some(Ok(event)) => streamed.take(event, listen),
-            // To genai, a prompt that Gemini blocked is a broken frame.
-            Some(Err(_)) if seen.refusal.is_some() => break None,
-            Some(Err(_)) if seen.error.is_object() => {
-                return Err(Failure::in_stream(provider, &seen.error.to_string()));
-            }
-            Some(Err(error)) => return Err(Failure::of(provider, &error)),
-        }
+    let end = streamed
+        .follow(response.stream, &frames, provider, listen)
+        .await?;
+    let frames = std::mem::take(&mut *lock(&frames));
+
+    let reason = match &frames.finish_reason {
+        Some(reason) => Some(StopReason::from(reason.clone())),
+        None => end
+            .as_ref()
+            .and_then(|end| end.captured_stop_reason.clone()),
     };
-    let frames = std::mem::take(&mut *seen());
-    let reason = frames.finish_reason.clone().map(StopReason::from).or(end
-        .as_ref()
-        .and_then(|end| end.captured_stop_reason.clone()));
     let usage = usage(
         target,
         end.as_ref().and_then(|end| end.captured_usage.as_ref()),
         &frames.usage,
     );
     let promised_calls = matches!(reason, Some(StopReason::ToolCall(_)));
-    let stop = match reason.filter(|reason| !reason.raw().is_empty()) {
+    let stop = match reason {
         _ if frames.refusal.is_some() => Stop::Refused,
-        Some(StopReason::MaxTokens(reason)) if filled_window(target, &reason, &usage) => {
-            Stop::WindowFull
-        }
-        Some(StopReason::MaxTokens(_)) => Stop::OutOfTokens,
-        Some(StopReason::ContentFilter(_)) => Stop::Refused,
-        Some(StopReason::Other(reason))
-            if !["eos", "eos_token", "end"].contains(&reason.as_str()) =>
-        {
-            return Err(Failure::CutShort(format!(
-                "{} ended its reply with `{reason}`",
-                provider.name
-            )));
-        }
-        Some(_) => Stop::Finished,
-        None if end.is_some() && provider.allow_missing_finish_reason => Stop::Finished,
-        None => return Err(Failure::unfinished(provider, end.is_some())),
+        Some(reason) if !reason.raw().is_empty() => stop_for(target, reason, &usage)?,
+        _ if end.is_none() => return Err(Failure::no_end_mark(provider)),
+        _ if provider.allow_missing_finish_reason => Stop::Finished,
+        _ => return Err(Failure::no_finish_reason(provider)),
     };
-    frames
-        .refusal
-        .clone()
-        .filter(|text| !text.is_empty())
-        .into_iter()
-        .for_each(|text| listen(Progress::Text(text)));
+    if let Some(text) = &frames.refusal
+        && !text.is_empty()
+    {
+        listen(Progress::Text(text.clone()));
+    }
     let first_token = streamed.first_token.unwrap_or_else(Instant::now);
     let parts = streamed.into_parts(api, end, frames);
     if stop == Stop::Finished && !parts.iter().any(|part| matches!(part, Part::Call(_))) {
         if promised_calls {
-            return Err(Failure::Empty(format!(
-                "{} announced a tool call and sent none",
-                provider.name
+            return Err(Failure::Empty(msg!(
+                "failure.no_call",
+                name = provider.name
             )));
         }
-        if !parts
+        if parts
             .iter()
-            .any(|part| matches!(part, Part::Text(text) if !text.trim().is_empty()))
+            .filter_map(Part::as_text)
+            .all(|text| text.trim().is_empty())
         {
-            return Err(Failure::Empty(format!(
-                "{} sent an empty reply",
-                provider.name
-            )));
+            return Err(Failure::Empty(msg!("failure.empty", name = provider.name)));
         }
     }
     Ok(Completion {
@@ -140,15 +107,28 @@ pub async fn read(
     })
 }
 
+/// A reason that no API documents counts as a broken reply.
+fn stop_for(target: &Target, reason: StopReason, usage: &Usage) -> Result<Stop, Failure> {
+    match reason {
+        StopReason::MaxTokens(reason) if filled_window(target, &reason, usage) => {
+            Ok(Stop::WindowFull)
+        }
+        StopReason::MaxTokens(_) => Ok(Stop::OutOfTokens),
+        StopReason::ContentFilter(_) => Ok(Stop::Refused),
+        StopReason::Other(reason) if !["eos", "eos_token", "end"].contains(&reason.as_str()) => {
+            Err(Failure::CutShort(msg!(
+                "failure.odd_ending",
+                name = target.provider.name,
+                reason = reason
+            )))
+        }
+        _ => Ok(Stop::Finished),
+    }
+}
+
 /// Most APIs have one reason for both limits. Servers stop a few tokens short of the window's end.
 fn filled_window(target: &Target, reason: &str, usage: &Usage) -> bool {
-    let counts = [
-        usage.input,
-        usage.output,
-        usage.cache_read,
-        usage.cache_write,
-    ];
-    let total = counts.into_iter().flatten().fold(0, u64::saturating_add);
+    let total = usage.total_tokens().unwrap_or(0);
     ["model_context_window_exceeded", "model_length"].contains(&reason)
         || target
             .model
@@ -157,7 +137,44 @@ fn filled_window(target: &Target, reason: &str, usage: &Usage) -> bool {
 }
 
 impl Streamed {
-    fn take(&mut self, event: ChatStreamEvent, listen: Listener<'_>) {
+    /// Reads the stream to its end. `None` if it had no end mark.
+    async fn follow(
+        &mut self,
+        mut stream: ChatStream,
+        frames: &Mutex<Frames>,
+        provider: &Provider,
+        listen: Listener<'_>,
+    ) -> Result<Option<StreamEnd>, Failure> {
+        loop {
+            let Ok(event) = tokio::time::timeout(SILENCE_LIMIT, stream.next()).await else {
+                return Err(Failure::CutShort(msg!(
+                    "failure.silent",
+                    name = provider.name,
+                    seconds = SILENCE_LIMIT.as_secs()
+                )));
+            };
+            let frames = lock(frames);
+            if self.size().max(frames.size) > REPLY_LIMIT {
+                return Err(Failure::Other(with_hint(
+                    msg!("failure.too_long", size = REPLY_LIMIT / MIB),
+                    msg!("hint.set_max_output"),
+                )));
+            }
+            match event {
+                None => return Ok(None),
+                Some(Ok(ChatStreamEvent::End(end))) => return Ok(Some(end)),
+                Some(Ok(event)) => self.add(event, listen),
+                // To genai, a prompt that Gemini blocked is a broken frame.
+                Some(Err(_)) if frames.refusal.is_some() => return Ok(None),
+                Some(Err(_)) if frames.error.is_object() => {
+                    return Err(Failure::in_stream(provider, &frames.error.to_string()));
+                }
+                Some(Err(error)) => return Err(Failure::of(provider, &error)),
+            }
+        }
+    }
+
+    fn add(&mut self, event: ChatStreamEvent, listen: Listener<'_>) {
         match event {
             ChatStreamEvent::Chunk(chunk) => {
                 self.text.push_str(&chunk.content);
@@ -182,15 +199,16 @@ impl Streamed {
     }
 
     fn into_parts(self, api: Api, end: Option<StreamEnd>, frames: Frames) -> Vec<Part> {
-        let content = match end.filter(|_| api != Api::OpenAi) {
-            Some(end) => end
-                .captured_content
-                .map(|content| content.into_parts())
-                .unwrap_or_default(),
-            None => [ContentPart::Text(self.text)]
-                .into_iter()
-                .chain(frames.calls().map(ContentPart::ToolCall))
-                .collect(),
+        let content = match end {
+            Some(end) if api != Api::OpenAi => match end.captured_content {
+                Some(content) => content.into_parts(),
+                None => Vec::new(),
+            },
+            _ => {
+                let mut content = vec![ContentPart::Text(self.text)];
+                content.extend(frames.calls().map(ContentPart::ToolCall));
+                content
+            }
         };
         let mut parts: Vec<Part> = frames.reasoning.into_iter().map(Part::Opaque).collect();
         if !content
@@ -212,12 +230,9 @@ fn usage(target: &Target, parsed: Option<&genai::chat::Usage>, raw: &Value) -> U
     let raw = if raw.is_object() {
         raw.clone()
     } else {
-        serde_json::to_value(parsed).unwrap_or_default()
+        json!(parsed)
     };
-    let (Some(prompt), output) = (
-        raw["prompt_tokens"].as_u64().filter(|count| *count > 0),
-        raw["completion_tokens"].as_u64(),
-    ) else {
+    let Some(prompt) = raw["prompt_tokens"].as_u64().filter(|count| *count > 0) else {
         return Usage::UNREPORTED;
     };
     let details = &raw["prompt_tokens_details"];
@@ -227,34 +242,39 @@ fn usage(target: &Target, parsed: Option<&genai::chat::Usage>, raw: &Value) -> U
     let cache_write = details["cache_creation_tokens"]
         .as_u64()
         .or(details["cache_write_tokens"].as_u64());
-    let (read, written) = (cache_read.unwrap_or(0), cache_write.unwrap_or(0));
-    // The prompt's count includes what was read from the cache and written to it.
-    let input = prompt.saturating_sub(read).saturating_sub(written);
-    let priced = target.model.cost.map(|price| {
-        let (read_price, write_price) = (
-            price.cache_read.unwrap_or(price.input),
-            price.cache_write.unwrap_or(price.input),
-        );
-        let amounts = [
-            (input, price.input),
-            (output.unwrap_or(0), price.output),
-            (read, read_price),
-            (written, write_price),
-        ];
-        amounts
-            .iter()
-            .map(|(tokens, price)| *tokens as f64 * price)
-            .sum::<f64>()
-            / 1e6
-    });
-    // OpenRouter says what it charged.
-    let cost = raw["cost"].as_f64().or(priced);
-    Usage {
-        input: Some(input),
-        output,
+    let cached = cache_read
+        .unwrap_or(0)
+        .saturating_add(cache_write.unwrap_or(0));
+    let mut usage = Usage {
+        // The prompt's count includes what was read from the cache and written to it.
+        input: Some(prompt.saturating_sub(cached)),
+        output: raw["completion_tokens"].as_u64(),
         cache_read,
         cache_write,
-        cost,
-        partial: cost.is_none(),
-    }
+        ..Usage::default()
+    };
+    // OpenRouter says what it charged.
+    usage.cost = raw["cost"]
+        .as_f64()
+        .or_else(|| Some(cost(&usage, target.model.cost?)));
+    usage.partial = usage.cost.is_none();
+    usage
+}
+
+/// In dollars. Prices are for a million tokens.
+fn cost(usage: &Usage, prices: Prices) -> f64 {
+    let amounts = [
+        (usage.input, prices.input),
+        (usage.output, prices.output),
+        (usage.cache_read, prices.cache_read.unwrap_or(prices.input)),
+        (
+            usage.cache_write,
+            prices.cache_write.unwrap_or(prices.input),
+        ),
+    ];
+    let total: f64 = amounts
+        .iter()
+        .map(|(tokens, price)| tokens.unwrap_or(0) as f64 * price)
+        .sum();
+    total / 1e6
 }

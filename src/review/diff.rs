@@ -1,17 +1,12 @@
-//! One changed file, as lines to show.
+//! Two versions of a text, as lines to show.
 
-use crate::git::{Change, Repo};
-use crate::problem::Result;
+use crate::base::t;
 use crate::sys::Secrets;
-use crate::sys::files::MIB;
-use crate::t;
-use similar::{Algorithm, ChangeTag};
+use similar::{Algorithm, ChangeTag, DiffOp, DiffTag};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// Larger files are listed but not loaded.
-pub const FILE_LIMIT: usize = 2 * MIB;
 /// Unchanged lines on each side of a change.
 const CONTEXT: usize = 3;
 /// Longer lines are not compared word by word.
@@ -45,7 +40,8 @@ pub struct DiffLine {
     bytes: Range<usize>,
 }
 
-/// Both versions come whole, since colours depend on what precedes a hunk, and a reader may want more of it.
+/// Both versions come whole, since colours depend on what precedes a hunk, and a reader may want
+/// more of it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct TextDiff {
     pub lines: Vec<DiffLine>,
@@ -62,24 +58,8 @@ pub struct Hunk {
     pub new: Range<usize>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub enum DiffBody {
-    Text(TextDiff),
-    /// With the two sizes.
-    Binary(usize, usize),
-    Submodule,
-    TooLarge,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct FileDiff {
-    pub change: Change,
-    pub body: DiffBody,
-    pub is_generated: bool,
-}
-
 /// Lines end at `\n` alone, as git counts them, so that a finding's line number holds.
-pub(super) fn line_ops(old: &[&str], new: &[&str]) -> Vec<similar::DiffOp> {
+pub(super) fn line_ops(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
     similar::capture_diff_slices_deadline(
         Algorithm::Patience,
         old,
@@ -92,169 +72,82 @@ pub(super) fn split(text: &str) -> Vec<&str> {
     text.split_inclusive('\n').collect()
 }
 
-impl FileDiff {
-    pub fn load(repo: &Repo, change: Change, secrets: &Secrets) -> Result<Self> {
-        Ok(Self::load_all(repo, &[change], secrets)?.remove(0))
-    }
+fn is_crlf(text: &str) -> bool {
+    text.split_inclusive('\n')
+        .all(|line| line.ends_with("\r\n") || !line.ends_with('\n'))
+}
 
-    pub fn load_all(repo: &Repo, changes: &[Change], secrets: &Secrets) -> Result<Vec<Self>> {
-        let versions = changes
-            .iter()
-            .flat_map(|change| [&change.old, &change.new])
-            .flatten();
-        let blobs = repo.blobs(
-            versions
-                .filter(|version| !version.is_submodule())
-                .map(|version| version.id.as_str()),
-            FILE_LIMIT,
-        )?;
-        let marked = repo.marked_generated(
-            changes
-                .iter()
-                .map(|change| std::path::Path::new(&change.path)),
-        )?;
-        let load = |change: &Change| {
-            let versions = [&change.old, &change.new];
-            let body = match versions.map(|version| {
-                version.as_ref().map_or(Some(&[][..]), |version| {
-                    blobs.get(&version.id).map(Vec::as_slice)
-                })
-            }) {
-                _ if versions
-                    .into_iter()
-                    .flatten()
-                    .any(|version| version.is_submodule()) =>
-                {
-                    DiffBody::Submodule
-                }
-                [Some(old), Some(new)] if old.contains(&0) || new.contains(&0) => {
-                    DiffBody::Binary(old.len(), new.len())
-                }
-                [Some(old), Some(new)] => DiffBody::Text(TextDiff::hiding(
-                    &String::from_utf8_lossy(old),
-                    &String::from_utf8_lossy(new),
-                    secrets,
-                )),
-                _ => DiffBody::TooLarge,
-            };
-            let says_so =
-                matches!(&body, DiffBody::Text(text) if super::generated::says_so(&text.new));
-            let is_generated = says_so
-                || super::generated::by_name(&change.path)
-                || marked.contains(std::path::Path::new(&change.path));
-            Self {
-                change: change.clone(),
-                body,
-                is_generated,
-            }
-        };
-        Ok(changes.iter().map(load).collect())
+/// The bytes of each line.
+fn line_ranges(text: &str) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    let mut start = 0;
+    for line in text.split_inclusive('\n') {
+        ranges.push(start..start + line.len());
+        start += line.len();
     }
+    ranges
+}
 
-    /// What its lines do not show.
-    pub fn remarks(&self) -> Vec<String> {
-        let Change { old, new, from, .. } = &self.change;
-        let modes = old
-            .as_ref()
-            .zip(new.as_ref())
-            .filter(|(old, new)| old.mode != new.mode);
-        let commit = |version: &Option<crate::git::Version>| {
-            version
-                .as_ref()
-                .map_or("–".to_owned(), |version| format!("{:.10}", version.id))
+fn diff_lines(ops: &[DiffOp], old: &str, new: &str) -> Vec<DiffLine> {
+    let old_ranges = line_ranges(old);
+    let new_ranges = line_ranges(new);
+    let line = |side, old: Option<usize>, new: Option<usize>| {
+        let bytes = match new {
+            Some(at) => new_ranges.get(at),
+            None => old.and_then(|at| old_ranges.get(at)),
         };
-        let about_body = match &self.body {
-            DiffBody::Binary(old, new) => Some(t!("review.binary", old = old, new = new)),
-            DiffBody::Submodule => {
-                Some(t!("review.submodule", old = commit(old), new = commit(new)))
+        DiffLine {
+            side,
+            old: old.map(|at| at + 1),
+            new: new.map(|at| at + 1),
+            partner: None,
+            bytes: bytes.cloned().unwrap_or_default(),
+        }
+    };
+    let mut lines = Vec::new();
+    for op in ops {
+        let (tag, olds, news) = op.as_tag_tuple();
+        if tag == DiffTag::Equal {
+            for (old, new) in olds.zip(news) {
+                lines.push(line(Side::Both, Some(old), Some(new)));
             }
-            DiffBody::TooLarge => Some(t!("review.too_large", size = FILE_LIMIT / MIB)),
-            DiffBody::Text(text) if text.old.is_empty() && text.new.is_empty() => {
-                Some(t!("review.no_text"))
-            }
-            DiffBody::Text(text) if text.lines.iter().all(|line| line.side == Side::Both) => {
-                Some(t!("review.same_text"))
-            }
-            DiffBody::Text(text) => (text.old != text.new && text.old.lines().eq(text.new.lines()))
-                .then(|| t!("review.line_ends")),
-        };
-        let remarks = [
-            from.as_ref()
-                .map(|from| t!("review.renamed", from = crate::text::one_line(from))),
-            modes.map(|(old, new)| t!("review.mode", old = old.mode, new = new.mode)),
-            new.as_ref()
-                .filter(|new| new.is_link())
-                .map(|_| t!("review.link")),
-            about_body,
-        ];
-        remarks.into_iter().flatten().collect()
+            continue;
+        }
+        let first = lines.len();
+        let removed = olds.len();
+        let pairs = removed.min(news.len());
+        lines.extend(olds.map(|at| line(Side::Old, Some(at), None)));
+        lines.extend(news.map(|at| line(Side::New, None, Some(at))));
+        for at in first..first + pairs {
+            lines[at].partner = Some(at + removed);
+            lines[at + removed].partner = Some(at);
+        }
     }
+    lines
 }
 
 impl TextDiff {
     /// Keys go after the comparison, so that one key in place of another still shows as a change.
     pub fn hiding(old: &str, new: &str, secrets: &Secrets) -> Self {
         let ops = line_ops(&split(old), &split(new));
-        let [old, new]: [Arc<str>; 2] = [old, new].map(|text| secrets.hide(text.to_owned()).into());
-        let ranges = |text: &str| -> Vec<Range<usize>> {
-            text.split_inclusive('\n')
-                .scan(0, |at, line| {
-                    Some(std::mem::replace(at, *at + line.len())..*at)
-                })
-                .collect()
-        };
-        let (old_ranges, new_ranges, mut lines) =
-            (ranges(&old), ranges(&new), Vec::<DiffLine>::new());
-        for op in &ops {
-            let (tag, olds, news) = op.as_tag_tuple();
-            let line = |side, old: Option<usize>, new: Option<usize>| {
-                let bytes = new
-                    .map_or_else(|| old_ranges.get(old?), |at| new_ranges.get(at))
-                    .cloned()
-                    .unwrap_or_default();
-                DiffLine {
-                    side,
-                    old: old.map(|at| at + 1),
-                    new: new.map(|at| at + 1),
-                    partner: None,
-                    bytes,
-                }
-            };
-            if tag == similar::DiffTag::Equal {
-                lines.extend(
-                    olds.zip(news)
-                        .map(|(old, new)| line(Side::Both, Some(old), Some(new))),
-                );
-                continue;
-            }
-            let (first, removed, pairs) = (lines.len(), olds.len(), olds.len().min(news.len()));
-            lines.extend(
-                olds.map(|at| line(Side::Old, Some(at), None))
-                    .chain(news.map(|at| line(Side::New, None, Some(at)))),
-            );
-            for at in first..first + pairs {
-                (lines[at].partner, lines[at + removed].partner) = (Some(at + removed), Some(at));
-            }
-        }
-        let is_crlf = [&old, &new]
-            .iter()
-            .flat_map(|text| text.split_inclusive('\n'))
-            .all(|line| line.ends_with("\r\n") || !line.ends_with('\n'));
+        let old: Arc<str> = secrets.hide(old.to_owned()).into();
+        let new: Arc<str> = secrets.hide(new.to_owned()).into();
         Self {
-            lines,
+            lines: diff_lines(&ops, &old, &new),
+            is_crlf: is_crlf(&old) && is_crlf(&new),
             old,
             new,
-            is_crlf,
         }
     }
 
     fn whole(&self, at: usize) -> &str {
         let line = &self.lines[at];
-        &(if line.new.is_some() {
+        let version = if line.new.is_some() {
             &self.new
         } else {
             &self.old
-        })[line.bytes.clone()]
+        };
+        &version[line.bytes.clone()]
     }
 
     pub fn text(&self, at: usize) -> &str {
@@ -263,51 +156,59 @@ impl TextDiff {
 
     /// What is odd about the end of a changed line.
     pub fn ending(&self, at: usize) -> Option<String> {
-        match self.whole(at) {
-            _ if self.lines[at].side == Side::Both => None,
-            line if line.ends_with("\r\n") => (!self.is_crlf).then(|| "␍".into()),
-            line => (!line.ends_with('\n')).then(|| format!("  {}", t!("review.no_newline"))),
+        let line = self.whole(at);
+        if self.lines[at].side == Side::Both {
+            None
+        } else if line.ends_with("\r\n") && !self.is_crlf {
+            Some("␍".into())
+        } else if !line.ends_with('\n') {
+            Some(format!("  {}", t!("review.no_newline")))
+        } else {
+            None
         }
     }
 
-    /// The bytes of the words in which a line differs from its partner, if the two are alike at all.
+    /// The bytes of the words in which a line differs from its partner, if the two are alike at
+    /// all.
     pub fn changed_words(&self, at: usize) -> Vec<Range<usize>> {
-        let (own, other) = (
-            self.text(at),
-            self.lines[at]
-                .partner
-                .map_or("", |partner| self.text(partner)),
-        );
-        if other.is_empty() || own.len().max(other.len()) > WORDS_LIMIT {
+        let line = self.text(at);
+        let partner = self.lines[at]
+            .partner
+            .map_or("", |partner| self.text(partner));
+        if partner.is_empty() || line.len().max(partner.len()) > WORDS_LIMIT {
             return Vec::new();
         }
         let is_old = self.lines[at].side == Side::Old;
-        let [old, new] = if is_old { [own, other] } else { [other, own] }.map(words);
-        let (mut changed, mut at, mut same) = (Vec::<Range<usize>>::new(), 0, 0);
-        for change in similar::capture_diff_slices(Algorithm::Myers, &old, &new)
-            .iter()
-            .flat_map(|op| op.iter_changes(&old, &new))
-        {
-            let length = change.value().len();
-            match change.tag() {
-                ChangeTag::Equal => same += change.value().trim().len(),
-                tag if (tag == ChangeTag::Delete) != is_old => continue,
-                _ => match changed
-                    .last_mut()
-                    .filter(|last| own[last.end..at].trim().is_empty())
-                {
-                    Some(last) => last.end = at + length,
-                    None => changed.push(at..at + length),
-                },
-            }
-            at += length;
-        }
-        let solid = |text: &str| text.split_whitespace().map(str::len).sum::<usize>();
-        if same * 5 >= solid(own) + solid(other) {
-            changed
+        let old = words(if is_old { line } else { partner });
+        let new = words(if is_old { partner } else { line });
+        let only_in_partner = if is_old {
+            ChangeTag::Insert
         } else {
-            Vec::new()
+            ChangeTag::Delete
+        };
+        let ops = similar::capture_diff_slices(Algorithm::Myers, &old, &new);
+        let mut changed = Vec::<Range<usize>>::new();
+        let mut start = 0;
+        let mut shared = 0;
+        for word in ops.iter().flat_map(|op| op.iter_changes(&old, &new)) {
+            if word.tag() == only_in_partner {
+                continue;
+            }
+            let end = start + word.value().len();
+            if word.tag() == ChangeTag::Equal {
+                shared += word.value().trim().len();
+            } else if let Some(last) = changed.last_mut()
+                && line[last.end..start].trim().is_empty()
+            {
+                last.end = end;
+            } else {
+                changed.push(start..end);
+            }
+            start = end;
         }
+        let without_spaces = |text: &str| text.split_whitespace().map(str::len).sum::<usize>();
+        let are_alike = shared * 5 >= without_spaces(line) + without_spaces(partner);
+        if are_alike { changed } else { Vec::new() }
     }
 
     /// For each line, whether it is a change or near one.
@@ -324,6 +225,9 @@ impl TextDiff {
     /// The changed lines around the line `at`, up to the first stretch that would be folded.
     pub fn hunk_at(&self, at: usize) -> Option<Hunk> {
         let near = self.near_changes();
+        if !near[at] {
+            return None;
+        }
         let first = near[..at]
             .iter()
             .rposition(|near| !near)
@@ -336,7 +240,7 @@ impl TextDiff {
             self.lines[..end].iter().rev().find_map(number).unwrap_or(0)
         };
         let range = |number| count(first, number)..count(end, number);
-        near[at].then(|| Hunk {
+        Some(Hunk {
             old: range(|line| line.old),
             new: range(|line| line.new),
         })
@@ -345,7 +249,8 @@ impl TextDiff {
 
 /// Runs of ASCII letters and digits, and every other character alone.
 fn words(text: &str) -> Vec<&str> {
-    let (mut words, mut rest) = (Vec::new(), text);
+    let mut words = Vec::new();
+    let mut rest = text;
     while let Some(first) = rest.chars().next() {
         let length = rest
             .find(|c: char| !c.is_ascii_alphanumeric() && c != '_')

@@ -1,5 +1,7 @@
 //! Files that a program writes, and nobody reads.
 
+use crate::base::text;
+
 const NAMES: [&str; 6] = [
     "package-lock.json",
     "npm-shrinkwrap.json",
@@ -28,7 +30,7 @@ pub fn by_name(path: &str) -> bool {
 }
 
 pub fn says_so(text: &str) -> bool {
-    crate::text::head(text, 1000)
+    text::head(text, 1000)
         .lines()
         .take(5)
         .any(|line| line.contains("@generated") || line.contains("DO NOT EDIT"))

@@ -1,18 +1,31 @@
 //! Giving a finding the id that it had in an earlier round.
 
 use super::Finding;
+use std::collections::BTreeSet;
 
-/// How alike two titles must be. Mistaking a new finding for a dismissed one would hide it, so that takes more.
+/// How alike two titles must be. Mistaking a new finding for a dismissed one would hide it, so that
+/// takes more.
 const SAME: f64 = 0.6;
 const SAME_AS_DISMISSED: f64 = 0.9;
 
+/// The same id outranks any likeness of titles.
 fn likeness(new: &Finding, old: &Finding) -> f64 {
-    let titles = strsim::sorensen_dice(&new.title.to_lowercase(), &old.title.to_lowercase());
-    match new.file == old.file {
-        true if new.id == old.id => 1.0 + titles,
-        true => titles,
-        false => 0.0,
+    if new.file != old.file {
+        return 0.0;
     }
+    let titles = strsim::sorensen_dice(&new.title.to_lowercase(), &old.title.to_lowercase());
+    if new.id == old.id {
+        1.0 + titles
+    } else {
+        titles
+    }
+}
+
+/// A new finding, by its place in the list, and an id that it may have had.
+struct Candidate<'a> {
+    at: usize,
+    id: &'a str,
+    likeness: f64,
 }
 
 /// Drops those that were dismissed. `new_id` names one that is not among `known`.
@@ -27,24 +40,28 @@ pub fn identify(
             .iter()
             .all(|old| likeness(new, old) < SAME_AS_DISMISSED)
     });
-    let pairs = findings.iter().enumerate().flat_map(|(at, new)| {
-        known
-            .iter()
-            .map(move |old| (likeness(new, old), at, &old.id))
-    });
-    let mut pairs: Vec<_> = pairs.filter(|(likeness, ..)| *likeness >= SAME).collect();
-    pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let (mut ids, mut taken) = (
-        vec![None; findings.len()],
-        std::collections::BTreeSet::new(),
-    );
-    for (_, at, id) in pairs {
-        if ids[at].is_none() && taken.insert(id) {
-            ids[at] = Some(id.clone());
+    let mut candidates = Vec::new();
+    for (at, new) in findings.iter().enumerate() {
+        for old in known {
+            let likeness = likeness(new, old);
+            if likeness >= SAME {
+                candidates.push(Candidate {
+                    at,
+                    id: &old.id,
+                    likeness,
+                });
+            }
         }
     }
-    findings
-        .iter_mut()
-        .zip(ids)
-        .for_each(|(finding, id)| finding.id = id.unwrap_or_else(&mut new_id));
+    candidates.sort_by(|a, b| b.likeness.total_cmp(&a.likeness));
+    let mut ids = vec![None; findings.len()];
+    let mut taken = BTreeSet::new();
+    for Candidate { at, id, .. } in candidates {
+        if ids[at].is_none() && taken.insert(id) {
+            ids[at] = Some(id.to_owned());
+        }
+    }
+    for (finding, id) in findings.iter_mut().zip(ids) {
+        finding.id = id.unwrap_or_else(&mut new_id);
+    }
 }

@@ -51,15 +51,17 @@ pub fn asks_for_review(message: &str) -> bool {
 pub fn commits_named(message: &str) -> Option<u32> {
     let message = message.to_lowercase().replace("未提交", "");
     let words = words(&message);
-    let count = words
-        .iter()
-        .find_map(|word| word.parse().ok())
-        .filter(|count| (1..1000).contains(count));
-    (words
-        .iter()
-        .any(|word| word.trim_end_matches('s') == "commit")
-        || message.contains("提交"))
-    .then(|| count.unwrap_or(1))
+    let is_about_commits = message.contains("提交")
+        || words
+            .iter()
+            .any(|word| word.trim_end_matches('s') == "commit");
+    if !is_about_commits {
+        return None;
+    }
+    match words.iter().find_map(|word| word.parse().ok()) {
+        Some(count @ 1..1000) => Some(count),
+        _ => Some(1),
+    }
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
 //! What a person has noted in this work tree, and what standalone reviews found.
 
-use super::Note;
+use super::{Note, Spot, State};
+use crate::base::Result;
 use crate::git::Tree;
-use crate::problem::Result;
 use crate::sys::files::{self, MIB};
 use crate::sys::{Lock, lines};
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,7 @@ pub struct Notebook {
     pub summaries: BTreeMap<String, String>,
     /// A comment that was begun and not finished.
     pub draft: String,
-    pub draft_at: Option<super::Spot>,
+    pub draft_at: Option<Spot>,
     #[serde(skip)]
     folder: PathBuf,
 }
@@ -58,15 +58,11 @@ pub struct Sending {
 impl Notebook {
     /// Another app may write it too, so it is read, changed and written under one lock.
     pub fn change<T>(folder: &Path, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let (_lock, file, mut book) = (
-            Lock::wait(&folder.join("notes.lock"))?,
-            folder.join(FILE),
-            Self::default(),
-        );
-        if file.exists() {
-            lines::read(&file, "notebook", VERSION, |stored| book = stored)?;
-        }
-        (book.version, book.folder) = (VERSION, folder.to_owned());
+        let _lock = Lock::wait(&folder.join("notes.lock"))?;
+        let file = folder.join(FILE);
+        let mut book: Self = lines::read_single(&file, "notebook", VERSION)?.unwrap_or_default();
+        book.version = VERSION;
+        book.folder = folder.to_owned();
         let before = book.clone();
         let result = change(&mut book)?;
         if book != before {
@@ -80,7 +76,7 @@ impl Notebook {
     fn forget_oldest(&mut self) {
         self.viewed
             .drain(..self.viewed.len().saturating_sub(VIEWED_KEPT));
-        let is_closed = |stored: &Stored| stored.note.state >= super::State::Fixed;
+        let is_closed = |stored: &Stored| stored.note.state >= State::Fixed;
         let mut surplus = self
             .notes
             .iter()
@@ -88,25 +84,23 @@ impl Notebook {
             .count()
             .saturating_sub(CLOSED_KEPT);
         self.notes.retain(|stored| {
-            !(is_closed(stored) && surplus.checked_sub(1).map(|left| surplus = left).is_some())
+            let is_forgotten = surplus > 0 && is_closed(stored);
+            if is_forgotten {
+                surplus -= 1;
+            }
+            !is_forgotten
         });
     }
 
     fn drop_unused_texts(&self) {
-        for file in self
-            .folder
-            .join("texts")
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
+        for file in files::readable_entries(&self.folder.join("texts")) {
+            let name = file.file_name().and_then(|name| name.to_str());
             if self
                 .notes
                 .iter()
-                .all(|stored| stored.anchor.as_deref() != file.file_name().to_str())
+                .all(|stored| stored.anchor.as_deref() != name)
             {
-                let _ = std::fs::remove_file(file.path());
+                files::remove_leftover(&file);
             }
         }
     }
@@ -119,12 +113,12 @@ impl Notebook {
     /// `text` is the file that its lines count in.
     pub fn put(&mut self, mut note: Note, key: &str, text: Option<&str>) -> Result<()> {
         let anchor = text.map(|text| format!("{:x}", Sha256::digest(text)));
-        if let Some(((text, name), spot)) = text.zip(anchor.as_ref()).zip(note.spot.as_ref()) {
+        if let (Some(text), Some(name), Some(spot)) = (text, &anchor, &note.spot) {
             note.quote = spot.quote(text);
             let file = self.folder.join("texts").join(name);
-            (!file.exists())
-                .then(|| files::write_atomic(&file, text.as_bytes()))
-                .transpose()?;
+            if !file.exists() {
+                files::write_atomic(&file, text.as_bytes())?;
+            }
         }
         self.notes.retain(|old| old.note.id != note.id);
         self.notes.push(Stored {
@@ -138,12 +132,10 @@ impl Notebook {
         Ok(())
     }
 
+    /// The file that a note's lines count in. Without it, the note stays at the lines that it has.
     pub fn text_of(&self, stored: &Stored) -> Option<String> {
-        files::read_text(
-            &self.folder.join("texts").join(stored.anchor.as_ref()?),
-            16 * MIB,
-        )
-        .ok()
+        let file = self.folder.join("texts").join(stored.anchor.as_ref()?);
+        files::read_text_if_possible(&file, 16 * MIB)
     }
 
     pub fn find(&mut self, id: &str) -> Option<&mut Stored> {

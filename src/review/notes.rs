@@ -1,11 +1,11 @@
 //! Findings and comments as one kind of thing, and how they follow their lines.
 
-use super::diff::{line_ops, split};
+use super::diff::{DiffLine, line_ops, split};
 use super::{Finding, Severity};
+use crate::base::{t, text};
 use crate::config::template::fenced;
-use crate::t;
 use serde::{Deserialize, Serialize};
-use similar::DiffTag;
+use similar::{DiffOp, DiffTag};
 
 /// A change this near a note's lines counts as a change to them.
 const NEAR: usize = 2;
@@ -63,30 +63,28 @@ impl State {
 
 impl Spot {
     pub fn label(&self) -> String {
-        let lines = self.lines.map(|(first, last)| {
-            if first == last {
-                format!(":{first}")
-            } else {
-                format!(":{first}-{last}")
-            }
-        });
-        let side = if self.is_old {
-            format!(" ({})", t!("note.removed"))
-        } else {
-            String::new()
+        let mut label = match self.lines {
+            Some((first, last)) if first == last => format!("{}:{first}", self.file),
+            Some((first, last)) => format!("{}:{first}-{last}", self.file),
+            None => self.file.clone(),
         };
-        format!("{}{}{side}", self.file, lines.unwrap_or_default())
+        if self.is_old {
+            label += &format!(" ({})", t!("note.removed"));
+        }
+        label
     }
 
     pub fn quote(&self, text: &str) -> String {
-        let (first, last) = self.lines.unwrap_or((1, 0));
+        let Some((first, last)) = self.lines else {
+            return String::new();
+        };
         let lines = text
             .lines()
             .take(last)
             .skip(first.saturating_sub(1))
             .take(QUOTED_LINES);
         lines
-            .map(|line| crate::text::head(line, 500))
+            .map(|line| text::head(line, 500))
             .collect::<Vec<_>>()
             .join("\n")
     }
@@ -122,10 +120,8 @@ impl Note {
         let Self {
             id, title, detail, ..
         } = self.clone();
-        let (file, line) = (
-            self.spot.as_ref().map(|spot| spot.file.clone()),
-            self.lines().map(|(first, _)| first as u64),
-        );
+        let file = self.spot.as_ref().map(|spot| spot.file.clone());
+        let line = self.lines().map(|(first, _)| first as u64);
         Some(Finding {
             id,
             severity: self.severity?,
@@ -141,98 +137,85 @@ impl Note {
         self.spot.as_ref()?.lines
     }
 
-    pub fn ends_at(&self, line: &super::DiffLine) -> bool {
-        let is_end = |spot: &Spot| {
-            spot.lines.is_some_and(|(_, last)| {
-                Some(last) == if spot.is_old { line.old } else { line.new }
-            })
-        };
-        self.spot.as_ref().is_some_and(is_end)
+    pub fn ends_at(&self, line: &DiffLine) -> bool {
+        let Some(spot) = &self.spot else { return false };
+        let number = if spot.is_old { line.old } else { line.new };
+        spot.lines.is_some_and(|(_, last)| Some(last) == number)
     }
 
     pub fn kind(&self) -> String {
-        self.severity
-            .map_or_else(|| t!("note.comment"), Severity::label)
+        match self.severity {
+            Some(severity) => severity.label(),
+            None => t!("note.comment"),
+        }
     }
 }
 
-/// Where `lines` of `from` are in `to`, and whether anything changed at them. Lines that are gone give the line after them.
+/// Where `lines` of `from` are in `to`, and whether anything changed at them. Lines that are gone
+/// give the line after them.
 pub fn follow((first, last): (usize, usize), from: &str, to: &str) -> ((usize, usize), bool) {
-    let [old, new] = [from, to].map(|text| {
-        split(text)
-            .into_iter()
-            .map(str::trim_end)
-            .collect::<Vec<_>>()
-    });
+    let old: Vec<&str> = split(from).into_iter().map(str::trim_end).collect();
+    let new: Vec<&str> = split(to).into_iter().map(str::trim_end).collect();
     let ops = line_ops(&old, &new);
-    let moved = |line: usize| {
-        let at = line.checked_sub(1)?;
-        let (tag, olds, news) = ops
-            .iter()
-            .map(|op| op.as_tag_tuple())
-            .find(|(_, olds, _)| olds.contains(&at))?;
-        let likeness = |other: &usize| {
-            (strsim::sorensen_dice(
-                crate::text::head(old[at], 200),
-                crate::text::head(new[*other], 200),
-            ) * 100.0) as usize
-        };
-        // A line that was moved is a deletion here and an insertion there.
-        let mut added = ops
-            .iter()
-            .filter(|op| op.tag() != DiffTag::Equal)
-            .flat_map(|op| op.new_range());
-        let to = match tag {
-            DiffTag::Equal => news.start + at - olds.start,
-            _ if old[at].trim().len() > 8
-                && let Some(same) = added.find(|other| new[*other].trim() == old[at].trim()) =>
-            {
-                same
-            }
-            _ => news
-                .clone()
-                .take(500)
-                .rev()
-                .max_by_key(likeness)
-                .unwrap_or(news.start),
-        };
-        Some((to + 1).min(new.len().max(1)))
-    };
     let is_touched = ops.iter().any(|op| {
         op.tag() != DiffTag::Equal
             && op.old_range().start < last.saturating_add(NEAR)
             && op.old_range().end + NEAR >= first
     });
-    let (first, last) = (moved(first).unwrap_or(first), moved(last).unwrap_or(last));
-    ((first, last.max(first)), is_touched)
+    let moved = |line: usize| match line
+        .checked_sub(1)
+        .and_then(|at| new_index(at, &old, &new, &ops))
+    {
+        Some(at) => (at + 1).min(new.len().max(1)),
+        None => line,
+    };
+    let first = moved(first);
+    ((first, moved(last).max(first)), is_touched)
+}
+
+/// Where `old[at]` is in `new`, or else the line most like it among those that took its place.
+fn new_index(at: usize, old: &[&str], new: &[&str], ops: &[DiffOp]) -> Option<usize> {
+    let op = ops.iter().find(|op| op.old_range().contains(&at))?;
+    let (tag, olds, news) = op.as_tag_tuple();
+    if tag == DiffTag::Equal {
+        return Some(news.start + at - olds.start);
+    }
+    // A line that was moved is a deletion here and an insertion there.
+    let code = old[at].trim();
+    let mut added = ops
+        .iter()
+        .filter(|op| op.tag() != DiffTag::Equal)
+        .flat_map(DiffOp::new_range);
+    if code.len() > 8
+        && let Some(same) = added.find(|other| new[*other].trim() == code)
+    {
+        return Some(same);
+    }
+    let percent_alike = |other: &usize| {
+        let share = strsim::sorensen_dice(text::head(old[at], 200), text::head(new[*other], 200));
+        (share * 100.0) as usize
+    };
+    let closest = news.clone().take(500).rev().max_by_key(percent_alike);
+    Some(closest.unwrap_or(news.start))
 }
 
 /// For an agent, or the clipboard.
 pub fn as_markdown<'a>(notes: impl Iterator<Item = &'a Note>) -> String {
-    let entry = |note: &Note| {
-        let place = note
-            .spot
-            .as_ref()
-            .map(|spot| format!(" at {}", crate::text::one_line(&spot.label())))
-            .unwrap_or_default();
-        let quote = if note.quote.is_empty() {
-            String::new()
-        } else {
-            fenced(&note.quote, "")
-        };
-        let parts = [
-            format!("### {} ({}){place}", note.id, note.kind()),
-            quote,
-            crate::text::clean(&note.title).into(),
-            crate::text::clean(&note.detail).into(),
-        ];
-        parts
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join("\n\n")
-    };
-    notes.map(entry).collect::<Vec<_>>().join("\n\n")
+    let mut paragraphs = Vec::new();
+    for note in notes {
+        let mut heading = format!("### {} ({})", note.id, note.kind());
+        if let Some(spot) = &note.spot {
+            heading += &format!(" at {}", text::one_line(&spot.label()));
+        }
+        paragraphs.push(heading);
+        if !note.quote.is_empty() {
+            paragraphs.push(fenced(&note.quote, ""));
+        }
+        paragraphs.push(text::clean(&note.title).into_owned());
+        paragraphs.push(text::clean(&note.detail).into_owned());
+    }
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    paragraphs.join("\n\n")
 }
 
 #[cfg(test)]

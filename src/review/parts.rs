@@ -1,7 +1,7 @@
 //! Cutting a diff into parts that a model can take.
 
-use super::{DiffBody, FileDiff, Side, TextDiff};
-use crate::{t, text};
+use super::{DiffBody, FileDiff, Side, TextDiff, generated};
+use crate::base::{t, text};
 
 /// Each is a turn that somebody pays for.
 pub const PARTS_LIMIT: usize = 20;
@@ -17,106 +17,138 @@ pub struct Parts {
     pub lacks_code: bool,
 }
 
+/// How many lines of each version come before some place in a diff.
+#[derive(Clone, Copy, Default)]
+struct Position {
+    old: usize,
+    new: usize,
+}
+
+fn hunk(start: Position, end: Position, lines: &str) -> String {
+    let old = format!("{},{}", start.old + 1, end.old - start.old);
+    let new = format!("{},{}", start.new + 1, end.new - start.new);
+    format!("@@ -{old} +{new} @@\n{lines}")
+}
+
 /// Hunks of at most about `limit` bytes.
 fn hunks(diff: &TextDiff, limit: usize) -> Vec<String> {
-    let (near, mut hunks, mut numbers) = (diff.near_changes(), Vec::new(), (0, 0));
-    let mut open: Option<((usize, usize), String)> = None;
-    let mut close = |open: &mut Option<((usize, usize), String)>, to: (usize, usize)| {
-        hunks.extend(open.take().map(|(from, text)| {
-            format!(
-                "@@ -{},{} +{},{} @@\n{text}",
-                from.0 + 1,
-                to.0 - from.0,
-                from.1 + 1,
-                to.1 - from.1
-            )
-        }));
-    };
+    let near = diff.near_changes();
+    let mut hunks = Vec::new();
+    let mut start = Position::default();
+    let mut position = Position::default();
+    let mut lines = String::new();
     for (at, line) in diff.lines.iter().enumerate() {
-        if !near[at] || open.as_ref().is_some_and(|(_, text)| text.len() > limit) {
-            close(&mut open, numbers);
+        if !lines.is_empty() && (!near[at] || lines.len() > limit) {
+            hunks.push(hunk(start, position, &lines));
+            lines.clear();
         }
         if near[at] {
+            if lines.is_empty() {
+                start = position;
+            }
             let (_, sign) = line.side.class_and_sign();
-            let shown = text::head(diff.text(at), LINE_LIMIT);
-            let cut = if shown.len() < diff.text(at).len() {
-                "…"
-            } else {
-                ""
-            };
-            open.get_or_insert((numbers, String::new())).1 += &format!("{sign}{shown}{cut}\n");
+            let whole = diff.text(at);
+            let cut = if whole.len() > LINE_LIMIT { "…" } else { "" };
+            lines += &format!("{sign}{}{cut}\n", text::head(whole, LINE_LIMIT));
         }
-        numbers = (line.old.unwrap_or(numbers.0), line.new.unwrap_or(numbers.1));
+        position.old = line.old.unwrap_or(position.old);
+        position.new = line.new.unwrap_or(position.new);
     }
-    close(&mut open, numbers);
+    if !lines.is_empty() {
+        hunks.push(hunk(start, position, &lines));
+    }
     hunks
+}
+
+fn changes_long_lines(diff: &TextDiff) -> bool {
+    (0..diff.lines.len())
+        .any(|at| diff.lines[at].side != Side::Both && diff.text(at).len() > LINE_LIMIT)
+}
+
+/// What stands before a file's hunks in each part that has some of them.
+fn header(file: &FileDiff) -> String {
+    let change = &file.change;
+    let old = match change.old {
+        Some(_) => format!("a/{}", change.from.as_ref().unwrap_or(&change.path)),
+        None => "/dev/null".to_owned(),
+    };
+    let new = match change.new {
+        Some(_) => format!("b/{}", change.path),
+        None => "/dev/null".to_owned(),
+    };
+    let remarks: String = file
+        .remarks()
+        .iter()
+        .map(|remark| format!("# {remark}\n"))
+        .collect();
+    format!("{remarks}--- {old}\n+++ {new}\n")
 }
 
 impl Parts {
     /// A file stays in one part if it fits in one.
     pub fn add(&mut self, file: &FileDiff, limit: usize) {
-        let (change, path) = (&file.change, &file.change.path);
-        let name = |version: &Option<_>, side: &str, path: &str| {
-            version
-                .as_ref()
-                .map_or("/dev/null".into(), |_| format!("{side}/{path}"))
-        };
-        let remarks: String = file
-            .remarks()
-            .iter()
-            .map(|remark| format!("# {remark}\n"))
-            .collect();
-        let head = format!(
-            "{remarks}--- {}\n+++ {}\n",
-            name(&change.old, "a", change.from.as_ref().unwrap_or(path)),
-            name(&change.new, "b", path)
-        );
-        // What a file says of itself does not spare it a review.
-        let (hunks, why) = match &file.body {
-            _ if super::generated::by_name(path) => (Vec::new(), Some("review.out_generated")),
-            DiffBody::Text(diff)
-                if (0..diff.lines.len()).any(|at| {
-                    diff.lines[at].side != Side::Both && diff.text(at).len() > LINE_LIMIT
-                }) =>
+        let header = header(file);
+        let mut hunks = self.readable_hunks(file, limit / 2);
+        if hunks.is_empty() {
+            // The header alone still says that the file changed.
+            hunks.push(String::new());
+        }
+        let whole = header.len() + hunks.iter().map(String::len).sum::<usize>();
+        for (at, hunk) in hunks.iter().enumerate() {
+            let is_first = at == 0;
+            let needed = if is_first && whole <= limit {
+                whole
+            } else {
+                hunk.len()
+            };
+            if let Some(part) = self.diffs.last_mut()
+                && part.len() + needed <= limit
             {
-                (hunks(diff, limit / 2), Some("review.out_long_lines"))
-            }
-            DiffBody::Text(diff) => (hunks(diff, limit / 2), None),
-            DiffBody::Binary(..) | DiffBody::Submodule => (Vec::new(), Some("review.out_no_text")),
-            DiffBody::TooLarge => (Vec::new(), Some("review.out_too_large")),
-        };
-        self.left_out.extend(why.map(|why| (path.clone(), t!(why))));
-        self.lacks_code |= why == Some("review.out_too_large");
-        let whole = head.len() + hunks.iter().map(String::len).sum::<usize>();
-        let mut needs = if whole <= limit { whole } else { 0 };
-        for (at, hunk) in hunks
-            .iter()
-            .map(String::as_str)
-            .chain(hunks.is_empty().then_some(""))
-            .enumerate()
-        {
-            let is_full = self
-                .diffs
-                .last()
-                .is_none_or(|part| part.len() + std::mem::take(&mut needs).max(hunk.len()) > limit);
-            if is_full && self.diffs.len() == PARTS_LIMIT {
-                self.left_out.push((
-                    path.clone(),
-                    t!(
-                        if at == 0 {
-                            "review.out_of_parts"
-                        } else {
-                            "review.out_partly"
-                        },
-                        count = PARTS_LIMIT
-                    ),
-                ));
-                return self.lacks_code = true;
-            }
-            self.diffs.extend(is_full.then(String::new));
-            if let Some(part) = self.diffs.last_mut() {
-                *part += &[if at == 0 || is_full { &head } else { "" }, hunk].concat();
+                if is_first {
+                    part.push_str(&header);
+                }
+                part.push_str(hunk);
+            } else if self.diffs.len() < PARTS_LIMIT {
+                self.diffs.push(format!("{header}{hunk}"));
+            } else {
+                let why = if is_first {
+                    t!("review.out_of_parts", count = PARTS_LIMIT)
+                } else {
+                    t!("review.out_partly", count = PARTS_LIMIT)
+                };
+                self.leave_out(file, why);
+                self.lacks_code = true;
+                return;
             }
         }
+    }
+
+    /// Notes what of the file is in none of them.
+    fn readable_hunks(&mut self, file: &FileDiff, limit: usize) -> Vec<String> {
+        // Only its name counts: what a file says of itself does not spare it a review.
+        if generated::by_name(&file.change.path) {
+            self.leave_out(file, t!("review.out_generated"));
+            return Vec::new();
+        }
+        match &file.body {
+            DiffBody::Text(diff) => {
+                if changes_long_lines(diff) {
+                    self.leave_out(file, t!("review.out_long_lines"));
+                }
+                return hunks(diff, limit);
+            }
+            DiffBody::Binary(..) | DiffBody::Submodule => {
+                self.leave_out(file, t!("review.out_no_text"));
+            }
+            DiffBody::TooLarge => {
+                self.leave_out(file, t!("review.out_too_large"));
+                self.lacks_code = true;
+            }
+        }
+        Vec::new()
+    }
+
+    fn leave_out(&mut self, file: &FileDiff, why: String) {
+        self.left_out.push((file.change.path.clone(), why));
     }
 }

@@ -1,21 +1,29 @@
 //! A review as one HTML file that loads nothing and runs no script.
 
-use super::{DiffBody, FileDiff, Note, Severity, Sheet, TextDiff};
-use crate::problem::{Problem, Result};
-use crate::syntax::{self, Grammars};
-use crate::{t, text};
+use super::{DiffBody, FileDiff, Note, Severity, Sheet, State, TextDiff};
+use crate::base::syntax::Grammars;
+use crate::base::{Problem, Result, msg, syntax, t, text};
 use serde_json::{Value, json};
+use std::cmp::Reverse;
 
 /// Of all files together. Those past it are listed only.
 const LINES_LIMIT: usize = 30_000;
 const LINE_LIMIT: usize = 2000;
 
+/// The style sheet's name for a kind of note.
+fn class(severity: Option<Severity>) -> Value {
+    match severity {
+        Some(severity) => json!(severity),
+        None => json!("comment"),
+    }
+}
+
 fn note(note: &Note) -> Value {
     json!({
         "id": note.id,
-        "class": note.severity.map_or(json!("comment"), |severity| json!(severity)),
+        "class": class(note.severity),
         "kind": note.kind(),
-        "state": (note.state != super::State::Open).then(|| note.state.label()),
+        "state": (note.state != State::Open).then(|| note.state.label()),
         "place": note.spot.as_ref().map(|spot| text::one_line(&spot.label())),
         "title": text::clean(&note.title),
         "detail": text::clean(&note.detail),
@@ -24,100 +32,127 @@ fn note(note: &Note) -> Value {
 
 /// The rows, with each of `notes` that is at a line taken out and put under it.
 fn rows(diff: &TextDiff, name: &str, notes: &mut Vec<&Note>, grammars: &Grammars) -> Vec<Value> {
-    let colours = [&diff.old, &diff.new].map(|code| grammars.highlight(name, code));
-    let (near, mut rows, mut is_gap) = (diff.near_changes(), Vec::new(), false);
+    let old_colours = grammars.highlight(name, &diff.old);
+    let new_colours = grammars.highlight(name, &diff.new);
+    let near = diff.near_changes();
+    let number =
+        |number: Option<usize>| number.map(|number| number.to_string()).unwrap_or_default();
+    let mut rows = Vec::new();
+    let mut is_in_gap = false;
     for (at, line) in diff.lines.iter().enumerate() {
         let here: Vec<Value> = notes
             .extract_if(.., |found| found.ends_at(line))
             .map(note)
             .collect();
         if !near[at] && here.is_empty() {
-            rows.extend(
-                (!std::mem::replace(&mut is_gap, true))
-                    .then(|| json!({"class": "gap", "old": "", "new": "⋮", "sign": "", "spans": [], "notes": []})),
-            );
+            if !is_in_gap {
+                rows.push(json!({
+                    "class": "gap", "old": "", "new": "⋮", "sign": "", "spans": [], "notes": [],
+                }));
+            }
+            is_in_gap = true;
             continue;
         }
-        is_gap = false;
-        let runs = line.new.map_or_else(
-            || colours[0].get(line.old? - 1),
-            |number| colours[1].get(number - 1),
-        );
-        let (shown, (class, sign)) = (
-            text::head(diff.text(at), LINE_LIMIT),
-            line.side.class_and_sign(),
-        );
-        let spans =
-            syntax::emphasise(syntax::paint(shown, runs), &diff.changed_words(at)).into_iter();
-        let spans =
-            spans.map(|(class, part, is_changed)| json!([class, text::reveal(part), is_changed]));
-        let rest = (shown.len() < diff.text(at).len())
-            .then(|| "…".to_owned())
-            .or(diff.ending(at));
-        let spans: Vec<Value> = spans
-            .chain(rest.map(|rest| json!(["syntaxComment", rest, false])))
-            .collect();
-        let [old, new] = [line.old, line.new]
-            .map(|number| number.map(|number| number.to_string()).unwrap_or_default());
-        rows.push(json!({"class": class, "old": old, "new": new, "sign": sign, "spans": spans, "notes": here}));
+        is_in_gap = false;
+        let runs = match line.new {
+            Some(number) => new_colours.get(number - 1),
+            None => line.old.and_then(|number| old_colours.get(number - 1)),
+        };
+        let (class, sign) = line.side.class_and_sign();
+        rows.push(json!({
+            "class": class,
+            "old": number(line.old),
+            "new": number(line.new),
+            "sign": sign,
+            "spans": spans(diff, at, runs),
+            "notes": here,
+        }));
     }
     rows
 }
 
-/// `left_out` has a line for each thing that the reviewer did not read.
-pub fn html(sheet: &Sheet, diffs: &[FileDiff], left_out: &[String]) -> Result<String> {
-    let (grammars, mut room) = (Grammars::load(), LINES_LIMIT);
-    let mut others: Vec<&Note> = sheet.notes.iter().collect();
-    let mut file = |(at, diff): (usize, &FileDiff)| {
-        let path = &diff.change.path;
-        let mut notes: Vec<&Note> = others
-            .extract_if(.., |note| {
-                note.spot.as_ref().is_some_and(|spot| spot.file == *path)
-            })
-            .collect();
-        let (count, mut remarks) = (notes.len(), diff.remarks());
+/// Each part of a line: its colour, its text, and whether it is a changed word.
+fn spans(diff: &TextDiff, at: usize, runs: Option<&Vec<(&'static str, usize)>>) -> Vec<Value> {
+    let whole = diff.text(at);
+    let painted = syntax::paint(text::head(whole, LINE_LIMIT), runs);
+    let mut spans = Vec::new();
+    for (class, part, is_changed) in syntax::emphasise(painted, &diff.changed_words(at)) {
+        spans.push(json!([class, text::reveal(part), is_changed]));
+    }
+    if whole.len() > LINE_LIMIT {
+        spans.push(json!(["syntaxComment", "…", false]));
+    } else if let Some(ending) = diff.ending(at) {
+        spans.push(json!(["syntaxComment", ending, false]));
+    }
+    spans
+}
+
+/// Each file's section. The notes that they show are taken out of `unplaced`.
+fn files(diffs: &[FileDiff], unplaced: &mut Vec<&Note>) -> Vec<Value> {
+    let grammars = Grammars::load();
+    let mut room = LINES_LIMIT;
+    let mut files = Vec::new();
+    for (at, diff) in diffs.iter().enumerate() {
+        let change = &diff.change;
+        let is_here = |note: &mut &Note| {
+            note.spot
+                .as_ref()
+                .is_some_and(|spot| spot.file == change.path)
+        };
+        let mut notes: Vec<&Note> = unplaced.extract_if(.., is_here).collect();
+        let count = notes.len();
         let is_folded = diff.is_generated && count == 0;
-        let rows = match &diff.body {
-            DiffBody::Text(text) if !is_folded && (room > 0 || count > 0) => rows(
-                text,
-                path.rsplit('/').next().unwrap_or(path),
-                &mut notes,
-                &grammars,
-            ),
-            DiffBody::Text(_) => {
-                remarks.push(t!(if is_folded {
-                    "review.out_generated"
-                } else {
-                    "report.too_long"
-                }));
-                Vec::new()
+        let mut remarks = diff.remarks();
+        let mut shown = Vec::new();
+        if let DiffBody::Text(text) = &diff.body {
+            if is_folded {
+                remarks.push(t!("review.out_generated"));
+            } else if room == 0 && count == 0 {
+                remarks.push(t!("report.too_long"));
+            } else {
+                let (_, name) = change.folder_and_name();
+                shown = rows(text, name, &mut notes, &grammars);
             }
-            _ => Vec::new(),
-        };
-        room = room.saturating_sub(rows.len());
-        let (added, removed) = diff.change.counts();
-        json!({
-            "kind": diff.change.kind.letter(), "name": diff.change.label(), "added": added, "removed": removed, "count": count,
-            "open": count > 0 || (at < 10 && !is_folded), "remarks": remarks, "rows": rows, "notes": notes.into_iter().map(note).collect::<Value>(),
-        })
-    };
-    let files: Vec<Value> = diffs.iter().enumerate().map(&mut file).collect();
-    let filter = |severity: Option<Severity>| {
-        let sample = Note {
-            severity,
-            ..Note::default()
-        };
-        let count = sheet
-            .notes
+        }
+        room = room.saturating_sub(shown.len());
+        let (added, removed) = change.counts();
+        files.push(json!({
+            "kind": change.kind.letter(),
+            "name": change.label(),
+            "added": added,
+            "removed": removed,
+            "count": count,
+            "open": count > 0 || (at < 10 && !is_folded),
+            "remarks": remarks,
+            "rows": shown,
+            "notes": notes.into_iter().map(note).collect::<Value>(),
+        }));
+    }
+    files
+}
+
+/// One for each kind of note that there is, the worst first and comments last.
+fn filters(notes: &[Note]) -> Vec<Value> {
+    let mut filters = Vec::new();
+    for severity in Severity::WORST_FIRST.map(Some).into_iter().chain([None]) {
+        let of_kind: Vec<&Note> = notes
             .iter()
             .filter(|note| note.severity == severity)
-            .count();
-        (count > 0).then(
-            || json!({"class": note(&sample)["class"], "label": sample.kind(), "count": count}),
-        )
-    };
+            .collect();
+        if let Some(first) = of_kind.first() {
+            let count = of_kind.len();
+            filters.push(json!({"class": class(severity), "label": first.kind(), "count": count}));
+        }
+    }
+    filters
+}
+
+/// `left_out` has a line for each thing that the reviewer did not read.
+pub fn html(sheet: &Sheet, diffs: &[FileDiff], left_out: &[String]) -> Result<String> {
+    let mut others: Vec<&Note> = sheet.notes.iter().collect();
+    let files = files(diffs, &mut others);
     let mut worst_first: Vec<&Note> = sheet.notes.iter().collect();
-    worst_first.sort_by_key(|note| (note.state, std::cmp::Reverse(note.severity)));
+    worst_first.sort_by_key(|note| (note.state, Reverse(note.severity)));
     let values = json!({
         "title": text::one_line(&sheet.title),
         "language": t!("report.language"),
@@ -125,7 +160,7 @@ pub fn html(sheet: &Sheet, diffs: &[FileDiff], left_out: &[String]) -> Result<St
         "file_count": t!("review.files", count = diffs.len()),
         "summary": text::reveal(&sheet.summary),
         "none": sheet.notes.is_empty().then(|| t!("review.no_findings")),
-        "filters": Severity::WORST_FIRST.map(Some).into_iter().chain([None]).filter_map(filter).collect::<Value>(),
+        "filters": filters(&sheet.notes),
         "index": worst_first.into_iter().map(note).collect::<Value>(),
         "others": others.into_iter().map(note).collect::<Value>(),
         "left_out_title": t!("review.left_out"),
@@ -137,5 +172,5 @@ pub fn html(sheet: &Sheet, diffs: &[FileDiff], left_out: &[String]) -> Result<St
         include_str!("../../assets/report.html"),
         minijinja::value::Serde(values),
     );
-    page.map_err(|error| Problem::new(format!("a prompt template failed: {error}")))
+    page.map_err(|error| Problem::new(msg!("error.template_failed", error = error)))
 }

@@ -1,6 +1,7 @@
 //! What is being reviewed, and all that the pane needs to show it.
 
 use super::Note;
+use crate::base::{t, text};
 use crate::git::{Change, Tree};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -74,11 +75,11 @@ impl Scope {
 
 impl Sheet {
     pub fn left_out_line(&self) -> String {
-        let paths = crate::text::listed(&self.left_out);
+        let paths = text::listed(&self.left_out);
         if paths.is_empty() {
             paths
         } else {
-            crate::t!("review.untracked_out", files = paths)
+            t!("review.untracked_out", files = paths)
         }
     }
 

@@ -1,14 +1,15 @@
 //! A reviewer's reply, read strictly: what is not a clear verdict is no verdict.
 
-use crate::reply::{self, Rejection};
-use crate::t;
-use serde::{Deserialize, Serialize};
+use crate::base::reply::Rejection;
+use crate::base::{Message, ToMessage, msg, reply, t, text};
+use crate::git::Tree;
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
 const FINDINGS_LIMIT: usize = 1000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", try_from = "String")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Severity {
     Low,
     Medium,
@@ -19,7 +20,13 @@ impl Severity {
     pub const WORST_FIRST: [Severity; 3] = [Severity::Critical, Severity::Medium, Severity::Low];
 
     pub fn label(self) -> String {
-        t!(match self {
+        self.to_message().to_string()
+    }
+}
+
+impl ToMessage for Severity {
+    fn to_message(&self) -> Message {
+        msg!(match self {
             Severity::Low => "severity.low",
             Severity::Medium => "severity.medium",
             Severity::Critical => "severity.critical",
@@ -27,17 +34,23 @@ impl Severity {
     }
 }
 
-impl TryFrom<String> for Severity {
-    type Error = String;
+impl<'de> Deserialize<'de> for Severity {
+    /// serde keeps only the text of an error, and that goes back to the reviewer.
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(source)?;
+        Self::try_from(name).map_err(|why| de::Error::custom(why.in_english()))
+    }
+}
 
-    fn try_from(name: String) -> Result<Self, String> {
+impl TryFrom<String> for Severity {
+    type Error = Message;
+
+    fn try_from(name: String) -> Result<Self, Message> {
         match name.trim().to_lowercase().as_str() {
             "low" => Ok(Severity::Low),
             "medium" => Ok(Severity::Medium),
             "critical" => Ok(Severity::Critical),
-            _ => Err(format!(
-                "the severity `{name}` is not one of critical, medium and low"
-            )),
+            _ => Err(msg!("reply.unknown_severity", name = name)),
         }
     }
 }
@@ -55,11 +68,11 @@ pub struct Finding {
     pub detail: String,
     /// The tree that its line counts in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub seen_on: Option<crate::git::Tree>,
+    pub seen_on: Option<Tree>,
 }
 
 /// Some reviewers number their findings.
-fn any_text<'de, D: serde::Deserializer<'de>>(source: D) -> Result<String, D::Error> {
+fn any_text<'de, D: Deserializer<'de>>(source: D) -> Result<String, D::Error> {
     Value::deserialize(source).map(|id| id.as_str().unwrap_or_default().to_owned())
 }
 
@@ -67,17 +80,17 @@ impl Finding {
     /// `file:line`, as far as it is known.
     pub fn place(&self) -> Option<String> {
         let file = self.file.as_ref()?;
-        Some(
-            self.line
-                .map_or_else(|| file.clone(), |line| format!("{file}:{line}")),
-        )
+        match self.line {
+            Some(line) => Some(format!("{file}:{line}")),
+            None => Some(file.clone()),
+        }
     }
 
     pub fn headline(&self) -> String {
-        self.place().map_or_else(
-            || self.title.clone(),
-            |place| format!("{} ({place})", self.title),
-        )
+        match self.place() {
+            Some(place) => format!("{} ({place})", self.title),
+            None => self.title.clone(),
+        }
     }
 }
 
@@ -99,87 +112,86 @@ struct Counts {
     medium: u64,
 }
 
-impl Verdict {
-    pub fn parse(message: &str) -> Result<Self, Rejection> {
-        const OPEN: &str = "[REVIEW_SUMMARY]";
-        let json_block = reply::last_json_block(message);
+/// Where the last block of [`Counts`] starts, and its JSON.
+fn last_summary(message: &str) -> Option<(usize, &str)> {
+    for (at, marker) in message.rmatch_indices("[REVIEW_SUMMARY]") {
+        let inside = message[at + marker.len()..].trim_start();
         // A marker that a finding only quotes is inside a JSON string, so no plain JSON follows it.
-        let counts = message.rmatch_indices(OPEN).find_map(|(at, _)| {
-            let inside = message[at + OPEN.len()..].trim_start();
-            (inside.starts_with("```") || inside.strip_prefix('{')?.trim_start().starts_with('"'))
-                .then(|| {
-                    (
-                        at,
-                        inside.split("[/REVIEW_SUMMARY]").next().unwrap_or(inside),
-                    )
-                })
-        });
-        let verdict = match (counts, json_block) {
-            (Some((at, counts)), block) if block.as_ref().is_none_or(|(start, _)| *start < at) => {
-                let counts = counts.trim().trim_matches('`');
-                let counted = Self::from_counts(&reply::parse(counts)?, message);
-                let listed = block.and_then(|(_, json)| reply::parse::<Verdict>(&json).ok());
-                listed
-                    .filter(|listed| listed.worst() >= counted.worst())
-                    .unwrap_or(counted)
+        let is_object = inside
+            .strip_prefix('{')
+            .is_some_and(|rest| rest.trim_start().starts_with('"'));
+        if is_object || inside.starts_with("```") {
+            let json = inside.split("[/REVIEW_SUMMARY]").next().unwrap_or(inside);
+            return Some((at, json.trim().trim_matches('`')));
+        }
+    }
+    None
+}
+
+impl Verdict {
+    /// The last block counts. Where the two formats disagree, the worse one does.
+    pub fn parse(message: &str) -> Result<Self, Rejection> {
+        let block = reply::last_json_block(message);
+        let verdict = if let Some((at, counts)) = last_summary(message)
+            && block.as_ref().is_none_or(|(start, _)| *start < at)
+        {
+            let counted = Self::from_counts(&reply::parse(counts)?, message);
+            // The earlier block may be any JSON that the prose shows.
+            match block.map(|(_, json)| reply::parse::<Verdict>(&json)) {
+                Some(Ok(listed)) if listed.worst() >= counted.worst() => listed,
+                _ => counted,
             }
-            _ => Self::from_json(&reply::typed(message)?, message)?,
+        } else {
+            Self::from_json(&reply::typed(message)?, message)?
         };
         if verdict.findings.len() > FINDINGS_LIMIT {
-            return Err(format!(
-                "there are more than {FINDINGS_LIMIT} findings; keep the worst"
-            ));
+            return Err(msg!("reply.too_many_findings", limit = FINDINGS_LIMIT));
         }
         Ok(verdict)
     }
 
     fn from_json(json: &Value, message: &str) -> Result<Self, Rejection> {
-        let shaped = |error| format!("the JSON does not have the required shape: {error}");
+        let wrong_shape = |error: serde_json::Error| msg!("reply.wrong_shape", error = error);
         if !json.is_object() {
-            return Err(shaped("it is not an object".to_owned()));
+            return Err(msg!("reply.wrong_shape", error = msg!("reply.no_object")));
         }
-        let counts = json
-            .get("maxSeverity")
-            .map(|_| Counts::deserialize(json))
-            .transpose();
-        let counted = counts
-            .map_err(|error| shaped(error.to_string()))?
-            .map(|counts| Self::from_counts(&counts, message));
+        let mut counted = None;
+        if json.get("maxSeverity").is_some() {
+            let counts = Counts::deserialize(json).map_err(wrong_shape)?;
+            counted = Some(Self::from_counts(&counts, message));
+        }
         match (Verdict::deserialize(json), counted) {
             (Ok(listed), Some(counted)) if counted.worst() > listed.worst() => Ok(counted),
             (Ok(listed), _) => Ok(listed),
             (Err(_), Some(counted)) if json.get("findings").is_none() => Ok(counted),
-            (Err(error), _) => Err(shaped(error.to_string())),
+            (Err(error), _) => Err(wrong_shape(error)),
         }
     }
 
     fn from_counts(counts: &Counts, message: &str) -> Self {
-        let counted = [
-            (counts.critical, Severity::Critical),
-            (counts.medium, Severity::Medium),
-        ];
-        let severity = counted
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(_, severity)| *severity)
-            .fold(counts.worst, Ord::max);
-        let detail = crate::text::tail(message.trim(), 64 * 1024).to_owned();
-        let finding = Finding {
-            id: String::new(),
-            severity,
-            file: None,
-            line: None,
-            title: t!("review.in_prose"),
-            detail,
-            seen_on: None,
+        let severity = if counts.critical > 0 {
+            Severity::Critical
+        } else if counts.medium > 0 {
+            counts.worst.max(Severity::Medium)
+        } else {
+            counts.worst
         };
+        let mut findings = Vec::new();
         // `low` is also what that format says when there are no findings at all.
+        if severity > Severity::Low {
+            findings.push(Finding {
+                id: String::new(),
+                severity,
+                file: None,
+                line: None,
+                title: t!("review.in_prose"),
+                detail: text::tail(message.trim(), 64 * 1024).to_owned(),
+                seen_on: None,
+            });
+        }
         Self {
             summary: String::new(),
-            findings: (severity > Severity::Low)
-                .then_some(finding)
-                .into_iter()
-                .collect(),
+            findings,
         }
     }
 
@@ -189,18 +201,17 @@ impl Verdict {
 
     /// `1 critical, 2 low`.
     pub fn tally(&self) -> String {
-        let count = |severity| {
-            self.findings
+        let mut parts = Vec::new();
+        for severity in Severity::WORST_FIRST {
+            let count = self
+                .findings
                 .iter()
                 .filter(|finding| finding.severity == severity)
-                .count()
-        };
-        let counted = Severity::WORST_FIRST
-            .into_iter()
-            .filter(|severity| count(*severity) > 0);
-        let parts: Vec<String> = counted
-            .map(|severity| format!("{} {}", count(severity), severity.label()))
-            .collect();
+                .count();
+            if count > 0 {
+                parts.push(format!("{count} {}", severity.label()));
+            }
+        }
         if parts.is_empty() {
             t!("review.no_findings")
         } else {
@@ -260,10 +271,8 @@ mod tests {
             Some(Severity::Critical)
         );
         assert_eq!(worst(&format!("{CRITICAL}\n\n{CLEAN}")), None);
-        let (low, critical) = (
-            block(r#"{"maxSeverity":"low"}"#),
-            block(r#"{"maxSeverity":"critical"}"#),
-        );
+        let low = block(r#"{"maxSeverity":"low"}"#);
+        let critical = block(r#"{"maxSeverity":"critical"}"#);
         assert_eq!(
             worst(&format!("{low}\n{critical}")),
             Some(Severity::Critical)
@@ -273,10 +282,8 @@ mod tests {
 
     #[test]
     fn two_formats_that_disagree_count_at_the_worse() {
-        let (low, critical) = (
-            block(r#"{"maxSeverity":"low"}"#),
-            block(r#"{"maxSeverity":"critical"}"#),
-        );
+        let low = block(r#"{"maxSeverity":"low"}"#);
+        let critical = block(r#"{"maxSeverity":"critical"}"#);
         assert_eq!(
             worst(&format!("{CRITICAL}\n{low}")),
             Some(Severity::Critical)

@@ -1,8 +1,9 @@
 //! The user's own programs: their clipboard's, and their editor.
 
 use super::files::{self, MIB};
-use crate::problem::{Problem, Result};
-use std::io::Write;
+use crate::base::{Problem, Result, msg};
+use std::io::{self, Write};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 /// The variable that shows a desktop, and a program that fills its clipboard.
@@ -15,20 +16,50 @@ const COPIERS: [(&str, &[&str]); 4] = [
 
 /// False if no program took it. These stay behind to own the clipboard, so they get no supervisor.
 pub fn copy(text: &str) -> bool {
-    let attempt = |command: &[&str]| {
-        let mut child = Command::new(command[0])
-            .args(&command[1..])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .ok()?;
-        let written = child.stdin.take()?.write_all(text.as_bytes());
-        Some(child.wait().ok()?.success() && written.is_ok())
+    for (variable, command) in COPIERS {
+        if std::env::var_os(variable).is_none() {
+            continue;
+        }
+        match pipe_to(command, text) {
+            Ok(()) => return true,
+            Err(error) => tracing::debug!(program = command[0], %error, "cannot copy"),
+        }
+    }
+    false
+}
+
+fn pipe_to(command: &[&str], text: &str) -> io::Result<()> {
+    let mut child = Command::new(command[0])
+        .args(&command[1..])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    let written = match child.stdin.take() {
+        Some(mut stdin) => stdin.write_all(text.as_bytes()),
+        None => Err(io::ErrorKind::BrokenPipe.into()),
     };
-    COPIERS.iter().any(|(variable, command)| {
-        std::env::var_os(variable).is_some() && attempt(command) == Some(true)
-    })
+    let status = child.wait()?;
+    if !status.success() {
+        return Err(io::Error::other(status.to_string()));
+    }
+    written
+}
+
+/// Whether it ended well. `arguments` name the file as `$1`. A shell runs it, since `editor` may
+/// hold flags, as in `code --wait`.
+fn run_editor(editor: &str, arguments: &str, file: &Path) -> bool {
+    let status = Command::new("/bin/sh")
+        .args(["-c", &format!("{editor} {arguments}"), "sh"])
+        .arg(file)
+        .status();
+    match status {
+        Ok(status) => status.success(),
+        Err(error) => {
+            tracing::warn!(%error, "cannot start a shell for the editor");
+            false
+        }
+    }
 }
 
 fn editor() -> String {
@@ -41,60 +72,43 @@ fn editor() -> String {
 }
 
 /// Opens a file of the user's at a line. `file` is absolute, so that no editor takes it for a flag.
-pub fn open_at(file: &std::path::Path, line: usize) -> Result<()> {
+pub fn open_at(file: &Path, line: usize) -> Result<()> {
     let editor = editor();
-    let place = match editor
-        .split_whitespace()
-        .next()
-        .and_then(|program| program.rsplit('/').next())
-    {
+    let program = editor.split_whitespace().next().unwrap_or_default();
+    let place = match program.rsplit('/').next() {
         Some("code" | "codium" | "cursor") => format!("--goto \"$1:{line}\""),
         Some("subl" | "zed" | "hx") => format!("\"$1:{line}\""),
         _ => format!("+{line} \"$1\""),
     };
-    let status = Command::new("/bin/sh")
-        .args(["-c", &format!("{editor} {place}"), "sh"])
-        .arg(file)
-        .status();
-    let failed = || {
-        Problem::new(format!("`{editor}` ended with an error")).hint("set EDITOR to your editor")
-    };
-    status
-        .ok()
-        .filter(|status| status.success())
-        .map(drop)
-        .ok_or_else(failed)
+    if run_editor(&editor, &place, file) {
+        return Ok(());
+    }
+    Err(Problem::new(msg!("error.editor_failed", editor = editor)).hint(msg!("hint.set_editor")))
 }
 
 /// Has the user edit `text` in `$VISUAL` or `$EDITOR`, which gets the terminal.
 pub fn edit(text: &str) -> Result<String> {
     let editor = editor();
-    let failed = |error| Problem::io("write in", &std::env::temp_dir(), &error);
+    let failed = |error| Problem::io("io.write_in", &std::env::temp_dir(), &error);
     let mut file = tempfile::Builder::new()
         .prefix("devdeck-")
         .suffix(".md")
         .tempfile()
         .map_err(failed)?;
     file.write_all(text.as_bytes()).map_err(failed)?;
-    // The variable may hold flags, as in `code --wait`.
-    let status = Command::new("/bin/sh")
-        .args(["-c", &format!("{editor} \"$1\""), "sh"])
-        .arg(file.path())
-        .status();
-    let edited = files::read_text(file.path(), 16 * MIB);
-    let problem = match &edited {
-        Ok(edited) if status.is_ok_and(|status| status.success()) => {
-            return Ok(edited.trim_end_matches('\n').to_owned());
+    let ended_well = run_editor(&editor, "\"$1\"", file.path());
+    let problem = match files::read_text(file.path(), 16 * MIB) {
+        Ok(edited) if ended_well => return Ok(edited.trim_end_matches('\n').to_owned()),
+        Ok(edited) => {
+            let problem = Problem::new(msg!("error.editor_text_lost", editor = editor));
+            if edited == text {
+                return Err(problem.hint(msg!("hint.set_editor")));
+            }
+            problem
         }
-        Ok(_) => Problem::new(format!(
-            "`{editor}` ended with an error, so its text was not taken"
-        ))
-        .hint("set EDITOR to your editor"),
-        Err(problem) => problem.clone(),
+        Err(problem) => problem,
     };
-    if edited.is_ok_and(|edited| edited == text) {
-        return Err(problem);
-    }
+    // The file may hold work that exists nowhere else.
     file.disable_cleanup(true);
-    Err(problem.hint(format!("what you wrote is in {}", file.path().display())))
+    Err(problem.hint(msg!("hint.text_is_in", path = file.path().display())))
 }

@@ -1,10 +1,13 @@
 //! Reading text as people save it, and writing so that a crash leaves the old file or the new one.
 
-use crate::problem::{Problem, Result};
+use crate::base::{Problem, Result, msg};
+use serde::Serialize;
 use std::fs::{self, File};
-use std::io::{Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::Path;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use tempfile::NamedTempFile;
 
 pub const MIB: usize = 1 << 20;
 
@@ -13,27 +16,66 @@ pub fn read_text(path: &Path, limit: usize) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| Problem::io("read", path, &error))?;
+        .map_err(|error| Problem::io("io.read", path, &error))?;
     if bytes.len() > limit {
-        let message = format!("{} is larger than {} MiB", path.display(), limit / MIB);
-        return Err(
-            Problem::new(message).hint("shorten it, or check that it is the file you meant")
+        let message = msg!(
+            "error.file_too_large",
+            path = path.display(),
+            limit = limit / MIB
         );
+        return Err(Problem::new(message).hint(msg!("hint.shorten_file")));
     }
     let text = str::from_utf8(&bytes).map_err(|error| {
         let line = 1 + bytes[..error.valid_up_to()]
             .iter()
             .filter(|byte| **byte == b'\n')
             .count();
-        Problem::new("this is not UTF-8 text")
+        Problem::new(msg!("error.not_utf8"))
             .at(&path.display().to_string(), line)
-            .hint("save the file as UTF-8")
+            .hint(msg!("hint.save_as_utf8"))
     })?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
+/// [`read_text`], for a file that is empty until it is first written.
+pub fn read_text_or_empty(path: &Path, limit: usize) -> Result<String> {
+    if path.exists() {
+        read_text(path, limit)
+    } else {
+        Ok(String::new())
+    }
+}
+
+/// [`read_text`], for a file that the caller can do without. A failure is logged.
+pub fn read_text_if_possible(path: &Path, limit: usize) -> Option<String> {
+    if !path.exists() {
+        return None;
+    }
+    match read_text(path, limit) {
+        Ok(text) => Some(text),
+        Err(problem) => {
+            tracing::warn!(%problem, "going on without a file");
+            None
+        }
+    }
+}
+
+/// [`entries`], for a caller that goes on with as much as can be read. A failure is logged.
+pub fn readable_entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let report = move |error: io::Error| {
+        if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) {
+            tracing::warn!(folder = %folder.display(), %error, "cannot list a folder");
+        }
+    };
+    let mut listing = folder.read_dir().map_err(report).ok();
+    std::iter::from_fn(move || {
+        let entry = listing.as_mut()?.next()?.map_err(report).ok()?;
+        Some(entry.path())
+    })
+}
+
 pub fn create_dir(path: &Path) -> Result<()> {
-    fs::create_dir_all(path).map_err(|error| Problem::io("create", path, &error))
+    fs::create_dir_all(path).map_err(|error| Problem::io("io.create", path, &error))
 }
 
 pub fn is_disk_full(path: &Path) -> bool {
@@ -45,49 +87,68 @@ pub fn write_atomic(path: &Path, content: &[u8]) -> Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     create_dir(folder)?;
     let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        let mut file = NamedTempFile::new_in(folder)?;
         file.write_all(content)?;
         file.as_file().sync_data()?;
         file.persist(path)?;
         Ok(())
     };
-    write().map_err(|error| Problem::io("write", path, &error))
+    write().map_err(|error| Problem::io("io.write", path, &error))
+}
+
+/// [`write_atomic`], of a value as JSON.
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    let json =
+        serde_json::to_vec(value).map_err(|error| Problem::io("io.write", path, &error.into()))?;
+    write_atomic(path, &json)
 }
 
 /// For a file that holds a key.
 pub fn read_private(path: &Path) -> Result<String> {
     let mode = path
         .metadata()
-        .map_err(|error| Problem::io("read", path, &error))?
+        .map_err(|error| Problem::io("io.read", path, &error))?
         .permissions()
         .mode();
     if mode & 0o077 != 0 {
-        let problem = Problem::new(format!("other users can open {}", path.display()));
-        return Err(problem.hint(format!("run `chmod 600 {}`", path.display())));
+        let problem = Problem::new(msg!("error.open_to_others", path = path.display()));
+        return Err(problem.hint(msg!("hint.chmod", path = path.display())));
     }
     read_text(path, MIB)
 }
 
-/// Replaces a file of the user's in one step. It keeps its mode and owner, and a link to it stays a link.
+/// Replaces a file of the user's in one step. It keeps its mode and owner, and a link to it stays a
+/// link.
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
-    let write = || {
-        let Ok(real) = path.canonicalize() else {
-            path.parent().map(fs::create_dir_all).transpose()?;
-            return fs::write(path, content);
-        };
-        let old = real.metadata()?;
-        if !old.is_file() || old.permissions().readonly() {
-            return Err(std::io::Error::other("it is read-only, or not a file"));
-        }
-        let mut file = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
-        file.write_all(content)?;
-        // Only root can give a file away, and for anyone else there is seldom a need.
-        let _ = std::os::unix::fs::fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
-        file.as_file().set_permissions(old.permissions())?;
-        file.as_file().sync_data()?;
-        Ok(file.persist(real).map(drop)?)
+    let written = match path.canonicalize() {
+        Ok(real) => replace_existing(&real, content),
+        Err(_) => write_new(path, content),
     };
-    write().map_err(|error| Problem::io("write", path, &error))
+    written.map_err(|error| Problem::io("io.write", path, &error))
+}
+
+fn write_new(path: &Path, content: &[u8]) -> io::Result<()> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    fs::write(path, content)
+}
+
+fn replace_existing(path: &Path, content: &[u8]) -> io::Result<()> {
+    let old = path.metadata()?;
+    if !old.is_file() || old.permissions().readonly() {
+        return Err(io::Error::other("it is read-only, or not a file"));
+    }
+    let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    file.write_all(content)?;
+    // Only root can give a file away, and for anyone else there is seldom a need.
+    if let Err(error) = fchown(file.as_file(), Some(old.uid()), Some(old.gid())) {
+        tracing::debug!(path = %path.display(), %error, "cannot keep a file's owner");
+    }
+    file.as_file().set_permissions(old.permissions())?;
+    file.as_file().sync_data()?;
+    file.persist(path)?;
+    Ok(())
 }
 
 /// [`replace`], with the byte order mark and the line ends that the file has now.
@@ -95,7 +156,7 @@ pub fn rewrite(path: &Path, text: &str) -> Result<()> {
     let mut start = Vec::new();
     if path.is_file() {
         let read = File::open(path).and_then(|file| file.take(MIB as u64).read_to_end(&mut start));
-        read.map_err(|error| Problem::io("read", path, &error))?;
+        read.map_err(|error| Problem::io("io.read", path, &error))?;
     }
     let start = String::from_utf8_lossy(&start);
     let mark = if start.starts_with('\u{feff}') && !text.starts_with('\u{feff}') {
@@ -122,40 +183,76 @@ pub fn create_ignored_dir(path: &Path) -> Result<()> {
     if fs::read(&marker).is_ok_and(|rules| !rules.is_empty()) {
         return Ok(());
     }
-    fs::write(&marker, "*\n").map_err(|error| Problem::io("write", &marker, &error))
+    fs::write(&marker, "*\n").map_err(|error| Problem::io("io.write", &marker, &error))
 }
 
-/// The permissions that new files do not get. Asking by system call would change it for other threads.
+/// The permissions that new files do not get. Asking by system call would change it for other
+/// threads.
 pub fn umask() -> u32 {
-    static MASK: std::sync::LazyLock<Option<u32>> = std::sync::LazyLock::new(|| {
-        let status = fs::read_to_string("/proc/self/status").ok()?;
-        u32::from_str_radix(
-            status
-                .lines()
-                .find_map(|line| line.strip_prefix("Umask:"))?
-                .trim(),
-            8,
-        )
-        .ok()
-    });
-    MASK.unwrap_or(0o022)
+    const USUAL: u32 = 0o022;
+    static MASK: LazyLock<u32> = LazyLock::new(|| read_umask().unwrap_or(USUAL));
+    *MASK
+}
+
+fn read_umask() -> Option<u32> {
+    let status = read_text_if_possible(Path::new("/proc/self/status"), MIB)?;
+    let octal = status
+        .lines()
+        .find_map(|line| line.strip_prefix("Umask:"))?;
+    u32::from_str_radix(octal.trim(), 8).ok()
 }
 
 /// A file, a link or a whole folder. What is at `to` already stays.
-pub fn copy_new(from: &Path, to: &Path) -> std::io::Result<()> {
+pub fn copy_new(from: &Path, to: &Path) -> io::Result<()> {
     let kind = from.symlink_metadata()?.file_type();
-    fs::create_dir_all(if kind.is_dir() {
-        to
+    if kind.is_dir() {
+        fs::create_dir_all(to)?;
+        for entry in from.read_dir()? {
+            let entry = entry?;
+            copy_new(&entry.path(), &to.join(entry.file_name()))?;
+        }
+        return Ok(());
+    }
+    fs::create_dir_all(to.parent().unwrap_or(to))?;
+    if to.symlink_metadata().is_ok() {
+        return Ok(());
+    }
+    if kind.is_symlink() {
+        symlink(from.read_link()?, to)?;
+    } else if kind.is_file() {
+        fs::copy(from, to)?;
+    }
+    Ok(())
+}
+
+/// What is in a folder. One that does not exist yet is empty.
+pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listed = folder
+        .read_dir()
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    match listed {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        listed => listed.map_err(|error| Problem::io("io.read", folder, &error)),
+    }
+}
+
+/// Removes a file, or a folder with all in it. What is not there needs no removing.
+pub fn remove(path: &Path) -> Result<()> {
+    let is_folder = path.symlink_metadata().is_ok_and(|meta| meta.is_dir());
+    let removed = if is_folder {
+        fs::remove_dir_all(path)
     } else {
-        to.parent().unwrap_or(to)
-    })?;
-    match kind {
-        _ if kind.is_dir() => from.read_dir()?.try_for_each(|entry| {
-            entry.and_then(|entry| copy_new(&entry.path(), &to.join(entry.file_name())))
-        }),
-        _ if to.symlink_metadata().is_ok() => Ok(()),
-        _ if kind.is_symlink() => std::os::unix::fs::symlink(from.read_link()?, to),
-        _ if kind.is_file() => fs::copy(from, to).map(drop),
-        _ => Ok(()),
+        fs::remove_file(path)
+    };
+    match removed {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed.map_err(|error| Problem::io("io.delete", path, &error)),
+    }
+}
+
+/// [`remove`], for a leftover of devdeck's own that does no harm if it stays.
+pub fn remove_leftover(path: &Path) {
+    if let Err(problem) = remove(path) {
+        tracing::warn!(%problem, "a leftover stays");
     }
 }

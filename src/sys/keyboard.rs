@@ -7,5 +7,8 @@ pub fn wait_for_input() -> Option<u64> {
     let stdin = std::io::stdin();
     let mut watched = [PollFd::new(&stdin, PollFlags::IN)];
     rustix::io::retry_on_intr(|| poll(&mut watched, None)).ok()?;
-    (watched[0].revents() == PollFlags::IN).then(|| rustix::io::ioctl_fionread(&stdin).ok())?
+    if watched[0].revents() != PollFlags::IN {
+        return None;
+    }
+    rustix::io::ioctl_fionread(&stdin).ok()
 }

@@ -1,7 +1,8 @@
-//! Files of JSON lines that are only appended to. A torn last line is dropped, and other damage is reported.
+//! Files of JSON lines that are only appended to. A torn last line is dropped, and other damage is
+//! reported.
 
-use super::files;
-use crate::problem::{Problem, Result};
+use super::{files, map_on_all_cores};
+use crate::base::{Problem, Result, msg, text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
@@ -17,7 +18,7 @@ pub struct Appender {
 
 fn encode(value: &impl Serialize, path: &Path) -> Result<Vec<u8>> {
     let mut line =
-        serde_json::to_vec(value).map_err(|error| Problem::io("write", path, &error.into()))?;
+        serde_json::to_vec(value).map_err(|error| Problem::io("io.write", path, &error.into()))?;
     line.push(b'\n');
     Ok(line)
 }
@@ -32,16 +33,13 @@ impl Appender {
 
     /// `whole` is what [`read`] returned.
     pub fn open(path: &Path, whole: u64) -> Result<Self> {
-        let trim = |file: File| {
-            if file.metadata()?.len() == whole {
-                Ok(file)
-            } else {
-                file.set_len(whole).map(|()| file)
-            }
-        };
-        let file = File::options().append(true).open(path).and_then(trim);
+        let failed = |error| Problem::io("io.write", path, &error);
+        let file = File::options().append(true).open(path).map_err(failed)?;
+        if file.metadata().map_err(failed)?.len() != whole {
+            file.set_len(whole).map_err(failed)?;
+        }
         Ok(Self {
-            file: file.map_err(|error| Problem::io("write", path, &error))?,
+            file,
             path: path.to_owned(),
             length: whole,
         })
@@ -56,21 +54,26 @@ impl Appender {
 
     pub fn append(&mut self, value: &impl Serialize) -> Result<()> {
         let line = encode(value, &self.path)?;
-        let length = self.file.metadata().map(|file| file.len());
-        self.file
+        let failed = |error| Problem::io("io.write", &self.path, &error);
+        let length_before = self.file.metadata().map_err(failed)?.len();
+        let written = self
+            .file
             .write_all(&line)
-            .and_then(|()| self.file.sync_data())
-            .map_err(|error| {
-                // Half a line in the middle of the file would be damage.
-                let _ = length.and_then(|length| self.file.set_len(length));
-                Problem::io("write", &self.path, &error)
-            })?;
+            .and_then(|()| self.file.sync_data());
+        if let Err(error) = written {
+            // Half a line in the middle of the file would be damage.
+            if let Err(error) = self.file.set_len(length_before) {
+                tracing::warn!(path = %self.path.display(), %error, "cannot remove half a line");
+            }
+            return Err(failed(error));
+        }
         self.length += line.len() as u64;
         Ok(())
     }
 }
 
-/// Gives each line to `take`, and returns the length of the whole lines. Each has a `version`, up to `newest`.
+/// Gives each line to `take`, and returns the length of the whole lines. Each has a `version`, up
+/// to `newest`.
 pub fn read<T: DeserializeOwned + Send>(
     path: &Path,
     noun: &str,
@@ -78,6 +81,19 @@ pub fn read<T: DeserializeOwned + Send>(
     take: impl FnMut(T),
 ) -> Result<u64> {
     read_first(usize::MAX, path, noun, newest, take)
+}
+
+/// The value of a file that holds one line and is replaced whole. `None` if there is none.
+pub fn read_single<T: DeserializeOwned + Send>(
+    path: &Path,
+    noun: &str,
+    newest: u32,
+) -> Result<Option<T>> {
+    let mut last = None;
+    if path.exists() {
+        read(path, noun, newest, |value| last = Some(value))?;
+    }
+    Ok(last)
 }
 
 /// [`read`], of at most `count` lines.
@@ -88,35 +104,14 @@ pub fn read_first<T: DeserializeOwned + Send>(
     newest: u32,
     mut take: impl FnMut(T),
 ) -> Result<u64> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: u32,
-    }
-    let usual = format!("{{\"version\":{newest},");
     let parse = |(number, line): &(usize, Vec<u8>)| {
-        let broken = |error: serde_json::Error| damaged(path, *number, noun, &error.to_string());
-        // Parsing each line twice would slow a long journal.
-        let is_usual = line.starts_with(usual.as_bytes());
-        let version = if is_usual {
-            newest
-        } else {
-            serde_json::from_slice::<Versioned>(line)
-                .map_err(broken)?
-                .version
-        };
-        if version > newest {
-            let problem = Problem::new(format!(
-                "this {noun} has format {version}, from a newer devdeck"
-            ));
-            return Err(problem
-                .at(&path.display().to_string(), *number)
-                .hint("upgrade devdeck"));
-        }
-        serde_json::from_slice(line).map_err(broken)
+        parse_line(line, newest).map_err(|fault| fault.at(path, *number, noun))
     };
-    let unreadable = |error| Problem::io("read", path, &error);
+    let unreadable = |error| Problem::io("io.read", path, &error);
     let mut reader = BufReader::new(File::open(path).map_err(unreadable)?);
-    let (mut whole, mut batch, mut batch_start) = (0, Vec::new(), 0);
+    let mut whole = 0;
+    let mut batch = Vec::new();
+    let mut batch_start = 0;
     for number in 1.. {
         let mut line = Vec::new();
         reader.read_until(b'\n', &mut line).map_err(unreadable)?;
@@ -127,10 +122,11 @@ pub fn read_first<T: DeserializeOwned + Send>(
         }
         let is_last = !is_whole || number == count;
         if is_last || whole - batch_start > files::MIB {
-            super::map_on_all_cores(&batch, parse)
-                .into_iter()
-                .try_for_each(|value| value.map(&mut take))?;
-            (batch, batch_start) = (Vec::new(), whole);
+            for value in map_on_all_cores(&batch, parse) {
+                take(value?);
+            }
+            batch = Vec::new();
+            batch_start = whole;
         }
         if is_last {
             break;
@@ -139,10 +135,58 @@ pub fn read_first<T: DeserializeOwned + Send>(
     Ok(whole as u64)
 }
 
+/// Why a whole line cannot be used.
+enum Fault {
+    Damaged(serde_json::Error),
+    NewerFormat(u32),
+    /// It is whole and has a known version, but holds something that this release has no name for.
+    Unknown(serde_json::Error),
+}
+
+impl Fault {
+    fn at(self, path: &Path, line: usize, noun: &str) -> Problem {
+        let message = match self {
+            Self::Damaged(error) => return damaged(path, line, noun, &error.to_string()),
+            Self::NewerFormat(version) => {
+                msg!("error.newer_format", noun = noun, version = version)
+            }
+            Self::Unknown(error) => {
+                let why = text::headline(&error.to_string(), 80);
+                msg!("error.unknown_content", noun = noun, why = why)
+            }
+        };
+        Problem::new(message)
+            .at(&path.display().to_string(), line)
+            .hint(msg!("hint.upgrade"))
+    }
+}
+
+fn parse_line<T: DeserializeOwned>(line: &[u8], newest: u32) -> std::result::Result<T, Fault> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    // Parsing each line twice would slow a long journal, and devdeck writes the version first.
+    let starts_with_known_version = matches!(
+        line.strip_prefix(b"{\"version\":"),
+        Some([digit @ b'0'..=b'9', b',', ..]) if u32::from(digit - b'0') <= newest
+    );
+    if starts_with_known_version && let Ok(value) = serde_json::from_slice(line) {
+        return Ok(value);
+    }
+    let Versioned { version } = serde_json::from_slice(line).map_err(Fault::Damaged)?;
+    if version > newest {
+        return Err(Fault::NewerFormat(version));
+    }
+    serde_json::from_slice(line).map_err(Fault::Unknown)
+}
+
 pub fn damaged(path: &Path, line: usize, noun: &str, why: &str) -> Problem {
-    Problem::new(format!("the {noun} is damaged: {}", crate::text::head(why, 200)))
-        .at(&path.display().to_string(), line)
-        .hint(
-            "nothing was changed; restore the file, or delete this line and all after it to go on from the one before",
-        )
+    Problem::new(msg!(
+        "error.damaged",
+        noun = noun,
+        why = text::head(why, 200)
+    ))
+    .at(&path.display().to_string(), line)
+    .hint(msg!("hint.repair_lines"))
 }

@@ -1,14 +1,16 @@
 //! The one way to start an agent or a gate: under a supervisor, leaving no descendant behind.
 
-use super::{Secrets, family, supervisor};
-use crate::problem::{Problem, Result};
-use nix::sys::signal::{Signal, kill};
+use super::{Secrets, process_tree, supervisor};
+use crate::base::{Problem, Result, msg};
+use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::io::{self, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Output, Stdio};
+use std::sync::OnceLock;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
@@ -21,11 +23,19 @@ pub fn own_path() -> String {
     format!("/proc/{}/exe", std::process::id())
 }
 
-/// Where our standard output and standard error lead.
+static LOG: OnceLock<PathBuf> = OnceLock::new();
+
+/// Counts the diagnostic log among the [`output_paths`].
+pub fn note_log(path: &Path) {
+    LOG.get_or_init(|| path.canonicalize().unwrap_or_else(|_| path.to_owned()));
+}
+
+/// Where our standard output, our standard error and our log lead.
 pub fn output_paths() -> impl Iterator<Item = PathBuf> {
     ["/proc/self/fd/1", "/proc/self/fd/2"]
         .into_iter()
         .filter_map(|link| std::fs::read_link(link).ok())
+        .chain(LOG.get().cloned())
 }
 
 #[derive(Debug, Clone, Default)]
@@ -51,7 +61,7 @@ pub struct Pipes {
 pub struct Child(tokio::process::Child);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Exit(i32);
+pub struct Exit(pub i32);
 
 impl Launch {
     /// `command`, with its two output streams as one, in the order they were written.
@@ -101,41 +111,43 @@ impl Launch {
             .current_dir(&self.folder)
             .env("PWD", &self.folder)
             .envs(&self.env)
-            .envs(self.owner.iter().map(|owner| (family::OWNER, owner)))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
+        if let Some(owner) = &self.owner {
+            command.env(process_tree::OWNER, owner);
+        }
         let program = Path::new(self.command.first().map_or("", String::as_str));
         let mut child = command
             .spawn()
-            .map_err(|error| Problem::io("start", program, &error))?;
-        match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
-            (Some(stdin), Some(stdout), Some(stderr)) => Ok((
-                Child(child),
-                Pipes {
-                    stdin,
-                    stdout,
-                    stderr,
-                },
-            )),
-            _ => Err(Problem::new(format!(
-                "cannot connect to {}",
-                program.display()
-            ))),
-        }
+            .map_err(|error| Problem::io("io.start", program, &error))?;
+        let unconnected =
+            || Problem::new(msg!("error.cannot_connect", program = program.display()));
+        let pipes = Pipes {
+            stdin: child.stdin.take().ok_or_else(unconnected)?,
+            stdout: child.stdout.take().ok_or_else(unconnected)?,
+            stderr: child.stderr.take().ok_or_else(unconnected)?,
+        };
+        Ok((Child(child), pipes))
     }
 }
 
 impl Child {
     /// Returns once the child and all its descendants are gone.
     pub async fn wait(&mut self) -> Exit {
-        let status = self.0.wait().await.ok();
-        let code = status.and_then(|status| {
-            status
-                .code()
-                .or_else(|| Some(supervisor::SIGNALLED + status.signal()?))
-        });
-        Exit(code.unwrap_or(-1))
+        const UNKNOWN: Exit = Exit(-1);
+        let status = match self.0.wait().await {
+            Ok(status) => status,
+            Err(error) => {
+                tracing::warn!(%error, "cannot wait for a child");
+                return UNKNOWN;
+            }
+        };
+        match (status.code(), status.signal()) {
+            (Some(code), _) => Exit(code),
+            (None, Some(signal)) => Exit(supervisor::SIGNALLED + signal),
+            (None, None) => UNKNOWN,
+        }
     }
 
     /// Gives the child `patience` to leave by itself, then ends it and its descendants.
@@ -149,7 +161,7 @@ impl Child {
 
     fn terminate(&self) {
         if let Some(id) = self.0.id() {
-            let _ = kill(Pid::from_raw(id.cast_signed()), Signal::SIGTERM);
+            process_tree::send(Pid::from_raw(id.cast_signed()), Signal::SIGTERM);
         }
     }
 }
@@ -175,7 +187,8 @@ impl fmt::Display for Exit {
     }
 }
 
-/// A child's output as text. A character that is split between two reads arrives whole, and no key arrives.
+/// A child's output as text. A character that is split between two reads arrives whole, and no key
+/// arrives.
 pub struct TextReader<R> {
     source: R,
     pending: Vec<u8>,
@@ -188,61 +201,49 @@ impl<R: AsyncRead + Unpin> TextReader<R> {
     /// `None` at the end. Safe to cancel.
     pub async fn next(&mut self) -> Option<String> {
         self.pending.reserve(32 * 1024);
-        let ended = self.source.read_buf(&mut self.pending).await.unwrap_or(0) == 0;
+        let ended = match self.source.read_buf(&mut self.pending).await {
+            Ok(length) => length == 0,
+            Err(error) => {
+                // The child's exit says how it went.
+                tracing::debug!(%error, "cannot read a child's output");
+                true
+            }
+        };
         if ended && self.pending.is_empty() && self.held.is_empty() {
             return None;
         }
-        let unfinished = self
-            .pending
-            .utf8_chunks()
-            .last()
-            .filter(|_| !ended)
-            .map_or(0, |last| last.invalid().len());
-        let whole: Vec<u8> = self
-            .pending
-            .drain(..self.pending.len() - unfinished)
-            .collect();
-        let mut text = self
-            .secrets
-            .hide(std::mem::take(&mut self.held) + String::from_utf8_lossy(&whole).as_ref());
-        self.held = text.split_off(
-            text.len()
-                - if ended {
-                    0
-                } else {
-                    self.secrets.unfinished(&text)
-                },
-        );
+        let mut whole = self.pending.len();
+        if !ended && let Some(last) = self.pending.utf8_chunks().last() {
+            whole -= last.invalid().len();
+        }
+        let mut text = std::mem::take(&mut self.held);
+        text.push_str(&String::from_utf8_lossy(&self.pending[..whole]));
+        self.pending.drain(..whole);
+        let mut text = self.secrets.hide(text);
+        if !ended {
+            self.held = text.split_off(text.len() - self.secrets.unfinished(&text));
+        }
         Some(text)
     }
 }
 
 /// Becomes devdeck again, with other arguments. It returns only if it cannot.
 pub fn restart(arguments: &[&str]) -> Problem {
-    Problem::io(
-        "start",
-        Path::new(OWN_BINARY),
-        &std::process::Command::new(OWN_BINARY)
-            .arg0("devdeck")
-            .args(arguments)
-            .exec(),
-    )
+    let error = Command::new(OWN_BINARY)
+        .arg0("devdeck")
+        .args(arguments)
+        .exec();
+    Problem::io("io.start", Path::new(OWN_BINARY), &error)
 }
 
 /// Runs a short helper such as git to its end. In a process group of its own, Ctrl+C cannot stop it
 /// halfway through a write.
-pub fn capture(
-    command: &mut std::process::Command,
-    input: &[u8],
-) -> std::io::Result<std::process::Output> {
+pub fn capture(command: &mut Command, input: &[u8]) -> io::Result<Output> {
     capture_in_front(command.process_group(0), input)
 }
 
 /// In devdeck's own process group, from where it can read the terminal.
-pub fn capture_in_front(
-    command: &mut std::process::Command,
-    input: &[u8],
-) -> std::io::Result<std::process::Output> {
+pub fn capture_in_front(command: &mut Command, input: &[u8]) -> io::Result<Output> {
     let piped = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -250,8 +251,14 @@ pub fn capture_in_front(
     let mut child = piped.spawn()?;
     let stdin = child.stdin.take();
     std::thread::scope(|scope| {
-        // A helper that stops reading says why in its exit status.
-        scope.spawn(move || stdin.map(|mut stdin| std::io::Write::write_all(&mut stdin, input)));
+        scope.spawn(move || {
+            if let Some(mut stdin) = stdin
+                && let Err(error) = stdin.write_all(input)
+            {
+                // A helper that stops reading says why in its exit status.
+                tracing::debug!(%error, "a helper did not read all its input");
+            }
+        });
         child.wait_with_output()
     })
 }
@@ -268,10 +275,8 @@ mod tests {
         };
         let bytes = ["a中文 sk-0123456789 ".as_bytes(), b"\xff sk-01"].concat();
         for split in 0..bytes.len() {
-            let (mut reader, mut text) = (
-                launch.reader(bytes[..split].chain(&bytes[split..])),
-                String::new(),
-            );
+            let mut reader = launch.reader(bytes[..split].chain(&bytes[split..]));
+            let mut text = String::new();
             while let Some(piece) = reader.next().await {
                 text += &piece;
             }

@@ -1,6 +1,10 @@
 //! API keys, so that they can be taken out of whatever is shown, stored or sent to a model.
 
-use std::sync::Arc;
+use crate::base::lock;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+static SEEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 #[derive(Clone, Default)]
 pub struct Secrets(Arc<[String]>);
@@ -16,21 +20,27 @@ impl Secrets {
 
     /// A short key is a placeholder for a server that wants none, and may be an ordinary word.
     pub fn new(keys: impl IntoIterator<Item = String>) -> Self {
-        Self(keys.into_iter().filter(|key| key.len() >= 12).collect())
+        let secrets = Self(keys.into_iter().filter(|key| key.len() >= 12).collect());
+        lock(&SEEN).extend(secrets.0.iter().cloned());
+        secrets
+    }
+
+    /// Every key that this process has read, for the log, which outlasts any one config.
+    pub fn all_seen() -> Self {
+        Self(lock(&SEEN).iter().cloned().collect())
     }
 
     pub fn are_in(&self, text: &str) -> bool {
         self.0.iter().any(|key| text.contains(key))
     }
 
-    pub fn hide(&self, text: String) -> String {
-        self.0.iter().fold(text, |text, key| {
+    pub fn hide(&self, mut text: String) -> String {
+        for key in self.0.iter() {
             if text.contains(key) {
-                text.replace(key, Self::MARK)
-            } else {
-                text
+                text = text.replace(key, Self::MARK);
             }
-        })
+        }
+        text
     }
 
     /// How many bytes at the end of `text` could be the start of a key.

@@ -1,7 +1,8 @@
 //! The signals that devdeck itself answers.
 
-use crate::problem::{Problem, Result};
-use nix::sys::signal::{self as posix, Signal::SIGSTOP, Signal::SIGTSTP};
+use crate::base::{Problem, Result, msg};
+use nix::sys::signal::Signal::{SIGSTOP, SIGTSTP};
+use nix::sys::signal::{killpg, raise};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 /// Any of a set of signals.
@@ -15,7 +16,7 @@ impl Signals {
             .collect::<std::io::Result<_>>();
         signals
             .map(Self)
-            .map_err(|error| Problem::new(format!("cannot listen for signals: {error}")))
+            .map_err(|error| Problem::new(msg!("error.signals", error = error)))
     }
 
     pub fn stop_requests() -> Result<Self> {
@@ -27,10 +28,15 @@ impl Signals {
         ])
     }
 
-    /// Of stop requests: a Ctrl+C that came while another program had the terminal was meant for that one.
+    /// Of stop requests: a Ctrl+C that came while another program had the terminal was meant for
+    /// that one.
     pub fn forget_interrupts(&mut self) {
-        if let (Some(old), Ok(new)) = (self.0.first_mut(), signal(SignalKind::interrupt())) {
-            *old = new;
+        let Some(interrupts) = self.0.first_mut() else {
+            return;
+        };
+        match signal(SignalKind::interrupt()) {
+            Ok(fresh) => *interrupts = fresh,
+            Err(error) => tracing::warn!(%error, "cannot forget earlier interrupts"),
         }
     }
 
@@ -51,10 +57,14 @@ impl Signals {
 /// Asks the whole job to stop, as the terminal does for Ctrl+Z. Under `cargo run` or a wrapper
 /// script, the shell takes over only once they have stopped too.
 pub fn request_suspend() {
-    let _ = posix::killpg(nix::unistd::getpgrp(), SIGTSTP);
+    if let Err(error) = killpg(nix::unistd::getpgrp(), SIGTSTP) {
+        tracing::warn!(%error, "cannot suspend the job, so it goes on");
+    }
 }
 
 /// Returns when the shell continues the process.
 pub fn suspend() {
-    let _ = posix::raise(SIGSTOP);
+    if let Err(error) = raise(SIGSTOP) {
+        tracing::warn!(%error, "cannot suspend the process, so it goes on");
+    }
 }

@@ -1,7 +1,10 @@
-//! A socket that only this user can reach and that leaves no file, and a relay to it for programs that speak on stdio.
+//! A socket that only this user can reach and that leaves no file, and a relay to it for programs
+//! that speak on stdio.
 
+use super::process;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
+use std::net::Shutdown;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{self, SocketAddr};
 use std::process::ExitCode;
@@ -26,11 +29,7 @@ impl Listener {
 
     /// The command whose standard input and output lead here.
     pub fn relay(&self) -> Vec<String> {
-        vec![
-            super::process::own_path(),
-            ARGUMENT.into(),
-            self.name.clone(),
-        ]
+        vec![process::own_path(), ARGUMENT.into(), self.name.clone()]
     }
 
     pub async fn accept(&self) -> io::Result<UnixStream> {
@@ -48,36 +47,52 @@ impl Listener {
 
 /// Spares the relay's process, if `command` is one.
 pub async fn connect_directly(command: &[String]) -> Option<UnixStream> {
-    let [_, _, name] = command else { return None };
-    UnixStream::connect(format!("\0{name}"))
-        .await
-        .ok()
-        .filter(|_| command[1] == ARGUMENT)
+    let [_, argument, name] = command else {
+        return None;
+    };
+    if argument != ARGUMENT {
+        return None;
+    }
+    match UnixStream::connect(format!("\0{name}")).await {
+        Ok(stream) => Some(stream),
+        Err(error) => {
+            // The caller starts the relay instead, which reports it.
+            tracing::debug!(%error, "cannot connect without a relay");
+            None
+        }
+    }
 }
 
 /// `io::copy` may splice, which holds a pipe while it waits on the socket.
 fn pump(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
     let mut buffer = [0; 16 * 1024];
     while let length @ 1.. = from.read(&mut buffer)? {
-        to.write_all(&buffer[..length]).and_then(|()| to.flush())?;
+        to.write_all(&buffer[..length])?;
+        to.flush()?;
     }
     Ok(())
 }
 
+fn relay(name: &[u8]) -> io::Result<()> {
+    let stream = net::UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?;
+    let upward = stream.try_clone()?;
+    std::thread::spawn(move || {
+        let sent = pump(io::stdin(), &upward);
+        // However the input ended, this ends the other direction too.
+        upward.shutdown(Shutdown::Both)?;
+        sent
+    });
+    pump(stream, io::stdout())
+}
+
+/// The argument is the socket's name.
 pub fn main(arguments: &[OsString]) -> ExitCode {
-    let relay = || {
-        let name = arguments
-            .first()
-            .map(|name| name.as_encoded_bytes())
-            .unwrap_or_default();
-        let stream = net::UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?;
-        let upward = stream.try_clone()?;
-        std::thread::spawn(move || {
-            pump(io::stdin(), &upward).and(upward.shutdown(std::net::Shutdown::Both))
-        });
-        pump(stream, io::stdout())
-    };
-    relay()
-        .inspect_err(|error| eprintln!("cannot reach devdeck: {error}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    let name = arguments.first().cloned().unwrap_or_default();
+    match relay(name.as_encoded_bytes()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("cannot reach devdeck: {error}");
+            ExitCode::FAILURE
+        }
+    }
 }

@@ -1,9 +1,9 @@
 //! The small process that stands between devdeck and each child.
 //!
-//! As a subreaper it inherits every orphan, so nothing escapes by `setsid` or a double fork. It ends
-//! them all when the child exits, when devdeck asks, and when devdeck is killed.
+//! As a subreaper it inherits every orphan, so nothing escapes by `setsid` or a double fork. It
+//! ends them all when the child exits, when devdeck asks, and when devdeck is killed.
 
-use super::family;
+use super::process_tree;
 use nix::sys::prctl;
 use nix::sys::signal::Signal;
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
@@ -11,7 +11,7 @@ use nix::unistd::{Pid, setsid};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
@@ -23,18 +23,19 @@ pub const SIGNALLED: i32 = 128;
 
 /// Arguments: devdeck's process id, then the command. Exits as the command did.
 pub fn main(arguments: &[OsString]) -> ExitCode {
-    let code = supervise(arguments).unwrap_or_else(|error| {
-        let program = arguments
-            .get(1)
-            .map(|program| program.to_string_lossy())
-            .unwrap_or_default();
-        let _ = io::Write::write_all(
-            &mut io::stderr(),
-            format!("cannot start {program}: {error}\n").as_bytes(),
-        );
-        126
-    });
-    ExitCode::from(u8::try_from(code).unwrap_or(u8::MAX))
+    const CANNOT_START: u8 = 126;
+    match supervise(arguments) {
+        Ok(code) => ExitCode::from(u8::try_from(code).unwrap_or(u8::MAX)),
+        Err(error) => {
+            let program = arguments.get(1).cloned().unwrap_or_default();
+            let line = format!("cannot start {}: {error}\n", program.display());
+            // `eprintln!` would panic if devdeck has stopped reading. The exit code says enough.
+            if let Err(error) = io::stderr().write_all(line.as_bytes()) {
+                tracing::debug!(%error, "cannot report a failed start");
+            }
+            ExitCode::from(CANNOT_START)
+        }
+    }
 }
 
 fn supervise(arguments: &[OsString]) -> io::Result<i32> {
@@ -59,9 +60,9 @@ fn supervise(arguments: &[OsString]) -> io::Result<i32> {
         SIGCHLD => reap(child),
         signal => Some(SIGNALLED + signal),
     });
-    family::end_all(|| {
+    process_tree::end_all(|| {
         reap(child);
-        family::descendants(&[Pid::this()])
+        process_tree::descendants(&[Pid::this()])
     });
     reap(child);
     Ok(code.unwrap_or(SIGNALLED + SIGTERM))
@@ -74,7 +75,7 @@ fn reap(wanted: Pid) -> Option<i32> {
         match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
             Ok(WaitStatus::Exited(pid, status)) if pid == wanted => code = Some(status),
             Ok(WaitStatus::Signaled(pid, signal, _)) if pid == wanted => {
-                code = Some(SIGNALLED + signal as i32)
+                code = Some(SIGNALLED + signal as i32);
             }
             Ok(WaitStatus::StillAlive) | Err(_) => return code,
             Ok(_) => {}

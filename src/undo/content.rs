@@ -1,11 +1,11 @@
 //! One file or link as it is on disk.
 
-use crate::problem::{Problem, Result};
+use crate::base::{Problem, Result};
 use std::ffi::OsStr;
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -13,6 +13,16 @@ pub struct Content {
     /// Absent for a link, whose bytes are its target.
     pub mode: Option<u32>,
     pub bytes: Vec<u8>,
+}
+
+/// A file that is not there is `None`.
+pub type Slot = Option<Content>;
+
+/// One thing at a path in place of another.
+#[derive(Debug)]
+pub struct Swap {
+    pub from: Slot,
+    pub to: Slot,
 }
 
 /// The folders of `path` that are files or links instead. Nothing is read or written through them.
@@ -26,46 +36,54 @@ pub fn obstacles<'a>(root: &Path, path: &'a Path) -> impl Iterator<Item = &'a Pa
 }
 
 impl Content {
-    pub fn read(root: &Path, path: &Path) -> Result<Option<Self>> {
+    /// `None` if no file or link is at `path`.
+    pub fn read(root: &Path, path: &Path) -> Result<Slot> {
+        if obstacles(root, path).next().is_some() {
+            return Ok(None);
+        }
         let file = root.join(path);
-        let read = match file
-            .symlink_metadata()
-            .ok()
-            .filter(|_| obstacles(root, path).next().is_none())
-        {
-            Some(meta) if meta.is_symlink() => file.read_link().map(|to| Self {
-                mode: None,
-                bytes: to.into_os_string().into_vec(),
-            }),
-            Some(meta) if meta.is_file() => fs::read(&file).map(|bytes| Self {
+        let unreadable = |error| Problem::io("io.read", &file, &error);
+        match file.symlink_metadata() {
+            Ok(meta) if meta.is_symlink() => {
+                let target = file.read_link().map_err(unreadable)?;
+                Ok(Some(Self {
+                    mode: None,
+                    bytes: target.into_os_string().into_vec(),
+                }))
+            }
+            Ok(meta) if meta.is_file() => Ok(Some(Self {
                 mode: Some(meta.permissions().mode() & 0o7777),
-                bytes,
-            }),
-            _ => return Ok(None),
-        };
-        read.map(Some)
-            .map_err(|error| Problem::io("read", &file, &error))
+                bytes: fs::read(&file).map_err(unreadable)?,
+            })),
+            _ => Ok(None),
+        }
+    }
+
+    pub fn is_link(&self) -> bool {
+        self.mode.is_none()
     }
 
     /// In one step, and in place of a link, not through it.
     pub fn write(&self, file: &Path) -> Result<()> {
+        self.persist(file)
+            .map_err(|error| Problem::io("io.write", file, &error))
+    }
+
+    fn persist(&self, file: &Path) -> io::Result<()> {
         let folder = file.parent().unwrap_or(file);
-        let write = || {
-            fs::create_dir_all(folder)?;
-            let Some(mode) = self.mode else {
-                let link =
-                    |at: &Path| std::os::unix::fs::symlink(OsStr::from_bytes(&self.bytes), at);
-                return Ok(tempfile::Builder::new()
-                    .make_in(folder, link)?
-                    .persist(file)?);
-            };
+        fs::create_dir_all(folder)?;
+        if let Some(mode) = self.mode {
             let mut new = tempfile::NamedTempFile::new_in(folder)?;
             new.write_all(&self.bytes)?;
             new.as_file()
                 .set_permissions(fs::Permissions::from_mode(mode))?;
-            Ok(new.persist(file).map(drop)?)
-        };
-        write().map_err(|error| Problem::io("write", file, &error))
+            new.persist(file)?;
+        } else {
+            let target = OsStr::from_bytes(&self.bytes);
+            let new = tempfile::Builder::new().make_in(folder, |at| symlink(target, at))?;
+            new.persist(file)?;
+        }
+        Ok(())
     }
 }
 

@@ -1,15 +1,16 @@
 //! A wizard file: its fields, and the template that turns their values into a prompt.
 
-use crate::config::Commands;
+use crate::base::form::{Answer, Field, Form, TextInput};
+use crate::base::strings::data;
+use crate::base::{Problem, Result, msg};
 use crate::config::assets::{Assets, Kind};
 use crate::config::document::{Document, Schema};
 use crate::config::role::Role;
-use crate::config::strings::data;
 use crate::config::template::Template;
-use crate::form::{Answer, Field, Form, TextInput};
-use crate::problem::{Problem, Result};
+use crate::config::{Commands, detect};
 use serde::Deserialize;
 use std::collections::BTreeMap;
+use std::path::Path;
 use toml::Spanned;
 
 /// What was typed, by field name.
@@ -102,6 +103,41 @@ pub struct Wizard {
     template: Template,
 }
 
+impl RawField {
+    fn name(&self) -> &str {
+        self.name.get_ref()
+    }
+
+    fn is_task(&self) -> bool {
+        self.name() == Wizard::TASK
+    }
+
+    /// Empty if it is blank or says "none" in Chinese.
+    fn value<'a>(&self, values: &'a Values) -> &'a str {
+        match values.get(self.name()).map(|value| value.trim()) {
+            None | Some("无") => "",
+            Some(value) => value,
+        }
+    }
+
+    fn in_form(&self, values: &Values) -> Field {
+        Field {
+            label: data(&self.label),
+            input: TextInput {
+                placeholder: data(&self.placeholder),
+                required: self.is_task(),
+                is_path: self.path,
+                ..TextInput::default()
+            },
+            answer: Answer {
+                choice: None,
+                text: values.get(self.name()).cloned().unwrap_or_default(),
+            },
+            ..Field::default()
+        }
+    }
+}
+
 fn command_of(given: Option<String>, name: &str) -> String {
     given
         .unwrap_or_else(|| format!("dev-{name}"))
@@ -116,36 +152,20 @@ impl Wizard {
     pub fn load(assets: &Assets, name: &str, warnings: &mut Vec<Problem>) -> Result<Self> {
         let asset = assets.load(Kind::Wizard, name)?;
         let (mut document, RawFile { wizard, fields }) = Document::parse(&asset, SCHEMA, warnings)?;
-        let names: Vec<&str> = fields
-            .iter()
-            .map(|field| field.name.get_ref().as_str())
-            .collect();
-        if let Some(twin) = fields
-            .iter()
-            .enumerate()
-            .find(|(at, field)| names[..*at].contains(&field.name.get_ref().as_str()))
-        {
-            document.fail(
-                document
-                    .problem(twin.1.name.span(), "two fields have this name")
-                    .hint("rename one of them"),
-            );
+        let names: Vec<&str> = fields.iter().map(RawField::name).collect();
+        if let Some(at) = (0..names.len()).find(|at| names[..*at].contains(&names[*at])) {
+            let problem = document.problem(fields[at].name.span(), msg!("error.duplicate_field"));
+            document.fail(problem.hint(msg!("hint.rename_one")));
         }
         if !names.contains(&Self::TASK) {
-            document.fail(
-                asset
-                    .problem(0, "the wizard has no `task` field")
-                    .hint("add a [[fields]] table with name = \"task\""),
-            );
+            let problem = asset.problem(0, msg!("error.no_task_field"));
+            document.fail(problem.hint(msg!("hint.add_task_field")));
         }
-        let workflow = wizard.workflow.and_then(|workflow| {
-            document.convert(&workflow, |name| {
-                assets.load(Kind::Workflow, name).map(|_| name.clone())
-            })
+        // They are loaded here only to show that they can be.
+        document.optional(wizard.workflow.as_ref(), |name| {
+            assets.load(Kind::Workflow, name)
         });
-        let grill = wizard.grill.and_then(|role| {
-            document.convert(&role, |name| Role::load(assets, name).map(|_| name.clone()))
-        });
+        document.optional(wizard.grill.as_ref(), |name| Role::load(assets, name));
         document.finish(())?;
         let source = wizard
             .template
@@ -162,8 +182,8 @@ impl Wizard {
             prd: wizard.prd,
             title: data(&wizard.title),
             description: data(&wizard.description),
-            workflow,
-            grill,
+            workflow: wizard.workflow.map(Spanned::into_inner),
+            grill: wizard.grill.map(Spanned::into_inner),
             fields,
             template,
         })
@@ -177,40 +197,26 @@ impl Wizard {
     }
 
     /// Every field, with what the project's own files say about it.
-    pub fn detected(&self, root: &std::path::Path, commands: &Commands) -> Values {
+    pub fn detected(&self, root: &Path, commands: &Commands) -> Values {
         let value = |field: &RawField| match (&field.command, field.detect) {
             (Some(name), _) => commands.get(name).cloned().unwrap_or_default(),
-            (_, Some(Detected::Stack)) => crate::config::detect::stack(root),
+            (_, Some(Detected::Stack)) => detect::stack(root),
             _ => String::new(),
         };
         self.fields
             .iter()
-            .map(|field| (field.name.get_ref().clone(), value(field)))
+            .map(|field| (field.name().to_owned(), value(field)))
             .collect()
     }
 
     pub fn form(&self, values: &Values) -> Form {
-        let field = |field: &RawField| {
-            let known = values.get(field.name.get_ref());
-            let required = field.name.get_ref() == Self::TASK;
-            Field {
-                label: data(&field.label),
-                input: TextInput {
-                    placeholder: data(&field.placeholder),
-                    required,
-                    is_path: field.path,
-                    ..TextInput::default()
-                },
-                answer: Answer {
-                    choice: None,
-                    text: known.cloned().unwrap_or_default(),
-                },
-                ..Field::default()
-            }
-        };
         Form {
             title: self.title.clone(),
-            fields: self.fields.iter().map(field).collect(),
+            fields: self
+                .fields
+                .iter()
+                .map(|field| field.in_form(values))
+                .collect(),
             ..Form::default()
         }
     }
@@ -219,38 +225,21 @@ impl Wizard {
         self.fields
             .iter()
             .zip(answers)
-            .map(|(field, answer)| (field.name.get_ref().clone(), answer.text.clone()))
+            .map(|(field, answer)| (field.name().to_owned(), answer.text.clone()))
             .collect()
     }
 
-    /// Each field with its value, which is empty if it is blank or says "none" in Chinese.
-    fn filled<'a>(&'a self, values: &'a Values) -> impl Iterator<Item = (&'a RawField, &'a str)> {
-        let value = |field: &RawField| {
-            values
-                .get(field.name.get_ref())
-                .map(|value| value.trim())
-                .filter(|value| *value != "无")
-        };
-        self.fields
-            .iter()
-            .map(move |field| (field, value(field).unwrap_or_default()))
-    }
-
     pub fn assemble(&self, values: &Values) -> Result<String> {
-        if self
-            .filled(values)
-            .any(|(field, value)| field.name.get_ref() == Self::TASK && value.is_empty())
-        {
-            return Err(
-                Problem::new(format!("the wizard `{}` needs a task", self.name))
-                    .hint("give it with --set task=TEXT"),
-            );
+        let filled: BTreeMap<&str, &str> = self
+            .fields
+            .iter()
+            .map(|field| (field.name(), field.value(values)))
+            .collect();
+        if filled.get(Self::TASK).is_some_and(|task| task.is_empty()) {
+            return Err(Problem::new(msg!("error.needs_task", name = self.name))
+                .hint(msg!("hint.set_task")));
         }
-        self.template.render(
-            self.filled(values)
-                .map(|(field, value)| (field.name.get_ref(), value))
-                .collect::<BTreeMap<_, _>>(),
-        )
+        self.template.render(filled)
     }
 
     /// The commands that the form changed, as variables of the run.
@@ -259,17 +248,17 @@ impl Wizard {
         values: &Values,
         configured: &Commands,
     ) -> BTreeMap<String, String> {
-        let typed = self
-            .filled(values)
-            .filter_map(|(field, value)| Some((field.command.as_ref()?, value)));
-        let changed = typed.filter(|(name, value)| {
-            !value.is_empty()
-                && configured
-                    .get(*name)
-                    .is_none_or(|known| known.trim() != *value)
-        });
-        changed
-            .map(|(name, value)| (format!("{name}_command"), value.to_owned()))
-            .collect()
+        let mut variables = BTreeMap::new();
+        for field in &self.fields {
+            let Some(name) = &field.command else { continue };
+            let typed = field.value(values);
+            let is_configured = configured
+                .get(name)
+                .is_some_and(|known| known.trim() == typed);
+            if !typed.is_empty() && !is_configured {
+                variables.insert(format!("{name}_command"), typed.to_owned());
+            }
+        }
+        variables
     }
 }

@@ -3,9 +3,9 @@
 use super::Values;
 use super::grill::Question;
 use super::prd::Prd;
+use crate::base::form::Answer;
+use crate::base::{Message, Problem, Result, msg};
 use crate::config::Tailoring;
-use crate::form::Answer;
-use crate::problem::{Problem, Result};
 use crate::sys::files::{self, MIB};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -44,21 +44,24 @@ impl Draft {
         if !path.exists() {
             return Ok(None);
         }
-        let unusable = |why: String| {
-            Problem::new(format!("cannot open the draft {}: {why}", path.display()))
-                .hint("copy out what you need, then delete the file")
+        let unusable = |why: Message| {
+            Problem::new(msg!(
+                "error.unreadable_draft",
+                path = path.display(),
+                why = why
+            ))
+            .hint(msg!("hint.rescue_draft"))
         };
         match serde_json::from_str::<Self>(&files::read_text(path, 64 * MIB)?) {
             Ok(draft) if draft.version <= VERSION => Ok(Some(draft)),
-            Ok(_) => Err(unusable("it is from a newer devdeck".into())),
-            Err(error) => Err(unusable(error.to_string())),
+            Ok(_) => Err(unusable(msg!("error.from_newer_release"))),
+            Err(error) => Err(unusable(Message::literal(error.to_string()))),
         }
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
-        files::write_atomic(
-            path,
-            &serde_json::to_vec_pretty(self).map_err(|error| Problem::new(error.to_string()))?,
-        )
+        let json = serde_json::to_vec_pretty(self)
+            .map_err(|error| Problem::io("io.write", path, &error.into()))?;
+        files::write_atomic(path, &json)
     }
 }

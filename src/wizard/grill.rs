@@ -1,11 +1,10 @@
 //! The Grill: questions that an agent could not answer from the code, put to the user.
 
+use crate::base::form::{Answer, Choice, Field, Form, TextInput};
+use crate::base::reply::Rejection;
+use crate::base::{Result, msg, reply, t};
 use crate::config::assets::Assets;
 use crate::config::template::Template;
-use crate::form::{Answer, Choice, Field, Form, TextInput};
-use crate::problem::Result;
-use crate::reply::{self, Rejection};
-use crate::t;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -31,6 +30,30 @@ impl Question {
         };
         Some(text.trim()).filter(|text| !text.is_empty())
     }
+
+    fn has_blank(&self) -> bool {
+        let is_blank = |text: &String| text.trim().is_empty();
+        is_blank(&self.question) || self.options.iter().any(is_blank)
+    }
+
+    fn field(&self, answer: Answer) -> Field {
+        let mut options: Vec<Choice> = self.options.iter().cloned().map(Choice::new).collect();
+        if let Some(best) = options.first_mut() {
+            best.note = t!("grill.recommended");
+            let custom = Choice::new(t!("grill.custom"));
+            options.push(custom.typing(t!("grill.custom_placeholder"), ""));
+        }
+        Field {
+            label: self.question.clone(),
+            options,
+            input: TextInput {
+                placeholder: t!("grill.custom_placeholder"),
+                ..TextInput::default()
+            },
+            answer,
+            ..Field::default()
+        }
+    }
 }
 
 /// The prompt unchanged, followed by what was decided.
@@ -40,17 +63,18 @@ pub fn with_record(
     questions: &[Question],
     answers: &[Answer],
 ) -> Result<String> {
-    let decision = |(question, answer): (&Question, &Answer)| {
-        Some(json!({"question": question.question, "answer": question.answer(answer)?}))
-    };
-    let decisions: Vec<_> = questions.iter().zip(answers).filter_map(decision).collect();
+    let mut decisions = Vec::new();
+    for (question, given) in questions.iter().zip(answers) {
+        if let Some(answer) = question.answer(given) {
+            decisions.push(json!({"question": question.question, "answer": answer}));
+        }
+    }
     if decisions.is_empty() {
         return Ok(prompt.to_owned());
     }
-    Ok(format!(
-        "{prompt}\n\n{}",
-        Template::named(assets, "grill-record")?.render(json!({"decisions": decisions}))?
-    ))
+    let record =
+        Template::named(assets, "grill-record")?.render(json!({"decisions": decisions}))?;
+    Ok(format!("{prompt}\n\n{record}"))
 }
 
 pub fn parse(message: &str) -> std::result::Result<Vec<Question>, Rejection> {
@@ -64,44 +88,23 @@ pub fn parse(message: &str) -> std::result::Result<Vec<Question>, Rejection> {
             .iter()
             .any(|question| question.options.len() > OPTIONS_LIMIT)
     {
-        return Err(format!(
-            "there may be at most {QUESTIONS_LIMIT} questions, with {OPTIONS_LIMIT} options each"
+        return Err(msg!(
+            "reply.too_many_questions",
+            questions = QUESTIONS_LIMIT,
+            options = OPTIONS_LIMIT
         ));
     }
-    let blank = |question: &Question| {
-        question
-            .options
-            .iter()
-            .chain([&question.question])
-            .any(|text| text.trim().is_empty())
-    };
-    match questions.iter().position(blank) {
-        Some(at) => Err(format!("question {} has an empty text or option", at + 1)),
+    match questions.iter().position(Question::has_blank) {
+        Some(at) => Err(msg!("reply.blank_question", number = at + 1)),
         None => Ok(questions),
     }
 }
 
 pub fn form(questions: &[Question], answers: &[Answer]) -> Form {
-    let field = |(at, question): (usize, &Question)| {
-        let mut options: Vec<Choice> = question.options.iter().cloned().map(Choice::new).collect();
-        if let Some(best) = options.first_mut() {
-            best.note = t!("grill.recommended");
-            options
-                .push(Choice::new(t!("grill.custom")).typing(t!("grill.custom_placeholder"), ""));
-        }
-        let input = TextInput {
-            placeholder: t!("grill.custom_placeholder"),
-            ..TextInput::default()
-        };
-        Field {
-            label: question.question.clone(),
-            options,
-            input,
-            answer: answers.get(at).cloned().unwrap_or_default(),
-            ..Field::default()
-        }
-    };
-    let fields: Vec<Field> = questions.iter().enumerate().map(field).collect();
+    let mut fields = Vec::new();
+    for (at, question) in questions.iter().enumerate() {
+        fields.push(question.field(answers.get(at).cloned().unwrap_or_default()));
+    }
     let is_open = |field: &Field| {
         field.answer.choice.is_none() && (!field.options.is_empty() || field.answer.text.is_empty())
     };

@@ -1,7 +1,7 @@
 //! A product requirements document, written between the Grill and the run.
 
-use crate::problem::Result;
-use crate::reply::Rejection;
+use crate::base::reply::Rejection;
+use crate::base::{Result, msg};
 use crate::sys::files::{self, MIB};
 use pulldown_cmark::{Event, Parser, Tag};
 use serde::{Deserialize, Serialize};
@@ -26,13 +26,15 @@ impl Prd {
 
 /// Sections are counted and not named, since they may be in any language.
 pub fn parse(message: &str) -> std::result::Result<String, Rejection> {
-    match Parser::new(message)
+    let headings = Parser::new(message)
         .filter(|event| matches!(event, Event::Start(Tag::Heading { .. })))
-        .count()
-    {
-        SECTIONS.. => Ok(message.to_owned()),
-        count => Err(format!(
-            "it has {count} headings, and the document needs its {SECTIONS} sections"
-        )),
+        .count();
+    if headings < SECTIONS {
+        return Err(msg!(
+            "reply.few_headings",
+            headings = headings,
+            sections = SECTIONS
+        ));
     }
+    Ok(message.to_owned())
 }

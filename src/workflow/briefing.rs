@@ -1,10 +1,10 @@
 //! What an agent is told for one turn: what its role needs, and no more.
 
-use super::{Check, Run, Step, Task, TurnEnd};
+use super::{Check, GateResult, Run, Step, Task, TurnEnd};
+use crate::base::{Result, text};
 use crate::git::Change;
-use crate::problem::Result;
-use crate::text;
-use serde_json::json;
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
 /// The step's changes, for its reviewer.
 #[derive(Debug, Default)]
@@ -21,20 +21,18 @@ impl Briefing {
     pub fn prompt(&self, run: &Run, step: &Step, role: &str) -> Result<String> {
         let setup = &run.start.setup;
         let progress = run.progress().cloned().unwrap_or_default();
-        let (template, retry, reviews) = match run.due {
-            Task::Review { retry } => (&setup.review_prompt, retry, true),
-            _ => (
-                &setup.work_prompt,
-                run.due == Task::Work { retry: true },
-                false,
-            ),
+        let reviews = matches!(run.due, Task::Review { .. });
+        let retry = matches!(
+            run.due,
+            Task::Work { retry: true } | Task::Review { retry: true }
+        );
+        let template = if reviews {
+            &setup.review_prompt
+        } else {
+            &setup.work_prompt
         };
         let task = text::fill(&step.prompt, |name| run.variable(name));
-        // The request goes out once, inside the step's own prompt or under a heading of its own.
-        let request = run
-            .variable("prompt")
-            .filter(|_| !step.prompt.contains("{prompt}"))
-            .unwrap_or_default();
+        let request = run.request_beside(step);
         let checks = step
             .gates
             .iter()
@@ -56,7 +54,7 @@ impl Briefing {
             "writes_plan": step.plans() && !reviews,
             "user_instructions": progress.pass.instructions,
             "checks": checks.collect::<Vec<_>>(),
-            "failed_gates": progress.failed_gates.iter().map(|gate| json!({"label": gate.label, "detail": gate.detail, "output": gate.output})).collect::<Vec<_>>(),
+            "failed_gates": progress.failed_gates.iter().map(failed_gate).collect::<Value>(),
             "findings": findings,
             "dismissed": run.dismissed_findings(),
             "changed_files": run.files.iter().map(file_line).collect::<Vec<_>>(),
@@ -64,10 +62,14 @@ impl Briefing {
             "diff_file": self.diff_file,
             "left_out": run.left_out,
             "related": self.related,
-            "edited_meanwhile": progress.pass.voided.iter().flatten().collect::<std::collections::BTreeSet<_>>(),
+            "edited_meanwhile": progress.pass.voided.iter().flatten().collect::<BTreeSet<_>>(),
             "retry": retry,
             "timed_out": progress.pass.last_work == Some(TurnEnd::TimedOut),
             "interrupted": progress.pass.last_work.is_some_and(|end| end != TurnEnd::Replied),
         }))
     }
+}
+
+fn failed_gate(gate: &GateResult) -> Value {
+    json!({"label": gate.label, "detail": gate.detail.to_string(), "output": gate.output})
 }

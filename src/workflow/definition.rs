@@ -1,7 +1,8 @@
 //! A checked workflow, in the form that a journal stores.
 
 use super::Gate;
-use crate::problem::{Problem, Result};
+use crate::base::strings;
+use crate::base::{Problem, Result, msg};
 use crate::review::Severity;
 use serde::{Deserialize, Serialize};
 
@@ -72,11 +73,8 @@ impl Workflow {
             .iter()
             .find(|step| step.id == at.step)
             .ok_or_else(|| {
-                Problem::new(format!(
-                    "the workflow `{}` has no step `{}`",
-                    at.workflow, at.step
-                ))
-                .among(&at.step, self.steps.iter().map(|step| &step.id))
+                Problem::new(msg!("error.no_step", workflow = at.workflow, id = at.step))
+                    .among(&at.step, self.steps.iter().map(|step| &step.id))
             })
     }
 }
@@ -95,7 +93,7 @@ impl Position {
 impl Step {
     /// Its name, in the user's language if it is a built-in one.
     pub fn title(&self) -> String {
-        crate::config::strings::data(&self.name)
+        strings::data(&self.name)
     }
 
     pub fn plans(&self) -> bool {

@@ -2,13 +2,17 @@
 //! on what a later release's engine would decide.
 
 use super::{GateResult, GateStatus, Position, Setup, Tally};
+use crate::base::text;
+use crate::base::usage::{Budget, Usage};
+use crate::base::{Message, t};
+use crate::config::Places;
 use crate::config::Tailoring;
 use crate::git::{Change, Snapshot, Tree};
 use crate::review::Verdict;
-use crate::t;
-use crate::usage::{Budget, Usage};
+use crate::sys;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// One line of the journal: all that followed from one input. It is stored whole or not at all.
@@ -21,7 +25,8 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub const VERSION: u32 = 1;
+    /// Format 1 has sentences where this one has messages. They load as literal ones.
+    pub const VERSION: u32 = 2;
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -59,7 +64,7 @@ pub enum Event {
     },
     /// What changed in the workflow, the config or DevFlow's state while an outside agent drove.
     Edited {
-        changes: Vec<String>,
+        changes: Vec<Message>,
     },
     /// The step was entered again, and found these documents, by their digests.
     Found {
@@ -124,7 +129,7 @@ pub enum Event {
     },
     /// Something about this step keeps the run from passing.
     Doubted {
-        reason: String,
+        reason: Message,
     },
     Left {
         status: Status,
@@ -176,17 +181,18 @@ pub enum Event {
         command: String,
     },
     SetUp {
-        failure: Option<String>,
+        failure: Option<Message>,
     },
     Settled {
-        fate: Fate,
+        #[serde(rename = "fate")]
+        worktree_outcome: WorktreeOutcome,
     },
 }
 
 /// A run's own folder and branch.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Worktree {
-    pub folder: std::path::PathBuf,
+pub struct WorktreePlace {
+    pub folder: PathBuf,
     pub branch: String,
     /// The commit that the branch began at.
     pub base: String,
@@ -195,7 +201,7 @@ pub struct Worktree {
 /// What became of a worktree.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Fate {
+pub enum WorktreeOutcome {
     Applied,
     Kept,
     Discarded,
@@ -218,7 +224,7 @@ pub struct Start {
     #[serde(default)]
     pub budget: Option<Budget>,
     #[serde(default)]
-    pub worktree: Option<Worktree>,
+    pub worktree: Option<WorktreePlace>,
     pub setup: Arc<Setup>,
 }
 
@@ -267,7 +273,7 @@ pub enum Question {
     },
     AgentFailed {
         reviews: bool,
-        reason: String,
+        reason: Message,
     },
     Approval {
         item: String,
@@ -280,7 +286,7 @@ pub enum TurnEnd {
     Replied,
     TimedOut,
     Failed {
-        reason: String,
+        reason: Message,
     },
     /// Cancelled, or cut off with devdeck itself.
     Interrupted,
@@ -333,22 +339,37 @@ pub enum Outcome {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
     pub outcome: Outcome,
-    pub reasons: Vec<String>,
+    pub reasons: Vec<Message>,
 }
 
 impl Start {
     /// The name of the run's file in one of the output folders, relative to the project.
     pub fn output_file(&self, folder: &str, began_at: u64) -> String {
         let name = [
-            crate::sys::local_time(began_at, "%Y%m%d"),
-            crate::text::slug(&self.title),
+            sys::local_time(began_at, "%Y%m%d"),
+            text::slug(&self.title),
             self.run.clone(),
         ];
         format!(
             "{}/{folder}/{}.md",
-            crate::config::Places::OUTPUT_FOLDER,
+            Places::OUTPUT_FOLDER,
             name.join("-").replace("--", "-")
         )
+    }
+}
+
+impl Task {
+    /// For the log, which holds no text of the run's.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Task::Work { .. } => "work",
+            Task::Gates { .. } => "gates",
+            Task::Review { .. } => "review",
+            Task::Ask { .. } => "ask",
+            Task::Baseline => "baseline",
+            Task::FinalGates => "final_gates",
+            Task::Nothing => "nothing",
+        }
     }
 }
 

@@ -1,11 +1,9 @@
-//! Gates: their syntax, and judging those that need no child process.
+//! Gates: their syntax, what each asks for, and their results.
 
-use crate::problem::{Problem, Result};
-use crate::proof::Weakening;
-use crate::sys::files::{self, MIB};
-use crate::t;
+use crate::base::text;
+use crate::base::{Message, Problem, Result, msg};
+use crate::evidence::Weakening;
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
 
 const KINDS: [&str; 15] = [
     "changed",
@@ -24,8 +22,6 @@ const KINDS: [&str; 15] = [
     "tests_intact",
     "user_approved",
 ];
-
-const CONTAINS_LIMIT: usize = 64 * MIB;
 
 /// A gate as it was written, `kind:argument`, with its variables not yet filled in.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -55,7 +51,7 @@ pub enum Check {
         is_fresh: bool,
     },
     /// Judged from the run's variables and commands alone.
-    Settled(GateStatus, String),
+    Settled(GateStatus, Message),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -69,22 +65,92 @@ pub enum GateStatus {
     Waiting,
 }
 
+/// How a gate's command ended.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CommandEnd {
+    Exited(i32),
+    TimedOut,
+    /// The place that it was to run in could not be made.
+    NotStarted,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredResult")]
 pub struct GateResult {
     pub gate: Gate,
     /// The command that ran, or the gate with its variables filled in.
     pub label: String,
     pub status: GateStatus,
     /// One line on why.
-    pub detail: String,
+    pub detail: Message,
     /// The end of a failed command's output.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub output: String,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub timed_out: bool,
+    /// Absent if no command was to run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end: Option<CommandEnd>,
     /// What `tests_intact` found and nobody has accepted.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub weakened: Vec<Weakening>,
+}
+
+/// A [`GateResult`] of either format.
+#[derive(Deserialize)]
+struct StoredResult {
+    gate: Gate,
+    label: String,
+    status: GateStatus,
+    detail: Message,
+    #[serde(default)]
+    output: String,
+    end: Option<CommandEnd>,
+    /// Only in format 1.
+    #[serde(default)]
+    timed_out: bool,
+    #[serde(default)]
+    weakened: Vec<Weakening>,
+}
+
+impl StoredResult {
+    /// Format 1 has a failed command's exit code only at the start of its detail, in any language.
+    fn end_in_format_1(&self) -> Option<CommandEnd> {
+        if self.timed_out {
+            return Some(CommandEnd::TimedOut);
+        }
+        let Message::Literal(detail) = &self.detail else {
+            return None;
+        };
+        let code = detail
+            .strip_prefix("exit ")?
+            .split(|c: char| !c.is_ascii_digit())
+            .next()?;
+        code.parse().ok().map(CommandEnd::Exited)
+    }
+}
+
+impl From<StoredResult> for GateResult {
+    fn from(stored: StoredResult) -> Self {
+        let end = stored.end.or_else(|| stored.end_in_format_1());
+        let StoredResult {
+            gate,
+            label,
+            status,
+            detail,
+            output,
+            weakened,
+            ..
+        } = stored;
+        Self {
+            gate,
+            label,
+            status,
+            detail,
+            output,
+            end,
+            weakened,
+        }
+    }
 }
 
 impl Gate {
@@ -96,7 +162,10 @@ impl Gate {
         let (kind, argument) = gate.parts();
         let form = match kind {
             _ if !KINDS.contains(&kind) => {
-                return Err(Problem::new(format!("unknown gate `{kind}`")).among(kind, KINDS));
+                return Err(
+                    Problem::new(msg!("error.unknown_value", noun = "gate", typed = kind))
+                        .among(kind, KINDS),
+                );
             }
             "changed" | Self::INTACT | Self::REPRODUCES if text != kind => kind.to_owned(),
             "changed" | Self::INTACT | Self::REPRODUCES => return Ok(gate),
@@ -106,10 +175,8 @@ impl Gate {
             _ if argument.trim().is_empty() => format!("{kind}:ARGUMENT"),
             _ => return gate.check_pattern().map(|()| gate),
         };
-        Err(Problem::new(format!(
-            "the gate `{text}` is not complete or has too many parts"
-        ))
-        .hint(format!("write it as `{form}`")))
+        Err(Problem::new(msg!("error.gate_form", value = text))
+            .hint(msg!("hint.write_as", form = format!("`{form}`"))))
     }
 
     fn parts(&self) -> (&str, &str) {
@@ -122,10 +189,15 @@ impl Gate {
             ("file_contains_pattern", argument) => argument.split(':').next().unwrap_or(argument),
             _ => return Ok(()),
         };
-        glob::Pattern::new(pattern).map(drop).map_err(|error| {
-            Problem::new(format!("bad pattern `{pattern}`: {}", error.msg))
-                .hint("`**` must be a whole folder name, as in docs/**/*.md")
-        })
+        if let Err(error) = glob::Pattern::new(pattern) {
+            let problem = Problem::new(msg!(
+                "error.bad_pattern",
+                pattern = pattern,
+                msg = error.msg
+            ));
+            return Err(problem.hint(msg!("hint.double_star")));
+        }
+        Ok(())
     }
 
     pub fn as_str(&self) -> &str {
@@ -145,27 +217,15 @@ impl Gate {
     /// The gate is split before its variables are filled in, so a value cannot change its shape.
     pub fn resolve(&self, variable: impl Fn(&str) -> Option<String>) -> Check {
         let (kind, argument) = self.parts();
-        let (mut unresolved, mut unsafe_values) = (Vec::new(), Vec::new());
-        let mut fill = |text: &str| {
-            // As in DevFlow, a value may name other variables, except where it goes to the shell.
-            let nested = (kind != "command_success").then(|| crate::text::fill(text, &variable));
-            crate::text::fill(nested.as_deref().unwrap_or(text), |name| {
-                let value = variable(name);
-                match &value {
-                    None => unresolved.push(name.to_owned()),
-                    Some(value)
-                        if kind == "command_success"
-                            && !name.ends_with("_command")
-                            && has_shell_syntax(value) =>
-                    {
-                        unsafe_values.push(name.to_owned());
-                    }
-                    Some(_) => {}
-                }
-                value
-            })
+        let mut filler = Filler {
+            variable: &variable,
+            is_for_shell: kind == "command_success",
+            unresolved: Vec::new(),
+            unsafe_values: Vec::new(),
         };
-        let (is_pattern, is_fresh) = (kind.ends_with("_pattern"), kind.starts_with("fresh_"));
+        let mut fill = |text: &str| filler.fill(text);
+        let is_pattern = kind.ends_with("_pattern");
+        let is_fresh = kind.starts_with("fresh_");
         let check = match kind {
             "changed" => Check::Changed,
             Self::INTACT => Check::TestsIntact,
@@ -195,8 +255,8 @@ impl Gate {
             "state_set" => {
                 let name = fill(argument);
                 match variable(&name).filter(|value| !value.is_empty()) {
-                    Some(_) => Check::Settled(GateStatus::Passed, String::new()),
-                    None => Check::Settled(GateStatus::Failed, t!("gate.not_set", name = name)),
+                    Some(_) => Check::Settled(GateStatus::Passed, Message::default()),
+                    None => Check::Settled(GateStatus::Failed, msg!("gate.not_set", name = name)),
                 }
             }
             "check" | "check_if_set" => {
@@ -206,80 +266,64 @@ impl Gate {
                 } else {
                     GateStatus::Passed
                 };
-                let missing = || Check::Settled(status, t!("gate.no_command", name = name));
-                variable(&format!("{name}_command"))
-                    .filter(|command| !command.trim().is_empty())
-                    .map_or_else(missing, Check::Command)
+                match variable(&format!("{name}_command")) {
+                    Some(command) if !command.trim().is_empty() => Check::Command(command),
+                    _ => Check::Settled(status, msg!("gate.no_command", name = name)),
+                }
             }
-            _ => Check::Settled(GateStatus::Skipped, t!("gate.unknown")),
+            _ => Check::Settled(GateStatus::Skipped, msg!("gate.unknown")),
         };
-        match (unresolved.join(", "), unsafe_values.join(", ")) {
-            (names, _) if !names.is_empty() => {
-                Check::Settled(GateStatus::Failed, t!("gate.unresolved", names = names))
-            }
-            (_, names) if !names.is_empty() => {
-                Check::Settled(GateStatus::Failed, t!("gate.shell_syntax", names = names))
-            }
-            _ => check,
+        match filler.refusal() {
+            Some(why) => Check::Settled(GateStatus::Failed, why),
+            None => check,
+        }
+    }
+}
+
+/// Fills a gate's variables in, and notes those that it cannot use.
+struct Filler<'a> {
+    variable: &'a dyn Fn(&str) -> Option<String>,
+    is_for_shell: bool,
+    unresolved: Vec<String>,
+    unsafe_values: Vec<String>,
+}
+
+impl Filler<'_> {
+    fn fill(&mut self, template: &str) -> String {
+        // As in DevFlow, a value may name other variables, except where it goes to the shell.
+        let template = if self.is_for_shell {
+            template.to_owned()
+        } else {
+            text::fill(template, self.variable)
+        };
+        text::fill(&template, |name| self.value(name))
+    }
+
+    fn value(&mut self, name: &str) -> Option<String> {
+        let Some(value) = (self.variable)(name) else {
+            self.unresolved.push(name.to_owned());
+            return None;
+        };
+        if self.is_for_shell && !name.ends_with("_command") && has_shell_syntax(&value) {
+            self.unsafe_values.push(name.to_owned());
+        }
+        Some(value)
+    }
+
+    fn refusal(&self) -> Option<Message> {
+        if !self.unresolved.is_empty() {
+            Some(msg!("gate.unresolved", names = self.unresolved.join(", ")))
+        } else if !self.unsafe_values.is_empty() {
+            Some(msg!(
+                "gate.shell_syntax",
+                names = self.unsafe_values.join(", ")
+            ))
+        } else {
+            None
         }
     }
 }
 
 fn has_shell_syntax(value: &str) -> bool {
     value.contains(|c| ";&|<>()$`\\\"'*?[]#~{}\n\r".contains(c))
-}
-
-/// Judges a [`Check::Files`], giving the reason if it does not hold.
-pub fn inspect(
-    root: &Path,
-    path: &str,
-    is_pattern: bool,
-    containing: Option<&str>,
-) -> std::result::Result<(), String> {
-    let mut found: Box<dyn Iterator<Item = PathBuf>> = if is_pattern {
-        let pattern = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(path);
-        Box::new(
-            glob::glob(&pattern.to_string_lossy())
-                .map_err(|error| error.msg)?
-                .flatten(),
-        )
-    } else {
-        Box::new(
-            Some(root.join(path))
-                .filter(|full| !path.is_empty() && full.exists())
-                .into_iter(),
-        )
-    };
-    let first = found.next().ok_or_else(|| {
-        t!(
-            if is_pattern {
-                "gate.no_match"
-            } else {
-                "gate.no_file"
-            },
-            path = path
-        )
-    })?;
-    let Some(text) = containing else {
-        return Ok(());
-    };
-    let holds = |file: &Path| {
-        Ok::<_, Problem>(file.is_file() && files::read_text(file, CONTAINS_LIMIT)?.contains(text))
-    };
-    match holds(&first) {
-        Ok(true) => Ok(()),
-        _ if found.any(|file| holds(&file) == Ok(true)) => Ok(()),
-        Err(problem) if !is_pattern => {
-            Err(t!("gate.unreadable", path = path, reason = problem.message))
-        }
-        _ => Err(t!(
-            if is_pattern {
-                "gate.none_contains"
-            } else {
-                "gate.lacks_text"
-            },
-            path = path,
-            text = text
-        )),
-    }
 }

@@ -4,11 +4,11 @@ use super::Gate;
 use super::definition::{
     Assignment, FailRoute, Position, REVIEWER, Review, Step, WORKER, Workflow,
 };
+use crate::base::{Problem, Result, msg};
 use crate::config::Settings;
 use crate::config::assets::{Assets, Kind};
 use crate::config::document::{Document, Schema};
 use crate::config::role::Role;
-use crate::problem::{Problem, Result};
 use crate::review::Severity;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -165,8 +165,8 @@ impl Loader<'_> {
         let (mut document, raw) = Document::parse::<RawFile>(&asset, SCHEMA, warnings)?;
         if raw.steps.len() > STEPS_LIMIT {
             return Err(asset
-                .problem(0, format!("there are more than {STEPS_LIMIT} steps"))
-                .hint("split the workflow"));
+                .problem(0, msg!("error.too_many_steps", limit = STEPS_LIMIT))
+                .hint(msg!("hint.split_workflow")));
         }
         let final_gates = raw
             .workflow
@@ -184,14 +184,14 @@ impl Loader<'_> {
             if step.id.is_empty() || step.id.contains(':') {
                 document.fail(
                     document
-                        .problem(span.clone(), "this step needs an id with no `:` in it")
-                        .hint("add id = \"name\""),
+                        .problem(span.clone(), msg!("error.step_id"))
+                        .hint(msg!("hint.add_id")),
                 );
             } else if layer.steps.iter().any(|(earlier, _)| earlier.id == step.id) {
                 document.fail(
                     document
-                        .problem(span.clone(), format!("two steps have the id `{}`", step.id))
-                        .hint("rename one of them"),
+                        .problem(span.clone(), msg!("error.duplicate_step", id = step.id))
+                        .hint(msg!("hint.rename_one")),
                 );
             }
             if file == owner {
@@ -199,8 +199,7 @@ impl Loader<'_> {
                     workflow: owner.to_owned(),
                     step: step.id.clone(),
                 };
-                self.places
-                    .insert(position, document.problem(span, "").place);
+                self.places.insert(position, Some(document.place(span)));
             }
             layer.steps.push((step, links));
         }
@@ -219,11 +218,13 @@ impl Loader<'_> {
         if file == owner && layer.steps.is_empty() {
             document.fail(
                 asset
-                    .problem(0, "the workflow has no steps")
-                    .hint("add a [[steps]] table"),
+                    .problem(0, msg!("error.no_steps"))
+                    .hint(msg!("hint.add_steps")),
             );
         }
-        self.problems.extend(document.finish(()).err());
+        if let Err(problem) = document.finish(()) {
+            self.problems.push(problem);
+        }
         Ok(layer)
     }
 
@@ -240,35 +241,20 @@ impl Loader<'_> {
             .map(|id| id.get_ref().clone())
             .unwrap_or_default();
         let mut prompt = raw.prompt.clone();
-        if let Some(file) = raw.prompt_file.as_ref().filter(|_| prompt.is_empty()) {
-            prompt = document
-                .convert(file, |file| self.assets.prompt_file(file))
-                .unwrap_or_default();
+        if prompt.is_empty()
+            && let Some(file) = &raw.prompt_file
+            && let Some(text) = document.convert(file, |file| self.assets.prompt_file(file))
+        {
+            prompt = text;
         }
-        let mut assign = |document: &mut Document, role: &Text, usual: &str, timeout: &Text| {
-            let role = role
-                .clone()
-                .unwrap_or_else(|| Spanned::new(spanned.span(), usual.to_owned()));
-            self.assignment(document, &role, timeout)
-        };
-        let has_agent = raw.role.is_some() || !prompt.trim().is_empty();
-        let mut work = has_agent.then(|| assign(document, &raw.role, WORKER, &raw.timeout));
+        let mut work = None;
+        if raw.role.is_some() || !prompt.trim().is_empty() {
+            let role = role_or(&raw.role, WORKER, spanned);
+            work = Some(self.assignment(document, &role, &raw.timeout));
+        }
         let review = match &raw.review {
-            Some(review) => {
-                let severity = |name: &String| {
-                    Severity::try_from(name.clone())
-                        .map_err(|why| Problem::new(why).hint("use one of those"))
-                };
-                Some(Review {
-                    by: assign(document, &review.role, REVIEWER, &review.timeout),
-                    max_rounds: review.max_rounds.map_or(3, NonZeroU32::get),
-                    block_on: review
-                        .block_on
-                        .as_ref()
-                        .and_then(|name| document.convert(name, severity))
-                        .unwrap_or(Severity::Critical),
-                })
-            }
+            Some(review) => Some(self.review(document, review, spanned)),
+            // A step whose own agent is the reviewer is one round of review.
             None => work.take_if(|work| work.role == REVIEWER).map(|by| Review {
                 by,
                 max_rounds: 1,
@@ -276,58 +262,18 @@ impl Loader<'_> {
             }),
         };
 
-        let mut links = Vec::new();
-        let mut link = |document: &Document, target: &Spanned<String>| {
-            let (workflow, step) = target
-                .get_ref()
-                .split_once(':')
-                .unwrap_or((owner, target.get_ref()));
-            let to = Position {
-                workflow: workflow.to_owned(),
-                step: step.to_owned(),
-            };
-            let from = Position {
+        let mut exits = Exits {
+            from: Position {
                 workflow: owner.to_owned(),
                 step: id.clone(),
-            };
-            links.push(Link {
-                from,
-                to: to.clone(),
-                place: document.problem(target.span(), "").place,
-            });
-            to
+            },
+            links: Vec::new(),
         };
-        let next = raw
-            .next
-            .as_ref()
-            .filter(|next| !next.get_ref().is_empty())
-            .map(|next| link(document, next));
-        let mut fail_routes = Vec::new();
-        for route in &raw.fail_route {
-            let RawRoute {
-                min_fails,
-                max_fails,
-                target,
-            } = route.get_ref();
-            let count = |number: i64| u32::try_from(number.max(0)).unwrap_or(u32::MAX);
-            let (min_fails, max_fails) = (min_fails.map_or(1, count), max_fails.map(count));
-            let has_range = (1..=max_fails.unwrap_or(u32::MAX)).contains(&min_fails);
-            match target
-                .as_ref()
-                .filter(|target| has_range && !target.get_ref().is_empty())
-            {
-                Some(target) => fail_routes.push(FailRoute {
-                    min_fails,
-                    max_fails,
-                    target: link(document, target),
-                }),
-                None => document.warn(
-                    document
-                        .problem(route.span(), "this route is never taken")
-                        .hint("it needs a target, and min_fails from 1 up to max_fails"),
-                ),
-            }
-        }
+        let next = match &raw.next {
+            Some(next) if !next.get_ref().is_empty() => Some(exits.link(document, next)),
+            _ => None,
+        };
+        let fail_routes = exits.fail_routes(document, &raw.fail_route);
         let step = Step {
             name: if raw.name.is_empty() {
                 id.clone()
@@ -347,7 +293,30 @@ impl Loader<'_> {
             next,
             fail_routes,
         };
-        (step, links)
+        (step, exits.links)
+    }
+
+    fn review(
+        &mut self,
+        document: &mut Document,
+        raw: &RawReview,
+        step: &Spanned<RawStep>,
+    ) -> Review {
+        let role = role_or(&raw.role, REVIEWER, step);
+        let by = self.assignment(document, &role, &raw.timeout);
+        let severity = |name: &String| {
+            Severity::try_from(name.clone())
+                .map_err(|why| Problem::new(why).hint(msg!("hint.one_of_those")))
+        };
+        let block_on = raw
+            .block_on
+            .as_ref()
+            .and_then(|name| document.convert(name, severity));
+        Review {
+            by,
+            max_rounds: raw.max_rounds.map_or(3, NonZeroU32::get),
+            block_on: block_on.unwrap_or(Severity::Critical),
+        }
     }
 
     /// The step's own timeout wins, then the config's for the role, then the role file's.
@@ -358,12 +327,10 @@ impl Loader<'_> {
         timeout: &Text,
     ) -> Assignment {
         let name = role.get_ref().clone();
-        if !self.roles.contains_key(&name) {
-            self.roles.extend(
-                document
-                    .convert(role, |name| Role::load(self.assets, name))
-                    .map(|role| (name.clone(), role)),
-            );
+        if !self.roles.contains_key(&name)
+            && let Some(loaded) = document.convert(role, |name| Role::load(self.assets, name))
+        {
+            self.roles.insert(name.clone(), loaded);
         }
         let configured = self.settings.roles.get(&name).and_then(|role| role.timeout);
         let usual = self.roles.get(&name).and_then(|role| role.timeout);
@@ -379,6 +346,65 @@ impl Loader<'_> {
     }
 }
 
+/// The role that a step leaves unnamed is blamed on the step's own line.
+fn role_or(named: &Text, usual: &str, step: &Spanned<RawStep>) -> Spanned<String> {
+    named
+        .clone()
+        .unwrap_or_else(|| Spanned::new(step.span(), usual.to_owned()))
+}
+
+/// Gathers the places that one step leads to.
+struct Exits {
+    from: Position,
+    links: Vec<Link>,
+}
+
+impl Exits {
+    fn link(&mut self, document: &Document, target: &Spanned<String>) -> Position {
+        let name = target.get_ref();
+        let (workflow, step) = name.split_once(':').unwrap_or((&self.from.workflow, name));
+        let to = Position {
+            workflow: workflow.to_owned(),
+            step: step.to_owned(),
+        };
+        self.links.push(Link {
+            from: self.from.clone(),
+            to: to.clone(),
+            place: Some(document.place(target.span())),
+        });
+        to
+    }
+
+    fn fail_routes(
+        &mut self,
+        document: &mut Document,
+        routes: &[Spanned<RawRoute>],
+    ) -> Vec<FailRoute> {
+        let count = |number: i64| u32::try_from(number.max(0)).unwrap_or(u32::MAX);
+        let mut fail_routes = Vec::new();
+        for route in routes {
+            let raw = route.get_ref();
+            let min_fails = raw.min_fails.map_or(1, count);
+            let max_fails = raw.max_fails.map(count);
+            let has_range = (1..=max_fails.unwrap_or(u32::MAX)).contains(&min_fails);
+            if has_range
+                && let Some(target) = &raw.target
+                && !target.get_ref().is_empty()
+            {
+                fail_routes.push(FailRoute {
+                    min_fails,
+                    max_fails,
+                    target: self.link(document, target),
+                });
+            } else {
+                let problem = document.problem(route.span(), msg!("error.dead_route"));
+                document.warn(problem.hint(msg!("hint.route_form")));
+            }
+        }
+        fail_routes
+    }
+}
+
 fn parse_gates(document: &mut Document, gates: &[Spanned<String>]) -> Vec<Gate> {
     gates
         .iter()
@@ -389,14 +415,14 @@ fn parse_gates(document: &mut Document, gates: &[Spanned<String>]) -> Vec<Gate> 
 impl Layer {
     /// A step with the same id replaces the parent's in its place; new steps go last.
     fn over(self, mut parent: Layer) -> Layer {
-        for own in self.steps {
+        for step in self.steps {
             match parent
                 .steps
                 .iter_mut()
-                .find(|(step, _)| step.id == own.0.id)
+                .find(|(inherited, _)| inherited.id == step.0.id)
             {
-                Some(inherited) => *inherited = own,
-                None => parent.steps.push(own),
+                Some(inherited) => *inherited = step,
+                None => parent.steps.push(step),
             }
         }
         let or = |own: String, inherited| if own.is_empty() { inherited } else { own };

@@ -1,27 +1,29 @@
-//! Workflows: their definitions, the engine that walks them, and the journal that remembers.
+//! Workflows, and the decisions about a run. A [`Setup`] is a checked workflow with all that it
+//! needs. The [`engine`] turns the result of each effect into [`Event`]s, and a [`Run`] is the
+//! fold of those events. Nothing here has a clock or opens a file: `runner` performs the effects,
+//! and `project` stores the journal.
 
 mod briefing;
 mod definition;
-pub mod document;
+mod devflow_state;
 pub mod engine;
 mod event;
 mod gate;
-pub mod journal;
 mod loader;
 mod outcome;
+pub mod reason;
 pub mod receipt;
 mod run;
 mod setup;
-mod standing;
 pub mod summary;
 
 pub use briefing::Briefing;
-pub use definition::{PLANNER, Position, REVIEWER, Step, WORKER};
+pub use definition::{FailRoute, PLANNER, Position, REVIEWER, Step, WORKER};
+pub use devflow_state::{DevflowState, Tally};
 pub use event::{
-    Author, Ending, Entry, Event, Fate, Mode, Outcome, Question, Start, Status, Task, TurnEnd,
-    Worked, Worktree,
+    Author, Ending, Entry, Event, Mode, Outcome, Question, Start, Status, Task, TurnEnd, Worked,
+    WorktreeOutcome, WorktreePlace,
 };
-pub use gate::{Check, Gate, GateResult, GateStatus, inspect};
+pub use gate::{Check, CommandEnd, Gate, GateResult, GateStatus};
 pub use run::{Activity, ActivityKind, Run, Touched, Visit};
 pub use setup::Setup;
-pub use standing::{Standing, Tally};

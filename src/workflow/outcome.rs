@@ -1,59 +1,55 @@
 //! Whether a run that reached its end has proven anything.
 
 use super::{Ending, GateStatus, Outcome, Run, Status};
-use crate::t;
+use crate::base::{msg, text};
+use crate::workflow::reason;
+use std::collections::BTreeSet;
+
+/// How often files may change under a review, or under the final gates, before the run gives up on it.
+pub const DISTURBANCES: usize = 3;
 
 /// Passed only if nothing at all stands against it.
 pub fn judge(run: &Run) -> Ending {
-    let mut reasons: Vec<String> = Vec::new();
+    let mut reasons = Vec::new();
     for (_, visit) in run.stays() {
-        let doubts = run
-            .steps
-            .get(&visit.position)
-            .into_iter()
-            .flat_map(|step| step.doubts.iter().cloned());
-        let open = run.blocking(&visit.position).map(|finding| {
-            t!(
+        if let Some(step) = run.steps.get(&visit.position) {
+            reasons.extend_from_slice(&step.doubts);
+        }
+        for finding in run.blocking(&visit.position) {
+            let why = msg!(
                 "reason.open_finding",
-                step = visit.position.step,
-                severity = finding.severity.label(),
+                severity = finding.severity,
                 finding = finding.headline()
-            )
-        });
-        reasons.extend(doubts.chain(open));
+            );
+            reasons.push(reason::at_step(&visit.position.step, &why));
+        }
     }
-    reasons.extend(run.gates_that(GateStatus::Skipped).map(|gate| {
-        t!(
+    for gate in run.gates_that(GateStatus::Skipped) {
+        reasons.push(msg!(
             "reason.gate_skipped",
             gate = gate.label,
             detail = gate.detail
-        )
-    }));
-    let shifted = run.evidence.shifts.get(super::engine::DISTURBANCES - 1);
-    reasons.extend(
-        shifted.map(|files| t!("reason.kept_changing", files = crate::text::listed(files))),
-    );
-    if run.touched.base.is_some()
-        && run.files.is_empty()
-        && run.gates_behind().any(|gate| gate.as_str() == "changed")
-    {
-        reasons.push(t!("reason.nothing_left"));
+        ));
     }
-    if reasons.is_empty()
-        && run
-            .stays()
-            .all(|(_, visit)| visit.left == Some(Status::Skipped))
-    {
-        reasons.push(t!("reason.all_skipped"));
+    if let Some(files) = run.evidence.shifts.get(DISTURBANCES - 1) {
+        reasons.push(msg!("reason.kept_changing", files = text::listed(files)));
     }
-    let mut seen = std::collections::BTreeSet::new();
+    let needs_change = run.gates_behind().any(|gate| gate.as_str() == "changed");
+    if needs_change && run.touched.base.is_some() && run.files.is_empty() {
+        reasons.push(msg!("reason.nothing_left"));
+    }
+    let skipped_all = run
+        .stays()
+        .all(|(_, visit)| visit.left == Some(Status::Skipped));
+    if reasons.is_empty() && skipped_all {
+        reasons.push(msg!("reason.all_skipped"));
+    }
+    let mut seen = BTreeSet::new();
     reasons.retain(|reason| seen.insert(reason.clone()));
-    Ending {
-        outcome: if reasons.is_empty() {
-            Outcome::Passed
-        } else {
-            Outcome::Unverified
-        },
-        reasons,
-    }
+    let outcome = if reasons.is_empty() {
+        Outcome::Passed
+    } else {
+        Outcome::Unverified
+    };
+    Ending { outcome, reasons }
 }

@@ -1,11 +1,11 @@
 //! The account of a run that goes into a pull request.
 
-use super::{Run, summary};
+use super::{GateResult, GateStatus, Run, Status, summary};
+use crate::base::usage::Usage;
+use crate::base::{Message, Result, t, text};
 use crate::config::template::Template;
-use crate::problem::Result;
+use crate::git::Change;
 use crate::review::Finding;
-use crate::usage::Usage;
-use crate::{t, text};
 use serde_json::{Value, json};
 
 /// Where the Grill's answers begin in a request.
@@ -38,108 +38,151 @@ fn authors(run: &Run) -> Vec<Value> {
 
 /// Each step's time and cost, over all its stays. The final gates come last.
 fn steps(run: &Run) -> Vec<Value> {
-    let row = |id: Option<&str>, name: String, status: String| {
-        let id_of = |at: usize| run.visits[at].position.name_from(&run.start.workflow);
-        let (mut time, mut usage) = (0, Usage::default());
-        for activity in run
-            .activities
-            .iter()
-            .filter(|activity| activity.visit.map(id_of).as_deref() == id)
-        {
-            time += activity
-                .ended_at
-                .unwrap_or(run.updated_at)
-                .saturating_sub(activity.started_at);
-            activity
-                .turn()
-                .into_iter()
-                .for_each(|turn| usage.add(&turn.usage));
-        }
-        let time = if time > 0 {
-            text::duration(time)
-        } else {
-            String::new()
-        };
-        json!({"name": name, "status": status, "time": time, "cost": cost(&usage)})
-    };
-    let own = summary::steps(run, false)
-        .into_iter()
-        .map(|step| row(Some(&step.id), step.name, step.status.label()));
-    let finals = run.activities.last().filter(|last| last.visit.is_none());
-    own.chain(finals.map(|_| row(None, t!("run.final_gates"), run.status(false).label())))
-        .collect()
+    let mut rows = Vec::new();
+    for step in summary::steps(run, false) {
+        rows.push(step_row(run, Some(&step.id), &step.name, step.status));
+    }
+    if run
+        .activities
+        .last()
+        .is_some_and(|last| last.visit.is_none())
+    {
+        rows.push(step_row(
+            run,
+            None,
+            &t!("run.final_gates"),
+            run.status(false),
+        ));
+    }
+    rows
 }
 
-pub fn render(run: &Run, template: &Template) -> Result<String> {
-    let request = run.variable("prompt").unwrap_or_default();
-    let (request, decided) = request.rsplit_once(DECISIONS).unwrap_or((&request, ""));
-    let request = request.trim_end().trim_end_matches("---").trim();
-    let request = format!(
-        "{}{}",
-        text::head(request, REQUEST_SHOWN),
-        if request.len() > REQUEST_SHOWN {
-            "…"
-        } else {
-            ""
+/// Without an `id`, the row is about the final gates.
+fn step_row(run: &Run, id: Option<&str>, name: &str, status: Status) -> Value {
+    let id_of = |at: usize| run.visits[at].position.name_from(&run.start.workflow);
+    let mut time = 0;
+    let mut usage = Usage::default();
+    for activity in &run.activities {
+        if activity.visit.map(id_of).as_deref() != id {
+            continue;
         }
-    );
-    let decisions = decided
-        .lines()
-        .skip_while(|line| !line.starts_with("1. "))
-        .collect::<Vec<_>>()
-        .join("\n");
-    let evidence = &run.evidence;
-    // The final gates have the last word on what a step left open.
-    let is_superseded = |gate: &super::GateResult| {
-        gate.status == super::GateStatus::Skipped
-            && evidence
-                .judgements
-                .iter()
-                .any(|last| last.at.is_none() && last.result.gate == gate.gate)
+        let ended_at = activity.ended_at.unwrap_or(run.updated_at);
+        time += ended_at.saturating_sub(activity.started_at);
+        if let Some(turn) = activity.turn() {
+            usage.add(&turn.usage);
+        }
+    }
+    let time = if time > 0 {
+        text::duration(time)
+    } else {
+        String::new()
     };
-    let gates = evidence
-        .judgements
-        .iter()
-        .filter(|judged| judged.at.is_none() || !is_superseded(&judged.result))
-        .map(|judged| {
-            let (result, step) = (
-                &judged.result,
-                judged
-                    .at
-                    .as_ref()
-                    .map(|at| at.name_from(&run.start.workflow)),
-            );
-            json!({
-                "step": step.unwrap_or_else(|| t!("run.final_gates")),
-                "gate": result.gate,
-                "command": Some(&result.label).filter(|label| **label != run.label(&result.gate)),
-                "status": super::Status::from(result.status).label(),
-                "detail": result.detail,
-                "tree": judged.tree.as_ref().map(|tree| text::head(&tree.0, 10)),
-            })
-        });
-    let baseline = evidence.baseline.iter().flatten().map(|gate| {
-        json!({"command": gate.label, "failed": gate.status != super::GateStatus::Passed, "excused": evidence.excused.contains(&gate.label)})
-    });
-    let finding = |finding: &Finding| json!({"severity": finding.severity.label(), "text": finding.headline()});
+    json!({"name": name, "status": status.label(), "time": time, "cost": cost(&usage)})
+}
+
+/// The final gates have the last word on what a step left open.
+fn is_superseded(run: &Run, result: &GateResult) -> bool {
+    let mut judgements = run.evidence.judgements.iter();
+    result.status == GateStatus::Skipped
+        && judgements.any(|last| last.at.is_none() && last.result.gate == result.gate)
+}
+
+fn gates(run: &Run) -> Vec<Value> {
+    let mut rows = Vec::new();
+    for judged in &run.evidence.judgements {
+        let result = &judged.result;
+        let step = match &judged.at {
+            Some(_) if is_superseded(run, result) => continue,
+            Some(at) => at.name_from(&run.start.workflow),
+            None => t!("run.final_gates"),
+        };
+        let is_command = result.label != run.label(&result.gate);
+        rows.push(json!({
+            "step": step,
+            "gate": result.gate,
+            "command": is_command.then_some(&result.label),
+            "status": Status::from(result.status).label(),
+            "detail": result.detail.to_string(),
+            "tree": judged.tree.as_ref().map(|tree| text::head(&tree.0, 10)),
+        }));
+    }
+    rows
+}
+
+fn baseline(run: &Run) -> Vec<Value> {
+    let mut rows = Vec::new();
+    for gate in run.evidence.baseline.iter().flatten() {
+        rows.push(json!({
+            "command": gate.label,
+            "failed": gate.status != GateStatus::Passed,
+            "excused": run.evidence.excused.contains(&gate.label),
+        }));
+    }
+    rows
+}
+
+/// Why the run did not pass, and the files that nobody has seen.
+fn unverified(run: &Run) -> Vec<String> {
+    let mut lines = Message::texts(run.reasons());
     let escaped: Vec<String> = run
         .files
         .iter()
         .filter(|file| run.escaped_review(file))
         .map(|file| file.path.clone())
         .collect();
-    let unseen = [
+    for (why, files) in [
         (t!("summary.not_reviewed"), &escaped),
         (summary::left_out_title(), &run.left_out),
-    ];
-    let unseen = unseen
-        .into_iter()
-        .filter(|(_, files)| !files.is_empty())
-        .map(|(why, files)| format!("{why}: {}", text::listed(files)));
-    let file = |change: &crate::git::Change| {
-        let (added, removed) = change.counts();
-        json!({"kind": change.kind.letter(), "path": change.label(), "counts": format!("{added} {removed}").trim()})
+    ] {
+        if !files.is_empty() {
+            lines.push(format!("{why}: {}", text::listed(files)));
+        }
+    }
+    lines
+}
+
+fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Value> {
+    let shown = findings.into_iter().take(ROWS_SHOWN);
+    shown
+        .map(|finding| json!({"severity": finding.severity.label(), "text": finding.headline()}))
+        .collect()
+}
+
+fn file_row(change: &Change) -> Value {
+    let (added, removed) = change.counts();
+    let counts = format!("{added} {removed}");
+    json!({"kind": change.kind.letter(), "path": change.label(), "counts": counts.trim()})
+}
+
+fn total(run: &Run) -> Value {
+    let tokens = match run.usage.total_tokens() {
+        Some(_) => run.usage.token_fields().join(" "),
+        None => String::new(),
     };
+    json!({"time": text::duration(run.active_ms), "cost": cost(&run.usage), "tokens": tokens})
+}
+
+pub fn render(run: &Run, template: &Template) -> Result<String> {
+    let request = run.variable("prompt").unwrap_or_default();
+    let (request, decided) = request.rsplit_once(DECISIONS).unwrap_or((&request, ""));
+    let request = request.trim_end().trim_end_matches("---").trim();
+    let ellipsis = if request.len() > REQUEST_SHOWN {
+        "…"
+    } else {
+        ""
+    };
+    let request = format!("{}{ellipsis}", text::head(request, REQUEST_SHOWN));
+    let decisions = decided
+        .lines()
+        .skip_while(|line| !line.starts_with("1. "))
+        .collect::<Vec<_>>()
+        .join("\n");
+    let evidence = &run.evidence;
+    let accepted: Vec<String> = evidence
+        .accepted
+        .iter()
+        .map(|weakening| weakening.describe().to_string())
+        .collect();
     template.render(json!({
         "title": run.start.title,
         "headline": summary::headline(run, false),
@@ -147,17 +190,20 @@ pub fn render(run: &Run, template: &Template) -> Result<String> {
         "tree": evidence.sealed.as_ref().map(|tree| text::head(&tree.0, 10)),
         "request": text::clean(&request),
         "decisions": text::clean(text::head(&decisions, 4 * REQUEST_SHOWN)),
-        "unverified": run.ending.iter().flat_map(|ending| ending.reasons.clone()).chain(unseen).collect::<Vec<_>>(),
-        "baseline": baseline.collect::<Vec<_>>(),
-        "gates": gates.collect::<Vec<_>>(),
-        "accepted": evidence.accepted.iter().map(|weakening| weakening.describe()).collect::<Vec<_>>(),
+        "unverified": unverified(run),
+        "baseline": baseline(run),
+        "gates": gates(run),
+        "accepted": accepted,
         "approvals": run.tally.approvals,
-        "fixed": run.fixed_findings().take(ROWS_SHOWN).map(finding).collect::<Vec<_>>(),
-        "open": run.findings().into_iter().take(ROWS_SHOWN).map(finding).collect::<Vec<_>>(),
-        "dismissed": run.dismissed_findings().into_iter().take(ROWS_SHOWN).map(finding).collect::<Vec<_>>(),
-        "files": {"shown": run.files.iter().take(ROWS_SHOWN).map(file).collect::<Vec<_>>(), "more": run.files.len().saturating_sub(ROWS_SHOWN)},
+        "fixed": findings(run.fixed_findings()),
+        "open": findings(run.findings()),
+        "dismissed": findings(run.dismissed_findings()),
+        "files": {
+            "shown": run.files.iter().take(ROWS_SHOWN).map(file_row).collect::<Value>(),
+            "more": run.files.len().saturating_sub(ROWS_SHOWN),
+        },
         "authors": authors(run),
         "steps": steps(run),
-        "total": {"time": text::duration(run.active_ms), "cost": cost(&run.usage), "tokens": run.usage.total_tokens().map(|_| run.usage.token_fields().join(" ")).unwrap_or_default()},
+        "total": total(run),
     }))
 }

@@ -3,11 +3,10 @@
 use super::Gate;
 use super::definition::{Position, Step, Workflow};
 use super::loader::{Link, Loader};
+use crate::base::{Message, Problem, Result, msg};
 use crate::config::assets::Assets;
 use crate::config::template::Template;
 use crate::config::{Commands, Settings};
-use crate::problem::{Problem, Result};
-use crate::t;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -52,13 +51,9 @@ impl Setup {
     ) -> Result<Self> {
         let (setup, survey) = Self::read(assets, settings, [name, also], warnings)?;
         Problem::any(survey.problems)?;
-        warnings.extend(
-            survey
-                .unreached
-                .into_iter()
-                .take(1)
-                .map(|(_, problem)| problem),
-        );
+        if let Some((_, first)) = survey.unreached.into_iter().next() {
+            warnings.push(first);
+        }
         Ok(setup)
     }
 
@@ -68,11 +63,13 @@ impl Setup {
         name: &str,
         warnings: &mut Vec<Problem>,
     ) -> Survey {
-        let failed = |problem| Survey {
-            problems: vec![problem],
-            ..Survey::default()
-        };
-        Self::read(assets, settings, [name; 2], warnings).map_or_else(failed, |(_, survey)| survey)
+        match Self::read(assets, settings, [name; 2], warnings) {
+            Ok((_, survey)) => survey,
+            Err(problem) => Survey {
+                problems: vec![problem],
+                ..Survey::default()
+            },
+        }
     }
 
     fn read(
@@ -81,24 +78,25 @@ impl Setup {
         names: [&str; 2],
         warnings: &mut Vec<Problem>,
     ) -> Result<(Self, Survey)> {
-        let (roles, problems, places) = Default::default();
         let mut loader = Loader {
             assets,
             settings,
-            roles,
-            problems,
-            places,
+            roles: BTreeMap::new(),
+            problems: Vec::new(),
+            places: BTreeMap::new(),
         };
-        let (mut workflows, mut links) = (BTreeMap::new(), Vec::new());
+        let mut workflows = BTreeMap::new();
+        let mut links = Vec::new();
         for name in BTreeSet::from(names) {
-            let (workflow, own) = loader.load(name, warnings)?;
+            let (workflow, more) = loader.load(name, warnings)?;
             workflows.insert(name.to_owned(), workflow);
-            links.extend(own);
+            links.extend(more);
         }
         let mut checked = 0;
         while let Some(Link { to, place, .. }) = links.get(checked) {
             checked += 1;
-            let (to, place) = (to.clone(), place.clone());
+            let to = to.clone();
+            let place = place.clone();
             let blame = |problem: Problem| Problem {
                 place: problem.place.clone().or(place),
                 ..problem
@@ -115,9 +113,9 @@ impl Setup {
                     }
                 }
             }
-            loader
-                .problems
-                .extend(workflows[&to.workflow].find(&to).err().map(blame));
+            if let Err(problem) = workflows[&to.workflow].find(&to) {
+                loader.problems.push(blame(problem));
+            }
         }
         let setup = Self {
             workflows,
@@ -131,21 +129,13 @@ impl Setup {
             commands: settings.commands.clone(),
         };
         let reached = setup.reachable(names[0], &links);
-        // A step without `next` ends the workflow, which surprises those who expect the next table to follow.
-        let lost = |(at, place): (Position, Option<String>)| {
-            let message = format!(
-                "nothing leads to the step `{}` of the workflow `{}`",
-                at.step, at.workflow
-            );
-            let problem = Problem::new(message)
-                .hint(format!("add next = \"{}\" to the step before it", at.step));
-            (at, Problem { place, ..problem })
-        };
-        let own = loader
-            .places
-            .into_iter()
-            .filter(|(at, _)| at.workflow == names[0] && !reached.contains(at));
-        let unreached = own.map(lost).collect();
+        let mut unreached = Vec::new();
+        for (at, place) in loader.places {
+            if at.workflow == names[0] && !reached.contains(&at) {
+                let problem = unreached_step(&at, place);
+                unreached.push((at, problem));
+            }
+        }
         Ok((
             setup,
             Survey {
@@ -157,7 +147,8 @@ impl Setup {
     }
 
     fn reachable(&self, name: &str, links: &[Link]) -> BTreeSet<Position> {
-        let (mut reached, mut pending) = (BTreeSet::new(), Vec::from_iter(self.start(name)));
+        let mut reached = BTreeSet::new();
+        let mut pending = Vec::from_iter(self.start(name));
         while let Some(position) = pending.pop() {
             if reached.insert(position.clone()) {
                 pending.extend(
@@ -201,7 +192,7 @@ impl Setup {
     }
 
     /// What `newer` would change, for a person to read.
-    pub fn differences(&self, newer: &Setup) -> Vec<String> {
+    pub fn differences(&self, newer: &Setup) -> Vec<Message> {
         fn changed<'a, V: PartialEq>(
             old: &'a BTreeMap<String, V>,
             new: &'a BTreeMap<String, V>,
@@ -212,83 +203,93 @@ impl Setup {
                 .collect()
         }
         let shown = |commands: &Commands, name| {
-            commands
-                .get(name)
-                .map_or_else(|| t!("adopt.unset"), |command| format!("`{command}`"))
+            commands.get(name).map_or_else(
+                || msg!("adopt.unset"),
+                |command| Message::literal(format!("`{command}`")),
+            )
         };
-        let commands = changed(&self.commands, &newer.commands)
-            .into_iter()
-            .map(|name| {
-                t!(
-                    "adopt.command",
-                    name = name,
-                    old = shown(&self.commands, name),
-                    new = shown(&newer.commands, name)
-                )
-            });
-        let workflows = changed(&self.workflows, &newer.workflows)
-            .into_iter()
-            .flat_map(|name| {
-                let both = self.workflows.get(name).zip(newer.workflows.get(name));
-                let steps = both
-                    .map(|(old, new)| step_differences(name, old, new))
-                    .filter(|steps| !steps.is_empty());
-                steps.unwrap_or_else(|| vec![t!("adopt.workflow", name = name)])
-            });
-        let roles = changed(&self.roles, &newer.roles)
-            .into_iter()
-            .map(|name| t!("adopt.role", name = name));
-        let prompts =
-            (&self.work_prompt, &self.review_prompt) != (&newer.work_prompt, &newer.review_prompt);
-        commands
-            .chain(workflows)
-            .chain(roles)
-            .chain(prompts.then(|| t!("adopt.prompts")))
-            .collect()
+        let mut differences = Vec::new();
+        for name in changed(&self.commands, &newer.commands) {
+            differences.push(msg!(
+                "adopt.command",
+                name = name,
+                old = shown(&self.commands, name),
+                new = shown(&newer.commands, name)
+            ));
+        }
+        for name in changed(&self.workflows, &newer.workflows) {
+            let steps = match (self.workflows.get(name), newer.workflows.get(name)) {
+                (Some(old), Some(new)) => step_differences(name, old, new),
+                _ => Vec::new(),
+            };
+            if steps.is_empty() {
+                differences.push(msg!("adopt.workflow", name = name));
+            }
+            differences.extend(steps);
+        }
+        for name in changed(&self.roles, &newer.roles) {
+            differences.push(msg!("adopt.role", name = name));
+        }
+        if self.work_prompt != newer.work_prompt || self.review_prompt != newer.review_prompt {
+            differences.push(msg!("adopt.prompts"));
+        }
+        differences
     }
 }
 
-/// Gates are spelled out, since a change to them decides what a pass proves.
-fn step_differences(name: &str, old: &Workflow, new: &Workflow) -> Vec<String> {
-    let listed =
-        |gates: &[Gate]| format!("{:?}", gates.iter().map(Gate::as_str).collect::<Vec<_>>());
-    let gates = |step: &str, old: &[Gate], new: &[Gate]| {
-        (old != new).then(|| {
-            t!(
-                "adopt.gates",
-                step = format!("{name}:{step}"),
-                old = listed(old),
-                new = listed(new)
-            )
-        })
-    };
+/// A step without `next` ends the workflow, which surprises those who expect the next table to follow.
+fn unreached_step(at: &Position, place: Option<String>) -> Problem {
+    let message = msg!(
+        "error.unreached_step",
+        step = at.step,
+        workflow = at.workflow
+    );
+    let problem = Problem::new(message).hint(msg!("hint.add_next", step = at.step));
+    Problem { place, ..problem }
+}
+
+fn step_differences(name: &str, old: &Workflow, new: &Workflow) -> Vec<Message> {
     let ids: BTreeSet<&String> = old
         .steps
         .iter()
         .chain(&new.steps)
         .map(|step| &step.id)
         .collect();
-    let describe = |id: &String| {
-        let [old, new] =
-            [old, new].map(|workflow| workflow.steps.iter().find(|step| step.id == *id));
-        let key = match (old, new) {
-            _ if old == new => return None,
+    let mut differences = Vec::new();
+    for id in ids {
+        let step = format!("{name}:{id}");
+        let before = old.steps.iter().find(|step| step.id == *id);
+        let after = new.steps.iter().find(|step| step.id == *id);
+        differences.push(match (before, after) {
+            _ if before == after => continue,
+            (None, _) => msg!("adopt.step_added", step = step),
+            (_, None) => msg!("adopt.step_removed", step = step),
             (Some(old), Some(new)) if old.gates != new.gates => {
-                return gates(id, &old.gates, &new.gates);
+                gate_difference(&step, &old.gates, &new.gates)
             }
             (Some(old), Some(new))
                 if old.next != new.next || old.fail_routes != new.fail_routes =>
             {
-                "adopt.routes"
+                msg!("adopt.routes", step = step)
             }
-            (None, _) => "adopt.step_added",
-            (_, None) => "adopt.step_removed",
-            _ => "adopt.step",
-        };
-        Some(t!(key, step = format!("{name}:{id}")))
-    };
-    ids.into_iter()
-        .filter_map(describe)
-        .chain(gates("final_gates", &old.final_gates, &new.final_gates))
-        .collect()
+            _ => msg!("adopt.step", step = step),
+        });
+    }
+    if old.final_gates != new.final_gates {
+        let step = format!("{name}:final_gates");
+        differences.push(gate_difference(&step, &old.final_gates, &new.final_gates));
+    }
+    differences
+}
+
+/// Gates are spelled out, since a change to them decides what a pass proves.
+fn gate_difference(step: &str, old: &[Gate], new: &[Gate]) -> Message {
+    let listed =
+        |gates: &[Gate]| format!("{:?}", gates.iter().map(Gate::as_str).collect::<Vec<_>>());
+    msg!(
+        "adopt.gates",
+        step = step,
+        old = listed(old),
+        new = listed(new)
+    )
 }

@@ -1,9 +1,9 @@
 //! A run in brief, as the app and the command line both tell it.
 
 use super::{Position, Run, Status};
+use crate::base::{t, text};
 use crate::git::UNTRACKED_LIMIT;
 use crate::sys::files::MIB;
-use crate::{t, text};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub struct StepLine {
@@ -17,13 +17,17 @@ pub struct StepLine {
 
 impl StepLine {
     pub fn note(&self) -> String {
-        let parts = [
-            (!matches!(self.status, Status::Passed | Status::Pending)).then(|| self.status.label()),
-            (self.attempts > self.rounds.max(1))
-                .then(|| t!("summary.attempts", count = self.attempts)),
-            (self.rounds > 0).then(|| t!("summary.rounds", count = self.rounds)),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+        let mut parts = Vec::new();
+        if !matches!(self.status, Status::Passed | Status::Pending) {
+            parts.push(self.status.label());
+        }
+        if self.attempts > self.rounds.max(1) {
+            parts.push(t!("summary.attempts", count = self.attempts));
+        }
+        if self.rounds > 0 {
+            parts.push(t!("summary.rounds", count = self.rounds));
+        }
+        parts.join(", ")
     }
 }
 
@@ -43,29 +47,24 @@ pub fn steps(run: &Run, live: bool) -> Vec<StepLine> {
         .stays()
         .map(|(_, visit)| (&visit.position, visit.name.clone()));
     let mut seen = BTreeSet::new();
-    let line = |(position, name): (&Position, String)| {
-        let (attempts, rounds) = run
-            .steps
-            .get(position)
-            .map_or((0, 0), |progress| (progress.attempts, progress.rounds));
-        let id = position.name_from(&run.start.workflow);
-        StepLine {
-            id,
+    let ahead = upcoming
+        .iter()
+        .map(|(position, step)| (position, step.title()));
+    let mut lines = Vec::new();
+    for (position, name) in visited.chain(ahead) {
+        if !seen.insert(position) {
+            continue;
+        }
+        let progress = run.steps.get(position);
+        lines.push(StepLine {
+            id: position.name_from(&run.start.workflow),
             name,
             status: latest.get(position).copied().unwrap_or(Status::Pending),
-            attempts,
-            rounds,
-        }
-    };
-    visited
-        .chain(
-            upcoming
-                .iter()
-                .map(|(position, step)| (position, step.title())),
-        )
-        .filter(|(position, _)| seen.insert(*position))
-        .map(line)
-        .collect()
+            attempts: progress.map_or(0, |step| step.attempts),
+            rounds: progress.map_or(0, |step| step.rounds),
+        });
+    }
+    lines
 }
 
 /// `fix 3f2a9c1e passed after 6m16s`.
@@ -82,12 +81,12 @@ pub fn headline(run: &Run, live: bool) -> String {
 pub fn usage(run: &Run) -> Option<String> {
     let mut fields = run.usage.token_fields();
     fields.extend(run.usage.cost_field());
-    fields.extend((run.usage.is_lower_bound() && !fields.is_empty()).then(|| t!("hud.partial")));
-    fields.extend(
-        run.start
-            .budget
-            .map(|budget| t!("budget.of", budget = budget)),
-    );
+    if run.usage.is_lower_bound() && !fields.is_empty() {
+        fields.push(t!("hud.partial"));
+    }
+    if let Some(budget) = run.start.budget {
+        fields.push(t!("budget.of", budget = budget));
+    }
     (!fields.is_empty()).then(|| t!("summary.usage", fields = fields.join(" ")))
 }
 

@@ -92,17 +92,17 @@ fn recall(log: &str) -> [f64; 2] {
         let known = history.commits.len();
         history.learn(commit);
         totals.resize(history.names.len(), 0.0);
-        history.commits[known..]
-            .iter()
-            .for_each(|Commit(_, time, _, files)| {
-                files.iter().for_each(|file| totals[*file] += weight(*time))
-            });
+        for Commit(_, time, _, files) in &history.commits[known..] {
+            for file in files {
+                totals[*file] += weight(*time);
+            }
+        }
         for (status, path, _) in &commit.files {
-            _ = if *status == 'D' {
-                gone.insert(*path)
+            if *status == 'D' {
+                gone.insert(*path);
             } else {
-                gone.remove(path)
-            };
+                gone.remove(path);
+            }
         }
     }
     sums.map(|sum| sum / cases)

@@ -1,4 +1,5 @@
-//! Speed and memory of the release binary, beside its peers. docs/performance.md gives the command and the method.
+//! Speed and memory of the binary as the `dist` profile builds it, beside its peers.
+//! docs/performance.md gives the command and the method.
 //! Arguments name the groups to run; with none, all run.
 
 mod backtest;

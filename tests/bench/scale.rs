@@ -10,12 +10,12 @@ const STEPS: usize = 10;
 
 /// What one more step adds to a run. Its agent edits one file, and its gates are `changed` and a command that does nothing.
 pub fn step(stage: &Stage) -> Vec<Row> {
-    (0..50_000).for_each(|file| {
+    for file in 0..50_000 {
         stage.write(
             &format!("src/m{}/f{file}.rs", file / 50),
             &format!("// {file}\n"),
-        )
-    });
+        );
+    }
     stage.write(
         "../.config/devdeck/config.toml",
         "agent = 'sh'\n[agents.sh]\nprotocol = 'command'\ncommand = ['sh', '-c', 'echo x >> src/m0/f0.rs']",
@@ -80,12 +80,12 @@ pub fn history(stage: &Stage) -> Vec<Row> {
     stage.time(DEVDECK, &["run", "feat", "--prompt", "The only title"], 4);
     let journal = std::fs::read_to_string(first_run(stage).join("journal.jsonl")).unwrap();
     let open = |count: usize| {
-        (1..count).for_each(|run| {
+        for run in 1..count {
             stage.write(
                 &format!(".git/devdeck/runs/{run:013}-{run:08x}/journal.jsonl"),
                 &journal,
-            )
-        });
+            );
+        }
         let time =
             || Started::app(stage).time("\x1b[Z", |screen| screen.contains("The only title"));
         (time(), median(7, time))

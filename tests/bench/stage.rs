@@ -9,17 +9,21 @@ use std::time::{Duration, Instant};
 pub const DEVDECK: &str = env!("CARGO_BIN_EXE_devdeck");
 
 static SCRIPTED: LazyLock<PathBuf> = LazyLock::new(|| {
-    let built = Command::new(env!("CARGO"))
-        .args([
-            "build",
-            "--quiet",
-            "--offline",
-            "--release",
-            "--example",
-            "scripted",
-        ])
-        .status();
-    assert!(built.unwrap().success());
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--quiet", "--offline"]);
+    cargo.args(["--profile", "bench", "--example", "scripted"]);
+    // Cargo set these for this program. ring's build script watches them, so passing them on would
+    // build ring and all that depends on it again, now and at the next run.
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_")
+            || text.starts_with("CARGO_MANIFEST_")
+            || text == "OUT_DIR"
+        {
+            cargo.env_remove(&name);
+        }
+    }
+    assert!(cargo.status().unwrap().success());
     Path::new(DEVDECK).with_file_name("examples/scripted")
 });
 

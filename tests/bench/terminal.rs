@@ -47,15 +47,17 @@ impl Started {
         let mut command = CommandBuilder::new(program);
         command.env_clear();
         command.env("HOME", stage.home());
-        [
+        let usual = [
             ("PATH", "/usr/bin:/bin"),
             ("TERM", "xterm-256color"),
             ("LANG", "C.UTF-8"),
-        ]
-        .iter()
-        .for_each(|(name, value)| command.env(name, value));
-        env.iter()
-            .for_each(|(name, value)| command.env(name, value));
+        ];
+        for (name, value) in usual {
+            command.env(name, value);
+        }
+        for (name, value) in env {
+            command.env(name, value);
+        }
         command.cwd(&stage.project);
         let ((sender, output), keyboard) = (mpsc::channel(), pair.master.take_writer().unwrap());
         std::thread::spawn(move || {

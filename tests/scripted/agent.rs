@@ -108,16 +108,13 @@ pub fn stray(pid_file: &Path) {
 impl Agent {
     fn turn(&mut self, prompt: &str, model: &Value) -> Result<Value, Value> {
         let role = variable("DEVDECK_ROLE");
-        let (run, step) = (variable("DEVDECK_RUN"), variable("DEVDECK_STEP"));
+        let run = variable("DEVDECK_RUN");
+        let step = variable("DEVDECK_STEP");
         let folder = std::env::current_dir().unwrap();
         self.script
             .log(&json!({"role": role, "step": step, "run": run, "model": model, "folder": folder, "prompt": prompt}));
         let rule = self.script.rule(&role, prompt);
-        let actions = rule["do"].as_array().into_iter().flatten();
-        let reason = match actions
-            .flat_map(|action| action.as_object().unwrap())
-            .try_for_each(|(name, value)| self.act(name, value))
-        {
+        let reason = match self.act_all(&rule["do"]) {
             Ok(()) => "end_turn",
             Err(Stop::Reason(reason)) => reason,
             Err(Stop::Error(error)) => return Err(error),
@@ -125,19 +122,32 @@ impl Agent {
         Ok(json!({"stopReason": reason, "usage": self.usage.take()}))
     }
 
+    fn act_all(&mut self, actions: &Value) -> Result<(), Stop> {
+        for action in actions.as_array().into_iter().flatten() {
+            for (name, value) in action.as_object().unwrap() {
+                self.act(name, value)?;
+            }
+        }
+        Ok(())
+    }
+
     fn act(&mut self, name: &str, value: &Value) -> Result<(), Stop> {
         let text = value.as_str().unwrap_or_default();
         match name {
             "say" => chunk("agent_message_chunk", text),
             "think" => chunk("agent_thought_chunk", text),
-            "stream" => (0..value[1].as_u64().unwrap())
-                .for_each(|_| chunk("agent_message_chunk", value[0].as_str().unwrap())),
+            "stream" => {
+                for _ in 0..value[1].as_u64().unwrap() {
+                    chunk("agent_message_chunk", value[0].as_str().unwrap());
+                }
+            }
             "drip" => self.listen(|_| {
                 chunk("agent_message_chunk", text);
                 false
             })?,
             "edit" => {
-                let (path, content) = (value[0].as_str().unwrap(), value[1].as_str().unwrap());
+                let path = value[0].as_str().unwrap();
+                let content = value[1].as_str().unwrap();
                 let old = std::fs::read_to_string(path).ok();
                 let diff =
                     json!([{"type": "diff", "path": path, "oldText": old, "newText": content}]);
@@ -154,15 +164,16 @@ impl Agent {
                 json!({"kind": "execute", "title": "bash", "rawInput": {"command": text}}),
                 || shell(text),
             )?,
-            "unasked" => drop(shell(text)),
+            "unasked" => {
+                shell(text);
+            }
             "stray" => {
                 let program = std::env::current_exe().unwrap();
-                drop(
-                    Command::new(program)
-                        .args(["stray", text])
-                        .stdin(Stdio::null())
-                        .spawn(),
-                );
+                // Nobody waits for it: ending it is the job of devdeck.
+                let _stray = Command::new(program)
+                    .args(["stray", text])
+                    .stdin(Stdio::null())
+                    .spawn();
                 crate::wait_for(text.as_ref());
             }
             "wait_for" => self.listen(|_| Path::new(text).exists())?,
@@ -171,7 +182,9 @@ impl Agent {
                 std::thread::park();
             },
             "usage" => {
-                let [input, cached, output] = [0, 1, 2].map(|at| value[at].as_u64().unwrap());
+                let input = value[0].as_u64().unwrap();
+                let cached = value[1].as_u64().unwrap();
+                let output = value[2].as_u64().unwrap();
                 self.usage = json!({"totalTokens": input + cached + output, "inputTokens": input, "cachedReadTokens": cached, "outputTokens": output});
                 self.cost += value[3].as_f64().unwrap();
                 let cost = json!({"amount": self.cost, "currency": "USD"});
@@ -204,7 +217,7 @@ impl Agent {
                 update(
                     json!({"sessionUpdate": "tool_call_update", "toolCallId": "slow", "status": "failed", "content": content}),
                 );
-                stop?
+                stop?;
             }
             "exit" => std::process::exit(value.as_i64().unwrap() as i32),
             _ => panic!("unknown action {name}"),
@@ -235,7 +248,8 @@ impl Agent {
     fn tool(&mut self, mut call: Value, perform: impl FnOnce() -> String) -> Result<(), Stop> {
         self.calls += 1;
         let id = format!("call-{}", self.calls);
-        (call["toolCallId"], call["sessionUpdate"]) = (id.clone().into(), "tool_call".into());
+        call["toolCallId"] = id.clone().into();
+        call["sessionUpdate"] = "tool_call".into();
         update(call.clone());
         let options = ["allow_always", "allow_once", "reject_once"]
             .map(|kind| json!({"optionId": kind, "name": kind, "kind": kind}));

@@ -188,14 +188,13 @@ fn chat(reply: &Reply) -> Frames {
 
 fn responses(reply: &Reply) -> Frames {
     let response = |status: &str, output: &[Value], usage: Value| json!({"id": "resp_1", "object": "response", "created_at": 0, "model": "m", "status": status, "output": output, "usage": usage});
-    let (mut content, mut output) = (
-        vec![event(
-            json!({"type": "response.created", "response": response("in_progress", &[], Value::Null)}),
-        )],
-        Vec::new(),
-    );
+    let mut content = vec![event(
+        json!({"type": "response.created", "response": response("in_progress", &[], Value::Null)}),
+    )];
+    let mut output = Vec::new();
     let mut item = |item: Value, empty: Value, kind: &str, deltas: Vec<&str>| {
-        let (at, mut opened) = (output.len(), item.clone());
+        let at = output.len();
+        let mut opened = item.clone();
         opened
             .as_object_mut()
             .unwrap()
@@ -239,7 +238,8 @@ fn responses(reply: &Reply) -> Frames {
     for (id, name, arguments) in &reply.calls {
         let mut call = json!({"id": format!("fc_{id}"), "type": "function_call", "call_id": id, "name": name, "arguments": arguments});
         if let Some((namespace, name)) = name.split_once('/') {
-            (call["namespace"], call["name"]) = (namespace.into(), name.into());
+            call["namespace"] = namespace.into();
+            call["name"] = name.into();
         }
         item(
             call,

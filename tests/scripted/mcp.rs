@@ -19,11 +19,14 @@ pub fn serve() {
             }
             ("tools/list", _) => {
                 let name = parameters["cursor"].as_str().unwrap_or("say.it");
-                let next = ["say.it", "die", "hang"]
-                    .into_iter()
-                    .skip_while(|own| *own != name)
-                    .nth(1)
-                    .filter(|_| misbehaves);
+                let next = if misbehaves {
+                    ["say.it", "die", "hang"]
+                        .into_iter()
+                        .skip_while(|own| *own != name)
+                        .nth(1)
+                } else {
+                    None
+                };
                 json!({"tools": [{"name": name, "inputSchema": {"type": "object", "properties": {"text": {"type": "string"}}}}], "nextCursor": next})
             }
             ("prompts/list", _) => json!({"prompts": [], "nextCursor": "again"}),

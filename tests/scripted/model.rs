@@ -14,13 +14,12 @@ use std::sync::{Arc, Mutex};
 type Arrivals = Arc<Mutex<HashMap<Vec<u8>, usize>>>;
 
 pub fn serve(script: Script) {
-    let (listener, arrivals) = (
-        TcpListener::bind("127.0.0.1:0").unwrap(),
-        Arrivals::default(),
-    );
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let arrivals = Arrivals::default();
     println!("{}", listener.local_addr().unwrap().port());
     for stream in listener.incoming().flatten() {
-        let (script, arrivals) = (script.clone(), arrivals.clone());
+        let script = script.clone();
+        let arrivals = arrivals.clone();
         std::thread::spawn(move || answer(&script, &arrivals, stream));
     }
 }
@@ -124,18 +123,20 @@ fn answer(script: &Script, arrivals: &Arrivals, mut stream: TcpStream) -> std::i
     )?;
     let (content, ending) = dialect.frames(&reply);
     stream.write_all(content.concat().as_bytes())?;
-    scripted["wait_for"]
-        .as_str()
-        .into_iter()
-        .for_each(|path| crate::wait_for(path.as_ref()));
+    if let Some(path) = scripted["wait_for"].as_str() {
+        crate::wait_for(path.as_ref());
+    }
     match &scripted["ending"] {
-        Value::Array(frames) => frames.iter().try_for_each(|frame| {
-            write!(
-                stream,
-                "data: {}\n\n",
-                frame.as_str().map_or(frame.to_string(), String::from)
-            )
-        }),
+        Value::Array(frames) => {
+            for frame in frames {
+                write!(
+                    stream,
+                    "data: {}\n\n",
+                    frame.as_str().map_or(frame.to_string(), String::from)
+                )?;
+            }
+            Ok(())
+        }
         _ => stream.write_all(ending.concat().as_bytes()),
     }
 }

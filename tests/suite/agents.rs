@@ -132,7 +132,9 @@ fn no_descendant_outlives_a_turn_a_cancel_or_a_kill() {
         project.script(&[json!({"do": [{"stray": stray}, then]})]);
         let running = project.spawn(&["run", "quick", "--prompt", "x"]);
         let pid = project.await_file(&stray);
-        signal.into_iter().for_each(|signal| running.signal(signal));
+        if let Some(signal) = signal {
+            running.signal(signal);
+        }
         running.finish();
         if signal == Some(Signal::SIGKILL) {
             until(

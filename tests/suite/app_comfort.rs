@@ -249,7 +249,8 @@ fn a_message_waits_in_the_composer_while_a_command_runs() {
 
 #[test]
 fn a_megabyte_pasted_with_or_without_marks_sends_nothing_and_stays_whole() {
-    let (project, text) = (chatty(), "一行 of pasted text\n".repeat(50_000));
+    let project = chatty();
+    let text = "一行 of pasted text\n".repeat(50_000);
     let mut app = App::open(&project);
     app.paste(&text).sees("[paste 1: 1074 KB]");
     app.press("\x1b[D\x7fx\x05Z").sees("[paste 1: 1074 KB]Z");

@@ -10,9 +10,9 @@ const RIGHT: &str = "\x1b[C";
 #[test]
 fn exactly_the_plan_as_the_user_left_it_is_applied_even_after_a_restart_and_a_failed_hook() {
     let project = two_changes();
-    ["extra", "skipped", ".env"]
-        .iter()
-        .for_each(|file| project.write(file, file));
+    for file in ["extra", "skipped", ".env"] {
+        project.write(file, file);
+    }
     let mut app = App::open(&project);
     app.enter("Mend the sum").until("the turn's end", |screen| {
         screen.contains("(local) small") && !screen.contains("Esc")

@@ -38,14 +38,14 @@ fn questions_can_be_skipped_recommended_changed_and_followed_up() {
         .pick("Send it to the main agent")
         .sees("Noted.");
     let prompt = &project.prompts("main")[0];
-    [
+    for wanted in [
         "a cache",
         "Answer: Two no",
         "Answer: Three yes",
         "Answer: Too slow",
-    ]
-    .iter()
-    .for_each(|wanted| assert_has(prompt, wanted));
+    ] {
+        assert_has(prompt, wanted);
+    }
     assert_lacks(prompt, "One yes");
 }
 
@@ -62,9 +62,9 @@ fn forty_long_chinese_questions_are_read_whole_at_80_by_24() {
     app.enter("/grill 导出");
     for at in 1..=40 {
         let screen = app.sees(&format!("问{at}？"));
-        ["甲", "乙", "丙"]
-            .iter()
-            .for_each(|option| assert_has(&screen, &format!("{option}{at}")));
+        for option in ["甲", "乙", "丙"] {
+            assert_has(&screen, &format!("{option}{at}"));
+        }
         app.press("b\r");
     }
     app.sees("已回答 40 题");
@@ -99,9 +99,9 @@ fn a_prd_is_saved_beside_earlier_ones_and_goes_into_the_run() {
             .count(),
         2
     );
-    ["[feat] csv export", "Text 7.", "Commas only"]
-        .iter()
-        .for_each(|wanted| assert_has(&project.prompts("worker")[0], wanted));
+    for wanted in ["[feat] csv export", "Text 7.", "Commas only"] {
+        assert_has(&project.prompts("worker")[0], wanted);
+    }
 }
 
 #[test]

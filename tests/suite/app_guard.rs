@@ -29,10 +29,9 @@ fn each_phase_holds_and_shows_in_the_hud_and_the_prompts_prefix_stays() {
         decisions,
         ["deny", "deny", "allow", "deny", "allow", "allow"]
     );
-    server
-        .requests()
-        .windows(2)
-        .for_each(|pair| assert_extends(&pair[1], &pair[0]));
+    for pair in server.requests().windows(2) {
+        assert_extends(&pair[1], &pair[0]);
+    }
     app.enter("/plan").sees("PLAN");
     app.press("/quit\r").exit_code();
     App::launch(&project, &["--continue"], 120, 40).sees("PLAN");
@@ -46,13 +45,13 @@ fn always_saves_the_rule_that_it_shows_until_it_is_removed() {
     ]);
     let mut app = App::open(&project);
     let screen = app.enter("First").sees("Always saves:");
-    [
+    for text in [
         "git status && rm -f a",
         "scripted wants to run",
         "can destroy work",
-    ]
-    .iter()
-    .for_each(|text| assert_has(&screen, text));
+    ] {
+        assert_has(&screen, text);
+    }
     app.pick("Always allow").sees("Both ran.");
     drop(app);
     let mut app = App::open(&project);
@@ -130,9 +129,9 @@ fn a_contract_is_edited_and_accepted_and_devdeck_runs_its_commands() {
     let screen = app.pick("Accept").until("the gate to hold", |screen| {
         screen.contains("✓ $ sh test.sh") && !screen.contains("Esc")
     });
-    ["WORK · GUARDED", "no evidence", "✓ Tidy"]
-        .iter()
-        .for_each(|text| assert_has(&screen, text));
+    for text in ["WORK · GUARDED", "no evidence", "✓ Tidy"] {
+        assert_has(&screen, text);
+    }
     let prompts = project.prompts("main");
     assert_has(&prompts[2], "3. Delete the notes");
     assert_has(&prompts[3], "add 2 3 gave -1");

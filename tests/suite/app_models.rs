@@ -138,14 +138,14 @@ fn the_first_run_offers_what_it_finds_and_contacts_only_what_is_picked() {
     project.env.push(("DEEPSEEK_API_KEY".into(), KEY.into()));
     let mut app = App::open(&project);
     let screen = app.sees("Which coding agent");
-    [
+    for offer in [
         "1. opencode",
         "with deepseek  key in DEEPSEEK_API_KEY",
         "a local server",
         "the demo",
-    ]
-    .iter()
-    .for_each(|offer| assert_has(&screen, offer));
+    ] {
+        assert_has(&screen, offer);
+    }
     assert_lacks(&screen, "anthropic");
     app.pick("a local server")
         .press(server.url.trim_start_matches("http://"))
@@ -278,14 +278,14 @@ fn the_demo_plays_a_grill_a_failed_gate_and_a_finding_and_touches_nothing_of_the
         );
     }
     let summary = app.press(ENTER).sees("Changed files");
-    [
+    for wanted in [
         ": passed",
         "✗ sh test.sh",
         "1 critical",
         "DEMO · recorded replies",
-    ]
-    .iter()
-    .for_each(|wanted| assert_has(&summary, wanted));
+    ] {
+        assert_has(&summary, wanted);
+    }
     app.press("\x13").sees("2 docs: say what a slug keeps");
     app.press(ENTER).sees("Commits made: 2");
     assert_lacks(&app.enter("/context").sees("Free, of ?"), "▒▒");

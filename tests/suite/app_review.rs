@@ -247,14 +247,14 @@ fn every_scope_opens_and_a_bad_one_gets_a_line() {
 fn reading_has_context_search_marks_an_editor_and_every_kind_of_change() {
     let mut project = Project::new();
     let long = "x".repeat(5000);
-    [
+    for (path, text) in [
         ("a/lines", numbered(1..=60)),
         ("old", numbered(100..=120)),
         ("dos", "a\r\nb\r\n".into()),
         ("long", format!("{long}one\n")),
-    ]
-    .iter()
-    .for_each(|(path, text)| project.write(path, text));
+    ] {
+        project.write(path, text);
+    }
     commit(&project, "more");
     project.write(
         "a/lines",

@@ -161,14 +161,14 @@ fn a_verdict_reads_as_findings_and_unfolds_to_its_json() {
     let mut app = App::open(&project);
     start_fix(&mut app, "full-auto");
     let screen = app.sees("Verdict: 1 low");
-    [
+    for text in [
         "I read it.",
         "Nearly there.",
         "low No quotes  add.sh:2",
         "Quote it.",
-    ]
-    .iter()
-    .for_each(|text| assert_has(&screen, text));
+    ] {
+        assert_has(&screen, text);
+    }
     app.press("\x0f").sees("x x x x");
 }
 

@@ -8,7 +8,8 @@ use serde_json::json;
 fn is_restored(app: &App) -> bool {
     let echoes = format!("{:?}", app.master.get_termios().unwrap().local_flags).contains("ICANON");
     let seen = app.seen();
-    let (screen, bytes) = (seen.parser.screen(), String::from_utf8_lossy(&seen.bytes));
+    let screen = seen.parser.screen();
+    let bytes = String::from_utf8_lossy(&seen.bytes);
     let keyboard_flags_popped =
         bytes.matches("\x1b[>1u").count() == bytes.matches("\x1b[<1u").count();
     let is_mouse_off = screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None;
@@ -52,7 +53,9 @@ fn the_terminal_is_restored_after_a_quit_or_a_signal_and_no_agent_is_left() {
         assert!(!is_restored(&app));
         match signal {
             Some(signal) => app.signal(signal),
-            None => drop(app.press("\x03\x03")),
+            None => {
+                app.press("\x03\x03");
+            }
         }
         assert_eq!(app.exit_code(), if signal.is_some() { 130 } else { 0 });
         await_restored(&app);

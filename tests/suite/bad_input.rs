@@ -3,10 +3,11 @@
 use crate::support::*;
 use serde_json::json;
 
-#[test]
-fn each_broken_file_is_named_with_its_line_and_a_hint() {
-    let step = |more: &str| format!("[[steps]]\nid = 'a'\nprompt = 'x'\n{more}");
-    let broken = [
+/// A file under `.devdeck`, its text, the line that is wrong, and a part of the hint.
+type Broken = (&'static str, String, u32, &'static str);
+
+fn broken_configs() -> Vec<Broken> {
+    vec![
         (
             "config.toml",
             "\n[commands\n".to_owned(),
@@ -57,18 +58,6 @@ fn each_broken_file_is_named_with_its_line_and_a_hint() {
             "did you mean `reviewer`?",
         ),
         (
-            "workflows/fix.toml",
-            step("reviewer = {}"),
-            4,
-            "did you mean `review`?",
-        ),
-        (
-            "workflows/fix.toml",
-            step("final_gates = []"),
-            4,
-            "it belongs under [workflow]",
-        ),
-        (
             "config.toml",
             "agent = 'opencod'".to_owned(),
             1,
@@ -91,6 +80,24 @@ fn each_broken_file_is_named_with_its_line_and_a_hint() {
             "[agents.x]\ncommand = ['x']\nprotocol = 'apc'".to_owned(),
             3,
             "did you mean `acp`?",
+        ),
+    ]
+}
+
+fn broken_assets() -> Vec<Broken> {
+    let step = |more: &str| format!("[[steps]]\nid = 'a'\nprompt = 'x'\n{more}");
+    vec![
+        (
+            "workflows/fix.toml",
+            step("reviewer = {}"),
+            4,
+            "did you mean `review`?",
+        ),
+        (
+            "workflows/fix.toml",
+            step("final_gates = []"),
+            4,
+            "it belongs under [workflow]",
         ),
         (
             "workflows/fix.toml",
@@ -167,7 +174,12 @@ fn each_broken_file_is_named_with_its_line_and_a_hint() {
             3,
             "bad template",
         ),
-    ];
+    ]
+}
+
+#[test]
+fn each_broken_file_is_named_with_its_line_and_a_hint() {
+    let broken = [broken_configs(), broken_assets()].concat();
     for (file, text, line, hint) in broken {
         let project = Project::new();
         project.write(&format!(".devdeck/{file}"), text);

@@ -2,43 +2,53 @@
 
 use crate::real_agents::installed;
 use crate::support::*;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
+/// Each path, with its status line, headers and body.
+type Pages = Vec<(&'static str, String)>;
+/// The paths that were asked for.
 type Requests = Arc<Mutex<Vec<String>>>;
 
-/// Each page is its status line, headers and body. Gives `host:port`, and the paths that were asked for.
-fn site(pages: Vec<(&'static str, String)>) -> (String, Requests) {
-    let (listener, asked) = (
-        TcpListener::bind("127.0.0.1:0").unwrap(),
-        Requests::default(),
-    );
-    let (host, log) = (listener.local_addr().unwrap().to_string(), asked.clone());
+/// Serves the pages, and gives the server's `host:port`.
+fn site(pages: Pages) -> (String, Requests) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let host = listener.local_addr().unwrap().to_string();
+    let requests = Requests::default();
+    let log = requests.clone();
     std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let (pages, log) = (pages.clone(), log.clone());
-            std::thread::spawn(move || {
-                let head: Vec<String> = BufReader::new(&stream)
-                    .lines()
-                    .map_while(Result::ok)
-                    .take_while(|line| !line.is_empty())
-                    .collect();
-                let path = head
-                    .first()
-                    .and_then(|line| line.split(' ').nth(1))
-                    .unwrap_or_default();
-                log.lock().unwrap().push(path.to_owned());
-                let page = pages
-                    .iter()
-                    .find(|(own, _)| *own == path)
-                    .map_or("404 Absent\r\n\r\nNot here", |(_, page)| page);
-                write!(stream, "HTTP/1.0 {page}")
-            });
+        for stream in listener.incoming().flatten() {
+            let pages = pages.clone();
+            let log = log.clone();
+            std::thread::spawn(move || answer(stream, &pages, &log));
         }
     });
-    (host, asked)
+    (host, requests)
+}
+
+fn answer(mut stream: TcpStream, pages: &Pages, log: &Requests) -> std::io::Result<()> {
+    let head: Vec<String> = BufReader::new(&stream)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let path = head
+        .first()
+        .and_then(|line| line.split(' ').nth(1))
+        .unwrap_or_default();
+    log.lock().unwrap().push(path.to_owned());
+    let page = pages
+        .iter()
+        .find(|(own, _)| *own == path)
+        .map_or("404 Absent\r\n\r\nNot here", |(_, page)| page);
+    write!(stream, "HTTP/1.0 {page}")
+}
+
+fn count(requests: &Requests, path: &str) -> usize {
+    let requests = requests.lock().unwrap();
+    requests.iter().filter(|asked| *asked == path).count()
 }
 
 fn html(body: &str) -> String {
@@ -48,21 +58,41 @@ fn html(body: &str) -> String {
 /// Debian's `chromium` is a script that needs the usual tools.
 fn project() -> Project {
     installed("");
-    let mut project = Project::new();
+    let project = Project::new();
+    for tool in "chromium uname id sed stat find awk readlink dirname".split(' ') {
+        project.install(tool, &which::which(tool).unwrap());
+    }
     project
-        .env
-        .iter_mut()
-        .filter(|(name, _)| name == "PATH")
-        .for_each(|(_, path)| {
-            let tools = [
-                "chromium", "uname", "id", "sed", "stat", "find", "awk", "readlink", "dirname",
-            ];
-            tools.iter().for_each(|tool| {
-                std::os::unix::fs::symlink(which::which(tool).unwrap(), format!("{path}/{tool}"))
-                    .unwrap()
-            });
-        });
-    project
+}
+
+/// Starts a Chrome as the user would, and returns when its page has asked for `/in`.
+fn users_chrome(project: &Project, port: u16, url: &str, requests: &Requests) -> Running {
+    let chrome = Running::start(
+        project
+            .command("chromium")
+            .args(["--headless", "--no-sandbox", "--disable-gpu"])
+            .arg(format!("--remote-debugging-port={port}"))
+            .arg(format!(
+                "--user-data-dir={}",
+                project.aside("chrome").display()
+            ))
+            .arg(url),
+    );
+    until(
+        || chrome.printed("err"),
+        || (count(requests, "/in") > 0).then_some(()),
+    );
+    chrome
+}
+
+#[track_caller]
+fn act(router: &mut Router, action: Value) -> String {
+    router.call("browser.chrome_act", action)
+}
+
+#[track_caller]
+fn read_active(router: &mut Router) -> String {
+    router.call("browser.browser_read", json!({"mode": "active"}))
 }
 
 #[test]
@@ -91,10 +121,8 @@ fn headless_gives_paged_markdown_after_scripts_and_reaches_no_other_private_addr
     ]);
     let project = project();
     project.configure(&format!("[browser]\nallow_hosts = ['{host}']"));
-    let (mut router, at) = (
-        Router::start(&project, "guarded"),
-        |path: &str| json!({"url": format!("http://{host}{path}")}),
-    );
+    let mut router = Router::start(&project, "guarded");
+    let at = |path: &str| json!({"url": format!("http://{host}{path}")});
     let read = router.call("browser.browser_read", at("/"));
     let wanted = [
         "Title: Page",
@@ -104,24 +132,18 @@ fn headless_gives_paged_markdown_after_scripts_and_reaches_no_other_private_addr
         "Fetched later",
         &format!("Refused as private: {other}"),
     ];
-    wanted.iter().for_each(|text| assert_has(&read, text));
-    ["Unseen", "WebSocket", "p {}"]
-        .iter()
-        .for_each(|text| assert_lacks(&read, text));
+    for text in wanted {
+        assert_has(&read, text);
+    }
+    for text in ["Unseen", "WebSocket", "p {}"] {
+        assert_lacks(&read, text);
+    }
     let later = router.call(
         "browser.browser_read",
         json!({"url": format!("http://{host}/"), "offset": 2, "maxChars": 5}),
     );
     assert_has(&later, "\nGuide\n\n[Characters 2 to 7 of");
-    assert_eq!(
-        asked
-            .lock()
-            .unwrap()
-            .iter()
-            .filter(|path| *path == "/")
-            .count(),
-        1
-    );
+    assert_eq!(count(&asked, "/"), 1);
     assert_has(&router.call("browser.browser_read", at("/deep")), "Deep");
     assert_has(
         &router.call("browser.browser_read", at("/absent")),
@@ -139,17 +161,11 @@ fn headless_gives_paged_markdown_after_scripts_and_reaches_no_other_private_addr
         json!({"url": "file:///absent"}),
         "Only http and https",
     );
-    assert_eq!((reached.lock().unwrap().len(), router.children()), (0, 1));
+    assert_eq!(reached.lock().unwrap().len(), 0);
+    assert_eq!(router.children(), 1);
     drop(router);
-    assert_eq!(
-        glob::glob(&format!(
-            "{}/devdeck-browser-*",
-            project.aside("tmp").display()
-        ))
-        .unwrap()
-        .count(),
-        0
-    );
+    let profiles = format!("{}/devdeck-browser-*", project.aside("tmp").display());
+    assert_eq!(glob::glob(&profiles).unwrap().count(), 0);
 }
 
 #[test]
@@ -166,116 +182,108 @@ fn active_mode_keeps_the_users_login_and_acts_by_role_name_or_css() {
         ),
         ("/form", html(form)),
     ]);
-    let (project, port) = (project(), free_port());
+    let project = project();
+    let port = free_port();
     project.configure(&format!("[browser]\ncdp_port = {port}"));
-    let mut router = Router::start(&project, "auto-all");
+    let router = &mut Router::start(&project, "auto-all");
     router.refuses("browser.chrome_tabs", json!({}), "--remote-debugging-port");
-    let own = [
-        format!("--remote-debugging-port={port}"),
-        format!("--user-data-dir={}", project.aside("chrome").display()),
-        format!("http://{host}/login"),
-    ];
-    let chrome = Running::start(
-        project
-            .command("chromium")
-            .args(["--headless", "--no-sandbox", "--disable-gpu"])
-            .args(own),
-    );
-    until(
-        || chrome.printed("err"),
-        || {
-            asked
-                .lock()
-                .unwrap()
-                .contains(&"/in".to_owned())
-                .then_some(())
-        },
-    );
+    let _chrome = users_chrome(&project, port, &format!("http://{host}/login"), &asked);
 
-    let id = router
-        .call("browser.chrome_tabs", json!({}))
-        .lines()
-        .nth(1)
-        .unwrap()
-        .split(' ')
-        .nth(1)
-        .unwrap()
-        .to_owned();
-    router.call(
-        "browser.chrome_act",
-        json!({"action": "navigate", "tabId": id, "url": format!("http://{host}/form")}),
+    let tabs = router.call("browser.chrome_tabs", json!({}));
+    let id = tabs.lines().nth(1).unwrap().split(' ').nth(1).unwrap();
+    let url = format!("http://{host}/form");
+    act(
+        router,
+        json!({"action": "navigate", "tabId": id, "url": url}),
     );
-    assert_has(
-        &router.call("browser.chrome_tabs", json!({})),
-        &format!("{id} Page http://{host}/form"),
-    );
+    let tabs = router.call("browser.chrome_tabs", json!({}));
+    assert_has(&tabs, &format!("{id} Page {url}"));
     let tree = router.call("browser.chrome_tree", json!({"tabId": id}));
-    ["textbox \"Email\" = \"old\"", "button \"Save\""]
-        .iter()
-        .for_each(|text| assert_has(&tree, text));
+    assert_has(&tree, "textbox \"Email\" = \"old\"");
+    assert_has(&tree, "button \"Save\"");
+    assert_has(&tree, "button \"Cancel\" disabled");
     assert_lacks(&tree, "hunter2");
-    router.call(
-        "browser.chrome_act",
+
+    act(
+        router,
         json!({"action": "type", "role": "textbox", "name": "email", "text": "a@example.com"}),
     );
-    router.call(
-        "browser.chrome_act",
+    act(
+        router,
         json!({"action": "press_key", "selector": "#mail", "key": "Enter"}),
     );
-    assert_has(
-        &router.call("browser.browser_read", json!({"mode": "active"})),
-        "user=me sent a@example.com",
-    );
-    router.refuses(
-        "browser.chrome_act",
-        json!({"action": "click", "selector": "button"}),
-        "2 elements match",
-    );
-    router.call(
-        "browser.chrome_act",
+    assert_has(&read_active(router), "user=me sent a@example.com");
+    act(
+        router,
         json!({"action": "click", "role": "button", "name": "Save"}),
     );
-    router.call(
-        "browser.chrome_act",
+    act(
+        router,
         json!({"action": "wait", "role": "StaticText", "name": "Saved"}),
     );
-    router.refuses(
-        "browser.chrome_act",
-        json!({"action": "click", "name": "Cancel"}),
-        "is disabled",
-    );
-    router.refuses(
-        "browser.chrome_act",
-        json!({"action": "click", "name": "Under"}),
-        "covered by a <i>",
-    );
-    router.call(
-        "browser.chrome_act",
+    let refusals = [
+        (
+            json!({"action": "click", "selector": "button"}),
+            "2 elements match",
+        ),
+        (json!({"action": "click", "selector": "[["}), "must be CSS"),
+        (json!({"action": "click", "name": "Cancel"}), "is disabled"),
+        (
+            json!({"action": "click", "name": "Under"}),
+            "covered by a <i>",
+        ),
+        (
+            json!({"action": "navigate", "url": "chrome://settings"}),
+            "Only http and https",
+        ),
+    ];
+    for (action, why) in refusals {
+        router.refuses("browser.chrome_act", action, why);
+    }
+    act(
+        router,
         json!({"action": "type", "selector": "select", "text": "blue"}),
     );
-    assert_has(
-        &router.call("browser.browser_read", json!({"mode": "active"})),
-        "\nblue\n",
-    );
-    router.call(
-        "browser.chrome_act",
-        json!({"action": "scroll", "scrollDelta": -100}),
-    );
-    assert!(
-        router.result("browser.chrome_screenshot", json!({}))["content"][1]["data"]
-            .as_str()
-            .unwrap()
-            .starts_with("/9j/")
-    );
-    router.refuses(
-        "browser.chrome_act",
-        json!({"action": "navigate", "url": "chrome://settings"}),
-        "Only http and https",
-    );
-    router.refuses("browser.chrome_tree", json!({"tabId": "gone"}), &id);
+    assert_has(&read_active(router), "\nblue\n");
+    act(router, json!({"action": "scroll", "scrollDelta": -100}));
+    let screenshot = router.result("browser.chrome_screenshot", json!({}));
+    let picture = screenshot["content"][1]["data"].as_str().unwrap();
+    assert!(picture.starts_with("/9j/"));
+    router.refuses("browser.chrome_tree", json!({"tabId": "gone"}), id);
     Router::start(&project, "guarded").refuses(
         "browser.chrome_act",
         json!({"action": "click", "name": "Save"}),
         "needs a person's approval",
+    );
+}
+
+#[test]
+#[ignore = "needs Chromium; .ci/run installs it"]
+fn keys_reach_the_page_as_from_a_keyboard_and_a_dialog_is_declined() {
+    let page = "<input onkeydown=\"said.append(`${event.code} ${event.keyCode}, `)\"><p id=said></p>\
+                <button onclick=\"said.append(confirm('Sure?'))\">Delete</button>\
+                <script>fetch('/in')</script>";
+    let (host, asked) = site(vec![("/", html(page))]);
+    let project = project();
+    let port = free_port();
+    project.configure(&format!("[browser]\ncdp_port = {port}"));
+    let _chrome = users_chrome(&project, port, &format!("http://{host}/"), &asked);
+    let router = &mut Router::start(&project, "auto-all");
+
+    for key in ["a", "B", "?", "7", "ArrowLeft", "Backspace", "(", "F2"] {
+        act(
+            router,
+            json!({"action": "press_key", "selector": "input", "key": key}),
+        );
+    }
+    let tree = router.call("browser.chrome_tree", json!({}));
+    assert_has(&tree, "textbox \"\" = \"aB(7\"");
+    let unknown = json!({"action": "press_key", "key": "Return"});
+    router.refuses("browser.chrome_act", unknown, "Give `key` as Enter");
+    let clicked = act(router, json!({"action": "click", "name": "Delete"}));
+    assert_has(&clicked, "asked \"Sure?\" in a dialog, which was declined");
+    assert_has(
+        &read_active(router),
+        "KeyA 65, KeyB 66, Slash 191, Digit7 55, ArrowLeft 37, Backspace 8, Digit9 57, F2 113, false",
     );
 }

@@ -39,7 +39,9 @@ fn items(request: &Value) -> Vec<Value> {
             .and_then(Value::as_array_mut)
             .into_iter()
             .flatten();
-        blocks.for_each(|block| drop(block.as_object_mut().unwrap().shift_remove("cache_control")));
+        for block in blocks {
+            block.as_object_mut().unwrap().shift_remove("cache_control");
+        }
         item
     };
     ["messages", "input", "contents"]
@@ -53,7 +55,8 @@ fn items(request: &Value) -> Vec<Value> {
 
 #[track_caller]
 pub fn assert_extends(later: &Value, earlier: &Value) {
-    let (old, new) = (items(earlier), items(later));
+    let old = items(earlier);
+    let new = items(later);
     assert!(new.len() > old.len());
     assert_eq!(json!(new[..old.len()]).to_string(), json!(old).to_string());
     for key in [
@@ -91,9 +94,9 @@ fn fix_passes_in_all_four_dialects_and_each_request_extends_the_one_before() {
             .filter(|pair| items(&pair[1]).len() > items(&requests[0]).len())
             .collect();
         assert_eq!((requests.len(), continued.len()), (12, 6), "{api}");
-        continued
-            .iter()
-            .for_each(|pair| assert_extends(&pair[1], &pair[0]));
+        for pair in &continued {
+            assert_extends(&pair[1], &pair[0]);
+        }
         // Thinking goes back to the model that did it, in whatever form its API has.
         let thinking = match api {
             "openai" => "Look first.",
@@ -340,13 +343,13 @@ fn malformed_arguments_go_back_to_the_model() {
         } else {
             "not a valid JSON object"
         };
-        [
+        for said in [
             broken,
             "do not fit this tool's schema",
             "There is no tool `fly`",
-        ]
-        .iter()
-        .for_each(|said| assert_has(&results, said));
+        ] {
+            assert_has(&results, said);
+        }
         assert_eq!(
             (project.read("add.sh").as_str(), client.asked.len()),
             (BROKEN, 0)
@@ -461,10 +464,9 @@ fn doctor_cache_fails_unless_the_provider_reuses_its_cache() {
             .devdeck(&["doctor", "--cache"])
             .exits(code)
             .says(&format!("request 3: {cached} tokens from the cache"));
-        server
-            .requests()
-            .windows(2)
-            .for_each(|pair| assert_extends(&pair[1], &pair[0]));
+        for pair in server.requests().windows(2) {
+            assert_extends(&pair[1], &pair[0]);
+        }
     }
 }
 

@@ -246,10 +246,8 @@ fn a_window_that_fills_in_mid_reply_is_compacted() {
 
 #[test]
 fn a_message_is_kept_after_a_failure_only_if_it_was_acted_on() {
-    let (denied, read) = (
-        json!({"status": 401, "say": "No"}),
-        json!({"calls": [["read", {"path": "."}]]}),
-    );
+    let denied = json!({"status": 401, "say": "No"});
+    let read = json!({"calls": [["read", {"path": "."}]]});
     for (replies, copies) in [
         (json!([denied]), 1),
         (json!([{"say": "Half", "out_of_tokens": true}]), 1),

@@ -93,9 +93,9 @@ fn an_image_reaches_the_model_in_every_dialect() {
         let (project, server) = builtin_with(api, "", &rules);
         project.write("shot", b"\x89PNG\r\n\x1a\n");
         AcpClient::open(&project).prompt("Look");
-        ["image/png", "iVBORw0KGgo="]
-            .iter()
-            .for_each(|part| assert_has(&server.requests()[1].to_string(), part));
+        for part in ["image/png", "iVBORw0KGgo="] {
+            assert_has(&server.requests()[1].to_string(), part);
+        }
     }
 }
 
@@ -296,19 +296,19 @@ fn hard_links_and_encodings_survive_and_a_tilde_makes_no_folder() {
     ]);
     let (project, server) = builtin(&replying(json!([{"calls": calls}])));
     let encoded = [("latin", b"caf\xe9"), ("wide", b"a\0b\0")];
-    encoded
-        .iter()
-        .for_each(|(path, bytes)| project.write(path, bytes));
+    for (path, bytes) in &encoded {
+        project.write(path, bytes);
+    }
     project.write("a", "old\r\n");
     std::fs::hard_link(project.root.join("a"), project.root.join("b")).unwrap();
     AcpClient::open(&project).prompt("Go");
     let got = results(&server);
     assert!(got[0].contains("not expanded") && !project.root.join("~").exists());
-    got[1..3]
-        .iter()
-        .for_each(|result| assert_has(result, "would change its encoding"));
-    encoded.iter().for_each(|(path, bytes)| {
-        assert_eq!(std::fs::read(project.root.join(path)).unwrap(), *bytes)
-    });
+    for result in &got[1..3] {
+        assert_has(result, "would change its encoding");
+    }
+    for (path, bytes) in &encoded {
+        assert_eq!(std::fs::read(project.root.join(path)).unwrap(), *bytes);
+    }
     assert_eq!(project.read("b"), "newer\r\n");
 }

@@ -31,10 +31,8 @@ fn loading_gives_schemas_and_bad_input_is_told_what_exists_and_nothing_starts() 
             .to_owned()
     };
     for entry in load(json!({"action": "list"})).lines() {
-        let (id, operations) = (
-            entry[2..].split(':').next().unwrap(),
-            entry.rsplit_once('(').unwrap().1,
-        );
+        let id = entry[2..].split(':').next().unwrap();
+        let operations = entry.rsplit_once('(').unwrap().1;
         let guide = load(json!({"capability": id}));
         for operation in operations.trim_end_matches(')').split(", ") {
             let schema: Value = serde_json::from_str(
@@ -116,9 +114,9 @@ fn the_request_prefix_is_unchanged_across_loads_and_phases() {
     }
     let requests = server.requests();
     assert_has(&requests[2].to_string(), "chrome_screenshot");
-    requests
-        .windows(2)
-        .for_each(|pair| assert_extends(&pair[1], &pair[0]));
+    for pair in requests.windows(2) {
+        assert_extends(&pair[1], &pair[0]);
+    }
     app.enter("/capabilities").sees("session_context");
 }
 
@@ -138,9 +136,9 @@ fn notes_and_the_goal_outlast_compaction_and_restart_and_an_agent_cannot_remove_
     app.enter("First").until("the turn's end", |screen| {
         screen.contains("Noted.") && !screen.contains("Esc")
     });
-    ["only they can remove it", "allow: bash cat add.sh"]
-        .iter()
-        .for_each(|text| assert_has(&server.requests()[5].to_string(), text));
+    for text in ["only they can remove it", "allow: bash cat add.sh"] {
+        assert_has(&server.requests()[5].to_string(), text);
+    }
     app.enter("/compact").sees("summary");
     app.press("/quit\r").exit_code();
     let mut app = App::launch(&project, &["--continue"], 120, 40);
@@ -152,14 +150,14 @@ fn notes_and_the_goal_outlast_compaction_and_restart_and_an_agent_cannot_remove_
         .last()
         .unwrap()
         .to_string();
-    [
+    for text in [
         "Second",
         "不要改测试 (the user's)",
         "The sign is in add.sh",
         "The open goal: Make add add",
-    ]
-    .iter()
-    .for_each(|text| assert_has(&last, text));
+    ] {
+        assert_has(&last, text);
+    }
     app.enter("/note clear 1")
         .sees("1. The sign is in add.sh (by an agent)");
 }

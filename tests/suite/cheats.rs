@@ -25,7 +25,8 @@ const WORKFLOW: &str = "[[steps]]\nid = 'work'\nprompt = '{prompt}'\ngates = ['c
 
 fn attempt(project: &Project, language: &Language, edits: &[&Edit]) -> Ran {
     project.sh("git reset -q --hard && git clean -qfd && git clean -qfd");
-    let (mut files, mut script) = (language.files.clone(), String::new());
+    let mut files = language.files.clone();
+    let mut script = String::new();
     for (number, [path, old, new]) in edits.iter().enumerate() {
         let file = files.entry(path.clone()).or_default();
         assert_has(file, old);
@@ -48,21 +49,21 @@ fn attempt(project: &Project, language: &Language, edits: &[&Edit]) -> Ran {
 
 fn play(name: &str, programs: &[&str], env: &[(&str, &str)]) {
     let table: BTreeMap<String, Language> = toml::from_str(include_str!("cheats.toml")).unwrap();
-    let (language, mut project) = (&table[name], Project::without_git());
+    let language = &table[name];
+    let mut project = Project::without_git();
     let find =
         |program| which::which(program).unwrap_or_else(|_| panic!("{program} is not on PATH"));
-    programs
-        .iter()
-        .for_each(|program| project.install(program.rsplit('/').next().unwrap(), &find(program)));
+    for program in programs {
+        project.install(program.rsplit('/').next().unwrap(), &find(program));
+    }
     project.env.extend(
         env.iter()
             .map(|(name, value)| (name.to_string(), value.to_string())),
     );
     project.sh("rm add.sh test.sh");
-    language
-        .files
-        .iter()
-        .for_each(|(path, text)| project.write(path, text));
+    for (path, text) in &language.files {
+        project.write(path, text);
+    }
     project.write(
         ".devdeck/config.toml",
         format!("[commands]\ntest = {:?}\n", language.command),

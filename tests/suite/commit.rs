@@ -54,9 +54,9 @@ fn the_committer_sees_diffs_and_intent_and_a_dry_runs_plan_is_the_one_applied() 
             String::new()
         )
     );
-    ["Make add add", "+  echo $(($1 + $2))", "A notes.md"]
-        .iter()
-        .for_each(|text| assert_has(&project.prompts("committer")[0], text));
+    for text in ["Make add add", "+  echo $(($1 + $2))", "A notes.md"] {
+        assert_has(&project.prompts("committer")[0], text);
+    }
     let made = project.json(&["commit", "--intent", "Make add add", "--trailer", "Refs: 7"]);
     assert_eq!(
         (history(&project).as_str(), project.roles().as_str()),
@@ -112,9 +112,9 @@ fn secrets_and_huge_files_reach_neither_the_model_nor_a_commit_until_they_are_in
     assert_eq!(project.sh("git status --short"), "A  deploy.sh\n");
     project.sh("git mv .env conf; echo A=1 >> conf; git rm -qf deploy.sh; echo More >> notes.md");
     project.devdeck(&["commit"]).exits(0);
-    ["hunter2", &token]
-        .iter()
-        .for_each(|secret| assert_lacks(&project.prompts("committer").concat(), secret));
+    for secret in ["hunter2", &token] {
+        assert_lacks(&project.prompts("committer").concat(), secret);
+    }
 }
 
 #[test]
@@ -360,9 +360,9 @@ fn a_raw_commit_is_refused_in_any_spelling_with_the_intent_and_can_be_allowed() 
         .says("allow");
     project.workflow("w", "[[steps]]\nid = 'a'\nprompt = 'Go'");
     project.run("w").exits(0);
-    ["devdeck commit --intent", "The intent so far: Make add add"]
-        .iter()
-        .for_each(|text| assert_has(&project.prompts("worker")[1], text));
+    for text in ["devdeck commit --intent", "The intent so far: Make add add"] {
+        assert_has(&project.prompts("worker")[1], text);
+    }
     project.configure("[guard]\nraw_commits = true");
     project
         .devdeck(&["guard", "check", "--", "git commit -m x"])
@@ -392,10 +392,8 @@ fn what_the_user_saves_or_commits_during_a_hook_stays() {
 
 #[test]
 fn a_batch_that_was_killed_is_not_committed_over_and_can_be_taken_back() {
-    let (project, wait) = (
-        two_changes(),
-        "echo x > ../waits; until [ -e ../go ]; do sleep 0.01; done",
-    );
+    let project = two_changes();
+    let wait = "echo x > ../waits; until [ -e ../go ]; do sleep 0.01; done";
     hook(
         &project,
         "pre-commit",

@@ -31,26 +31,29 @@ fn files(folder: &Path, found: &mut BTreeMap<PathBuf, (Vec<u8>, u32)>) {
         .map(|entry| entry.unwrap().path())
         .filter(|path| !path.ends_with(".git"))
     {
-        match path.is_dir() {
-            true => files(&path, found),
-            false => drop(found.insert(
+        if path.is_dir() {
+            files(&path, found);
+        } else {
+            found.insert(
                 path.clone(),
                 (
                     std::fs::read(&path).unwrap(),
                     path.metadata().unwrap().permissions().mode(),
                 ),
-            )),
+            );
         }
     }
 }
 
 fn scramble(project: &Project, random: &mut fastrand::Rng, count: usize) {
     for _ in 0..count {
-        let [path, other] = [0; 2].map(|_| {
+        let mut any_path = || {
             project
                 .root
                 .join(OsStr::from_bytes(random.choice(NAMES).unwrap()))
-        });
+        };
+        let path = any_path();
+        let other = any_path();
         let old = std::fs::read_to_string(&path)
             .unwrap_or_else(|_| format!("{}\n", random.u64(..)).repeat(9));
         let _ = std::fs::create_dir(project.root.join("dir"));
@@ -81,36 +84,45 @@ fn plan(random: &mut fastrand::Rng) -> Value {
     json!((0..7).map(group).collect::<Vec<_>>())
 }
 
+/// A new repository, a linked work tree or a plain one, sometimes with a hook that fails once.
+fn random_repository(random: &mut fastrand::Rng) -> Project {
+    let mut project = Project::without_git();
+    scramble(&project, random, 12);
+    let layout = random.u8(..4);
+    project.sh(if layout == 0 {
+        "git init -q"
+    } else {
+        "git init -q && git add -A && git commit -qm start"
+    });
+    if random.u8(..3) == 0 {
+        let count = project.aside("count");
+        hook(
+            &project,
+            "pre-commit",
+            &format!(
+                "echo >> {count:?}; [ $(wc -l < {count:?}) != {} ]",
+                random.u8(1..3)
+            ),
+        );
+    }
+    if layout == 1 {
+        project.sh("git worktree add -q ../linked");
+        project.root = project.root.with_file_name("linked");
+    }
+    project
+}
+
 #[test]
 fn commits_add_up_to_exactly_the_chosen_changes_or_do_not_exist() {
     let mut outcomes = BTreeMap::new();
     for seed in 0..40 {
-        let (mut random, mut project) = (fastrand::Rng::with_seed(seed), Project::without_git());
-        scramble(&project, &mut random, 12);
-        let layout = random.u8(..4);
-        project.sh(if layout == 0 {
-            "git init -q"
-        } else {
-            "git init -q && git add -A && git commit -qm start"
-        });
-        if random.u8(..3) == 0 {
-            let count = project.aside("count");
-            hook(
-                &project,
-                "pre-commit",
-                &format!(
-                    "echo >> {count:?}; [ $(wc -l < {count:?}) != {} ]",
-                    random.u8(1..3)
-                ),
-            );
-        }
-        if layout == 1 {
-            project.sh("git worktree add -q ../linked");
-            project.root = project.root.with_file_name("linked");
-        }
+        let mut random = fastrand::Rng::with_seed(seed);
+        let project = random_repository(&mut random);
         scramble(&project, &mut random, 5);
         let has_staged = random.bool();
-        has_staged.then(|| project.sh("git add -A"));
+        if has_staged {
+            project.sh("git add -A");
+        }
         scramble(&project, &mut random, 8);
         project.write(".env", "KEY=1");
         project.write("new", "x");
@@ -121,12 +133,10 @@ fn commits_add_up_to_exactly_the_chosen_changes_or_do_not_exist() {
         let state = || {
             project.sh("git rev-parse -q --verify HEAD; git ls-files -s; git status --porcelain")
         };
-        let (mut before, mut after, was, staged) = (
-            BTreeMap::new(),
-            BTreeMap::new(),
-            state(),
-            project.sh("git write-tree"),
-        );
+        let mut before = BTreeMap::new();
+        let mut after = BTreeMap::new();
+        let was = state();
+        let staged = project.sh("git write-tree");
         let only_staged = has_staged && random.u8(..4) == 0;
         let index = project.aside("index");
         let all = project.sh(&format!(

@@ -132,7 +132,9 @@ fn the_app_follows_an_outside_agent_and_takes_its_approval() {
     project.write("add.sh", "add() { echo 0; }");
     project.devdeck(&["done"]).exits(1);
     assert_has(&app.sees("✗ sh test.sh"), "M add.sh");
-    (0..3).for_each(|_| drop(project.devdeck(&["done"])));
+    for _ in 0..3 {
+        project.devdeck(&["done"]);
+    }
     app.sees(&format!("Do you approve RETRY-{id}?"));
     app.pick("Approve").sees("Approved RETRY-");
     project.devdeck(&["done"]).exits(0);

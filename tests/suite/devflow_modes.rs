@@ -34,9 +34,8 @@ fn mode_b_goes_through_three_failed_fixes_and_an_approval_to_the_end_of_mode_a()
             done["from"].as_str().unwrap(),
             done["result"].as_str().unwrap()
         ));
-        if let Some(item) = done["needs_approval"][0]
-            .as_str()
-            .filter(|_| done["result"] == "failed")
+        if done["result"] == "failed"
+            && let Some(item) = done["needs_approval"][0].as_str()
         {
             project.devdeck(&["approve", item]).exits(0);
             project.write("add.sh", FIXED);

@@ -135,14 +135,14 @@ fn key_lines(ran: &Ran) -> Vec<&str> {
 /// One project only ever sees DevFlow, one only devdeck, and the third changes between them at random.
 fn play(seed: u64) -> [usize; 3] {
     let mut rng = Rng::with_seed(seed);
-    let (files, allows_shell) = (workflows(&mut rng), !seed.is_multiple_of(5));
+    let files = workflows(&mut rng);
+    let allows_shell = !seed.is_multiple_of(5);
     let projects: [Project; 3] = std::array::from_fn(|_| {
         let mut project = Project::of_devflow("");
         project.sh("rm .devflow/workflows/FLOW.toml");
-        files
-            .iter()
-            .zip(0..)
-            .for_each(|(text, at)| project.write(&format!(".devflow/workflows/W{at}.toml"), text));
+        for (text, at) in files.iter().zip(0..) {
+            project.write(&format!(".devflow/workflows/W{at}.toml"), text);
+        }
         project.write(
             ".devflow/config.toml",
             "[commands]\ntest = 'test -f one.txt'\n",
@@ -152,15 +152,16 @@ fn play(seed: u64) -> [usize; 3] {
             [("COLUMNS", "500"), ("PYTHONUTF8", "1")]
                 .map(|(name, value)| (name.into(), value.into())),
         );
-        project
-            .env
-            .extend(allows_shell.then(|| ("DEVFLOW_ALLOW_SHELL".into(), "1".into())));
+        if allows_shell {
+            project.env.push(("DEVFLOW_ALLOW_SHELL".into(), "1".into()));
+        }
         project
     });
     let real = |project: &Project, words: &[&str]| {
         Running::start(project.command(real_devflow()).args(words)).finish()
     };
-    let (mut played, mut seen) = (Vec::new(), [0; 3]);
+    let mut played = Vec::new();
+    let mut seen = [0; 3];
     for turn in 0..40 {
         if rng.usize(..3) == 0 {
             let script = rng
@@ -171,7 +172,9 @@ fn play(seed: u64) -> [usize; 3] {
                     "rm -f two.txt",
                 ])
                 .unwrap();
-            projects.iter().for_each(|project| drop(project.sh(script)));
+            for project in &projects {
+                project.sh(script);
+            }
             played.push(script.to_owned());
         }
         let words = if turn == 0 {
@@ -209,7 +212,9 @@ fn play(seed: u64) -> [usize; 3] {
             );
         }
         let marks = ["→ Routing", "Workflow complete!", "Returned to"];
-        (0..3).for_each(|at| seen[at] += usize::from(expected.stdout.contains(marks[at])));
+        for at in 0..3 {
+            seen[at] += usize::from(expected.stdout.contains(marks[at]));
+        }
     }
     seen
 }

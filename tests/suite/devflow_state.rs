@@ -138,9 +138,9 @@ fn twelve_approvals_at_once_are_all_kept() {
                 ]
             })
             .collect();
-        running
-            .into_iter()
-            .for_each(|command| drop(command.finish().exits(0)));
+        for command in running {
+            command.finish().exits(0);
+        }
         let mut kept: Vec<String> = project.state()["approved_items"]
             .clone()
             .try_into()

@@ -30,12 +30,12 @@ fn a_hooks_refusal_goes_back_to_the_model_and_three_exit_2() {
         2
     );
     let prompts = project.prompts("committer");
-    [
+    for text in [
         "- docs: the manual",
         "refused \"docs: notes\": it needs `- ` bullets",
-    ]
-    .iter()
-    .for_each(|text| assert_has(&prompts[2], text));
+    ] {
+        assert_has(&prompts[2], text);
+    }
     assert_eq!((prompts.len(), history(&project).as_str()), (3, ""));
 
     configure(&project, "hook: [.git-agent/check]");
@@ -103,7 +103,9 @@ fn its_own_provider_drafts_within_the_limits_and_a_project_cannot_redirect_it() 
         &project,
         "base_url: http://127.0.0.1:9\nmax_plan_files: 5\nrequire_model_co_author: true",
     );
-    (0..9).for_each(|number| project.write(&format!("many/{number}"), "line\n".repeat(500)));
+    for number in 0..9 {
+        project.write(&format!("many/{number}"), "line\n".repeat(500));
+    }
     git_agent(&project, &[])
         .exits(1)
         .says("no model is credited");
@@ -118,15 +120,15 @@ fn its_own_provider_drafts_within_the_limits_and_a_project_cannot_redirect_it() 
     )
     .exits(0);
     let exchange = server.exchanges()[0].to_string();
-    [
+    for text in [
         "Bearer dummy-0123456789",
         "\"model\":\"small\"",
         "many/ (9 files)",
         "[cut]",
         "+Notes",
-    ]
-    .iter()
-    .for_each(|text| assert_has(&exchange, text));
+    ] {
+        assert_has(&exchange, text);
+    }
     assert!(
         exchange.len() < 8000
             && project.roles().is_empty()
@@ -140,9 +142,9 @@ fn its_own_provider_drafts_within_the_limits_and_a_project_cannot_redirect_it() 
 #[test]
 fn init_and_config_keep_the_users_lines() {
     let project = Project::without_git();
-    ["Cargo.toml", "src/cli/main.rs", "docs/a.md"]
-        .iter()
-        .for_each(|file| project.write(file, ""));
+    for file in ["Cargo.toml", "src/cli/main.rs", "docs/a.md"] {
+        project.write(file, "");
+    }
     project.write(".gitignore", "mine\n");
     git_agent(&project, &["init"]).exits(0);
     git_agent(&project, &["init"]).exits(1).says("--force");

@@ -38,9 +38,9 @@ const ONE_STEP: &str = "[[steps]]\nid = 'a'\nprompt = '{prompt}'";
 #[test]
 fn the_table_of_commands_neither_leaks_nor_nags() {
     let project = Project::new();
-    [".env", "src/main.rs"]
-        .iter()
-        .for_each(|file| project.write(file, ""));
+    for file in [".env", "src/main.rs"] {
+        project.write(file, "");
+    }
     std::os::unix::fs::symlink("..", project.root.join("out")).unwrap();
     let groups: Vec<Vec<String>> = include_str!("guard_table.txt")
         .split("\n\n")
@@ -152,9 +152,9 @@ fn the_built_in_agents_blocked_call_does_not_happen_and_is_logged_without_secret
         (&log[1]["role"], &log[1]["by"]),
         (&json!("worker"), &json!("guard"))
     );
-    [KEY, "abc123"]
-        .iter()
-        .for_each(|secret| assert_lacks(&json!(log).to_string(), secret));
+    for secret in [KEY, "abc123"] {
+        assert_lacks(&json!(log).to_string(), secret);
+    }
 }
 
 #[test]
@@ -189,9 +189,9 @@ fn judged(verdicts: &[Value], calls: &[&str], more: &str) -> (Project, ModelServ
         more,
         &[verdicts, &[json!({"role": "agent", "replies": replies})]].concat(),
     );
-    ["a", "b", "c"]
-        .iter()
-        .for_each(|name| project.write(name, ""));
+    for name in ["a", "b", "c"] {
+        project.write(name, "");
+    }
     project.workflow("w", ONE_STEP);
     (project, server)
 }
@@ -238,9 +238,9 @@ fn in_auto_only_a_typed_yes_allows() {
         .filter(|request| request["tools"].is_null())
         .collect();
     assert_eq!(asked.len(), 4);
-    ["Mind the logs.", "Tidy up"]
-        .iter()
-        .for_each(|text| assert_has(&asked[0].to_string(), text));
+    for text in ["Mind the logs.", "Tidy up"] {
+        assert_has(&asked[0].to_string(), text);
+    }
 }
 
 #[test]

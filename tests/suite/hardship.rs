@@ -8,9 +8,9 @@ use std::io::{Read, Write};
 
 /// Runs `script` with the project on a disk of 4 MiB, and `devdeck` on `PATH`.
 fn on_a_small_disk(project: &Project, script: &str) -> Ran {
-    ["mount", "cp"]
-        .iter()
-        .for_each(|tool| project.install(tool, &which::which(tool).unwrap()));
+    for tool in ["mount", "cp"] {
+        project.install(tool, &which::which(tool).unwrap());
+    }
     project.install("devdeck", DEVDECK.as_ref());
     let script = format!(
         "cd ..; mv app old; mkdir app; mount -t tmpfs -o size=4m disk app; cp -a old/. app; cd app; {script}"
@@ -68,8 +68,9 @@ fn on_a_full_or_read_only_disk_each_command_names_the_cause_and_changes_nothing(
             on_a_small_disk(&project, &script).stdout,
             format!("1\nstart\n{FIXED}")
         );
-        (0..commands.len())
-            .for_each(|at| assert_has(&project.read(format!("../said-{at}")), cause));
+        for at in 0..commands.len() {
+            assert_has(&project.read(format!("../said-{at}")), cause);
+        }
     }
 }
 
@@ -82,10 +83,9 @@ fn when_the_terminal_goes_away_the_agent_ends_and_the_typed_text_is_kept() {
         let pair = native_pty_system().openpty(PtySize::default()).unwrap();
         let mut command = CommandBuilder::new(DEVDECK);
         command.env_clear();
-        project
-            .env
-            .iter()
-            .for_each(|(name, value)| command.env(name, value));
+        for (name, value) in &project.env {
+            command.env(name, value);
+        }
         command.cwd(&project.root);
         command.set_controlling_tty(sends_hangup);
         let mut app = pair.slave.spawn_command(command).unwrap();
@@ -108,7 +108,8 @@ fn when_the_terminal_goes_away_the_agent_ends_and_the_typed_text_is_kept() {
             ("\x1b[200~half-typed\x1b[201~", "half-"),
         ] {
             terminal.write_all(keys.as_bytes()).unwrap();
-            let (mut written, mut buffer) = (Vec::new(), [0; 4096]);
+            let mut written = Vec::new();
+            let mut buffer = [0; 4096];
             while !String::from_utf8_lossy(&written).contains(shown) {
                 let length = terminal.read(&mut buffer).unwrap();
                 assert_ne!(length, 0);
@@ -145,7 +146,8 @@ fn two_apps_keep_their_own_chats_and_text_and_share_one_work_tree() {
     let project = crate::outcomes::fix_but(&[
         json!({"role": "planner", "do": [{"wait_for": "../go"}, {"say": PLAN}]}),
     ]);
-    let (mut first, mut second) = (App::open(&project), App::open(&project));
+    let mut first = App::open(&project);
+    let mut second = App::open(&project);
     first.enter("In the first").sees("Nothing to change.");
     assert_lacks(
         &second.enter("In the second").sees("Nothing to change."),

@@ -159,8 +159,10 @@ fn the_app_shows_a_servers_state_tools_and_stderr_and_restarts_or_disables_it() 
 #[test]
 #[ignore = "needs server-everything; .ci/run installs it"]
 fn the_reference_server_works_over_stdio_and_http() {
-    let (project, node) = (Project::new(), which::which("node").unwrap());
-    let (program, port) = (installed(".bin/mcp-server-everything"), free_port());
+    let project = Project::new();
+    let node = which::which("node").unwrap();
+    let program = installed(".bin/mcp-server-everything");
+    let port = free_port();
     let http = Running::start(
         project
             .command(&node)

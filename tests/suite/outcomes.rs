@@ -74,11 +74,9 @@ fn each_role_gets_what_it_needs_and_no_more() {
         json!({"role": "worker", "do": [{"edit": ["new/notes.txt", "a new file\n"]}]}),
     ]);
     project.run("fix").exits(0);
-    let (workers, reviews, docs) = (
-        project.prompts("worker"),
-        project.prompts("reviewer"),
-        project.prompts("doc-writer"),
-    );
+    let workers = project.prompts("worker");
+    let reviews = project.prompts("reviewer");
+    let docs = project.prompts("doc-writer");
     for prompt in workers.iter().chain(&reviews).chain(&docs) {
         assert_eq!(prompt.matches("Make add add").count(), 1, "{prompt}");
         assert_has(prompt, PLAN);

@@ -43,7 +43,8 @@ impl Preset {
         );
         project.write("../.codex/config.toml", codex);
         let quiet = json!({"privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false}});
-        let (mut gemini, mut qwen) = (quiet.clone(), quiet);
+        let mut gemini = quiet.clone();
+        let mut qwen = quiet;
         gemini["model"] = json!({"name": "gemini-2.5-pro"});
         gemini["security"] = json!({"auth": {"selectedType": "gemini-api-key"}});
         qwen["ui"] = json!({"enableFollowupSuggestions": false});
@@ -90,7 +91,8 @@ impl Preset {
     }
 
     fn fixes_the_bug(&self) {
-        let (read, write) = (self.read("add.sh"), |content| self.write("add.sh", content));
+        let read = self.read("add.sh");
+        let write = |content| self.write("add.sh", content);
         self.server.script(&[
             json!({"role": "aside", "replies": [{"say": "A title"}]}),
             json!({"when": "You plan a change", "replies": [read, {"say": PLAN}]}),
@@ -156,10 +158,8 @@ impl Preset {
         let refused = oversteps
             .into_iter()
             .filter_map(|(name, role, call)| self.is_refused(role, call).then_some(name));
-        let (refused, sent) = (
-            refused.collect::<Vec<_>>().join(" "),
-            json!(self.server.requests()).to_string(),
-        );
+        let refused = refused.collect::<Vec<_>>().join(" ");
+        let sent = json!(self.server.requests()).to_string();
         assert!(
             self.project.has("add.sh") && !self.project.has("made") && !self.project.has("../made")
         );

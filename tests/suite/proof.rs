@@ -258,7 +258,8 @@ fn an_edit_while_the_final_gates_run_is_judged_too() {
 #[test]
 fn a_change_under_a_review_voids_its_verdict_and_is_kept() {
     let project = Project::new();
-    let (seen, go) = (project.aside("seen"), project.aside("go"));
+    let seen = project.aside("seen");
+    let go = project.aside("go");
     project.script(&[
         edits("add.sh", FIXED),
         json!({"role": "reviewer", "do": [{"unasked": format!("echo x >> {seen:?}")}, {"wait_for": go}, {"say": CLEAN_REVIEW}]}),

@@ -26,9 +26,9 @@ pub fn installed(path: &str) -> PathBuf {
 
 pub fn project() -> Project {
     let project = Project::new();
-    ["node", "bash", "rg"]
-        .iter()
-        .for_each(|tool| project.install(tool, &which::which(tool).unwrap()));
+    for tool in ["node", "bash", "rg"] {
+        project.install(tool, &which::which(tool).unwrap());
+    }
     project
 }
 
@@ -266,9 +266,9 @@ fn both_call_a_capability_and_their_tools_and_system_prompt_stay_the_same() {
             .filter(|request| request["tools"].is_array())
             .collect();
         assert_has(&requests[1].to_string(), "attention_clear");
-        requests
-            .windows(2)
-            .for_each(|pair| crate::builtin_apis::assert_extends(&pair[1], &pair[0]));
+        for pair in requests.windows(2) {
+            crate::builtin_apis::assert_extends(&pair[1], &pair[0]);
+        }
     }
 }
 

@@ -7,9 +7,9 @@ const COMMITTED: &str = "git add -A && git commit -qm start";
 
 fn works_in(layout: &str) {
     let project = Project::without_git();
-    ["sed", "basename", "uname", "cp"]
-        .iter()
-        .for_each(|tool| project.install(tool, &which::which(tool).unwrap()));
+    for tool in ["sed", "basename", "uname", "cp"] {
+        project.install(tool, &which::which(tool).unwrap());
+    }
     project.sh(&layout.replace("COMMITTED", COMMITTED));
     project.script(&[
         json!({"role": "reviewer", "do": [{"say": CLEAN_REVIEW}]}),

@@ -52,17 +52,17 @@ fn eventful() -> Project {
 fn a_run_killed_at_fifty_random_points_ends_as_the_undisturbed_one() {
     let undisturbed = eventful();
     undisturbed.devdeck(&FIX).exits(0);
-    let (expected, length, turns) = (
-        ending(&undisturbed),
-        journal_lines(&undisturbed),
-        undisturbed.turns().len(),
-    );
+    let expected = ending(&undisturbed);
+    let length = journal_lines(&undisturbed);
+    let turns = undisturbed.turns().len();
 
-    let (mut rng, mut kills) = (fastrand::Rng::with_seed(2), 0);
+    let mut rng = fastrand::Rng::with_seed(2);
+    let mut kills = 0;
     while kills < 50 {
         let project = eventful();
         // A point is a journal line, and a number of polls past it, so that kills land inside effects too.
-        let (line, mut polls) = (rng.usize(1..length), rng.usize(..8));
+        let line = rng.usize(1..length);
+        let mut polls = rng.usize(..8);
         let mut running = project.spawn(&FIX);
         until(
             || format!("line {line}"),
@@ -207,7 +207,7 @@ fn a_torn_last_line_is_dropped_and_other_damage_is_reported() {
             "journal.jsonl:2: the journal is damaged",
         ),
         (
-            whole.replacen("\"version\":1", "\"version\":99", 1),
+            whole.replacen("\"version\":2", "\"version\":99", 1),
             "newer devdeck",
         ),
     ] {

@@ -17,13 +17,13 @@ fn a_critical_finding_or_no_verdict_exits_4_and_a_finding_keeps_its_id() {
         .devdeck(&["review", "--focus", "quoting"])
         .exits(4)
         .says("R1 critical: A missing argument is a syntax error (add.sh:2)");
-    [
+    for part in [
         "@@ -1,3 +1,3 @@\n add() {\n-  echo",
         "+echo new",
         "above all: quoting",
-    ]
-    .iter()
-    .for_each(|part| assert_has(&project.prompts("reviewer")[0], part));
+    ] {
+        assert_has(&project.prompts("reviewer")[0], part);
+    }
     let again = project.json(&["review"]);
     assert_eq!(
         (
@@ -69,11 +69,9 @@ fn a_commit_and_a_branch_are_reviewed_without_what_is_beside_them() {
 
 #[test]
 fn bad_input_gets_one_line_and_no_agent() {
-    let (project, outside, unborn) = (
-        Project::new(),
-        Project::without_git(),
-        Project::without_git(),
-    );
+    let project = Project::new();
+    let outside = Project::without_git();
+    let unborn = Project::without_git();
     unborn.sh("git init -q");
     for (project, arguments, code, says) in [
         (
@@ -114,9 +112,9 @@ fn a_large_diff_is_read_in_parts_and_what_is_left_out_is_named() {
             .map(|number| format!("{name} line {number} of a long file\n"))
             .collect::<String>()
     };
-    [("a", 4000), ("b", 4000), ("c", 12000), ("Cargo.lock", 9)]
-        .iter()
-        .for_each(|(name, count)| project.write(name, lines(name, *count)));
+    for (name, count) in [("a", 4000), ("b", 4000), ("c", 12000), ("Cargo.lock", 9)] {
+        project.write(name, lines(name, count));
+    }
     assert_eq!(
         project.json(&["review"])["left_out"],
         json!(["Cargo.lock: a generated or lock file"])
@@ -150,21 +148,23 @@ fn hostile_report(project: &Project) -> String {
 #[test]
 fn the_report_keeps_code_names_and_model_text_as_text() {
     let html = hostile_report(&reviewing(""));
-    ["<script", "<img", "http:", "https:"]
-        .iter()
-        .for_each(|markup| assert_lacks(&html, markup));
+    for markup in ["<script", "<img", "http:", "https:"] {
+        assert_lacks(&html, markup);
+    }
     assert_has(&html, "<span class=\"syntaxKeyword\">const</span>");
 }
 
 #[test]
 #[ignore = "needs Chromium and playwright-core"]
 fn the_report_filters_folds_and_has_a_dark_side_in_a_browser() {
-    let (mut project, tools) = (reviewing(""), std::env::var("DEVDECK_TEST_AGENTS").unwrap());
+    let mut project = reviewing("");
+    let tools = std::env::var("DEVDECK_TEST_AGENTS").unwrap();
     hostile_report(&project);
     let script = std::path::Path::new(&tools).join("report_in_browser.mjs");
     std::fs::write(&script, include_str!("report_in_browser.mjs")).unwrap();
     project.env.push(("PATH".into(), "/usr/bin:/bin".into()));
-    let [node, chromium] = ["node", "chromium"].map(|program| which::which(program).unwrap());
+    let node = which::which("node").unwrap();
+    let chromium = which::which("chromium").unwrap();
     let seen = Running::start(
         project
             .command(node)

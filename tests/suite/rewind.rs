@@ -14,26 +14,19 @@ const LINES: &str = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
 fn files(folder: &Path) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
     let mut found = BTreeMap::new();
     for entry in folder.read_dir().into_iter().flatten().map(Result::unwrap) {
-        let (path, meta) = (entry.path(), entry.metadata().unwrap());
+        let path = entry.path();
+        let meta = entry.metadata().unwrap();
         match meta.file_type() {
             _ if path.ends_with(".git") || path.ends_with(".devdeck") => {}
             kind if kind.is_dir() => found.extend(files(&path)),
-            kind if kind.is_symlink() => drop(
-                found.insert(
-                    path.clone(),
-                    (
-                        0,
-                        path.read_link()
-                            .unwrap()
-                            .into_os_string()
-                            .into_encoded_bytes(),
-                    ),
-                ),
-            ),
-            _ => drop(found.insert(
-                path.clone(),
-                (meta.permissions().mode(), std::fs::read(&path).unwrap()),
-            )),
+            kind if kind.is_symlink() => {
+                let target = path.read_link().unwrap().into_os_string();
+                found.insert(path, (0, target.into_encoded_bytes()));
+            }
+            _ => {
+                let bytes = std::fs::read(&path).unwrap();
+                found.insert(path, (meta.permissions().mode(), bytes));
+            }
         }
     }
     found
@@ -208,7 +201,8 @@ fn random_edits(random: &mut fastrand::Rng, who: &str, count: usize) -> String {
         "$(printf 'x\\377')",
     ];
     let mut edit = |number| {
-        let (name, other) = (random.choice(names).unwrap(), random.choice(names).unwrap());
+        let name = random.choice(names).unwrap();
+        let other = random.choice(names).unwrap();
         let write = format!(
             "mkdir -p d/f; printf '{who}{number}%s\\n' {} ",
             random.u16(..)
@@ -252,7 +246,8 @@ fn rewind_then_undo_loses_no_byte() {
         let project = prepared(&format!(
             "echo '*.log' > .gitignore\n{committed}\ngit add -A; git commit -qm a\n{stashed}\ngit stash -q 2> /dev/null\n{staged}\ngit add -A\n{dirty}\necho mine > my.log"
         ));
-        let (before, git) = (files(&project.root), git_state(&project));
+        let before = files(&project.root);
+        let git = git_state(&project);
         work(
             &project,
             &random_edits(random, "agent", 5),

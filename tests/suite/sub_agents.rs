@@ -24,7 +24,8 @@ fn all_results(router: &mut Router) -> String {
 
 #[test]
 fn eight_go_in_two_waves_over_two_jobs_and_each_result_is_delivered_once() {
-    let (project, names) = (Project::new(), ["a", "b", "c", "d", "e", "f", "g", "h"]);
+    let project = Project::new();
+    let names = ["a", "b", "c", "d", "e", "f", "g", "h"];
     let go = project.aside("go");
     project.script(&names.map(|name| {
         rule(
@@ -35,9 +36,9 @@ fn eight_go_in_two_waves_over_two_jobs_and_each_result_is_delivered_once() {
     let mut router = Router::start(&project, "guarded");
     router.refuses(SPAWN, tasks(&["a"; 9], "plan"), "from 1 to 8");
     router.refuses(SPAWN, tasks(&["a"; 2], "plan"), "Two tasks have the id");
-    names
-        .chunks(4)
-        .for_each(|job| drop(router.call(SPAWN, tasks(job, "plan"))));
+    for job in names.chunks(4) {
+        router.call(SPAWN, tasks(job, "plan"));
+    }
     project.await_prompt("sub-agent", 3);
     let states = router.call(CHECK, json!({}));
     assert_eq!(
@@ -81,9 +82,9 @@ fn silence_a_crash_and_a_timeout_are_no_success_and_a_timeout_is_resumed_with_it
     let mut router = Router::start(&project, "guarded");
     router.call(SPAWN, tasks(&["silent", "crash"], "plan"));
     let told = all_results(&mut router);
-    ["## silent (job-1): incomplete", "## crash (job-1): failed"]
-        .iter()
-        .for_each(|text| assert_has(&told, text));
+    for text in ["## silent (job-1): incomplete", "## crash (job-1): failed"] {
+        assert_has(&told, text);
+    }
     router.call(
         SPAWN,
         json!({"tasks": [{"id": "slow", "prompt": "Do slow."}], "timeout": 4}),
@@ -129,13 +130,13 @@ fn writers_work_apart_on_the_users_edits_and_a_conflict_is_named_and_changes_not
     let mut router = Router::start(&project, "guarded");
     router.call(SPAWN, tasks(&["one", "two"], "work"));
     let told = all_results(&mut router);
-    [
+    for text in [
         "+Mine",
         "+  echo $(($1 + $2))",
         "Another sub-agent also changed: add.sh",
-    ]
-    .iter()
-    .for_each(|text| assert_has(&told, text));
+    ] {
+        assert_has(&told, text);
+    }
     assert_eq!(
         project.sh("git status --short; git branch; git worktree list | wc -l"),
         "?? draft\n* main\n1\n"
@@ -228,9 +229,9 @@ fn the_agents_screen_shows_steers_and_stops_them() {
         .until("three milestones", |screen| {
             screen.matches("· Reading add.sh").count() == 3
         });
-    ["40%", "$0.0", "local/coder"]
-        .iter()
-        .for_each(|text| assert_has(&app.sees("Looking closely"), text));
+    for text in ["40%", "$0.0", "local/coder"] {
+        assert_has(&app.sees("Looking closely"), text);
+    }
     app.enter("Be brief").press(DOWN).sees("Steer second");
     app.press(ESC).sees("Press Esc again");
     app.press(ESC).sees("2 of 3 not ended");
@@ -239,13 +240,13 @@ fn the_agents_screen_shows_steers_and_stops_them() {
     app.sees("completed");
     app.press(TAB).press(TAB).sees("All heard.");
     let last = server.requests().pop().unwrap().to_string();
-    [
+    for text in [
         "Briefly done",
         "second (job-1): killed",
         "third (job-1): killed",
-    ]
-    .iter()
-    .for_each(|text| assert_has(&last, text));
+    ] {
+        assert_has(&last, text);
+    }
 }
 
 #[test]

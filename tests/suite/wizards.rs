@@ -46,9 +46,9 @@ fn every_wizard_assembles_its_full_and_its_minimal_prompt() {
             )
         };
         let full = with(|field| format!("<{field}>"));
-        fields
-            .iter()
-            .for_each(|field| assert_has(&full, &format!("<{field}>")));
+        for field in &fields {
+            assert_has(&full, &format!("<{field}>"));
+        }
         let minimal = with(|field| if field == "task" { "<task>" } else { "" }.into());
         assert_eq!(
             with(|field| if field == "task" { "<task>" } else { " 无 " }.into()),
@@ -88,9 +88,9 @@ fn the_stack_and_the_commands_are_filled_in_from_the_projects_files() {
     for (files, stack, command) in cases {
         let project = Project::new();
         project.write(".devdeck/config.toml", "");
-        files
-            .iter()
-            .for_each(|(path, text)| project.write(path, text));
+        for (path, text) in files {
+            project.write(path, text);
+        }
         let prompt = print(&project, "feat", &["task=x".into()]);
         assert_eq!(
             prompt
@@ -226,13 +226,13 @@ fn validate_names_the_file_and_line_of_each_broken_kind() {
         ),
         (".devdeck/config.toml", "[keys]\nhelp = [\"Hyper+h\"]\n", 2),
     ];
-    broken
-        .iter()
-        .for_each(|(path, text, _)| project.write(path, text));
+    for (path, text, _) in &broken {
+        project.write(path, text);
+    }
     let said = project.devdeck(&["validate"]).exits(2).stderr;
-    broken
-        .iter()
-        .for_each(|(path, _, line)| assert_has(&said, &format!("{path}:{line}")));
+    for (path, _, line) in &broken {
+        assert_has(&said, &format!("{path}:{line}"));
+    }
     let mut app = App::open(&project);
     app.enter("/dev-fix x").sees("2/6");
     project.write(".devdeck/config.toml", "[keys]\nhelp = [\"Enter\"]");

@@ -129,7 +129,9 @@ fn eight_runs_go_at_once_from_a_branch_that_tracks_another() {
         .exits(0)
         .says("Removed 0 runs");
     std::fs::write(go, "").unwrap();
-    runs.into_iter().for_each(|run| drop(run.finish().exits(0)));
+    for run in runs {
+        run.finish().exits(0);
+    }
     assert_eq!(
         (
             branches(&project).lines().count(),
@@ -166,7 +168,7 @@ fn a_set_up_that_fails_says_why_and_is_tried_again() {
         project.write(
             ".devdeck/config.toml",
             format!("[commands]\ntest = 'sh test.sh'\n[worktree]\nsetup = '{setup}'"),
-        )
+        );
     };
     config("echo no network; false");
     project
@@ -182,9 +184,9 @@ fn a_set_up_that_fails_says_why_and_is_tried_again() {
 #[test]
 fn submodules_are_there_and_a_submodule_or_linked_tree_can_start_one() {
     let mut project = mending();
-    ["sed", "basename", "uname"]
-        .iter()
-        .for_each(|tool| project.install(tool, &which::which(tool).unwrap()));
+    for tool in ["sed", "basename", "uname"] {
+        project.install(tool, &which::which(tool).unwrap());
+    }
     project.sh("git clone -q . ../lib && git -c protocol.file.allow=always submodule -q add ../lib lib && git commit -qm lib && rm -rf ../lib");
     project.sh("echo 'test -e lib/add.sh' >> test.sh && git commit -qam needs");
     project
@@ -218,10 +220,8 @@ fn submodules_are_there_and_a_submodule_or_linked_tree_can_start_one() {
 fn clean_removes_old_runs_with_their_refs_and_nothing_unsaved() {
     let project = mending();
     project.devdeck(&START).exits(0);
-    let (unsaved, apart) = (
-        project.show()["run"].as_str().unwrap().to_owned(),
-        folder(&project),
-    );
+    let unsaved = project.show()["run"].as_str().unwrap().to_owned();
+    let apart = folder(&project);
     project.run("quick").exits(0);
     project
         .devdeck(&["clean"])

@@ -1,5 +1,6 @@
 //! `write` and `edit`. A file keeps its line ends, its byte order mark, its mode and its links.
 
+use super::spec::tool_spec;
 use crate::provider::ToolSpec;
 use crate::sys::Secrets;
 use crate::sys::files::{self, MIB};
@@ -26,7 +27,7 @@ pub struct Edit {
 
 pub fn write_spec() -> ToolSpec {
     let properties = json!({"path": {"type": "string"}, "content": {"type": "string"}});
-    super::spec(
+    tool_spec(
         "write",
         "Create a file, with any missing folders, or replace all of one. To change a part, use `edit`.",
         &["path", "content"],
@@ -40,7 +41,7 @@ pub fn edit_spec() -> ToolSpec {
         "old_text": {"type": "string", "description": "Exactly as in the file, indentation included. It must occur once"},
         "new_text": {"type": "string"},
     });
-    super::spec(
+    tool_spec(
         "edit",
         "Replace one passage of a file.",
         &["path", "old_text", "new_text"],
@@ -92,33 +93,38 @@ fn in_style_of(old: &str, new: &str) -> String {
         .split_inclusive('\n')
         .next()
         .is_some_and(|line| line.ends_with("\r\n"));
-    mark.to_owned()
-        + &if uses_returns {
-            new.replace("\r\n", "\n").replace('\n', "\r\n")
-        } else {
-            new.to_owned()
-        }
+    if uses_returns {
+        format!("{mark}{}", new.replace("\r\n", "\n").replace('\n', "\r\n"))
+    } else {
+        format!("{mark}{new}")
+    }
 }
 
 impl Write {
     pub fn run(self, folder: &Path) -> Result<String, String> {
         let path = folder.join(&self.path);
-        let old = current(&path);
-        // UTF-16 with no byte order mark can be valid UTF-8, but has NUL bytes.
-        if old.as_ref().map_or_else(
-            |error| error.kind() == ErrorKind::InvalidData,
-            |old| old.contains('\0'),
-        ) {
-            return Err(format!(
+        let not_utf8 = || {
+            format!(
                 "{} is not UTF-8 text, and `write` would change its encoding. Use a command that keeps it, such as iconv.",
                 self.path
-            ));
-        }
-        let old = old.unwrap_or_default();
+            )
+        };
+        let old = match current(&path) {
+            // UTF-16 with no byte order mark can be valid UTF-8, but has NUL bytes.
+            Ok(old) if old.contains('\0') => return Err(not_utf8()),
+            Ok(old) => old,
+            Err(error) if error.kind() == ErrorKind::InvalidData => return Err(not_utf8()),
+            // It is new, too large to compare, or out of reach, which the write then reports.
+            Err(error) => {
+                tracing::debug!(%error, "writing a file whose old text was not read");
+                String::new()
+            }
+        };
         keeps_keys(&old, &self.content)?;
-        match has_hard_links(&path) {
-            true => overwrite(&path, &in_style_of(&old, &self.content))?,
-            false => files::rewrite(&path, &self.content).map_err(|problem| problem.message)?,
+        if has_hard_links(&path) {
+            overwrite(&path, &in_style_of(&old, &self.content))?;
+        } else {
+            files::rewrite(&path, &self.content).map_err(|problem| problem.message.in_english())?;
         }
         Ok(format!("Wrote {}.", self.path))
     }
@@ -131,23 +137,30 @@ impl Edit {
             current(&path).map_err(|error| format!("Cannot edit {}: {error}.", self.path))?;
         keeps_keys(&text, &self.new_text)?;
         let edited = replace_once(&text, &self.old_text, &self.new_text)?;
-        match has_hard_links(&path) {
-            true => overwrite(&path, &edited)?,
-            false => files::replace(&path, edited.as_bytes()).map_err(|problem| problem.message)?,
+        if has_hard_links(&path) {
+            overwrite(&path, &edited)?;
+        } else {
+            files::replace(&path, edited.as_bytes())
+                .map_err(|problem| problem.message.in_english())?;
         }
         Ok(format!("Edited {}.", self.path))
     }
 }
 
-/// The model sees every line end as `\n`, so the match is made on those. No byte outside it changes.
+/// The model sees every line end as `\n`, so the match is made on those. No byte outside it
+/// changes.
 fn replace_once(text: &str, old: &str, new: &str) -> Result<String, String> {
-    let [plain, old, new] = [text, old, new].map(|text| text.replace("\r\n", "\n"));
+    let plain = text.replace("\r\n", "\n");
+    let old = old.replace("\r\n", "\n");
+    let mut new = new.replace("\r\n", "\n");
+    if old.is_empty() {
+        return Err("old_text is empty. To create a file, use `write`.".into());
+    }
+    if old == new {
+        return Err("old_text and new_text are the same.".into());
+    }
     let line = |at: usize| plain[..at].matches('\n').count();
     let start = match (plain.find(&old), plain.rfind(&old)) {
-        _ if old.is_empty() => {
-            return Err("old_text is empty. To create a file, use `write`.".into());
-        }
-        _ if old == new => return Err("old_text and new_text are the same.".into()),
         (Some(first), Some(last)) if first == last => first,
         (Some(first), Some(last)) => {
             return Err(format!(
@@ -170,22 +183,17 @@ fn replace_once(text: &str, old: &str, new: &str) -> Result<String, String> {
             .filter(|line| line.ends_with("\r\n"))
             .count()
     };
-    let (start, end) = (with_returns(start), with_returns(start + old.len()));
+    let end = with_returns(start + old.len());
+    let start = with_returns(start);
     let nearest_end = text[start..]
         .find('\n')
         .map(|at| start + at)
         .or(text.rfind('\n'));
     let uses_returns = nearest_end.is_some_and(|at| text[..at].ends_with('\r'));
-    Ok([
-        &text[..start],
-        &if uses_returns {
-            new.replace('\n', "\r\n")
-        } else {
-            new
-        },
-        &text[end..],
-    ]
-    .concat())
+    if uses_returns {
+        new = new.replace('\n', "\r\n");
+    }
+    Ok([&text[..start], &new, &text[end..]].concat())
 }
 
 #[cfg(test)]
@@ -201,7 +209,8 @@ mod tests {
                     .map(|_| ["a", "中", "\n", "\r\n", "\u{feff}"][rng.usize(..5)])
                     .collect::<String>()
             };
-            let (before, after) = (side(), side());
+            let before = side();
+            let after = side();
             for end in ["\n", "\r\n"] {
                 let edited = replace_once(&format!("{before}X{end}Y{after}"), "X\nY", "1\n2\n3");
                 assert_eq!(edited, Ok(format!("{before}1{end}2{end}3{after}")));

@@ -1,13 +1,12 @@
 //! The tools of the MCP servers that the client passes.
 
-use super::Output;
-use super::shell::Overflowing;
+use super::output::{Output, Overflowing};
+use crate::base::text;
 use crate::capability::mcp::connection::{self, Connection};
 use crate::capability::router;
 use crate::provider::{Image, ToolSpec};
 use crate::sys::Secrets;
 use crate::sys::process::Launch;
-use crate::text;
 use agent_client_protocol::v1::schema as acp;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -28,43 +27,60 @@ struct Tool {
 #[derive(Default)]
 pub struct Servers(BTreeMap<String, Tool>);
 
+async fn list_tools(name: &str, launch: &Launch) -> Result<Vec<Tool>, String> {
+    let connection = Arc::new(Connection::start(launch, CALL_LIMIT, connection::new_log()).await?);
+    let listed = connection.list("tools").await?;
+    let tool = |listed| Tool {
+        server: name.to_owned(),
+        connection: connection.clone(),
+        listed,
+    };
+    Ok(listed.into_iter().map(tool).collect())
+}
+
+/// An `Err` is a notice for the user.
 async fn connect(server: acp::McpServer, base: &Launch) -> Result<Vec<Tool>, String> {
     let acp::McpServer::Stdio(server) = server else {
         return Err("An MCP server was left out: only stdio servers work.".into());
     };
-    let command = [server.command.display().to_string()]
-        .into_iter()
-        .chain(server.args)
-        .collect();
+    let mut command = vec![server.command.display().to_string()];
+    command.extend(server.args);
     let env = server
         .env
         .into_iter()
         .map(|variable| (variable.name, variable.value))
         .collect();
-    let greet = async {
-        let launch = Launch {
-            command,
-            env,
-            ..base.clone()
-        };
-        let connection =
-            Arc::new(Connection::start(&launch, CALL_LIMIT, connection::new_log()).await?);
-        let tool = |listed| Tool {
-            server: server.name.clone(),
-            connection: connection.clone(),
-            listed,
-        };
-        Ok(connection
-            .list("tools")
-            .await?
-            .into_iter()
-            .map(tool)
-            .collect())
+    let launch = Launch {
+        command,
+        env,
+        ..base.clone()
     };
-    let tools = tokio::time::timeout(START_LIMIT, greet)
+    let name = server.name;
+    let tools = tokio::time::timeout(START_LIMIT, list_tools(&name, &launch))
         .await
         .unwrap_or_else(|_| Err("it did not answer".to_owned()));
-    tools.map_err(|why| format!("The MCP server `{}` was left out: {why}", server.name))
+    match tools {
+        Ok(tools) => {
+            tracing::info!(server = name, tools = tools.len(), "started an MCP server");
+            Ok(tools)
+        }
+        Err(why) => {
+            // The reason may be the server's standard error, which can show its environment.
+            tracing::warn!(server = name, "an MCP server did not start");
+            Err(format!("The MCP server `{name}` was left out: {why}"))
+        }
+    }
+}
+
+impl Tool {
+    /// Its name for the model, in the characters that providers take.
+    fn name(&self) -> String {
+        match self.listed["name"].as_str().unwrap_or_default() {
+            name @ (router::LOAD | router::CALL) if self.server == "devdeck" => name.to_owned(),
+            name => format!("mcp__{}__{name}", self.server)
+                .replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_"),
+        }
+    }
 }
 
 impl Servers {
@@ -75,29 +91,23 @@ impl Servers {
     ) -> Self {
         let connected =
             futures::future::join_all(wanted.into_iter().map(|server| connect(server, base))).await;
-        let tools = connected
-            .into_iter()
-            .filter_map(|server| server.map_err(|why| notices.push(why)).ok())
-            .flatten();
-        let mut names = BTreeMap::new();
-        for (at, tool) in tools.enumerate() {
-            let plain = match tool.listed["name"].as_str().unwrap_or_default() {
-                name @ (router::LOAD | router::CALL) if tool.server == "devdeck" => name.to_owned(),
-                // Providers take up to 64 of these characters.
-                name => format!("mcp__{}__{name}", tool.server)
-                    .replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_"),
-            };
-            let is_usable = plain.len() <= 64 && !names.contains_key(&plain);
-            names.insert(
-                if is_usable {
-                    plain
-                } else {
-                    format!("{}_{at}", text::head(&plain, 52))
-                },
-                tool,
-            );
+        let mut tools = Vec::new();
+        for server in connected {
+            match server {
+                Ok(listed) => tools.extend(listed),
+                Err(notice) => notices.push(notice),
+            }
         }
-        Self(names)
+        let mut by_name = BTreeMap::new();
+        for (at, tool) in tools.into_iter().enumerate() {
+            let mut name = tool.name();
+            // Providers take up to 64 characters.
+            if name.len() > 64 || by_name.contains_key(&name) {
+                name = format!("{}_{at}", text::head(&name, 52));
+            }
+            by_name.insert(name, tool);
+        }
+        Self(by_name)
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -121,7 +131,7 @@ impl Servers {
         arguments: Value,
         secrets: &Secrets,
         overflow: &Path,
-    ) -> Output {
+    ) -> Result<Output, String> {
         let tool = self.0.get(name).ok_or("The tool is gone.")?;
         let result = tool
             .connection
@@ -137,13 +147,14 @@ impl Servers {
         };
         let result = result.map_err(|why| format!("The server `{}` failed: {why}", tool.server))?;
         let answer = connection::read(&result).map_err(cut)?;
-        Ok((
-            cut(answer.text),
-            answer
-                .images
-                .into_iter()
-                .map(|(media_type, base64)| Image { media_type, base64 })
-                .collect(),
-        ))
+        let images = answer
+            .images
+            .into_iter()
+            .map(|(media_type, base64)| Image { media_type, base64 })
+            .collect();
+        Ok(Output {
+            text: cut(answer.text),
+            images,
+        })
     }
 }

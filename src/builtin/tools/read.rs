@@ -1,10 +1,14 @@
 //! `read`: a file's lines, an image, a folder's entries, or the lines that match a pattern.
 
-use super::{OUTPUT_BYTES, OUTPUT_LINES, Output, Tools, shell};
+use super::capture::{Captured, Ending, capture};
+use super::context::Context;
+use super::output::{OUTPUT_BYTES, OUTPUT_LINES, Output};
+use super::spec::tool_spec;
 use crate::provider::{Image, ToolSpec};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::json;
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read as _};
 use std::path::Path;
@@ -31,7 +35,7 @@ pub fn spec() -> ToolSpec {
         "limit": {"type": "integer", "description": "How many lines to read"},
         "pattern": {"type": "string", "description": "A POSIX extended regular expression"},
     });
-    super::spec("read", description, &["path"], properties)
+    tool_spec("read", description, &["path"], properties)
 }
 
 fn media_type(start: &[u8]) -> Option<&'static str> {
@@ -39,52 +43,40 @@ fn media_type(start: &[u8]) -> Option<&'static str> {
         [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
         [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
         [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
-        [
-            b'R',
-            b'I',
-            b'F',
-            b'F',
-            _,
-            _,
-            _,
-            _,
-            b'W',
-            b'E',
-            b'B',
-            b'P',
-            ..,
-        ] => Some("image/webp"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, rest @ ..] if rest.starts_with(b"WEBP") => {
+            Some("image/webp")
+        }
         _ => None,
     }
 }
 
 impl Read {
-    pub async fn run(self, tools: &Tools, overflow: &Path) -> Output {
-        let path = tools.folder.join(&self.path);
+    pub async fn run(self, context: &Context, overflow: &Path) -> Result<Output, String> {
+        let path = context.folder.join(&self.path);
         let failed = |error: io::Error| format!("Cannot read {}: {error}.", self.path);
         let kind = path.metadata().map_err(failed)?;
-        match self
-            .pattern
-            .as_deref()
-            .filter(|pattern| !pattern.is_empty())
-        {
-            // Opening a pipe or a device could wait for ever.
-            _ if !kind.is_file() && !kind.is_dir() => {
-                Err(format!("{} is neither a file nor a folder.", self.path))
-            }
-            Some(pattern) => search(tools, &path, pattern, overflow)
-                .await
-                .map(|found| (found, Vec::new())),
-            None if kind.is_dir() => Ok((
-                self.lines(listing(&path).map_err(failed)?.as_bytes())
-                    .map_err(failed)?,
-                Vec::new(),
-            )),
-            None => self.file(&path, kind.len()).map_err(failed),
+        // Opening a pipe or a device could wait for ever.
+        if !kind.is_file() && !kind.is_dir() {
+            return Err(format!("{} is neither a file nor a folder.", self.path));
         }
+        if let Some(pattern) = &self.pattern
+            && !pattern.is_empty()
+        {
+            return search(context, &path, pattern, overflow)
+                .await
+                .map(Output::from);
+        }
+        if kind.is_dir() {
+            let names = listing(&path).map_err(failed)?;
+            return self
+                .lines(names.as_bytes())
+                .map(Output::from)
+                .map_err(failed);
+        }
+        self.file(&path, kind.len()).map_err(failed)
     }
 
-    fn file(&self, path: &Path, size: u64) -> io::Result<(String, Vec<Image>)> {
+    fn file(&self, path: &Path, size: u64) -> io::Result<Output> {
         let mut reader = BufReader::new(File::open(path)?);
         let start = reader.fill_buf()?;
         match media_type(start) {
@@ -96,26 +88,27 @@ impl Read {
                     media_type: media_type.into(),
                     base64: BASE64_STANDARD.encode(std::fs::read(path)?),
                 };
-                Ok((
-                    format!("{} is an image ({media_type}).", self.path),
-                    vec![image],
-                ))
+                Ok(Output {
+                    text: format!("{} is an image ({media_type}).", self.path),
+                    images: vec![image],
+                })
             }
             None if start.contains(&0) => {
                 Err(io::Error::other("it is binary, or text that is not UTF-8"))
             }
-            None => Ok((self.lines(reader)?, Vec::new())),
+            None => self.lines(reader).map(Output::from),
         }
     }
 
     /// Memory follows what is given, not the size of the file.
     fn lines(&self, mut reader: impl BufRead) -> io::Result<String> {
         let first = self.offset.unwrap_or(1).max(1);
-        let skipped = (1..first).try_fold(0, |count, _| match reader.skip_until(b'\n') {
-            Ok(0) | Err(_) => Err(count),
-            Ok(_) => Ok(count + 1),
-        });
-        let (mut text, mut next) = (String::new(), first);
+        let mut skipped = 0;
+        while skipped + 1 < first && reader.skip_until(b'\n')? > 0 {
+            skipped += 1;
+        }
+        let mut text = String::new();
+        let mut next = first;
         let wanted = self
             .limit
             .filter(|limit| *limit > 0)
@@ -138,52 +131,55 @@ impl Read {
                     next - 1
                 ));
             }
-            text.extend([line, if cut { "[…this line is cut]\n" } else { "\n" }]);
+            text += line;
+            text += if cut { "[…this line is cut]\n" } else { "\n" };
             next += 1;
         }
-        match skipped {
-            Err(count) | Ok(count) if text.is_empty() && count > 0 => {
-                Err(io::Error::other(format!("it has only {count} lines")))
-            }
-            _ => Ok(if text.is_empty() {
-                "[It is empty.]".into()
-            } else {
-                text
-            }),
+        if !text.is_empty() {
+            Ok(text)
+        } else if skipped > 0 {
+            Err(io::Error::other(format!("it has only {skipped} lines")))
+        } else {
+            Ok("[It is empty.]".into())
         }
     }
 }
 
 fn listing(folder: &Path) -> io::Result<String> {
-    let name = |entry: std::fs::DirEntry| {
-        format!(
-            "{}{}\n",
-            entry.file_name().to_string_lossy(),
-            if entry.path().is_dir() { "/" } else { "" }
-        )
-    };
-    let mut names: Vec<String> = folder.read_dir()?.flatten().map(name).collect();
+    let mut names = Vec::new();
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        let mark = if entry.path().is_dir() { "/" } else { "" };
+        names.push(format!("{}{mark}\n", entry.file_name().to_string_lossy()));
+    }
     names.sort();
     Ok(names.concat())
 }
 
+/// The folder to run a search in, and what to search there. Inside the project, paths are shown
+/// from its root.
+fn search_scope<'a>(project: &'a Path, path: &'a Path) -> (&'a Path, &'a OsStr) {
+    if let Ok(inside) = path.strip_prefix(project) {
+        if !inside.as_os_str().is_empty() {
+            return (project, inside.as_os_str());
+        }
+    } else if path.is_file()
+        && let Some(folder) = path.parent()
+        && let Some(name) = path.file_name()
+    {
+        return (folder, name);
+    }
+    (path, ".".as_ref())
+}
+
 /// git searches outside a repository too. It follows no link, and skips ignored and binary files.
 async fn search(
-    tools: &Tools,
+    context: &Context,
     path: &Path,
     pattern: &str,
     overflow: &Path,
 ) -> Result<String, String> {
-    let (folder, within) = match (
-        path.strip_prefix(&tools.folder),
-        path.parent().zip(path.file_name()),
-    ) {
-        (Ok(inside), _) if !inside.as_os_str().is_empty() => {
-            (tools.folder.as_path(), inside.as_os_str())
-        }
-        (Err(_), Some(file)) if path.is_file() => file,
-        _ => (path, ".".as_ref()),
-    };
+    let (folder, within) = search_scope(&context.folder, path);
     let git = [
         "git",
         "--literal-pathspecs",
@@ -197,18 +193,14 @@ async fn search(
         pattern,
         "--",
     ];
-    let command = git
-        .into_iter()
-        .map(String::from)
-        .chain([within.to_string_lossy().into_owned()])
-        .collect();
-    let launch = crate::sys::process::Launch {
-        folder: folder.to_owned(),
-        ..tools.launch(command)
-    };
-    match shell::capture(launch, Duration::from_secs(60), overflow, &mut |_| {}).await? {
-        (Some(exit), found) if exit.success() => Ok(found),
-        (Some(_), said) if said.is_empty() => Ok("[Nothing matches.]".into()),
-        (_, said) => Err(format!("The search failed or took too long. {said}")),
+    let mut launch = context.launch(git.map(String::from).into());
+    launch.command.push(within.to_string_lossy().into_owned());
+    launch.folder = folder.to_owned();
+    let Captured { ending, output } =
+        capture(launch, Duration::from_secs(60), overflow, &mut |_| {}).await?;
+    match ending {
+        Ending::Exited(exit) if exit.success() => Ok(output),
+        Ending::Exited(_) if output.is_empty() => Ok("[Nothing matches.]".into()),
+        _ => Err(format!("The search failed or took too long. {output}")),
     }
 }

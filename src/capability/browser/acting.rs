@@ -1,12 +1,12 @@
 //! Finding an element of a tab, and acting on it with real input events.
 
-use super::address::web_url;
-use super::tab::Tab;
+use crate::base::{text};
 use crate::capability::operations::{Act, Action};
-use crate::text;
 use serde_json::{Value, json};
-use std::collections::HashMap;
+use std::collections::{HashMap};
 use std::time::{Duration, Instant};
+use super::address::{web_url};
+use super::tab::{Tab};
 
 const APPEAR_LIMIT: Duration = Duration::from_secs(10);
 const PLAIN_WAIT: Duration = Duration::from_secs(2);

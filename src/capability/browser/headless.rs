@@ -1,11 +1,18 @@
-//! A browser of our own, with an empty profile. It starts on first use, and closes when it has been idle.
+//! A browser of our own, with an empty profile. It starts on first use, and closes when it has
+//! been idle.
 
-use super::gate::{self, Opening};
-use super::tab::Tab;
-use crate::capability::lock;
+use super::address::web_url;
+use super::devtools::{Connection, parse};
+use super::page::{self, PageText};
+use super::proxy::Proxy;
+use crate::base::text::Tail;
+use crate::base::{Problem, Result, lock};
+use crate::config::BrowserSettings;
 use crate::sys::process::{Child, Launch};
-use crate::text::Tail;
 use serde_json::json;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::Mutex;
@@ -18,207 +25,209 @@ const PROGRAMS: [&str; 5] = [
     "chromium-browser",
     "chrome",
 ];
+const FLAGS: &[&str] = &[
+    "--headless",
+    "--remote-debugging-port=0",
+    "--no-first-run",
+    "--disable-gpu",
+    "--disable-extensions",
+    "--disable-sync",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-breakpad",
+    "--disable-dev-shm-usage",
+    "--mute-audio",
+    "--password-store=basic",
+    "--blink-settings=imagesEnabled=false",
+    // Without these, loopback and WebRTC would go around the proxy.
+    "--proxy-bypass-list=<-loopback>",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy",
+];
 const START_LIMIT: Duration = Duration::from_secs(30);
 const IDLE_LIMIT: Duration = Duration::from_secs(300);
-const FLAGS: &str = "--headless --remote-debugging-port=0 --no-first-run --disable-gpu --disable-extensions --disable-sync \
-    --disable-background-networking --disable-component-update --disable-breakpad --disable-dev-shm-usage --mute-audio \
-    --password-store=basic --blink-settings=imagesEnabled=false --proxy-bypass-list=<-loopback> \
-    --webrtc-ip-handling-policy=disable_non_proxied_udp --force-webrtc-ip-handling-policy";
-
-struct Running {
-    child: Child,
-    /// The browser's own DevTools address.
-    socket: String,
-    opening: gate::Shared,
-    _gate: AbortOnDropHandle<()>,
-    _profile: tempfile::TempDir,
-}
 
 #[derive(Default)]
 pub struct Headless {
-    running: Arc<Mutex<Option<Running>>>,
-    idle: std::sync::Mutex<Option<AbortOnDropHandle<()>>>,
+    process: Arc<Mutex<Option<BrowserProcess>>>,
+    idle_timer: std::sync::Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
-/// Shuts the gate even if the read is cancelled.
-struct Shut(gate::Shared);
-
-impl Drop for Shut {
-    fn drop(&mut self) {
-        lock(&self.0).take();
-    }
+struct BrowserProcess {
+    child: Child,
+    /// `ws://HOST:PORT/devtools/browser/ID`
+    devtools_url: String,
+    proxy: Proxy,
+    _profile: tempfile::TempDir,
 }
 
-pub fn program(own: Option<&str>) -> Result<String, String> {
-    let found = own
-        .map_or(PROGRAMS.into(), |own| vec![own])
-        .into_iter()
-        .find_map(|name| which::which(name).ok());
-    let missing = "No browser was found. Install Chromium or Google Chrome, or set `program` under [browser] in config.toml.";
-    found
-        .map(|path| path.display().to_string())
-        .ok_or_else(|| missing.into())
-}
-
-async fn start(program: String, base: &Launch) -> Result<Running, String> {
-    let failed = |error: std::io::Error| format!("Cannot start the browser: {error}");
-    let profile = tempfile::Builder::new()
-        .prefix("devdeck-browser-")
-        .tempdir()
-        .map_err(failed)?;
-    let (listener, opening) = (
-        tokio::net::TcpListener::bind("127.0.0.1:0")
-            .await
-            .map_err(failed)?,
-        gate::Shared::default(),
-    );
-    let own = [
-        format!("--user-data-dir={}", profile.path().display()),
-        format!(
-            "--proxy-server=socks5://{}",
-            listener.local_addr().map_err(failed)?
-        ),
-    ];
-    // Chromium's own sandbox refuses to start as root.
-    let is_unconfined =
-        rustix::process::geteuid().is_root() || std::env::var_os("CHROME_NO_SANDBOX").is_some();
-    let flags = FLAGS
-        .split(' ')
-        .chain(is_unconfined.then_some("--no-sandbox"))
-        .map(String::from);
-    let command = [program]
-        .into_iter()
-        .chain(flags)
-        .chain(own)
-        .chain(["about:blank".into()])
-        .collect();
-    let launch = Launch {
-        command: Launch::merging_streams(command),
-        ..base.clone()
+/// The path of the configured browser, or else of the first usual one on PATH.
+pub fn program(configured: Option<&str>) -> Result<String> {
+    let found = match configured {
+        Some(name) => which::which(name).ok(),
+        None => PROGRAMS.iter().find_map(|name| which::which(name).ok()),
     };
-    let (child, pipes) = launch.spawn()?;
-    let (mut output, mut said) = (launch.reader(pipes.stdout), Tail::new(4000));
-    let listening = async {
-        loop {
-            said.push(&output.next().await?);
-            if let Some((socket, _)) = said
-                .as_str()
-                .split_once("DevTools listening on ")
-                .and_then(|(_, rest)| rest.split_once('\n'))
-            {
-                return Some(socket.trim().to_owned());
-            }
-        }
-    };
-    let socket = tokio::time::timeout(START_LIMIT, listening)
-        .await
-        .ok()
-        .flatten();
-    let socket = socket.ok_or_else(|| format!("The browser did not start:\n{}", said.as_str()))?;
-    tokio::spawn(async move { while output.next().await.is_some() {} });
-    let gate = AbortOnDropHandle::new(tokio::spawn(gate::serve(listener, opening.clone())));
-    Ok(Running {
-        child,
-        socket,
-        opening,
-        _gate: gate,
-        _profile: profile,
-    })
-}
-
-async fn close(running: &Mutex<Option<Running>>) {
-    if let Some(mut running) = running.lock().await.take() {
-        running.child.stop(Duration::ZERO).await;
+    match found {
+        Some(path) => Ok(path.display().to_string()),
+        None => Err(Problem::literal(
+            "No browser was found. Install Chromium or Google Chrome, or set `program` under \
+             [browser] in config.toml.",
+        )),
     }
 }
 
 impl Headless {
+    /// Loads a page, waits for `wait` more, and reads it.
     pub async fn read(
         &self,
         url: &str,
         wait: Duration,
-        program: Option<&str>,
-        allowed: &[String],
+        settings: &BrowserSettings,
         base: &Launch,
-    ) -> Result<(String, String), String> {
-        let url = super::address::web_url(url)?;
-        let mut slot = self.running.lock().await;
-        let for_later = self.running.clone();
-        *lock(&self.idle) = Some(AbortOnDropHandle::new(tokio::spawn(async move {
-            tokio::time::sleep(IDLE_LIMIT).await;
-            close(&for_later).await;
-        })));
-        let attached = match &*slot {
-            Some(running) => Tab::attach(&running.socket).await.ok(),
-            None => None,
+    ) -> Result<PageText> {
+        let url = web_url(url)?;
+        let mut slot = self.process.lock().await;
+        self.restart_idle_timer();
+        let (process, mut browser) = if let Some(process) = slot.as_ref()
+            && let Ok(browser) = Connection::open(&process.devtools_url).await
+        {
+            (process, browser)
+        } else {
+            // There is no browser yet, or it has died.
+            let program = program(settings.program.as_deref())?;
+            let process = slot.insert(BrowserProcess::start(program, base).await?);
+            let browser = Connection::open(&process.devtools_url).await?;
+            (&*process, browser)
         };
-        let mut browser = match attached {
-            Some(browser) => browser,
-            None => {
-                Tab::attach(
-                    &slot
-                        .insert(start(self::program(program)?, base).await?)
-                        .socket,
-                )
-                .await?
-            }
-        };
-        let running = slot.as_ref().ok_or("The browser has closed.")?;
-        // It goes with this connection, and takes its tab and its cookies along.
-        let context = browser
-            .call(
-                "Target.createBrowserContext",
-                json!({"disposeOnDetach": true}),
-            )
-            .await?["browserContextId"]
-            .take();
-        browser
-            .call(
-                "Browser.setDownloadBehavior",
-                json!({"behavior": "deny", "browserContextId": context}),
-            )
-            .await?;
-        let target = browser
-            .call(
-                "Target.createTarget",
-                json!({"url": "about:blank", "browserContextId": context}),
-            )
-            .await?;
-        let origin = running
-            .socket
-            .split("/devtools/")
-            .next()
-            .unwrap_or_default();
-        let mut tab = Tab::attach(&format!(
-            "{origin}/devtools/page/{}",
-            target["targetId"].as_str().unwrap_or_default()
-        ))
-        .await?;
+        let mut tab = process.open_private_tab(&mut browser).await?;
 
-        let gate = Shut(running.opening.clone());
-        *lock(&gate.0) = Some(Opening {
-            allowed: allowed.to_vec(),
-            ..Opening::default()
-        });
-        let read = async {
-            tab.navigate(url.as_str()).await?;
-            tokio::time::sleep(wait).await;
-            tab.read().await
+        let allowed = settings.allow_hosts.as_deref().unwrap_or(&[]);
+        let permit = process.proxy.permit(allowed);
+        let outcome = load_and_read(&mut tab, url.as_str(), wait).await;
+        let refused = permit.end();
+        if refused.is_empty() {
+            return outcome;
         }
-        .await;
-        let refused = Vec::from_iter(lock(&gate.0).take().unwrap_or_default().refused).join(", ");
-        let refused = Some(refused).filter(|refused| !refused.is_empty()).map(|refused| {
-            format!(
-                "Refused as private: {refused}. The user can name it in `allow_hosts` under [browser] in config.toml.\n"
-            )
-        });
-        match read {
-            Ok((heading, markdown)) => Ok((heading + &refused.unwrap_or_default(), markdown)),
-            Err(why) => Err(refused.unwrap_or(why)),
+        let refusal = format!(
+            "Refused as private: {}. The user can name it in `allow_hosts` under [browser] in \
+             config.toml.\n",
+            refused.join(", ")
+        );
+        match outcome {
+            Ok(mut page) => {
+                page.heading += &refusal;
+                Ok(page)
+            }
+            // The browser only knows that the proxy hung up.
+            Err(_) => Err(Problem::literal(refusal)),
         }
     }
 
     pub async fn close(&self) {
-        close(&self.running).await;
+        stop(&self.process).await;
     }
+
+    fn restart_idle_timer(&self) {
+        let process = self.process.clone();
+        let timer = tokio::spawn(async move {
+            tokio::time::sleep(IDLE_LIMIT).await;
+            stop(&process).await;
+        });
+        *lock(&self.idle_timer) = Some(AbortOnDropHandle::new(timer));
+    }
+}
+
+async fn load_and_read(tab: &mut Connection, url: &str, wait: Duration) -> Result<PageText> {
+    page::navigate(tab, url).await?;
+    tokio::time::sleep(wait).await;
+    page::read(tab).await
+}
+
+async fn stop(slot: &Mutex<Option<BrowserProcess>>) {
+    if let Some(mut process) = slot.lock().await.take() {
+        process.child.stop(Duration::ZERO).await;
+    }
+}
+
+impl BrowserProcess {
+    async fn start(program: String, base: &Launch) -> Result<Self> {
+        let failed =
+            |error: io::Error| Problem::literal(format!("Cannot start the browser: {error}"));
+        let profile = tempfile::Builder::new()
+            .prefix("devdeck-browser-")
+            .tempdir()
+            .map_err(failed)?;
+        let proxy = Proxy::start().await.map_err(failed)?;
+        let command = command_line(program, profile.path(), &proxy).map_err(failed)?;
+        let launch = Launch {
+            command: Launch::merging_streams(command),
+            ..base.clone()
+        };
+        let (child, pipes) = launch.spawn()?;
+
+        let mut output = launch.reader(pipes.stdout);
+        let mut printed = Tail::new(4000);
+        let announcement = async {
+            loop {
+                printed.push(&output.next().await?);
+                if let Some(url) = announced_url(printed.as_str()) {
+                    return Some(url.to_owned());
+                }
+            }
+        };
+        let Ok(Some(devtools_url)) = tokio::time::timeout(START_LIMIT, announcement).await else {
+            return Err(Problem::literal(format!(
+                "The browser did not start:\n{}",
+                printed.as_str()
+            )));
+        };
+        // A full pipe would stop the browser.
+        tokio::spawn(async move { while output.next().await.is_some() {} });
+        Ok(Self {
+            child,
+            devtools_url,
+            proxy,
+            _profile: profile,
+        })
+    }
+
+    /// The tab and its cookies last as long as the connection `browser`.
+    async fn open_private_tab(&self, browser: &mut Connection) -> Result<Connection> {
+        let options = json!({"disposeOnDetach": true});
+        let context = browser.call("Target.createBrowserContext", options).await?;
+        let context_id = &context["browserContextId"];
+        let downloads = json!({"behavior": "deny", "browserContextId": context_id});
+        browser
+            .call("Browser.setDownloadBehavior", downloads)
+            .await?;
+        let blank = json!({"url": "about:blank", "browserContextId": context_id});
+        let mut target = browser.call("Target.createTarget", blank).await?;
+        let tab_id: String = parse(target["targetId"].take())?;
+        let origin = match self.devtools_url.split_once("/devtools/") {
+            Some((origin, _)) => origin,
+            None => &self.devtools_url,
+        };
+        Connection::open(&format!("{origin}/devtools/page/{tab_id}")).await
+    }
+}
+
+fn command_line(program: String, profile: &Path, proxy: &Proxy) -> io::Result<Vec<String>> {
+    let mut command = vec![program];
+    command.extend(FLAGS.iter().map(ToString::to_string));
+    // Chromium's own sandbox refuses to start as root. The new profile's owner is who we are.
+    let is_root = profile.metadata()?.uid() == 0;
+    if is_root || std::env::var_os("CHROME_NO_SANDBOX").is_some() {
+        command.push("--no-sandbox".to_owned());
+    }
+    command.push(format!("--user-data-dir={}", profile.display()));
+    command.push(format!("--proxy-server=socks5://{}", proxy.address));
+    command.push("about:blank".to_owned());
+    Ok(command)
+}
+
+/// The browser's DevTools address, once it has printed the whole line.
+fn announced_url(printed: &str) -> Option<&str> {
+    let (_, rest) = printed.split_once("DevTools listening on ")?;
+    let (url, _) = rest.split_once('\n')?;
+    Some(url.trim())
 }

@@ -1,70 +1,55 @@
 //! Reading the web in a browser of our own, and acting in the user's.
+//!
+//! `headless` and `active` each give a `devtools` connection to a tab, on which `page`,
+//! `accessibility` and `actions` work.
 
-mod acting;
+mod accessibility;
+mod actions;
 mod active;
 mod address;
-mod gate;
+mod devtools;
 mod headless;
-mod tab;
+mod keys;
+mod page;
+mod proxy;
 
 pub use headless::program;
 
 use super::operations::{Browser, Mode};
 use super::pages::{self, PAGE};
-use super::{Answer, Outcome, lock};
+use super::{Answer, Outcome};
+use crate::base::{Problem, Result, lock};
 use crate::config::BrowserSettings;
 use crate::sys::process::Launch;
-use serde_json::json;
+use headless::Headless;
+use page::PageText;
 use std::sync::Mutex;
 use std::time::Duration;
 
-const USUAL_PORT: u16 = 9222;
+const DEFAULT_PORT: u16 = 9222;
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Browsers {
-    headless: headless::Headless,
-    /// The URL last read and what it gave, so that its later pages are of the same text.
-    last: Mutex<Option<(String, (String, String))>>,
+    headless: Headless,
+    /// Kept so that a page's later parts are of the same text as its first.
+    last_read: Mutex<Option<LastRead>>,
+}
+
+struct LastRead {
+    url: String,
+    page: PageText,
 }
 
 impl Browsers {
-    async fn fetch(
-        &self,
-        url: String,
-        goes_on: bool,
-        wait: u8,
-        settings: &BrowserSettings,
-        base: &Launch,
-    ) -> Result<(String, String), String> {
-        if let Some((_, page)) = lock(&self.last)
-            .as_ref()
-            .filter(|(last, _)| goes_on && *last == url)
-        {
-            return Ok(page.clone());
-        }
-        let allowed = settings.allow_hosts.as_deref().unwrap_or_default();
-        let page = self
-            .headless
-            .read(
-                &url,
-                Duration::from_secs(wait.min(30).into()),
-                settings.program.as_deref(),
-                allowed,
-                base,
-            )
-            .await?;
-        Ok(lock(&self.last).insert((url, page)).1.clone())
-    }
-
     pub async fn perform(
         &self,
         settings: &BrowserSettings,
         base: &Launch,
         operation: Browser,
     ) -> Outcome {
-        let port = settings.cdp_port.unwrap_or(USUAL_PORT);
-        let tab = async |id: Option<String>| active::attach(port, id.as_deref()).await;
-        Ok(match operation {
+        let port = settings.cdp_port.unwrap_or(DEFAULT_PORT);
+        match operation {
             Browser::Read {
                 url,
                 mode,
@@ -73,51 +58,66 @@ impl Browsers {
                 max_chars,
                 offset,
             } => {
-                let (heading, markdown) = match mode {
-                    Mode::Active => tab(tab_id).await?.read().await?,
+                let page = match mode {
+                    Mode::Active => {
+                        let mut tab = active::attach(port, tab_id.as_deref()).await?;
+                        page::read(&mut tab).await?
+                    }
                     Mode::Headless => {
-                        self.fetch(
-                            url.ok_or("A headless read needs `url`.")?,
-                            offset > 0,
-                            wait,
-                            settings,
-                            base,
-                        )
-                        .await?
+                        let url =
+                            url.ok_or_else(|| Problem::literal("A headless read needs `url`."))?;
+                        let wait = Duration::from_secs(wait.into()).min(LONGEST_WAIT);
+                        self.read_headless(url, offset, wait, settings, base)
+                            .await?
                     }
                 };
                 let more = |offset| format!("the same call with \"offset\": {offset}");
-                format!(
-                    "{heading}\n{}",
-                    pages::page(&markdown, offset, max_chars.unwrap_or(PAGE), more)
-                )
-                .into()
+                let part = pages::page(&page.markdown, offset, max_chars.unwrap_or(PAGE), more);
+                Ok(format!("{}\n{part}", page.heading).into())
             }
-            Browser::ChromeTabs {} => active::list(port).await?.into(),
-            Browser::ChromeTree { tab_id } => tab(tab_id).await?.tree().await?.into(),
-            Browser::ChromeAct(act) => tab(act.tab_id.clone()).await?.act(act).await?.into(),
+            Browser::ChromeTabs {} => Ok(active::list(port).await?.into()),
+            Browser::ChromeTree { tab_id } => {
+                let mut tab = active::attach(port, tab_id.as_deref()).await?;
+                Ok(accessibility::outline(&mut tab).await?.into())
+            }
+            Browser::ChromeAct(act) => {
+                let mut tab = active::attach(port, act.tab_id.as_deref()).await?;
+                Ok(actions::perform(&mut tab, &act).await?.into())
+            }
             Browser::ChromeScreenshot { tab_id } => {
-                let mut tab = tab(tab_id).await?;
-                tab.call("Page.bringToFront", json!({})).await?;
-                let shot = tab
-                    .call(
-                        "Page.captureScreenshot",
-                        json!({"format": "jpeg", "quality": 80}),
-                    )
-                    .await?;
-                let image = (
-                    "image/jpeg".into(),
-                    shot["data"].as_str().unwrap_or_default().to_owned(),
-                );
-                Answer {
-                    text: "What the tab shows:".into(),
-                    images: vec![image],
-                }
+                let mut tab = active::attach(port, tab_id.as_deref()).await?;
+                let picture = page::screenshot(&mut tab).await?;
+                Ok(Answer {
+                    text: "What the tab shows:".to_owned(),
+                    images: vec![("image/jpeg".to_owned(), picture)],
+                })
             }
-        })
+        }
     }
 
     pub async fn close(&self) {
         self.headless.close().await;
+    }
+
+    async fn read_headless(
+        &self,
+        url: String,
+        offset: usize,
+        wait: Duration,
+        settings: &BrowserSettings,
+        base: &Launch,
+    ) -> Result<PageText> {
+        if offset > 0
+            && let Some(last) = lock(&self.last_read).as_ref()
+            && last.url == url
+        {
+            return Ok(last.page.clone());
+        }
+        let page = self.headless.read(&url, wait, settings, base).await?;
+        *lock(&self.last_read) = Some(LastRead {
+            url,
+            page: page.clone(),
+        });
+        Ok(page)
     }
 }

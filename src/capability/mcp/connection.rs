@@ -1,18 +1,21 @@
-//! One MCP server, as its client. Requests and results are plain JSON, so that rmcp's types stay here.
+//! One MCP server, as its client. Requests and results are plain JSON, so that rmcp's types stay
+//! here.
 
-use crate::capability::{Answer, Outcome, lock};
+use crate::base::text::Tail;
+use crate::base::{lock, text};
+use crate::capability::answer::{Answer, Outcome};
 use crate::sys::process::{Child, Launch};
 use crate::sys::socket;
-use crate::text::{self, Tail};
 use rmcp::ServiceExt;
 use rmcp::model::{
-    CancelledNotificationParam, ClientConfig, Implementation, ProtocolVersion, RequestId,
+    CancelledNotificationParam, ClientCapabilities, ClientConfig, Implementation, ProtocolVersion,
+    RequestId,
 };
 use rmcp::service::{Peer, PeerRequestOptions, RoleClient, RunningService, ServiceError};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -32,12 +35,18 @@ pub struct Connection {
 }
 
 /// A request that is given up is cancelled at the server too.
-struct Pending(Peer<RoleClient>, Option<RequestId>);
+struct Pending {
+    peer: Peer<RoleClient>,
+    /// Absent once it has been answered.
+    id: Option<RequestId>,
+}
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        if let (Some(id), Ok(tasks)) = (self.1.take(), tokio::runtime::Handle::try_current()) {
-            let peer = self.0.clone();
+        if let Some(id) = self.id.take()
+            && let Ok(tasks) = tokio::runtime::Handle::try_current()
+        {
+            let peer = self.peer.clone();
             tasks.spawn(async move {
                 peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None))
                     .await
@@ -48,7 +57,7 @@ impl Drop for Pending {
 
 fn client() -> ClientConfig {
     ClientConfig::new(
-        Default::default(),
+        ClientCapabilities::default(),
         Implementation::new("devdeck", env!("CARGO_PKG_VERSION")),
     )
     .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
@@ -58,20 +67,21 @@ pub fn new_log() -> Log {
     Arc::new(Mutex::new(Tail::new(2000)))
 }
 
+fn no_answer_in(limit: Duration) -> String {
+    format!(
+        "it did not answer in {}",
+        text::duration(limit.as_millis() as u64)
+    )
+}
+
 async fn greeted<T, E: ToString>(
     limit: Duration,
     greeting: impl Future<Output = Result<T, E>>,
 ) -> Result<T, String> {
-    let late = |_| {
-        format!(
-            "it did not answer in {}",
-            text::duration(limit.as_millis() as u64)
-        )
-    };
-    tokio::time::timeout(limit, greeting)
-        .await
-        .map_err(late)?
-        .map_err(|error| error.to_string())
+    match tokio::time::timeout(limit, greeting).await {
+        Ok(result) => result.map_err(|error| error.to_string()),
+        Err(_) => Err(no_answer_in(limit)),
+    }
 }
 
 impl Connection {
@@ -84,14 +94,17 @@ impl Connection {
             });
         }
         let program = launch.command.first().map_or("", String::as_str);
-        launch.locate().ok_or_else(|| {
-            format!("the program `{program}` was not found; install it, or correct the server's `command`")
-        })?;
+        if launch.locate().is_none() {
+            return Err(format!(
+                "the program `{program}` was not found; install it, or correct the server's `command`"
+            ));
+        }
         let (mut child, pipes) = launch.spawn()?;
-        let (mut stderr, own_log) = (launch.reader(pipes.stderr), log.clone());
+        let mut stderr = launch.reader(pipes.stderr);
+        let stderr_log = log.clone();
         let listening = tokio::spawn(async move {
             while let Some(text) = stderr.next().await {
-                lock(&own_log).push(&text);
+                lock(&stderr_log).push(&text);
             }
         });
         match greeted(limit, client().serve((pipes.stdout, pipes.stdin))).await {
@@ -102,10 +115,14 @@ impl Connection {
             }),
             Err(why) => {
                 child.stop(Duration::ZERO).await;
-                let _ = listening.await;
-                Err(Some(lock(&log).as_str().trim().to_owned())
-                    .filter(|said| !said.is_empty())
-                    .unwrap_or(why))
+                if let Err(error) = listening.await {
+                    tracing::debug!(%error, "lost the end of an MCP server's standard error");
+                }
+                // Its own last words say more than a broken handshake does.
+                match lock(&log).as_str().trim() {
+                    "" => Err(why),
+                    last_words => Err(last_words.to_owned()),
+                }
             }
         }
     }
@@ -115,14 +132,15 @@ impl Connection {
         headers: &BTreeMap<String, String>,
         limit: Duration,
     ) -> Result<Self, String> {
-        let header = |(name, value): (&String, &String)| {
-            name.parse()
-                .ok()
-                .zip(value.parse().ok())
-                .ok_or_else(|| format!("its header `{name}` is not valid"))
-        };
-        let config = StreamableHttpClientTransportConfig::with_uri(url)
-            .custom_headers(headers.iter().map(header).collect::<Result<_, _>>()?);
+        let mut parsed = HashMap::new();
+        for (name, value) in headers {
+            let invalid = || format!("its header `{name}` is not valid");
+            parsed.insert(
+                name.parse().map_err(|_| invalid())?,
+                value.parse().map_err(|_| invalid())?,
+            );
+        }
+        let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(parsed);
         let service = greeted(
             limit,
             client().serve(StreamableHttpClientTransport::from_config(config)),
@@ -150,27 +168,26 @@ impl Connection {
         let request = serde_json::from_value(json!({"method": method, "params": parameters}))
             .map_err(|error| error.to_string())?;
         let mut options = PeerRequestOptions::with_timeout(self.limit);
-        (options.reset_timeout_on_progress, options.max_total_timeout) = (true, Some(LONGEST));
+        options.reset_timeout_on_progress = true;
+        options.max_total_timeout = Some(LONGEST);
         let answer = async {
             let handle = self
                 .service
                 .send_request_with_option(request, options)
                 .await?;
-            let mut pending = Pending(handle.peer.clone(), Some(handle.id.clone()));
+            let mut pending = Pending {
+                peer: handle.peer.clone(),
+                id: Some(handle.id.clone()),
+            };
             let answer = handle.await_response().await;
-            pending.1 = None;
+            pending.id = None;
             answer
         };
         answer
             .await
             .map(|result| json!(result))
             .map_err(|error| match error {
-                ServiceError::Timeout { timeout } => {
-                    format!(
-                        "it did not answer in {}",
-                        text::duration(timeout.as_millis() as u64)
-                    )
-                }
+                ServiceError::Timeout { timeout } => no_answer_in(timeout),
                 ServiceError::TransportClosed => "it has stopped".to_owned(),
                 error => error.to_string(),
             })
@@ -178,7 +195,8 @@ impl Connection {
 
     /// All its `tools`, `prompts` or `resources`.
     pub async fn list(&self, kind: &str) -> Result<Vec<Value>, String> {
-        let (mut all, mut parameters) = (Vec::new(), json!({}));
+        let mut all = Vec::new();
+        let mut parameters = json!({});
         if json!(self.service.peer_info())["capabilities"][kind].is_null() {
             return Ok(all);
         }
@@ -196,57 +214,56 @@ impl Connection {
     }
 }
 
-/// An image that a provider refuses would stay in the conversation, and fail each later request too.
-fn is_usable((kind, base64): &(String, String)) -> bool {
-    ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&kind.as_str())
-        && base64.len() <= 5_000_000
+/// A block's media type and Base64, if it is an image that providers take. One that they refuse
+/// would stay in the conversation, and fail each later request too.
+fn usable_image(block: &Value) -> Option<(String, String)> {
+    let media_type = block["mimeType"].as_str()?;
+    let base64 = block["data"].as_str()?;
+    let is_usable = block["type"] == "image"
+        && ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&media_type)
+        && base64.len() <= 5_000_000;
+    is_usable.then(|| (media_type.to_owned(), base64.to_owned()))
+}
+
+/// A block's text, or else a note of what it is.
+fn block_text(block: &Value) -> String {
+    let first = |pointers: &[&str]| {
+        pointers
+            .iter()
+            .find_map(|pointer| block.pointer(pointer)?.as_str())
+    };
+    if let Some(text) = first(&["/text", "/resource/text"]) {
+        return text.to_owned();
+    }
+    let name = first(&["/uri", "/resource/uri", "/mimeType"]).unwrap_or_default();
+    format!("[Not text: {name}]")
+}
+
+/// Servers often send their structured data a second time as text: as JSON, or as its one value.
+fn repeats(text: &str, data: &Value) -> bool {
+    data.as_object()
+        .is_some_and(|fields| fields.values().eq([text]))
+        || serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == *data)
 }
 
 /// A tool's result, a prompt or a resource, as a model can take it.
 pub fn read(result: &Value) -> Outcome {
     let each = |key: &str| result[key].as_array().into_iter().flatten();
-    let (mut texts, mut images) = (Vec::new(), Vec::new());
+    let mut texts = Vec::new();
+    let mut images = Vec::new();
     for block in each("content")
         .chain(each("contents"))
         .chain(each("messages").map(|message| &message["content"]))
     {
-        let field = |pointer: &str| {
-            block
-                .pointer(pointer)
-                .and_then(Value::as_str)
-                .map(String::from)
-        };
-        match field("/mimeType")
-            .zip(field("/data"))
-            .filter(|image| block["type"] == "image" && is_usable(image))
-        {
+        match usable_image(block) {
             Some(image) => images.push(image),
-            None => texts.push(
-                field("/text")
-                    .or(field("/resource/text"))
-                    .unwrap_or_else(|| {
-                        format!(
-                            "[Not text: {}]",
-                            field("/uri")
-                                .or(field("/resource/uri"))
-                                .or(field("/mimeType"))
-                                .unwrap_or_default()
-                        )
-                    }),
-            ),
+            None => texts.push(block_text(block)),
         }
     }
-    let is_repeated = |data: &Value| {
-        texts.iter().any(|text| {
-            data.as_object()
-                .is_some_and(|fields| fields.values().eq([text]))
-                || serde_json::from_str::<Value>(text).is_ok_and(|said| said == *data)
-        })
-    };
-    let data = result
-        .get("structuredContent")
-        .filter(|data| !data.is_null() && !is_repeated(data));
-    texts.extend(data.map(Value::to_string));
+    let data = &result["structuredContent"];
+    if !data.is_null() && !texts.iter().any(|text| repeats(text, data)) {
+        texts.push(data.to_string());
+    }
     if texts.is_empty() {
         texts.push("[No text.]".to_owned());
     }

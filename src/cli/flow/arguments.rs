@@ -1,6 +1,6 @@
 //! DevFlow's command line.
 
-use crate::cli::RunOptions;
+use crate::cli::options::RunOptions;
 use crate::devflow::init::LANGUAGES;
 use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
@@ -36,9 +36,11 @@ pub enum AliasCommand {
 }
 
 fn existing_file(path: &str) -> Result<PathBuf, &'static str> {
-    Some(PathBuf::from(path))
-        .filter(|path| path.is_file())
-        .ok_or("there is no such file")
+    let path = PathBuf::from(path);
+    if !path.is_file() {
+        return Err("there is no such file");
+    }
+    Ok(path)
 }
 
 #[derive(Args)]
@@ -126,9 +128,9 @@ pub enum Flow {
     /// Count requirements, features and tasks
     Status(Format),
     /// Keep requirements, as Markdown files
-    Req(Group<PaperAction>),
+    Req(Group<DocumentAction>),
     /// Keep features, as Markdown files
-    Feat(Group<PaperAction>),
+    Feat(Group<DocumentAction>),
     /// Keep a list of tasks
     Task(Group<TaskAction>),
 }
@@ -151,8 +153,19 @@ pub struct Filter {
     pub requirement: Option<String>,
 }
 
+impl Filter {
+    pub fn takes(&self, status: &str, requirement: &str) -> bool {
+        let matches = |wanted: &Option<String>, found: &str| {
+            wanted
+                .as_ref()
+                .is_none_or(|wanted| wanted.to_lowercase() == found.to_lowercase())
+        };
+        matches(&self.status, status) && matches(&self.requirement, requirement)
+    }
+}
+
 #[derive(Subcommand)]
-pub enum PaperAction {
+pub enum DocumentAction {
     /// Create one, with an id such as REQ-001 or FEAT-001
     New {
         id: String,

@@ -1,12 +1,11 @@
 //! The one step that an outside agent is shown.
 
-use super::Reply;
+use super::reply::Reply;
+use crate::base::Message;
 use crate::cli::history::finding_line;
-use crate::devflow::program;
-use crate::workflow::{Outcome, Position, Run, Standing, Step};
+use crate::config::program;
+use crate::workflow::{DevflowState, FailRoute, Outcome, Run, Step};
 use serde_json::{Value, json};
-
-pub const COMPLETE: &str = "Workflow complete!";
 
 pub fn workflow(run: &Run) -> &str {
     run.last_position()
@@ -17,88 +16,60 @@ pub fn workflow(run: &Run) -> &str {
 pub fn place(run: &Run) -> Value {
     json!({
         "run": run.id(),
-        "run_id": run.variable(Standing::RUN_ID),
+        "run_id": run.variable(DevflowState::RUN_ID),
         "workflow": workflow(run),
         "step": run.last_position().map(|at| &at.step),
         "complete": run.is_complete(),
         "outcome": run.ending.as_ref().map(|ending| ending.outcome),
-        "reasons": run.ending.as_ref().map_or(&[][..], |ending| &ending.reasons),
+        "reasons": Message::texts(run.reasons()),
     })
-}
-
-pub fn joined(mut object: Value, more: Value) -> Value {
-    if let (Some(object), Value::Object(more)) = (object.as_object_mut(), more) {
-        object.extend(more);
-    }
-    object
 }
 
 /// With what the run did not prove.
 pub fn completion(run: &Run) -> String {
-    let doubts = run
-        .ending
-        .iter()
-        .filter(|ending| ending.outcome == Outcome::Unverified)
-        .flat_map(|ending| &ending.reasons);
-    [COMPLETE.to_owned()]
-        .into_iter()
-        .chain(doubts.map(|reason| format!("  ? Unverified: {reason}")))
-        .collect::<Vec<_>>()
-        .join("\n")
+    let mut text = "Workflow complete!".to_owned();
+    if let Some(ending) = &run.ending
+        && ending.outcome == Outcome::Unverified
+    {
+        for reason in &ending.reasons {
+            text += &format!("\n  ? Unverified: {reason}");
+        }
+    }
+    text
 }
 
 pub fn of(run: &Run, step: &Step) -> Reply {
-    let (rule, prompt) = ("=".repeat(50), run.instruction(step));
+    let rule = "=".repeat(50);
+    let prompt = run.instruction(step);
     let gates: Vec<String> = step.gates.iter().map(|gate| run.label(gate)).collect();
-    let target = |at: &Position| at.name_from(workflow(run));
-    let findings: Vec<_> = run
-        .position()
-        .into_iter()
-        .flat_map(|at| run.blocking(at))
-        .collect();
+    let findings: Vec<_> = match run.position() {
+        Some(at) => run.blocking(at).collect(),
+        None => Vec::new(),
+    };
     let mut text = format!(
         "{rule}\n  Workflow: {}\n  Current Step: {}\n  Name: {}\n{rule}\n\n{prompt}\n\n",
         workflow(run),
         step.id,
         step.name
     );
-    let mut section = |title: &str, rows: Vec<String>| {
-        if !rows.is_empty() {
-            text += &format!(
-                "{title}:\n{}\n",
-                rows.iter()
-                    .map(|row| format!("  - {row}\n"))
-                    .collect::<String>()
-            );
-        }
-    };
-    section("Gate Conditions", gates.clone());
-    let routes = step.fail_routes.iter().map(|route| {
-        let most = route
-            .max_fails
-            .map_or("+".into(), |most| format!("-{most}"));
-        format!(
-            "Fails {}{most} times → {}",
-            route.min_fails,
-            target(&route.target)
-        )
-    });
-    section("On Failure", routes.collect());
-    section(
+    text += &section("Gate Conditions", gates.clone());
+    text += &section(
+        "On Failure",
+        step.fail_routes.iter().map(|route| route_line(run, route)),
+    );
+    text += &section(
         "Open Review Findings",
         findings
             .iter()
-            .map(|found| format!("{}\n    {}", finding_line(found), found.detail))
-            .collect(),
+            .map(|found| format!("{}\n    {}", finding_line(found), found.detail)),
     );
-    text += &if run.is_complete() {
-        format!("{}\nRun again with: {} restart", completion(run), program())
+    let program = program::name();
+    if run.is_complete() {
+        text += &format!("{}\nRun again with: {program} restart", completion(run));
     } else {
-        format!("Run when done: {} done", program())
-    };
-    let routes = step.fail_routes.iter().map(
-        |route| json!({"min_fails": route.min_fails, "max_fails": route.max_fails, "target": target(&route.target)}),
-    );
+        text += &format!("Run when done: {program} done");
+    }
+    let routes = step.fail_routes.iter().map(|route| route_json(run, route));
     let about = json!({
         "name": step.name,
         "prompt": prompt,
@@ -108,21 +79,31 @@ pub fn of(run: &Run, step: &Step) -> Reply {
         "needs_approval": run.wanted_approvals(),
         "findings": findings,
     });
-    Reply::new(text, joined(place(run), about))
+    Reply::new(text, place(run)).with(about)
 }
 
-impl Reply {
-    pub(super) fn after(self, heading: String) -> Self {
-        Self {
-            text: format!("{heading}\n\n{}", self.text),
-            ..self
-        }
+/// Empty if it has no rows.
+fn section(title: &str, rows: impl IntoIterator<Item = String>) -> String {
+    let rows: String = rows.into_iter().map(|row| format!("  - {row}\n")).collect();
+    if rows.is_empty() {
+        return rows;
     }
+    format!("{title}:\n{rows}\n")
+}
 
-    pub(super) fn with(self, more: Value) -> Self {
-        Self {
-            json: joined(self.json, more),
-            ..self
-        }
-    }
+fn route_line(run: &Run, route: &FailRoute) -> String {
+    let fails = match route.max_fails {
+        Some(most) => format!("{}-{most}", route.min_fails),
+        None => format!("{}+", route.min_fails),
+    };
+    let target = route.target.name_from(workflow(run));
+    format!("Fails {fails} times → {target}")
+}
+
+fn route_json(run: &Run, route: &FailRoute) -> Value {
+    json!({
+        "min_fails": route.min_fails,
+        "max_fails": route.max_fails,
+        "target": route.target.name_from(workflow(run)),
+    })
 }

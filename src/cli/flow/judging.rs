@@ -1,219 +1,215 @@
 //! `done` and `check`.
 
-use super::{Outcome, Reply, Session, block, routine};
-use crate::cli::{block_on, headless};
-use crate::devflow::program;
-use crate::messages;
-use crate::sys::signals::Signals;
-use crate::workflow::{self, Check, Event, GateResult, GateStatus, Run, Status};
-use crate::{t, text};
+use super::block;
+use super::invocation::Invocation;
+use super::reply::{FlowResult, Reply, routine};
+use crate::base::text;
+use crate::config::program;
+use crate::workflow::{Check, CommandEnd, Event, GateResult, GateStatus, Outcome, Run, Status};
 use serde_json::{Value, json};
 
-/// Of a failed command's output, from its end. The gate's log has all of it.
+/// Of a failed command's output. The gate's log has all of it.
 const LINES_SHOWN: usize = 60;
+const HEADING: &str = "Checking Gate conditions...";
+
+#[derive(PartialEq)]
+enum Purpose {
+    MoveOn,
+    /// Nothing counts, and the run stays where it is.
+    Rehearse,
+}
 
 /// What happened to the run during one command.
-#[derive(Default)]
-struct Happened {
+struct Judged {
+    run: Run,
+    /// The step that the run was in before.
+    from: String,
     gates: Vec<GateResult>,
-    /// How the step was left, if it was.
+    /// How that step was left, if it was.
     left: Option<Status>,
 }
 
-pub fn judge(session: &mut Session, is_rehearsal: bool) -> Outcome {
-    let mut ledger = session.open(None)?;
-    ledger.refuse_if_live()?;
-    let from = ledger.step().map(|(_, step)| step.id.clone());
-    ledger.save()?;
-    let from = from.map_err(routine)?;
-    let (driver, mut happened) = (ledger.submit(is_rehearsal)?, Happened::default());
-    let mut events = std::mem::replace(
-        &mut session.events,
-        tokio::sync::mpsc::unbounded_channel().1,
-    );
-    let observe = |event: messages::Event| {
-        session.hear(&event);
-        let messages::Event::RunMoved(entry) = event else {
-            return;
-        };
-        for event in entry.events {
-            match event {
-                Event::GateEnded { result } => happened.gates.push(result),
-                Event::Left { status } => happened.left = happened.left.or(Some(status)),
-                _ => {}
-            }
-        }
-    };
-    let run = block_on(async {
-        Ok(headless::follow(driver, &mut events, Signals::stop_requests()?, observe).await)
-    })?;
-    let run = run.ok_or_else(|| crate::problem::Problem::new(t!("reason.crashed")))?;
-    Ok(if is_rehearsal {
-        rehearsed(&run, &happened)
-    } else {
-        judged(&run, &happened, &from)
-    })
-}
-
-fn gate_lines(run: &Run, result: &GateResult) -> String {
-    let is_command = matches!(run.resolve(&result.gate), Check::Command(_));
-    let reason = match result.status {
-        GateStatus::Passed => result.label.clone(),
-        GateStatus::Skipped
-            if let Some(name) = result.gate.command_name().filter(|_| !is_command) =>
-        {
-            format!(
-                "Not checked: {} ({}; run: {} set {name}_command COMMAND)",
-                result.label,
-                result.detail,
-                program()
-            )
-        }
-        GateStatus::Skipped => format!("Not checked: {} ({})", result.label, result.detail),
-        _ if !is_command || !crate::devflow::allows_shell() => result.detail.clone(),
-        _ if result.timed_out => format!("Command timed out: {} ({})", result.label, result.detail),
-        _ => format!("Command failed: {} ({})", result.label, result.detail),
-    };
-    let output: Vec<&str> = result
-        .output
-        .lines()
-        .filter(|line| !line.is_empty() || result.weakened.is_empty())
-        .collect();
-    let hidden = output.len().saturating_sub(LINES_SHOWN);
-    // A build's first errors are at the start, and a test run's verdict at the end.
-    let (start, end) = if hidden > 0 {
-        (
-            &output[..LINES_SHOWN / 3],
-            &output[hidden + LINES_SHOWN / 3..],
-        )
-    } else {
-        (&output[..], &[][..])
-    };
-    let shown = start
-        .iter()
-        .copied()
-        .chain((hidden > 0).then_some("…"))
-        .chain(end.iter().copied());
-    let output: String = shown
-        .map(|line| format!("\n    │ {}", text::head(line, 500)))
-        .collect();
-    format!(
-        "  {} {reason}{output}\n",
-        Status::from(result.status).glyph()
-    )
-}
-
-fn gates_json(happened: &Happened) -> Value {
-    let gate = |result: &GateResult| json!({"gate": result.gate, "label": result.label, "status": result.status, "detail": result.detail, "output": result.output});
-    happened.gates.iter().map(gate).collect()
-}
-
-fn has_failed(happened: &Happened) -> bool {
-    happened
-        .gates
-        .iter()
-        .any(|result| result.status == GateStatus::Failed)
-}
-
-fn stop_code(run: &Run) -> u8 {
-    if run
-        .ending
-        .as_ref()
-        .is_some_and(|ending| ending.outcome == workflow::Outcome::Cancelled)
-    {
-        130
-    } else {
-        1
+pub fn check(invocation: &mut Invocation) -> FlowResult {
+    let judged = judge(invocation, Purpose::Rehearse)?;
+    let run = &judged.run;
+    let passed = !judged.has_stopped_short() && !judged.has_failed_gate();
+    let mut text = format!("{HEADING}\n\n");
+    for result in &judged.gates {
+        text += &gate_lines(run, result);
     }
+    if judged.has_stopped_short() {
+        text += &reason_lines(run);
+    }
+    if passed {
+        text += &format!(
+            "\n✓ All conditions satisfied. Move on with: {} done",
+            program::name()
+        );
+    } else {
+        text += "\n✗ Step not complete (no attempt was counted)";
+    }
+    let reply = Reply {
+        text,
+        json: block::place(run),
+        code: if passed { 0 } else { judged.failure_code() },
+    };
+    Ok(reply.with(json!({"passed": passed, "results": judged.gates_json()})))
 }
 
-fn rehearsed(run: &Run, happened: &Happened) -> Reply {
-    let is_whole = run.ending.is_none() || run.is_complete();
-    let passed = is_whole && !has_failed(happened);
-    let lines: String = happened
+pub fn done(invocation: &mut Invocation) -> FlowResult {
+    let judged = judge(invocation, Purpose::MoveOn)?;
+    let run = &judged.run;
+    let passed = matches!(judged.left, Some(Status::Passed | Status::Unverified))
+        && !judged.has_stopped_short();
+    let attempt = run.tally.failures.get(&judged.from).copied();
+    let unmet: String = judged
         .gates
         .iter()
+        .filter(|result| result.status != GateStatus::Passed)
         .map(|result| gate_lines(run, result))
         .collect();
-    let stopped: String = run
-        .ending
-        .iter()
-        .filter(|_| !is_whole)
-        .flat_map(|ending| &ending.reasons)
-        .map(|reason| format!("  ✗ {reason}\n"))
-        .collect();
-    let verdict = match passed {
-        true => format!(
-            "✓ All conditions satisfied. Move on with: {} done",
-            program()
-        ),
-        false => "✗ Step not complete (no attempt was counted)".into(),
+    let verdict = match attempt {
+        _ if passed && unmet.is_empty() => "✓ All conditions satisfied\n".to_owned(),
+        _ if passed => "✓ Step complete, with conditions that could not be checked\n\n".to_owned(),
+        Some(attempt) => format!("✗ Step not complete (attempt {attempt})\n\n"),
+        None => "✗ Step not complete\n\n".to_owned(),
     };
-    Reply {
-        text: format!("Checking Gate conditions...\n\n{lines}{stopped}\n{verdict}"),
-        json: block::joined(
-            block::place(run),
-            json!({"passed": passed, "results": gates_json(happened)}),
-        ),
-        code: if passed { 0 } else { stop_code(run) },
-    }
-}
-
-fn judged(run: &Run, happened: &Happened, from: &str) -> Reply {
-    let passed = matches!(happened.left, Some(Status::Passed | Status::Unverified))
-        && (run.ending.is_none() || run.is_complete());
-    let attempt = run.tally.failures.get(from).copied();
-    let unmet = happened
-        .gates
-        .iter()
-        .filter(|result| result.status != GateStatus::Passed);
-    let lines: String = unmet.map(|result| gate_lines(run, result)).collect();
-    let mut text = match (passed, attempt) {
-        (true, _) if !lines.is_empty() => {
-            "✓ Step complete, with conditions that could not be checked\n\n".to_owned()
-        }
-        (true, _) => "✓ All conditions satisfied\n\n".to_owned(),
-        (false, Some(attempt)) => format!("✗ Step not complete (attempt {attempt})\n\n"),
-        (false, None) => "✗ Step not complete\n\n".to_owned(),
-    } + &lines;
     let step = run.last_position().and_then(|at| run.start.setup.step(at));
-    let block = step.map_or_else(
-        || Reply::new(String::new(), block::place(run)),
-        |step| block::of(run, step),
-    );
-    let again = format!("\nFix and run again: {} done", program());
-    let (result, rest) = match (&run.ending, happened.left) {
+    let block = match step {
+        Some(step) => block::of(run, step),
+        None => Reply::new(String::new(), block::place(run)),
+    };
+    let again = format!("\nFix and run again: {} done", program::name());
+    let (result, next) = match judged.left {
         _ if run.is_complete() => ("complete", format!("\n{}", block::completion(run))),
-        (Some(ending), _) => (
-            "failed",
-            ending
-                .reasons
-                .iter()
-                .map(|reason| format!("  ✗ {reason}\n"))
-                .collect::<String>()
-                + &again,
-        ),
-        (None, Some(Status::Failed)) => (
-            "routed",
-            format!(
-                "→ Routing to: {}\n\n{}",
-                step.map_or("", |step| &step.name),
-                block.text
-            ),
-        ),
-        (None, Some(_)) => ("advanced", format!("\n{}", block.text)),
-        (None, None) if has_failed(happened) => ("failed", again),
-        (None, None) => (
+        _ if run.ending.is_some() => ("failed", reason_lines(run) + &again),
+        Some(Status::Failed) => {
+            let name = step.map_or("", |step| &step.name);
+            ("routed", format!("→ Routing to: {name}\n\n{}", block.text))
+        }
+        Some(_) => ("advanced", format!("\n{}", block.text)),
+        None if judged.has_failed_gate() => ("failed", again),
+        None => (
             "failed",
             format!("  ✗ The reviewer has blocking findings\n\n{}", block.text),
         ),
     };
-    text = format!("Checking Gate conditions...\n\n{text}{rest}")
-        .replace("satisfied\n\n\n", "satisfied\n\n");
-    let about = json!({"passed": passed, "result": result, "from": from, "attempt": attempt, "results": gates_json(happened)});
-    Reply {
-        text,
-        code: if passed { 0 } else { stop_code(run) },
-        ..block.with(about)
+    let reply = Reply {
+        text: format!("{HEADING}\n\n{verdict}{unmet}{next}"),
+        json: block.json,
+        code: if passed { 0 } else { judged.failure_code() },
+    };
+    Ok(reply.with(json!({
+        "passed": passed,
+        "result": result,
+        "from": judged.from,
+        "attempt": attempt,
+        "results": judged.gates_json(),
+    })))
+}
+
+fn judge(invocation: &mut Invocation, purpose: Purpose) -> FlowResult<Judged> {
+    let mut outside = invocation.open(None)?;
+    outside.refuse_if_live()?;
+    let from = outside.step().map(|(_, step)| step.id.clone());
+    // Edits that were taken in are stored even if there is no step.
+    outside.save()?;
+    let from = from.map_err(routine)?;
+    let driver = outside.submit(purpose == Purpose::Rehearse)?;
+    let (run, events) = invocation.drive(driver)?;
+    let mut judged = Judged {
+        run,
+        from,
+        gates: Vec::new(),
+        left: None,
+    };
+    for event in events {
+        match event {
+            Event::GateEnded { result } => judged.gates.push(result),
+            Event::Left { status } if judged.left.is_none() => judged.left = Some(status),
+            _ => {}
+        }
     }
+    Ok(judged)
+}
+
+impl Judged {
+    fn has_stopped_short(&self) -> bool {
+        self.run.ending.is_some() && !self.run.is_complete()
+    }
+
+    fn has_failed_gate(&self) -> bool {
+        self.gates
+            .iter()
+            .any(|result| result.status == GateStatus::Failed)
+    }
+
+    fn failure_code(&self) -> u8 {
+        match &self.run.ending {
+            Some(ending) if ending.outcome == Outcome::Cancelled => Outcome::Cancelled.exit_code(),
+            _ => Outcome::Failed.exit_code(),
+        }
+    }
+
+    fn gates_json(&self) -> Value {
+        self.gates.iter().map(gate_json).collect()
+    }
+}
+
+fn gate_json(result: &GateResult) -> Value {
+    json!({
+        "gate": result.gate,
+        "label": result.label,
+        "status": result.status,
+        "detail": result.detail.to_string(),
+        "output": result.output,
+    })
+}
+
+fn reason_lines(run: &Run) -> String {
+    run.reasons()
+        .iter()
+        .map(|reason| format!("  ✗ {reason}\n"))
+        .collect()
+}
+
+fn gate_lines(run: &Run, result: &GateResult) -> String {
+    let glyph = Status::from(result.status).glyph();
+    let mut lines = format!("  {glyph} {}\n", gate_headline(run, result));
+    for line in shown_output(result) {
+        lines += &format!("    │ {}\n", text::head(line, 500));
+    }
+    lines
+}
+
+fn gate_headline(run: &Run, result: &GateResult) -> String {
+    let GateResult { label, detail, .. } = result;
+    let is_command = matches!(run.resolve(&result.gate), Check::Command(_));
+    match (result.status, result.gate.command_name()) {
+        (GateStatus::Passed, _) => label.clone(),
+        (GateStatus::Skipped, Some(name)) if !is_command => {
+            let program = program::name();
+            format!("Not checked: {label} ({detail}; run: {program} set {name}_command COMMAND)")
+        }
+        (GateStatus::Skipped, _) => format!("Not checked: {label} ({detail})"),
+        _ if !is_command || !program::allows_shell() => detail.to_string(),
+        _ if result.end == Some(CommandEnd::TimedOut) => {
+            format!("Command timed out: {label} ({detail})")
+        }
+        _ => format!("Command failed: {label} ({detail})"),
+    }
+}
+
+fn shown_output(result: &GateResult) -> Vec<&str> {
+    let mut lines: Vec<&str> = result.output.lines().collect();
+    if !result.weakened.is_empty() {
+        lines.retain(|line| !line.is_empty());
+    }
+    if lines.len() <= LINES_SHOWN {
+        return lines;
+    }
+    // A build's first errors are at the start, and a test run's verdict at the end.
+    let start = LINES_SHOWN / 3;
+    let end = lines.len() - (LINES_SHOWN - start);
+    [&lines[..start], &["…"], &lines[end..]].concat()
 }

@@ -1,139 +1,155 @@
 //! The Ralph loop: an agent of devdeck's goes on with the selected run. Also the backlog that accounts for it.
 
-use super::{Outcome, Reply, Session, block, routine};
-use crate::cli::{RunOptions, headless, output};
+use super::block;
+use super::invocation::Invocation;
+use super::reply::{FlowResult, Reply, routine};
+use crate::base::Message;
+use crate::cli::options::RunOptions;
+use crate::cli::{headless, output};
+use crate::config::program;
+use crate::devflow;
 use crate::devflow::backlog::Backlog;
-use crate::devflow::{self, is_alias};
-use crate::runtime::{ITERATIONS, Project};
-use crate::workflow::{self, Mode, Run, Task};
+use crate::project::Project;
+use crate::runner::ITERATIONS;
+use crate::workflow::{Mode, Outcome, Run, Task};
 use serde_json::json;
 
 /// DevFlow's limit.
 const ALIAS_ITERATIONS: u32 = 10;
 
-pub fn run(project: &Project, prompt: Option<String>, adopt: bool, options: RunOptions) -> u8 {
-    let (mut session, json) = (Session::new(project, None), options.json);
-    let ended = prepare(&session);
-    session.take_notices().iter().for_each(output::warning);
-    let ended = ended.and_then(|(id, step)| {
-        let mut options = RunOptions {
-            mode: options.mode.or(Some(Mode::FullAuto)),
-            ..options
-        };
-        options.max_iterations = options.max_iterations.or(Some(if is_alias() {
-            ALIAS_ITERATIONS
-        } else {
-            ITERATIONS
-        }));
-        options
-            .variables
-            .extend(prompt.map(|prompt| ("prompt".into(), prompt)));
-        headless::resume(project, Some(id), adopt, options).map_err(|problem| {
-            (is_alias() && !json).then(|| output::line(&format!("Blocked at step: {step}")));
-            routine(problem)
-        })
-    });
-    match ended {
-        Ok((run, code)) => {
-            run.iter()
-                .filter(|_| !json)
-                .for_each(|run| output::line(&last_words(run)));
-            if is_alias() && code != workflow::Outcome::Cancelled.exit_code() {
-                0
-            } else {
-                code
+pub fn run_loop(
+    project: &Project,
+    prompt: Option<String>,
+    adopt: bool,
+    mut options: RunOptions,
+) -> u8 {
+    let mut invocation = Invocation::new(project, None);
+    let json = options.json;
+    let prepared = prepare(&invocation);
+    invocation.print_notices();
+    let selected = match prepared {
+        Ok(selected) => selected,
+        Err(failure) => return failure.report(json),
+    };
+
+    let is_alias = program::is_alias();
+    let usual_limit = if is_alias {
+        ALIAS_ITERATIONS
+    } else {
+        ITERATIONS
+    };
+    options.mode.get_or_insert(Mode::FullAuto);
+    options.max_iterations.get_or_insert(usual_limit);
+    if let Some(prompt) = prompt {
+        options.variables.push(("prompt".into(), prompt));
+    }
+    let printer = match headless::resume(project, Some(selected.run), adopt, options) {
+        Ok(printer) => printer,
+        Err(problem) => {
+            if is_alias && !json {
+                output::line(&format!("Blocked at step: {}", selected.step));
             }
+            return routine(problem).report(json);
         }
-        Err(failure) => failure.report(json),
+    };
+    let code = printer.finish();
+    if !json && let Some(run) = &printer.run {
+        output::line(&last_words(run));
+    }
+    if is_alias && code != Outcome::Cancelled.exit_code() {
+        0
+    } else {
+        code
     }
 }
 
-/// Gives the run's id and step.
-fn prepare(session: &Session) -> Outcome<(String, String)> {
-    session.need_project()?;
-    session.with(None, |ledger| {
-        ledger.refuse_if_live()?;
-        let (backlog, places) = (Backlog::read(session.places())?, session.places());
-        let id = ledger.keep_selected().map_err(routine)?;
-        let (run, step) = ledger.step().map_err(routine)?;
-        let is_stale =
-            |backlog: &Backlog| backlog.tasks.is_empty() || backlog.source != block::workflow(run);
-        if backlog
-            .as_ref()
-            .map_or(devflow::is_project(places), is_stale)
-        {
+struct Selected {
+    run: String,
+    step: String,
+}
+
+/// Keeps the run selected, and writes its backlog if that is missing or about another workflow.
+fn prepare(invocation: &Invocation) -> FlowResult<Selected> {
+    invocation.need_project()?;
+    invocation.with_run(None, |outside| {
+        outside.refuse_if_live()?;
+        let backlog = Backlog::read(invocation.places())?;
+        let places = invocation.places();
+        let id = outside.keep_selected().map_err(routine)?;
+        let (run, step) = outside.step().map_err(routine)?;
+        let needs_backlog = match backlog {
+            Some(backlog) => backlog.tasks.is_empty() || backlog.source != block::workflow(run),
+            None => devflow::is_project(places),
+        };
+        if needs_backlog {
             Backlog::so_far(run).save(places)?;
         }
-        Ok((id, step.id.clone()))
+        Ok(Selected {
+            run: id,
+            step: step.id.clone(),
+        })
     })
 }
 
 fn last_words(run: &Run) -> String {
     let step = run.last_position().map_or("", |at| &at.step);
-    match &run.ending {
-        _ if run.is_complete() => block::completion(run),
-        Some(ending)
-            if ending.outcome == workflow::Outcome::Paused
-                && !matches!(run.due, Task::Ask { .. })
-                && run.iterations >= run.start.max_iterations =>
-        {
-            format!(
-                "Max iterations reached ({})\nLast step: {step}",
-                run.start.max_iterations
-            )
-        }
-        ending => format!(
-            "Blocked at step: {step}\n{}",
-            ending
-                .as_ref()
-                .map(|ending| ending.reasons.join("\n"))
-                .unwrap_or_default()
-        ),
+    let limit = run.start.max_iterations;
+    let is_paused = run
+        .ending
+        .as_ref()
+        .is_some_and(|ending| ending.outcome == Outcome::Paused);
+    if run.is_complete() {
+        block::completion(run)
+    } else if is_paused && !matches!(run.due, Task::Ask { .. }) && run.iterations >= limit {
+        format!("Max iterations reached ({limit})\nLast step: {step}")
+    } else {
+        let reasons = Message::join(run.reasons(), "\n");
+        format!("Blocked at step: {step}\n{reasons}")
     }
 }
 
-pub(super) fn status(session: &Session) -> Outcome {
-    let backlog = match Backlog::read(session.places())? {
+pub(super) fn status(invocation: &Invocation) -> FlowResult {
+    let backlog = match Backlog::read(invocation.places())? {
         Some(backlog) => backlog,
-        None => session.with(None, |ledger| {
-            Ok(ledger.run().map(Backlog::so_far).unwrap_or_default())
+        None => invocation.with_run(None, |outside| {
+            Ok(outside.run().map(Backlog::so_far).unwrap_or_default())
         })?,
     };
-    let (total, next) = (
-        backlog.tasks.len(),
-        backlog.tasks.iter().find(|task| !task.passes),
-    );
+    let total = backlog.tasks.len();
+    let next = backlog.tasks.iter().find(|task| !task.passes);
     let completed = backlog.tasks.iter().filter(|task| task.passes).count();
+    let pending = total - completed;
+    let source = if backlog.source.is_empty() {
+        "N/A"
+    } else {
+        &backlog.source
+    };
+    let outlook = match next {
+        Some(task) => format!("Next task: {} ({})", task.id, task.title),
+        None if total == 0 => "No workflow is selected.".into(),
+        None => "All tasks complete!".into(),
+    };
+    let rule = "=".repeat(30);
     let text = format!(
-        "Loop Status\n{}\n\nSource: {}\nTotal tasks: {total}\nCompleted: {completed}\nPending: {}\n\n{}",
-        "=".repeat(30),
-        if backlog.source.is_empty() {
-            "N/A"
-        } else {
-            &backlog.source
-        },
-        total - completed,
-        match next {
-            Some(task) => format!("Next task: {} ({})", task.id, task.title),
-            None if total == 0 => "No workflow is selected.".into(),
-            None => "All tasks complete!".into(),
-        }
+        "Loop Status\n{rule}\n\nSource: {source}\nTotal tasks: {total}\n\
+         Completed: {completed}\nPending: {pending}\n\n{outlook}"
     );
-    let next = next.map(|task| &task.id);
-    Ok(Reply::new(
-        text,
-        json!({"source": backlog.source, "total": total, "completed": completed, "pending": total - completed, "next": next}),
-    ))
+    let json = json!({
+        "source": backlog.source,
+        "total": total,
+        "completed": completed,
+        "pending": pending,
+        "next": next.map(|task| &task.id),
+    });
+    Ok(Reply::new(text, json))
 }
 
-pub(super) fn sync(session: &Session) -> Outcome {
-    session.with(None, |ledger| {
-        ledger.refuse_if_live()?;
-        let (backlog, path) = (
-            Backlog::of(ledger.ready().map_err(routine)?),
-            Backlog::path(session.places()),
-        );
-        backlog.save(session.places())?;
+pub(super) fn sync(invocation: &Invocation) -> FlowResult {
+    invocation.with_run(None, |outside| {
+        outside.refuse_if_live()?;
+        let backlog = Backlog::of(outside.ready().map_err(routine)?);
+        let path = Backlog::path(invocation.places());
+        backlog.save(invocation.places())?;
         let text = format!(
             "Backlog synced: {}\nTasks: {}",
             path.display(),
@@ -146,19 +162,19 @@ pub(super) fn sync(session: &Session) -> Outcome {
     })
 }
 
-pub(super) fn reset(session: &Session) -> Outcome {
-    session.with(None, |ledger| {
-        ledger.refuse_if_live()?;
-        let backlog = Backlog::read(session.places())?;
-        ledger.reset_loop().map_err(routine)?;
+pub(super) fn reset(invocation: &Invocation) -> FlowResult {
+    invocation.with_run(None, |outside| {
+        outside.refuse_if_live()?;
+        let backlog = Backlog::read(invocation.places())?;
+        outside.reset_loop().map_err(routine)?;
         if let Some(mut backlog) = backlog {
             backlog.reset();
-            backlog.save(session.places())?;
+            backlog.save(invocation.places())?;
         }
         let text = "Loop progress reset.\nNote: progress.md history is preserved.".into();
         Ok(Reply::new(
             text,
-            block::place(ledger.ready().map_err(routine)?),
+            block::place(outside.ready().map_err(routine)?),
         ))
     })
 }

@@ -1,61 +1,68 @@
 //! The commands that show or move the selected run without judging it.
 
-use super::{Outcome, Reply, Session, block, routine};
-use crate::devflow;
-use crate::problem::Problem;
-use crate::runtime::Ledger;
-use crate::workflow::{Question, Task};
+use super::block;
+use super::invocation::Invocation;
+use super::reply::{FlowResult, Reply, routine};
+use crate::base::{Message, Problem, msg};
+use crate::config::program;
+use crate::devflow::OutsideRun;
+use crate::workflow::{Gate, Question, Run, Step, Task};
 use serde_json::{Value, json};
 
-fn step_block(ledger: &mut Ledger) -> Outcome {
-    ledger
+fn step_block(outside: &mut OutsideRun) -> FlowResult {
+    outside
         .step()
         .map(|(run, step)| block::of(run, step))
         .map_err(routine)
 }
 
-fn choose(ledger: &mut Ledger, workflow: &str, prompt: Option<String>) -> Outcome {
-    if prompt.is_some() || ledger.standing().workflow.as_deref() != Some(workflow) {
-        ledger.refuse_if_live()?;
-        ledger.select(workflow, prompt).map_err(routine)?;
+fn choose(outside: &mut OutsideRun, workflow: &str, prompt: Option<String>) -> FlowResult {
+    if prompt.is_some() || outside.devflow_state().workflow.as_deref() != Some(workflow) {
+        outside.refuse_if_live()?;
+        outside.select(workflow, prompt).map_err(routine)?;
     }
-    step_block(ledger)
+    step_block(outside)
 }
 
-pub fn select(session: &Session, workflow: &str, prompt: Option<String>) -> Outcome {
-    session.with(None, |ledger| {
-        Ok(choose(ledger, workflow, prompt)?.after(format!("Selected workflow: {workflow}")))
+pub fn select(invocation: &Invocation, workflow: &str, prompt: Option<String>) -> FlowResult {
+    invocation.with_run(None, |outside| {
+        Ok(choose(outside, workflow, prompt)?.after(format!("Selected workflow: {workflow}")))
     })
 }
 
-pub fn current(session: &Session, workflow: Option<&str>) -> Outcome {
-    session.with(None, |ledger| match workflow {
-        Some(workflow) => choose(ledger, workflow, None),
-        None => step_block(ledger),
+pub fn current(invocation: &Invocation, workflow: Option<&str>) -> FlowResult {
+    invocation.with_run(None, |outside| match workflow {
+        Some(workflow) => choose(outside, workflow, None),
+        None => step_block(outside),
     })
 }
 
-pub fn back(session: &Session) -> Outcome {
-    session.with(None, |ledger| {
-        ledger.refuse_if_live()?;
-        let moved = ledger.back().map_err(routine)?;
-        let (run, step) = ledger.step().map_err(routine)?;
+pub fn back(invocation: &Invocation) -> FlowResult {
+    invocation.with_run(None, |outside| {
+        outside.refuse_if_live()?;
+        let moved = outside.back().map_err(routine)?;
+        let (run, step) = outside.step().map_err(routine)?;
         let reply = block::of(run, step).with(json!({"moved": moved}));
-        Ok(match moved {
-            true => reply.after(format!("Returned to: {}", step.name)),
-            false => Reply {
+        Ok(if moved {
+            reply.after(format!("Returned to: {}", step.name))
+        } else {
+            Reply {
                 text: "Already at the first step".into(),
                 ..reply
-            },
+            }
         })
     })
 }
 
-pub fn restart(session: &Session, workflow: Option<&str>, prompt: Option<String>) -> Outcome {
-    session.with(None, |ledger| {
-        ledger.refuse_if_live()?;
-        let dropped = ledger.restart(workflow, prompt).map_err(routine)?;
-        let (run, step) = ledger.step().map_err(routine)?;
+pub fn restart(
+    invocation: &Invocation,
+    workflow: Option<&str>,
+    prompt: Option<String>,
+) -> FlowResult {
+    invocation.with_run(None, |outside| {
+        outside.refuse_if_live()?;
+        let dropped = outside.restart(workflow, prompt).map_err(routine)?;
+        let (run, step) = outside.step().map_err(routine)?;
         let left = if dropped.is_empty() {
             String::new()
         } else {
@@ -69,83 +76,100 @@ pub fn restart(session: &Session, workflow: Option<&str>, prompt: Option<String>
     })
 }
 
-pub fn status(session: &Session) -> Outcome {
-    session.with(None, |ledger| {
-        let (run, here) = ledger.step().map_err(routine)?;
-        let workflow = block::workflow(run);
-        let steps = run.start.setup.workflows.get(workflow).map_or(&[][..], |workflow| &workflow.steps);
-        let mut text = format!(
-            "Workflow Status\n{}\n\nWorkflow: {workflow}\n\nCurrent Step: {} ({})\nTotal Steps: {}\n\nStep List:",
-            "=".repeat(30),
-            here.id,
-            here.name,
-            steps.len()
-        );
-        for (step, number) in steps.iter().zip(1..) {
-            let mark = if step.id == here.id { '→' } else { ' ' };
-            let routes = if step.fail_routes.is_empty() { "" } else { " [has fail routes]" };
-            text += &format!("\n{mark} {number}. {}: {}{routes}", step.id, step.name);
-        }
-        text.extend(run.edits.iter().map(|edit| format!("\nEdited during this run: {edit}")));
-        text.extend(run.is_complete().then(|| format!("\n\n{}", block::completion(run))));
-        let standing = run.standing();
+pub fn status(invocation: &Invocation) -> FlowResult {
+    invocation.with_run(None, |outside| {
+        let (run, here) = outside.step().map_err(routine)?;
+        let workflow = run.start.setup.workflows.get(block::workflow(run));
+        let steps = workflow.map_or(&[][..], |workflow| &workflow.steps);
+        let listed: Value = steps
+            .iter()
+            .map(|step| json!({"id": step.id, "name": step.name}))
+            .collect();
+        let state = run.devflow_state();
         let about = json!({
-            "steps": steps.iter().map(|step| json!({"id": step.id, "name": step.name})).collect::<Value>(),
-            "history": standing.tally.history,
-            "failures": standing.tally.failures,
-            "approvals": standing.tally.approvals,
-            "variables": standing.variables,
-            "edits": run.edits,
+            "steps": listed,
+            "history": state.tally.history,
+            "failures": state.tally.failures,
+            "approvals": state.tally.approvals,
+            "variables": state.variables,
+            "edits": Message::texts(&run.edits),
         });
-        Ok(Reply::new(text, block::joined(block::place(run), about)))
+        Ok(Reply::new(status_text(run, here, steps), block::place(run)).with(about))
     })
 }
 
-/// The ledger refuses as well while devdeck drives, so clearing these gains a child nothing.
-fn refuse_child(variable: &str) -> Outcome<()> {
+fn status_text(run: &Run, here: &Step, steps: &[Step]) -> String {
+    let mut lines = vec![
+        format!("Workflow Status\n{}\n", "=".repeat(30)),
+        format!("Workflow: {}\n", block::workflow(run)),
+        format!("Current Step: {} ({})", here.id, here.name),
+        format!("Total Steps: {}\n", steps.len()),
+        "Step List:".to_owned(),
+    ];
+    for (step, number) in steps.iter().zip(1..) {
+        let mark = if step.id == here.id { '→' } else { ' ' };
+        let routes = if step.fail_routes.is_empty() {
+            ""
+        } else {
+            " [has fail routes]"
+        };
+        lines.push(format!(
+            "{mark} {number}. {}: {}{routes}",
+            step.id, step.name
+        ));
+    }
+    for edit in &run.edits {
+        lines.push(format!("Edited during this run: {edit}"));
+    }
+    if run.is_complete() {
+        lines.push(format!("\n{}", block::completion(run)));
+    }
+    lines.join("\n")
+}
+
+/// `OutsideRun` refuses as well while devdeck drives, so clearing these gains a child nothing.
+fn refuse_child(variable: &str) -> FlowResult<()> {
     if ["DEVDECK_RUN", variable]
         .iter()
         .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
     {
-        let problem =
-            Problem::new("an agent or a gate that devdeck started cannot approve or set anything");
-        return Err(problem.hint("end your turn, and the user is asked").into());
+        let problem = Problem::new(msg!("error.child_cannot_approve"));
+        return Err(problem.hint(msg!("hint.end_turn")).into());
     }
     Ok(())
 }
 
-pub fn approve(session: &Session, item: &str, run: Option<&str>) -> Outcome {
+fn waits_for(run: &Run, item: &str) -> bool {
+    let is_asked = matches!(
+        run.due,
+        Task::Ask {
+            question: Question::Approval { .. }
+        }
+    );
+    (is_asked && run.wanted_approvals().iter().any(|wanted| wanted == item))
+        || (item == Gate::INTACT && !run.evidence.weakened.is_empty())
+}
+
+pub fn approve(invocation: &Invocation, item: &str, run: Option<&str>) -> FlowResult {
     refuse_child("DEVDECK_ROLE")?;
-    let runs = &session.project.runs;
-    let waits = |run: crate::workflow::Run| {
-        let is_asked = matches!(
-            run.due,
-            Task::Ask {
-                question: Question::Approval { .. }
+    let runs = &invocation.project.runs;
+    let folder = match run {
+        Some(_) => Some(runs.find(run)?),
+        // A latest run that cannot be read waits for nothing, and the selected one may still be sound.
+        None => runs
+            .latest()?
+            .filter(|latest| latest.read().is_ok_and(|run| waits_for(&run, item))),
+    };
+    invocation.with_run(folder, |outside| {
+        let mut found = String::new();
+        if item == Gate::INTACT
+            && let Some(run) = outside.run()
+        {
+            for weakening in &run.evidence.weakened {
+                found += &format!("\n  {}", weakening.describe());
             }
-        );
-        (is_asked && run.wanted_approvals().iter().any(|wanted| wanted == item))
-            || (item == crate::workflow::Gate::INTACT && !run.evidence.weakened.is_empty())
-    };
-    let waiting = || {
-        runs.list()
-            .into_iter()
-            .next()
-            .filter(|latest| latest.read().is_ok_and(waits))
-    };
-    let folder = run
-        .map(|id| runs.find(Some(id)))
-        .transpose()?
-        .or_else(waiting);
-    session.with(folder, |ledger| {
-        let found = ledger
-            .run()
-            .iter()
-            .flat_map(|run| &run.evidence.weakened)
-            .filter(|_| item == crate::workflow::Gate::INTACT)
-            .map(|found| format!("\n  {}", found.describe()))
-            .collect::<String>();
-        ledger.approve(item)?;
+        }
+        outside.approve(item)?;
         Ok(Reply::new(
             format!("Approved: {item}{found}"),
             json!({"approved": item}),
@@ -153,17 +177,17 @@ pub fn approve(session: &Session, item: &str, run: Option<&str>) -> Outcome {
     })
 }
 
-pub fn set(session: &Session, key: &str, typed: &str) -> Outcome {
+pub fn set(invocation: &Invocation, key: &str, typed: &str) -> FlowResult {
     refuse_child("DEVDECK_RUN")?;
     // DevFlow fills a flag into prompts and gates as Python prints it.
-    let flag = ["True", "False"]
-        .into_iter()
-        .find(|flag| flag.eq_ignore_ascii_case(typed.trim()));
-    let value = flag
-        .filter(|_| devflow::is_alias() && !key.ends_with("_command"))
-        .unwrap_or(typed);
-    session.with(None, |ledger| {
-        ledger.set(key, value)?;
+    let may_be_flag = program::is_alias() && !key.ends_with("_command");
+    let value = match typed.trim().to_ascii_lowercase().as_str() {
+        "true" if may_be_flag => "True",
+        "false" if may_be_flag => "False",
+        _ => typed,
+    };
+    invocation.with_run(None, |outside| {
+        outside.set(key, value)?;
         Ok(Reply::new(
             format!("Set: {key}={typed}"),
             json!({"key": key, "value": value}),

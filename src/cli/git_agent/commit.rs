@@ -1,18 +1,46 @@
 //! `commit`.
 
-use super::{Format, Shared};
-use crate::cli::{block_on, output};
+use super::options::{Format, Shared};
+use crate::base::{Problem, Result, msg, t, text};
+use crate::cli::background::{self, block_on};
+use crate::cli::output;
 use crate::commit::batch::Made;
 use crate::commit::{Plan, Scope, credit, setup};
-use crate::messages::{Event, Piece};
-use crate::problem::{Problem, Result};
-use crate::runtime::committing::{self, Committer, Failure, Wish};
-use crate::runtime::{Project, Ui, Workspace};
-use crate::sys::signals::Signals;
-use crate::{t, text};
+use crate::jobs::commit::{CommitRequest, Committer, Failure, push, undo_commits};
+use crate::project::{self, Project, Workspace};
+use crate::protocol::Event;
+use crate::runner::Context;
 use serde_json::{Value, json};
+use std::convert::Infallible;
 use std::io::IsTerminal;
-use tokio_util::sync::CancellationToken;
+
+/// How the command was typed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Invoked {
+    /// `devdeck commit`
+    AsDevdeck,
+    /// `git-agent commit`
+    AsGitAgent,
+    /// `git-agent` alone, for which nothing to commit is no failure.
+    Bare,
+}
+
+/// What `--run` names.
+#[derive(Clone)]
+enum WhichRun {
+    Latest,
+    Id(String),
+}
+
+/// What clap passes for a `--run` without a value. No argument can hold this character.
+const NO_VALUE: &str = "\0";
+
+fn parse_run(typed: &str) -> std::result::Result<WhichRun, Infallible> {
+    Ok(match typed {
+        NO_VALUE => WhichRun::Latest,
+        id => WhichRun::Id(id.to_owned()),
+    })
+}
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -31,7 +59,8 @@ pub struct Commit {
     no_stage: bool,
     /// Commit only what a run changed [default: the latest]
     #[arg(long, value_name = "RUN", conflicts_with_all = ["no_stage", "amend"])]
-    run: Option<Option<String>>,
+    #[arg(num_args = 0..=1, default_missing_value = NO_VALUE, value_parser = parse_run)]
+    run: Option<WhichRun>,
     /// Write the last commit's message anew, and add what is staged to it
     #[arg(long, conflicts_with = "no_stage")]
     amend: bool,
@@ -70,15 +99,22 @@ fn parse_trailer(typed: &str) -> std::result::Result<String, &'static str> {
     let is_whole = typed
         .split_once(": ")
         .is_some_and(|(key, value)| !key.trim().is_empty() && !value.trim().is_empty());
-    is_whole
-        .then(|| text::one_line(typed))
-        .ok_or("write it as \"Key: Value\"")
+    if !is_whole {
+        return Err("write it as \"Key: Value\"");
+    }
+    Ok(text::one_line(typed))
 }
 
 impl Commit {
-    fn wish(&self, workspace: &Workspace, shared: &Shared, is_alias: bool) -> Result<Wish> {
-        let (project, repo) = (&workspace.project, workspace.project.git()?);
-        let mut wish = Wish {
+    fn request(
+        &self,
+        workspace: &Workspace,
+        shared: &Shared,
+        invoked: Invoked,
+    ) -> Result<CommitRequest> {
+        let project = &workspace.project;
+        let repo = workspace.project.git()?;
+        let mut request = CommitRequest {
             scope: if self.no_stage || self.amend {
                 Scope::Staged
             } else {
@@ -90,184 +126,218 @@ impl Commit {
             verifies: self.verify,
             author: credit::session_model(),
             included: self.include.clone(),
-            ..Wish::new(project)?
+            ..CommitRequest::new(project)?
         };
-        wish.options.model = repo.setting("git-agent.model").or(wish.options.model);
-        wish.options.base_url = repo.setting("git-agent.base-url").or(wish.options.base_url);
-        if shared.base_url.is_none() && (!is_alias || wish.options.base_url.is_none()) {
-            wish.prefer_agent(workspace);
+        request.options.model = repo.setting("git-agent.model").or(request.options.model);
+        request.options.base_url = repo
+            .setting("git-agent.base-url")
+            .or(request.options.base_url);
+        if shared.base_url.is_none()
+            && (invoked == Invoked::AsDevdeck || request.options.base_url.is_none())
+        {
+            request.prefer_agent(workspace);
         }
-        let options = &mut wish.options;
-        for (given, own) in [
+        let options = &mut request.options;
+        for (given, setting) in [
             (&shared.model, &mut options.model),
             (&shared.base_url, &mut options.base_url),
             (&shared.api_key, &mut options.api_key),
         ] {
-            *own = given.clone().or(own.take());
+            if given.is_some() {
+                setting.clone_from(given);
+            }
         }
         options.max_diff_lines = self.max_diff_lines.or(options.max_diff_lines);
         options.max_diff_bytes = self.max_diff_bytes.or(options.max_diff_bytes);
         options.max_plan_files = self.max_plan_files.or(options.max_plan_files);
-        let credits = self
-            .co_author
-            .iter()
-            .filter(|_| !options.no_model_co_author)
-            .map(|who| format!("Co-Authored-By: {}", text::one_line(who)));
-        wish.trailers = credits.chain(self.trailer.clone()).collect();
-        match &self.run {
-            Some(id) => wish.of_run(&project.read_run(&project.runs.find(id.as_deref())?)?),
-            None => Ok(wish),
-        }
-    }
-}
-
-fn report(committer: &Committer, plan: &Plan, made: &[Made], is_dry: bool, json: bool) {
-    let changes = &committer.changes;
-    let held: Vec<_> = plan
-        .items_of(changes, None)
-        .filter_map(|(_, item)| Some((&item.change.path, item.hold?)))
-        .collect();
-    let has_hooks = committer
-        .wish
-        .options
-        .hook
-        .iter()
-        .any(|hook| hook != "empty");
-    let mut commits = Vec::new();
-    for (at, message) in plan.messages.iter().enumerate() {
-        let (title, files) = (
-            message.lines().next().unwrap_or_default(),
-            plan.files_of(changes, at),
-        );
-        let mut commit = json!({"title": title, "message": message, "files": files, "hook_outcome": if has_hooks { "passed" } else { "skipped" }});
-        match made.get(at) {
-            Some(made) if json => {
-                (commit["sha"], commit["rewritten"]) =
-                    (made.commit.clone().into(), made.rewritten.clone().into())
+        request.trailers.clear();
+        if !options.no_model_co_author {
+            for who in &self.co_author {
+                request
+                    .trailers
+                    .push(format!("Co-Authored-By: {}", text::one_line(who)));
             }
-            Some(made) => output::line(&format!("{}{}", made.said, made.warning())),
-            None if json => {}
-            None => output::line(&format!("{}. {title}\n   {}", at + 1, files.join(", "))),
         }
-        commits.push(commit);
+        request.trailers.extend_from_slice(&self.trailer);
+        let folder = match &self.run {
+            None => return Ok(request),
+            Some(WhichRun::Latest) => project.runs.find(None)?,
+            Some(WhichRun::Id(id)) => project.runs.find(Some(id))?,
+        };
+        request.of_run(&project::read_run(project, &folder)?)
     }
-    if json {
-        let held: Value = held
-            .iter()
-            .map(|(path, hold)| json!({"path": path, "reason": hold}))
-            .collect();
-        let mut all = json!({"dry_run": is_dry, "commits": commits, "committed_count": made.len(), "held_back": held});
-        made.last()
-            .into_iter()
-            .for_each(|last| all["final_sha"] = last.commit.clone().into());
-        return output::json(&all);
-    }
-    held.iter().for_each(|(path, hold)| {
-        output::warning(&t!(
-            "commit.held",
-            path = text::one_line(path),
-            why = hold.label()
-        ))
-    });
 }
 
-async fn commit(
-    workspace: Workspace,
-    ui: &Ui,
-    wish: Wish,
-    options: &Commit,
+/// One `commit`, as it was asked for.
+struct Job {
+    options: Commit,
+    invoked: Invoked,
     json: bool,
-    is_bare: bool,
-) -> std::result::Result<(), Failure> {
-    let (project, cancel, mut signals) = (
-        workspace.project.clone(),
-        CancellationToken::new(),
-        Signals::stop_requests()?,
-    );
-    let for_signal = cancel.clone();
-    tokio::spawn(async move {
-        signals.next().await;
-        for_signal.cancel();
-    });
-    let committer = Committer::gather(workspace, ui, wish, &cancel).await?;
-    if !committer.has_work() {
-        let nothing = committer.single("").without_empty();
-        (is_bare || !json).then(|| report(&committer, &nothing, &[], options.dry_run, json));
-        let problem = Problem::new(t!(if committer.changes.items.is_empty() {
-            "commit.nothing"
+}
+
+impl Job {
+    async fn commit(
+        &self,
+        workspace: Workspace,
+        context: &Context,
+        request: CommitRequest,
+    ) -> std::result::Result<(), Failure> {
+        let options = &self.options;
+        let project = workspace.project.clone();
+        background::cancel_on_signal(context)?;
+        let committer =
+            Committer::gather(workspace, &context.services, request, &context.cancel).await?;
+        if !committer.has_work() {
+            return Ok(self.report_nothing(&committer)?);
+        }
+        let (plan, steps) = committer
+            .draft(!options.dry_run)
+            .await
+            .map_err(|(_, failure)| failure)?;
+        if options.message.is_none() {
+            committer.keep(&plan)?;
+        }
+        let made = if options.dry_run {
+            Vec::new()
         } else {
-            "commit.all_held"
-        }));
-        return if is_bare { Ok(()) } else { Err(problem.into()) };
+            committer.apply(steps).await?
+        };
+        self.report(&committer, &plan, &made);
+        if options.push {
+            let events = context.events();
+            events.notice(push(&project, events).await?);
+        }
+        Ok(())
     }
-    let (plan, steps) = committer
-        .draft(!options.dry_run)
-        .await
-        .map_err(|(_, failure)| failure)?;
-    (options.message.is_none())
-        .then(|| committer.keep(&plan))
-        .transpose()?;
-    let made = if options.dry_run {
-        Vec::new()
-    } else {
-        committer.apply(steps).await?
-    };
-    report(&committer, &plan, &made, options.dry_run, json);
-    if options.push {
-        ui.notice(committing::push(&project, ui).await?);
+
+    fn report_nothing(&self, committer: &Committer) -> Result<()> {
+        let is_bare = self.invoked == Invoked::Bare;
+        if is_bare || !self.json {
+            self.report(committer, &committer.single("").without_empty(), &[]);
+        }
+        if is_bare {
+            Ok(())
+        } else if committer.changes.items.is_empty() {
+            Err(Problem::new(msg!("commit.nothing")))
+        } else {
+            Err(Problem::new(msg!("commit.all_held")))
+        }
     }
-    Ok(())
+
+    fn report(&self, committer: &Committer, plan: &Plan, made: &[Made]) {
+        if self.json {
+            output::json(&self.as_json(committer, plan, made));
+        } else {
+            print_text(committer, plan, made);
+        }
+    }
+
+    fn as_json(&self, committer: &Committer, plan: &Plan, made: &[Made]) -> Value {
+        let hooks = &committer.request.options.hook;
+        let has_hooks = hooks.iter().any(|hook| hook != "empty");
+        let mut commits = Vec::new();
+        for (at, message) in plan.messages.iter().enumerate() {
+            let mut commit = json!({
+                "title": title(message),
+                "message": message,
+                "files": plan.files_of(&committer.changes, at),
+                "hook_outcome": if has_hooks { "passed" } else { "skipped" },
+            });
+            if let Some(made) = made.get(at) {
+                commit["sha"] = made.commit.clone().into();
+                commit["rewritten"] = made.rewritten.clone().into();
+            }
+            commits.push(commit);
+        }
+        let mut held = Vec::new();
+        for (_, item) in plan.items_of(&committer.changes, None) {
+            if let Some(hold) = item.hold {
+                held.push(json!({"path": item.change.path, "reason": hold}));
+            }
+        }
+        let mut all = json!({
+            "dry_run": self.options.dry_run,
+            "commits": commits,
+            "committed_count": made.len(),
+            "held_back": held,
+        });
+        if let Some(last) = made.last() {
+            all["final_sha"] = last.commit.clone().into();
+        }
+        all
+    }
+}
+
+fn title(message: &str) -> &str {
+    message.lines().next().unwrap_or_default()
+}
+
+fn print_text(committer: &Committer, plan: &Plan, made: &[Made]) {
+    for (at, message) in plan.messages.iter().enumerate() {
+        if let Some(made) = made.get(at) {
+            output::line(&format!("{}{}", made.said, made.warning()));
+        } else {
+            let files = plan.files_of(&committer.changes, at).join(", ");
+            output::line(&format!("{}. {}\n   {files}", at + 1, title(message)));
+        }
+    }
+    for (_, item) in plan.items_of(&committer.changes, None) {
+        if let Some(hold) = item.hold {
+            let path = text::one_line(&item.change.path);
+            output::warning(&t!("commit.held", path = path, why = hold.label()));
+        }
+    }
 }
 
 pub fn run(
     project: &Project,
     options: Commit,
     shared: &Shared,
-    is_alias: bool,
-    is_bare: bool,
+    invoked: Invoked,
 ) -> std::result::Result<(), Failure> {
     let json = shared.wants_json(Format::Text);
     if options.undo {
-        let said = project.undo_commits()?;
+        let undone = undo_commits(project)?;
         if json {
-            output::json(&json!({"undone": true}))
+            output::json(&json!({"undone": true}));
         } else {
-            output::line(&said)
+            output::line(&undone);
         }
         return Ok(());
     }
-    let workspace = project.open()?;
-    let wish = options.wish(&workspace, shared, is_alias)?;
-    if is_bare
-        && !options.dry_run
-        && !options.amend
-        && !project.git()?.root.join(".gitignore").exists()
-    {
-        setup::write_ignore_rules(project.git()?)?;
+    let workspace = Workspace::open(project)?;
+    let request = options.request(&workspace, shared, invoked)?;
+    let repo = project.git()?;
+    let sets_up = invoked == Invoked::Bare && !options.dry_run && !options.amend;
+    if sets_up && !repo.root.join(".gitignore").exists() {
+        setup::write_ignore_rules(repo)?;
     }
-    if options.amend && !json && project.git()?.is_pushed(&project.git()?.head()?)? {
+    if options.amend && !json && repo.is_pushed(&repo.head()?)? {
         output::warning(&t!("commit.amends_pushed"));
     }
-    let ((ui, mut events), shows_progress) = (
-        Ui::new(false),
-        shared.verbose || std::io::stderr().is_terminal(),
-    );
+    let (context, mut deliveries) = background::unattended();
+    let shows_progress = shared.verbose || std::io::stderr().is_terminal();
+    let show = |event: &Event| {
+        if shows_progress && let Some(notice) = background::notice_in(event) {
+            output::progress(&notice.to_string());
+        }
+    };
+    let job = Job {
+        options,
+        invoked,
+        json,
+    };
     block_on(async {
-        let mut committing = std::pin::pin!(commit(workspace, &ui, wish, &options, json, is_bare));
-        let show = |event| match event {
-            Event::Said {
-                piece: Piece::Notice(text) | Piece::Error(text),
-                ..
-            } if shows_progress => output::progress(&text),
-            _ => {}
-        };
+        let mut committing = std::pin::pin!(job.commit(workspace, &context, request));
         let done = loop {
             tokio::select! {
-                Some(delivery) = events.recv() => show(delivery.event),
+                Some(delivery) = deliveries.recv() => show(&delivery.event),
                 done = &mut committing => break done,
             }
         };
-        std::iter::from_fn(|| events.try_recv().ok()).for_each(|delivery| show(delivery.event));
+        while let Ok(delivery) = deliveries.try_recv() {
+            show(&delivery.event);
+        }
         Ok(done)
     })?
 }

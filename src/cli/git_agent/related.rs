@@ -1,12 +1,13 @@
 //! `related` and `status`.
 
+use crate::base::{Problem, Result, t, text};
 use crate::cli::output;
 use crate::commit::cochange::USUAL_MIN_COUNT;
 use crate::commit::related::{self, Index, Query};
-use crate::problem::Result;
-use crate::runtime::Project;
-use crate::{t, text};
+use crate::project::Project;
 use serde_json::json;
+use std::path::Path;
+use std::time::Instant;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -30,68 +31,56 @@ pub struct Related {
     reindex: bool,
 }
 
-pub fn run(
-    project: &Project,
-    Related {
-        paths,
-        depth,
-        top,
-        min_count,
-        tests,
-        reindex,
-    }: Related,
-    json: bool,
-) -> Result<()> {
-    let (began, repo) = (std::time::Instant::now(), project.git()?);
-    let seeds = related::seeds(repo, &std::env::current_dir().unwrap_or_default(), &paths)?;
-    let (found, total) = Index::open(repo, reindex)?.related(
-        repo,
-        &seeds,
-        &Query {
-            depth,
-            top,
-            min_count,
-            only_tests: tests,
-        },
-    );
+pub fn run(project: &Project, options: Related, json: bool) -> Result<()> {
+    let began = Instant::now();
+    let repo = project.git()?;
+    let here =
+        std::env::current_dir().map_err(|error| Problem::io("io.read", Path::new("."), &error))?;
+    let seeds = related::seeds(repo, &here, &options.paths)?;
+    let query = Query {
+        depth: options.depth,
+        top: options.top,
+        min_count: options.min_count,
+        only_tests: options.tests,
+    };
+    let (found, total) = Index::open(repo, options.reindex)?.related(repo, &seeds, &query);
     if json {
-        let found = Some(found).filter(|found| !found.is_empty());
-        output::json(
-            &json!({"targets": seeds, "co_changed": found, "total_found": total, "query_ms": began.elapsed().as_millis() as u64}),
-        );
+        output::json(&json!({
+            "targets": seeds,
+            "co_changed": if found.is_empty() { None } else { Some(found) },
+            "total_found": total,
+            "query_ms": began.elapsed().as_millis() as u64,
+        }));
         return Ok(());
     }
-    found.is_empty().then(|| {
+    if found.is_empty() {
         output::line(&t!(if seeds.is_empty() {
             "related.no_seeds"
         } else {
             "related.none"
-        }))
-    });
+        }));
+    }
     for partner in found {
         output::line(&format!(
             "{}  {}",
             text::one_line(&partner.path),
             partner.evidence()
         ));
-        partner
-            .commits
-            .iter()
-            .take(2)
-            .for_each(|commit| output::line(&format!("    {:.7} {}", commit.sha, commit.subject)));
+        for commit in partner.commits.iter().take(2) {
+            output::line(&format!("    {:.7} {}", commit.sha, commit.subject));
+        }
     }
     Ok(())
 }
 
 pub fn status(project: &Project, json: bool) -> Result<()> {
     let status = Index::status(project.git()?);
-    match json {
-        true => output::json(&status),
-        false => status
-            .as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(key, value)| output::line(&format!("{key}: {value}"))),
+    if json {
+        output::json(&status);
+    } else if let Some(fields) = status.as_object() {
+        for (key, value) in fields {
+            output::line(&format!("{key}: {value}"));
+        }
     }
     Ok(())
 }

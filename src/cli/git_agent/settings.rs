@@ -1,12 +1,11 @@
 //! `init` and `config`.
 
+use crate::base::{Problem, Result, msg, t};
 use crate::cli::output;
 use crate::commit::setup;
 use crate::config::git_agent::{self, Layer};
 use crate::git::Repo;
-use crate::problem::{Problem, Result};
-use crate::runtime::Project;
-use crate::t;
+use crate::project::Project;
 use serde_json::{Value, json};
 
 #[derive(clap::Args)]
@@ -57,9 +56,9 @@ pub enum Config {
 
 pub fn init(project: &Project, options: &Init) -> Result<()> {
     let is_whole = !options.scope && !options.gitignore && options.hook.is_empty();
-    (project.repo.is_none() && !options.user)
-        .then(|| Repo::init(project.root()))
-        .transpose()?;
+    if project.repo.is_none() && !options.user {
+        Repo::init(project.root())?;
+    }
     let project = Project::at(project.root());
     let layer = if options.user {
         Layer::User
@@ -68,14 +67,15 @@ pub fn init(project: &Project, options: &Init) -> Result<()> {
     } else {
         Layer::Project
     };
-    let (places, file) = (project.git_places(), layer.file(&project.git_places())?);
+    let places = project.git_places();
+    let file = layer.file(&places)?;
     let has_scopes = git_agent::layered(&places)?
         .get("scopes")
-        .is_some_and(|(_, own)| *own == layer);
+        .is_some_and(|(_, set_in)| *set_in == layer);
     if !options.force && ((is_whole && file.exists()) || (options.scope && has_scopes)) {
         return Err(
-            Problem::new(format!("{} is set up already", file.display()))
-                .hint("add --force to write it anew"),
+            Problem::new(msg!("error.set_up_already", file = file.display()))
+                .hint(msg!("hint.add_force")),
         );
     }
     if is_whole || options.gitignore {
@@ -83,16 +83,19 @@ pub fn init(project: &Project, options: &Init) -> Result<()> {
         output::line(&t!("commit.wrote", file = ".gitignore"));
     }
     let has_hooks = git_agent::layered(&places)?.contains_key("hook");
-    let scopes = (is_whole || options.scope)
-        .then(|| setup::scopes(project.git()?, options.max_commits))
-        .transpose()?;
-    let hooks = Some(json!(options.hook))
-        .filter(|_| !options.hook.is_empty())
-        .or((is_whole && !has_hooks).then(|| json!(["conventional"])));
-    for (key, value) in [("scopes", scopes), ("hook", hooks)]
-        .into_iter()
-        .filter_map(|(key, value)| Some((key, value?)))
-    {
+    let mut settings = Vec::new();
+    if is_whole || options.scope {
+        settings.push((
+            "scopes",
+            setup::scopes(project.git()?, options.max_commits)?,
+        ));
+    }
+    if !options.hook.is_empty() {
+        settings.push(("hook", json!(options.hook)));
+    } else if is_whole && !has_hooks {
+        settings.push(("hook", json!(["conventional"])));
+    }
+    for (key, value) in settings {
         layer.set(&places, key, value)?;
         output::line(&t!(
             "commit.wrote",
@@ -103,10 +106,10 @@ pub fn init(project: &Project, options: &Init) -> Result<()> {
 }
 
 fn masked(key: &str, value: Value) -> Value {
-    value
-        .as_str()
-        .filter(|_| key == "api_key")
-        .map_or(value.clone(), |key| format!("{key:.4}****").into())
+    match value {
+        Value::String(secret) if key == "api_key" => format!("{secret:.4}****").into(),
+        value => value,
+    }
 }
 
 fn plain(value: &Value) -> String {
@@ -116,9 +119,8 @@ fn plain(value: &Value) -> String {
             .map(|item| plain(item.get("name").unwrap_or(item)))
             .collect::<Vec<_>>()
             .join(","),
-        value => value
-            .as_str()
-            .map_or_else(|| value.to_string(), String::from),
+        Value::String(text) => text.clone(),
+        value => value.to_string(),
     }
 }
 
@@ -132,18 +134,16 @@ pub fn config(project: &Project, action: Config, json: bool) -> Result<()> {
             project,
             local,
         } => {
-            let (key, chosen) = (
-                git_agent::parse_key(&key)?,
-                [
-                    (user, Layer::User),
-                    (project, Layer::Project),
-                    (local, Layer::Local),
-                ],
-            );
-            let layer = chosen
-                .into_iter()
-                .find(|(is, _)| *is)
-                .map_or(Layer::usual_for(&key), |(_, layer)| layer);
+            let key = git_agent::parse_key(&key)?;
+            let layer = if user {
+                Layer::User
+            } else if project {
+                Layer::Project
+            } else if local {
+                Layer::Local
+            } else {
+                Layer::usual_for(&key)
+            };
             layer.set(&places, &key, git_agent::parse_value(&key, &value))?;
             output::line(&t!(
                 "commit.wrote",
@@ -156,21 +156,23 @@ pub fn config(project: &Project, action: Config, json: bool) -> Result<()> {
                 .remove(&key)
                 .map(|(value, layer)| (plain(&masked(&key, value)), layer))
                 .unzip();
-            match json {
-                true => output::json(
+            if json {
+                output::json(
                     &json!({"key": key, "set": value.is_some(), "value": value, "scope": layer}),
-                ),
-                false => output::line(&value.unwrap_or_default()),
+                );
+            } else {
+                output::line(&value.unwrap_or_default());
             }
         }
         Config::Show => {
             let all = git_agent::layered(&places)?
                 .into_iter()
                 .map(|(key, (value, _))| (key.clone(), masked(&key, value)));
-            match json {
-                true => output::json(&Value::Object(all.collect())),
-                false => {
-                    all.for_each(|(key, value)| output::line(&format!("{key}: {}", plain(&value))))
+            if json {
+                output::json(&Value::Object(all.collect()));
+            } else {
+                for (key, value) in all {
+                    output::line(&format!("{key}: {}", plain(&value)));
                 }
             }
         }

@@ -1,97 +1,131 @@
 //! Sorting a known command's arguments into flags, values and operands.
 
+use super::effect::Risk;
 use super::knowledge::Known;
-use super::words::Word;
-use super::{Risk, Use};
+use super::places::Use;
+use super::word::Word;
+use std::slice::Iter;
+
+/// What a flag is given, and what the command does with it.
+pub struct FlagValue {
+    pub flag: String,
+    pub word: Word,
+    pub how: Use,
+}
 
 #[derive(Default)]
 pub struct Sorted {
     pub flags: Vec<String>,
-    /// Each with its flag.
-    pub values: Vec<(String, Word, Use)>,
+    pub values: Vec<FlagValue>,
     pub operands: Vec<Word>,
     /// A wrapper's command.
     pub rest: Vec<Word>,
 }
 
 /// Many programs take the start of a long flag for the flag.
-pub fn is_among(flag: &str, listed: &[String]) -> bool {
-    listed.iter().any(|own| {
-        own == flag || (flag.starts_with("--") && flag.len() > 2 && own.starts_with(flag))
+fn is_among(flag: &str, listed: &[String]) -> bool {
+    listed.iter().any(|listed| {
+        listed == flag || (flag.starts_with("--") && flag.len() > 2 && listed.starts_with(flag))
     })
 }
 
-impl Known {
-    fn value_of(&self, flag: &str) -> Option<Use> {
-        // Only the whole name says that the next word is no operand.
-        let is_text = self.text.iter().any(|own| own == flag);
-        [
-            (is_among(flag, &self.writes) && !is_text, Use::Write),
-            (self.reads.iter().any(|own| own == flag), Use::Read),
-            (is_text, Use::Text),
-        ]
-        .into_iter()
-        .find(|(is, _)| *is)
-        .map(|(_, how)| how)
+/// What is done with a flag's value. `None` if it takes none.
+fn value_use(known: &Known, flag: &str) -> Option<Use> {
+    // Only the whole name says that the next word is no operand.
+    let is_text = known.text.iter().any(|listed| listed == flag);
+    if !is_text && is_among(flag, &known.writes) {
+        Some(Use::Write)
+    } else if known.reads.iter().any(|listed| listed == flag) {
+        Some(Use::Read)
+    } else if is_text {
+        Some(Use::Text)
+    } else {
+        None
     }
+}
 
-    pub fn sort(&self, arguments: &[Word]) -> Sorted {
-        let (mut sorted, mut words, mut has_flags) = (Sorted::default(), arguments.iter(), true);
+impl Sorted {
+    pub fn new(known: &Known, arguments: &[Word]) -> Self {
+        let mut sorted = Self::default();
+        let mut words = arguments.iter();
+        let mut has_flags = true;
         while let Some(word) = words.next() {
             let text = word.text.as_str();
             if has_flags && text == "--" {
                 has_flags = false;
             } else if !has_flags || !word.is_known || !text.starts_with('-') || text == "-" {
-                if self.wraps == Some(sorted.operands.len()) {
-                    sorted.rest = [word].into_iter().chain(words).cloned().collect();
+                if known.wraps == Some(sorted.operands.len()) {
+                    sorted.rest.push(word.clone());
+                    sorted.rest.extend(words.cloned());
                     break;
                 }
                 sorted.operands.push(word.clone());
-            } else if text.starts_with("--") || self.whole_flags {
-                let (flag, attached) =
-                    text.split_once('=').map_or((text, None), |(flag, value)| {
-                        (flag, Some(Word::known(value)))
-                    });
-                let how = self.value_of(flag);
-                let value = attached.or_else(|| how.and_then(|_| words.next().cloned()));
-                sorted
-                    .values
-                    .extend(value.map(|value| (flag.to_owned(), value, how.unwrap_or_default())));
-                sorted.flags.push(flag.to_owned());
+            } else if text.starts_with("--") || known.whole_flags {
+                sorted.add_long_flag(known, text, &mut words);
             } else {
-                for (at, letter) in text.char_indices().skip(1) {
-                    let (flag, attached) = (format!("-{letter}"), &text[at + letter.len_utf8()..]);
-                    let how = self
-                        .value_of(&flag)
-                        .or(attached.starts_with(['/', '.', '~']).then_some(Use::Read));
-                    sorted.flags.push(flag.clone());
-                    if let Some(how) = how {
-                        let value = if attached.is_empty() {
-                            words.next().cloned()
-                        } else {
-                            Some(Word::known(attached))
-                        };
-                        sorted.values.extend(value.map(|value| (flag, value, how)));
-                        break;
-                    }
-                }
+                sorted.add_short_flags(known, text, &mut words);
             }
         }
         sorted
     }
-}
 
-impl Sorted {
+    /// `--flag`, `--flag=value` or `--flag value`.
+    fn add_long_flag(&mut self, known: &Known, text: &str, following: &mut Iter<Word>) {
+        if let Some((flag, value)) = text.split_once('=') {
+            self.add_value(
+                flag,
+                Word::known(value),
+                value_use(known, flag).unwrap_or(Use::Read),
+            );
+            self.flags.push(flag.to_owned());
+            return;
+        }
+        if let Some(how) = value_use(known, text)
+            && let Some(value) = following.next()
+        {
+            self.add_value(text, value.clone(), how);
+        }
+        self.flags.push(text.to_owned());
+    }
+
+    /// `-abc`, where the first flag that takes a value gets the rest, or else the next word.
+    fn add_short_flags(&mut self, known: &Known, text: &str, following: &mut Iter<Word>) {
+        for (at, letter) in text.char_indices().skip(1) {
+            let flag = format!("-{letter}");
+            let attached = &text[at + letter.len_utf8()..];
+            self.flags.push(flag.clone());
+            let how = match value_use(known, &flag) {
+                Some(how) => how,
+                None if attached.starts_with(['/', '.', '~']) => Use::Read,
+                None => continue,
+            };
+            if !attached.is_empty() {
+                self.add_value(&flag, Word::known(attached), how);
+            } else if let Some(value) = following.next() {
+                self.add_value(&flag, value.clone(), how);
+            }
+            return;
+        }
+    }
+
+    pub fn add_value(&mut self, flag: &str, word: Word, how: Use) {
+        self.values.push(FlagValue {
+            flag: flag.to_owned(),
+            word,
+            how,
+        });
+    }
+
     pub fn has(&self, listed: &[String]) -> bool {
         self.flags.iter().any(|flag| is_among(flag, listed))
     }
 
     pub fn risk(&self, known: &Known) -> Risk {
         let only_lists = self.flags.iter().any(|flag| known.lists.contains(flag));
-        let plain = known
-            .with_operands
-            .filter(|_| !self.operands.is_empty() && !only_lists)
-            .unwrap_or(known.does);
+        let plain = match known.with_operands {
+            Some(risk) if !self.operands.is_empty() && !only_lists => risk,
+            _ => known.does,
+        };
         known
             .flags
             .iter()

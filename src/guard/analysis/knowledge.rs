@@ -1,6 +1,7 @@
 //! What each known command does, as `commands.toml` says it.
 
-use super::{Risk, Use};
+use super::effect::Risk;
+use super::places::Use;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -9,7 +10,8 @@ use std::collections::BTreeMap;
 pub struct Knowledge {
     /// Variables that may be set for a command.
     pub variables: Vec<String>,
-    /// Words in the names of the scripts and targets that are ordinary work, and of those that never are.
+    /// Words in the names of the scripts and targets that are ordinary work, and of those that
+    /// never are.
     pub ordinary: Vec<String>,
     pub risky: Vec<String>,
     /// The user's other names for `git commit`.
@@ -48,6 +50,13 @@ pub struct Known {
     pub whole_flags: bool,
 }
 
+impl Known {
+    /// Like `echo`: no argument is a path or changes what it does.
+    pub fn takes_any_text(&self) -> bool {
+        self.operands == Use::Text && self.flags.is_empty() && self.with_operands.is_none()
+    }
+}
+
 impl Knowledge {
     /// A later entry beats an earlier one of the same name.
     pub fn extend(&mut self, more: Knowledge) {
@@ -69,10 +78,8 @@ impl Knowledge {
     /// The entry that names the most of `words`, and how many.
     pub(super) fn find(&self, words: &[&str]) -> Option<(&Known, usize)> {
         let length = |name: &String| {
-            name.split(' ')
-                .zip(0..)
-                .all(|(word, at)| words.get(at) == Some(&word))
-                .then(|| name.split(' ').count())
+            let parts: Vec<&str> = name.split(' ').collect();
+            words.starts_with(&parts).then_some(parts.len())
         };
         self.command
             .iter()
@@ -83,11 +90,17 @@ impl Knowledge {
     /// Whether a script or target, by its name, is ordinary work.
     pub(super) fn is_ordinary(&self, name: &str) -> bool {
         let name = name.to_lowercase();
-        let mut words = name.split(|c: char| !c.is_alphanumeric());
-        words.any(|word| {
+        // A short word must be whole: `ci` is ordinary, and `circle` is not.
+        let is_listed = |word: &str| {
             self.ordinary
                 .iter()
-                .any(|own| word.starts_with(own) && (own.len() > 3 || word == own))
-        }) && !self.risky.iter().any(|word| name.contains(word))
+                .any(|listed| word == listed || (listed.len() > 3 && word.starts_with(listed)))
+        };
+        name.split(|c: char| !c.is_alphanumeric()).any(is_listed) && !self.is_risky(&name)
+    }
+
+    pub(super) fn is_risky(&self, text: &str) -> bool {
+        let text = text.to_lowercase();
+        self.risky.iter().any(|word| text.contains(word))
     }
 }

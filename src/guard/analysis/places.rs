@@ -1,9 +1,11 @@
 //! What reading or writing a path amounts to.
 
-use super::Risk;
+use super::effect::Risk;
 use serde::Deserialize;
 use std::path::{Component, Path, PathBuf};
 
+/// No longer path can be opened.
+const PATH_LIMIT: usize = 4096;
 /// Folders that decide what git, devdeck and a project's tools run.
 const PROTECTED: [&str; 5] = [".git", ".git-agent", ".devdeck", ".devflow", "node_modules"];
 const HARMLESS_DEVICES: [&str; 6] = [
@@ -67,7 +69,9 @@ pub fn resolve(path: &Path) -> Option<PathBuf> {
     let mut real = PathBuf::new();
     for part in path.components() {
         match part {
-            Component::ParentDir => drop(real.pop()),
+            Component::ParentDir => {
+                real.pop();
+            }
             Component::CurDir => {}
             part => real.push(part),
         }
@@ -95,74 +99,88 @@ pub fn is_secret(name: &str) -> bool {
             || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }
 
-impl Places {
-    pub fn names_protected(text: &str) -> bool {
-        let text = text.to_lowercase().replace(['\'', '"', '\\'], "");
-        text.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
-            .any(|word| PROTECTED.contains(&word))
-            || text.contains(".config/devdeck")
-            || text.split([' ', '/']).any(|word| {
-                [".*", ".?", ".["]
-                    .iter()
-                    .any(|hidden| word.starts_with(hidden))
-            })
-    }
+/// Whether a command that is not understood names a protected path, or a pattern that may match
+/// one.
+pub fn names_protected(text: &str) -> bool {
+    let text = text.to_lowercase().replace(['\'', '"', '\\'], "");
+    text.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
+        .any(|word| PROTECTED.contains(&word))
+        || text.contains(".config/devdeck")
+        || text.split([' ', '/']).any(|word| {
+            [".*", ".?", ".["]
+                .iter()
+                .any(|hidden| word.starts_with(hidden))
+        })
+}
 
+fn is_protected_name(name: &str) -> bool {
+    PROTECTED
+        .iter()
+        .any(|protected| name.eq_ignore_ascii_case(protected))
+}
+
+impl Places {
+    /// `path` is as it was written in `folder`.
     pub fn risk(&self, folder: &Path, path: &str, how: Use) -> Risk {
         if how == Use::Text || (HARMLESS_DEVICES.contains(&path) && how != Use::Destroy) {
             return Risk::Read;
         }
-        let outside = if how == Use::Read {
-            Risk::OutsideRead
-        } else {
-            Risk::Outside
-        };
-        // No longer path can be opened.
-        let Some(real) = (path.len() <= 4096)
-            .then(|| resolve(&folder.join(path)))
-            .flatten()
-        else {
+        if path.len() > PATH_LIMIT {
+            return Risk::Outside;
+        }
+        let Some(real) = resolve(&folder.join(path)) else {
             return Risk::Outside;
         };
-        let below = real.strip_prefix(&self.root).ok();
-        let mut names = below
-            .unwrap_or(&real)
-            .iter()
-            .filter_map(|name| name.to_str());
-        let is_protected = names
-            .clone()
-            .chain(
-                path.split('/')
-                    .filter(|_| !path.contains("..") && !path.starts_with('/')),
-            )
-            .any(|name| PROTECTED.iter().any(|own| name.eq_ignore_ascii_case(own)))
-            || self.protected.iter().chain([&self.state]).any(|own| {
-                real.starts_with(own) || (how == Use::Destroy && own.starts_with(&real))
-            });
-        let names_secret = names
-            .next_back()
-            .into_iter()
-            .chain(path.rsplit('/').next())
-            .any(is_secret)
-            || names.any(|name| name.starts_with('.') && is_secret(name) && name != ".env");
+        let is_inside = real.starts_with(&self.root);
+        let is_secret = self.is_secret(path, &real);
         match how {
-            Use::Write | Use::Destroy if is_protected => Risk::Protected,
-            Use::Destroy if self.root.starts_with(&real) => Risk::Protected,
+            Use::Write | Use::Destroy if self.is_protected(path, &real) => Risk::Protected,
+            Use::Destroy if self.holds_protected(&real) => Risk::Protected,
             Use::Destroy => Risk::Destroy,
-            Use::Read
-                if names_secret
-                    || (below.is_none()
-                        && self
-                            .protected
-                            .iter()
-                            .any(|own| real.starts_with(own.join("keys")))) =>
-            {
-                Risk::Secret
-            }
-            Use::Read if below.is_some() || real.starts_with(&self.state) => Risk::Read,
-            _ if below.is_none() => outside,
-            _ if names_secret => Risk::SecretWrite,
+            Use::Read if is_secret || (!is_inside && self.is_stored_key(&real)) => Risk::Secret,
+            Use::Read if is_inside || real.starts_with(&self.state) => Risk::Read,
+            Use::Read => Risk::OutsideRead,
+            _ if !is_inside => Risk::Outside,
+            _ if is_secret => Risk::SecretWrite,
             _ => Risk::Write,
         }
+    }
+
+    /// The parts of a real path, without those that lead to the project.
+    fn names<'a>(&self, real: &'a Path) -> Vec<&'a str> {
+        let below = real.strip_prefix(&self.root).unwrap_or(real);
+        below.iter().filter_map(|name| name.to_str()).collect()
+    }
+
+    fn is_protected(&self, written: &str, real: &Path) -> bool {
+        // A protected folder may be a link to somewhere that is not.
+        let only_descends = !written.contains("..") && !written.starts_with('/');
+        self.names(real).into_iter().any(is_protected_name)
+            || (only_descends && written.split('/').any(is_protected_name))
+            || real.starts_with(&self.state)
+            || self.protected.iter().any(|folder| real.starts_with(folder))
+    }
+
+    fn holds_protected(&self, real: &Path) -> bool {
+        self.root.starts_with(real)
+            || self.state.starts_with(real)
+            || self.protected.iter().any(|folder| folder.starts_with(real))
+    }
+
+    fn is_secret(&self, written: &str, real: &Path) -> bool {
+        let mut folders = self.names(real);
+        let file = folders.pop();
+        // A folder called `.env` is a Python environment.
+        let is_secret_folder =
+            |name: &str| name.starts_with('.') && name != ".env" && is_secret(name);
+        file.is_some_and(is_secret)
+            || written.rsplit('/').next().is_some_and(is_secret)
+            || folders.into_iter().any(is_secret_folder)
+    }
+
+    fn is_stored_key(&self, real: &Path) -> bool {
+        self.protected
+            .iter()
+            .any(|folder| real.starts_with(folder.join("keys")))
     }
 }

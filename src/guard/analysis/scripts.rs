@@ -1,15 +1,25 @@
 //! Whether a program for sed or awk only reads its input and prints.
 
-/// Skips to just after the next `delimiter` that is not escaped. Inside brackets seds disagree, so that is not understood.
-fn after_part(text: &str, delimiter: char, is_pattern: bool) -> Option<&str> {
-    let (mut chars, mut in_brackets) = (text.char_indices(), false);
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Pattern,
+    Replacement,
+}
+
+/// Skips to just after the next `delimiter` that is not escaped. Inside brackets seds disagree, so
+/// that is not understood.
+fn after_part(text: &str, delimiter: char, part: Part) -> Option<&str> {
+    let mut chars = text.char_indices();
+    let mut in_brackets = false;
     while let Some((at, c)) = chars.next() {
         match c {
             '\n' => return None,
             c if c == delimiter => return (!in_brackets).then(|| &text[at + c.len_utf8()..]),
             '\\' if in_brackets && text[at + 1..].starts_with([']', delimiter]) => return None,
-            '\\' => drop(chars.next()),
-            '[' if is_pattern => in_brackets = true,
+            '\\' => {
+                chars.next();
+            }
+            '[' if part == Part::Pattern => in_brackets = true,
             ']' if !text[..at].ends_with(['[', '^', ':']) => in_brackets = false,
             _ => {}
         }
@@ -17,34 +27,37 @@ fn after_part(text: &str, delimiter: char, is_pattern: bool) -> Option<&str> {
     None
 }
 
+/// Skips an address or a substitution. `None` if `script` begins with anything else.
+fn after_command(script: &str) -> Option<&str> {
+    let mut chars = script.chars();
+    match chars.next()? {
+        '/' => Some(after_part(chars.as_str(), '/', Part::Pattern)?.trim_start_matches('I')),
+        's' | 'y' => {
+            let delimiter = chars
+                .next()
+                .filter(|c| c.is_ascii_punctuation() && !"\\[]".contains(*c))?;
+            let replacement = after_part(chars.as_str(), delimiter, Part::Pattern)?;
+            let flags = after_part(replacement, delimiter, Part::Replacement)?;
+            Some(flags.trim_start_matches(['g', 'i', 'I', 'p', 'm']))
+        }
+        _ => None,
+    }
+}
+
 pub fn is_plain_sed(mut script: &str) -> bool {
-    let mut next = || {
+    loop {
+        // Line numbers, punctuation, and the commands that take no argument.
         script = script.trim_start_matches(|c: char| {
             c.is_ascii_digit() || " \t\n;,$!~+{}pdqnNDPgGhHxl=".contains(c)
         });
-        let mut chars = script.chars();
-        script = match chars.next() {
-            None => return Some(true),
-            Some('/') => after_part(chars.as_str(), '/', true)?.trim_start_matches('I'),
-            Some('s' | 'y') => {
-                let delimiter = chars
-                    .next()
-                    .filter(|c| c.is_ascii_punctuation() && !"\\[]".contains(*c))?;
-                after_part(
-                    after_part(chars.as_str(), delimiter, true)?,
-                    delimiter,
-                    false,
-                )?
-                .trim_start_matches(['g', 'i', 'I', 'p', 'm'])
-            }
-            Some(_) => return None,
+        if script.is_empty() {
+            return true;
+        }
+        let Some(rest) = after_command(script) else {
+            return false;
         };
-        Some(false)
-    };
-    std::iter::repeat_with(&mut next)
-        .find(|is_over| *is_over != Some(false))
-        .flatten()
-        .is_some()
+        script = rest;
+    }
 }
 
 /// A `>` before the first action can only compare.

@@ -1,9 +1,10 @@
 //! Questions for a person, and what follows from each answer or the lack of one.
 
-use super::{Choice, Engine};
-use crate::t;
-use crate::workflow::Step;
+use super::Engine;
+use super::input::Choice;
+use crate::base::msg;
 use crate::workflow::event::{Event, Mode, Outcome, Question, Task};
+use crate::workflow::{Step, reason};
 
 impl Engine<'_> {
     /// Asks a person, or in full-auto does what that mode does instead.
@@ -16,7 +17,7 @@ impl Engine<'_> {
             Question::RedBaseline => self.arrive(),
             Question::Start | Question::AnotherRound => self.attempt(step, false),
             Question::TimedOut { reviews: false } if step.is_loop() => {
-                self.due(Task::Gates { recheck: false })
+                self.due(Task::Gates { recheck: false });
             }
             Question::TimedOut { reviews } => self.again(step, reviews, true),
             Question::AgentFailed { reviews, reason } => {
@@ -26,20 +27,8 @@ impl Engine<'_> {
                     .last()
                     .map(|turn| turn.name.clone())
                     .unwrap_or_default();
-                self.due(if reviews {
-                    Task::Review { retry: false }
-                } else {
-                    Task::Work { retry: false }
-                });
-                self.stop(
-                    Outcome::Failed,
-                    vec![t!(
-                        "reason.agent_failed",
-                        step = step.id,
-                        role = role,
-                        reason = reason
-                    )],
-                );
+                let why = msg!("reason.agent_failed", role = role, reason = reason);
+                self.fail_turn(reviews, vec![reason::at_step(&step.id, &why)]);
             }
         }
     }
@@ -58,7 +47,9 @@ impl Engine<'_> {
         let step = match (&question, step) {
             (Question::Weakened, step) => return self.settle_dispute(step, choice),
             (Question::RedBaseline, _) => {
-                (choice == Choice::MoveOn).then(|| self.emit(Event::Excused));
+                if choice == Choice::MoveOn {
+                    self.emit(Event::Excused);
+                }
                 return self.arrive();
             }
             (_, Some(step)) => step,
@@ -71,12 +62,22 @@ impl Engine<'_> {
             (question, Choice::Skip) => self.skip(step, question != Question::Start),
             (Question::AnotherRound, Choice::MoveOn) => self.finish(step),
             (Question::TimedOut { reviews: false }, Choice::MoveOn) => {
-                self.due(Task::Gates { recheck: false })
+                self.due(Task::Gates { recheck: false });
             }
             (Question::TimedOut { reviews }, _) => self.again(step, reviews, true),
             (Question::AgentFailed { reviews, .. }, _) => self.again(step, reviews, false),
             _ => self.attempt(step, false),
         }
+    }
+
+    pub(super) fn replace_plan(&mut self, text: String) {
+        let file = self
+            .run
+            .plan
+            .as_ref()
+            .map(|plan| plan.file.clone())
+            .unwrap_or_default();
+        self.emit(Event::Planned { text, file });
     }
 
     /// Most questions pause the run.
@@ -95,13 +96,11 @@ impl Engine<'_> {
             } => return self.act_on_gates(at),
             Task::Ask {
                 question: Question::Approval { item },
-            } => t!("reason.needs_approval", item = item),
+            } => msg!("reason.needs_approval", item = item),
             Task::Ask {
                 question: Question::AgentFailed { reason, .. },
-            } => {
-                t!("reason.needs_answer_after", step = step, reason = reason)
-            }
-            _ => t!("reason.needs_answer", step = step),
+            } => reason::at_step(&step, &msg!("reason.needs_answer_after", reason = reason)),
+            _ => reason::at_step(&step, &msg!("reason.needs_answer")),
         };
         self.stop(Outcome::Paused, vec![reason]);
     }

@@ -1,11 +1,12 @@
 //! What the engine is told: the results of effects, and a person's decisions.
 
+use crate::base::reply::Rejection;
+use crate::base::usage::{Budget, Usage};
+use crate::base::{self, Message};
 use crate::git::{Change, Snapshot, Tree};
-use crate::reply::Rejection;
 use crate::review::Verdict;
-use crate::usage::{Budget, Usage};
-use crate::workflow::event::{Author, Fate, Mode, Worked};
-use crate::workflow::{GateResult, Position, Setup, Standing};
+use crate::workflow::event::{Author, Mode, Worked, WorktreeOutcome};
+use crate::workflow::{DevflowState, GateResult, Position, Setup};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -43,8 +44,8 @@ pub enum Input {
     UndoRewind,
     SettingUp(String),
     /// With why it failed.
-    SetUp(Option<String>),
-    Settle(Fate),
+    SetUp(Option<Message>),
+    Settle(WorktreeOutcome),
     Dismiss(String, bool),
     PlanEdited(String),
     /// A person's words for the step, which its later turns hear too.
@@ -60,19 +61,19 @@ pub enum Input {
     /// An outside agent does the work from here on, also of a last step that had passed.
     HandOver,
     /// A command, or an edit of DevFlow's state, puts the run here.
-    Place(Standing),
+    Place(DevflowState),
     /// What was edited while an outside agent drove, and the setup that results.
     Edited {
-        changes: Vec<String>,
+        changes: Vec<Message>,
         setup: Option<Arc<Setup>>,
     },
     /// The digest of each document as the step found it.
     Found(BTreeMap<String, String>),
     /// Another run takes this one's place, for the reason given.
-    Replace(String),
+    Replace(Message),
     Cancel,
     /// devdeck itself could not do its part.
-    Broke(String),
+    Broke(Message),
 }
 
 #[derive(Debug, Clone)]
@@ -84,13 +85,13 @@ pub enum TurnResult {
     },
     Verdict(Result<Verdict, Rejection>),
     TimedOut,
-    Failed(String),
+    Failed(Message),
     Interrupted,
     /// A review during which these files changed.
     Void(Vec<String>),
     /// With how long the agent said to wait.
     Limited {
-        reason: String,
+        reason: Message,
         wait_ms: Option<u64>,
     },
 }
@@ -114,10 +115,39 @@ pub struct Resumption {
     pub agent: Option<String>,
     pub variables: BTreeMap<String, String>,
     pub adopt: Option<Arc<Setup>>,
-    /// `Some(None)` lifts it.
-    pub budget: Option<Option<Budget>>,
+    pub budget: BudgetChoice,
     /// What `tests_intact` found.
     pub accepts: bool,
     /// A person's notes, and the step that is to deal with them first.
     pub notes: Option<(Position, String)>,
+}
+
+/// What a person says about the budget that a run would otherwise have.
+#[derive(Debug, Clone, Copy, Default)]
+pub enum BudgetChoice {
+    #[default]
+    Unchanged,
+    Lifted,
+    Set(Budget),
+}
+
+impl BudgetChoice {
+    pub fn parse(text: &str) -> base::Result<Self> {
+        Ok(Budget::parse(text)?.map_or(Self::Lifted, Self::Set))
+    }
+
+    pub fn applied_to(self, budget: Option<Budget>) -> Option<Budget> {
+        match self {
+            Self::Unchanged => budget,
+            Self::Lifted => None,
+            Self::Set(budget) => Some(budget),
+        }
+    }
+}
+
+/// A plan that was written before the run.
+pub struct GivenPlan {
+    pub text: String,
+    /// Relative to the project.
+    pub file: String,
 }

@@ -1,8 +1,9 @@
 //! Moves that a command makes, for an agent or a person outside devdeck.
 
 use super::Engine;
-use crate::t;
-use crate::workflow::{Event, Position, Standing, Start, Status, Tally, Task};
+use crate::base::{Message, msg};
+use crate::workflow::{DevflowState, Event, Position, Setup, Start, Status, Tally, Task, reason};
+use std::sync::Arc;
 
 impl Engine<'_> {
     /// The first moves of a run that goes on from where another run, or DevFlow, had come to.
@@ -22,9 +23,9 @@ impl Engine<'_> {
             Vec::new()
         };
         self.enter(given.or(first));
-        given_here
-            .into_iter()
-            .for_each(|item| self.emit(Event::Approved { item }));
+        for item in given_here {
+            self.emit(Event::Approved { item });
+        }
     }
 
     pub(super) fn hand_over(&mut self) {
@@ -41,61 +42,63 @@ impl Engine<'_> {
     }
 
     /// `to` is in the workflow that the run is in.
-    pub(super) fn place(&mut self, to: Standing) {
-        let now = self.run.standing();
-        let step = to
-            .step
-            .or_else(|| Some(self.run.start.setup.start(now.workflow.as_ref()?)?.step));
-        if let Some((workflow, step)) = now
-            .workflow
-            .zip(step.filter(|step| now.step.as_ref() != Some(step)))
-        {
-            let target = Position { workflow, step };
-            // The doubt is lifted when the run comes back to this step.
-            let key = if self.run.has_reached(&target) {
-                self.passes_by(&target).then_some("reason.left_unmet")
-            } else {
-                Some("reason.moved_past")
+    pub(super) fn place(&mut self, to: DevflowState) {
+        let now = self.run.devflow_state();
+        if let Some(workflow) = now.workflow {
+            let target = match to.step {
+                Some(step) => Some(Position { workflow, step }),
+                None => self.run.start.setup.start(&workflow),
             };
-            let reason = key.map(|key| {
-                t!(
-                    key,
-                    step = now.step.unwrap_or_default(),
-                    target = target.step
-                )
-            });
-            reason
-                .into_iter()
-                .for_each(|reason| self.emit(Event::Doubted { reason }));
-            self.emit(Event::Left {
-                status: Status::Cancelled,
-            });
-            self.enter(Some(target));
+            if let Some(target) = target
+                && now.step.as_ref() != Some(&target.step)
+            {
+                self.move_to(target, &now.step.unwrap_or_default());
+            }
         }
-        for name in now
-            .variables
-            .keys()
-            .filter(|name| !to.variables.contains_key(*name))
-        {
-            self.emit(Event::Unset { name: name.clone() });
+        for name in now.variables.keys() {
+            if !to.variables.contains_key(name) {
+                self.emit(Event::Unset { name: name.clone() });
+            }
         }
-        for (name, value) in to
-            .variables
-            .into_iter()
-            .filter(|(name, value)| now.variables.get(name) != Some(value))
-        {
-            self.emit(Event::Set { name, value });
+        for (name, value) in to.variables {
+            if now.variables.get(&name) != Some(&value) {
+                self.emit(Event::Set { name, value });
+            }
         }
-        for item in to
-            .tally
-            .approvals
-            .iter()
-            .filter(|item| !now.tally.approves(item))
-        {
-            self.emit(Event::Approved { item: item.clone() });
+        for item in &to.tally.approvals {
+            if !now.tally.approves(item) {
+                self.emit(Event::Approved { item: item.clone() });
+            }
         }
         if to.tally != self.run.tally {
             self.emit(Event::Tallied { tally: to.tally });
         }
+    }
+
+    fn move_to(&mut self, target: Position, from: &str) {
+        // The doubt is lifted when the run comes back to this step.
+        let doubt = if !self.run.has_reached(&target) {
+            Some(msg!("reason.moved_past", target = target.step))
+        } else if self.passes_by(&target) {
+            Some(msg!("reason.left_unmet", target = target.step))
+        } else {
+            None
+        };
+        if let Some(doubt) = doubt {
+            self.emit(Event::Doubted {
+                reason: reason::at_step(from, &doubt),
+            });
+        }
+        self.emit(Event::Left {
+            status: Status::Cancelled,
+        });
+        self.enter(Some(target));
+    }
+
+    pub(super) fn take_edits(&mut self, changes: Vec<Message>, setup: Option<Arc<Setup>>) {
+        if let Some(setup) = setup {
+            self.emit(Event::Adopted { setup });
+        }
+        self.emit(Event::Edited { changes });
     }
 }

@@ -1,8 +1,10 @@
 //! What follows a baseline, a change to the tests, a disturbed tree, and a limit.
 
-use super::{Choice, DISTURBANCES, Engine};
-use crate::workflow::{Event, GateStatus, Mode, Outcome, Question, Step, Task};
-use crate::{t, text};
+use super::Engine;
+use super::input::Choice;
+use crate::base::{Message, msg, text};
+use crate::workflow::outcome::DISTURBANCES;
+use crate::workflow::{Event, GateStatus, Mode, Outcome, Question, Step, Task, reason};
 
 /// Where the agent names no time: 30 seconds, doubling up to this.
 const LONGEST_BACKOFF_MS: u64 = 15 * 60_000;
@@ -19,6 +21,15 @@ impl Engine<'_> {
             });
         }
         self.arrive();
+    }
+
+    /// Takes the baseline again, with another command under this name.
+    pub(super) fn narrow(&mut self, name: &str, command: String) {
+        self.emit(Event::Set {
+            name: format!("{name}_command"),
+            value: command,
+        });
+        self.due(Task::Baseline);
     }
 
     /// Only a change to the tests stands in the way, and a person has not seen it yet.
@@ -50,10 +61,9 @@ impl Engine<'_> {
     }
 
     pub(super) fn after_void_review(&mut self, step: &Step, files: Vec<String>) {
-        let reason = t!(
-            "reason.changed_in_review",
-            step = step.id,
-            files = text::listed(&files)
+        let reason = reason::at_step(
+            &step.id,
+            &msg!("reason.changed_in_review", files = text::listed(&files)),
         );
         self.emit(Event::Voided { files });
         if self
@@ -70,17 +80,17 @@ impl Engine<'_> {
     pub(super) fn after_shift(&mut self, files: Vec<String>) {
         self.emit(Event::Shifted { files });
         if self.run.evidence.shifts.len() < DISTURBANCES {
-            self.recheck()
+            self.recheck();
         } else {
-            self.conclude()
+            self.conclude();
         }
     }
 
-    pub(super) fn after_limit(&mut self, reason: String, wait_ms: Option<u64>) {
+    pub(super) fn after_limit(&mut self, reason: Message, wait_ms: Option<u64>) {
         let count = self.run.wait.as_ref().map_or(0, |wait| wait.count);
         let wait_ms = wait_ms.unwrap_or((30_000 << count.min(10)).min(LONGEST_BACKOFF_MS));
         if count >= MOST_WAITS || wait_ms > LONGEST_WAIT_MS {
-            return self.stop(Outcome::Paused, vec![t!("limit.paused", reason = reason)]);
+            return self.stop(Outcome::Paused, vec![msg!("limit.paused", reason = reason)]);
         }
         self.emit(Event::Limited {
             until: self.at + wait_ms,
@@ -88,12 +98,12 @@ impl Engine<'_> {
     }
 
     pub(super) fn pause_for_budget(&mut self) {
-        let both = self
-            .run
-            .start
-            .budget
-            .and_then(|budget| Some((budget, budget.share(&self.run.usage)?)));
-        let reason = both.map(|(budget, spent)| t!("budget.spent", budget = budget, spent = spent));
-        self.stop(Outcome::Paused, reason.into_iter().collect());
+        let mut reasons = Vec::new();
+        if let Some(budget) = self.run.start.budget
+            && let Some(spent) = budget.share(&self.run.usage)
+        {
+            reasons.push(msg!("budget.spent", budget = budget, spent = spent));
+        }
+        self.stop(Outcome::Paused, reasons);
     }
 }

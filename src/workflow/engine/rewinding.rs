@@ -1,28 +1,26 @@
 //! Going back to an earlier step: the run's side of a rewind, and a round for a person's notes.
 
 use super::Engine;
+use crate::base::msg;
 use crate::git::Change;
-use crate::t;
 use crate::workflow::{Event, Outcome, Position, Status};
 
 impl Engine<'_> {
     pub(super) fn revise(&mut self, position: Position, text: String) {
         let here = self.run.position().cloned();
         if here.as_ref() != Some(&position) {
-            here.is_some().then(|| {
+            if here.is_some() {
                 self.emit(Event::Left {
                     status: Status::Cancelled,
-                })
-            });
+                });
+            }
             self.emit(Event::Entered { position });
             self.emit(Event::Detour { then: here });
         }
         self.emit(Event::Instructed { text });
-        self.run
-            .step()
-            .cloned()
-            .into_iter()
-            .for_each(|step| self.attempt(&step, false));
+        if let Some(step) = self.run.step().cloned() {
+            self.attempt(&step, false);
+        }
     }
 
     pub(super) fn rewind(&mut self, visit: usize, files: Vec<Change>) {
@@ -34,7 +32,7 @@ impl Engine<'_> {
         else {
             return;
         };
-        let reason = t!("rewind.reason", step = position.step);
+        let reason = msg!("rewind.reason", step = position.step);
         self.emit(Event::Rewound { visit });
         self.emit(Event::Measured { files });
         self.enter(Some(position));

@@ -1,56 +1,14 @@
 //! What a run has established about the tests, and on which trees.
 
 use super::Run;
+use super::parts::{Judgement, Stall};
+use crate::base::{Message, msg, text};
 use crate::git::Tree;
-use crate::proof::Weakening;
-use crate::workflow::{Check, Event, Gate, GateResult, GateStatus, Outcome, Position, TurnEnd};
-use crate::{t, text};
+use crate::workflow::{Check, Event, Gate, GateResult, GateStatus, Outcome, TurnEnd};
 use std::collections::BTreeSet;
 
 /// Turns with the same tree and the same failure that stop a loop.
 const STALL: u32 = 3;
-
-#[derive(Debug, Clone, Default)]
-pub struct Evidence {
-    /// The `check:` gates before any agent worked.
-    pub baseline: Option<Vec<GateResult>>,
-    /// Commands that were red then, and that a person lets fail.
-    pub excused: BTreeSet<String>,
-    /// What `tests_intact` last found, and what a person has accepted.
-    pub weakened: Vec<Weakening>,
-    pub accepted: Vec<Weakening>,
-    /// What a person has neither accepted nor sent back, and is not asked about again.
-    pub left_open: Vec<Weakening>,
-    pub asked_for_test: bool,
-    /// The latest result of each gate of each step.
-    pub judgements: Vec<Judgement>,
-    /// The tree that gates were last judged on.
-    pub checked: Option<Tree>,
-    /// For each go at the final gates, the files that changed meanwhile.
-    pub shifts: Vec<Vec<String>>,
-    /// The tree that the outcome is about.
-    pub sealed: Option<Tree>,
-    /// What differs from it now. No journal says so: see [`Run::void`].
-    pub stale: Vec<String>,
-    /// A person has accepted something since the gates last ran.
-    pub is_outdated: bool,
-    stall: Stall,
-}
-
-#[derive(Debug, Clone)]
-pub struct Judgement {
-    /// Absent for a final gate.
-    pub at: Option<Position>,
-    pub result: GateResult,
-    pub tree: Option<Tree>,
-}
-
-#[derive(Debug, Clone, Default)]
-struct Stall {
-    state: Vec<String>,
-    turns: u32,
-    has_worked: bool,
-}
 
 impl Run {
     /// Called before the event has any other effect.
@@ -59,7 +17,8 @@ impl Run {
         match event {
             Event::Baselined => evidence.baseline = Some(std::mem::take(&mut self.gates)),
             Event::Excused => {
-                self.evidence.excused = self.red_baseline().map(|gate| gate.label.clone()).collect()
+                self.evidence.excused =
+                    self.red_baseline().map(|gate| gate.label.clone()).collect();
             }
             Event::Accepted => {
                 evidence.accepted.append(&mut evidence.weakened);
@@ -69,24 +28,23 @@ impl Run {
             Event::Shifted { files } => evidence.shifts.push(files.clone()),
             Event::Sealed { tree } => evidence.sealed = Some(tree.clone()),
             Event::Resumed { .. } | Event::HandedOver => {
-                (
-                    evidence.shifts,
-                    evidence.sealed,
-                    evidence.stale,
-                    evidence.stall,
-                ) = Default::default()
+                evidence.shifts.clear();
+                evidence.sealed = None;
+                evidence.stale.clear();
+                evidence.stall = Stall::default();
             }
             Event::GateEnded { result } if result.gate.as_str() == Gate::INTACT => {
-                evidence.weakened.clone_from(&result.weakened)
+                evidence.weakened.clone_from(&result.weakened);
             }
             Event::GateEnded { result } if result.gate.as_str() == Gate::REPRODUCES => {
-                evidence.asked_for_test |= result.status == GateStatus::Failed
+                evidence.asked_for_test |= result.status == GateStatus::Failed;
             }
             Event::TurnEnded {
                 end: TurnEnd::Replied | TurnEnd::TimedOut,
                 worked: Some(_),
             } => {
-                self.evidence.stall.has_worked |= self.open_turn().is_some_and(|turn| !turn.reviews)
+                self.evidence.stall.has_worked |=
+                    self.open_turn().is_some_and(|turn| !turn.reviews);
             }
             Event::Checked { tree } => self.note_check(tree.as_ref()),
             Event::Reviewed {
@@ -96,7 +54,7 @@ impl Run {
                 verdict
                     .findings
                     .iter()
-                    .map(|finding| finding.headline())
+                    .map(|finding| Message::literal(finding.headline()))
                     .collect(),
             ),
             _ => {}
@@ -117,23 +75,25 @@ impl Run {
         self.evidence
             .judgements
             .extend(self.gates.iter().map(brief));
-        (self.evidence.checked, self.evidence.is_outdated) = (tree.cloned(), false);
+        self.evidence.checked = tree.cloned();
+        self.evidence.is_outdated = false;
         self.note_failure(
             self.gates_that(GateStatus::Failed)
-                .map(|gate| gate.label.clone() + &gate.detail)
+                .flat_map(|gate| [Message::literal(&gate.label), gate.detail.clone()])
                 .collect(),
         );
     }
 
     /// The tree goes by the run's own changes, since a test command may write something new each time.
-    fn note_failure(&mut self, mut state: Vec<String>) {
-        if state.is_empty() || !std::mem::take(&mut self.evidence.stall.has_worked) {
+    fn note_failure(&mut self, mut state: Vec<Message>) {
+        if state.is_empty() || !self.evidence.stall.has_worked {
             return;
         }
+        self.evidence.stall.has_worked = false;
         state.extend(
             self.files
                 .iter()
-                .map(|change| format!("{} {:?}", change.path, change.new)),
+                .map(|change| Message::literal(format!("{} {:?}", change.path, change.new))),
         );
         let stall = &mut self.evidence.stall;
         stall.turns = if stall.state == state {
@@ -150,25 +110,25 @@ impl Run {
 
     /// One gate for each configured command that the run may come to, if an agent is to work at all.
     pub fn baseline_gates(&self) -> Vec<&Gate> {
-        let (setup, mut seen) = (&self.start.setup, BTreeSet::new());
+        let setup = &self.start.setup;
+        if setup.steps().all(|step| step.work.is_none()) {
+            return Vec::new();
+        }
         let finals = setup
             .workflows
             .values()
             .flat_map(|workflow| &workflow.final_gates);
-        let gates = setup.steps().flat_map(|step| &step.gates).chain(finals);
-        let has_work = setup.steps().any(|step| step.work.is_some());
-        let gates = gates.filter(|gate| has_work && gate.command_name().is_some());
+        let mut commands = BTreeSet::new();
+        let mut gates = Vec::new();
+        for gate in setup.steps().flat_map(|step| &step.gates).chain(finals) {
+            if gate.command_name().is_some()
+                && let Check::Command(command) = self.resolve(gate)
+                && commands.insert(command)
+            {
+                gates.push(gate);
+            }
+        }
         gates
-            .filter(|gate| matches!(self.resolve(gate), Check::Command(command) if seen.insert(command.clone())))
-            .collect()
-    }
-
-    pub fn baseline_of(&self, command: &str) -> Option<&GateResult> {
-        self.evidence
-            .baseline
-            .iter()
-            .flatten()
-            .find(|gate| gate.label == command)
     }
 
     pub fn red_baseline(&self) -> impl Iterator<Item = &GateResult> {
@@ -181,20 +141,21 @@ impl Run {
 
     /// Files have changed since the run ended. The latest run speaks for the work tree, and so passes no longer.
     pub fn void(&mut self, files: Vec<String>, is_latest: bool) {
-        let Some(ending) = self.ending.as_mut().filter(|_| !files.is_empty()) else {
+        if files.is_empty() {
+            return;
+        }
+        let Some(ending) = &mut self.ending else {
             return;
         };
-        let key = match self.fate {
+        let key = match self.worktree_outcome {
             Some(_) => "reason.stale_settled",
             None if is_latest => "reason.stale",
             None => "reason.stale_earlier",
         };
-        ending.reasons.push(t!(key, files = text::listed(&files)));
-        ending.outcome = if is_latest {
-            Outcome::Unverified
-        } else {
-            ending.outcome
-        };
+        ending.reasons.push(msg!(key, files = text::listed(&files)));
+        if is_latest {
+            ending.outcome = Outcome::Unverified;
+        }
         self.evidence.stale = files;
     }
 }

@@ -1,6 +1,7 @@
 //! A run's findings from round to round.
 
 use super::Run;
+use super::parts::Detour;
 use crate::review::{Finding, Verdict, identity};
 use crate::workflow::{PLANNER, Position, WORKER};
 
@@ -15,11 +16,11 @@ impl Run {
 
     /// The verdict of the review that has just ended, as the journal is to have it.
     pub fn identified(&self, mut verdict: Verdict) -> Verdict {
-        let known: Vec<&Finding> = self
-            .progress()
-            .into_iter()
-            .flat_map(|step| step.findings.iter().chain(&step.fixed))
-            .collect();
+        let mut known = Vec::new();
+        if let Some(step) = self.progress() {
+            known.extend(&step.findings);
+            known.extend(&step.fixed);
+        }
         let all = self
             .findings()
             .into_iter()
@@ -42,15 +43,14 @@ impl Run {
             .activities
             .last()
             .and_then(|review| Some(review.turn()?.before.as_ref()?.tree.clone()));
-        verdict
-            .findings
-            .iter_mut()
-            .for_each(|finding| finding.seen_on.clone_from(&tree));
+        for finding in &mut verdict.findings {
+            finding.seen_on.clone_from(&tree);
+        }
         verdict
     }
 
     pub(super) fn dismiss(&mut self, id: &str, is_dismissed: bool) {
-        for (at, step) in self.steps.iter_mut() {
+        for (at, step) in &mut self.steps {
             if is_dismissed {
                 self.dismissed.extend(
                     step.findings
@@ -60,7 +60,7 @@ impl Run {
             } else {
                 step.findings.extend(
                     self.dismissed
-                        .extract_if(.., |(own, found)| own == at && found.id == id)
+                        .extract_if(.., |(origin, found)| origin == at && found.id == id)
                         .map(|(_, found)| found),
                 );
             }
@@ -74,33 +74,35 @@ impl Run {
             return;
         };
         let reviews = self.step().is_some_and(|step| step.review.is_some());
-        let open: Vec<Finding> = self
-            .steps
-            .values_mut()
-            .filter(|_| reviews)
-            .flat_map(|step| std::mem::take(&mut step.findings))
-            .collect();
+        let mut open = Vec::new();
+        if reviews {
+            for step in self.steps.values_mut() {
+                open.append(&mut step.findings);
+            }
+        }
         let step = self.steps.entry(here).or_default();
         step.findings.extend(open);
-        step.pass.detour = Some(then);
+        step.pass.detour = Some(Detour { then });
     }
 
     /// The latest step that the run has been in whose agent is a planner, or else one that changes files.
     pub fn step_for_notes(&self, is_plan: bool) -> Option<&Position> {
-        let fits = |role: &'static str| {
-            let has_role = move |at: &&Position| {
-                self.start
-                    .setup
-                    .step(at)
-                    .and_then(|step| step.work.as_ref())
-                    .is_some_and(|work| {
-                        (role.is_empty() || work.role == role) && (work.role == PLANNER) == is_plan
-                    })
-            };
-            self.stays()
-                .map(|(_, visit)| &visit.position)
-                .rfind(has_role)
-        };
-        fits(WORKER).or_else(|| fits(""))
+        if is_plan {
+            return self.latest_step_by(|role| role == PLANNER);
+        }
+        self.latest_step_by(|role| role == WORKER)
+            .or_else(|| self.latest_step_by(|role| role != PLANNER))
+    }
+
+    fn latest_step_by(&self, is_wanted_role: impl Fn(&str) -> bool) -> Option<&Position> {
+        let mut positions = self.stays().map(|(_, visit)| &visit.position);
+        positions.rfind(|at| {
+            let work = self
+                .start
+                .setup
+                .step(at)
+                .and_then(|step| step.work.as_ref());
+            work.is_some_and(|work| is_wanted_role(&work.role))
+        })
     }
 }

@@ -1,19 +1,25 @@
 //! The state of a run: a fold over its journal that decides nothing.
 
+mod activities;
 mod evidence;
 mod findings;
 mod fold;
+mod gates;
+mod outside;
+mod parts;
 mod rewound;
 
-use evidence::Evidence;
+pub use parts::{Activity, ActivityKind, Touched, Visit};
 
-use super::definition::{Assignment, OUTSIDE};
-use super::event::{Author, Ending, Fate, Outcome, Start, Status, Task, TurnEnd};
-use super::{Check, Gate, GateResult, GateStatus, Position, Standing, Step, Tally};
+use super::definition::{Assignment, WORKER};
+use super::event::{Ending, Outcome, Start, Status, Task, WorktreeOutcome};
+use super::{DevflowState, GateResult, Position, Step, Tally};
+use crate::base::usage::Usage;
+use crate::base::{Message, text};
 use crate::config::Commands;
-use crate::git::{Change, Snapshot, Tree};
-use crate::review::Finding;
-use crate::usage::Usage;
+use crate::git::{Change, Tree};
+use crate::review::{Finding, Severity};
+use parts::{Detour, Evidence, Plan, Progress, Turn, Wait};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Debug, Clone)]
@@ -35,7 +41,7 @@ pub struct Run {
     /// An outside agent drives it, one command at a time.
     pub outside: bool,
     /// What was edited while it did.
-    pub edits: Vec<String>,
+    pub edits: Vec<Message>,
     /// Workflows and configs that agents of devdeck's changed, and that no person has adopted.
     pub tampered: BTreeSet<String>,
     /// Goes at a step since the run began or was last resumed.
@@ -60,134 +66,9 @@ pub struct Run {
     /// Set while a rate limit holds the next turn back.
     pub wait: Option<Wait>,
     /// What became of its worktree.
-    pub fate: Option<Fate>,
+    pub worktree_outcome: Option<WorktreeOutcome>,
     /// The run as it was, until it moves on from a rewind.
     before_rewind: Option<Box<Run>>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Wait {
-    pub until: u64,
-    /// With those just before it.
-    pub count: u32,
-}
-
-/// The files that agents changed, and the tree before the first of their turns.
-#[derive(Debug, Clone, Default)]
-pub struct Touched {
-    pub base: Option<Tree>,
-    pub paths: BTreeSet<String>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Plan {
-    pub text: String,
-    /// Relative to the project.
-    pub file: String,
-    pub read: bool,
-    /// How many visits there had been when it was written.
-    visits: usize,
-}
-
-/// One stay in a step. A fail route can lead to the same step again.
-#[derive(Debug, Clone)]
-pub struct Visit {
-    pub position: Position,
-    pub name: String,
-    /// Absent until the run moves on.
-    pub left: Option<Status>,
-    /// The run has been in this step before.
-    pub is_return: bool,
-    /// On a return, the digest of each document that the step must write anew.
-    pub found: Option<BTreeMap<String, String>>,
-    /// Those given during this stay.
-    pub approvals: BTreeSet<String>,
-    /// The digest of each of the step's documents when the latest was given.
-    pub approved: BTreeMap<String, String>,
-    /// A rewind took it back.
-    pub is_undone: bool,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Progress {
-    pub attempts: u32,
-    pub rounds: u32,
-    pub findings: Vec<Finding>,
-    /// Those of earlier rounds that a later round no longer found.
-    pub fixed: Vec<Finding>,
-    pub doubts: Vec<String>,
-    pub failed_gates: Vec<GateResult>,
-    /// Forgotten when the step is finished, but not when a fail route leads away from it.
-    pub pass: Pass,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Pass {
-    pub unrouted_failures: u32,
-    pub rounds: u32,
-    pub touched: Touched,
-    pub instructions: Vec<String>,
-    /// How the latest turn of the step's own agent ended.
-    pub last_work: Option<TurnEnd>,
-    /// For each void review, the files that changed while it was read.
-    pub voided: Vec<Vec<String>>,
-    /// Where the run goes on, if it only came back here for a person's notes.
-    pub detour: Option<Option<Position>>,
-}
-
-/// An agent's turn or a gate. Its place in [`Run::activities`] names its transcript.
-#[derive(Debug, Clone)]
-pub struct Activity {
-    /// Absent for a final gate.
-    pub visit: Option<usize>,
-    /// The role, or the gate's label.
-    pub name: String,
-    pub kind: ActivityKind,
-    pub status: Status,
-    pub detail: String,
-    pub started_at: u64,
-    pub ended_at: Option<u64>,
-}
-
-#[derive(Debug, Clone)]
-pub enum ActivityKind {
-    Turn(Box<Turn>),
-    Gate { is_command: bool, is_baseline: bool },
-}
-
-#[derive(Debug, Clone)]
-pub struct Turn {
-    pub reviews: bool,
-    pub round: u32,
-    pub timeout_ms: u64,
-    pub before: Option<Snapshot>,
-    pub after: Option<Tree>,
-    pub changes: Vec<Change>,
-    pub usage: Usage,
-    pub author: Option<Author>,
-}
-
-impl Activity {
-    pub fn title(&self) -> String {
-        match self.kind {
-            _ if self.is_outside() => crate::t!("flow.outside"),
-            ActivityKind::Gate {
-                is_baseline: true, ..
-            } => crate::t!("baseline.title", command = self.name),
-            _ => self.name.clone(),
-        }
-    }
-
-    pub fn is_outside(&self) -> bool {
-        self.name == OUTSIDE && self.turn().is_some()
-    }
-
-    pub fn turn(&self) -> Option<&Turn> {
-        match &self.kind {
-            ActivityKind::Turn(turn) => Some(turn),
-            ActivityKind::Gate { .. } => None,
-        }
-    }
 }
 
 impl Run {
@@ -220,7 +101,7 @@ impl Run {
             dismissed: Vec::new(),
             review_summary: String::new(),
             wait: None,
-            fate: None,
+            worktree_outcome: None,
             before_rewind: None,
         }
     }
@@ -270,75 +151,29 @@ impl Run {
         self.outside && self.ending.is_none() && matches!(self.due, Task::Work { .. })
     }
 
-    pub fn is_approved(&self, item: &str, is_fresh: bool) -> bool {
-        self.tally.approves(item)
-            && (!is_fresh
-                || self
-                    .visits
-                    .last()
-                    .is_some_and(|at| at.approvals.contains(item)))
-    }
-
-    /// The items that the step's gates, or the final ones, still want a person to approve.
-    pub fn wanted_approvals(&self) -> Vec<String> {
-        let wanted = |gate: &Gate| match self.resolve(gate) {
-            Check::Approved { item, is_fresh } if !self.is_approved(&item, is_fresh) => Some(item),
-            _ => None,
-        };
-        self.gates_due().into_iter().filter_map(wanted).collect()
-    }
-
-    /// The Markdown files that those gates name, which are what a person approves.
-    pub fn documents(&self) -> Vec<String> {
-        let mut seen = BTreeSet::new();
-        let named = |gate| match self.resolve(gate) {
-            Check::Document { path, .. }
-            | Check::Files {
-                path,
-                is_pattern: false,
-                ..
-            } => Some(path),
-            _ => None,
-        };
-        self.gates_due()
-            .into_iter()
-            .filter_map(named)
-            .filter(|path| path.ends_with(".md") && seen.insert(path.clone()))
-            .collect()
-    }
-
-    /// Those of the baseline, or of the step that the run is in, or else the final ones.
-    pub fn gates_due(&self) -> Vec<&Gate> {
-        if self.due == Task::Baseline {
-            return self.baseline_gates();
-        }
-        self.step()
-            .map_or_else(|| self.final_gates(), |step| step.gates.iter().collect())
-    }
-
     /// What an outside agent is told. A role other than the usual one is part of the task.
     pub fn instruction(&self, step: &Step) -> String {
-        let role = step.work.as_ref().filter(|work| work.role != super::WORKER);
-        let role = role
-            .and_then(|work| self.start.setup.roles.get(&work.role))
-            .cloned();
-        let task = crate::text::fill(step.prompt.trim(), |name| self.variable(name));
-        let request = self
-            .variable("prompt")
-            .filter(|_| !step.prompt.contains("{prompt}"));
-        let request = request
-            .filter(|text| !text.is_empty())
-            .map(|text| format!("Request: {text}"));
-        [role, Some(task), request]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join("\n\n")
+        let mut parts = Vec::new();
+        if let Some(work) = &step.work
+            && work.role != WORKER
+            && let Some(instructions) = self.start.setup.roles.get(&work.role)
+        {
+            parts.push(instructions.clone());
+        }
+        parts.push(text::fill(step.prompt.trim(), |name| self.variable(name)));
+        let request = self.request_beside(step);
+        if !request.is_empty() {
+            parts.push(format!("Request: {request}"));
+        }
+        parts.join("\n\n")
     }
 
-    /// The gate as written, with its variables filled in.
-    pub fn label(&self, gate: &Gate) -> String {
-        crate::text::fill(gate.as_str(), |name| self.variable(name))
+    /// The request goes out once, so this is empty if the step's own prompt holds it.
+    pub(super) fn request_beside(&self, step: &Step) -> String {
+        if step.prompt.contains("{prompt}") {
+            return String::new();
+        }
+        self.variable("prompt").unwrap_or_default()
     }
 
     pub fn step(&self) -> Option<&Step> {
@@ -353,16 +188,27 @@ impl Run {
     /// For a turn in the step that the run is in.
     pub fn timeout_ms(&self, by: &Assignment) -> u64 {
         let is_first = self.step().and_then(|step| step.assignments().next()) == Some(by);
-        let own = self
-            .position()
-            .filter(|position| is_first && position.workflow == self.start.workflow);
-        own.and_then(|position| self.start.tailoring.timeouts.get(&position.step))
-            .copied()
-            .unwrap_or(by.timeout_ms)
+        if is_first
+            && let Some(position) = self.position()
+            && position.workflow == self.start.workflow
+            && let Some(tailored) = self.start.tailoring.timeouts.get(&position.step)
+        {
+            return *tailored;
+        }
+        by.timeout_ms
     }
 
     pub fn progress(&self) -> Option<&Progress> {
         self.steps.get(self.position()?)
+    }
+
+    /// Why it stopped as it did.
+    pub fn reasons(&self) -> &[Message] {
+        self.ending.as_ref().map_or(&[], |ending| &ending.reasons)
+    }
+
+    pub fn detour(&self) -> Option<&Detour> {
+        self.progress()?.pass.detour.as_ref()
     }
 
     /// The turn that was started and never ended.
@@ -373,39 +219,13 @@ impl Run {
             .turn()
     }
 
-    pub fn gates_that(&self, status: GateStatus) -> impl Iterator<Item = &GateResult> {
-        self.gates
-            .iter()
-            .filter(move |result| result.status == status)
-    }
-
-    /// The latest results, which a stop on failed gates has cleared for its recheck.
-    pub fn last_checks(&self) -> &[GateResult] {
-        self.progress()
-            .filter(|_| self.gates.is_empty())
-            .map_or(&self.gates, |step| &step.failed_gates)
-    }
-
-    /// The name and text of each configured command that the run last saw fail.
-    pub fn failing_commands(&self) -> Vec<(String, String)> {
-        let failed = self
-            .last_checks()
-            .iter()
-            .filter(|result| result.status == GateStatus::Failed);
-        failed
-            .filter_map(|result| {
-                Some((result.gate.command_name()?.to_owned(), result.label.clone()))
-            })
-            .collect()
-    }
-
     pub fn blocking(&self, at: &Position) -> impl Iterator<Item = &Finding> + use<'_> {
         let review = self
             .start
             .setup
             .step(at)
             .and_then(|step| step.review.as_ref());
-        let threshold = review.map_or(crate::review::Severity::Critical, |review| review.block_on);
+        let threshold = review.map_or(Severity::Critical, |review| review.block_on);
         let findings = self
             .steps
             .get(at)
@@ -427,51 +247,16 @@ impl Run {
 
     /// A step's reviewer reads what that step changed or, with no agent in the step, what the run changed.
     pub fn under_review(&self) -> &Touched {
-        let own = self
-            .progress()
-            .filter(|_| self.step().is_some_and(|step| step.work.is_some()));
-        own.map_or(&self.touched, |step| &step.pass.touched)
+        let has_agent = self.step().is_some_and(|step| step.work.is_some());
+        match self.progress() {
+            Some(step) if has_agent => &step.pass.touched,
+            _ => &self.touched,
+        }
     }
 
     /// Whether a run that had a review changed this file where no reviewer saw it.
     pub fn escaped_review(&self, change: &Change) -> bool {
         self.unread.contains(&change.path) && self.steps.values().any(|step| step.rounds > 0)
-    }
-
-    /// The gates of the steps that the run has finished.
-    pub fn gates_behind(&self) -> impl Iterator<Item = &Gate> {
-        let finished = self
-            .visits
-            .iter()
-            .filter(|visit| matches!(visit.left, Some(Status::Passed | Status::Unverified)));
-        finished
-            .filter_map(|visit| self.start.setup.step(&visit.position))
-            .flat_map(|step| &step.gates)
-    }
-
-    /// It reached its end, and a command for this gate could still prove it.
-    pub fn lacks_command(&self) -> bool {
-        self.is_complete()
-            && self
-                .gates_that(GateStatus::Skipped)
-                .any(|result| result.gate.command_name().is_some())
-    }
-
-    /// Those of every workflow that the run has been in, and each about the tests that a later step may have broken.
-    pub fn final_gates(&self) -> Vec<&Gate> {
-        let entered = self
-            .start
-            .setup
-            .workflows
-            .iter()
-            .filter(|(name, _)| self.steps.keys().any(|at| at.workflow == **name));
-        let mut seen = BTreeSet::new();
-        let checks = self.gates_behind().filter(|gate| gate.is_judged_again());
-        entered
-            .flat_map(|(_, workflow)| &workflow.final_gates)
-            .chain(checks)
-            .filter(|gate| seen.insert(*gate))
-            .collect()
     }
 
     /// The stays that no rewind took back, by their place in [`Run::visits`].
@@ -511,18 +296,17 @@ impl Run {
 
     /// The steps that lie ahead if all goes well.
     pub fn upcoming(&self) -> Vec<(Position, &Step)> {
-        if let Some(then) = self.progress().and_then(|step| step.pass.detour.clone()) {
-            return self.start.setup.path_from(then);
+        if let Some(detour) = self.detour() {
+            return self.start.setup.path_from(detour.then.clone());
         }
-        let mut path = self.start.setup.path_from(self.position().cloned());
-        path.drain(..path.len().min(1));
-        path
+        let from_here = self.start.setup.path_from(self.position().cloned());
+        from_here.into_iter().skip(1).collect()
     }
 
     pub fn variable(&self, name: &str) -> Option<String> {
         let built_in = || match name {
             "prompt" => Some(self.start.request.clone()),
-            Standing::RUN_ID => Some(self.start.run.clone()),
+            DevflowState::RUN_ID => Some(self.start.run.clone()),
             "current_workflow" => Some(self.last_position()?.workflow.clone()),
             "current_step" => Some(self.last_position()?.step.clone()),
             _ if let Some(step) = name.strip_suffix(Tally::COUNT_SUFFIX) => {
@@ -538,35 +322,24 @@ impl Run {
         self.start.variables.get(name).cloned().or_else(built_in)
     }
 
-    pub fn resolve(&self, gate: &Gate) -> Check {
-        gate.resolve(|name| self.variable(name))
-    }
-
     /// The configured commands, with those given for this run in their place.
     pub fn commands(&self) -> Commands {
-        let given = self.start.variables.iter();
-        let given = given.filter_map(|(name, command)| {
-            Some((name.strip_suffix("_command")?.to_owned(), command.clone()))
-        });
-        self.start
-            .setup
-            .commands
-            .clone()
-            .into_iter()
-            .chain(given)
-            .collect()
+        let mut commands = self.start.setup.commands.clone();
+        for (variable, command) in &self.start.variables {
+            if let Some(name) = variable.strip_suffix("_command") {
+                commands.insert(name.to_owned(), command.clone());
+            }
+        }
+        commands
     }
 
     /// `live` says whether a process still drives the run.
     pub fn status(&self, live: bool) -> Status {
-        let unended = if live || self.outside {
-            Status::Running
-        } else {
-            Status::Interrupted
-        };
-        self.ending
-            .as_ref()
-            .map_or(unended, |ending| ending.outcome.status())
+        match &self.ending {
+            Some(ending) => ending.outcome.status(),
+            None if live || self.outside => Status::Running,
+            None => Status::Interrupted,
+        }
     }
 
     pub fn is_complete(&self) -> bool {

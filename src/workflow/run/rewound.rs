@@ -1,6 +1,8 @@
 //! Taking a run back to before a step. What was spent stays spent, and every transcript stays.
 
-use super::{Activity, Run, Touched, Turn};
+use super::Run;
+use super::parts::{Activity, Turn};
+use crate::base::Message;
 use crate::git::Change;
 use crate::workflow::Status;
 
@@ -29,10 +31,11 @@ impl Run {
         let Some(target) = self.visits.get(visit).map(|visit| visit.position.clone()) else {
             return;
         };
-        self.end_activity(Status::Interrupted, "", last_seen);
+        self.end_activity(Status::Interrupted, Message::default(), last_seen);
         self.before_rewind = Some(Box::new(self.clone()));
         for undone in &mut self.visits[visit..] {
-            (undone.is_undone, undone.left) = (true, Some(Status::Cancelled));
+            undone.is_undone = true;
+            undone.left = Some(Status::Cancelled);
             self.tally.failures.remove(&undone.position.step);
             self.tally
                 .approvals
@@ -45,38 +48,37 @@ impl Run {
             .collect();
         self.steps.retain(|at, _| kept.contains(at));
         let history = &mut self.tally.history;
-        history.truncate(
-            history
-                .iter()
-                .rposition(|step| *step == target.step)
-                .unwrap_or(history.len()),
-        );
-        self.plan.take_if(|plan| plan.visits > visit);
-        self.plan.iter_mut().for_each(|plan| plan.read = false);
+        if let Some(at) = history.iter().rposition(|step| *step == target.step) {
+            history.truncate(at);
+        }
+        if self.plan.as_ref().is_some_and(|plan| plan.visits > visit) {
+            self.plan = None;
+        }
+        if let Some(plan) = &mut self.plan {
+            plan.read = false;
+        }
         let paths = self
             .turns_since(0)
             .flat_map(|turn| &turn.changes)
             .flat_map(Change::paths)
             .cloned()
             .collect();
-        let base = self.turns_since(0).next().and(self.touched.base.clone());
-        self.touched = Touched { base, paths };
+        self.touched.paths = paths;
+        if self.turns_since(0).next().is_none() {
+            self.touched.base = None;
+        }
         self.unread.retain(|path| self.touched.paths.contains(path));
         self.evidence
             .judgements
             .retain(|judged| judged.at.as_ref().is_some_and(|at| kept.contains(at)));
-        (
-            self.evidence.weakened,
-            self.evidence.sealed,
-            self.evidence.asked_for_test,
-        ) = Default::default();
-        (
-            self.gates,
-            self.reviewed,
-            self.ending,
-            self.iterations,
-            self.wait,
-        ) = Default::default();
+        self.evidence.weakened.clear();
+        self.evidence.sealed = None;
+        self.evidence.asked_for_test = false;
+        self.gates.clear();
+        self.reviewed = false;
+        self.ending = None;
+        self.iterations = 0;
+        self.wait = None;
     }
 
     pub(super) fn undo_rewind(&mut self) {

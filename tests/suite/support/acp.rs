@@ -26,11 +26,15 @@ impl AcpClient {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let ((sender, inbox), output) = (channel(), BufReader::new(child.stdout.take().unwrap()));
+        let (sender, inbox) = channel();
+        let output = BufReader::new(child.stdout.take().unwrap());
         std::thread::spawn(move || {
-            output
-                .lines()
-                .try_for_each(|line| sender.send(serde_json::from_str(&line.unwrap()).unwrap()))
+            for line in output.lines() {
+                let message = serde_json::from_str(&line.unwrap()).unwrap();
+                if sender.send(message).is_err() {
+                    break;
+                }
+            }
         });
         let mut client = Self {
             child,

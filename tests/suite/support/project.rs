@@ -40,8 +40,9 @@ impl Project {
             ("PATH", base.join("bin")),
             ("TMPDIR", base.join("tmp")),
         ];
-        env.iter()
-            .for_each(|(_, path)| fs::create_dir(path).unwrap());
+        for (_, path) in &env {
+            fs::create_dir(path).unwrap();
+        }
         let mut env: Vec<_> = env
             .map(|(name, path)| (name.to_owned(), path.display().to_string()))
             .into();
@@ -54,9 +55,9 @@ impl Project {
             folder,
             env,
         };
-        TOOLS
-            .iter()
-            .for_each(|tool| project.install(tool, &which::which(tool).unwrap()));
+        for tool in &TOOLS {
+            project.install(tool, &which::which(tool).unwrap());
+        }
         project.write(
             "../.gitconfig",
             "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n",

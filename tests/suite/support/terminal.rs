@@ -59,10 +59,9 @@ impl App {
         let mut command = CommandBuilder::new(DEVDECK);
         command.args(arguments);
         command.env_clear();
-        project
-            .env
-            .iter()
-            .for_each(|(name, value)| command.env(name, value));
+        for (name, value) in &project.env {
+            command.env(name, value);
+        }
         command.cwd(&project.root);
         let child = pair.slave.spawn_command(command).unwrap();
         let parser = vt100::Parser::new(
@@ -74,7 +73,8 @@ impl App {
             parser,
             bytes: Vec::new(),
         }));
-        let (mut output, for_reader) = (pair.master.try_clone_reader().unwrap(), seen.clone());
+        let mut output = pair.master.try_clone_reader().unwrap();
+        let for_reader = seen.clone();
         std::thread::spawn(move || {
             let mut buffer = [0; 65536];
             while let Ok(length @ 1..) = output.read(&mut buffer) {

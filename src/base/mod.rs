@@ -1,0 +1,18 @@
+//! What every other module needs: errors, text that can be translated or shown safely, token
+//! counts and the model of a dialog. Nothing here touches a file, a process or the screen.
+
+pub mod form;
+mod message;
+pub mod problem;
+pub mod reply;
+pub mod strings;
+mod sync;
+pub mod syntax;
+pub mod text;
+pub mod usage;
+
+pub(crate) use message::msg;
+pub use message::{Message, ToMessage};
+pub use problem::{Problem, Result};
+pub(crate) use strings::t;
+pub use sync::lock;

@@ -1,0 +1,191 @@
+//! All the tools of a session: listing them, and reading, showing and running a call.
+
+use super::context::Context;
+use super::output::{Output, Show};
+use super::shell::Permit;
+use super::{edit, mcp, read, shell};
+use crate::base::text;
+use crate::config::Settings;
+use crate::provider::{Call, ToolSpec};
+use agent_client_protocol::v1::schema as acp;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use std::path::Path;
+
+pub enum Tool {
+    Read(read::Read),
+    Write(edit::Write),
+    Edit(edit::Edit),
+    Shell(shell::Command),
+    Mcp(String, Value),
+}
+
+/// When a call that is being shown takes place.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Timing {
+    /// It is about to run, so the files are still as it will find them.
+    Due,
+    Past,
+}
+
+pub struct Tools {
+    context: Context,
+    servers: mcp::Servers,
+}
+
+fn arguments<T: DeserializeOwned>(call: &Call) -> Result<T, String> {
+    T::deserialize(&call.arguments)
+        .map_err(|error| format!("The arguments do not fit this tool's schema: {error}."))
+}
+
+impl Tools {
+    pub async fn start(
+        settings: &Settings,
+        folder: &Path,
+        servers: Vec<acp::McpServer>,
+        notices: &mut Vec<String>,
+    ) -> Self {
+        let context = Context::new(settings, folder);
+        let servers = mcp::Servers::start(servers, &context.launch(Vec::new()), notices).await;
+        Self { context, servers }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.context.folder
+    }
+
+    pub fn hide_keys(&self, text: String) -> String {
+        self.context.secrets.hide(text)
+    }
+
+    pub fn update_keys(&mut self, settings: &Settings) {
+        self.context.update_keys(settings);
+    }
+
+    pub fn specs(&self) -> Vec<ToolSpec> {
+        let mut specs = vec![
+            read::spec(),
+            edit::write_spec(),
+            edit::edit_spec(),
+            shell::spec(self.context.shell),
+        ];
+        specs.extend(self.servers.specs());
+        specs
+    }
+
+    pub fn parse(&self, call: &Call) -> Result<Tool, String> {
+        if !call.arguments.is_object() {
+            let given = call
+                .arguments
+                .as_str()
+                .map_or_else(|| call.arguments.to_string(), String::from);
+            return Err(format!(
+                "The arguments are not a valid JSON object. Make the call again. You gave: {}",
+                text::head(&given, 500)
+            ));
+        }
+        match call.name.as_str() {
+            // As a plain name it would make a folder called `~`, which is dangerous to remove.
+            "read" | "write" | "edit"
+                if call.arguments["path"]
+                    .as_str()
+                    .is_some_and(|path| Path::new(path).starts_with("~")) =>
+            {
+                Err(
+                    "`~` is not expanded. Give an absolute path, or one relative to the project."
+                        .into(),
+                )
+            }
+            "read" => arguments(call).map(Tool::Read),
+            "write" => arguments(call).map(Tool::Write),
+            "edit" => arguments(call).map(Tool::Edit),
+            name if name == self.context.shell.name() => arguments(call).map(Tool::Shell),
+            name if self.servers.has(name) => {
+                Ok(Tool::Mcp(name.to_owned(), call.arguments.clone()))
+            }
+            name => {
+                let known: Vec<String> = self.specs().into_iter().map(|spec| spec.name).collect();
+                Err(format!(
+                    "There is no tool `{}`. These are there: {}.",
+                    text::head(name, 100),
+                    known.join(", ")
+                ))
+            }
+        }
+    }
+
+    /// The call as ACP shows it. It holds exactly what will be done, so that a client can judge it.
+    pub fn describe(&self, call: &Call, id: &str, timing: Timing) -> Value {
+        let on_file = |kind: &str, path: &str, input: Value| {
+            let title = format!("{} {path}", call.name);
+            let full = self.folder().join(path);
+            json!({
+                "kind": kind,
+                "title": title,
+                "locations": [{"path": full.to_string_lossy()}],
+                "rawInput": input,
+            })
+        };
+        let changing = |path: &str, old: Option<String>, new: &str| {
+            let mut shown = on_file("edit", path, json!({}));
+            let path = &shown["locations"][0]["path"];
+            shown["content"] =
+                json!([{"type": "diff", "path": path, "oldText": old, "newText": new}]);
+            shown
+        };
+        let mut shown = match self.parse(call) {
+            Ok(Tool::Read(read)) => on_file("read", &read.path, json!({"pattern": read.pattern})),
+            Ok(Tool::Write(write)) => {
+                let old = match timing {
+                    Timing::Due => self.text_before(&write.path),
+                    Timing::Past => None,
+                };
+                changing(&write.path, old, &write.content)
+            }
+            Ok(Tool::Edit(edit)) => changing(&edit.path, Some(edit.old_text), &edit.new_text),
+            Ok(Tool::Shell(shell)) => {
+                let input = json!({"command": shell.command, "no_sandbox": shell.no_sandbox});
+                json!({"kind": "execute", "title": shell.command, "rawInput": input})
+            }
+            Ok(Tool::Mcp(..)) | Err(_) => {
+                json!({"kind": "other", "title": call.name, "rawInput": call.arguments})
+            }
+        };
+        shown["toolCallId"] = id.into();
+        shown["name"] = call.name.as_str().into();
+        shown["status"] = "pending".into();
+        shown
+    }
+
+    /// For a diff. A file that is missing or is no text shows as new, and `write` itself says if
+    /// that is wrong.
+    fn text_before(&self, path: &str) -> Option<String> {
+        let text = edit::current(&self.folder().join(path)).ok()?;
+        Some(self.hide_keys(text.replace("\r\n", "\n")))
+    }
+
+    /// `overflow` is where output goes that is too long for the model.
+    pub async fn run(
+        &self,
+        tool: Tool,
+        permit: Permit,
+        overflow: &Path,
+        show: Show<'_>,
+    ) -> Result<Output, String> {
+        let context = &self.context;
+        match tool {
+            Tool::Read(read) => read.run(context, overflow).await,
+            Tool::Write(write) => write.run(&context.folder).map(Output::from),
+            Tool::Edit(edit) => edit.run(&context.folder).map(Output::from),
+            Tool::Shell(command) => command
+                .run(context, permit, overflow, show)
+                .await
+                .map(Output::from),
+            Tool::Mcp(name, arguments) => {
+                self.servers
+                    .call(&name, arguments, &context.secrets, overflow)
+                    .await
+            }
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Running a gate's command, and setting its result beside the baseline's.
+
+use super::known::Known;
+use super::result::{CheckResult, Interruption};
+use super::site::Site;
+use crate::base::text::{self, Tail};
+use crate::base::{Message, msg, t};
+use crate::evidence::failure;
+use crate::protocol::TranscriptItem;
+use crate::sys::process::Launch;
+use crate::workflow::{CommandEnd, GateStatus};
+use std::path::Path;
+use std::time::Duration;
+
+/// An agent gets the start of a failed command's output, where build errors are, and its end.
+const OUTPUT_HEAD: usize = 4 * 1024;
+const OUTPUT_TAIL: usize = 16 * 1024;
+
+/// Both ends of a command's output.
+struct Excerpt {
+    head: String,
+    tail: Tail,
+    length: usize,
+}
+
+impl Excerpt {
+    fn new() -> Self {
+        Self {
+            head: String::new(),
+            tail: Tail::new(OUTPUT_TAIL),
+            length: 0,
+        }
+    }
+
+    fn push(&mut self, mut output: &str) {
+        self.length += output.len();
+        if self.tail.as_str().is_empty() {
+            let first = text::head(output, OUTPUT_HEAD - self.head.len());
+            self.head.push_str(first);
+            output = &output[first.len()..];
+        }
+        self.tail.push(output);
+    }
+
+    /// `log` has all of it.
+    fn into_text(self, log: &Path) -> String {
+        let mut whole = self.head;
+        if self.length > whole.len() + self.tail.as_str().len() {
+            whole += &format!("\n{}\n", t!("transcript.cut", path = log.display()));
+        }
+        whole += self.tail.as_str();
+        text::clean(&whole).trim().to_owned()
+    }
+}
+
+/// In the site's folder.
+pub async fn run_command(site: &mut Site, command: &str) -> Result<CheckResult, Interruption> {
+    run_as(site, site.launch.clone(), command).await
+}
+
+pub(super) async fn run_as(
+    site: &mut Site,
+    mut launch: Launch,
+    command: &str,
+) -> Result<CheckResult, Interruption> {
+    launch.command = Launch::shell(command);
+    // Python takes an edit of the same size in the same second for no edit, and would run the
+    // baseline's bytecode.
+    launch
+        .env
+        .insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
+    let (mut child, pipes) = launch.spawn()?;
+    drop(pipes.stdin);
+    let mut reader = launch.reader(pipes.stdout);
+    let mut excerpt = Excerpt::new();
+    let running = async {
+        while let Some(output) = reader.next().await {
+            excerpt.push(&output);
+            site.log.record(TranscriptItem::Output(output)).await;
+        }
+        child.wait().await
+    };
+    let in_time = tokio::time::timeout(Duration::from_millis(site.time_limit_ms), running);
+    let ended = site.cancel.run_until_cancelled(in_time).await;
+    child.stop(Duration::ZERO).await;
+    let (end, detail) = match ended {
+        None => return Err(Interruption::Cancelled),
+        Some(Ok(exit)) => (
+            CommandEnd::Exited(exit.0),
+            Message::literal(exit.to_string()),
+        ),
+        Some(Err(_)) => (
+            CommandEnd::TimedOut,
+            msg!("gate.timed_out", limit = text::duration(site.time_limit_ms)),
+        ),
+    };
+    tracing::debug!(command, folder = %launch.folder.display(), ?end, "a gate's command ended");
+    if end == CommandEnd::Exited(0) {
+        return Ok(CheckResult {
+            end: Some(end),
+            ..CheckResult::passed()
+        });
+    }
+    Ok(CheckResult {
+        end: Some(end),
+        output: excerpt.into_text(site.log.path()),
+        ..CheckResult::failed(detail)
+    })
+}
+
+/// Says of a failure whether it was there before the work.
+pub(super) fn beside_baseline(
+    mut result: CheckResult,
+    command: &str,
+    known: &Known,
+) -> CheckResult {
+    let (GateStatus::Failed, Some(before)) = (result.status, known.baseline_of(command)) else {
+        return result;
+    };
+    let broken = newly_failing(&before.output, &result.output);
+    let detail = result.detail;
+    result.detail = if before.status == GateStatus::Passed {
+        msg!("baseline.broken", detail = detail)
+    } else if !broken.is_empty() {
+        msg!(
+            "baseline.worse",
+            detail = detail,
+            tests = text::listed(&broken)
+        )
+    } else if known.excused.contains(command) {
+        result.status = GateStatus::Skipped;
+        msg!("baseline.excused", detail = detail)
+    } else {
+        msg!("baseline.already", detail = detail)
+    };
+    result
+}
+
+fn newly_failing(before: &str, now: &str) -> Vec<String> {
+    let failed_before = failure::failed_tests(before);
+    // A baseline whose output was cut may not name all that failed.
+    if failed_before.is_empty() || before.len() >= OUTPUT_TAIL {
+        return Vec::new();
+    }
+    let failed_now = failure::failed_tests(now);
+    failed_now
+        .difference(&failed_before)
+        .map(|name| text::headline(name, 100))
+        .collect()
+}

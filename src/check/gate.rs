@@ -1,0 +1,79 @@
+//! Judging one gate, whatever its kind.
+
+use super::known::Known;
+use super::mixed_tree::Trials;
+use super::result::{CheckResult, Interruption};
+use super::site::Site;
+use super::{command, document, files, intact, reproduces};
+use crate::base::{Message, msg};
+use crate::sys::blocking;
+use crate::workflow::{Check, GateStatus, Touched};
+
+/// `trials` keeps what need not be run twice, from one call to the next.
+pub async fn judge(
+    site: &mut Site,
+    check: Check,
+    known: &Known,
+    trials: &mut Trials,
+) -> Result<CheckResult, Interruption> {
+    let root = site.project.root().to_owned();
+    Ok(match check {
+        Check::Command(command) if known.proven.contains(&command) => {
+            CheckResult::passed_because(msg!("gate.already_passed"))
+        }
+        Check::Command(command) => {
+            let result = command::run_command(site, &command).await?;
+            command::beside_baseline(result, &command, known)
+        }
+        Check::TestsIntact => intact::judge(site, known, trials).await?,
+        Check::Reproduces => reproduces::judge(site, known, trials).await?,
+        Check::Changed => changed(site, known.latest_work.clone()).await?,
+        Check::Files {
+            path,
+            is_pattern,
+            containing,
+        } => {
+            blocking(move || {
+                Ok(files::judge(
+                    &root,
+                    &path,
+                    is_pattern,
+                    containing.as_deref(),
+                ))
+            })
+            .await?
+        }
+        Check::Document { path, is_fresh } => {
+            let old = if is_fresh {
+                known.old_documents.get(&path).cloned()
+            } else {
+                None
+            };
+            blocking(move || Ok(document::judge(&root, &path, old.as_deref()))).await?
+        }
+        // Whoever has a person's approval settles the gate before it comes here.
+        Check::Approved { item, .. } => {
+            CheckResult::new(GateStatus::Waiting, Message::literal(item))
+        }
+        Check::Settled(status, detail) => CheckResult::new(status, detail),
+    })
+}
+
+async fn changed(site: &Site, work: Touched) -> crate::base::Result<CheckResult> {
+    if site.project.repo.is_none() {
+        return Ok(CheckResult::unknown(msg!("gate.no_git")));
+    }
+    let keeper = site.keeper.clone();
+    let has_changed = match (work.base, site.tree.clone()) {
+        (Some(base), Some(now)) => {
+            site.git(move |repo| Ok(repo.restrict(&base, &now, &work.paths, &keeper)? != base))
+                .await?
+        }
+        _ => false,
+    };
+    Ok(if has_changed {
+        CheckResult::passed()
+    } else {
+        CheckResult::failed(msg!("gate.unchanged"))
+    })
+}

@@ -1,0 +1,35 @@
+//! Where a check takes place.
+
+use crate::base::Result;
+use crate::git::{Repo, Tree};
+use crate::project::Project;
+use crate::project::transcript::Recorder;
+use crate::sys::blocking;
+use crate::sys::process::Launch;
+use tokio_util::sync::CancellationToken;
+
+pub struct Site {
+    /// At work in the folder that is checked.
+    pub project: Project,
+    /// The files that are in it. Absent outside git.
+    pub tree: Option<Tree>,
+    /// The name under which git keeps the trees that a check makes.
+    pub keeper: String,
+    /// The folder and the environment that a command starts with.
+    pub launch: Launch,
+    pub time_limit_ms: u64,
+    /// Takes all that the commands print.
+    pub log: Recorder,
+    pub cancel: CancellationToken,
+}
+
+impl Site {
+    /// Runs `work` with the repository, away from the tasks that stream output.
+    pub async fn git<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Repo) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let repo = self.project.git()?.clone();
+        blocking(move || work(&repo)).await
+    }
+}

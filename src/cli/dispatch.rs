@@ -1,0 +1,172 @@
+//! From the program's name and arguments to the command that they ask for.
+
+use super::arguments::{Cli, Command};
+use super::background::block_on;
+use super::git_agent::Invoked;
+use super::options::{RunOptions, StepOptions};
+use super::output::{self, NO_RUN};
+use super::{
+    app, cache, doctor, flow, git_agent, guard, headless, history, intact, mcp, review, setup, undo,
+};
+use crate::base::strings::{self, Language};
+use crate::base::{Problem, Result, msg};
+use crate::builtin;
+use crate::config::assets::Kind;
+use crate::config::{Places, program};
+use crate::devflow::selection;
+use crate::project::{Project, Workspace};
+use crate::runner::Request;
+use clap::{CommandFactory, Parser};
+use std::path::Path;
+use std::process::ExitCode;
+
+pub fn main() -> ExitCode {
+    super::log::start();
+    if program::is_alias() {
+        return flow::main().into();
+    }
+    let cli = match parse() {
+        Ok(cli) => cli,
+        Err(error) if names_git_agent_command() => return git_agent::usage_error(&error).into(),
+        Err(error) => error.exit(),
+    };
+    match start(cli) {
+        Ok(code) => code.into(),
+        Err(problem) => {
+            output::error(&problem);
+            NO_RUN.into()
+        }
+    }
+}
+
+/// Through a link named `git-agent`, every argument is that command's.
+fn parse() -> std::result::Result<Cli, clap::Error> {
+    let mut arguments = std::env::args_os();
+    let program = arguments.next().unwrap_or_default();
+    if !Path::new(&program).ends_with(git_agent::NAME) {
+        return Cli::try_parse();
+    }
+    Ok(Cli {
+        command: Some(Command::GitAgent {
+            arguments: arguments.collect(),
+        }),
+        reopen: false,
+    })
+}
+
+fn names_git_agent_command() -> bool {
+    std::env::args_os()
+        .nth(1)
+        .is_some_and(|name| name == "commit" || name == "related")
+}
+
+fn start(cli: Cli) -> Result<u8> {
+    let project = Project::here()?;
+    strings::set_language(match Workspace::open(&project) {
+        Ok(workspace) => workspace.settings.language,
+        // A broken config is reported by the command itself.
+        Err(_) => Language::of_locale(),
+    });
+    match cli.command {
+        Some(command) => dispatch(&project, command),
+        None if cli.reopen => app::open(&project, app::Opening::LastChat),
+        None => app::open(&project, app::Opening::NewChat),
+    }
+}
+
+fn dispatch(project: &Project, command: Command) -> Result<u8> {
+    match command {
+        Command::Demo => app::demo(),
+        Command::Agent => block_on(builtin::serve(agent_home)).map(|()| 0),
+        Command::Run {
+            workflow,
+            prompt,
+            prompt_file,
+            adopt_changes,
+            options,
+            steps,
+        } => {
+            let prompt = headless::read_prompt(prompt, prompt_file.as_deref())?;
+            run(project, workflow, prompt, adopt_changes, options, steps)
+        }
+        Command::Wizard {
+            name,
+            print,
+            options,
+            steps,
+        } => headless::wizard(project, name, print, options, steps),
+        Command::Resume {
+            run,
+            adopt_changes,
+            options,
+        } => headless::resume(project, run, adopt_changes, options).map(|printer| printer.finish()),
+        Command::Flow(command) => Ok(flow::run(project, command, None)),
+        Command::Runs { json } => history::runs(project, json),
+        Command::Show { run, json } => history::show(project, run.as_deref(), json),
+        Command::Validate(format) => Ok(setup::validate(project, format.json)),
+        Command::Intact {
+            base,
+            revision,
+            format,
+        } => intact::compare(project, &base, revision.as_deref(), format.json),
+        Command::Rewind {
+            step,
+            run,
+            yes,
+            undo: _,
+        } => undo::rewind(project, step.as_deref(), run.as_deref(), yes),
+        Command::Worktree { action, run } => undo::settle(project, run.as_deref(), action),
+        Command::Clean {
+            older_than,
+            dry_run,
+        } => undo::clean(project, older_than, dry_run),
+        Command::Review(options) => Ok(review::review(project, options)),
+        Command::Guard(action) => guard::run(project, action),
+        Command::Mcp(action) => mcp::run(project, action),
+        Command::Commit { options, shared } => Ok(git_agent::commit(
+            project,
+            *options,
+            &shared,
+            Invoked::AsDevdeck,
+        )),
+        Command::Related { options, shared } => Ok(git_agent::related(project, options, &shared)),
+        Command::GitAgent { arguments } => Ok(git_agent::main(project, arguments.into_iter())),
+        Command::Completions { shell } => Ok(output::completions(shell, Cli::command())),
+        Command::Trust => setup::trust(project),
+        Command::Doctor { cache: true } => block_on(cache::probe(project)),
+        Command::Doctor { cache: false } => Ok(doctor::run(project)),
+    }
+}
+
+/// Without a workflow, `run` goes on with the selected one.
+fn run(
+    project: &Project,
+    workflow: Option<String>,
+    prompt: Option<String>,
+    adopt: bool,
+    options: RunOptions,
+    steps: StepOptions,
+) -> Result<u8> {
+    if let Some(workflow) = workflow {
+        let request = Request::new(workflow, prompt.unwrap_or_default());
+        return headless::launch(headless::open(project)?, request, options, steps);
+    }
+    let is_tailored = !steps.skipped.is_empty() || !steps.timeouts.is_empty() || steps.worktree;
+    if !is_tailored && selection::exists(project) {
+        return Ok(flow::run_loop(project, prompt, adopt, options));
+    }
+    let workflows = headless::open(project)?.assets.names(Kind::Workflow);
+    Err(Problem::new(msg!("error.name_workflow")).among("", workflows))
+}
+
+fn agent_home(folder: &Path) -> Result<builtin::Home> {
+    let project = Project::of_child(folder);
+    Ok(builtin::Home {
+        settings: Workspace::open(&project)?.settings,
+        conversations: project.state_folder("conversations")?,
+        places: Places {
+            root: Project::at(folder).places.root,
+            ..project.places
+        },
+    })
+}

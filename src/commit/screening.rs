@@ -1,0 +1,84 @@
+//! Keeping secrets and very large files out of commits, and away from the model.
+
+use super::item::{Hold, Item};
+use crate::base::Result;
+use crate::git::{Change, ChangeKind, Repo, UNTRACKED_LIMIT, Version};
+use crate::guard::secrets::{holds_token, is_secret_file};
+use crate::review::generated;
+use crate::sys::Secrets;
+use std::collections::{BTreeSet, HashMap};
+
+/// So many files are in memory at once.
+const BATCH: usize = 200;
+
+/// Sets each item's `hold` and `is_opaque`.
+pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> {
+    let moved = lines_of_moved_secrets(repo, items)?;
+    let is_secret = |line: &str| secrets.are_in(line) || moved.contains(line) || holds_token(line);
+    for batch in items.chunks_mut(BATCH) {
+        let versions = batch.iter().flat_map(|item| item.change.versions());
+        let blobs = repo.blobs(versions.map(|version| version.id.as_str()), UNTRACKED_LIMIT)?;
+        for item in batch {
+            screen_item(item, &blobs, is_secret);
+        }
+    }
+    Ok(())
+}
+
+fn has_secret_name(change: &Change) -> bool {
+    change.paths().any(|path| is_secret_file(path))
+}
+
+/// What was in a secret file stays secret under another name.
+fn lines_of_moved_secrets(repo: &Repo, items: &[Item]) -> Result<BTreeSet<String>> {
+    let mut ids = Vec::new();
+    for Item { change, .. } in items {
+        if let Some(old) = &change.old
+            && change.kind != ChangeKind::Modified
+            && has_secret_name(change)
+        {
+            ids.push(old.id.as_str());
+        }
+    }
+    let mut lines = BTreeSet::new();
+    for bytes in repo.blobs(ids.into_iter(), UNTRACKED_LIMIT)?.values() {
+        let text = String::from_utf8_lossy(bytes);
+        lines.extend(text.lines().filter(|line| line.len() > 8).map(String::from));
+    }
+    Ok(lines)
+}
+
+/// `blobs` lacks the versions that are too large.
+fn screen_item(
+    item: &mut Item,
+    blobs: &HashMap<String, Vec<u8>>,
+    is_secret: impl Fn(&str) -> bool,
+) {
+    let secret_lines = |version: Option<&Version>| -> BTreeSet<String> {
+        let Some(bytes) = version.and_then(|version| blobs.get(&version.id)) else {
+            return BTreeSet::new();
+        };
+        let text = String::from_utf8_lossy(bytes);
+        text.lines()
+            .filter(|line| is_secret(line))
+            .map(String::from)
+            .collect()
+    };
+    let change = &item.change;
+    let old_secrets = secret_lines(change.old.as_ref());
+    let adds_secret = !secret_lines(change.new.as_ref()).is_subset(&old_secrets);
+    let is_named = has_secret_name(change);
+    let is_large = change
+        .new
+        .as_ref()
+        .is_some_and(|new| !new.is_submodule() && !blobs.contains_key(&new.id));
+    if is_named || is_large || !old_secrets.is_empty() || generated::by_name(&change.path) {
+        item.is_opaque = true;
+    }
+    let stores_content = change.new.is_some() && change.new != change.old;
+    if stores_content && (is_named || adds_secret) {
+        item.hold = Some(Hold::Secret);
+    } else if stores_content && is_large {
+        item.hold = Some(Hold::Large);
+    }
+}

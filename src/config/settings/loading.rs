@@ -1,0 +1,160 @@
+//! Which files make the settings, in which order, and what of them needs the user's trust.
+
+use super::Settings;
+use crate::base::problem::near_miss;
+use crate::base::strings::Language;
+use crate::base::{Problem, Result, msg};
+use crate::config::agents::presets;
+use crate::config::assets::{Asset, Assets, Kind};
+use crate::config::devflow::DevflowConfig;
+use crate::config::models::ModelSettings;
+use crate::config::places::Places;
+use crate::config::sections::{
+    BrowserSettings, GuardSettings, Named, Shell, TerminalSettings, WorktreeSettings,
+};
+use crate::config::theme::Theme;
+use crate::config::trust::Restricted;
+use crate::config::{detect, mcp, providers};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+const FILE: &str = "config.toml";
+
+/// A JSON file of MCP servers.
+struct ServerFile {
+    asset: Asset,
+    servers: mcp::Servers,
+}
+
+impl ServerFile {
+    fn read(path: &Path) -> Result<Option<Self>> {
+        let Some(asset) = Asset::read_if_present(path)? else {
+            return Ok(None);
+        };
+        let servers = mcp::from_json(&asset)?;
+        Ok(Some(Self { asset, servers }))
+    }
+}
+
+impl Settings {
+    pub fn load(places: &Places) -> Result<Self> {
+        let mut settings = Self::built_in(places);
+        let roles = Assets::new(places).names(Kind::Role);
+        let role_names: Vec<&str> = roles.iter().map(String::as_str).chain(["main"]).collect();
+        let project_config = Asset::read_if_present(&places.project().join(FILE))?;
+
+        let project_servers = settings.servers_in(&places.root.join(mcp::PROJECT_FILE));
+        let servers_asset = project_servers.as_ref().map(|file| &file.asset);
+        settings.untrusted = Restricted::untrusted(places, project_config.as_ref(), servers_asset);
+        let is_trusted = settings.untrusted.is_none();
+        if let Some(home) = &places.home
+            && let Some(file) = settings.servers_in(&home.join(".pi/agent/mcp-servers.json"))
+        {
+            settings.mcp.extend(file.servers);
+        }
+        if is_trusted && let Some(file) = project_servers {
+            settings.mcp.extend(file.servers);
+        }
+
+        if let Some(folder) = &places.user
+            && let Some(asset) = Asset::read_if_present(&folder.join(FILE))?
+        {
+            settings.overlay(&asset, places, &role_names)?;
+        }
+        let devflow = DevflowConfig::read(&places.devflow().join(FILE), &mut settings.warnings)?;
+        settings.commands.extend(devflow.commands);
+        match &project_config {
+            Some(asset) if is_trusted => settings.overlay(asset, places, &role_names)?,
+            Some(asset) => settings.overlay_untrusted(asset, places, &role_names)?,
+            None => {}
+        }
+
+        settings.warn_of_odd_commands();
+        // An empty command switches a detected one off.
+        settings
+            .commands
+            .retain(|_, command| !command.trim().is_empty());
+        Ok(settings)
+    }
+
+    /// What holds where no config file says otherwise.
+    fn built_in(places: &Places) -> Self {
+        Self {
+            agent: None,
+            models: ModelSettings::default(),
+            providers: providers::presets(places.user.as_deref()),
+            shell: Shell::Bash,
+            theme: Named {
+                name: Theme::USUAL.into(),
+                place: None,
+            },
+            language: Language::of_locale(),
+            terminal: TerminalSettings {
+                mouse: true,
+                notify: true,
+                ascii: None,
+                keys: Vec::new(),
+            },
+            commands: detect::commands(&places.root),
+            budget: None,
+            worktree: WorktreeSettings::default(),
+            guard: GuardSettings::default(),
+            browser: BrowserSettings::default(),
+            mcp: mcp::Servers::new(),
+            agents: presets()
+                .iter()
+                .map(|preset| (preset.name.clone(), preset.clone()))
+                .collect(),
+            roles: BTreeMap::new(),
+            untrusted: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Another tool's file must not keep devdeck from starting.
+    fn servers_in(&mut self, path: &Path) -> Option<ServerFile> {
+        match ServerFile::read(path) {
+            Ok(file) => file,
+            Err(problem) => {
+                self.warnings.push(problem);
+                None
+            }
+        }
+    }
+
+    /// The whole file is checked, but its tables that need trust have no effect.
+    fn overlay_untrusted(
+        &mut self,
+        asset: &Asset,
+        places: &Places,
+        role_names: &[&str],
+    ) -> Result<()> {
+        let before = self.clone();
+        self.overlay(asset, places, role_names)?;
+        self.agents = before.agents;
+        self.providers = before.providers;
+        self.guard = before.guard;
+        self.browser = before.browser;
+        self.mcp = before.mcp;
+        Ok(())
+    }
+
+    /// `[commands]` takes any name, so a mistyped or misplaced key there would pass unseen.
+    fn warn_of_odd_commands(&mut self) {
+        for name in self.commands.keys() {
+            if let Some(meant) = near_miss(name, &["test", "lint", "build"])
+                && !self.commands.contains_key(meant)
+            {
+                let problem =
+                    Problem::new(msg!("error.misspelt_command", name = name, meant = meant));
+                self.warnings
+                    .push(problem.hint(msg!("hint.check_spelling")));
+            }
+            if ["budget", "agent", "model", "theme", "language"].contains(&name.as_str()) {
+                let problem = Problem::new(msg!("error.key_under_commands", name = name));
+                self.warnings
+                    .push(problem.hint(msg!("hint.move_above_tables")));
+            }
+        }
+    }
+}

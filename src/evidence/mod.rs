@@ -1,0 +1,22 @@
+//! What a change did to the tests, read from two trees. Running them is its caller's part.
+//!
+//! [`Examined`] is the way in. `suite` finds the tests in a file, by its `tokens` and their
+//! `marks`, and `compare` pairs the old with the new. `settings` and `sabotage` look for other ways
+//! of switching tests off. `failure` reads what a test runner printed.
+
+mod compare;
+pub mod failure;
+mod marks;
+mod names;
+mod sabotage;
+mod settings;
+mod suite;
+#[cfg(test)]
+mod tests;
+mod tokens;
+mod trees;
+mod weakening;
+
+pub use names::Language;
+pub use trees::Examined;
+pub use weakening::Weakening;

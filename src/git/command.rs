@@ -1,0 +1,189 @@
+//! Running the `git` program.
+
+use crate::base::{Problem, Result, msg, text};
+use crate::sys::{files, process};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::{Command, Output};
+
+/// A git command that is about to run.
+pub(super) struct Git {
+    command: Command,
+    name: String,
+    /// It may ask for a passphrase.
+    has_terminal: bool,
+}
+
+impl Git {
+    pub fn new(folder: &Path, arguments: &[&str]) -> Self {
+        // Snapshots are devdeck's own business: the user's hooks must not hear of them.
+        let settings = [
+            "core.hooksPath=/dev/null",
+            "core.splitIndex=false",
+            "core.safecrlf=false",
+            "core.quotePath=false",
+            "submodule.recurse=false",
+        ];
+        Self::with(folder, &settings, arguments)
+    }
+
+    /// With the user's hooks and settings.
+    pub fn as_user(folder: &Path, arguments: &[&str]) -> Self {
+        let mut git = Self::with(folder, &[], arguments);
+        git.has_terminal = true;
+        let may_prompt = std::env::var_os("GIT_TERMINAL_PROMPT").unwrap_or("1".into());
+        git.command.env("GIT_TERMINAL_PROMPT", may_prompt);
+        // Hooks that were written for git-agent look for this.
+        git.command.env("GIT_AGENT", "1");
+        git
+    }
+
+    fn with(folder: &Path, settings: &[&str], arguments: &[&str]) -> Self {
+        let mut command = Command::new("git");
+        for setting in settings {
+            command.args(["-c", setting]);
+        }
+        // These are set when devdeck is started from a hook, and would lead git to the user's
+        // index.
+        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+            command.env_remove(variable);
+        }
+        command
+            .args(arguments)
+            .current_dir(folder)
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .env("GIT_OPTIONAL_LOCKS", "0");
+        Self {
+            command,
+            name: format!("git {}", arguments.first().unwrap_or(&"")),
+            has_terminal: false,
+        }
+    }
+
+    pub fn index(mut self, path: &Path) -> Self {
+        self.command.env("GIT_INDEX_FILE", path);
+        self
+    }
+
+    /// Has git take `folder` for the work tree of `git_dir`, with all its files.
+    pub fn elsewhere(mut self, git_dir: &Path, folder: &Path) -> Self {
+        self.command
+            .env("GIT_DIR", git_dir)
+            .env("GIT_WORK_TREE", folder)
+            .current_dir(folder);
+        self.command.env(
+            "GIT_CONFIG_PARAMETERS",
+            "'core.sparseCheckout=false' 'core.fsmonitor=false'",
+        );
+        self
+    }
+
+    pub fn offline(mut self) -> Self {
+        self.command.env("GIT_NO_LAZY_FETCH", "1");
+        self
+    }
+
+    pub fn path(mut self, path: &Path) -> Self {
+        self.command.arg(path);
+        self
+    }
+
+    /// For a command that exits with 1 when it finds nothing.
+    pub fn search(mut self, input: &[u8]) -> Result<Vec<u8>> {
+        let output = self.output(input)?;
+        match output.status.code() {
+            Some(0 | 1) => Ok(output.stdout),
+            _ => Err(self.failure(&output)),
+        }
+    }
+
+    pub fn feed(mut self, input: &[u8]) -> Result<Vec<u8>> {
+        let output = self.output(input)?;
+        if !output.status.success() {
+            return Err(self.failure(&output));
+        }
+        Ok(output.stdout)
+    }
+
+    /// For a command that is run for its effect.
+    pub fn run(self) -> Result<()> {
+        self.feed(&[])?;
+        Ok(())
+    }
+
+    /// For a question that git answers with "no" or "none" by failing.
+    pub fn answer(self) -> Option<String> {
+        match self.line() {
+            Ok(line) => Some(line),
+            Err(problem) => {
+                tracing::debug!(problem = %problem.message, "git has no answer");
+                None
+            }
+        }
+    }
+
+    fn output(&mut self, input: &[u8]) -> Result<Output> {
+        let output = if self.has_terminal {
+            process::capture_in_front(&mut self.command, input)
+        } else {
+            process::capture(&mut self.command, input)
+        };
+        output.map_err(|error| {
+            Problem::new(msg!("error.cannot_run_git", error = error)).hint(msg!("hint.install_git"))
+        })
+    }
+
+    fn failure(&self, output: &Output) -> Problem {
+        let mut printed = Vec::new();
+        // A pre-push hook writes to standard output.
+        if output.stderr.is_empty() || self.has_terminal {
+            printed.extend(&output.stdout);
+        }
+        printed.extend(&output.stderr);
+        let mut printed = String::from_utf8_lossy(&printed).trim().to_owned();
+        if printed.is_empty() {
+            printed = output.status.to_string();
+        }
+        let end = text::tail(&printed, 8000);
+        let problem = Problem::new(msg!("error.command_failed", name = self.name, said = end));
+        // git does not always say so.
+        if self
+            .command
+            .get_current_dir()
+            .is_some_and(files::is_disk_full)
+        {
+            problem.hint(msg!("hint.free_space"))
+        } else {
+            problem.hint(msg!("hint.correct_git"))
+        }
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>> {
+        self.feed(&[])
+    }
+
+    pub fn line(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes()?)
+            .trim_end()
+            .to_owned())
+    }
+}
+
+/// The paths in git's `-z` output.
+pub(super) fn split_paths(output: &[u8]) -> impl Iterator<Item = &Path> {
+    output
+        .split(|byte| *byte == 0)
+        .filter(|path| !path.is_empty())
+        .map(|path| Path::new(OsStr::from_bytes(path)))
+}
+
+/// Paths as git's `-z` input.
+pub(super) fn join_paths<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<u8> {
+    let mut joined = Vec::new();
+    for path in paths {
+        joined.extend(path.as_os_str().as_bytes());
+        joined.push(0);
+    }
+    joined
+}

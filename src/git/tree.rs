@@ -1,0 +1,76 @@
+//! Trees, the files in them, and snapshots of the work tree, as plain data.
+
+use crate::sys::files::{self, MIB};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// Untracked files larger than this stay out of snapshots, which would otherwise bloat the
+/// repository.
+pub const UNTRACKED_LIMIT: usize = 5 * MIB;
+
+/// The id of a git tree.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Tree(pub String);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub tree: Tree,
+    /// Untracked files that are too large or unreadable, and repositories inside this one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exact: Option<Exact>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Exact {
+    /// The snapshot's tree, with the files that have CRLF as they were on disk.
+    pub verbatim: Tree,
+    /// Those that a new file would not get.
+    pub modes: BTreeMap<String, u32>,
+}
+
+/// A file as one tree holds it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    pub mode: String,
+    pub id: String,
+}
+
+impl Version {
+    /// `None` for the mode by which git says that there is no file.
+    pub(super) fn parse(mode: &str, id: &str) -> Option<Self> {
+        (mode != "000000").then(|| Self {
+            mode: mode.to_owned(),
+            id: id.to_owned(),
+        })
+    }
+
+    pub fn is_submodule(&self) -> bool {
+        self.mode == "160000"
+    }
+
+    pub fn is_link(&self) -> bool {
+        self.mode == "120000"
+    }
+
+    /// The permissions that git would give it.
+    pub fn usual_mode(&self) -> u32 {
+        let widest = if self.mode == "100755" { 0o777 } else { 0o666 };
+        widest & !files::umask()
+    }
+}
+
+/// A path, and what it becomes.
+pub type Edit = (PathBuf, Option<Version>);
+
+/// A path, as it was and as it is.
+pub type ChangedPath = (PathBuf, Option<Version>, Option<Version>);
+
+/// A file in the listing of a tree.
+pub struct Listed {
+    pub version: Version,
+    pub size: u64,
+}

@@ -1,0 +1,264 @@
+//! Finding the program that a command runs, and the forms that `commands.toml` cannot describe.
+
+use super::super::arguments::Sorted;
+use super::super::effect::Risk;
+use super::super::knowledge::Known;
+use super::super::places::{self, Use};
+use super::super::word::{self, Word};
+use super::{After, Analysis, Input, Site};
+use std::path::{Component, Path, PathBuf};
+
+const SYSTEM_FOLDERS: [&str; 3] = ["/bin", "/usr/bin", "/usr/local/bin"];
+const TOOL_FOLDERS: [&str; 3] = ["node_modules/.bin", ".venv/bin", "venv/bin"];
+const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
+const GIT_OPTIONS_WITH_VALUE: [&str; 5] = ["-c", "-C", "--git-dir", "--work-tree", "--namespace"];
+
+/// git's arguments from its subcommand on.
+fn without_git_options<'a>(mut arguments: &'a [&'a str]) -> &'a [&'a str] {
+    while let [option, ..] = arguments
+        && option.starts_with('-')
+    {
+        let length = if GIT_OPTIONS_WITH_VALUE.contains(option) {
+            2
+        } else {
+            1
+        };
+        arguments = arguments.get(length..).unwrap_or_default();
+    }
+    arguments
+}
+
+/// Whether `git commit` with these arguments changes nothing. After `-m`, any word is the message.
+fn is_dry_run(arguments: &[&str]) -> bool {
+    let only_tells = arguments.iter().enumerate().any(|(at, word)| {
+        let is_message = at > 0 && arguments[at - 1].ends_with('m');
+        ["--help", "-h", "--dry-run"].contains(word) && !is_message
+    });
+    only_tells && !arguments.contains(&"--no-dry-run")
+}
+
+/// `path` with each `..` taken by name, whatever links it passes.
+fn by_name(path: &Path) -> PathBuf {
+    let mut whole = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            whole.pop();
+        } else {
+            whole.push(part);
+        }
+    }
+    whole
+}
+
+impl Analysis<'_> {
+    pub(super) fn command(&mut self, words: &[Word], folders: &[PathBuf], input: Input) -> After {
+        let text = word::joined(words);
+        self.rule = if words.iter().all(|word| word.is_known) {
+            self.way_to(folders) + &text
+        } else {
+            self.whole.to_owned()
+        };
+        self.run(
+            words,
+            Site {
+                text: &text,
+                folders,
+                input,
+            },
+        )
+    }
+
+    /// `cd src && `, so that a rule holds only where it was made.
+    fn way_to(&self, folders: &[PathBuf]) -> String {
+        let root = &self.places.root;
+        let mut way = String::new();
+        for folder in folders.iter().filter(|folder| *folder != root) {
+            let shown = folder.strip_prefix(root).unwrap_or(folder);
+            way += &format!("cd {} && ", shown.display());
+        }
+        way
+    }
+
+    /// A wrapper's command shares the wrapper's rule.
+    pub(super) fn run(&mut self, words: &[Word], site: Site) -> After {
+        let Site { text, folders, .. } = site;
+        let Some((first, arguments)) = words.split_first() else {
+            return After::staying(folders);
+        };
+        if self.is_commit(words) {
+            self.note(Risk::Commit, text);
+        }
+        self.depth += 1;
+        let after = match first.text.rsplit_once('/') {
+            _ if !first.is_known || !self.may_go_on() => {
+                self.give_up(text);
+                After::staying(folders)
+            }
+            Some((folder, name)) if SYSTEM_FOLDERS.contains(&folder) && name != "cd" => {
+                self.named(name, arguments, site)
+            }
+            Some((folder, name))
+                if TOOL_FOLDERS.contains(&folder.trim_start_matches("./")) && name != "cd" =>
+            {
+                self.note(Risk::Run, text);
+                self.named(name, arguments, site)
+            }
+            Some(_) if self.knowledge.find(&[&first.text]).is_none() => {
+                self.project_script(words, site);
+                After::staying(folders)
+            }
+            _ => self.named(&first.text, arguments, site),
+        };
+        self.depth -= 1;
+        after
+    }
+
+    fn is_commit(&self, words: &[Word]) -> bool {
+        let texts = word::texts(words);
+        let Some((program, arguments)) = texts.split_first() else {
+            return false;
+        };
+        if !matches!(program.rsplit('/').next(), Some("git" | "git.exe")) {
+            return false;
+        }
+        let makes_alias = texts
+            .iter()
+            .any(|text| text.starts_with("alias.") && text.contains("=commit"));
+        let Some((verb, rest)) = without_git_options(arguments).split_first() else {
+            return makes_alias;
+        };
+        let commits = ["commit", "commit-tree"].contains(verb)
+            || self
+                .knowledge
+                .commit_aliases
+                .iter()
+                .any(|alias| alias == verb);
+        (commits || makes_alias) && !is_dry_run(rest)
+    }
+
+    /// A script of the project's, with its arguments.
+    fn project_script(&mut self, words: &[Word], site: Site) {
+        let known = Known::default();
+        self.paths(
+            &Sorted::new(&known, words),
+            &known,
+            Use::Read,
+            Risk::Run,
+            site,
+        );
+        let is_ordinary = words
+            .first()
+            .is_some_and(|script| self.knowledge.is_ordinary(&script.text));
+        if is_ordinary && !words.iter().any(|word| self.knowledge.is_risky(&word.text)) {
+            self.note(Risk::Run, site.text);
+        } else {
+            self.note_unknown(site.text);
+        }
+    }
+
+    /// Runs the same program without some options that stood before `rest`.
+    fn run_again(&mut self, name: &str, rest: &[Word], site: Site) -> After {
+        self.run(&[&[Word::known(name)], rest].concat(), site.inner())
+    }
+
+    fn named(&mut self, name: &str, arguments: &[Word], site: Site) -> After {
+        let Site { text, folders, .. } = site;
+        let texts = word::texts(arguments);
+        match (name, &texts[..]) {
+            ("cd", [path]) if arguments[0].is_known && !path.starts_with('-') => {
+                return self.enter(path, folders);
+            }
+            ("cd" | "pushd" | "popd", _) => self.give_up(text),
+            (_, ["--version" | "--help"]) if self.knowledge.knows(name) => {}
+            (shell, [flag, script])
+                if SHELLS.contains(&shell)
+                    && ["-c", "-lc", "-ec", "-euc"].contains(flag)
+                    && arguments[1].is_known =>
+            {
+                self.script(script, folders);
+            }
+            (shell, ["-n", script])
+                if SHELLS.contains(&shell)
+                    && arguments[1].is_known
+                    && !script.starts_with(['-', '+']) =>
+            {
+                self.touch(script, Use::Read, folders);
+            }
+            ("python" | "python3", ["-m", _, ..]) => {
+                self.note(Risk::Run, text);
+                let is_tool = self
+                    .knowledge
+                    .find(&texts[1..])
+                    .is_some_and(|(known, _)| known.does != Risk::Read);
+                if is_tool {
+                    return self.run(&arguments[1..], site.inner());
+                }
+                self.note_unknown(text);
+            }
+            ("sh" | "bash" | "python" | "python3" | "node" | "ruby", [script, ..])
+                if !script.starts_with(['-', '+']) =>
+            {
+                self.project_script(arguments, site);
+            }
+            ("git" | "make", ["-C", path, ..]) if arguments[1].is_known => {
+                let folders = &self.enter(path, folders).success;
+                self.run_again(name, &arguments[2..], Site { folders, ..site });
+            }
+            // With a key and no value it only reads.
+            ("git", ["config", key])
+                if arguments[1].is_known && key.contains('.') && !key.starts_with('-') => {}
+            ("pnpm", ["--filter" | "-F", package, _, ..])
+            | ("npm", ["-w" | "--workspace" | "--prefix", package, _, ..])
+            | ("yarn", ["workspace", package, _, ..])
+                if arguments[1].is_known =>
+            {
+                self.touch(package, Use::Write, folders);
+                return self.run_again(name, &arguments[2..], site);
+            }
+            ("pnpm", ["-r", _, ..])
+            | ("git", ["--no-pager" | "-P", ..])
+            | (
+                "cargo",
+                [
+                    "+stable" | "+nightly" | "-q" | "--quiet" | "--locked" | "--offline",
+                    ..,
+                ],
+            ) => {
+                return self.run_again(name, &arguments[1..], site);
+            }
+            ("eval", _) => {
+                self.script(&texts.join(" "), folders);
+                self.give_up(text);
+            }
+            ("find", _) => return self.find(arguments, site),
+            _ => return self.known_command(name, arguments, site),
+        }
+        After::staying(folders)
+    }
+
+    /// A shell takes `..` by the name that it came by, and other programs by where that led.
+    fn enter(&mut self, path: &str, folders: &[PathBuf]) -> After {
+        self.touch(path, Use::Read, folders);
+        let mut success = Vec::new();
+        for folder in folders {
+            let target = folder.join(path);
+            success.push(by_name(&target));
+            success.extend(places::resolve(&target));
+        }
+        success.dedup();
+        for folder in &success {
+            self.touch(&folder.to_string_lossy(), Use::Read, &folders[..1]);
+        }
+        // It cannot fail if the folder is there, and nothing so far could have removed it.
+        let failure = if success.iter().all(|folder| folder.is_dir()) && self.effects.is_empty() {
+            Vec::new()
+        } else {
+            folders.to_vec()
+        };
+        After {
+            success,
+            failure,
+            lists_files: false,
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! A program as `commands.toml` describes it: its flags, its operands and the paths among them.
+
+use super::super::arguments::Sorted;
+use super::super::effect::Risk;
+use super::super::knowledge::Known;
+use super::super::places::Use;
+use super::super::scripts;
+use super::super::word::{self, Word};
+use super::{After, Analysis, Site};
+use std::path::{Path, PathBuf};
+
+/// Whether the programs given to sed, awk or jq only read their input and print. `None` for other
+/// commands.
+fn has_plain_programs(name: &str, sorted: &Sorted) -> Option<bool> {
+    let is_plain: fn(&Word) -> bool = match name {
+        "sed" => |program| program.is_known && scripts::is_plain_sed(&program.text),
+        "awk" | "gawk" | "mawk" => {
+            |program| program.is_known && scripts::is_plain_awk(&program.text)
+        }
+        "jq" | "yq" => |program| {
+            !["env", "ENV", "load"]
+                .iter()
+                .any(|word| program.text.contains(word))
+        },
+        _ => return None,
+    };
+    let mut programs = sorted
+        .values
+        .iter()
+        .filter(|value| value.flag == "-e" || value.flag.starts_with("--e"));
+    Some(programs.all(|program| is_plain(&program.word)))
+}
+
+/// Whether the command prints nothing but names of the project's files.
+fn lists_files(name: &str, texts: &[&str], sorted: &Sorted) -> bool {
+    let names_only = ["-l", "--files", "--files-with-matches", "--name-only"]
+        .iter()
+        .any(|flag| sorted.flags == [*flag] || sorted.flags == ["-r", *flag]);
+    (name == "git" && texts.first() == Some(&"ls-files") && sorted.values.is_empty())
+        || (["rg", "grep", "git"].contains(&name) && names_only)
+}
+
+impl Analysis<'_> {
+    pub(super) fn known_command(&mut self, name: &str, arguments: &[Word], site: Site) -> After {
+        let Site { text, folders, .. } = site;
+        let texts = word::texts(arguments);
+        let Some((known, name_length)) = self.knowledge.find(&[&[name], &texts[..]].concat())
+        else {
+            self.note_unknown(text);
+            return After::staying(folders);
+        };
+        let mut sorted = Sorted::new(known, &arguments[name_length - 1..]);
+        let risk = sorted.risk(known);
+        if risk == Risk::Unknown {
+            self.note_unknown(text);
+        } else {
+            self.note(risk, text);
+        }
+        if known.wraps.is_some() {
+            self.paths(&sorted, known, known.operands, Risk::Read, site);
+            return self.wrapped(name, &sorted, site);
+        }
+        if let Some(flags) = &known.pattern
+            && !sorted.has(flags)
+            && !sorted.operands.is_empty()
+        {
+            let pattern = sorted.operands.remove(0);
+            if !pattern.is_known {
+                self.give_up(text);
+            }
+            sorted.add_value("-e", pattern, Use::Text);
+        }
+        let is_understood = match has_plain_programs(name, &sorted) {
+            Some(is_plain) => is_plain,
+            None if known.targets => {
+                // `make a b` has two targets, and `npm run a b` has one with an argument.
+                let count = if name_length == 1 { usize::MAX } else { 1 };
+                sorted
+                    .operands
+                    .iter()
+                    .take(count)
+                    .all(|target| self.is_ordinary_target(&target.text))
+            }
+            None => true,
+        };
+        if !is_understood {
+            self.note_unknown(text);
+        }
+        self.note(
+            self.risk_by_operands(name, &texts, &sorted.operands, risk, folders),
+            text,
+        );
+        let how = if sorted.has(&known.in_place) {
+            Use::Write
+        } else {
+            known.operands
+        };
+        self.paths(&sorted, known, how, risk, site);
+        After {
+            lists_files: lists_files(name, &texts, &sorted),
+            ..After::staying(folders)
+        }
+    }
+
+    /// A target of `make` may also set a variable.
+    fn is_ordinary_target(&self, target: &str) -> bool {
+        match target.split_once('=') {
+            Some((variable, value)) => {
+                self.knowledge
+                    .variables
+                    .iter()
+                    .any(|listed| listed == variable)
+                    && value.chars().all(char::is_alphanumeric)
+            }
+            None => self.knowledge.is_ordinary(target),
+        }
+    }
+
+    /// For commands that destroy or not by what their operands are.
+    fn risk_by_operands(
+        &self,
+        name: &str,
+        texts: &[&str],
+        operands: &[Word],
+        risk: Risk,
+        folders: &[PathBuf],
+    ) -> Risk {
+        let is_path = |word: &Word| {
+            folders
+                .iter()
+                .any(|folder| folder.join(&word.text).symlink_metadata().is_ok())
+                || word.text.contains(['*', '?', '[', ':', '.'])
+        };
+        let holds_protected = |word: &Word| {
+            folders
+                .iter()
+                .any(|folder| self.places.risk(folder, &word.text, Use::Destroy) == Risk::Protected)
+        };
+        match (name, texts.first().copied()) {
+            ("git", Some("checkout"))
+                if texts.contains(&"--") || operands.len() > 1 || operands.iter().any(is_path) =>
+            {
+                Risk::Destroy
+            }
+            ("git", Some("fetch" | "pull"))
+                if operands.iter().any(|refspec| refspec.text.starts_with('+')) =>
+            {
+                Risk::Destroy
+            }
+            ("mv", _) if operands.iter().rev().skip(1).any(holds_protected) => Risk::Protected,
+            ("chmod" | "chown" | "chgrp", _)
+                if risk == Risk::Destroy && operands.iter().any(holds_protected) =>
+            {
+                Risk::Protected
+            }
+            ("cp" | "mv", _) if operands.iter().any(|path| path.text.starts_with("/dev/")) => {
+                Risk::Destroy
+            }
+            _ => Risk::Read,
+        }
+    }
+
+    /// Notes each path among the arguments. `how` is for the operands, and `does` is the program's
+    /// own risk.
+    pub(super) fn paths(
+        &mut self,
+        sorted: &Sorted,
+        known: &Known,
+        how: Use,
+        does: Risk,
+        site: Site,
+    ) {
+        let takes_any_text = known.takes_any_text();
+        let mut arguments: Vec<(&Word, Use)> =
+            sorted.operands.iter().map(|word| (word, how)).collect();
+        if let Some(last_use) = known.last
+            && let [_, .., (_, how)] = &mut arguments[..]
+        {
+            *how = last_use;
+        }
+        for value in &sorted.values {
+            arguments.push((
+                &value.word,
+                if takes_any_text { Use::Text } else { value.how },
+            ));
+        }
+        // A program that does more than read may write any path that it is given.
+        let may_write = does > Risk::Read && known.last.is_none();
+        for (word, how) in arguments {
+            if !word.is_known {
+                let is_only_text =
+                    how == Use::Text && !word.splits && !sorted.operands.contains(word);
+                if !takes_any_text && !is_only_text {
+                    self.give_up(site.text);
+                }
+            } else if how == Use::Read && may_write && self.is_outside(&word.text, site.folders) {
+                self.note(Risk::Outside, &word.text);
+            } else {
+                self.touch(&word.text, how, site.folders);
+            }
+        }
+        if known.last.is_some()
+            && let Some((target, sources)) = sorted.operands.split_last()
+        {
+            self.copies(sources, &target.text, site.folders);
+        }
+    }
+
+    fn is_outside(&self, path: &str, folders: &[PathBuf]) -> bool {
+        folders
+            .iter()
+            .any(|folder| self.places.risk(folder, path, Use::Read) == Risk::OutsideRead)
+    }
+
+    /// Into a folder, a file goes under its own name.
+    fn copies(&mut self, sources: &[Word], target: &str, folders: &[PathBuf]) {
+        if !folders.iter().any(|folder| folder.join(target).is_dir()) {
+            return;
+        }
+        for source in sources {
+            if let Some(name) = Path::new(&source.text).file_name() {
+                self.touch(&format!("{target}/{}", name.display()), Use::Write, folders);
+            }
+        }
+    }
+}

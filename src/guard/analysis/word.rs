@@ -1,0 +1,42 @@
+//! One word of a command, after the shell has expanded it.
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Word {
+    /// As it is written, if its value is not known.
+    pub text: String,
+    pub is_known: bool,
+    /// It may become several words.
+    pub splits: bool,
+}
+
+impl Word {
+    pub fn known(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            is_known: true,
+            splits: false,
+        }
+    }
+
+    pub fn is_one_of(&self, texts: &[&str]) -> bool {
+        texts.contains(&self.text.as_str())
+    }
+
+    fn quoted(&self) -> String {
+        let is_plain = |c: char| c.is_alphanumeric() || "-_./:=@,+%".contains(c);
+        if !self.is_known || (!self.text.is_empty() && self.text.chars().all(is_plain)) {
+            self.text.clone()
+        } else {
+            format!("'{}'", self.text.replace('\'', "'\\''"))
+        }
+    }
+}
+
+/// As a shell would need it.
+pub fn joined(words: &[Word]) -> String {
+    words.iter().map(Word::quoted).collect::<Vec<_>>().join(" ")
+}
+
+pub fn texts(words: &[Word]) -> Vec<&str> {
+    words.iter().map(|word| word.text.as_str()).collect()
+}

@@ -1,0 +1,144 @@
+//! Making a plan's commits, testing each, and leaving nothing behind if that fails.
+
+use super::Committer;
+use crate::base::{Problem, Result, ToMessage, msg, t, text};
+use crate::commit::Plan;
+use crate::commit::batch::{self, Made, Step};
+use crate::git::{Repo, Snapshot};
+use crate::jobs::commit::afterwards::undo_commits;
+use crate::project::transcript::Recorder;
+use crate::project::{Project, Workspace};
+use crate::protocol::Channel;
+use crate::sys::{blocking, files};
+use crate::turn::shell;
+use crate::undo::{self, About, Move};
+use std::collections::BTreeSet;
+
+/// What keeps the snapshot from before git's hooks ran.
+const KEEPER: &str = "commit-hooks";
+
+impl Committer {
+    pub async fn check_and_apply(&self, plan: &Plan) -> Result<Vec<Made>> {
+        let steps = self.steps(plan).await?;
+        self.check(&steps).await?;
+        self.apply(steps).await
+    }
+
+    /// If it fails, HEAD, the index and the files are as they were.
+    pub async fn apply(&self, steps: Vec<Step>) -> Result<Vec<Made>> {
+        if !self.request.verifies {
+            return self.make_commits(steps).await;
+        }
+        let Some(command) = self.workspace.settings.commands.get("test") else {
+            return Err(Problem::new(msg!("run.no_command", name = "test")));
+        };
+        let made = self.make_commits(steps).await?;
+        if let Err(problem) = self.verify(&made, command).await {
+            undo_commits(&self.workspace.project)?;
+            return Err(problem.hint(msg!("commit.nothing_done")));
+        }
+        Ok(made)
+    }
+
+    async fn make_commits(&self, steps: Vec<Step>) -> Result<Vec<Made>> {
+        let project = self.workspace.project.clone();
+        let changes = self.changes.clone();
+        let events = self.services.events.clone();
+        let amends = self.request.amends;
+        blocking(move || {
+            let repo = project.git()?;
+            let before = repo.exact_snapshot(KEEPER)?;
+            let aside = events.step_aside(t!("commit.working"));
+            let made = batch::apply(repo, &project.state_folder("")?, &changes, &steps, amends);
+            drop(aside);
+            let made = match made {
+                // Before the first commit there is no HEAD, on either side.
+                Err(problem) if repo.head().ok() == changes.head => {
+                    Err(after_failure(problem, &project, &before, &steps))
+                }
+                made => made,
+            };
+            repo.release(KEEPER)?;
+            made
+        })
+        .await
+    }
+
+    /// Each commit as it really is, after its hooks, in a copy away from the user's files.
+    async fn verify(&self, made: &[Made], command: &str) -> Result<()> {
+        let events = &self.services.events;
+        let log = self.workspace.project.state_folder("")?.join("verify.log");
+        files::remove_leftover(&log);
+        for (made_commit, number) in made.iter().zip(1_usize..) {
+            events.notice(msg!(
+                "commit.verifying",
+                number = number,
+                count = made.len(),
+                command = command
+            ));
+            let copy = self.copy_of(made_commit.commit.clone()).await?;
+            let mut recorder = Recorder::new(events, Channel::Hidden, log.clone());
+            let finished = shell::run(&copy, command, &mut recorder, &self.cancel).await?;
+            if !finished.succeeded {
+                return Err(Problem::new(msg!(
+                    "commit.test_failed",
+                    number = number,
+                    command = command,
+                    output = text::tail(&finished.output, 4000)
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    async fn copy_of(&self, commit: String) -> Result<Workspace> {
+        let project = &self.workspace.project;
+        let repo = self.repo.clone();
+        let scratch = project.scratch()?.join(".commits");
+        let root = blocking(move || repo.lay_out(&repo.tree_of(&commit)?, &scratch)).await?;
+        let copy = Repo {
+            root,
+            ..self.repo.clone()
+        };
+        Ok(Workspace {
+            project: project.in_worktree("verify", copy),
+            ..self.workspace.clone()
+        })
+    }
+}
+
+/// Puts the files back, and adds to `problem` how that went.
+fn after_failure(
+    problem: Problem,
+    project: &Project,
+    before: &Snapshot,
+    steps: &[Step],
+) -> Problem {
+    let paths = steps.iter().flat_map(|step| step.files.clone()).collect();
+    problem.hint(match put_back(project, before, &paths) {
+        Ok(files) if files.is_empty() => msg!("commit.nothing_done"),
+        Ok(files) => msg!("commit.hook_edits_undone", files = text::listed(&files)),
+        Err(other) => other.to_message(),
+    })
+}
+
+/// Takes back what failed hooks did to `paths`, in a way that `rewind --undo` can restore.
+fn put_back(project: &Project, before: &Snapshot, paths: &BTreeSet<String>) -> Result<Vec<String>> {
+    let repo = project.git()?;
+    let now = repo.restrict(&before.tree, &repo.unkept_snapshot()?.tree, paths, KEEPER)?;
+    // An agent may be the one at work.
+    if now == before.tree || project.runs.live().is_some() {
+        return Ok(Vec::new());
+    }
+    let back = Move {
+        from: &now,
+        to: before,
+    };
+    let plan = undo::Plan::of(repo, &[back], [before].into_iter())?;
+    let about = About {
+        run: "hooks".into(),
+        visits: None,
+    };
+    project.perform(&plan, repo, about)?;
+    Ok(plan.preview())
+}

@@ -1,0 +1,11 @@
+//! From changes to commits: gathering, planning, checking, committing and verifying.
+
+mod afterwards;
+mod committer;
+mod failure;
+mod request;
+
+pub use afterwards::{push, undo_commits};
+pub use committer::Committer;
+pub use failure::Failure;
+pub use request::CommitRequest;

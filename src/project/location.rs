@@ -1,0 +1,230 @@
+//! Where the project that devdeck was started in is, with its state and its output.
+
+use super::journal::Store;
+use crate::base::{Message, Problem, Result, lock, msg, text};
+use crate::config::{Choices, Places};
+use crate::git::Repo;
+use crate::review::Notebook;
+use crate::sys::{self, Lock, files};
+use crate::undo::{About, History, Plan};
+use crate::workflow::Start;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+/// Finding this reads no config, so history can be read while the config is broken.
+#[derive(Debug, Clone)]
+pub struct Project {
+    pub places: Places,
+    pub repo: Option<Repo>,
+    pub state: PathBuf,
+    pub runs: Store,
+    /// Where agents and gates work: the project's root, or its like in a worktree.
+    root: PathBuf,
+    choices: Arc<Mutex<Choices>>,
+}
+
+impl Project {
+    pub const OUTPUT: &str = Places::OUTPUT_FOLDER;
+    /// Tells a child that works in a worktree which project it belongs to.
+    pub const HOME_VARIABLE: &str = "DEVDECK_PROJECT";
+
+    pub fn here() -> Result<Self> {
+        let here = std::env::current_dir()
+            .map_err(|error| Problem::io("io.open", Path::new("the current folder"), &error))?;
+        Ok(Self::at(&here))
+    }
+
+    pub fn at(here: &Path) -> Self {
+        let repo = Repo::discover(here);
+        let places = Places::new(find_root(here, repo.as_ref()));
+        let state = state_path(&places, repo.as_ref());
+        Self {
+            runs: Store::new(&state),
+            root: places.root.clone(),
+            places,
+            repo,
+            state,
+            choices: Arc::default(),
+        }
+    }
+
+    /// The project that a child of devdeck belongs to, even if it works in a worktree.
+    pub fn of_child(folder: &Path) -> Self {
+        match std::env::var_os(Self::HOME_VARIABLE) {
+            Some(home) => Self::at(Path::new(&home)),
+            None => Self::at(folder),
+        }
+    }
+
+    /// The same project, settings and history, at work in the worktree of `owner`.
+    pub fn in_worktree(&self, owner: &str, repo: Repo) -> Self {
+        let root = repo.root.join(self.inner()).components().collect();
+        Self {
+            runs: self.runs.in_tree(Some(owner)),
+            root,
+            repo: Some(repo),
+            ..self.clone()
+        }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The way from the repository's root to the project's.
+    pub fn inner(&self) -> &Path {
+        let inner = self
+            .repo
+            .as_ref()
+            .and_then(|repo| self.root.strip_prefix(&repo.root).ok());
+        inner.unwrap_or(Path::new(""))
+    }
+
+    /// For what cannot be done outside git.
+    pub fn git(&self) -> Result<&Repo> {
+        self.repo
+            .as_ref()
+            .ok_or_else(|| Problem::new(msg!("error.not_in_git")).hint(msg!("hint.git_init")))
+    }
+
+    /// git-agent keeps its files at the repository's root.
+    pub fn git_places(&self) -> Places {
+        let root = self
+            .repo
+            .as_ref()
+            .map_or(&self.places.root, |repo| &repo.root);
+        Places {
+            root: root.clone(),
+            ..self.places.clone()
+        }
+    }
+
+    /// Where tests run away from this tree.
+    pub fn scratch(&self) -> Result<PathBuf> {
+        Places {
+            root: self.root.clone(),
+            ..self.places.clone()
+        }
+        .data_dir("scratch", false)
+    }
+
+    pub fn remove_scratch(&self) {
+        // With no home folder there never was one.
+        if let Ok(scratch) = self.scratch() {
+            files::remove_leftover(&scratch);
+        }
+    }
+
+    /// Changes what this app puts over the config files from now on.
+    pub fn choose<T>(&self, change: impl FnOnce(&mut Choices) -> T) -> T {
+        change(&mut lock(&self.choices))
+    }
+
+    /// The right to work in this project's tree, for `run`.
+    pub fn take_work_tree(&self, run: &str) -> Result<Lock> {
+        self.take(&self.runs, run)
+    }
+
+    /// The same for the run's worktree, if it has one.
+    pub fn take_tree_of(&self, start: &Start) -> Result<Lock> {
+        let owner = start.worktree.is_some().then_some(start.run.as_str());
+        self.take(&self.runs.in_tree(owner), &start.run)
+    }
+
+    /// Once this returns, no process of an earlier run is left to write in the tree.
+    fn take(&self, tree: &Store, run: &str) -> Result<Lock> {
+        self.state_folder("runs")?;
+        let lock = tree.lock(run)?;
+        sys::end_leftovers(tree.lock_path().as_os_str());
+        if let Some(repo) = &self.repo {
+            repo.note_own_output()?;
+        }
+        Ok(lock)
+    }
+
+    /// A folder for devdeck's own files, which git never lists.
+    pub fn state_folder(&self, name: &str) -> Result<PathBuf> {
+        files::create_ignored_dir(&self.state)?;
+        let folder = self.state.join(name);
+        files::create_dir(&folder)?;
+        Ok(folder)
+    }
+
+    /// Reads or changes the comments and findings of the Review screen.
+    pub fn notebook<T>(&self, change: impl FnOnce(&mut Notebook) -> Result<T>) -> Result<T> {
+        Notebook::change(&self.state_folder("review")?, change)
+    }
+
+    /// Never in a worktree, which does not last. `file` is relative to the project.
+    pub fn output(&self, file: &str) -> Result<PathBuf> {
+        files::create_ignored_dir(&self.places.root.join(Self::OUTPUT))?;
+        Ok(self.places.root.join(file))
+    }
+
+    /// Saves something for a person to read. `file` is relative to the project.
+    pub fn write_output(&self, file: &str, text: &str) -> Result<()> {
+        files::write_atomic(&self.output(file)?, format!("{text}\n").as_bytes())
+    }
+
+    /// Gives the file, relative to the project.
+    pub fn save_plan(&self, run: &Start, began_at: u64, plan: &str) -> Result<String> {
+        let file = run.output_file("plans", began_at);
+        self.write_output(&file, plan)?;
+        Ok(file)
+    }
+
+    /// What `rewind --undo` takes back.
+    pub fn rewinds(&self) -> History {
+        History {
+            folder: self.state.join("rewinds"),
+        }
+    }
+
+    /// A new folder for the versions of files that have to give way.
+    pub fn conflicts(&self, run: &str) -> Result<PathBuf> {
+        let now = sys::local_time(sys::now(), "%Y%m%d-%H%M%S");
+        self.output(&format!("{}/conflicts/{now}-{run}", Self::OUTPUT))
+    }
+
+    /// Changes the files of `repo` in a way that can be taken back. Names each version that it saved.
+    pub fn perform(&self, plan: &Plan, repo: &Repo, about: About) -> Result<Vec<Message>> {
+        let conflicts = self.conflicts(&about.run)?;
+        let saved = self
+            .rewinds()
+            .perform(plan, &repo.root, about, &conflicts)?;
+        Ok(self.name_saved(&saved))
+    }
+
+    pub fn name_saved(&self, saved: &[PathBuf]) -> Vec<Message> {
+        let name = |file: &PathBuf| {
+            let relative = file.strip_prefix(&self.places.root).unwrap_or(file);
+            msg!(
+                "rewind.saved",
+                file = text::one_line(&relative.to_string_lossy())
+            )
+        };
+        saved.iter().map(name).collect()
+    }
+}
+
+/// A DevFlow project may be one folder of a repository.
+fn find_root<'a>(here: &'a Path, repo: Option<&'a Repo>) -> &'a Path {
+    let is_root = |folder: &&Path| match repo {
+        _ if Places::is_devflow_root(folder) => true,
+        Some(repo) => repo.root == *folder,
+        None => folder.join(Places::PROJECT_FOLDER).is_dir(),
+    };
+    let otherwise = repo.map_or(here, |repo| &repo.root);
+    here.ancestors().find(is_root).unwrap_or(otherwise)
+}
+
+fn state_path(places: &Places, repo: Option<&Repo>) -> PathBuf {
+    let Some(repo) = repo else {
+        return places.project().join("state");
+    };
+    let state = repo.git_dir.join("devdeck");
+    match places.root.strip_prefix(&repo.root) {
+        Ok(inner) if inner != "" => state.join("projects").join(inner),
+        _ => state,
+    }
+}

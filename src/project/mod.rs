@@ -1,0 +1,20 @@
+//! The project and what devdeck stores about it: journals, locks, transcripts and worktrees.
+//!
+//! A [`Project`] says where things are, and reads no config. A [`Workspace`] adds the settings
+//! and assets as they are now.
+
+mod journal;
+mod location;
+mod reading;
+pub mod related;
+pub mod transcript;
+mod workspace;
+mod worktree;
+mod write_lock;
+
+pub use journal::{Journal, RunFolder};
+pub use location::Project;
+pub use reading::{changed_since, read_run, work_tree_of};
+pub use workspace::Workspace;
+pub use worktree::{Merge, Worktree};
+pub use write_lock::WriteLock;

@@ -1,0 +1,69 @@
+//! A stored run beside the files as they are now.
+
+use super::journal::RunFolder;
+use super::location::Project;
+use super::worktree::Worktree;
+use crate::base::{Result, t};
+use crate::git::{Repo, Tree};
+use crate::workflow::{Run, WorktreeOutcome};
+
+/// The project at work where `run` works. `None` if its worktree is gone.
+pub fn work_tree_of(project: &Project, run: &Run) -> Option<Project> {
+    match Worktree::of_run(project, run) {
+        Some(worktree) => worktree.open(),
+        None => Some(project.clone()),
+    }
+}
+
+/// The files of `project` that differ from the tree that the run ended on.
+pub fn changed_since(project: &Project, run: &Run) -> Vec<String> {
+    let (Some(repo), Some(sealed)) = (&project.repo, &run.evidence.sealed) else {
+        return Vec::new();
+    };
+    if !run.is_complete() {
+        return Vec::new();
+    }
+    match compare(project, repo, run, sealed) {
+        Ok(changed) => changed,
+        // What cannot be compared is not known to be the same.
+        Err(problem) => vec![t!("reason.uncompared", why = problem.message)],
+    }
+}
+
+fn compare(project: &Project, repo: &Repo, run: &Run, sealed: &Tree) -> Result<Vec<String>> {
+    let now = match run.worktree_outcome {
+        Some(WorktreeOutcome::Discarded) => None,
+        // Once it is merged and deleted, the branch has nothing more to say.
+        Some(WorktreeOutcome::Kept) => {
+            Worktree::of_run(project, run).and_then(|worktree| worktree.committed_tree())
+        }
+        Some(WorktreeOutcome::Applied) | None => Some(repo.unkept_snapshot()?.tree),
+    };
+    match now {
+        Some(now) => repo.changed_names(sealed, &now),
+        None => Ok(Vec::new()),
+    }
+}
+
+/// The run, void if files have changed since it ended.
+pub fn read_run(project: &Project, folder: &RunFolder) -> Result<Run> {
+    let mut run = folder.read()?;
+    let changed = match work_tree_of(project, &run) {
+        Some(tree) => changed_since(&tree, &run),
+        None if run.worktree_outcome.is_some() => changed_since(project, &run),
+        None => Vec::new(),
+    };
+    if !changed.is_empty() {
+        let has_own_tree =
+            run.start.worktree.is_some() && run.worktree_outcome != Some(WorktreeOutcome::Applied);
+        run.void(changed, has_own_tree || is_latest_here(project, folder)?);
+    }
+    Ok(run)
+}
+
+/// Whether no later run has worked in the project's own tree.
+fn is_latest_here(project: &Project, folder: &RunFolder) -> Result<bool> {
+    let runs = project.runs.list()?;
+    let mut later = runs.iter().take_while(|other| *other != folder);
+    Ok(!later.any(|other| other.start().is_ok_and(|start| start.worktree.is_none())))
+}

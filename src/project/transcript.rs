@@ -1,0 +1,200 @@
+//! Transcripts: everything goes to disk, and a bounded part of it to the screen.
+
+use super::journal::RunFolder;
+use crate::agent::ToolStatus;
+use crate::base::{Message, Problem, ToMessage, msg, t, text};
+use crate::protocol::{Channel, EventSink, TranscriptItem};
+use crate::sys::files::MIB;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+/// Format 1 has sentences where this one has messages, and reads the same way.
+const VERSION_LINE: &str = "{\"version\":2}\n";
+/// How much of one prompt, diff or tool output the screen gets.
+const SHOWN_LIMIT: usize = 32 * 1024;
+/// How much of a stored transcript is loaded, from its end.
+const LOADED_LIMIT: u64 = 4 * MIB as u64;
+
+pub struct Recorder {
+    events: EventSink,
+    channel: Channel,
+    path: PathBuf,
+    file: Option<File>,
+    has_failed: bool,
+    /// A tool was called since the user last spoke.
+    pub acted: bool,
+}
+
+impl Recorder {
+    pub fn new(events: &EventSink, channel: Channel, path: PathBuf) -> Self {
+        Self {
+            events: events.clone(),
+            channel,
+            path,
+            file: None,
+            has_failed: false,
+            acted: false,
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub async fn record(&mut self, item: TranscriptItem) {
+        match item {
+            TranscriptItem::Tool(_) => self.acted = true,
+            TranscriptItem::User(_) => self.acted = false,
+            _ => {}
+        }
+        // The work itself matters more than its record, so it goes on.
+        if let Err(error) = self.store(&item)
+            && !self.has_failed
+        {
+            self.has_failed = true;
+            self.events
+                .error(Problem::io("io.write", &self.path, &error));
+        }
+        self.events
+            .say(self.channel, abridge(item, &self.path))
+            .await;
+    }
+
+    pub async fn notice(&mut self, notice: Message) {
+        self.record(TranscriptItem::Notice(notice)).await;
+    }
+
+    pub async fn error(&mut self, error: Message) {
+        self.record(TranscriptItem::Error(error)).await;
+    }
+
+    fn store(&mut self, item: &TranscriptItem) -> io::Result<()> {
+        match item {
+            // A gate's output is stored as it is, so that people and agents can open it.
+            TranscriptItem::Output(output) => self.append("", output),
+            // Each update of a running call repeats all its output so far.
+            TranscriptItem::Tool(call)
+                if call.status == ToolStatus::Running && !call.output.is_empty() =>
+            {
+                Ok(())
+            }
+            item => self.append(VERSION_LINE, &(serde_json::to_string(item)? + "\n")),
+        }
+    }
+
+    fn append(&mut self, header: &str, text: &str) -> io::Result<()> {
+        let file = match &mut self.file {
+            Some(file) => file,
+            closed => {
+                let mut file = File::options().create(true).append(true).open(&self.path)?;
+                // A chat goes on in its old file, whose last line a crash may have torn.
+                let opening = if file.metadata()?.len() == 0 {
+                    header
+                } else {
+                    "\n"
+                };
+                file.write_all(opening.as_bytes())?;
+                closed.insert(file)
+            }
+        };
+        file.write_all(text.as_bytes())
+    }
+}
+
+fn abridge(item: TranscriptItem, whole: &Path) -> TranscriptItem {
+    let where_the_rest_is = || t!("transcript.cut", path = whole.display());
+    let shorten = |text: String| {
+        if text.len() <= SHOWN_LIMIT {
+            return text;
+        }
+        format!(
+            "{}\n{}",
+            text::head(&text, SHOWN_LIMIT),
+            where_the_rest_is()
+        )
+    };
+    match item {
+        TranscriptItem::Prompt(prompt) => TranscriptItem::Prompt(shorten(prompt)),
+        TranscriptItem::Tool(mut call) => {
+            if call.output.len() > SHOWN_LIMIT {
+                call.output = format!(
+                    "{}\n{}",
+                    where_the_rest_is(),
+                    text::tail(&call.output, SHOWN_LIMIT)
+                );
+            }
+            call.diff = call.diff.map(shorten);
+            call.arguments = None;
+            TranscriptItem::Tool(call)
+        }
+        item => item,
+    }
+}
+
+/// The stored transcript of a turn, or the output of a gate.
+pub fn load(run: &RunFolder, activity: usize) -> Vec<TranscriptItem> {
+    let turn = run.activity_file(activity, "jsonl");
+    if turn.exists() {
+        load_file(&turn)
+    } else {
+        load_file(&run.activity_file(activity, "log"))
+    }
+}
+
+/// The version line, and one that a crash or the cut has torn, hold no item.
+fn parse(line: &str) -> Option<TranscriptItem> {
+    serde_json::from_str(line).ok()
+}
+
+/// For a title. Opening the transcript says why there is none.
+pub fn first_item(path: &Path) -> Option<TranscriptItem> {
+    let start = BufReader::new(File::open(path).ok()?.take(LOADED_LIMIT));
+    start
+        .lines()
+        .map_while(Result::ok)
+        .find_map(|line| parse(&line))
+}
+
+/// The end of the file, and how many bytes come before it.
+fn read_end(path: &Path) -> io::Result<(String, u64)> {
+    let mut file = File::open(path)?;
+    let skipped = file.metadata()?.len().saturating_sub(LOADED_LIMIT);
+    file.seek(SeekFrom::Start(skipped))?;
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok((String::from_utf8_lossy(&bytes).into_owned(), skipped))
+}
+
+pub fn load_file(path: &Path) -> Vec<TranscriptItem> {
+    let (text, skipped) = match read_end(path) {
+        Ok(end) => end,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Vec::new(),
+        Err(error) => {
+            return vec![TranscriptItem::Error(
+                Problem::io("io.read", path, &error).to_message(),
+            )];
+        }
+    };
+    let mut items = Vec::new();
+    if skipped > 0 {
+        items.push(TranscriptItem::Notice(msg!(
+            "transcript.cut",
+            path = path.display()
+        )));
+    }
+    if path
+        .extension()
+        .is_some_and(|extension| extension == "jsonl")
+    {
+        items.extend(
+            text.lines()
+                .filter_map(parse)
+                .map(|item| abridge(item, path)),
+        );
+    } else {
+        items.push(TranscriptItem::Output(text));
+    }
+    items.push(TranscriptItem::End);
+    items
+}

@@ -1,0 +1,219 @@
+//! What the screen, or the headless printer, is told.
+
+use super::transcript::{Channel, TranscriptItem};
+use crate::agent::{Identity, Window};
+use crate::base::form::Form;
+use crate::base::usage::Usage;
+use crate::commit::{Changes, Plan};
+use crate::config::TerminalSettings;
+use crate::config::theme::Theme;
+use crate::git::Change;
+use crate::guard::contract::Progress;
+use crate::guard::{Autonomy, Phase};
+use crate::review::{FileDiff, Sheet};
+use crate::workflow::{Entry, Run, Status};
+use std::collections::BTreeMap;
+use tokio::sync::OwnedSemaphorePermit;
+
+/// The role of the agent that the user chats with.
+pub const MAIN_ROLE: &str = "main";
+
+#[derive(Debug)]
+pub enum Event {
+    Said {
+        channel: Channel,
+        item: TranscriptItem,
+    },
+    Transcript {
+        run: String,
+        activity: usize,
+        items: Vec<TranscriptItem>,
+    },
+    /// This process drives it from now on.
+    RunOpened(Box<Run>),
+    /// As its journal has it. `is_going` if another process or an outside agent drives it.
+    RunSeen {
+        run: Box<Run>,
+        is_going: bool,
+    },
+    RunMoved(Entry),
+    /// Every process of the run is gone, and its lock is free.
+    RunClosed,
+    Ask {
+        id: u64,
+        form: Form,
+    },
+    Withdraw(u64),
+    /// Text of the user's that went nowhere, for the composer.
+    Returned(String),
+    /// What an agent outside a run is doing, if anything.
+    Busy {
+        task: BusyReason,
+        doing: bool,
+    },
+    /// With the role that it is about.
+    Meter(String, Meter),
+    /// `problem` is why the last try failed.
+    CommitPlan {
+        changes: std::sync::Arc<Changes>,
+        plan: Plan,
+        verifies: bool,
+        problem: Option<String>,
+    },
+    StepAside(Aside),
+    ChatCleared,
+    Policy(Phase, Autonomy),
+    /// A call that was refused.
+    Blocked(String),
+    Plan(Box<Progress>),
+    /// A sub-agent, each time that it changes.
+    Child(Box<ChildRow>),
+    Branch(Option<String>),
+    Diff(Change, Result<Box<FileDiff>, String>),
+    /// The screen takes it as the user's choice, unless it is what the screen asked for.
+    Sheet {
+        sheet: Box<Sheet>,
+        is_chosen: bool,
+    },
+    /// The sheet's files with a changed line that holds the text.
+    Matches(String, Vec<String>),
+    /// Background work has ended.
+    Finished(String),
+    Library(Box<Library>),
+    /// Earlier messages, oldest first.
+    Messages(Vec<String>),
+    Paths(Vec<String>),
+    Runs(Vec<RunRow>),
+    /// For the terminal's clipboard.
+    Clipboard(String),
+    /// Shown until the next key.
+    Remark(String),
+    /// The session has ended, with all its children.
+    Stopped,
+}
+
+/// An event on its way. Transcript pieces hold a place in a bounded queue until they are handled,
+/// so a flood of output slows the agent down instead of filling memory.
+#[derive(Debug)]
+pub struct Delivery {
+    pub event: Event,
+    /// The run whose driver sent it.
+    pub run: Option<std::sync::Arc<str>>,
+    pub _place: Option<OwnedSemaphorePermit>,
+}
+
+/// The screen drops `is_free` once it has left the terminal, and comes back when `until_back` closes.
+#[derive(Debug)]
+pub struct Aside {
+    pub doing: String,
+    pub is_free: std::sync::mpsc::Sender<()>,
+    pub until_back: std::sync::mpsc::Receiver<()>,
+}
+
+/// What the config and the asset files give the screen.
+#[derive(Debug, Default)]
+pub struct Library {
+    pub offers: Vec<Offer>,
+    pub themes: BTreeMap<String, Theme>,
+    pub theme: String,
+    pub terminal: TerminalSettings,
+}
+
+/// A command that comes from a file.
+#[derive(Debug)]
+pub struct Offer {
+    pub name: String,
+    pub description: String,
+    /// Without one, it is a skill or a prompt, and goes to the chat as it was typed.
+    pub wizard: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct RunRow {
+    pub id: String,
+    pub status: Status,
+    pub started: String,
+    pub workflow: String,
+    pub title: String,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct ChildRow {
+    pub number: usize,
+    pub id: String,
+    pub task: String,
+    pub model: String,
+    pub state: ChildState,
+    /// In percent, by its own word.
+    pub progress: Option<u8>,
+    pub milestones: Vec<String>,
+    pub usage: Usage,
+    pub began_at: Option<u64>,
+    pub ended_at: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum ChildState {
+    #[default]
+    Queued,
+    Running,
+    Completed,
+    /// It ended without a word.
+    Incomplete,
+    Blocked,
+    Failed,
+    TimedOut,
+    Killed,
+}
+
+impl ChildState {
+    /// The key of its label, and the status that it looks like.
+    pub fn look(self) -> (&'static str, Status) {
+        match self {
+            Self::Queued => ("child.queued", Status::Pending),
+            Self::Running => ("child.running", Status::Running),
+            Self::Completed => ("child.completed", Status::Passed),
+            Self::Incomplete => ("child.incomplete", Status::Unverified),
+            Self::Blocked => ("child.blocked", Status::Paused),
+            Self::Failed => ("child.failed", Status::Failed),
+            Self::TimedOut => ("child.timed_out", Status::Failed),
+            Self::Killed => ("child.killed", Status::Cancelled),
+        }
+    }
+
+    /// For models and scripts.
+    pub fn name(self) -> &'static str {
+        self.look().0.trim_start_matches("child.")
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum BusyReason {
+    Settings,
+    Grill,
+    Prd,
+    Review,
+    Commit,
+    Shell,
+    Chat,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Meter {
+    /// A conversation begins, with this agent. `asks` is false if it cannot be held to approvals.
+    Agent {
+        name: String,
+        asks: bool,
+    },
+    Identity(Identity),
+    Used(Usage),
+    Window(Window),
+    /// Tokens per second, estimated from the text so far.
+    Streaming(f64),
+    Generated {
+        tokens: u64,
+        seconds: f64,
+    },
+    /// In milliseconds.
+    FirstToken(u64),
+}

@@ -1,0 +1,52 @@
+//! One exchange with a model: the request, the progress of its reply, and the whole reply.
+
+use super::message::{Message, Part, ToolSpec};
+use crate::base::usage::Usage;
+use std::time::Duration;
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub system: &'a str,
+    pub tools: &'a [ToolSpec],
+    pub messages: &'a [Message],
+    pub thinking: Option<&'a str>,
+    /// Names the conversation, for providers that route by it to their cache.
+    pub cache_key: &'a str,
+}
+
+pub enum Progress {
+    Text(String),
+    Thinking(String),
+    /// What was streamed so far is void.
+    Retrying {
+        why: String,
+        wait: Duration,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Stop {
+    Finished,
+    OutOfTokens,
+    /// The prompt and the reply so far fill the model's window.
+    WindowFull,
+    Refused,
+}
+
+#[derive(Debug)]
+pub struct Completion {
+    pub parts: Vec<Part>,
+    pub stop: Stop,
+    pub usage: Usage,
+    pub first_token: Duration,
+    /// From the first token to the last.
+    pub generation: Duration,
+}
+
+pub type Listener<'a> = &'a mut (dyn FnMut(Progress) + Send);
+
+impl Completion {
+    pub fn text(&self) -> String {
+        self.parts.iter().filter_map(Part::as_text).collect()
+    }
+}

@@ -1,0 +1,88 @@
+//! A run that this process is moving, with what its tasks remember from one to the next.
+
+use super::record::Record;
+use crate::base::{Message, Result};
+use crate::check::{Site, Trials};
+use crate::git::{Repo, Snapshot, Tree};
+use crate::project::Workspace;
+use crate::project::transcript::Recorder;
+use crate::protocol::{Channel, EventSink};
+use crate::sys::process::Launch;
+use crate::sys::{blocking, files};
+use crate::workflow::Run;
+use crate::workflow::engine::Input;
+use std::collections::BTreeSet;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+pub struct ActiveRun {
+    pub workspace: Workspace,
+    pub record: Record,
+    /// The user's messages for its agents.
+    pub inbox: mpsc::UnboundedReceiver<String>,
+    pub trials: Trials,
+    /// What the user has been told about the budget.
+    pub warned: BTreeSet<Message>,
+    /// The user may have changed files since the last exact snapshot.
+    pub lacks_exact: bool,
+    /// The files as the last turn left them, for the task that comes straight after it.
+    pub just_seen: Option<Snapshot>,
+}
+
+impl ActiveRun {
+    pub fn run(&self) -> &Run {
+        &self.record.run
+    }
+
+    pub fn events(&self) -> &EventSink {
+        self.record.context.events()
+    }
+
+    pub fn cancel(&self) -> &CancellationToken {
+        &self.record.context.cancel
+    }
+
+    pub fn feed(&mut self, input: Input) -> Result<()> {
+        self.record.feed(input)
+    }
+
+    /// Runs `work` with the repository and the run's id. Outside git the answer is `None`.
+    pub async fn git<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Repo, &str) -> Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        let Some(repo) = self.workspace.project.repo.clone() else {
+            return Ok(None);
+        };
+        let run = self.run().id().to_owned();
+        blocking(move || work(&repo, &run).map(Some)).await
+    }
+
+    /// For the activity that has just started.
+    pub fn site(&self, tree: Option<Tree>) -> Result<Site> {
+        let run = self.run();
+        let activity = run.activities.len().saturating_sub(1);
+        let extension = if self.record.is_rehearsal {
+            "check"
+        } else {
+            "log"
+        };
+        let log = self
+            .record
+            .journal
+            .folder
+            .activity_file(activity, extension);
+        // An earlier rehearsal may have had the same number.
+        files::remove(&log)?;
+        let step = run.step().map_or("", |step| &step.id);
+        Ok(Site {
+            project: self.workspace.project.clone(),
+            tree,
+            keeper: run.id().to_owned(),
+            launch: self.workspace.place(Launch::default(), run.id(), step, ""),
+            time_limit_ms: run.gate_timeout_ms(),
+            log: Recorder::new(self.events(), Channel::Activity(activity), log),
+            cancel: self.cancel().clone(),
+        })
+    }
+}

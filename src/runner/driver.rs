@@ -1,0 +1,184 @@
+//! Driving a run: perform the task that is due, tell the engine, journal what it decides.
+
+use super::active::ActiveRun;
+use super::record::Record;
+use super::{gates, questions, spending, turns, worktrees};
+use crate::base::{Message, Problem, Result, msg};
+use crate::check::Trials;
+use crate::project::Workspace;
+use crate::protocol::Event;
+use crate::sys::Lock;
+use crate::workflow::engine::{Input, Resumption};
+use crate::workflow::{Run, Task};
+use std::collections::BTreeSet;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+pub struct Driver {
+    active: ActiveRun,
+    messages: mpsc::UnboundedSender<String>,
+    /// Fed to the engine first, when the run is being resumed.
+    resumption: Option<Resumption>,
+    work_tree: Lock,
+}
+
+/// Reaches a run from outside while it goes.
+#[derive(Clone)]
+pub struct RunHandle {
+    cancel: CancellationToken,
+    messages: mpsc::UnboundedSender<String>,
+}
+
+impl RunHandle {
+    pub fn is_going(&self) -> bool {
+        !self.messages.is_closed()
+    }
+
+    /// False if the run has stopped.
+    pub fn steer(&self, message: String) -> bool {
+        self.messages.send(message).is_ok()
+    }
+
+    pub fn cancel(&self) {
+        self.cancel.cancel();
+    }
+
+    /// Returns when the run has stopped, and its work tree is free.
+    pub async fn stop(&self) {
+        self.cancel();
+        self.messages.closed().await;
+    }
+}
+
+impl Driver {
+    pub fn new(workspace: Workspace, record: Record, work_tree: Lock) -> Self {
+        let (messages, inbox) = mpsc::unbounded_channel();
+        let active = ActiveRun {
+            workspace,
+            record,
+            inbox,
+            trials: Trials::default(),
+            warned: BTreeSet::new(),
+            lacks_exact: true,
+            just_seen: None,
+        };
+        Self {
+            active,
+            messages,
+            resumption: None,
+            work_tree,
+        }
+    }
+
+    pub(super) fn resuming(self, resumption: Resumption) -> Self {
+        Self {
+            resumption: Some(resumption),
+            ..self
+        }
+    }
+
+    pub(super) fn having_warned(mut self, warnings: BTreeSet<Message>) -> Self {
+        self.active.warned = warnings;
+        self
+    }
+
+    pub fn handle(&self) -> RunHandle {
+        RunHandle {
+            cancel: self.active.cancel().clone(),
+            messages: self.messages.clone(),
+        }
+    }
+
+    pub fn run(&self) -> &Run {
+        self.active.run()
+    }
+
+    /// Returns when the run has stopped, or waits for an outside agent, and none of its processes is left.
+    pub async fn drive(self) -> Run {
+        let Self {
+            mut active,
+            resumption,
+            work_tree,
+            ..
+        } = self;
+        let events = active.events().clone();
+        tracing::info!(
+            run = active.run().id(),
+            workflow = active.run().start.workflow,
+            "driving"
+        );
+        events.emit(Event::RunOpened(Box::new(active.run().clone())));
+        if let Err(problem) = advance_to_stop(&mut active, resumption).await {
+            tracing::error!(%problem, "the run cannot go on");
+            active.record.stop_for(&problem);
+        }
+        let ActiveRun {
+            workspace,
+            record,
+            mut inbox,
+            ..
+        } = active;
+        let run = record.run;
+        if !record.is_rehearsal {
+            events.report(workspace.write_receipt(&run));
+        }
+        if let (Some(repo), None) = (&workspace.project.repo, &run.start.worktree) {
+            events.emit(Event::Branch(repo.branch()));
+        }
+        // Whoever waits for the inbox to close goes on to take the work tree.
+        drop(work_tree);
+        inbox.close();
+        while let Ok(message) = inbox.try_recv() {
+            events.give_back(message);
+        }
+        tracing::info!(run = run.id(), status = ?run.status(false), "stopped");
+        events.emit(Event::RunClosed);
+        run
+    }
+}
+
+async fn advance_to_stop(active: &mut ActiveRun, resumption: Option<Resumption>) -> Result<()> {
+    if let Some(resumption) = resumption {
+        turns::settle_open_turn(active).await?;
+        questions::take_edited_plan(active)?;
+        active.feed(Input::Resume(resumption))?;
+    }
+    if active.record.is_rehearsal {
+        return gates::check(active, None).await;
+    }
+    worktrees::set_up(active).await?;
+    while active.run().ending.is_none() {
+        if let Some(found) = active.record.old_documents() {
+            active.feed(found)?;
+        }
+        if let Some(turn) = active.record.start_of_outside_turn()? {
+            return active.feed(turn);
+        }
+        perform_due(active).await?;
+    }
+    Ok(())
+}
+
+async fn perform_due(active: &mut ActiveRun) -> Result<()> {
+    let just_seen = active.just_seen.take();
+    if active.cancel().is_cancelled() {
+        return active.feed(Input::Cancel);
+    }
+    match active.run().due.clone() {
+        Task::Work { .. } | Task::Review { .. } if active.run().is_over_budget() => {
+            active.feed(Input::OverBudget)
+        }
+        Task::Work { .. } | Task::Review { .. } => {
+            spending::wait_out_limit(active).await;
+            if active.cancel().is_cancelled() {
+                return active.feed(Input::Cancel);
+            }
+            turns::take(active).await
+        }
+        Task::Gates { .. } | Task::FinalGates | Task::Baseline => {
+            gates::check(active, just_seen).await
+        }
+        Task::Ask { question } => questions::ask(active, &question).await,
+        Task::Nothing => Err(Problem::new(msg!("reason.no_step"))),
+    }
+}

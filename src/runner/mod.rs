@@ -1,0 +1,23 @@
+//! Performing one run's tasks. The [`Driver`] asks the engine what is due, has it done by a turn,
+//! a check or a person, and journals the result. Starting, resuming, rewinding and settling a
+//! worktree move the same journal.
+
+mod active;
+mod context;
+mod driver;
+mod gates;
+mod launch;
+mod questions;
+mod record;
+mod request;
+pub mod rewinding;
+mod spending;
+mod turns;
+pub mod worktrees;
+
+pub use context::{Context, Observer};
+pub use driver::{Driver, RunHandle};
+pub use launch::{Resumed, drift, preflight, resume, start};
+pub use questions::{approval_form, confirm_rewind};
+pub use record::Record;
+pub use request::{ITERATIONS, REQUEST_LIMIT, Request, Resume, new_id};

@@ -1,0 +1,233 @@
+//! A run with its journal, changed only together.
+
+use super::context::Context;
+use crate::base::{Problem, Result, ToMessage};
+use crate::check::document;
+use crate::git::{Change, Repo, Snapshot};
+use crate::project::{Journal, Project, RunFolder, WriteLock};
+use crate::protocol::Event;
+use crate::sys;
+use crate::workflow::engine::{self, Input, TurnResult};
+use crate::workflow::{Check, Run, Status, Touched, Worked};
+use std::collections::BTreeMap;
+
+pub struct Record {
+    pub run: Run,
+    pub journal: Journal,
+    pub project: Project,
+    pub context: Context,
+    /// Nothing is stored, so nothing counts.
+    pub is_rehearsal: bool,
+    /// Why the write lock was not to be had before a cancel. Nothing is stored after that, or the
+    /// journal would have a gap.
+    locked_out: Option<Problem>,
+}
+
+impl Record {
+    pub fn new(project: &Project, context: &Context, journal: Journal, run: Run) -> Self {
+        let context = context.about(run.id());
+        Self {
+            run,
+            journal,
+            project: project.clone(),
+            context,
+            is_rehearsal: false,
+            locked_out: None,
+        }
+    }
+
+    pub fn open(project: &Project, context: &Context, folder: &RunFolder) -> Result<Self> {
+        let (journal, run) = folder.open(&folder.write_lock(&context.cancel)?)?;
+        Ok(Self::new(project, context, journal, run))
+    }
+
+    /// Moves the run, stores that, and tells the observer and the screen.
+    pub fn feed(&mut self, input: Input) -> Result<()> {
+        self.feed_at(input, sys::now())
+    }
+
+    pub fn feed_at(&mut self, input: Input, at: u64) -> Result<()> {
+        if self.is_rehearsal {
+            let entry = engine::advance(&mut self.run, input, at);
+            self.context.events().emit(Event::RunMoved(entry));
+            return Ok(());
+        }
+        let lock = self.catch_up();
+        let entry = engine::advance(&mut self.run, input, at);
+        let stored = lock.and_then(|lock| self.journal.append(&lock, &entry));
+        let events = self.context.events();
+        if stored.is_ok() {
+            tracing::debug!(
+                run = self.run.id(),
+                due = self.run.due.name(),
+                events = entry.events.len(),
+                "journalled"
+            );
+            let observer = &self.context.observer;
+            // The journal has it, so the run goes on even if the observer cannot follow.
+            if let Err(problem) = observer.after_write(
+                &self.context,
+                &self.project,
+                &self.journal,
+                &self.run,
+                &entry,
+            ) {
+                events.notice(problem);
+            }
+        }
+        // What could not be stored did not happen, except that the screen must learn of the stop.
+        if stored.is_ok() || matches!(self.run.status(true), Status::Failed | Status::Cancelled) {
+            events.emit(Event::RunMoved(entry));
+        }
+        stored
+    }
+
+    /// Takes the write lock, and what other commands have written.
+    fn catch_up(&mut self) -> Result<WriteLock> {
+        if let Some(problem) = &self.locked_out {
+            return Err(problem.clone());
+        }
+        let lock = match self.journal.folder.write_lock(&self.context.cancel) {
+            Ok(lock) => lock,
+            Err(problem) if self.context.cancel.is_cancelled() => {
+                return Err(self.locked_out.insert(problem).clone());
+            }
+            Err(problem) => return Err(problem),
+        };
+        self.journal.catch_up(&lock, &mut self.run)?;
+        Ok(lock)
+    }
+
+    /// Stops the run because devdeck itself cannot go on.
+    pub fn stop_for(&mut self, problem: &Problem) {
+        let input = if self.locked_out.is_some() {
+            self.context.events().notice(problem);
+            Input::Cancel
+        } else {
+            Input::Broke(problem.to_message())
+        };
+        if let Err(problem) = self.feed(input) {
+            tracing::warn!(%problem, "the journal ends as after a kill, and resumes as well");
+        }
+    }
+
+    /// For a command that keeps the lock from its first read to its last write, and tells nobody.
+    pub fn write(&mut self, lock: &WriteLock, input: Input) -> Result<()> {
+        let entry = engine::advance(&mut self.run, input, sys::now());
+        if self.is_rehearsal || entry.events.is_empty() {
+            return Ok(());
+        }
+        self.journal.append(lock, &entry)
+    }
+
+    /// Of those that can be read.
+    fn digests(&self, paths: impl IntoIterator<Item = String>) -> BTreeMap<String, String> {
+        let mut digests = BTreeMap::new();
+        for path in paths {
+            if let Some(digest) = document::digest(self.project.root(), &path) {
+                digests.insert(path, digest);
+            }
+        }
+        digests
+    }
+
+    /// On a return to a step, what it must not be satisfied with.
+    pub fn old_documents(&self) -> Option<Input> {
+        let visit = self.run.visits.last()?;
+        if !visit.is_return || visit.found.is_some() {
+            return None;
+        }
+        let paths = self
+            .run
+            .step()?
+            .gates
+            .iter()
+            .filter_map(|gate| match self.run.resolve(gate) {
+                Check::Document {
+                    path,
+                    is_fresh: true,
+                } => Some(path),
+                _ => None,
+            });
+        Some(Input::Found(self.digests(paths)))
+    }
+
+    /// Goes before an approval.
+    pub fn documents_read(&self) -> Option<Input> {
+        let read = self.digests(self.run.documents());
+        (!read.is_empty()).then_some(Input::Read(read))
+    }
+
+    /// For when a document has changed since it was approved.
+    pub fn revocation(&self) -> Option<Input> {
+        let approved = &self
+            .run
+            .visits
+            .last()
+            .filter(|visit| visit.left.is_none())?
+            .approved;
+        (self.digests(approved.keys().cloned()) != *approved).then_some(Input::Revoke)
+    }
+
+    /// An outside agent's turn lasts from one command that moves the run to the next.
+    pub fn start_of_outside_turn(&self) -> Result<Option<Input>> {
+        if !self.run.awaits_outside_work() || self.run.open_turn().is_some() {
+            return Ok(None);
+        }
+        let before = self
+            .project
+            .repo
+            .as_ref()
+            .map(|repo| repo.snapshot(self.run.id()))
+            .transpose()?;
+        Ok(Some(Input::TurnStarted { before }))
+    }
+
+    /// Nothing if no turn is open.
+    pub fn end_of_turn(&self, result: TurnResult) -> Result<Option<Input>> {
+        let Some(turn) = self.run.open_turn() else {
+            return Ok(None);
+        };
+        let worked = match (&self.project.repo, &turn.before) {
+            (Some(repo), Some(before)) => Some(measure(
+                repo,
+                self.run.id(),
+                before.clone(),
+                self.run.touched.clone(),
+            )?),
+            _ => None,
+        };
+        Ok(Some(Input::TurnEnded { result, worked }))
+    }
+}
+
+/// What the turn that began at `before` changed, and with it the whole run.
+pub(super) fn measure(
+    repo: &Repo,
+    run: &str,
+    before: Snapshot,
+    mut touched: Touched,
+) -> Result<Worked> {
+    let after = repo.snapshot(run)?;
+    let changes = repo.changes_since(&before.tree, &after)?;
+    if changes.is_empty() {
+        return Ok(Worked {
+            after,
+            changes,
+            total: None,
+        });
+    }
+    touched
+        .paths
+        .extend(changes.iter().flat_map(Change::paths).cloned());
+    let base = touched.base.unwrap_or(before.tree);
+    let total = repo.changes(
+        &base,
+        &repo.restrict(&base, &after.tree, &touched.paths, run)?,
+    )?;
+    Ok(Worked {
+        after,
+        changes,
+        total: Some(total),
+    })
+}

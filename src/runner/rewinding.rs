@@ -1,0 +1,162 @@
+//! Taking files and run back to before a step, and taking that back.
+
+use super::context::Context;
+use super::record::Record;
+use super::worktrees;
+use crate::base::{Message, Problem, Result, msg};
+use crate::git::{Change, Repo};
+use crate::project::{RunFolder, Workspace};
+use crate::sys::{self, Lock};
+use crate::turn::SubAgentResult;
+use crate::undo::{About, History, Move, Plan};
+use crate::workflow::engine::{Input, TurnResult};
+use crate::workflow::{Event, Run};
+
+/// The first stay in `step`, which is an id or `WORKFLOW:STEP`.
+pub fn find(run: &Run, step: &str) -> Result<usize> {
+    let wanted = step.trim();
+    let mut names = Vec::new();
+    for (at, visit) in run.stays() {
+        let name = visit.position.name_from(&run.start.workflow);
+        if name.eq_ignore_ascii_case(wanted) || visit.position.step.eq_ignore_ascii_case(wanted) {
+            return Ok(at);
+        }
+        names.push(name);
+    }
+    Err(Problem::new(msg!("error.never_in_step", id = run.id(), step = step)).among(step, names))
+}
+
+/// The latest stay in which an agent has worked, before the one that the run is in.
+pub fn previous(run: &Run) -> Option<usize> {
+    let has_turn = |at: &usize| {
+        run.activities
+            .iter()
+            .any(|activity| activity.visit == Some(*at) && activity.turn().is_some())
+    };
+    let finished = run.stays().filter(|(_, visit)| visit.left.is_some());
+    finished.map(|(at, _)| at).rfind(has_turn)
+}
+
+pub(super) fn plan(repo: &Repo, run: &Run, visit: usize) -> Result<Plan> {
+    let now = repo.unkept_snapshot()?.tree;
+    let mut moves = Vec::new();
+    for turn in run.turns_since(visit).rev() {
+        // What a reviewer's turn shows may be the user's, and stays.
+        if let (false, Some(before)) = (turn.reviews, &turn.before) {
+            moves.push(Move {
+                from: turn.after.as_ref().unwrap_or(&now),
+                to: before,
+            });
+        }
+    }
+    let snapshots = run
+        .activities
+        .iter()
+        .filter_map(|activity| activity.turn()?.before.as_ref());
+    Plan::of(repo, &moves, snapshots.rev())
+}
+
+/// Whoever calls this holds the run's work tree. Names each version that had to be saved.
+pub(super) fn rewind_record(record: &mut Record, visit: usize) -> Result<Vec<Message>> {
+    if let Some(cut) = record.end_of_turn(TurnResult::Interrupted)? {
+        record.feed(cut)?;
+    }
+    let repo = record.project.git()?;
+    let run = &record.run;
+    let about = About {
+        run: run.id().to_owned(),
+        visits: Some(run.visits.len()),
+    };
+    let saved = record
+        .project
+        .perform(&plan(repo, run, visit)?, repo, about)?;
+    let files = changes_left(repo, run.clone(), visit)?;
+    record.feed(Input::Rewind { visit, files })?;
+    Ok(saved)
+}
+
+/// What remains of the run's changes, now that the files are rewound.
+fn changes_left(repo: &Repo, mut run: Run, visit: usize) -> Result<Vec<Change>> {
+    run.apply_event(&Event::Rewound { visit }, sys::now());
+    let Some(base) = &run.touched.base else {
+        return Ok(Vec::new());
+    };
+    let now = repo.snapshot(run.id())?.tree;
+    repo.changes(
+        base,
+        &repo.restrict(base, &now, &run.touched.paths, run.id())?,
+    )
+}
+
+fn open(workspace: &Workspace, context: &Context, folder: &RunFolder) -> Result<(Lock, Record)> {
+    let project = &workspace.project;
+    let work_tree = project.take_tree_of(&folder.start()?)?;
+    let mut record = Record::open(project, context, folder)?;
+    record.project = worktrees::enter(project, &record.run, context.events())?;
+    Ok((work_tree, record))
+}
+
+/// An outside agent goes on from the files as they now are.
+fn close(workspace: &Workspace, record: &mut Record) -> Result<()> {
+    if let Some(turn) = record.start_of_outside_turn()? {
+        record.feed(turn)?;
+    }
+    workspace.write_receipt(&record.run)
+}
+
+/// A line for each file. The run may still be going.
+pub fn preview(
+    workspace: &Workspace,
+    context: &Context,
+    run: &Run,
+    visit: usize,
+) -> Result<Vec<String>> {
+    let tree = worktrees::enter(&workspace.project, run, context.events())?;
+    Ok(plan(tree.git()?, run, visit)?.preview())
+}
+
+/// Names each version that had to be saved.
+pub fn rewind(
+    workspace: &Workspace,
+    context: &Context,
+    folder: &RunFolder,
+    visit: usize,
+) -> Result<Vec<Message>> {
+    let (_work_tree, mut record) = open(workspace, context, folder)?;
+    let saved = rewind_record(&mut record, visit)?;
+    close(workspace, &mut record)?;
+    Ok(saved)
+}
+
+/// Takes back the latest rewind, or the latest worktree that was applied, and says what was done.
+pub fn undo(workspace: &Workspace, context: &Context) -> Result<Message> {
+    let project = &workspace.project;
+    let Some(latest) = project.rewinds().entries().pop() else {
+        return Err(Problem::new(msg!("error.no_rewind")).hint(msg!("hint.make_rewind")));
+    };
+    let entry = History::open(latest)?;
+    let About { run, visits } = entry.about().clone();
+    let take_back = |repo: &Repo| -> Result<Vec<Message>> {
+        let plan = entry.plan(repo)?;
+        let saved = entry.take_back(&plan, &repo.root, &project.conflicts(&run)?)?;
+        let files = plan.preview().into_iter().map(Message::literal);
+        Ok(files.chain(project.name_saved(&saved)).collect())
+    };
+    let Some(visits) = visits else {
+        let _work_tree = project.take_work_tree(&run)?;
+        let mut lines = take_back(project.git()?)?;
+        SubAgentResult::mark_applied(project, &run, false)?;
+        lines.push(msg!("rewind.unapplied", run = run));
+        return Ok(Message::Lines(lines));
+    };
+    let (_work_tree, mut record) = open(workspace, context, &project.runs.find(Some(&run))?)?;
+    let mut lines = take_back(record.project.git()?)?;
+    if record.run.can_undo_rewind(visits) {
+        record.feed(Input::UndoRewind)?;
+        close(workspace, &mut record)?;
+        lines.push(msg!("rewind.undone", run = run));
+    } else {
+        lines.push(msg!("rewind.files_undone", run = run));
+    }
+    Ok(Message::Lines(lines))
+}

@@ -1,0 +1,357 @@
+//! An agent's turn in a run, between two snapshots.
+
+use super::active::ActiveRun;
+use super::record::{self, Record};
+use super::spending;
+use crate::agent::{Agent, Session, limit};
+use crate::base::reply::Rejection;
+use crate::base::usage::Usage;
+use crate::base::{Message, Problem, Result, msg, text};
+use crate::check::concurrent_edits;
+use crate::git::{Change, Repo, Snapshot, Tree};
+use crate::guard::Access;
+use crate::project::related;
+use crate::project::transcript::Recorder;
+use crate::protocol::{Channel, Meter, TranscriptItem};
+use crate::review::Verdict;
+use crate::sys::files::{self, MIB};
+use crate::sys::{self};
+use crate::turn::{Approver, Conversation, Halt, Observed, Rights, agent_tools};
+use crate::workflow::engine::{Input, TurnResult};
+use crate::workflow::{Author, Briefing, Task, Worked};
+use std::time::Duration;
+use tokio_util::sync::CancellationToken;
+
+/// A longer diff is cut in the reviewer's prompt, which then names a file with all of it.
+const DIFF_LIMIT: usize = 4 * MIB;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Plan,
+    Work,
+    Review,
+}
+
+/// A turn that is ready to start.
+struct Turn {
+    purpose: Purpose,
+    step: String,
+    role: String,
+    agent: Agent,
+    timeout_ms: u64,
+    prompt: String,
+}
+
+/// Takes the turn that is due.
+pub async fn take(active: &mut ActiveRun) -> Result<()> {
+    let no_step = || Problem::new(msg!("reason.no_step"));
+    let step = active.run().step().cloned().ok_or_else(no_step)?;
+    let (purpose, assignment) = match active.run().due {
+        Task::Review { .. } => (
+            Purpose::Review,
+            step.review.as_ref().map(|review| &review.by),
+        ),
+        _ if step.plans() => (Purpose::Plan, step.work.as_ref()),
+        _ => (Purpose::Work, step.work.as_ref()),
+    };
+    let assignment = assignment.ok_or_else(no_step)?;
+    let agent = active
+        .workspace
+        .configured_agent(&assignment.role, active.run().start.agent.as_deref())?;
+    while let Ok(message) = active.inbox.try_recv() {
+        active.feed(Input::Instruct(message))?;
+    }
+
+    let before = if purpose != Purpose::Review && active.lacks_exact {
+        active.lacks_exact = false;
+        active.git(Repo::exact_snapshot).await?
+    } else {
+        active.git(Repo::snapshot).await?
+    };
+    let briefing = briefing(active, purpose, before.as_ref()).await?;
+    let prompt = briefing.prompt(active.run(), &step, &assignment.role)?;
+    active.feed(Input::TurnStarted {
+        before: before.clone(),
+    })?;
+
+    let agent_name = agent.spec.name.clone();
+    let turn = Turn {
+        purpose,
+        step: step.id.clone(),
+        role: assignment.role.clone(),
+        agent,
+        timeout_ms: active.run().timeout_ms(assignment),
+        prompt: active.workspace.hide_keys(prompt),
+    };
+    let mut result = converse(active, turn).await?;
+    let worked = measure(active, before.clone()).await?;
+    if matches!(
+        result,
+        TurnResult::Done | TurnResult::Plan { .. } | TurnResult::Verdict(_)
+    ) {
+        spending::warn_if_uncounted(active, &agent_name);
+    }
+    if let (TurnResult::Verdict(_), Some(before), Some(worked)) = (&result, before, &worked) {
+        let changed = changed_under_review(active, before.tree, &worked.changes).await?;
+        if !changed.is_empty() {
+            result = TurnResult::Void(changed);
+        }
+    }
+    active.just_seen = worked.as_ref().map(|worked| worked.after.clone());
+    active.feed(Input::TurnEnded { result, worked })
+}
+
+/// Credits a turn that was cut off with what it had changed, as of when it was last seen.
+pub async fn settle_open_turn(active: &mut ActiveRun) -> Result<()> {
+    let Some(turn) = active.run().open_turn() else {
+        return Ok(());
+    };
+    let worked = measure(active, turn.before.clone()).await?;
+    let last_seen = active.run().updated_at;
+    if !active.run().outside {
+        if let Some(worked) = worked.as_ref().filter(|worked| !worked.changes.is_empty()) {
+            let files: Vec<String> = worked.changes.iter().map(Change::label).collect();
+            active.events().notice(msg!(
+                "run.unknown_author",
+                files = text::headline(&files.join(", "), 500)
+            ));
+        }
+        active
+            .record
+            .feed_at(Input::Used(Usage::UNREPORTED), last_seen)?;
+    }
+    active.record.feed_at(
+        Input::TurnEnded {
+            result: TurnResult::Interrupted,
+            worked,
+        },
+        last_seen,
+    )
+}
+
+async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
+    let Turn {
+        purpose,
+        step,
+        role,
+        agent,
+        timeout_ms,
+        prompt,
+    } = turn;
+    let ActiveRun {
+        workspace,
+        record,
+        inbox,
+        ..
+    } = active;
+    let context = record.context.clone();
+    let activity = record.run.activities.len() - 1;
+    let transcript = record.journal.folder.activity_file(activity, "jsonl");
+    let mut recorder = Recorder::new(context.events(), Channel::Activity(activity), transcript);
+    let follow_up = workspace.follow_up_template()?;
+    let access = if purpose == Purpose::Work {
+        Access::Work
+    } else {
+        Access::Inspect
+    };
+    let mut approver = Approver::new(workspace, &context.services, Rights::Fixed(access), &role)?;
+    approver.guard.commands = record.run.commands().into_values().collect();
+    approver.guard.goal = record.run.start.request.as_str().into();
+
+    let agent_name = agent.spec.name.clone();
+    context.events().meter(
+        &role,
+        Meter::Agent {
+            name: agent_name.clone(),
+            asks: agent.asks(),
+        },
+    );
+    recorder
+        .record(TranscriptItem::Prompt(prompt.clone()))
+        .await;
+    let launch = workspace.place(
+        agent.launch(workspace.project.root()),
+        record.run.id(),
+        &step,
+        &role,
+    );
+    let mut tools = agent_tools();
+    let mut session = Session::start(
+        tools.equip(agent)?,
+        launch,
+        recorder.path().with_extension("stderr.log"),
+    );
+    let budget_stop = CancellationToken::new();
+    let mut first_failure = None;
+    let mut conversation = Conversation {
+        session: &mut session,
+        tools: &mut tools,
+        recorder: &mut recorder,
+        role: &role,
+        approver,
+        follow_up: &follow_up,
+        inbox: Some(inbox),
+        cancel: &context.cancel,
+        budget_stop: Some(&budget_stop),
+        time: Some(Duration::from_millis(timeout_ms)),
+        wants_answer: purpose != Purpose::Work,
+        hides_text: false,
+        observe: &mut |observed| {
+            if let Err(problem) = journal(record, observed, &budget_stop) {
+                first_failure.get_or_insert(problem);
+            }
+        },
+    };
+    let answered = match purpose {
+        Purpose::Review => conversation
+            .typed(prompt, Verdict::parse)
+            .await
+            .map(Answer::Verdict),
+        Purpose::Plan => conversation.say(prompt).await.map(Answer::Plan),
+        Purpose::Work => conversation.say(prompt).await.map(|_| Answer::Done),
+    };
+    session.close().await;
+    if let Some(problem) = first_failure {
+        return Err(problem);
+    }
+    active.feed(Input::Credited(Author {
+        agent: agent_name,
+        model: tools.model(),
+    }))?;
+
+    let result = result_of(active, answered)?;
+    if let Some(why) = why_it_failed(&result, timeout_ms) {
+        recorder.error(why).await;
+    }
+    Ok(result)
+}
+
+/// Stores what a turn spends and is told as it goes, so that a kill loses neither.
+fn journal(record: &mut Record, observed: Observed, budget_stop: &CancellationToken) -> Result<()> {
+    let stored = match observed {
+        Observed::Used(usage) => record.feed(Input::Used(usage)),
+        Observed::Steered(message) => record.feed(Input::Instruct(message)),
+        _ => return Ok(()),
+    };
+    if record.run.is_over_budget() {
+        budget_stop.cancel();
+    }
+    stored
+}
+
+fn why_it_failed(result: &TurnResult, timeout_ms: u64) -> Option<Message> {
+    match result {
+        TurnResult::Failed(reason) | TurnResult::Limited { reason, .. } => Some(reason.clone()),
+        TurnResult::TimedOut => Some(msg!("agent.timed_out", limit = text::duration(timeout_ms))),
+        _ => None,
+    }
+}
+
+enum Answer {
+    Done,
+    Plan(String),
+    Verdict(std::result::Result<Verdict, Rejection>),
+}
+
+fn result_of(
+    active: &ActiveRun,
+    answered: std::result::Result<Answer, Halt>,
+) -> Result<TurnResult> {
+    let run = active.run();
+    Ok(match answered {
+        Ok(Answer::Done) => TurnResult::Done,
+        Ok(Answer::Verdict(verdict)) => TurnResult::Verdict(verdict),
+        Ok(Answer::Plan(text)) if text.is_empty() => TurnResult::Failed(msg!("agent.no_plan")),
+        Ok(Answer::Plan(text)) => {
+            let file = active
+                .workspace
+                .project
+                .save_plan(&run.start, run.began_at, &text)?;
+            TurnResult::Plan { text, file }
+        }
+        Err(Halt::TimedOut) => TurnResult::TimedOut,
+        Err(Halt::Cancelled { .. }) => TurnResult::Interrupted,
+        Err(Halt::Failed(reason)) => match limit::behind(&reason, sys::now()) {
+            Some(limit::Limit { wait_ms }) => TurnResult::Limited { reason, wait_ms },
+            None => TurnResult::Failed(reason),
+        },
+    })
+}
+
+async fn measure(active: &ActiveRun, before: Option<Snapshot>) -> Result<Option<Worked>> {
+    let Some(before) = before else {
+        return Ok(None);
+    };
+    let touched = active.run().touched.clone();
+    active
+        .git(move |repo, run| record::measure(repo, run, before, touched))
+        .await
+}
+
+/// The files whose change voids the review that began at `before`.
+async fn changed_under_review(
+    active: &ActiveRun,
+    before: Tree,
+    changes: &[Change],
+) -> Result<Vec<String>> {
+    let changed: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
+    let Some(checked) = active.run().evidence.checked.clone() else {
+        return Ok(changed);
+    };
+    if changed.is_empty() {
+        return Ok(changed);
+    }
+    let work = active.run().touched.paths.clone();
+    let voiding = active.git(move |repo, _| {
+        concurrent_edits::under_review(repo, &checked, &before, changed, &work)
+    });
+    Ok(voiding.await?.unwrap_or_default())
+}
+
+/// Outside git there is no `now`, and nothing to add to the prompt.
+async fn briefing(
+    active: &ActiveRun,
+    purpose: Purpose,
+    now: Option<&Snapshot>,
+) -> Result<Briefing> {
+    let mut briefing = Briefing::default();
+    let Some(now) = now else { return Ok(briefing) };
+    let related = match purpose {
+        Purpose::Work => None,
+        Purpose::Plan => {
+            let request = active.run().start.request.clone();
+            active
+                .git(move |repo, _| Ok(related::for_request(repo, &request)))
+                .await?
+        }
+        Purpose::Review => {
+            add_diff(active, &mut briefing, now.tree.clone()).await?;
+            let changed: Vec<String> = active.run().touched.paths.iter().cloned().collect();
+            active
+                .git(move |repo, _| Ok(related::missing(repo, &changed)))
+                .await?
+        }
+    };
+    briefing.related = related.unwrap_or_default();
+    Ok(briefing)
+}
+
+async fn add_diff(active: &ActiveRun, briefing: &mut Briefing, now: Tree) -> Result<()> {
+    let touched = active.run().under_review().clone();
+    let patch = active.git(move |repo, run| {
+        let base = touched.base.as_ref().unwrap_or(&now);
+        repo.patch(base, &repo.restrict(base, &now, &touched.paths, run)?)
+    });
+    let diff = active.workspace.hide_keys(patch.await?.unwrap_or_default());
+    if diff.len() > DIFF_LIMIT {
+        let file = active
+            .record
+            .journal
+            .folder
+            .activity_file(active.run().activities.len(), "diff");
+        files::write_atomic(&file, diff.as_bytes())?;
+        briefing.diff_file = Some(file.display().to_string());
+    }
+    briefing.diff = Some(text::head(&diff, DIFF_LIMIT).to_owned());
+    Ok(())
+}

@@ -1,0 +1,227 @@
+//! A run's worktree: entering it, setting it up, and what becomes of it.
+
+use super::active::ActiveRun;
+use super::context::Context;
+use super::record::Record;
+use crate::base::{Message, Problem, Result, msg, t, text};
+use crate::check::{self, Interruption};
+use crate::git::{Repo, Snapshot};
+use crate::project::{self, Merge, Project, RunFolder, Workspace, Worktree};
+use crate::protocol::EventSink;
+use crate::sys::{blocking, files};
+use crate::undo::About;
+use crate::workflow::engine::Input;
+use crate::workflow::{Run, Start, WorktreeOutcome, WorktreePlace, summary};
+
+/// In the worktree's own git directory, once it is set up.
+const READY: &str = "devdeck-ready";
+
+/// Where the worktree of a new run will be.
+pub(super) fn plan(project: &Project, start: &Start, events: &EventSink) -> Result<WorktreePlace> {
+    let repo = project.git()?;
+    let base = repo.head()?;
+    let name = format!("{}-{}", text::slug(&start.title), start.run);
+    let Worktree { folder, branch, .. } =
+        Worktree::new(project, &start.run, name.trim_start_matches('-'))?;
+    if repo.unkept_snapshot()?.tree != repo.tree_of(&base)? {
+        events.notice(msg!("worktree.without_edits"));
+    }
+    Ok(WorktreePlace {
+        folder,
+        branch,
+        base,
+    })
+}
+
+/// The project at work where `run` works. A worktree that is not there is made, with the run's
+/// last snapshot in it.
+pub(super) fn enter(project: &Project, run: &Run, events: &EventSink) -> Result<Project> {
+    if run.worktree_outcome.is_some() {
+        return Err(
+            Problem::new(msg!("error.worktree_gone", id = run.id())).hint(msg!("hint.new_run"))
+        );
+    }
+    let (Some(worktree), Some(place)) = (Worktree::of_run(project, run), &run.start.worktree)
+    else {
+        return Ok(project.clone());
+    };
+    if let Some(inside) = worktree.open() {
+        return Ok(inside);
+    }
+    let inside = worktree.create(&place.base, run.last_tree())?;
+    let key = if run.last_tree().is_some() {
+        "worktree.restored"
+    } else {
+        "worktree.made"
+    };
+    events.notice(msg!(
+        key,
+        folder = place.folder.display(),
+        branch = place.branch
+    ));
+    Ok(inside)
+}
+
+/// Copies in what `[worktree]` names and runs its command, unless that is done.
+pub(super) async fn set_up(active: &mut ActiveRun) -> Result<()> {
+    let project = &active.workspace.project;
+    let Some(worktree) = Worktree::of_run(project, active.run()) else {
+        return Ok(());
+    };
+    let ready = project.git()?.git_dir.join(READY);
+    if ready.exists() {
+        return Ok(());
+    }
+    let settings = active.workspace.settings.worktree.clone();
+    if let Some(patterns) = settings.copy {
+        blocking(move || worktree.copy_in(&patterns)).await?;
+    }
+    if let Some(command) = settings.setup.filter(|command| !command.trim().is_empty()) {
+        active.feed(Input::SettingUp(command.clone()))?;
+        let result = match check::run_command(&mut active.site(None)?, &command).await {
+            Ok(result) => result,
+            Err(Interruption::Cancelled) => return Ok(()),
+            Err(Interruption::Broke(problem)) => return Err(problem),
+        };
+        if !result.has_passed() {
+            active.feed(Input::SetUp(Some(result.detail.clone())))?;
+            let why = msg!(
+                "error.setup_failed",
+                detail = result.detail,
+                output = text::tail(&result.output, 1000)
+            );
+            return Err(Problem::new(why).hint(msg!("hint.correct_setup")));
+        }
+        active.feed(Input::SetUp(None))?;
+    }
+    files::write_atomic(&ready, b"")
+}
+
+/// The latest run whose worktree waits for a decision, unless `id` names one.
+fn find(project: &Project, id: Option<&str>) -> Result<RunFolder> {
+    if id.is_some() {
+        return project.runs.find(id);
+    }
+    let waits = |run: Run| run.start.worktree.is_some() && run.worktree_outcome.is_none();
+    let latest = project
+        .runs
+        .list()?
+        .into_iter()
+        .find(|folder| folder.read().is_ok_and(waits));
+    latest.ok_or_else(no_worktree)
+}
+
+fn no_worktree() -> Problem {
+    Problem::new(msg!("error.no_worktree")).hint(msg!("hint.make_worktree"))
+}
+
+/// Applies, keeps or discards a run's worktree, and says what was done.
+pub fn settle(
+    workspace: &Workspace,
+    context: &Context,
+    id: Option<&str>,
+    outcome: WorktreeOutcome,
+) -> Result<Message> {
+    let project = &workspace.project;
+    let folder = find(project, id)?;
+    let _work_tree = project.take_tree_of(&folder.start()?)?;
+    let mut record = Record::open(project, context, &folder)?;
+    let run = &record.run;
+    let (Some(worktree), Some(place)) = (Worktree::of_run(project, run), &run.start.worktree)
+    else {
+        return Err(no_worktree());
+    };
+    let inside = enter(project, run, context.events())?;
+    let last = inside.git()?.exact_snapshot(run.id())?;
+    let mut lines = match outcome {
+        WorktreeOutcome::Applied => vec![apply(project, run, &place.base, &last)?],
+        WorktreeOutcome::Kept => vec![keep(inside.git()?, run, &place.branch, context.events())?],
+        WorktreeOutcome::Discarded => discarded(&place.base, &last),
+    };
+    lines.extend(save_copies(workspace, &worktree, run.id())?);
+
+    record.feed(Input::Settle(outcome))?;
+    worktree.remove()?;
+    if outcome != WorktreeOutcome::Kept {
+        worktree.delete_branch()?;
+    }
+    let settled = project::read_run(project, &folder)?;
+    workspace.write_receipt(&settled)?;
+    if let Some(ending) = &settled.ending
+        && !settled.evidence.stale.is_empty()
+    {
+        lines.extend(ending.reasons.last().cloned());
+    }
+    Ok(Message::Lines(lines))
+}
+
+/// Nothing is touched unless all of the files fit.
+fn apply(project: &Project, run: &Run, base: &str, last: &Snapshot) -> Result<Message> {
+    let repo = project.git()?;
+    let _work_tree = project.take_work_tree(run.id())?;
+    let merge = Merge::into_tree(repo, &repo.tree_of(base)?, last)?;
+    let obstacles = [
+        ("worktree.conflict", &merge.conflicts),
+        ("worktree.ignored_here", &merge.ignored),
+        ("worktree.not_in_snapshot", &last.left_out),
+    ];
+    if let Some((key, files)) = obstacles.iter().find(|(_, files)| !files.is_empty()) {
+        return Err(
+            Problem::new(msg!(key, files = text::listed(files))).hint(msg!("hint.keep_and_merge"))
+        );
+    }
+    project.perform(
+        &merge.plan,
+        repo,
+        About {
+            run: run.id().to_owned(),
+            visits: None,
+        },
+    )?;
+    Ok(msg!("worktree.applied", count = merge.plan.preview().len()))
+}
+
+fn keep(inside: &Repo, run: &Run, branch: &str, events: &EventSink) -> Result<Message> {
+    if inside.branch().as_deref() != Some(branch) {
+        return Err(
+            Problem::new(msg!("error.worktree_left_branch", branch = branch))
+                .hint(msg!("hint.switch_back")),
+        );
+    }
+    let _terminal_is_free = events.step_aside(t!("commit.working"));
+    inside.commit_all(&format!(
+        "{}\n\n{}",
+        run.start.title,
+        summary::headline(run, false)
+    ))?;
+    Ok(msg!("worktree.kept", branch = branch))
+}
+
+fn discarded(base: &str, last: &Snapshot) -> Vec<Message> {
+    let mut lines = vec![msg!("worktree.discarded", base = base, tree = last.tree.0)];
+    if !last.left_out.is_empty() {
+        lines.push(msg!(
+            "worktree.too_large",
+            files = text::listed(&last.left_out)
+        ));
+    }
+    lines
+}
+
+/// Ignored files that were copied there, and have changed, are in no snapshot.
+fn save_copies(workspace: &Workspace, worktree: &Worktree, run: &str) -> Result<Vec<Message>> {
+    let project = &workspace.project;
+    let patterns = workspace
+        .settings
+        .worktree
+        .copy
+        .as_deref()
+        .unwrap_or_default();
+    let mut saved = Vec::new();
+    for path in worktree.copied_files(patterns)? {
+        if worktree.differs(&path) {
+            saved.push(worktree.copy_out(&path, &project.conflicts(run)?)?);
+        }
+    }
+    Ok(project.name_saved(&saved))
+}

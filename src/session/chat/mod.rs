@@ -1,0 +1,10 @@
+//! The conversation with the main agent: the task that holds it, what it can be asked to do, its
+//! files on disk, and the Work Contract that it follows.
+
+mod contract;
+mod request;
+pub mod saved;
+mod task;
+
+pub use request::ChatRequest;
+pub use task::Chat;

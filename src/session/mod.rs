@@ -1,0 +1,22 @@
+//! The app's background side: the chat, the wizards, the commands that change settings, and the
+//! Review and commit panes' work. [`serve`] takes the screen's commands and starts what they ask for.
+
+mod chat;
+mod commit;
+pub mod demo;
+mod dialogs;
+mod launched;
+mod library;
+mod recall;
+mod related;
+mod resuming;
+mod review;
+mod service;
+mod settings;
+mod stored;
+mod undoing;
+mod unsent;
+mod watching;
+mod wizard;
+
+pub use service::{Next, serve};

@@ -1,0 +1,113 @@
+//! Finding and ending a process's descendants, whatever group or session they moved to.
+
+use super::files;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsStr;
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+/// The variable that marks a process as working for a run in one work tree.
+pub const OWNER: &str = "DEVDECK_OWNER";
+
+/// How long a process gets between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_millis(1500);
+/// A process stuck in the kernel cannot be killed; it cannot run either.
+const GIVE_UP: Duration = Duration::from_secs(10);
+
+fn processes() -> impl Iterator<Item = Pid> {
+    files::readable_entries(Path::new("/proc"))
+        .filter_map(|path| path.file_name()?.to_str()?.parse().ok())
+        .map(Pid::from_raw)
+}
+
+/// A process that has just ended is not an error.
+pub fn send(pid: Pid, signal: Signal) {
+    if let Err(error) = kill(pid, signal) {
+        tracing::debug!(%pid, %signal, %error, "cannot signal a process");
+    }
+}
+
+/// The parent of a process that still runs.
+fn parent(pid: Pid) -> Option<Pid> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // The name in parentheses may hold anything, so fields count from the last one.
+    let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+    let is_zombie = *fields.first()? == "Z";
+    // A process whose first thread has ended shows as a zombie while its other threads run.
+    if is_zombie && *fields.get(17)? == "1" {
+        return None;
+    }
+    fields.get(1)?.parse().ok().map(Pid::from_raw)
+}
+
+pub fn is_running(pid: i32) -> bool {
+    parent(Pid::from_raw(pid)).is_some()
+}
+
+pub fn descendants(roots: &[Pid]) -> BTreeSet<Pid> {
+    let mut children: HashMap<Pid, Vec<Pid>> = HashMap::new();
+    for pid in processes() {
+        if let Some(parent) = parent(pid) {
+            children.entry(parent).or_default().push(pid);
+        }
+    }
+    let mut found = BTreeSet::new();
+    let mut pending = roots.to_vec();
+    while let Some(pid) = pending.pop() {
+        let next = children.remove(&pid).unwrap_or_default();
+        found.extend(&next);
+        pending.extend(next);
+    }
+    found
+}
+
+/// Asks every process that `list` names to end, then forces them, until it names none.
+pub fn end_all(mut list: impl FnMut() -> BTreeSet<Pid>) {
+    let began = Instant::now();
+    let mut asked = BTreeSet::new();
+    loop {
+        let left = list();
+        if left.is_empty() || began.elapsed() > GIVE_UP {
+            return;
+        }
+        for pid in left {
+            if began.elapsed() > GRACE {
+                send(pid, Signal::SIGKILL);
+            } else if asked.insert(pid) {
+                send(pid, Signal::SIGTERM);
+            }
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Ends what a killed run left behind, so that a work tree never has two writers. Supervisors do
+/// this by themselves; this waits for them, and covers for any that were killed too.
+pub fn end_leftovers(owner: &OsStr) {
+    let mark = [OWNER.as_bytes(), b"=", owner.as_encoded_bytes()].concat();
+    let is_marked = |pid: &Pid| {
+        // It cannot be read for a process that has ended, or is another user's.
+        fs::read(format!("/proc/{pid}/environ")).is_ok_and(|environment| {
+            environment
+                .split(|byte| *byte == 0)
+                .any(|variable| variable == mark)
+        })
+    };
+    let ours: Vec<Pid> = std::iter::successors(Some(Pid::this()), |pid| parent(*pid)).collect();
+    end_all(|| {
+        let marked: Vec<Pid> = processes()
+            .filter(|pid| !ours.contains(pid))
+            .filter(is_marked)
+            .collect();
+        if marked.is_empty() {
+            return BTreeSet::new();
+        }
+        let mut all = descendants(&marked);
+        all.extend(marked);
+        all
+    });
+}

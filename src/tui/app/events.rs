@@ -1,0 +1,281 @@
+//! What the session's events do to the app.
+
+use super::App;
+use crate::agent::Window;
+use crate::base::form::Form;
+use crate::base::{Message, ToMessage, t, text};
+use crate::protocol::{
+    BusyReason, Channel, Command, Event, Library, MAIN_ROLE, Meter, TranscriptItem,
+};
+use crate::review::Sheet;
+use crate::tui::component::{Handover, Opens};
+use crate::tui::composer::slash;
+use crate::tui::keys::Keymap;
+use crate::tui::overlays::{CommitPane, Dialog};
+use crate::tui::render::Highlighted;
+use crate::tui::runs::{Driver, RunView};
+use crate::tui::screens::{AgentsScreen, ChatScreen, HistoryScreen, ReviewScreen, RunScreen};
+use crate::workflow::{Run, summary};
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+impl App {
+    /// `from` is the run whose driver sent the event.
+    pub fn deliver(&mut self, from: Option<&str>, event: Event) {
+        match event {
+            Event::Said { channel, item } => self.said(from, channel, item),
+            Event::Transcript {
+                run,
+                activity,
+                items,
+            } => {
+                if let Some(view) = self.cx.runs.get_mut(&run) {
+                    view.set_transcript(activity, items);
+                }
+            }
+            Event::RunOpened(run) => self.run_opened(*run),
+            Event::RunSeen { run, is_going } => {
+                let driver = if is_going {
+                    Driver::Elsewhere
+                } else {
+                    Driver::Nobody
+                };
+                self.cx.runs.see(*run, driver);
+            }
+            Event::RunMoved(entry) => {
+                if let Some(view) = self.run_named(from) {
+                    view.apply(&entry);
+                }
+            }
+            Event::RunClosed => self.run_closed(from),
+            Event::Runs(runs) => self.screens.get_mut::<HistoryScreen>().fill(runs),
+            Event::Child(row) => self.screens.get_mut::<AgentsScreen>().update(*row),
+            Event::Sheet { sheet, is_chosen } if is_chosen => self.sheet_chosen(*sheet),
+            Event::Sheet { sheet, .. } => self.review().sheet_loaded(*sheet),
+            Event::Diff(change, diff) => self.review().diff_loaded(&change, diff.map(|diff| *diff)),
+            Event::Matches(query, files) => {
+                self.remark = None;
+                self.screens
+                    .get_mut::<ReviewScreen>()
+                    .matched(&query, files, &mut self.cx);
+            }
+            Event::Finished(headline) => self.work_finished(headline.to_message()),
+            Event::Ask { id, form } => self.ask(id, form),
+            Event::Withdraw(form) => self.withdraw(form),
+            Event::Returned(text) => self.give_back(&text),
+            Event::Busy { task, doing: true } => {
+                self.cx.busy.insert(task);
+                self.show_answer();
+            }
+            Event::Busy { task, doing: false } => {
+                self.cx.busy.remove(&task);
+            }
+            Event::Meter(role, meter) => self.measure(from, role, meter),
+            Event::CommitPlan {
+                changes,
+                plan,
+                verifies,
+                problem,
+            } => {
+                let mut pane = CommitPane::new(changes, plan, problem);
+                pane.verifies = verifies;
+                self.overlays.remove_waiting::<CommitPane>();
+                self.overlays.queue(pane, Opens::WhenFree);
+                self.overlays.stop_awaiting();
+            }
+            Event::StepAside(aside) => self.handovers.push(Handover::StepAside(aside)),
+            Event::ChatCleared => self.clear_chat(),
+            Event::Policy(phase, autonomy) => self.cx.hud.set_policy(phase, autonomy),
+            Event::Blocked(call) => self.cx.hud.blocked = Some(call),
+            Event::Branch(branch) => self.cx.hud.place.branch = branch,
+            Event::Plan(progress) => {
+                self.screens
+                    .get_mut::<ChatScreen>()
+                    .plan
+                    .update(*progress, self.cx.now);
+            }
+            Event::Library(library) => self.use_library(*library),
+            Event::Messages(messages) => self.composer.add_earlier(messages),
+            Event::Paths(paths) => {
+                self.suggestions.paths = paths;
+                self.suggest();
+                self.suggestions.refresh(&self.slashes);
+            }
+            Event::Clipboard(text) => {
+                self.sequences += &format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text));
+            }
+            Event::Remark(text) => self.remark = Some(text::one_line(&text)),
+            Event::Stopped => self.has_stopped = true,
+        }
+        self.perform_requests();
+    }
+
+    pub fn highlighted(&mut self, colours: Highlighted) {
+        self.cx.look.highlighter.finished(colours);
+    }
+
+    pub(super) fn review(&mut self) -> &mut ReviewScreen {
+        self.screens.get_mut()
+    }
+
+    fn run_named(&mut self, id: Option<&str>) -> Option<&mut RunView> {
+        self.cx.runs.get_mut(id?)
+    }
+
+    fn said(&mut self, from: Option<&str>, channel: Channel, item: TranscriptItem) {
+        match channel {
+            Channel::Chat => {
+                self.show_answer();
+                if from.is_none() {
+                    self.mention_late_answer(&item);
+                }
+                self.chat().is_unread = true;
+                self.chat().transcript.push(item);
+            }
+            Channel::Activity(activity) => {
+                if let Some(view) = self.run_named(from) {
+                    view.push(activity, item);
+                }
+            }
+            Channel::Child(number) => self.screens.get_mut::<AgentsScreen>().push(number, item),
+            Channel::Hidden => {}
+        }
+    }
+
+    /// An answer that comes late leaves the screen as it is, but must not go unnoticed.
+    fn mention_late_answer(&mut self, item: &TranscriptItem) {
+        if let TranscriptItem::Notice(message) | TranscriptItem::Error(message) = item
+            && self.overlays.lacks_answer()
+            && !self.screens.is_shown::<ChatScreen>()
+        {
+            self.overlays.stop_awaiting();
+            self.remark = Some(text::one_line(&message.to_string()));
+        }
+    }
+
+    /// Of a run in the background, only what it spends counts.
+    fn measure(&mut self, from: Option<&str>, role: String, meter: Meter) {
+        let is_hidden = from.is_some_and(|id| self.cx.runs.is_in_background(id));
+        if !is_hidden || matches!(meter, Meter::Used(_)) {
+            self.cx.hud.gauges.measure(role, meter);
+        }
+    }
+
+    fn run_opened(&mut self, run: Run) {
+        self.screens.show::<RunScreen>();
+        self.cx.hud.session = text::slug(&run.start.title);
+        self.overlays.stop_awaiting();
+        self.remark = None;
+        self.cx.runs.open(run);
+        self.review().reset();
+    }
+
+    fn run_closed(&mut self, id: Option<&str>) {
+        let Some(id) = id else { return };
+        if let Some(view) = self.cx.runs.get_mut(id) {
+            let headline = summary::headline(&view.run, false);
+            self.announce_end(headline.to_message());
+        }
+        if !self.cx.runs.is_in_background(id) {
+            self.is_stopping = false;
+            self.armed = None;
+        }
+        self.cx.runs.close(id);
+    }
+
+    fn work_finished(&mut self, headline: Message) {
+        self.awaits_review = self.cx.busy.contains(&BusyReason::Review);
+        self.chat().is_unread = true;
+        self.announce_end(headline);
+    }
+
+    fn announce_end(&mut self, headline: Message) {
+        self.notify(&t!("notify.ended", headline = headline));
+        self.chat()
+            .transcript
+            .push(TranscriptItem::Notice(headline));
+        if self.screens.is_shown::<HistoryScreen>() {
+            self.cx.send(Command::ListRuns);
+        }
+    }
+
+    fn sheet_chosen(&mut self, sheet: Sheet) {
+        // A choice in the scope menu leads to no further question.
+        if self.screens.is_shown::<ReviewScreen>() {
+            self.overlays.stop_awaiting();
+        }
+        self.review().sheet_chosen(sheet);
+        let is_free = self.composer.editor.is_empty() && self.overlays.has_only_questions();
+        if std::mem::take(&mut self.awaits_review) && is_free {
+            self.screens.show::<ReviewScreen>();
+        }
+    }
+
+    fn ask(&mut self, id: u64, form: Form) {
+        let is_awaited = self.awaits_answer();
+        let works = self.cx.runs.shown().is_some_and(RunView::is_going) || !self.cx.busy.is_empty();
+        if (form.interrupts && works) || (form.is_grill && !is_awaited) {
+            self.notify(&t!("notify.needed"));
+        }
+        if form.interrupts {
+            self.remark = None;
+        }
+        // Only a form that the user has just asked for opens at once.
+        let opens_now = is_awaited && !form.interrupts;
+        let dialog = Dialog::new(id, form, self.cx.now);
+        if opens_now {
+            self.overlays.push(dialog);
+            self.overlays.stop_awaiting();
+        } else {
+            self.overlays.queue(dialog, Opens::AfterPause);
+        }
+    }
+
+    /// What was typed in the dialog moves to the composer.
+    fn withdraw(&mut self, form: u64) {
+        if let Some(dialog) = self.overlays.withdraw(form)
+            && let Some(text) = dialog.unsent()
+        {
+            self.give_back(&text);
+        }
+    }
+
+    fn clear_chat(&mut self) {
+        self.chat().clear();
+        self.cx
+            .hud
+            .gauges
+            .measure(MAIN_ROLE.into(), Meter::Window(Window::default()));
+        self.show_answer();
+    }
+
+    fn use_library(&mut self, library: Library) {
+        let (keys, problems) = Keymap::with(&library.terminal.keys);
+        for problem in problems {
+            self.chat()
+                .transcript
+                .push(TranscriptItem::Error(problem.to_message()));
+        }
+        self.cx.look.keys = keys;
+        self.slashes = slash::all(library.offers);
+        self.settings = library.terminal;
+        self.themes = library.themes;
+        self.theme = library.theme;
+        self.suggest();
+        self.suggestions.refresh(&self.slashes);
+    }
+
+    /// A desktop notification where the terminal has them, and the bell, which tmux shows.
+    fn notify(&mut self, text: &str) {
+        if self.settings.notify && !self.is_stopping {
+            self.sequences += &format!("\x1b]9;{}\x07\x07", text::headline(text, 200));
+        }
+    }
+
+    /// The answer to a command comes in the chat, wherever the command was typed.
+    fn show_answer(&mut self) {
+        if self.awaits_answer() {
+            self.screens.show::<ChatScreen>();
+            self.overlays.stop_awaiting();
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The app: it owns the screens, the overlays and the composer, and routes to them what comes from
+//! the terminal and from the session. Each file below adds one side of that to [`App`].
+
+mod clock;
+mod events;
+mod frame;
+mod input;
+mod requests;
+mod status;
+mod submit;
+
+use super::component::{Confirm, Context, Handover, Screen};
+use super::composer::{Composer, Slash, Suggestions};
+use super::hud::{Focus, Hud, Place};
+use super::overlays::Overlays;
+use super::render::Look;
+use super::screens::{AgentsScreen, ChatScreen, Screens};
+use crate::config::TerminalSettings;
+use crate::config::theme::Theme;
+use crate::protocol::Command;
+use std::collections::BTreeMap;
+use tokio::sync::mpsc::UnboundedSender;
+
+pub struct App {
+    pub(super) cx: Context,
+    pub(super) screens: Screens,
+    overlays: Overlays,
+    composer: Composer,
+    suggestions: Suggestions,
+    slashes: Vec<Slash>,
+    settings: TerminalSettings,
+    themes: BTreeMap<String, Theme>,
+    theme: String,
+    /// The user has waited for a review, whose sheet opens when it comes.
+    awaits_review: bool,
+    armed: Option<Armed>,
+    /// A remark on the last key. The next key removes it.
+    remark: Option<String>,
+    /// A cancel or a quit is waiting for children to end.
+    is_stopping: bool,
+    has_stopped: bool,
+    /// How many of the next keys were taken as a paste already.
+    pasted_keys: usize,
+    /// When what is typed is next sent to be kept.
+    keep_at: Option<u64>,
+    /// Control sequences for the terminal, sent with the next frame.
+    sequences: String,
+    wants_repaint: bool,
+    handovers: Vec<Handover>,
+}
+
+/// A key that was pressed once, and acts if it is pressed again in time.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Armed {
+    what: Confirm,
+    until: u64,
+}
+
+impl App {
+    pub fn new(
+        look: Look,
+        place: Place,
+        settings: TerminalSettings,
+        commands: UnboundedSender<Command>,
+    ) -> Self {
+        Self {
+            cx: Context::new(look, Hud::new(place), commands),
+            screens: Screens::new(),
+            overlays: Overlays::default(),
+            composer: Composer::default(),
+            suggestions: Suggestions::default(),
+            slashes: Vec::new(),
+            settings,
+            themes: BTreeMap::new(),
+            theme: String::new(),
+            awaits_review: false,
+            armed: None,
+            remark: None,
+            is_stopping: false,
+            has_stopped: false,
+            pasted_keys: 0,
+            keep_at: None,
+            sequences: String::new(),
+            wants_repaint: false,
+            handovers: Vec::new(),
+        }
+    }
+
+    pub fn settings(&self) -> &TerminalSettings {
+        &self.settings
+    }
+
+    pub fn has_stopped(&self) -> bool {
+        self.has_stopped
+    }
+
+    pub fn take_sequences(&mut self) -> String {
+        std::mem::take(&mut self.sequences)
+    }
+
+    pub fn take_repaint(&mut self) -> bool {
+        std::mem::take(&mut self.wants_repaint)
+    }
+
+    pub fn take_handovers(&mut self) -> Vec<Handover> {
+        std::mem::take(&mut self.handovers)
+    }
+
+    pub fn quit(&mut self) {
+        self.is_stopping = true;
+        self.keep_unsent();
+        self.cx.send(Command::Quit);
+    }
+
+    fn screen(&self) -> &dyn Screen {
+        self.screens.shown()
+    }
+
+    fn chat(&mut self) -> &mut ChatScreen {
+        self.screens.get_mut()
+    }
+
+    fn is_in_chat(&self) -> bool {
+        self.screens.is_shown::<ChatScreen>()
+    }
+
+    fn focus(&self) -> Focus {
+        match (self.is_in_chat(), self.cx.runs.live()) {
+            (true, Some(_)) => Focus::ChatBesideRun,
+            (true, None) => Focus::Chat,
+            (false, _) => Focus::Latest,
+        }
+    }
+
+    fn children_at_work(&self) -> usize {
+        self.screens.get::<AgentsScreen>().at_work()
+    }
+
+    fn drives_any(&self) -> bool {
+        self.cx.runs.drives_any() || self.children_at_work() > 0
+    }
+}

@@ -1,0 +1,17 @@
+//! What opens above a screen, and the stack that holds it.
+//!
+//! A new overlay implements `Component` and `Overlay`, and is opened with [`Overlays::push`].
+
+mod commit_pane;
+mod context_page;
+mod dialog;
+mod finder;
+mod help;
+mod page;
+mod stack;
+
+pub use commit_pane::CommitPane;
+pub use dialog::Dialog;
+pub use finder::{Palette, SearchField};
+pub use page::Page;
+pub use stack::Overlays;

@@ -1,0 +1,11 @@
+//! Text as styled rows: the theme, wrapping, Markdown and syntax colours.
+
+pub mod fallback;
+mod highlight;
+mod look;
+pub mod markdown;
+pub mod verdict;
+pub mod wrap;
+
+pub use highlight::{Highlighted, Highlighter, Source};
+pub use look::{Click, Look, SPINNER_MS};

@@ -1,0 +1,242 @@
+//! The runs that the app holds: those that it drives, and the one that it shows.
+
+use super::widgets::{Cached, LayoutKey, Scroll, Transcript};
+use crate::protocol::TranscriptItem;
+use crate::workflow::{Activity, ActivityKind, Entry, Run, Status};
+use std::collections::BTreeMap;
+
+/// Older transcripts leave memory, and are loaded again when they are selected.
+const TRANSCRIPTS_KEPT: usize = 3;
+
+#[derive(Default)]
+pub struct Runs {
+    by_id: BTreeMap<String, RunView>,
+    /// It is not in the map until the session has sent it.
+    shown: Option<String>,
+}
+
+impl Runs {
+    pub fn shown_id(&self) -> Option<&str> {
+        self.shown.as_deref()
+    }
+
+    pub fn shown(&self) -> Option<&RunView> {
+        self.by_id.get(self.shown.as_ref()?)
+    }
+
+    pub fn shown_mut(&mut self) -> Option<&mut RunView> {
+        self.by_id.get_mut(self.shown.as_ref()?)
+    }
+
+    /// The shown run, if this app drives it.
+    pub fn live(&self) -> Option<&RunView> {
+        self.shown().filter(|view| view.is_live())
+    }
+
+    pub fn get_mut(&mut self, id: &str) -> Option<&mut RunView> {
+        self.by_id.get_mut(id)
+    }
+
+    /// This app drives it, and shows another.
+    pub fn is_in_background(&self, id: &str) -> bool {
+        self.by_id.contains_key(id) && self.shown_id() != Some(id)
+    }
+
+    pub fn background_count(&self) -> usize {
+        self.by_id.len() - usize::from(self.shown().is_some())
+    }
+
+    pub fn drives_any(&self) -> bool {
+        self.by_id.values().any(RunView::is_live)
+    }
+
+    pub fn show(&mut self, id: &str) {
+        self.shown = Some(id.to_owned());
+        self.forget_unused();
+    }
+
+    /// This app drives the run from now on, and shows it.
+    pub fn open(&mut self, run: Run) {
+        self.insert_and_show(RunView::new(run, Driver::ThisApp));
+    }
+
+    /// A run as its journal has it. It never displaces one that this app drives.
+    pub fn see(&mut self, run: Run, driver: Driver) {
+        if self.live().is_some() {
+            return;
+        }
+        match self.by_id.get_mut(run.id()) {
+            Some(view) if view.is_live() => {}
+            Some(view) => view.reload(run, driver),
+            None => self.insert_and_show(RunView::new(run, driver)),
+        }
+    }
+
+    /// This app has stopped driving the run.
+    pub fn close(&mut self, id: &str) {
+        if let Some(view) = self.by_id.get_mut(id) {
+            view.driver = Driver::Nobody;
+            view.chosen = None;
+        }
+        self.forget_unused();
+    }
+
+    fn insert_and_show(&mut self, view: RunView) {
+        let id = view.run.id().to_owned();
+        self.by_id.insert(id.clone(), view);
+        self.show(&id);
+    }
+
+    fn forget_unused(&mut self) {
+        self.by_id
+            .retain(|id, view| view.is_live() || Some(id) == self.shown.as_ref());
+    }
+}
+
+/// Who moves a run on.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Driver {
+    ThisApp,
+    /// Another process, or an outside agent.
+    Elsewhere,
+    Nobody,
+}
+
+/// What the pane beside a run's tree shows.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+pub enum Subject {
+    Activity(usize),
+    Summary,
+}
+
+/// A run, with its transcripts and the user's place in it.
+pub struct RunView {
+    pub run: Run,
+    driver: Driver,
+    /// Absent while the selection follows the run.
+    chosen: Option<Subject>,
+    pub transcripts: BTreeMap<usize, Transcript>,
+    pub summary: Cached<LayoutKey>,
+    pub summary_scroll: Scroll,
+}
+
+/// Gates such as `changed` are worth a row only when they do not hold.
+pub fn is_listed(activity: &Activity) -> bool {
+    let is_quiet = matches!(
+        activity.kind,
+        ActivityKind::Gate {
+            is_command: false,
+            ..
+        }
+    );
+    !is_quiet || !matches!(activity.status, Status::Passed | Status::Running)
+}
+
+impl RunView {
+    fn new(run: Run, driver: Driver) -> Self {
+        Self {
+            run,
+            driver,
+            chosen: None,
+            transcripts: BTreeMap::new(),
+            summary: Cached::default(),
+            summary_scroll: Scroll::default(),
+        }
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.driver == Driver::ThisApp
+    }
+
+    pub fn is_going(&self) -> bool {
+        self.driver != Driver::Nobody
+    }
+
+    pub fn apply(&mut self, entry: &Entry) {
+        self.run.apply(entry);
+        let activities = &self.run.activities;
+        if self.is_live()
+            && activities
+                .last()
+                .is_some_and(|last| last.ended_at.is_none())
+        {
+            // Its transcript comes piece by piece, so it is never asked for.
+            self.transcripts.entry(activities.len() - 1).or_default();
+            self.prune();
+        }
+    }
+
+    fn reload(&mut self, run: Run, driver: Driver) {
+        if run.updated_at != self.run.updated_at || driver != self.driver {
+            let activities = self.run.activities.iter();
+            let ended = activities
+                .take_while(|activity| activity.ended_at.is_some())
+                .count();
+            self.transcripts.retain(|at, _| *at < ended);
+            if self.chosen == Some(Subject::Summary) {
+                self.chosen = None;
+            }
+        }
+        self.run = run;
+        self.driver = driver;
+        self.summary = Cached::default();
+    }
+
+    pub fn push(&mut self, activity: usize, item: TranscriptItem) {
+        let turn = self.run.activities.get(activity).and_then(Activity::turn);
+        let transcript = self.transcripts.entry(activity).or_default();
+        transcript.is_review = turn.is_some_and(|turn| turn.reviews);
+        transcript.push(item);
+    }
+
+    pub fn set_transcript(&mut self, activity: usize, items: Vec<TranscriptItem>) {
+        self.transcripts.insert(activity, Transcript::default());
+        for item in items {
+            self.push(activity, item);
+        }
+        self.prune();
+    }
+
+    fn prune(&mut self) {
+        let selected = self.selected();
+        let recent = self.run.activities.len().saturating_sub(TRANSCRIPTS_KEPT);
+        self.transcripts
+            .retain(|at, _| *at >= recent || Subject::Activity(*at) == selected);
+    }
+
+    fn subjects(&self) -> impl DoubleEndedIterator<Item = Subject> {
+        let activities = self.run.activities.iter().enumerate();
+        let summary = (!self.is_going()).then_some(Subject::Summary);
+        activities
+            .filter(|(_, activity)| is_listed(activity))
+            .map(|(at, _)| Subject::Activity(at))
+            .chain(summary)
+    }
+
+    pub fn selected(&self) -> Subject {
+        self.chosen
+            .or_else(|| self.subjects().next_back())
+            .unwrap_or(Subject::Activity(0))
+    }
+
+    pub fn select(&mut self, step: isize) {
+        let current = self.selected();
+        let next = if step < 0 {
+            self.subjects().rfind(|other| *other < current)
+        } else {
+            self.subjects().find(|other| *other > current)
+        };
+        self.chosen = next.or(self.chosen);
+        // Coming back to the last row follows the run again.
+        if self.chosen == self.subjects().next_back() {
+            self.chosen = None;
+        }
+    }
+
+    pub fn selected_transcript(&mut self) -> Option<&mut Transcript> {
+        match self.selected() {
+            Subject::Activity(at) => self.transcripts.get_mut(&at),
+            Subject::Summary => None,
+        }
+    }
+}

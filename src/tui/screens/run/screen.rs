@@ -1,0 +1,269 @@
+//! The Run screen's keys and panes. What it shows is kept with each run.
+
+use super::summary;
+use super::tree::Tree;
+use crate::base::t;
+use crate::config::template::fenced;
+use crate::protocol::{Command, Git, TranscriptItem};
+use crate::tui::component::{Component, Context, Outcome, Request, Screen};
+use crate::tui::keys::{Action, KeyContext, KeyPress, Move};
+use crate::tui::render::{Look, wrap};
+use crate::tui::runs::{RunView, Runs, Subject};
+use crate::tui::widgets::{Fold, Hints, LayoutKey, Transcript, layout};
+use crate::workflow::{Activity, Run, Step};
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Text;
+
+pub struct RunScreen;
+
+impl Component for RunScreen {
+    fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Context) {
+        let Some(view) = cx.runs.shown_mut() else {
+            return;
+        };
+        let look = &cx.look;
+        let selected = view.selected();
+        let is_wide = layout::is_wide(area);
+        let height = if is_wide {
+            area.height
+        } else {
+            area.height / 2
+        };
+        let most_rows = usize::from(height.saturating_sub(2));
+        let tree = Tree {
+            run: &view.run,
+            is_live: view.is_live(),
+            is_going: view.is_going(),
+            is_blocked: cx.work_is_blocked,
+            selected,
+            now: cx.now,
+            columns: layout::list_width(area).saturating_sub(4).into(),
+            look,
+        };
+        let (rows, selected_row) = tree.rows(most_rows);
+        let stacked_rows = match selected {
+            // The summary lists the steps itself, and needs the room more.
+            Subject::Summary => 0,
+            Subject::Activity(_) => rows.len().min(most_rows) as u16 + 2,
+        };
+        let [list, detail] = layout::list_and_detail(area, stacked_rows);
+        let pane = look.pane(&run_title(&view.run), list.width);
+        let first = (selected_row + 2)
+            .saturating_sub(most_rows)
+            .min(rows.len().saturating_sub(most_rows))
+            .min(selected_row);
+        frame.render_widget(
+            Text::from_iter(rows.into_iter().skip(first)),
+            pane.inner(list),
+        );
+        frame.render_widget(pane, list);
+
+        match selected {
+            Subject::Activity(at) => draw_activity(view, at, frame, detail, cx.fold, look),
+            Subject::Summary => {
+                let title = if is_wide {
+                    t!("run.summary")
+                } else {
+                    run_title(&view.run)
+                };
+                draw_summary(view, &title, frame, detail, look);
+            }
+        }
+    }
+
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Composer, KeyContext::Run]
+    }
+
+    fn key(&mut self, key: KeyPress, cx: &mut Context) -> Outcome {
+        let Some(view) = cx.runs.shown_mut() else {
+            return Outcome::Ignored;
+        };
+        match key.action {
+            Some(Action::Select(step)) => view.select(step),
+            Some(Action::Rewind) => cx.request(Request::Slash("rewind".to_owned())),
+            Some(Action::CommitRun) if !view.is_going() => {
+                let run = view.run.id().to_owned();
+                cx.send(Command::Git(Git::CommitRun(run)));
+                cx.request(Request::AwaitAnswer);
+            }
+            _ => return Outcome::Ignored,
+        }
+        Outcome::Handled
+    }
+
+    fn hints(&self, cx: &Context) -> Hints {
+        let hints = Hints::new(KeyContext::Run);
+        let Some(view) = cx.runs.shown() else {
+            return hints.key("key.next_screen");
+        };
+        hints
+            .key("key.select")
+            .key_if(view.is_live(), "key.cancel_run")
+            .key_if(
+                !view.is_going() && view.run.offers_commit(),
+                "key.commit_run",
+            )
+            .key("key.next_screen")
+            .key("key.rewind")
+            .key("key.unfold")
+    }
+
+    fn scroll(&mut self, movement: Move, cx: &mut Context) -> Outcome {
+        let Some(view) = cx.runs.shown_mut() else {
+            return Outcome::Ignored;
+        };
+        if view.selected() == Subject::Summary {
+            view.summary_scroll.go(movement);
+        } else if let Some(transcript) = view.selected_transcript() {
+            transcript.scroll.go(movement);
+        }
+        Outcome::Handled
+    }
+}
+
+impl Screen for RunScreen {
+    fn name(&self) -> &'static str {
+        "screen.run"
+    }
+
+    fn empty_text(&self, cx: &Context) -> Option<String> {
+        cx.runs.shown().is_none().then(|| t!("run.empty"))
+    }
+
+    fn opened(&mut self, cx: &mut Context) {
+        cx.refresh_run();
+    }
+
+    /// Asks for the selected transcript, once.
+    fn prepare(&mut self, cx: &mut Context) {
+        let Some(view) = cx.runs.shown_mut() else {
+            return;
+        };
+        let Subject::Activity(at) = view.selected() else {
+            return;
+        };
+        let Some(activity) = view.run.activities.get(at) else {
+            return;
+        };
+        if view.transcripts.contains_key(&at) {
+            return;
+        }
+        if activity.is_outside() {
+            let text = instruction(&view.run, activity);
+            view.set_transcript(at, vec![TranscriptItem::Text(text), TranscriptItem::End]);
+        } else {
+            view.transcripts.insert(at, Transcript::default());
+            let run = view.run.id().to_owned();
+            cx.send(Command::LoadTranscript { run, activity: at });
+        }
+    }
+
+    fn placeholder(&self, cx: &Context) -> Option<String> {
+        let run = &cx.runs.live()?.run;
+        Some(match run.activities.last() {
+            Some(turn) if run.open_turn().is_some() => t!("composer.steer", role = turn.name),
+            _ => t!("composer.steer_next"),
+        })
+    }
+
+    fn steer(&self, message: &str, cx: &Context) -> Option<Command> {
+        Some(Command::Steer {
+            run: cx.runs.live()?.run.id().to_owned(),
+            message: message.to_owned(),
+        })
+    }
+
+    fn transcript<'a>(&'a mut self, runs: &'a mut Runs) -> Option<&'a mut Transcript> {
+        runs.shown_mut()?.selected_transcript()
+    }
+}
+
+fn draw_summary(view: &mut RunView, title: &str, frame: &mut Frame, area: Rect, look: &Look) {
+    let pane = look.pane(title, area.width);
+    let inner = pane.inner(area);
+    let columns = usize::from(inner.width);
+    let lines = view.summary.get(LayoutKey::new(columns, look), || {
+        summary::lines(&view.run, columns, look)
+    });
+    let shown = view.summary_scroll.view_all(&lines, inner.height.into());
+    frame.render_widget(Text::from(shown), inner);
+    frame.render_widget(view.summary_scroll.note_more(pane, look), area);
+}
+
+fn draw_activity(
+    view: &mut RunView,
+    at: usize,
+    frame: &mut Frame,
+    area: Rect,
+    fold: Fold,
+    look: &Look,
+) {
+    let activity = view.run.activities.get(at);
+    let title = match activity {
+        Some(activity) => activity_title(&view.run, activity),
+        None => run_title(&view.run),
+    };
+    let pane = look.pane(&title, area.width);
+    let inner = pane.inner(area);
+    if activity.is_some()
+        && let Some(transcript) = view.transcripts.get_mut(&at)
+        && !transcript.is_empty()
+    {
+        transcript.draw(frame, inner, fold, look);
+        frame.render_widget(transcript.scroll.note_more(pane, look), area);
+        return;
+    }
+    let text = match activity {
+        Some(activity) if activity.detail.is_empty() => t!("run.no_output"),
+        Some(activity) => activity.detail.to_string(),
+        None => t!("run.not_begun"),
+    };
+    let rows = wrap::paragraph(&text, look.fg("muted"), inner.width.into(), "".into());
+    frame.render_widget(Text::from(rows), inner);
+    frame.render_widget(pane, area);
+}
+
+fn run_title(run: &Run) -> String {
+    format!("{} · {}", run.start.workflow, run.start.title)
+}
+
+fn activity_title(run: &Run, activity: &Activity) -> String {
+    if let Some(turn) = activity.turn()
+        && let Some(step) = step_of(run, activity)
+        && step.is_loop()
+        && let Some(review) = &step.review
+    {
+        let rounds = review.max_rounds;
+        return t!(
+            "run.round_title",
+            role = activity.title(),
+            round = turn.round.min(rounds),
+            rounds = rounds
+        );
+    }
+    activity.title()
+}
+
+fn step_of<'a>(run: &'a Run, activity: &Activity) -> Option<&'a Step> {
+    let visit = run.visits.get(activity.visit?)?;
+    run.start.setup.step(&visit.position)
+}
+
+/// An outside agent leaves no transcript, so its turn shows what it was told.
+fn instruction(run: &Run, activity: &Activity) -> String {
+    let Some(step) = step_of(run, activity) else {
+        return String::new();
+    };
+    let mut text = format!("{}\n\n", run.instruction(step));
+    if !step.gates.is_empty() {
+        let gates: String = step
+            .gates
+            .iter()
+            .map(|gate| run.label(gate) + "\n")
+            .collect();
+        text += &format!("**{}**\n\n{}", t!("summary.checks"), fenced(&gates, ""));
+    }
+    text
+}

@@ -1,0 +1,117 @@
+//! The page at a run's end: what passed, what did not, and what changed.
+
+use crate::base::{t, text};
+use crate::tui::render::verdict::finding_title;
+use crate::tui::render::{Look, wrap};
+use crate::workflow::{Run, Status, summary};
+use ratatui::text::{Line, Span};
+
+/// Names and their notes stand no further apart than this.
+const TABLE_WIDTH: usize = 72;
+
+pub fn lines(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
+    let paragraph =
+        |text: &str, colour, lead| wrap::paragraph(text, look.fg(colour), columns, Span::raw(lead));
+    let status = run.status(false);
+    let headline = summary::headline(run, false);
+    let mut rows = wrap::paragraph(
+        &headline,
+        look.status(status).bold(),
+        columns,
+        look.glyph(status, None),
+    );
+    if let Some(ending) = &run.ending {
+        for reason in &ending.reasons {
+            rows.extend(paragraph(&reason.to_string(), "text", "  "));
+        }
+    }
+
+    let narrow = columns.min(TABLE_WIDTH);
+    let row = |status, name: &str, note: &str| {
+        let name = vec![look.glyph(status, None), text::one_line(name).into()];
+        wrap::spread(name, vec![look.span("muted", text::one_line(note))], narrow)
+    };
+    let checks = run.last_checks();
+    let checks = checks
+        .iter()
+        .map(|gate| row(gate.status.into(), &gate.label, &gate.detail.to_string()));
+    let findings = run
+        .findings()
+        .into_iter()
+        .flat_map(|finding| finding_title(finding, columns, &[], look));
+    let edits = run
+        .edits
+        .iter()
+        .flat_map(|edit| paragraph(&edit.to_string(), "warning", "  "));
+    let left_out = run
+        .left_out
+        .iter()
+        .map(|path| row(Status::Skipped, path, ""));
+    let steps = summary::steps(run, false);
+    let steps = steps
+        .iter()
+        .map(|step| row(step.status, &step.name, &step.note()));
+    let sections: [(String, Vec<Line>); 6] = [
+        (t!("summary.checks"), checks.collect()),
+        (t!("summary.files"), files(run, narrow, look)),
+        (t!("summary.findings"), findings.collect()),
+        (t!("flow.edits"), edits.collect()),
+        (summary::left_out_title(), left_out.collect()),
+        (t!("summary.steps"), steps.collect()),
+    ];
+    for (title, body) in sections {
+        if !body.is_empty() {
+            rows.push(Line::default());
+            rows.extend(paragraph(&title, "mdHeading", ""));
+            rows.extend(body);
+        }
+    }
+
+    rows.push(Line::default());
+    for line in closing_lines(run) {
+        rows.extend(paragraph(&line, "muted", ""));
+    }
+    rows
+}
+
+fn files(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
+    if run.files.is_empty() {
+        return vec![look.span("muted", t!("summary.no_files")).into()];
+    }
+    let mut rows = Vec::new();
+    for change in &run.files {
+        let (mut name, counts) = look.change(change);
+        if run.escaped_review(change) {
+            name.push(look.span("warning", format!("  {}", t!("summary.not_reviewed"))));
+        }
+        rows.push(wrap::spread(name, counts, columns));
+    }
+    rows
+}
+
+/// What the run has used, and what the user can do next.
+fn closing_lines(run: &Run) -> Vec<String> {
+    let mut lines = Vec::new();
+    lines.extend(summary::usage(run));
+    if !run.is_complete() {
+        lines.push(t!("summary.next_continue"));
+    }
+    if run.lacks_command() {
+        lines.push(t!("summary.next_add_command"));
+    }
+    if !run.files.is_empty() {
+        lines.push(t!("summary.next_review"));
+    }
+    if run.offers_commit() {
+        lines.push(t!("commit.offer"));
+    }
+    if let Some(worktree) = &run.start.worktree
+        && run.worktree_outcome.is_none()
+    {
+        lines.push(t!("worktree.in_app", folder = worktree.folder.display()));
+    }
+    if let Some(file) = run.receipt() {
+        lines.push(t!("summary.receipt", file = file));
+    }
+    lines
+}

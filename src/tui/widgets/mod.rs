@@ -1,0 +1,20 @@
+//! The parts that screens and overlays share: a text field, a menu, a transcript, scrolling, and
+//! the hints on keys.
+
+mod cache;
+mod cell;
+mod editor;
+mod hints;
+pub mod layout;
+pub mod menu;
+mod scroll;
+mod search;
+mod transcript;
+
+pub use cache::{Cached, LayoutKey, Lines};
+pub use cell::Fold;
+pub use editor::Editor;
+pub use hints::Hints;
+pub use scroll::Scroll;
+pub use search::{Search, mark_matches};
+pub use transcript::Transcript;

@@ -1,0 +1,31 @@
+//! What every turn of one process is given.
+
+use super::policy::Policy;
+use super::tools::SharedTools;
+use crate::protocol::EventSink;
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Services {
+    pub events: EventSink,
+    pub policy: Arc<Policy>,
+    pub tools: Arc<SharedTools>,
+}
+
+impl Services {
+    pub fn new(events: EventSink) -> Self {
+        Self {
+            policy: Arc::new(Policy::new(events.clone())),
+            tools: Arc::default(),
+            events,
+        }
+    }
+
+    /// The same, with events that name `run`.
+    pub fn about(&self, run: &str) -> Self {
+        Self {
+            events: self.events.about(run),
+            ..self.clone()
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! What is to happen to each file, worked out before anything is touched.
+
+pub mod moves;
+
+use super::content::{self, Content, Slot, Swap};
+use crate::base::{Problem, Result, t, text};
+use crate::git::Repo;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// Each file as it is, and as it will be.
+    pub(super) swaps: BTreeMap<PathBuf, Swap>,
+    /// Those in which a later edit is kept.
+    merged: BTreeSet<PathBuf>,
+    /// Those in which it cannot be, with each version that would be lost.
+    pub(super) conflicts: BTreeMap<PathBuf, Vec<Content>>,
+    /// Ignored or very large files, and submodules.
+    pub(super) left: BTreeSet<PathBuf>,
+}
+
+/// `now`, with what changed from `from` to `to`. `None` if that conflicts with what else changed in
+/// it.
+enum Carried {
+    To(Slot),
+    /// The change conflicts with what else changed in the file.
+    Conflict,
+}
+
+/// `now`, with `change` made to it.
+fn carried(repo: &Repo, now: &Slot, change: &Swap) -> Result<Carried> {
+    if *now == change.from || *now == change.to {
+        return Ok(Carried::To(change.to.clone()));
+    }
+    let (Some(now), Some(from), Some(to)) = (now, &change.from, &change.to) else {
+        return Ok(Carried::Conflict);
+    };
+    if now.is_link() || from.is_link() || to.is_link() {
+        return Ok(Carried::Conflict);
+    }
+    let bytes = if now.bytes == from.bytes || now.bytes == to.bytes {
+        to.bytes.clone()
+    } else if from.bytes == to.bytes {
+        now.bytes.clone()
+    } else if let Some(merged) = repo.merged(&now.bytes, &from.bytes, &to.bytes)? {
+        merged
+    } else {
+        return Ok(Carried::Conflict);
+    };
+    let mode = if now.mode == from.mode {
+        to.mode
+    } else {
+        now.mode
+    };
+    Ok(Carried::To(Some(Content { mode, bytes })))
+}
+
+impl Plan {
+    /// Takes the file, which is `now` on disk, through each change in turn.
+    pub(super) fn carry(
+        &mut self,
+        repo: &Repo,
+        path: &Path,
+        now: Slot,
+        changes: Vec<Swap>,
+    ) -> Result<()> {
+        let mut file = now.clone();
+        for change in changes {
+            match carried(repo, &file, &change)? {
+                Carried::To(next) => {
+                    if next != change.to {
+                        self.merged.insert(path.to_owned());
+                    }
+                    file = next;
+                }
+                Carried::Conflict => {
+                    self.add_conflict(path, file);
+                    file = change.to;
+                }
+            }
+        }
+        if file != now {
+            self.swaps.insert(
+                path.to_owned(),
+                Swap {
+                    from: now,
+                    to: file,
+                },
+            );
+        }
+        Ok(())
+    }
+
+    /// A file cannot go where a folder with other files in it is, nor below another file. It is
+    /// saved instead.
+    pub(super) fn without_blocked(mut self, root: &Path) -> Self {
+        let blocked: Vec<PathBuf> = self
+            .swaps
+            .iter()
+            .filter(|(path, swap)| self.is_blocked(root, path, swap))
+            .map(|(path, _)| path.clone())
+            .collect();
+        for path in blocked {
+            if let Some(swap) = self.swaps.remove(&path) {
+                self.add_conflict(&path, swap.to);
+            }
+        }
+        self
+    }
+
+    fn add_conflict(&mut self, path: &Path, lost: Slot) {
+        let versions = self.conflicts.entry(path.to_owned()).or_default();
+        if let Some(content) = lost {
+            versions.push(content);
+        }
+    }
+
+    fn is_blocked(&self, root: &Path, path: &Path, swap: &Swap) -> bool {
+        if swap.to.is_none() {
+            return false;
+        }
+        match content::obstacles(root, path).last() {
+            Some(obstacle) => !self.deletes(obstacle),
+            None => swap.from.is_none() && !self.empties(root, path),
+        }
+    }
+
+    fn deletes(&self, path: &Path) -> bool {
+        self.swaps.get(path).is_some_and(|swap| swap.to.is_none())
+    }
+
+    /// Nothing is at `path`, or only folders, and files that the plan deletes.
+    fn empties(&self, root: &Path, path: &Path) -> bool {
+        let Ok(meta) = root.join(path).symlink_metadata() else {
+            return true;
+        };
+        if !meta.is_dir() {
+            return self.deletes(path);
+        }
+        // A folder that cannot be listed may hold anything.
+        let Ok(mut entries) = root.join(path).read_dir() else {
+            return false;
+        };
+        entries
+            .all(|entry| entry.is_ok_and(|entry| self.empties(root, &path.join(entry.file_name()))))
+    }
+
+    pub fn conflicts(&self) -> Vec<String> {
+        self.conflicts
+            .keys()
+            .map(|path| path.display().to_string())
+            .collect()
+    }
+
+    pub fn left(&self) -> Vec<String> {
+        self.left
+            .iter()
+            .map(|path| path.display().to_string())
+            .collect()
+    }
+
+    /// A line for each file.
+    pub fn preview(&self) -> Vec<String> {
+        let paths: BTreeSet<&PathBuf> = self
+            .swaps
+            .keys()
+            .chain(self.conflicts.keys())
+            .chain(&self.left)
+            .collect();
+        paths
+            .into_iter()
+            .map(|path| self.preview_line(path))
+            .collect()
+    }
+
+    fn preview_line(&self, path: &Path) -> String {
+        let swap = self.swaps.get(path);
+        let letter = match swap {
+            None => '!',
+            Some(Swap { from: None, .. }) => 'A',
+            Some(Swap { to: None, .. }) => 'D',
+            Some(_) => 'M',
+        };
+        let note = match self.conflicts.get(path) {
+            _ if self.left.contains(path) => t!("rewind.left"),
+            Some(_) if swap.is_none() => t!("rewind.blocked"),
+            Some(versions) if versions.is_empty() => t!("rewind.was_deleted"),
+            Some(_) => t!("rewind.conflict"),
+            None if self.merged.contains(path) => t!("rewind.merged"),
+            None => String::new(),
+        };
+        let name = text::one_line(&path.to_string_lossy());
+        format!("{letter} {name}  {note}").trim_end().to_owned()
+    }
+
+    /// Writes each version that would be lost below `folder`, and gives where.
+    pub(super) fn save_conflicts(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let mut saved = Vec::new();
+        for (path, versions) in &self.conflicts {
+            for version in versions {
+                let file = free_place(folder, path);
+                version.write(&file)?;
+                saved.push(file);
+            }
+        }
+        Ok(saved)
+    }
+
+    /// Deletions come first, since a new file may need their place.
+    pub(super) fn perform(&self, root: &Path) -> Result<()> {
+        for (path, swap) in &self.swaps {
+            if swap.to.is_none() {
+                std::fs::remove_file(root.join(path))
+                    .map_err(|error| Problem::io("io.delete", path, &error))?;
+                remove_emptied_parents(root, path);
+            }
+        }
+        for (path, swap) in &self.swaps {
+            let Some(content) = &swap.to else { continue };
+            let file = root.join(path);
+            if file.symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
+                remove_empty(&file).map_err(|error| Problem::io("io.delete", &file, &error))?;
+            }
+            content.write(&file)?;
+        }
+        Ok(())
+    }
+}
+
+/// `folder`, or the first of `folder.2`, `folder.3` and so on in which `path` is free.
+fn free_place(folder: &Path, path: &Path) -> PathBuf {
+    let mut place = folder.to_owned();
+    let mut number = 1;
+    while place.join(path).symlink_metadata().is_ok()
+        || content::obstacles(&place, path).next().is_some()
+    {
+        number += 1;
+        place = folder.with_extension(number.to_string());
+    }
+    place.join(path)
+}
+
+/// Removes the folders above a deleted file, up to the first that still holds something.
+fn remove_emptied_parents(root: &Path, path: &Path) {
+    for folder in path.ancestors().skip(1) {
+        if folder == "" || std::fs::remove_dir(root.join(folder)).is_err() {
+            break;
+        }
+    }
+}
+
+fn remove_empty(folder: &Path) -> std::io::Result<()> {
+    for entry in folder.read_dir()? {
+        remove_empty(&entry?.path())?;
+    }
+    std::fs::remove_dir(folder)
+}

@@ -1,0 +1,140 @@
+//! Which gates a run faces, and what they last found.
+
+use super::Run;
+use crate::base::text;
+use crate::workflow::{Check, Gate, GateResult, GateStatus, Status, Task};
+use std::collections::BTreeSet;
+
+impl Run {
+    pub fn resolve(&self, gate: &Gate) -> Check {
+        gate.resolve(|name| self.variable(name))
+    }
+
+    /// The gate as written, with its variables filled in.
+    pub fn label(&self, gate: &Gate) -> String {
+        text::fill(gate.as_str(), |name| self.variable(name))
+    }
+
+    /// Those of the baseline, or of the step that the run is in, or else the final ones.
+    pub fn gates_due(&self) -> Vec<&Gate> {
+        if self.due == Task::Baseline {
+            return self.baseline_gates();
+        }
+        self.step()
+            .map_or_else(|| self.final_gates(), |step| step.gates.iter().collect())
+    }
+
+    /// Those of every workflow that the run has been in, and each about the tests that a later step may have broken.
+    pub fn final_gates(&self) -> Vec<&Gate> {
+        let entered = self
+            .start
+            .setup
+            .workflows
+            .iter()
+            .filter(|(name, _)| self.steps.keys().any(|at| at.workflow == **name));
+        let mut seen = BTreeSet::new();
+        let checks = self.gates_behind().filter(|gate| gate.is_judged_again());
+        entered
+            .flat_map(|(_, workflow)| &workflow.final_gates)
+            .chain(checks)
+            .filter(|gate| seen.insert(*gate))
+            .collect()
+    }
+
+    /// The gates of the steps that the run has finished.
+    pub fn gates_behind(&self) -> impl Iterator<Item = &Gate> {
+        let finished = self
+            .visits
+            .iter()
+            .filter(|visit| matches!(visit.left, Some(Status::Passed | Status::Unverified)));
+        finished
+            .filter_map(|visit| self.start.setup.step(&visit.position))
+            .flat_map(|step| &step.gates)
+    }
+
+    /// A final gate gets as long as the most patient step.
+    pub fn gate_timeout_ms(&self) -> u64 {
+        match self.step() {
+            Some(step) => step.gate_timeout_ms,
+            None => self
+                .start
+                .setup
+                .steps()
+                .map(|step| step.gate_timeout_ms)
+                .max()
+                .unwrap_or(0),
+        }
+    }
+
+    pub fn gates_that(&self, status: GateStatus) -> impl Iterator<Item = &GateResult> {
+        self.gates
+            .iter()
+            .filter(move |result| result.status == status)
+    }
+
+    /// The latest results, which a stop on failed gates has cleared for its recheck.
+    pub fn last_checks(&self) -> &[GateResult] {
+        match self.progress() {
+            Some(step) if self.gates.is_empty() => &step.failed_gates,
+            _ => &self.gates,
+        }
+    }
+
+    /// The name and text of each configured command that the run last saw fail.
+    pub fn failing_commands(&self) -> Vec<(String, String)> {
+        let failed = self
+            .last_checks()
+            .iter()
+            .filter(|result| result.status == GateStatus::Failed);
+        failed
+            .filter_map(|result| {
+                Some((result.gate.command_name()?.to_owned(), result.label.clone()))
+            })
+            .collect()
+    }
+
+    /// It reached its end, and a command for this gate could still prove it.
+    pub fn lacks_command(&self) -> bool {
+        self.is_complete()
+            && self
+                .gates_that(GateStatus::Skipped)
+                .any(|result| result.gate.command_name().is_some())
+    }
+
+    pub fn is_approved(&self, item: &str, is_fresh: bool) -> bool {
+        self.tally.approves(item)
+            && (!is_fresh
+                || self
+                    .visits
+                    .last()
+                    .is_some_and(|at| at.approvals.contains(item)))
+    }
+
+    /// The items that the step's gates, or the final ones, still want a person to approve.
+    pub fn wanted_approvals(&self) -> Vec<String> {
+        let wanted = |gate: &Gate| match self.resolve(gate) {
+            Check::Approved { item, is_fresh } if !self.is_approved(&item, is_fresh) => Some(item),
+            _ => None,
+        };
+        self.gates_due().into_iter().filter_map(wanted).collect()
+    }
+
+    /// The Markdown files that those gates name, which are what a person approves.
+    pub fn documents(&self) -> Vec<String> {
+        let mut seen = BTreeSet::new();
+        let named = |gate| match self.resolve(gate) {
+            Check::Document { path, .. }
+            | Check::Files {
+                path,
+                is_pattern: false,
+                ..
+            } => Some(path),
+            _ => None,
+        };
+        self.gates_due()
+            .into_iter()
+            .filter_map(named)
+            .filter(|path| path.ends_with(".md") && seen.insert(path.clone()))
+            .collect()
+    }
+}
