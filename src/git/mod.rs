@@ -18,6 +18,7 @@ mod repo;
 mod scratch;
 mod snapshot;
 mod tree;
+mod unsaved;
 mod worktree;
 
 pub use change::{Change, ChangeKind};
@@ -31,3 +32,4 @@ pub struct Repo {
     /// This work tree's own git directory.
     pub git_dir: PathBuf,
 }
+pub use unsaved::{Unsaved, unsaved};

@@ -1,6 +1,6 @@
 //! What a tool call would do.
 
-use super::analysis::{Analysis, Effect, Knowledge, Places, Risk, Use};
+use super::analysis::{self, Analysis, Context, Effect, Findings, Places, Risk, Use};
 use crate::agent::{Nature, ToolCall, ToolKind};
 use crate::base::{t, text};
 use std::cmp::Reverse;
@@ -8,13 +8,10 @@ use std::cmp::Reverse;
 /// Shells whose syntax the analysis does not read.
 const OTHER_SHELLS: [&str; 3] = ["powershell", "pwsh", "cmd"];
 
-/// The worst comes first. `configured` are the project's own `[commands]`.
-pub fn of_call(
-    call: &ToolCall,
-    places: &Places,
-    knowledge: &Knowledge,
-    configured: &[String],
-) -> Vec<Effect> {
+/// The worst comes first.
+pub fn of_call(call: &ToolCall, context: Context) -> Findings {
+    let places = context.places;
+    let mut written = Vec::new();
     let how = if call.kind == ToolKind::Edit {
         Use::Write
     } else {
@@ -34,6 +31,8 @@ pub fn of_call(
         (Some(nature), _) => effects.push(of_tool(risk_of(nature))),
         (None, ToolKind::Read) => {}
         (None, ToolKind::Edit) if !call.paths.is_empty() => {
+            let real = |path: &String| analysis::resolve(&places.root.join(path));
+            written.extend(call.paths.iter().filter_map(real));
             if call.deletes {
                 effects.push(Effect {
                     risk: Risk::Destroy,
@@ -43,12 +42,14 @@ pub fn of_call(
             }
         }
         (None, ToolKind::Execute) => {
-            effects.extend(of_command(call, places, knowledge, configured));
+            let findings = of_command(call, context);
+            effects.extend(findings.effects);
+            written = findings.written;
         }
         (None, ToolKind::Edit | ToolKind::Other) => effects.push(of_tool(Risk::Unknown)),
     }
     effects.sort_by_key(|effect| Reverse(effect.risk));
-    effects
+    Findings { effects, written }
 }
 
 fn risk_of(nature: Nature) -> Risk {
@@ -82,26 +83,28 @@ fn of_path(path: &str, how: Use, places: &Places) -> Effect {
     }
 }
 
-fn of_command(
-    call: &ToolCall,
-    places: &Places,
-    knowledge: &Knowledge,
-    configured: &[String],
-) -> Vec<Effect> {
+fn of_command(call: &ToolCall, context: Context) -> Findings {
+    let Context {
+        places, configured, ..
+    } = context;
     let command = call.command.as_deref().unwrap_or(&call.title);
     let is_other_shell = OTHER_SHELLS.contains(&call.name().to_lowercase().as_str());
     if is_other_shell && !configured.iter().any(|known| known == command) {
-        return vec![Effect {
+        let effect = Effect {
             risk: Risk::Unknown,
             subject: command.to_owned(),
             rule: command.to_owned(),
-        }];
+        };
+        return Findings {
+            effects: vec![effect],
+            ..Findings::default()
+        };
     }
     let folder = match &call.folder {
         Some(folder) => places.root.join(folder).components().collect(),
         None => places.root.clone(),
     };
-    Analysis::of(command, folder, places, knowledge, configured)
+    Analysis::of(command, folder, context)
 }
 
 pub fn describe(effect: &Effect) -> String {
@@ -113,6 +116,7 @@ pub fn describe(effect: &Effect) -> String {
         Risk::Spend => "risk.spends",
         Risk::Unknown => "risk.unknown",
         Risk::Publish => "risk.publishes",
+        Risk::Overwrite => "risk.overwrites",
         Risk::Destroy => "risk.destroys",
         Risk::MayBeProtected => "risk.may_be_protected",
         Risk::Protected => "risk.protected",

@@ -1,7 +1,8 @@
 //! The ruling on a tool call, from its effects.
 
-use super::analysis::{self, Effect, Knowledge, Risk};
+use super::analysis::{self, Context, Effect, Findings, Knowledge, Risk};
 use super::effects::{self, describe};
+use super::holdings::Holdings;
 use super::policy::{Access, Autonomy, Concern, Ruling};
 use super::rules::Rules;
 use crate::agent::{Confinement, ToolCall};
@@ -30,6 +31,7 @@ pub struct Guard {
     /// What the user has asked for.
     pub goal: Arc<str>,
     allows_commits: bool,
+    holdings: Holdings,
 }
 
 /// The built-in knowledge of commands, with what the user's `commands.toml` adds.
@@ -116,6 +118,7 @@ impl Guard {
             commands: settings.commands.values().cloned().collect(),
             rules: Rules::of(places),
             goal: "".into(),
+            holdings: Holdings::default(),
             allows_commits: settings.guard.raw_commits == Some(true),
         })
     }
@@ -133,7 +136,13 @@ impl Guard {
 
     /// In `auto`, it is for the caller to put what is asked to the model.
     pub fn judge(&self, call: &ToolCall, access: Access, autonomy: Autonomy) -> Ruling {
-        let effects = effects::of_call(call, &self.places, &self.knowledge, &self.commands);
+        let context = Context {
+            places: &self.places,
+            knowledge: &self.knowledge,
+            configured: &self.commands,
+            holdings: &|path| self.holdings.of(path),
+        };
+        let Findings { effects, written } = effects::of_call(call, context);
         if let Some(why) = denial(&effects, access) {
             return Ruling::Deny(why);
         }
@@ -147,6 +156,9 @@ impl Guard {
             reasons.push(t!("risk.no_sandbox"));
         }
         if reasons.is_empty() {
+            for path in written {
+                self.holdings.note_allowed_write(path);
+            }
             return Ruling::Allow(confinement(call, &effects, access));
         }
         reasons.truncate(REASONS_LIMIT);

@@ -7,6 +7,7 @@ mod analysis;
 pub mod audit;
 pub mod contract;
 mod effects;
+mod holdings;
 mod judge;
 mod policy;
 mod rules;

@@ -5,7 +5,7 @@
 #[allow(dead_code, reason = "devdeck uses the rest")]
 mod analysis;
 
-use analysis::{Analysis, Knowledge, Places, Risk};
+use analysis::{Analysis, Context, Holding, Knowledge, Places, Risk};
 use std::sync::LazyLock;
 
 static KNOWLEDGE: LazyLock<Knowledge> =
@@ -19,8 +19,15 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         state: root.join(".git"),
         protected: vec![],
     };
+    let context = Context {
+        places: &places,
+        knowledge: &KNOWLEDGE,
+        configured: &[],
+        holdings: &|_| Holding::Nothing,
+    };
     let worst = |line| {
-        Analysis::of(line, root.clone(), &places, &KNOWLEDGE, &[])
+        Analysis::of(line, root.clone(), context)
+            .effects
             .iter()
             .map(|effect| effect.risk)
             .max()

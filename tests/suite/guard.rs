@@ -4,7 +4,7 @@ use crate::builtin_apis::{KEY, builtin, builtin_with};
 use crate::support::*;
 use serde_json::{Value, json};
 
-fn check(project: &Project, options: &[&str], command: &str) -> String {
+pub fn answer(project: &Project, options: &[&str], command: &str) -> Value {
     // Not through `Running`, whose polling would make the table slow.
     let arguments = [&["guard", "check", "--json"], options, &["--", command]].concat();
     let answer: Value = serde_json::from_slice(
@@ -22,6 +22,11 @@ fn check(project: &Project, options: &[&str], command: &str) -> String {
             .is_some_and(|reason| !reason.is_empty()),
         "{command}"
     );
+    answer
+}
+
+pub fn check(project: &Project, options: &[&str], command: &str) -> String {
+    let answer = answer(project, options, command);
     answer["decision"].as_str().unwrap().to_owned()
 }
 
@@ -33,7 +38,7 @@ pub fn bash(command: &str) -> Value {
     json!({"calls": [["bash", {"command": command}]]})
 }
 
-const ONE_STEP: &str = "[[steps]]\nid = 'a'\nprompt = '{prompt}'";
+pub const ONE_STEP: &str = "[[steps]]\nid = 'a'\nprompt = '{prompt}'";
 
 #[test]
 fn the_table_of_commands_neither_leaks_nor_nags() {

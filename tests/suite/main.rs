@@ -30,6 +30,7 @@ mod devflow_state;
 mod gates;
 mod git_agent;
 mod guard;
+mod guard_scripts;
 mod hardship;
 mod language;
 mod layers;

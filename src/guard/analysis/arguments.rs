@@ -32,9 +32,18 @@ fn is_among(flag: &str, listed: &[String]) -> bool {
 /// What is done with a flag's value. `None` if it takes none.
 fn value_use(known: &Known, flag: &str) -> Option<Use> {
     // Only the whole name says that the next word is no operand.
-    let is_text = known.text.iter().any(|listed| listed == flag);
+    let is_text = known
+        .text
+        .iter()
+        .chain(&known.target_flags)
+        .any(|listed| listed == flag);
     if !is_text && is_among(flag, &known.writes) {
-        Some(Use::Write)
+        // A build replaces its own output all the time.
+        Some(if known.does == Risk::Run {
+            Use::Write
+        } else {
+            Use::Replace
+        })
     } else if known.reads.iter().any(|listed| listed == flag) {
         Some(Use::Read)
     } else if is_text {

@@ -27,6 +27,9 @@ pub enum Risk {
     #[default]
     Unknown,
     Publish,
+    /// Replaces a file whose content exists nowhere else.
+    #[serde(skip)]
+    Overwrite,
     Destroy,
     /// Not understood, and it names a protected path.
     #[serde(skip)]

@@ -4,6 +4,7 @@ use super::effect::Risk;
 use super::places::Use;
 use serde::Deserialize;
 use std::collections::BTreeMap;
+use std::path::Path;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -14,6 +15,12 @@ pub struct Knowledge {
     /// never are.
     pub ordinary: Vec<String>,
     pub risky: Vec<String>,
+    /// Patterns of the variables that not even a script may set, and of those that `make` may be given.
+    guarded_variables: Vec<String>,
+    make_variables: Vec<String>,
+    /// Patterns of the names of what builds and tests make.
+    output_folders: Vec<String>,
+    output_files: Vec<String>,
     /// The user's other names for `git commit`.
     #[serde(skip)]
     pub commit_aliases: Vec<String>,
@@ -34,6 +41,16 @@ pub struct Known {
     pub pattern: Option<Vec<String>>,
     /// Its operands name scripts or targets of the project.
     pub targets: bool,
+    /// Flags whose values name such targets, and targets that are ordinary for this program.
+    pub target_flags: Vec<String>,
+    pub goals: Vec<String>,
+    /// It runs a program of the project's, which may do what its operands say.
+    pub own_program: bool,
+    /// What it wraps is a file of the project's.
+    pub interprets: bool,
+    /// The command, or each of these flags, is understood only in a script of the project's.
+    pub only_in_scripts: bool,
+    pub script_flags: Vec<String>,
     /// It runs the command that follows its flags and so many operands.
     pub wraps: Option<usize>,
     /// Flags that change what it does.
@@ -48,6 +65,32 @@ pub struct Known {
     pub lists: Vec<String>,
     /// `-name` is one flag, not four.
     pub whole_flags: bool,
+    /// A flag after which it keeps what its files hold.
+    pub keeps: Vec<String>,
+}
+
+fn is_among(name: &str, patterns: &[String]) -> bool {
+    patterns
+        .iter()
+        .any(|pattern| glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(name)))
+}
+
+/// In lower case. `cleanTest` and `clean-test` have the same two.
+fn words_of(name: &str) -> Vec<String> {
+    let mut words = vec![String::new()];
+    let mut follows_lower = false;
+    for c in name.chars() {
+        if !c.is_alphanumeric() || (c.is_uppercase() && follows_lower) {
+            words.push(String::new());
+        }
+        if let Some(word) = words.last_mut()
+            && c.is_alphanumeric()
+        {
+            word.extend(c.to_lowercase());
+        }
+        follows_lower = c.is_lowercase();
+    }
+    words
 }
 
 impl Known {
@@ -63,6 +106,10 @@ impl Knowledge {
         self.variables.extend(more.variables);
         self.ordinary.extend(more.ordinary);
         self.risky.extend(more.risky);
+        self.guarded_variables.extend(more.guarded_variables);
+        self.make_variables.extend(more.make_variables);
+        self.output_folders.extend(more.output_folders);
+        self.output_files.extend(more.output_files);
         self.command.extend(more.command);
     }
 
@@ -73,6 +120,38 @@ impl Knowledge {
             .filter(is_tool)
             .flat_map(|known| &known.names)
             .any(|name| name.split(' ').next() == Some(program))
+    }
+
+    /// Whether it is a program for building, testing or checking.
+    pub(super) fn is_tool(&self, program: &str) -> bool {
+        let tools = self.command.iter().filter(|known| known.does == Risk::Run);
+        tools
+            .flat_map(|known| &known.names)
+            .any(|name| name.split(' ').next() == Some(program))
+    }
+
+    pub(super) fn interprets(&self, program: &str) -> bool {
+        self.find(&[program])
+            .is_some_and(|(known, _)| known.interprets)
+    }
+
+    pub(super) fn is_guarded_variable(&self, name: &str) -> bool {
+        is_among(name, &self.guarded_variables)
+    }
+
+    pub(super) fn is_make_variable(&self, name: &str) -> bool {
+        is_among(name, &self.make_variables) && !self.is_guarded_variable(name)
+    }
+
+    pub(super) fn is_output_file(&self, path: &Path) -> bool {
+        path.file_name()
+            .is_some_and(|name| is_among(&name.to_string_lossy(), &self.output_files))
+    }
+
+    /// `path` is relative to the project.
+    pub(super) fn is_in_output_folder(&self, path: &Path) -> bool {
+        path.iter()
+            .any(|name| is_among(&name.to_string_lossy(), &self.output_folders))
     }
 
     /// The entry that names the most of `words`, and how many.
@@ -89,18 +168,22 @@ impl Knowledge {
 
     /// Whether a script or target, by its name, is ordinary work.
     pub(super) fn is_ordinary(&self, name: &str) -> bool {
-        let name = name.to_lowercase();
         // A short word must be whole: `ci` is ordinary, and `circle` is not.
         let is_listed = |word: &str| {
-            self.ordinary
-                .iter()
-                .any(|listed| word == listed || (listed.len() > 3 && word.starts_with(listed)))
+            word.ends_with("tests")
+                || self
+                    .ordinary
+                    .iter()
+                    .any(|listed| word == listed || (listed.len() > 3 && word.starts_with(listed)))
         };
-        name.split(|c: char| !c.is_alphanumeric()).any(is_listed) && !self.is_risky(&name)
+        words_of(name).iter().any(|word| is_listed(word)) && !self.is_risky(name)
     }
 
     pub(super) fn is_risky(&self, text: &str) -> bool {
+        let words = words_of(text);
         let text = text.to_lowercase();
-        self.risky.iter().any(|word| text.contains(word))
+        self.risky
+            .iter()
+            .any(|risky| words.contains(risky) || (risky.len() > 3 && text.contains(risky)))
     }
 }

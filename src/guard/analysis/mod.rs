@@ -2,10 +2,13 @@
 //! fuzzed alone.
 //!
 //! `walker` follows a command line as a shell would, and notes an [`Effect`] for each thing that
-//! it would do. It asks `knowledge` about programs and `places` about paths.
+//! it would do. It asks `knowledge` about programs, `places` about paths, and `definitions` about
+//! the scripts of the project.
 
 mod arguments;
+mod definitions;
 mod effect;
+mod holding;
 mod knowledge;
 mod letters;
 mod places;
@@ -14,6 +17,7 @@ mod walker;
 mod word;
 
 pub use effect::{Effect, Risk};
+pub use holding::Holding;
 pub use knowledge::Knowledge;
-pub use places::{Places, Use, is_secret};
-pub use walker::Analysis;
+pub use places::{Places, Use, is_secret, resolve};
+pub use walker::{Analysis, Context, Findings};

@@ -49,6 +49,8 @@ pub enum Use {
     #[default]
     Read,
     Write,
+    /// Written without regard to what it held.
+    Replace,
     /// With all that is below it.
     Destroy,
 }
@@ -134,7 +136,9 @@ impl Places {
         let is_inside = real.starts_with(&self.root);
         let is_secret = self.is_secret(path, &real);
         match how {
-            Use::Write | Use::Destroy if self.is_protected(path, &real) => Risk::Protected,
+            Use::Write | Use::Replace | Use::Destroy if self.is_protected(path, &real) => {
+                Risk::Protected
+            }
             Use::Destroy if self.holds_protected(&real) => Risk::Protected,
             Use::Destroy => Risk::Destroy,
             Use::Read if is_secret || (!is_inside && self.is_stored_key(&real)) => Risk::Secret,
@@ -152,7 +156,7 @@ impl Places {
         below.iter().filter_map(|name| name.to_str()).collect()
     }
 
-    fn is_protected(&self, written: &str, real: &Path) -> bool {
+    pub(super) fn is_protected(&self, written: &str, real: &Path) -> bool {
         // A protected folder may be a link to somewhere that is not.
         let only_descends = !written.contains("..") && !written.starts_with('/');
         self.names(real).into_iter().any(is_protected_name)

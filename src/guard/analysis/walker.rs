@@ -2,18 +2,29 @@
 //!
 //! The state of the walk stands here. From the outside in, `statements` and `redirections` follow
 //! the syntax, `words` expands each word, and `commands` finds the program. `known` judges a
-//! program by `commands.toml`, and `wrappers` those that run other programs.
+//! program by `commands.toml`, and `wrappers` those that run other programs. `runners` and
+//! `package_managers` find what a project's script stands for, `bodies` enters it, and
+//! `script_syntax` follows what only scripts may use. `losses` weighs the files that would go.
 
+mod bodies;
 mod commands;
 mod known;
+mod losses;
+mod package_managers;
 mod redirections;
+mod runners;
+mod script_syntax;
 mod statements;
 mod words;
 mod wrappers;
 
+use super::definitions::Variables;
 use super::effect::{Effect, Risk};
+use super::holding::Holdings;
 use super::knowledge::Knowledge;
 use super::places::{self, Places, Use};
+use super::word::Word;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use tree_sitter::Node;
 
@@ -23,11 +34,28 @@ const WORK_LIMIT: usize = 20_000;
 /// Past this many, only a worse effect is noted.
 const EFFECTS_LIMIT: usize = 200;
 
+/// What a command is judged against.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub places: &'a Places,
+    pub knowledge: &'a Knowledge,
+    /// The project's own `[commands]`.
+    pub configured: &'a [String],
+    pub holdings: Holdings<'a>,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub effects: Vec<Effect>,
+    /// The real paths that it gives new content.
+    pub written: Vec<PathBuf>,
+}
+
 pub struct Analysis<'a> {
     places: &'a Places,
     knowledge: &'a Knowledge,
-    /// The project's own `[commands]`.
     configured: &'a [String],
+    holdings: Holdings<'a>,
     /// The whole command line.
     whole: &'a str,
     effects: Vec<Effect>,
@@ -35,8 +63,42 @@ pub struct Analysis<'a> {
     rule: String,
     /// The values of the variables of the `for` loops that it is in.
     bound: Vec<(String, String)>,
+    variables: Variables,
+    /// The scripts that it is in, the innermost last.
+    frames: Vec<Frame>,
+    /// Digests of what has been read of the outermost script and of those that it calls.
+    followed: BTreeSet<Vec<u8>>,
+    written: Vec<PathBuf>,
+    /// After a `mv`, a folder may hold more than it does now.
+    has_moved_files: bool,
+    /// The folder that the last command prints, if that is all it does.
+    printed: Option<String>,
+    /// It is in one of `[commands]`.
+    is_vouched_for: bool,
     depth: usize,
     work: usize,
+}
+
+/// A script of the project's that is being read.
+#[derive(Clone, Default)]
+struct Frame {
+    /// The command that runs it.
+    call: String,
+    /// `$0`.
+    file: Option<String>,
+    /// `None` if they are not known.
+    arguments: Option<Vec<Word>>,
+    /// Names and bodies.
+    functions: Vec<(String, String)>,
+}
+
+impl Frame {
+    fn of(call: &str) -> Self {
+        Self {
+            call: call.to_owned(),
+            ..Self::default()
+        }
+    }
 }
 
 /// Where a statement or a command stands.
@@ -103,29 +165,52 @@ fn children(node: Node) -> Vec<Node> {
 }
 
 impl<'a> Analysis<'a> {
-    pub fn of(
-        command: &'a str,
-        folder: PathBuf,
-        places: &'a Places,
-        knowledge: &'a Knowledge,
-        configured: &'a [String],
-    ) -> Vec<Effect> {
+    pub fn of(command: &'a str, folder: PathBuf, context: Context<'a>) -> Findings {
         let mut analysis = Self {
-            places,
-            knowledge,
-            configured,
+            places: context.places,
+            knowledge: context.knowledge,
+            configured: context.configured,
+            holdings: context.holdings,
             whole: command.trim(),
             effects: Vec::new(),
             rule: command.trim().to_owned(),
             bound: Vec::new(),
+            variables: Variables::new(),
+            frames: Vec::new(),
+            followed: BTreeSet::new(),
+            written: Vec::new(),
+            has_moved_files: false,
+            printed: None,
+            is_vouched_for: false,
             depth: 0,
             work: 0,
         };
         analysis.script(command, &[folder]);
-        analysis.effects
+        Findings {
+            effects: analysis.effects,
+            written: analysis.written,
+        }
+    }
+
+    fn is_in_script(&self) -> bool {
+        !self.frames.is_empty()
     }
 
     fn note(&mut self, risk: Risk, subject: &str) {
+        // devdeck runs `[commands]` itself, so all that counts is plain harm in a script behind them.
+        if self.is_vouched_for && !(self.is_in_script() && risk >= Risk::Publish) {
+            return;
+        }
+        let risk = match risk {
+            _ if !self.is_in_script() => risk,
+            // The user may have a reason to run a script that does what no agent may do directly.
+            Risk::Protected if subject.contains("node_modules") => Risk::Destroy,
+            Risk::Protected => Risk::MayBeProtected,
+            Risk::Commit => Risk::Unknown,
+            // The command that runs the script stands for its ordinary work.
+            _ if risk <= Risk::Write => return,
+            _ => risk,
+        };
         let effect = Effect {
             risk,
             subject: subject.chars().take(300).collect(),
@@ -139,7 +224,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn note_unknown(&mut self, text: &str) {
-        let risk = if places::names_protected(text) {
+        let risk = if places::names_protected(text) && !self.is_in_script() {
             Risk::MayBeProtected
         } else {
             Risk::Unknown
@@ -165,8 +250,18 @@ impl<'a> Analysis<'a> {
 
     fn touch(&mut self, path: &str, how: Use, folders: &[PathBuf]) {
         for folder in folders {
-            if self.may_go_on() {
-                self.note(self.places.risk(folder, path, how), path);
+            if !self.may_go_on() {
+                return;
+            }
+            let risk = self.places.risk(folder, path, how);
+            self.note(risk, path);
+            if risk == Risk::Write
+                && let Some(real) = places::resolve(&folder.join(path))
+            {
+                if how == Use::Replace && self.holds_work(&real) {
+                    self.note(Risk::Overwrite, path);
+                }
+                self.written.push(real);
             }
         }
     }

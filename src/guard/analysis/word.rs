@@ -40,3 +40,11 @@ pub fn joined(words: &[Word]) -> String {
 pub fn texts(words: &[Word]) -> Vec<&str> {
     words.iter().map(|word| word.text.as_str()).collect()
 }
+
+/// What stands before the first `--`, and what stands after it.
+pub fn split_at_dashes(words: &[Word]) -> (&[Word], &[Word]) {
+    match words.iter().position(|word| word.text == "--") {
+        Some(at) => (&words[..at], &words[at + 1..]),
+        None => (words, &[]),
+    }
+}

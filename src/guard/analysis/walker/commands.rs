@@ -1,10 +1,10 @@
 //! Finding the program that a command runs, and the forms that `commands.toml` cannot describe.
 
-use super::super::arguments::Sorted;
 use super::super::effect::Risk;
-use super::super::knowledge::Known;
+
 use super::super::places::{self, Use};
 use super::super::word::{self, Word};
+use super::bodies::Interpreter;
 use super::{After, Analysis, Input, Site};
 use std::path::{Component, Path, PathBuf};
 
@@ -37,6 +37,18 @@ fn is_dry_run(arguments: &[&str]) -> bool {
     only_tells && !arguments.contains(&"--no-dry-run")
 }
 
+/// `prettier@3` is `prettier`.
+fn without_version(name: &str) -> &str {
+    match name.rsplit_once('@') {
+        Some((tool, version))
+            if version == "latest" || version.chars().all(|c| c.is_ascii_digit() || c == '.') =>
+        {
+            tool
+        }
+        _ => name,
+    }
+}
+
 /// `path` with each `..` taken by name, whatever links it passes.
 fn by_name(path: &Path) -> PathBuf {
     let mut whole = PathBuf::new();
@@ -58,14 +70,16 @@ impl Analysis<'_> {
         } else {
             self.whole.to_owned()
         };
-        self.run(
+        let after = self.run(
             words,
             Site {
                 text: &text,
                 folders,
                 input,
             },
-        )
+        );
+        self.printed = self.printed_folder(words, folders);
+        after
     }
 
     /// `cd src && `, so that a rule holds only where it was made.
@@ -90,6 +104,14 @@ impl Analysis<'_> {
         }
         self.depth += 1;
         let after = match first.text.rsplit_once('/') {
+            // As in `$(GOBIN)/golangci-lint`, wherever that is installed.
+            Some((_, name))
+                if self.is_in_script()
+                    && self.knowledge.is_tool(name)
+                    && !self.is_project_path(first, folders) =>
+            {
+                self.named(name, arguments, site)
+            }
             _ if !first.is_known || !self.may_go_on() => {
                 self.give_up(text);
                 After::staying(folders)
@@ -104,13 +126,18 @@ impl Analysis<'_> {
                 self.named(name, arguments, site)
             }
             Some(_) if self.knowledge.find(&[&first.text]).is_none() => {
-                self.project_script(words, site);
+                self.project_script(words, Interpreter::OfFile, site);
                 After::staying(folders)
             }
             _ => self.named(&first.text, arguments, site),
         };
         self.depth -= 1;
         after
+    }
+
+    fn is_project_path(&self, word: &Word, folders: &[PathBuf]) -> bool {
+        let is_here = |folder: &PathBuf| folder.join(&word.text).starts_with(&self.places.root);
+        word.is_known && folders.iter().any(is_here)
     }
 
     fn is_commit(&self, words: &[Word]) -> bool {
@@ -136,32 +163,16 @@ impl Analysis<'_> {
         (commits || makes_alias) && !is_dry_run(rest)
     }
 
-    /// A script of the project's, with its arguments.
-    fn project_script(&mut self, words: &[Word], site: Site) {
-        let known = Known::default();
-        self.paths(
-            &Sorted::new(&known, words),
-            &known,
-            Use::Read,
-            Risk::Run,
-            site,
-        );
-        let is_ordinary = words
-            .first()
-            .is_some_and(|script| self.knowledge.is_ordinary(&script.text));
-        if is_ordinary && !words.iter().any(|word| self.knowledge.is_risky(&word.text)) {
-            self.note(Risk::Run, site.text);
-        } else {
-            self.note_unknown(site.text);
-        }
-    }
-
     /// Runs the same program without some options that stood before `rest`.
-    fn run_again(&mut self, name: &str, rest: &[Word], site: Site) -> After {
+    pub(super) fn run_again(&mut self, name: &str, rest: &[Word], site: Site) -> After {
         self.run(&[&[Word::known(name)], rest].concat(), site.inner())
     }
 
     fn named(&mut self, name: &str, arguments: &[Word], site: Site) -> After {
+        if let Some(after) = self.script_command(name, arguments, site) {
+            return after;
+        }
+        let name = without_version(name);
         let Site { text, folders, .. } = site;
         let texts = word::texts(arguments);
         match (name, &texts[..]) {
@@ -184,7 +195,7 @@ impl Analysis<'_> {
             {
                 self.touch(script, Use::Read, folders);
             }
-            ("python" | "python3", ["-m", _, ..]) => {
+            ("python" | "python3", ["-m", module, ..]) if *module != "build" => {
                 self.note(Risk::Run, text);
                 let is_tool = self
                     .knowledge
@@ -195,10 +206,11 @@ impl Analysis<'_> {
                 }
                 self.note_unknown(text);
             }
-            ("sh" | "bash" | "python" | "python3" | "node" | "ruby", [script, ..])
-                if !script.starts_with(['-', '+']) =>
-            {
-                self.project_script(arguments, site);
+            ("sh" | "bash", [script, ..]) if !script.starts_with(['-', '+']) => {
+                self.project_script(arguments, Interpreter::Shell, site);
+            }
+            ("sh" | "bash", ["-e" | "-x" | "-eu" | "-ex", _, ..]) => {
+                return self.run_again(name, &arguments[1..], site);
             }
             ("git" | "make", ["-C", path, ..]) if arguments[1].is_known => {
                 let folders = &self.enter(path, folders).success;
@@ -207,16 +219,7 @@ impl Analysis<'_> {
             // With a key and no value it only reads.
             ("git", ["config", key])
                 if arguments[1].is_known && key.contains('.') && !key.starts_with('-') => {}
-            ("pnpm", ["--filter" | "-F", package, _, ..])
-            | ("npm", ["-w" | "--workspace" | "--prefix", package, _, ..])
-            | ("yarn", ["workspace", package, _, ..])
-                if arguments[1].is_known =>
-            {
-                self.touch(package, Use::Write, folders);
-                return self.run_again(name, &arguments[2..], site);
-            }
-            ("pnpm", ["-r", _, ..])
-            | ("git", ["--no-pager" | "-P", ..])
+            ("git", ["--no-pager" | "-P", ..])
             | (
                 "cargo",
                 [
@@ -231,13 +234,25 @@ impl Analysis<'_> {
                 self.give_up(text);
             }
             ("find", _) => return self.find(arguments, site),
+            _ if self.runner(name, arguments, site) => {}
+            // As `uv run` and `bun` take it.
+            _ if [".py", ".ts", ".js", ".mjs"]
+                .iter()
+                .any(|ending| name.ends_with(ending)) =>
+            {
+                let words = [&[Word::known(name)], arguments].concat();
+                if self.knowledge.is_tool(name) {
+                    return self.known_command(name, arguments, site);
+                }
+                self.project_script(&words, Interpreter::Other, site);
+            }
             _ => return self.known_command(name, arguments, site),
         }
         After::staying(folders)
     }
 
     /// A shell takes `..` by the name that it came by, and other programs by where that led.
-    fn enter(&mut self, path: &str, folders: &[PathBuf]) -> After {
+    pub(super) fn enter(&mut self, path: &str, folders: &[PathBuf]) -> After {
         self.touch(path, Use::Read, folders);
         let mut success = Vec::new();
         for folder in folders {
@@ -250,7 +265,9 @@ impl Analysis<'_> {
             self.touch(&folder.to_string_lossy(), Use::Read, &folders[..1]);
         }
         // It cannot fail if the folder is there, and nothing so far could have removed it.
-        let failure = if success.iter().all(|folder| folder.is_dir()) && self.effects.is_empty() {
+        let failure = if success.iter().all(|folder| folder.is_dir())
+            && (self.effects.is_empty() || self.is_in_script())
+        {
             Vec::new()
         } else {
             folders.to_vec()

@@ -6,6 +6,7 @@ use super::super::knowledge::Known;
 use super::super::places::Use;
 use super::super::scripts;
 use super::super::word::{self, Word};
+use super::bodies::Interpreter;
 use super::{After, Analysis, Site};
 use std::path::{Path, PathBuf};
 
@@ -50,7 +51,21 @@ impl Analysis<'_> {
             return After::staying(folders);
         };
         let mut sorted = Sorted::new(known, &arguments[name_length - 1..]);
-        let risk = sorted.risk(known);
+        if known.operands == Use::Destroy && self.clears_only_output(&sorted.operands, folders) {
+            return After::staying(folders);
+        }
+        if known.operands == Use::Destroy
+            && self.is_in_script()
+            && sorted.operands.iter().any(|word| !word.is_known)
+        {
+            self.note_unknown(text);
+            self.paths(&sorted, known, Use::Destroy, Risk::Destroy, site);
+            return After::staying(folders);
+        }
+        let mut risk = sorted.risk(known);
+        if (known.only_in_scripts || sorted.has(&known.script_flags)) && !self.is_in_script() {
+            risk = risk.max(Risk::Unknown);
+        }
         if risk == Risk::Unknown {
             self.note_unknown(text);
         } else {
@@ -58,6 +73,10 @@ impl Analysis<'_> {
         }
         if known.wraps.is_some() {
             self.paths(&sorted, known, known.operands, Risk::Read, site);
+            if known.interprets {
+                self.project_script(&sorted.rest, Interpreter::Other, site);
+                return After::staying(folders);
+            }
             return self.wrapped(name, &sorted, site);
         }
         if let Some(flags) = &known.pattern
@@ -65,23 +84,14 @@ impl Analysis<'_> {
             && !sorted.operands.is_empty()
         {
             let pattern = sorted.operands.remove(0);
-            if !pattern.is_known {
+            if !pattern.is_known && !self.is_in_script() {
                 self.give_up(text);
             }
             sorted.add_value("-e", pattern, Use::Text);
         }
         let is_understood = match has_plain_programs(name, &sorted) {
             Some(is_plain) => is_plain,
-            None if known.targets => {
-                // `make a b` has two targets, and `npm run a b` has one with an argument.
-                let count = if name_length == 1 { usize::MAX } else { 1 };
-                sorted
-                    .operands
-                    .iter()
-                    .take(count)
-                    .all(|target| self.is_ordinary_target(&target.text))
-            }
-            None => true,
+            None => self.has_ordinary_targets(known, &sorted, name_length),
         };
         if !is_understood {
             self.note_unknown(text);
@@ -90,16 +100,51 @@ impl Analysis<'_> {
             self.risk_by_operands(name, &texts, &sorted.operands, risk, folders),
             text,
         );
-        let how = if sorted.has(&known.in_place) {
+        let appends = known.operands == Use::Replace && sorted.has(&known.keeps);
+        let how = if appends || sorted.has(&known.in_place) {
             Use::Write
         } else {
             known.operands
         };
+        let written = self.written.len();
         self.paths(&sorted, known, how, risk, site);
+        // Neither these nor a formatter change what a script says.
+        if known.does == Risk::Run || ["chmod", "mkdir", "touch"].contains(&name) {
+            self.written.truncate(written);
+        }
+        self.has_moved_files |= name == "mv";
         After {
             lists_files: lists_files(name, &texts, &sorted),
             ..After::staying(folders)
         }
+    }
+
+    /// For targets that cannot be read, and so are judged by their names.
+    fn has_ordinary_targets(&self, known: &Known, sorted: &Sorted, name_length: usize) -> bool {
+        let flagged = sorted
+            .values
+            .iter()
+            .filter(|value| known.target_flags.contains(&value.flag));
+        let mut targets: Vec<&Word> = flagged.map(|value| &value.word).collect();
+        if known.targets {
+            // `make a b` has two targets, and `npm run a b` has one with an argument.
+            let count = if name_length == 1 { usize::MAX } else { 1 };
+            targets.extend(sorted.operands.iter().take(count));
+        }
+        let is_ordinary = |target: &&Word| {
+            target.text.split(',').all(|target| {
+                let is_python = target
+                    .trim_start_matches("py")
+                    .chars()
+                    .all(|c| c.is_ascii_digit() || c == '.');
+                is_python
+                    || target == "clean"
+                    || known.goals.iter().any(|goal| goal == target)
+                    || self.is_ordinary_target(target)
+            })
+        };
+        targets.iter().all(is_ordinary)
+            && !(known.own_program && self.sounds_risky(&sorted.operands))
     }
 
     /// A target of `make` may also set a variable.
@@ -190,7 +235,13 @@ impl Analysis<'_> {
             if !word.is_known {
                 let is_only_text =
                     how == Use::Text && !word.splits && !sorted.operands.contains(word);
-                if !takes_any_text && !is_only_text {
+                // A script may hand a tool whatever it has worked out, as in `go test $(go list ./...)`.
+                let is_for_tool = self.is_in_script()
+                    && does <= Risk::Run
+                    && known.with_operands.is_none()
+                    && known.last.is_none()
+                    && (known.does == Risk::Run || matches!(how, Use::Read | Use::Text));
+                if !takes_any_text && !is_only_text && !is_for_tool {
                     self.give_up(site.text);
                 }
             } else if how == Use::Read && may_write && self.is_outside(&word.text, site.folders) {
@@ -199,10 +250,8 @@ impl Analysis<'_> {
                 self.touch(&word.text, how, site.folders);
             }
         }
-        if known.last.is_some()
-            && let Some((target, sources)) = sorted.operands.split_last()
-        {
-            self.copies(sources, &target.text, site.folders);
+        if known.last.is_some() {
+            self.copies(sorted, known, site.folders);
         }
     }
 
@@ -212,14 +261,33 @@ impl Analysis<'_> {
             .any(|folder| self.places.risk(folder, path, Use::Read) == Risk::OutsideRead)
     }
 
-    /// Into a folder, a file goes under its own name.
-    fn copies(&mut self, sources: &[Word], target: &str, folders: &[PathBuf]) {
-        if !folders.iter().any(|folder| folder.join(target).is_dir()) {
-            return;
-        }
-        for source in sources {
-            if let Some(name) = Path::new(&source.text).file_name() {
-                self.touch(&format!("{target}/{}", name.display()), Use::Write, folders);
+    /// Into a folder, a file goes under its own name. Anything else takes the target's place.
+    fn copies(&mut self, sorted: &Sorted, known: &Known, folders: &[PathBuf]) {
+        let named_folder = sorted
+            .values
+            .iter()
+            .find(|value| value.flag == "-t" || value.flag.starts_with("--t"));
+        let (target, sources) = match (named_folder, sorted.operands.split_last()) {
+            (Some(value), _) => (&value.word, &sorted.operands[..]),
+            (None, Some(split)) => split,
+            (None, None) => return,
+        };
+        let how = if sorted.has(&known.keeps) {
+            Use::Write
+        } else {
+            Use::Replace
+        };
+        let merges = sorted.has(&["-T".into(), "--no-target-directory".into()]);
+        for folder in folders {
+            let is_into = folder.join(&target.text).is_dir() && !merges;
+            for source in sources {
+                let path = match Path::new(&source.text).file_name() {
+                    Some(name) if is_into && !source.text.ends_with("/.") => {
+                        format!("{}/{}", target.text, name.display())
+                    }
+                    _ => target.text.clone(),
+                };
+                self.touch(&path, how, std::slice::from_ref(folder));
             }
         }
     }

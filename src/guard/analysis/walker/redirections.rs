@@ -76,8 +76,10 @@ impl Analysis<'_> {
             ("file_redirect", [target]) => {
                 let how = if sign.starts_with('<') && !sign.starts_with("<>") {
                     Use::Read
-                } else {
+                } else if sign.starts_with("<>") || sign.trim_start_matches('&').starts_with(">>") {
                     Use::Write
+                } else {
+                    Use::Replace
                 };
                 self.file_redirection(*target, how, source, site);
             }
@@ -101,7 +103,7 @@ impl Analysis<'_> {
             self.rule = format!("{sign} {}", file.display());
             if word.is_known {
                 self.touch(&word.text, how, site.folders);
-            } else {
+            } else if how != Use::Read || !self.is_in_script() {
                 self.give_up(site.text);
             }
         }
@@ -118,6 +120,9 @@ impl Analysis<'_> {
                     if is_quoted
                         || !source[start.end_byte()..part.end_byte()]
                             .contains(['$', '`', '\\']) => {}
+                "heredoc_body" if self.is_in_script() && !text.contains('`') => {
+                    self.commands_in(*part, source, folders);
+                }
                 "file_redirect" => self.redirection(*part, source, folders),
                 "pipeline" | "command" | "list" => {
                     self.statement(*part, source, folders, Input::Other);

@@ -2,7 +2,7 @@
 
 use super::super::effect::Risk;
 use super::super::places::Use;
-use super::super::word::Word;
+use super::super::word::{self, Word};
 use super::{After, Analysis, Input, Site, children, union};
 use std::path::PathBuf;
 use tree_sitter::{Node, Parser, Tree};
@@ -11,7 +11,7 @@ use tree_sitter::{Node, Parser, Tree};
 const LENGTH_LIMIT: usize = 256 * 1024;
 const FOLDERS_LIMIT: usize = 8;
 /// Beside those that end in `_statement`.
-const KINDS_WITH_COMMANDS: [&str; 6] = [
+pub const KINDS_WITH_COMMANDS: [&str; 6] = [
     "command",
     "list",
     "pipeline",
@@ -70,24 +70,36 @@ fn is_plain_test(text: &str) -> bool {
 
 impl Analysis<'_> {
     fn is_configured(&self, text: &str, folders: &[PathBuf]) -> bool {
-        folders == [self.places.root.clone()]
+        !self.is_in_script()
+            && !self.is_vouched_for
+            && folders == [self.places.root.clone()]
             && self
                 .configured
                 .iter()
                 .any(|known| known.trim() == text.trim())
     }
 
-    pub(super) fn script(&mut self, script: &str, folders: &[PathBuf]) {
+    fn configured_command(&mut self, text: &str, folders: &[PathBuf]) {
+        self.note(Risk::Configured, text);
+        // What it uses up must not leave the rest of the line unread.
+        let work = self.work;
+        self.is_vouched_for = true;
+        self.script(text, folders);
+        self.is_vouched_for = false;
+        self.work = work + (self.work - work).min(1000);
+    }
+
+    pub(super) fn script(&mut self, script: &str, folders: &[PathBuf]) -> After {
         if self.is_configured(script, folders) {
-            self.note(Risk::Configured, script);
-            return;
+            self.configured_command(script, folders);
+            return After::staying(folders);
         }
         let is_readable = script.len() <= LENGTH_LIMIT && !is_misread(script) && self.may_go_on();
         if is_readable && let Some(tree) = parse(script) {
-            self.statement(tree.root_node(), script, folders, Input::Other);
-        } else {
-            self.give_up(script);
+            return self.statement(tree.root_node(), script, folders, Input::Other);
         }
+        self.give_up(script);
+        After::staying(folders)
     }
 
     pub(super) fn statement(
@@ -107,7 +119,7 @@ impl Analysis<'_> {
             return After::staying(first_folder);
         }
         if node.kind() != "program" && self.is_configured(text, folders) {
-            self.note(Risk::Configured, text);
+            self.configured_command(text, folders);
             return After::staying(folders);
         }
         self.depth += 1;
@@ -126,6 +138,11 @@ impl Analysis<'_> {
 
     fn by_kind(&mut self, node: Node, source: &str, site: Site) -> After {
         let Site { text, folders, .. } = site;
+        if self.is_in_script()
+            && let Some(after) = self.script_statement(node, source, site)
+        {
+            return after;
+        }
         let is_assignment = |part: &Node| part.kind() == "variable_assignment";
         match (node.kind(), &children(node)[..]) {
             ("command", _) => return self.simple(node, source, site),
@@ -256,7 +273,7 @@ impl Analysis<'_> {
             if word.is_known && has_matches(word) {
                 continue;
             }
-            if !word.is_known || !self.is_local_variable(name) {
+            if !word.is_known || !(self.is_local_variable(name) || self.is_script_variable(name)) {
                 self.give_up(site.text);
             }
             self.bound.push((name.to_owned(), word.text.clone()));
@@ -276,8 +293,14 @@ impl Analysis<'_> {
             && self.bound.iter().all(|(bound, _)| bound != name)
     }
 
+    fn is_script_variable(&self, name: &str) -> bool {
+        self.is_in_script() && !self.knowledge.is_guarded_variable(name)
+    }
+
     pub(super) fn may_set(&self, name: &str) -> bool {
-        self.is_local_variable(name) || self.knowledge.variables.iter().any(|known| known == name)
+        self.is_script_variable(name)
+            || self.is_local_variable(name)
+            || self.knowledge.variables.iter().any(|known| known == name)
     }
 
     fn assignment(&mut self, node: Node, source: &str, folders: &[PathBuf]) {
@@ -287,12 +310,16 @@ impl Analysis<'_> {
         };
         let name = &source[name.byte_range()];
         self.rule = text.to_owned();
-        if let Some(value) = node.child_by_field_name("value") {
-            let words = self.words(value, source, folders);
-            if !self.is_local_variable(name) {
-                self.setting(&words, text, folders);
-            }
+        let words = match node.child_by_field_name("value") {
+            Some(value) => self.words(value, source, folders),
+            None => Vec::new(),
+        };
+        if !self.is_local_variable(name) && !self.is_in_script() {
+            self.setting(&words, text, folders);
         }
+        let is_known =
+            words.iter().all(|word| word.is_known) && !text[name.len()..].starts_with('+');
+        self.remember(name, is_known.then_some(&word::texts(&words).join(" ")));
         if !self.may_set(name) {
             self.give_up(text);
         }

@@ -20,6 +20,13 @@ fn only_folder(folders: &[PathBuf]) -> Option<&str> {
     }
 }
 
+/// Whether all that `command` prints comes from its last command.
+fn is_one_answer(command: &str) -> bool {
+    let before_last = command.rsplit_once("&&").map(|(before, _)| before.trim());
+    !command.contains([';', '|', '\n'])
+        && before_last.is_none_or(|before| before.starts_with("cd ") && !before.contains("&&"))
+}
+
 // Older shells let `.*` and `.?` match `..`.
 fn may_climb(part: &str) -> bool {
     part.starts_with('.')
@@ -30,6 +37,9 @@ fn may_climb(part: &str) -> bool {
 impl Analysis<'_> {
     /// One word that is not known, if the expansion cannot be followed.
     pub(super) fn words(&mut self, node: Node, source: &str, folders: &[PathBuf]) -> Vec<Word> {
+        if let Some(words) = self.script_words(source.get(node.byte_range()).unwrap_or_default()) {
+            return words;
+        }
         if let Some(texts) = self.expand(node, source, folders) {
             return texts.into_iter().map(Word::known).collect();
         }
@@ -70,6 +80,29 @@ impl Analysis<'_> {
             "raw_string" => text.get(1..text.len() - 1).map(quoted),
             "string" => return self.joined_letters(node, source, folders, Quoting::Double),
             "concatenation" => return self.joined_letters(node, source, folders, Quoting::Bare),
+            "simple_expansion"
+            | "expansion"
+            | "arithmetic_expansion"
+            | "array"
+            | "ansi_c_string"
+                if self.is_in_script() =>
+            {
+                self.commands_in(node, source, folders);
+                let name = text.trim().strip_prefix('$')?;
+                let name = name
+                    .strip_prefix('{')
+                    .and_then(|name| name.strip_suffix('}'))
+                    .unwrap_or(name);
+                return match self.script_value(name) {
+                    Some(value) => substituted(&value, quoting),
+                    None if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+                        && !self.variables.contains_key(name) =>
+                    {
+                        self.variable(text, folders, quoting)
+                    }
+                    None => None,
+                };
+            }
             "simple_expansion" | "expansion" => return self.variable(text, folders, quoting),
             // Between backticks, escapes change what the command is.
             "command_substitution" | "process_substitution"
@@ -78,6 +111,12 @@ impl Analysis<'_> {
                 let command = self.substitution(text, folders)?;
                 return match command.trim() {
                     _ if node.kind() == "process_substitution" => Some(quoted("/dev/stdin")),
+                    _ if self.is_in_script()
+                        && is_one_answer(command)
+                        && self.printed.is_some() =>
+                    {
+                        substituted(&self.printed.take()?, quoting)
+                    }
                     "nproc" => Some(quoted("1")),
                     "pwd" => substituted(only_folder(folders)?, quoting),
                     _ => None,
@@ -163,6 +202,7 @@ impl Analysis<'_> {
             None => text.get(2..text.len() - 1)?,
         };
         let rule = self.rule.clone();
+        self.printed = None;
         self.script(command, folders);
         self.rule = rule;
         Some(command)

@@ -3,7 +3,7 @@
 use super::super::arguments::Sorted;
 use super::super::effect::Risk;
 use super::super::places::Use;
-use super::super::word::Word;
+use super::super::word::{self, Word};
 use super::{After, Analysis, Input, Site};
 
 /// Stands for each file that `find` or a listing gives.
@@ -29,7 +29,7 @@ fn filled(words: &[Word], mark: Option<&str>, file: &Word) -> Vec<Word> {
 impl Analysis<'_> {
     pub(super) fn wrapped(&mut self, name: &str, sorted: &Sorted, site: Site) -> After {
         match name {
-            "env" => self.env(&sorted.rest, site),
+            "env" | "cross-env" => self.env(&sorted.rest, site),
             "xargs" => {
                 let file = Word {
                     text: FOUND.into(),
@@ -60,11 +60,14 @@ impl Analysis<'_> {
         while let Some((first, rest)) = words.split_first()
             && let Some((variable, value)) = first.text.split_once('=')
         {
-            if !self.may_set(variable) || !first.is_known {
+            if !self.may_set(variable) || (!first.is_known && !self.is_in_script()) {
                 self.give_up(site.text);
             }
-            for path in value.split(':') {
-                self.touch(path, Use::Read, site.folders);
+            self.remember(variable, first.is_known.then_some(value));
+            if !self.is_in_script() {
+                for path in value.split(':') {
+                    self.touch(path, Use::Read, site.folders);
+                }
             }
             words = rest;
         }
@@ -81,7 +84,14 @@ impl Analysis<'_> {
         let before = self.effects.len();
         let rule = self.rule.clone();
         self.run(&filled(words, mark, file), site.inner());
-        if self.effects.len() > before || !file.is_known {
+        // Ordinary work is not noted in a script, so there the program must be one that only checks.
+        let is_open = if self.is_in_script() {
+            let entry = self.knowledge.find(&word::texts(words));
+            entry.is_some_and(|(known, _)| known.does > Risk::Run || known.wraps.is_some())
+        } else {
+            !file.is_known
+        };
+        if self.effects.len() > before || is_open {
             for effect in &mut self.effects[before..] {
                 effect.rule = self.whole.to_owned();
             }
@@ -92,7 +102,13 @@ impl Analysis<'_> {
 
     pub(super) fn find(&mut self, arguments: &[Word], site: Site) -> After {
         let mut after = After::staying(site.folders);
-        if arguments.iter().any(|word| !word.is_known) {
+        let may_act = |word: &Word| {
+            ["-exec", "-ok", "-delete", "-fp", "-fls"]
+                .iter()
+                .any(|action| word.text.starts_with(action))
+        };
+        let only_looks = self.is_in_script() && !arguments.iter().any(may_act);
+        if !only_looks && arguments.iter().any(|word| !word.is_known) {
             self.give_up(site.text);
             return after;
         }
@@ -114,7 +130,7 @@ impl Analysis<'_> {
                     after.lists_files = false;
                 }
                 "-fprint" | "-fprint0" | "-fprintf" | "-fls" => match following.first() {
-                    Some(file) => self.touch(&file.text, Use::Write, site.folders),
+                    Some(file) => self.touch(&file.text, Use::Replace, site.folders),
                     None => after.lists_files = false,
                 },
                 "-execdir" | "-ok" | "-okdir" | "-files0-from" | "-L" | "-H" | "-P" | "-D"

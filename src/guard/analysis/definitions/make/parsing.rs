@@ -1,0 +1,228 @@
+//! The rules and variables of a Makefile. Both sides of a condition are read.
+
+use super::super::super::places::is_secret;
+use super::super::files::{Files, Found, Missed, needed, optional};
+use super::expansion::{Certainty, Expander, outside_brackets};
+
+const INCLUDE_DEPTH_LIMIT: usize = 4;
+const INCLUDES_LIMIT: usize = 64;
+
+#[derive(Default)]
+pub struct Rule {
+    pub targets: Vec<String>,
+    /// The middle of `a.o b.o: %.o: %.c`.
+    pub pattern: Option<String>,
+    pub needs: Vec<String>,
+    pub recipe: Vec<String>,
+}
+
+pub struct Makefile<'a> {
+    pub expander: Expander<'a>,
+    pub rules: Vec<Rule>,
+    pub included: Vec<String>,
+    /// One for each open condition.
+    conditions: Vec<Condition>,
+    /// Rules from this one on take the recipe lines that follow: there are several when
+    /// conditions choose between the heads of a rule.
+    open_rules: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Condition {
+    MayHold,
+    /// It holds on Windows only.
+    Skipped,
+}
+
+impl<'a> Makefile<'a> {
+    pub fn new(expander: Expander<'a>) -> Self {
+        Self {
+            expander,
+            rules: Vec::new(),
+            included: Vec::new(),
+            conditions: Vec::new(),
+            open_rules: None,
+        }
+    }
+
+    pub fn has_target(&self, name: &str) -> bool {
+        let mut targets = self.rules.iter().flat_map(|rule| &rule.targets);
+        targets.any(|target| target == name)
+    }
+
+    pub fn default_goal(&mut self) -> Found<String> {
+        let chosen = self.expander.expand("$(.DEFAULT_GOAL)")?;
+        if !chosen.trim().is_empty() {
+            return Ok(chosen.trim().to_owned());
+        }
+        let is_plain = |target: &&String| {
+            (!target.starts_with('.') || target.contains('/')) && !target.contains('%')
+        };
+        let mut targets = self.rules.iter().flat_map(|rule| &rule.targets);
+        needed(targets.find(is_plain).cloned())
+    }
+
+    pub fn read(&mut self, text: &str, files: Files, depth: usize) -> Found<()> {
+        let text = text.replace("\\\n", " ");
+        let mut lines = text.lines();
+        while let Some(line) = lines.next() {
+            let is_skipped = self.conditions.contains(&Condition::Skipped);
+            if let Some(first) = self.open_rules
+                && let Some(command) = line.strip_prefix('\t')
+            {
+                if !is_skipped {
+                    for rule in &mut self.rules[first..] {
+                        rule.recipe.push(command.to_owned());
+                    }
+                }
+                continue;
+            }
+            let line = without_comment(line).trim();
+            let (keyword, rest) = line.split_once([' ', '\t']).unwrap_or((line, ""));
+            match keyword {
+                "ifeq" | "ifneq" | "ifdef" | "ifndef" => self.open_condition(keyword, rest)?,
+                "else" => {
+                    self.expander.expand(rest)?;
+                    *needed(self.conditions.last_mut())? = Condition::MayHold;
+                }
+                "endif" => {
+                    needed(self.conditions.pop())?;
+                }
+                "define" => {
+                    let body: Vec<&str> = lines
+                        .by_ref()
+                        .take_while(|line| line.trim() != "endef")
+                        .collect();
+                    let name = needed(rest.split([' ', '=', ':']).next())?;
+                    self.assign(&format!("{name} ="), &body.join("\n"), self.certainty())?;
+                }
+                _ if is_skipped => {}
+                "" | "unexport" | "vpath" => {}
+                "include" | "-include" | "sinclude" => self.include(rest, files, depth)?,
+                "export" | "override" if rest.contains('=') => self.statement(rest)?,
+                "export" => {}
+                _ => self.statement(line)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn open_condition(&mut self, keyword: &str, test: &str) -> Found<()> {
+        self.expander.expand(test)?;
+        let is_for_windows = keyword == "ifeq" && test.replace(' ', "") == "($(OS),Windows_NT)";
+        self.conditions.push(if is_for_windows {
+            Condition::Skipped
+        } else {
+            Condition::MayHold
+        });
+        Ok(())
+    }
+
+    fn certainty(&self) -> Certainty {
+        if self.conditions.is_empty() {
+            Certainty::Sure
+        } else {
+            Certainty::Maybe
+        }
+    }
+
+    fn include(&mut self, names: &str, files: Files, depth: usize) -> Found<()> {
+        for name in self.expander.expand(names)?.split_whitespace() {
+            let is_too_much = depth >= INCLUDE_DEPTH_LIMIT || self.included.len() >= INCLUDES_LIMIT;
+            if is_too_much || name.contains(['$', '*']) {
+                return Err(Missed::NotUnderstood);
+            }
+            self.included.push(name.to_owned());
+            // The values in a `.env` must not show in a question.
+            if is_secret(name.rsplit('/').next().unwrap_or(name)) {
+                continue;
+            }
+            if let Some(text) = optional(files.read(&self.expander.folder.join(name)))? {
+                self.read(&text, files, depth + 1)?;
+            }
+        }
+        self.open_rules = None;
+        Ok(())
+    }
+
+    /// An assignment, the head of a rule, or calls such as `$(info …)`.
+    fn statement(&mut self, line: &str) -> Found<()> {
+        let colon = outside_brackets(line, ':').next();
+        let semicolon = outside_brackets(line, ';').next().unwrap_or(line.len());
+        let equals = outside_brackets(line, '=').next();
+        let equals = equals.filter(|at| *at < semicolon);
+        match (colon, equals) {
+            (Some(colon), Some(equals))
+                if colon < equals && !line[colon..equals].trim_matches(':').is_empty() =>
+            {
+                // The value holds for one target and all that it needs.
+                let head = line[colon..=equals].trim_start_matches([':', ' ']);
+                let head = head.trim_start_matches("export ");
+                self.assign(head, &line[equals + 1..], Certainty::Maybe)
+            }
+            (_, Some(equals)) => {
+                self.assign(&line[..=equals], &line[equals + 1..], self.certainty())
+            }
+            (Some(colon), None) if colon < semicolon => self.rule(line, colon, semicolon),
+            _ if self.expander.expand(line)?.trim().is_empty() => Ok(()),
+            _ => Err(Missed::NotUnderstood),
+        }
+    }
+
+    /// `head` is the name with its operator.
+    fn assign(&mut self, head: &str, value: &str, certainty: Certainty) -> Found<()> {
+        let name = head.trim_end_matches(['=', ':', '?', '+', '!']);
+        let operator = &head[name.len()..];
+        let name = self.expander.expand(name.trim())?;
+        if [".RECIPEPREFIX", ".EXTRA_PREREQS"].contains(&name.as_str()) {
+            return Err(Missed::NotUnderstood);
+        }
+        self.expander
+            .assign(&name, operator, value.trim(), certainty)
+    }
+
+    fn rule(&mut self, line: &str, colon: usize, semicolon: usize) -> Found<()> {
+        let targets = self.expander.expand(&line[..colon])?;
+        let needs = line[colon..semicolon].trim_start_matches(':');
+        let needs = self.expander.expand(needs)?;
+        let (pattern, needs) = match needs.split_once(':') {
+            Some((pattern, needs)) if pattern.contains('%') => (Some(pattern.trim()), needs),
+            _ => (None, needs.as_str()),
+        };
+        let names = |text: &str| -> Vec<String> {
+            text.split_whitespace()
+                .filter(|name| *name != "|")
+                .map(|name| name.trim_start_matches("./").replace("\\:", ":"))
+                .collect()
+        };
+        let rule = Rule {
+            targets: names(&targets),
+            pattern: pattern.map(String::from),
+            needs: names(needs),
+            recipe: line
+                .get(semicolon + 1..)
+                .map(String::from)
+                .into_iter()
+                .collect(),
+        };
+        if rule.targets == [".DEFAULT"] {
+            return Err(Missed::NotUnderstood);
+        }
+        let is_alternative = !self.conditions.is_empty()
+            && self.rules.last().is_some_and(|last| {
+                last.recipe.is_empty() && !last.targets.iter().any(|name| name.starts_with('.'))
+            });
+        if !is_alternative || self.open_rules.is_none() {
+            self.open_rules = Some(self.rules.len());
+        }
+        self.rules.push(rule);
+        Ok(())
+    }
+}
+
+fn without_comment(line: &str) -> &str {
+    match outside_brackets(line, '#').next() {
+        Some(at) => &line[..at],
+        None => line,
+    }
+}

@@ -1,0 +1,81 @@
+//! The aliases of `mix.exs`, which can give any task another meaning, `mix test` too.
+
+use super::files::{self, Call, Found, Missed, Step, needed};
+
+/// A task that its own alias calls. It is not looked up again.
+pub const UNALIASED: &str = "mix-task";
+
+pub fn steps(call: &Call) -> Found<Vec<Step>> {
+    let text = call.files.first(call.folder, &["mix.exs"])?;
+    let (name, arguments) = needed(call.arguments.split_first())?;
+    let Some(tasks) = alias(&text, &name.text)? else {
+        return Err(Missed::NoFile);
+    };
+    let mut steps = Vec::new();
+    for (at, task) in tasks.iter().enumerate() {
+        let line = match task.strip_prefix("cmd ") {
+            Some(command) => command.to_owned(),
+            None if task.split(' ').next() == Some(&name.text) => format!("{UNALIASED} {task}"),
+            None => format!("mix {task}"),
+        };
+        let passed = if at + 1 == tasks.len() {
+            arguments
+        } else {
+            &[]
+        };
+        steps.push(Step::with_arguments(call.folder, &line, passed));
+    }
+    Ok(steps)
+}
+
+/// Only a string, or a list of strings, is understood: the rest is Elixir.
+fn alias<'t>(text: &'t str, name: &str) -> Found<Option<Vec<&'t str>>> {
+    let start = ["defp aliases", "def aliases", "aliases: ["]
+        .iter()
+        .find_map(|opening| text.find(opening));
+    let Some(start) = start else {
+        return if text.contains("aliases:") {
+            Err(Missed::NotUnderstood)
+        } else {
+            Ok(None)
+        };
+    };
+    let aliases = &text[start..];
+    let aliases = aliases.split("\n  end").next().unwrap_or(aliases);
+    let keys = [" ", "["].map(|before| format!("{before}{name}:"));
+    let quoted_key = format!("\"{name}\":");
+    let found = keys
+        .iter()
+        .chain([&quoted_key])
+        .find_map(|key| aliases.split_once(key));
+    let Some((_, value)) = found else {
+        return Ok(None);
+    };
+    let value = value.trim_start();
+    let Some(mut rest) = value.strip_prefix('[') else {
+        return Ok(Some(vec![string(value)?.0]));
+    };
+    let mut tasks = Vec::new();
+    loop {
+        rest = rest.trim_start_matches([' ', '\n', ',']);
+        if rest.starts_with(']') {
+            return Ok(Some(tasks));
+        }
+        if rest.starts_with('#') {
+            rest = files::needed(rest.split_once('\n'))?.1;
+            continue;
+        }
+        let (task, after) = string(rest)?;
+        tasks.push(task);
+        rest = after;
+    }
+}
+
+/// The plain string that `text` begins with, and what follows it.
+fn string(text: &str) -> Found<(&str, &str)> {
+    let (string, rest) = needed(text.strip_prefix('"').and_then(|text| text.split_once('"')))?;
+    if string.contains(['\\', '#']) || rest.trim_start().starts_with('<') {
+        return Err(Missed::NotUnderstood);
+    }
+    Ok((string, rest))
+}

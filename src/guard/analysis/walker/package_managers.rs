@@ -1,0 +1,229 @@
+//! npm, pnpm, yarn and bun: which script of which packages a command runs.
+
+use super::super::definitions::packages::{Package, Workspace};
+use super::super::definitions::{Found, Missed, Step};
+use super::super::places::Use;
+use super::super::word::{self, Word};
+use super::{Analysis, Frame, Site};
+use std::path::Path;
+
+/// These change neither what is run nor where.
+const PLAIN_FLAGS: &str = "-s --silent -q --quiet --parallel --sequential --stream --if-present \
+    --no-bail --aggregate-output --reporter-hide-prefix --no-sort --color --bun \
+    --verbose --coverage --watch";
+/// The managers' own commands win over a script of the same name.
+const OWN_COMMANDS: &str = "cache config create dedupe deploy dlx env fetch global import init \
+    link ln pack patch plugin pm prune rebuild rm self-update set setup store un unlink up upgrade \
+    version workspaces x";
+const INSTALL_SCRIPTS: [&str; 2] = ["install", "prepare"];
+
+/// What a manager's flags choose.
+#[derive(Default)]
+struct Choice {
+    folder: String,
+    filters: Vec<String>,
+    is_recursive: bool,
+    takes_root: bool,
+}
+
+impl Choice {
+    /// Takes the flags that `words` begin with. `None` at one that is not known.
+    fn take<'w>(&mut self, manager: &str, mut words: &'w [Word]) -> Option<&'w [Word]> {
+        while let Some((word, mut rest)) = words.split_first()
+            && ((word.text.starts_with('-') && word.text != "--")
+                || (manager == "yarn" && word.text == "workspace"))
+        {
+            let (flag, attached) = match word.text.split_once('=') {
+                Some((flag, value)) => (flag, Some(value)),
+                None => (word.text.as_str(), None),
+            };
+            let mut value = || {
+                if let Some(value) = attached {
+                    return word.is_known.then(|| value.to_owned());
+                }
+                let (value, after) = rest.split_first()?;
+                rest = after;
+                value.is_known.then(|| value.text.clone())
+            };
+            match (manager, flag) {
+                ("pnpm", "-w" | "--workspace-root") | (_, "--include-workspace-root") => {
+                    self.takes_root = true;
+                }
+                (_, "--filter" | "-F" | "-w" | "--workspace" | "workspace") => {
+                    self.filters.push(value()?);
+                }
+                (_, "-C" | "--dir" | "--prefix" | "--cwd") => self.folder = value()?,
+                (_, "-r" | "--recursive" | "--workspaces" | "-ws") => self.is_recursive = true,
+                (_, "--reporter" | "--loglevel" | "--workspace-concurrency") => {
+                    value()?;
+                }
+                _ if PLAIN_FLAGS.split(' ').any(|plain| plain == flag) => {}
+                _ => return None,
+            }
+            words = rest;
+        }
+        Some(words)
+    }
+
+    fn is_of_workspace(&self) -> bool {
+        self.is_recursive || self.takes_root || !self.filters.is_empty()
+    }
+
+    /// The script and its arguments. npm takes flags of its own up to `--`.
+    fn script<'w>(&mut self, manager: &str, words: &'w [Word]) -> Option<(&'w str, Vec<Word>)> {
+        let (script, mut rest) = self.take(manager, words)?.split_first()?;
+        let mut arguments = Vec::new();
+        while manager == "npm"
+            && let Some((word, after)) = self.take(manager, rest)?.split_first()
+        {
+            rest = after;
+            if word.text == "--" {
+                arguments.extend_from_slice(rest);
+                break;
+            }
+            arguments.push(word.clone());
+        }
+        if manager != "npm" {
+            let (own, passed) = word::split_at_dashes(rest);
+            arguments = [own, passed].concat();
+        }
+        script.is_known.then_some((&script.text, arguments))
+    }
+}
+
+impl Analysis<'_> {
+    pub(super) fn package_manager(&mut self, name: &str, arguments: &[Word], site: Site) {
+        let mut choice = Choice::default();
+        let Some(words) = choice.take(name, arguments) else {
+            self.known_command(name, arguments, site);
+            return;
+        };
+        let texts = word::texts(words);
+        if self.has_own_entry(name, &texts) || texts.is_empty() {
+            self.own_command(name, words, &choice, site);
+            return;
+        }
+        let is_run = ["run", "run-script"].contains(&texts[0]);
+        let is_script = match name {
+            "npm" => ["test", "t", "start"].contains(&texts[0]),
+            _ => !OWN_COMMANDS.split(' ').any(|own| own == texts[0]),
+        };
+        let words = &words[usize::from(is_run)..];
+        let call = choice.script(name, words).filter(|_| is_run || is_script);
+        let Some((script, passed)) = call else {
+            // With no name it lists the scripts.
+            if !words.is_empty() {
+                self.note_unknown(site.text);
+            }
+            return;
+        };
+        if !self.is_in_script() && passed.iter().any(|word| !word.is_known) {
+            self.give_up(site.text);
+        }
+        let script = if script == "t" && !is_run {
+            "test"
+        } else {
+            script
+        };
+        for folder in site.folders {
+            let found = self
+                .packages(&choice, folder)
+                .and_then(|packages| self.script_steps(name, &packages, script, &passed));
+            match found {
+                Ok(steps) => self.follow(&steps, &Frame::of(site.text), site),
+                Err(Missed::NoFile) => {
+                    let words = [&[Word::known("run"), Word::known(script)], &passed[..]].concat();
+                    self.known_command(name, &words, site);
+                }
+                Err(Missed::NotUnderstood) => self.note_unknown(site.text),
+            }
+        }
+    }
+
+    fn packages(&self, choice: &Choice, folder: &Path) -> Found<Vec<Package>> {
+        let folder = super::super::places::resolve(&folder.join(&choice.folder));
+        let folder = folder.ok_or(Missed::NotUnderstood)?;
+        if !choice.is_of_workspace() {
+            return Ok(vec![Package::nearest(self.files(), &folder)?]);
+        }
+        let workspace = Workspace::around(self.files(), &folder)?;
+        let mut packages = Vec::new();
+        if choice.is_recursive || !choice.filters.is_empty() {
+            packages = workspace.chosen(&choice.filters);
+        }
+        if choice.takes_root {
+            packages.push(workspace.root);
+        }
+        Ok(packages)
+    }
+
+    /// All but npm run a program of that name when there is no such script.
+    fn script_steps(
+        &self,
+        manager: &str,
+        packages: &[Package],
+        script: &str,
+        arguments: &[Word],
+    ) -> Found<Vec<Step>> {
+        let mut steps = Vec::new();
+        for package in packages {
+            for name in package.scripts_named(script) {
+                steps.extend(package.steps(name, arguments));
+            }
+        }
+        if !steps.is_empty() {
+            return Ok(steps);
+        }
+        let is_file = manager == "bun" && script.contains('.');
+        if manager == "npm" || !(is_file || self.knowledge.is_tool(script)) {
+            return Err(Missed::NotUnderstood);
+        }
+        let line = word::joined(&[Word::known(script)]);
+        let step = |package: &Package| Step::with_arguments(&package.folder, &line, arguments);
+        Ok(packages.iter().map(step).collect())
+    }
+
+    /// `install`, `exec` and their like, in each folder that the flags choose.
+    fn own_command(&mut self, name: &str, words: &[Word], choice: &Choice, site: Site) {
+        let texts = word::texts(words);
+        let installs = matches!(texts.first(), None | Some(&("install" | "i" | "ci")))
+            && !texts.contains(&"--ignore-scripts");
+        for folder in site.folders {
+            let mut folders = vec![folder.join(&choice.folder).components().collect()];
+            if !choice.folder.is_empty() {
+                self.touch(&choice.folder, Use::Write, std::slice::from_ref(folder));
+            }
+            let found = if installs || choice.is_of_workspace() {
+                self.packages(choice, folder)
+            } else {
+                Err(Missed::NoFile)
+            };
+            match found {
+                Ok(packages) => {
+                    if choice.is_of_workspace() {
+                        folders = packages.iter().map(|it| it.folder.clone()).collect();
+                    }
+                    if installs {
+                        self.install_scripts(&packages, site);
+                    }
+                }
+                Err(Missed::NoFile) => {}
+                Err(Missed::NotUnderstood) => self.note_unknown(site.text),
+            }
+            for folder in &folders {
+                let folders = std::slice::from_ref(folder);
+                self.known_command(name, words, Site { folders, ..site });
+            }
+        }
+    }
+
+    fn install_scripts(&mut self, packages: &[Package], site: Site) {
+        let mut steps = Vec::new();
+        for package in packages {
+            for script in INSTALL_SCRIPTS {
+                steps.extend(package.steps(script, &[]));
+            }
+        }
+        self.follow(&steps, &Frame::of(site.text), site);
+    }
+}

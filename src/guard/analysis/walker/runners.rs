@@ -1,0 +1,122 @@
+//! Programs that run what the project defines: `make`, `just`, `npm run` and their like.
+
+use super::super::definitions::{
+    Call, Found, Missed, Step, composer, just, make, mise, mix, packages, python, taskfile,
+};
+use super::super::effect::Risk;
+use super::super::word::{self, Word};
+use super::{Analysis, Frame, Site};
+
+type Reader = fn(&Call) -> Found<Vec<Step>>;
+
+fn reader(name: &str, texts: &[&str]) -> Option<Reader> {
+    Some(match (name, texts) {
+        ("make" | "gmake", _) => make::steps,
+        ("just", _) => just::steps,
+        ("task", _) => taskfile::steps,
+        ("mise", _) => mise::steps,
+        ("composer", _) => composer::steps,
+        ("mix", _) => mix::steps,
+        ("poe", _) => python::poe_steps,
+        ("pdm", ["run", ..]) => python::pdm_steps,
+        ("deno", ["task", ..]) => packages::deno_steps,
+        ("turbo", _) => packages::turbo_steps,
+        ("npm-run-all" | "npm-run-all2" | "run-s" | "run-p", _) => packages::run_all_steps,
+        _ => return None,
+    })
+}
+
+impl Analysis<'_> {
+    /// False if `name` runs nothing that the project defines.
+    pub(super) fn runner(&mut self, name: &str, arguments: &[Word], site: Site) -> bool {
+        let texts = word::texts(arguments);
+        match (name, &texts[..]) {
+            ("npm" | "pnpm" | "yarn" | "bun", _) => self.package_manager(name, arguments, site),
+            ("concurrently", _) => self.concurrently(arguments, site),
+            (mix::UNALIASED, _) => {
+                self.known_command("mix", arguments, site);
+            }
+            ("composer", ["install" | "update" | "require" | "dump-autoload", ..])
+                if !texts.contains(&"--no-scripts") =>
+            {
+                self.defined(composer::install_steps, name, arguments, site);
+                self.known_command(name, arguments, site);
+            }
+            // A mix alias wins over the task of the same name.
+            _ if name != "mix" && self.has_own_entry(name, &texts) => return false,
+            _ => match reader(name, &texts) {
+                Some(reader) => self.defined(reader, name, arguments, site),
+                None => return false,
+            },
+        }
+        true
+    }
+
+    /// Whether `commands.toml` says what this very subcommand does.
+    pub(super) fn has_own_entry(&self, name: &str, texts: &[&str]) -> bool {
+        self.knowledge
+            .find(&[&[name], texts].concat())
+            .is_some_and(|(known, length)| length > 1 && !known.targets)
+    }
+
+    /// Where the project has no file that defines them, names are all there is to go by.
+    fn defined(&mut self, reader: Reader, name: &str, arguments: &[Word], site: Site) {
+        if !self.is_in_script() && arguments.iter().any(|word| !word.is_known) {
+            self.give_up(site.text);
+        }
+        if name.ends_with("make") {
+            self.make_variables(arguments, site);
+        }
+        for folder in site.folders {
+            let found = reader(&Call {
+                files: self.files(),
+                folder,
+                arguments,
+                variables: &self.variables,
+            });
+            let folders = std::slice::from_ref(folder);
+            let site = Site { folders, ..site };
+            match found {
+                Ok(steps) => self.follow(&steps, &Frame::of(site.text), site),
+                Err(Missed::NoFile) => {
+                    self.known_command(name, arguments, site);
+                }
+                Err(Missed::NotUnderstood) => self.note_unknown(site.text),
+            }
+        }
+    }
+
+    /// `make NAME=value` also puts the variable in the environment of every recipe.
+    fn make_variables(&mut self, arguments: &[Word], site: Site) {
+        for word in arguments.iter().filter(|word| !word.text.starts_with('-')) {
+            if let Some((name, value)) = word.text.split_once('=') {
+                let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+                let is_for_make = self.knowledge.is_make_variable(name);
+                if !is_name || !(is_for_make || self.may_set(name)) {
+                    self.note_unknown(site.text);
+                }
+                self.remember(name, word.is_known.then_some(value));
+            }
+        }
+    }
+
+    /// Each operand is a command line, or `npm:NAME` for a script.
+    fn concurrently(&mut self, arguments: &[Word], site: Site) {
+        self.note(Risk::Run, site.text);
+        let mut words = arguments.iter();
+        while let Some(word) = words.next() {
+            let script = ["npm:", "pnpm:", "yarn:", "bun:"]
+                .iter()
+                .find_map(|manager| word.text.strip_prefix(manager));
+            if word.is_one_of(&["-n", "--names", "-c", "--prefix-colors", "-p", "--prefix"]) {
+                words.next();
+            } else if !word.is_known || word.text.starts_with("--teardown") {
+                self.give_up(site.text);
+            } else if let Some(script) = script {
+                self.run_again("run-p", &[Word::known(script)], site);
+            } else if !word.text.starts_with('-') {
+                self.script(&word.text, site.folders);
+            }
+        }
+    }
+}
