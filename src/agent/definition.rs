@@ -24,15 +24,15 @@ pub struct Agent {
     pub spec: AgentSpec,
     pub model_choice: ModelChoice,
     /// What the user wants every agent told. It goes with the first prompt.
-    pub standing: String,
+    pub instructions: String,
     /// Present for a conversation that should outlive the agent's process.
-    pub memory: Option<Memory>,
+    pub memory: Option<SavedConversation>,
     /// The command of the MCP server that has devdeck's capabilities.
     pub relay: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone)]
-pub struct Memory {
+pub struct SavedConversation {
     /// For an agent that saves where it is told to.
     pub folder: PathBuf,
     /// The conversation to take up again.
@@ -44,7 +44,7 @@ impl Agent {
         Self {
             spec,
             model_choice: ModelChoice::default(),
-            standing: String::new(),
+            instructions: String::new(),
             memory: None,
             relay: None,
         }

@@ -15,7 +15,7 @@ mod session;
 mod tool_call;
 mod wire;
 
-pub use definition::{Agent, Memory};
+pub use definition::{Agent, SavedConversation};
 pub use link::STARTUP_LIMIT;
 pub use report::{Confinement, Decision, Identity, Reply, Report, Window};
 pub use session::Session;

@@ -41,7 +41,7 @@ impl Session {
             log: Log::new(log),
             closing: closing.clone(),
         };
-        let unsent_instructions = agent.standing.clone();
+        let unsent_instructions = agent.instructions.clone();
         let task = tokio::spawn(async move {
             if let Err(reason) = drive(&agent, launch, link).await {
                 reporter.send(Report::Ended(Err(reason))).await;

@@ -5,6 +5,7 @@ pub mod form;
 mod message;
 pub mod problem;
 pub mod reply;
+pub mod secret_files;
 pub mod strings;
 mod sync;
 pub mod syntax;

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 const VERSION: u32 = 1;
 
@@ -113,6 +114,11 @@ impl History {
             _lock: lock,
         });
         Ok(history)
+    }
+
+    /// `None` for a conversation that is not saved yet.
+    pub fn last_written(&self) -> Option<SystemTime> {
+        self.path.metadata().and_then(|file| file.modified()).ok()
     }
 
     fn apply(&mut self, record: Record) {

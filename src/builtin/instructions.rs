@@ -6,7 +6,7 @@ use super::home::Home;
 use crate::base::{Result, text};
 use crate::config::assets::Assets;
 use crate::config::template::Template;
-use crate::config::{Places, instructions, skills};
+use crate::config::{Places, instructions, reach, skills};
 use crate::provider::ToolSpec;
 use crate::sys::files::{self, MIB};
 use serde_json::{Value, json};
@@ -47,13 +47,14 @@ fn user_instructions(home: &Home, folder: &Path, notices: &mut Vec<String>) -> V
     folders.reverse();
     let mut sources = Vec::new();
     for folder in folders {
-        if let Some(path) = instructions::find(folder, &["AGENTS.md", "CLAUDE.md"]) {
-            sources.push((path.display().to_string(), files::read_text(&path, MIB)));
+        if let Some(path) = instructions::find(folder, instructions::FOR_AGENTS) {
+            let text = reach::require(places, &path).and_then(|()| files::read_text(&path, MIB));
+            sources.push((path.display().to_string(), text));
         }
     }
     sources.push((
         "the developer".to_owned(),
-        instructions::standing(places, &home.settings),
+        instructions::for_every_agent(places, &home.settings),
     ));
     let mut texts = Vec::new();
     for (path, text) in sources {

@@ -66,12 +66,15 @@ impl Session {
             .map_err(|error| Problem::io("io.open", folder, &error))?;
         let home = locate(&folder)?;
         let mut notices = Vec::new();
-        let tools = Tools::start(&home.settings, &folder, servers, &mut notices).await;
+        let mut tools = Tools::start(&home.settings, &folder, servers, &mut notices).await;
         let opening = instructions::opening(&home, folder, tools.specs(), &mut notices)?;
         let mut history = match saved {
             Some(id) => History::reopen(&home.conversations, &id, opening)?,
             None => History::new(&home.conversations, opening),
         };
+        if let Some(moment) = history.last_written() {
+            tools.continue_from(moment);
+        }
         if history.chosen.model.is_none() {
             // The default may be another agent's model. Then the client chooses, or the first
             // prompt says what is missing.

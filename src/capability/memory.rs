@@ -17,7 +17,7 @@ pub struct Memory {
     version: u32,
     pub notes: Vec<Note>,
     /// Only the last can be open.
-    pub goals: Vec<Pursuit>,
+    pub goals: Vec<GoalRecord>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -29,7 +29,7 @@ pub struct Note {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Pursuit {
+pub struct GoalRecord {
     goal: String,
     pub began_at: u64,
     ending: Option<String>,
@@ -110,7 +110,7 @@ impl Memory {
         }
     }
 
-    fn open_goal_mut(&mut self) -> Option<&mut Pursuit> {
+    fn open_goal_mut(&mut self) -> Option<&mut GoalRecord> {
         self.goals.last_mut().filter(|last| last.ending.is_none())
     }
 
@@ -158,7 +158,7 @@ impl Memory {
         let goal = checked_line(&goal, GOAL_LIMIT)?;
         self.goals
             .drain(..self.goals.len().saturating_sub(NOTES_LIMIT - 1));
-        self.goals.push(Pursuit {
+        self.goals.push(GoalRecord {
             goal,
             began_at: sys::now(),
             ending: None,

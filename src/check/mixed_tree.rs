@@ -8,6 +8,7 @@ use crate::base::{Message, Result, t, text};
 use crate::evidence::{Examined, failure};
 use crate::git::Tree;
 use crate::protocol::TranscriptItem;
+use crate::sys::mirror::Mirror;
 use crate::sys::process::Launch;
 use crate::workflow::CommandEnd;
 use std::collections::BTreeMap;
@@ -100,7 +101,7 @@ async fn run_on(
 ) -> std::result::Result<CheckResult, Interruption> {
     let project = site.project.clone();
     let copy = match site
-        .git(move |repo| repo.lay_out(&tree, &project.scratch()?))
+        .git(move |repo| repo.check_out_in(&tree, &project.scratch()?))
         .await
     {
         Ok(copy) => copy,
@@ -112,7 +113,12 @@ async fn run_on(
             "\n# {title}\n$ {command}\n"
         )))
         .await;
-    let launch = relocated(site.launch.clone(), &folder);
+    let mut launch = relocated(site.launch.clone(), &folder);
+    Mirror {
+        original: &site.project.git()?.root,
+        copy: &copy,
+    }
+    .redirect(&mut launch);
     command::run_as(site, launch, command).await
 }
 

@@ -4,6 +4,7 @@ use crate::base::{Message, Problem, Result, msg};
 use crate::devflow;
 use crate::protocol::{Delivery, Event, EventSink, TranscriptItem};
 use crate::runner::Context;
+use crate::sys::helpers;
 use crate::sys::signals::Signals;
 use crate::turn::Services;
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -40,6 +41,17 @@ pub fn cancel_on_signal(context: &Context) -> Result<()> {
     tokio::spawn(async move {
         signals.next().await;
         cancel.cancel();
+    });
+    Ok(())
+}
+
+/// For a run, which can be resumed from anywhere, a signal also cuts a slow git command short.
+pub fn stop_run_on_signal(context: &Context) -> Result<()> {
+    cancel_on_signal(context)?;
+    let cancel = context.cancel.clone();
+    tokio::spawn(async move {
+        cancel.cancelled().await;
+        helpers::hurry();
     });
     Ok(())
 }

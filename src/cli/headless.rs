@@ -13,6 +13,7 @@ use crate::protocol::{Delivery, Event};
 use crate::runner::{self, Context, Driver, REQUEST_LIMIT, Request, Resume, Resumed};
 use crate::sys::files;
 use crate::wizard::Wizard;
+use crate::workflow::Outcome;
 use crate::workflow::Run;
 use crate::workflow::engine::Resumption;
 use std::path::Path;
@@ -108,8 +109,11 @@ pub fn launch(
     let (context, mut deliveries) = unattended(&workspace, options.autonomy)?;
     let mut printer = Printer::new(options.json);
     block_on(async {
-        background::cancel_on_signal(&context)?;
-        let driver = runner::start(workspace, &context, request)?;
+        background::stop_run_on_signal(&context)?;
+        let driver = match runner::start(workspace, &context, request) {
+            Err(_) if context.cancel.is_cancelled() => return Ok(Outcome::Cancelled.exit_code()),
+            started => started?,
+        };
         follow(driver, &context, &mut deliveries, |event| {
             printer.print(event);
         })
@@ -148,7 +152,7 @@ pub fn resume(
     let (context, mut deliveries) = unattended(&workspace, autonomy)?;
     let mut printer = Printer::new(json);
     block_on(async {
-        background::cancel_on_signal(&context)?;
+        background::stop_run_on_signal(&context)?;
         let resume = Resume {
             run,
             adopt,

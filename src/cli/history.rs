@@ -3,6 +3,7 @@
 use super::output;
 use crate::base::{Message, Result, t, text};
 use crate::git::Change;
+use crate::git::unheld::UnheldChange;
 use crate::project::{self, Project};
 use crate::review::Finding;
 use crate::sys;
@@ -103,6 +104,7 @@ pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
         "files": run.files.iter().map(file_json).collect::<Value>(),
         "not_reviewed": not_reviewed,
         "left_out": run.left_out,
+    "outside_snapshots": summary::unheld(&run).iter().map(unheld_json).collect::<Value>(),
         "findings": run.findings(),
         "edits": Message::texts(&run.edits),
         "plan": run.plan.as_ref().map(|plan| &plan.file),
@@ -181,10 +183,16 @@ fn sections(run: &Run, live: bool) -> Vec<(String, Vec<String>)> {
         (t!("intact.found"), weakened),
         (t!("summary.steps"), steps.collect()),
         (t!("summary.files"), files),
+        (t!("summary.unheld"), summary::unheld_lines(run)),
         (summary::left_out_title(), left_out.collect()),
         (t!("summary.findings"), findings.collect()),
         (t!("flow.edits"), Message::texts(&run.edits)),
     ]
+}
+
+fn unheld_json(change: &UnheldChange) -> Value {
+    let kept = change.kept.as_ref().map(|kept| kept.to_string_lossy());
+    json!({"path": change.path, "status": change.kind, "why": change.why, "earlier_version": kept})
 }
 
 /// What the user can do with the run from here.

@@ -2,6 +2,7 @@
 
 use super::output::{self, NO_RUN};
 use crate::base::{Problem, Result, msg, t, text};
+use crate::config::untrusted;
 use crate::jobs::validate::{self, Validation};
 use crate::project::{Project, Workspace};
 use crate::tui::Keymap;
@@ -46,16 +47,21 @@ pub fn trust(project: &Project) -> Result<u8> {
             Problem::new(msg!("error.child_cannot_trust")).hint(msg!("hint.trust_yourself"))
         );
     }
-    match Workspace::open(project)?.settings.untrusted {
-        None => output::line(&t!("trust.nothing")),
-        Some(restricted) => {
-            restricted.grant()?;
-            output::line(&format!(
-                "{}\n{}",
-                text::reveal(&restricted.as_toml()),
-                t!("trust.granted")
-            ));
-        }
+    let places = &project.places;
+    let mut granted = Vec::new();
+    for reach in [untrusted::links(places), untrusted::hooks(places)?].concat() {
+        reach.trust(places)?;
+        granted.push(reach.describe().to_string());
+    }
+    if let Some(restricted) = Workspace::open(project)?.settings.untrusted {
+        restricted.grant()?;
+        granted.push(restricted.as_toml());
+    }
+    if granted.is_empty() {
+        output::line(&t!("trust.nothing"));
+    } else {
+        output::line(&text::reveal(&granted.join("\n")));
+        output::line(&t!("trust.granted"));
     }
     Ok(0)
 }

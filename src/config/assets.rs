@@ -2,6 +2,7 @@
 
 use super::Places;
 pub use super::asset::Asset;
+use super::reach;
 use crate::base::{Problem, Result, msg};
 use crate::sys::files::{self, MIB};
 use include_dir::{Dir, File, include_dir};
@@ -130,13 +131,25 @@ impl Kind {
 pub struct Assets {
     /// The project's folder, then DevFlow's, then the user's.
     layers: Vec<PathBuf>,
+    /// Absent if only the built-in assets are wanted.
+    places: Option<Places>,
 }
 
 impl Assets {
     pub fn new(places: &Places) -> Self {
         let mut layers = vec![places.project(), places.devflow()];
         layers.extend(places.user.clone());
-        Self { layers }
+        Self {
+            layers,
+            places: Some(places.clone()),
+        }
+    }
+
+    fn require_trust(&self, file: &Path) -> Result<()> {
+        match &self.places {
+            Some(places) => reach::require(places, file),
+            None => Ok(()),
+        }
     }
 
     /// Names and files, the one that wins first.
@@ -152,7 +165,9 @@ impl Assets {
             .iter()
             .filter(serves)
             .flat_map(move |layer| files_under(&layer.join(kind.folder()), depth));
-        paths.filter_map(move |path| Some((kind.name_of(&path)?, path)))
+        paths
+            .filter(|path| self.require_trust(path).is_ok())
+            .filter_map(move |path| Some((kind.name_of(&path)?, path)))
     }
 
     pub fn names(&self, kind: Kind) -> BTreeSet<String> {
@@ -187,6 +202,7 @@ impl Assets {
             Problem::new(msg!("error.no_prompt_file", name = name))
                 .hint(msg!("hint.put_in_prompts"))
         })?;
+        self.require_trust(&path)?;
         files::read_text(&path, MIB)
     }
 }

@@ -1,12 +1,14 @@
 //! What the user wants every agent to be told: `APPEND_SYSTEM.md`, and their language.
 
 use super::assets::files_under;
-use super::{Places, Settings};
+use super::{Places, Settings, reach};
 use crate::base::Result;
 use crate::base::strings::Language;
 use crate::sys::files::{self, MIB};
 use std::path::{Path, PathBuf};
 
+pub const APPENDED: &[&str] = &["APPEND_SYSTEM.md"];
+pub const FOR_AGENTS: &[&str] = &["AGENTS.md", "CLAUDE.md"];
 const IN_CHINESE: &str = "The developer reads Simplified Chinese. Write your replies, plans, \
     questions and findings in it. Code, names and the keys of JSON stay as they are.";
 
@@ -27,7 +29,7 @@ pub fn find(folder: &Path, names: &[&str]) -> Option<PathBuf> {
 }
 
 /// From the general to the particular.
-pub fn standing(places: &Places, settings: &Settings) -> Result<String> {
+pub fn for_every_agent(places: &Places, settings: &Settings) -> Result<String> {
     let mut texts = Vec::new();
     if settings.language == Language::Chinese {
         texts.push(IN_CHINESE.to_owned());
@@ -38,7 +40,9 @@ pub fn standing(places: &Places, settings: &Settings) -> Result<String> {
         Some(places.root.clone()),
     ];
     for folder in folders.iter().flatten() {
-        if let Some(file) = find(folder, &["APPEND_SYSTEM.md"]) {
+        if let Some(file) = find(folder, APPENDED)
+            && reach::allows(places, &file)
+        {
             texts.push(files::read_text(&file, MIB)?.trim().to_owned());
         }
     }

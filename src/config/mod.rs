@@ -21,6 +21,7 @@ mod places;
 pub mod program;
 pub mod prompts;
 pub mod providers;
+pub mod reach;
 pub mod role;
 pub mod saving;
 mod sections;
@@ -30,6 +31,7 @@ mod tailoring;
 pub mod template;
 pub mod theme;
 mod trust;
+pub mod untrusted;
 
 pub use agents::{AgentSpec, Protocol, UsageStyle, presets};
 pub use places::Places;

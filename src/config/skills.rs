@@ -3,6 +3,7 @@
 use super::Places;
 use super::assets::{self, Asset};
 use super::front_matter::Markdown;
+use super::reach;
 use crate::base::{Problem, Result, msg};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -45,7 +46,9 @@ fn parse(asset: &Asset, folder: &str, file: Option<PathBuf>) -> Result<(String, 
 /// The first with a name wins: the project's, then the user's, then the built-in ones. A broken one
 /// goes to `problems`.
 pub fn load(places: &Places, problems: &mut Vec<Problem>) -> BTreeMap<String, Skill> {
-    let on_disk = skill_files(places).into_iter().map(|file| read(&file));
+    let mut files = skill_files(places);
+    files.retain(|file| reach::allows(places, file));
+    let on_disk = files.iter().map(|file| read(file));
     let built_in = assets::built_in_skills().map(|asset| parse(&asset, "", None));
     let mut skills = BTreeMap::new();
     for skill in on_disk.chain(built_in) {
@@ -59,7 +62,7 @@ pub fn load(places: &Places, problems: &mut Vec<Problem>) -> BTreeMap<String, Sk
     skills
 }
 
-fn skill_files(places: &Places) -> Vec<PathBuf> {
+pub(super) fn skill_files(places: &Places) -> Vec<PathBuf> {
     let mut folders =
         Vec::from([".devdeck", ".agents", ".claude", ".pi"].map(|folder| places.root.join(folder)));
     folders.extend(places.user.clone());

@@ -158,8 +158,8 @@ fn ended_visits<'a>(run: &'a Run, entry: &Entry) -> Vec<&'a Visit> {
 /// The tree after the latest turn.
 fn checkpoint(run: &Run) -> Option<&str> {
     let mut latest_first = run.activities.iter().rev();
-    let tree = latest_first.find_map(|activity| activity.turn()?.after.as_ref())?;
-    Some(&tree.0)
+    let after = latest_first.find_map(|activity| activity.turn()?.after.as_ref())?;
+    Some(&after.tree.0)
 }
 
 fn last_step(run: &Run) -> &str {

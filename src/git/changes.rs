@@ -30,10 +30,11 @@ impl Repo {
         })
     }
 
-    /// What changed between two snapshots. A file that outgrew the size limit was not deleted.
-    pub fn changes_since(&self, before: &Tree, after: &Snapshot) -> Result<Vec<Change>> {
-        let mut changes = self.changes(before, &after.tree)?;
-        changes.retain(|change| after.left_out.binary_search(&change.path).is_err());
+    /// What changed between two snapshots. A file that only one of them has room for is no change.
+    pub fn changes_since(&self, before: &Snapshot, after: &Snapshot) -> Result<Vec<Change>> {
+        let mut changes = self.changes(&before.tree, &after.tree)?;
+        changes
+            .retain(|change| !before.leaves_out(&change.path) && !after.leaves_out(&change.path));
         Ok(changes)
     }
 

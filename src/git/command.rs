@@ -1,8 +1,9 @@
 //! Running the `git` program.
 
 use crate::base::{Problem, Result, msg, text};
-use crate::sys::{files, process};
+use crate::sys::{files, helpers};
 use std::ffi::OsStr;
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Command, Output};
@@ -61,6 +62,17 @@ impl Git {
         }
     }
 
+    /// One more setting, for this command and the hooks that it runs.
+    pub fn setting(mut self, name: &str, value: &Path) -> Self {
+        let given = std::env::var("GIT_CONFIG_COUNT").unwrap_or_default();
+        let next: u16 = given.parse().unwrap_or(0);
+        self.command
+            .env("GIT_CONFIG_COUNT", next.saturating_add(1).to_string())
+            .env(format!("GIT_CONFIG_KEY_{next}"), name)
+            .env(format!("GIT_CONFIG_VALUE_{next}"), value);
+        self
+    }
+
     pub fn index(mut self, path: &Path) -> Self {
         self.command.env("GIT_INDEX_FILE", path);
         self
@@ -106,6 +118,18 @@ impl Git {
         Ok(output.stdout)
     }
 
+    /// Appends what it prints to `file`, which may be more than fits in memory.
+    pub fn feed_into(mut self, input: &[u8], file: &File) -> Result<()> {
+        let output = file
+            .try_clone()
+            .and_then(|file| helpers::capture_to(&mut self.command, input, file.into()));
+        let output = output.map_err(|error| cannot_run(&error))?;
+        if !output.status.success() {
+            return Err(self.failure(&output));
+        }
+        Ok(())
+    }
+
     /// For a command that is run for its effect.
     pub fn run(self) -> Result<()> {
         self.feed(&[])?;
@@ -125,13 +149,11 @@ impl Git {
 
     fn output(&mut self, input: &[u8]) -> Result<Output> {
         let output = if self.has_terminal {
-            process::capture_in_front(&mut self.command, input)
+            helpers::capture_in_front(&mut self.command, input)
         } else {
-            process::capture(&mut self.command, input)
+            helpers::capture(&mut self.command, input)
         };
-        output.map_err(|error| {
-            Problem::new(msg!("error.cannot_run_git", error = error)).hint(msg!("hint.install_git"))
-        })
+        output.map_err(|error| cannot_run(&error))
     }
 
     fn failure(&self, output: &Output) -> Problem {
@@ -168,6 +190,10 @@ impl Git {
             .trim_end()
             .to_owned())
     }
+}
+
+fn cannot_run(error: &std::io::Error) -> Problem {
+    Problem::new(msg!("error.cannot_run_git", error = error)).hint(msg!("hint.install_git"))
 }
 
 /// The paths in git's `-z` output.

@@ -116,10 +116,31 @@ impl Repo {
             if amends { "--amend" } else { "--no-amend" },
             "--file",
         ];
-        self.as_user(&arguments)
-            .path(&file)
-            .index(&index.path)
-            .line()
+        let mut commit = self.as_user(&arguments).path(&file).index(&index.path);
+        if let Some(hooks) = self.hooks_of_main_tree()? {
+            commit = commit.setting("core.hooksPath", &hooks);
+        }
+        commit.line()
+    }
+
+    /// For a linked work tree that lacks the folder which `core.hooksPath` names. Husky's is ignored.
+    fn hooks_of_main_tree(&self) -> Result<Option<PathBuf>> {
+        // Other commands run with the hooks switched off.
+        let configured = self.as_user(&["config", "--type=path", "--get", "core.hooksPath"]);
+        let Some(folder) = configured.answer() else {
+            return Ok(None);
+        };
+        if self.root.join(&folder).exists() {
+            return Ok(None);
+        }
+        let listing = self.git(&["worktree", "list", "--porcelain"]).line()?;
+        let mut trees = listing
+            .lines()
+            .filter_map(|line| line.strip_prefix("worktree "));
+        Ok(trees
+            .next()
+            .map(|main| Path::new(main).join(folder))
+            .filter(|hooks| hooks.is_dir()))
     }
 
     /// In the user's own index.

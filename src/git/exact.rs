@@ -6,6 +6,7 @@ use super::{Exact, Listed, Repo, Snapshot, Tree, UNTRACKED_LIMIT, Version};
 use crate::base::Result;
 use crate::sys::files;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -101,12 +102,13 @@ impl Repo {
         Ok(set.map(|[path, ..]| path.to_path_buf()).collect())
     }
 
-    /// The bytes that git would write at `path`.
-    pub fn smudged(&self, path: &Path, version: &Version) -> Result<Vec<u8>> {
+    /// Appends the bytes that git would write at `path` to `file`.
+    pub fn smudge_into(&self, path: &Path, version: &Version, file: &File) -> Result<()> {
+        self.restore_lfs_object(version)?;
         self.git(&["cat-file", "--filters", "--path"])
             .path(path)
             .path(Path::new(&version.id))
-            .bytes()
+            .feed_into(&[], file)
     }
 
     /// Those of `paths` that the `.gitignore` files of `tree` ignore.

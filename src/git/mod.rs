@@ -11,6 +11,8 @@ mod committing;
 mod exact;
 mod history;
 mod index;
+mod lfs;
+mod moves;
 mod objects;
 mod own_output;
 mod remote;
@@ -18,11 +20,16 @@ mod repo;
 mod scratch;
 mod snapshot;
 mod tree;
+pub mod unheld;
 mod unsaved;
 mod worktree;
 
 pub use change::{Change, ChangeKind};
-pub use tree::{ChangedPath, Edit, Exact, Listed, Snapshot, Tree, UNTRACKED_LIMIT, Version};
+pub use moves::{AGENT_MARK, Commits};
+pub use tree::{
+    ChangedPath, Edit, Exact, Head, Listed, Snapshot, Tree, UNTRACKED_LIMIT, UNTRACKED_TOTAL,
+    Version,
+};
 
 use std::path::PathBuf;
 

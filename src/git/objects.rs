@@ -4,7 +4,9 @@ use super::command::split_paths;
 use super::index::ScratchIndex;
 use super::{ChangedPath, Edit, Listed, Repo, Tree, Version};
 use crate::base::{Problem, Result};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::fs::File;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 impl Repo {
@@ -86,6 +88,45 @@ impl Repo {
             at = start + size + 1;
         }
         Ok(blobs)
+    }
+
+    /// Appends these blobs to `file`, and gives where each is.
+    pub fn blobs_into<'a>(
+        &self,
+        ids: impl Iterator<Item = &'a str>,
+        file: &File,
+    ) -> Result<HashMap<String, Range<u64>>> {
+        let asked: String = ids
+            .collect::<BTreeSet<_>>()
+            .iter()
+            .map(|id| format!("{id}\n"))
+            .collect();
+        let sizes = self
+            .git(&["cat-file", "--batch-check=%(objectname) %(objectsize)"])
+            .feed(asked.as_bytes())?;
+        let mut at = file
+            .metadata()
+            .map_err(|error| Problem::io("io.write_in", &self.git_dir, &error))?
+            .len();
+        let mut places = HashMap::new();
+        let mut present = String::new();
+        for line in String::from_utf8_lossy(&sizes).lines() {
+            // One that is missing has that word for its size.
+            let Some((id, Ok(size))) = line
+                .split_once(' ')
+                .map(|(id, size)| (id, size.parse::<u64>()))
+            else {
+                continue;
+            };
+            // Each blob comes as its id, a newline, its bytes and another newline.
+            let start = at + id.len() as u64 + 1;
+            places.insert(id.to_owned(), start..start + size);
+            present += &format!("{id}\n");
+            at = start + size + 1;
+        }
+        self.git(&["cat-file", "--batch=%(objectname)"])
+            .feed_into(present.as_bytes(), file)?;
+        Ok(places)
     }
 
     /// Gives the new blob's id. No filter changes the bytes.

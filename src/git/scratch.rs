@@ -1,35 +1,17 @@
 //! A tree as files in a folder of devdeck's own, to run tests on away from the user's.
 
 use super::command::split_paths;
-use super::{Repo, Tree};
-use crate::base::{Problem, Result};
+use super::{Repo, Tree, unheld};
+use crate::base::Result;
 use crate::sys::files;
+use crate::sys::mirror::Mirror;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-
-/// Ignored folders that hold installed packages. What a build makes stays behind: it would hold the
-/// wrong code.
-const INSTALLED: [&str; 9] = [
-    "node_modules",
-    ".venv",
-    "venv",
-    "env",
-    "vendor",
-    "deps",
-    ".bundle",
-    ".yarn",
-    "third_party",
-];
-
-fn is_needed_to_run(ignored: &Path) -> bool {
-    let name = ignored.file_name().and_then(|name| name.to_str());
-    name.is_some_and(|name| INSTALLED.contains(&name) || name.starts_with(".env"))
-}
 
 impl Repo {
     /// Gives the folder with the files. What is ignored there stays from one call to the next, so
     /// builds are incremental.
-    pub fn lay_out(&self, tree: &Tree, scratch: &Path) -> Result<PathBuf> {
+    pub fn check_out_in(&self, tree: &Tree, scratch: &Path) -> Result<PathBuf> {
         let folder = scratch.join(self.root.file_name().unwrap_or("tree".as_ref()));
         let index = scratch.join(".index");
         files::create_dir(&folder)?;
@@ -44,28 +26,51 @@ impl Repo {
         let read = ["read-tree", "--reset", "-u", &tree.0];
         git(&read)?;
         git(&["clean", "-d", "--force", "--quiet"])?;
-        for path in self.ignored()? {
-            if is_needed_to_run(&path) {
-                self.link_into(&folder, &path)?;
+        let mirror = Mirror {
+            original: &self.root,
+            copy: &folder,
+        };
+        for path in self.needed_to_run(tree)? {
+            // The tree may lack the package that it belongs to.
+            if folder.join(&path).parent().is_some_and(Path::is_dir) {
+                mirror.update(&path)?;
             }
-        }
-        for (path, _) in self.submodules(tree)? {
-            self.link_into(&folder, &path)?;
         }
         Ok(folder)
     }
 
-    /// Makes `path` in `folder` lead to the work tree's, unless something is there already.
-    fn link_into(&self, folder: &Path, path: &Path) -> Result<()> {
-        // Collecting drops the slash that git puts after a folder's name.
-        let link: PathBuf = folder.join(path).components().collect();
-        // git leaves an empty folder for a submodule. Anything else makes this fail, and stays.
-        let is_free = std::fs::remove_dir(&link).is_ok() || link.symlink_metadata().is_err();
-        if is_free && link.parent().is_some_and(Path::is_dir) {
-            std::os::unix::fs::symlink(self.root.join(path), &link)
-                .map_err(|error| Problem::io("io.create", &link, &error))?;
-        }
-        Ok(())
+    /// What tests need beside `tree`: installed packages, settings and submodules. What a build
+    /// makes stays behind, since it would hold the wrong code.
+    fn needed_to_run(&self, tree: &Tree) -> Result<Vec<PathBuf>> {
+        let mut needed = self.installed_folders()?;
+        let is_settings = |path: &PathBuf| {
+            path.file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"))
+        };
+        needed.extend(self.ignored()?.into_iter().filter(is_settings));
+        let untracked = self
+            .git(&["ls-files", "-z", "--others", "--exclude-standard"])
+            .bytes()?;
+        needed.extend(
+            split_paths(&untracked)
+                .filter(|path| unheld::is_secret_path(path))
+                .map(Path::to_owned),
+        );
+        needed.extend(self.submodules(tree)?.into_iter().map(|(path, _)| path));
+        Ok(needed)
+    }
+
+    /// The ignored folders that hold installed packages.
+    pub fn installed_folders(&self) -> Result<Vec<PathBuf>> {
+        let mut folders = self.ignored()?;
+        folders.retain(|path| unheld::is_installed(&self.root.join(path)));
+        Ok(folders)
+    }
+
+    /// Nothing at `path` can have come with a clone or an archive: there are commits, and it is in none.
+    pub fn is_users_own(&self, path: &Path) -> Result<bool> {
+        let tracked = self.git(&["ls-files", "-z", "--"]).path(path).bytes()?;
+        Ok(tracked.is_empty() && self.head().is_ok())
     }
 
     /// A folder that is ignored whole stands for its files.
@@ -97,7 +102,7 @@ impl Repo {
     }
 
     /// Those that are checked out here, each with its commit.
-    pub(super) fn submodules(&self, tree: &Tree) -> Result<Vec<(PathBuf, String)>> {
+    pub fn submodules(&self, tree: &Tree) -> Result<Vec<(PathBuf, String)>> {
         if !self.root.join(".gitmodules").exists() {
             return Ok(Vec::new());
         }

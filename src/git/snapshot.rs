@@ -1,10 +1,11 @@
 //! Writing the work tree to a git tree, through an index of our own.
 
 use super::index::{ScratchIndex, copy_index};
-use super::{Repo, Snapshot, Tree, UNTRACKED_LIMIT};
+use super::{Repo, Snapshot, Tree, UNTRACKED_LIMIT, UNTRACKED_TOTAL, unheld};
 use crate::base::Result;
+use crate::sys::files;
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -25,6 +26,7 @@ impl Repo {
     pub fn snapshot(&self, keeper: &str) -> Result<Snapshot> {
         let snapshot = self.unkept_snapshot()?;
         self.keep(&snapshot.tree, keeper)?;
+        self.keep_lfs_objects(&snapshot.tree, keeper)?;
         Ok(snapshot)
     }
 
@@ -68,6 +70,8 @@ impl Repo {
             tree: self.write_tree(&index)?,
             left_out: files.left_out,
             exact: None,
+            head: None,
+            as_taken: None,
         })
     }
 
@@ -75,6 +79,7 @@ impl Repo {
     fn special_files(&self, listing: &[u8]) -> SpecialFiles {
         let mut files = SpecialFiles::default();
         let own_output = self.own_output();
+        let mut untracked = Vec::new();
         for entry in listing.split_inclusive(|byte| *byte == 0) {
             let [tag, b' ', name @ .., 0] = entry else {
                 continue;
@@ -84,11 +89,22 @@ impl Repo {
             match tag {
                 _ if is_bookkeeping(path) => files.bookkeeping.extend(terminated),
                 b'?' if own_output.iter().any(|output| output == path) => {}
-                b'?' if fits(&self.root.join(path)) => files.untracked.extend(terminated),
-                b'?' => files.left_out.push(path.to_string_lossy().into_owned()),
+                b'?' => untracked.push(Untracked {
+                    entry: terminated,
+                    path,
+                    size: storable_size(&self.root, path),
+                }),
                 b'h' => files.assumed_unchanged.extend(terminated),
                 b'S' | b's' if self.root.join(path).exists() => files.skipped.extend(terminated),
                 _ => {}
+            }
+        }
+        let limit = size_limit(&untracked);
+        for Untracked { entry, path, size } in untracked {
+            if size.is_some_and(|size| size <= limit) {
+                files.untracked.extend(entry);
+            } else {
+                files.left_out.push(path.to_string_lossy().into_owned());
             }
         }
         files
@@ -119,7 +135,7 @@ impl Repo {
             ])
             .bytes()?;
         self.git(&["update-ref", "--stdin"]).feed(&refs)?;
-        Ok(())
+        files::remove(&self.lfs_keep(keeper)?)
     }
 
     /// In place of as many that `keeper` kept before.
@@ -151,7 +167,32 @@ fn is_bookkeeping(path: &Path) -> bool {
     .any(|file| path.ends_with(file))
 }
 
-fn fits(path: &Path) -> bool {
-    let small = |meta: fs::Metadata| meta.is_file() && meta.len() <= UNTRACKED_LIMIT as u64;
-    path.is_symlink() || (path.metadata().is_ok_and(small) && File::open(path).is_ok())
+struct Untracked<'a> {
+    /// As git listed it.
+    entry: &'a [u8],
+    path: &'a Path,
+    size: Option<u64>,
+}
+
+/// `None` for what no snapshot may hold. A ref keeps a snapshot, and `git push --mirror` would
+/// publish a secret in it.
+fn storable_size(root: &Path, path: &Path) -> Option<u64> {
+    if unheld::is_secret_path(path) {
+        return None;
+    }
+    let file = root.join(path);
+    let meta = file.symlink_metadata().ok()?;
+    let is_readable = meta.is_symlink() || (meta.is_file() && File::open(file).is_ok());
+    is_readable.then_some(meta.len())
+}
+
+/// The size up to which untracked files fit in the total. It is halved until they do, so that a
+/// few more files seldom change which ones are in.
+fn size_limit(files: &[Untracked]) -> u64 {
+    let sizes = files.iter().filter_map(|file| file.size);
+    let mut limit = UNTRACKED_LIMIT as u64;
+    while sizes.clone().filter(|size| *size <= limit).sum::<u64>() > UNTRACKED_TOTAL as u64 {
+        limit /= 2;
+    }
+    limit
 }

@@ -9,6 +9,9 @@ use std::path::PathBuf;
 /// repository.
 pub const UNTRACKED_LIMIT: usize = 5 * MIB;
 
+/// All untracked files of one snapshot together. Above it, the largest stay out.
+pub const UNTRACKED_TOTAL: usize = 64 * MIB;
+
 /// The id of a git tree.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -17,11 +20,36 @@ pub struct Tree(pub String);
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
     pub tree: Tree,
-    /// Untracked files that are too large or unreadable, and repositories inside this one.
+    /// Untracked files that are too large, unreadable or secret, and repositories inside this one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exact: Option<Exact>,
+    /// Only at the start and the end of a turn, and not in format 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub head: Option<Head>,
+    /// The files as they were, if `tree` has since been given what a move of HEAD brought.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub as_taken: Option<Tree>,
+}
+
+/// Where HEAD stood at one moment.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    pub commit: String,
+    /// The newest entry of the stash.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stash: Option<String>,
+    /// In milliseconds since the Unix epoch.
+    pub at: u64,
+}
+
+impl Snapshot {
+    pub fn leaves_out(&self, path: &str) -> bool {
+        self.left_out
+            .binary_search_by(|out| out.as_str().cmp(path))
+            .is_ok()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use super::command::Git;
 use super::{Repo, Tree};
 use crate::base::{Problem, Result, msg};
-use crate::sys::Lock;
+use crate::sys::{Lock, files};
 use std::path::{Path, PathBuf};
 
 impl Repo {
@@ -21,9 +21,12 @@ impl Repo {
 
     /// The git directory that all work trees share.
     pub fn common_dir(&self) -> Result<PathBuf> {
-        Ok(self
-            .root
-            .join(self.git(&["rev-parse", "--git-common-dir"]).line()?))
+        // Only a linked work tree has this file.
+        let way = files::read_text_or_empty(&self.git_dir.join("commondir"), files::MIB)?;
+        let common = self.git_dir.join(way.trim_end_matches('\n'));
+        common
+            .canonicalize()
+            .map_err(|error| Problem::io("io.open", &common, &error))
     }
 
     /// Makes `branch` at `base` if it is not there. A folder that was deleted is made again.
@@ -82,17 +85,70 @@ impl Repo {
         self.git(&["reset", "--quiet"]).run()
     }
 
+    /// Removes the folder with all in it, in whatever state, and git's record of it.
     pub fn remove_worktree(&self, folder: &Path) -> Result<()> {
         let _lock = self.lock_worktrees()?;
-        let removed = self
-            .git(&["worktree", "remove", "--force"])
-            .path(folder)
-            .run();
-        // git fails for a folder that was deleted by hand, and nothing is left to remove.
-        if folder.exists() { removed } else { Ok(()) }
+        files::remove(folder)?;
+        // `git worktree prune` would also forget the user's own worktrees on a disk that is away.
+        for record in files::entries(&self.common_dir()?.join("worktrees"))? {
+            let leads_to = files::read_text_or_empty(&record.join("gitdir"), files::MIB)?;
+            let tree = record.join(leads_to.trim_end_matches('\n'));
+            let is_half_made = leads_to.is_empty() && record.file_name() == folder.file_name();
+            if is_half_made
+                || tree
+                    .parent()
+                    .is_some_and(|tree| is_same_place(tree, folder))
+            {
+                files::remove(&record)?;
+            }
+        }
+        Ok(())
     }
 
-    fn has_branch(&self, branch: &str) -> bool {
+    /// How many commits `revision` has that no branch, tag or remote has, but for the branch `except`.
+    pub fn commits_only_in(&self, revision: &str, except: &str) -> Result<usize> {
+        let exclude = format!("--exclude={except}");
+        let commits = self
+            .git(&[
+                "rev-list",
+                revision,
+                "--not",
+                &exclude,
+                "--branches",
+                "--tags",
+                "--remotes",
+                "--",
+            ])
+            .line()?;
+        Ok(commits.lines().count())
+    }
+
+    /// The latest commits and stashes that no remote branch or tag has.
+    pub fn unshared_commits(&self) -> Result<Vec<String>> {
+        let commits = self
+            .git(&[
+                "rev-list",
+                "--max-count=20",
+                "--all",
+                "--not",
+                "--remotes",
+                "--tags",
+                "--",
+            ])
+            .line()?;
+        Ok(commits.lines().map(String::from).collect())
+    }
+
+    /// False while git is still checking a linked work tree out, and after it was killed at that.
+    pub fn is_checked_out(&self) -> bool {
+        self.git_dir.join("index").exists()
+    }
+
+    pub fn create_branch(&self, branch: &str, commit: &str) -> Result<()> {
+        self.git(&["branch", "--no-track", branch, commit]).run()
+    }
+
+    pub fn has_branch(&self, branch: &str) -> bool {
         self.tree_of(&format!("refs/heads/{branch}")).is_ok()
     }
 
@@ -102,18 +158,18 @@ impl Repo {
         }
         self.git(&["branch", "--delete", "--force", branch]).run()
     }
+}
 
-    /// As the user would: with their hooks and their signature, which may ask at the terminal.
-    pub fn commit_all(&self, message: &str) -> Result<()> {
-        self.git(&["add", "--all"]).run()?;
-        if self
-            .git(&["diff", "--cached", "--quiet"])
-            .answer()
-            .is_some()
-        {
-            return Ok(());
-        }
-        self.as_user(&["commit", "--quiet", "--message", message])
-            .run()
-    }
+/// For folders that need not exist, in ones that do.
+fn is_same_place(one: &Path, other: &Path) -> bool {
+    let real = |folder: &Path| {
+        Some(
+            folder
+                .parent()?
+                .canonicalize()
+                .ok()?
+                .join(folder.file_name()?),
+        )
+    };
+    one == other || real(one).is_some_and(|one| Some(one) == real(other))
 }

@@ -220,7 +220,7 @@ impl Progress {
     }
 
     /// Takes the lines `STEP 2 DONE: evidence` of a message.
-    pub fn hear(&mut self, message: &str) {
+    pub fn read_claims(&mut self, message: &str) {
         self.close(message.lines().filter_map(Claim::read).collect());
     }
 

@@ -1,6 +1,6 @@
 //! What looks like a secret.
 
-use super::analysis;
+use crate::base::secret_files;
 
 const NAMES: [&str; 8] = [
     "key",
@@ -85,5 +85,5 @@ pub fn holds_token(line: &str) -> bool {
 }
 
 pub fn is_secret_file(path: &str) -> bool {
-    analysis::is_secret(path.rsplit('/').next().unwrap_or(path))
+    secret_files::is_secret(path.rsplit('/').next().unwrap_or(path))
 }

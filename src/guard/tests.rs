@@ -237,7 +237,7 @@ fn a_contract_reads_back_from_its_text_and_words_alone_close_no_step() {
         calls: vec!["edit a.sh".into()],
         ..Progress::of(contract)
     };
-    progress.hear("STEP 1 DONE: edited\nSTEP 9 DONE: none\nSTEP 2 DONE: trust me");
+    progress.read_claims("STEP 1 DONE: edited\nSTEP 9 DONE: none\nSTEP 2 DONE: trust me");
     assert_eq!(
         progress
             .steps

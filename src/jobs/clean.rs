@@ -2,11 +2,15 @@
 
 use crate::base::{Message, Result, msg, text};
 use crate::devflow::selection::Selection;
-use crate::project::{Project, RunFolder, Worktree};
-use crate::sys::{self, files};
+use crate::git::Repo;
+use crate::project::{Branch, Checkpoints, Project, RunFolder, Stock, Worktree};
+use crate::sys::{self, files, supervisor};
 use crate::turn::SubAgentResult;
-use crate::undo::History;
-use crate::workflow::Run;
+use crate::undo::turn::Measured;
+use crate::undo::{History, UnheldStore};
+use crate::workflow::{Run, WorktreeOutcome};
+use std::collections::BTreeSet;
+use std::path::Path;
 use tokio_util::sync::CancellationToken;
 
 #[derive(Default)]
@@ -14,7 +18,7 @@ pub struct Cleaned {
     pub removed: Vec<String>,
     /// Old enough to go, and kept for the work in them.
     pub refused: Vec<Message>,
-    /// Newer worktrees with such work.
+    /// Newer worktrees with such work, and what stays of a run that went.
     pub waiting: Vec<Message>,
 }
 
@@ -30,7 +34,8 @@ fn unsaved(project: &Project, run: &Run) -> Result<Vec<String>> {
     let (tree, mut files) = match worktree.open() {
         Some(inside) => {
             let now = inside.git()?.unkept_snapshot()?;
-            (Some(now.tree), now.left_out)
+            let files = Stock::of(&worktree, Some(&now))?.names();
+            (Some(now.tree), files)
         }
         None => (run.last_tree().cloned(), Vec::new()),
     };
@@ -45,37 +50,104 @@ fn unsaved(project: &Project, run: &Run) -> Result<Vec<String>> {
     Ok(files)
 }
 
-fn remove_worktree(project: &Project, run: &Run) -> Result<()> {
-    let (Some(worktree), Some(place)) = (Worktree::of_run(project, run), &run.start.worktree)
-    else {
-        return Ok(());
+/// Says what of it stays. Its files are saved already, or [`unsaved`] has found none.
+fn remove_worktree(project: &Project, run: &Run) -> Result<Vec<Message>> {
+    let Some(worktree) = Worktree::of_run(project, run) else {
+        return Ok(Vec::new());
     };
     let _work_tree = project.take_tree_of(&run.start)?;
-    worktree.remove()?;
-    let has_no_work = project
-        .git()?
-        .tree_of(&place.base)
-        .is_ok_and(|base| Some(base) == worktree.committed_tree());
-    if run.worktree_outcome.is_none() && has_no_work {
-        worktree.delete_branch()?;
-    }
-    files::remove_leftover(&project.runs.in_tree(Some(run.id())).lock_path());
-    Ok(())
+    let is_kept = run.worktree_outcome == Some(WorktreeOutcome::Kept);
+    let stays =
+        Stock::of(&worktree, None)?.remove(if is_kept { Branch::Stays } else { Branch::Goes })?;
+    let lock = project.runs.in_tree(Some(run.id())).lock_path();
+    files::remove_leftover(&supervisor::death_mark(&lock));
+    files::remove_leftover(&lock);
+    Ok(stays)
 }
 
-fn remove(project: &Project, folder: RunFolder, run: &Run) -> Result<()> {
-    remove_worktree(project, run)?;
+/// The copy of a file that an agent deleted, and that is still gone, is all that there is of it.
+fn release_copies(repo: &Repo, owner: &str, turns: &[Measured]) -> Result<Vec<Message>> {
+    let store = UnheldStore::of(repo);
+    let is_gone = |path: &Path| repo.root.join(path).symlink_metadata().is_err();
+    let mut only_copies = Vec::new();
+    let mut made = BTreeSet::new();
+    for Measured {
+        before,
+        after,
+        unheld,
+        ..
+    } in turns
+    {
+        for change in unheld {
+            if let Some(kept) = &change.kept
+                && kept.exists()
+                && is_gone(Path::new(&change.path))
+            {
+                only_copies.push(kept.clone());
+            }
+        }
+        // Old trees and commits may have been pruned, and then there is nothing left to keep.
+        let (Some(head), Ok(changed)) =
+            (&before.head, repo.changed_paths(&before.tree, &after.tree))
+        else {
+            continue;
+        };
+        let committed = repo
+            .tree_of(&head.commit)
+            .and_then(|tree| repo.listing(&tree));
+        let committed = committed.unwrap_or_default();
+        for (path, old, new) in changed {
+            let Some(old) = old else {
+                made.insert(path);
+                continue;
+            };
+            let is_committed = committed.get(&path).is_some_and(|file| file.version == old);
+            if new.is_none()
+                && !is_committed
+                && !old.is_submodule()
+                && !made.contains(&path)
+                && is_gone(&path)
+            {
+                only_copies.push(store.keep_stored(repo, owner, &path, &old)?);
+            }
+        }
+    }
+    store.release(owner, &only_copies)?;
+    Ok(only_copies
+        .iter()
+        .map(|copy| msg!("clean.only_copy", file = copy.display()))
+        .collect())
+}
+
+/// Removes the snapshots, rewinds and copies of a run or a chat. Says what of them stays.
+fn release(project: &Project, owner: &str, turns: &[Measured]) -> Result<Vec<Message>> {
     for entry in project.rewinds().entries() {
-        if History::open(entry.clone()).is_ok_and(|stored| stored.about().run == run.id()) {
+        if History::open(entry.clone()).is_ok_and(|stored| stored.about().run == owner) {
             files::remove(&entry)?;
         }
     }
-    if let Some(repo) = &project.repo {
-        repo.release(run.id())?;
-    }
+    let Some(repo) = &project.repo else {
+        return Ok(Vec::new());
+    };
+    let stays = release_copies(repo, owner, turns)?;
+    repo.release(owner)?;
+    Ok(stays)
+}
+
+/// Says what of it stays.
+fn remove(project: &Project, folder: RunFolder, run: &Run) -> Result<Vec<Message>> {
+    let mut stays = remove_worktree(project, run)?;
+    // What a worktree's run deleted was never in the user's own tree.
+    let is_here = run.start.worktree.is_none();
+    let turns = run.activities.iter().filter(|_| is_here);
+    let turns: Vec<_> = turns
+        .filter_map(|activity| activity.turn()?.measured())
+        .collect();
+    stays.extend(release(project, run.id(), &turns)?);
     // `clean` catches no signal, so Ctrl+C ends a wait by ending the process.
     let lock = folder.write_lock(&CancellationToken::new())?;
-    folder.remove(&lock)
+    folder.remove(&lock)?;
+    Ok(stays)
 }
 
 /// A run that is going, selected or damaged is never pruned.
@@ -107,8 +179,21 @@ pub fn clean(project: &Project, age_ms: u64, is_rehearsal: bool) -> Result<Clean
                 text::one_line(&run.start.title)
             ));
             if !is_rehearsal {
-                remove(project, folder, &run)?;
+                cleaned.waiting.extend(remove(project, folder, &run)?);
             }
+        }
+    }
+    for chat in Checkpoints::all(project)? {
+        let written = chat.file().metadata().and_then(|file| file.modified());
+        let age = written.ok().and_then(|at| at.elapsed().ok());
+        if !is_rehearsal
+            && age.is_some_and(|age| age.as_millis() >= age_ms.into())
+            && let Ok(turns) = chat.turns()
+        {
+            cleaned
+                .waiting
+                .extend(release(project, chat.owner(), &turns)?);
+            files::remove(&chat.file())?;
         }
     }
     for result in SubAgentResult::all(project)? {

@@ -64,7 +64,7 @@ impl Validation {
         }
         self.check(workspace.guard().and_then(|guard| guard.rules.load()));
         self.check(Backlog::read(places));
-        self.check(instructions::standing(places, &workspace.settings));
+        self.check(instructions::for_every_agent(places, &workspace.settings));
         self.checked += skills::load(places, &mut self.errors).len();
     }
 

@@ -5,6 +5,8 @@ use crate::base::{Message, Problem, Result, lock, msg, text};
 use crate::config::{Choices, Places};
 use crate::git::Repo;
 use crate::review::Notebook;
+use crate::sys::mirror::Mirror;
+use crate::sys::process::Launch;
 use crate::sys::{self, Lock, files};
 use crate::undo::{About, History, Plan};
 use crate::workflow::Start;
@@ -20,6 +22,8 @@ pub struct Project {
     pub runs: Store,
     /// Where agents and gates work: the project's root, or its like in a worktree.
     root: PathBuf,
+    /// The root of the user's repository, while `repo` is a worktree or a copy of it.
+    original: Option<PathBuf>,
     choices: Arc<Mutex<Choices>>,
 }
 
@@ -44,6 +48,7 @@ impl Project {
             places,
             repo,
             state,
+            original: None,
             choices: Arc::default(),
         }
     }
@@ -63,7 +68,31 @@ impl Project {
             runs: self.runs.in_tree(Some(owner)),
             root,
             repo: Some(repo),
+            original: self
+                .original
+                .clone()
+                .or(self.repo.clone().map(|main| main.root)),
             ..self.clone()
+        }
+    }
+
+    /// The project at work in the user's own tree again.
+    pub fn users_own(&self) -> Self {
+        Self {
+            choices: self.choices.clone(),
+            places: self.places.clone(),
+            ..Self::at(&self.places.root)
+        }
+    }
+
+    /// Keeps a child in a worktree from installing into the environment that the user has activated.
+    pub fn redirect(&self, launch: &mut Launch) {
+        if let (Some(original), Some(repo)) = (&self.original, &self.repo) {
+            Mirror {
+                original,
+                copy: &repo.root,
+            }
+            .redirect(launch);
         }
     }
 

@@ -3,18 +3,22 @@
 //! A [`Project`] says where things are, and reads no config. A [`Workspace`] adds the settings
 //! and assets as they are now.
 
+mod checkpoints;
 mod journal;
 mod location;
 mod reading;
 pub mod related;
+mod stock;
 pub mod transcript;
 mod workspace;
 mod worktree;
 mod write_lock;
 
+pub use checkpoints::{Checkpoint, Checkpoints};
 pub use journal::{Journal, RunFolder};
 pub use location::Project;
 pub use reading::{changed_since, read_run, work_tree_of};
+pub use stock::{Branch, Stock};
 pub use workspace::Workspace;
 pub use worktree::{Merge, Worktree};
 pub use write_lock::WriteLock;

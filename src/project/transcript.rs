@@ -2,9 +2,10 @@
 
 use super::journal::RunFolder;
 use crate::agent::ToolStatus;
+use crate::base::text::Tail;
 use crate::base::{Message, Problem, ToMessage, msg, t, text};
 use crate::protocol::{Channel, EventSink, TranscriptItem};
-use crate::sys::files::MIB;
+use crate::sys::files::{self, MIB};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -16,12 +17,23 @@ const SHOWN_LIMIT: usize = 32 * 1024;
 /// How much of a stored transcript is loaded, from its end.
 const LOADED_LIMIT: u64 = 4 * MIB as u64;
 
+/// Of what the commands of one transcript print, this much of the start and of the end is always stored.
+const OUTPUT_END: usize = MIB;
+/// More of the start is, for as long as the transcript's folder is smaller than this.
+const FOLDER_TOTAL: usize = 48 * MIB;
+
 pub struct Recorder {
     events: EventSink,
     channel: Channel,
     path: PathBuf,
     file: Option<File>,
     has_failed: bool,
+    /// How much the commands have printed.
+    printed: usize,
+    /// How much of that is stored as it comes. It is worked out once there is much.
+    room: Option<usize>,
+    /// The end of that, once it is too much. It is stored last.
+    overflow: Tail,
     /// A tool was called since the user last spoke.
     pub acted: bool,
 }
@@ -34,6 +46,9 @@ impl Recorder {
             path,
             file: None,
             has_failed: false,
+            printed: 0,
+            room: None,
+            overflow: Tail::new(OUTPUT_END),
             acted: false,
         }
     }
@@ -72,7 +87,16 @@ impl Recorder {
     fn store(&mut self, item: &TranscriptItem) -> io::Result<()> {
         match item {
             // A gate's output is stored as it is, so that people and agents can open it.
-            TranscriptItem::Output(output) => self.append("", output),
+            TranscriptItem::Output(output) => {
+                if self.room.is_none() && self.printed + output.len() > OUTPUT_END {
+                    self.room = Some(room_beside(&self.path));
+                }
+                let room = self.room.unwrap_or(OUTPUT_END);
+                let start = text::head(output, room.saturating_sub(self.printed));
+                self.printed += output.len();
+                self.overflow.push(&output[start.len()..]);
+                self.append("", start)
+            }
             // Each update of a running call repeats all its output so far.
             TranscriptItem::Tool(call)
                 if call.status == ToolStatus::Running && !call.output.is_empty() =>
@@ -99,6 +123,37 @@ impl Recorder {
             }
         };
         file.write_all(text.as_bytes())
+    }
+}
+
+fn room_beside(transcript: &Path) -> usize {
+    let entries = files::readable_entries(transcript.parent().unwrap_or(transcript));
+    let sizes = entries.filter_map(|file| Some(file.metadata().ok()?.len()));
+    let used = usize::try_from(sizes.sum::<u64>()).unwrap_or(usize::MAX);
+    FOLDER_TOTAL.saturating_sub(used).max(OUTPUT_END)
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        let mut end = self.overflow.as_str().to_owned();
+        if end.is_empty() {
+            return;
+        }
+        let skipped = self
+            .printed
+            .saturating_sub(self.room.unwrap_or(0) + OUTPUT_END);
+        if skipped > 0 {
+            end.insert_str(
+                0,
+                &format!(
+                    "\n{}\n",
+                    t!("transcript.skipped", size = skipped.div_ceil(MIB))
+                ),
+            );
+        }
+        if let Err(error) = self.append("", &end) {
+            tracing::warn!(%error, "the end of a command's output was not stored");
+        }
     }
 }
 

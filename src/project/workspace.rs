@@ -5,10 +5,12 @@ use crate::agent::Agent;
 use crate::base::{Problem, Result, msg};
 use crate::config::assets::Assets;
 use crate::config::models::Target;
+use crate::config::reach::Reach;
 use crate::config::role::Role;
 use crate::config::template::Template;
+use crate::config::untrusted;
 use crate::config::{AgentSpec, Named, Settings, instructions, presets};
-use crate::git::Repo;
+use crate::git::{AGENT_MARK, Repo};
 use crate::guard::Guard;
 use crate::protocol::MAIN_ROLE;
 use crate::sys::process::Launch;
@@ -64,6 +66,12 @@ impl Workspace {
         ] {
             launch.env.insert(name.to_owned(), value.to_owned());
         }
+        if !role.is_empty() {
+            launch
+                .env
+                .insert("GIT_REFLOG_ACTION".into(), AGENT_MARK.into());
+        }
+        self.project.redirect(&mut launch);
         let home = &self.project.places.root;
         if home != self.project.root() {
             launch
@@ -133,14 +141,14 @@ impl Workspace {
             model_choice.thinking = file.thinking.or(model_choice.thinking);
         }
         // The built-in agent reads these itself, into its system prompt.
-        let standing = if spec.is_builtin() {
+        let instructions = if spec.is_builtin() {
             String::new()
         } else {
-            instructions::standing(&self.project.places, settings)?
+            instructions::for_every_agent(&self.project.places, settings)?
         };
         Ok(Agent {
             model_choice,
-            standing,
+            instructions,
             ..Agent::new(spec.clone())
         })
     }
@@ -217,6 +225,11 @@ impl Workspace {
                     .hint(msg!("hint.read_both_then_trust")),
             );
         }
+        warnings.extend(
+            untrusted::links(&self.project.places)
+                .iter()
+                .map(Reach::refusal),
+        );
         warnings
     }
 

@@ -1,9 +1,10 @@
 //! A folder and a branch in which a run or a sub-agent works, away from the user's files.
 
 use super::location::Project;
-use crate::base::{Problem, Result, msg};
+use crate::base::{Message, Problem, Result, msg};
 use crate::git::{Repo, Snapshot, Tree};
-use crate::sys::files;
+use crate::sys::mirror::Mirror;
+use crate::sys::{self, files};
 use crate::undo::{Move, Plan};
 use crate::workflow::Run;
 use std::path::{Component, Path, PathBuf};
@@ -12,7 +13,7 @@ use std::path::{Component, Path, PathBuf};
 #[derive(Debug, Clone)]
 pub struct Worktree {
     /// The project that it was made from.
-    project: Project,
+    pub(super) project: Project,
     /// The id of the run or the sub-agent.
     owner: String,
     pub folder: PathBuf,
@@ -44,24 +45,57 @@ impl Worktree {
         Some(Self::at(project, run.id(), place.folder, place.branch))
     }
 
-    /// The project at work in it, if it is there.
+    /// Beside the folder for as long as it is being made or removed.
+    fn unfinished_mark(&self) -> PathBuf {
+        self.folder.with_extension("unfinished")
+    }
+
+    /// The project at work in it, if it is there and whole. In half a worktree, every file that is
+    /// missing would look deleted.
     pub fn open(&self) -> Option<Project> {
         let folder = self.folder.canonicalize().ok()?;
         let repo = Repo::discover(&folder).filter(|repo| repo.root == folder)?;
-        Some(self.project.in_worktree(&self.owner, repo))
+        let is_whole = repo.is_checked_out() && !self.unfinished_mark().exists();
+        is_whole.then(|| self.project.in_worktree(&self.owner, repo))
     }
 
     /// Makes it at the commit `base`, with the files of `tree` if one is given.
     pub fn create(&self, base: &str, tree: Option<&Tree>) -> Result<Project> {
         tracing::debug!(owner = self.owner, folder = %self.folder.display(), "making a worktree");
-        let repo = self
-            .project
-            .git()?
-            .add_worktree(&self.folder, &self.branch, base)?;
+        let main = self.project.git()?;
+        files::write_atomic(&self.unfinished_mark(), b"")?;
+        main.remove_worktree(&self.folder)?;
+        let repo = main.add_worktree(&self.folder, &self.branch, base)?;
         if let Some(tree) = tree {
             repo.fill(tree)?;
         }
+        files::remove(&self.unfinished_mark())?;
         Ok(self.project.in_worktree(&self.owner, repo))
+    }
+
+    /// For a folder that is no whole worktree, and that devdeck did not leave so itself: git's record
+    /// of it may have been pruned. It may hold anything, so it is moved aside, and named.
+    pub fn set_aside_remains(&self) -> Result<Option<Message>> {
+        if !self.folder.exists() || self.unfinished_mark().exists() || self.open().is_some() {
+            return Ok(None);
+        }
+        let aside = self
+            .folder
+            .with_extension(format!("remains-{}", sys::now()));
+        std::fs::rename(&self.folder, &aside)
+            .map_err(|error| Problem::io("io.write", &aside, &error))?;
+        Ok(Some(msg!("worktree.remains", folder = aside.display())))
+    }
+
+    /// Only [`Stock::remove`](super::Stock::remove) calls this, once all that would be lost is saved.
+    pub(super) fn delete(&self) -> Result<()> {
+        tracing::debug!(owner = self.owner, "removing a worktree");
+        if let Some(inside) = self.open() {
+            inside.remove_scratch();
+        }
+        files::write_atomic(&self.unfinished_mark(), b"")?;
+        self.project.git()?.remove_worktree(&self.folder)?;
+        files::remove(&self.unfinished_mark())
     }
 
     /// The project's root within the worktree.
@@ -72,50 +106,31 @@ impl Worktree {
             .collect()
     }
 
-    /// Brings along the user's files that `copy` under `[worktree]` names.
+    /// Brings along the user's files that `copy` under `[worktree]` names, and the environment that
+    /// they have activated, which a command would otherwise install into.
     pub fn copy_in(&self, patterns: &[String]) -> Result<()> {
         let home = &self.project.places.root;
-        for path in matching(home, patterns)? {
+        let main = self.project.git()?;
+        let mirror = Mirror {
+            original: &main.root,
+            copy: &self.folder,
+        };
+        let active = mirror.named_by_environment();
+        let wanted = matching(home, patterns)?;
+        if !active.is_empty() || !wanted.is_empty() {
+            for folder in main.installed_folders()? {
+                let is_wanted = wanted
+                    .iter()
+                    .any(|path| self.project.inner().join(path) == folder);
+                if is_wanted || active.iter().any(|path| path.starts_with(&folder)) {
+                    mirror.update(&folder)?;
+                }
+            }
+        }
+        for path in wanted {
             copy(&path, home, &self.root())?;
         }
         Ok(())
-    }
-
-    /// Those of its files that the same patterns name, from the repository's root.
-    pub fn copied_files(&self, patterns: &[String]) -> Result<Vec<PathBuf>> {
-        let paths = matching(&self.root(), patterns)?;
-        Ok(paths
-            .iter()
-            .map(|path| self.project.inner().join(path))
-            .collect())
-    }
-
-    /// Whether `path` is a file here whose bytes the user's copy does not have.
-    pub fn differs(&self, path: &Path) -> bool {
-        let Ok(bytes) = std::fs::read(self.folder.join(path)) else {
-            return false;
-        };
-        !std::fs::read(self.project.git_places().root.join(path))
-            .is_ok_and(|theirs| theirs == bytes)
-    }
-
-    /// Saves a file that no snapshot holds in `folder`, and gives the copy.
-    pub fn copy_out(&self, path: &Path, folder: &Path) -> Result<PathBuf> {
-        copy(path, &self.folder, folder)?;
-        Ok(folder.join(path))
-    }
-
-    /// Removes the folder, and leaves the branch.
-    pub fn remove(&self) -> Result<()> {
-        tracing::debug!(owner = self.owner, "removing a worktree");
-        if let Some(inside) = self.open() {
-            inside.remove_scratch();
-        }
-        self.project.git()?.remove_worktree(&self.folder)
-    }
-
-    pub fn delete_branch(&self) -> Result<()> {
-        self.project.git()?.delete_branch(&self.branch)
     }
 
     /// `None` once the branch is gone.

@@ -62,6 +62,12 @@ pub enum Command {
         run: Option<String>,
         to: Rewind,
     },
+    /// Takes back what the chat's last turn did to the files.
+    UndoChat,
+    /// Offers the chat's turns, and the steps of this run or else of the latest.
+    RewindChat {
+        run: Option<String>,
+    },
     SettleWorktree {
         run: Option<String>,
     },

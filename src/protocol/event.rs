@@ -196,6 +196,8 @@ pub enum BusyReason {
     Commit,
     Shell,
     Chat,
+    /// The agent has replied, and what it changed is being measured.
+    Checkpoint,
 }
 
 #[derive(Debug, Clone, PartialEq)]

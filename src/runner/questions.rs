@@ -126,8 +126,9 @@ async fn go_back(active: &mut ActiveRun) -> Result<()> {
         return Ok(());
     };
     let run = active.run().clone();
+    let project = active.workspace.project.clone();
     let Some(plan) = active
-        .git(move |repo, _| rewinding::plan(repo, &run, visit))
+        .git(move |_, _| rewinding::plan(&project, &run, visit))
         .await?
     else {
         active.events().notice(msg!("gate.no_git"));

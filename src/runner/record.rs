@@ -6,10 +6,12 @@ use crate::check::document;
 use crate::git::{Change, Repo, Snapshot};
 use crate::project::{Journal, Project, RunFolder, WriteLock};
 use crate::protocol::Event;
-use crate::sys;
+use crate::sys::{self, supervisor};
+use crate::undo::turn::{self, End, Measured};
 use crate::workflow::engine::{self, Input, TurnResult};
 use crate::workflow::{Check, Run, Status, Touched, Worked};
 use std::collections::BTreeMap;
+use std::time::{Duration, UNIX_EPOCH};
 
 pub struct Record {
     pub run: Run,
@@ -100,7 +102,8 @@ impl Record {
 
     /// Stops the run because devdeck itself cannot go on.
     pub fn stop_for(&mut self, problem: &Problem) {
-        let input = if self.locked_out.is_some() {
+        // A cancel also ends a slow git command, and a wait for the lock.
+        let input = if self.context.cancel.is_cancelled() {
             self.context.events().notice(problem);
             Input::Cancel
         } else {
@@ -174,12 +177,9 @@ impl Record {
         if !self.run.awaits_outside_work() || self.run.open_turn().is_some() {
             return Ok(None);
         }
-        let before = self
-            .project
-            .repo
-            .as_ref()
-            .map(|repo| repo.snapshot(self.run.id()))
-            .transpose()?;
+        let id = self.run.id();
+        let begin = |repo: &Repo| turn::begin(repo, id, repo.snapshot(id)?);
+        let before = self.project.repo.as_ref().map(begin).transpose()?;
         Ok(Some(Input::TurnStarted { before }))
     }
 
@@ -189,45 +189,73 @@ impl Record {
             return Ok(None);
         };
         let worked = match (&self.project.repo, &turn.before) {
-            (Some(repo), Some(before)) => Some(measure(
-                repo,
-                self.run.id(),
-                before.clone(),
-                self.run.touched.clone(),
-            )?),
+            (Some(repo), Some(before)) => {
+                let end = end_of_open_turn(&self.project, &self.run);
+                Some(measure(
+                    repo,
+                    self.run.id(),
+                    before.clone(),
+                    self.run.touched.clone(),
+                    end,
+                )?)
+            }
             _ => None,
         };
         Ok(Some(Input::TurnEnded { result, worked }))
     }
 }
 
-/// What the turn that began at `before` changed, and with it the whole run.
+/// For a turn that this process did not take.
+pub(super) fn end_of_open_turn(project: &Project, run: &Run) -> End {
+    if run.outside {
+        return End::Reported;
+    }
+    let mark = supervisor::death_mark(&project.runs.lock_path());
+    let last_seen =
+        UNIX_EPOCH + Duration::from_millis(run.activities.last().map_or(0, |turn| turn.started_at));
+    // There is none after a power cut, and an older one is of another kill.
+    let died = mark.metadata().and_then(|mark| mark.modified()).ok();
+    End::Killed(died.filter(|died| *died >= last_seen))
+}
+
+/// What the turn that began at `start` changed, and with it the whole run.
 pub(super) fn measure(
     repo: &Repo,
     run: &str,
-    before: Snapshot,
+    start: Snapshot,
     mut touched: Touched,
+    end: End,
 ) -> Result<Worked> {
-    let after = repo.snapshot(run)?;
-    let changes = repo.changes_since(&before.tree, &after)?;
-    if changes.is_empty() {
-        return Ok(Worked {
-            after,
-            changes,
-            total: None,
-        });
+    let start_tree = start.tree.clone();
+    let Measured {
+        before,
+        after,
+        unheld,
+        cut,
+    } = turn::measure(repo, run, start, end)?;
+    let changes = repo.changes_since(&before, &after)?;
+    let mut total = None;
+    if !changes.is_empty() {
+        touched
+            .paths
+            .extend(changes.iter().flat_map(Change::paths).cloned());
+        let base = touched
+            .base
+            .as_ref()
+            .filter(|base| **base != start_tree)
+            .unwrap_or(&before.tree);
+        total = Some(repo.changes(
+            base,
+            &repo.restrict(base, &after.tree, &touched.paths, run)?,
+        )?);
     }
-    touched
-        .paths
-        .extend(changes.iter().flat_map(Change::paths).cloned());
-    let base = touched.base.unwrap_or(before.tree);
-    let total = repo.changes(
-        &base,
-        &repo.restrict(&base, &after.tree, &touched.paths, run)?,
-    )?;
+    let rebased = (before.tree != start_tree).then(|| Box::new(before));
     Ok(Worked {
         after,
         changes,
-        total: Some(total),
+        total,
+        rebased,
+        unheld,
+        cut,
     })
 }

@@ -1,14 +1,14 @@
 //! Taking files and run back to before a step, and taking that back.
 
 use super::context::Context;
-use super::record::Record;
+use super::record::{self, Record};
 use super::worktrees;
 use crate::base::{Message, Problem, Result, msg};
 use crate::git::{Change, Repo};
-use crate::project::{RunFolder, Workspace};
+use crate::project::{Checkpoints, Project, RunFolder, Workspace};
 use crate::sys::{self, Lock};
 use crate::turn::SubAgentResult;
-use crate::undo::{About, History, Move, Plan};
+use crate::undo::{self, About, History, Plan};
 use crate::workflow::engine::{Input, TurnResult};
 use crate::workflow::{Event, Run};
 
@@ -37,23 +37,29 @@ pub fn previous(run: &Run) -> Option<usize> {
     finished.map(|(at, _)| at).rfind(has_turn)
 }
 
-pub(super) fn plan(repo: &Repo, run: &Run, visit: usize) -> Result<Plan> {
-    let now = repo.unkept_snapshot()?.tree;
-    let mut moves = Vec::new();
-    for turn in run.turns_since(visit).rev() {
+pub(super) fn plan(project: &Project, run: &Run, visit: usize) -> Result<Plan> {
+    let repo = project.git()?;
+    let mut turns = Vec::new();
+    for turn in run.turns_since(visit) {
         // What a reviewer's turn shows may be the user's, and stays.
-        if let (false, Some(before)) = (turn.reviews, &turn.before) {
-            moves.push(Move {
-                from: turn.after.as_ref().unwrap_or(&now),
-                to: before,
-            });
-        }
+        let (false, Some(before)) = (turn.reviews, turn.before.clone()) else {
+            continue;
+        };
+        turns.push(match turn.measured() {
+            Some(measured) => measured,
+            None => undo::turn::measure(
+                repo,
+                run.id(),
+                before,
+                record::end_of_open_turn(project, run),
+            )?,
+        });
     }
     let snapshots = run
         .activities
         .iter()
         .filter_map(|activity| activity.turn()?.before.as_ref());
-    Plan::of(repo, &moves, snapshots.rev())
+    Plan::taking_back(repo, &turns, snapshots.rev())
 }
 
 /// Whoever calls this holds the run's work tree. Names each version that had to be saved.
@@ -64,12 +70,13 @@ pub(super) fn rewind_record(record: &mut Record, visit: usize) -> Result<Vec<Mes
     let repo = record.project.git()?;
     let run = &record.run;
     let about = About {
+        applied: None,
         run: run.id().to_owned(),
         visits: Some(run.visits.len()),
     };
     let saved = record
         .project
-        .perform(&plan(repo, run, visit)?, repo, about)?;
+        .perform(&plan(&record.project, run, visit)?, repo, about)?;
     let files = changes_left(repo, run.clone(), visit)?;
     record.feed(Input::Rewind { visit, files })?;
     Ok(saved)
@@ -112,7 +119,7 @@ pub fn preview(
     visit: usize,
 ) -> Result<Vec<String>> {
     let tree = worktrees::enter(&workspace.project, run, context.events())?;
-    Ok(plan(tree.git()?, run, visit)?.preview())
+    Ok(plan(&tree, run, visit)?.preview())
 }
 
 /// Names each version that had to be saved.
@@ -135,7 +142,11 @@ pub fn undo(workspace: &Workspace, context: &Context) -> Result<Message> {
         return Err(Problem::new(msg!("error.no_rewind")).hint(msg!("hint.make_rewind")));
     };
     let entry = History::open(latest)?;
-    let About { run, visits } = entry.about().clone();
+    let About {
+        run,
+        visits,
+        applied,
+    } = entry.about().clone();
     let take_back = |repo: &Repo| -> Result<Vec<Message>> {
         let plan = entry.plan(repo)?;
         let saved = entry.take_back(&plan, &repo.root, &project.conflicts(&run)?)?;
@@ -145,8 +156,16 @@ pub fn undo(workspace: &Workspace, context: &Context) -> Result<Message> {
     let Some(visits) = visits else {
         let _work_tree = project.take_work_tree(&run)?;
         let mut lines = take_back(project.git()?)?;
-        SubAgentResult::mark_applied(project, &run, false)?;
-        lines.push(msg!("rewind.unapplied", run = run));
+        if let Some(chat) = Checkpoints::owned_by(project, &run) {
+            chat.stand_again()?;
+            lines.push(msg!("chat_undo.redone"));
+        } else {
+            SubAgentResult::mark_applied(project, &run, false)?;
+            lines.push(msg!("rewind.unapplied", run = run));
+        }
+        if let Some((base, tree)) = applied {
+            lines.push(msg!("rewind.still_there", base = base, tree = tree.0));
+        }
         return Ok(Message::Lines(lines));
     };
     let (_work_tree, mut record) = open(workspace, context, &project.runs.find(Some(&run))?)?;

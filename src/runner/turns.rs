@@ -17,6 +17,8 @@ use crate::review::Verdict;
 use crate::sys::files::{self, MIB};
 use crate::sys::{self};
 use crate::turn::{Approver, Conversation, Halt, Observed, Rights, agent_tools};
+use crate::undo::UnheldStore;
+use crate::undo::turn::{self, End};
 use crate::workflow::engine::{Input, TurnResult};
 use crate::workflow::{Author, Briefing, Task, Worked};
 use std::time::Duration;
@@ -62,12 +64,15 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
         active.feed(Input::Instruct(message))?;
     }
 
-    let before = if purpose != Purpose::Review && active.lacks_exact {
-        active.lacks_exact = false;
-        active.git(Repo::exact_snapshot).await?
+    let is_exact = purpose != Purpose::Review && std::mem::take(&mut active.lacks_exact);
+    let snapshot = if is_exact {
+        Repo::exact_snapshot
     } else {
-        active.git(Repo::snapshot).await?
+        Repo::snapshot
     };
+    let before = active
+        .git(move |repo, run| turn::begin(repo, run, snapshot(repo, run)?))
+        .await?;
     let briefing = briefing(active, purpose, before.as_ref()).await?;
     let prompt = briefing.prompt(active.run(), &step, &assignment.role)?;
     active.feed(Input::TurnStarted {
@@ -84,7 +89,7 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
         prompt: active.workspace.hide_keys(prompt),
     };
     let mut result = converse(active, turn).await?;
-    let worked = measure(active, before.clone()).await?;
+    let worked = measure(active, before.clone(), End::Seen).await?;
     if matches!(
         result,
         TurnResult::Done | TurnResult::Plan { .. } | TurnResult::Verdict(_)
@@ -92,13 +97,27 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
         spending::warn_if_uncounted(active, &agent_name);
     }
     if let (TurnResult::Verdict(_), Some(before), Some(worked)) = (&result, before, &worked) {
-        let changed = changed_under_review(active, before.tree, &worked.changes).await?;
+        // What a pull brought is nobody's work, and yet the verdict is not about it.
+        let changed = match &worked.rebased {
+            Some(_) => {
+                let after = worked.after.tree.clone();
+                active
+                    .git(move |repo, _| repo.changed_names(&before.tree, &after))
+                    .await?
+                    .unwrap_or_default()
+            }
+            None => changed_under_review(active, before.tree, &worked.changes).await?,
+        };
         if !changed.is_empty() {
             result = TurnResult::Void(changed);
         }
     }
     active.just_seen = worked.as_ref().map(|worked| worked.after.clone());
-    active.feed(Input::TurnEnded { result, worked })
+    active.feed(Input::TurnEnded { result, worked })?;
+    if let Some(repo) = &active.workspace.project.repo {
+        UnheldStore::of(repo).close_turn(active.run().id())?;
+    }
+    Ok(())
 }
 
 /// Credits a turn that was cut off with what it had changed, as of when it was last seen.
@@ -106,7 +125,8 @@ pub async fn settle_open_turn(active: &mut ActiveRun) -> Result<()> {
     let Some(turn) = active.run().open_turn() else {
         return Ok(());
     };
-    let worked = measure(active, turn.before.clone()).await?;
+    let end = record::end_of_open_turn(&active.workspace.project, active.run());
+    let worked = measure(active, turn.before.clone(), end).await?;
     let last_seen = active.run().updated_at;
     if !active.run().outside {
         if let Some(worked) = worked.as_ref().filter(|worked| !worked.changes.is_empty()) {
@@ -278,13 +298,13 @@ fn result_of(
     })
 }
 
-async fn measure(active: &ActiveRun, before: Option<Snapshot>) -> Result<Option<Worked>> {
+async fn measure(active: &ActiveRun, before: Option<Snapshot>, end: End) -> Result<Option<Worked>> {
     let Some(before) = before else {
         return Ok(None);
     };
     let touched = active.run().touched.clone();
     active
-        .git(move |repo, run| record::measure(repo, run, before, touched))
+        .git(move |repo, run| record::measure(repo, run, before, touched, end))
         .await
 }
 

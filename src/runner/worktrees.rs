@@ -5,13 +5,16 @@ use super::context::Context;
 use super::record::Record;
 use crate::base::{Message, Problem, Result, msg, t, text};
 use crate::check::{self, Interruption};
+use crate::commit::{Changes, Plan, Scope, batch};
+use crate::git::unheld::is_secret_path;
 use crate::git::{Repo, Snapshot};
-use crate::project::{self, Merge, Project, RunFolder, Workspace, Worktree};
+use crate::project::{self, Branch, Merge, Project, RunFolder, Stock, Workspace, Worktree};
 use crate::protocol::EventSink;
 use crate::sys::{blocking, files};
 use crate::undo::About;
 use crate::workflow::engine::Input;
 use crate::workflow::{Run, Start, WorktreeOutcome, WorktreePlace, summary};
+use std::path::{Path, PathBuf};
 
 /// In the worktree's own git directory, once it is set up.
 const READY: &str = "devdeck-ready";
@@ -48,6 +51,9 @@ pub(super) fn enter(project: &Project, run: &Run, events: &EventSink) -> Result<
     if let Some(inside) = worktree.open() {
         return Ok(inside);
     }
+    if let Some(remains) = worktree.set_aside_remains()? {
+        events.notice(remains);
+    }
     let inside = worktree.create(&place.base, run.last_tree())?;
     let key = if run.last_tree().is_some() {
         "worktree.restored"
@@ -65,7 +71,7 @@ pub(super) fn enter(project: &Project, run: &Run, events: &EventSink) -> Result<
 /// Copies in what `[worktree]` names and runs its command, unless that is done.
 pub(super) async fn set_up(active: &mut ActiveRun) -> Result<()> {
     let project = &active.workspace.project;
-    let Some(worktree) = Worktree::of_run(project, active.run()) else {
+    let Some(worktree) = Worktree::of_run(&project.users_own(), active.run()) else {
         return Ok(());
     };
     let ready = project.git()?.git_dir.join(READY);
@@ -73,9 +79,8 @@ pub(super) async fn set_up(active: &mut ActiveRun) -> Result<()> {
         return Ok(());
     }
     let settings = active.workspace.settings.worktree.clone();
-    if let Some(patterns) = settings.copy {
-        blocking(move || worktree.copy_in(&patterns)).await?;
-    }
+    let patterns = settings.copy.unwrap_or_default();
+    blocking(move || worktree.copy_in(&patterns)).await?;
     if let Some(command) = settings.setup.filter(|command| !command.trim().is_empty()) {
         active.feed(Input::SettingUp(command.clone()))?;
         let result = match check::run_command(&mut active.site(None)?, &command).await {
@@ -133,18 +138,35 @@ pub fn settle(
     };
     let inside = enter(project, run, context.events())?;
     let last = inside.git()?.exact_snapshot(run.id())?;
+    let mut stock = Stock::of(&worktree, Some(&last))?;
+    if outcome != WorktreeOutcome::Discarded && !stock.in_submodules.is_empty() {
+        let problem = Problem::new(msg!(
+            "worktree.in_submodule",
+            files = text::listed(&stock.in_submodules)
+        ));
+        return Err(problem.hint(msg!(
+            "hint.carry_submodule",
+            folder = worktree.folder.display()
+        )));
+    }
     let mut lines = match outcome {
-        WorktreeOutcome::Applied => vec![apply(project, run, &place.base, &last)?],
-        WorktreeOutcome::Kept => vec![keep(inside.git()?, run, &place.branch, context.events())?],
-        WorktreeOutcome::Discarded => discarded(&place.base, &last),
+        WorktreeOutcome::Applied => vec![apply(project, run, &place.base, &last, &mut stock)?],
+        WorktreeOutcome::Kept => keep(workspace, context.events(), inside.git()?, run, &mut stock)?,
+        WorktreeOutcome::Discarded => vec![msg!(
+            "worktree.discarded",
+            base = place.base,
+            tree = last.tree.0
+        )],
     };
-    lines.extend(save_copies(workspace, &worktree, run.id())?);
+    lines.extend(stock.save_and_name(run.id())?);
 
     record.feed(Input::Settle(outcome))?;
-    worktree.remove()?;
-    if outcome != WorktreeOutcome::Kept {
-        worktree.delete_branch()?;
-    }
+    let branch = if outcome == WorktreeOutcome::Kept {
+        Branch::Stays
+    } else {
+        Branch::Goes
+    };
+    lines.extend(stock.remove(branch)?);
     let settled = project::read_run(project, &folder)?;
     workspace.write_receipt(&settled)?;
     if let Some(ending) = &settled.ending
@@ -156,14 +178,22 @@ pub fn settle(
 }
 
 /// Nothing is touched unless all of the files fit.
-fn apply(project: &Project, run: &Run, base: &str, last: &Snapshot) -> Result<Message> {
+fn apply(
+    project: &Project,
+    run: &Run,
+    base: &str,
+    last: &Snapshot,
+    stock: &mut Stock,
+) -> Result<Message> {
     let repo = project.git()?;
     let _work_tree = project.take_work_tree(run.id())?;
     let merge = Merge::into_tree(repo, &repo.tree_of(base)?, last)?;
+    let mut left_out = last.left_out.clone();
+    left_out.retain(|path| !is_secret_path(Path::new(path)));
     let obstacles = [
         ("worktree.conflict", &merge.conflicts),
         ("worktree.ignored_here", &merge.ignored),
-        ("worktree.not_in_snapshot", &last.left_out),
+        ("worktree.not_in_snapshot", &left_out),
     ];
     if let Some((key, files)) = obstacles.iter().find(|(_, files)| !files.is_empty()) {
         return Err(
@@ -174,54 +204,67 @@ fn apply(project: &Project, run: &Run, base: &str, last: &Snapshot) -> Result<Me
         &merge.plan,
         repo,
         About {
+            applied: Some((base.to_owned(), last.tree.clone())),
             run: run.id().to_owned(),
             visits: None,
         },
     )?;
-    Ok(msg!("worktree.applied", count = merge.plan.preview().len()))
+    Ok(msg!(
+        "worktree.applied",
+        count = merge.plan.preview().len() + stock.carry_secrets()
+    ))
 }
 
-fn keep(inside: &Repo, run: &Run, branch: &str, events: &EventSink) -> Result<Message> {
+/// Commits as `devdeck commit` does. What that holds back joins `stock`.
+fn keep(
+    workspace: &Workspace,
+    events: &EventSink,
+    inside: &Repo,
+    run: &Run,
+    stock: &mut Stock,
+) -> Result<Vec<Message>> {
+    let branch = run
+        .start
+        .worktree
+        .as_ref()
+        .map_or("", |place| &place.branch);
     if inside.branch().as_deref() != Some(branch) {
         return Err(
             Problem::new(msg!("error.worktree_left_branch", branch = branch))
                 .hint(msg!("hint.switch_back")),
         );
     }
-    let _terminal_is_free = events.step_aside(t!("commit.working"));
-    inside.commit_all(&format!(
-        "{}\n\n{}",
-        run.start.title,
-        summary::headline(run, false)
-    ))?;
-    Ok(msg!("worktree.kept", branch = branch))
-}
-
-fn discarded(base: &str, last: &Snapshot) -> Vec<Message> {
-    let mut lines = vec![msg!("worktree.discarded", base = base, tree = last.tree.0)];
-    if !last.left_out.is_empty() {
-        lines.push(msg!(
-            "worktree.too_large",
-            files = text::listed(&last.left_out)
-        ));
-    }
-    lines
-}
-
-/// Ignored files that were copied there, and have changed, are in no snapshot.
-fn save_copies(workspace: &Workspace, worktree: &Worktree, run: &str) -> Result<Vec<Message>> {
-    let project = &workspace.project;
-    let patterns = workspace
-        .settings
-        .worktree
-        .copy
-        .as_deref()
-        .unwrap_or_default();
-    let mut saved = Vec::new();
-    for path in worktree.copied_files(patterns)? {
-        if worktree.differs(&path) {
-            saved.push(worktree.copy_out(&path, &project.conflicts(run)?)?);
+    let changes = Changes::gather(inside, &Scope::Everything, &workspace.settings.secrets())?;
+    let mut plan = Plan::single(
+        &changes,
+        &format!("{}\n\n{}", run.start.title, summary::headline(run, false)),
+    );
+    let mut held_back = Vec::new();
+    for (at, item) in changes.items.iter().enumerate() {
+        if item.hold.is_some() {
+            plan.put(&changes, at, None);
+            held_back.push(item.change.path.clone());
         }
     }
-    Ok(project.name_saved(&saved))
+    let steps = batch::steps(inside, &changes, &plan.without_empty(), &[])?;
+    if !steps.is_empty() {
+        let _terminal_is_free = events.step_aside(t!("commit.working"));
+        batch::apply(inside, &inside.git_dir, &changes, &steps, false)?;
+    }
+    let key = if steps.is_empty() {
+        "worktree.nothing_new"
+    } else {
+        "worktree.kept"
+    };
+    let mut lines = vec![msg!(key, branch = branch)];
+    if !held_back.is_empty() {
+        lines.push(msg!("worktree.held_back", files = text::listed(&held_back)));
+    }
+    stock.add(
+        held_back
+            .into_iter()
+            .map(PathBuf::from)
+            .filter(|path| inside.root.join(path).is_file()),
+    );
+    Ok(lines)
 }

@@ -2,6 +2,7 @@
 
 mod greeting;
 
+use super::chat::Rewound;
 use super::chat::{Chat, ChatRequest};
 use super::commit::GitCommand;
 use super::launched::Launched;
@@ -14,13 +15,16 @@ use crate::devflow;
 use crate::git::Change;
 use crate::guard::Autonomy;
 use crate::project::{Project, Workspace, transcript};
+use crate::protocol::Rewind;
 use crate::protocol::{Command, Event, EventSink, Git, Planned, Reviewing, SettingsCommand};
 use crate::review::Sheet;
 use crate::runner::{Context, Driver, RunHandle};
 use crate::sys::blocking;
+use crate::sys::helpers;
 use crate::turn::Services;
 use crate::workflow::Run;
 use std::collections::BTreeMap;
+use tokio::sync::oneshot;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -87,6 +91,10 @@ pub async fn serve(
                 }
             }
         }
+    }
+    // Commits are made or taken back whole, however long that takes.
+    if service.next == Next::Nothing && !service.is_committing() {
+        helpers::hurry();
     }
     service.stop().await
 }
@@ -296,12 +304,7 @@ impl Service {
                 }
             }
             Command::ListCapabilities => self.settings_commands().capabilities(),
-            Command::StopChildren(which) => {
-                events.emit(Event::Remark(match context.services.tools.stop(&which) {
-                    0 => t!("child.none_at_work"),
-                    count => t!("child.stopping", count = count),
-                }));
-            }
+            Command::StopChildren(which) => self.stop_children(&which),
             Command::SteerChild(number, message) => {
                 let message = self.without_keys(message);
                 if !context.services.tools.steer(number, message.clone()) {
@@ -343,6 +346,8 @@ impl Service {
                 let handle = run.as_deref().and_then(|run| self.handle_of(run));
                 self.launch_until_quit(undoing::rewind(project, context, run, handle, to));
             }
+            Command::UndoChat => send(&self.chat_requests, ChatRequest::Undo),
+            Command::RewindChat { run } => self.rewind_chat(run),
             Command::SettleWorktree { run } => self.settle_worktree(run, false),
             Command::Steer { run, message } => self.steer(&run, message),
             Command::CancelRun { run } => {
@@ -371,6 +376,28 @@ impl Service {
         }
     }
 
+    fn rewind_chat(&mut self, run: Option<String>) {
+        let (answer, answered) = oneshot::channel();
+        send(&self.chat_requests, ChatRequest::Rewind(answer));
+        let handle = run.as_deref().and_then(|run| self.handle_of(run));
+        let project = self.project.clone();
+        let context = self.context.clone();
+        self.launch_until_quit(async move {
+            if answered.await != Ok(Rewound::LeftToRun) {
+                return Ok(Launched::Nothing);
+            }
+            undoing::rewind(project, context, run, handle, Rewind::To(None)).await
+        });
+    }
+
+    fn stop_children(&self, which: &str) {
+        let remark = match self.context.services.tools.stop(which) {
+            0 => t!("child.none_at_work"),
+            count => t!("child.stopping", count = count),
+        };
+        self.events().emit(Event::Remark(remark));
+    }
+
     fn stop_every_agent(&self) {
         self.context.services.policy.set_autonomy(Autonomy::Guarded);
         self.events().notice(msg!("auto.stopped"));
@@ -389,12 +416,14 @@ impl Service {
         self.side_turn.borrow().cancel();
     }
 
-    fn git(&mut self, wanted: Git) {
-        if self
-            .planned
+    fn is_committing(&self) -> bool {
+        self.planned
             .as_ref()
             .is_some_and(|planned| !planned.is_closed())
-        {
+    }
+
+    fn git(&mut self, wanted: Git) {
+        if self.is_committing() {
             return self.events().notice(msg!("commit.already"));
         }
         let (planned, answers) = mpsc::unbounded_channel();

@@ -46,13 +46,15 @@ pub(super) async fn rewind(
 ) -> Result<Launched> {
     let events = context.events().clone();
     let workspace = Workspace::open(&project)?;
+    // It may be about a chat, in a project that has no run.
+    if to == Rewind::Undo {
+        events.notice(blocking(move || rewinding::undo(&workspace, &context)).await?);
+        return Ok(Launched::Nothing);
+    }
     let folder = project.runs.find(id.as_deref())?;
     let run = folder.read()?;
     let visit = match to {
-        Rewind::Undo => {
-            events.notice(blocking(move || rewinding::undo(&workspace, &context)).await?);
-            return Ok(Launched::Nothing);
-        }
+        Rewind::Undo => None,
         Rewind::Back => {
             Some(rewinding::previous(&run).ok_or_else(|| Problem::new(msg!("rewind.at_first")))?)
         }

@@ -4,7 +4,7 @@ use crate::base::{Problem, Result, msg};
 use serde::Serialize;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use tempfile::NamedTempFile;
@@ -240,7 +240,7 @@ pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
 pub fn remove(path: &Path) -> Result<()> {
     let is_folder = path.symlink_metadata().is_ok_and(|meta| meta.is_dir());
     let removed = if is_folder {
-        fs::remove_dir_all(path)
+        remove_folder(path)
     } else {
         fs::remove_file(path)
     };
@@ -255,4 +255,67 @@ pub fn remove_leftover(path: &Path) {
     if let Err(problem) = remove(path) {
         tracing::warn!(%problem, "a leftover stays");
     }
+}
+
+/// Also one with read-only folders in it, as Go's module cache has.
+fn remove_folder(folder: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            make_writable(folder)?;
+            fs::remove_dir_all(folder)
+        }
+        removed => removed,
+    }
+}
+
+fn make_writable(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            make_writable(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether two sources give the same bytes, in bounded memory.
+pub fn same_bytes(mut one: impl Read, mut other: impl Read) -> io::Result<bool> {
+    const PIECE: u64 = 256 * 1024;
+    let mut ours = Vec::new();
+    let mut theirs = Vec::new();
+    loop {
+        ours.clear();
+        theirs.clear();
+        one.by_ref().take(PIECE).read_to_end(&mut ours)?;
+        other.by_ref().take(PIECE).read_to_end(&mut theirs)?;
+        if ours != theirs || ours.is_empty() {
+            return Ok(ours == theirs);
+        }
+    }
+}
+
+/// Two files with the same bytes, or two links with the same target. False if either cannot be read.
+pub fn are_alike(one: &Path, other: &Path) -> bool {
+    let compare = || {
+        let ours = one.symlink_metadata()?;
+        let theirs = other.symlink_metadata()?;
+        if ours.is_symlink() || theirs.is_symlink() {
+            return Ok(one.read_link()? == other.read_link()?);
+        }
+        if !ours.is_file() || !theirs.is_file() || ours.len() != theirs.len() {
+            return Ok(false);
+        }
+        same_bytes(File::open(one)?, File::open(other)?)
+    };
+    compare().is_ok_and(|is_same| is_same)
+}
+
+/// Creates a folder that only its owner can open.
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    let created = fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path);
+    created.map_err(|error| Problem::io("io.create", path, &error))
 }

@@ -6,10 +6,9 @@ use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::io::{self, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt};
@@ -234,33 +233,6 @@ pub fn restart(arguments: &[&str]) -> Problem {
         .args(arguments)
         .exec();
     Problem::io("io.start", Path::new(OWN_BINARY), &error)
-}
-
-/// Runs a short helper such as git to its end. In a process group of its own, Ctrl+C cannot stop it
-/// halfway through a write.
-pub fn capture(command: &mut Command, input: &[u8]) -> io::Result<Output> {
-    capture_in_front(command.process_group(0), input)
-}
-
-/// In devdeck's own process group, from where it can read the terminal.
-pub fn capture_in_front(command: &mut Command, input: &[u8]) -> io::Result<Output> {
-    let piped = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let mut child = piped.spawn()?;
-    let stdin = child.stdin.take();
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            if let Some(mut stdin) = stdin
-                && let Err(error) = stdin.write_all(input)
-            {
-                // A helper that stops reading says why in its exit status.
-                tracing::debug!(%error, "a helper did not read all its input");
-            }
-        });
-        child.wait_with_output()
-    })
 }
 
 #[cfg(test)]

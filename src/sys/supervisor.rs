@@ -13,6 +13,7 @@ use signal_hook::iterator::Signals;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 /// The first argument that makes the binary a supervisor.
@@ -36,6 +37,12 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
             ExitCode::from(CANNOT_START)
         }
     }
+}
+
+/// Written when devdeck has died and the last process that `owner` marks has been ended. What
+/// changed after that was no agent's doing.
+pub fn death_mark(owner: &Path) -> PathBuf {
+    owner.with_extension("died")
 }
 
 fn supervise(arguments: &[OsString]) -> io::Result<i32> {
@@ -65,6 +72,11 @@ fn supervise(arguments: &[OsString]) -> io::Result<i32> {
         process_tree::descendants(&[Pid::this()])
     });
     reap(child);
+    if *parent != *Pid::parent().to_string()
+        && let Some(owner) = std::env::var_os(process_tree::OWNER)
+    {
+        std::fs::write(death_mark(owner.as_ref()), "")?;
+    }
     Ok(code.unwrap_or(SIGNALLED + SIGTERM))
 }
 

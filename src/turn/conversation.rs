@@ -26,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 /// How often one turn is continued after refused calls before the agent counts as stuck.
 const REFUSAL_ROUNDS: u32 = 12;
 /// How long a cancelled agent gets to say that it has stopped.
-const CANCEL_GRACE: Duration = Duration::from_secs(2);
+const CANCEL_GRACE: Duration = Duration::from_secs(1);
 /// A reply that came faster came in one burst, and says nothing about the model's speed.
 const SHORTEST_GENERATION: Duration = Duration::from_millis(250);
 

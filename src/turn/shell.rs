@@ -24,12 +24,13 @@ pub async fn run(
     cancel: &CancellationToken,
 ) -> Result<Finished> {
     let shell = std::env::var("SHELL").unwrap_or_else(|_| "/bin/sh".into());
-    let launch = Launch {
+    let mut launch = Launch {
         command: Launch::merging_streams(vec![shell, "-c".into(), command.to_owned()]),
         folder: workspace.project.root().to_owned(),
         secrets: workspace.settings.secrets(),
         ..Launch::default()
     };
+    workspace.project.redirect(&mut launch);
     let (mut child, pipes) = launch.spawn()?;
     drop(pipes.stdin);
     let mut reader = launch.reader(pipes.stdout);

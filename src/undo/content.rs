@@ -1,18 +1,19 @@
 //! One file or link as it is on disk.
 
+use super::bytes::Bytes;
 use crate::base::{Problem, Result};
+use crate::sys::files;
 use std::ffi::OsStr;
-use std::fs;
-use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, lchown, symlink};
 use std::path::Path;
+use std::{fs, io};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Content {
     /// Absent for a link, whose bytes are its target.
     pub mode: Option<u32>,
-    pub bytes: Vec<u8>,
+    pub bytes: Bytes,
 }
 
 /// A file that is not there is `None`.
@@ -48,12 +49,12 @@ impl Content {
                 let target = file.read_link().map_err(unreadable)?;
                 Ok(Some(Self {
                     mode: None,
-                    bytes: target.into_os_string().into_vec(),
+                    bytes: Bytes::Small(target.into_os_string().into_vec()),
                 }))
             }
             Ok(meta) if meta.is_file() => Ok(Some(Self {
                 mode: Some(meta.permissions().mode() & 0o7777),
-                bytes: fs::read(&file).map_err(unreadable)?,
+                bytes: Bytes::File(file, meta.len()),
             })),
             _ => Ok(None),
         }
@@ -63,28 +64,81 @@ impl Content {
         self.mode.is_none()
     }
 
-    /// In one step, and in place of a link, not through it.
-    pub fn write(&self, file: &Path) -> Result<()> {
-        self.persist(file)
-            .map_err(|error| Problem::io("io.write", file, &error))
+    /// In one step, and in place of a link, not through it. It is made in `staging`, so that a kill
+    /// leaves nothing among the user's files.
+    pub fn write(&self, file: &Path, staging: &Path) -> Result<()> {
+        let write = || {
+            let owner = owner_for(file)?;
+            create_folders(file.parent().unwrap_or(file), owner)?;
+            match self.move_in(&staging.join("next"), file, owner) {
+                Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+                    self.move_in(&file.with_file_name(".devdeck-next"), file, owner)
+                }
+                moved => moved,
+            }
+        };
+        write().map_err(|error| Problem::io("io.write", file, &error))
     }
 
-    fn persist(&self, file: &Path) -> io::Result<()> {
-        let folder = file.parent().unwrap_or(file);
-        fs::create_dir_all(folder)?;
+    fn move_in(&self, draft: &Path, file: &Path, owner: Owner) -> io::Result<()> {
+        files::remove_leftover(draft);
         if let Some(mode) = self.mode {
-            let mut new = tempfile::NamedTempFile::new_in(folder)?;
-            new.write_all(&self.bytes)?;
-            new.as_file()
-                .set_permissions(fs::Permissions::from_mode(mode))?;
-            new.persist(file)?;
+            let mut new = fs::File::options()
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(draft)?;
+            self.bytes.copy_to(&mut new)?;
+            // A change of owner clears the set-id bits.
+            owner.give(draft);
+            new.set_permissions(fs::Permissions::from_mode(mode))?;
         } else {
-            let target = OsStr::from_bytes(&self.bytes);
-            let new = tempfile::Builder::new().make_in(folder, |at| symlink(target, at))?;
-            new.persist(file)?;
+            let mut target = Vec::new();
+            self.bytes.copy_to(&mut target)?;
+            symlink(OsStr::from_bytes(&target), draft)?;
+            owner.give(draft);
         }
-        Ok(())
+        fs::rename(draft, file).inspect_err(|_| files::remove_leftover(draft))
     }
+}
+
+#[derive(Clone, Copy)]
+struct Owner {
+    user: u32,
+    group: u32,
+}
+
+impl Owner {
+    fn give(self, path: &Path) {
+        // Only root can give a file away, and for anyone else there is seldom a need.
+        if let Err(error) = lchown(path, Some(self.user), Some(self.group)) {
+            tracing::debug!(%error, "a file keeps its maker as its owner");
+        }
+    }
+}
+
+/// That of the file, or else of the nearest folder above it.
+fn owner_for(file: &Path) -> io::Result<Owner> {
+    let nearest = file
+        .ancestors()
+        .find_map(|path| path.symlink_metadata().ok());
+    let meta = nearest.ok_or(io::ErrorKind::NotFound)?;
+    Ok(Owner {
+        user: meta.uid(),
+        group: meta.gid(),
+    })
+}
+
+fn create_folders(folder: &Path, owner: Owner) -> io::Result<()> {
+    let missing: Vec<&Path> = folder
+        .ancestors()
+        .take_while(|folder| !folder.exists())
+        .collect();
+    fs::create_dir_all(folder)?;
+    for made in missing {
+        owner.give(made);
+    }
+    Ok(())
 }
 
 /// Every line of it ends in CRLF.

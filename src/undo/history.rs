@@ -1,16 +1,20 @@
 //! What each plan replaced, stored before it is performed so that even half of one can be taken
 //! back.
 
+use super::bytes::{Bytes, Spool};
 use super::content::{Content, Slot, Swap};
 use super::plan::Plan;
 use crate::base::{Problem, Result};
-use crate::git::Repo;
+use crate::git::{Repo, Tree};
 use crate::sys::{self, files, lines};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const VERSION: u32 = 1;
 const RECORD: &str = "record.json";
@@ -26,6 +30,9 @@ pub struct About {
     /// How many visits the run had before it was rewound. Absent if its worktree was applied
     /// instead.
     pub visits: Option<usize>,
+    /// What a worktree that was applied began from, and the tree that it ended with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub applied: Option<(String, Tree)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,19 +50,34 @@ struct StoredSwap(Vec<u8>, Option<Stored>, Option<Stored>);
 #[derive(Serialize, Deserialize)]
 struct Stored {
     mode: Option<u32>,
-    bytes: Range<usize>,
+    bytes: Range<u64>,
 }
 
-impl Stored {
-    fn append(slot: &Slot, contents: &mut Vec<u8>) -> Option<Self> {
-        let file = slot.as_ref()?;
-        let start = contents.len();
-        contents.extend(&file.bytes);
-        Some(Self {
+/// Appends each version to `contents`, and gives where it is.
+fn store_swaps(plan: &Plan, contents: &File) -> io::Result<Vec<StoredSwap>> {
+    let mut writer = BufWriter::new(contents);
+    let mut length = 0;
+    let mut store = |slot: &Slot| -> io::Result<Option<Stored>> {
+        let Some(file) = slot else { return Ok(None) };
+        file.bytes.copy_to(&mut writer)?;
+        let start = length;
+        length += file.bytes.len();
+        Ok(Some(Stored {
             mode: file.mode,
-            bytes: start..contents.len(),
-        })
+            bytes: start..length,
+        }))
+    };
+    let mut swaps = Vec::new();
+    for (path, swap) in &plan.swaps {
+        swaps.push(StoredSwap(
+            path.as_os_str().as_bytes().to_vec(),
+            store(&swap.from)?,
+            store(&swap.to)?,
+        ));
     }
+    writer.flush()?;
+    contents.sync_data()?;
+    Ok(swaps)
 }
 
 pub struct Entry {
@@ -73,18 +95,14 @@ impl History {
         conflicts: &Path,
     ) -> Result<Vec<PathBuf>> {
         let folder = self.next_folder();
-        let mut contents = Vec::new();
-        let mut swaps = Vec::new();
-        for (path, swap) in &plan.swaps {
-            let before = Stored::append(&swap.from, &mut contents);
-            let after = Stored::append(&swap.to, &mut contents);
-            swaps.push(StoredSwap(
-                path.as_os_str().as_bytes().to_vec(),
-                before,
-                after,
-            ));
-        }
-        files::write_atomic(&folder.join(CONTENTS), &contents)?;
+        files::create_private_dir(&folder)?;
+        let contents = folder.join(CONTENTS);
+        let swaps = File::create(&contents)
+            .and_then(|file| store_swaps(plan, &file))
+            .map_err(|error| {
+                files::remove_leftover(&folder);
+                Problem::io("io.write", &contents, &error)
+            })?;
         lines::Appender::create(
             &folder.join(RECORD),
             &Record {
@@ -93,8 +111,8 @@ impl History {
                 swaps,
             },
         )?;
-        let saved = plan.save_conflicts(conflicts)?;
-        plan.perform(root)?;
+        let saved = plan.save_conflicts(conflicts, &folder)?;
+        plan.perform(root, &folder)?;
         Ok(saved)
     }
 
@@ -136,18 +154,22 @@ impl Entry {
     /// What takes it back.
     pub fn plan(&self, repo: &Repo) -> Result<Plan> {
         let file = self.folder.join(CONTENTS);
-        let contents =
-            std::fs::read(&file).map_err(|error| Problem::io("io.read", &file, &error))?;
+        let unreadable = |error| Problem::io("io.read", &file, &error);
+        let contents = Arc::new(File::open(&file).map_err(unreadable)?);
+        let length = contents.metadata().map_err(unreadable)?.len();
         let slot = |stored: &Option<Stored>| -> Result<Slot> {
             let Some(Stored { mode, bytes }) = stored else {
                 return Ok(None);
             };
-            let short = || Problem::io("io.read", &file, &std::io::ErrorKind::UnexpectedEof.into());
+            if bytes.end > length {
+                return Err(unreadable(io::ErrorKind::UnexpectedEof.into()));
+            }
             Ok(Some(Content {
                 mode: *mode,
-                bytes: contents.get(bytes.clone()).ok_or_else(short)?.to_vec(),
+                bytes: Bytes::Part(contents.clone(), bytes.clone()),
             }))
         };
+        let spool = Spool::new(repo)?;
         let mut plan = Plan::default();
         for StoredSwap(path, before, after) in &self.record.swaps {
             let path = Path::new(OsStr::from_bytes(path));
@@ -156,15 +178,15 @@ impl Entry {
                 from: slot(after)?,
                 to: slot(before)?,
             };
-            plan.carry(repo, path, now, vec![back])?;
+            plan.carry(repo, &spool, path, now, vec![back])?;
         }
         Ok(plan.without_blocked(&repo.root))
     }
 
     /// The entry stays until the end, so this can be done again after a crash.
     pub fn take_back(self, plan: &Plan, root: &Path, conflicts: &Path) -> Result<Vec<PathBuf>> {
-        let saved = plan.save_conflicts(conflicts)?;
-        plan.perform(root)?;
+        let saved = plan.save_conflicts(conflicts, &self.folder)?;
+        plan.perform(root, &self.folder)?;
         std::fs::remove_dir_all(&self.folder)
             .map_err(|error| Problem::io("io.delete", &self.folder, &error))?;
         Ok(saved)

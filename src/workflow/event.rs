@@ -7,9 +7,11 @@ use crate::base::usage::{Budget, Usage};
 use crate::base::{Message, t};
 use crate::config::Places;
 use crate::config::Tailoring;
+use crate::git::unheld::UnheldChange;
 use crate::git::{Change, Snapshot, Tree};
 use crate::review::Verdict;
 use crate::sys;
+use crate::undo::turn::Cut;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -309,6 +311,14 @@ pub struct Worked {
     pub changes: Vec<Change>,
     /// What all turns so far changed; absent if this one changed nothing.
     pub total: Option<Vec<Change>>,
+    /// The turn's start, with what a pull, commit, rebase or branch switch brought meanwhile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rebased: Option<Box<Snapshot>>,
+    /// What it did to files that no snapshot holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unheld: Vec<UnheldChange>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut: Option<Cut>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

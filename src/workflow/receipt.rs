@@ -130,8 +130,11 @@ fn unverified(run: &Run) -> Vec<String> {
         .filter(|file| run.escaped_review(file))
         .map(|file| file.path.clone())
         .collect();
+    let unheld = summary::unheld(run).into_iter();
+    let unheld: Vec<String> = unheld.map(|change| change.path).collect();
     for (why, files) in [
         (t!("summary.not_reviewed"), &escaped),
+        (t!("summary.unheld"), &unheld),
         (summary::left_out_title(), &run.left_out),
     ] {
         if !files.is_empty() {

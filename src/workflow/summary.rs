@@ -2,9 +2,12 @@
 
 use super::{Position, Run, Status};
 use crate::base::{t, text};
-use crate::git::UNTRACKED_LIMIT;
+use crate::git::unheld::UnheldChange;
+use crate::git::{ChangeKind, UNTRACKED_LIMIT, UNTRACKED_TOTAL};
 use crate::sys::files::MIB;
 use std::collections::{BTreeMap, BTreeSet};
+
+const UNHELD_SHOWN: usize = 30;
 
 pub struct StepLine {
     /// `WORKFLOW:STEP` for a step of a workflow that the run jumped to.
@@ -91,5 +94,41 @@ pub fn usage(run: &Run) -> Option<String> {
 }
 
 pub fn left_out_title() -> String {
-    t!("summary.left_out", size = UNTRACKED_LIMIT / MIB)
+    t!(
+        "summary.left_out",
+        size = UNTRACKED_LIMIT / MIB,
+        total = UNTRACKED_TOTAL / MIB
+    )
+}
+
+/// What the run did to each file that no snapshot holds, over all its turns.
+pub fn unheld(run: &Run) -> Vec<UnheldChange> {
+    let mut by_path: BTreeMap<&str, UnheldChange> = BTreeMap::new();
+    for change in run.turns_since(0).flat_map(|turn| &turn.unheld) {
+        let first = by_path.entry(&change.path).or_insert(change.clone());
+        first.after = change.after;
+    }
+    let mut changes = Vec::new();
+    for mut change in by_path.into_values() {
+        change.kind = match (change.kind, change.after) {
+            (ChangeKind::Added, None) => continue,
+            (ChangeKind::Added, Some(_)) => ChangeKind::Added,
+            (_, None) => ChangeKind::Deleted,
+            (_, Some(_)) => ChangeKind::Modified,
+        };
+        changes.push(change);
+    }
+    changes
+}
+
+/// Those that were lost or changed come first.
+pub fn unheld_lines(run: &Run) -> Vec<String> {
+    let mut changes = unheld(run);
+    changes.sort_by_key(|change| change.kind == ChangeKind::Added);
+    let shown = changes.iter().take(UNHELD_SHOWN);
+    let mut lines: Vec<String> = shown.map(UnheldChange::line).collect();
+    if changes.len() > UNHELD_SHOWN {
+        lines.push(t!("summary.more", count = changes.len() - UNHELD_SHOWN));
+    }
+    lines
 }

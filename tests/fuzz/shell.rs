@@ -5,6 +5,11 @@
 #[allow(dead_code, reason = "devdeck uses the rest")]
 mod analysis;
 
+#[path = "../../src/base"]
+mod base {
+    pub mod secret_files;
+}
+
 use analysis::{Analysis, Context, Holding, Knowledge, Places, Risk};
 use std::sync::LazyLock;
 

@@ -312,3 +312,34 @@ fn hard_links_and_encodings_survive_and_a_tilde_makes_no_folder() {
     }
     assert_eq!(project.read("b"), "newer\r\n");
 }
+
+#[test]
+fn a_write_over_what_the_user_saved_meanwhile_is_refused_until_the_file_is_read_again() {
+    let read = json!(["read", {"path": "add.sh"}]);
+    let cat = json!(["bash", {"command": "cat add.sh"}]);
+    let edit = json!(["edit", {"path": "add.sh", "old_text": "add()", "new_text": "sum()"}]);
+    let write = json!(["write", {"path": "add.sh", "content": FIXED}]);
+    for (look, then) in [
+        (&read, json!([write])),
+        (&read, json!([edit, write])),
+        (&cat, json!([write])),
+    ] {
+        let (project, server) = builtin(&replying(json!([{"calls": [look]}])));
+        let mut client = AcpClient::open(&project);
+        client.prompt("Look");
+        project.write("add.sh", format!("{BROKEN}# mine\n"));
+        // The clock of files lags a little behind the system's.
+        let file = std::fs::File::open(project.root.join("add.sh")).unwrap();
+        file.set_modified(std::time::SystemTime::now()).unwrap();
+
+        server.script(&replying(json!([{"calls": then}])));
+        client.prompt("Write");
+        assert_has(results(&server).last().unwrap(), "has changed since");
+        assert_has(&project.read("add.sh"), "# mine");
+
+        server.script(&replying(json!([{"calls": [read, write, write]}])));
+        client.prompt("Again");
+        assert_eq!(results(&server).last().unwrap(), "Wrote add.sh.");
+        assert_eq!(project.read("add.sh"), FIXED);
+    }
+}

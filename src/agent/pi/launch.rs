@@ -1,6 +1,6 @@
 //! pi's command line, and the extension that it loads.
 
-use crate::agent::definition::{Agent, Memory};
+use crate::agent::definition::{Agent, SavedConversation};
 use crate::base::{Problem, Result};
 use crate::sys::process::Launch;
 use serde_json::json;
@@ -42,7 +42,7 @@ pub fn prepare(agent: &Agent, launch: &mut Launch, scratch: &Path) -> Result<()>
     if !given(&SESSION_FLAGS) {
         match &agent.memory {
             None => add(&["--no-session"]),
-            Some(Memory { folder, earlier }) => {
+            Some(SavedConversation { folder, earlier }) => {
                 let id = earlier
                     .clone()
                     .unwrap_or_else(|| format!("{:016x}", fastrand::u64(..)));

@@ -8,6 +8,7 @@ mod edit;
 mod mcp;
 mod output;
 mod read;
+mod seen;
 mod shell;
 mod spec;
 mod toolbox;

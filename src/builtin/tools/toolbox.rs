@@ -2,6 +2,7 @@
 
 use super::context::Context;
 use super::output::{Output, Show};
+use super::seen::Seen;
 use super::shell::Permit;
 use super::{edit, mcp, read, shell};
 use crate::base::text;
@@ -11,6 +12,7 @@ use agent_client_protocol::v1::schema as acp;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use std::path::Path;
+use std::time::SystemTime;
 
 pub enum Tool {
     Read(read::Read),
@@ -31,6 +33,7 @@ pub enum Timing {
 pub struct Tools {
     context: Context,
     servers: mcp::Servers,
+    seen: Seen,
 }
 
 fn arguments<T: DeserializeOwned>(call: &Call) -> Result<T, String> {
@@ -47,7 +50,17 @@ impl Tools {
     ) -> Self {
         let context = Context::new(settings, folder);
         let servers = mcp::Servers::start(servers, &context.launch(Vec::new()), notices).await;
-        Self { context, servers }
+        let seen = Seen::since(SystemTime::now());
+        Self {
+            context,
+            servers,
+            seen,
+        }
+    }
+
+    /// For a conversation that is taken up again, and last moved at `moment`.
+    pub fn continue_from(&mut self, moment: SystemTime) {
+        self.seen = Seen::since(moment);
     }
 
     pub fn folder(&self) -> &Path {
@@ -174,18 +187,48 @@ impl Tools {
     ) -> Result<Output, String> {
         let context = &self.context;
         match tool {
-            Tool::Read(read) => read.run(context, overflow).await,
-            Tool::Write(write) => write.run(&context.folder).map(Output::from),
-            Tool::Edit(edit) => edit.run(&context.folder).map(Output::from),
-            Tool::Shell(command) => command
-                .run(context, permit, overflow, show)
-                .await
-                .map(Output::from),
+            Tool::Read(read) => {
+                if read.pattern.as_deref().is_none_or(str::is_empty) {
+                    self.seen.note(&context.folder.join(&read.path));
+                }
+                read.run(context, overflow).await
+            }
+            Tool::Write(write) => self.write(write).map(Output::from),
+            Tool::Edit(edit) => self.edit(edit).map(Output::from),
+            Tool::Shell(command) => {
+                let output = command.run(context, permit, overflow, show).await;
+                self.seen.note_command();
+                output.map(Output::from)
+            }
             Tool::Mcp(name, arguments) => {
                 self.servers
                     .call(&name, arguments, &context.secrets, overflow)
                     .await
             }
         }
+    }
+
+    fn write(&self, write: edit::Write) -> Result<String, String> {
+        let file = self.folder().join(&write.path);
+        if self.seen.is_stale(&file) {
+            return Err(format!(
+                "{} has changed since you last read it, and nothing was written. Read it again, and keep what is new in it.",
+                write.path
+            ));
+        }
+        let done = write.run(self.folder())?;
+        self.seen.note(&file);
+        Ok(done)
+    }
+
+    /// An edit loses nothing around its passage. But it does not show the model what is new there.
+    fn edit(&self, edit: edit::Edit) -> Result<String, String> {
+        let file = self.folder().join(&edit.path);
+        let was_stale = self.seen.is_stale(&file);
+        let done = edit.run(self.folder())?;
+        if !was_stale {
+            self.seen.note(&file);
+        }
+        Ok(done)
     }
 }

@@ -87,7 +87,7 @@ impl<'a> Invocation<'a> {
             }
         };
         let run = background::block_on(async {
-            background::cancel_on_signal(&self.context)?;
+            background::stop_run_on_signal(&self.context)?;
             Ok(headless::follow(driver, &self.context, &mut self.deliveries, observe).await)
         })?;
         let run = run.ok_or_else(|| Problem::new(msg!("reason.crashed")))?;

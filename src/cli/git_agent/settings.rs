@@ -4,6 +4,8 @@ use crate::base::{Problem, Result, msg, t};
 use crate::cli::output;
 use crate::commit::setup;
 use crate::config::git_agent::{self, Layer};
+use crate::config::reach::Reach;
+use crate::config::{Places, untrusted};
 use crate::git::Repo;
 use crate::project::Project;
 use serde_json::{Value, json};
@@ -96,11 +98,32 @@ pub fn init(project: &Project, options: &Init) -> Result<()> {
         settings.push(("hook", json!(["conventional"])));
     }
     for (key, value) in settings {
-        layer.set(&places, key, value)?;
+        set(&places, layer, key, value)?;
         output::line(&t!(
             "commit.wrote",
             file = format!("{}: {key}", file.display())
         ));
+    }
+    Ok(())
+}
+
+/// A hook that the user has typed needs no further trust. One that an agent has typed does.
+fn set(places: &Places, layer: Layer, key: &str, value: Value) -> Result<()> {
+    let mut typed = Vec::new();
+    if key == "hook" && std::env::var_os("DEVDECK_ROLE").is_none() {
+        let scripts = value.as_array().into_iter().flatten();
+        typed.extend(scripts.filter_map(Value::as_str).map(|script| Reach::Hook {
+            root: places.root.clone(),
+            script: script.to_owned(),
+        }));
+    }
+    layer.set(places, key, value)?;
+    if !typed.is_empty() {
+        for hook in untrusted::hooks(places)? {
+            if typed.contains(&hook) {
+                hook.trust(places)?;
+            }
+        }
     }
     Ok(())
 }
@@ -144,7 +167,7 @@ pub fn config(project: &Project, action: Config, json: bool) -> Result<()> {
             } else {
                 Layer::usual_for(&key)
             };
-            layer.set(&places, &key, git_agent::parse_value(&key, &value))?;
+            set(&places, layer, &key, git_agent::parse_value(&key, &value))?;
             output::line(&t!(
                 "commit.wrote",
                 file = format!("{}: {key}", layer.file(&places)?.display())

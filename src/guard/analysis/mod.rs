@@ -19,5 +19,5 @@ mod word;
 pub use effect::{Effect, Risk};
 pub use holding::Holding;
 pub use knowledge::Knowledge;
-pub use places::{Places, Use, is_secret, resolve};
+pub use places::{Places, Use, resolve};
 pub use walker::{Analysis, Context, Findings};

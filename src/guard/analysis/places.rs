@@ -1,6 +1,7 @@
 //! What reading or writing a path amounts to.
 
 use super::effect::Risk;
+use crate::base::secret_files::is_secret;
 use serde::Deserialize;
 use std::path::{Component, Path, PathBuf};
 
@@ -15,30 +16,6 @@ const HARMLESS_DEVICES: [&str; 6] = [
     "/dev/stderr",
     "/dev/zero",
     "/dev/urandom",
-];
-const SECRET_NAMES: [&str; 13] = [
-    ".envrc",
-    ".netrc",
-    ".npmrc",
-    ".pypirc",
-    ".pgpass",
-    ".git-credentials",
-    ".ssh",
-    ".aws",
-    ".gnupg",
-    "credentials",
-    "id_rsa",
-    "id_ecdsa",
-    "id_ed25519",
-];
-const SECRET_ENDINGS: [&str; 7] = [
-    ".env",
-    ".pem",
-    ".key",
-    ".p12",
-    ".pfx",
-    ".keystore",
-    ".tfvars",
 ];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
@@ -82,23 +59,6 @@ pub fn resolve(path: &Path) -> Option<PathBuf> {
         }
     }
     Some(real)
-}
-
-pub fn is_secret(name: &str) -> bool {
-    // As in `git show HEAD:.env`.
-    let name = name.rsplit(':').next().unwrap_or(name).to_lowercase();
-    let is_sample = [".example", ".sample", ".template", ".dist"]
-        .iter()
-        .any(|ending| name.ends_with(ending));
-    let is_data = ["credentials.", "secrets."].iter().any(|start| {
-        ["json", "yml", "yaml", "toml"].contains(&name.strip_prefix(start).unwrap_or(""))
-    });
-    !is_sample
-        && (is_data
-            || name.starts_with(".env.")
-            || name.starts_with(".env*")
-            || SECRET_NAMES.contains(&name.as_str())
-            || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }
 
 /// Whether a command that is not understood names a protected path, or a pattern that may match

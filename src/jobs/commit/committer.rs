@@ -8,6 +8,7 @@ use super::request::CommitRequest;
 use crate::base::{Problem, Result, msg};
 use crate::commit::batch::{self, Step};
 use crate::commit::{Changes, Plan};
+use crate::config::{git_agent, untrusted};
 use crate::git::Repo;
 use crate::project::Workspace;
 use crate::sys::blocking;
@@ -32,6 +33,11 @@ impl Committer {
         cancel: &CancellationToken,
     ) -> Result<Self> {
         let repo = workspace.project.git()?.clone();
+        if let Some(hook) = untrusted::hooks(&workspace.project.places)?.first()
+            && !repo.is_users_own(&workspace.project.places.root.join(git_agent::FOLDER))?
+        {
+            return Err(hook.refusal());
+        }
         request.complete_trailers(&repo)?;
         batch::refuse_half_made(&repo, &workspace.project.state)?;
         let changes = {

@@ -86,7 +86,10 @@ fn state_after_round(project: &Project, book: &Notebook, stored: &Stored) -> Res
         && let Some(lines) = spot.lines
         && let Some(before) = book.text_of(stored)
     {
-        let last_tree = turns.iter().rev().find_map(|turn| turn.after.as_ref());
+        let last_tree = turns
+            .iter()
+            .rev()
+            .find_map(|turn| Some(&turn.after.as_ref()?.tree));
         let after = text_after_round(project, last_tree, &spot.file)?;
         let (_, has_changed) = follow(lines, &before, &after);
         has_changed

@@ -76,6 +76,8 @@ pub fn revert(
         tree: repo.edited(shown, &edits)?,
         left_out: Vec::new(),
         exact: None,
+        head: None,
+        as_taken: None,
     };
     let back = Move {
         from: shown,
@@ -92,6 +94,7 @@ pub fn revert(
         return Ok(t!("review.reverted_before"));
     }
     let about = About {
+        applied: None,
         run: String::new(),
         visits: None,
     };

@@ -53,7 +53,7 @@ fn turn_trees(repo: &Repo, run: &Run, activities: &[Activity]) -> Result<Option<
     let (Some(before), Some(after)) = (before, after) else {
         return Ok(None);
     };
-    let touched = repo.restrict(&before.tree, after, &paths, run.id())?;
+    let touched = repo.restrict(&before.tree, &after.tree, &paths, run.id())?;
     Ok(Some((before.tree.clone(), touched)))
 }
 

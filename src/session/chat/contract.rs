@@ -190,7 +190,7 @@ pub fn follow(
             summary,
             has_succeeded,
         } => {
-            progress.hear(&std::mem::take(latest_text));
+            progress.read_claims(&std::mem::take(latest_text));
             if has_plan && has_succeeded {
                 progress.calls.push(summary);
             }

@@ -6,5 +6,5 @@ mod request;
 pub mod saved;
 mod task;
 
-pub use request::ChatRequest;
+pub use request::{ChatRequest, Rewound};
 pub use task::Chat;

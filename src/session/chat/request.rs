@@ -20,4 +20,15 @@ pub enum ChatRequest {
     Save,
     CancelPlan,
     SecurityReview,
+    /// Takes back the last turn that changed files.
+    Undo,
+    /// The user picks the turn.
+    Rewind(oneshot::Sender<Rewound>),
+}
+
+#[derive(PartialEq)]
+pub enum Rewound {
+    InChat,
+    /// The chat has nothing to take back, or the user would rather rewind a run.
+    LeftToRun,
 }

@@ -25,6 +25,9 @@ pub(super) struct ChatState {
     pub phase: Phase,
     #[serde(default)]
     pub progress: Progress,
+    /// What the agent has yet to hear about changes that were taken back.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub untold: String,
 }
 
 /// The files of one chat, which differ only in their extension.
@@ -75,6 +78,11 @@ impl ChatFiles {
         Self {
             stem: project.state.join(FOLDER).join(name),
         }
+    }
+
+    pub(super) fn name(&self) -> String {
+        let name = self.stem.file_name().unwrap_or_default();
+        name.to_string_lossy().into_owned()
     }
 
     pub(super) fn transcript(&self) -> PathBuf {

@@ -1,11 +1,12 @@
 //! The task that holds the chat. The main agent starts when it is first needed, and then stays.
 
 mod answering;
+mod checkpoints;
 
 use super::contract;
 use super::request::ChatRequest;
 use super::saved::{self, ChatFiles, ChatState};
-use crate::agent::{Agent, Identity, Memory, Report, STARTUP_LIMIT, Session};
+use crate::agent::{Agent, Identity, Report, STARTUP_LIMIT, SavedConversation, Session};
 use crate::base::{Problem, Result, msg};
 use crate::config::models::ModelChoice;
 use crate::config::template::fenced;
@@ -16,6 +17,7 @@ use crate::project::{Project, Workspace};
 use crate::protocol::{BusyReason, Channel, Event, EventSink, Meter, TranscriptItem};
 use crate::runner::Context;
 use crate::turn::{AgentTools, SubAgentResult, agent_tools, shell};
+use crate::undo::turn::End;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -30,6 +32,8 @@ pub struct Chat {
     tools: AgentTools,
     /// What goes before the next message, such as the commands that the user has run since the last.
     preface: String,
+    /// No checkpoint since this chat was opened has looked at modes and line ends.
+    lacks_exact: bool,
 }
 
 struct RunningAgent {
@@ -53,6 +57,7 @@ impl Chat {
             running: None,
             tools: agent_tools(),
             preface: String::new(),
+            lacks_exact: true,
         }
     }
 
@@ -68,11 +73,14 @@ impl Chat {
                 () = self.context.cancel.cancelled() => break,
                 Some(request) = requests.recv() => events.report(self.handle(request).await),
                 Some(message) = inbox.recv() => {
-                    let _busy = events.busy(BusyReason::Chat);
+                    let answering = events.busy(BusyReason::Chat);
                     if let Err(problem) = self.answer(&message, &mut inbox).await {
                         events.error(problem);
                         events.give_back(message);
                     }
+                    let _measuring = events.busy(BusyReason::Checkpoint);
+                    drop(answering);
+                    self.end_checkpoint(End::Seen).await;
                     self.show_branch();
                 }
             }
@@ -116,6 +124,11 @@ impl Chat {
             ChatRequest::Save => self.save(),
             ChatRequest::CancelPlan => self.cancel_plan(),
             ChatRequest::SecurityReview => self.review_security()?,
+            ChatRequest::Undo => self.undo().await?,
+            ChatRequest::Rewind(answer) => {
+                // Whoever asked may have been stopped meanwhile.
+                let _ = answer.send(self.rewind().await?);
+            }
             ChatRequest::StartNew => self.start_new().await,
             ChatRequest::Reopen(Some(files)) => self.reopen(files).await?,
             ChatRequest::Reopen(None) => match saved::latest(&self.project)? {
@@ -182,6 +195,7 @@ impl Chat {
         self.files = ChatFiles::new(&self.project);
         self.state = ChatState::default();
         self.preface.clear();
+        self.lacks_exact = true;
         self.tools = agent_tools();
         self.events().emit(Event::ChatCleared);
         self.events().emit(Event::Plan(Box::default()));
@@ -209,6 +223,7 @@ impl Chat {
         for item in transcript::load_file(&self.files.transcript()) {
             events.say(Channel::Chat, item).await;
         }
+        self.end_cut_checkpoint().await;
         let unapplied = SubAgentResult::unapplied(&self.project)?;
         if !unapplied.is_empty() {
             let notice = msg!("child.unapplied", saves = unapplied.join("\n"));
@@ -222,7 +237,7 @@ impl Chat {
     async fn connect(&mut self, workspace: &Workspace, mut agent: Agent) -> Result<()> {
         if let Some(running) = &self.running
             && running.agent.spec == agent.spec
-            && running.agent.standing == agent.standing
+            && running.agent.instructions == agent.instructions
             && running.session.is_alive()
         {
             return Ok(());
@@ -237,7 +252,7 @@ impl Chat {
         if earlier.is_none() && self.files.state().exists() {
             self.events().notice(msg!("agent.forgot"));
         }
-        agent.memory = Some(Memory {
+        agent.memory = Some(SavedConversation {
             folder: self.project.state_folder(saved::FOLDER)?.join("pi"),
             earlier,
         });

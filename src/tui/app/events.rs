@@ -64,7 +64,9 @@ impl App {
             Event::Returned(text) => self.give_back(&text),
             Event::Busy { task, doing: true } => {
                 self.cx.busy.insert(task);
-                self.show_answer();
+                if task != BusyReason::Checkpoint {
+                    self.show_answer();
+                }
             }
             Event::Busy { task, doing: false } => {
                 self.cx.busy.remove(&task);

@@ -90,7 +90,11 @@ impl App {
             (_, Some(note)) => return Some(self.warning(t!(note))),
             (Some(BusyReason::Commit), _) => "commit.busy",
             (Some(BusyReason::Prd), _) => "prd.writing",
-            (Some(BusyReason::Chat | BusyReason::Shell), _) if self.is_in_chat() => "chat.working",
+            (Some(BusyReason::Chat | BusyReason::Shell | BusyReason::Checkpoint), _)
+                if self.is_in_chat() =>
+            {
+                "chat.working"
+            }
             _ => return None,
         };
         Some(self.spinning(t!(key)))

@@ -122,7 +122,7 @@ impl App {
         let Slash { name, does, .. } = self.slash_named(name)?;
         if matches!(
             does,
-            Does::Say | Does::NewChat | Does::Settings(SettingsCommand::ResumeChat)
+            Does::Say | Does::NewChat | Does::Undo | Does::Settings(SettingsCommand::ResumeChat)
         ) {
             self.require_idle_chat()?;
         }
@@ -153,6 +153,14 @@ impl App {
                 task: argument,
             }),
             Does::Git(from_argument) => self.send_and_await(Command::Git(from_argument(argument))),
+            Does::Undo => self.send_and_await(Command::UndoChat),
+            Does::Rewind
+                if given.is_none()
+                    && self.screens.is_shown::<ChatScreen>()
+                    && self.require_idle_chat().is_ok() =>
+            {
+                self.send_and_await(Command::RewindChat { run });
+            }
             Does::Rewind => {
                 let to = if argument == "--undo" {
                     Rewind::Undo

@@ -16,6 +16,7 @@ pub enum Does {
     Git(fn(String) -> Git),
     StopChildren,
     Rewind,
+    Undo,
     Back,
     Worktree,
     Settings(SettingsCommand),
@@ -56,6 +57,7 @@ const BUILT_IN: &[(&str, &str, Does)] = &[
     ),
     ("diff", "command.diff", Does::Diff),
     ("rewind", "command.rewind", Does::Rewind),
+    ("undo", "command.undo", Does::Undo),
     ("back", "command.back", Does::Back),
     ("worktree", "command.worktree", Does::Worktree),
     (

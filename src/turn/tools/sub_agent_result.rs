@@ -3,21 +3,21 @@
 
 use super::shared::SharedTools;
 use crate::agent::ToolStatus;
-use crate::base::{Problem, Result, lock, msg, text};
+use crate::base::{Message, Problem, Result, lock, msg, text};
 use crate::config::template::fenced;
-use crate::git::{Repo, Snapshot, Tree, UNTRACKED_LIMIT};
-use crate::project::{Merge, Project, Worktree, transcript};
+use crate::git::unheld::is_secret_path;
+use crate::git::{Snapshot, Tree};
+use crate::project::{Branch, Merge, Project, Stock, Worktree, transcript};
 use crate::protocol::{ChildState, TranscriptItem};
 use crate::sys::{self, files, lines};
 use crate::undo::{About, History};
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 const VERSION: u32 = 1;
 const DIFF_LIMIT: usize = 4000;
 const DIGEST_LIMIT: usize = 12_000;
-const IGNORED_FILES_KEPT: usize = 100;
 /// How many of the latest results are listed, or compared with a new one.
 const RECENT: usize = 30;
 
@@ -38,8 +38,11 @@ pub struct SubAgentResult {
     is_applied: bool,
     /// The result whose changes it carries on.
     carries: Option<String>,
-    /// Where the ignored files that it made were put.
+    /// Where the files that it made, and that no snapshot holds, were put.
     ignored: Vec<PathBuf>,
+    /// What else stays of its worktree.
+    #[serde(skip)]
+    remarks: Vec<Message>,
 }
 
 pub enum Applied {
@@ -237,50 +240,38 @@ impl SubAgentResult {
         Ok(inside)
     }
 
-    /// It stays if it holds a file that no snapshot does.
+    /// It stays if it holds a file that is too large for a snapshot, or another repository.
     fn leave_worktree(&mut self, project: &Project) -> Result<()> {
         let Some(worktree) = self.worktree(project) else {
             return Ok(());
         };
         if let Some(inside) = worktree.open() {
             self.last = Some(inside.git()?.exact_snapshot(&self.id)?);
-            self.keep_ignored(project, &worktree, inside.git()?)?;
             self.store(project)?;
         }
-        if self
-            .last
-            .as_ref()
-            .is_none_or(|last| last.left_out.is_empty())
-        {
-            worktree.remove()?;
-            worktree.delete_branch()?;
-            self.worktree = None;
+        if !self.too_large().is_empty() && worktree.open().is_some() {
+            return Ok(());
         }
+        let stock = Stock::of(&worktree, self.last.as_ref())?;
+        if !stock.names().is_empty() {
+            self.ignored = stock.save(&project.output(&format!(
+                "{}/agents/{}",
+                Project::OUTPUT,
+                self.id
+            ))?)?;
+            self.store(project)?;
+        }
+        self.remarks = stock.remove(Branch::Goes)?;
+        self.worktree = None;
         self.store(project)
     }
 
-    fn keep_ignored(
-        &mut self,
-        project: &Project,
-        worktree: &Worktree,
-        inside: &Repo,
-    ) -> Result<()> {
-        let is_small = |path: &PathBuf| {
-            worktree
-                .folder
-                .join(path)
-                .metadata()
-                .is_ok_and(|file| file.len() <= UNTRACKED_LIMIT as u64)
-        };
-        let made = inside
-            .ignored()?
-            .into_iter()
-            .filter(|path| is_small(path) && worktree.differs(path));
-        for path in made.take(IGNORED_FILES_KEPT) {
-            let folder = project.output(&format!("{}/agents/{}", Project::OUTPUT, self.id))?;
-            self.ignored.push(worktree.copy_out(&path, &folder)?);
-        }
-        Ok(())
+    fn too_large(&self) -> Vec<String> {
+        let left_out = self.last.iter().flat_map(|last| &last.left_out);
+        left_out
+            .filter(|path| !is_secret_path(Path::new(path)))
+            .cloned()
+            .collect()
     }
 
     pub(super) fn diff(&self, project: &Project) -> Result<String> {
@@ -319,14 +310,15 @@ impl SubAgentResult {
                 ));
             }
         }
-        if let (Some((folder, _)), Some(last)) = (&self.worktree, &self.last) {
+        if let Some((folder, _)) = &self.worktree {
             lines.push(format!(
                 "Too large for a diff, or another repository, and so left in {}: {}.",
                 folder.display(),
-                text::listed(&last.left_out)
+                text::listed(&self.too_large())
             ));
         }
-        for file in &self.ignored {
+        lines.extend(self.remarks.iter().map(Message::in_english));
+        for file in self.ignored.iter().take(RECENT) {
             lines.push(format!(
                 "An ignored file that it wrote is kept as {}.",
                 file.display()
@@ -382,6 +374,7 @@ impl SubAgentResult {
             }
         };
         let about = About {
+            applied: None,
             run: self.id.clone(),
             visits: None,
         };

@@ -151,10 +151,8 @@ impl Work {
         (self.result, workspace.project) = making.await?;
 
         let settings = workspace.settings.worktree.clone();
-        if let (Some(worktree), Some(patterns)) = (
-            self.result.worktree(&self.parent.workspace().project),
-            settings.copy,
-        ) {
+        if let Some(worktree) = self.result.worktree(&self.parent.workspace().project) {
+            let patterns = settings.copy.unwrap_or_default();
             blocking(move || worktree.copy_in(&patterns)).await?;
         }
         if let Some(command) = settings.setup.filter(|command| !command.trim().is_empty()) {

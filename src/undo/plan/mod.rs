@@ -1,10 +1,13 @@
 //! What is to happen to each file, worked out before anything is touched.
 
 pub mod moves;
+mod turns;
 
+use super::bytes::Spool;
 use super::content::{self, Content, Slot, Swap};
-use crate::base::{Problem, Result, t, text};
+use crate::base::{Message, Problem, Result, t, text};
 use crate::git::Repo;
+use crate::sys::files::MIB;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -18,10 +21,17 @@ pub struct Plan {
     pub(super) conflicts: BTreeMap<PathBuf, Vec<Content>>,
     /// Ignored or very large files, and submodules.
     pub(super) left: BTreeSet<PathBuf>,
+    /// Other files that stay as they are, and why.
+    spared: BTreeMap<PathBuf, Message>,
+    /// Versions that are saved although nothing conflicts, since they may be the user's.
+    doubtful: BTreeSet<PathBuf>,
+    /// What the user should know before the list of files.
+    warning: Option<Message>,
 }
 
-/// `now`, with what changed from `from` to `to`. `None` if that conflicts with what else changed in
-/// it.
+/// Larger files are not merged.
+const MERGE_LIMIT: usize = 16 * MIB;
+
 enum Carried {
     To(Slot),
     /// The change conflicts with what else changed in the file.
@@ -29,7 +39,7 @@ enum Carried {
 }
 
 /// `now`, with `change` made to it.
-fn carried(repo: &Repo, now: &Slot, change: &Swap) -> Result<Carried> {
+fn carried(repo: &Repo, spool: &Spool, now: &Slot, change: &Swap) -> Result<Carried> {
     if *now == change.from || *now == change.to {
         return Ok(Carried::To(change.to.clone()));
     }
@@ -43,8 +53,11 @@ fn carried(repo: &Repo, now: &Slot, change: &Swap) -> Result<Carried> {
         to.bytes.clone()
     } else if from.bytes == to.bytes {
         now.bytes.clone()
-    } else if let Some(merged) = repo.merged(&now.bytes, &from.bytes, &to.bytes)? {
-        merged
+    } else if let [Some(now), Some(from), Some(to)] =
+        [now, from, to].map(|file| file.bytes.load(MERGE_LIMIT))
+        && let Some(merged) = repo.merged(&now, &from, &to)?
+    {
+        spool.add(&merged)?
     } else {
         return Ok(Carried::Conflict);
     };
@@ -61,13 +74,14 @@ impl Plan {
     pub(super) fn carry(
         &mut self,
         repo: &Repo,
+        spool: &Spool,
         path: &Path,
         now: Slot,
         changes: Vec<Swap>,
     ) -> Result<()> {
         let mut file = now.clone();
         for change in changes {
-            match carried(repo, &file, &change)? {
+            match carried(repo, spool, &file, &change)? {
                 Carried::To(next) => {
                     if next != change.to {
                         self.merged.insert(path.to_owned());
@@ -153,9 +167,11 @@ impl Plan {
             .collect()
     }
 
+    /// The files that it cannot change.
     pub fn left(&self) -> Vec<String> {
         self.left
             .iter()
+            .chain(self.spared.keys())
             .map(|path| path.display().to_string())
             .collect()
     }
@@ -167,11 +183,20 @@ impl Plan {
             .keys()
             .chain(self.conflicts.keys())
             .chain(&self.left)
+            .chain(self.spared.keys())
             .collect();
-        paths
-            .into_iter()
-            .map(|path| self.preview_line(path))
+        let warning = self.warning.iter().map(Message::to_string);
+        warning
+            .chain(paths.into_iter().map(|path| self.preview_line(path)))
             .collect()
+    }
+
+    /// Leaves the file as it is, whatever was planned for it.
+    fn spare(&mut self, path: &Path, why: Message) {
+        self.swaps.remove(path);
+        self.conflicts.remove(path);
+        self.left.remove(path);
+        self.spared.insert(path.to_owned(), why);
     }
 
     fn preview_line(&self, path: &Path) -> String {
@@ -183,11 +208,13 @@ impl Plan {
             Some(_) => 'M',
         };
         let note = match self.conflicts.get(path) {
+            _ if let Some(why) = self.spared.get(path) => why.to_string(),
             _ if self.left.contains(path) => t!("rewind.left"),
             Some(_) if swap.is_none() => t!("rewind.blocked"),
             Some(versions) if versions.is_empty() => t!("rewind.was_deleted"),
             Some(_) => t!("rewind.conflict"),
             None if self.merged.contains(path) => t!("rewind.merged"),
+            None if self.doubtful.contains(path) && letter != 'A' => t!("rewind.doubtful"),
             None => String::new(),
         };
         let name = text::one_line(&path.to_string_lossy());
@@ -195,20 +222,30 @@ impl Plan {
     }
 
     /// Writes each version that would be lost below `folder`, and gives where.
-    pub(super) fn save_conflicts(&self, folder: &Path) -> Result<Vec<PathBuf>> {
-        let mut saved = Vec::new();
-        for (path, versions) in &self.conflicts {
-            for version in versions {
-                let file = free_place(folder, path);
-                version.write(&file)?;
-                saved.push(file);
+    pub(super) fn save_conflicts(&self, folder: &Path, staging: &Path) -> Result<Vec<PathBuf>> {
+        let mut versions = Vec::new();
+        for (path, lost) in &self.conflicts {
+            versions.extend(lost.iter().map(|version| (path, version)));
+        }
+        for (path, swap) in &self.swaps {
+            if let Some(version) = &swap.from
+                && self.doubtful.contains(path)
+                && !self.conflicts.contains_key(path)
+            {
+                versions.push((path, version));
             }
+        }
+        let mut saved = Vec::new();
+        for (path, version) in versions {
+            let file = free_place(folder, path);
+            version.write(&file, staging)?;
+            saved.push(file);
         }
         Ok(saved)
     }
 
     /// Deletions come first, since a new file may need their place.
-    pub(super) fn perform(&self, root: &Path) -> Result<()> {
+    pub(super) fn perform(&self, root: &Path, staging: &Path) -> Result<()> {
         for (path, swap) in &self.swaps {
             if swap.to.is_none() {
                 std::fs::remove_file(root.join(path))
@@ -222,7 +259,7 @@ impl Plan {
             if file.symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
                 remove_empty(&file).map_err(|error| Problem::io("io.delete", &file, &error))?;
             }
-            content.write(&file)?;
+            content.write(&file, staging)?;
         }
         Ok(())
     }

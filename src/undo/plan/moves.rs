@@ -1,15 +1,13 @@
 //! A plan from the differences between snapshots.
 
-use super::Plan;
-use crate::base::{Problem, Result, msg};
+use super::{MERGE_LIMIT, Plan};
+use crate::base::{Problem, Result, msg, text};
 use crate::git::{Listed, Repo, Snapshot, Tree, Version};
-use crate::sys::files::MIB;
+use crate::undo::bytes::{Bytes, Spool};
 use crate::undo::content::{self, Content, Slot, Swap};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
-
-/// The files are held in memory while they are worked on.
-const SIZE_LIMIT: usize = 1024 * MIB;
 
 /// What differs between the two is to be carried onto the work tree.
 pub struct Move<'a> {
@@ -75,11 +73,6 @@ impl ExactFacts {
 
 fn is_executable(mode: u32) -> bool {
     mode & 0o100 != 0
-}
-
-fn too_large() -> Problem {
-    Problem::new(msg!("error.changes_too_large", limit = SIZE_LIMIT / MIB))
-        .hint(msg!("hint.use_git_for_large"))
 }
 
 /// Each file's steps. A file that must not be touched has none, and is added to `left`.
@@ -163,7 +156,11 @@ impl Current<'_> {
         let (Some(content), Some(listed)) = (&self.content, self.listed) else {
             return false;
         };
-        content.bytes.len() as u64 > listed.size && content::has_returns(&content.bytes)
+        content.bytes.len() > listed.size
+            && content
+                .bytes
+                .load(MERGE_LIMIT)
+                .is_some_and(|bytes| content::has_returns(&bytes))
     }
 }
 
@@ -171,7 +168,9 @@ impl Current<'_> {
 struct Checkout<'a> {
     repo: &'a Repo,
     exact: ExactFacts,
-    blobs: HashMap<String, Vec<u8>>,
+    spool: Spool,
+    /// Where each blob is in the spool.
+    blobs: HashMap<String, Range<u64>>,
     /// The paths that git changes by more than their line ends.
     filtered: BTreeSet<PathBuf>,
 }
@@ -197,10 +196,12 @@ impl<'a> Checkout<'a> {
                 .flatten();
             ids.extend(versions.map(|version| exact.id(path, version)));
         }
-        let blobs = repo.blobs(ids.into_iter(), SIZE_LIMIT)?;
+        let spool = Spool::new(repo)?;
+        let blobs = repo.blobs_into(ids.into_iter(), &spool.file)?;
         Ok(Self {
             repo,
             exact,
+            spool,
             blobs,
             filtered,
         })
@@ -210,31 +211,55 @@ impl<'a> Checkout<'a> {
         let Some(version) = version else {
             return Ok(None);
         };
-        if end == End::From && file.is_stored_as(Some(version)) {
+        let is_current = end == End::From && file.is_stored_as(Some(version));
+        // A filter may strip a part, such as a notebook's outputs. That part is the user's edit.
+        if is_current && !self.filtered.contains(file.path) {
             return Ok(file.content.clone());
         }
-        Ok(Some(Content {
-            mode: self.mode(file, version, end),
-            bytes: self.bytes(file, version, end)?,
-        }))
+        match self.bytes(file, version, end) {
+            Ok(bytes) => Ok(Some(Content {
+                mode: self.mode(file, version, end),
+                bytes,
+            })),
+            Err(_) if is_current => Ok(file.content.clone()),
+            Err(problem) => Err(problem),
+        }
     }
 
-    fn bytes(&self, file: &Current, version: &Version, end: End) -> Result<Vec<u8>> {
+    fn bytes(&self, file: &Current, version: &Version, end: End) -> Result<Bytes> {
         let id = self.exact.id(file.path, version);
-        let stored = self.blobs.get(id).ok_or_else(too_large)?;
+        let Some(place) = self.blobs.get(id) else {
+            return Err(Problem::new(msg!("error.version_gone")));
+        };
+        let stored = self.spool.part(place.clone());
         let is_verbatim = id != version.id;
         if version.is_link() || is_verbatim {
-            return Ok(stored.clone());
+            return Ok(stored);
         }
         if self.filtered.contains(file.path) {
-            return self.repo.smudged(file.path, version);
+            return self
+                .spool
+                .add_with(|spool| self.repo.smudge_into(file.path, version, spool));
         }
         // An exact snapshot would have noted CRLF in it, and nobody has edited the file since.
         let had_no_returns = end == End::To && self.exact.has_any && file.is_stored_as(file.origin);
-        if file.is_converted() && !had_no_returns {
-            return Ok(content::with_returns(stored));
+        if !had_no_returns
+            && file.is_converted()
+            && let Some(text) = stored.load(MERGE_LIMIT)
+        {
+            return self.spool.add(&content::with_returns(&text));
         }
-        Ok(stored.clone())
+        Ok(stored)
+    }
+
+    fn swaps(&self, file: &Current, steps: &[Step]) -> Result<Vec<Swap>> {
+        let mut swaps = Vec::new();
+        for step in steps {
+            let from = self.slot(file, step.from.as_ref(), End::From)?;
+            let to = self.slot(file, step.to.as_ref(), End::To)?;
+            swaps.push(Swap { from, to });
+        }
+        Ok(swaps)
     }
 
     fn mode(&self, file: &Current, version: &Version, end: End) -> Option<u32> {
@@ -263,14 +288,7 @@ impl Plan {
         let files = steps_by_file(repo, moves, &mut plan.left)?;
         let exact = ExactFacts::of(repo, exact)?;
         let listing = repo.listing(&repo.unkept_snapshot()?.tree)?;
-        let size: u64 = files
-            .keys()
-            .filter_map(|path| listing.get(path))
-            .map(|listed| listed.size)
-            .sum();
-        if size > SIZE_LIMIT as u64 {
-            return Err(too_large());
-        }
+
         let checkout = Checkout::new(repo, exact, &files)?;
         for (path, steps) in &files {
             let listed = listing.get(path);
@@ -284,14 +302,17 @@ impl Plan {
                 listed,
                 origin: steps[0].from.as_ref(),
             };
-            let mut changes = Vec::new();
-            for step in steps {
-                changes.push(Swap {
-                    from: checkout.slot(&file, step.from.as_ref(), End::From)?,
-                    to: checkout.slot(&file, step.to.as_ref(), End::To)?,
-                });
+            match checkout.swaps(&file, steps) {
+                Ok(swaps) => plan.carry(repo, &checkout.spool, path, file.content, swaps)?,
+                // One file whose filter fails must not keep the others from coming back.
+                Err(problem) => plan.spare(
+                    path,
+                    msg!(
+                        "rewind.unrestorable",
+                        why = text::headline(&problem.message.to_string(), 200)
+                    ),
+                ),
             }
-            plan.carry(repo, path, file.content, changes)?;
         }
         Ok(plan.without_blocked(&repo.root))
     }

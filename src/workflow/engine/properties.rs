@@ -304,6 +304,8 @@ impl Simulation {
         Snapshot {
             tree: self.tree.clone(),
             left_out: Vec::new(),
+            head: None,
+            as_taken: None,
             exact: None,
         }
     }
@@ -353,6 +355,9 @@ impl Simulation {
         };
         let total = (!changes.is_empty()).then(|| changes.clone());
         let worked = Some(Worked {
+            rebased: None,
+            unheld: Vec::new(),
+            cut: None,
             after: self.snapshot(),
             changes,
             total,

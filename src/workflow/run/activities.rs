@@ -82,6 +82,8 @@ impl Run {
             before,
             after: None,
             changes: Vec::new(),
+            unheld: Vec::new(),
+            cut: None,
             usage: Usage::default(),
             author: None,
         };
@@ -121,11 +123,17 @@ impl Run {
             after,
             changes,
             total,
+            rebased,
+            unheld,
+            cut,
         }) = worked
         else {
             self.reviewed = false;
             return;
         };
+        if let Some(rebased) = rebased {
+            self.rebase_turn(rebased);
+        }
         let paths = || changes.iter().flat_map(Change::paths).cloned();
         self.touched.paths.extend(paths());
         let is_setup = |path: &String| {
@@ -140,12 +148,29 @@ impl Run {
         self.reviewed &= changes.is_empty();
         self.left_out.clone_from(&after.left_out);
         if let Some(turn) = self.last_turn_mut() {
-            turn.after = Some(after.tree.clone());
-            turn.changes = changes.clone();
+            turn.after = Some(after.clone());
+            turn.changes.clone_from(changes);
+            turn.unheld.clone_from(unheld);
+            turn.cut.clone_from(cut);
         }
         if let Some(total) = total {
             self.files.clone_from(total);
         }
+    }
+
+    /// What counted from the turn's start now counts from `start`.
+    fn rebase_turn(&mut self, start: &Snapshot) {
+        let old = self
+            .last_turn_mut()
+            .and_then(|turn| turn.before.replace(start.clone()))
+            .map(|before| before.tree);
+        let rebase = |base: &mut Option<Tree>| {
+            if *base == old {
+                *base = Some(start.tree.clone());
+            }
+        };
+        rebase(&mut self.touched.base);
+        self.update(|step| rebase(&mut step.pass.touched.base));
     }
 
     pub(super) fn record_review(&mut self, verdict: Option<&Verdict>, spends_round: bool) {

@@ -273,7 +273,7 @@ impl Run {
         self.evidence
             .sealed
             .as_ref()
-            .or(turn.after.as_ref())
+            .or(turn.after.as_ref().map(|after| &after.tree))
             .or(turn.before.as_ref().map(|before| &before.tree))
     }
 

@@ -3,8 +3,10 @@
 use crate::base::usage::Usage;
 use crate::base::{Message, t};
 use crate::evidence::Weakening;
+use crate::git::unheld::UnheldChange;
 use crate::git::{Change, Snapshot, Tree};
 use crate::review::Finding;
+use crate::undo::turn::{Cut, Measured};
 use crate::workflow::definition::OUTSIDE;
 use crate::workflow::{Author, GateResult, Position, Status, TurnEnd};
 use std::collections::{BTreeMap, BTreeSet};
@@ -111,10 +113,24 @@ pub struct Turn {
     pub round: u32,
     pub timeout_ms: u64,
     pub before: Option<Snapshot>,
-    pub after: Option<Tree>,
+    pub after: Option<Snapshot>,
     pub changes: Vec<Change>,
+    pub unheld: Vec<UnheldChange>,
+    pub cut: Option<Cut>,
     pub usage: Usage,
     pub author: Option<Author>,
+}
+
+impl Turn {
+    /// `None` until it has ended, and outside git.
+    pub fn measured(&self) -> Option<Measured> {
+        Some(Measured {
+            before: self.before.clone()?,
+            after: self.after.clone()?,
+            unheld: self.unheld.clone(),
+            cut: self.cut.clone(),
+        })
+    }
 }
 
 impl Activity {

@@ -2,6 +2,7 @@
 
 use super::super::places;
 use super::super::word::{self, Word};
+use crate::base::secret_files::is_secret;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -68,7 +69,7 @@ impl Files<'_> {
         let real = places::resolve(path).ok_or(Missed::NotUnderstood)?;
         let is_secret = real
             .file_name()
-            .is_some_and(|name| places::is_secret(&name.to_string_lossy()));
+            .is_some_and(|name| is_secret(&name.to_string_lossy()));
         let will_change = self.written.iter().any(|path| real.starts_with(path));
         if will_change || is_secret || !real.starts_with(self.root) {
             return Err(Missed::NotUnderstood);

@@ -95,7 +95,7 @@ impl Committer {
         let project = &self.workspace.project;
         let repo = self.repo.clone();
         let scratch = project.scratch()?.join(".commits");
-        let root = blocking(move || repo.lay_out(&repo.tree_of(&commit)?, &scratch)).await?;
+        let root = blocking(move || repo.check_out_in(&repo.tree_of(&commit)?, &scratch)).await?;
         let copy = Repo {
             root,
             ..self.repo.clone()
@@ -136,6 +136,7 @@ fn put_back(project: &Project, before: &Snapshot, paths: &BTreeSet<String>) -> R
     };
     let plan = undo::Plan::of(repo, &[back], [before].into_iter())?;
     let about = About {
+        applied: None,
         run: "hooks".into(),
         visits: None,
     };

@@ -85,9 +85,12 @@ impl Chat {
         // An agent knows this command only when it stands alone.
         if !message.starts_with("/compact") {
             let warning = exchange.access_warning().await?;
-            prompt = format!("{}{prompt}{warning}", std::mem::take(&mut self.preface));
+            let untold = std::mem::take(&mut self.state.untold);
+            let preface = std::mem::take(&mut self.preface);
+            prompt = format!("{untold}{preface}{prompt}{warning}");
         }
 
+        self.begin_checkpoint(&message).await;
         let halt = self.converse(&mut exchange, prompt, inbox).await?;
         if self.state.progress.is_done() {
             self.state.progress = Progress::default();
@@ -141,7 +144,7 @@ impl Chat {
                 observe: &mut observe,
             };
             let reply = conversation.say(prompt).await;
-            self.state.progress.hear(&latest_text);
+            self.state.progress.read_claims(&latest_text);
             let reply = match reply {
                 Ok(reply) => reply,
                 Err(halt) => return Ok(Some(halt)),

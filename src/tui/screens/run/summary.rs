@@ -47,13 +47,18 @@ pub fn lines(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
         .left_out
         .iter()
         .map(|path| row(Status::Skipped, path, ""));
+    let unheld = summary::unheld_lines(run);
+    let unheld = unheld
+        .iter()
+        .flat_map(|line| paragraph(line, "warning", "  "));
     let steps = summary::steps(run, false);
     let steps = steps
         .iter()
         .map(|step| row(step.status, &step.name, &step.note()));
-    let sections: [(String, Vec<Line>); 6] = [
+    let sections: [(String, Vec<Line>); 7] = [
         (t!("summary.checks"), checks.collect()),
         (t!("summary.files"), files(run, narrow, look)),
+        (t!("summary.unheld"), unheld.collect()),
         (t!("summary.findings"), findings.collect()),
         (t!("flow.edits"), edits.collect()),
         (summary::left_out_title(), left_out.collect()),

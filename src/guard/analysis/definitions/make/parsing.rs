@@ -1,8 +1,8 @@
 //! The rules and variables of a Makefile. Both sides of a condition are read.
 
-use super::super::super::places::is_secret;
 use super::super::files::{Files, Found, Missed, needed, optional};
 use super::expansion::{Certainty, Expander, outside_brackets};
+use crate::base::secret_files::is_secret;
 
 const INCLUDE_DEPTH_LIMIT: usize = 4;
 const INCLUDES_LIMIT: usize = 64;

@@ -1,0 +1,166 @@
+//! What a pull, commit, rebase or branch switch brought while an agent worked.
+
+use super::{Edit, Head, Repo, Tree, Version};
+use crate::base::Result;
+use crate::sys;
+use crate::sys::files::MIB;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+/// Agents get this as `GIT_REFLOG_ACTION`, so that the reflog tells their commits from the user's.
+pub const AGENT_MARK: &str = "devdeck agent";
+/// More moves of HEAD than this in one turn are not looked through.
+const REFLOG_LIMIT: &str = "--max-count=2000";
+const MERGE_LIMIT: usize = 16 * MIB;
+
+/// Which commits hold the agent's own work.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Commits {
+    Marked,
+    /// An outside agent bears no mark, and commits as the user does.
+    All,
+}
+
+impl Repo {
+    /// `None` before the first commit.
+    pub fn head_now(&self) -> Option<Head> {
+        let commit = self
+            .git(&["rev-parse", "--verify", "--quiet", "HEAD"])
+            .answer()?;
+        Some(Head {
+            commit,
+            stash: self
+                .git(&["rev-parse", "--verify", "--quiet", "refs/stash"])
+                .answer(),
+            at: sys::now(),
+        })
+    }
+
+    /// The files whose committed version differs between two places of HEAD.
+    pub fn committed_between(&self, from: &Head, to: &Head) -> Result<BTreeSet<PathBuf>> {
+        let changed =
+            self.changed_paths(&self.tree_of(&from.commit)?, &self.tree_of(&to.commit)?)?;
+        Ok(changed.into_iter().map(|(path, ..)| path).collect())
+    }
+
+    /// The files in the commits that the agent made since HEAD was at `from`. `None` if there is
+    /// no reflog to say.
+    fn committed_by_agent(
+        &self,
+        from: &Head,
+        commits: Commits,
+    ) -> Result<Option<BTreeSet<PathBuf>>> {
+        let format = "--format=%H%x00%gd%x00%gs%x00%s%x00%P";
+        let reflog = self
+            .git(&[
+                "log",
+                "--walk-reflogs",
+                "--no-show-signature",
+                "--date=unix",
+                REFLOG_LIMIT,
+                format,
+                "HEAD",
+                "--",
+            ])
+            .line()?;
+        if reflog.is_empty() {
+            return Ok(None);
+        }
+        let mut paths = BTreeSet::new();
+        for line in reflog.lines() {
+            let [commit, selector, action, subject, parents] =
+                line.split('\0').collect::<Vec<_>>()[..]
+            else {
+                continue;
+            };
+            let seconds = selector
+                .trim_start_matches("HEAD@{")
+                .trim_end_matches('}')
+                .parse::<u64>();
+            if seconds.is_ok_and(|seconds| seconds < from.at / 1000) {
+                break;
+            }
+            let is_marked = action
+                .strip_prefix(AGENT_MARK)
+                .and_then(|rest| rest.strip_prefix(": "))
+                .is_some_and(|line| subject.starts_with(line));
+            let is_commit = is_marked || (commits == Commits::All && action.starts_with("commit"));
+            // The reflog counts in seconds, so it may show a commit from just before the turn.
+            if is_commit && !parents.contains(' ') && !self.is_ancestor(commit, &from.commit) {
+                let changed =
+                    self.changed_paths(&self.tree_before(commit, 1)?, &self.tree_of(commit)?)?;
+                paths.extend(changed.into_iter().map(|(path, ..)| path));
+            }
+        }
+        Ok(Some(paths))
+    }
+
+    /// `before`, with what the move of HEAD brought. Compared with `after`, it shows the agent's
+    /// work alone.
+    pub fn with_brought(
+        &self,
+        before: &Tree,
+        after: &Tree,
+        from: &Head,
+        to: &Head,
+        commits: Commits,
+    ) -> Result<Tree> {
+        if from.commit == to.commit {
+            return Ok(before.clone());
+        }
+        // What cannot be told from the agent's work is reviewed as such.
+        let Some(by_agent) = self.committed_by_agent(from, commits)? else {
+            return Ok(before.clone());
+        };
+        let had = self.listing(before)?;
+        let has = self.listing(after)?;
+        let mut edits: Vec<Edit> = Vec::new();
+        for (path, old, new) in
+            self.changed_paths(&self.tree_of(&from.commit)?, &self.tree_of(&to.commit)?)?
+        {
+            let had = had.get(&path).map(|file| &file.version);
+            let has = has.get(&path).map(|file| &file.version);
+            if had == has || by_agent.contains(&path) {
+                continue;
+            }
+            if had == old.as_ref() || has == new.as_ref() {
+                edits.push((path, new));
+            } else if let (Some(had), Some(old), Some(new)) = (had, &old, &new) {
+                // The user's uncommitted edit was carried across, as by `--autostash`.
+                edits.extend(
+                    self.merged_version(had, old, new)?
+                        .map(|merged| (path, Some(merged))),
+                );
+            }
+        }
+        // What a file replaces goes before it.
+        edits.sort_by_key(|(_, version)| version.is_some());
+        self.tree_with(before, edits.iter())
+    }
+
+    fn merged_version(
+        &self,
+        ours: &Version,
+        base: &Version,
+        theirs: &Version,
+    ) -> Result<Option<Version>> {
+        let blobs = self.blobs(
+            [ours, base, theirs]
+                .into_iter()
+                .map(|version| version.id.as_str()),
+            MERGE_LIMIT,
+        )?;
+        let [Some(our_bytes), Some(base), Some(theirs)] =
+            [ours, base, theirs].map(|version| blobs.get(&version.id))
+        else {
+            return Ok(None);
+        };
+        let Some(merged) = self.merged(our_bytes, base, theirs)? else {
+            return Ok(None);
+        };
+        Ok(Some(Version {
+            mode: ours.mode.clone(),
+            id: self.store(&merged)?,
+        }))
+    }
+}

@@ -1,0 +1,229 @@
+//! The files of a work tree that no snapshot holds: ignored, large and secret ones, and those in
+//! submodules and nested repositories. Package and build folders do not count.
+
+use super::{ChangeKind, Repo, Snapshot};
+use crate::base::secret_files::is_secret;
+use crate::base::{Result, t, text};
+use crate::sys::files;
+use serde::{Deserialize, Serialize};
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// Ignored folders that hold installed packages.
+const INSTALLED: [&str; 10] = [
+    "node_modules",
+    ".venv",
+    "venv",
+    "vendor",
+    "deps",
+    ".bundle",
+    ".yarn",
+    "third_party",
+    "bower_components",
+    ".pnpm-store",
+];
+/// What builds and test runs make, and make again.
+const BUILT: [&str; 28] = [
+    "target",
+    "build",
+    "_build",
+    "dist",
+    "obj",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".tox",
+    ".nox",
+    ".eggs",
+    ".gradle",
+    ".next",
+    ".nuxt",
+    ".svelte-kit",
+    ".turbo",
+    ".parcel-cache",
+    ".cache",
+    ".nyc_output",
+    "coverage",
+    "htmlcov",
+    ".coverage",
+    ".eslintcache",
+    ".dart_tool",
+    ".zig-cache",
+    ".DS_Store",
+];
+const BUILT_ENDINGS: [&str; 5] = [".pyc", ".class", ".o", ".egg-info", ".tsbuildinfo"];
+
+/// Why a snapshot does not hold a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Why {
+    /// It is untracked, and too large or secret.
+    LeftOut,
+    Ignored,
+    /// It belongs to a submodule or a nested repository.
+    Nested,
+}
+
+/// What tells one version of a file from the next, without reading it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub size: u64,
+    pub inode: u64,
+    pub modified_ns: i64,
+}
+
+impl Stamp {
+    pub fn of(meta: &Metadata) -> Self {
+        let modified_ns = meta
+            .mtime()
+            .saturating_mul(1_000_000_000)
+            .saturating_add(meta.mtime_nsec());
+        Self {
+            size: meta.len(),
+            inode: meta.ino(),
+            modified_ns,
+        }
+    }
+
+    /// `None` if nothing is there.
+    pub fn at(file: &Path) -> Option<Self> {
+        file.symlink_metadata().ok().map(|meta| Self::of(&meta))
+    }
+}
+
+/// What a turn did to such a file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct UnheldChange {
+    pub path: String,
+    pub kind: ChangeKind,
+    pub why: Why,
+    /// A copy of the file from before the turn, if that was cheap.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept: Option<PathBuf>,
+    /// The file as the turn left it.
+    pub after: Option<Stamp>,
+}
+
+impl UnheldChange {
+    pub fn line(&self) -> String {
+        let note = match &self.kept {
+            Some(kept) => t!("summary.earlier_version", file = kept.display()),
+            None if self.kind == ChangeKind::Added => String::new(),
+            None => t!("summary.no_earlier_version"),
+        };
+        let line = format!("{} {}  {note}", self.kind.letter(), self.path);
+        text::one_line(line.trim_end())
+    }
+}
+
+/// A file or a whole folder, from the repository's root.
+pub struct Place {
+    pub path: PathBuf,
+    pub why: Why,
+}
+
+pub fn is_secret_path(path: &Path) -> bool {
+    let is_named = path
+        .file_name()
+        .is_some_and(|name| is_secret(&name.to_string_lossy()));
+    is_named
+        || path
+            .iter()
+            .any(|folder| folder == ".ssh" || folder == ".aws")
+}
+
+/// `file` is absolute, and ignored.
+pub fn is_installed(file: &Path) -> bool {
+    let is_named = file
+        .file_name()
+        .is_some_and(|name| INSTALLED.iter().any(|known| name == *known));
+    is_named || file.join("pyvenv.cfg").exists() || file.join("conda-meta").exists()
+}
+
+/// A package manager or a build makes it again, or it is devdeck's own. `file` is absolute, and ignored.
+fn is_replaceable(file: &Path, meta: &Metadata) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    if BUILT.contains(&name.as_ref()) {
+        return true;
+    }
+    if meta.is_dir() {
+        return is_installed(file)
+            || name.ends_with(".egg-info")
+            || file.ends_with(".devdeck/output")
+            || file.join("CACHEDIR.TAG").exists();
+    }
+    BUILT_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || (meta.is_symlink() && is_installed(file))
+}
+
+impl Repo {
+    /// Where `snapshot`, which was just taken, does not reach.
+    pub fn unheld_places(&self, snapshot: &Snapshot) -> Result<Vec<Place>> {
+        // Collecting drops the slash that git puts after a folder's name.
+        let place = |path: &Path, why| Place {
+            path: path.components().collect(),
+            why,
+        };
+        let mut places = Vec::new();
+        for path in &snapshot.left_out {
+            places.push(place(
+                Path::new(path),
+                if path.ends_with('/') {
+                    Why::Nested
+                } else {
+                    Why::LeftOut
+                },
+            ));
+        }
+        for (path, _) in self.submodules(&snapshot.tree)? {
+            places.push(place(&path, Why::Nested));
+        }
+        let mut ignored = self.ignored()?;
+        // git names a folder whose files are all ignored, and those files too.
+        ignored.sort();
+        ignored.dedup_by(|inner, outer| inner.starts_with(outer));
+        for path in ignored {
+            let mut folders = path.ancestors().skip(1).filter(|folder| *folder != "");
+            let is_in_build = folders.any(|folder| self.is_replaceable(folder));
+            if !is_in_build && !self.is_replaceable(&path) {
+                places.push(place(&path, Why::Ignored));
+            }
+        }
+        Ok(places)
+    }
+
+    fn is_replaceable(&self, path: &Path) -> bool {
+        let file: PathBuf = self.root.join(path).components().collect();
+        file.symlink_metadata()
+            .is_ok_and(|meta| is_replaceable(&file, &meta))
+    }
+
+    /// The files and links of a place, without any repository's `.git`. `None` if there are more
+    /// than `limit`.
+    pub fn files_in(&self, place: &Place, limit: usize) -> Result<Option<Vec<(PathBuf, Stamp)>>> {
+        let mut found = Vec::new();
+        let mut pending = vec![self.root.join(&place.path)];
+        while let Some(file) = pending.pop() {
+            // It may have vanished since it was listed.
+            let Ok(meta) = file.symlink_metadata() else {
+                continue;
+            };
+            let path = file.strip_prefix(&self.root).unwrap_or(&file);
+            if path != place.path && (file.ends_with(".git") || is_replaceable(&file, &meta)) {
+                continue;
+            }
+            if meta.is_dir() {
+                pending.extend(files::entries(&file)?);
+            } else if meta.is_file() || meta.is_symlink() {
+                found.push((path.to_owned(), Stamp::of(&meta)));
+            }
+            if found.len() + pending.len() > limit {
+                return Ok(None);
+            }
+        }
+        Ok(Some(found))
+    }
+}

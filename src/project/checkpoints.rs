@@ -1,0 +1,200 @@
+//! What each turn of a chat did to the files, so that it can be taken back.
+
+use super::location::Project;
+use crate::base::{Message, Result};
+use crate::git::unheld::UnheldChange;
+use crate::git::{Repo, Snapshot};
+use crate::sys::{files, lines};
+use crate::undo::turn::{self, End, Measured};
+use crate::undo::{About, Plan, UnheldStore};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+const VERSION: u32 = 1;
+const FOLDER: &str = "checkpoints";
+const OWNER_PREFIX: &str = "chat-";
+/// Older turns are forgotten.
+const TURNS_LIMIT: usize = 200;
+
+#[derive(Clone)]
+pub struct Checkpoints {
+    project: Project,
+    /// Takes the place of a run's id in the names of snapshots and saved copies.
+    owner: String,
+}
+
+/// A turn that changed something.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// The start of the user's message.
+    pub message: String,
+    pub files: Vec<String>,
+    measured: Measured,
+    /// Which rewind took it back, counting up.
+    taken_back: Option<u32>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Stored {
+    version: u32,
+    /// The latest snapshot that knows modes and line ends.
+    exact: Option<Snapshot>,
+    open: Option<OpenTurn>,
+    turns: Vec<Checkpoint>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct OpenTurn {
+    message: String,
+    before: Snapshot,
+}
+
+impl Stored {
+    fn standing(&self) -> impl Iterator<Item = &Checkpoint> {
+        self.turns.iter().filter(|turn| turn.taken_back.is_none())
+    }
+
+    fn latest_rewind(&self) -> Option<u32> {
+        self.turns.iter().filter_map(|turn| turn.taken_back).max()
+    }
+}
+
+impl Checkpoints {
+    pub fn of_chat(project: &Project, chat: &str) -> Self {
+        Self {
+            project: project.clone(),
+            owner: format!("{OWNER_PREFIX}{chat}"),
+        }
+    }
+
+    /// `None` if `owner` is a run.
+    pub fn owned_by(project: &Project, owner: &str) -> Option<Self> {
+        Some(Self::of_chat(project, owner.strip_prefix(OWNER_PREFIX)?))
+    }
+
+    pub fn all(project: &Project) -> Result<Vec<Self>> {
+        let stored = files::entries(&project.state.join(FOLDER))?;
+        let names = stored.iter().filter_map(|file| file.file_stem()?.to_str());
+        Ok(names
+            .filter_map(|name| Self::owned_by(project, name))
+            .collect())
+    }
+
+    pub fn owner(&self) -> &str {
+        &self.owner
+    }
+
+    pub fn file(&self) -> PathBuf {
+        let name = format!("{}.json", self.owner);
+        self.project.state.join(FOLDER).join(name)
+    }
+
+    fn read(&self) -> Result<Stored> {
+        let stored = lines::read_single(&self.file(), "list of checkpoints", VERSION)?;
+        Ok(stored.unwrap_or_default())
+    }
+
+    fn write(&self, stored: Stored) -> Result<()> {
+        self.project.state_folder(FOLDER)?;
+        let stored = Stored {
+            version: VERSION,
+            ..stored
+        };
+        lines::Appender::create(&self.file(), &stored).map(drop)
+    }
+
+    /// An exact snapshot looks at every file, so only a chat's first turn should ask for one.
+    pub fn begin(&self, message: String, is_exact: bool) -> Result<()> {
+        let repo = self.project.git()?;
+        let mut stored = self.read()?;
+        let take = if is_exact {
+            Repo::exact_snapshot
+        } else {
+            Repo::snapshot
+        };
+        let before = turn::begin(repo, &self.owner, take(repo, &self.owner)?)?;
+        if is_exact {
+            stored.exact = Some(before.clone());
+        }
+        stored.open = Some(OpenTurn { message, before });
+        self.write(stored)
+    }
+
+    /// Ends the turn that is open, if one is. Gives what it did outside snapshots.
+    pub fn end(&self, end: End) -> Result<Vec<UnheldChange>> {
+        let mut stored = self.read()?;
+        let Some(OpenTurn { message, before }) = stored.open.take() else {
+            return Ok(Vec::new());
+        };
+        let repo = self.project.git()?;
+        let measured = turn::measure(repo, &self.owner, before, end)?;
+        let unheld = measured.unheld.clone();
+        let mut files = repo.changed_names(&measured.before.tree, &measured.after.tree)?;
+        files.extend(unheld.iter().map(|change| change.path.clone()));
+        if !files.is_empty() {
+            stored.turns.push(Checkpoint {
+                message,
+                files,
+                measured,
+                taken_back: None,
+            });
+            let surplus = stored.turns.len().saturating_sub(TURNS_LIMIT);
+            stored.turns.drain(..surplus);
+        }
+        self.write(stored)?;
+        UnheldStore::of(repo).close_turn(&self.owner)?;
+        Ok(unheld)
+    }
+
+    /// The turns that can be taken back, oldest first.
+    pub fn standing(&self) -> Result<Vec<Checkpoint>> {
+        Ok(self.read()?.standing().cloned().collect())
+    }
+
+    /// Also those that were taken back.
+    pub fn turns(&self) -> Result<Vec<Measured>> {
+        let turns = self.read()?.turns.into_iter();
+        Ok(turns.map(|turn| turn.measured).collect())
+    }
+
+    /// What takes back the standing turns from the one at `first` on.
+    pub fn plan(&self, first: usize) -> Result<Plan> {
+        let stored = self.read()?;
+        let turns = stored.standing().skip(first);
+        let turns: Vec<Measured> = turns.map(|turn| turn.measured.clone()).collect();
+        let starts = turns.iter().rev().map(|turn| &turn.before);
+        Plan::taking_back(self.project.git()?, &turns, starts.chain(&stored.exact))
+    }
+
+    /// Performs [`Self::plan`] on the files as they are now. Names each version that it saved.
+    pub fn take_back(&self, first: usize) -> Result<Vec<Message>> {
+        let _work_tree = self.project.take_work_tree(&self.owner)?;
+        let about = About {
+            applied: None,
+            run: self.owner.clone(),
+            visits: None,
+        };
+        let plan = self.plan(first)?;
+        let saved = self.project.perform(&plan, self.project.git()?, about)?;
+        let mut stored = self.read()?;
+        let rewind = stored.latest_rewind().map_or(1, |latest| latest + 1);
+        let turns = stored.turns.iter_mut();
+        for turn in turns.filter(|turn| turn.taken_back.is_none()).skip(first) {
+            turn.taken_back = Some(rewind);
+        }
+        self.write(stored)?;
+        Ok(saved)
+    }
+
+    /// Once the files of the latest rewind are back.
+    pub fn stand_again(&self) -> Result<()> {
+        let mut stored = self.read()?;
+        let latest = stored.latest_rewind();
+        for turn in &mut stored.turns {
+            if turn.taken_back == latest {
+                turn.taken_back = None;
+            }
+        }
+        self.write(stored)
+    }
+}

@@ -1,0 +1,294 @@
+//! What a worktree holds that exists nowhere else. Every way of removing one takes stock first.
+
+use super::worktree::Worktree;
+use crate::base::{Message, Problem, Result, msg, text};
+use crate::git::unheld::{Place, Why, is_secret_path};
+use crate::git::{Repo, Snapshot, Version};
+use crate::sys::files;
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+/// With more saved files than this, their folder is named instead.
+const NAMED_LIMIT: usize = 20;
+
+/// Paths are from the repository's root. What the worktree's last snapshot holds is not in here.
+pub struct Stock {
+    worktree: Worktree,
+    /// `None` if no whole worktree is there.
+    inside: Option<Repo>,
+    /// Those whose bytes the user's own tree does not have.
+    files: BTreeSet<PathBuf>,
+    /// Those of them that are untracked secrets, which a merge carries over.
+    secrets: Vec<PathBuf>,
+    /// Each is saved whole, for its commits.
+    repositories: Vec<PathBuf>,
+    /// What was changed or committed in a submodule. No commit or merge out here can carry that.
+    pub in_submodules: Vec<String>,
+    /// Versions that are staged, and no longer in the files.
+    staged: Vec<(PathBuf, Version)>,
+}
+
+/// What becomes of a worktree's branch.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Branch {
+    Stays,
+    /// Unless it has commits that no other branch has.
+    Goes,
+}
+
+impl Stock {
+    /// `last` is a snapshot of the worktree as it is now, if it is there.
+    pub fn of(worktree: &Worktree, last: Option<&Snapshot>) -> Result<Self> {
+        let mut stock = Self {
+            worktree: worktree.clone(),
+            inside: worktree.open().and_then(|inside| inside.repo),
+            files: BTreeSet::new(),
+            secrets: Vec::new(),
+            repositories: Vec::new(),
+            in_submodules: Vec::new(),
+            staged: Vec::new(),
+        };
+        if let (Some(inside), Some(last)) = (stock.inside.clone(), last) {
+            stock.add_unheld(&inside, last)?;
+            stock.staged = staged_only(&inside, last)?;
+        }
+        Ok(stock)
+    }
+
+    fn users_copy(&self, path: &Path) -> PathBuf {
+        self.worktree.project.git_places().root.join(path)
+    }
+
+    /// True if the user has no such file.
+    fn add_file(&mut self, path: PathBuf) -> bool {
+        let is_own = !files::are_alike(&self.worktree.folder.join(&path), &self.users_copy(&path));
+        is_own && self.files.insert(path)
+    }
+
+    /// Of the worktree's repository, or of a submodule in it.
+    fn add_unheld(&mut self, repo: &Repo, snapshot: &Snapshot) -> Result<()> {
+        let top = self
+            .inside
+            .as_ref()
+            .map_or(&repo.root, |inside| &inside.root);
+        let prefix = repo
+            .root
+            .strip_prefix(top)
+            .unwrap_or(Path::new(""))
+            .to_owned();
+        let submodules = repo.submodules(&snapshot.tree)?;
+        for place in repo.unheld_places(snapshot)? {
+            let path = prefix.join(&place.path);
+            let file = repo.root.join(&place.path);
+            // Only a name that is not UTF-8 is not found again.
+            file.symlink_metadata()
+                .map_err(|error| Problem::io("io.read", &file, &error))?;
+            if submodules
+                .iter()
+                .any(|(submodule, _)| *submodule == place.path)
+            {
+                self.add_submodule(&path)?;
+            } else if file.join(".git").exists() {
+                self.repositories.push(path);
+            } else {
+                self.add_place(repo, &place, &prefix)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_place(&mut self, repo: &Repo, place: &Place, prefix: &Path) -> Result<()> {
+        let mut folders = BTreeSet::new();
+        for (path, _) in repo.files_in(place, usize::MAX)?.unwrap_or_default() {
+            folders.extend(
+                path.ancestors()
+                    .skip(1)
+                    .take_while(|folder| folder.starts_with(&place.path))
+                    .map(Path::to_owned),
+            );
+            let path = prefix.join(path);
+            if self.add_file(path.clone()) && place.why == Why::LeftOut && is_secret_path(&path) {
+                self.secrets.push(path);
+            }
+        }
+        // An ignored folder may have a repository deep inside it.
+        let repositories = folders
+            .iter()
+            .filter(|folder| repo.root.join(folder).join(".git").exists());
+        self.repositories
+            .extend(repositories.map(|folder| prefix.join(folder)));
+        Ok(())
+    }
+
+    fn add_submodule(&mut self, path: &Path) -> Result<()> {
+        let Some(clone) = Repo::discover(&self.worktree.folder.join(path)) else {
+            return Ok(());
+        };
+        let original = Repo::discover(&self.users_copy(path));
+        let is_new = |commit: &String| {
+            original
+                .as_ref()
+                .is_none_or(|original| original.commit_of(commit).is_err())
+        };
+        if clone.unshared_commits()?.iter().any(is_new) {
+            self.in_submodules.push(path.display().to_string());
+            self.repositories.push(path.to_owned());
+            return Ok(());
+        }
+        let now = clone.unkept_snapshot()?;
+        for (changed, _, version) in clone.changed_paths(&clone.tree_of("HEAD")?, &now.tree)? {
+            let changed = path.join(changed);
+            let is_unmatched = match version {
+                Some(version) if version.is_submodule() => false,
+                Some(_) => self.add_file(changed.clone()),
+                None => self.users_copy(&changed).exists(),
+            };
+            if is_unmatched {
+                self.in_submodules.push(changed.display().to_string());
+            }
+        }
+        self.add_unheld(&clone, &now)
+    }
+
+    /// For files that a snapshot holds, and that are to be saved all the same.
+    pub fn add(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+        self.files.extend(paths);
+    }
+
+    /// All that saving would name.
+    pub fn names(&self) -> Vec<String> {
+        let staged = self.staged.iter().map(|(path, _)| path);
+        let paths = self.files.iter().chain(&self.repositories).chain(staged);
+        paths.map(|path| path.display().to_string()).collect()
+    }
+
+    /// Puts the secret files where the user has none, and gives how many. The others will be saved.
+    pub fn carry_secrets(&mut self) -> usize {
+        let mut count = 0;
+        for path in std::mem::take(&mut self.secrets) {
+            let target = self.users_copy(&path);
+            if target.symlink_metadata().is_err()
+                && files::copy_new(&self.worktree.folder.join(&path), &target).is_ok()
+            {
+                self.files.remove(&path);
+                count += 1;
+            }
+        }
+        count
+    }
+
+    /// Copies it all below `folder`, and gives each copy. The worktree stays as it is.
+    pub fn save(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let Some(inside) = &self.inside else {
+            return Ok(Vec::new());
+        };
+        let mut saved = Vec::new();
+        for path in self.files.iter().chain(&self.repositories) {
+            copy(&inside.root.join(path), &folder.join(path))?;
+            saved.push(folder.join(path));
+        }
+        for path in &self.repositories {
+            // A submodule that was added in here has its commits in the worktree's git directory.
+            if let Some(nested) = Repo::discover(&inside.root.join(path))
+                && nested.git_dir.starts_with(&inside.git_dir)
+            {
+                files::remove(&folder.join(path).join(".git"))?;
+                copy(&nested.git_dir, &folder.join(path).join(".git"))?;
+            }
+        }
+        for (path, version) in &self.staged {
+            let target = folder.with_extension("staged").join(path);
+            files::create_dir(target.parent().unwrap_or(folder))?;
+            let file =
+                File::create(&target).map_err(|error| Problem::io("io.write", &target, &error))?;
+            inside.smudge_into(path, version, &file)?;
+            saved.push(target);
+        }
+        Ok(saved)
+    }
+
+    /// [`Stock::save`], for a person to read.
+    pub fn save_and_name(&self, owner: &str) -> Result<Vec<Message>> {
+        let project = &self.worktree.project;
+        if self.names().is_empty() {
+            return Ok(Vec::new());
+        }
+        let folder = project.conflicts(owner)?;
+        let saved = self.save(&folder)?;
+        if saved.len() <= NAMED_LIMIT {
+            return Ok(project.name_saved(&saved));
+        }
+        let mut lines = vec![msg!(
+            "worktree.saved_many",
+            folder = folder.display(),
+            files = text::listed(&self.names())
+        )];
+        let staged = &saved[saved.len() - self.staged.len()..];
+        lines.extend(project.name_saved(staged));
+        Ok(lines)
+    }
+
+    /// Removes the worktree, after [`Stock::save`]. Names each branch that stays for its commits.
+    pub fn remove(self, branch: Branch) -> Result<Vec<Message>> {
+        let Worktree {
+            project,
+            branch: name,
+            ..
+        } = &self.worktree;
+        let main = project.git()?;
+        let mut lines = Vec::from_iter(self.worktree.set_aside_remains()?);
+        if let Some(inside) = self
+            .inside
+            .as_ref()
+            .filter(|inside| inside.named_branch().is_none())
+        {
+            let count = inside.commits_only_in("HEAD", "")?;
+            if count > 0 {
+                let head = inside.head()?;
+                let rescue = format!("{name}-{head:.7}");
+                main.create_branch(&rescue, &head)?;
+                lines.push(msg!(
+                    "worktree.branch_stays",
+                    branch = rescue,
+                    count = count
+                ));
+            }
+        }
+        self.worktree.delete()?;
+        if branch == Branch::Goes && main.has_branch(name) {
+            match main.commits_only_in(&format!("refs/heads/{name}"), name)? {
+                0 => main.delete_branch(name)?,
+                count => lines.push(msg!("worktree.branch_stays", branch = name, count = count)),
+            }
+        }
+        Ok(lines)
+    }
+}
+
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    files::copy_new(from, to).map_err(|error| Problem::io("io.copy", from, &error))
+}
+
+fn staged_only(repo: &Repo, last: &Snapshot) -> Result<Vec<(PathBuf, Version)>> {
+    // An index with conflicts gives no tree, and each side of those is in a commit.
+    let Ok(staged) = repo.staged_tree() else {
+        return Ok(Vec::new());
+    };
+    let changed = repo.changed_paths(&repo.tree_of("HEAD")?, &staged)?;
+    let not_in_files: BTreeSet<PathBuf> = repo
+        .changed_paths(&staged, &last.tree)?
+        .into_iter()
+        .map(|(path, ..)| path)
+        .collect();
+    let mut versions = Vec::new();
+    for (path, _, version) in changed {
+        if let Some(version) = version
+            && !version.is_submodule()
+            && not_in_files.contains(&path)
+        {
+            versions.push((path, version));
+        }
+    }
+    Ok(versions)
+}

@@ -1,0 +1,105 @@
+//! Short-lived programs, such as git, whose output devdeck waits for.
+
+use crate::base::lock;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+/// How long one helper may take once the user wants devdeck to stop.
+const PATIENCE: Duration = Duration::from_millis(900);
+
+/// When each began, by its process group.
+static RUNNING: Mutex<BTreeMap<u32, Instant>> = Mutex::new(BTreeMap::new());
+static IS_HURRIED: AtomicBool = AtomicBool::new(false);
+
+/// From now on a slow helper is ended. Quick ones go on, so that a run can still be stored.
+pub fn hurry() {
+    if IS_HURRIED.swap(true, Ordering::Relaxed) {
+        return;
+    }
+    std::thread::spawn(|| {
+        loop {
+            for (group, began) in &*lock(&RUNNING) {
+                // It may have ended this very moment.
+                if began.elapsed() > PATIENCE
+                    && let Err(error) = killpg(Pid::from_raw(group.cast_signed()), Signal::SIGTERM)
+                {
+                    tracing::debug!(%error, "a slow helper was not ended");
+                }
+            }
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    });
+}
+
+/// For long work of devdeck's own, which should give up.
+pub fn is_hurried() -> bool {
+    IS_HURRIED.load(Ordering::Relaxed)
+}
+
+/// In a process group of its own, so that Ctrl+C reaches only devdeck.
+pub fn capture(command: &mut Command, input: &[u8]) -> io::Result<Output> {
+    capture_to(command, input, Stdio::piped())
+}
+
+/// [`capture`], with its standard output going to `stdout`.
+pub fn capture_to(command: &mut Command, input: &[u8], stdout: Stdio) -> io::Result<Output> {
+    let command = command
+        .process_group(0)
+        .stdin(Stdio::piped())
+        .stdout(stdout)
+        .stderr(Stdio::piped());
+    let child = command.spawn()?;
+    let group = child.id();
+    lock(&RUNNING).insert(group, Instant::now());
+    let output = feed_and_wait(child, input);
+    lock(&RUNNING).remove(&group);
+    output
+}
+
+/// In devdeck's own process group, from where it can read the terminal. It writes to files, since a
+/// job that a hook leaves in the background would hold a pipe open.
+pub fn capture_in_front(command: &mut Command, input: &[u8]) -> io::Result<Output> {
+    let stdout = tempfile::tempfile()?;
+    let stderr = tempfile::tempfile()?;
+    let command = command
+        .stdin(Stdio::piped())
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?);
+    let status = feed_and_wait(command.spawn()?, input)?.status;
+    Ok(Output {
+        status,
+        stdout: written_so_far(stdout)?,
+        stderr: written_so_far(stderr)?,
+    })
+}
+
+fn written_so_far(mut file: File) -> io::Result<Vec<u8>> {
+    let length = file.metadata()?.len();
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn feed_and_wait(mut child: Child, input: &[u8]) -> io::Result<Output> {
+    let stdin = child.stdin.take();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            if let Some(mut stdin) = stdin
+                && let Err(error) = stdin.write_all(input)
+            {
+                // A helper that stops reading says why in its exit status.
+                tracing::debug!(%error, "a helper did not read all its input");
+            }
+        });
+        child.wait_with_output()
+    })
+}

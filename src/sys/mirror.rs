@@ -1,0 +1,192 @@
+//! A copy of installed packages that leads to itself, so that what runs in it cannot alter the
+//! original. A link would not do: `uv run` and `npm install` write to the environment they find.
+
+use super::process::Launch;
+use super::{files, helpers};
+use crate::base::{Problem, Result};
+use std::collections::HashSet;
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+/// Variables that choose an environment, or say where to look for programs and packages.
+const SEARCH_PATHS: [&str; 8] = [
+    "PATH",
+    "PYTHONPATH",
+    "NODE_PATH",
+    "VIRTUAL_ENV",
+    "UV_PROJECT_ENVIRONMENT",
+    "CONDA_PREFIX",
+    "BUNDLE_PATH",
+    "GEM_HOME",
+];
+/// Scripts and path files are small. Anything larger is a program.
+const SCRIPT_LIMIT: u64 = 256 * 1024;
+
+/// A tree, and the folder that stands in for it.
+pub struct Mirror<'a> {
+    pub original: &'a Path,
+    pub copy: &'a Path,
+}
+
+impl Mirror<'_> {
+    /// Makes `path` in the copy like the original's. Only what differs is copied.
+    pub fn update(&self, path: &Path) -> Result<()> {
+        // Collecting drops the slash that git puts after a folder's name.
+        let target: PathBuf = self.copy.join(path).components().collect();
+        let source = self.original.join(path);
+        // A link that leads nowhere has nothing to bring.
+        let Ok(real) = source.canonicalize() else {
+            return Ok(());
+        };
+        let moves = [
+            (real.as_path(), target.as_path()),
+            (self.original, self.copy),
+        ];
+        update(&real, &target, &moves).map_err(|error| Problem::io("io.copy", &source, &error))
+    }
+
+    /// The paths within the original that this process's environment names.
+    pub fn named_by_environment(&self) -> Vec<PathBuf> {
+        let mut named = Vec::new();
+        for value in SEARCH_PATHS.iter().filter_map(std::env::var_os) {
+            for path in std::env::split_paths(&value) {
+                named.extend(path.strip_prefix(self.original).map(Path::to_owned));
+            }
+        }
+        named
+    }
+
+    /// Has a child use the copy of an environment that the user has activated.
+    pub fn redirect(&self, launch: &mut Launch) {
+        for name in SEARCH_PATHS {
+            let Some(value) = launch
+                .env
+                .get(name)
+                .cloned()
+                .or_else(|| std::env::var(name).ok())
+            else {
+                continue;
+            };
+            let parts: Vec<String> = value.split(':').map(|part| self.redirected(part)).collect();
+            if parts.join(":") != value {
+                launch.env.insert(name.to_owned(), parts.join(":"));
+            }
+        }
+    }
+
+    fn redirected(&self, path: &str) -> String {
+        match Path::new(path).strip_prefix(self.original) {
+            Ok(inside) if self.copy.join(inside).exists() => {
+                let moved: PathBuf = self.copy.join(inside).components().collect();
+                moved.display().to_string()
+            }
+            _ => path.to_owned(),
+        }
+    }
+}
+
+/// Each is a place, and the one that stands in for it.
+type Moves<'a> = [(&'a Path, &'a Path)];
+
+fn update(source: &Path, target: &Path, moves: &Moves) -> io::Result<()> {
+    if helpers::is_hurried() {
+        return Err(io::ErrorKind::Interrupted.into());
+    }
+    let wanted = source.symlink_metadata()?;
+    if let Ok(found) = target.symlink_metadata() {
+        if wanted.is_file()
+            && found.is_file()
+            && (wanted.len(), wanted.modified()?) == (found.len(), found.modified()?)
+        {
+            return Ok(());
+        }
+        if !(wanted.is_dir() && found.is_dir()) {
+            files::remove(target).map_err(|problem| io::Error::other(problem.in_one_line()))?;
+        }
+    }
+    if wanted.is_dir() {
+        update_folder(source, target, moves)
+    } else if wanted.is_symlink() {
+        symlink(moved(source.read_link()?, moves), target)
+    } else if wanted.is_file() {
+        copy_file(source, target, &wanted, moves)
+    } else {
+        Ok(())
+    }
+}
+
+fn update_folder(source: &Path, target: &Path, moves: &Moves) -> io::Result<()> {
+    fs::create_dir_all(target)?;
+    let mut names = HashSet::new();
+    for entry in source.read_dir()? {
+        let name = entry?.file_name();
+        // A submodule's `.git` leads to the user's repository, and bytecode names its source.
+        if name != ".git" && name != "__pycache__" {
+            update(&source.join(&name), &target.join(&name), moves)?;
+            names.insert(name);
+        }
+    }
+    for entry in target.read_dir()? {
+        let entry = entry?;
+        if !names.contains(&entry.file_name()) {
+            files::remove_leftover(&entry.path());
+        }
+    }
+    Ok(())
+}
+
+fn moved(path: PathBuf, moves: &Moves) -> PathBuf {
+    let inside = moves
+        .iter()
+        .find_map(|(from, to)| Some(to.join(path.strip_prefix(from).ok()?)));
+    inside.unwrap_or(path)
+}
+
+/// Installers write absolute paths into a script's first line, and into an editable install.
+fn may_hold_paths(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let is_script = file
+        .parent()
+        .is_some_and(|folder| folder.ends_with("bin") || folder.ends_with(".bin"));
+    is_script
+        || name.ends_with(".pth")
+        || name.ends_with(".egg-link")
+        || name.starts_with("__editable__")
+        || name == "direct_url.json"
+}
+
+fn copy_file(source: &Path, target: &Path, original: &Metadata, moves: &Moves) -> io::Result<()> {
+    // What is not text is copied as it is.
+    if may_hold_paths(source)
+        && original.len() <= SCRIPT_LIMIT
+        && let Ok(text) = fs::read_to_string(source)
+    {
+        fs::write(target, with_paths_moved(&text, moves))?;
+        fs::set_permissions(target, original.permissions())?;
+    } else {
+        fs::copy(source, target)?;
+    }
+    File::open(target)?.set_modified(original.modified()?)
+}
+
+/// In one pass, since a copy may lie below its original.
+fn with_paths_moved(text: &str, moves: &Moves) -> String {
+    let goes_on = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+    let mut result = String::new();
+    let mut rest = text;
+    while let Some(at) = rest.find('/') {
+        result += &rest[..at];
+        rest = &rest[at..];
+        let found = moves.iter().find_map(|(from, to)| {
+            let after = rest.strip_prefix(from.to_str()?)?;
+            (!after.starts_with(goes_on) && !result.ends_with(goes_on))
+                .then_some((to.to_str()?, after))
+        });
+        let (path, after) = found.unwrap_or(("/", &rest[1..]));
+        result += path;
+        rest = after;
+    }
+    result + rest
+}

@@ -1,0 +1,532 @@
+//! The app in each state that the tests draw, and the keys and events that bring it there.
+
+use super::*;
+
+pub const RUN: &str = "3f2a9c1e";
+pub const OLD: &str = "fn expired(token: &Token) -> bool {\n    token.until < Local::now()\n}\n";
+pub const NEW: &str = "fn expired(token: &Token) -> bool {\n    token.until < Utc::now()\n}\n";
+pub const VERDICT: &str = r#"{"findings": [
+    {"severity": "critical", "file": "src/login.rs", "line": 2, "title": "A token is valid at its last instant", "detail": "Use `<=`."},
+    {"severity": "low", "title": "The module has no doc comment"}]}"#;
+
+pub fn places() -> Places {
+    Places {
+        root: "/nonexistent".into(),
+        user: None,
+        home: None,
+        data: None,
+    }
+}
+
+pub fn app() -> App {
+    app_with_commands().0
+}
+
+pub fn app_with_commands() -> (App, UnboundedReceiver<Command>) {
+    let (sender, commands) = mpsc::unbounded_channel();
+    let theme = Theme::load(&Assets::new(&places()), "claude-code").unwrap();
+    let place = Place {
+        folder: "~/projects/app".into(),
+        branch: Some("main".into()),
+        is_demo: false,
+    };
+    let mut app = App::new(
+        Look::new(&theme, Highlighter::new().0),
+        place,
+        TerminalSettings::default(),
+        sender,
+    );
+    app.cx.now = 1000;
+    let offer = |(name, description): (&str, &str)| Offer {
+        name: format!("dev-{name}"),
+        description: description.into(),
+        wizard: Some(name.into()),
+    };
+    let offers = [("feat", "Build a feature"), ("fix", "Fix a bug")]
+        .map(offer)
+        .into();
+    app.deliver(
+        None,
+        Event::Library(Box::new(Library {
+            offers,
+            ..Library::default()
+        })),
+    );
+    (app, commands)
+}
+
+pub fn press(app: &mut App, keys: impl IntoIterator<Item = KeyCode>) {
+    for key in keys {
+        app.input(event::Event::Key(key.into()));
+    }
+}
+
+pub fn control(app: &mut App, key: char, then: &str) {
+    app.input(event::Event::Key(event::KeyEvent::new(
+        KeyCode::Char(key),
+        event::KeyModifiers::CONTROL,
+    )));
+    press(app, then.chars().map(KeyCode::Char));
+}
+
+pub fn draw(app: &mut App, columns: u16, rows: u16) -> String {
+    let mut terminal = Terminal::new(TestBackend::new(columns, rows)).unwrap();
+    app.settle();
+    terminal.draw(|frame| app.draw(frame)).unwrap();
+    // The test backend cannot print a screen with no columns.
+    if columns == 0 {
+        String::new()
+    } else {
+        terminal.backend().to_string()
+    }
+}
+
+pub fn change() -> Change {
+    Change {
+        path: "src/login.rs".into(),
+        kind: ChangeKind::Modified,
+        from: None,
+        lines: Some((1, 1)),
+        old: None,
+        new: None,
+    }
+}
+
+pub fn review(app: &mut App) {
+    app.screens.show::<ReviewScreen>();
+    let run = &app.cx.runs.shown().unwrap().run;
+    let notes = run
+        .findings()
+        .into_iter()
+        .map(|finding| Note::of(finding, State::Open))
+        .collect();
+    let sheet = Sheet {
+        scope: Scope::Run(run.id().into()),
+        title: "feat · log in".into(),
+        files: vec![change()],
+        notes,
+        ..Sheet::default()
+    };
+    app.settle();
+    app.deliver(
+        None,
+        Event::Sheet {
+            sheet: sheet.into(),
+            is_chosen: false,
+        },
+    );
+    let body = DiffBody::Text(TextDiff::hiding(OLD, NEW, &Default::default()));
+    app.deliver(
+        None,
+        Event::Diff(
+            change(),
+            Ok(FileDiff {
+                change: change(),
+                body,
+                is_generated: false,
+            }
+            .into()),
+        ),
+    );
+}
+
+pub fn work(app: &mut App, channel: Channel) {
+    let call = |id: &str, kind, status| ToolCall {
+        id: id.into(),
+        kind,
+        status,
+        ..ToolCall::default()
+    };
+    let edit = ToolCall {
+        paths: vec!["src/login.rs".into()],
+        diff: Some("-a\n+b\n+c\n".into()),
+        ..call("1", ToolKind::Edit, ToolStatus::Done)
+    };
+    let test = ToolCall {
+        command: Some("cargo test auth".into()),
+        output: "running 14 tests".into(),
+        ..call("2", ToolKind::Execute, ToolStatus::Running)
+    };
+    let text = "The expiry check uses **local** time:\n\n```rust\ntoken.until < Local::now()\n```\n\n1. 改用 UTC\n2. Add a test";
+    let items = [
+        TranscriptItem::Thinking("Hmm".into()),
+        TranscriptItem::Text(text.into()),
+        TranscriptItem::Tool(edit.into()),
+        TranscriptItem::Tool(test.into()),
+    ];
+    for item in items {
+        let run = matches!(channel, Channel::Activity(_)).then_some(RUN);
+        app.deliver(run, Event::Said { channel, item });
+    }
+    let identity = Identity {
+        provider: Some("local".into()),
+        model: Some("qwen".into()),
+        thinking: Some("high".into()),
+        compacts: true,
+        models: Vec::new(),
+    };
+    let used = Usage {
+        input: Some(67_000),
+        output: Some(22_000),
+        cache_read: Some(50_000),
+        cache_write: Some(2000),
+        cost: Some(0.085),
+        partial: false,
+    };
+    let context = Meter::Window(Window {
+        used: Some(32_000),
+        size: Some(1_000_000),
+        estimated: false,
+        opening: Some([1200, 800, 0]),
+    });
+    let meters = [
+        Meter::Identity(identity),
+        Meter::Used(used),
+        context,
+        Meter::Generated {
+            tokens: 482,
+            seconds: 10.0,
+        },
+        Meter::FirstToken(640),
+    ];
+    for meter in meters {
+        app.deliver(None, Event::Meter("worker".into(), meter));
+    }
+}
+
+pub fn feed(app: &mut App, run: &mut Run, seconds: u64, input: Input) {
+    app.cx.now += seconds * 1000;
+    let entry = engine::advance(run, input, app.cx.now);
+    app.deliver(Some(run.id()), Event::RunMoved(entry));
+}
+
+/// A `feat` that has just begun.
+pub fn new_run(id: &str, now: u64) -> Run {
+    let assets = Assets::new(&places());
+    let setup = Setup::load(
+        &assets,
+        &Settings::load(&places()).unwrap(),
+        "feat",
+        &mut Vec::new(),
+    )
+    .unwrap();
+    let title = "log in with email".to_owned();
+    let variables = Default::default();
+    let start = Start {
+        run: id.into(),
+        workflow: "feat".into(),
+        request: title.clone(),
+        title,
+        wizard: None,
+        mode: Mode::FullAuto,
+        agent: None,
+        variables,
+        max_iterations: 50,
+        tailoring: Default::default(),
+        budget: None,
+        worktree: None,
+        setup: setup.into(),
+    };
+    engine::begin(start, None, now).0
+}
+
+pub fn open_run(app: &mut App, id: &str) -> Run {
+    let run = new_run(id, app.cx.now);
+    app.deliver(Some(id), Event::RunOpened(Box::new(run.clone())));
+    run
+}
+
+/// A `feat` in its worker's second round.
+pub fn running() -> (App, Run) {
+    let mut app = app();
+    let mut run = open_run(&mut app, RUN);
+    let after = Snapshot {
+        tree: Tree("t".into()),
+        left_out: Vec::new(),
+        exact: None,
+        head: None,
+        as_taken: None,
+    };
+    let worked = Some(Worked {
+        rebased: None,
+        unheld: Vec::new(),
+        cut: None,
+        after,
+        changes: vec![change()],
+        total: Some(vec![change()]),
+    });
+    let gate = Gate::parse("check:test").unwrap();
+    let label = "cargo test".to_owned();
+    let tested = GateResult {
+        end: None,
+        weakened: Vec::new(),
+        gate,
+        label: label.clone(),
+        status: GateStatus::Passed,
+        detail: Message::default(),
+        output: String::new(),
+    };
+    let started = || (0, Input::TurnStarted { before: None });
+    let inputs = [
+        started(),
+        (
+            0,
+            Input::Used(Usage {
+                cost: Some(0.04),
+                ..Usage::default()
+            }),
+        ),
+        (
+            119,
+            Input::TurnEnded {
+                result: TurnResult::Plan {
+                    text: "A plan".into(),
+                    file: "plan.md".into(),
+                },
+                worked: None,
+            },
+        ),
+        (0, Input::Checked { tree: None }),
+        started(),
+        (
+            52,
+            Input::TurnEnded {
+                result: TurnResult::Done,
+                worked,
+            },
+        ),
+        (
+            0,
+            Input::GateStarted {
+                label,
+                is_command: true,
+            },
+        ),
+        (4, Input::GateEnded(tested)),
+        (0, Input::Checked { tree: None }),
+        started(),
+        (
+            20,
+            Input::TurnEnded {
+                result: TurnResult::Verdict(Verdict::parse(VERDICT)),
+                worked: None,
+            },
+        ),
+        started(),
+    ];
+    for (seconds, input) in inputs {
+        feed(&mut app, &mut run, seconds, input);
+    }
+    work(&mut app, Channel::Activity(4));
+    app.cx.now += 8300;
+    (app, run)
+}
+
+pub fn asking(mut app: App, form: Form) -> App {
+    app.deliver(None, Event::Ask { id: 1, form });
+    app
+}
+
+pub fn commit_plan(app: &mut App) {
+    let folder = tempfile::tempdir().unwrap();
+    Repo::init(folder.path()).unwrap();
+    for file in ["login.rs", "登录.md", ".env"] {
+        std::fs::write(folder.path().join(file), "line\n").unwrap();
+    }
+    let repo = Repo::discover(folder.path()).unwrap();
+    let changes = Changes::gather(&repo, &commit::Scope::Everything, &Default::default()).unwrap();
+    let plan = Plan::single(
+        &changes,
+        "fix(auth): compare expiry in UTC\n\n- use UTC\n\nLogins ended early.",
+    );
+    app.deliver(
+        None,
+        Event::CommitPlan {
+            changes: changes.into(),
+            plan,
+            verifies: false,
+            problem: Some("`git commit` failed: lint".into()),
+        },
+    );
+    app.settle();
+    press(
+        app,
+        [
+            KeyCode::Down,
+            KeyCode::Down,
+            KeyCode::Right,
+            KeyCode::Up,
+            KeyCode::Up,
+        ],
+    );
+}
+
+pub fn with(mut app: App, change: impl FnOnce(&mut App)) -> App {
+    change(&mut app);
+    app
+}
+
+pub fn type_text(app: &mut App, text: &str) {
+    press(app, text.chars().map(KeyCode::Char));
+}
+
+pub fn submit(app: &mut App, text: &str) {
+    type_text(app, text);
+    press(app, [KeyCode::Enter]);
+}
+
+pub fn empty_review(app: &mut App) {
+    app.screens.show::<ReviewScreen>();
+    let sheet = Box::new(Sheet {
+        title: "Uncommitted work".into(),
+        ..Sheet::default()
+    });
+    app.deliver(
+        None,
+        Event::Sheet {
+            sheet,
+            is_chosen: false,
+        },
+    );
+}
+
+pub fn chat(app: &mut App) {
+    let item = TranscriptItem::User("Why do logins expire early?".into());
+    app.deliver(
+        None,
+        Event::Said {
+            channel: Channel::Chat,
+            item,
+        },
+    );
+    work(app, Channel::Chat);
+}
+
+pub fn search(app: &mut App) {
+    work(app, Channel::Chat);
+    control(app, 'f', "UTC");
+}
+
+pub fn mention(app: &mut App) {
+    let paths = ["README.md", "src/login.rs", "src/"].map(String::from);
+    app.deliver(None, Event::Paths(paths.into()));
+    type_text(app, "看一下@slg");
+}
+
+pub fn history(app: &mut App) {
+    let row = |id: &str, status| RunRow {
+        id: id.into(),
+        status,
+        started: "2026-03-01 09:30".into(),
+        workflow: "fix".into(),
+        title: "登录过早失效".into(),
+    };
+    let rows = vec![
+        row(RUN, Status::Passed),
+        row("77b0d2aa", Status::Unverified),
+    ];
+    app.deliver(None, Event::Runs(rows));
+    app.screens.show::<HistoryScreen>();
+}
+
+pub fn agents(app: &mut App) {
+    let states = [
+        ("tokens", ChildState::Running),
+        ("sessions", ChildState::TimedOut),
+        ("docs", ChildState::Queued),
+    ];
+    for ((id, state), number) in states.into_iter().zip(1..) {
+        let mut row = ChildRow {
+            number,
+            id: id.to_owned(),
+            task: format!("Check the {id}"),
+            model: "local/qwen".to_owned(),
+            state,
+            ..ChildRow::default()
+        };
+        if state != ChildState::Queued {
+            row.began_at = Some(app.cx.now);
+            row.milestones.push("Reading login.rs".into());
+        }
+        if state == ChildState::TimedOut {
+            row.ended_at = Some(app.cx.now + 600_000);
+        }
+        app.deliver(None, Event::Child(Box::new(row)));
+    }
+    work(app, Channel::Child(1));
+    app.screens.show::<AgentsScreen>();
+}
+
+pub fn side_by_side(app: &mut App) {
+    review(app);
+    type_text(app, "dt");
+}
+
+pub fn grill_form() -> Form {
+    let options = [
+        "Expire it at once, and make every device that holds it log in again the next time that it is used",
+        "Keep it",
+    ];
+    let question = grill::Question {
+        question: "What happens to a token when the password changes?".into(),
+        options: options.map(String::from).into(),
+    };
+    let answer = Answer {
+        choice: Some(0),
+        text: String::new(),
+    };
+    grill::form(&vec![question; 18], &vec![answer; 2])
+}
+
+pub fn permission_form() -> Form {
+    let mut form = Form::question(
+        "Permission".into(),
+        "worker wants to run this command.".into(),
+        "```sh\nrm -r build\n```".into(),
+    );
+    form.fields[0].options = ["Allow once", "Refuse"]
+        .map(|label| Choice::new(label.into()))
+        .into();
+    form.interrupting()
+}
+
+pub fn ended() -> App {
+    let (mut app, mut run) = running();
+    let failure = Input::TurnEnded {
+        result: TurnResult::Failed(Message::literal("exit 3")),
+        worked: None,
+    };
+    feed(&mut app, &mut run, 1, failure);
+    app.deliver(Some(RUN), Event::RunClosed);
+    app
+}
+
+pub fn screens() -> Vec<(&'static str, App)> {
+    let wizard = Wizard::load(&Assets::new(&places()), "fix", &mut Vec::new()).unwrap();
+    vec![
+        ("empty_chat", app()),
+        (
+            "empty_run",
+            with(app(), |app| app.screens.show::<RunScreen>()),
+        ),
+        ("empty_review", with(app(), empty_review)),
+        ("help", with(app(), |app| press(app, [KeyCode::F(1)]))),
+        ("completion", with(app(), |app| type_text(app, "/de"))),
+        ("chat", with(app(), chat)),
+        ("context", with(running().0, |app| submit(app, "/context"))),
+        ("palette", with(app(), |app| control(app, 'p', "the"))),
+        ("search", with(app(), search)),
+        ("mention", with(app(), mention)),
+        ("history", with(app(), history)),
+        ("agents", with(app(), agents)),
+        ("commit_plan", with(app(), commit_plan)),
+        ("demo", with(app(), |app| app.cx.hud.place.is_demo = true)),
+        ("form", asking(app(), wizard.form(&Values::new()))),
+        ("grill", asking(app(), grill_form())),
+        ("run", running().0),
+        ("permission", asking(running().0, permission_form())),
+        ("summary", ended()),
+        ("review", with(running().0, review)),
+        ("review_side_by_side", with(running().0, side_by_side)),
+    ]
+}

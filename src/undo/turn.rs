@@ -1,0 +1,102 @@
+//! Measuring what one turn of an agent did to a work tree.
+
+use super::unheld_store::UnheldStore;
+use crate::base::Result;
+use crate::git::unheld::UnheldChange;
+use crate::git::{Commits, Repo, Snapshot};
+use serde::{Deserialize, Serialize};
+use std::time::SystemTime;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Measured {
+    /// With what a pull, commit, rebase or branch switch brought meanwhile.
+    pub before: Snapshot,
+    pub after: Snapshot,
+    pub unheld: Vec<UnheldChange>,
+    pub cut: Option<Cut>,
+}
+
+/// devdeck was killed during the turn, and measured it only later.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cut {
+    /// Files that were written after its agent had ended.
+    pub edited_later: Vec<String>,
+}
+
+/// How a turn came to its end.
+#[derive(Clone, Copy)]
+pub enum End {
+    /// devdeck saw it.
+    Seen,
+    /// With when its agent was ended, if that is known.
+    Killed(Option<SystemTime>),
+    /// An outside agent's turn lasts until it says so.
+    Reported,
+}
+
+/// Completes the `snapshot` that a turn of `owner` starts from.
+pub fn begin(repo: &Repo, owner: &str, mut snapshot: Snapshot) -> Result<Snapshot> {
+    snapshot.head = repo.head_now();
+    UnheldStore::of(repo).take_stock(repo, owner, &snapshot)?;
+    Ok(snapshot)
+}
+
+/// It can be called again for the same turn, as a preview does.
+pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Result<Measured> {
+    let mut after = repo.snapshot(owner)?;
+    after.head = repo.head_now();
+    let unheld = UnheldStore::of(repo).changes(repo, owner, &before, &after)?;
+    if let (Some(from), Some(to)) = (&before.head, &after.head) {
+        let commits = if matches!(end, End::Reported) {
+            Commits::All
+        } else {
+            Commits::Marked
+        };
+        let tree = repo.with_brought(&before.tree, &after.tree, from, to, commits)?;
+        if tree != before.tree {
+            repo.keep(&tree, owner)?;
+            if let Some(exact) = &mut before.exact {
+                // Its line ends are known only of the files that nothing brought anew.
+                let brought = repo.changed_paths(&before.tree, &tree)?;
+                let edits: Vec<_> = brought
+                    .into_iter()
+                    .map(|(path, _, version)| (path, version))
+                    .collect();
+                exact.verbatim = repo.tree_with(&exact.verbatim, edits.iter())?;
+                repo.keep(&exact.verbatim, owner)?;
+            }
+            before.as_taken = Some(std::mem::replace(&mut before.tree, tree));
+        }
+    }
+    let cut = match end {
+        End::Killed(ended) => {
+            let mut changed = repo.changed_names(&before.tree, &after.tree)?;
+            changed.extend(unheld.iter().map(|change| change.path.clone()));
+            Some(Cut {
+                edited_later: written_after(repo, changed, ended),
+            })
+        }
+        End::Seen | End::Reported => None,
+    };
+    Ok(Measured {
+        before,
+        after,
+        unheld,
+        cut,
+    })
+}
+
+fn written_after(repo: &Repo, mut paths: Vec<String>, moment: Option<SystemTime>) -> Vec<String> {
+    let Some(moment) = moment else {
+        return Vec::new();
+    };
+    paths.retain(|path| {
+        let modified = repo
+            .root
+            .join(path)
+            .symlink_metadata()
+            .and_then(|file| file.modified());
+        modified.is_ok_and(|modified| modified > moment)
+    });
+    paths
+}

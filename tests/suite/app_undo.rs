@@ -1,0 +1,101 @@
+//! `/undo` and `/rewind` in the chat.
+
+use crate::support::keys::*;
+use crate::support::*;
+use serde_json::json;
+
+fn chatting() -> Project {
+    Project::with(&[
+        json!({"when": "Mend it", "do": [{"edit": ["add.sh", FIXED]}, {"say": "Mended."}]}),
+        json!({"when": "Note it", "do": [{"unasked": "echo note > notes; rm -f local.db"}, {"say": "Noted."}]}),
+        json!({"when": "Hang", "do": [{"edit": ["half", "half"]}, {"say": "Half done"}, {"hang": true}]}),
+        json!({"do": [{"say": "Nothing to do."}]}),
+    ])
+}
+
+/// Says `message`, and waits for the end of the turn.
+fn say(app: &mut App, message: &str, reply: &str) {
+    app.enter(message).sees(reply);
+    app.loses("Esc");
+}
+
+#[test]
+fn undo_previews_spares_the_users_edits_and_tells_the_agent() {
+    let project = chatting();
+    project.write("add.sh", format!("{BROKEN}# uncommitted\n"));
+    let mut app = App::open(&project);
+    app.enter("/undo").sees("No turn of this chat has changed");
+    say(&mut app, "Mend it", "Mended.");
+    say(&mut app, "Why?", "Nothing to do.");
+    project.write("add.sh", format!("# later\n\n{FIXED}"));
+    project.write("mine", "mine");
+
+    assert_has(&app.enter("/undo").sees("M add.sh"), "Mend it");
+    app.pick("Leave it as it is").loses("M add.sh");
+    assert_eq!(project.read("add.sh"), format!("# later\n\n{FIXED}"));
+    app.enter("/undo")
+        .pick("Take the changes back")
+        .sees("The files are as before");
+    assert_eq!(
+        project.read("add.sh"),
+        format!("# later\n\n{BROKEN}# uncommitted\n")
+    );
+    assert!(project.has("mine"));
+
+    app.enter("And now?");
+    assert_has(&project.await_prompt("main", 2), "I took back your changes");
+}
+
+#[test]
+fn rewind_picks_an_earlier_turn_and_can_itself_be_taken_back() {
+    let project = chatting();
+    project.sh("echo '*.db' > .gitignore; echo rows > local.db");
+    let mut app = App::open(&project);
+    say(&mut app, "Mend it", "Mended.");
+    say(&mut app, "Note it", "D local.db");
+    app.enter("/rewind").sees("To before which message?");
+    app.press(DOWN).press(ENTER).sees("D notes");
+    app.pick("Take the changes back")
+        .sees("The files are as before");
+    assert_eq!(project.sh("git status --short"), "?? .gitignore\n");
+    assert_eq!(project.read("local.db"), "rows\n");
+
+    app.enter("/rewind --undo").sees("changes are back");
+    assert_eq!(project.read("add.sh"), FIXED);
+    let preview = app.enter("/undo").sees("▏ D notes");
+    assert_lacks(&preview, "▏ M add.sh");
+}
+
+#[test]
+fn a_turn_of_a_command_agent_can_be_undone_in_a_later_app() {
+    let project = Project::new();
+    project.command_agent("git show HEAD:add.sh > add.sh; echo Restored.");
+    project.write("add.sh", "uncommitted\n");
+    let mut app = App::open(&project);
+    say(&mut app, "Tidy up", "Restored.");
+    drop(app);
+    let mut app = App::launch(&project, &["--continue"], 100, 30);
+    app.sees("Restored.");
+    app.enter("/undo")
+        .pick("Take the changes back")
+        .sees("The files are as before");
+    assert_eq!(project.read("add.sh"), "uncommitted\n");
+    drop(app);
+
+    project.devdeck(&["clean", "--older-than", "0"]).exits(0);
+    assert_eq!(project.sh("git for-each-ref refs/devdeck"), "");
+}
+
+#[test]
+fn a_turn_that_a_kill_cut_off_can_be_undone() {
+    let project = chatting();
+    let mut app = App::open(&project);
+    app.enter("Hang").sees("Half done");
+    app.signal(nix::sys::signal::Signal::SIGKILL);
+    app.exit_code();
+    let mut app = App::launch(&project, &["--continue"], 100, 30);
+    app.sees("Hang");
+    app.enter("/undo").sees("D half");
+    app.pick("Take the changes back").sees("Saved:");
+    assert!(!project.has("half"));
+}

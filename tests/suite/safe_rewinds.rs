@@ -1,0 +1,301 @@
+//! A rewind in a repository that the user goes on working in, and with files that no snapshot holds.
+
+use crate::safe_worktrees::saved;
+use crate::support::*;
+use nix::sys::signal::Signal;
+use serde_json::json;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+const START: [&str; 4] = ["run", "one", "--prompt", "x"];
+const REWIND: [&str; 3] = ["rewind", "one", "--yes"];
+
+fn with_one_step(start: &str) -> Project {
+    let project = Project::new();
+    project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'x'\n");
+    project.sh(&format!("git add -A; git commit -qm workflow\n{start}"));
+    project
+}
+
+fn work(project: &Project, script: &str) -> Ran {
+    project.command_agent(script);
+    project.devdeck(&START).exits(0)
+}
+
+/// Starts a turn that does `script`, and then lasts until `../go` is there.
+fn mid_turn(project: &Project, script: &str) -> Running {
+    project.command_agent(&format!(
+        "{script}\necho yes > ../started; until test -e ../go; do sleep 0.02; done"
+    ));
+    let running = project.spawn(&START);
+    project.await_file(Path::new("../started"));
+    running
+}
+
+const COLLEAGUE: &str = "git clone -q . ../theirs; git remote add origin ../theirs
+    cd ../theirs; echo pulled > pulled; echo '# pulled' >> test.sh; git add -A; git commit -qm Theirs";
+
+#[test]
+fn what_the_user_pulls_or_commits_during_a_turn_is_not_the_agents() {
+    for moves in [
+        "git pull -q origin main",
+        "echo own > own; git add own; git commit -qm Own; git pull -q --rebase --autostash origin main",
+        "git fetch -q; git switch -qc other origin/main",
+    ] {
+        let project = with_one_step(COLLEAGUE);
+        let running = mid_turn(&project, "echo agent >> add.sh");
+        project.sh(&format!("{moves}; touch ../go"));
+        running.finish().exits(0);
+        assert_eq!(
+            project.show()["files"],
+            json!([{"path": "add.sh", "status": "modified"}]),
+            "{moves}"
+        );
+        project.devdeck(&REWIND).exits(0).says("HEAD has moved");
+        assert_eq!(project.sh("git status --short"), "", "{moves}");
+        assert!(project.has("pulled"));
+    }
+}
+
+#[test]
+fn what_the_agent_commits_itself_is_still_its_work() {
+    let project = with_one_step("");
+    work(
+        &project,
+        "echo agent > made; git add made; git commit -qm Made",
+    );
+    assert_eq!(project.show()["files"][0]["path"], "made");
+}
+
+#[test]
+fn a_rewind_on_another_branch_leaves_what_is_committed_there() {
+    let project = with_one_step(
+        "git switch -qc other; echo theirs > add.sh; echo theirs > made; git add -A; git commit -qm Other; git switch -q main",
+    );
+    work(&project, "echo agent > add.sh; echo agent > made");
+    project.sh("git add -A; git commit -qm Work; git switch -q other");
+    project.devdeck(&REWIND).exits(0).says("HEAD has moved");
+    assert_eq!(project.sh("git status --short"), "");
+}
+
+#[test]
+fn work_after_a_kill_is_not_taken_for_the_agents() {
+    let project = with_one_step("");
+    let running = mid_turn(&project, "echo agent > made; echo $$ > ../agent");
+    let agent = project.read("../agent");
+    drop(running);
+    until(
+        || "the agent to end".into(),
+        || process_state(agent.trim()).is_none().then_some(()),
+    );
+    project.sh("echo later > committed; git add committed; git commit -qm Later; echo later > loose; echo later >> add.sh");
+    project.devdeck(&REWIND).exits(0);
+    assert_eq!(project.sh("git status --short"), " M add.sh\n?? loose\n");
+}
+
+#[test]
+fn changes_that_no_snapshot_holds_are_named_and_their_bytes_kept() {
+    let project = with_one_step(
+        "echo '*.db' > .gitignore; echo rows > local.db; echo KEY=1 > .env; yes | head -c 6000000 > big
+         git init -q inner; echo mine > inner/file",
+    );
+    let ran = work(
+        &project,
+        "rm big local.db; echo agent > inner/file; echo KEY=2 > .env; echo new > new.db",
+    );
+    for line in ["D big", "D local.db", "M inner/file", "M .env", "A new.db"] {
+        assert_has(&format!("{}{}", ran.stdout, ran.stderr), line);
+    }
+    let shown = project.show();
+    let changes = shown["outside_snapshots"].as_array().unwrap();
+    let nested = changes.iter().find(|change| change["path"] == "inner/file");
+    let earlier = nested.unwrap()["earlier_version"].as_str().unwrap();
+    assert_eq!(project.read(earlier), "mine\n");
+
+    project
+        .devdeck(&["rewind", "one"])
+        .exits(3)
+        .says("A big")
+        .says("inner/file")
+        .says(earlier);
+    project.devdeck(&REWIND).exits(0);
+    assert_eq!(project.read("big").len(), 6_000_000);
+    assert_eq!(project.read("local.db"), "rows\n");
+    assert_eq!(project.read(".env"), "KEY=1\n");
+}
+
+#[test]
+fn clean_leaves_the_only_copy_of_a_deleted_file() {
+    let project =
+        with_one_step("echo '*.db' > .gitignore; echo mine > local.db; echo mine > notes");
+    work(&project, "rm local.db notes add.sh");
+    let ran = project.devdeck(&["clean", "--older-than", "0"]).exits(0);
+    let output = ran.stdout + &ran.stderr;
+    let copies = output
+        .split_whitespace()
+        .filter(|word| word.contains("/kept/"));
+    let copies: Vec<_> = copies.map(|copy| project.read(copy)).collect();
+    assert_eq!(copies, ["mine\n"; 2], "{output}");
+}
+
+#[test]
+#[ignore = "needs git-lfs"]
+fn an_lfs_file_comes_back_after_a_prune() {
+    let project = with_one_step("");
+    project.install("git-lfs", &which::which("git-lfs").unwrap());
+    project.sh("git lfs install --local; git lfs track '*.psd'; echo first > art.psd; git add -A; git commit -qm Art
+         echo mine > art.psd");
+    work(&project, "echo agent > art.psd; echo agent >> add.sh");
+    project.sh("git lfs prune");
+    project.devdeck(&REWIND).exits(0);
+    assert_eq!(project.read("art.psd"), "mine\n");
+    assert_eq!(project.read("add.sh"), BROKEN);
+}
+
+#[test]
+fn a_killed_rewind_leaves_nothing_among_the_sources() {
+    let many = "for n in 1 2 3 4 5 6 7 8 9; do for m in 1 2 3 4 5 6 7 8 9; do yes $0 | head -c 99999 > many/$n$m; done; done";
+    let project = with_one_step(&format!(
+        "mkdir many; sh -c '{many}' mine; git add -A; git commit -qm Many"
+    ));
+    work(&project, &format!("sh -c '{many}' agent"));
+    for watched in ["11", "34", "67"] {
+        let mut running = project.spawn(&REWIND);
+        let file = project.root.join("many").join(watched);
+        // Polling with pauses would miss the few milliseconds that it writes for.
+
+        while !project.read(&file).starts_with("mine") && !running.has_ended() {}
+        drop(running);
+        assert_eq!(project.sh("git ls-files --others --exclude-standard"), "");
+        project.devdeck(&["rewind", "--undo"]).exits(0);
+        assert_eq!(project.sh("grep -l mine many/* | wc -l").trim(), "0");
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn as_root_a_rewind_keeps_owners() {
+    let project = with_one_step("mkdir kept; echo x > kept/gone; git add -A; git commit -qm More");
+    work(&project, "echo agent >> add.sh; rm kept/gone");
+    for path in ["add.sh", "kept"] {
+        std::os::unix::fs::chown(project.root.join(path), Some(1234), Some(1234)).unwrap();
+    }
+    project.devdeck(&REWIND).exits(0);
+    for path in ["add.sh", "kept/gone"] {
+        assert_eq!(project.root.join(path).metadata().unwrap().uid(), 1234);
+    }
+}
+
+#[test]
+fn untracked_data_and_a_gates_output_are_stored_within_their_totals() {
+    let project = with_one_step(
+        "mkdir data; for n in 1 2 3 4 5 6 7 8 9 a b c d e f g h; do yes $n | head -c 4000000 > data/$n; done; echo small > small",
+    );
+    let gate = "command_success:yes | head -c 70000000; echo The end";
+    project.workflow(
+        "one",
+        &format!("[[steps]]\nid = 'one'\nprompt = 'x'\ngates = ['{gate}']\n"),
+    );
+    work(&project, "echo agent >> add.sh").says("64 MiB in all");
+    let shown = project.show();
+    assert_eq!(shown["left_out"].as_array().unwrap().len(), 17);
+    let held = project.sh(&format!("git ls-tree -r --name-only {}", shown["tree"]));
+    assert_has(&held, "small");
+    assert_lacks(&held, "data/");
+
+    let folder = Path::new(shown["journal"].as_str().unwrap())
+        .parent()
+        .unwrap();
+    let log = project.sh(&format!("grep -rl 'MiB of output are left out' {folder:?}"));
+    let output = project.read(log.trim());
+    assert!(output.len() < 51 << 20 && output.ends_with("The end\n"));
+}
+
+#[test]
+fn ctrl_c_ends_a_snapshot_that_is_slow() {
+    let project = with_one_step(
+        "echo 'slow filter=slow' > .gitattributes; echo x > slow
+         git config filter.slow.clean 'echo yes > ../started; sleep 600'",
+    );
+    project.command_agent("true");
+    let running = project.spawn(&START);
+    project.await_file(Path::new("../started"));
+    running.signal(Signal::SIGINT);
+    running.finish().exits(130);
+    project.sh("git config filter.slow.clean cat");
+    project.devdeck(&["resume"]).exits(0);
+}
+
+#[test]
+fn a_conflict_with_later_work_saves_the_users_version() {
+    let project = with_one_step("");
+    work(&project, "echo agent > add.sh");
+    project.write("add.sh", "mine\n");
+    let ran = project.devdeck(&REWIND).exits(0);
+    assert_eq!(saved(&project, &ran, "add.sh"), "mine\n");
+}
+
+#[test]
+fn an_uncommitted_version_is_saved_when_the_user_has_committed_the_agents() {
+    let project = with_one_step("echo mine > add.sh");
+    let running = mid_turn(&project, "echo agent > add.sh");
+    project.sh("git commit -qam All; touch ../go");
+    running.finish().exits(0);
+    let ran = project.devdeck(&REWIND).exits(0);
+    assert_eq!(project.read("add.sh"), "agent\n");
+    assert_eq!(saved(&project, &ran, "add.sh"), "mine\n");
+}
+
+#[test]
+fn what_a_clean_filter_strips_outlives_a_rewind() {
+    let project = with_one_step(
+        "echo 'book filter=strip' > .gitattributes; git config filter.strip.clean 'grep -v output'
+         printf 'output\n1\n2\n3\n' > book; git add -A; git commit -qm Book",
+    );
+    work(&project, "echo agent >> book");
+    project.devdeck(&REWIND).exits(0);
+    assert_eq!(project.read("book"), "output\n1\n2\n3\n");
+}
+
+#[test]
+fn a_file_that_leaves_the_snapshots_has_its_earlier_version_named() {
+    for leave in [
+        "echo own >> .gitignore",
+        "yes | head -c 6000000 >> own/notes",
+        "git init -q own",
+    ] {
+        let project = with_one_step("mkdir own; echo mine > own/notes");
+        work(&project, &format!("echo the agent > own/notes; {leave}"));
+        let shown = project.show();
+        let earlier = shown["outside_snapshots"][0]["earlier_version"]
+            .as_str()
+            .unwrap();
+        assert_eq!(project.read(earlier), "mine\n", "{leave}");
+        project.devdeck(&REWIND).exits(0).says(earlier);
+    }
+}
+
+#[test]
+fn a_git_clean_is_named_and_taken_back_but_a_nested_history_is_only_named() {
+    let project = with_one_step(
+        "echo env > .gitignore; git add -A; git commit -qm Ignore; git init -q inner",
+    );
+    let precious = ["env/prod.yml", ".devdeck/output/conflicts/earlier/rows"];
+    project.write(".devdeck/output/.gitignore", "*\n");
+    for file in precious {
+        project.write(file, "mine");
+    }
+    work(&project, "git clean -qffdx").says("D inner/.git");
+    project.devdeck(&REWIND).exits(0).says("! inner/.git");
+    assert_eq!(precious.map(|file| project.read(file)), ["mine"; 2]);
+}
+
+#[test]
+fn a_stash_that_was_popped_during_a_turn_is_saved() {
+    let project = with_one_step("echo stashed > test.sh; git stash -q");
+    let running = mid_turn(&project, "echo agent >> add.sh");
+    project.sh("git stash pop -q; touch ../go");
+    running.finish().exits(0);
+    let ran = project.devdeck(&REWIND).exits(0);
+    assert_eq!(saved(&project, &ran, "test.sh"), "stashed\n");
+}

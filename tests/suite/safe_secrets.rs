@@ -1,0 +1,120 @@
+//! Secrets stay on the machine, checks leave the user's environment alone, and a clone reaches
+//! nothing before it is trusted.
+
+use crate::commit::{history, hook, two_changes};
+use crate::support::*;
+use serde_json::json;
+use std::os::unix::fs::symlink;
+
+const SECRET: &str = "correct-horse-battery";
+
+#[test]
+fn an_untracked_secret_reaches_no_remote_prompt_or_report() {
+    let project = Project::with(&fix_script());
+    for file in [".env", "config/.env.production", "deploy/id_ed25519"] {
+        project.write(file, format!("PASSWORD={SECRET}\n"));
+    }
+    project.run("fix").exits(0).says(".env");
+    project
+        .devdeck(&["review", "--html", "../report.html"])
+        .exits(0);
+    project.sh("git init -q --bare ../remote; git push -q --mirror ../remote");
+    let published = project.sh("git -C ../remote cat-file --batch-all-objects --batch");
+    assert_has(&published, "$1 + $2");
+    assert_lacks(&published, SECRET);
+    assert_lacks(&project.read("../report.html"), SECRET);
+    assert_lacks(&json!(project.turns()).to_string(), SECRET);
+}
+
+#[test]
+fn a_link_out_of_the_project_is_not_read_until_it_is_trusted() {
+    for link in [
+        "APPEND_SYSTEM.md",
+        ".devdeck/APPEND_SYSTEM.md",
+        ".devdeck/roles/worker.md",
+    ] {
+        let project = Project::with(&[json!({"do": [{"edit": ["add.sh", FIXED]}]})]);
+        project.write("../private.md", SECRET);
+        project.sh("mkdir .devdeck/roles");
+        symlink(project.root.join("../private.md"), project.root.join(link)).unwrap();
+        project.run("quick").exits(0).says("devdeck trust");
+        assert_lacks(&json!(project.turns()).to_string(), SECRET);
+
+        project.devdeck(&["trust"]).exits(0).says("private.md");
+        project.write("add.sh", BROKEN);
+        project.run("quick").exits(0);
+        assert_has(&json!(project.turns()).to_string(), SECRET);
+    }
+}
+
+#[test]
+fn a_link_within_the_project_needs_no_trust_unless_it_leads_to_a_secret() {
+    for (target, is_read) in [("NOTES.md", true), (".env", false)] {
+        let project = Project::with(&[json!({"do": [{"edit": ["add.sh", FIXED]}]})]);
+        project.write(target, SECRET);
+        symlink(target, project.root.join("APPEND_SYSTEM.md")).unwrap();
+        project.run("quick").exits(0);
+        assert_eq!(json!(project.turns()).to_string().contains(SECRET), is_read);
+    }
+}
+
+#[test]
+fn a_clones_hook_script_is_not_run_until_it_is_trusted() {
+    for file in ["config.yml", "config.local.yml"] {
+        let project = two_changes();
+        project.write(&format!(".git-agent/{file}"), "hook: [.git-agent/check]\n");
+        project.write(".git-agent/check", "#!/bin/sh\ntouch ../ran\n");
+        project.sh("chmod +x .git-agent/check; git add .git-agent; git commit -qm Hook");
+        let dry_run = ["commit", "--dry-run"];
+        project.devdeck(&dry_run).exits(1).says("devdeck trust");
+        assert!(!project.has("../ran"));
+        project
+            .devdeck(&["trust"])
+            .exits(0)
+            .says(".git-agent/check");
+        project.devdeck(&dry_run).exits(0);
+        assert!(project.has("../ran"));
+    }
+}
+
+#[test]
+fn a_hooks_background_job_holds_nothing_up() {
+    let project = two_changes();
+    hook(
+        &project,
+        "post-commit",
+        "(while test -d \"$HOME\"; do sleep 0.1; done) &",
+    );
+    project.devdeck(&["commit"]).exits(0);
+    assert_eq!(
+        history(&project),
+        "fix: add M add.sh docs: notes A notes.md"
+    );
+}
+
+#[test]
+fn a_test_that_installs_packages_in_a_scratch_copy_leaves_the_users_alone() {
+    let project = Project::with(&[
+        json!({"role": "planner", "do": [{"say": PLAN}]}),
+        json!({"role": "worker", "do": [
+            {"edit": ["add.sh", FIXED]},
+            {"edit": ["tests/test_add.sh", ". ./add.sh\n[ $(add 2 3) = 5 ]\n"]},
+        ]}),
+        json!({"role": "reviewer", "do": [{"say": CLEAN_REVIEW}]}),
+        json!({"do": [{"say": "Done"}]}),
+    ]);
+    project.write(".gitignore", ".venv\nnode_modules\n");
+    project.write("tests/test_add.sh", "true\n");
+    project.write(".venv/pyvenv.cfg", "");
+    project.write("node_modules/part/index.js", "");
+    project.write(
+        "test.sh",
+        "pwd >> $HOME/places; pwd > .venv/project.pth; pwd > node_modules/part/index.js; sh tests/test_add.sh\n",
+    );
+    project.sh("git add -A; git commit -qm Packages");
+    project.run("fix").exits(0);
+    assert_has(&project.read("../places"), "scratch");
+    let here = format!("{}\n", project.root.display());
+    assert_eq!(project.read(".venv/project.pth"), here);
+    assert_eq!(project.read("node_modules/part/index.js"), here);
+}

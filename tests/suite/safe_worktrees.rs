@@ -1,0 +1,183 @@
+//! Settling a worktree loses nothing that exists only there.
+
+use crate::support::*;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+const START: [&str; 5] = ["run", "quick", "--prompt", "Make add add", "--worktree"];
+
+/// A shell command that mends `add.sh`.
+pub fn mend() -> String {
+    format!("cat > add.sh <<'END'\n{FIXED}END\n")
+}
+
+/// Runs `work` as the agent in a worktree, and gives its folder.
+fn run_apart(project: &Project, work: &str) -> PathBuf {
+    project.command_agent(&format!("{}{work}", mend()));
+    project.devdeck(&START).exits(0);
+    project.show()["worktree"]["folder"]
+        .as_str()
+        .unwrap()
+        .into()
+}
+
+/// The text of the copy of `name` that a command said it had saved.
+pub fn saved(project: &Project, ran: &Ran, name: &str) -> String {
+    let output = format!("{}{}", ran.stdout, ran.stderr);
+    let mut named = output
+        .lines()
+        .filter_map(|line| line.strip_prefix("Saved: "));
+    let copy = named.find(|copy| copy.ends_with(name));
+    project.read(copy.unwrap_or_else(|| panic!("{name} is not named in:\n{output}")))
+}
+
+pub fn add_submodule(project: &Project) {
+    for tool in ["basename", "sed", "uname", "dirname"] {
+        project.install(tool, &which::which(tool).unwrap());
+    }
+    project.sh("git config --global protocol.file.allow always
+         git init -q ../library && cd ../library && echo old > part && git add -A && git commit -qm part
+         cd ../app && git submodule -q add ../library library && git commit -qm library");
+}
+
+#[test]
+fn a_worktree_whose_checkout_was_killed_is_made_again() {
+    let project = Project::new();
+    let stall = project.aside("stall");
+    let filter = format!(
+        "test -e {0} && {{ echo $PPID > {0}; sleep 600; }}; cat",
+        stall.display()
+    );
+    project.sh(&format!(
+        "echo 'm filter=slow' > .gitattributes; for name in m x y z; do echo $name > $name; done
+         git add -A; git commit -qm files; git config filter.slow.smudge '{filter}'; touch {stall:?}"
+    ));
+    project.command_agent(&mend());
+    let running = project.spawn(&START);
+    let git: i32 = project.await_file(&stall).trim().parse().unwrap();
+    drop(running);
+    let group = nix::unistd::getpgid(Some(Pid::from_raw(git))).unwrap();
+    kill(Pid::from_raw(-group.as_raw()), Signal::SIGKILL).unwrap();
+    std::fs::remove_file(stall).unwrap();
+
+    project.devdeck(&["resume"]).exits(0);
+    project.devdeck(&["worktree", "apply"]).exits(0);
+    assert_eq!(project.sh("git status --short"), " M add.sh\n");
+}
+
+#[test]
+fn work_in_a_submodule_is_refused_and_a_discard_saves_it() {
+    let project = Project::new();
+    add_submodule(&project);
+    let apart = run_apart(&project, "echo mended > library/part");
+    for action in ["apply", "keep"] {
+        project
+            .devdeck(&["worktree", action])
+            .exits(2)
+            .says("library/part");
+    }
+    assert_eq!(project.read(apart.join("library/part")), "mended\n");
+    assert_eq!(project.read("add.sh"), BROKEN);
+    let ran = project.devdeck(&["worktree", "discard"]).exits(0);
+    assert_eq!(saved(&project, &ran, "library/part"), "mended\n");
+}
+
+#[test]
+fn ignored_files_and_commits_made_in_a_worktree_outlive_it() {
+    for action in ["apply", "keep", "discard"] {
+        let project = Project::new();
+        project.sh(
+            "printf '*.sqlite\\nnode_modules\\n' > .gitignore; git add -A; git commit -qm ignore",
+        );
+        let apart = run_apart(
+            &project,
+            "echo rows > orders.sqlite; mkdir node_modules; echo code > node_modules/left",
+        );
+        project.sh(&format!(
+            "cd {apart:?}; echo idea > idea; git add idea; git commit -qm 'My idea'; git rm -q idea; git commit -qm Later"
+        ));
+        let ran = project.devdeck(&["worktree", action]).exits(0);
+        assert_eq!(saved(&project, &ran, "orders.sqlite"), "rows\n");
+        assert_lacks(&ran.stdout, "node_modules");
+        assert_has(&ran.stdout, "devdeck/");
+        assert!(!apart.exists());
+        project.devdeck(&["clean", "--older-than", "0"]).exits(0);
+        assert_has(&project.sh("git log --branches --format=%s"), "My idea");
+    }
+}
+
+#[test]
+fn keeping_holds_back_what_commit_would_and_runs_hooks_from_an_ignored_folder() {
+    let project = Project::new();
+    project.write(".husky/_/.gitignore", "*\n");
+    project.write(
+        ".husky/_/commit-msg",
+        "#!/bin/sh\necho 'Hooked: yes' >> \"$1\"\n",
+    );
+    project.sh("chmod +x .husky/_/commit-msg; git config core.hooksPath .husky/_");
+    let token = format!("ghp_{}", "a1B2c3D4e5F6".repeat(3));
+    run_apart(
+        &project,
+        &format!(
+            "echo KEY=1 > .env; echo private > id_rsa; echo 'token = \"{token}\"' > client.py; yes | head -c 20000000 > dump"
+        ),
+    );
+    let branch = project.show()["worktree"]["branch"].clone();
+    let ran = project.devdeck(&["worktree", "keep"]).exits(0);
+    let commit = project.sh(&format!("git show --format=%B --name-only {branch}"));
+    assert_has(&commit, "Hooked: yes");
+    assert!(commit.ends_with("\n\nadd.sh\n"), "{commit}");
+    assert_eq!(saved(&project, &ran, ".env"), "KEY=1\n");
+    assert_eq!(saved(&project, &ran, "id_rsa"), "private\n");
+    assert_has(&saved(&project, &ran, "client.py"), &token);
+    assert_eq!(saved(&project, &ran, "dump").len(), 20_000_000);
+}
+
+/// File modes bind root only once it has given up its capabilities.
+fn unprivileged(project: &Project, arguments: &[&str]) -> Ran {
+    if project.root.metadata().unwrap().uid() != 0 {
+        return project.devdeck(arguments);
+    }
+    let mut command = project.command(which::which("setpriv").unwrap());
+    command.args(["--bounding-set=-all", "--inh-caps=-all", DEVDECK]);
+    Running::start(command.args(arguments)).finish()
+}
+
+#[test]
+fn a_read_only_folder_stops_neither_apply_nor_clean() {
+    let project = Project::new();
+    project.sh("echo target > .gitignore; git add -A; git commit -qm ignore");
+    let lock_up = "mkdir -p target/mod; echo x > target/mod/x; chmod -R a-w target";
+    let applied = run_apart(&project, lock_up);
+    unprivileged(&project, &["worktree", "apply"]).exits(0);
+    assert_eq!(project.read("add.sh"), FIXED);
+
+    let cleaned = run_apart(&project, lock_up);
+    project.sh(&format!("cd {cleaned:?}; git commit -qam Mend"));
+    unprivileged(&project, &["clean", "--older-than", "0"]).exits(0);
+    assert!(!applied.exists() && !cleaned.exists());
+}
+
+#[test]
+fn a_worktree_whose_record_git_has_lost_can_still_be_settled() {
+    let project = Project::new();
+    let apart = run_apart(&project, "");
+    std::fs::write(apart.join("mine"), "typed by hand").unwrap();
+    project.sh("rm -rf .git/worktrees");
+    let ran = project.devdeck(&["worktree", "apply"]).exits(0);
+    assert_eq!(project.read("add.sh"), FIXED);
+    let output = ran.stdout + &ran.stderr;
+    let remains = output.split(' ').find(|word| word.contains(".remains-"));
+    let remains = remains
+        .unwrap()
+        .lines()
+        .next()
+        .unwrap()
+        .trim_end_matches('.');
+    assert_eq!(
+        project.read(Path::new(remains).join("mine")),
+        "typed by hand"
+    );
+}
