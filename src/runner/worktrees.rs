@@ -150,7 +150,10 @@ pub fn settle(
         )));
     }
     let mut lines = match outcome {
-        WorktreeOutcome::Applied => vec![apply(project, run, &place.base, &last, &mut stock)?],
+        WorktreeOutcome::Applied => {
+            let base = shared_base(project.git()?, inside.git()?, &place.base);
+            vec![apply(project, run, &base, &last, &mut stock)?]
+        }
         WorktreeOutcome::Kept => keep(workspace, context.events(), inside.git()?, run, &mut stock)?,
         WorktreeOutcome::Discarded => vec![msg!(
             "worktree.discarded",
@@ -175,6 +178,18 @@ pub fn settle(
         lines.extend(ending.reasons.last().cloned());
     }
     Ok(Message::Lines(lines))
+}
+
+/// Commits that both trees have had since `start`, as from a pull, are not the worktree's work.
+fn shared_base(main: &Repo, inside: &Repo, start: &str) -> String {
+    match inside
+        .head()
+        .and_then(|head| main.merge_base(&head, "HEAD"))
+    {
+        Ok(shared) if main.is_ancestor(start, &shared) => shared,
+        // The user has gone to an older or unrelated branch.
+        _ => start.to_owned(),
+    }
 }
 
 /// Nothing is touched unless all of the files fit.

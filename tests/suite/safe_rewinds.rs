@@ -299,3 +299,14 @@ fn a_stash_that_was_popped_during_a_turn_is_saved() {
     let ran = project.devdeck(&REWIND).exits(0);
     assert_eq!(saved(&project, &ran, "test.sh"), "stashed\n");
 }
+
+#[test]
+fn a_commit_that_the_agent_reset_away_is_named() {
+    let project = with_one_step("echo mine > mine; git add mine; git commit -qm Mine");
+    let commit = project.sh("git rev-parse --short=7 HEAD");
+    work(&project, "git reset -q --hard HEAD~");
+    project
+        .devdeck(&REWIND)
+        .exits(0)
+        .says(&format!("git branch NAME {}", commit.trim()));
+}

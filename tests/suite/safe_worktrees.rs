@@ -181,3 +181,15 @@ fn a_worktree_whose_record_git_has_lost_can_still_be_settled() {
         "typed by hand"
     );
 }
+
+#[test]
+fn what_both_trees_have_pulled_is_no_conflict() {
+    let project = Project::new();
+    let apart = run_apart(&project, "");
+    project.sh(&format!(
+        "echo theirs > pulled; git add pulled; git commit -qm Theirs; git -C {apart:?} merge -q main; echo mine > pulled"
+    ));
+    project.devdeck(&["worktree", "apply"]).exits(0);
+    assert_eq!(project.read("pulled"), "mine\n");
+    assert_eq!(project.read("add.sh"), FIXED);
+}

@@ -2,14 +2,28 @@
 
 use super::Plan;
 use super::moves::Move;
-use crate::base::{Result, msg};
+use crate::base::{Message, Result, msg};
 use crate::git::unheld::{Stamp, UnheldChange, Why, is_secret_path};
-use crate::git::{ChangeKind, Repo, Snapshot, Tree};
+use crate::git::{ChangeKind, Head, Repo, Snapshot, Tree};
 use crate::undo::bytes::Spool;
 use crate::undo::content::{Content, Swap};
 use crate::undo::turn::Measured;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+
+fn head_moved(repo: &Repo, from: &Head, now: &Head) -> Message {
+    let is_dropped = !repo.is_ancestor(&from.commit, &now.commit)
+        && repo
+            .commits_only_in(&from.commit, "")
+            .is_ok_and(|count| count > 0);
+    let key = if is_dropped {
+        "rewind.head_dropped"
+    } else {
+        "rewind.head_moved"
+    };
+    let [from, to] = [from, now].map(|head| format!("{:.7}", head.commit));
+    msg!(key, from = from, to = to)
+}
 
 impl Plan {
     /// `turns` are oldest first. `exact` is as for [`Plan::of`].
@@ -55,8 +69,7 @@ impl Plan {
                     } else {
                         start
                     };
-                    let [from, to] = [from, now].map(|head| format!("{:.7}", head.commit));
-                    self.warning = Some(msg!("rewind.head_moved", from = from, to = to));
+                    self.warning = Some(head_moved(repo, from, now));
                 }
                 if has_moved {
                     committed = repo.committed_between(end, now)?;
