@@ -12,6 +12,8 @@ use std::{fs, io};
 const VERSION: u32 = 1;
 const RECORD: &str = "last-commits.json";
 const INDEX: &str = "last-commits.index";
+/// The index from before a batch, until that has succeeded.
+const PENDING_INDEX: &str = "last-commits.new";
 const KEEPER: &str = "before-commits";
 
 /// Stored after each commit, so that a batch that was killed can be taken back too.
@@ -230,7 +232,7 @@ pub fn apply(
     if repo.staged_tree()? != changes.staged || head_of(repo) != changes.head {
         return Err(plan_outdated());
     }
-    let pending = state.join(INDEX).with_extension("new");
+    let pending = state.join(PENDING_INDEX);
     let earlier_record = fs::read(state.join(RECORD));
     repo.save_index(&pending)?;
     let mut record = Record {
@@ -244,6 +246,7 @@ pub fn apply(
     let made = match make(repo, state, changes, steps, amends, &mut record) {
         Ok(made) => made,
         Err(problem) => {
+            files::remove_leftover(&pending);
             let problem = record.roll_back(repo, problem)?;
             restore_record(state, earlier_record);
             return Err(problem);
@@ -256,10 +259,19 @@ pub fn apply(
     {
         tracing::warn!(%error, "cannot keep the index from before the commits");
     }
-    repo.keep_only([&changes.staged].into_iter(), KEEPER)?;
+    repo.keep_only([&publishable_staged(repo, changes)?].into_iter(), KEEPER)?;
     record.staged = Some(repo.staged_tree()?);
     record.write(state)?;
     Ok(made)
+}
+
+/// What was staged, for a ref to keep. `git push --mirror` would publish what is held back, which
+/// the index itself goes on keeping.
+fn publishable_staged(repo: &Repo, changes: &Changes) -> Result<Tree> {
+    let items = changes.items.iter();
+    let held = items.filter(|item| item.is_staged && item.hold.is_some());
+    let removals: Vec<_> = held.map(|item| (item.change.path.as_str(), None)).collect();
+    repo.edited(&changes.staged, &removals)
 }
 
 /// Lets the batch before a failed one be taken back again. The failure is what the user is told.
@@ -291,5 +303,6 @@ pub fn undo(repo: &Repo, state: &Path) -> Result<usize> {
     }
     repo.move_head(&head, record.before.as_deref())?;
     files::remove_leftover(&state.join(RECORD));
+    files::remove_leftover(&state.join(PENDING_INDEX));
     Ok(record.commits.len() + usize::from(record.commits.last() != Some(&head)))
 }
