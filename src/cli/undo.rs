@@ -69,13 +69,18 @@ pub fn rewind(
     if !is_agreed && !agrees() {
         return Ok(Outcome::Paused.exit_code());
     }
-    let saved = for_user(project, |workspace, context| {
+    let rewound = for_user(project, |workspace, context| {
         rewinding::rewind(workspace, context, &folder, visit)
     })?;
-    for notice in &saved {
+    for notice in &rewound.lines {
         output::line(&notice.to_string());
     }
-    output::line(&t!("rewind.done", run = run.id()));
+    let key = if rewound.all_stayed {
+        "rewind.run_only"
+    } else {
+        "rewind.done"
+    };
+    output::line(&t!(key, run = run.id()));
     Ok(0)
 }
 

@@ -13,6 +13,8 @@ pub enum Hold {
     Large,
     /// It cannot be told apart from edits that were there before the run.
     Mixed,
+    /// It was ignored until an agent changed the rules.
+    Ignored,
 }
 
 impl Hold {
@@ -21,6 +23,7 @@ impl Hold {
             Hold::Secret => "commit.secret",
             Hold::Large => "commit.large",
             Hold::Mixed => "commit.mixed",
+            Hold::Ignored => "commit.was_ignored",
         })
     }
 }

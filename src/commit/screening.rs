@@ -7,6 +7,7 @@ use crate::guard::secrets::{holds_token, is_secret_file};
 use crate::review::generated;
 use crate::sys::Secrets;
 use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 
 /// So many files are in memory at once.
 const BATCH: usize = 200;
@@ -15,11 +16,16 @@ const BATCH: usize = 200;
 pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> {
     let moved = lines_of_moved_secrets(repo, items)?;
     let is_secret = |line: &str| secrets.are_in(line) || moved.contains(line) || holds_token(line);
+    let withheld = repo.withheld()?;
     for batch in items.chunks_mut(BATCH) {
         let versions = batch.iter().flat_map(|item| item.change.versions());
         let blobs = repo.blobs(versions.map(|version| version.id.as_str()), UNTRACKED_LIMIT)?;
         for item in batch {
             screen_item(item, &blobs, is_secret);
+            let is_new = item.change.kind != ChangeKind::Modified && item.change.new.is_some();
+            if is_new && withheld.covers(Path::new(&item.change.path)) {
+                item.hold.get_or_insert(Hold::Ignored);
+            }
         }
     }
     Ok(())

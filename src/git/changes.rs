@@ -30,11 +30,23 @@ impl Repo {
         })
     }
 
-    /// What changed between two snapshots. A file that only one of them has room for is no change.
+    /// What changed between two snapshots. A file that only one of them has room for is no change,
+    /// nor is an untracked one that is ignored now.
     pub fn changes_since(&self, before: &Snapshot, after: &Snapshot) -> Result<Vec<Change>> {
         let mut changes = self.changes(&before.tree, &after.tree)?;
         changes
             .retain(|change| !before.leaves_out(&change.path) && !after.leaves_out(&change.path));
+        let is_hidden = |change: &Change| {
+            let file = self.root.join(&change.path).symlink_metadata();
+            change.new.is_none() && file.is_ok_and(|file| !file.is_dir())
+        };
+        if let Some(head) = &before.head
+            && changes.iter().any(is_hidden)
+        {
+            // To stop tracking a committed file is a change.
+            let committed = self.listing(&self.tree_of(&head.commit)?)?;
+            changes.retain(|it| !is_hidden(it) || committed.contains_key(Path::new(&it.path)));
+        }
         Ok(changes)
     }
 

@@ -5,6 +5,7 @@ use super::index::{ScratchIndex, copy_index};
 use super::{Edit, Repo, Tree, UNTRACKED_LIMIT, Version};
 use crate::base::{Problem, Result, msg};
 use crate::sys::files;
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -38,6 +39,33 @@ impl Repo {
         let index = ScratchIndex::copied_from(&self.git_dir)?;
         self.write_tree(&index)
             .map_err(|problem| problem.hint(msg!("hint.resolve_conflicts")))
+    }
+
+    /// The versions that are staged, and neither committed nor in `files`.
+    pub fn staged_only(&self, files: &Tree) -> Result<Vec<(PathBuf, Version)>> {
+        // An index with conflicts gives no tree, and each side of those is in a commit.
+        let Ok(staged) = self.staged_tree() else {
+            return Ok(Vec::new());
+        };
+        let changed = self.changed_paths(&self.tree_before("HEAD", 0)?, &staged)?;
+        if changed.is_empty() {
+            return Ok(Vec::new());
+        }
+        let not_in_files: BTreeSet<PathBuf> = self
+            .changed_paths(&staged, files)?
+            .into_iter()
+            .map(|(path, ..)| path)
+            .collect();
+        let mut versions = Vec::new();
+        for (path, _, version) in changed {
+            if let Some(version) = version
+                && !version.is_submodule()
+                && not_in_files.contains(&path)
+            {
+                versions.push((path, version));
+            }
+        }
+        Ok(versions)
     }
 
     /// What `git add --all` would stage, but for the untracked files that are too large to store

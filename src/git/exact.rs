@@ -5,7 +5,7 @@ use super::index::ScratchIndex;
 use super::{Exact, Listed, Repo, Snapshot, Tree, UNTRACKED_LIMIT, Version};
 use crate::base::Result;
 use crate::sys::files;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -52,10 +52,35 @@ impl Repo {
             verbatim = self.with_unfiltered(&verbatim, &converted)?;
             self.keep(&verbatim, keeper)?;
         }
+        let exact = Exact {
+            verbatim,
+            modes,
+            folder_modes: self.folder_modes(listing.keys().map(PathBuf::as_path)),
+        };
         Ok(Snapshot {
-            exact: Some(Exact { verbatim, modes }),
+            exact: Some(exact),
             ..snapshot
         })
+    }
+
+    /// Of the folders above `files`, those that a new folder would not get.
+    pub fn folder_modes<'a>(&self, files: impl Iterator<Item = &'a Path>) -> BTreeMap<String, u32> {
+        let folders: HashSet<&Path> = files
+            .filter(|file| file.is_relative())
+            .flat_map(|file| file.ancestors().skip(1))
+            .collect();
+        let usual = 0o777 & !files::umask();
+        let mut modes = BTreeMap::new();
+        for folder in folders {
+            if let Some(name) = folder.to_str().filter(|name| !name.is_empty())
+                && let Ok(meta) = self.root.join(folder).symlink_metadata()
+                && meta.is_dir()
+                && meta.permissions().mode() & 0o7777 != usual
+            {
+                modes.insert(name.to_owned(), meta.permissions().mode() & 0o7777);
+            }
+        }
+        modes
     }
 
     /// `tree`, with these files exactly as they are on disk.
@@ -78,6 +103,27 @@ impl Repo {
     /// Those of `paths` that git changes by more than their line ends.
     pub fn filtered<'a>(&self, paths: impl Iterator<Item = &'a Path>) -> Result<BTreeSet<PathBuf>> {
         self.with_attribute(&["filter", "ident", "working-tree-encoding"], paths)
+    }
+
+    /// The files that go through a clean filter, which may strip a part. git-lfs keeps every byte.
+    pub fn cleaned_files(&self) -> Result<Vec<PathBuf>> {
+        let pattern = r"^filter\.[[:alnum:]_-]+\.(clean|process)$";
+        let keys = self
+            .git(&["config", "--name-only", "--get-regexp", pattern])
+            .search(&[])?;
+        let pathspecs: Vec<String> = String::from_utf8_lossy(&keys)
+            .lines()
+            .filter_map(|key| key.split('.').nth(1))
+            .filter(|name| *name != "lfs" && name.is_ascii())
+            .map(|name| format!(":(attr:filter={name})"))
+            .collect();
+        if pathspecs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut list = vec!["ls-files", "-z", "-c", "-o", "--exclude-standard", "--"];
+        list.extend(pathspecs.iter().map(String::as_str));
+        let listing = self.git(&list).bytes()?;
+        Ok(split_paths(&listing).map(Path::to_path_buf).collect())
     }
 
     pub fn marked_generated<'a>(
@@ -108,6 +154,13 @@ impl Repo {
         self.git(&["cat-file", "--filters", "--path"])
             .path(path)
             .path(Path::new(&version.id))
+            .feed_into(&[], file)
+    }
+
+    /// The same for the version that `tree` has.
+    pub fn smudge_file_into(&self, tree: &Tree, path: &Path, file: &File) -> Result<()> {
+        let name = format!("{}:{}", tree.0, path.display());
+        self.git(&["cat-file", "--filters", &name])
             .feed_into(&[], file)
     }
 

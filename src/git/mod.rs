@@ -15,6 +15,7 @@ mod lfs;
 mod moves;
 mod objects;
 mod own_output;
+mod reflog;
 mod remote;
 mod repo;
 mod scratch;
@@ -22,14 +23,16 @@ mod snapshot;
 mod tree;
 pub mod unheld;
 mod unsaved;
+mod withheld;
 mod worktree;
 
 pub use change::{Change, ChangeKind};
 pub use moves::{AGENT_MARK, Commits};
 pub use tree::{
-    ChangedPath, Edit, Exact, Head, Listed, Snapshot, Tree, UNTRACKED_LIMIT, UNTRACKED_TOTAL,
-    Version,
+    ChangedPath, Dropped, Edit, Exact, Head, Listed, Snapshot, Tree, UNTRACKED_LIMIT,
+    UNTRACKED_TOTAL, Version,
 };
+pub use withheld::Withheld;
 
 use std::path::PathBuf;
 

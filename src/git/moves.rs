@@ -1,6 +1,6 @@
 //! What a pull, commit, rebase or branch switch brought while an agent worked.
 
-use super::{Edit, Head, Repo, Tree, Version};
+use super::{Dropped, Edit, Head, Repo, Tree, Version};
 use crate::base::Result;
 use crate::sys;
 use crate::sys::files::MIB;
@@ -27,13 +27,50 @@ impl Repo {
         let commit = self
             .git(&["rev-parse", "--verify", "--quiet", "HEAD"])
             .answer()?;
+        let stashes = self
+            .git(&["rev-list", "--walk-reflogs", "refs/stash", "--"])
+            .answer()
+            .unwrap_or_default();
+        let mut stashes = stashes.lines().map(String::from);
         Some(Head {
             commit,
-            stash: self
-                .git(&["rev-parse", "--verify", "--quiet", "refs/stash"])
-                .answer(),
+            stash: stashes.next(),
+            older_stashes: stashes.collect(),
+            dropped: Vec::new(),
             at: sys::now(),
         })
+    }
+
+    /// Neither HEAD, which is at `now`, nor any branch, tag or remote has the commit of `from`.
+    pub fn is_left_behind(&self, from: &Head, now: &Head) -> bool {
+        from.commit != now.commit
+            && !self.is_ancestor(&from.commit, &now.commit)
+            && self
+                .commits_only_in(&from.commit, "")
+                .is_ok_and(|count| count > 0)
+    }
+
+    /// All work trees share the stash, so this also tells of what an agent in a worktree did to it.
+    pub fn dropped_between(&self, from: &Head, to: &Head) -> Vec<Dropped> {
+        let describe = |commit: &String, is_stash| {
+            // It is named even if git has pruned it already.
+            let latest = self.log(commit, 1).unwrap_or_default().pop();
+            Dropped {
+                commit: commit.clone(),
+                subject: latest.map(|(_, subject)| subject).unwrap_or_default(),
+                is_stash,
+            }
+        };
+        let mut dropped = Vec::new();
+        if self.is_left_behind(from, to) {
+            dropped.push(describe(&from.commit, false));
+        }
+        for stash in from.stashes() {
+            if to.stashes().all(|kept| kept != stash) {
+                dropped.push(describe(stash, true));
+            }
+        }
+        dropped
     }
 
     /// The files whose committed version differs between two places of HEAD.
@@ -138,7 +175,7 @@ impl Repo {
         self.tree_with(before, edits.iter())
     }
 
-    fn merged_version(
+    pub(super) fn merged_version(
         &self,
         ours: &Version,
         base: &Version,

@@ -16,7 +16,8 @@ struct SpecialFiles {
     /// Told to look away from these two kinds, git would hide an edit to them.
     assumed_unchanged: Vec<u8>,
     skipped: Vec<u8>,
-    bookkeeping: Vec<u8>,
+    /// Taken out, although the user's index has them.
+    removed: Vec<u8>,
     left_out: Vec<String>,
 }
 
@@ -51,7 +52,7 @@ impl Repo {
             scope.spawn(|| listing = self.git(&list).index(&as_it_was).bytes());
             add_tracked()
         })?;
-        let files = self.special_files(&listing?);
+        let files = self.special_files(&listing?)?;
         if !files.assumed_unchanged.is_empty() || !files.skipped.is_empty() {
             // From the start, or git would miss an edit to them that is as old as the user's index.
             copy_index(&as_it_was, &index.path)?;
@@ -59,7 +60,7 @@ impl Repo {
             self.update_index(&index, &["--no-skip-worktree"], &files.skipped)?;
             add_tracked()?;
         }
-        self.update_index(&index, &["--force-remove"], &files.bookkeeping)?;
+        self.update_index(&index, &["--force-remove"], &files.removed)?;
         // `--remove` forgives a file that vanished since it was listed.
         self.update_index(
             &index,
@@ -76,9 +77,11 @@ impl Repo {
     }
 
     /// `listing` is from `git ls-files -z -v`, which puts a letter before each name.
-    fn special_files(&self, listing: &[u8]) -> SpecialFiles {
+    fn special_files(&self, listing: &[u8]) -> Result<SpecialFiles> {
         let mut files = SpecialFiles::default();
         let own_output = self.own_output();
+        let withheld = self.withheld()?;
+        let mut uncovered = Vec::new();
         let mut untracked = Vec::new();
         for entry in listing.split_inclusive(|byte| *byte == 0) {
             let [tag, b' ', name @ .., 0] = entry else {
@@ -87,8 +90,11 @@ impl Repo {
             let terminated = &entry[2..];
             let path = Path::new(OsStr::from_bytes(name));
             match tag {
-                _ if is_bookkeeping(path) => files.bookkeeping.extend(terminated),
+                _ if is_bookkeeping(path) => files.removed.extend(terminated),
                 b'?' if own_output.iter().any(|output| output == path) => {}
+                _ if let Some(place) = withheld.place_of(path) => {
+                    uncovered.push((*tag, terminated, path, place));
+                }
                 b'?' => untracked.push(Untracked {
                     entry: terminated,
                     path,
@@ -99,6 +105,16 @@ impl Repo {
                 _ => {}
             }
         }
+        if !uncovered.is_empty() {
+            // An agent may have staged them too. Only a commit shows that they are meant for git.
+            let committed = self.listing(&self.tree_before("HEAD", 0)?)?;
+            for (tag, entry, path, place) in uncovered {
+                if tag == b'?' || !committed.contains_key(path) {
+                    files.removed.extend(entry);
+                    files.left_out.push(place.to_string_lossy().into_owned());
+                }
+            }
+        }
         let limit = size_limit(&untracked);
         for Untracked { entry, path, size } in untracked {
             if size.is_some_and(|size| size <= limit) {
@@ -107,7 +123,9 @@ impl Repo {
                 files.left_out.push(path.to_string_lossy().into_owned());
             }
         }
-        files
+        files.left_out.sort();
+        files.left_out.dedup();
+        Ok(files)
     }
 
     fn update_index(&self, index: &ScratchIndex, flags: &[&str], paths: &[u8]) -> Result<()> {

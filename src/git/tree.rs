@@ -1,5 +1,6 @@
 //! Trees, the files in them, and snapshots of the work tree, as plain data.
 
+use crate::base::{Message, msg, text};
 use crate::sys::files::{self, MIB};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -20,7 +21,7 @@ pub struct Tree(pub String);
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
     pub tree: Tree,
-    /// Untracked files that are too large, unreadable or secret, and repositories inside this one.
+    /// Untracked files that are too large, unreadable, secret or withheld, and repositories inside this one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -40,11 +41,55 @@ pub struct Head {
     /// The newest entry of the stash.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stash: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub older_stashes: Vec<String>,
+    /// At the end of a turn: what git had at its start, and no longer leads to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<Dropped>,
     /// In milliseconds since the Unix epoch.
     pub at: u64,
 }
 
+impl Head {
+    pub fn stashes(&self) -> impl Iterator<Item = &String> {
+        self.stash.iter().chain(&self.older_stashes)
+    }
+}
+
+/// A commit that is on no branch any more, or a stash entry that was popped or dropped.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Dropped {
+    pub commit: String,
+    pub subject: String,
+    pub is_stash: bool,
+}
+
+impl Dropped {
+    /// With the command that brings it back.
+    pub fn describe(&self) -> Message {
+        let key = if self.is_stash {
+            "summary.dropped_stash"
+        } else {
+            "summary.dropped_commit"
+        };
+        msg!(
+            key,
+            commit = format!("{:.12}", self.commit),
+            subject = text::headline(&self.subject, 60)
+        )
+    }
+}
+
 impl Snapshot {
+    /// Without what a move of HEAD has brought since.
+    pub fn taken_tree(&self) -> &Tree {
+        self.as_taken.as_ref().unwrap_or(&self.tree)
+    }
+
+    pub fn dropped(&self) -> &[Dropped] {
+        self.head.as_ref().map_or(&[], |head| &head.dropped)
+    }
+
     pub fn leaves_out(&self, path: &str) -> bool {
         self.left_out
             .binary_search_by(|out| out.as_str().cmp(path))
@@ -58,6 +103,9 @@ pub struct Exact {
     pub verbatim: Tree,
     /// Those that a new file would not get.
     pub modes: BTreeMap<String, u32>,
+    /// The same for folders.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub folder_modes: BTreeMap<String, u32>,
 }
 
 /// A file as one tree holds it.

@@ -60,11 +60,17 @@ const BUILT_ENDINGS: [&str; 5] = [".pyc", ".class", ".o", ".egg-info", ".tsbuild
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Why {
-    /// It is untracked, and too large or secret.
+    /// It is untracked, and too large, secret or withheld.
     LeftOut,
+    /// It is outside the repository, and a link with the name of a secret leads to it.
+    Linked,
+    /// The snapshot lacks the part that a clean filter strips.
+    Filtered,
     Ignored,
     /// It belongs to a submodule or a nested repository.
     Nested,
+    /// It is a version that only the index had.
+    Staged,
 }
 
 /// What tells one version of a file from the next, without reading it.
@@ -114,7 +120,11 @@ impl UnheldChange {
             None if self.kind == ChangeKind::Added => String::new(),
             None => t!("summary.no_earlier_version"),
         };
-        let line = format!("{} {}  {note}", self.kind.letter(), self.path);
+        let line = if self.why == Why::Staged {
+            t!("summary.unstaged", path = self.path, note = note)
+        } else {
+            format!("{} {}  {note}", self.kind.letter(), self.path)
+        };
         text::one_line(line.trim_end())
     }
 }

@@ -3,6 +3,7 @@
 use crate::base::{Message, Result, msg, text};
 use crate::devflow::selection::Selection;
 use crate::git::Repo;
+use crate::git::unheld::Why;
 use crate::project::{Branch, Checkpoints, Project, RunFolder, Stock, Worktree};
 use crate::sys::{self, files, supervisor};
 use crate::turn::SubAgentResult;
@@ -67,7 +68,7 @@ fn remove_worktree(project: &Project, run: &Run) -> Result<Vec<Message>> {
 
 /// The copy of a file that an agent deleted, and that is still gone, is all that there is of it.
 fn release_copies(repo: &Repo, owner: &str, turns: &[Measured]) -> Result<Vec<Message>> {
-    let store = UnheldStore::of(repo);
+    let store = UnheldStore::of(repo)?;
     let is_gone = |path: &Path| repo.root.join(path).symlink_metadata().is_err();
     let mut only_copies = Vec::new();
     let mut made = BTreeSet::new();
@@ -81,7 +82,7 @@ fn release_copies(repo: &Repo, owner: &str, turns: &[Measured]) -> Result<Vec<Me
         for change in unheld {
             if let Some(kept) = &change.kept
                 && kept.exists()
-                && is_gone(Path::new(&change.path))
+                && (change.why == Why::Staged || is_gone(Path::new(&change.path)))
             {
                 only_copies.push(kept.clone());
             }
@@ -137,10 +138,9 @@ fn release(project: &Project, owner: &str, turns: &[Measured]) -> Result<Vec<Mes
 /// Says what of it stays.
 fn remove(project: &Project, folder: RunFolder, run: &Run) -> Result<Vec<Message>> {
     let mut stays = remove_worktree(project, run)?;
-    // What a worktree's run deleted was never in the user's own tree.
-    let is_here = run.start.worktree.is_none();
-    let turns = run.activities.iter().filter(|_| is_here);
-    let turns: Vec<_> = turns
+    let turns: Vec<_> = run
+        .activities
+        .iter()
         .filter_map(|activity| activity.turn()?.measured())
         .collect();
     stays.extend(release(project, run.id(), &turns)?);

@@ -2,7 +2,6 @@
 
 use super::location::Project;
 use crate::base::{Message, Result};
-use crate::git::unheld::UnheldChange;
 use crate::git::{Repo, Snapshot};
 use crate::sys::{files, lines};
 use crate::undo::turn::{self, End, Measured};
@@ -120,30 +119,31 @@ impl Checkpoints {
         self.write(stored)
     }
 
-    /// Ends the turn that is open, if one is. Gives what it did outside snapshots.
-    pub fn end(&self, end: End) -> Result<Vec<UnheldChange>> {
+    /// Ends the turn that is open, if one is. Gives what it did.
+    pub fn end(&self, end: End) -> Result<Option<Measured>> {
         let mut stored = self.read()?;
         let Some(OpenTurn { message, before }) = stored.open.take() else {
-            return Ok(Vec::new());
+            return Ok(None);
         };
         let repo = self.project.git()?;
         let measured = turn::measure(repo, &self.owner, before, end)?;
-        let unheld = measured.unheld.clone();
         let mut files = repo.changed_names(&measured.before.tree, &measured.after.tree)?;
-        files.extend(unheld.iter().map(|change| change.path.clone()));
+        files.extend(measured.unheld.iter().map(|change| change.path.clone()));
+        files.sort();
+        files.dedup();
         if !files.is_empty() {
             stored.turns.push(Checkpoint {
                 message,
                 files,
-                measured,
+                measured: measured.clone(),
                 taken_back: None,
             });
             let surplus = stored.turns.len().saturating_sub(TURNS_LIMIT);
             stored.turns.drain(..surplus);
         }
         self.write(stored)?;
-        UnheldStore::of(repo).close_turn(&self.owner)?;
-        Ok(unheld)
+        UnheldStore::of(repo)?.close_turn(&self.owner)?;
+        Ok(Some(measured))
     }
 
     /// The turns that can be taken back, oldest first.

@@ -3,6 +3,7 @@
 //! A [`Project`] says where things are, and reads no config. A [`Workspace`] adds the settings
 //! and assets as they are now.
 
+mod applied;
 mod checkpoints;
 mod journal;
 mod location;
@@ -14,6 +15,7 @@ mod workspace;
 mod worktree;
 mod write_lock;
 
+pub use applied::Applied;
 pub use checkpoints::{Checkpoint, Checkpoints};
 pub use journal::{Journal, RunFolder};
 pub use location::Project;

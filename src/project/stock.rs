@@ -2,8 +2,8 @@
 
 use super::worktree::Worktree;
 use crate::base::{Message, Problem, Result, msg, text};
-use crate::git::unheld::{Place, Why, is_secret_path};
-use crate::git::{Repo, Snapshot, Version};
+use crate::git::unheld::{Place, Why};
+use crate::git::{Repo, Snapshot, Version, Withheld};
 use crate::sys::files;
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -19,7 +19,7 @@ pub struct Stock {
     inside: Option<Repo>,
     /// Those whose bytes the user's own tree does not have.
     files: BTreeSet<PathBuf>,
-    /// Those of them that are untracked secrets, which a merge carries over.
+    /// Those of them that are untracked secrets or withheld, which a merge carries over.
     secrets: Vec<PathBuf>,
     /// Each is saved whole, for its commits.
     repositories: Vec<PathBuf>,
@@ -51,7 +51,7 @@ impl Stock {
         };
         if let (Some(inside), Some(last)) = (stock.inside.clone(), last) {
             stock.add_unheld(&inside, last)?;
-            stock.staged = staged_only(&inside, last)?;
+            stock.staged = inside.staged_only(&last.tree)?;
         }
         Ok(stock)
     }
@@ -78,6 +78,7 @@ impl Stock {
             .unwrap_or(Path::new(""))
             .to_owned();
         let submodules = repo.submodules(&snapshot.tree)?;
+        let withheld = repo.withheld()?;
         for place in repo.unheld_places(snapshot)? {
             let path = prefix.join(&place.path);
             let file = repo.root.join(&place.path);
@@ -92,13 +93,19 @@ impl Stock {
             } else if file.join(".git").exists() {
                 self.repositories.push(path);
             } else {
-                self.add_place(repo, &place, &prefix)?;
+                self.add_place(repo, &place, &prefix, &withheld)?;
             }
         }
         Ok(())
     }
 
-    fn add_place(&mut self, repo: &Repo, place: &Place, prefix: &Path) -> Result<()> {
+    fn add_place(
+        &mut self,
+        repo: &Repo,
+        place: &Place,
+        prefix: &Path,
+        withheld: &Withheld,
+    ) -> Result<()> {
         let mut folders = BTreeSet::new();
         for (path, _) in repo.files_in(place, usize::MAX)?.unwrap_or_default() {
             folders.extend(
@@ -107,8 +114,9 @@ impl Stock {
                     .take_while(|folder| folder.starts_with(&place.path))
                     .map(Path::to_owned),
             );
+            let is_private = place.why == Why::LeftOut && withheld.is_private(&path);
             let path = prefix.join(path);
-            if self.add_file(path.clone()) && place.why == Why::LeftOut && is_secret_path(&path) {
+            if self.add_file(path.clone()) && is_private {
                 self.secrets.push(path);
             }
         }
@@ -238,16 +246,12 @@ impl Stock {
         } = &self.worktree;
         let main = project.git()?;
         let mut lines = Vec::from_iter(self.worktree.set_aside_remains()?);
-        if let Some(inside) = self
-            .inside
-            .as_ref()
-            .filter(|inside| inside.named_branch().is_none())
-        {
-            let count = inside.commits_only_in("HEAD", "")?;
-            if count > 0 {
-                let head = inside.head()?;
-                let rescue = format!("{name}-{head:.7}");
-                main.create_branch(&rescue, &head)?;
+        // Its reflog goes with it.
+        if let Some(inside) = &self.inside {
+            for commit in inside.stray_commits()? {
+                let count = inside.commits_only_in(&commit, "")?;
+                let rescue = format!("{name}-{commit:.7}");
+                main.create_branch(&rescue, &commit)?;
                 lines.push(msg!(
                     "worktree.branch_stays",
                     branch = rescue,
@@ -268,27 +272,4 @@ impl Stock {
 
 fn copy(from: &Path, to: &Path) -> Result<()> {
     files::copy_new(from, to).map_err(|error| Problem::io("io.copy", from, &error))
-}
-
-fn staged_only(repo: &Repo, last: &Snapshot) -> Result<Vec<(PathBuf, Version)>> {
-    // An index with conflicts gives no tree, and each side of those is in a commit.
-    let Ok(staged) = repo.staged_tree() else {
-        return Ok(Vec::new());
-    };
-    let changed = repo.changed_paths(&repo.tree_of("HEAD")?, &staged)?;
-    let not_in_files: BTreeSet<PathBuf> = repo
-        .changed_paths(&staged, &last.tree)?
-        .into_iter()
-        .map(|(path, ..)| path)
-        .collect();
-    let mut versions = Vec::new();
-    for (path, _, version) in changed {
-        if let Some(version) = version
-            && !version.is_submodule()
-            && not_in_files.contains(&path)
-        {
-            versions.push((path, version));
-        }
-    }
-    Ok(versions)
 }

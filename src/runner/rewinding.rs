@@ -3,12 +3,12 @@
 use super::context::Context;
 use super::record::{self, Record};
 use super::worktrees;
-use crate::base::{Message, Problem, Result, msg};
+use crate::base::{Message, Problem, Result, msg, text};
 use crate::git::{Change, Repo};
 use crate::project::{Checkpoints, Project, RunFolder, Workspace};
 use crate::sys::{self, Lock};
 use crate::turn::SubAgentResult;
-use crate::undo::{self, About, History, Plan};
+use crate::undo::{self, About, Entry, History, Plan};
 use crate::workflow::engine::{Input, TurnResult};
 use crate::workflow::{Event, Run};
 
@@ -62,8 +62,19 @@ pub(super) fn plan(project: &Project, run: &Run, visit: usize) -> Result<Plan> {
     Plan::taking_back(repo, &turns, snapshots.rev())
 }
 
-/// Whoever calls this holds the run's work tree. Names each version that had to be saved.
+pub struct Rewound {
+    /// Each version that had to be saved, and the files that stayed if all did.
+    pub lines: Vec<Message>,
+    /// There were files to take back, and not one could be.
+    pub all_stayed: bool,
+}
+
+/// Whoever calls this holds the run's work tree. Gives what to tell the user.
 pub(super) fn rewind_record(record: &mut Record, visit: usize) -> Result<Vec<Message>> {
+    Ok(perform(record, visit)?.lines)
+}
+
+fn perform(record: &mut Record, visit: usize) -> Result<Rewound> {
     if let Some(cut) = record.end_of_turn(TurnResult::Interrupted)? {
         record.feed(cut)?;
     }
@@ -74,12 +85,16 @@ pub(super) fn rewind_record(record: &mut Record, visit: usize) -> Result<Vec<Mes
         run: run.id().to_owned(),
         visits: Some(run.visits.len()),
     };
-    let saved = record
-        .project
-        .perform(&plan(&record.project, run, visit)?, repo, about)?;
+    let plan = plan(&record.project, run, visit)?;
+    let mut lines = record.project.perform(&plan, repo, about)?;
+    let staying = plan.left();
+    let all_stayed = plan.changes_nothing() && !staying.is_empty();
+    if all_stayed {
+        lines.push(msg!("rewind.all_stayed", files = text::listed(&staying)));
+    }
     let files = changes_left(repo, run.clone(), visit)?;
     record.feed(Input::Rewind { visit, files })?;
-    Ok(saved)
+    Ok(Rewound { lines, all_stayed })
 }
 
 /// What remains of the run's changes, now that the files are rewound.
@@ -122,17 +137,38 @@ pub fn preview(
     Ok(plan(&tree, run, visit)?.preview())
 }
 
-/// Names each version that had to be saved.
 pub fn rewind(
     workspace: &Workspace,
     context: &Context,
     folder: &RunFolder,
     visit: usize,
-) -> Result<Vec<Message>> {
+) -> Result<Rewound> {
     let (_work_tree, mut record) = open(workspace, context, folder)?;
-    let saved = rewind_record(&mut record, visit)?;
+    let rewound = perform(&mut record, visit)?;
     close(workspace, &mut record)?;
-    Ok(saved)
+    Ok(rewound)
+}
+
+/// Gives a line for each file.
+fn take_back(project: &Project, entry: Entry, repo: &Repo) -> Result<Vec<Message>> {
+    let conflicts = project.conflicts(&entry.about().run)?;
+    let plan = entry.plan(repo)?;
+    let saved = entry.take_back(&plan, &repo.root, &conflicts)?;
+    let files = plan.preview().into_iter().map(Message::literal);
+    Ok(files.chain(project.name_saved(&saved)).collect())
+}
+
+/// An apply that was killed and done again has an entry for each part.
+fn take_back_earlier_parts(project: &Project, run: &str) -> Result<Vec<Message>> {
+    let mut lines = Vec::new();
+    for folder in project.rewinds().entries().into_iter().rev() {
+        if let Ok(entry) = History::open(folder)
+            && entry.about().applies(run)
+        {
+            lines.extend(take_back(project, entry, project.git()?)?);
+        }
+    }
+    Ok(lines)
 }
 
 /// Takes back the latest rewind, or the latest worktree that was applied, and says what was done.
@@ -147,15 +183,12 @@ pub fn undo(workspace: &Workspace, context: &Context) -> Result<Message> {
         visits,
         applied,
     } = entry.about().clone();
-    let take_back = |repo: &Repo| -> Result<Vec<Message>> {
-        let plan = entry.plan(repo)?;
-        let saved = entry.take_back(&plan, &repo.root, &project.conflicts(&run)?)?;
-        let files = plan.preview().into_iter().map(Message::literal);
-        Ok(files.chain(project.name_saved(&saved)).collect())
-    };
     let Some(visits) = visits else {
         let _work_tree = project.take_work_tree(&run)?;
-        let mut lines = take_back(project.git()?)?;
+        let mut lines = take_back(project, entry, project.git()?)?;
+        if applied.is_some() {
+            lines.extend(take_back_earlier_parts(project, &run)?);
+        }
         if let Some(chat) = Checkpoints::owned_by(project, &run) {
             chat.stand_again()?;
             lines.push(msg!("chat_undo.redone"));
@@ -165,11 +198,14 @@ pub fn undo(workspace: &Workspace, context: &Context) -> Result<Message> {
         }
         if let Some((base, tree)) = applied {
             lines.push(msg!("rewind.still_there", base = base, tree = tree.0));
+            if worktrees::can_apply(project, &project.runs.find(Some(&run))?) {
+                lines.push(msg!("rewind.apply_again", run = run));
+            }
         }
         return Ok(Message::Lines(lines));
     };
     let (_work_tree, mut record) = open(workspace, context, &project.runs.find(Some(&run))?)?;
-    let mut lines = take_back(record.project.git()?)?;
+    let mut lines = take_back(project, entry, record.project.git()?)?;
     if record.run.can_undo_rewind(visits) {
         record.feed(Input::UndoRewind)?;
         close(workspace, &mut record)?;

@@ -115,7 +115,7 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
     active.just_seen = worked.as_ref().map(|worked| worked.after.clone());
     active.feed(Input::TurnEnded { result, worked })?;
     if let Some(repo) = &active.workspace.project.repo {
-        UnheldStore::of(repo).close_turn(active.run().id())?;
+        UnheldStore::of(repo)?.close_turn(active.run().id())?;
     }
     Ok(())
 }

@@ -6,13 +6,14 @@ use super::record::Record;
 use crate::base::{Message, Problem, Result, msg, t, text};
 use crate::check::{self, Interruption};
 use crate::commit::{Changes, Plan, Scope, batch};
-use crate::git::unheld::is_secret_path;
 use crate::git::{Repo, Snapshot};
-use crate::project::{self, Branch, Merge, Project, RunFolder, Stock, Workspace, Worktree};
+use crate::project::{
+    self, Applied, Branch, Merge, Project, RunFolder, Stock, Workspace, Worktree,
+};
 use crate::protocol::EventSink;
 use crate::sys::{blocking, files};
 use crate::undo::About;
-use crate::workflow::engine::Input;
+use crate::workflow::engine::{Input, TurnResult};
 use crate::workflow::{Run, Start, WorktreeOutcome, WorktreePlace, summary};
 use std::path::{Path, PathBuf};
 
@@ -102,17 +103,27 @@ pub(super) async fn set_up(active: &mut ActiveRun) -> Result<()> {
     files::write_atomic(&ready, b"")
 }
 
-/// The latest run whose worktree waits for a decision, unless `id` names one.
-fn find(project: &Project, id: Option<&str>) -> Result<RunFolder> {
+fn is_waiting(run: &Run) -> bool {
+    run.start.worktree.is_some() && run.worktree_outcome.is_none()
+}
+
+/// Its worktree waits for a decision, or was applied and that has been taken back.
+pub fn can_apply(project: &Project, folder: &RunFolder) -> bool {
+    folder.read().is_ok_and(|run| {
+        is_waiting(&run) || matches!(Applied::taken_back(project, &run), Ok(Some(_)))
+    })
+}
+
+/// The latest run whose worktree can have `outcome`, unless `id` names one.
+fn find(project: &Project, id: Option<&str>, outcome: WorktreeOutcome) -> Result<RunFolder> {
     if id.is_some() {
         return project.runs.find(id);
     }
-    let waits = |run: Run| run.start.worktree.is_some() && run.worktree_outcome.is_none();
-    let latest = project
-        .runs
-        .list()?
-        .into_iter()
-        .find(|folder| folder.read().is_ok_and(waits));
+    let fits = |folder: &RunFolder| match outcome {
+        WorktreeOutcome::Applied => can_apply(project, folder),
+        _ => folder.read().is_ok_and(|run| is_waiting(&run)),
+    };
+    let latest = project.runs.list()?.into_iter().find(fits);
     latest.ok_or_else(no_worktree)
 }
 
@@ -128,15 +139,53 @@ pub fn settle(
     outcome: WorktreeOutcome,
 ) -> Result<Message> {
     let project = &workspace.project;
-    let folder = find(project, id)?;
+    let folder = find(project, id, outcome)?;
     let _work_tree = project.take_tree_of(&folder.start()?)?;
     let mut record = Record::open(project, context, &folder)?;
-    let run = &record.run;
-    let (Some(worktree), Some(place)) = (Worktree::of_run(project, run), &run.start.worktree)
-    else {
-        return Err(no_worktree());
+    let mut lines = if outcome == WorktreeOutcome::Applied
+        && let Some(applied) = Applied::taken_back(project, &record.run)?
+    {
+        let count = apply(project, &folder, &applied, &[])?;
+        vec![msg!("worktree.applied_again", count = count)]
+    } else {
+        settle_folder(workspace, &mut record, outcome)?
     };
-    let inside = enter(project, run, context.events())?;
+    let settled = project::read_run(project, &folder)?;
+    workspace.write_receipt(&settled)?;
+    if let Some(ending) = &settled.ending
+        && !settled.evidence.stale.is_empty()
+    {
+        lines.extend(ending.reasons.last().cloned());
+    }
+    Ok(Message::Lines(lines))
+}
+
+/// The copies from before a turn that a kill cut off last only once that turn has been measured.
+fn end_cut_turn(record: &mut Record, inside: &Project) -> Result<Vec<Message>> {
+    let own = std::mem::replace(&mut record.project, inside.clone());
+    let cut = record.end_of_turn(TurnResult::Interrupted);
+    record.project = own;
+    let Some(cut) = cut? else {
+        return Ok(Vec::new());
+    };
+    record.feed(cut)?;
+    let mut lines = summary::unheld_lines(&record.run);
+    lines.extend(summary::dropped_lines(&record.run));
+    Ok(lines.into_iter().map(Message::literal).collect())
+}
+
+fn settle_folder(
+    workspace: &Workspace,
+    record: &mut Record,
+    outcome: WorktreeOutcome,
+) -> Result<Vec<Message>> {
+    let project = &workspace.project;
+    let events = record.context.events().clone();
+    let place = record.run.start.worktree.clone().ok_or_else(no_worktree)?;
+    let worktree = Worktree::of_run(project, &record.run).ok_or_else(no_worktree)?;
+    let inside = enter(project, &record.run, &events)?;
+    let mut lines = end_cut_turn(record, &inside)?;
+    let run = &record.run;
     let last = inside.git()?.exact_snapshot(run.id())?;
     let mut stock = Stock::of(&worktree, Some(&last))?;
     if outcome != WorktreeOutcome::Discarded && !stock.in_submodules.is_empty() {
@@ -149,18 +198,18 @@ pub fn settle(
             folder = worktree.folder.display()
         )));
     }
-    let mut lines = match outcome {
+    lines.extend(match outcome {
         WorktreeOutcome::Applied => {
-            let base = shared_base(project.git()?, inside.git()?, &place.base);
-            vec![apply(project, run, &base, &last, &mut stock)?]
+            let folder = &record.journal.folder;
+            apply_folder(project, folder, inside.git()?, &place, last, &mut stock)?
         }
-        WorktreeOutcome::Kept => keep(workspace, context.events(), inside.git()?, run, &mut stock)?,
+        WorktreeOutcome::Kept => keep(workspace, &events, inside.git()?, run, &mut stock)?,
         WorktreeOutcome::Discarded => vec![msg!(
             "worktree.discarded",
             base = place.base,
             tree = last.tree.0
         )],
-    };
+    });
     lines.extend(stock.save_and_name(run.id())?);
 
     record.feed(Input::Settle(outcome))?;
@@ -170,14 +219,7 @@ pub fn settle(
         Branch::Goes
     };
     lines.extend(stock.remove(branch)?);
-    let settled = project::read_run(project, &folder)?;
-    workspace.write_receipt(&settled)?;
-    if let Some(ending) = &settled.ending
-        && !settled.evidence.stale.is_empty()
-    {
-        lines.extend(ending.reasons.last().cloned());
-    }
-    Ok(Message::Lines(lines))
+    Ok(lines)
 }
 
 /// Commits that both trees have had since `start`, as from a pull, are not the worktree's work.
@@ -192,42 +234,59 @@ fn shared_base(main: &Repo, inside: &Repo, start: &str) -> String {
     }
 }
 
-/// Nothing is touched unless all of the files fit.
+/// Carries the worktree's own work over, without what it has pulled.
+fn apply_folder(
+    project: &Project,
+    folder: &RunFolder,
+    inside: &Repo,
+    place: &WorktreePlace,
+    last: Snapshot,
+    stock: &mut Stock,
+) -> Result<Vec<Message>> {
+    let start = shared_base(project.git()?, inside, &place.base);
+    let pulled = inside.pulled_commits(&start, &place.branch)?;
+    let base = inside.tree_with_commits(&start, &pulled)?;
+    inside.keep(&base, folder.id())?;
+    let withheld = inside.withheld()?;
+    let mut too_large = last.left_out.clone();
+    too_large.retain(|path| !withheld.is_private(Path::new(path)));
+    let count = apply(project, folder, &Applied::new(base, last), &too_large)?;
+    let count = count + stock.carry_secrets();
+    let mut lines = vec![msg!("worktree.applied", count = count)];
+    for commit in pulled {
+        lines.push(msg!("worktree.pulled", commit = format!("{commit:.12}")));
+    }
+    Ok(lines)
+}
+
+/// Nothing is touched unless all of the files fit. Gives how many changed.
 fn apply(
     project: &Project,
-    run: &Run,
-    base: &str,
-    last: &Snapshot,
-    stock: &mut Stock,
-) -> Result<Message> {
+    folder: &RunFolder,
+    applied: &Applied,
+    too_large: &[String],
+) -> Result<usize> {
     let repo = project.git()?;
-    let _work_tree = project.take_work_tree(run.id())?;
-    let merge = Merge::into_tree(repo, &repo.tree_of(base)?, last)?;
-    let mut left_out = last.left_out.clone();
-    left_out.retain(|path| !is_secret_path(Path::new(path)));
+    let _work_tree = project.take_work_tree(folder.id())?;
+    let merge = Merge::into_tree(repo, &applied.base, &applied.last)?;
     let obstacles = [
-        ("worktree.conflict", &merge.conflicts),
+        ("worktree.conflict", merge.conflicts.as_slice()),
         ("worktree.ignored_here", &merge.ignored),
-        ("worktree.not_in_snapshot", &left_out),
+        ("worktree.not_in_snapshot", too_large),
     ];
     if let Some((key, files)) = obstacles.iter().find(|(_, files)| !files.is_empty()) {
         return Err(
             Problem::new(msg!(key, files = text::listed(files))).hint(msg!("hint.keep_and_merge"))
         );
     }
-    project.perform(
-        &merge.plan,
-        repo,
-        About {
-            applied: Some((base.to_owned(), last.tree.clone())),
-            run: run.id().to_owned(),
-            visits: None,
-        },
-    )?;
-    Ok(msg!(
-        "worktree.applied",
-        count = merge.plan.preview().len() + stock.carry_secrets()
-    ))
+    applied.store(folder)?;
+    let about = About {
+        applied: Some((applied.base.0.clone(), applied.last.tree.clone())),
+        run: folder.id().to_owned(),
+        visits: None,
+    };
+    merge.withholding(repo, || project.perform(&merge.plan, repo, about))?;
+    Ok(merge.plan.preview().len())
 }
 
 /// Commits as `devdeck commit` does. What that holds back joins `stock`.

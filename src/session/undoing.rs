@@ -4,7 +4,7 @@ use super::launched::Launched;
 use crate::base::form::{Choice, Form};
 use crate::base::{Message, Problem, Result, msg, t};
 use crate::config::template::fenced;
-use crate::project::{self, Project, Workspace};
+use crate::project::{self, Applied, Project, Workspace};
 use crate::protocol::{EventSink, Picked, Rewind};
 use crate::runner::{self, Context, Resume, Resumed, RunHandle, rewinding, worktrees};
 use crate::sys::blocking;
@@ -77,8 +77,14 @@ pub(super) async fn rewind(
         handle.stop().await;
     }
     blocking(move || {
-        let mut lines = rewinding::rewind(&workspace, &context, &folder, visit)?;
-        lines.push(msg!("rewind.done_in_app", step = run.visits[visit].name));
+        let rewound = rewinding::rewind(&workspace, &context, &folder, visit)?;
+        let key = if rewound.all_stayed {
+            "rewind.run_only_in_app"
+        } else {
+            "rewind.done_in_app"
+        };
+        let mut lines = rewound.lines;
+        lines.push(msg!(key, step = run.visits[visit].name));
         if !afterwards.resumes {
             lines.push(msg!("rewind.goes_on"));
             events.notice(Message::Lines(lines));
@@ -111,20 +117,22 @@ pub(super) async fn settle_worktree(
         let project = project.clone();
         blocking(move || project::read_run(&project, &project.runs.find(id.as_deref())?)).await?
     };
+    let is_taken_back = Applied::taken_back(&project, &run)?.is_some();
     let branch = match &run.start.worktree {
-        Some(worktree) if run.worktree_outcome.is_none() => worktree.branch.clone(),
+        Some(worktree) if run.worktree_outcome.is_none() || is_taken_back => {
+            worktree.branch.clone()
+        }
         _ => return Err(Problem::new(msg!("worktree.none"))),
     };
     let later = Choice::new(t!("worktree.later")).note(t!("worktree.later_note"));
     let apply = Choice::new(t!("worktree.apply"));
     let keep = Choice::new(t!("worktree.keep")).note(branch);
     let discard = Choice::new(t!("worktree.discard"));
-    let options = vec![
-        (later, None),
-        (apply, Some(WorktreeOutcome::Applied)),
-        (keep, Some(WorktreeOutcome::Kept)),
-        (discard, Some(WorktreeOutcome::Discarded)),
-    ];
+    let mut options = vec![(later, None), (apply, Some(WorktreeOutcome::Applied))];
+    if !is_taken_back {
+        options.push((keep, Some(WorktreeOutcome::Kept)));
+        options.push((discard, Some(WorktreeOutcome::Discarded)));
+    }
     let body = fenced(&describe_result(&run), "");
     let mut form = Form::question(run.start.title.clone(), t!("worktree.question"), body);
     form.interrupts = interrupts;

@@ -1,13 +1,13 @@
 //! A file's bytes, left on disk until they are compared or copied.
 
 use crate::base::{Problem, Result};
-use crate::git::Repo;
+use crate::git::{Repo, Tree};
 use crate::sys::files;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 #[derive(Debug, Clone)]
@@ -129,6 +129,11 @@ impl Spool {
         let start = self.length()?;
         append(&self.file)?;
         Ok(self.part(start..self.length()?))
+    }
+
+    /// The file that git would write for `path` in `tree`.
+    pub fn checked_out(&self, repo: &Repo, tree: &Tree, path: &Path) -> Result<Bytes> {
+        self.add_with(|file| repo.smudge_file_into(tree, path, file))
     }
 
     pub fn add(&self, bytes: &[u8]) -> Result<Bytes> {

@@ -69,7 +69,7 @@ impl Content {
     pub fn write(&self, file: &Path, staging: &Path) -> Result<()> {
         let write = || {
             let owner = owner_for(file)?;
-            create_folders(file.parent().unwrap_or(file), owner)?;
+            create_folders(file, |_| None)?;
             match self.move_in(&staging.join("next"), file, owner) {
                 Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
                     self.move_in(&file.with_file_name(".devdeck-next"), file, owner)
@@ -129,14 +129,21 @@ fn owner_for(file: &Path) -> io::Result<Owner> {
     })
 }
 
-fn create_folders(folder: &Path, owner: Owner) -> io::Result<()> {
-    let missing: Vec<&Path> = folder
+/// Those above `file` that are missing, each with its mode if that is known.
+pub fn create_folders(file: &Path, mode_of: impl Fn(&Path) -> Option<u32>) -> io::Result<()> {
+    let owner = owner_for(file)?;
+    let missing: Vec<&Path> = file
         .ancestors()
+        .skip(1)
         .take_while(|folder| !folder.exists())
         .collect();
-    fs::create_dir_all(folder)?;
-    for made in missing {
-        owner.give(made);
+    for folder in missing.into_iter().rev() {
+        fs::create_dir_all(folder)?;
+        owner.give(folder);
+        if let Some(mode) = mode_of(folder) {
+            // Files have yet to go into it.
+            fs::set_permissions(folder, fs::Permissions::from_mode(mode | 0o700))?;
+        }
     }
     Ok(())
 }

@@ -8,6 +8,7 @@ use crate::base::{Problem, Result};
 use crate::git::{Repo, Tree};
 use crate::sys::{self, files, lines};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -35,11 +36,20 @@ pub struct About {
     pub applied: Option<(String, Tree)>,
 }
 
+impl About {
+    /// It is about applying the worktree of `run`.
+    pub fn applies(&self, run: &str) -> bool {
+        self.applied.is_some() && self.run == run
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Record {
     version: u32,
     about: About,
     swaps: Vec<StoredSwap>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    folder_modes: BTreeMap<String, u32>,
 }
 
 /// A path's bytes, and its file before and after.
@@ -109,6 +119,7 @@ impl History {
                 version: VERSION,
                 about,
                 swaps,
+                folder_modes: plan.folder_modes.clone(),
             },
         )?;
         let saved = plan.save_conflicts(conflicts, &folder)?;
@@ -171,6 +182,7 @@ impl Entry {
         };
         let spool = Spool::new(repo)?;
         let mut plan = Plan::default();
+        plan.folder_modes.clone_from(&self.record.folder_modes);
         for StoredSwap(path, before, after) in &self.record.swaps {
             let path = Path::new(OsStr::from_bytes(path));
             let now = Content::read(&repo.root, path)?;
@@ -180,7 +192,7 @@ impl Entry {
             };
             plan.carry(repo, &spool, path, now, vec![back])?;
         }
-        Ok(plan.without_blocked(&repo.root))
+        Ok(plan.finished(repo))
     }
 
     /// The entry stays until the end, so this can be done again after a crash.

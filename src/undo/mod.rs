@@ -9,9 +9,10 @@ mod content;
 mod history;
 mod plan;
 pub mod turn;
+mod unheld_list;
 mod unheld_store;
 
-pub use history::{About, History};
+pub use history::{About, Entry, History};
 pub use plan::Plan;
 pub use plan::moves::Move;
 pub use unheld_store::UnheldStore;

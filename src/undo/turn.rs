@@ -1,5 +1,6 @@
 //! Measuring what one turn of an agent did to a work tree.
 
+use super::unheld_list::Stock;
 use super::unheld_store::UnheldStore;
 use crate::base::Result;
 use crate::git::unheld::UnheldChange;
@@ -19,7 +20,7 @@ pub struct Measured {
 /// devdeck was killed during the turn, and measured it only later.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cut {
-    /// Files that were written after its agent had ended.
+    /// Files that were written after its agent had ended, or may have been deleted then.
     pub edited_later: Vec<String>,
 }
 
@@ -37,16 +38,27 @@ pub enum End {
 /// Completes the `snapshot` that a turn of `owner` starts from.
 pub fn begin(repo: &Repo, owner: &str, mut snapshot: Snapshot) -> Result<Snapshot> {
     snapshot.head = repo.head_now();
-    UnheldStore::of(repo).take_stock(repo, owner, &snapshot)?;
+    UnheldStore::of(repo)?.take_stock(repo, owner, &mut snapshot)?;
     Ok(snapshot)
+}
+
+/// As [`begin`] does, for an agent's changes that come in between turns.
+pub fn withhold_ignored(repo: &Repo) -> Result<()> {
+    let now = repo.unkept_snapshot()?;
+    repo.withhold(Stock::take(repo, &now)?.ignored, &now)
 }
 
 /// It can be called again for the same turn, as a preview does.
 pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Result<Measured> {
     let mut after = repo.snapshot(owner)?;
     after.head = repo.head_now();
-    let unheld = UnheldStore::of(repo).changes(repo, owner, &before, &after)?;
-    if let (Some(from), Some(to)) = (&before.head, &after.head) {
+    if matches!(end, End::Seen) {
+        // What is un-ignored from here on is so by the user's choice.
+        repo.withhold(Vec::new(), &after)?;
+    }
+    let unheld = UnheldStore::of(repo)?.changes(repo, owner, &before, &after)?;
+    if let (Some(from), Some(to)) = (&before.head, &mut after.head) {
+        to.dropped = repo.dropped_between(from, to);
         let commits = if matches!(end, End::Reported) {
             Commits::All
         } else {
@@ -91,12 +103,11 @@ fn written_after(repo: &Repo, mut paths: Vec<String>, moment: Option<SystemTime>
         return Vec::new();
     };
     paths.retain(|path| {
-        let modified = repo
-            .root
-            .join(path)
-            .symlink_metadata()
-            .and_then(|file| file.modified());
-        modified.is_ok_and(|modified| modified > moment)
+        // A deletion leaves its time only on the folder.
+        let file = repo.root.join(path);
+        let nearest = file.ancestors().find_map(|it| it.symlink_metadata().ok());
+        let modified = nearest.and_then(|meta| meta.modified().ok());
+        modified.is_some_and(|modified| modified > moment)
     });
     paths
 }

@@ -3,108 +3,26 @@
 //! Before a turn the files are listed, and the small ones copied to a cache that holds each version
 //! once. Afterwards the copy of each changed one is kept for as long as its run or chat is.
 
+use super::bytes::{Bytes, Spool};
+use super::unheld_list::{SAVED_COPIES, Stock, VERSION};
 use crate::base::{Problem, Result};
 use crate::git::Version;
-use crate::git::unheld::Place;
 use crate::git::unheld::{Stamp, UnheldChange, Why};
 use crate::git::{ChangeKind, Repo, Snapshot};
-use crate::sys::files::{self, MIB};
+use crate::sys::files;
 use crate::sys::lines;
-use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-const VERSION: u32 = 1;
-/// An ignored folder or a nested repository with more files is not watched.
-const PLACE_LIMIT: usize = 5000;
-const WATCHED_LIMIT: usize = 50_000;
-/// What devdeck has saved may be all that there is of a file.
-const SAVED_COPIES: &str = ".devdeck/output/conflicts";
 const SMALL: u64 = 256 * 1024;
-const COPY_LIMIT: u64 = 32 * MIB as u64;
-const COPIES_TOTAL: u64 = 64 * MIB as u64;
-const COPIES_COUNT: usize = 2000;
 /// Of one turn's changes, in the journal.
 const CHANGES_LIMIT: usize = 500;
 
 pub struct UnheldStore {
     folder: PathBuf,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct Stock {
-    version: u32,
-    files: BTreeMap<String, (Why, Stamp)>,
-    /// Folders with too many files.
-    unwatched: Vec<PathBuf>,
-    /// The `.git` of each nested repository. Only its loss is noticed.
-    histories: Vec<String>,
-}
-
-impl Stock {
-    fn take(repo: &Repo, snapshot: &Snapshot) -> Result<Self> {
-        let mut stock = Self {
-            version: VERSION,
-            ..Self::default()
-        };
-        let mut places = repo.unheld_places(snapshot)?;
-        places.push(Place {
-            path: SAVED_COPIES.into(),
-            why: Why::Ignored,
-        });
-        for place in places {
-            let history = place.path.join(".git");
-            if repo.root.join(&history).is_dir() {
-                stock.histories.extend(history.to_str().map(String::from));
-            }
-            let limit = PLACE_LIMIT.min(WATCHED_LIMIT.saturating_sub(stock.files.len()));
-            let Ok(Some(files)) = repo.files_in(&place, limit) else {
-                tracing::debug!(path = %place.path.display(), "too many files to watch, or unreadable");
-                stock
-                    .unwatched
-                    .extend(place.path.to_str().map(PathBuf::from));
-                continue;
-            };
-            for (path, stamp) in files {
-                // A growing log is nobody's work.
-                if place.why != Why::Ignored
-                    || path.extension().is_none_or(|ending| ending != "log")
-                {
-                    stock
-                        .files
-                        .insert(path.to_string_lossy().into_owned(), (place.why, stamp));
-                }
-            }
-        }
-        Ok(stock)
-    }
-
-    fn watches(&self, path: &str) -> bool {
-        !self
-            .unwatched
-            .iter()
-            .any(|folder| Path::new(path).starts_with(folder))
-    }
-
-    /// What is worth a copy: untracked before ignored before nested files, and the small before the large.
-    fn cheapest(&self) -> Vec<(&String, Stamp)> {
-        let mut files: Vec<_> = self
-            .files
-            .iter()
-            .filter(|(_, (_, stamp))| stamp.size <= COPY_LIMIT)
-            .collect();
-        files.sort_by_key(|(_, (why, stamp))| (*why, stamp.size));
-        let mut room = COPIES_TOTAL;
-        let mut chosen = Vec::new();
-        for (path, (_, stamp)) in files {
-            if stamp.size <= room && chosen.len() < COPIES_COUNT {
-                room -= stamp.size;
-                chosen.push((path, *stamp));
-            }
-        }
-        chosen
-    }
+    /// In the git directory that all work trees share, since a worktree's own goes with it.
+    kept: PathBuf,
 }
 
 fn version_name(stamp: Stamp) -> String {
@@ -112,10 +30,11 @@ fn version_name(stamp: Stamp) -> String {
 }
 
 impl UnheldStore {
-    pub fn of(repo: &Repo) -> Self {
-        Self {
+    pub fn of(repo: &Repo) -> Result<Self> {
+        Ok(Self {
             folder: repo.git_dir.join("devdeck/unheld"),
-        }
+            kept: repo.common_dir()?.join("devdeck/unheld/kept"),
+        })
     }
 
     fn list_of(&self, owner: &str) -> PathBuf {
@@ -127,15 +46,26 @@ impl UnheldStore {
     }
 
     fn kept_for(&self, owner: &str) -> PathBuf {
-        self.folder.join("kept").join(owner)
+        self.kept.join(owner)
     }
 
     fn read(list: &Path) -> Result<Option<Stock>> {
         lines::read_single(list, "list of files", VERSION)
     }
 
-    pub(super) fn take_stock(&self, repo: &Repo, owner: &str, snapshot: &Snapshot) -> Result<()> {
-        let stock = Stock::take(repo, snapshot)?;
+    pub(super) fn take_stock(
+        &self,
+        repo: &Repo,
+        owner: &str,
+        snapshot: &mut Snapshot,
+    ) -> Result<()> {
+        let mut stock = Stock::take(repo, snapshot)?;
+        stock.add_partly_held(repo, snapshot)?;
+        repo.withhold(std::mem::take(&mut stock.ignored), snapshot)?;
+        if let Some(exact) = &mut snapshot.exact {
+            let modes = repo.folder_modes(stock.files.keys().map(Path::new));
+            exact.folder_modes.extend(modes);
+        }
         files::create_private_dir(&self.folder.join("cache"))?;
         lines::Appender::create(&self.list_of(owner), &stock)?;
         for (path, stamp) in stock.cheapest() {
@@ -193,11 +123,14 @@ impl UnheldStore {
             return Ok(Vec::new());
         };
         let new = Stock::take(repo, after)?;
-        let mut changes = Vec::new();
+        let mut changes = self.unstaged(repo, owner, &old.staged)?;
         for (path, (why, stamp)) in &old.files {
             let file = repo.root.join(path);
             let now = Stamp::at(&file);
             if now == Some(*stamp) || files::are_alike(&file, &self.cached(*stamp)) {
+                continue;
+            }
+            if *why == Why::Filtered && !self.was_stripped(repo, before, path, *stamp)? {
                 continue;
             }
             let kind = if now.is_some() {
@@ -227,6 +160,71 @@ impl UnheldStore {
                 );
             }
         }
+        changes.extend(self.newly_unheld(repo, owner, &old, &new, before)?);
+        // What was lost matters more than what was made.
+        changes.sort_by_key(|change| change.kind == ChangeKind::Added);
+        changes.truncate(CHANGES_LIMIT);
+        Ok(changes)
+    }
+
+    /// Whether the snapshot gives less of a filtered file than there was.
+    fn was_stripped(
+        &self,
+        repo: &Repo,
+        before: &Snapshot,
+        path: &str,
+        stamp: Stamp,
+    ) -> Result<bool> {
+        let cached = self.cached(stamp);
+        let spool = Spool::new(repo)?;
+        // Without a copy there is nothing to compare, and it is named in case.
+        let stored = spool.checked_out(repo, &before.tree, Path::new(path));
+        Ok(!stored.is_ok_and(|stored| stored == Bytes::File(cached, stamp.size)))
+    }
+
+    /// Those of the `staged` versions that are now neither in the index nor in HEAD.
+    fn unstaged(
+        &self,
+        repo: &Repo,
+        owner: &str,
+        staged: &[(String, Version)],
+    ) -> Result<Vec<UnheldChange>> {
+        if staged.is_empty() {
+            return Ok(Vec::new());
+        }
+        let committed = repo.tree_before("HEAD", 0)?;
+        let mut held = BTreeSet::new();
+        // An index with conflicts gives no tree.
+        for tree in repo.staged_tree().into_iter().chain([committed]) {
+            let files = repo.listing(&tree)?.into_values();
+            held.extend(files.map(|file| file.version.id));
+        }
+        let mut changes = Vec::new();
+        for (path, version) in staged.iter().filter(|(_, it)| !held.contains(&it.id)) {
+            changes.push(UnheldChange {
+                path: path.clone(),
+                kind: ChangeKind::Deleted,
+                why: Why::Staged,
+                // It is named even if git has pruned it already.
+                kept: self.keep_stored(repo, owner, Path::new(path), version).ok(),
+                after: None,
+            });
+        }
+        Ok(changes)
+    }
+
+    /// The files that the turn made, and those that it took out of the snapshots and changed.
+    fn newly_unheld(
+        &self,
+        repo: &Repo,
+        owner: &str,
+        old: &Stock,
+        new: &Stock,
+        before: &Snapshot,
+    ) -> Result<Vec<UnheldChange>> {
+        let began_ms = before.head.as_ref().map_or(0, |head| head.at);
+        let is_older = |stamp: &Stamp| stamp.modified_ns / 1_000_000 < began_ms.cast_signed();
+        let mut changes = Vec::new();
         let fresh: Vec<_> = new
             .files
             .iter()
@@ -242,7 +240,7 @@ impl UnheldStore {
             let (kind, kept) = match held.get(Path::new(path)) {
                 None => (ChangeKind::Added, None),
                 // A snapshot held it, and now has no room for it or ignores it.
-                Some(earlier) if earlier.size == stamp.size => continue,
+                Some(earlier) if earlier.size == stamp.size && is_older(stamp) => continue,
                 Some(earlier) => {
                     let kept = self.keep_stored(repo, owner, Path::new(path), &earlier.version)?;
                     (ChangeKind::Modified, Some(kept))
@@ -256,9 +254,6 @@ impl UnheldStore {
                 after: Some(*stamp),
             });
         }
-        // What was lost matters more than what was made.
-        changes.sort_by_key(|change| change.kind == ChangeKind::Added);
-        changes.truncate(CHANGES_LIMIT);
         Ok(changes)
     }
 
@@ -271,7 +266,7 @@ impl UnheldStore {
         let kept = self
             .kept_for(owner)
             .join(stamp.modified_ns.to_string())
-            .join(path);
+            .join(path.trim_start_matches('/'));
         files::create_private_dir(&self.kept_for(owner))?;
         files::copy_new(&cached, &kept).map_err(|error| Problem::io("io.copy", &cached, &error))?;
         Ok(Some(kept))

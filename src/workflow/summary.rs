@@ -2,8 +2,8 @@
 
 use super::{Position, Run, Status};
 use crate::base::{t, text};
-use crate::git::unheld::UnheldChange;
-use crate::git::{ChangeKind, UNTRACKED_LIMIT, UNTRACKED_TOTAL};
+use crate::git::unheld::{UnheldChange, Why};
+use crate::git::{ChangeKind, Dropped, Snapshot, UNTRACKED_LIMIT, UNTRACKED_TOTAL};
 use crate::sys::files::MIB;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -104,11 +104,16 @@ pub fn left_out_title() -> String {
 /// What the run did to each file that no snapshot holds, over all its turns.
 pub fn unheld(run: &Run) -> Vec<UnheldChange> {
     let mut by_path: BTreeMap<&str, UnheldChange> = BTreeMap::new();
+    let mut changes = Vec::new();
     for change in run.turns_since(0).flat_map(|turn| &turn.unheld) {
+        // That is a version beside the file, and each turn may lose another.
+        if change.why == Why::Staged {
+            changes.push(change.clone());
+            continue;
+        }
         let first = by_path.entry(&change.path).or_insert(change.clone());
         first.after = change.after;
     }
-    let mut changes = Vec::new();
     for mut change in by_path.into_values() {
         change.kind = match (change.kind, change.after) {
             (ChangeKind::Added, None) => continue,
@@ -119,6 +124,19 @@ pub fn unheld(run: &Run) -> Vec<UnheldChange> {
         changes.push(change);
     }
     changes
+}
+
+/// The commits and stash entries that git lost track of during the run's turns.
+pub fn dropped(run: &Run) -> impl Iterator<Item = &Dropped> {
+    // A rewind does not bring them back.
+    let turns = run.activities.iter().filter_map(|it| it.turn());
+    turns
+        .flat_map(|turn| &turn.after)
+        .flat_map(Snapshot::dropped)
+}
+
+pub fn dropped_lines(run: &Run) -> Vec<String> {
+    dropped(run).map(|it| it.describe().to_string()).collect()
 }
 
 /// Those that were lost or changed come first.

@@ -99,3 +99,25 @@ fn a_turn_that_a_kill_cut_off_can_be_undone() {
     app.pick("Take the changes back").sees("Saved:");
     assert!(!project.has("half"));
 }
+
+#[test]
+fn a_file_that_the_user_deleted_after_a_kill_stays_deleted() {
+    let project = chatting();
+    project.write("own/draft", "draft");
+    let mut app = App::open(&project);
+    app.enter("Hang").sees("Half done");
+    app.signal(nix::sys::signal::Signal::SIGKILL);
+    app.exit_code();
+    project.sh("rm own/draft");
+    let later = std::time::SystemTime::now() + std::time::Duration::from_secs(60);
+    let folder = std::fs::File::open(project.root.join("own")).unwrap();
+    folder.set_modified(later).unwrap();
+
+    let mut app = App::launch(&project, &["--continue"], 100, 30);
+    app.sees("Hang");
+    assert_has(&app.enter("/undo").sees("D half"), "! own/draft");
+    app.pick("Take the changes back").sees("These files stay");
+    assert!(!project.has("own/draft"));
+    let saved = project.sh("cat .devdeck/output/conflicts/*/own/draft");
+    assert_eq!(saved, "draft");
+}

@@ -49,6 +49,7 @@ mod repositories;
 mod resuming;
 mod review;
 mod rewind;
+mod safe_git_state;
 mod safe_rewinds;
 mod safe_secrets;
 mod safe_worktrees;

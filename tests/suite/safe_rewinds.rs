@@ -1,6 +1,7 @@
 //! A rewind in a repository that the user goes on working in, and with files that no snapshot holds.
 
-use crate::safe_worktrees::saved;
+use crate::safe_git_state::earlier_version;
+use crate::safe_worktrees::{add_submodule, saved};
 use crate::support::*;
 use nix::sys::signal::Signal;
 use serde_json::json;
@@ -8,16 +9,16 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 const START: [&str; 4] = ["run", "one", "--prompt", "x"];
-const REWIND: [&str; 3] = ["rewind", "one", "--yes"];
+pub const REWIND: [&str; 3] = ["rewind", "one", "--yes"];
 
-fn with_one_step(start: &str) -> Project {
+pub fn with_one_step(start: &str) -> Project {
     let project = Project::new();
     project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'x'\n");
     project.sh(&format!("git add -A; git commit -qm workflow\n{start}"));
     project
 }
 
-fn work(project: &Project, script: &str) -> Ran {
+pub fn work(project: &Project, script: &str) -> Ran {
     project.command_agent(script);
     project.devdeck(&START).exits(0)
 }
@@ -81,12 +82,14 @@ fn a_rewind_on_another_branch_leaves_what_is_committed_there() {
 #[test]
 fn work_after_a_kill_is_not_taken_for_the_agents() {
     let project = with_one_step("");
-    let running = mid_turn(&project, "echo agent > made; echo $$ > ../agent");
-    let agent = project.read("../agent");
+    let running = mid_turn(&project, "echo agent > made");
     drop(running);
+    // The supervisor notes the time a moment after the agent has ended, and file times are coarse.
+    let is_later = "touch ../now; mark=.git/devdeck/run.died
+        if test -e $mark && test ../now -nt $mark; then echo yes; fi";
     until(
-        || "the agent to end".into(),
-        || process_state(agent.trim()).is_none().then_some(()),
+        || "the kill to be noted".into(),
+        || (project.sh(is_later) == "yes\n").then_some(()),
     );
     project.sh("echo later > committed; git add committed; git commit -qm Later; echo later > loose; echo later >> add.sh");
     project.devdeck(&REWIND).exits(0);
@@ -309,4 +312,114 @@ fn a_commit_that_the_agent_reset_away_is_named() {
         .devdeck(&REWIND)
         .exits(0)
         .says(&format!("git branch NAME {}", commit.trim()));
+}
+
+#[test]
+fn a_submodules_files_are_taken_back_together() {
+    for script in [
+        "echo agent > library/part; rm library/mine; echo agent > library/new",
+        "rm -rf library",
+    ] {
+        let project = with_one_step("");
+        add_submodule(&project);
+        project.write("library/mine", "mine\n");
+        work(&project, script);
+        let ran = project.devdeck(&REWIND).exits(0);
+        assert_eq!(project.sh("git -C library status --short"), "?? mine\n");
+        assert_lacks(&ran.stdout, "! library");
+    }
+}
+
+#[test]
+fn a_submodule_that_is_at_another_commit_stays_whole() {
+    let project = with_one_step("");
+    add_submodule(&project);
+    work(
+        &project,
+        "cd library; git mv part renamed; git commit -qm Rename",
+    );
+    let (copy, _) = earlier_version(&project);
+    project.devdeck(&REWIND).exits(0).says(&copy);
+    assert_eq!(project.sh("git -C library status --short"), "");
+}
+
+#[test]
+fn folders_come_back_with_their_modes() {
+    let project = with_one_step(
+        "echo ignored > .gitignore; mkdir -m 700 gone ignored emptied
+         for folder in gone ignored emptied; do echo mine > $folder/file; done",
+    );
+    work(
+        &project,
+        "rm -r gone ignored; mv emptied/file emptied/moved; mkdir -m 700 made; echo agent > made/file",
+    );
+    let mode = |folder: &str| project.root.join(folder).metadata().unwrap().mode() & 0o777;
+    project.devdeck(&REWIND).exits(0);
+    assert_eq!(["gone", "ignored", "emptied"].map(mode), [0o700; 3]);
+    project.devdeck(&["rewind", "--undo"]).exits(0);
+    assert_eq!(mode("made"), 0o700);
+}
+
+#[test]
+fn a_rewind_in_which_every_file_stays_says_so() {
+    let project = with_one_step("");
+    work(&project, "echo agent > add.sh");
+    project.sh("git commit -qam Work");
+    let ran = project.devdeck(&REWIND).exits(0);
+    assert_lacks(&ran.stdout, "Rewound.");
+    ran.says("No file was taken back. These stay as they are: add.sh");
+}
+
+#[test]
+fn a_file_that_leaves_the_snapshots_is_not_shown_as_deleted() {
+    for leave in [
+        "yes | head -c 6000000 >> notes",
+        "echo notes > .gitignore; echo same > notes",
+    ] {
+        let project = with_one_step("echo mine > notes");
+        let steps = "[[steps]]\nid = 'one'\nprompt = 'x'\nnext = 'two'\n[[steps]]\nid = 'two'\nprompt = 'x'\n";
+        project.workflow("one", steps);
+        let script = format!("if grep -q mine notes; then echo edit > notes; else {leave}; fi");
+        let ran = work(&project, &format!("{script}; echo agent >> add.sh"));
+        assert_lacks(&format!("{}{}", ran.stdout, ran.stderr), "D notes");
+        assert_eq!(earlier_version(&project).1, "edit\n", "{leave}");
+    }
+}
+
+#[test]
+fn what_a_clean_filter_strips_comes_back_after_the_agent_removed_it() {
+    for script in ["rm book", "echo agent > book", "echo 1 > book"] {
+        let project = with_one_step(
+            "echo 'book filter=strip' > .gitattributes; git config filter.strip.clean 'grep -v output'
+             printf 'output\n1\n' > book; git add -A; git commit -qm Book",
+        );
+        work(&project, script);
+        project.devdeck(&REWIND).exits(0);
+        assert_eq!(project.read("book"), "output\n1\n", "{script}");
+    }
+}
+
+#[test]
+fn a_filtered_file_that_was_committed_anew_during_a_turn_stays() {
+    let project = with_one_step(
+        "echo 'book filter=strip' > .gitattributes; git config filter.strip.clean 'grep -v output'
+         printf 'output\n1\n' > book; git add -A; git commit -qm Book",
+    );
+    let running = mid_turn(&project, "echo agent >> add.sh");
+    project.sh("echo 2 > book; git commit -qm Two book; touch ../go");
+    running.finish().exits(0);
+    let (copy, _) = earlier_version(&project);
+    project.devdeck(&REWIND).exits(0).says(&copy);
+    assert_eq!(project.read("book"), "2\n");
+}
+
+#[test]
+fn the_file_that_a_linked_secret_leads_to_is_watched() {
+    let project = with_one_step("echo KEY=1 > ../shared");
+    std::os::unix::fs::symlink("../shared", project.root.join(".env")).unwrap();
+    work(&project, "echo KEY=2 > .env").says("home/shared");
+    let (copy, text) = earlier_version(&project);
+    assert_eq!(text, "KEY=1\n");
+    project.devdeck(&REWIND).exits(0).says(&copy);
+    assert_eq!(project.read("../shared"), "KEY=2\n");
 }

@@ -1,5 +1,6 @@
 //! Settling a worktree loses nothing that exists only there.
 
+use crate::safe_git_state::earlier_version;
 use crate::support::*;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -14,7 +15,7 @@ pub fn mend() -> String {
 }
 
 /// Runs `work` as the agent in a worktree, and gives its folder.
-fn run_apart(project: &Project, work: &str) -> PathBuf {
+pub fn run_apart(project: &Project, work: &str) -> PathBuf {
     project.command_agent(&format!("{}{work}", mend()));
     project.devdeck(&START).exits(0);
     project.show()["worktree"]["folder"]
@@ -192,4 +193,81 @@ fn what_both_trees_have_pulled_is_no_conflict() {
     project.devdeck(&["worktree", "apply"]).exits(0);
     assert_eq!(project.read("pulled"), "mine\n");
     assert_eq!(project.read("add.sh"), FIXED);
+}
+
+#[test]
+fn a_copy_that_was_kept_in_a_worktrees_turn_outlives_the_worktree() {
+    for is_killed in [false, true] {
+        let project = Project::new();
+        project.sh(
+            "printf '[worktree]\\nsetup = \"echo rows > local.db\"\\n' >> .devdeck/config.toml
+             echo '*.db' > .gitignore; git add -A; git commit -qm Ignore",
+        );
+        if is_killed {
+            project.command_agent("rm local.db; echo yes > $HOME/started; sleep 600");
+            let _running = project.spawn(&START);
+            project.await_file(Path::new("../started"));
+        } else {
+            run_apart(&project, "rm local.db");
+        }
+        let ran = project.devdeck(&["worktree", "discard"]).exits(0);
+        let (copy, _) = earlier_version(&project);
+        if is_killed {
+            ran.says(&copy);
+        }
+        project.devdeck(&["clean", "--older-than", "0"]).exits(0);
+        assert_eq!(project.read(copy), "rows\n");
+    }
+}
+
+#[test]
+fn an_apply_that_was_taken_back_can_be_done_again() {
+    let project = Project::new();
+    run_apart(&project, "");
+    let apply = ["worktree", "apply"];
+    project.devdeck(&apply).exits(0);
+    for _ in 0..2 {
+        project.devdeck(&apply).exits(2).says("no worktree");
+        let undone = project.devdeck(&["rewind", "--undo"]).exits(0);
+        assert_eq!(project.read("add.sh"), BROKEN);
+        project.devdeck(&apply).exits(0);
+        assert_eq!(project.read("add.sh"), FIXED);
+        undone.says("devdeck worktree apply");
+    }
+    assert_eq!(project.show()["outcome"], "passed");
+}
+
+#[test]
+fn one_undo_takes_back_an_apply_that_was_cut_off_and_done_again() {
+    let project = Project::new();
+    project.sh("mkdir z; echo old > z/last; git add -A; git commit -qm Last");
+    run_apart(&project, "echo agent > z/last");
+    // It stops between two files, as after a kill.
+    project.sh("chmod a-w z");
+    unprivileged(&project, &["worktree", "apply"]).exits(2);
+    assert_eq!(project.sh("git status --short"), " M add.sh\n");
+    project.sh("chmod u+w z");
+    project.devdeck(&["worktree", "apply"]).exits(0);
+    project.devdeck(&["rewind", "--undo"]).exits(0);
+    assert_eq!(project.sh("git status --short"), "");
+}
+
+#[test]
+fn apply_leaves_out_what_only_the_worktree_has_pulled() {
+    for pull in [
+        "git pull -q --no-rebase --no-edit origin main",
+        "git pull -q --no-rebase --no-edit $HOME/theirs main",
+        "git commit -qam Mend; git pull -q --no-rebase --no-edit origin main",
+        "git commit -qam Mend; git pull -q --rebase origin main; git push -q origin HEAD",
+    ] {
+        let project = Project::new();
+        project.sh("git clone -q . ../theirs; git remote add origin $HOME/theirs
+             echo own > own; git add own; git commit -qm Unpushed
+             cd ../theirs; echo pulled > pulled; echo '# pulled' >> test.sh; git add -A; git commit -qm Theirs");
+        run_apart(&project, pull);
+        let ran = project.devdeck(&["worktree", "apply"]).exits(0);
+        assert_eq!(project.sh("git status --short"), " M add.sh\n", "{pull}");
+        let theirs = project.sh("git -C ../theirs rev-parse main");
+        ran.says(&format!("git merge {theirs:.12}"));
+    }
 }

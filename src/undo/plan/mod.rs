@@ -2,6 +2,7 @@
 
 pub mod moves;
 mod turns;
+mod unheld;
 
 use super::bytes::Spool;
 use super::content::{self, Content, Slot, Swap};
@@ -26,7 +27,9 @@ pub struct Plan {
     /// Versions that are saved although nothing conflicts, since they may be the user's.
     doubtful: BTreeSet<PathBuf>,
     /// What the user should know before the list of files.
-    warning: Option<Message>,
+    warnings: Vec<Message>,
+    /// For the folders that it has to make, or that taking it back has to.
+    pub(super) folder_modes: BTreeMap<String, u32>,
 }
 
 /// Larger files are not merged.
@@ -106,9 +109,18 @@ impl Plan {
         Ok(())
     }
 
+    /// Once every file is planned.
+    pub(super) fn finished(mut self, repo: &Repo) -> Self {
+        self.save_blocked(&repo.root);
+        // A folder goes with its last file, and may be needed again.
+        let modes = repo.folder_modes(self.swaps.keys().map(PathBuf::as_path));
+        self.folder_modes.extend(modes);
+        self
+    }
+
     /// A file cannot go where a folder with other files in it is, nor below another file. It is
     /// saved instead.
-    pub(super) fn without_blocked(mut self, root: &Path) -> Self {
+    fn save_blocked(&mut self, root: &Path) {
         let blocked: Vec<PathBuf> = self
             .swaps
             .iter()
@@ -120,12 +132,13 @@ impl Plan {
                 self.add_conflict(&path, swap.to);
             }
         }
-        self
     }
 
     fn add_conflict(&mut self, path: &Path, lost: Slot) {
         let versions = self.conflicts.entry(path.to_owned()).or_default();
-        if let Some(content) = lost {
+        if let Some(content) = lost
+            && !versions.contains(&content)
+        {
             versions.push(content);
         }
     }
@@ -176,6 +189,14 @@ impl Plan {
             .collect()
     }
 
+    pub fn changes_ignore_rules(&self) -> bool {
+        self.swaps.keys().any(|path| path.ends_with(".gitignore"))
+    }
+
+    pub fn changes_nothing(&self) -> bool {
+        self.swaps.is_empty()
+    }
+
     /// A line for each file.
     pub fn preview(&self) -> Vec<String> {
         let paths: BTreeSet<&PathBuf> = self
@@ -185,8 +206,8 @@ impl Plan {
             .chain(&self.left)
             .chain(self.spared.keys())
             .collect();
-        let warning = self.warning.iter().map(Message::to_string);
-        warning
+        let warnings = self.warnings.iter().map(Message::to_string);
+        warnings
             .chain(paths.into_iter().map(|path| self.preview_line(path)))
             .collect()
     }
@@ -259,6 +280,12 @@ impl Plan {
             if file.symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
                 remove_empty(&file).map_err(|error| Problem::io("io.delete", &file, &error))?;
             }
+            let mode_of = |folder: &Path| {
+                let name = folder.strip_prefix(root).ok()?.to_str()?;
+                self.folder_modes.get(name).copied()
+            };
+            content::create_folders(&file, mode_of)
+                .map_err(|error| Problem::io("io.write", &file, &error))?;
             content.write(&file, staging)?;
         }
         Ok(())

@@ -27,6 +27,7 @@ struct ExactFacts {
     /// The id of the bytes on disk, by the path and the id that git gave them.
     verbatim: HashMap<(PathBuf, String), String>,
     modes: HashMap<PathBuf, u32>,
+    folder_modes: BTreeMap<String, u32>,
     has_any: bool,
 }
 
@@ -43,6 +44,7 @@ impl ExactFacts {
                     facts.verbatim.insert((path, stored.id), on_disk.id);
                 }
             }
+            facts.folder_modes.extend(exact.folder_modes.clone());
             for (path, mode) in &exact.modes {
                 facts.modes.insert(path.into(), *mode);
             }
@@ -286,7 +288,8 @@ impl Plan {
     ) -> Result<Self> {
         let mut plan = Self::default();
         let files = steps_by_file(repo, moves, &mut plan.left)?;
-        let exact = ExactFacts::of(repo, exact)?;
+        let mut exact = ExactFacts::of(repo, exact)?;
+        plan.folder_modes = std::mem::take(&mut exact.folder_modes);
         let listing = repo.listing(&repo.unkept_snapshot()?.tree)?;
 
         let checkout = Checkout::new(repo, exact, &files)?;
@@ -314,6 +317,6 @@ impl Plan {
                 ),
             }
         }
-        Ok(plan.without_blocked(&repo.root))
+        Ok(plan.finished(repo))
     }
 }

@@ -5,6 +5,7 @@ use super::parts::{Activity, ActivityKind, Turn, Wait};
 use crate::base::usage::Usage;
 use crate::base::{Message, msg};
 use crate::config::Places;
+use crate::git::unheld::Why;
 use crate::git::{Change, Snapshot, Tree};
 use crate::review::Verdict;
 use crate::workflow::{Author, GateResult, GateStatus, Status, Task, TurnEnd, Worked};
@@ -153,9 +154,20 @@ impl Run {
             turn.unheld.clone_from(unheld);
             turn.cut.clone_from(cut);
         }
-        if let Some(total) = total {
-            self.files.clone_from(total);
-        }
+        let files = total.clone().unwrap_or_else(|| self.files.clone());
+        self.set_files(&files);
+    }
+
+    /// A file that has only left the snapshots looks deleted in them, and is not.
+    pub(super) fn set_files(&mut self, files: &[Change]) {
+        let is_there = |path: &String| {
+            let mut changes = self.turns_since(0).flat_map(|turn| &turn.unheld);
+            let latest = changes.rfind(|it| it.path == *path && it.why != Why::Staged);
+            latest.is_some_and(|it| it.why != Why::Filtered && it.after.is_some())
+        };
+        let mut files = files.to_vec();
+        files.retain(|change| change.new.is_some() || !is_there(&change.path));
+        self.files = files;
     }
 
     /// What counted from the turn's start now counts from `start`.

@@ -117,7 +117,7 @@ impl Run {
 
             Event::GateStarted { label, is_command } => self.start_gate(label, *is_command, at),
             Event::GateEnded { result } => self.end_gate(result, at),
-            Event::Measured { files } => self.files.clone_from(files),
+            Event::Measured { files } => self.set_files(files),
             Event::Checked { tree } => self.record_check(tree.as_ref()),
             Event::SentBack => self.send_back(),
             Event::FailureCounted { routed } => {

@@ -48,7 +48,14 @@ impl Chat {
     pub(super) async fn end_checkpoint(&self, end: End) {
         let checkpoints = self.checkpoints();
         match blocking(move || checkpoints.end(end)).await {
-            Ok(unheld) => self.name_unheld(&unheld).await,
+            Ok(Some(measured)) => {
+                self.name_unheld(&measured.unheld).await;
+                for dropped in measured.after.dropped() {
+                    let notice = TranscriptItem::Notice(dropped.describe());
+                    self.recorder().record(notice).await;
+                }
+            }
+            Ok(None) => {}
             Err(problem) => self
                 .events()
                 .notice(msg!("chat_undo.failed", why = problem)),

@@ -51,14 +51,19 @@ pub fn lines(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
     let unheld = unheld
         .iter()
         .flat_map(|line| paragraph(line, "warning", "  "));
+    let dropped = summary::dropped_lines(run);
+    let dropped = dropped
+        .iter()
+        .flat_map(|line| paragraph(line, "warning", "  "));
     let steps = summary::steps(run, false);
     let steps = steps
         .iter()
         .map(|step| row(step.status, &step.name, &step.note()));
-    let sections: [(String, Vec<Line>); 7] = [
+    let sections: [(String, Vec<Line>); 8] = [
         (t!("summary.checks"), checks.collect()),
         (t!("summary.files"), files(run, narrow, look)),
         (t!("summary.unheld"), unheld.collect()),
+        (t!("summary.dropped"), dropped.collect()),
         (t!("summary.findings"), findings.collect()),
         (t!("flow.edits"), edits.collect()),
         (summary::left_out_title(), left_out.collect()),

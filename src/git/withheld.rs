@@ -1,0 +1,60 @@
+//! Files that were ignored when a turn began. An agent that changes the ignore rules must not bring
+//! them into a snapshot or a commit, which a push could publish.
+
+use super::unheld::is_secret_path;
+use super::{Repo, Snapshot};
+use crate::base::Result;
+use crate::sys::lines;
+use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+const FILE: &str = "devdeck/withheld.json";
+const VERSION: u32 = 1;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Withheld {
+    version: u32,
+    /// Files, and folders with too many files to list.
+    places: HashSet<PathBuf>,
+}
+
+impl Withheld {
+    /// `path`, or the folder that it is withheld with.
+    pub(super) fn place_of<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        path.ancestors().find(|place| self.places.contains(*place))
+    }
+
+    pub fn covers(&self, path: &Path) -> bool {
+        self.place_of(path).is_some()
+    }
+
+    /// For a file that a snapshot left out: that was for what it may hold, and not for its size.
+    pub fn is_private(&self, path: &Path) -> bool {
+        is_secret_path(path) || self.covers(path)
+    }
+}
+
+impl Repo {
+    pub fn withheld(&self) -> Result<Withheld> {
+        let stored = lines::read_single(&self.git_dir.join(FILE), "list of files", VERSION)?;
+        Ok(stored.unwrap_or_default())
+    }
+
+    /// From now on `ignored` are withheld, and of the earlier ones those that `now` had to leave out.
+    pub fn withhold(&self, ignored: Vec<PathBuf>, now: &Snapshot) -> Result<()> {
+        let earlier = self.withheld()?.places;
+        let left_out = now.left_out.iter().map(PathBuf::from);
+        let mut places: HashSet<_> = left_out.filter(|path| earlier.contains(path)).collect();
+        // The list is JSON, which has no room for other names.
+        places.extend(ignored.into_iter().filter(|path| path.to_str().is_some()));
+        if places != earlier {
+            let withheld = Withheld {
+                version: VERSION,
+                places,
+            };
+            lines::Appender::create(&self.git_dir.join(FILE), &withheld)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,140 @@
+//! The list of what no snapshot holds, at one moment.
+
+use crate::base::Result;
+use crate::git::unheld::{Place, Stamp, Why, is_secret_path};
+use crate::git::{Repo, Snapshot, Version};
+use crate::sys::files::MIB;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+pub const VERSION: u32 = 1;
+/// An ignored folder or a nested repository with more files is not watched.
+const PLACE_LIMIT: usize = 5000;
+const WATCHED_LIMIT: usize = 50_000;
+/// What devdeck has saved may be all that there is of a file.
+pub const SAVED_COPIES: &str = ".devdeck/output/conflicts";
+const COPY_LIMIT: u64 = 32 * MIB as u64;
+const COPIES_TOTAL: u64 = 64 * MIB as u64;
+const COPIES_COUNT: usize = 2000;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Stock {
+    version: u32,
+    pub files: BTreeMap<String, (Why, Stamp)>,
+    /// Folders with too many files.
+    unwatched: Vec<PathBuf>,
+    /// The `.git` of each nested repository. Only its loss is noticed.
+    pub histories: Vec<String>,
+    /// Versions that only the index has.
+    #[serde(default)]
+    pub staged: Vec<(String, Version)>,
+    /// Also the files that are not watched, and the folders with too many.
+    #[serde(skip)]
+    pub ignored: Vec<PathBuf>,
+}
+
+impl Stock {
+    pub fn take(repo: &Repo, snapshot: &Snapshot) -> Result<Self> {
+        let mut stock = Self {
+            version: VERSION,
+            ..Self::default()
+        };
+        let mut places = repo.unheld_places(snapshot)?;
+        places.push(Place {
+            path: SAVED_COPIES.into(),
+            why: Why::Ignored,
+        });
+        for place in places {
+            let history = place.path.join(".git");
+            if repo.root.join(&history).is_dir() {
+                stock.histories.extend(history.to_str().map(String::from));
+            } else {
+                // A submodule's `.git` is a file, without which its folder is none.
+                stock.watch(repo, &history, Why::Nested);
+            }
+            let limit = PLACE_LIMIT.min(WATCHED_LIMIT.saturating_sub(stock.files.len()));
+            let Ok(Some(files)) = repo.files_in(&place, limit) else {
+                tracing::debug!(path = %place.path.display(), "too many files to watch, or unreadable");
+                stock
+                    .unwatched
+                    .extend(place.path.to_str().map(PathBuf::from));
+                if place.why == Why::Ignored {
+                    stock.ignored.push(place.path);
+                }
+                continue;
+            };
+            for (path, stamp) in files {
+                // A growing log is nobody's work.
+                if place.why != Why::Ignored
+                    || path.extension().is_none_or(|ending| ending != "log")
+                {
+                    stock
+                        .files
+                        .insert(path.to_string_lossy().into_owned(), (place.why, stamp));
+                }
+                if let Some(target) = linked_secret(repo, &path) {
+                    stock.watch(repo, &target, Why::Linked);
+                }
+                if place.why == Why::Ignored {
+                    stock.ignored.push(path);
+                }
+            }
+        }
+        Ok(stock)
+    }
+
+    /// Adds what counts only when a turn loses it, so that the turn's end need not list it.
+    pub fn add_partly_held(&mut self, repo: &Repo, snapshot: &Snapshot) -> Result<()> {
+        for path in repo.cleaned_files()? {
+            self.watch(repo, &path, Why::Filtered);
+        }
+        for (path, version) in repo.staged_only(&snapshot.tree)? {
+            let name = path.to_string_lossy().into_owned();
+            self.staged.push((name, version));
+        }
+        Ok(())
+    }
+
+    fn watch(&mut self, repo: &Repo, path: &Path, why: Why) {
+        if let (Some(name), Some(stamp)) = (path.to_str(), Stamp::at(&repo.root.join(path))) {
+            self.files.entry(name.to_owned()).or_insert((why, stamp));
+        }
+    }
+
+    pub fn watches(&self, path: &str) -> bool {
+        !self
+            .unwatched
+            .iter()
+            .any(|folder| Path::new(path).starts_with(folder))
+    }
+
+    /// What is worth a copy: untracked before ignored before nested files, and the small before the large.
+    pub fn cheapest(&self) -> Vec<(&String, Stamp)> {
+        let mut files: Vec<_> = self
+            .files
+            .iter()
+            .filter(|(_, (_, stamp))| stamp.size <= COPY_LIMIT)
+            .collect();
+        files.sort_by_key(|(_, (why, stamp))| (*why, stamp.size));
+        let mut room = COPIES_TOTAL;
+        let mut chosen = Vec::new();
+        for (path, (_, stamp)) in files {
+            if stamp.size <= room && chosen.len() < COPIES_COUNT {
+                room -= stamp.size;
+                chosen.push((path, *stamp));
+            }
+        }
+        chosen
+    }
+}
+
+/// The file outside the repository that a link such as `.env` leads to. A link that came with a
+/// clone is tracked, and so is never asked about.
+fn linked_secret(repo: &Repo, path: &Path) -> Option<PathBuf> {
+    if !is_secret_path(path) {
+        return None;
+    }
+    let target = repo.root.join(path).canonicalize().ok()?;
+    (target.is_file() && !target.starts_with(&repo.root)).then_some(target)
+}
