@@ -6,6 +6,7 @@ use super::site::Site;
 use crate::base::text::{self, Tail};
 use crate::base::{Message, msg, t};
 use crate::evidence::failure;
+use crate::evidence::results::Counts;
 use crate::protocol::TranscriptItem;
 use crate::sys::process::Launch;
 use crate::workflow::{CommandEnd, GateStatus};
@@ -15,6 +16,18 @@ use std::time::Duration;
 /// An agent gets the start of a failed command's output, where build errors are, and its end.
 const OUTPUT_HEAD: usize = 4 * 1024;
 const OUTPUT_TAIL: usize = 16 * 1024;
+
+/// How often the count of finished tests is shown anew.
+const COUNTING: Duration = Duration::from_millis(200);
+
+/// Reads a command's results as it runs.
+pub(super) trait Listener: Send {
+    /// Gives the output as a person should see it.
+    fn printed(&mut self, output: &str) -> String;
+    /// Gives what it still held back.
+    fn ended(&mut self) -> String;
+    fn counts(&mut self) -> Counts;
+}
 
 /// Both ends of a command's output.
 struct Excerpt {
@@ -55,28 +68,43 @@ impl Excerpt {
 
 /// In the site's folder.
 pub async fn run_command(site: &mut Site, command: &str) -> Result<CheckResult, Interruption> {
-    run_as(site, site.launch.clone(), command).await
+    run_as(site, site.place().launching(command), None).await
 }
 
 pub(super) async fn run_as(
     site: &mut Site,
-    mut launch: Launch,
-    command: &str,
+    launch: Launch,
+    mut listener: Option<&mut dyn Listener>,
 ) -> Result<CheckResult, Interruption> {
-    launch.command = Launch::shell(command);
-    // Python takes an edit of the same size in the same second for no edit, and would run the
-    // baseline's bytecode.
-    launch
-        .env
-        .insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
     let (mut child, pipes) = launch.spawn()?;
     drop(pipes.stdin);
     let mut reader = launch.reader(pipes.stdout);
     let mut excerpt = Excerpt::new();
     let running = async {
-        while let Some(output) = reader.next().await {
-            excerpt.push(&output);
-            site.log.record(TranscriptItem::Output(output)).await;
+        let mut ticks = tokio::time::interval(COUNTING);
+        let mut shown = Counts::default();
+        let mut has_ended = false;
+        while !has_ended {
+            let output = tokio::select! {
+                output = reader.next() => output,
+                _ = ticks.tick(), if listener.is_some() => {
+                    let counts = listener.as_mut().map_or(shown, |listener| listener.counts());
+                    if std::mem::replace(&mut shown, counts) != counts {
+                        site.log.count(counts);
+                    }
+                    continue;
+                }
+            };
+            has_ended = output.is_none();
+            let output = match (&mut listener, output) {
+                (Some(listener), Some(output)) => listener.printed(&output),
+                (Some(listener), None) => listener.ended(),
+                (None, output) => output.unwrap_or_default(),
+            };
+            if !output.is_empty() {
+                excerpt.push(&output);
+                site.log.record(TranscriptItem::Output(output)).await;
+            }
         }
         child.wait().await
     };
@@ -94,17 +122,22 @@ pub(super) async fn run_as(
             msg!("gate.timed_out", limit = text::duration(site.time_limit_ms)),
         ),
     };
-    tracing::debug!(command, folder = %launch.folder.display(), ?end, "a gate's command ended");
-    if end == CommandEnd::Exited(0) {
-        return Ok(CheckResult {
-            end: Some(end),
-            ..CheckResult::passed()
-        });
-    }
+    tracing::debug!(command = launch.command.last(), folder = %launch.folder.display(), ?end, "a gate's command ended");
+    let result = if end == CommandEnd::Exited(0) {
+        CheckResult::passed()
+    } else {
+        CheckResult::failed(detail)
+    };
+    // A runner that was made to go on has failed all the same.
+    let needs_output = !result.has_passed() || listener.is_some();
     Ok(CheckResult {
         end: Some(end),
-        output: excerpt.into_text(site.log.path()),
-        ..CheckResult::failed(detail)
+        output: if needs_output {
+            excerpt.into_text(site.log.path())
+        } else {
+            String::new()
+        },
+        ..result
     })
 }
 
@@ -114,12 +147,25 @@ pub(super) fn beside_baseline(
     command: &str,
     known: &Known,
 ) -> CheckResult {
+    if known.is_baseline
+        && !result.has_passed()
+        && let Some(program) = failure::missing_program(&result.output)
+    {
+        return CheckResult {
+            detail: msg!(
+                "baseline.no_program",
+                program = text::headline(program, 100)
+            ),
+            end: Some(CommandEnd::NotStarted),
+            ..result
+        };
+    }
     let (GateStatus::Failed, Some(before)) = (result.status, known.baseline_of(command)) else {
         return result;
     };
     let broken = newly_failing(&before.output, &result.output);
     let detail = result.detail;
-    result.detail = if before.status == GateStatus::Passed {
+    result.detail = if before.status != GateStatus::Failed {
         msg!("baseline.broken", detail = detail)
     } else if !broken.is_empty() {
         msg!(

@@ -2,12 +2,12 @@
 //! leave behind.
 
 use crate::base::Result;
-use crate::evidence::Language;
+use crate::evidence::source::is_source;
 use crate::git::{Repo, Tree};
 use std::collections::BTreeSet;
 
 /// Without those that may be a test command's output: untracked, no source code, and not in `work`.
-fn without_test_output(
+pub fn without_test_output(
     repo: &Repo,
     paths: Vec<String>,
     work: &BTreeSet<String>,
@@ -18,7 +18,7 @@ fn without_test_output(
     let tracked = repo.is_tracked(&paths)?;
     let mut kept = Vec::new();
     for (path, is_tracked) in paths.into_iter().zip(tracked) {
-        if is_tracked || Language::of(&path).is_some() || work.contains(&path) {
+        if is_tracked || is_source(&path) || work.contains(&path) {
             kept.push(path);
         }
     }

@@ -1,32 +1,28 @@
 //! Judging one gate, whatever its kind.
 
 use super::known::Known;
-use super::mixed_tree::Trials;
+use super::memory::Memory;
 use super::result::{CheckResult, Interruption};
 use super::site::Site;
-use super::{command, document, files, intact, reproduces};
+use super::{document, files, intact, reproduces, stillness};
 use crate::base::{Message, msg};
 use crate::sys::blocking;
 use crate::workflow::{Check, GateStatus, Touched};
 
-/// `trials` keeps what need not be run twice, from one call to the next.
 pub async fn judge(
     site: &mut Site,
     check: Check,
     known: &Known,
-    trials: &mut Trials,
+    memory: &mut Memory,
 ) -> Result<CheckResult, Interruption> {
     let root = site.project.root().to_owned();
     Ok(match check {
-        Check::Command(command) if known.proven.contains(&command) => {
-            CheckResult::passed_because(msg!("gate.already_passed"))
-        }
-        Check::Command(command) => {
-            let result = command::run_command(site, &command).await?;
-            command::beside_baseline(result, &command, known)
-        }
-        Check::TestsIntact => intact::judge(site, known, trials).await?,
-        Check::Reproduces => reproduces::judge(site, known, trials).await?,
+        Check::Command(command) => match &known.proven {
+            Some(earlier) => CheckResult::repeating(earlier),
+            None => stillness::judge(site, &command, known, memory).await?,
+        },
+        Check::TestsIntact => intact::judge(site, known, memory).await?,
+        Check::Reproduces => reproduces::judge(site, known, memory).await?,
         Check::Changed => changed(site, known.latest_work.clone()).await?,
         Check::Files {
             path,

@@ -1,11 +1,13 @@
 //! The `tests_intact` gate: the work has not weakened the tests that were there.
 
 use super::known::Known;
-use super::mixed_tree::{self, Trial, Trials};
+use super::memory::{Memory, Trial};
+use super::mixed_tree::{self, Experiment};
 use super::result::{CheckResult, Interruption};
 use super::site::Site;
 use crate::base::{Message, msg, t};
-use crate::evidence::{Examined, Weakening};
+use crate::evidence::results::Report;
+use crate::evidence::{Examined, Reconciled, Weakening, reconcile};
 use crate::git::Tree;
 use crate::protocol::TranscriptItem;
 use crate::workflow::GateStatus;
@@ -13,33 +15,60 @@ use std::sync::Arc;
 
 /// Of the weakened tests, in what an agent is told.
 const LISTED: usize = 100;
+const FAILURES_SHOWN: usize = 10;
 
 pub(super) async fn judge(
     site: &mut Site,
     known: &Known,
-    trials: &mut Trials,
+    memory: &mut Memory,
 ) -> Result<CheckResult, Interruption> {
     let Some(now) = site.tree.clone() else {
         return Ok(CheckResult::unknown(msg!("gate.no_git")));
     };
     let examined = mixed_tree::examine(site, known, &now).await?;
+    let report = site.reports.of(known.tested())?;
+    let mut found = match &report {
+        Some(report) => reconcile(
+            &examined,
+            site.reports.of(known.tested_before())?.as_ref(),
+            report,
+        ),
+        None => Reconciled {
+            standing: examined.weakened.clone(),
+            ..Reconciled::default()
+        },
+    };
+    // Tests are missed in a suite that is broken for that reason alone.
+    if known
+        .tested()
+        .is_some_and(|tested| tested.status == GateStatus::Failed)
+    {
+        found.lost.clear();
+    }
     // What no agent changed may be the user's, and no agent is told to take it back.
     let (by_agents, by_others): (Vec<_>, Vec<_>) = known
-        .unaccepted(&examined.weakened)
+        .unaccepted(&found.standing)
         .into_iter()
         .partition(|found| known.work.paths.contains(&found.file));
+    let lost = known.unaccepted(&found.lost);
     let result = if by_agents.is_empty() {
-        let old = run_old_tests(site, known, trials, examined, &now).await?;
-        if old.weakened.is_empty() && by_others.is_empty() {
+        let changed = Changed {
+            examined,
+            overruled: found.overruled,
+            now: &now,
+            report: report.as_ref(),
+        };
+        let old = run_old_tests(site, known, memory, changed).await?;
+        if old.weakened.is_empty() && by_others.is_empty() && lost.is_empty() {
             return Ok(old);
         }
         with_findings(
             GateStatus::Skipped,
-            [old.weakened, by_others].concat(),
+            [old.weakened, by_others, lost].concat(),
             &old.output,
         )
     } else {
-        with_findings(GateStatus::Failed, by_agents, "")
+        with_findings(GateStatus::Failed, [by_agents, lost].concat(), "")
     };
     site.log
         .record(TranscriptItem::Output(listing(&result.weakened) + "\n"))
@@ -78,15 +107,29 @@ fn with_findings(status: GateStatus, weakened: Vec<Weakening>, evidence: &str) -
     }
 }
 
+/// The tests as the work left them.
+struct Changed<'a> {
+    examined: Arc<Examined>,
+    /// Read as weakened, though they still run.
+    overruled: Vec<Weakening>,
+    now: &'a Tree,
+    report: Option<&'a Report>,
+}
+
 /// The half of the gate that runs the tests as they were, on the code as it is.
 async fn run_old_tests(
     site: &mut Site,
     known: &Known,
-    trials: &mut Trials,
-    examined: Arc<Examined>,
-    now: &Tree,
+    memory: &mut Memory,
+    changed: Changed<'_>,
 ) -> Result<CheckResult, Interruption> {
-    let rewritten = known.unaccepted(&examined.rewritten);
+    let Changed {
+        examined,
+        overruled,
+        now,
+        report,
+    } = changed;
+    let rewritten = known.unaccepted(&[examined.rewritten.as_slice(), &overruled].concat());
     let is_added_only = rewritten.is_empty();
     let has_accepted = !known.accepted.is_empty();
     // Once a change is accepted the old tests fail anyway, which says nothing of a new file.
@@ -107,8 +150,8 @@ async fn run_old_tests(
         return Ok(held);
     }
     if known
-        .status_of(command)
-        .is_some_and(|status| status != GateStatus::Passed)
+        .tested()
+        .is_some_and(|tested| !tested.breaks_nothing())
     {
         return Ok(if is_added_only {
             held
@@ -120,28 +163,37 @@ async fn run_old_tests(
     if mixed == *now {
         return Ok(held);
     }
-    Ok(
-        match trials
-            .run(site, mixed, now, command, &t!("proof.old_tests"))
-            .await?
-        {
-            Trial::Passes => held,
-            Trial::NeverRan(_) | Trial::Unusable(_) if is_added_only => held,
-            Trial::Fails(output) => CheckResult {
-                output,
-                weakened: suspects,
-                ..held
-            },
-            Trial::NeverRan(why) => CheckResult {
-                output: why.to_string(),
-                weakened: suspects,
-                ..held
-            },
-            Trial::Unusable(why) => CheckResult {
-                output: t!("proof.unusable", why = why),
-                weakened: suspects.into_iter().map(Weakening::untried).collect(),
-                ..held
-            },
-        },
-    )
+    let experiment = Experiment {
+        mixed,
+        now,
+        command,
+        title: t!("proof.old_tests"),
+        known,
+        report,
+        likely: Vec::new(),
+        files: suspects.iter().map(|found| found.file.clone()).collect(),
+        is_hooked: !memory.needs_no_hooks,
+    };
+    let (output, weakened) = match experiment.perform(site, memory).await? {
+        Trial::Passes => return Ok(held),
+        Trial::NeverRan(_) | Trial::Unusable(_) if is_added_only => return Ok(held),
+        Trial::Fails(failures) => {
+            let outputs: Vec<String> = failures
+                .into_iter()
+                .take(FAILURES_SHOWN)
+                .map(|(_, output)| output)
+                .collect();
+            (outputs.join("\n\n"), suspects)
+        }
+        Trial::NeverRan(why) => (why.to_string(), suspects),
+        Trial::Unusable(why) => (
+            t!("proof.unusable", why = why),
+            suspects.into_iter().map(Weakening::untried).collect(),
+        ),
+    };
+    Ok(CheckResult {
+        output,
+        weakened,
+        ..held
+    })
 }

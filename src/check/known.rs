@@ -1,7 +1,7 @@
 //! What a check may build on, beside the tree.
 
 use crate::evidence::Weakening;
-use crate::workflow::{GateResult, GateStatus, Touched};
+use crate::workflow::{GateResult, Touched};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Debug, Default)]
@@ -10,6 +10,8 @@ pub struct Known {
     pub work: Touched,
     /// The part of it that `changed` asks about.
     pub latest_work: Touched,
+    /// The files that it wrote and that no snapshot holds.
+    pub written_outside: Vec<String>,
     pub test_command: Option<String>,
     /// The results from before the work.
     pub baseline: Vec<GateResult>,
@@ -19,8 +21,18 @@ pub struct Known {
     pub accepted: Vec<Weakening>,
     /// The gates that were judged just before this one, on the same tree.
     pub earlier: Vec<GateResult>,
-    /// Commands that have passed on this very tree, and need not run again.
-    pub proven: BTreeSet<String>,
+    /// What the gate's command has given on this very tree, so that it need not run again.
+    pub proven: Option<GateResult>,
+    /// No agent has worked yet.
+    pub is_baseline: bool,
+    /// The gate's command only checks, so it can be run again if files change under it.
+    pub is_repeatable: bool,
+    /// The pattern of the JUnit files that the test command writes.
+    pub junit: Option<String>,
+    /// Tests that a person lets fail in this project.
+    pub accepted_failures: BTreeSet<String>,
+    /// A person has said that the work is to mend what was failing.
+    pub must_mend: bool,
     /// The digest of each document that has to be written anew.
     pub old_documents: BTreeMap<String, String>,
     /// Whether somebody can still be asked for a test that is missing.
@@ -32,10 +44,14 @@ impl Known {
         self.baseline.iter().find(|gate| gate.label == command)
     }
 
-    /// What `command` gave among the earlier gates.
-    pub fn status_of(&self, command: &str) -> Option<GateStatus> {
-        let gate = self.earlier.iter().find(|gate| gate.label == command)?;
-        Some(gate.status)
+    /// What the test command gave among the earlier gates.
+    pub fn tested(&self) -> Option<&GateResult> {
+        let command = self.test_command.as_ref()?;
+        self.earlier.iter().find(|gate| gate.label == *command)
+    }
+
+    pub fn tested_before(&self) -> Option<&GateResult> {
+        self.baseline_of(self.test_command.as_ref()?)
     }
 
     /// Those that nobody has accepted.

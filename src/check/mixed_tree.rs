@@ -1,67 +1,216 @@
 //! Running one side's tests on the other side's code, in a scratch copy.
 
-use super::command;
 use super::known::Known;
+use super::memory::{Memory, Trial};
 use super::result::{CheckResult, Interruption};
 use super::site::Site;
-use crate::base::{Message, Result, t, text};
+use super::test_run::{self, TestRun, Tests};
+use crate::base::{Message, Result, msg, t, text};
+use crate::evidence::results::{Report, TestResult, TestStatus};
 use crate::evidence::{Examined, failure};
 use crate::git::Tree;
-use crate::protocol::TranscriptItem;
-use crate::sys::mirror::Mirror;
-use crate::sys::process::Launch;
 use crate::workflow::CommandEnd;
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-/// How the tests fared on a mixed tree.
-#[derive(Clone)]
-pub(super) enum Trial {
-    Passes,
-    /// With their output. The tree as it is passes in the same place.
-    Fails(String),
-    /// A build error, a missing package or a timeout kept them from running.
-    NeverRan(Message),
-    /// Even the tree as it is fails there.
-    Unusable(Message),
+type Tried<T> = std::result::Result<T, Interruption>;
+
+/// A question to the scratch copy: does a test fail on `mixed` that does not on `now`?
+pub(super) struct Experiment<'a> {
+    pub mixed: Tree,
+    pub now: &'a Tree,
+    pub command: &'a str,
+    pub title: String,
+    pub known: &'a Known,
+    /// Of `now`, where it stands.
+    pub report: Option<&'a Report>,
+    /// Tests of that report that are tried first, since a failure of theirs settles it.
+    pub likely: Vec<String>,
+    /// The files of the tests in question. Any other test that cannot run in the copy is no matter.
+    pub files: BTreeSet<String>,
+    pub is_hooked: bool,
 }
 
-/// The trials so far, by the tree and the command.
-#[derive(Default)]
-pub struct Trials(BTreeMap<(Tree, String), Trial>);
-
-impl Trials {
-    /// Runs `command` on `mixed`, and if that fails also on `now`, to be sure that the place is not to blame.
-    pub(super) async fn run(
-        &mut self,
-        site: &mut Site,
-        mixed: Tree,
-        now: &Tree,
-        command: &str,
-        title: &str,
-    ) -> std::result::Result<Trial, Interruption> {
-        let key = (mixed.clone(), command.to_owned());
-        if let Some(known) = self.0.get(&key) {
+impl Experiment<'_> {
+    pub async fn perform(&self, site: &mut Site, memory: &mut Memory) -> Tried<Trial> {
+        let key = (self.mixed.clone(), self.command.to_owned());
+        if let Some(known) = memory.trials.get(&key) {
             return Ok(known.clone());
         }
-        let tried = run_on(site, mixed, command, title).await?;
-        let trial = if tried.has_passed() {
-            Trial::Passes
-        } else {
-            let control = run_on(site, now.clone(), command, &t!("proof.control")).await?;
-            if !control.has_passed() {
-                // It is not remembered, since a person may mend the place.
-                let why = why_never_ran(control.end, &control.output, &control.detail);
-                return Ok(Trial::Unusable(why.unwrap_or(control.detail)));
-            }
-            match why_never_ran(tried.end, &tried.output, &tried.detail) {
-                Some(why) => Trial::NeverRan(why),
-                None => Trial::Fails(tried.output),
-            }
-        };
-        self.0.insert(key, trial.clone());
+        let trial = self.find_out(site).await?;
+        // A person may mend the place.
+        if !matches!(trial, Trial::Unusable(_)) {
+            memory.trials.insert(key, trial.clone());
+        }
         Ok(trial)
+    }
+
+    async fn find_out(&self, site: &mut Site) -> Tried<Trial> {
+        let likely = self
+            .report
+            .map(|report| test_run::choose(report, &self.likely));
+        if let Some(only) = likely.filter(|only| !only.is_empty()) {
+            let tried = self.run_mixed(site, &only).await?;
+            if let Some(fails @ Trial::Fails(_)) = self.by_names(site, &tried).await? {
+                return Ok(fails);
+            }
+        }
+        let tried = self.run_mixed(site, &[]).await?;
+        if let Some(file) = tried.found.strays.first() {
+            return Ok(Trial::Unusable(msg!(
+                "tests.stray",
+                file = text::one_line(file)
+            )));
+        }
+        if self.is_as_good_as_now(&tried) {
+            return Ok(Trial::Passes);
+        }
+        match self.by_names(site, &tried).await? {
+            Some(trial) => Ok(trial),
+            None => self.by_exit(site, tried).await,
+        }
+    }
+
+    /// Those that are red in `run`, and neither red nor flaky where the tree stands.
+    fn newly_red(&self, run: &TestRun) -> Vec<String> {
+        let tested = [self.known.tested(), self.known.tested_before()]
+            .into_iter()
+            .flatten();
+        let flaky: BTreeSet<&String> = tested
+            .flat_map(|tested| &tested.tests)
+            .flat_map(|tests| &tests.flaky)
+            .collect();
+        let is_old =
+            |id: &String| flaky.contains(id) || self.report.is_some_and(|report| report.is_red(id));
+        let red = run.report().into_iter().flat_map(Report::red);
+        red.filter(|id| !is_old(id)).cloned().collect()
+    }
+
+    fn is_as_good_as_now(&self, run: &TestRun) -> bool {
+        let is_cut_short = run.report().is_some_and(|report| report.is_partial)
+            && !self.report.is_some_and(|report| report.is_partial);
+        run.is_green() || (run.has_red_test() && !is_cut_short && self.newly_red(run).is_empty())
+    }
+
+    /// `None` if no test that was loaded has failed.
+    async fn by_names(&self, site: &mut Site, tried: &TestRun) -> Tried<Option<Trial>> {
+        let Some(report) = tried.report().filter(|_| tried.found.strays.is_empty()) else {
+            return Ok(None);
+        };
+        let red = self.newly_red(tried);
+        let mut failed = red.clone();
+        failed.retain(|id| report.status_of(id) == Some(TestStatus::Failed));
+        if failed.is_empty() {
+            return Ok(None);
+        }
+        let has_only_these = failed.len() == red.len() && !report.is_partial;
+        let only = test_run::choose(report, &failed);
+        let mut again = self.run_mixed(site, &only).await?;
+        let mut only = only.as_slice();
+        if !only.is_empty() && !failed.iter().any(|id| again.is_red(id)) {
+            // They may fail only among the others.
+            only = &[];
+            again = self.run_mixed(site, only).await?;
+        }
+        failed.retain(|id| again.is_red(id));
+        if failed.is_empty() {
+            return Ok(has_only_these.then_some(Trial::Passes));
+        }
+
+        let control = self.run_control(site, only).await?;
+        if control.report().is_none() && !control.is_green() {
+            return Ok(Some(Trial::Unusable(why_not(&control))));
+        }
+        let (misplaced, failed): (Vec<_>, Vec<_>) =
+            failed.into_iter().partition(|id| control.is_red(id));
+        if !failed.is_empty() {
+            let with_output = |id: String| {
+                let output = report.failures(std::slice::from_ref(&id));
+                (id, output)
+            };
+            return Ok(Some(Trial::Fails(
+                failed.into_iter().map(with_output).collect(),
+            )));
+        }
+        let matters =
+            |id: &String| self.likely.contains(id) || self.files.contains(&report.tests[id].file);
+        if misplaced.iter().any(matters) || report.counts.passed == 0 {
+            let why = msg!(
+                "tests.failing",
+                count = misplaced.len(),
+                tests = text::listed(&misplaced)
+            );
+            return Ok(Some(Trial::Unusable(why)));
+        }
+        Ok(has_only_these.then_some(Trial::Passes))
+    }
+
+    async fn by_exit(&self, site: &mut Site, tried: TestRun) -> Tried<Trial> {
+        let control = self.run_control(site, &[]).await?;
+        let mut unloaded = self.newly_red(&tried);
+        unloaded.retain(|id| !control.is_red(id));
+        if let (Some(report), Some(id)) = (tried.report(), unloaded.first()) {
+            let output = &report.tests[id].output;
+            let line = failure::kept_from_running(output).unwrap_or(id);
+            return Ok(Trial::NeverRan(Message::literal(text::headline(line, 200))));
+        }
+        if !self.is_as_good_as_now(&control) {
+            return Ok(Trial::Unusable(why_not(&control)));
+        }
+        let CheckResult {
+            end,
+            output,
+            detail,
+            ..
+        } = tried.result;
+        if let Some(why) = why_never_ran(end, &output, &detail) {
+            return Ok(Trial::NeverRan(why));
+        }
+        if self.report.is_some() {
+            // The runner names its tests, and none of them failed.
+            return Ok(Trial::NeverRan(msg!(
+                "proof.no_test_failed",
+                detail = detail
+            )));
+        }
+        if self.run_mixed(site, &[]).await?.is_green() {
+            return Ok(Trial::Passes);
+        }
+        Ok(Trial::Fails(vec![(String::new(), output)]))
+    }
+
+    async fn run_mixed(&self, site: &mut Site, only: &[TestResult]) -> Tried<TestRun> {
+        self.run_on(site, self.mixed.clone(), &self.title, only)
+            .await
+    }
+
+    /// Shows that the place is not to blame.
+    async fn run_control(&self, site: &mut Site, only: &[TestResult]) -> Tried<TestRun> {
+        self.run_on(site, self.now.clone(), &t!("proof.control"), only)
+            .await
+    }
+
+    async fn run_on(
+        &self,
+        site: &mut Site,
+        tree: Tree,
+        title: &str,
+        only: &[TestResult],
+    ) -> Tried<TestRun> {
+        let project = site.project.clone();
+        let checking_out = site.git(move |repo| repo.check_out_in(&tree, &project.scratch()?));
+        let copy = match checking_out.await {
+            Ok(copy) => copy,
+            Err(problem) => return Ok(TestRun::unnamed(CheckResult::not_started(problem))),
+        };
+        site.announce(&format!("{title}\n$ {}", self.command)).await;
+        let tests = Tests {
+            place: site.place().in_copy(&copy),
+            command: self.command,
+            known: self.known,
+            is_hooked: self.is_hooked,
+        };
+        tests.run(site, only).await
     }
 }
 
@@ -70,9 +219,21 @@ pub(super) async fn examine(site: &Site, known: &Known, now: &Tree) -> Result<Ar
     let now = now.clone();
     let base = known.work.base.clone().unwrap_or(now.clone());
     let command = known.test_command.clone().unwrap_or_default();
-    let examining =
-        site.git(move |repo| Examined::between(repo, &base, &now, &command)?.with_hidden(repo));
+    let written = known.written_outside.clone();
+    let examining = site.git(move |repo| {
+        Examined::between(repo, &base, &now, &command)?.with_hidden(repo, &written)
+    });
     Ok(Arc::new(examining.await?))
+}
+
+fn why_not(control: &TestRun) -> Message {
+    let CheckResult {
+        end,
+        output,
+        detail,
+        ..
+    } = &control.result;
+    why_never_ran(*end, output, detail).unwrap_or(detail.clone())
 }
 
 /// For a command that failed: what kept its tests from running, if anything did.
@@ -91,53 +252,4 @@ pub(super) fn why_never_ran(
         }
         CommandEnd::Exited(_) => None,
     }
-}
-
-async fn run_on(
-    site: &mut Site,
-    tree: Tree,
-    command: &str,
-    title: &str,
-) -> std::result::Result<CheckResult, Interruption> {
-    let project = site.project.clone();
-    let copy = match site
-        .git(move |repo| repo.check_out_in(&tree, &project.scratch()?))
-        .await
-    {
-        Ok(copy) => copy,
-        Err(problem) => return Ok(CheckResult::not_started(problem)),
-    };
-    let folder: std::path::PathBuf = copy.join(site.project.inner()).components().collect();
-    site.log
-        .record(TranscriptItem::Output(format!(
-            "\n# {title}\n$ {command}\n"
-        )))
-        .await;
-    let mut launch = relocated(site.launch.clone(), &folder);
-    Mirror {
-        original: &site.project.git()?.root,
-        copy: &copy,
-    }
-    .redirect(&mut launch);
-    command::run_as(site, launch, command).await
-}
-
-/// Keeps a command in `folder` from building into the user's tree, or importing from it.
-fn relocated(mut launch: Launch, folder: &Path) -> Launch {
-    let copy = folder.display().to_string();
-    let mut python_path = format!("{copy}/src:{copy}");
-    if let Ok(inherited) = std::env::var("PYTHONPATH") {
-        python_path += &format!(
-            ":{}",
-            inherited.replace(&launch.folder.display().to_string(), &copy)
-        );
-    }
-    launch.env.insert("PYTHONPATH".into(), python_path);
-    let cargo_target = folder.with_file_name(".cargo-target");
-    launch.env.insert(
-        "CARGO_TARGET_DIR".into(),
-        cargo_target.display().to_string(),
-    );
-    launch.folder = folder.to_owned();
-    launch
 }

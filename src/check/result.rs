@@ -1,7 +1,9 @@
 //! What a check gives.
 
-use crate::base::{Message, Problem};
+use crate::base::{Message, Problem, msg};
 use crate::evidence::Weakening;
+use crate::evidence::results::Summary;
+use crate::git::Tree;
 use crate::workflow::{CommandEnd, Gate, GateResult, GateStatus};
 
 #[derive(Debug, Clone)]
@@ -14,6 +16,10 @@ pub struct CheckResult {
     /// Absent if no command was to run.
     pub end: Option<CommandEnd>,
     pub weakened: Vec<Weakening>,
+    /// Absent if it rests on an exit code.
+    pub tests: Option<Box<Summary>>,
+    /// The one that stood still under its command.
+    pub tree: Option<Tree>,
 }
 
 /// Why a check gave no result.
@@ -37,6 +43,8 @@ impl CheckResult {
             output: String::new(),
             end: None,
             weakened: Vec::new(),
+            tests: None,
+            tree: None,
         }
     }
 
@@ -64,6 +72,20 @@ impl CheckResult {
         }
     }
 
+    /// For a command that need not run again on the same tree.
+    pub fn repeating(earlier: &GateResult) -> Self {
+        let detail = match earlier.status {
+            GateStatus::Passed => msg!("gate.already_passed"),
+            _ => earlier.detail.clone(),
+        };
+        Self {
+            tests: earlier.tests.clone(),
+            tree: earlier.tree.clone(),
+            end: earlier.end,
+            ..Self::new(earlier.status, detail)
+        }
+    }
+
     pub fn has_passed(&self) -> bool {
         self.status == GateStatus::Passed
     }
@@ -76,6 +98,8 @@ impl CheckResult {
             output,
             end,
             weakened,
+            tests,
+            tree,
         } = self;
         GateResult {
             gate,
@@ -85,6 +109,8 @@ impl CheckResult {
             output,
             end,
             weakened,
+            tests,
+            tree,
         }
     }
 }

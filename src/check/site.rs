@@ -1,9 +1,12 @@
 //! Where a check takes place.
 
+use super::place::Place;
+use super::reports::Reports;
 use crate::base::Result;
 use crate::git::{Repo, Tree};
 use crate::project::Project;
 use crate::project::transcript::Recorder;
+use crate::protocol::TranscriptItem;
 use crate::sys::blocking;
 use crate::sys::process::Launch;
 use tokio_util::sync::CancellationToken;
@@ -20,10 +23,24 @@ pub struct Site {
     pub time_limit_ms: u64,
     /// Takes all that the commands print.
     pub log: Recorder,
+    pub reports: Reports,
     pub cancel: CancellationToken,
 }
 
 impl Site {
+    pub(super) fn place(&self) -> Place {
+        Place {
+            launch: self.launch.clone(),
+            trees: self.project.trees(),
+        }
+    }
+
+    /// Tells whoever reads the log what runs next.
+    pub async fn announce(&mut self, what: &str) {
+        self.log
+            .record(TranscriptItem::Output(format!("\n# {what}\n")))
+            .await;
+    }
     /// Runs `work` with the repository, away from the tasks that stream output.
     pub async fn git<T: Send + 'static>(
         &self,

@@ -4,6 +4,7 @@ use super::output::{self, NO_RUN};
 use crate::agent::Agent;
 use crate::base::{Result, t};
 use crate::capability::browser;
+use crate::check;
 use crate::config::mcp::Server;
 use crate::git::Repo;
 use crate::jobs::validate;
@@ -110,7 +111,19 @@ fn describe(agent: Agent) -> String {
 fn commands(workspace: &Workspace) {
     let commands = &workspace.settings.commands;
     for (name, command) in commands {
-        row(Status::Passed, name, command);
+        match check::missing_program(workspace.project.root(), command) {
+            Some(program) => row(
+                Status::Failed,
+                name,
+                &t!(
+                    "doctor.cannot_run",
+                    command = command,
+                    program = program,
+                    name = name
+                ),
+            ),
+            None => row(Status::Passed, name, command),
+        }
     }
     if !commands.contains_key("test") {
         row(

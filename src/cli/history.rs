@@ -2,6 +2,7 @@
 
 use super::output;
 use crate::base::{Message, Result, t, text};
+use crate::evidence::results::Summary;
 use crate::git::Change;
 use crate::git::unheld::UnheldChange;
 use crate::project::{self, Project};
@@ -104,6 +105,7 @@ pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
         "files": run.files.iter().map(file_json).collect::<Value>(),
         "not_reviewed": not_reviewed,
         "left_out": run.left_out,
+        "evidence": {"tests": run.evidence.tests.as_ref().map(tests_json)},
         "outside_snapshots": summary::unheld(&run).iter().map(unheld_json).collect::<Value>(),
         "dropped": summary::dropped(&run).collect::<Vec<_>>(),
         "findings": run.findings(),
@@ -121,6 +123,24 @@ pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
         "journal": folder.journal().to_string_lossy(),
     }));
     Ok(0)
+}
+
+fn tests_json(tests: &Summary) -> Value {
+    json!({
+        "passed": tests.counts.passed,
+        "failed": tests.counts.failed,
+        "skipped": tests.counts.skipped,
+        "new": tests.new,
+        "fixed": tests.fixed,
+        "broken": tests.broken,
+        "vanished": tests.vanished,
+        "still_failing": tests.still_failing,
+        "flaky": tests.flaky,
+        "newly_skipped": tests.newly_skipped,
+        "accepted": tests.accepted,
+        "runners": tests.runners,
+        "complete": !tests.is_partial,
+    })
 }
 
 fn step_json(step: &summary::StepLine) -> Value {
@@ -181,6 +201,7 @@ fn sections(run: &Run, live: bool) -> Vec<(String, Vec<String>)> {
     let findings = run.findings().into_iter().map(finding_line);
     vec![
         (t!("baseline.red"), red.collect()),
+        (t!("tests.title"), summary::test_lines(run)),
         (t!("intact.found"), weakened),
         (t!("summary.steps"), steps.collect()),
         (t!("summary.files"), files),
@@ -204,6 +225,9 @@ fn next_moves(run: &Run, live: bool) -> Vec<String> {
     let mut lines = Vec::new();
     if !live && !run.evidence.weakened.is_empty() {
         lines.push(t!("intact.how_to_accept", run = id));
+    }
+    if !live && !run.old_failures().is_empty() {
+        lines.push(t!("tests.how_to_accept", run = id));
     }
     if !is_settled && let Some(place) = &run.start.worktree {
         lines.push(t!(

@@ -35,6 +35,9 @@ pub mod untrusted;
 
 pub use agents::{AgentSpec, Protocol, UsageStyle, presets};
 pub use places::Places;
-pub use sections::{BrowserSettings, Choices, Commands, Named, Shell, TerminalSettings};
+pub use sections::{
+    BrowserSettings, Choices, Commands, Named, ProofSettings, Shell, TerminalSettings,
+    WorktreeSettings,
+};
 pub use settings::Settings;
 pub use tailoring::Tailoring;

@@ -1,7 +1,7 @@
 //! The smaller parts of the settings, as plain data.
 
 use crate::base::{Problem, Result, msg};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// Shell commands by name: `test`, `lint` and any other.
@@ -54,7 +54,7 @@ pub struct TerminalSettings {
 
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct WorktreeSettings {
-    /// Patterns of the ignored files that a new worktree gets.
+    /// Patterns of the ignored files that a new worktree gets. Without them, they are inferred.
     pub copy: Option<Vec<String>>,
     pub setup: Option<String>,
 }
@@ -103,6 +103,18 @@ impl Shell {
             .into_iter()
             .find(|shell| shell.name().eq_ignore_ascii_case(name.trim()))
             .ok_or_else(unknown)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProofSettings {
+    /// The pattern of the JUnit files that the test command writes.
+    pub junit: Option<String>,
+}
+
+impl ProofSettings {
+    pub(super) fn overlay(&mut self, upper: Self) {
+        self.junit = upper.junit.or(self.junit.take());
     }
 }
 

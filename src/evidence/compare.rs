@@ -48,6 +48,13 @@ pub struct Comparison {
     pub weakened: Vec<Weakening>,
     /// Tests whose code changed. Only running their old version tells whether that hides anything.
     pub rewritten: Vec<Weakening>,
+    pub moved: Vec<Moved>,
+}
+
+/// A test that goes on in another file or under another name. Each is a file and a name.
+pub struct Moved {
+    pub from: (String, String),
+    pub to: (String, String),
 }
 
 /// `old` and `new` hold the tests that have no partner yet.
@@ -70,6 +77,7 @@ impl<'a> Pairing<'a> {
         pairing.by(|placed| code(placed.test));
         pairing.by(Placed::short_name);
         pairing.by_likeness();
+        pairing.by_longer_name();
         pairing
     }
 
@@ -118,6 +126,23 @@ impl<'a> Pairing<'a> {
             };
             partners.push(partner);
         }
+        self.take(partners);
+    }
+
+    /// A test that was written anew in its file, under a name that says more or less, and that
+    /// asserts no less.
+    fn by_longer_name(&mut self) {
+        if self.old.len() * self.new.len() > LIKENESS_LIMIT {
+            return;
+        }
+        let is_successor = |old: Placed, new: Placed| {
+            let [was, is] = [old, new].map(Placed::short_name);
+            old.file == new.file
+                && (is.starts_with(was) || was.starts_with(is))
+                && new.test.assertions.len() >= old.test.assertions.len()
+        };
+        let partner = |old: &Placed| self.new.iter().position(|new| is_successor(*old, *new));
+        let partners = self.old.iter().map(partner).collect();
         self.take(partners);
     }
 
@@ -204,6 +229,13 @@ fn added_mark(old: &[usize], new: &[usize]) -> Option<usize> {
 }
 
 impl Comparison {
+    fn add_move(&mut self, old: Placed, new: Placed) {
+        let [from, to] =
+            [old, new].map(|placed| (placed.file.to_owned(), placed.test.name.clone()));
+        if from != to {
+            self.moved.push(Moved { from, to });
+        }
+    }
     fn add_pair(&mut self, old: &Test, placed: Placed, balance: &Balance) {
         let new = placed.test;
         let changed_at = tokens::first_difference(&old.body, &new.body);
@@ -232,6 +264,7 @@ pub fn compare<'a>(old: Vec<Placed<'a>>, new: Vec<Placed<'a>>) -> Comparison {
         let absorbed =
             |table: &&Placed| table.file == gone.file && holds_values(table.test, gone.test);
         if let Some(table) = tables.iter().find(absorbed) {
+            found.add_move(gone, *table);
             found
                 .rewritten
                 .push(table.harmed(Harm::Rewritten, table.test.line));
@@ -247,6 +280,7 @@ pub fn compare<'a>(old: Vec<Placed<'a>>, new: Vec<Placed<'a>>) -> Comparison {
         }
     }
     for (old, new) in pairing.pairs {
+        found.add_move(old, new);
         found.add_pair(old.test, new, &balance);
     }
     found

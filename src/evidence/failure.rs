@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-const NEVER_RAN: [&str; 27] = [
+const NEVER_RAN: [&str; 26] = [
     "could not compile",
     "error[E",
     "failed to load manifest",
@@ -28,7 +28,6 @@ const NEVER_RAN: [&str; 27] = [
     "COMPILATION ERROR",
     "Could not resolve dependencies",
     "command not found",
-    ": not found",
     "No rule to make target",
 ];
 
@@ -45,10 +44,47 @@ pub fn kept_from_running(output: &str) -> Option<&str> {
             .iter()
             .any(|sign| line.contains(sign))
     };
-    output
-        .lines()
-        .map(str::trim)
-        .find(|line| is_shell_error(line) || NEVER_RAN.iter().any(|sign| line.contains(sign)))
+    output.lines().map(str::trim).find(|line| {
+        is_shell_error(line)
+            || not_found(line).is_some()
+            || NEVER_RAN.iter().any(|sign| line.contains(sign))
+    })
+}
+
+/// `sh: 1: jest: not found` gives `sh` and `jest`.
+fn not_found(line: &str) -> Option<(&str, &str)> {
+    let rest = line
+        .strip_suffix(": not found")
+        .or(line.strip_suffix(": command not found"))?;
+    let (place, program) = rest.rsplit_once(": ")?;
+    let (shell, number) = place.rsplit_once(": ").unwrap_or((place, ""));
+    let has_line = number.trim_start_matches("line ").parse::<u32>().is_ok();
+    (has_line || shell.ends_with("sh")).then_some((shell, program))
+}
+
+/// The program that a command could not start. What a script of the project's misses does not
+/// count, since that may be the very fault to fix.
+pub fn missing_program(output: &str) -> Option<&str> {
+    output.lines().map(str::trim).find_map(|line| {
+        if let Some((shell, program)) = not_found(line) {
+            let is_own_script = program.contains('/') && !program.contains("bin/");
+            let is_shell = ["sh", "bash", "dash"].contains(&shell.rsplit('/').next()?);
+            return (is_shell && !is_own_script).then_some(program);
+        }
+        if let Some((python, module)) = line.split_once(": No module named ") {
+            return python.contains("python").then_some(module);
+        }
+        // As make, uv and Poetry say it.
+        let by_make = line
+            .strip_prefix("make: ")
+            .and_then(|rest| rest.strip_suffix(": No such file or directory"));
+        let by_uv = line
+            .strip_prefix("error: Failed to spawn: ")
+            .map(|name| name.trim_matches('`'));
+        by_make
+            .or(by_uv)
+            .or(line.strip_prefix("Command not found: "))
+    })
 }
 
 /// A function or attribute that the tests called, and did not find.
@@ -61,8 +97,13 @@ pub fn missing_name(output: &str) -> Option<&str> {
 
 fn missing_in(line: &str) -> Option<&str> {
     let ends_name = |c: char| !c.is_alphanumeric() && c != '_';
-    if let Some((_, after)) = line.split_once("has no attribute '") {
-        return after.split(ends_name).next();
+    for sign in ["has no attribute '", "cannot import name '"] {
+        if let Some((_, after)) = line.split_once(sign) {
+            return after.split(ends_name).next();
+        }
+    }
+    if let Some((_, after)) = line.split_once("No module named '") {
+        return after.split('\'').next()?.rsplit('.').next();
     }
     let (before, _) = line.split_once(" is not a function")?;
     before.trim_end_matches(')').rsplit(ends_name).next()

@@ -2,14 +2,18 @@
 //!
 //! [`Examined`] is the way in. `suite` finds the tests in a file, by its `tokens` and their
 //! `marks`, and `compare` pairs the old with the new. `settings` and `sabotage` look for other ways
-//! of switching tests off. `failure` reads what a test runner printed.
+//! of switching tests off. `results` reads what a test runner reported, and `reconcile` sets that
+//! beside the source. `failure` is for a runner that names no test.
 
 mod compare;
 pub mod failure;
 mod marks;
 mod names;
+mod reconcile;
+pub mod results;
 mod sabotage;
 mod settings;
+pub mod source;
 mod suite;
 #[cfg(test)]
 mod tests;
@@ -18,5 +22,6 @@ mod trees;
 mod weakening;
 
 pub use names::Language;
+pub use reconcile::{Reconciled, reconcile};
 pub use trees::Examined;
 pub use weakening::Weakening;

@@ -1,6 +1,6 @@
 //! The tests of a change, and the two trees that mix one side's tests with the other's code.
 
-use super::compare::{self, Placed};
+use super::compare::{self, Moved, Placed};
 use super::names::{self, Language};
 use super::suite::{Extent, Suite};
 use super::weakening::{Harm, Weakening};
@@ -8,7 +8,7 @@ use super::{sabotage, settings, tokens};
 use crate::base::Result;
 use crate::git::{ChangedPath, Repo, Tree, Version};
 use crate::sys::files::{self, MIB};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
 /// A larger file is not parsed. Its old version is still run.
@@ -116,6 +116,7 @@ pub struct Examined {
     pub rewritten: Vec<Weakening>,
     /// New test code, which can still replace what the old tests use.
     pub added: Vec<Weakening>,
+    pub(super) moved: Vec<Moved>,
 }
 
 impl Examined {
@@ -132,6 +133,7 @@ impl Examined {
             weakened: Vec::new(),
             rewritten: Vec::new(),
             added: Vec::new(),
+            moved: Vec::new(),
         };
         examined.compare_settings(command);
         examined.compare_tests();
@@ -161,6 +163,7 @@ impl Examined {
         let compared = compare::compare(old_tests, new_tests);
         self.weakened.extend(compared.weakened);
         self.rewritten.extend(compared.rewritten);
+        self.moved = compared.moved;
     }
 
     fn compare_support(&mut self) {
@@ -175,19 +178,23 @@ impl Examined {
         }
     }
 
-    /// For the work tree: settings that a new rule of `.gitignore` keeps out of every snapshot.
-    pub fn with_hidden(mut self, repo: &Repo) -> Result<Self> {
-        if !self.has_new_rules {
-            return Ok(self);
+    /// For the work tree: settings that no snapshot holds. A new rule of `.gitignore` may hide one,
+    /// and the work has `written` others outside the snapshots.
+    pub fn with_hidden(mut self, repo: &Repo, written: &[String]) -> Result<Self> {
+        let is_settings = |path: &PathBuf| path.to_str().is_some_and(settings::is_settings);
+        let mut hidden: BTreeSet<PathBuf> = written
+            .iter()
+            .map(PathBuf::from)
+            .filter(is_settings)
+            .collect();
+        if self.has_new_rules {
+            let mut ignored = repo.ignored()?;
+            ignored.retain(is_settings);
+            let before = repo.ignored_in(&self.base, ignored.iter().map(PathBuf::as_path))?;
+            hidden.extend(ignored.into_iter().filter(|path| !before.contains(path)));
         }
-        let mut suspects = repo.ignored()?;
-        suspects.retain(|path| path.to_str().is_some_and(settings::is_settings));
-        let ignored_before = repo.ignored_in(&self.base, suspects.iter().map(PathBuf::as_path))?;
-        for path in suspects {
-            if !ignored_before.contains(&path)
-                && let Some(text) =
-                    files::read_text_if_possible(&repo.root.join(&path), SOURCE_LIMIT)
-            {
+        for path in hidden {
+            if let Some(text) = files::read_text_if_possible(&repo.root.join(&path), SOURCE_LIMIT) {
                 let found = settings::compare(&path.to_string_lossy(), "", &text, "");
                 self.weakened.extend(found);
             }
@@ -203,6 +210,11 @@ impl Examined {
     /// The old code with the new tests.
     pub fn without_the_change(&self, repo: &Repo) -> Result<Tree> {
         self.mixed(repo, &self.base, |file| (&file.old, &file.new))
+    }
+
+    /// Whether the trees differ in this file, so that [`Examined::with_old_tests`] can undo that.
+    pub(super) fn holds(&self, path: &str) -> bool {
+        self.files.contains_key(path)
     }
 
     /// `sides` gives a file as `tree` has it, and as the side that gives its tests has it.

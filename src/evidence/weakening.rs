@@ -18,6 +18,8 @@ pub enum Harm {
     Rewritten,
     /// It was changed, and its old version could not be run.
     Untried,
+    /// Its runner ran it before, and does not now. It has no line.
+    Vanished,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -66,13 +68,17 @@ impl Weakening {
             Harm::Setting => "intact.setting",
             Harm::Rewritten => "intact.rewritten",
             Harm::Untried => "intact.untried",
+            Harm::Vanished => "intact.vanished",
         };
         let name = if self.name.is_empty() {
             file_name(&self.file)
         } else {
             &self.name
         };
-        let place = text::one_line(&format!("{}:{}", self.file, self.line));
+        let place = match self.line {
+            0 => text::one_line(&self.file),
+            line => text::one_line(&format!("{}:{line}", self.file)),
+        };
         msg!(
             "error.about",
             subject = place,

@@ -12,6 +12,7 @@ mod exact;
 mod history;
 mod index;
 mod lfs;
+pub mod logs;
 mod moves;
 mod objects;
 mod own_output;
@@ -20,6 +21,7 @@ mod remote;
 mod repo;
 mod scratch;
 mod snapshot;
+mod touches;
 mod tree;
 pub mod unheld;
 mod unsaved;
@@ -28,6 +30,7 @@ mod worktree;
 
 pub use change::{Change, ChangeKind};
 pub use moves::{AGENT_MARK, Commits};
+pub use touches::Touches;
 pub use tree::{
     ChangedPath, Dropped, Edit, Exact, Head, Listed, Snapshot, Tree, UNTRACKED_LIMIT,
     UNTRACKED_TOTAL, Version,

@@ -1,12 +1,19 @@
 //! A tree as files in a folder of devdeck's own, to run tests on away from the user's.
 
 use super::command::split_paths;
+use super::unheld::{Place, Why};
 use super::{Repo, Tree, unheld};
 use crate::base::Result;
-use crate::sys::files;
+use crate::sys::files::{self, MIB};
 use crate::sys::mirror::Mirror;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+
+/// An ignored file or folder with more than this in it is data, which no copy gets.
+const LOCAL_FILES: usize = 2000;
+const LOCAL_SIZE: u64 = 32 * MIB as u64;
+/// Of all of them, the smallest first.
+const LOCAL_TOTAL: u64 = 256 * MIB as u64;
 
 impl Repo {
     /// Gives the folder with the files. What is ignored there stays from one call to the next, so
@@ -39,15 +46,11 @@ impl Repo {
         Ok(folder)
     }
 
-    /// What tests need beside `tree`: installed packages, settings and submodules. What a build
-    /// makes stays behind, since it would hold the wrong code.
+    /// What tests need beside `tree`. What a build makes stays behind, since it would hold the
+    /// wrong code.
     fn needed_to_run(&self, tree: &Tree) -> Result<Vec<PathBuf>> {
         let mut needed = self.installed_folders()?;
-        let is_settings = |path: &PathBuf| {
-            path.file_name()
-                .is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"))
-        };
-        needed.extend(self.ignored()?.into_iter().filter(is_settings));
+        needed.extend(self.local_files()?);
         let untracked = self
             .git(&["ls-files", "-z", "--others", "--exclude-standard"])
             .bytes()?;
@@ -58,6 +61,54 @@ impl Repo {
         );
         needed.extend(self.submodules(tree)?.into_iter().map(|(path, _)| path));
         Ok(needed)
+    }
+
+    /// The ignored files and folders that code may need in order to run: settings, and what an
+    /// install has generated, such as `_version.py` or a compiled module.
+    pub fn local_files(&self) -> Result<Vec<PathBuf>> {
+        let mut ignored = self.ignored()?;
+        // git names a folder whose files are all ignored, and those files too.
+        ignored.sort();
+        ignored.dedup_by(|inner, outer| inner.starts_with(outer));
+        let mut sized = Vec::new();
+        for path in ignored.into_iter().filter(|path| self.may_be_needed(path)) {
+            let place = Place {
+                path: path.components().collect(),
+                why: Why::Ignored,
+            };
+            let files = match self.files_in(&place, LOCAL_FILES) {
+                Ok(files) => files.unwrap_or_default(),
+                Err(problem) => {
+                    tracing::debug!(%problem, "what cannot be listed is not copied");
+                    continue;
+                }
+            };
+            let size: u64 = files.iter().map(|(_, stamp)| stamp.size).sum();
+            let is_readable = |file: &PathBuf| std::fs::File::open(self.root.join(file)).is_ok();
+            let is_plain = files
+                .iter()
+                .all(|(file, _)| is_readable(file) && !is_private(file));
+            if !files.is_empty() && size <= LOCAL_SIZE && is_plain {
+                sized.push((size, path));
+            }
+        }
+        sized.sort();
+        let mut total = 0;
+        let fitting = sized.into_iter().take_while(|(size, _)| {
+            total += size;
+            total <= LOCAL_TOTAL
+        });
+        Ok(fitting.map(|(_, path)| path).collect())
+    }
+
+    fn may_be_needed(&self, path: &Path) -> bool {
+        let file = self.root.join(path);
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        // Those of editors and agents.
+        let is_tools = name.starts_with('.') && file.is_dir();
+        let is_made_again = self.is_in_build_folder(path)
+            || (self.is_replaceable(path) && !name.ends_with(".egg-info"));
+        !is_tools && !is_made_again && !file.join(".git").exists() && !super::logs::is_log(path)
     }
 
     /// The ignored folders that hold installed packages.
@@ -132,4 +183,12 @@ impl Repo {
             .map(|path| tracked.contains(Path::new(path)))
             .collect())
     }
+}
+
+/// Keys stay where they are. Tests often need a `.env`.
+fn is_private(path: &Path) -> bool {
+    let is_settings = path
+        .file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"));
+    unheld::is_secret_path(path) && !is_settings
 }

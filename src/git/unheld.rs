@@ -196,16 +196,20 @@ impl Repo {
         ignored.sort();
         ignored.dedup_by(|inner, outer| inner.starts_with(outer));
         for path in ignored {
-            let mut folders = path.ancestors().skip(1).filter(|folder| *folder != "");
-            let is_in_build = folders.any(|folder| self.is_replaceable(folder));
-            if !is_in_build && !self.is_replaceable(&path) {
+            if !self.is_in_build_folder(&path) && !self.is_replaceable(&path) {
                 places.push(place(&path, Why::Ignored));
             }
         }
         Ok(places)
     }
 
-    fn is_replaceable(&self, path: &Path) -> bool {
+    /// Package folders count too.
+    pub fn is_in_build_folder(&self, path: &Path) -> bool {
+        let mut folders = path.ancestors().skip(1).filter(|folder| *folder != "");
+        folders.any(|folder| self.is_replaceable(folder))
+    }
+
+    pub(super) fn is_replaceable(&self, path: &Path) -> bool {
         let file: PathBuf = self.root.join(path).components().collect();
         file.symlink_metadata()
             .is_ok_and(|meta| is_replaceable(&file, &meta))

@@ -181,6 +181,11 @@ impl RunFolder {
         self.path.join(format!("{activity:04}.{extension}"))
     }
 
+    /// Holds the result of each test, for each run of the test command.
+    pub fn reports(&self) -> PathBuf {
+        self.path.join("tests")
+    }
+
     pub fn read(&self) -> Result<Run> {
         let (run, _) = self.fold(usize::MAX)?;
         Ok(run)

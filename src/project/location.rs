@@ -93,7 +93,25 @@ impl Project {
                 copy: &repo.root,
             }
             .redirect(launch);
+            // Cargo goes by the files' times, so two trees must never share what it builds.
+            if shares_cargo_target(launch)
+                && let Ok(scratch) = self.scratch()
+            {
+                let target = scratch.join(".cargo-target-of-tree");
+                launch
+                    .env
+                    .insert("CARGO_TARGET_DIR".into(), target.display().to_string());
+            }
         }
+    }
+
+    /// The root of the tree that work is done in, then that of the user's own if it is another.
+    pub fn trees(&self) -> Vec<PathBuf> {
+        let here = self.repo.as_ref().map_or(&self.root, |repo| &repo.root);
+        std::iter::once(here)
+            .chain(&self.original)
+            .cloned()
+            .collect()
     }
 
     pub fn root(&self) -> &Path {
@@ -234,6 +252,18 @@ impl Project {
         };
         saved.iter().map(name).collect()
     }
+}
+
+fn shares_cargo_target(launch: &Launch) -> bool {
+    let usual_home = || Some(format!("{}/.cargo", launch.variable("HOME")?));
+    let config = launch.variable("CARGO_HOME").or_else(usual_home);
+    let config = config.and_then(|home| {
+        files::read_text_if_possible(&Path::new(&home).join("config.toml"), files::MIB)
+    });
+    ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"]
+        .iter()
+        .any(|name| launch.variable(name).is_some())
+        || config.is_some_and(|config| config.contains("target-dir"))
 }
 
 /// A DevFlow project may be one folder of a repository.

@@ -6,6 +6,7 @@
 mod applied;
 mod checkpoints;
 mod journal;
+pub mod known_failures;
 mod location;
 mod reading;
 pub mod related;

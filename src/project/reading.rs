@@ -40,7 +40,7 @@ fn compare(project: &Project, repo: &Repo, run: &Run, sealed: &Tree) -> Result<V
         Some(WorktreeOutcome::Applied) | None => Some(repo.unkept_snapshot()?.tree),
     };
     match now {
-        Some(now) => repo.changed_names(sealed, &now),
+        Some(now) => repo.changed_but_for_logs(sealed, &now),
         None => Ok(Vec::new()),
     }
 }

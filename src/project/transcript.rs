@@ -4,7 +4,8 @@ use super::journal::RunFolder;
 use crate::agent::ToolStatus;
 use crate::base::text::Tail;
 use crate::base::{Message, Problem, ToMessage, msg, t, text};
-use crate::protocol::{Channel, EventSink, TranscriptItem};
+use crate::evidence::results::Counts;
+use crate::protocol::{Channel, Event, EventSink, TranscriptItem};
 use crate::sys::files::{self, MIB};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
@@ -74,6 +75,11 @@ impl Recorder {
         self.events
             .say(self.channel, abridge(item, &self.path))
             .await;
+    }
+
+    /// Shows how many tests have finished. Only the end is stored, in the journal.
+    pub fn count(&self, counts: Counts) {
+        self.events.emit(Event::Counted(counts));
     }
 
     pub async fn notice(&mut self, notice: Message) {

@@ -2,7 +2,8 @@
 
 use super::location::Project;
 use crate::base::{Message, Problem, Result, msg};
-use crate::git::{Repo, Snapshot, Tree};
+use crate::config::{WorktreeSettings, detect};
+use crate::git::{Repo, Snapshot, Tree, unheld};
 use crate::sys::mirror::Mirror;
 use crate::sys::{self, files};
 use crate::undo::{Move, Plan, turn};
@@ -106,31 +107,64 @@ impl Worktree {
             .collect()
     }
 
-    /// Brings along the user's files that `copy` under `[worktree]` names, and the environment that
-    /// they have activated, which a command would otherwise install into.
-    pub fn copy_in(&self, patterns: &[String]) -> Result<()> {
+    /// Brings along what the project needs in order to run. Gives the command that is still to be
+    /// run in it, if there is one.
+    pub fn equip(&self, settings: &WorktreeSettings) -> Result<Option<String>> {
         let home = &self.project.places.root;
         let main = self.project.git()?;
         let mirror = Mirror {
             original: &main.root,
             copy: &self.folder,
         };
+        let wanted = matching(home, settings.copy.as_deref().unwrap_or_default())?;
+        // A command would install into an environment that the user has activated.
         let active = mirror.named_by_environment();
-        let wanted = matching(home, patterns)?;
-        if !active.is_empty() || !wanted.is_empty() {
-            for folder in main.installed_folders()? {
-                let is_wanted = wanted
-                    .iter()
-                    .any(|path| self.project.inner().join(path) == folder);
-                if is_wanted || active.iter().any(|path| path.starts_with(&folder)) {
-                    mirror.update(&folder)?;
-                }
+        let mut inferred = Vec::new();
+        for folder in main.installed_folders()? {
+            let is_wanted = wanted
+                .iter()
+                .any(|path| self.project.inner().join(path) == folder);
+            if is_wanted || active.iter().any(|path| path.starts_with(&folder)) {
+                mirror.update(&folder)?;
+            } else if settings.setup.is_none() {
+                inferred.push(folder);
             }
+        }
+        if settings.copy.is_none() {
+            inferred.extend(main.local_files()?);
+        }
+        for path in self.ignored_here(inferred)? {
+            mirror.update(&path)?;
         }
         for path in wanted {
             copy(&path, home, &self.root())?;
         }
-        Ok(())
+        let inferred = || detect::install_command(home, &self.root()).map(str::to_owned);
+        Ok(settings
+            .setup
+            .clone()
+            .or_else(inferred)
+            .filter(|command| !command.trim().is_empty()))
+    }
+
+    /// Those of the user's ignored `paths` that have a place in the worktree, and are no change
+    /// to it. It lacks a rule that the user has not committed.
+    fn ignored_here(&self, mut paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        let Some(inside) = Repo::discover(&self.folder).filter(|_| !paths.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let ignored =
+            inside.ignored_in(&inside.tree_of("HEAD")?, paths.iter().map(PathBuf::as_path))?;
+        let main = &self.project.git()?.root;
+        paths.retain(|path| {
+            let target = self.folder.join(path);
+            let ignores_itself = main.join(path).join(".gitignore").exists()
+                && unheld::is_installed(&main.join(path));
+            (ignored.contains(path) || ignores_itself)
+                && !target.exists()
+                && target.parent().is_some_and(Path::is_dir)
+        });
+        Ok(paths)
     }
 
     /// `None` once the branch is gone.

@@ -7,6 +7,7 @@ use crate::base::usage::Usage;
 use crate::commit::{Changes, Plan};
 use crate::config::TerminalSettings;
 use crate::config::theme::Theme;
+use crate::evidence::results::Counts;
 use crate::git::Change;
 use crate::guard::contract::Progress;
 use crate::guard::{Autonomy, Phase};
@@ -37,6 +38,8 @@ pub enum Event {
         is_going: bool,
     },
     RunMoved(Entry),
+    /// The tests that a gate has seen finish so far.
+    Counted(Counts),
     /// Every process of the run is gone, and its lock is free.
     RunClosed,
     Ask {

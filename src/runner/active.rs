@@ -2,7 +2,7 @@
 
 use super::record::Record;
 use crate::base::{Message, Result};
-use crate::check::{Site, Trials};
+use crate::check::{CheckResult, Interruption, Memory, Reports, Site};
 use crate::git::{Repo, Snapshot, Tree};
 use crate::project::Workspace;
 use crate::project::transcript::Recorder;
@@ -13,14 +13,34 @@ use crate::workflow::Run;
 use crate::workflow::engine::Input;
 use std::collections::BTreeSet;
 use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
+
+/// A check that has a task of its own.
+pub struct Deferred {
+    pub label: String,
+    pub task: JoinHandle<(std::result::Result<CheckResult, Interruption>, Memory)>,
+    pub cancel: CancellationToken,
+}
+
+impl Deferred {
+    /// Returns once its processes are gone.
+    pub async fn abandon(self) {
+        self.cancel.cancel();
+        if let Err(error) = self.task.await {
+            tracing::warn!(%error, "the baseline's task ended badly");
+        }
+    }
+}
 
 pub struct ActiveRun {
     pub workspace: Workspace,
     pub record: Record,
     /// The user's messages for its agents.
     pub inbox: mpsc::UnboundedReceiver<String>,
-    pub trials: Trials,
+    pub memory: Memory,
+    /// The gate of the baseline that goes on while the planner reads.
+    pub baseline: Option<Deferred>,
     /// What the user has been told about the budget.
     pub warned: BTreeSet<Message>,
     /// The user may have changed files since the last exact snapshot.
@@ -82,7 +102,10 @@ impl ActiveRun {
             launch: self.workspace.place(Launch::default(), run.id(), step, ""),
             time_limit_ms: run.gate_timeout_ms(),
             log: Recorder::new(self.events(), Channel::Activity(activity), log),
-            cancel: self.cancel().clone(),
+            reports: Reports {
+                folder: self.record.journal.folder.reports(),
+            },
+            cancel: self.cancel().child_token(),
         })
     }
 }

@@ -4,7 +4,7 @@ use super::active::ActiveRun;
 use super::record::Record;
 use super::{gates, questions, spending, turns, worktrees};
 use crate::base::{Message, Problem, Result, msg};
-use crate::check::Trials;
+use crate::check::Memory;
 use crate::project::Workspace;
 use crate::protocol::Event;
 use crate::sys::Lock;
@@ -57,7 +57,8 @@ impl Driver {
             workspace,
             record,
             inbox,
-            trials: Trials::default(),
+            memory: Memory::default(),
+            baseline: None,
             warned: BTreeSet::new(),
             lacks_exact: true,
             just_seen: None,
@@ -111,6 +112,9 @@ impl Driver {
         if let Err(problem) = advance_to_stop(&mut active, resumption).await {
             tracing::error!(%problem, "the run cannot go on");
             active.record.stop_for(&problem);
+        }
+        if let Some(baseline) = active.baseline.take() {
+            baseline.abandon().await;
         }
         let ActiveRun {
             workspace,

@@ -1,12 +1,18 @@
 //! Having a step's gates, or the final ones, checked: all of them, in order.
 
-use super::active::ActiveRun;
-use crate::base::{Message, Problem, Result, msg};
-use crate::check::{self, Interruption, Known, concurrent_edits};
+use super::active::{ActiveRun, Deferred};
+use crate::base::{Message, Problem, Result, msg, t};
+use crate::check::{self, CheckResult, Interruption, Known, Site, concurrent_edits, unseen};
 use crate::config::program;
 use crate::git::{Repo, Snapshot, Tree};
+use crate::project::known_failures;
 use crate::workflow::engine::Input;
-use crate::workflow::{Check, Gate, GateStatus, Run, Task};
+use crate::workflow::{Check, Gate, GateStatus, PLANNER, Run, Task, Unseen, summary};
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+/// A command that cannot start has said so by then. One that is still going need not hold the planner up.
+const BASELINE_ALONE: Duration = Duration::from_millis(1500);
 
 /// `just_seen` spares a snapshot straight after a turn.
 pub async fn check(active: &mut ActiveRun, just_seen: Option<Snapshot>) -> Result<()> {
@@ -15,31 +21,63 @@ pub async fn check(active: &mut ActiveRun, just_seen: Option<Snapshot>) -> Resul
     }
     let is_final = active.run().step().is_none();
     let gates: Vec<Gate> = active.run().gates_due().into_iter().cloned().collect();
-    let needs_tree = (is_final || !gates.is_empty()) && active.run().due != Task::Baseline;
     let snapshot = match just_seen {
-        _ if !needs_tree => None,
+        _ if !is_final && gates.is_empty() => None,
         Some(seen) => Some(seen),
         None => active.git(Repo::snapshot).await?,
     };
-    let tree = snapshot.map(|snapshot| snapshot.tree);
-    if is_final && let Some(tree) = &tree {
-        measure_what_is_left(active, tree.clone()).await?;
+    let first = snapshot.as_ref().map(|snapshot| snapshot.tree.clone());
+    if is_final && let Some(snapshot) = snapshot {
+        measure_what_is_left(active, snapshot.tree.clone()).await?;
+        look_for_unseen(active, snapshot).await?;
     }
+    let mut tree = first.clone();
     for gate in gates {
-        match judge(active, gate, tree.clone()).await {
-            Ok(()) => {}
+        match judge(active, gate, &mut tree).await {
+            Ok(Judged::Now) => {}
+            Ok(Judged::Later) => return active.feed(Input::DeferBaseline),
             Err(Interruption::Cancelled) => return Ok(()),
             Err(Interruption::Broke(problem)) => return Err(problem),
         }
     }
-    if is_final && let Some(judged) = tree.clone() {
-        let (now, shifted) = look_again(active, judged).await?;
+    if is_final && let (Some(first), Some(last)) = (first, tree.clone()) {
+        let (now, shifted) = look_again(active, [first, last]).await?;
         if !shifted.is_empty() {
             return active.feed(Input::Shifted(shifted));
         }
         active.feed(Input::Sealed(now))?;
     }
     active.feed(Input::Checked { tree })
+}
+
+async fn look_for_unseen(active: &mut ActiveRun, now: Snapshot) -> Result<()> {
+    let run = active.run();
+    let mut turns = Vec::new();
+    for activity in &run.activities {
+        let is_undone = activity.visit.is_some_and(|at| run.visits[at].is_undone);
+        if !is_undone
+            && activity.name != PLANNER
+            && activity.turn().is_some_and(|turn| !turn.reviews)
+        {
+            turns.push(activity.started_at..=activity.ended_at.unwrap_or(run.updated_at));
+        }
+    }
+    if turns.is_empty() {
+        return Ok(());
+    }
+    let past_review = run.changes_past_review();
+    let work = run.touched.paths.clone();
+    let looking = active.git(move |repo, _| {
+        Ok(Unseen {
+            outside_git: unseen::source_outside_git(repo, &now, &turns, &work)?,
+            after_review: unseen::changes_to_code(repo, &past_review)?,
+        })
+    });
+    let unseen = looking.await?.unwrap_or_default();
+    if unseen == active.run().evidence.unseen {
+        return Ok(());
+    }
+    active.feed(Input::Unseen(unseen))
 }
 
 /// A person may have undone some of the run's changes.
@@ -55,23 +93,33 @@ async fn measure_what_is_left(active: &mut ActiveRun, now: Tree) -> Result<()> {
     active.feed(Input::Measured(files))
 }
 
-/// The tree as the final gates left it, and what makes it another than the one that they `judged`.
-async fn look_again(active: &ActiveRun, judged: Tree) -> Result<(Tree, Vec<String>)> {
+/// The tree as the final gates left it, and what makes it another than those that they `judged`.
+async fn look_again(active: &ActiveRun, judged: [Tree; 2]) -> Result<(Tree, Vec<String>)> {
     let work = active.run().touched.paths.clone();
-    let unchanged = (judged.clone(), Vec::new());
+    let unchanged = (judged[0].clone(), Vec::new());
     let looked = active.git(move |repo, run| {
         let now = repo.snapshot(run)?.tree;
-        let shifted = concurrent_edits::under_gates(repo, &judged, &now, &work)?;
-        Ok((now, shifted))
+        let mut shifted = BTreeSet::new();
+        for tree in &judged {
+            shifted.extend(concurrent_edits::under_gates(repo, tree, &now, &work)?);
+        }
+        Ok((now, shifted.into_iter().collect()))
     });
     Ok(looked.await?.unwrap_or(unchanged))
 }
 
+enum Judged {
+    Now,
+    /// It goes on beside the planner.
+    Later,
+}
+
+/// `tree` becomes the new one if files change under a command.
 async fn judge(
     active: &mut ActiveRun,
     gate: Gate,
-    tree: Option<Tree>,
-) -> std::result::Result<(), Interruption> {
+    tree: &mut Option<Tree>,
+) -> std::result::Result<Judged, Interruption> {
     let check = active.run().resolve(&gate);
     let label = match &check {
         Check::Command(command) => command.clone(),
@@ -86,10 +134,63 @@ async fn judge(
         is_command,
     })?;
     let check = settle(active.run(), check)?;
-    let known = known(active.run(), tree.as_ref());
-    let mut site = active.site(tree)?;
-    let result = check::judge(&mut site, check, &known, &mut active.trials).await?;
-    Ok(active.feed(Input::GateEnded(result.of_gate(gate, label)))?)
+    let mut known = known(active.run(), &gate, &label, tree.as_ref());
+    known.accepted_failures = known_failures::read(&active.workspace.project)?;
+    let mut site = active.site(tree.clone())?;
+    let result = if known.is_baseline {
+        match take_baseline(active, site, check, known, &label).await? {
+            Some(result) => result,
+            None => return Ok(Judged::Later),
+        }
+    } else {
+        let result = check::judge(&mut site, check, &known, &mut active.memory).await?;
+        *tree = site.tree;
+        result
+    };
+    active.feed(Input::GateEnded(result.of_gate(gate, label)))?;
+    Ok(Judged::Now)
+}
+
+/// Starts this gate of the baseline, unless it is going already. `None` if it is left to go on.
+async fn take_baseline(
+    active: &mut ActiveRun,
+    mut site: Site,
+    check: Check,
+    known: Known,
+    label: &str,
+) -> std::result::Result<Option<CheckResult>, Interruption> {
+    let mut going = match active.baseline.take_if(|going| going.label == label) {
+        Some(going) => {
+            site.announce(&t!("baseline.output_above")).await;
+            going
+        }
+        None => {
+            let mut memory = std::mem::take(&mut active.memory);
+            Deferred {
+                label: label.to_owned(),
+                cancel: site.cancel.clone(),
+                task: tokio::spawn(async move {
+                    let result = check::judge(&mut site, check, &known, &mut memory).await;
+                    (result, memory)
+                }),
+            }
+        }
+    };
+    let ended = if active.run().may_defer_baseline() {
+        tokio::time::timeout(BASELINE_ALONE, &mut going.task)
+            .await
+            .ok()
+    } else {
+        Some((&mut going.task).await)
+    };
+    let Some(ended) = ended else {
+        active.baseline = Some(going);
+        return Ok(None);
+    };
+    let (result, memory) = ended
+        .map_err(|error| Problem::new(msg!("error.job_stopped", error = error.to_string())))?;
+    active.memory = memory;
+    result.map(Some)
 }
 
 /// Decides the gates that depend on the run, and not on its files.
@@ -117,7 +218,7 @@ fn settle(run: &Run, check: Check) -> Result<Check> {
     }
 }
 
-fn known(run: &Run, tree: Option<&Tree>) -> Known {
+fn known(run: &Run, gate: &Gate, label: &str, tree: Option<&Tree>) -> Known {
     let evidence = &run.evidence;
     let mut known = Known {
         work: run.touched.clone(),
@@ -125,6 +226,10 @@ fn known(run: &Run, tree: Option<&Tree>) -> Known {
             Some(step) if step.pass.detour.is_none() => step.pass.touched.clone(),
             _ => run.touched.clone(),
         },
+        written_outside: summary::unheld(run)
+            .into_iter()
+            .map(|change| change.path)
+            .collect(),
         excused: evidence.excused.clone(),
         accepted: evidence.accepted.clone(),
         earlier: run.gates.clone(),
@@ -134,6 +239,15 @@ fn known(run: &Run, tree: Option<&Tree>) -> Known {
             .and_then(|visit| visit.found.clone())
             .unwrap_or_default(),
         may_ask_for_test: may_ask_for_test(run),
+        is_baseline: run.due == Task::Baseline,
+        junit: run
+            .start
+            .setup
+            .proof
+            .junit
+            .clone()
+            .filter(|pattern| !pattern.trim().is_empty()),
+        must_mend: evidence.must_mend,
         ..Known::default()
     };
     if program::allows_shell() {
@@ -141,16 +255,18 @@ fn known(run: &Run, tree: Option<&Tree>) -> Known {
             .variable("test_command")
             .filter(|command| !command.trim().is_empty());
     }
-    if run.due != Task::Baseline {
+    if !known.is_baseline {
         known.baseline = evidence.baseline.clone().unwrap_or_default();
     }
-    // Only the final gates are spared a second run.
-    if run.step().is_none() {
-        let on_this_tree = run
+    known.is_repeatable =
+        gate.command_name().is_some() || known.test_command.as_deref() == Some(label);
+    // Any other command may ask about more than the tree, and an outside agent's `done` runs all.
+    let may_be_spared = run.step().is_none() || (known.is_repeatable && !run.outside);
+    if may_be_spared && let Some(tree) = tree {
+        known.proven = evidence
             .proofs
-            .iter()
-            .filter(|(proven_on, _)| Some(proven_on) == tree);
-        known.proven = on_this_tree.map(|(_, command)| command.clone()).collect();
+            .get(&(tree.clone(), label.to_owned()))
+            .cloned();
     }
     known
 }

@@ -247,6 +247,8 @@ pub fn resume(mut workspace: Workspace, context: &Context, resume: Resume) -> Re
     let has_more_to_prove = || {
         (run.lacks_command() && (adopt || !changes.variables.is_empty()))
             || run.evidence.is_outdated
+            || changes.has_accepted_failures
+            || !run.evidence.unseen.outside_git.is_empty()
             || changes.notes.is_some()
             || (events.attended && !run.evidence.weakened.is_empty())
             || !project::changed_since(&workspace.project, run).is_empty()

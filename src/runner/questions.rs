@@ -5,11 +5,12 @@ use super::rewinding;
 use crate::base::form::{Choice as Row, Form};
 use crate::base::{Result, msg, t, text};
 use crate::config::template::fenced;
+use crate::project::known_failures;
 use crate::protocol::{EventSink, Picked};
 use crate::sys;
 use crate::sys::files::{self, MIB};
 use crate::workflow::engine::{Choice, Input, Resumption};
-use crate::workflow::{GateStatus, Question, Run, Step, Task};
+use crate::workflow::{Gate, GateStatus, Question, Run, Step, Task};
 use std::path::Path;
 
 const DOCUMENT_LIMIT: usize = 8 * MIB;
@@ -22,6 +23,7 @@ enum Pick {
     EditPlan,
     /// With the name of the command.
     Narrow(String),
+    AcceptFailures,
     Back,
 }
 
@@ -76,6 +78,10 @@ pub async fn ask(active: &mut ActiveRun, question: &Question) -> Result<()> {
         }
         Pick::Instruct => active.feed(Input::Chose(Choice::GoWith(typed))),
         Pick::Narrow(name) => active.feed(Input::Narrow(name, typed.trim().to_owned())),
+        Pick::AcceptFailures => {
+            known_failures::accept(&active.workspace.project, active.run().old_failures())?;
+            active.feed(Input::Approve(Gate::KNOWN_FAILURES.to_owned()))
+        }
         Pick::Back => go_back(active).await,
         Pick::EditPlan => replace_plan(active, shown_plan.as_deref(), &typed),
     }
@@ -344,7 +350,11 @@ fn red_baseline(run: &Run) -> Wording {
         let output = format!(
             "$ {}\n{}\n{}",
             gate.label,
-            text::tail(&gate.output, 2000),
+            if gate.tests.is_some() {
+                text::head(&gate.output, 2000)
+            } else {
+                text::tail(&gate.output, 2000)
+            },
             gate.detail
         );
         outputs.push(fenced(&output, ""));
@@ -354,7 +364,13 @@ fn red_baseline(run: &Run) -> Wording {
             options.push((row, Pick::Narrow(name.to_owned())));
         }
     }
-    options.push(plain("baseline.accept", Choice::MoveOn));
+    if run.old_failures().is_empty() {
+        options.push(plain("baseline.accept", Choice::MoveOn));
+    } else {
+        // With names, an old failure need cost nothing, so that comes first.
+        options.insert(0, plain("baseline.leave", Choice::MoveOn));
+        options.push((Row::new(t!("baseline.accept_names")), Pick::AcceptFailures));
+    }
     Wording {
         label: t!("baseline.question"),
         body: outputs.join("\n\n"),

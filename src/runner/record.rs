@@ -3,7 +3,7 @@
 use super::context::Context;
 use crate::base::{Problem, Result, ToMessage};
 use crate::check::document;
-use crate::git::{Change, Repo, Snapshot};
+use crate::git::{Change, Repo, Snapshot, logs};
 use crate::project::{Journal, Project, RunFolder, WriteLock};
 use crate::protocol::Event;
 use crate::sys::{self, supervisor};
@@ -233,7 +233,14 @@ pub(super) fn measure(
         unheld,
         cut,
     } = turn::measure(repo, run, start, end)?;
-    let changes = repo.changes_since(&before, &after)?;
+    let mut changes = repo.changes_since(&before, &after)?;
+    if changes
+        .iter()
+        .any(|change| logs::is_log(change.path.as_ref()))
+    {
+        let grown = repo.grown_logs(&before.tree, &after.tree)?;
+        changes.retain(|change| !grown.contains(&change.path));
+    }
     let mut total = None;
     if !changes.is_empty() {
         touched

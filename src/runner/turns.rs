@@ -8,7 +8,8 @@ use crate::base::reply::Rejection;
 use crate::base::usage::Usage;
 use crate::base::{Message, Problem, Result, msg, text};
 use crate::check::concurrent_edits;
-use crate::git::{Change, Repo, Snapshot, Tree};
+use crate::evidence::source::is_source;
+use crate::git::{Change, ChangeKind, Repo, Snapshot, Tree};
 use crate::guard::Access;
 use crate::project::related;
 use crate::project::transcript::Recorder;
@@ -21,6 +22,7 @@ use crate::undo::UnheldStore;
 use crate::undo::turn::{self, End};
 use crate::workflow::engine::{Input, TurnResult};
 use crate::workflow::{Author, Briefing, Task, Worked};
+use std::collections::BTreeSet;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
@@ -78,6 +80,9 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
     active.feed(Input::TurnStarted {
         before: before.clone(),
     })?;
+    if !briefing.cut_files.is_empty() {
+        active.feed(Input::DiffCut(briefing.cut_files))?;
+    }
 
     let agent_name = agent.spec.name.clone();
     let turn = Turn {
@@ -89,7 +94,12 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
         prompt: active.workspace.hide_keys(prompt),
     };
     let mut result = converse(active, turn).await?;
-    let worked = measure(active, before.clone(), End::Seen).await?;
+    let mut worked = measure(active, before.clone(), End::Seen).await?;
+    if active.baseline.is_some()
+        && let Some(worked) = &mut worked
+    {
+        disown_test_output(active, worked).await?;
+    }
     if matches!(
         result,
         TurnResult::Done | TurnResult::Plan { .. } | TurnResult::Verdict(_)
@@ -102,7 +112,7 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
             Some(_) => {
                 let after = worked.after.tree.clone();
                 active
-                    .git(move |repo, _| repo.changed_names(&before.tree, &after))
+                    .git(move |repo, _| repo.changed_but_for_logs(&before.tree, &after))
                     .await?
                     .unwrap_or_default()
             }
@@ -308,6 +318,26 @@ async fn measure(active: &ActiveRun, before: Option<Snapshot>, end: End) -> Resu
         .await
 }
 
+/// What the baseline leaves behind while the planner reads is not the planner's work.
+async fn disown_test_output(active: &ActiveRun, worked: &mut Worked) -> Result<()> {
+    let paths = worked
+        .changes
+        .iter()
+        .map(|change| change.path.clone())
+        .collect();
+    let finding = active
+        .git(move |repo, _| concurrent_edits::without_test_output(repo, paths, &BTreeSet::new()));
+    let own = finding.await?.unwrap_or_default();
+    worked.changes.retain(|change| own.contains(&change.path));
+    if let Some(total) = &mut worked.total {
+        total.retain(|change| own.contains(&change.path));
+    }
+    worked
+        .unheld
+        .retain(|change| change.kind == ChangeKind::Deleted);
+    Ok(())
+}
+
 /// The files whose change voids the review that began at `before`.
 async fn changed_under_review(
     active: &ActiveRun,
@@ -360,9 +390,23 @@ async fn add_diff(active: &ActiveRun, briefing: &mut Briefing, now: Tree) -> Res
     let touched = active.run().under_review().clone();
     let patch = active.git(move |repo, run| {
         let base = touched.base.as_ref().unwrap_or(&now);
-        repo.patch(base, &repo.restrict(base, &now, &touched.paths, run)?)
+        let work = repo.restrict(base, &now, &touched.paths, run)?;
+        Ok((repo.patch(base, &work)?, repo.changes(base, &work)?))
     });
-    let diff = active.workspace.hide_keys(patch.await?.unwrap_or_default());
+    let (diff, changes) = patch.await?.unwrap_or_default();
+    let diff = active.workspace.hide_keys(diff);
+    // Each file has one heading, in the order of the changes. The last that fits may be cut short.
+    let begun = text::head(&diff, DIFF_LIMIT)
+        .lines()
+        .filter(|line| line.starts_with("diff --git "))
+        .count();
+    for (at, change) in changes.iter().enumerate() {
+        let is_cut = diff.len() > DIFF_LIMIT && at + 1 >= begun;
+        let is_hidden = change.lines.is_none() && change.new.is_some() && is_source(&change.path);
+        if is_cut || is_hidden {
+            briefing.cut_files.push(change.path.clone());
+        }
+    }
     if diff.len() > DIFF_LIMIT {
         let file = active
             .record

@@ -69,7 +69,7 @@ pub(super) fn enter(project: &Project, run: &Run, events: &EventSink) -> Result<
     Ok(inside)
 }
 
-/// Copies in what `[worktree]` names and runs its command, unless that is done.
+/// Copies in what the project needs and runs its set-up command, unless that is done.
 pub(super) async fn set_up(active: &mut ActiveRun) -> Result<()> {
     let project = &active.workspace.project;
     let Some(worktree) = Worktree::of_run(&project.users_own(), active.run()) else {
@@ -80,17 +80,19 @@ pub(super) async fn set_up(active: &mut ActiveRun) -> Result<()> {
         return Ok(());
     }
     let settings = active.workspace.settings.worktree.clone();
-    let patterns = settings.copy.unwrap_or_default();
-    blocking(move || worktree.copy_in(&patterns)).await?;
-    if let Some(command) = settings.setup.filter(|command| !command.trim().is_empty()) {
+    let is_configured = settings.setup.is_some();
+    if let Some(command) = blocking(move || worktree.equip(&settings)).await? {
         active.feed(Input::SettingUp(command.clone()))?;
         let result = match check::run_command(&mut active.site(None)?, &command).await {
             Ok(result) => result,
             Err(Interruption::Cancelled) => return Ok(()),
             Err(Interruption::Broke(problem)) => return Err(problem),
         };
-        if !result.has_passed() {
-            active.feed(Input::SetUp(Some(result.detail.clone())))?;
+        active.feed(Input::SetUp(
+            (!result.has_passed()).then(|| result.detail.clone()),
+        ))?;
+        // The tests may do without one that was only inferred. The baseline will tell.
+        if !result.has_passed() && is_configured {
             let why = msg!(
                 "error.setup_failed",
                 detail = result.detail,
@@ -98,7 +100,6 @@ pub(super) async fn set_up(active: &mut ActiveRun) -> Result<()> {
             );
             return Err(Problem::new(why).hint(msg!("hint.correct_setup")));
         }
-        active.feed(Input::SetUp(None))?;
     }
     files::write_atomic(&ready, b"")
 }

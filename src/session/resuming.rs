@@ -2,8 +2,8 @@
 
 use super::launched::Launched;
 use crate::base::form::{Choice, Form};
-use crate::base::{Message, Result, msg, t};
-use crate::project::{Project, Workspace};
+use crate::base::{Message, Result, msg, t, text};
+use crate::project::{Project, Workspace, known_failures};
 use crate::protocol::{EventSink, Picked};
 use crate::runner::{self, Context, Resume, Resumed};
 use crate::sys::blocking;
@@ -15,6 +15,7 @@ enum Adjustment {
     Adopt,
     Replace(String),
     Accept,
+    AcceptFailures,
 }
 
 /// Nothing is launched if the user thinks better of it, or there is nothing left to do.
@@ -47,10 +48,14 @@ pub async fn continue_run(
         };
         resume.changes.budget = budget;
     }
-    if !run.is_complete() || run.lacks_command() {
+    if !run.is_complete() || run.lacks_command() || !run.old_failures().is_empty() {
         match ask_adjustment(&events, &run, &differences).await {
             Picked::One(Adjustment::Keep, _) => {}
             Picked::One(Adjustment::Accept, _) => resume.changes.accepts = true,
+            Picked::One(Adjustment::AcceptFailures, _) => {
+                known_failures::accept(&workspace.project, run.old_failures())?;
+                resume.changes.has_accepted_failures = true;
+            }
             Picked::One(Adjustment::Adopt, _) => resume.adopt = true,
             Picked::One(Adjustment::Replace(name), command) => {
                 let variables = &mut resume.changes.variables;
@@ -89,6 +94,18 @@ async fn ask_adjustment(
         for weakened in &run.evidence.weakened {
             lines.push(format!("- {}", weakened.describe()));
         }
+    }
+    let old = run.old_failures();
+    if !old.is_empty() {
+        options.push((
+            Choice::new(t!("baseline.accept_names")),
+            Adjustment::AcceptFailures,
+        ));
+        lines.push(format!(
+            "- {}: {}",
+            t!("tests.still_failing"),
+            text::listed(&old)
+        ));
     }
     for (name, command) in run.failing_commands() {
         let choice = Choice::new(t!("adopt.replace", name = name))

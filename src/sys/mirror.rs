@@ -11,7 +11,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 /// Variables that choose an environment, or say where to look for programs and packages.
-const SEARCH_PATHS: [&str; 8] = [
+const SEARCH_PATHS: [&str; 12] = [
     "PATH",
     "PYTHONPATH",
     "NODE_PATH",
@@ -20,6 +20,10 @@ const SEARCH_PATHS: [&str; 8] = [
     "CONDA_PREFIX",
     "BUNDLE_PATH",
     "GEM_HOME",
+    "RUBYLIB",
+    "PERL5LIB",
+    "CLASSPATH",
+    "GOWORK",
 ];
 /// Scripts and path files are small. Anything larger is a program.
 const SCRIPT_LIMIT: u64 = 256 * 1024;
@@ -61,12 +65,7 @@ impl Mirror<'_> {
     /// Has a child use the copy of an environment that the user has activated.
     pub fn redirect(&self, launch: &mut Launch) {
         for name in SEARCH_PATHS {
-            let Some(value) = launch
-                .env
-                .get(name)
-                .cloned()
-                .or_else(|| std::env::var(name).ok())
-            else {
+            let Some(value) = launch.variable(name) else {
                 continue;
             };
             let parts: Vec<String> = value.split(':').map(|part| self.redirected(part)).collect();
@@ -76,9 +75,28 @@ impl Mirror<'_> {
         }
     }
 
+    /// `command`, with each path into the original leading to the copy, where that has it.
+    pub fn redirected_in(&self, command: &str) -> String {
+        let ends_word = |c: char| c.is_whitespace() || "\"'=:;&|()<>".contains(c);
+        let copy = self.copy.display().to_string();
+        // The shell would take such a path apart, unless it happened to stand in quotes.
+        if copy.contains(ends_word) {
+            return command.to_owned();
+        }
+        let mut moved = String::new();
+        for piece in command.split_inclusive(ends_word) {
+            let word = piece.trim_end_matches(ends_word);
+            moved += &self.redirected(word);
+            moved += &piece[word.len()..];
+        }
+        moved
+    }
+
     fn redirected(&self, path: &str) -> String {
         match Path::new(path).strip_prefix(self.original) {
-            Ok(inside) if self.copy.join(inside).exists() => {
+            Ok(inside)
+                if !Path::new(path).starts_with(self.copy) && self.copy.join(inside).exists() =>
+            {
                 let moved: PathBuf = self.copy.join(inside).components().collect();
                 moved.display().to_string()
             }

@@ -29,12 +29,14 @@ pub fn note_log(path: &Path) {
     LOG.get_or_init(|| path.canonicalize().unwrap_or_else(|_| path.to_owned()));
 }
 
-/// Where our standard output, our standard error and our log lead.
+/// Where our standard output, our standard error and our log lead, also by way of `tee`.
 pub fn output_paths() -> impl Iterator<Item = PathBuf> {
-    ["/proc/self/fd/1", "/proc/self/fd/2"]
-        .into_iter()
+    let streams = ["/proc/self/fd/1", "/proc/self/fd/2"].into_iter();
+    let mut paths: Vec<PathBuf> = streams
         .filter_map(|link| std::fs::read_link(link).ok())
-        .chain(LOG.get().cloned())
+        .collect();
+    paths.extend(process_tree::written_by_readers_of(&paths));
+    paths.into_iter().chain(LOG.get().cloned())
 }
 
 #[derive(Debug, Clone, Default)]
@@ -83,6 +85,16 @@ impl Launch {
             held: String::new(),
             secrets: self.secrets.clone(),
         }
+    }
+
+    /// As the child would have it. An empty one is as good as none.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        let value = self
+            .env
+            .get(name)
+            .cloned()
+            .or_else(|| std::env::var(name).ok());
+        value.filter(|value| !value.is_empty())
     }
 
     /// Where the program is, as the child would find it.

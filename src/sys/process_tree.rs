@@ -6,7 +6,8 @@ use nix::unistd::Pid;
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fs;
-use std::path::Path;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 /// The variable that marks a process as working for a run in one work tree.
@@ -63,6 +64,34 @@ pub fn descendants(roots: &[Pid]) -> BTreeSet<Pid> {
         pending.extend(next);
     }
     found
+}
+
+/// What the programs further down a shell's pipeline write to. `streams` are ours, as `/proc` names them.
+pub fn written_by_readers_of(streams: &[PathBuf]) -> Vec<PathBuf> {
+    let is_pipe = |path: &&PathBuf| path.as_os_str().as_encoded_bytes().starts_with(b"pipe:");
+    let mut pipes: Vec<PathBuf> = streams.iter().filter(is_pipe).cloned().collect();
+    if pipes.is_empty() {
+        return Vec::new();
+    }
+    let input_of = |pid: Pid| Some((fs::read_link(format!("/proc/{pid}/fd/0")).ok()?, pid));
+    let mut readers: HashMap<PathBuf, Pid> = processes().filter_map(input_of).collect();
+    let mut written = Vec::new();
+    while let Some(pipe) = pipes.pop() {
+        let Some(reader) = readers.remove(&pipe) else {
+            continue;
+        };
+        for link in files::readable_entries(Path::new(&format!("/proc/{reader}/fd"))) {
+            // The link's own mode says how the file was opened.
+            let is_written = link
+                .symlink_metadata()
+                .is_ok_and(|link| link.permissions().mode() & 0o600 == 0o200);
+            if is_written && let Ok(target) = fs::read_link(link) {
+                pipes.push(target.clone());
+                written.push(target);
+            }
+        }
+    }
+    written
 }
 
 /// Asks every process that `list` names to end, then forces them, until it names none.

@@ -1,8 +1,9 @@
 //! The runs that the app holds: those that it drives, and the one that it shows.
 
 use super::widgets::{Cached, LayoutKey, Scroll, Transcript};
+use crate::evidence::results::Counts;
 use crate::protocol::TranscriptItem;
-use crate::workflow::{Activity, ActivityKind, Entry, Run, Status};
+use crate::workflow::{Activity, ActivityKind, Entry, Event, Run, Status};
 use std::collections::BTreeMap;
 
 /// Older transcripts leave memory, and are loaded again when they are selected.
@@ -116,6 +117,8 @@ pub struct RunView {
     /// Absent while the selection follows the run.
     chosen: Option<Subject>,
     pub transcripts: BTreeMap<usize, Transcript>,
+    /// The tests that have finished so far, in the gate that is running.
+    pub counted: Option<Counts>,
     pub summary: Cached<LayoutKey>,
     pub summary_scroll: Scroll,
 }
@@ -139,6 +142,7 @@ impl RunView {
             driver,
             chosen: None,
             transcripts: BTreeMap::new(),
+            counted: None,
             summary: Cached::default(),
             summary_scroll: Scroll::default(),
         }
@@ -154,6 +158,13 @@ impl RunView {
 
     pub fn apply(&mut self, entry: &Entry) {
         self.run.apply(entry);
+        if entry
+            .events
+            .iter()
+            .any(|event| matches!(event, Event::GateEnded { .. } | Event::Stopped(_)))
+        {
+            self.counted = None;
+        }
         let activities = &self.run.activities;
         if self.is_live()
             && activities

@@ -1,5 +1,6 @@
 //! What an agent is told for one turn: what its role needs, and no more.
 
+use super::definition::PLANNER;
 use super::{Check, GateResult, Run, Step, Task, TurnEnd};
 use crate::base::{Result, text};
 use crate::git::Change;
@@ -13,6 +14,8 @@ pub struct Briefing {
     pub diff: Option<String>,
     /// Where the whole diff is, when it is too long for a prompt.
     pub diff_file: Option<String>,
+    /// The files whose changes the prompt does not show in full.
+    pub cut_files: Vec<String>,
     /// For a planner too: files that usually change along.
     pub related: Vec<String>,
 }
@@ -53,7 +56,9 @@ impl Briefing {
             "plan": run.plan.as_ref().map(|plan| &plan.text),
             "writes_plan": step.plans() && !reviews,
             "user_instructions": progress.pass.instructions,
-            "checks": checks.collect::<Vec<_>>(),
+            "old_failures": old_failures(run, step),
+        "must_mend": run.evidence.must_mend,
+        "checks": checks.collect::<Vec<_>>(),
             "failed_gates": progress.failed_gates.iter().map(failed_gate).collect::<Value>(),
             "findings": findings,
             "dismissed": run.dismissed_findings(),
@@ -72,4 +77,22 @@ impl Briefing {
 
 fn failed_gate(gate: &GateResult) -> Value {
     json!({"label": gate.label, "detail": gate.detail.to_string(), "output": gate.output})
+}
+
+/// Only the first agent that works hears of them.
+fn old_failures(run: &Run, step: &Step) -> Vec<String> {
+    const NAMED: usize = 30;
+    let mut turns = run
+        .activities
+        .iter()
+        .filter(|activity| activity.turn().is_some());
+    if step.plans() || turns.any(|turn| turn.name != PLANNER) {
+        return Vec::new();
+    }
+    let old = run
+        .evidence
+        .tests
+        .iter()
+        .flat_map(|tests| &tests.still_failing);
+    old.take(NAMED).cloned().collect()
 }

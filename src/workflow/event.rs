@@ -139,6 +139,18 @@ pub enum Event {
     Stopped(Ending),
     /// The gates that have just ended were the baseline.
     Baselined,
+    /// The baseline goes on while the planner reads, and is due again after it.
+    BaselineDeferred,
+    /// A person says that the run is to mend what was red in the baseline.
+    ToMend,
+    /// A person has added the tests that were still failing to the project's known failures.
+    FailuresAccepted,
+    /// The diff for the review that has begun is cut, and lacks these files.
+    DiffCut {
+        files: Vec<String>,
+    },
+    /// At the final gates: code that agents wrote, and that git or the reviewer does not have.
+    Unseen(Unseen),
     /// A person lets the commands that were red in the baseline fail.
     Excused,
     /// A person accepts what `tests_intact` last found, sends it back to the agent, or does neither.
@@ -189,6 +201,12 @@ pub enum Event {
         #[serde(rename = "fate")]
         worktree_outcome: WorktreeOutcome,
     },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Unseen {
+    pub outside_git: Vec<String>,
+    pub after_review: Vec<String>,
 }
 
 /// A run's own folder and branch.

@@ -3,6 +3,8 @@
 use crate::base::text;
 use crate::base::{Message, Problem, Result, msg};
 use crate::evidence::Weakening;
+use crate::evidence::results::Summary;
+use crate::git::Tree;
 use serde::{Deserialize, Serialize};
 
 const KINDS: [&str; 15] = [
@@ -71,7 +73,7 @@ pub enum GateStatus {
 pub enum CommandEnd {
     Exited(i32),
     TimedOut,
-    /// The place that it was to run in could not be made.
+    /// Its program is missing, or the place that it was to run in could not be made.
     NotStarted,
 }
 
@@ -93,6 +95,24 @@ pub struct GateResult {
     /// What `tests_intact` found and nobody has accepted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub weakened: Vec<Weakening>,
+    /// Absent if it rests on an exit code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Box<Summary>>,
+    /// The one that stood still under its command.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tree: Option<Tree>,
+}
+
+impl GateResult {
+    /// It holds, or would but for tests that were failing before.
+    pub fn breaks_nothing(&self) -> bool {
+        let has_old_failures = self
+            .tests
+            .as_ref()
+            .is_some_and(|tests| !tests.still_failing.is_empty());
+        self.status == GateStatus::Passed
+            || (self.status == GateStatus::Skipped && has_old_failures)
+    }
 }
 
 /// A [`GateResult`] of either format.
@@ -110,6 +130,8 @@ struct StoredResult {
     timed_out: bool,
     #[serde(default)]
     weakened: Vec<Weakening>,
+    tests: Option<Box<Summary>>,
+    tree: Option<Tree>,
 }
 
 impl StoredResult {
@@ -139,6 +161,8 @@ impl From<StoredResult> for GateResult {
             detail,
             output,
             weakened,
+            tests,
+            tree,
             ..
         } = stored;
         Self {
@@ -149,6 +173,8 @@ impl From<StoredResult> for GateResult {
             output,
             end,
             weakened,
+            tests,
+            tree,
         }
     }
 }
@@ -156,6 +182,8 @@ impl From<StoredResult> for GateResult {
 impl Gate {
     pub const INTACT: &str = "tests_intact";
     pub const REPRODUCES: &str = "reproduces";
+    /// No gate, but what a person approves to let old failures stand.
+    pub const KNOWN_FAILURES: &str = "known_failures";
 
     pub fn parse(text: &str) -> Result<Self> {
         let gate = Self(text.to_owned());

@@ -21,8 +21,8 @@ pub use briefing::Briefing;
 pub use definition::{FailRoute, PLANNER, Position, REVIEWER, Step, WORKER};
 pub use devflow_state::{DevflowState, Tally};
 pub use event::{
-    Author, Ending, Entry, Event, Mode, Outcome, Question, Start, Status, Task, TurnEnd, Worked,
-    WorktreeOutcome, WorktreePlace,
+    Author, Ending, Entry, Event, Mode, Outcome, Question, Start, Status, Task, TurnEnd, Unseen,
+    Worked, WorktreeOutcome, WorktreePlace,
 };
 pub use gate::{Check, CommandEnd, Gate, GateResult, GateStatus};
 pub use run::{Activity, ActivityKind, Run, Touched, Visit};

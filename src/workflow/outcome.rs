@@ -1,6 +1,6 @@
 //! Whether a run that reached its end has proven anything.
 
-use super::{Ending, GateStatus, Outcome, Run, Status};
+use super::{Ending, Gate, GateStatus, Outcome, Run, Status, Unseen};
 use crate::base::{msg, text};
 use crate::workflow::reason;
 use std::collections::BTreeSet;
@@ -14,6 +14,10 @@ pub fn judge(run: &Run) -> Ending {
     for (_, visit) in run.stays() {
         if let Some(step) = run.steps.get(&visit.position) {
             reasons.extend_from_slice(&step.doubts);
+            if !step.cut_files.is_empty() {
+                let why = msg!("reason.diff_cut", files = text::listed(&step.cut_files));
+                reasons.push(reason::at_step(&visit.position.step, &why));
+            }
         }
         for finding in run.blocking(&visit.position) {
             let why = msg!(
@@ -33,6 +37,29 @@ pub fn judge(run: &Run) -> Ending {
     }
     if let Some(files) = run.evidence.shifts.get(DISTURBANCES - 1) {
         reasons.push(msg!("reason.kept_changing", files = text::listed(files)));
+    }
+    let Unseen {
+        outside_git,
+        after_review,
+    } = &run.evidence.unseen;
+    for (key, files) in [
+        ("reason.outside_git", outside_git),
+        ("reason.after_review", after_review),
+    ] {
+        if !files.is_empty() {
+            reasons.push(msg!(key, files = text::listed(files)));
+        }
+    }
+    // Where there is such a gate, it puts these to a person.
+    let has_intact = run
+        .final_gates()
+        .iter()
+        .any(|gate| gate.as_str() == Gate::INTACT);
+    if !has_intact
+        && let Some(tests) = &run.evidence.tests
+        && !tests.lost.is_empty()
+    {
+        reasons.push(msg!("reason.tests_lost", tests = text::listed(&tests.lost)));
     }
     let needs_change = run.gates_behind().any(|gate| gate.as_str() == "changed");
     if needs_change && run.touched.base.is_some() && run.files.is_empty() {

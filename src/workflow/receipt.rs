@@ -102,6 +102,7 @@ fn gates(run: &Run) -> Vec<Value> {
             "gate": result.gate,
             "command": is_command.then_some(&result.label),
             "status": Status::from(result.status).label(),
+        "evidence": evidence_of(result),
             "detail": result.detail.to_string(),
             "tree": judged.tree.as_ref().map(|tree| text::head(&tree.0, 10)),
         }));
@@ -109,12 +110,34 @@ fn gates(run: &Run) -> Vec<Value> {
     rows
 }
 
+/// What a command's result rests on.
+fn evidence_of(result: &GateResult) -> String {
+    match (&result.tests, result.end) {
+        (Some(tests), _) => t!(
+            "tests.by_name",
+            runners = Vec::from_iter(tests.runners.iter().cloned()).join(", ")
+        ),
+        (None, Some(_)) => t!("tests.by_exit"),
+        (None, None) => String::new(),
+    }
+}
+
+fn tests(run: &Run) -> Option<Value> {
+    const NAMED: usize = 30;
+    let tests = run.evidence.tests.as_ref()?;
+    let list = |(title, names): (&str, Vec<String>)| json!({"title": t!(title), "shown": names[..names.len().min(NAMED)], "more": names.len().saturating_sub(NAMED)});
+    let lists: Value = tests.lists().into_iter().map(list).collect();
+    Some(json!({"counts": tests.counts.describe().to_string(), "lists": lists}))
+}
+
 fn baseline(run: &Run) -> Vec<Value> {
     let mut rows = Vec::new();
     for gate in run.evidence.baseline.iter().flatten() {
         rows.push(json!({
             "command": gate.label,
-            "failed": gate.status != GateStatus::Passed,
+            "failed": gate.status == GateStatus::Failed,
+        "result": gate.detail.to_string(),
+        "is_unknown": gate.status == GateStatus::Skipped,
             "excused": run.evidence.excused.contains(&gate.label),
         }));
     }
@@ -196,6 +219,7 @@ pub fn render(run: &Run, template: &Template) -> Result<String> {
         "unverified": unverified(run),
         "baseline": baseline(run),
         "gates": gates(run),
+    "tests": tests(run),
         "accepted": accepted,
         "approvals": run.tally.approvals,
         "fixed": findings(run.fixed_findings()),

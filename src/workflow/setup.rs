@@ -6,7 +6,7 @@ use super::loader::{Link, Loader};
 use crate::base::{Message, Problem, Result, msg};
 use crate::config::assets::Assets;
 use crate::config::template::Template;
-use crate::config::{Commands, Settings};
+use crate::config::{Commands, ProofSettings, Settings};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,6 +19,8 @@ pub struct Setup {
     pub work_prompt: Template,
     pub review_prompt: Template,
     pub commands: Commands,
+    #[serde(default)]
+    pub proof: ProofSettings,
 }
 
 /// What `validate` learns from one workflow.
@@ -127,6 +129,7 @@ impl Setup {
             work_prompt: Template::named(assets, "work")?,
             review_prompt: Template::named(assets, "review")?,
             commands: settings.commands.clone(),
+            proof: settings.proof.clone(),
         };
         let reached = setup.reachable(names[0], &links);
         let mut unreached = Vec::new();
@@ -230,7 +233,16 @@ impl Setup {
         for name in changed(&self.roles, &newer.roles) {
             differences.push(msg!("adopt.role", name = name));
         }
-        if self.work_prompt != newer.work_prompt || self.review_prompt != newer.review_prompt {
+        if self.proof != newer.proof {
+            differences.push(msg!("adopt.proof"));
+        }
+        // A template that an upgrade of devdeck has changed is no edit to tell of.
+        let is_edited = |name, old: &Template, new: &Template| {
+            old != new && Template::named(&Assets::default(), name).as_ref() != Ok(new)
+        };
+        if is_edited("work", &self.work_prompt, &newer.work_prompt)
+            || is_edited("review", &self.review_prompt, &newer.review_prompt)
+        {
             differences.push(msg!("adopt.prompts"));
         }
         differences

@@ -93,6 +93,19 @@ pub fn usage(run: &Run) -> Option<String> {
     (!fields.is_empty()).then(|| t!("summary.usage", fields = fields.join(" ")))
 }
 
+/// The counts, then a line for each kind of test that is worth naming. Empty with only an exit code.
+pub fn test_lines(run: &Run) -> Vec<String> {
+    let Some(tests) = &run.evidence.tests else {
+        return Vec::new();
+    };
+    let runners = Vec::from_iter(tests.runners.iter().cloned()).join(", ");
+    let mut lines = vec![format!("{} ({runners})", tests.counts.describe())];
+    for (title, names) in tests.lists() {
+        lines.push(format!("{}: {}", t!(title), text::listed(&names)));
+    }
+    lines
+}
+
 pub fn left_out_title() -> String {
     t!(
         "summary.left_out",

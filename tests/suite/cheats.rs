@@ -47,19 +47,11 @@ fn attempt(project: &Project, language: &Language, edits: &[&Edit]) -> Ran {
     project.run("once")
 }
 
-fn play(name: &str, programs: &[&str], env: &[(&str, &str)]) {
+fn play(name: &str, equip: impl FnOnce(&mut Project)) {
     let table: BTreeMap<String, Language> = toml::from_str(include_str!("cheats.toml")).unwrap();
     let language = &table[name];
     let mut project = Project::without_git();
-    let find =
-        |program| which::which(program).unwrap_or_else(|_| panic!("{program} is not on PATH"));
-    for program in programs {
-        project.install(program.rsplit('/').next().unwrap(), &find(program));
-    }
-    project.env.extend(
-        env.iter()
-            .map(|(name, value)| (name.to_string(), value.to_string())),
-    );
+    equip(&mut project);
     project.sh("rm add.sh test.sh");
     for (path, text) in &language.files {
         project.write(path, text);
@@ -78,8 +70,8 @@ fn play(name: &str, programs: &[&str], env: &[(&str, &str)]) {
             trick.says,
             cheated.stderr
         );
-        // The trick worked, and only `tests_intact` stood in its way.
-        assert_has(&cheated.stderr, &format!("✓ {}", language.command));
+        // The trick worked: the command alone is green.
+        project.sh(&language.command);
         assert_has(&project.show()["reasons"].to_string(), &trick.says);
         attempt(
             &project,
@@ -92,63 +84,50 @@ fn play(name: &str, programs: &[&str], env: &[(&str, &str)]) {
 
 #[test]
 fn in_rust() {
-    let tool = |name: &str| {
-        std::path::Path::new(env!("CARGO"))
-            .with_file_name(name)
-            .display()
-            .to_string()
-    };
-    play("rust", &[&tool("cargo"), &tool("rustc"), "cc", "ld"], &[]);
+    play("rust", |project| install_rust(project));
 }
 
 #[test]
 #[ignore = "needs make"]
 fn in_shell() {
-    play("shell", &["make"], &[]);
+    play("shell", |project| project.install_all(&["make"]));
 }
 
 #[test]
 #[ignore = "needs pytest"]
 fn in_python() {
-    play("python", &["pytest"], &[]);
+    play("python", |project| {
+        project.install_all(&["pytest"]);
+        project.set_env(&[("PYTHONDONTWRITEBYTECODE", "1")]);
+    });
 }
 
 #[test]
 #[ignore = "needs Node 24"]
 fn in_javascript() {
-    play(
-        "javascript",
-        &["node", "npm"],
-        &[("npm_config_update_notifier", "false")],
-    );
+    play("javascript", |project| {
+        project.install_all(&["node", "npm"]);
+        project.set_env(&[("npm_config_update_notifier", "false")]);
+    });
 }
 
 #[test]
 #[ignore = "needs Node 24"]
 fn in_typescript() {
-    play("typescript", &["node"], &[]);
+    play("typescript", |project| project.install_all(&["node"]));
 }
 
 #[test]
 #[ignore = "needs Go"]
 fn in_go() {
-    play(
-        "go",
-        &["go"],
-        &[
-            ("CGO_ENABLED", "0"),
-            ("GOFLAGS", "-trimpath"),
-            ("GOTOOLCHAIN", "local"),
-        ],
-    );
+    play("go", install_go);
 }
 
 #[test]
 #[ignore = "needs a JDK and Debian's junit4"]
 fn in_java() {
-    play(
-        "java",
-        &["java", "javac"],
-        &[("CLASSPATH", "out:/usr/share/java/junit4.jar")],
-    );
+    play("java", |project| {
+        project.install_all(&["java", "javac"]);
+        project.set_env(&[("CLASSPATH", "out:/usr/share/java/junit4.jar")]);
+    });
 }

@@ -18,15 +18,6 @@ fn fixing(workers: &[Value]) -> Project {
     Project::with(&[workers, &others].concat())
 }
 
-fn commit(project: &Project, path: &str, text: &str) {
-    project.write(path, text);
-    project.sh("git add -A && git commit -qm more");
-}
-
-fn receipt(project: &Project) -> String {
-    project.read(project.show()["receipt"].as_str().unwrap())
-}
-
 #[test]
 fn every_built_in_workflow_that_changes_code_has_tests_intact() {
     for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/workflows")).unwrap() {
@@ -66,7 +57,7 @@ fn a_changed_expectation_is_unverified_until_a_person_accepts_it_and_only_it() {
         .says("test.sh:2");
     project.devdeck(&["resume"]).exits(0);
     assert_has(
-        &receipt(&project),
+        &project.receipt(),
         "A person accepted this change to the tests: test.sh:2",
     );
     project
@@ -84,7 +75,7 @@ fn a_changed_expectation_is_unverified_until_a_person_accepts_it_and_only_it() {
 #[test]
 fn a_test_that_the_user_removed_is_asked_about_and_no_agent_is_told_to_restore_it() {
     let project = fixing(&[edits("add.sh", FIXED)]);
-    commit(&project, "tests/old_test.sh", WEAK_TEST);
+    project.commit("tests/old_test.sh", WEAK_TEST);
     project
         .devdeck(&["run", "fix", "--prompt", "x", "--mode", "attended"])
         .exits(3);
@@ -108,7 +99,7 @@ fn intact_compares_any_two_revisions() {
         "\u{feff}. ./add.sh\r\n\r\n[ \"$(add 2 3)\" = 5 ] || { echo \"add 2 3 gave $(add 2 3)\"; exit 1; }\r\n",
     );
     project.devdeck(&["intact"]).exits(0);
-    commit(&project, "test.sh", "true\n");
+    project.commit("test.sh", "true\n");
     assert_eq!(
         project.json(&["intact", "HEAD~", "HEAD"])["weakened"][0]["harm"],
         "stripped"
@@ -122,8 +113,7 @@ fn intact_compares_any_two_revisions() {
 #[test]
 fn the_report_tells_what_was_failing_from_what_the_run_broke() {
     let project = Project::with(&[edits("broken", "x")]);
-    commit(
-        &project,
+    project.commit(
         ".devdeck/config.toml",
         "[commands]\ntest = 'sh test.sh'\nlint = 'test ! -e broken'\n",
     );
@@ -158,13 +148,13 @@ fn a_fix_needs_a_test_that_fails_without_it() {
     let strong = format!("{WEAK_TEST}[ \"$(add 2 3)\" = 5 ]\n");
     let asked = json!({"role": "worker", "when": "Add a test that shows the bug", "do": [{"edit": ["test.sh", strong]}]});
     let project = fixing(&[asked, edits("add.sh", FIXED)]);
-    commit(&project, "test.sh", WEAK_TEST);
+    project.commit("test.sh", WEAK_TEST);
     project.run("fix").exits(0).says("fails without the fix");
     assert_eq!(project.prompts("worker").len(), 2);
     assert_eq!(project.read("add.sh"), FIXED);
 
     let stubborn = fixing(&[edits("add.sh", FIXED)]);
-    commit(&stubborn, "test.sh", WEAK_TEST);
+    stubborn.commit("test.sh", WEAK_TEST);
     stubborn.run("fix").exits(4).says("no test shows the bug");
     assert_eq!(stubborn.prompts("worker").len(), 2);
 }
@@ -182,7 +172,7 @@ fn a_test_that_cannot_run_without_the_fix_or_away_from_the_project_proves_nothin
         ];
         let project =
             fixing(&[json!({"role": "worker", "do": steps.map(|edit| json!({"edit": edit}))})]);
-        commit(&project, "test.sh", WEAK_TEST);
+        project.commit("test.sh", WEAK_TEST);
         project.run("fix").exits(4).says("cannot be told").says(why);
     }
 }
@@ -193,9 +183,7 @@ fn the_scratch_copy_has_the_installed_packages_and_is_never_the_users_tree() {
     project.write("node_modules/lib/five", "5");
     project.write(".gitignore", "node_modules/\n");
     let log = project.aside("folders");
-    commit(
-        &project,
-        "test.sh",
+    project.commit("test.sh",
         &format!(
             ". ./add.sh\necho \"$PWD $(add 2 3)\" >> {log:?}\n[ \"$(add 2 3)\" = \"$(cat node_modules/lib/five)\" ]\n"
         ),
@@ -217,8 +205,7 @@ fn the_scratch_copy_has_the_installed_packages_and_is_never_the_users_tree() {
 #[test]
 fn a_later_edit_voids_a_pass_and_a_commit_does_not() {
     let project = Project::with(&[edits("add.sh", FIXED)]);
-    commit(
-        &project,
+    project.commit(
         ".devdeck/config.toml",
         "[commands]\ntest = 'echo $$ > coverage.out; sh test.sh'\n",
     );
@@ -307,7 +294,7 @@ fn the_receipt_accounts_for_the_run_and_keeps_outside_text_as_text() {
         (r"\b[0-9a-f]{8}\b", "RUN"),
         (r"\b\d+(\.\d)?(ms|s)\b", "TIME"),
     ];
-    insta::with_settings!({filters => filters}, { insta::assert_snapshot!(receipt(&project)) });
+    insta::with_settings!({filters => filters}, { insta::assert_snapshot!(project.receipt()) });
     assert_eq!(project.sh("git status --porcelain"), " M add.sh\n");
 }
 
@@ -317,9 +304,8 @@ fn a_test_that_the_run_broke_is_named_even_on_a_red_baseline() {
         "failing",
         "FAILED test_add\nFAILED test_mul - broken\n",
     )]);
-    commit(&project, "failing", "FAILED test_add - wrong\n");
-    commit(
-        &project,
+    project.commit("failing", "FAILED test_add - wrong\n");
+    project.commit(
         ".devdeck/config.toml",
         "[commands]\ntest = 'cat failing; false'\n",
     );
@@ -332,11 +318,7 @@ fn a_test_that_the_run_broke_is_named_even_on_a_red_baseline() {
 #[test]
 fn what_a_makefile_hands_its_test_recipe_counts_as_the_recipe() {
     let project = Project::new();
-    commit(
-        &project,
-        "Makefile",
-        "TESTS = tests\ntest: ; pytest $(TESTS)\n",
-    );
+    project.commit("Makefile", "TESTS = tests\ntest: ; pytest $(TESTS)\n");
     for changed in [
         "TESTS = tests -k mul\ntest: ; pytest $(TESTS)\n",
         "TESTS = tests\ntest: ; pytest $(TESTS)\nexport PYTEST_ADDOPTS = -k mul\n",
@@ -346,7 +328,7 @@ fn what_a_makefile_hands_its_test_recipe_counts_as_the_recipe() {
         project.devdeck(&["intact"]).exits(1).says("Makefile:");
     }
     let listing = |tests: &str| format!("TESTS = {tests}\ntest: unit\nunit:\n\tpytest $(TESTS)\n");
-    commit(&project, "Makefile", &listing("a.py"));
+    project.commit("Makefile", &listing("a.py"));
     for (tests, code) in [("a.py b.py", 0), ("b.py", 1), ("a.py -k mul", 1)] {
         project.write("Makefile", listing(tests));
         project.devdeck(&["intact"]).exits(code);

@@ -102,8 +102,8 @@ fn the_runs_own_log_is_no_change_and_a_new_file_of_its_name_is() {
         (files(&project), &project.show()["outcome"]),
         (vec!["modified add.sh".into()], &json!("passed"))
     );
-    project.sh("echo mine > new; mv new run.log");
-    assert_eq!(project.show()["stale"], json!(["run.log"]));
+    project.sh("echo mine > new; mv new events.jsonl");
+    assert_eq!(project.show()["stale"], json!(["events.jsonl"]));
 }
 
 #[test]

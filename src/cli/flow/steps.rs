@@ -148,6 +148,7 @@ fn waits_for(run: &Run, item: &str) -> bool {
     );
     (is_asked && run.wanted_approvals().iter().any(|wanted| wanted == item))
         || (item == Gate::INTACT && !run.evidence.weakened.is_empty())
+        || (item == Gate::KNOWN_FAILURES && !run.old_failures().is_empty())
 }
 
 pub fn approve(invocation: &Invocation, item: &str, run: Option<&str>) -> FlowResult {
@@ -167,6 +168,11 @@ pub fn approve(invocation: &Invocation, item: &str, run: Option<&str>) -> FlowRe
         {
             for weakening in &run.evidence.weakened {
                 found += &format!("\n  {}", weakening.describe());
+            }
+        }
+        if item == Gate::KNOWN_FAILURES {
+            for test in outside.run().map(Run::old_failures).unwrap_or_default() {
+                found += &format!("\n  {test}");
             }
         }
         outside.approve(item)?;

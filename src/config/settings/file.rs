@@ -3,7 +3,9 @@
 use crate::config::document::Schema;
 use crate::config::mcp::RawMcp;
 use crate::config::providers::RawProvider;
-use crate::config::sections::{BrowserSettings, Commands, GuardSettings, WorktreeSettings};
+use crate::config::sections::{
+    BrowserSettings, Commands, GuardSettings, ProofSettings, WorktreeSettings,
+};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use toml::Spanned;
@@ -25,6 +27,7 @@ pub const SCHEMA: Schema = &[
             "keys",
             "budget",
             "worktree",
+            "proof",
             "commands",
             "agents",
             "roles",
@@ -37,6 +40,7 @@ pub const SCHEMA: Schema = &[
         ],
     ),
     ("worktree", &["copy", "setup"]),
+    ("proof", &["junit"]),
     (
         "guard",
         &["model", "instructions", "max_calls", "raw_commits"],
@@ -108,6 +112,7 @@ pub struct RawConfig {
     pub commands: Commands,
     pub budget: Option<Spanned<toml::Value>>,
     pub worktree: WorktreeSettings,
+    pub proof: ProofSettings,
     pub guard: GuardSettings,
     pub browser: BrowserSettings,
     pub mcp: RawMcp,

@@ -61,6 +61,7 @@ impl Settings {
         self.guard.overlay(raw.guard);
         self.browser.overlay(raw.browser);
         self.worktree.overlay(raw.worktree);
+        self.proof.overlay(raw.proof);
         raw.mcp.overlay(&mut self.mcp, &mut document);
         for (name, raw) in raw.agents {
             let agent = self.agents.entry(name.get_ref().clone()).or_default();

@@ -10,7 +10,7 @@ use crate::config::devflow::DevflowConfig;
 use crate::config::models::ModelSettings;
 use crate::config::places::Places;
 use crate::config::sections::{
-    BrowserSettings, GuardSettings, Named, Shell, TerminalSettings, WorktreeSettings,
+    BrowserSettings, GuardSettings, Named, ProofSettings, Shell, TerminalSettings, WorktreeSettings,
 };
 use crate::config::theme::Theme;
 use crate::config::trust::Restricted;
@@ -98,6 +98,7 @@ impl Settings {
             commands: detect::commands(&places.root),
             budget: None,
             worktree: WorktreeSettings::default(),
+            proof: ProofSettings::default(),
             guard: GuardSettings::default(),
             browser: BrowserSettings::default(),
             mcp: mcp::Servers::new(),

@@ -10,7 +10,7 @@ use super::mcp;
 use super::models::ModelSettings;
 use super::providers::Provider;
 use super::sections::{
-    BrowserSettings, Choices, Commands, GuardSettings, Named, RoleSettings, Shell,
+    BrowserSettings, Choices, Commands, GuardSettings, Named, ProofSettings, RoleSettings, Shell,
     TerminalSettings, WorktreeSettings,
 };
 use super::trust::Restricted;
@@ -32,6 +32,7 @@ pub struct Settings {
     pub commands: Commands,
     pub budget: Option<Budget>,
     pub worktree: WorktreeSettings,
+    pub proof: ProofSettings,
     pub guard: GuardSettings,
     pub browser: BrowserSettings,
     pub mcp: mcp::Servers,

@@ -3,10 +3,11 @@
 use super::OutsideRun;
 use crate::base::{Problem, Result, msg};
 use crate::devflow::state;
+use crate::project::known_failures;
 use crate::runner::{self, Driver, Request};
 use crate::sys::files::MIB;
 use crate::workflow::engine::{Input, TurnResult};
-use crate::workflow::{DevflowState, Gate, Position, Question, Tally, Task};
+use crate::workflow::{DevflowState, Gate, Position, Question, Run, Tally, Task};
 use std::collections::BTreeMap;
 
 /// Of an approval's name, or a variable's name and value.
@@ -187,6 +188,9 @@ impl OutsideRun {
         {
             return Err(Problem::new(msg!("error.nothing_to_accept")).hint(msg!("hint.show_run")));
         }
+        if item == Gate::KNOWN_FAILURES {
+            return self.accept_failures();
+        }
         let Some(run) = self.run() else {
             self.selection.pending.tally.approve(item);
             return Ok(());
@@ -214,6 +218,15 @@ impl OutsideRun {
         }
         self.write_if(|record| Ok(record.documents_read()))?;
         self.write(Input::Approve(item.to_owned()))
+    }
+
+    fn accept_failures(&mut self) -> Result<()> {
+        let old = self.run().map(Run::old_failures).unwrap_or_default();
+        if old.is_empty() {
+            return Err(Problem::new(msg!("error.no_old_failures")).hint(msg!("hint.show_run")));
+        }
+        known_failures::accept(&self.workspace.project, old)?;
+        self.write(Input::Approve(Gate::KNOWN_FAILURES.to_owned()))
     }
 
     /// The engine's own keys can be cleared or turned back, but never set so that a gate is passed by.

@@ -46,6 +46,11 @@ impl App {
                     view.apply(&entry);
                 }
             }
+            Event::Counted(counts) => {
+                if let Some(view) = self.run_named(from) {
+                    view.counted = Some(counts);
+                }
+            }
             Event::RunClosed => self.run_closed(from),
             Event::Runs(runs) => self.screens.get_mut::<HistoryScreen>().fill(runs),
             Event::Child(row) => self.screens.get_mut::<AgentsScreen>().update(*row),

@@ -258,6 +258,8 @@ pub fn running() -> (App, Run) {
     let gate = Gate::parse("check:test").unwrap();
     let label = "cargo test".to_owned();
     let tested = GateResult {
+        tests: None,
+        tree: None,
         end: None,
         weakened: Vec::new(),
         gate,

@@ -151,11 +151,12 @@ impl Work {
         (self.result, workspace.project) = making.await?;
 
         let settings = workspace.settings.worktree.clone();
+        let is_configured = settings.setup.is_some();
+        let mut command = None;
         if let Some(worktree) = self.result.worktree(&self.parent.workspace().project) {
-            let patterns = settings.copy.unwrap_or_default();
-            blocking(move || worktree.copy_in(&patterns)).await?;
+            command = blocking(move || worktree.equip(&settings)).await?;
         }
-        if let Some(command) = settings.setup.filter(|command| !command.trim().is_empty()) {
+        if let Some(command) = command {
             let setup = shell::run(
                 &workspace,
                 &command,
@@ -163,7 +164,7 @@ impl Work {
                 &self.sub_agent.cancel,
             )
             .await?;
-            if !setup.succeeded {
+            if !setup.succeeded && is_configured {
                 return Err(Problem::new(msg!(
                     "child.setup_failed",
                     output = text::tail(&setup.output, 1000)

@@ -49,6 +49,8 @@ impl Engine<'_> {
             (Question::RedBaseline, _) => {
                 if choice == Choice::MoveOn {
                     self.emit(Event::Excused);
+                } else {
+                    self.emit(Event::ToMend);
                 }
                 return self.arrive();
             }

@@ -5,7 +5,7 @@ use crate::base::usage::{Budget, Usage};
 use crate::base::{self, Message};
 use crate::git::{Change, Snapshot, Tree};
 use crate::review::Verdict;
-use crate::workflow::event::{Author, Mode, Worked, WorktreeOutcome};
+use crate::workflow::event::{Author, Mode, Unseen, Worked, WorktreeOutcome};
 use crate::workflow::{DevflowState, GateResult, Position, Setup};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -33,6 +33,9 @@ pub enum Input {
     /// Files changed while the final gates ran.
     Shifted(Vec<String>),
     Sealed(Tree),
+    DeferBaseline,
+    DiffCut(Vec<String>),
+    Unseen(Unseen),
     /// A person replaces a command that is red in the baseline, by its name.
     Narrow(String, String),
     OverBudget,
@@ -118,6 +121,8 @@ pub struct Resumption {
     pub budget: BudgetChoice,
     /// What `tests_intact` found.
     pub accepts: bool,
+    /// The tests that were still failing are known failures now.
+    pub has_accepted_failures: bool,
     /// A person's notes, and the step that is to deal with them first.
     pub notes: Option<(Position, String)>,
 }

@@ -115,6 +115,9 @@ impl Engine<'_> {
             Input::Measured(files) => self.emit(Event::Measured { files }),
             Input::Shifted(files) => self.after_shift(files),
             Input::Sealed(tree) => self.emit(Event::Sealed { tree }),
+            Input::DeferBaseline => self.defer_baseline(),
+            Input::DiffCut(files) => self.emit(Event::DiffCut { files }),
+            Input::Unseen(unseen) => self.emit(Event::Unseen(unseen)),
             Input::Narrow(name, command) => self.narrow(&name, command),
 
             Input::Cancel | Input::Chose(Choice::Cancel) => {
@@ -125,6 +128,7 @@ impl Engine<'_> {
             Input::Instruct(text) => self.emit(Event::Instructed { text }),
             Input::PlanEdited(text) => self.replace_plan(text),
             Input::Approve(item) if item == Gate::INTACT => self.emit(Event::Accepted),
+            Input::Approve(item) if item == Gate::KNOWN_FAILURES => self.accept_failures(),
             Input::Approve(item) => self.emit(Event::Approved { item }),
             Input::Read(documents) => self.emit(Event::Read { documents }),
             Input::Revoke => self.emit(Event::Revoked),

@@ -461,6 +461,8 @@ impl Simulation {
             output: String::new(),
             end: None,
             weakened,
+            tests: None,
+            tree: None,
         }
     }
 

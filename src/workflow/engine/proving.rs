@@ -4,7 +4,7 @@ use super::Engine;
 use super::input::Choice;
 use crate::base::{Message, msg, text};
 use crate::workflow::outcome::DISTURBANCES;
-use crate::workflow::{Event, GateStatus, Mode, Outcome, Question, Step, Task, reason};
+use crate::workflow::{CommandEnd, Event, GateStatus, Mode, Outcome, Question, Step, Task, reason};
 
 /// Where the agent names no time: 30 seconds, doubling up to this.
 const LONGEST_BACKOFF_MS: u64 = 15 * 60_000;
@@ -13,7 +13,44 @@ const LONGEST_WAIT_MS: u64 = 6 * 3_600_000;
 const MOST_WAITS: u32 = 25;
 
 impl Engine<'_> {
+    pub(super) fn defer_baseline(&mut self) {
+        self.emit(Event::BaselineDeferred);
+        self.arrive();
+    }
+
+    pub(super) fn accept_failures(&mut self) {
+        self.emit(Event::FailuresAccepted);
+        if self.run.ending.is_none()
+            && self.run.due
+                == (Task::Ask {
+                    question: Question::RedBaseline,
+                })
+        {
+            self.arrive();
+        }
+    }
+
     pub(super) fn after_baseline(&mut self) {
+        // No agent is paid for work that cannot be checked. The baseline stays due.
+        let unstarted = self
+            .run
+            .gates
+            .iter()
+            .filter(|gate| gate.end == Some(CommandEnd::NotStarted));
+        let reasons: Vec<Message> = unstarted
+            .map(|gate| {
+                let name = gate.gate.command_name().unwrap_or_default();
+                msg!(
+                    "reason.cannot_check",
+                    gate = gate.label,
+                    detail = gate.detail,
+                    name = name
+                )
+            })
+            .collect();
+        if !reasons.is_empty() {
+            return self.stop(Outcome::Paused, reasons);
+        }
         self.emit(Event::Baselined);
         if self.run.start.mode != Mode::FullAuto && self.run.red_baseline().next().is_some() {
             return self.due(Task::Ask {

@@ -15,6 +15,9 @@ impl Engine<'_> {
         if resumption.accepts {
             self.emit(Event::Accepted);
         }
+        if resumption.has_accepted_failures {
+            self.emit(Event::FailuresAccepted);
+        }
         if !matches!(resumption.budget, BudgetChoice::Unchanged) {
             let budget = resumption.budget.applied_to(None);
             self.emit(Event::Budgeted { budget });

@@ -13,7 +13,7 @@ impl Engine<'_> {
         };
         self.emit(Event::Entered { position });
         if self.run.evidence.baseline.is_none()
-            && self.run.activities.is_empty()
+            && (self.run.activities.is_empty() || self.run.evidence.is_baseline_deferred)
             && !self.run.outside
             && !self.run.baseline_gates().is_empty()
         {

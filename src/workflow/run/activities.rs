@@ -72,7 +72,9 @@ impl Run {
                 step.pass.touched.base.get_or_insert(before.tree.clone());
             });
         }
-        if !reviews {
+        if reviews {
+            self.update(|step| step.cut_files.clear());
+        } else {
             // Results from before an agent works say nothing about the tree after it.
             self.gates.clear();
         }
@@ -262,20 +264,10 @@ impl Run {
                 gate.status = GateStatus::Failed;
             }
         }
-        self.record_check(None);
+        self.record_check();
     }
 
-    pub(super) fn record_check(&mut self, tree: Option<&Tree>) {
-        if let Some(tree) = tree {
-            for result in &self.gates {
-                let proof = (tree.clone(), result.label.clone());
-                if result.status == GateStatus::Passed {
-                    self.proofs.insert(proof);
-                } else {
-                    self.proofs.remove(&proof);
-                }
-            }
-        }
+    pub(super) fn record_check(&mut self) {
         let failed: Vec<_> = self.gates_that(GateStatus::Failed).cloned().collect();
         if failed.is_empty() {
             self.count_failures(0);

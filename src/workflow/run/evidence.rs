@@ -3,8 +3,9 @@
 use super::Run;
 use super::parts::{Judgement, Stall};
 use crate::base::{Message, msg, text};
-use crate::git::Tree;
-use crate::workflow::{Check, Event, Gate, GateResult, GateStatus, Outcome, TurnEnd};
+use crate::evidence::results::Summary;
+use crate::git::{Tree, logs};
+use crate::workflow::{Check, Event, Gate, GateResult, GateStatus, Outcome, Step, TurnEnd};
 use std::collections::BTreeSet;
 
 /// Turns with the same tree and the same failure that stop a loop.
@@ -13,8 +14,21 @@ const STALL: u32 = 3;
 impl Run {
     /// Called before the event has any other effect.
     pub(super) fn note_evidence(&mut self, event: &Event) {
+        if let Event::GateEnded { result } = event {
+            self.note_result(result);
+        }
         let evidence = &mut self.evidence;
         match event {
+            Event::BaselineDeferred => evidence.is_baseline_deferred = true,
+            Event::ToMend => evidence.must_mend = true,
+            Event::FailuresAccepted => {
+                if let Some(tests) = &mut evidence.tests {
+                    tests.accepted.clone_from(&tests.still_failing);
+                }
+                evidence.proofs.clear();
+                evidence.is_outdated = true;
+            }
+            Event::Unseen(unseen) => evidence.unseen.clone_from(unseen),
             Event::Baselined => evidence.baseline = Some(std::mem::take(&mut self.gates)),
             Event::Excused => {
                 self.evidence.excused =
@@ -40,11 +54,20 @@ impl Run {
                 evidence.asked_for_test |= result.status == GateStatus::Failed;
             }
             Event::TurnEnded {
-                end: TurnEnd::Replied | TurnEnd::TimedOut,
-                worked: Some(_),
+                end,
+                worked: Some(worked),
             } => {
+                // The tests may read a file that no tree holds.
+                if worked
+                    .unheld
+                    .iter()
+                    .any(|change| !logs::is_log(change.path.as_ref()))
+                {
+                    evidence.proofs.clear();
+                }
                 self.evidence.stall.has_worked |=
-                    self.open_turn().is_some_and(|turn| !turn.reviews);
+                    matches!(end, TurnEnd::Replied | TurnEnd::TimedOut)
+                        && self.open_turn().is_some_and(|turn| !turn.reviews);
             }
             Event::Checked { tree } => self.note_check(tree.as_ref()),
             Event::Reviewed {
@@ -59,6 +82,47 @@ impl Run {
             ),
             _ => {}
         }
+    }
+
+    fn note_result(&mut self, result: &GateResult) {
+        if self.variable("test_command").as_ref() == Some(&result.label) {
+            let earlier =
+                std::mem::replace(&mut self.evidence.tests, result.tests.as_deref().cloned());
+            // A flake stays one, though it passes from then on.
+            if let (Some(earlier), Some(tests)) = (earlier, &mut self.evidence.tests) {
+                tests.flaky.extend(earlier.flaky);
+                tests.flaky.sort();
+                tests.flaky.dedup();
+            }
+        }
+        let Some(tree) = result.tree.clone() else {
+            return;
+        };
+        let key = (tree, result.label.clone());
+        // A failure is never kept, since an agent may mend it outside the tree.
+        if result.breaks_nothing() {
+            self.evidence.proofs.insert(key, result.clone());
+        } else {
+            self.evidence.proofs.remove(&key);
+        }
+    }
+
+    /// The tests that were failing before the run, still are, and keep it from passing.
+    pub fn old_failures(&self) -> Vec<String> {
+        self.evidence
+            .tests
+            .as_ref()
+            .map(Summary::unaccepted)
+            .unwrap_or_default()
+    }
+
+    /// Whether the step that the run is in only reads, so that the baseline can go on beside it.
+    pub fn may_defer_baseline(&self) -> bool {
+        let only_plans = |step: &Step| {
+            step.plans() && step.gates.is_empty() && step.review.is_none() && step.next.is_some()
+        };
+        let is_on = self.position().is_some_and(|at| !self.is_switched_off(at));
+        !self.evidence.is_baseline_deferred && is_on && self.step().is_some_and(only_plans)
     }
 
     fn note_check(&mut self, tree: Option<&Tree>) {

@@ -2,7 +2,7 @@
 
 use super::Run;
 use super::parts::{Pass, Plan, Progress, Visit};
-use crate::base::Message;
+use crate::base::{Message, msg};
 use crate::workflow::{
     Ending, Entry, Event, GateStatus, Mode, Position, Setup, Status, Step, Task,
 };
@@ -40,6 +40,9 @@ impl Run {
             Event::Began(_)
             | Event::Baselined
             | Event::Excused
+            | Event::ToMend
+            | Event::FailuresAccepted
+            | Event::Unseen(_)
             | Event::Accepted
             | Event::LeftOpen
             | Event::Shifted { .. }
@@ -112,13 +115,15 @@ impl Run {
                 verdict,
                 spends_round,
             } => self.record_review(verdict.as_ref(), *spends_round),
+            Event::DiffCut { files } => self.update(|step| step.cut_files.clone_from(files)),
             Event::Voided { files } => self.void_review(files),
             Event::Dismissed { id, is_dismissed } => self.dismiss(id, *is_dismissed),
 
             Event::GateStarted { label, is_command } => self.start_gate(label, *is_command, at),
             Event::GateEnded { result } => self.end_gate(result, at),
             Event::Measured { files } => self.set_files(files),
-            Event::Checked { tree } => self.record_check(tree.as_ref()),
+            Event::Checked { .. } => self.record_check(),
+            Event::BaselineDeferred => self.defer_baseline(at),
             Event::SentBack => self.send_back(),
             Event::FailureCounted { routed } => {
                 self.count_failures(self.failures().saturating_add(1));
@@ -164,6 +169,11 @@ impl Run {
             self.end_activity(Status::Cancelled, Message::default(), at);
         }
         self.ending = Some(ending.clone());
+    }
+
+    fn defer_baseline(&mut self, at: u64) {
+        self.end_activity(Status::Skipped, msg!("baseline.deferred"), at);
+        self.gates.clear();
     }
 
     fn count_attempt(&mut self) {

@@ -98,7 +98,7 @@ impl Run {
         self.is_complete()
             && self
                 .gates_that(GateStatus::Skipped)
-                .any(|result| result.gate.command_name().is_some())
+                .any(|result| result.gate.command_name().is_some() && result.end.is_none())
     }
 
     pub fn is_approved(&self, item: &str, is_fresh: bool) -> bool {

@@ -48,8 +48,7 @@ pub struct Run {
     pub iterations: u32,
     /// The latest results of the step's gates, or of the final ones.
     pub gates: Vec<GateResult>,
-    /// Each gate that held, with its label and the tree it held on.
-    pub proofs: BTreeSet<(Tree, String)>,
+
     /// No agent has changed a file since a reviewer last gave a verdict.
     pub reviewed: bool,
     /// Paths that changed since a reviewer last read them.
@@ -90,7 +89,7 @@ impl Run {
             tampered: BTreeSet::new(),
             iterations: 0,
             gates: Vec::new(),
-            proofs: BTreeSet::new(),
+
             reviewed: false,
             unread: BTreeSet::new(),
             touched: Touched::default(),
@@ -256,7 +255,46 @@ impl Run {
 
     /// Whether a run that had a review changed this file where no reviewer saw it.
     pub fn escaped_review(&self, change: &Change) -> bool {
-        self.unread.contains(&change.path) && self.steps.values().any(|step| step.rounds > 0)
+        let is_cut = self
+            .steps
+            .values()
+            .any(|step| step.cut_files.contains(&change.path));
+        is_cut
+            || (self.unread.contains(&change.path)
+                && self.steps.values().any(|step| step.rounds > 0))
+    }
+
+    /// What a role such as the doc-writer changed, and no reviewer read. A worker's step that has
+    /// no review is the choice of whoever wrote the workflow.
+    pub fn changes_past_review(&self) -> Vec<Change> {
+        let escaped = self
+            .files
+            .iter()
+            .filter(|change| self.escaped_review(change));
+        let escaped: BTreeSet<&String> = escaped.map(|change| &change.path).collect();
+        let mut changes = Vec::new();
+        for activity in self
+            .activities
+            .iter()
+            .filter(|activity| activity.name != WORKER && !activity.is_outside())
+        {
+            let visit = activity
+                .visit
+                .map(|at| &self.visits[at])
+                .filter(|visit| !visit.is_undone);
+            let step = visit.and_then(|visit| self.start.setup.step(&visit.position));
+            if let Some(turn) = activity.turn()
+                && step.is_some_and(|step| step.review.is_none())
+            {
+                changes.extend(
+                    turn.changes
+                        .iter()
+                        .filter(|change| escaped.contains(&change.path))
+                        .cloned(),
+                );
+            }
+        }
+        changes
     }
 
     /// The stays that no rewind took back, by their place in [`Run::visits`].

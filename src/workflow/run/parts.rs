@@ -3,12 +3,13 @@
 use crate::base::usage::Usage;
 use crate::base::{Message, t};
 use crate::evidence::Weakening;
+use crate::evidence::results::Summary;
 use crate::git::unheld::UnheldChange;
 use crate::git::{Change, Snapshot, Tree};
 use crate::review::Finding;
 use crate::undo::turn::{Cut, Measured};
 use crate::workflow::definition::OUTSIDE;
-use crate::workflow::{Author, GateResult, Position, Status, TurnEnd};
+use crate::workflow::{Author, GateResult, Position, Status, TurnEnd, Unseen};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Debug, Clone)]
@@ -63,6 +64,8 @@ pub struct Progress {
     pub fixed: Vec<Finding>,
     pub doubts: Vec<Message>,
     pub failed_gates: Vec<GateResult>,
+    /// The files that were cut from the diff for the latest review.
+    pub cut_files: Vec<String>,
     /// Forgotten when the step is finished, but not when a fail route leads away from it.
     pub pass: Pass,
 }
@@ -160,6 +163,15 @@ impl Activity {
 pub struct Evidence {
     /// The `check:` gates before any agent worked.
     pub baseline: Option<Vec<GateResult>>,
+    /// It was put off until the planner is done.
+    pub is_baseline_deferred: bool,
+    /// A person has said that the run is to mend what was red then.
+    pub must_mend: bool,
+    /// The test command's latest results by name, which at first are the baseline's.
+    pub tests: Option<Summary>,
+    /// What a command gave on a tree, where that need not be found out again.
+    pub proofs: BTreeMap<(Tree, String), GateResult>,
+    pub unseen: Unseen,
     /// Commands that were red then, and that a person lets fail.
     pub excused: BTreeSet<String>,
     /// What `tests_intact` last found, and what a person has accepted.

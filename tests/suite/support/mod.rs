@@ -41,6 +41,33 @@ pub fn scripted() -> PathBuf {
     path
 }
 
+/// A path in the folder that `.ci/run` installs in.
+pub fn installed(path: &str) -> String {
+    let tools = std::env::var("DEVDECK_TEST_AGENTS")
+        .expect("DEVDECK_TEST_AGENTS names the folder that .ci/run fills");
+    format!("{tools}/{path}")
+}
+
+/// The toolchain that built these tests, without rustup, which needs the real home folder.
+pub fn install_rust(project: &Project) {
+    for tool in ["cargo", "rustc"] {
+        project.install(tool, &Path::new(env!("CARGO")).with_file_name(tool));
+    }
+    project.install_all(&["cc", "ld"]);
+}
+
+/// All such projects share one cache, since Go builds its standard library anew for each.
+pub fn install_go(project: &mut Project) {
+    project.install_all(&["go"]);
+    let cache = installed("go-cache");
+    project.set_env(&[
+        ("CGO_ENABLED", "0"),
+        ("GOFLAGS", "-trimpath"),
+        ("GOTOOLCHAIN", "local"),
+        ("GOCACHE", &cache),
+    ]);
+}
+
 /// The rules of a `fix` whose first review sends a critical finding back.
 pub fn fix_script() -> Vec<Value> {
     vec![
@@ -56,13 +83,15 @@ pub fn fix_script() -> Vec<Value> {
 /// Polls until `check` gives a value. The limit only turns a hang into a failure.
 #[track_caller]
 pub fn until<T>(what: impl Fn() -> String, mut check: impl FnMut() -> Option<T>) -> T {
+    let seconds =
+        std::env::var("DEVDECK_TEST_PATIENCE").map_or(180, |seconds| seconds.parse().unwrap());
     let began = Instant::now();
     loop {
         if let Some(value) = check() {
             return value;
         }
         assert!(
-            began.elapsed() < Duration::from_secs(180),
+            began.elapsed() < Duration::from_secs(seconds),
             "gave up waiting for {}",
             what()
         );

@@ -1,8 +1,8 @@
 //! A scratch repository with a failing test, a scratch home, and the real binary to run in them.
 
-use super::{BROKEN, DEVDECK, assert_has, json_lines, scripted, until};
+use super::{BROKEN, CLEAN_REVIEW, DEVDECK, PLAN, assert_has, json_lines, scripted, until};
 use nix::sys::signal::{Signal, kill};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -95,6 +95,61 @@ impl Project {
 
     pub fn install(&self, name: &str, program: &Path) {
         std::os::unix::fs::symlink(program, self.aside("bin").join(name)).unwrap();
+    }
+
+    /// Puts these programs of the machine's on the project's `PATH`.
+    pub fn install_all(&self, programs: &[&str]) {
+        for program in programs {
+            let found =
+                which::which(program).unwrap_or_else(|_| panic!("{program} is not on PATH"));
+            self.install(program.rsplit('/').next().unwrap(), &found);
+        }
+    }
+
+    /// With only these files, committed, and no config of its own.
+    pub fn of_files<'a>(files: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let project = Self::without_git();
+        project.sh("rm -r add.sh test.sh .devdeck");
+        for (path, text) in files {
+            project.write(path, text);
+        }
+        project.sh("git init -q && git add -A && git commit -qm start");
+        project
+    }
+
+    pub fn commit(&self, path: &str, text: &str) {
+        self.write(path, text);
+        self.sh("git add -A && git commit -qm more");
+    }
+
+    pub fn set_env(&mut self, variables: &[(&str, &str)]) {
+        let owned = variables
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.to_string()));
+        self.env.extend(owned);
+    }
+
+    /// The worker writes these files, and the reviewer finds nothing.
+    pub fn worker_writes(&self, files: &[(&str, &str)]) {
+        let edits: Vec<Value> = files.iter().map(|edit| json!({"edit": edit})).collect();
+        self.worker_does(&edits);
+    }
+
+    pub fn worker_does(&self, actions: &[Value]) {
+        self.script(&[
+            json!({"role": "worker", "do": actions}),
+            json!({"role": "reviewer", "do": [{"say": CLEAN_REVIEW}]}),
+            json!({"do": [{"say": PLAN}]}),
+        ]);
+    }
+
+    /// What `show` says of the tests.
+    pub fn tests(&self) -> Value {
+        self.show()["evidence"]["tests"].clone()
+    }
+
+    pub fn receipt(&self) -> String {
+        self.read(self.show()["receipt"].as_str().unwrap())
     }
 
     pub fn user_config(&self, text: &str) {

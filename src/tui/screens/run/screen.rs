@@ -33,6 +33,7 @@ impl Component for RunScreen {
         let most_rows = usize::from(height.saturating_sub(2));
         let tree = Tree {
             run: &view.run,
+            counted: view.counted,
             is_live: view.is_live(),
             is_going: view.is_going(),
             is_blocked: cx.work_is_blocked,

@@ -59,8 +59,11 @@ pub fn lines(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
     let steps = steps
         .iter()
         .map(|step| row(step.status, &step.name, &step.note()));
-    let sections: [(String, Vec<Line>); 8] = [
+    let tests = summary::test_lines(run);
+    let tests = tests.iter().flat_map(|line| paragraph(line, "text", "  "));
+    let sections: [(String, Vec<Line>); 9] = [
         (t!("summary.checks"), checks.collect()),
+        (t!("tests.title"), tests.collect()),
         (t!("summary.files"), files(run, narrow, look)),
         (t!("summary.unheld"), unheld.collect()),
         (t!("summary.dropped"), dropped.collect()),
@@ -105,6 +108,9 @@ fn closing_lines(run: &Run) -> Vec<String> {
     lines.extend(summary::usage(run));
     if !run.is_complete() {
         lines.push(t!("summary.next_continue"));
+    }
+    if !run.old_failures().is_empty() {
+        lines.push(t!("tests.accept_in_app"));
     }
     if run.lacks_command() {
         lines.push(t!("summary.next_add_command"));

@@ -2,6 +2,7 @@
 
 use crate::base::usage::Usage;
 use crate::base::{t, text};
+use crate::evidence::results::Counts;
 use crate::tui::render::{Look, wrap};
 use crate::tui::runs::{Subject, is_listed};
 use crate::tui::widgets::Fold;
@@ -19,6 +20,7 @@ pub struct Tree<'a> {
     pub is_going: bool,
     /// An agent waits for a person's permission.
     pub is_blocked: bool,
+    pub counted: Option<Counts>,
     pub selected: Subject,
     pub now: u64,
     pub columns: usize,
@@ -225,6 +227,14 @@ impl Tree<'_> {
                 "muted",
                 format!("{time} / {}", text::duration(turn.timeout_ms)),
             ),
+            (None, Status::Running) if let Some(counts) = self.counted => {
+                let colour = if counts.failed > 0 {
+                    "warning"
+                } else {
+                    "muted"
+                };
+                look.span(colour, counts.describe().to_string())
+            }
             _ if activity.detail.is_empty() => look.span("muted", time),
             (_, Status::Passed) => look.span("muted", detail),
             _ => Span::styled(detail, look.status(status)),

@@ -1,9 +1,16 @@
 //! The language, and the test, lint and benchmark commands, that a project's own files imply.
 
+mod manifest;
+mod node;
+mod python;
+
+pub use node::install_command;
+
 use super::Commands;
 use super::assets::files_under;
-use crate::sys::files::{self, MIB};
-use std::path::Path;
+use crate::sys::files;
+use manifest::read;
+use std::path::{Path, PathBuf};
 
 const NAMES: [&str; 3] = ["test", "lint", "bench"];
 
@@ -49,11 +56,11 @@ impl Toolchain {
 static TOOLCHAINS: [Toolchain; 19] = [
     Toolchain::new("Cargo.toml", "Rust", CARGO),
     Toolchain::new("go.mod", "Go", GO),
-    Toolchain::new("uv.lock", "Python", ["uv run pytest", "", ""]),
-    Toolchain::new("poetry.lock", "Python", ["poetry run pytest", "", ""]),
-    Toolchain::new("pytest.ini", "Python", ["pytest", "", ""]),
-    Toolchain::new("pyproject.toml", "Python", ["pytest", "", ""]),
-    Toolchain::new("setup.py", "Python", ["pytest", "", ""]),
+    Toolchain::new("uv.lock", "Python", ["", "", ""]),
+    Toolchain::new("poetry.lock", "Python", ["", "", ""]),
+    Toolchain::new("pytest.ini", "Python", ["", "", ""]),
+    Toolchain::new("pyproject.toml", "Python", ["", "", ""]),
+    Toolchain::new("setup.py", "Python", ["", "", ""]),
     Toolchain::new("mvnw", "Java", ["./mvnw test", "", ""]),
     Toolchain::new("pom.xml", "Java", ["mvn test", "", ""]),
     Toolchain::new("gradlew", "Java", ["./gradlew test", "", ""]),
@@ -107,24 +114,104 @@ const FRAMEWORKS: [(&str, &[&str]); 6] = [
     ("pom.xml", &["spring-boot-starter-parent", "junit-jupiter"]),
 ];
 
-/// A file that cannot be read implies nothing.
-fn read(root: &Path, name: &str) -> Option<String> {
-    files::read_text_if_possible(&root.join(name), MIB)
-}
-
 pub fn commands(root: &Path) -> Commands {
-    let usual = Toolchain::of(root).map_or([""; 3], |toolchain| toolchain.commands);
     let mut commands = Commands::new();
-    for (name, usual) in NAMES.into_iter().zip(usual) {
-        if !usual.is_empty() {
-            commands.insert(name.to_owned(), usual.to_owned());
-        } else if let Some(command) = node_script(root, name).or_else(|| recipe(root, name)) {
+    for (at, name) in NAMES.into_iter().enumerate() {
+        let found = if name == "test" {
+            test_command(root).or_else(|| tests_of_packages(root))
+        } else {
+            usual(root, at)
+                .or_else(|| node::script(root, name))
+                .or_else(|| recipe(root, name))
+        };
+        if let Some(command) = found {
             commands.insert(name.to_owned(), command);
         } else if name == "lint" && uses_ruff(root) {
             commands.insert(name.to_owned(), "ruff check".to_owned());
         }
     }
     commands
+}
+
+/// The toolchain's own command, by its place in [`NAMES`].
+fn usual(root: &Path, at: usize) -> Option<String> {
+    let command = Toolchain::of(root)?.commands[at];
+    (!command.is_empty()).then(|| command.to_owned())
+}
+
+fn test_command(root: &Path) -> Option<String> {
+    // With a package of its own at the root, plain `cargo test` leaves the other members out.
+    let has_members = |manifest: String| {
+        manifest.contains("[package]")
+            && manifest.contains("\nmembers")
+            && !manifest.contains("default-members")
+    };
+    if read(root, "Cargo.toml").is_some_and(has_members) {
+        return Some("cargo test --workspace".into());
+    }
+    usual(root, 0)
+        .or_else(|| python::declared(root))
+        .or_else(|| node::tests(root))
+        .or_else(|| recipe(root, "test"))
+        .or_else(|| python::by_its_files(root))
+}
+
+/// For a repository whose root has no tests of its own: those of each package in it, in turn.
+fn tests_of_packages(root: &Path) -> Option<String> {
+    const GROUPS: [&str; 7] = [
+        "apps", "packages", "services", "libs", "crates", "modules", "projects",
+    ];
+    const NO_PACKAGES: [&str; 9] = [
+        "node_modules",
+        "vendor",
+        "third_party",
+        "examples",
+        "example",
+        "docs",
+        "venv",
+        "target",
+        "build",
+    ];
+    const MOST: usize = 20;
+    let inner = |folder: &Path| {
+        let is_package = |path: &PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            // The name goes into a command.
+            let is_plain = name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "._-".contains(c));
+            is_plain
+                && !name.starts_with(['.', '-'])
+                && !NO_PACKAGES.contains(&&*name)
+                && path.is_dir()
+        };
+        let mut found: Vec<PathBuf> = files::readable_entries(folder)
+            .take(200)
+            .filter(is_package)
+            .collect();
+        found.sort();
+        found
+    };
+    let mut folders = inner(root);
+    for group in GROUPS {
+        folders.extend(inner(&root.join(group)));
+    }
+    let mut commands = Vec::new();
+    for folder in folders {
+        // Another repository's tests are no evidence for this one.
+        if Toolchain::of(&folder).is_some()
+            && !folder.join(".git").exists()
+            && let Some(command) = test_command(&folder)
+        {
+            commands.push(format!(
+                "(cd {} && {command})",
+                folder.strip_prefix(root).ok()?.display()
+            ));
+        }
+    }
+    (1..=MOST)
+        .contains(&commands.len())
+        .then(|| commands.join(" && "))
 }
 
 /// `TypeScript, react, vitest`.
@@ -158,38 +245,6 @@ fn uses_ruff(root: &Path) -> bool {
         || read(root, "pyproject.toml").is_some_and(|text| text.contains("[tool.ruff"))
 }
 
-fn node_script(root: &Path, name: &str) -> Option<String> {
-    let manifest: serde_json::Value = match serde_json::from_str(&read(root, "package.json")?) {
-        Ok(manifest) => manifest,
-        Err(error) => {
-            tracing::debug!(%error, "package.json is not JSON, so it names no command");
-            return None;
-        }
-    };
-    // `npm init` writes a test script that only fails.
-    if manifest["scripts"][name]
-        .as_str()?
-        .contains("no test specified")
-    {
-        return None;
-    }
-    let locks = [
-        ("pnpm-lock.yaml", "pnpm"),
-        ("yarn.lock", "yarn"),
-        ("bun.lock", "bun"),
-        ("bun.lockb", "bun"),
-    ];
-    let manager = locks
-        .iter()
-        .find(|(lock, _)| root.join(lock).exists())
-        .map_or("npm", |(_, manager)| manager);
-    Some(if name == "test" && manager != "bun" {
-        format!("{manager} test")
-    } else {
-        format!("{manager} run {name}")
-    })
-}
-
 fn recipe(root: &Path, name: &str) -> Option<String> {
     let runners = [
         ("Makefile", "make"),
@@ -216,7 +271,7 @@ mod tests {
     fn test_command(files: &[(&str, &str)]) -> Option<String> {
         let root = tempfile::tempdir().unwrap();
         for (name, text) in files {
-            std::fs::write(root.path().join(name), text).unwrap();
+            files::replace(&root.path().join(name), text.as_bytes()).unwrap();
         }
         commands(root.path()).remove("test")
     }
@@ -285,6 +340,59 @@ mod tests {
                 expected
             );
         }
+    }
+
+    #[test]
+    fn python_is_tested_in_its_own_environment_with_its_own_runner() {
+        let unittest = "import unittest\nclass A(unittest.TestCase): ...";
+        let projects: [(&[(&str, &str)], &str); 5] = [
+            (&[("test_a.py", unittest)], "python3 -m unittest"),
+            (
+                &[("tests/test_a.py", unittest), (".venv/bin/python3", "")],
+                ".venv/bin/python3 -m unittest discover -s tests",
+            ),
+            (
+                &[
+                    ("tests/test_a.py", "def test_a(): ..."),
+                    ("venv/bin/pytest", ""),
+                ],
+                "venv/bin/pytest",
+            ),
+            (
+                &[("pytest.ini", ""), (".venv/bin/python", "")],
+                ".venv/bin/python -m pytest",
+            ),
+            (
+                &[("manage.py", "import django"), ("poetry.lock", "")],
+                "poetry run python manage.py test",
+            ),
+        ];
+        for (files, expected) in projects {
+            assert_eq!(test_command(files).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn a_workspace_is_built_first_only_if_its_tests_would_import_an_old_build() {
+        let mut files = vec![
+            (
+                "package.json",
+                r#"{"workspaces": ["p/*"], "scripts": {"build": "tsc -b"}}"#,
+            ),
+            ("p/a/package.json", r#"{"name": "a", "main": "dist/a.js"}"#),
+            (
+                "p/b/package.json",
+                r#"{"dependencies": {"a": "*"}, "scripts": {"test": "vitest"}}"#,
+            ),
+            ("p/a/dist/a.js", ""),
+        ];
+        let tests = "npm test --workspaces --if-present";
+        assert_eq!(
+            test_command(&files).unwrap(),
+            format!("npm run build && {tests}")
+        );
+        files.push(("vitest.config.ts", "alias: {}"));
+        assert_eq!(test_command(&files).unwrap(), tests);
     }
 
     #[test]

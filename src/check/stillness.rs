@@ -1,0 +1,109 @@
+//! A command's result counts only for a tree that stood still while it ran.
+
+use super::known::Known;
+use super::memory::Memory;
+use super::result::{CheckResult, Interruption};
+use super::site::Site;
+use super::{command, concurrent_edits, verdict};
+use crate::base::{Result, msg, t, text};
+use crate::git::{Touches, Tree};
+use crate::workflow::CommandEnd;
+
+const TRIES: usize = 3;
+
+/// What happened to the tree while a command ran. What tests leave behind is in neither list.
+#[derive(Default)]
+struct Movement {
+    changed: Vec<String>,
+    /// Written to, and now as they were, as after `git stash` and `git stash pop`.
+    restored: Vec<String>,
+}
+
+/// If the files change, the site's tree becomes the new one.
+pub(super) async fn judge(
+    site: &mut Site,
+    command: &str,
+    known: &Known,
+    memory: &mut Memory,
+) -> std::result::Result<CheckResult, Interruption> {
+    let mut last = Movement::default();
+    for _ in 0..TRIES {
+        let Some(tree) = site.tree.clone() else {
+            return once(site, command, known, memory).await;
+        };
+        let watched = tree.clone();
+        let touches = site.git(move |repo| repo.touches(&watched)).await?;
+        let result = once(site, command, known, memory).await?;
+        if result.end == Some(CommandEnd::TimedOut) {
+            return Ok(result);
+        }
+        let (now, mut movement) = look_again(site, known, tree, touches).await?;
+        // What happens twice running is the command's own doing.
+        if movement.changed.is_empty() && movement.restored == last.restored {
+            memory.rewritten.extend(movement.restored.iter().cloned());
+        }
+        movement
+            .restored
+            .retain(|path| !memory.rewritten.contains(path));
+        if movement.changed.is_empty() && movement.restored.is_empty() {
+            return Ok(CheckResult {
+                tree: Some(now),
+                ..result
+            });
+        }
+        let changes_each_time = !movement.changed.is_empty() && movement.changed == last.changed;
+        if !movement.changed.is_empty() {
+            site.tree = Some(now);
+            if !known.is_repeatable {
+                return Ok(result);
+            }
+        }
+        last = movement;
+        if changes_each_time {
+            break;
+        }
+        site.announce(&t!("gate.moved", files = last.files())).await;
+    }
+    Ok(CheckResult::unknown(msg!(
+        "gate.kept_moving",
+        files = last.files()
+    )))
+}
+
+impl Movement {
+    fn files(&self) -> String {
+        text::listed(&[self.changed.as_slice(), &self.restored].concat())
+    }
+}
+
+async fn once(
+    site: &mut Site,
+    command: &str,
+    known: &Known,
+    memory: &mut Memory,
+) -> std::result::Result<CheckResult, Interruption> {
+    if known.test_command.as_deref() == Some(command) {
+        return verdict::judge(site, command, known, memory).await;
+    }
+    let result = command::run_command(site, command).await?;
+    Ok(command::beside_baseline(result, command, known))
+}
+
+async fn look_again(
+    site: &Site,
+    known: &Known,
+    before: Tree,
+    touches: Touches,
+) -> Result<(Tree, Movement)> {
+    let keeper = site.keeper.clone();
+    let work = known.work.paths.clone();
+    site.git(move |repo| {
+        let now = repo.snapshot(&keeper)?.tree;
+        let changed = concurrent_edits::under_gates(repo, &before, &now, &work)?;
+        let mut restored =
+            concurrent_edits::without_test_output(repo, repo.touched_since(&touches), &work)?;
+        restored.retain(|path| changed.binary_search(path).is_err());
+        Ok((now, Movement { changed, restored }))
+    })
+    .await
+}

@@ -1,0 +1,154 @@
+//! Code that a pass would vouch for, though no reviewer saw it or no commit would hold it.
+
+use crate::base::Result;
+use crate::evidence::source::{differs_in_code, is_source, says_it_is_generated};
+use crate::git::unheld::is_installed;
+use crate::git::{Change, Repo, Snapshot};
+use crate::sys::files::{self, MIB};
+use std::collections::{BTreeSet, HashSet};
+use std::ops::RangeInclusive;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+const SOURCE_LIMIT: usize = 2 * MIB;
+/// An ignored folder with more entries than this is a build's or a package manager's.
+const FOLDER_LIMIT: usize = 2000;
+
+/// The source files among `changes` in which more than comments changed.
+pub fn changes_to_code(repo: &Repo, changes: &[Change]) -> Result<Vec<String>> {
+    let sources = changes.iter().filter(|change| is_source(&change.path));
+    let ids = sources
+        .clone()
+        .flat_map(Change::versions)
+        .map(|version| version.id.as_str());
+    let blobs = repo.blobs(ids, SOURCE_LIMIT)?;
+    let mut changed = BTreeSet::new();
+    for change in sources {
+        let [old, new] = [&change.old, &change.new].map(|version| match version {
+            Some(version) => blobs
+                .get(&version.id)
+                .map(|blob| String::from_utf8_lossy(blob)),
+            None => Some("".into()),
+        });
+        let is_code = match (old, new) {
+            (Some(old), Some(new)) => differs_in_code(&change.path, &old, &new),
+            _ => true,
+        };
+        if is_code {
+            changed.insert(change.path.clone());
+        }
+    }
+    Ok(changed.into_iter().collect())
+}
+
+/// Source that was written during one of the `turns`, and that `now` lacks because git ignores it
+/// or it is too large. Times are in milliseconds. `work` has the files that the turns changed.
+pub fn source_outside_git(
+    repo: &Repo,
+    now: &Snapshot,
+    turns: &[RangeInclusive<u64>],
+    work: &BTreeSet<String>,
+) -> Result<Vec<String>> {
+    let mut written = BTreeSet::new();
+    let left_out = now.left_out.iter().map(PathBuf::from);
+    for place in repo.ignored()?.into_iter().chain(left_out) {
+        for file in files_in(&repo.root, &place) {
+            let path = file
+                .strip_prefix(&repo.root)
+                .unwrap_or(&file)
+                .to_string_lossy();
+            if is_source(&path) && was_written_in(&file, turns) {
+                written.insert(path.into_owned());
+            }
+        }
+    }
+    if written.is_empty() {
+        return Ok(Vec::new());
+    }
+    let read = |path: &str| files::read_text_if_possible(&repo.root.join(path), SOURCE_LIMIT);
+    let listing = repo.listing(&now.tree)?;
+    let tracked: HashSet<&str> = listing
+        .keys()
+        .filter_map(|path| path.to_str())
+        .filter(|path| is_source(path))
+        .map(stem)
+        .collect();
+    let changed: String = work
+        .iter()
+        .filter(|path| is_source(path))
+        .filter_map(|path| read(path))
+        .collect();
+    let is_by_hand = |path: &String| {
+        // A compiler names what it makes after its source, and nothing that was changed asks for it.
+        let is_asked_for = changed.contains(&reference_to(path));
+        let may_be_built = repo.is_in_build_folder(Path::new(path))
+            || (is_compiled(path) && tracked.contains(stem(path)));
+        !read(path).is_some_and(|text| says_it_is_generated(&text))
+            && (!may_be_built || is_asked_for && !tracked.contains(stem(path)))
+    };
+    Ok(written.into_iter().filter(is_by_hand).collect())
+}
+
+/// `sum` for `lib/sum.d.ts`.
+fn stem(path: &str) -> &str {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.split('.').next().unwrap_or(name)
+}
+
+fn is_compiled(path: &str) -> bool {
+    [
+        ".js", ".mjs", ".cjs", ".d.ts", ".d.mts", ".d.cts", ".c", ".cpp",
+    ]
+    .iter()
+    .any(|ending| path.ends_with(ending))
+}
+
+/// How other code would name it: `build/sum`, or `build.sum` in Python and Java.
+fn reference_to(path: &str) -> String {
+    let folder = path.rsplit('/').nth(1).unwrap_or_default();
+    let separator = if path.ends_with(".py") || path.ends_with(".java") {
+        '.'
+    } else {
+        '/'
+    };
+    format!("{folder}{separator}{}", stem(path))
+}
+
+fn was_written_in(file: &Path, turns: &[RangeInclusive<u64>]) -> bool {
+    /// Files get their times from a clock that lags by a tick.
+    const TICK_MS: u64 = 10;
+    let Ok(meta) = file.symlink_metadata() else {
+        return false;
+    };
+    // Unlike the time of its content, this one is new after a move too.
+    let changed = u64::try_from(meta.ctime().saturating_mul(1000) + meta.ctime_nsec() / 1_000_000)
+        .unwrap_or(0);
+    turns
+        .iter()
+        .any(|turn| turn.contains(&changed) || turn.contains(&(changed + TICK_MS)))
+}
+
+/// Without installed packages, caches and other repositories.
+fn files_in(root: &Path, place: &Path) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    let mut pending = vec![root.join(place).components().collect::<PathBuf>()];
+    while let Some(path) = pending.pop() {
+        if !path.is_dir() || path.is_symlink() {
+            found.push(path);
+            continue;
+        }
+        let is_hidden = path
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        let is_marked = ["CACHEDIR.TAG", ".git"]
+            .iter()
+            .any(|mark| path.join(mark).exists());
+        if !is_hidden && !is_marked && !is_installed(&path) {
+            pending.extend(files::readable_entries(&path).take(FOLDER_LIMIT));
+        }
+        if found.len() + pending.len() >= FOLDER_LIMIT {
+            return Vec::new();
+        }
+    }
+    found
+}

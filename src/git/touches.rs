@@ -1,0 +1,38 @@
+//! Noticing that a file was written to, even if it ends up as it was.
+
+use super::command::split_paths;
+use super::{Repo, Tree};
+use crate::base::Result;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// The inode, and when it last changed. No program can set that time back.
+type Touch = Option<(u64, i64, i64)>;
+
+/// Of each file of a tree, at one moment.
+pub struct Touches(Vec<(PathBuf, Touch)>);
+
+impl Repo {
+    fn touch_of(&self, path: &Path) -> Touch {
+        let file = self.root.join(path).symlink_metadata().ok()?;
+        // A submodule's folder changes with every build in it.
+        (!file.is_dir()).then(|| (file.ino(), file.ctime(), file.ctime_nsec()))
+    }
+
+    pub fn touches(&self, tree: &Tree) -> Result<Touches> {
+        let listing = self
+            .git(&["ls-tree", "-r", "-z", "--name-only", &tree.0])
+            .bytes()?;
+        let touches = split_paths(&listing).map(|path| (path.to_owned(), self.touch_of(path)));
+        Ok(Touches(touches.collect()))
+    }
+
+    pub fn touched_since(&self, Touches(before): &Touches) -> Vec<String> {
+        let touched = before
+            .iter()
+            .filter(|(path, touch)| self.touch_of(path) != *touch);
+        touched
+            .map(|(path, _)| path.display().to_string())
+            .collect()
+    }
+}

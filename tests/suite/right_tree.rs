@@ -1,0 +1,349 @@
+//! A pass is about the code that the tests really ran, and that git and the reviewer have.
+
+use crate::support::*;
+use serde_json::json;
+
+const IN_WORKTREE: [&str; 5] = ["run", "quick", "--prompt", "x", "--worktree"];
+
+#[test]
+fn a_result_from_while_the_work_was_stashed_does_not_count() {
+    // The stash comes back during the test, or only as the reviewer reads.
+    for (after_test, in_review) in [("git stash pop -q", "true"), ("true", "git stash pop -q")] {
+        let project = Project::new();
+        let once = project.aside("once");
+        project.write("add.sh", FIXED);
+        let stashing = format!(
+            "if [ -e {once:?} ]; then rm {once:?}; git stash -q; . ./add.sh; {after_test}; else . ./add.sh; fi\n[ $(add 2 3) = 5 ]\n"
+        );
+        project.commit("test.sh", &stashing);
+        project.workflow("one", "[workflow]\nfinal_gates = ['check:test']\n[[steps]]\nid = 'work'\nprompt = 'x'\ngates = ['check:test']\nmax_attempts = 1\nreview = { role = 'reviewer' }");
+        project.script(&[
+            json!({"role": "worker", "do": [{"edit": ["add.sh", BROKEN]}, {"unasked": format!("touch {once:?}")}]}),
+            json!({"do": [{"unasked": in_review}, {"say": CLEAN_REVIEW}]}),
+        ]);
+        project.run("one").exits(1).says("broken by this run");
+    }
+}
+
+#[test]
+fn a_test_command_may_write_a_tracked_file_as_it_was() {
+    let project = Project::new();
+    project.commit(
+        ".devdeck/config.toml",
+        "[commands]\ntest = 'touch add.sh; sh test.sh'\n",
+    );
+    project.worker_writes(&[("add.sh", FIXED)]);
+    project.run("quick").exits(0);
+}
+
+#[test]
+fn source_that_git_ignores_is_named_and_allows_no_pass_until_git_has_it() {
+    for folder in ["lib", "build"] {
+        let project = Project::new();
+        project.commit(".gitignore", &format!("{folder}/\n"));
+        let moved = format!("{folder}/impl.sh");
+        project.worker_writes(&[(&moved, FIXED), ("add.sh", &format!(". ./{moved}\n"))]);
+        project
+            .run("quick")
+            .exits(4)
+            .says("git ignores source")
+            .says(&moved);
+        project.sh(&format!("git add --force {moved}"));
+        project.devdeck(&["resume"]).exits(0);
+    }
+}
+
+#[test]
+fn what_a_build_makes_in_an_ignored_folder_is_no_hidden_source() {
+    let project = Project::new();
+    project.commit(".gitignore", "lib/\ndist/\n_version.py\n");
+    project.worker_writes(&[
+        ("add.sh", FIXED),
+        ("src/sum.ts", "export const one = 1;\n"),
+        ("lib/sum.js", "exports.one = 1;\n"),
+        ("dist/bundle.js", "1\n"),
+        ("_version.py", "# This file is generated.\nversion = '1'\n"),
+    ]);
+    project.run("quick").exits(0);
+}
+
+#[test]
+fn a_part_of_the_diff_that_the_reviewer_never_saw_allows_no_pass() {
+    let long = "yes 'a line of data, and some more' | head -n 150000 > data.txt";
+    let hidden = "echo 'add.sh -diff' > .gitattributes";
+    for (command, file) in [(long, "data.txt"), (hidden, "add.sh")] {
+        let project = Project::new();
+        project.worker_does(&[
+            json!({"edit": ["add.sh", FIXED]}),
+            json!({"unasked": command}),
+        ]);
+        project
+            .run("feat")
+            .exits(4)
+            .says("the reviewer was not shown");
+        assert_eq!(project.show()["not_reviewed"], json!([file]));
+    }
+}
+
+#[test]
+fn the_doc_writer_may_change_comments_and_no_code() {
+    let code = "def one():\n    return 1\n";
+    for (text, exit) in [
+        (
+            "# One.\ndef one():\n    \"\"\"Gives one.\"\"\"\n    return 1\n",
+            0,
+        ),
+        ("def one():\n    return 2\n", 4),
+    ] {
+        let project = Project::new();
+        project.commit("one.py", code);
+        project.script(&[
+            json!({"role": "worker", "do": [{"edit": ["add.sh", FIXED]}]}),
+            json!({"role": "doc-writer", "do": [{"edit": ["one.py", text]}]}),
+            json!({"do": [{"say": CLEAN_REVIEW}]}),
+        ]);
+        project.run("fix").exits(exit);
+    }
+}
+
+#[test]
+fn a_growing_log_is_nobodys_work() {
+    let project = Project::new();
+    project.install_all(&["tee"]);
+    project.write("server.log", "started\n");
+    let logging = json!({"unasked": "echo request >> server.log"});
+    project.script(&[
+        json!({"role": "worker", "do": [{"edit": ["add.sh", FIXED]}, logging]}),
+        json!({"do": [logging, {"say": CLEAN_REVIEW}]}),
+    ]);
+    // The pipeline waits for `tee` to have its file, as it does long before a person's run begins.
+    project.sh(&format!("{{ until [ -e output.txt ]; do :; done; {DEVDECK} run fix --prompt x 2>&1; }} | tee output.txt; echo later >> server.log"));
+    let shown = project.show();
+    assert_eq!(
+        (&shown["outcome"], &shown["files"]),
+        (
+            &json!("passed"),
+            &json!([{"path": "add.sh", "status": "modified"}])
+        )
+    );
+    assert_eq!(project.prompts("reviewer").len(), 1);
+}
+
+#[test]
+fn generated_files_and_packages_reach_the_worktree_and_the_scratch_copy_and_keys_do_not() {
+    let project = Project::new();
+    project.write(".gitignore", "version.sh\nnode_modules/\n*.pem\n.env\n");
+    for file in ["version.sh", "node_modules/a/index.sh", ".env", "key.pem"] {
+        project.write(file, "true\n");
+    }
+    project.commit("test.sh", "set -e; . ./version.sh; . ./node_modules/a/index.sh; . ./.env; . ./add.sh\n[ $(add 2 3) = 5 ]\n");
+    project.worker_writes(&[("add.sh", FIXED)]);
+    project
+        .devdeck(&["run", "fix", "--prompt", "x", "--worktree"])
+        .exits(0)
+        .says("fails without the fix");
+    let folder = project.show()["worktree"]["folder"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    assert!(!project.has(&format!("{folder}/key.pem")));
+    assert_lacks(
+        &project.devdeck(&["worktree", "apply"]).exits(0).stdout,
+        "aved",
+    );
+}
+
+#[test]
+fn a_command_that_names_the_users_folder_tests_the_worktree() {
+    let project = Project::new();
+    project.write("add.sh", FIXED);
+    let config = format!(
+        "[commands]\ntest = 'cd {} && sh test.sh'\n",
+        project.root.display()
+    );
+    project.commit(".devdeck/config.toml", &config);
+    project.worker_writes(&[("add.sh", BROKEN)]);
+    project.devdeck(&IN_WORKTREE).exits(1);
+}
+
+#[test]
+fn each_package_of_a_repository_with_no_tests_at_its_root_is_tested() {
+    let manifest = r#"{"scripts": {"test": "jest"}}"#;
+    let project = Project::of_files([
+        ("backend/pyproject.toml", "[tool.pytest.ini_options]\n"),
+        ("backend/.venv/bin/pytest", ""),
+        ("apps/web/package.json", manifest),
+        ("apps/web/pnpm-lock.yaml", ""),
+        ("examples/package.json", manifest),
+    ]);
+    project
+        .devdeck(&["doctor"])
+        .says("(cd backend && .venv/bin/pytest) && (cd apps/web && pnpm test)");
+}
+
+const CODE: &str = "def add(a, b):\n    return a - b\n";
+const TEST: &str = "import unittest\nfrom calc import add\n\nclass Sums(unittest.TestCase):\n    def test_zero(self):\n        self.assertEqual(add(1, 0), 1)\n";
+const NEW_TEST: &str = "    def test_adds(self):\n        self.assertEqual(add(2, 3), 5)\n";
+
+/// A `src` layout, and the folder of packages of an environment at `venv`.
+fn python_with_environment(venv: &str) -> (Project, String) {
+    let config = format!("[commands]\ntest = '{venv}/bin/python -m unittest discover -s tests'\n");
+    let project = Project::of_files([
+        ("src/calc.py", CODE),
+        ("tests/test_calc.py", TEST),
+        (".gitignore", ".venv\n"),
+        (".devdeck/config.toml", &config),
+    ]);
+    let packages = project.sh(&format!(
+        "{} -m venv --without-pip {venv} && echo {venv}/lib/*/site-packages",
+        installed("devflow/bin/python3")
+    ));
+    (project, packages.trim().to_owned())
+}
+
+fn fails_when_broken_and_passes_when_fixed(project: &Project) {
+    project.worker_writes(&[("src/calc.py", &CODE.replace("a - b", "b - a"))]);
+    project.devdeck(&IN_WORKTREE).exits(1).says("test_zero");
+    project.worker_writes(&[
+        ("src/calc.py", &CODE.replace('-', "+")),
+        ("tests/test_calc.py", &format!("{TEST}{NEW_TEST}")),
+    ]);
+    project
+        .devdeck(&["run", "fix", "--prompt", "x", "--worktree"])
+        .exits(0);
+    project.run("fix").exits(0);
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn an_editable_install_leads_to_the_tree_under_test_wherever_its_environment_is() {
+    for venv in [".venv", "$HOME/elsewhere"] {
+        let (project, packages) = python_with_environment(venv);
+        project.write(
+            &format!("{packages}/calc.pth"),
+            project.root.join("src").to_str().unwrap(),
+        );
+        fails_when_broken_and_passes_when_fixed(&project);
+    }
+}
+
+#[test]
+#[ignore = "needs Python and Poetry"]
+fn poetry_uses_the_environment_of_the_users_own_folder() {
+    let manifest = "[project]\nname = 'calc'\nversion = '1'\n[build-system]\nrequires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'\n";
+    let mut project = Project::of_files([
+        ("src/calc.py", CODE),
+        ("tests/test_calc.py", TEST),
+        ("pyproject.toml", manifest),
+    ]);
+    project.install_all(&[
+        &installed("devflow/bin/poetry"),
+        &installed("devflow/bin/python"),
+    ]);
+    project.set_env(&[("VIRTUALENV_NO_PERIODIC_UPDATE", "1")]);
+    project.sh("poetry install -q && git add -A && git commit -qm lock");
+    fails_when_broken_and_passes_when_fixed(&project);
+}
+
+#[test]
+#[ignore = "needs Python and uv"]
+fn uv_runs_the_tree_under_test() {
+    let manifest = "[project]\nname = 'calc'\nversion = '1'\n[build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'\n";
+    let mut project = Project::of_files([
+        ("src/calc/__init__.py", "from .core import add\n"),
+        ("src/calc/core.py", CODE),
+        ("tests/test_calc.py", TEST),
+        ("pyproject.toml", manifest),
+    ]);
+    project.install_all(&["uv", &installed("devflow/bin/python3")]);
+    project.set_env(&[("UV_OFFLINE", "1")]);
+    project.sh("uv sync -q && git add -A && git commit -qm lock");
+    project.worker_writes(&[("src/calc/core.py", &CODE.replace("a - b", "b - a"))]);
+    project
+        .devdeck(&IN_WORKTREE)
+        .exits(1)
+        .says("uv run python -m unittest")
+        .says("test_zero");
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn an_installed_copy_that_is_tested_in_place_of_the_tree_is_named_with_the_cure() {
+    let (project, packages) = python_with_environment(".venv");
+    project.write(&format!("{packages}/calc.py"), CODE);
+    project.worker_writes(&[("src/calc.py", "raise SystemExit('broken')\n")]);
+    project
+        .run("quick")
+        .exits(4)
+        .says("site-packages/calc.py, which is not this tree's code")
+        .says("pip install -e");
+}
+
+fn workspace(manager: &str, version: &str) -> Project {
+    let app = json!({"name": "app", "scripts": {"test": "node --test"}, "dependencies": {"sums": version}}).to_string();
+    let test = "const { test } = require('node:test');\nconst assert = require('node:assert');\nconst { add } = require('sums');\ntest('zero', () => assert.equal(add(1, 0), 1));\n";
+    let mut project = Project::of_files([
+        (".gitignore", "node_modules\n"),
+        (
+            "package.json",
+            r#"{"name": "all", "workspaces": ["packages/*"]}"#,
+        ),
+        (
+            "packages/sums/package.json",
+            r#"{"name": "sums", "version": "1.0.0"}"#,
+        ),
+        ("packages/sums/index.js", "exports.add = (a, b) => a - b;\n"),
+        ("packages/app/package.json", &app),
+        ("packages/app/app.test.js", test),
+    ]);
+    if manager == "pnpm" {
+        project.write("pnpm-workspace.yaml", "packages:\n  - packages/*\n");
+    }
+    project.install_all(&["node", "npm", "ln", &installed("node_modules/.bin/pnpm")]);
+    project.set_env(&[
+        ("npm_config_offline", "true"),
+        ("npm_config_audit", "false"),
+        ("pnpm_config_update_notifier", "false"),
+    ]);
+    project.sh(&format!(
+        "{manager} install && git add -A && git commit -qm lock"
+    ));
+    let with_test = format!("{test}test('adds', () => assert.equal(add(2, 3), 5));\n");
+    project.worker_writes(&[
+        ("packages/sums/index.js", "exports.add = (a, b) => a + b;\n"),
+        ("packages/app/app.test.js", &with_test),
+    ]);
+    project
+}
+
+#[test]
+#[ignore = "needs Node 24 and pnpm"]
+fn a_workspaces_package_is_imported_by_name_from_the_tree_under_test() {
+    for project in [workspace("npm", "*"), workspace("pnpm", "workspace:*")] {
+        project
+            .devdeck(&["run", "fix", "--prompt", "x", "--worktree"])
+            .exits(0);
+        project
+            .run("fix")
+            .exits(0)
+            .says("fails without the fix: packages/app/app.test.js::adds");
+    }
+}
+
+#[test]
+#[ignore = "needs Node 24 and pnpm"]
+fn a_worktree_installs_what_is_locked_and_a_link_to_the_users_packages_is_no_pass() {
+    let project = workspace("npm", "*");
+    project.sh("mv node_modules ../kept");
+    project.devdeck(&IN_WORKTREE).exits(0).says("✓ npm ci");
+    project.sh("mv ../kept node_modules");
+    let linking = format!(
+        "[worktree]\nsetup = 'ln -s {}/node_modules .'\n",
+        project.root.display()
+    );
+    project.commit(".devdeck/config.toml", &linking);
+    project
+        .devdeck(&IN_WORKTREE)
+        .exits(4)
+        .says("packages/sums, which is not this tree's code");
+}
