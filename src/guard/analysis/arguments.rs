@@ -23,7 +23,7 @@ pub struct Sorted {
 }
 
 /// Many programs take the start of a long flag for the flag.
-fn is_among(flag: &str, listed: &[String]) -> bool {
+pub fn is_among(flag: &str, listed: &[String]) -> bool {
     listed.iter().any(|listed| {
         listed == flag || (flag.starts_with("--") && flag.len() > 2 && listed.starts_with(flag))
     })

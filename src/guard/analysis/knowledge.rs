@@ -15,12 +15,29 @@ pub struct Knowledge {
     /// never are.
     pub ordinary: Vec<String>,
     pub risky: Vec<String>,
+    /// Words that are ordinary only with nothing beside them, and words that only contain a risky one.
+    vague: Vec<String>,
+    not_risky: Vec<String>,
+    /// Subcommands, and ends of words in programs' names, that mean everyday work in any tool.
+    pub verbs: Vec<String>,
+    checkers: Vec<String>,
+    /// What the text of a program must not say if only its caller's name speaks for it.
+    harmful_phrases: Vec<String>,
+    /// Patterns of the variables that choose a program or a server, and of those that choose tests.
+    steering_variables: Vec<String>,
+    test_variables: Vec<String>,
+    /// Patterns of the words that a variable, or a program's flag, may be given.
+    options: BTreeMap<String, Vec<String>>,
     /// Patterns of the variables that not even a script may set, and of those that `make` may be given.
     guarded_variables: Vec<String>,
     make_variables: Vec<String>,
     /// Patterns of the names of what builds and tests make.
     output_folders: Vec<String>,
     output_files: Vec<String>,
+    /// Patterns of what a script may remove besides: wherever it lies, and unless it holds data.
+    caches: Vec<String>,
+    scratch: Vec<String>,
+    data: Vec<String>,
     /// The user's other names for `git commit`.
     #[serde(skip)]
     pub commit_aliases: Vec<String>,
@@ -44,6 +61,10 @@ pub struct Known {
     /// Flags whose values name such targets, and targets that are ordinary for this program.
     pub target_flags: Vec<String>,
     pub goals: Vec<String>,
+    /// Words that keep a target of this program from being ordinary.
+    risky_goals: Vec<String>,
+    /// What stands before the last of these in a target names a part of the project.
+    pub task_after: Option<String>,
     /// It runs a program of the project's, which may do what its operands say.
     pub own_program: bool,
     /// What it wraps is a file of the project's.
@@ -90,10 +111,17 @@ fn words_of(name: &str) -> Vec<String> {
         }
         follows_lower = c.is_lowercase();
     }
+    words.retain(|word| !word.is_empty());
     words
 }
 
 impl Known {
+    pub fn has_risky_goal(&self, target: &str) -> bool {
+        words_of(target)
+            .iter()
+            .any(|word| self.risky_goals.contains(word))
+    }
+
     /// Like `echo`: no argument is a path or changes what it does.
     pub fn takes_any_text(&self) -> bool {
         self.operands == Use::Text && self.flags.is_empty() && self.with_operands.is_none()
@@ -106,11 +134,28 @@ impl Knowledge {
         self.variables.extend(more.variables);
         self.ordinary.extend(more.ordinary);
         self.risky.extend(more.risky);
+        self.vague.extend(more.vague);
+        self.not_risky.extend(more.not_risky);
+        self.verbs.extend(more.verbs);
+        self.checkers.extend(more.checkers);
+        self.harmful_phrases.extend(more.harmful_phrases);
+        self.steering_variables.extend(more.steering_variables);
+        self.test_variables.extend(more.test_variables);
+        self.options.extend(more.options);
+        self.caches.extend(more.caches);
+        self.scratch.extend(more.scratch);
+        self.data.extend(more.data);
         self.guarded_variables.extend(more.guarded_variables);
         self.make_variables.extend(more.make_variables);
         self.output_folders.extend(more.output_folders);
         self.output_files.extend(more.output_files);
         self.command.extend(more.command);
+    }
+
+    /// Whether any entry is of this program, whatever it does.
+    pub(super) fn lists(&self, program: &str) -> bool {
+        let mut names = self.command.iter().flat_map(|known| &known.names);
+        names.any(|name| name.split(' ').next() == Some(program))
     }
 
     pub(super) fn knows(&self, program: &str) -> bool {
@@ -137,6 +182,45 @@ impl Knowledge {
 
     pub(super) fn is_guarded_variable(&self, name: &str) -> bool {
         is_among(name, &self.guarded_variables)
+    }
+
+    pub(super) fn is_steering_variable(&self, name: &str) -> bool {
+        is_among(&name.to_uppercase(), &self.steering_variables)
+    }
+
+    pub(super) fn is_test_variable(&self, name: &str) -> bool {
+        is_among(name, &self.test_variables)
+    }
+
+    /// Whether each word is listed for `owner`, or is a bare name after a listed flag.
+    pub(super) fn has_plain_options(&self, owner: &str, value: &str) -> bool {
+        self.options.get(owner).is_some_and(|patterns| {
+            value.split_whitespace().enumerate().all(|(at, word)| {
+                let is_name = word
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "_:".contains(c));
+                is_among(word, patterns) || (at > 0 && is_name)
+            })
+        })
+    }
+
+    /// Whether it names a program that does more than build and test.
+    pub(super) fn is_harmful(&self, program: &str) -> bool {
+        let name = program.rsplit('/').next().unwrap_or(program);
+        self.find(&[name])
+            .is_some_and(|(known, _)| known.does > Risk::Run)
+    }
+
+    pub(super) fn is_cache(&self, name: &str) -> bool {
+        is_among(name, &self.caches)
+    }
+
+    pub(super) fn is_scratch(&self, name: &str) -> bool {
+        is_among(name, &self.scratch)
+    }
+
+    pub(super) fn is_data(&self, name: &str) -> bool {
+        is_among(&name.to_lowercase(), &self.data)
     }
 
     pub(super) fn is_make_variable(&self, name: &str) -> bool {
@@ -166,8 +250,14 @@ impl Knowledge {
             .max_by_key(|(_, length)| *length)
     }
 
-    /// Whether a script or target, by its name, is ordinary work.
+    /// Whether a script or target, by its name, is ordinary work. `dev` is, and `dev:load` is not.
     pub(super) fn is_ordinary(&self, name: &str) -> bool {
+        let words = words_of(name);
+        self.is_everyday(name)
+            || (!words.is_empty() && words.iter().all(|word| self.vague.contains(word)))
+    }
+
+    pub(super) fn is_everyday(&self, name: &str) -> bool {
         // A short word must be whole: `ci` is ordinary, and `circle` is not.
         let is_listed = |word: &str| {
             word.ends_with("tests")
@@ -179,11 +269,44 @@ impl Knowledge {
         words_of(name).iter().any(|word| is_listed(word)) && !self.is_risky(name)
     }
 
-    pub(super) fn is_risky(&self, text: &str) -> bool {
-        let words = words_of(text);
-        let text = text.to_lowercase();
-        self.risky
+    pub(super) fn is_build(&self, name: &str) -> bool {
+        let builds = ["build", "assemble", "compile"];
+        words_of(name)
+            .first()
+            .is_some_and(|word| builds.contains(&word.as_str()))
+    }
+
+    pub(super) fn is_test(&self, name: &str) -> bool {
+        let tests = ["test", "tests", "spec", "specs"];
+        words_of(name)
             .iter()
-            .any(|risky| words.contains(risky) || (risky.len() > 3 && text.contains(risky)))
+            .any(|word| tests.contains(&word.as_str()))
+    }
+
+    pub(super) fn names_a_checker(&self, program: &str) -> bool {
+        let is_listed = |word: &String| self.checkers.iter().any(|end| word.ends_with(end));
+        words_of(program).iter().any(is_listed)
+    }
+
+    pub(super) fn is_risky(&self, text: &str) -> bool {
+        let mut words = words_of(text);
+        // In `build:prod` and `assembleRelease`, the last word only says which kind of build.
+        if self.is_build(text) && words.len() == 2 && !text.contains(' ') {
+            words.retain(|word| !["release", "prod", "production"].contains(&word.as_str()));
+        }
+        words.retain(|word| !self.not_risky.contains(word));
+        let is_in = |risky: &String, word: &String| {
+            word == risky || (risky.len() > 3 && word.contains(risky))
+        };
+        words
+            .iter()
+            .any(|word| self.risky.iter().any(|risky| is_in(risky, word)))
+    }
+
+    /// Punctuation does not count, so `run("git", ["push"])` says `git push`.
+    pub(super) fn has_harmful_phrase(&self, text: &str) -> bool {
+        let text = format!(" {} ", words_of(text).join(" "));
+        let mut phrases = self.harmful_phrases.iter();
+        phrases.any(|phrase| text.contains(&format!(" {phrase} ")))
     }
 }

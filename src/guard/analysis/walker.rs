@@ -5,15 +5,21 @@
 //! program by `commands.toml`, and `wrappers` those that run other programs. `runners` and
 //! `package_managers` find what a project's script stands for, `bodies` enters it, and
 //! `script_syntax` follows what only scripts may use. `losses` weighs the files that would go.
+//! `launchers` and `containers` find a program behind another, `by_name` judges what cannot be
+//! read, and `settings` the variables that a command sets.
 
 mod bodies;
+mod by_name;
 mod commands;
+mod containers;
 mod known;
+mod launchers;
 mod losses;
 mod package_managers;
 mod redirections;
 mod runners;
 mod script_syntax;
+mod settings;
 mod statements;
 mod words;
 mod wrappers;
@@ -73,6 +79,12 @@ pub struct Analysis<'a> {
     has_moved_files: bool,
     /// The folder that the last command prints, if that is all it does.
     printed: Option<String>,
+    /// The substitutions that give only names of the project's files or packages.
+    listings: BTreeSet<String>,
+    /// A script has gone to a folder that it works out, so no path can be judged.
+    is_lost: bool,
+    /// How many scripts it was in when it entered a container.
+    container_depth: Option<usize>,
     /// It is in one of `[commands]`.
     is_vouched_for: bool,
     depth: usize,
@@ -84,6 +96,10 @@ pub struct Analysis<'a> {
 struct Frame {
     /// The command that runs it.
     call: String,
+    /// What the project calls it, if anything.
+    task: String,
+    /// The folders that `pushd` has left.
+    left: Vec<Vec<PathBuf>>,
     /// `$0`.
     file: Option<String>,
     /// `None` if they are not known.
@@ -181,6 +197,9 @@ impl<'a> Analysis<'a> {
             written: Vec::new(),
             has_moved_files: false,
             printed: None,
+            listings: BTreeSet::new(),
+            is_lost: false,
+            container_depth: None,
             is_vouched_for: false,
             depth: 0,
             work: 0,
@@ -201,7 +220,10 @@ impl<'a> Analysis<'a> {
         if self.is_vouched_for && !(self.is_in_script() && risk >= Risk::Publish) {
             return;
         }
+        // A container's own files, such as a database's, are not seen from here.
+        let is_blind = self.is_lost || self.container_depth == Some(self.frames.len());
         let risk = match risk {
+            Risk::Write if is_blind => Risk::Unknown,
             _ if !self.is_in_script() => risk,
             // The user may have a reason to run a script that does what no agent may do directly.
             Risk::Protected if subject.contains("node_modules") => Risk::Destroy,

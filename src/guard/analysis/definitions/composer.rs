@@ -31,6 +31,12 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
     };
     let (own, passed) = word::split_at_dashes(arguments);
     let moves = |word: &Word| word.text.starts_with("-d") || word.text.starts_with("--w");
+    let mut aliases = manifest["scripts-aliases"]
+        .as_object()
+        .into_iter()
+        .flatten();
+    let real = aliases.find(|(_, names)| files::items(names).iter().any(|it| *it == *name.text));
+    let name = real.map_or_else(|| name.clone(), |(real, _)| Word::known(real));
     let script = &manifest["scripts"][&name.text];
     if script.is_null() || own.iter().any(moves) {
         return Err(Missed::NotUnderstood);
@@ -41,7 +47,7 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
         let hook = &manifest["scripts"][format!("{moment}-{}", name.text)];
         steps.extend(lines(call, hook, &[])?);
     }
-    Ok(steps)
+    Ok(files::named(steps, &name.text))
 }
 
 /// The scripts that `composer install` and its like set off.

@@ -29,6 +29,10 @@ pub type Found<T> = Result<T, Missed>;
 pub struct Step {
     pub folder: PathBuf,
     pub line: String,
+    /// What the project calls it, if anything.
+    pub task: String,
+    /// The caller wrote it, not the project, so it may do no more than the caller.
+    pub is_callers: bool,
 }
 
 impl Step {
@@ -36,7 +40,21 @@ impl Step {
         Self {
             folder: folder.to_owned(),
             line: line.into(),
+            task: String::new(),
+            is_callers: false,
         }
+    }
+
+    pub fn of_caller(self) -> Self {
+        Self {
+            is_callers: true,
+            ..self
+        }
+    }
+
+    /// For a task that a program performs: its name, and then its arguments.
+    pub fn by_name(folder: &Path, words: &[Word]) -> Self {
+        Self::with_arguments(folder, "unread task", words)
     }
 
     /// As most runners do, this puts the caller's arguments at the end.
@@ -44,6 +62,14 @@ impl Step {
         let line = format!("{} {}", line.trim_end(), word::joined(arguments));
         Self::new(folder, line.trim_end())
     }
+}
+
+/// Gives `task` to those steps that have no name yet.
+pub fn named(mut steps: Vec<Step>, task: &str) -> Vec<Step> {
+    for step in steps.iter_mut().filter(|step| step.task.is_empty()) {
+        task.clone_into(&mut step.task);
+    }
+    steps
 }
 
 /// One use of a runner, such as `just test -x`.
@@ -139,13 +165,31 @@ pub fn needed<T>(value: Option<T>) -> Found<T> {
     value.ok_or(Missed::NotUnderstood)
 }
 
-/// Whole lines of comment are dropped, as `deno.jsonc` and `turbo.json` may have them.
+/// Comments and commas after the last item are dropped, as `deno.jsonc` and `turbo.json` may have them.
 pub fn json(text: &str) -> Found<Value> {
-    let lines: Vec<&str> = text
-        .lines()
-        .filter(|line| !line.trim_start().starts_with("//"))
-        .collect();
-    serde_json::from_str(&lines.join("\n")).map_err(|_| Missed::NotUnderstood)
+    let mut plain = String::new();
+    let mut rest = text;
+    let mut in_string = false;
+    while let Some(c) = rest.chars().next() {
+        let mut length = c.len_utf8();
+        if !in_string && rest.starts_with("//") {
+            length = rest.find('\n').unwrap_or(rest.len());
+        } else if !in_string && rest.starts_with("/*") {
+            length = needed(rest.find("*/"))? + 2;
+        } else {
+            match c {
+                '"' => in_string = !in_string,
+                '\\' => length += rest[1..].chars().next().map_or(0, char::len_utf8),
+                ']' | '}' if !in_string => {
+                    plain.truncate(plain.trim_end().trim_end_matches(',').len());
+                }
+                _ => {}
+            }
+            plain += &rest[..length];
+        }
+        rest = &rest[length..];
+    }
+    serde_json::from_str(&plain).map_err(|_| Missed::NotUnderstood)
 }
 
 pub fn yaml(text: &str) -> Found<Value> {

@@ -1,9 +1,9 @@
 //! The recipes of a `justfile`.
 
-use super::super::word::Word;
-use super::files::{self, Call, Found, Missed, NOT_KNOWN, Step, needed};
+use super::super::word::{self, Word};
+use super::files::{self, Call, Found, Missed, NOT_KNOWN, Step, needed, optional};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Default)]
 struct Recipe<'t> {
@@ -21,13 +21,26 @@ struct Justfile<'t> {
     values: BTreeMap<&'t str, String>,
     /// What stands in backticks outside recipes runs before any of them.
     commands: Vec<&'t str>,
+    working_folder: &'t str,
+    /// Recipes get their arguments as `$@` too.
+    is_positional: bool,
 }
 
 pub fn steps(call: &Call) -> Found<Vec<Step>> {
     let names = ["justfile", "Justfile", ".justfile", "JUSTFILE"];
     let (folder, text) = call.files.nearest(call.folder, &names)?;
-    let text = text.replace("\\\n", " ");
-    let file = parse(&text)?;
+    let text = with_imports(call, &folder, &text)?.replace("\\\n", " ");
+    let file = parse(&text, &folder)?;
+    // A default holds only while nothing sets its variable.
+    let is_read = |name: &String| {
+        let mut lines = text
+            .lines()
+            .filter(|line| line.contains("env(") || line.contains("env_var"));
+        lines.any(|line| line.split(['\'', '"']).any(|part| part == name))
+    };
+    if call.variables.keys().any(is_read) {
+        return Err(Missed::NotUnderstood);
+    }
     let mut steps: Vec<Step> = file
         .commands
         .iter()
@@ -49,13 +62,37 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
         for recipe in file.recipes.iter().filter(|recipe| recipe.name == name) {
             if !recipe.attributes.contains(&"[windows]") {
                 let (values, count) = bind(recipe, &file, rest);
-                steps.extend(recipe_steps(recipe, &values, &folder)?);
+                let start = if recipe.attributes.iter().any(|it| it.contains("no-cd")) {
+                    call.folder.to_owned()
+                } else {
+                    folder.join(file.working_folder)
+                };
+                let mut own = recipe_steps(recipe, &values, &folder, start)?;
+                if file.is_positional || recipe.attributes.contains(&"[positional-arguments]") {
+                    for step in &mut own {
+                        step.line = step.line.replace("\"$@\"", &word::joined(&rest[..count]));
+                    }
+                }
+                steps.extend(files::named(own, name));
                 taken = Some(count);
             }
         }
         words = &rest[needed(taken)?..];
     }
     Ok(steps)
+}
+
+/// The files that it imports follow it. What those import is not read, so their recipes are not found.
+fn with_imports(call: &Call, folder: &Path, text: &str) -> Found<String> {
+    let mut whole = text.to_owned();
+    for line in text.lines().filter(|line| line.starts_with("import")) {
+        if let ["import" | "import?", path] = words(line)[..] {
+            let path = folder.join(path.trim_matches(['\'', '"']));
+            whole += "\n";
+            whole += &optional(call.files.read(&path))?.unwrap_or_default();
+        }
+    }
+    Ok(whole)
 }
 
 /// Splits at `separator`, but not inside quotes or round brackets.
@@ -88,8 +125,12 @@ fn words(text: &str) -> Vec<&str> {
     words
 }
 
-fn parse(text: &str) -> Found<Justfile<'_>> {
+fn parse<'t>(text: &'t str, folder: &Path) -> Found<Justfile<'t>> {
     let mut file = Justfile::default();
+    for function in ["justfile_directory()", "justfile_dir()"] {
+        file.values
+            .insert(function, folder.to_string_lossy().into_owned());
+    }
     let mut attributes = Vec::new();
     let mut in_recipe = false;
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
@@ -113,13 +154,18 @@ fn parse(text: &str) -> Found<Justfile<'_>> {
             continue;
         }
         file.commands.extend(line.split('`').skip(1).step_by(2));
+        file.is_positional |=
+            line.starts_with("set positional-arguments") && !line.ends_with("false");
         if let Some((left, right)) = line.split_once(":=") {
             match words(left)[..] {
                 ["alias", name] => {
                     file.aliases.insert(name, right.trim());
                 }
                 ["set", "shell"] if files::names_a_shell(right) => {}
-                ["set", "shell" | "working-directory"] => return Err(Missed::NotUnderstood),
+                ["set", "shell"] => return Err(Missed::NotUnderstood),
+                ["set", "working-directory"] => {
+                    file.working_folder = right.trim().trim_matches(['\'', '"']);
+                }
                 ["set", _] => {}
                 [name] | ["export", name] => {
                     let value = evaluate(right, &file.values);
@@ -145,11 +191,20 @@ fn parse(text: &str) -> Found<Justfile<'_>> {
     Ok(file)
 }
 
+/// The last argument of `env("NAME", "default")`.
+fn default_of(term: &str) -> Option<&str> {
+    let arguments = term
+        .strip_prefix("env(")
+        .or(term.strip_prefix("env_var_or_default("))?;
+    Some(arguments.strip_suffix(')')?.split_once(',')?.1.trim())
+}
+
 /// Strings and names, joined by `+` or `/`.
 fn evaluate(expression: &str, values: &BTreeMap<&str, String>) -> String {
     const LENGTH_LIMIT: usize = 4096;
     let mut whole = String::new();
     for term in words(expression) {
+        let term = default_of(term).unwrap_or(term);
         let literal = ['\'', '"']
             .iter()
             .find_map(|quote| term.strip_prefix(*quote)?.strip_suffix(*quote));
@@ -193,7 +248,12 @@ fn bind<'t>(
     (values, taken)
 }
 
-fn recipe_steps(recipe: &Recipe, values: &BTreeMap<&str, String>, root: &Path) -> Found<Vec<Step>> {
+fn recipe_steps(
+    recipe: &Recipe,
+    values: &BTreeMap<&str, String>,
+    root: &Path,
+    mut folder: PathBuf,
+) -> Found<Vec<Step>> {
     let mut steps = Vec::new();
     for dependency in &recipe.dependencies {
         let parts = words(dependency.trim_matches(['(', ')']));
@@ -208,20 +268,20 @@ fn recipe_steps(recipe: &Recipe, values: &BTreeMap<&str, String>, root: &Path) -
             &arguments,
         ));
     }
-    let mut folder = root.to_owned();
     for attribute in &recipe.attributes {
         if attribute.starts_with("[working-directory") {
             folder.push(needed(attribute.split(['\'', '"']).nth(1))?);
-        } else if ["script", "no-cd", "working-directory"]
-            .iter()
-            .any(|word| attribute.contains(word) && !attribute.starts_with("[doc"))
-        {
+        } else if ["script", "working-directory"].iter().any(|word| {
+            attribute
+                .split(['[', ' ', ',', '(', ']'])
+                .any(|part| part == *word)
+                && !attribute.starts_with("[doc")
+        }) {
             return Err(Missed::NotUnderstood);
         }
     }
     let fill = |text: &str| {
         files::filled(text, |expression| match expression {
-            "justfile_directory()" => Ok(root.to_string_lossy().into_owned()),
             _ if expression.contains('`') || expression.contains("shell(") => {
                 Err(Missed::NotUnderstood)
             }

@@ -43,7 +43,10 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
             let has_alias = files::strings(&task["alias"])?.contains(&name.text.as_str());
             if has_alias || files::matches(&name.text.replace("**", "*"), own_name) {
                 is_defined = true;
-                steps.extend(task_steps(task, &folder, arguments)?);
+                steps.extend(files::named(
+                    task_steps(task, &folder, arguments)?,
+                    own_name,
+                ));
             }
         }
         if !is_defined {
@@ -134,7 +137,17 @@ fn task_steps(task: &Value, root: &Path, arguments: &[Word]) -> Found<Vec<Step>>
         steps.push(Step::with_arguments(&folder, &file, &arguments));
     }
     let run = if task.is_object() { &task["run"] } else { task };
-    let lines = files::strings(run)?;
+    let mut lines = Vec::new();
+    for item in files::items(run) {
+        if let Some(line) = item.as_str() {
+            lines.push(line);
+            continue;
+        }
+        for other in files::strings(needed(item.get("task").or(item.get("tasks")))?)? {
+            let words: Vec<Word> = other.split(' ').map(Word::known).collect();
+            steps.push(Step::with_arguments(root, "mise run", &words));
+        }
+    }
     for (at, text) in lines.iter().enumerate() {
         let first_line = text.trim_start().lines().next().unwrap_or("");
         if text.contains("{% ")

@@ -4,12 +4,16 @@
 //! lines, all of them are given. One task calls another by a line such as `just build`, so the
 //! walker alone follows calls and keeps the bounds.
 
+pub mod cargo;
+pub mod compose;
 pub mod composer;
+pub mod environments;
 mod files;
 pub mod just;
 pub mod make;
 pub mod mise;
 pub mod mix;
+pub mod nx;
 pub mod packages;
 pub mod python;
 pub mod taskfile;

@@ -2,17 +2,26 @@
 
 use super::super::places;
 use super::super::word::{self, Word};
-use super::files::{self, Call, Files, Found, Missed, Step, needed, optional};
+use super::files::{self, Call, Files, Found, Missed, NOT_KNOWN, Step, needed, optional};
 use serde_json::Value;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 const MEMBERS_LIMIT: usize = 1000;
+const WIREIT_DEPTH_LIMIT: usize = 4;
+const TURBO_FLAGS_WITH_TEXT: [&str; 6] = [
+    "--concurrency",
+    "--cache-dir",
+    "--output-logs",
+    "--log-order",
+    "--env-mode",
+    "--ui",
+];
 
 #[derive(Clone)]
 pub struct Package {
     pub folder: PathBuf,
-    manifest: Value,
+    pub(super) manifest: Value,
 }
 
 impl Package {
@@ -30,11 +39,42 @@ impl Package {
     pub fn steps(&self, script: &str, arguments: &[Word]) -> Vec<Step> {
         let mut steps = Vec::new();
         for (moment, arguments) in [("pre", &[][..]), ("", arguments), ("post", &[])] {
-            if let Some(line) = self.manifest["scripts"][format!("{moment}{script}")].as_str() {
-                steps.push(Step::with_arguments(&self.folder, line, arguments));
+            let name = format!("{moment}{script}");
+            match self.manifest["scripts"][&name].as_str() {
+                Some("wireit") => steps.extend(self.wireit_steps(&name, arguments, 0)),
+                Some(line) => steps.push(Step::with_arguments(&self.folder, line, arguments)),
+                None => {}
             }
         }
-        steps
+        files::named(steps, script)
+    }
+
+    /// Wireit keeps a script's command and dependencies in a table of its own.
+    fn wireit_steps(&self, script: &str, arguments: &[Word], depth: usize) -> Vec<Step> {
+        let task = &self.manifest["wireit"][script];
+        if !task.is_object() || depth > WIREIT_DEPTH_LIMIT {
+            return vec![Step::new(&self.folder, NOT_KNOWN)];
+        }
+        let mut steps = Vec::new();
+        for need in files::items(&task["dependencies"]) {
+            let name = need.as_str().or(need["script"].as_str()).unwrap_or("");
+            let (folder, name) = match name.split_once(':') {
+                Some((folder, name)) if folder.starts_with('.') => (folder, name),
+                _ => ("", name),
+            };
+            if steps.len() > MEMBERS_LIMIT {
+                return vec![Step::new(&self.folder, NOT_KNOWN)];
+            } else if folder.is_empty() && !self.has(name) {
+                steps.extend(self.wireit_steps(name, &[], depth + 1));
+            } else {
+                let line = format!("npm run {}", files::quoted(name));
+                steps.push(Step::new(&self.folder.join(folder), line));
+            }
+        }
+        if let Some(line) = task["command"].as_str() {
+            steps.push(Step::with_arguments(&self.folder, line, arguments));
+        }
+        files::named(steps, script)
     }
 
     /// pnpm takes `/^build:.*/` for a regular expression. All that it may match is given.
@@ -152,16 +192,31 @@ fn member_patterns(files: Files, folder: &Path) -> Found<Vec<String>> {
     } else {
         Value::Null
     };
-    Ok(files::strings(&list)?
+    let mut patterns: Vec<String> = files::strings(&list)?
         .into_iter()
         .map(String::from)
-        .collect())
+        .collect();
+    if let Some(text) = optional(files.first(folder, &["lerna.json"]))? {
+        let config = files::json(&text)?;
+        patterns.extend(
+            files::strings(&config["packages"])?
+                .into_iter()
+                .map(String::from),
+        );
+        if patterns.is_empty() {
+            patterns.push("packages/*".into());
+        }
+    }
+    Ok(patterns)
 }
 
-fn members(files: Files, root: &Path, patterns: &[String]) -> Found<Vec<Package>> {
+pub fn folders_matching(root: &Path, patterns: &[impl AsRef<str>]) -> Found<Vec<PathBuf>> {
     let mut folders = Vec::new();
-    for pattern in patterns.iter().filter(|pattern| !pattern.starts_with('!')) {
+    for pattern in patterns.iter().map(AsRef::as_ref) {
         let parts: Vec<&str> = pattern.split('/').collect();
+        if pattern.starts_with('!') {
+            continue;
+        }
         if pattern.contains('{') || parts.len() > 32 {
             return Err(Missed::NotUnderstood);
         }
@@ -169,6 +224,11 @@ fn members(files: Files, root: &Path, patterns: &[String]) -> Found<Vec<Package>
     }
     folders.sort();
     folders.dedup();
+    Ok(folders)
+}
+
+fn members(files: Files, root: &Path, patterns: &[String]) -> Found<Vec<Package>> {
+    let folders = folders_matching(root, patterns)?;
     let mut members = Vec::new();
     for folder in folders {
         if let Some(text) = optional(files.first(&folder, &["package.json"]))? {
@@ -217,11 +277,13 @@ fn descend(folder: &Path, parts: &[&str], found: &mut Vec<PathBuf>, room: &mut u
 pub fn run_all_steps(call: &Call) -> Found<Vec<Step>> {
     let package = Package::nearest(call.files, call.folder)?;
     let mut steps = Vec::new();
-    for word in call.arguments {
-        if word.text.starts_with("--npm") || word.text == "--" {
+    // What follows `--` goes only where a pattern asks for it.
+    let (own, passed) = word::split_at_dashes(call.arguments);
+    for word in own {
+        if word.text.starts_with("--npm") {
             return Err(Missed::NotUnderstood);
         }
-        if word.text.starts_with('-') {
+        if word.text.starts_with('-') || word.text.parse::<u32>().is_ok() {
             continue;
         }
         let mut parts = word.text.split(' ');
@@ -229,7 +291,13 @@ pub fn run_all_steps(call: &Call) -> Found<Vec<Step>> {
         let pattern = glob::Pattern::new(&pattern).map_err(|_| Missed::NotUnderstood)?;
         let arguments: Vec<Word> = parts
             .filter(|part| *part != "--")
-            .map(Word::known)
+            .flat_map(|part| {
+                if part.starts_with('{') {
+                    passed.to_vec()
+                } else {
+                    vec![Word::known(part)]
+                }
+            })
             .collect();
         let options = glob::MatchOptions {
             require_literal_separator: true,
@@ -259,11 +327,11 @@ pub fn turbo_steps(call: &Call) -> Found<Vec<Step>> {
         match word.split_once('=').unwrap_or((word, "")) {
             ("--filter" | "-F", "") => filters.extend(words.next().map(String::from)),
             ("--filter" | "-F", filter) => filters.push(filter.to_owned()),
-            ("--concurrency", "") => {
+            (flag, "") if TURBO_FLAGS_WITH_TEXT.contains(&flag) => {
                 words.next();
             }
             ("--cwd", _) => return Err(Missed::NotUnderstood),
-            ("run", _) => {}
+            ("run" | "watch", _) if named.is_empty() && word == own[0].text => {}
             (flag, _) if flag.starts_with('-') => {}
             (task, _) => named.push(task),
         }
@@ -343,5 +411,5 @@ pub fn deno_steps(call: &Call) -> Found<Vec<Step>> {
     if let Some(line) = task.as_str().or(task["command"].as_str()) {
         steps.push(Step::with_arguments(&folder, line, arguments));
     }
-    Ok(steps)
+    Ok(files::named(steps, &name.text))
 }

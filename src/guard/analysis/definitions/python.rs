@@ -1,4 +1,4 @@
-//! The tasks of poe and the scripts of pdm, in `pyproject.toml`.
+//! The tasks of poe and taskipy, and the scripts of pdm, in `pyproject.toml`.
 
 use super::super::word::{self, Word};
 use super::files::{self, Call, Found, Missed, Step, needed};
@@ -14,10 +14,36 @@ pub fn poe_steps(call: &Call) -> Found<Vec<Step>> {
     if !poe["default_task_type"].is_null() {
         return Err(Missed::NotUnderstood);
     }
-    match task.as_str() {
-        Some(line) => Ok(vec![Step::with_arguments(&folder, line, arguments)]),
-        None => poe_task(task, &folder, arguments),
+    let steps = match task.as_str() {
+        Some(line) => vec![Step::with_arguments(&folder, line, arguments)],
+        None => poe_task(task, &folder, arguments)?,
+    };
+    Ok(files::named(steps, &name.text))
+}
+
+/// taskipy, whose program is called `task` too.
+pub fn taskipy_steps(call: &Call) -> Found<Vec<Step>> {
+    let (folder, text) = call.files.nearest(call.folder, &["pyproject.toml"])?;
+    let project = files::toml(&text)?;
+    let taskipy = project["tool"].get("taskipy").ok_or(Missed::NoFile)?;
+    let (name, arguments) = needed(call.arguments.split_first())?;
+    needed(taskipy["tasks"].get(&name.text))?;
+    let mut steps = Vec::new();
+    for (moment, arguments) in [("pre_", &[][..]), ("", arguments), ("post_", &[])] {
+        let task = &taskipy["tasks"][format!("{moment}{}", name.text)];
+        let folder = task["cwd"]
+            .as_str()
+            .or(taskipy["settings"]["cwd"].as_str())
+            .map_or(folder.clone(), |inner| folder.join(inner));
+        if let Some(line) = task.as_str().or(task["cmd"].as_str()) {
+            // Its variables are not followed.
+            if line.contains('{') {
+                return Err(Missed::NotUnderstood);
+            }
+            steps.push(Step::with_arguments(&folder, line, arguments));
+        }
     }
+    Ok(files::named(steps, &name.text))
 }
 
 /// In a sequence, a plain string names another task.
@@ -69,7 +95,7 @@ pub fn pdm_steps(call: &Call) -> Found<Vec<Step>> {
     };
     let mut steps = Vec::new();
     if scripts[name].is_null() {
-        steps.push(Step::new(call.folder, word::joined(&call.arguments[1..])));
+        steps.push(Step::new(call.folder, word::joined(&call.arguments[1..])).of_caller());
     } else {
         steps.extend(pdm_script(&scripts[name], name, &folder, arguments)?);
     }
@@ -80,7 +106,7 @@ pub fn pdm_steps(call: &Call) -> Found<Vec<Step>> {
             }
         }
     }
-    Ok(steps)
+    Ok(files::named(steps, name))
 }
 
 fn pdm_script(script: &Value, name: &str, folder: &Path, arguments: &[Word]) -> Found<Vec<Step>> {

@@ -1,9 +1,10 @@
 //! The tasks of a `Taskfile.yml`.
 
 use super::super::word::{self, Word};
-use super::files::{self, Call, Found, Missed, NOT_KNOWN, Step, needed};
+use super::files::{self, Call, Found, Missed, NOT_KNOWN, Step, needed, optional};
+use super::python;
 use serde_json::{Map, Value};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const NAMES: [&str; 6] = [
     "Taskfile.yml",
@@ -13,6 +14,8 @@ const NAMES: [&str; 6] = [
     "Taskfile.dist.yml",
     "Taskfile.dist.yaml",
 ];
+/// Begins a line that calls another task.
+const CALL: &str = "\u{4}";
 const DEPTH_LIMIT: usize = 4;
 /// Of the templates in the value of one variable.
 const TEMPLATES_LIMIT: usize = 8;
@@ -25,8 +28,10 @@ enum Branch {
 }
 
 pub fn steps(call: &Call) -> Found<Vec<Step>> {
-    let (folder, text) = call.files.nearest(call.folder, &NAMES)?;
-    let file = files::yaml(&text)?;
+    let Some((root, text)) = optional(call.files.nearest(call.folder, &NAMES))? else {
+        return python::taskipy_steps(call);
+    };
+    let main = files::yaml(&text)?;
     let (own, passed) = word::split_at_dashes(call.arguments);
     let mut given = Map::new();
     let mut names = Vec::new();
@@ -44,20 +49,36 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
     }
     let mut steps = Vec::new();
     for name in names {
-        let task = find(&file, name)?;
+        let source = source(call, &main, &root, name)?;
+        let file = &source.file;
+        let folder = &source.folder;
+        let task = find(file, &name[source.namespace.len()..])?;
         let mut variables = Map::new();
         for (variable, values) in call.variables {
             let value = values.last().cloned().flatten();
             variables.insert(variable.clone(), value.into());
         }
+        variables.extend(main["vars"].as_object().cloned().unwrap_or_default());
+        variables.extend(source.variables.clone());
         variables.extend(file["vars"].as_object().cloned().unwrap_or_default());
         variables.extend(given.clone());
-        variables.extend(task["vars"].as_object().cloned().unwrap_or_default());
-        variables.insert("CLI_ARGS".into(), word::joined(passed).into());
-        for variable in ["ROOT_DIR", "TASKFILE_DIR"] {
-            variables.insert(variable.into(), folder.to_string_lossy().into());
+        for (variable, value) in task["vars"].as_object().into_iter().flatten() {
+            let is_default = value.to_string().contains(&format!(".{variable}"));
+            if !is_default || !variables.contains_key(variable) {
+                variables.insert(variable.clone(), value.clone());
+            }
         }
-        let lines = lines(&file, task)?;
+        variables.insert("CLI_ARGS".into(), word::joined(passed).into());
+        for (variable, path) in [
+            ("ROOT_DIR", root.as_path()),
+            ("TASKFILE_DIR", &source.own_folder),
+            ("USER_WORKING_DIR", call.folder),
+        ] {
+            variables.insert(variable.into(), path.to_string_lossy().into());
+        }
+        let mut lines = lines(file, task, &source.namespace)?;
+        lines.extend(commands_of_variables(&main));
+        let mut own = Vec::new();
         for branch in [Branch::Then, Branch::Else] {
             let inner = fill(task["dir"].as_str().unwrap_or(""), &variables, branch, 0)?;
             if inner.contains('$') {
@@ -65,11 +86,69 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
             }
             for line in &lines {
                 let line = fill(line, &variables, branch, 0)?;
-                steps.push(Step::new(&folder.join(Path::new(&inner)), line));
+                // Another task is looked up from the top, wherever this one runs.
+                match line.strip_prefix(CALL) {
+                    Some(other) => own.push(Step::new(&root, format!("task {other}"))),
+                    None => own.push(Step::new(&folder.join(Path::new(&inner)), line)),
+                }
             }
         }
+        steps.extend(files::named(own, name));
     }
     Ok(steps)
+}
+
+/// The file that has a task, which may be one of `includes`.
+struct Source {
+    file: Value,
+    /// With its colon.
+    namespace: String,
+    /// Where its tasks run, and where it lies.
+    folder: PathBuf,
+    own_folder: PathBuf,
+    variables: Map<String, Value>,
+}
+
+fn source(call: &Call, main: &Value, root: &Path, name: &str) -> Found<Source> {
+    let mut source = Source {
+        file: main.clone(),
+        namespace: String::new(),
+        folder: root.to_owned(),
+        own_folder: root.to_owned(),
+        variables: Map::new(),
+    };
+    if find(main, name).is_ok() {
+        return Ok(source);
+    }
+    let (namespace, _) = needed(name.split_once(':'))?;
+    let include = &main["includes"][namespace];
+    let path = root.join(needed(include.as_str().or(include["taskfile"].as_str()))?);
+    let text = if path.is_dir() {
+        source.own_folder.clone_from(&path);
+        call.files.first(&path, &NAMES)
+    } else {
+        needed(path.parent())?.clone_into(&mut source.own_folder);
+        call.files.read(&path)
+    };
+    source.file = files::yaml(&needed(text.ok())?)?;
+    source.namespace = format!("{namespace}:");
+    let inner = include["dir"].as_str().unwrap_or("");
+    if inner.contains("{{") {
+        return Err(Missed::NotUnderstood);
+    }
+    source.folder.push(inner);
+    source.variables = include["vars"].as_object().cloned().unwrap_or_default();
+    Ok(source)
+}
+
+fn commands_of_variables(owner: &Value) -> Vec<String> {
+    let tables = [&owner["vars"], &owner["env"]]
+        .into_iter()
+        .filter_map(Value::as_object);
+    let values = tables.flat_map(Map::values);
+    values
+        .filter_map(|value| value["sh"].as_str().map(String::from))
+        .collect()
 }
 
 fn find<'f>(file: &'f Value, name: &str) -> Found<&'f Value> {
@@ -79,15 +158,10 @@ fn find<'f>(file: &'f Value, name: &str) -> Found<&'f Value> {
 }
 
 /// All that a task may run, with its templates still in it.
-fn lines(file: &Value, task: &Value) -> Found<Vec<String>> {
-    let mut lines = Vec::new();
-    for table in [&file["vars"], &file["env"], &task["vars"], &task["env"]] {
-        for value in table.as_object().iter().flat_map(|table| table.values()) {
-            lines.extend(value["sh"].as_str().map(String::from));
-        }
-    }
+fn lines(file: &Value, task: &Value, namespace: &str) -> Found<Vec<String>> {
+    let mut lines = [commands_of_variables(file), commands_of_variables(task)].concat();
     for other in files::items(&task["deps"]) {
-        lines.push(task_call(other)?);
+        lines.push(task_call(other, namespace)?);
     }
     // What a YAML merge brings in is not seen here.
     if !task["<<"].is_null() {
@@ -108,20 +182,22 @@ fn lines(file: &Value, task: &Value) -> Found<Vec<String>> {
             .find_map(Value::as_str);
         match text {
             Some(text) => lines.push(text.to_owned()),
-            None => lines.push(task_call(item)?),
+            None => lines.push(task_call(item, namespace)?),
         }
     }
     Ok(lines)
 }
 
-fn task_call(item: &Value) -> Found<String> {
-    let mut words = vec![Word::known(needed(
-        item.as_str().or(item["task"].as_str()),
-    )?)];
+fn task_call(item: &Value, namespace: &str) -> Found<String> {
+    let name = needed(item.as_str().or(item["task"].as_str()))?;
+    let mut words = vec![Word::known(match name.strip_prefix(':') {
+        Some(of_root) => of_root.to_owned(),
+        None => format!("{namespace}{name}"),
+    })];
     for (variable, value) in item["vars"].as_object().into_iter().flatten() {
         words.push(Word::known(format!("{variable}={}", needed(plain(value))?)));
     }
-    Ok(format!("task {}", word::joined(&words)))
+    Ok(format!("{CALL}{}", word::joined(&words)))
 }
 
 fn plain(value: &Value) -> Option<String> {
@@ -132,15 +208,31 @@ fn plain(value: &Value) -> Option<String> {
     }
 }
 
+/// `.NAME`, `.NAME | default "text"` or `default "text" .NAME`.
+fn value_of(expression: &str, variables: &Map<String, Value>) -> Option<String> {
+    let (name, default) = match expression.split('"').map(str::trim).collect::<Vec<_>>()[..] {
+        [name] => return plain(variables.get(name.strip_prefix('.')?)?),
+        ["default", default, name] => (name, default),
+        [start, default, ""] => (
+            start.strip_suffix("default")?.trim().strip_suffix('|')?,
+            default,
+        ),
+        _ => return None,
+    };
+    match variables.get(name.trim().strip_prefix('.')?) {
+        // `A: '{{.A | default "x"}}'` speaks of a value from outside.
+        Some(value) if value != "" && !value.to_string().contains(name.trim()) => plain(value),
+        _ => Some(default.to_owned()),
+    }
+}
+
 fn fill(text: &str, variables: &Map<String, Value>, branch: Branch, depth: usize) -> Found<String> {
     // These mark the ends of branches until the text is cut at them.
     const IF: char = '\u{1}';
     const ELSE: char = '\u{2}';
     const END: char = '\u{3}';
     let marked = files::filled(text, |expression| {
-        let value = expression
-            .strip_prefix('.')
-            .and_then(|name| plain(variables.get(name)?));
+        let value = value_of(expression, variables);
         Ok(match (expression, value) {
             (_, Some(value))
                 if depth < DEPTH_LIMIT && value.matches("{{").count() <= TEMPLATES_LIMIT =>

@@ -26,7 +26,11 @@ impl Analysis<'_> {
     pub(super) fn files(&self) -> Files<'_> {
         Files {
             root: &self.places.root,
-            written: &self.written,
+            written: if self.is_lost {
+                std::slice::from_ref(&self.places.root)
+            } else {
+                &self.written
+            },
         }
     }
 
@@ -41,13 +45,20 @@ impl Analysis<'_> {
         let first_effect = self.effects.len();
         let rule = self.rule.clone();
         let bound = std::mem::take(&mut self.bound);
-        for step in steps {
+        let (callers, own): (Vec<&Step>, Vec<&Step>) = steps.iter().partition(|it| it.is_callers);
+        for step in own {
             self.step(step, frame);
         }
         self.bound = bound;
         self.rule = rule;
         if is_outermost {
             self.attribute(first_effect, site.text);
+        }
+        for step in callers {
+            let folders = self
+                .enter(&step.folder.to_string_lossy(), site.folders)
+                .success;
+            self.script(&step.line, &folders);
         }
     }
 
@@ -61,19 +72,27 @@ impl Analysis<'_> {
                 .as_os_str()
                 .as_encoded_bytes(),
         );
-        digest.update(format!("\0{}\0{:?}", step.line, self.variables));
+        digest.update(format!(
+            "\0{}\0{}\0{:?}",
+            step.task, step.line, self.variables
+        ));
         digest.update(word::joined(frame.arguments.as_deref().unwrap_or(&[])));
         if !self.may_go_on() || !self.followed.insert(digest.finalize().to_vec()) {
             return;
         }
         let variables = self.variables.clone();
-        self.frames.push(frame.clone());
+        let is_lost = self.is_lost;
+        self.frames.push(Frame {
+            task: step.task.clone(),
+            ..frame.clone()
+        });
         let root = [self.places.root.clone()];
         let mut folders = self.enter(&step.folder.to_string_lossy(), &root).success;
         folders.truncate(2);
         self.script(&step.line, &folders);
         self.frames.pop();
         self.variables = variables;
+        self.is_lost = is_lost;
     }
 
     /// Names the command in what its script does. The rule holds only while the script stays as it is.
@@ -112,7 +131,12 @@ impl Analysis<'_> {
                         arguments: Some(arguments.to_vec()),
                         ..Frame::of(site.text)
                     };
-                    self.follow(&[Step::new(folder, text)], &frame, site);
+                    let name = file.text.rsplit('/').next().unwrap_or_default();
+                    let step = Step {
+                        task: name.to_owned(),
+                        ..Step::new(folder, text)
+                    };
+                    self.follow(&[step], &frame, site);
                 }
                 Err(Missed::NoFile) => self.program(words, site),
                 Err(Missed::NotUnderstood) => {
@@ -147,7 +171,7 @@ impl Analysis<'_> {
         }
     }
 
-    fn script_paths(&mut self, words: &[Word], site: Site) {
+    pub(super) fn script_paths(&mut self, words: &[Word], site: Site) {
         let known = Known::default();
         self.paths(
             &Sorted::new(&known, words),
@@ -156,36 +180,5 @@ impl Analysis<'_> {
             Risk::Run,
             site,
         );
-    }
-
-    /// The project's copy of a known tool, such as `bin/rails`, or a program of its own.
-    fn program(&mut self, words: &[Word], site: Site) {
-        let path = words[0].text.as_str();
-        let name = path.rsplit('/').next().unwrap_or(path);
-        let is_in_bin = path.split('/').any(|folder| folder == "bin");
-        let name = name
-            .strip_suffix(".js")
-            .filter(|_| is_in_bin)
-            .unwrap_or(name)
-            .trim_end_matches(".phar");
-        if self.knowledge.is_tool(name) && !self.knowledge.interprets(name) {
-            self.script_paths(&words[..1], site);
-            self.note(Risk::Run, site.text);
-            self.run_again(name, &words[1..], site);
-            return;
-        }
-        self.script_paths(words, site);
-        if self.knowledge.is_ordinary(path) && !self.sounds_risky(words) {
-            self.note(Risk::Run, site.text);
-        } else {
-            self.note_unknown(site.text);
-        }
-    }
-
-    /// For a program that is not read, its arguments and the scripts that call it are all there is to go by.
-    pub(super) fn sounds_risky(&self, words: &[Word]) -> bool {
-        let callers = self.frames.iter().map(|frame| &frame.call);
-        let mut texts = words.iter().map(|word| &word.text).chain(callers);
-        texts.any(|text| self.knowledge.is_risky(text))
     }
 }

@@ -5,13 +5,22 @@ use super::super::effect::Risk;
 use super::super::places::{self, Use};
 use super::super::word::{self, Word};
 use super::bodies::Interpreter;
+use super::launchers::without_version;
 use super::{After, Analysis, Input, Site};
 use std::path::{Component, Path, PathBuf};
 
 const SYSTEM_FOLDERS: [&str; 3] = ["/bin", "/usr/bin", "/usr/local/bin"];
-const TOOL_FOLDERS: [&str; 3] = ["node_modules/.bin", ".venv/bin", "venv/bin"];
+const TOOL_FOLDERS: [&str; 4] = ["node_modules/.bin", ".venv/bin", "venv/bin", "env/bin"];
+/// Scripts that a tool has written into the project, which only fetch and start it.
+const TOOL_WRAPPERS: [&str; 2] = ["gradlew", "mvnw"];
 const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
 const GIT_OPTIONS_WITH_VALUE: [&str; 5] = ["-c", "-C", "--git-dir", "--work-tree", "--namespace"];
+
+fn is_tool_folder(folder: &str) -> bool {
+    TOOL_FOLDERS
+        .iter()
+        .any(|known| Path::new(folder).ends_with(known))
+}
 
 /// git's arguments from its subcommand on.
 fn without_git_options<'a>(mut arguments: &'a [&'a str]) -> &'a [&'a str] {
@@ -35,18 +44,6 @@ fn is_dry_run(arguments: &[&str]) -> bool {
         ["--help", "-h", "--dry-run"].contains(word) && !is_message
     });
     only_tells && !arguments.contains(&"--no-dry-run")
-}
-
-/// `prettier@3` is `prettier`.
-fn without_version(name: &str) -> &str {
-    match name.rsplit_once('@') {
-        Some((tool, version))
-            if version == "latest" || version.chars().all(|c| c.is_ascii_digit() || c == '.') =>
-        {
-            tool
-        }
-        _ => name,
-    }
 }
 
 /// `path` with each `..` taken by name, whatever links it passes.
@@ -107,7 +104,7 @@ impl Analysis<'_> {
             // As in `$(GOBIN)/golangci-lint`, wherever that is installed.
             Some((_, name))
                 if self.is_in_script()
-                    && self.knowledge.is_tool(name)
+                    && self.is_tool(name)
                     && !self.is_project_path(first, folders) =>
             {
                 self.named(name, arguments, site)
@@ -120,10 +117,20 @@ impl Analysis<'_> {
                 self.named(name, arguments, site)
             }
             Some((folder, name))
-                if TOOL_FOLDERS.contains(&folder.trim_start_matches("./")) && name != "cd" =>
+                if TOOL_WRAPPERS.contains(&name) || (is_tool_folder(folder) && name != "cd") =>
             {
                 self.note(Risk::Run, text);
-                self.named(name, arguments, site)
+                self.script_paths(&[Word::known(folder)], site);
+                // The pip of an environment installs into that environment.
+                match (name, &word::texts(arguments)[..]) {
+                    ("pip" | "pip3", _) => {
+                        self.run_again("uv", &[&[Word::known("pip")], arguments].concat(), site)
+                    }
+                    ("python" | "python3", ["-m", "pip", ..]) => {
+                        self.run_again("uv", &arguments[1..], site)
+                    }
+                    _ => self.named(name, arguments, site),
+                }
             }
             Some(_) if self.knowledge.find(&[&first.text]).is_none() => {
                 self.project_script(words, Interpreter::OfFile, site);
@@ -181,6 +188,9 @@ impl Analysis<'_> {
             }
             ("cd" | "pushd" | "popd", _) => self.give_up(text),
             (_, ["--version" | "--help"]) if self.knowledge.knows(name) => {}
+            (_, ["--version" | "-V"])
+                if self.is_in_script() && !self.knowledge.is_harmful(name) => {}
+            _ if self.launcher(name, arguments, site) => {}
             (shell, [flag, script])
                 if SHELLS.contains(&shell)
                     && ["-c", "-lc", "-ec", "-euc"].contains(flag)
@@ -195,21 +205,10 @@ impl Analysis<'_> {
             {
                 self.touch(script, Use::Read, folders);
             }
-            ("python" | "python3", ["-m", module, ..]) if *module != "build" => {
-                self.note(Risk::Run, text);
-                let is_tool = self
-                    .knowledge
-                    .find(&texts[1..])
-                    .is_some_and(|(known, _)| known.does != Risk::Read);
-                if is_tool {
-                    return self.run(&arguments[1..], site.inner());
-                }
-                self.note_unknown(text);
-            }
             ("sh" | "bash", [script, ..]) if !script.starts_with(['-', '+']) => {
                 self.project_script(arguments, Interpreter::Shell, site);
             }
-            ("sh" | "bash", ["-e" | "-x" | "-eu" | "-ex", _, ..]) => {
+            ("sh" | "bash", ["-e" | "-x" | "-eu" | "-ex" | "-eux" | "-xe", _, ..]) => {
                 return self.run_again(name, &arguments[1..], site);
             }
             ("git" | "make", ["-C", path, ..]) if arguments[1].is_known => {
@@ -219,16 +218,6 @@ impl Analysis<'_> {
             // With a key and no value it only reads.
             ("git", ["config", key])
                 if arguments[1].is_known && key.contains('.') && !key.starts_with('-') => {}
-            ("git", ["--no-pager" | "-P", ..])
-            | (
-                "cargo",
-                [
-                    "+stable" | "+nightly" | "-q" | "--quiet" | "--locked" | "--offline",
-                    ..,
-                ],
-            ) => {
-                return self.run_again(name, &arguments[1..], site);
-            }
             ("eval", _) => {
                 self.script(&texts.join(" "), folders);
                 self.give_up(text);
@@ -236,7 +225,7 @@ impl Analysis<'_> {
             ("find", _) => return self.find(arguments, site),
             _ if self.runner(name, arguments, site) => {}
             // As `uv run` and `bun` take it.
-            _ if [".py", ".ts", ".js", ".mjs"]
+            _ if [".py", ".ts", ".mts", ".js", ".mjs", ".cjs", ".rb", ".phar"]
                 .iter()
                 .any(|ending| name.ends_with(ending)) =>
             {

@@ -1,13 +1,13 @@
 //! A program as `commands.toml` describes it: its flags, its operands and the paths among them.
 
-use super::super::arguments::Sorted;
+use super::super::arguments::{Sorted, is_among};
 use super::super::effect::Risk;
 use super::super::knowledge::Known;
 use super::super::places::Use;
 use super::super::scripts;
 use super::super::word::{self, Word};
 use super::bodies::Interpreter;
-use super::{After, Analysis, Site};
+use super::{After, Analysis, Input, Site};
 use std::path::{Path, PathBuf};
 
 /// Whether the programs given to sed, awk or jq only read their input and print. `None` for other
@@ -38,7 +38,20 @@ fn lists_files(name: &str, texts: &[&str], sorted: &Sorted) -> bool {
         .iter()
         .any(|flag| sorted.flags == [*flag] || sorted.flags == ["-r", *flag]);
     (name == "git" && texts.first() == Some(&"ls-files") && sorted.values.is_empty())
+        || (name == "go" && texts == ["list", "./..."])
         || (["rg", "grep", "git"].contains(&name) && names_only)
+}
+
+/// Bazel's `//app:all`, MSBuild's `/p:A=1` and a test's `/name/` only look like paths from the root.
+fn is_no_path(text: &str) -> bool {
+    let first = text.split('/').find(|part| !part.is_empty());
+    let has_the_form = text.starts_with("//")
+        || first.is_some_and(|first| first.contains(':') || text == format!("/{first}/"));
+    text.starts_with('/')
+        && has_the_form
+        && !text.contains(['*', '?', '[', '{'])
+        && first.is_some_and(|first| Path::new("/").join(first).symlink_metadata().is_err())
+        && !text.split('/').any(|part| part == "..")
 }
 
 impl Analysis<'_> {
@@ -47,11 +60,28 @@ impl Analysis<'_> {
         let texts = word::texts(arguments);
         let Some((known, name_length)) = self.knowledge.find(&[&[name], &texts[..]].concat())
         else {
-            self.note_unknown(text);
+            if self.knowledge.lists(name) {
+                self.note_unknown(text);
+            } else {
+                self.unlisted_program(name, arguments, site);
+            }
             return After::staying(folders);
         };
+        if self.installs_in_project(name, &texts) {
+            return After::staying(folders);
+        }
         let mut sorted = Sorted::new(known, &arguments[name_length - 1..]);
-        if known.operands == Use::Destroy && self.clears_only_output(&sorted.operands, folders) {
+        // A folder that a script makes is empty, wherever it is.
+        if name == "mkdir" && self.is_in_script() {
+            sorted.operands.retain(|word| word.is_known);
+        }
+        let changed = match name {
+            "ln" => &sorted.operands[..],
+            "chmod" => sorted.operands.get(1..).unwrap_or_default(),
+            _ if known.operands == Use::Destroy => &sorted.operands[..],
+            _ => &[],
+        };
+        if sorted.values.is_empty() && self.clears_only_output(changed, folders) {
             return After::staying(folders);
         }
         if known.operands == Use::Destroy
@@ -63,7 +93,9 @@ impl Analysis<'_> {
             return After::staying(folders);
         }
         let mut risk = sorted.risk(known);
-        if (known.only_in_scripts || sorted.has(&known.script_flags)) && !self.is_in_script() {
+        let is_for_scripts =
+            known.only_in_scripts || !self.has_plain_script_flags(name, known, &sorted);
+        if is_for_scripts && !self.is_in_script() {
             risk = risk.max(Risk::Unknown);
         }
         if risk == Risk::Unknown {
@@ -112,53 +144,53 @@ impl Analysis<'_> {
         if known.does == Risk::Run || ["chmod", "mkdir", "touch"].contains(&name) {
             self.written.truncate(written);
         }
-        self.has_moved_files |= name == "mv";
+        if name == "mv" {
+            self.note_move(&sorted.operands, folders);
+        }
+        let only_filters = name == "grep"
+            && sorted.operands.is_empty()
+            && sorted
+                .flags
+                .iter()
+                .all(|flag| ["-v", "-E", "-e", "-F"].contains(&flag.as_str()));
         After {
-            lists_files: lists_files(name, &texts, &sorted),
+            lists_files: lists_files(name, &texts, &sorted)
+                || (only_filters && site.input == Input::FileNames),
             ..After::staying(folders)
         }
     }
 
-    /// For targets that cannot be read, and so are judged by their names.
-    fn has_ordinary_targets(&self, known: &Known, sorted: &Sorted, name_length: usize) -> bool {
-        let flagged = sorted
-            .values
-            .iter()
-            .filter(|value| known.target_flags.contains(&value.flag));
-        let mut targets: Vec<&Word> = flagged.map(|value| &value.word).collect();
-        if known.targets {
-            // `make a b` has two targets, and `npm run a b` has one with an argument.
-            let count = if name_length == 1 { usize::MAX } else { 1 };
-            targets.extend(sorted.operands.iter().take(count));
-        }
-        let is_ordinary = |target: &&Word| {
-            target.text.split(',').all(|target| {
-                let is_python = target
-                    .trim_start_matches("py")
-                    .chars()
-                    .all(|c| c.is_ascii_digit() || c == '.');
-                is_python
-                    || target == "clean"
-                    || known.goals.iter().any(|goal| goal == target)
-                    || self.is_ordinary_target(target)
-            })
+    /// Whether each of the `script_flags` that it has is given only what `options` lists.
+    fn has_plain_script_flags(&self, name: &str, known: &Known, sorted: &Sorted) -> bool {
+        let is_plain = |flag: &String| {
+            let mut values = sorted
+                .values
+                .iter()
+                .filter(|value| value.flag == *flag)
+                .peekable();
+            let owner = format!("{name} {flag}");
+            values.peek().is_some()
+                && values.all(|value| {
+                    value.word.is_known
+                        && self.knowledge.has_plain_options(&owner, &value.word.text)
+                })
         };
-        targets.iter().all(is_ordinary)
-            && !(known.own_program && self.sounds_risky(&sorted.operands))
+        let mut flags = sorted.flags.iter();
+        flags.all(|flag| !is_among(flag, &known.script_flags) || is_plain(flag))
     }
 
-    /// A target of `make` may also set a variable.
-    fn is_ordinary_target(&self, target: &str) -> bool {
-        match target.split_once('=') {
-            Some((variable, value)) => {
-                self.knowledge
-                    .variables
-                    .iter()
-                    .any(|listed| listed == variable)
-                    && value.chars().all(char::is_alphanumeric)
-            }
-            None => self.knowledge.is_ordinary(target),
-        }
+    /// `go install` with a `GOBIN` in the project, which is how Makefiles keep their tools.
+    fn installs_in_project(&self, name: &str, texts: &[&str]) -> bool {
+        let is_inside = |value: &Option<String>| {
+            value.as_ref().is_some_and(|folder| {
+                folder.starts_with('/')
+                    && self.places.risk(&self.places.root, folder, Use::Write) == Risk::Write
+            })
+        };
+        let folders = self.variables.get("GOBIN");
+        (name, texts.first()) == ("go", Some(&"install"))
+            && self.is_in_script()
+            && folders.is_some_and(|folders| folders.iter().all(is_inside))
     }
 
     /// For commands that destroy or not by what their operands are.
@@ -241,9 +273,15 @@ impl Analysis<'_> {
                     && known.with_operands.is_none()
                     && known.last.is_none()
                     && (known.does == Risk::Run || matches!(how, Use::Read | Use::Text));
-                if !takes_any_text && !is_only_text && !is_for_tool {
+                if does <= Risk::Write && self.lies_in_output(word, site.folders) {
+                    continue;
+                }
+                let is_listing = known.does == Risk::Run && self.listings.contains(&word.text);
+                if !takes_any_text && !is_only_text && !is_for_tool && !is_listing {
                     self.give_up(site.text);
                 }
+            } else if how == Use::Read && does == Risk::Run && is_no_path(&word.text) {
+                continue;
             } else if how == Use::Read && may_write && self.is_outside(&word.text, site.folders) {
                 self.note(Risk::Outside, &word.text);
             } else {

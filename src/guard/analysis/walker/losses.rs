@@ -1,10 +1,31 @@
 //! Replacing and removing files: which of that loses something.
 
+use super::super::effect::Risk;
 use super::super::holding::Holding;
-use super::super::places;
-use super::super::word::Word;
+use super::super::places::{self, Use};
+use super::super::word::{self, Word};
 use super::Analysis;
 use std::path::{Path, PathBuf};
+
+/// Of the files in a scratch folder that are looked at.
+const ENTRIES_LIMIT: usize = 5000;
+
+/// The tests of a `find` whose only action is to remove what it finds.
+fn before_removal<'t>(expression: &'t [&'t str]) -> Option<&'t [&'t str]> {
+    match expression {
+        [tests @ .., "-delete"]
+        | [tests @ .., "-exec", "rm", "{}", "+" | ";"]
+        | [
+            tests @ ..,
+            "-exec",
+            "rm",
+            "-f" | "-r" | "-rf" | "-fr",
+            "{}",
+            "+" | ";",
+        ] => Some(tests),
+        _ => None,
+    }
+}
 
 impl Analysis<'_> {
     /// Whether `real` holds something that neither git nor a build can bring back.
@@ -23,15 +44,112 @@ impl Analysis<'_> {
         })
     }
 
+    fn is_spare(&self, real: &Path) -> bool {
+        let Ok(below) = real.strip_prefix(&self.places.root) else {
+            return false;
+        };
+        if self.places.is_protected("", real) {
+            return false;
+        }
+        if self.is_output(real) {
+            return !self.holds_work(real);
+        }
+        let names: Vec<_> = below.iter().map(|name| name.to_string_lossy()).collect();
+        let is_scratch = names.iter().any(|name| self.knowledge.is_scratch(name))
+            && !names.iter().any(|name| self.knowledge.is_data(name))
+            && !self.holds_data(real, &mut { ENTRIES_LIMIT });
+        let is_own = !real.exists() && self.written.iter().any(|path| path == real);
+        is_own
+            || (is_scratch && (self.holdings)(real) <= Holding::Ignored)
+            || (self.files().is_binary(real) && (self.holdings)(real) == Holding::Ignored)
+    }
+
+    /// A script's `dist/app-$VERSION`, whose name is not known but whose folder holds only output.
+    pub(super) fn lies_in_output(&self, word: &Word, folders: &[PathBuf]) -> bool {
+        let is_literal = |c: char| c.is_alphanumeric() || "/._-".contains(c);
+        let text = word.text.trim_start_matches('"');
+        let start = text.split(|c| !is_literal(c)).next().unwrap_or("");
+        start.rsplit_once('/').is_some_and(|(folder, _)| {
+            !text.contains("..") && self.clears_only_output(&[Word::known(folder)], folders)
+        })
+    }
+
+    /// `packages/*/dist`, where the pattern ends in a name of output and all that it matches is spare.
+    fn matches_only_output(&self, pattern: &str, folder: &Path) -> bool {
+        let Some((_, last)) = pattern.trim_end_matches('/').rsplit_once('/') else {
+            return false;
+        };
+        if pattern.contains("**") || pattern.contains(['{', '(', '!']) || pattern.starts_with('/') {
+            return false;
+        }
+        let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
+        let is_spare =
+            |path: PathBuf| places::resolve(&path).is_some_and(|real| self.is_spare(&real));
+        folder.starts_with(&self.places.root)
+            && self.knowledge.is_in_output_folder(Path::new(last))
+            && glob::glob(&whole.to_string_lossy()).is_ok_and(|paths| paths.flatten().all(is_spare))
+    }
+
+    /// People keep databases in `tmp` too. One that is too large to look through counts as such.
+    fn holds_data(&self, folder: &Path, room: &mut usize) -> bool {
+        folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|entry| {
+                *room = room.saturating_sub(1);
+                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                *room == 0
+                    || self.knowledge.is_data(&entry.file_name().to_string_lossy())
+                    || (is_folder && self.holds_data(&entry.path(), room))
+            })
+    }
+
+    /// Moving build output about puts nothing of the user's into a folder that may be cleared.
+    pub(super) fn note_move(&mut self, operands: &[Word], folders: &[PathBuf]) {
+        self.has_moved_files = !self.clears_only_output(operands, folders);
+    }
+
+    /// A script's `find . -name '*.pyc' -delete`, and the same with `-exec rm`.
+    pub(super) fn finds_only_caches(
+        &self,
+        starts: &[Word],
+        expression: &[Word],
+        folders: &[PathBuf],
+    ) -> bool {
+        let texts = word::texts(expression);
+        let Some(mut tests) = before_removal(&texts) else {
+            return false;
+        };
+        let mut has_name = false;
+        while !tests.is_empty() {
+            tests = match tests {
+                ["-name", name, rest @ ..] if self.knowledge.is_cache(name) => {
+                    has_name = true;
+                    match rest {
+                        ["-o", "-name", ..] => &rest[1..],
+                        _ => rest,
+                    }
+                }
+                ["-type" | "-maxdepth", _, rest @ ..] | ["-prune" | "(" | ")", rest @ ..] => rest,
+                _ => return false,
+            };
+        }
+        let is_inside = |start: &Word| {
+            let risk = |folder: &PathBuf| self.places.risk(folder, &start.text, Use::Write);
+            folders.iter().all(|folder| risk(folder) == Risk::Write)
+        };
+        has_name
+            && self.is_in_script()
+            && !self.is_lost
+            && !starts.is_empty()
+            && starts.iter().all(is_inside)
+    }
+
     /// A script may clear what a build makes, as in `rm -rf dist && tsc`.
     pub(super) fn clears_only_output(&self, operands: &[Word], folders: &[PathBuf]) -> bool {
-        let is_spare = |path: &Path| {
-            places::resolve(path).is_some_and(|real| {
-                self.is_output(&real)
-                    && !self.places.is_protected("", &real)
-                    && !self.holds_work(&real)
-            })
-        };
+        let is_spare = |path: &Path| places::resolve(path).is_some_and(|real| self.is_spare(&real));
         // Some removers expand a pattern themselves, so the part before it must be spare as a whole.
         let names_spare = |word: &Word, folder: &PathBuf| {
             let fixed: PathBuf = Path::new(&word.text)
@@ -42,10 +160,15 @@ impl Analysis<'_> {
                 && folder.join(&fixed).starts_with(&self.places.root)
                 && fixed != Path::new(&word.text);
             let climbs = word.text.contains("..") && fixed != Path::new(&word.text);
-            !climbs && (is_kind_of_output || is_spare(&folder.join(fixed)))
+            !climbs
+                && (is_kind_of_output
+                    || is_spare(&folder.join(fixed))
+                    || self.matches_only_output(&word.text, folder))
         };
         self.is_in_script()
             && !self.has_moved_files
+            && !self.is_lost
+            && self.container_depth != Some(self.frames.len())
             && !operands.is_empty()
             && operands
                 .iter()

@@ -10,7 +10,9 @@ use std::path::Path;
 /// These change neither what is run nor where.
 const PLAIN_FLAGS: &str = "-s --silent -q --quiet --parallel --sequential --stream --if-present \
     --no-bail --aggregate-output --reporter-hide-prefix --no-sort --color --bun \
-    --verbose --coverage --watch";
+    --verbose --coverage --watch \
+    --no-color --shell-emulator --ignore-scripts --foreground-scripts \
+    --fail-if-no-match --bail --sort --report-summary";
 /// The managers' own commands win over a script of the same name.
 const OWN_COMMANDS: &str = "cache config create dedupe deploy dlx env fetch global import init \
     link ln pack patch plugin pm prune rebuild rm self-update set setup store un unlink up upgrade \
@@ -52,6 +54,7 @@ impl Choice {
                 (_, "--filter" | "-F" | "-w" | "--workspace" | "workspace") => {
                     self.filters.push(value()?);
                 }
+                ("yarn", "-T" | "--top-level") => self.takes_root = true,
                 (_, "-C" | "--dir" | "--prefix" | "--cwd") => self.folder = value()?,
                 (_, "-r" | "--recursive" | "--workspaces" | "-ws") => self.is_recursive = true,
                 (_, "--reporter" | "--loglevel" | "--workspace-concurrency") => {
@@ -63,6 +66,24 @@ impl Choice {
             words = rest;
         }
         Some(words)
+    }
+
+    /// `yarn workspaces run` and `yarn workspaces foreach`. Every package counts, whatever the flags.
+    fn take_workspaces<'w>(&mut self, manager: &str, words: &'w [Word]) -> Option<&'w [Word]> {
+        let mut rest = match (manager, &word::texts(words)[..]) {
+            ("yarn", ["workspaces", "run", ..]) => &words[1..],
+            ("yarn", ["workspaces", "foreach", ..]) => &words[2..],
+            _ => return None,
+        };
+        while let [flag, ..] = rest
+            && flag.text.starts_with('-')
+        {
+            let takes_value = flag.is_one_of(&["--include", "--exclude", "--from", "-j", "--jobs"]);
+            rest = rest.get(1 + usize::from(takes_value)..)?;
+        }
+        self.is_recursive = true;
+        self.takes_root = words[1].text == "foreach";
+        Some(rest)
     }
 
     fn is_of_workspace(&self) -> bool {
@@ -97,6 +118,10 @@ impl Analysis<'_> {
         let Some(words) = choice.take(name, arguments) else {
             self.known_command(name, arguments, site);
             return;
+        };
+        let words = match choice.take_workspaces(name, words) {
+            Some(rest) => rest,
+            None => words,
         };
         let texts = word::texts(words);
         if self.has_own_entry(name, &texts) || texts.is_empty() {
@@ -175,7 +200,12 @@ impl Analysis<'_> {
             return Ok(steps);
         }
         let is_file = manager == "bun" && script.contains('.');
-        if manager == "npm" || !(is_file || self.knowledge.is_tool(script)) {
+        let is_tool = self.is_tool(script) || self.knowledge.names_a_checker(script);
+        // A name such as `test:unit` or `lint` is a script that is missing, not a program.
+        let is_program = is_tool
+            && !script.contains(':')
+            && !self.knowledge.verbs.iter().any(|verb| verb == script);
+        if manager == "npm" || !(is_file || is_program) {
             return Err(Missed::NotUnderstood);
         }
         let line = word::joined(&[Word::known(script)]);

@@ -103,7 +103,9 @@ impl Analysis<'_> {
             self.rule = format!("{sign} {}", file.display());
             if word.is_known {
                 self.touch(&word.text, how, site.folders);
-            } else if how != Use::Read || !self.is_in_script() {
+            } else if !self.is_in_script()
+                || (how != Use::Read && !self.lies_in_output(&word, site.folders))
+            {
                 self.give_up(site.text);
             }
         }

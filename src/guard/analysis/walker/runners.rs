@@ -1,7 +1,8 @@
 //! Programs that run what the project defines: `make`, `just`, `npm run` and their like.
 
 use super::super::definitions::{
-    Call, Found, Missed, Step, composer, just, make, mise, mix, packages, python, taskfile,
+    Call, Found, Missed, Step, cargo, composer, environments, just, make, mise, mix, nx, packages,
+    python, taskfile,
 };
 use super::super::effect::Risk;
 use super::super::word::{self, Word};
@@ -20,6 +21,12 @@ fn reader(name: &str, texts: &[&str]) -> Option<Reader> {
         ("poe", _) => python::poe_steps,
         ("pdm", ["run", ..]) => python::pdm_steps,
         ("deno", ["task", ..]) => packages::deno_steps,
+        ("hatch", ["run", ..]) => environments::hatch_steps,
+        ("rye", ["run", ..]) => environments::rye_steps,
+        ("pixi", ["run", ..]) => environments::pixi_steps,
+        ("cargo", _) => cargo::steps,
+        ("nx", _) => nx::steps,
+        ("lerna", _) => nx::lerna_steps,
         ("turbo", _) => packages::turbo_steps,
         ("npm-run-all" | "npm-run-all2" | "run-s" | "run-p", _) => packages::run_all_steps,
         _ => return None,
@@ -32,7 +39,10 @@ impl Analysis<'_> {
         let texts = word::texts(arguments);
         match (name, &texts[..]) {
             ("npm" | "pnpm" | "yarn" | "bun", _) => self.package_manager(name, arguments, site),
-            ("concurrently", _) => self.concurrently(arguments, site),
+            ("docker" | "docker-compose" | "podman", _) => {
+                return self.container(name, arguments, site);
+            }
+            ("concurrently" | "conc", _) => self.concurrently(arguments, site),
             (mix::UNALIASED, _) => {
                 self.known_command("mix", arguments, site);
             }
@@ -42,14 +52,21 @@ impl Analysis<'_> {
                 self.defined(composer::install_steps, name, arguments, site);
                 self.known_command(name, arguments, site);
             }
-            // A mix alias wins over the task of the same name.
-            _ if name != "mix" && self.has_own_entry(name, &texts) => return false,
+            // An alias of these wins over the task of the same name.
+            _ if !["mix", "cargo"].contains(&name) && self.has_own_entry(name, &texts) => {
+                return false;
+            }
             _ => match reader(name, &texts) {
                 Some(reader) => self.defined(reader, name, arguments, site),
                 None => return false,
             },
         }
         true
+    }
+
+    /// Whether it is a program for building, testing or checking, or one that runs such programs.
+    pub(super) fn is_tool(&self, name: &str) -> bool {
+        self.knowledge.is_tool(name) || reader(name, &[]).is_some() || name == "concurrently"
     }
 
     /// Whether `commands.toml` says what this very subcommand does.
@@ -90,9 +107,7 @@ impl Analysis<'_> {
     fn make_variables(&mut self, arguments: &[Word], site: Site) {
         for word in arguments.iter().filter(|word| !word.text.starts_with('-')) {
             if let Some((name, value)) = word.text.split_once('=') {
-                let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-                let is_for_make = self.knowledge.is_make_variable(name);
-                if !is_name || !(is_for_make || self.may_set(name)) {
+                if !self.may_give(name, word.is_known.then_some(value)) {
                     self.note_unknown(site.text);
                 }
                 self.remember(name, word.is_known.then_some(value));
@@ -108,7 +123,18 @@ impl Analysis<'_> {
             let script = ["npm:", "pnpm:", "yarn:", "bun:"]
                 .iter()
                 .find_map(|manager| word.text.strip_prefix(manager));
-            if word.is_one_of(&["-n", "--names", "-c", "--prefix-colors", "-p", "--prefix"]) {
+            if word.is_one_of(&[
+                "-n",
+                "--names",
+                "-c",
+                "--prefix-colors",
+                "-p",
+                "--prefix",
+                "-m",
+                "--max-processes",
+                "-s",
+                "--success",
+            ]) {
                 words.next();
             } else if !word.is_known || word.text.starts_with("--teardown") {
                 self.give_up(site.text);

@@ -26,6 +26,10 @@ impl Analysis<'_> {
     /// `$name`, `$1` or `${name:-default}`, without the `$` and the braces.
     pub(super) fn script_value(&self, expression: &str) -> Option<String> {
         let frame = self.frames.last()?;
+        if let Some(name) = expression.strip_suffix("%/*") {
+            let value = self.script_value(name)?;
+            return Some(value.rsplit_once('/')?.0.to_owned());
+        }
         let (name, default) = match expression.split_once(":-") {
             Some((name, default)) => (name, Some(default)),
             None => (expression, None),
@@ -55,10 +59,6 @@ impl Analysis<'_> {
 
     /// A word that is nothing but `"$@"` or a bare variable, and so may be any number of words.
     pub(super) fn script_words(&self, text: &str) -> Option<Vec<Word>> {
-        let frame = self.frames.last()?;
-        if ["$@", "${@}", "$*"].contains(&text.trim_matches('"')) {
-            return frame.arguments.clone();
-        }
         // The parser takes the end of `-run=^Sum$` for the start of a variable.
         if let Some(start) = text.strip_suffix('$')
             && start
@@ -66,6 +66,10 @@ impl Analysis<'_> {
                 .all(|c| c.is_alphanumeric() || "^=_-./".contains(c))
         {
             return Some(vec![Word::known(text)]);
+        }
+        let frame = self.frames.last()?;
+        if ["$@", "${@}", "$*"].contains(&text.trim_matches('"')) {
+            return frame.arguments.clone();
         }
         let name = text.strip_prefix('$')?;
         let name = match name.strip_prefix('{') {
@@ -217,8 +221,25 @@ impl Analysis<'_> {
             }
             ("set", [first, ..]) if first.text.starts_with(['-', '+']) && first.text != "--" => {}
             ("set", [_, ..]) | ("shift", _) => frame.arguments = None,
-            ("return" | "break" | "continue" | "wait" | "shopt", _) => {}
-            ("read", _) => {
+            ("return" | "break" | "continue" | "wait" | "shopt" | "ulimit" | "umask", _) => {}
+            ("hash", [program]) if !program.text.starts_with('-') => {}
+            ("cd" | "pushd", [path]) | ("cd", [_, path]) => {
+                if name == "pushd" {
+                    frame.left.push(site.folders.to_vec());
+                }
+                if path.is_known && !path.text.starts_with(['-', '+']) {
+                    after = self.enter(&path.text, site.folders);
+                } else {
+                    self.is_lost = true;
+                }
+            }
+            ("popd", []) => match frame.left.pop() {
+                Some(folders) => after = After::staying(&folders),
+                None => self.is_lost = true,
+            },
+            ("read" | "getopts" | "mapfile" | "readarray", _)
+                if !arguments.iter().any(|word| word.text.starts_with("-C")) =>
+            {
                 for word in arguments {
                     self.remember(&word.text, None);
                 }
@@ -246,9 +267,9 @@ impl Analysis<'_> {
         Some(after)
     }
 
-    /// What a command prints, for those by which a script finds a folder.
+    /// What a command prints, for those by which a script finds a folder or a program.
     pub(super) fn printed_folder(&self, words: &[Word], folders: &[PathBuf]) -> Option<String> {
-        if words.iter().any(|word| !word.is_known) {
+        if self.is_lost || words.iter().any(|word| !word.is_known) {
             return None;
         }
         match (&word::texts(words)[..], folders) {
@@ -263,6 +284,7 @@ impl Analysis<'_> {
                 .join(".cache/mktemp")
                 .to_str()
                 .map(String::from),
+            (["which", program] | ["command", "-v", program], _) => Some((*program).to_owned()),
             (["pwd"] | ["pwd", "-P"], [folder]) => folder.to_str().map(String::from),
             (["realpath", path] | ["readlink", "-f", path], [folder]) => {
                 let real = super::super::places::resolve(&folder.join(path))?;

@@ -68,6 +68,13 @@ fn is_plain_test(text: &str) -> bool {
     !text.contains(['$', '`', '<', '>', '(', ';', '&', '|', '\n']) && text.matches('[').count() == 1
 }
 
+fn is_bare_pattern(text: &str) -> bool {
+    text.contains('*')
+        && text
+            .chars()
+            .all(|c| c.is_alphanumeric() || "*_-./:,".contains(c))
+}
+
 impl Analysis<'_> {
     fn is_configured(&self, text: &str, folders: &[PathBuf]) -> bool {
         !self.is_in_script()
@@ -147,6 +154,13 @@ impl Analysis<'_> {
         match (node.kind(), &children(node)[..]) {
             ("command", _) => return self.simple(node, source, site),
             ("list", [left, right]) => return self.list(node, *left, *right, source, folders),
+            ("program", [only]) if !text.trim_end().ends_with('&') => {
+                let after = self.statement(*only, source, folders, Input::Other);
+                return After {
+                    lists_files: after.lists_files,
+                    ..After::staying(&union(after.either(), &[]))
+                };
+            }
             ("pipeline", stages) => return self.pipeline(stages, source, folders),
             (
                 "program" | "compound_statement" | "do_group" | "subshell" | "negated_command"
@@ -228,7 +242,10 @@ impl Analysis<'_> {
             };
             last = self.statement(*stage, source, folders, input);
         }
-        After::staying(&union(last.either(), folders))
+        After {
+            lists_files: last.lists_files,
+            ..After::staying(&union(last.either(), folders))
+        }
     }
 
     /// Statements one after another. One in a branch or in the background may leave the folder as
@@ -283,26 +300,6 @@ impl Analysis<'_> {
         After::staying(&now)
     }
 
-    /// Programs read their settings from variables in capitals, but for a few.
-    fn is_local_variable(&self, name: &str) -> bool {
-        let is_setting = ["path", "cdpath", "fpath"].contains(&name)
-            || name.starts_with("npm_")
-            || name.ends_with("_proxy");
-        !is_setting
-            && !name.contains(|c: char| !c.is_ascii_lowercase() && !c.is_ascii_digit() && c != '_')
-            && self.bound.iter().all(|(bound, _)| bound != name)
-    }
-
-    fn is_script_variable(&self, name: &str) -> bool {
-        self.is_in_script() && !self.knowledge.is_guarded_variable(name)
-    }
-
-    pub(super) fn may_set(&self, name: &str) -> bool {
-        self.is_script_variable(name)
-            || self.is_local_variable(name)
-            || self.knowledge.variables.iter().any(|known| known == name)
-    }
-
     fn assignment(&mut self, node: Node, source: &str, folders: &[PathBuf]) {
         let text = &source[node.byte_range()];
         let Some(name) = node.child_by_field_name("name") else {
@@ -311,6 +308,10 @@ impl Analysis<'_> {
         let name = &source[name.byte_range()];
         self.rule = text.to_owned();
         let words = match node.child_by_field_name("value") {
+            // The shell matches no files against a variable's value.
+            Some(value) if is_bare_pattern(&source[value.byte_range()]) => {
+                vec![Word::known(&source[value.byte_range()])]
+            }
             Some(value) => self.words(value, source, folders),
             None => Vec::new(),
         };
@@ -319,8 +320,10 @@ impl Analysis<'_> {
         }
         let is_known =
             words.iter().all(|word| word.is_known) && !text[name.len()..].starts_with('+');
-        self.remember(name, is_known.then_some(&word::texts(&words).join(" ")));
-        if !self.may_set(name) {
+        let value = word::texts(&words).join(" ");
+        let value = is_known.then_some(value.as_str());
+        self.remember(name, value);
+        if !self.may_set(name, value) {
             self.give_up(text);
         }
     }

@@ -117,7 +117,9 @@ impl Analysis<'_> {
                     {
                         substituted(&self.printed.take()?, quoting)
                     }
-                    "nproc" => Some(quoted("1")),
+                    "nproc" | "getconf _NPROCESSORS_ONLN" | "sysctl -n hw.ncpu" => {
+                        Some(quoted("1"))
+                    }
                     "pwd" => substituted(only_folder(folders)?, quoting),
                     _ => None,
                 };
@@ -203,7 +205,9 @@ impl Analysis<'_> {
         };
         let rule = self.rule.clone();
         self.printed = None;
-        self.script(command, folders);
+        if self.script(command, folders).lists_files {
+            self.listings.insert(text.to_owned());
+        }
         self.rule = rule;
         Some(command)
     }

@@ -60,7 +60,9 @@ impl Analysis<'_> {
         while let Some((first, rest)) = words.split_first()
             && let Some((variable, value)) = first.text.split_once('=')
         {
-            if !self.may_set(variable) || (!first.is_known && !self.is_in_script()) {
+            if !self.may_set(variable, first.is_known.then_some(value))
+                || (!first.is_known && !self.is_in_script())
+            {
                 self.give_up(site.text);
             }
             self.remember(variable, first.is_known.then_some(value));
@@ -117,6 +119,9 @@ impl Analysis<'_> {
             .position(|word| word.text.starts_with(['-', '(', '!']))
             .unwrap_or(arguments.len());
         let (starts, mut rest) = arguments.split_at(expression_at);
+        if self.finds_only_caches(starts, rest, site.folders) {
+            return after;
+        }
         self.find_starts(starts, rest, site);
         let runs = rest
             .iter()

@@ -7,7 +7,7 @@ use super::super::files::{Found, Missed, NOT_KNOWN, Variables, needed};
 use std::collections::BTreeMap;
 use std::path::Path;
 
-/// Stands for what `$(wildcard …)` or `$(shell …)` gives.
+/// Stands for what `$(shell …)` gives.
 pub const FILE_NAMES: &str = "${_files_}";
 const DEPTH_LIMIT: usize = 24;
 /// Of all the text that expansions give.
@@ -24,6 +24,10 @@ pub struct Expander<'a> {
     pub folder: &'a Path,
     /// What `$(shell …)` runs.
     pub commands: Vec<String>,
+    /// What `$(eval …)` has given, for the parser to read.
+    pub evaluated: Vec<String>,
+    /// `$(MAKEFILE_LIST)`.
+    files_read: Vec<String>,
     given: &'a Variables,
     /// Not yet expanded.
     values: BTreeMap<String, Vec<String>>,
@@ -87,11 +91,93 @@ fn substituted(pattern: &str, replacement: &str, text: &str) -> Found<String> {
     })
 }
 
+fn part_of_names(function: &str, text: &str) -> Found<String> {
+    let mut words = text.split_whitespace();
+    match function {
+        "firstword" => Ok(words.next().unwrap_or("").to_owned()),
+        "lastword" => Ok(words.last().unwrap_or("").to_owned()),
+        _ => each_word(text, |word| {
+            let (folder, file) = word.split_at(word.rfind('/').map_or(0, |at| at + 1));
+            match function {
+                "dir" if folder.is_empty() => "./".to_owned(),
+                "dir" => folder.to_owned(),
+                "notdir" => file.to_owned(),
+                _ => folder.to_owned() + file.rsplit_once('.').map_or(file, |(stem, _)| stem),
+            }
+        }),
+    }
+}
+
+/// `find -name '*.go'` gives only names that end so, which keeps other files' rules out of it.
+fn found_files(command: &str) -> String {
+    let words: Vec<&str> = command
+        .split_whitespace()
+        .map(|word| word.trim_matches(['"', '\'']))
+        .collect();
+    let mut names = Vec::new();
+    if words.first() == Some(&"find") && !command.contains(['|', ';']) && !command.contains("-exec")
+    {
+        for three in words.windows(3) {
+            if let [before, "-name", pattern] = three
+                && !["!", "-not"].contains(before)
+            {
+                names.push(format!(
+                    "{FILE_NAMES}{}",
+                    pattern.rsplit(['*', ']']).next().unwrap_or("")
+                ));
+            }
+        }
+    }
+    if names.is_empty() {
+        FILE_NAMES.to_owned()
+    } else {
+        names.join(" ")
+    }
+}
+
+/// Each thing that a command may print, if all it does is choose, as in `which uv || echo pip`.
+fn possible_outputs(command: &str) -> Option<Vec<String>> {
+    let command = command
+        .replace("2>/dev/null", "")
+        .replace("2> /dev/null", "");
+    // One that prints twice gives both, not either.
+    let prints_on = |part: &str| {
+        let (first, _) = part.split_once("&&").unwrap_or(("", ""));
+        first.contains("echo") || (first.contains("which") && !first.contains('>'))
+    };
+    if command.split("||").any(prints_on)
+        || (command.contains(';') && !command.trim().starts_with("if "))
+    {
+        return None;
+    }
+    let command = command.replace("&&", ";").replace("||", ";");
+    let mut outputs = Vec::new();
+    for part in command.split(';') {
+        let words: Vec<&str> = part.split_whitespace().collect();
+        let is_keyword = |word: &&str| ["if", "then", "elif", "else", "fi"].contains(word);
+        let words = &words[words.iter().take_while(|word| is_keyword(word)).count()..];
+        let output = match words {
+            [] | ["[" | "test" | "true", ..] => continue,
+            _ if part.replace("> ", ">").contains(" >/dev/null") => continue,
+            ["which", program] | ["command", "-v", program] => (*program).to_owned(),
+            ["echo", words @ ..] => words.join(" ").replace(['"', '\''], ""),
+            _ => return None,
+        };
+        if output.contains(['$', '`', '|', '>', '(', '\\', '*']) {
+            return None;
+        }
+        outputs.push(output);
+    }
+    Some(outputs).filter(|outputs| !outputs.is_empty())
+}
+
 impl<'a> Expander<'a> {
     pub fn new(folder: &'a Path, given: &'a Variables, choice: usize) -> Self {
         Self {
             folder,
             commands: Vec::new(),
+            evaluated: Vec::new(),
+            files_read: Vec::new(),
             given,
             values: BTreeMap::new(),
             automatic: BTreeMap::new(),
@@ -106,6 +192,30 @@ impl<'a> Expander<'a> {
     pub fn choices(&self) -> usize {
         let given = self.given.values().map(Vec::len).max().unwrap_or(0);
         self.choices + given
+    }
+
+    pub fn note_file(&mut self, name: &str) {
+        self.files_read.push(name.to_owned());
+    }
+
+    /// `names`, with each pattern replaced by the files that it matches.
+    pub fn matching(&self, names: &str) -> Found<Vec<String>> {
+        let mut found = Vec::new();
+        for name in names.split_whitespace() {
+            if !name.contains('*') || name.contains("**") || name.contains('$') {
+                found.push(name.to_owned());
+                continue;
+            }
+            let folder = glob::Pattern::escape(&self.folder.to_string_lossy());
+            let paths = needed(glob::glob(&Path::new(&folder).join(name).to_string_lossy()).ok())?;
+            found.extend(
+                paths
+                    .flatten()
+                    .take(100)
+                    .map(|path| path.to_string_lossy().into_owned()),
+            );
+        }
+        Ok(found)
     }
 
     pub fn enter_rule(&mut self, target: &str, stem: &str, needs: &[String]) {
@@ -187,6 +297,10 @@ impl<'a> Expander<'a> {
 
     /// What stands inside `$(…)`.
     fn reference(&mut self, inside: &str) -> Found<String> {
+        // What stands for unknown text may be expanded again, after `$(eval …)` or `$(call …)`.
+        if ["_files_", "_not_known_"].contains(&inside) {
+            return Ok(format!("${{{inside}}}"));
+        }
         if let Some((function, arguments)) = inside.split_once([' ', '\t'])
             && function.chars().all(|c| c.is_ascii_lowercase() || c == '-')
         {
@@ -224,7 +338,7 @@ impl<'a> Expander<'a> {
             "CXX" => "g++",
             "AR" => "ar",
             "RM" => "rm -f",
-            "MAKEFILE_LIST" => "Makefile",
+            "MAKEFILE_LIST" => return Ok(self.files_read.join(" ")),
             _ if name.contains('$') || name.starts_with(['@', '<', '^', '*']) => NOT_KNOWN,
             _ => "",
         };
@@ -235,6 +349,12 @@ impl<'a> Expander<'a> {
         if name == "shell" {
             return self.shell(text);
         }
+        if name == "eval" {
+            return self.eval(text);
+        }
+        if name == "foreach" {
+            return self.for_each(text);
+        }
         let mut arguments = Vec::new();
         let mut start = 0;
         for end in outside_brackets(text, ',').chain([text.len()]) {
@@ -243,12 +363,18 @@ impl<'a> Expander<'a> {
         }
         let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
         Ok(match (name, &arguments[..]) {
-            ("eval" | "file" | "guile", _) => return Err(Missed::NotUnderstood),
+            ("file" | "guile", _) => return Err(Missed::NotUnderstood),
             ("info" | "warning" | "error", _) => String::new(),
-            ("wildcard", _) => FILE_NAMES.to_owned(),
+            // The shell, and the search for rules, take a pattern for its files.
+            ("wildcard", [patterns]) => patterns.trim().to_owned(),
             ("strip" | "sort" | "filter" | "filter-out", [.., words]) => words.trim().to_owned(),
             ("abspath" | "realpath", [path]) if !path.contains('$') => {
                 self.folder.join(path).to_string_lossy().into_owned()
+            }
+            ("firstword" | "lastword" | "dir" | "notdir" | "basename", [text])
+                if !text.contains('$') =>
+            {
+                part_of_names(name, text)?
             }
             ("subst", [from, to, text])
                 if !from.is_empty() && to.len() * text.len() < SIZE_LIMIT =>
@@ -282,12 +408,63 @@ impl<'a> Expander<'a> {
         if self.choice == 0 { first } else { second }.to_owned()
     }
 
+    /// An assignment takes effect at once, since recipes use that. Anything else waits for the parser.
+    fn eval(&mut self, text: &str) -> Found<String> {
+        let text = self.expand(text)?;
+        let assignment = text.split_once('=').filter(|_| !text.contains('\n'));
+        if let Some((head, value)) = assignment
+            && let name = head.trim_end_matches([':', '?', '+']).trim()
+            && name.chars().all(|c| c.is_alphanumeric() || c == '_')
+        {
+            let operator = format!("{}=", head.trim_start().trim_start_matches(name).trim());
+            self.assign(name, &operator, value.trim(), Certainty::Maybe)?;
+        } else if text.contains(FILE_NAMES) || text.contains(NOT_KNOWN) {
+            return Err(Missed::NotUnderstood);
+        } else {
+            self.evaluated.push(text);
+        }
+        Ok(String::new())
+    }
+
+    fn for_each(&mut self, text: &str) -> Found<String> {
+        let [first, second, ..] = outside_brackets(text, ',').collect::<Vec<_>>()[..] else {
+            return Err(Missed::NotUnderstood);
+        };
+        let name = self.expand(text[..first].trim())?;
+        let words = self.expand(&text[first + 1..second])?;
+        let outer = self.automatic.clone();
+        let mut parts = Vec::new();
+        for word in words.split_whitespace() {
+            self.automatic.insert(name.clone(), word.to_owned());
+            parts.push(self.expand(&text[second + 1..])?);
+        }
+        self.automatic = outer;
+        Ok(parts.join(" "))
+    }
+
     fn shell(&mut self, text: &str) -> Found<String> {
         let command = self.expand(text)?;
         let output = match command.split_whitespace().collect::<Vec<_>>()[..] {
             ["pwd"] => self.folder.to_string_lossy().into_owned(),
-            ["which", program] | ["command", "-v", program] => program.to_owned(),
-            _ => FILE_NAMES.to_owned(),
+            ["git", "rev-parse", "--show-toplevel"] => {
+                let top = self
+                    .folder
+                    .ancestors()
+                    .find(|top| top.join(".git").exists());
+                needed(top)?.to_string_lossy().into_owned()
+            }
+            ["dirname", path] if path.starts_with('/') && !path.contains('$') => {
+                needed(Path::new(path).parent())?
+                    .to_string_lossy()
+                    .into_owned()
+            }
+            _ => match possible_outputs(&command) {
+                Some(outputs) => {
+                    self.choices = self.choices.max(outputs.len());
+                    outputs[self.choice.min(outputs.len() - 1)].clone()
+                }
+                None => found_files(&command),
+            },
         };
         self.commands.push(command.replace(FILE_NAMES, NOT_KNOWN));
         Ok(output)

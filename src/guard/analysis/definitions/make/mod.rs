@@ -11,8 +11,12 @@ use std::path::PathBuf;
 
 const TARGETS_LIMIT: usize = 5000;
 /// Of the values that conditions may give one variable.
-const CHOICES_LIMIT: usize = 8;
-const PLAIN_FLAGS: [&str; 10] = [
+const CHOICES_LIMIT: usize = 24;
+const PLAIN_FLAGS: [&str; 14] = [
+    "-i",
+    "-r",
+    "--dry-run",
+    "--output-sync",
     "-s",
     "-k",
     "-B",
@@ -65,47 +69,52 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
     if text.starts_with("# CMAKE generated file") || text.starts_with("# Makefile.in generated") {
         return Err(Missed::NoFile);
     }
-    let mut lines = Vec::new();
+    let mut steps = Vec::new();
     let mut choices = 1;
     let mut choice = 0;
     while choice < choices {
         let expander = Expander::new(&request.folder, call.variables, choice);
         let mut makefile = Makefile::new(expander);
+        makefile
+            .expander
+            .note_file(request.file.as_deref().unwrap_or("Makefile"));
         makefile.read(&text, call.files, 0)?;
-        lines.extend(recipes(&mut makefile, &request.goals)?);
-        lines.append(&mut makefile.expander.commands);
+        let mut goals = request.goals.clone();
+        if goals.is_empty() {
+            goals.push(makefile.default_goal()?);
+        }
+        for goal in &goals {
+            steps.extend(recipes(&mut makefile, goal)?);
+        }
+        let commands = makefile.expander.commands.iter();
+        steps.extend(commands.map(|line| Step::new(&request.folder, line)));
         choices = choices.max(makefile.expander.choices());
         if choices > CHOICES_LIMIT {
             return Err(Missed::NotUnderstood);
         }
         choice += 1;
     }
-    let step = |line| Step::new(&request.folder, line);
-    Ok(lines.into_iter().map(step).collect())
+    Ok(steps)
 }
 
-fn recipes(makefile: &mut Makefile, goals: &[String]) -> Found<Vec<String>> {
+fn recipes(makefile: &mut Makefile, goal: &str) -> Found<Vec<Step>> {
     let shell = makefile.expander.expand("$(SHELL)")?;
     if !files::names_a_shell(&shell) {
         return Err(Missed::NotUnderstood);
     }
-    let mut waiting = goals.to_vec();
-    if waiting.is_empty() {
-        waiting.push(makefile.default_goal()?);
-    }
-    let has_rule = |goal: &String| {
-        let mut targets = makefile.rules.iter().flat_map(|rule| &rule.targets);
-        targets.any(|target| stem(target, goal).is_some())
-    };
-    if !waiting.iter().all(has_rule) {
+    let mut targets = makefile.rules.iter().flat_map(|rule| &rule.targets);
+    if !targets.any(|target| stem(target, goal).is_some()) {
         return Err(Missed::NotUnderstood);
     }
+    let mut waiting = vec![goal.to_owned()];
     // make first brings the files that it reads up to date.
     waiting.extend(makefile.included.iter().cloned());
     waiting.reverse();
     let is_one_shell = makefile.has_target(".ONESHELL");
     let mut seen = BTreeSet::new();
-    let mut lines = Vec::new();
+    // make does not use a rule for `%` again for what that rule needs.
+    let mut of_catch_all = BTreeSet::new();
+    let mut steps = Vec::new();
     while let Some(name) = waiting.pop() {
         if name.contains(NOT_KNOWN) || seen.len() > TARGETS_LIMIT {
             return Err(Missed::NotUnderstood);
@@ -114,6 +123,10 @@ fn recipes(makefile: &mut Makefile, goals: &[String]) -> Found<Vec<String>> {
             continue;
         }
         for (rule, target, stem) in rules_for(&makefile.rules, &name) {
+            let is_catch_all = rule.targets == ["%"];
+            if is_catch_all && of_catch_all.contains(&name) {
+                continue;
+            }
             let needs: Vec<String> = rule
                 .needs
                 .iter()
@@ -127,15 +140,28 @@ fn recipes(makefile: &mut Makefile, goals: &[String]) -> Found<Vec<String>> {
                     recipe.push(line.replace(FILE_NAMES, NOT_KNOWN));
                 }
             }
+            // Only an assignment can be followed once the rules have been read.
+            if !makefile.expander.evaluated.is_empty() {
+                return Err(Missed::NotUnderstood);
+            }
             if is_one_shell {
-                lines.push(recipe.join("\n"));
+                recipe = vec![recipe.join("\n")];
+            }
+            let step = |line| Step::new(makefile.expander.folder, line);
+            // A file's name says nothing about what its recipe does.
+            let task = if name == goal || name.contains(['/', '.']) {
+                goal.to_owned()
             } else {
-                lines.extend(recipe);
+                format!("{goal} {name}")
+            };
+            steps.extend(files::named(recipe.into_iter().map(step).collect(), &task));
+            if is_catch_all {
+                of_catch_all.extend(needs.iter().cloned());
             }
             waiting.extend(needs);
         }
     }
-    Ok(lines)
+    Ok(steps)
 }
 
 /// Each rule that may make `name`, with the target and the stem that its recipe sees.
@@ -150,10 +176,13 @@ fn rules_for<'r>(rules: &'r [Rule], name: &str) -> Vec<(&'r Rule, String, String
             let is_suffix_rule = target.starts_with('.') && target.ends_with(".o");
             if name.contains(FILE_NAMES) && target != name {
                 let is_file = target.contains(['.', '/']) && !target.starts_with(['.', '$']);
-                if is_file && !has_own_recipe {
+                let fits = is_pattern || files::matches(&name.replace(FILE_NAMES, "*"), target);
+                if is_file && fits && !has_own_recipe {
                     let file = target.replace('%', FILE_NAMES);
                     found.push((rule, file, FILE_NAMES.to_owned()));
                 }
+            } else if !is_pattern && target != name && files::matches(name, target) {
+                found.push((rule, target.clone(), String::new()));
             } else if is_suffix_rule && name.ends_with(".o") {
                 found.push((rule, name.to_owned(), String::new()));
             } else if let Some(own_stem) = stem(target, name)
@@ -164,6 +193,11 @@ fn rules_for<'r>(rules: &'r [Rule], name: &str) -> Vec<(&'r Rule, String, String
                 found.push((rule, name.to_owned(), stem.to_owned()));
             }
         }
+    }
+    // make turns to a rule for `%` only if no other pattern fits.
+    let is_specific = |rule: &Rule| rule.targets != ["%"] && !rule.recipe.is_empty();
+    if found.iter().any(|(rule, ..)| is_specific(rule)) {
+        found.retain(|(rule, ..)| rule.targets != ["%"]);
     }
     found
 }

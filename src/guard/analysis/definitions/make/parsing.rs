@@ -30,7 +30,8 @@ pub struct Makefile<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Condition {
     MayHold,
-    /// It holds on Windows only.
+    /// It holds everywhere but on Windows, or only there.
+    Holds,
     Skipped,
 }
 
@@ -83,7 +84,11 @@ impl<'a> Makefile<'a> {
                 "ifeq" | "ifneq" | "ifdef" | "ifndef" => self.open_condition(keyword, rest)?,
                 "else" => {
                     self.expander.expand(rest)?;
-                    *needed(self.conditions.last_mut())? = Condition::MayHold;
+                    let condition = needed(self.conditions.last_mut())?;
+                    *condition = match condition {
+                        Condition::Holds => Condition::Skipped,
+                        _ => Condition::MayHold,
+                    };
                 }
                 "endif" => {
                     needed(self.conditions.pop())?;
@@ -103,17 +108,25 @@ impl<'a> Makefile<'a> {
                 "export" => {}
                 _ => self.statement(line)?,
             }
+            for text in std::mem::take(&mut self.expander.evaluated) {
+                if depth >= INCLUDE_DEPTH_LIMIT {
+                    return Err(Missed::NotUnderstood);
+                }
+                self.open_rules = None;
+                self.read(&text, files, depth + 1)?;
+                self.open_rules = None;
+            }
         }
         Ok(())
     }
 
     fn open_condition(&mut self, keyword: &str, test: &str) -> Found<()> {
         self.expander.expand(test)?;
-        let is_for_windows = keyword == "ifeq" && test.replace(' ', "") == "($(OS),Windows_NT)";
-        self.conditions.push(if is_for_windows {
-            Condition::Skipped
-        } else {
-            Condition::MayHold
+        let is_about_windows = test.replace([' ', '"'], "") == "($(OS),Windows_NT)";
+        self.conditions.push(match keyword {
+            "ifeq" if is_about_windows => Condition::Skipped,
+            "ifneq" if is_about_windows => Condition::Holds,
+            _ => Condition::MayHold,
         });
         Ok(())
     }
@@ -127,7 +140,8 @@ impl<'a> Makefile<'a> {
     }
 
     fn include(&mut self, names: &str, files: Files, depth: usize) -> Found<()> {
-        for name in self.expander.expand(names)?.split_whitespace() {
+        let names = self.expander.expand(names)?;
+        for name in &self.expander.matching(&names)? {
             let is_too_much = depth >= INCLUDE_DEPTH_LIMIT || self.included.len() >= INCLUDES_LIMIT;
             if is_too_much || name.contains(['$', '*']) {
                 return Err(Missed::NotUnderstood);
@@ -138,6 +152,7 @@ impl<'a> Makefile<'a> {
                 continue;
             }
             if let Some(text) = optional(files.read(&self.expander.folder.join(name)))? {
+                self.expander.note_file(name);
                 self.read(&text, files, depth + 1)?;
             }
         }

@@ -1,0 +1,161 @@
+//! A service of a Compose file, with those that it starts.
+
+use super::super::word::Word;
+use super::files::{self, Files, Found, Missed, needed, optional};
+use serde_json::Value;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+const NAMES: [&str; 4] = [
+    "compose.yaml",
+    "compose.yml",
+    "docker-compose.yaml",
+    "docker-compose.yml",
+];
+/// These give a container more of the machine, or bring in what is not read here.
+const UNREAD_KEYS: &str = "privileged cap_add devices pid ipc userns_mode security_opt extends \
+    volumes_from use_api_socket provider post_start pre_stop";
+
+#[derive(Default)]
+pub struct Service {
+    /// Its paths start here.
+    pub folder: PathBuf,
+    pub built_from: Option<PathBuf>,
+    pub working_folder: Option<String>,
+    pub entrypoint: Vec<Word>,
+    pub command: Vec<Word>,
+    /// As `SOURCE:TARGET`: its own, and those of the services that it starts.
+    pub mounts: Vec<String>,
+    pub other_mounts: Vec<String>,
+    /// The commands of those services.
+    pub started: Vec<String>,
+}
+
+pub fn service(files: Files, folder: &Path, given: &[String], name: &str) -> Found<Service> {
+    let (folder, configs) = configs(files, folder, given)?;
+    let mut service = Service {
+        folder,
+        ..Service::default()
+    };
+    let mut waiting = vec![name.to_owned()];
+    let mut seen = BTreeSet::new();
+    while let Some(next) = waiting.pop() {
+        if !seen.insert(next.clone()) {
+            continue;
+        }
+        let mut parts = Vec::new();
+        for config in &configs {
+            with_merged(&config["services"][&next], &mut parts);
+        }
+        needed(parts.first())?;
+        for part in parts {
+            if UNREAD_KEYS.split(' ').any(|key| !part[key].is_null()) {
+                return Err(Missed::NotUnderstood);
+            }
+            waiting.extend(needs(part)?);
+            if next == name {
+                service.take(part)?;
+            } else {
+                service.other_mounts.extend(mounts(part)?);
+                let started = format!("{} {}", part["entrypoint"], part["command"]);
+                service.started.push(started);
+            }
+        }
+    }
+    Ok(service)
+}
+
+/// The folder that paths start from, and the files in the order in which they count.
+fn configs(files: Files, folder: &Path, given: &[String]) -> Found<(PathBuf, Vec<Value>)> {
+    let mut texts = Vec::new();
+    let base = if let Some(first) = given.first() {
+        for file in given {
+            texts.push(files.read(&folder.join(file))?);
+        }
+        needed(folder.join(first).parent())?.to_owned()
+    } else {
+        let (base, text) = files.nearest(folder, &NAMES)?;
+        texts.push(text);
+        for name in NAMES {
+            let more = base.join(name.replace(".y", ".override.y"));
+            texts.extend(optional(files.read(&more))?);
+        }
+        base
+    };
+    let mut configs = Vec::new();
+    for text in texts {
+        let config = files::yaml(&text)?;
+        // A volume's driver can show any folder of the machine.
+        if !config["include"].is_null() || config["volumes"].to_string().contains("\"device\"") {
+            return Err(Missed::NotUnderstood);
+        }
+        configs.push(config);
+    }
+    Ok((base, configs))
+}
+
+/// What `<<` brings in comes first, so that the service's own keys win.
+fn with_merged<'v>(part: &'v Value, parts: &mut Vec<&'v Value>) {
+    if part.is_object() {
+        for merged in files::items(&part["<<"]).iter().rev() {
+            with_merged(merged, parts);
+        }
+        parts.push(part);
+    }
+}
+
+fn needs(part: &Value) -> Found<Vec<String>> {
+    let mut names = files::strings(&part["links"])?;
+    match part["depends_on"].as_object() {
+        Some(table) => names.extend(table.keys().map(String::as_str)),
+        None => names.extend(files::strings(&part["depends_on"])?),
+    }
+    let without_alias = |name: &str| name.split(':').next().unwrap_or(name).to_owned();
+    Ok(names.into_iter().map(without_alias).collect())
+}
+
+fn mounts(part: &Value) -> Found<Vec<String>> {
+    let mut mounts = Vec::new();
+    for mount in files::items(&part["volumes"]) {
+        let text = match (mount.as_str(), mount["source"].as_str()) {
+            (Some(text), _) => text.to_owned(),
+            (None, Some(source)) => format!("{source}:{}", needed(mount["target"].as_str())?),
+            (None, None) => continue,
+        };
+        mounts.push(text.replace("${PWD}", ".").replace("$PWD", "."));
+    }
+    Ok(mounts)
+}
+
+fn words(command: &Value) -> Found<Vec<Word>> {
+    let texts = match command.as_str() {
+        Some(line) if line.contains(['"', '\'', '\\']) => return Err(Missed::NotUnderstood),
+        Some(line) => line.split_whitespace().collect(),
+        None => files::strings(command)?,
+    };
+    let word = |text: &str| Word {
+        is_known: !text.contains('$'),
+        ..Word::known(text)
+    };
+    Ok(texts.into_iter().map(word).collect())
+}
+
+impl Service {
+    fn take(&mut self, part: &Value) -> Found<()> {
+        self.mounts.extend(mounts(part)?);
+        if let Some(context) = part["build"].as_str().or(part["build"]["context"].as_str()) {
+            self.built_from = Some(self.folder.join(context));
+        }
+        if let Some(folder) = part["working_dir"].as_str() {
+            self.working_folder = Some(folder.to_owned());
+        }
+        if !part["entrypoint"].is_null() {
+            self.entrypoint = words(&part["entrypoint"])?;
+        }
+        if !part["command"].is_null() {
+            // It matters only when no other is given, and then having none is asked about.
+            self.command = words(&part["command"]).unwrap_or_default();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,204 @@
+//! `docker run`, and `run` and `exec` of Compose: a command in a container that sees only the project.
+
+use super::super::definitions::compose;
+use super::super::effect::Risk;
+use super::super::places::{self, Use};
+use super::super::word::{self, Word};
+use super::{Analysis, Site};
+use std::path::{Path, PathBuf};
+
+const PLAIN_FLAGS: &str =
+    "--rm -i -t -it -ti -T --tty --no-TTY --interactive --init --no-deps --build --quiet-pull";
+const FLAGS_WITH_TEXT: [&str; 5] = ["-u", "--user", "--platform", "--pull", "--profile"];
+
+/// The folder of the project in which a command starts, if that can be told.
+type Start = Option<PathBuf>;
+
+/// What the flags of a container say.
+#[derive(Default)]
+struct Options {
+    files: Vec<String>,
+    mounts: Vec<String>,
+    working_folder: Option<String>,
+    settings: Vec<Word>,
+}
+
+impl Options {
+    /// Takes the flags that `words` begin with. `None` at one that is not known.
+    fn take<'w>(&mut self, mut words: &'w [Word]) -> Option<&'w [Word]> {
+        while let Some((word, rest)) = words.split_first()
+            && word.text.starts_with('-')
+        {
+            words = rest;
+            if PLAIN_FLAGS.split(' ').any(|plain| plain == word.text) {
+                continue;
+            }
+            let (flag, value) = if let Some((flag, text)) = word.text.split_once('=') {
+                let text = text.to_owned();
+                (flag, Word { text, ..*word })
+            } else {
+                let (value, rest) = words.split_first()?;
+                words = rest;
+                (word.text.as_str(), value.clone())
+            };
+            match flag {
+                _ if FLAGS_WITH_TEXT.contains(&flag) => {}
+                "-e" | "--env" => self.settings.push(value),
+                _ if !value.is_known => return None,
+                "-f" | "--file" => self.files.push(value.text),
+                "-v" | "--volume" => self.mounts.push(value.text),
+                "-w" | "--workdir" => self.working_folder = Some(value.text),
+                _ => return None,
+            }
+        }
+        Some(words)
+    }
+}
+
+impl Analysis<'_> {
+    /// False for the subcommands that run nothing in a container.
+    pub(super) fn container(&mut self, name: &str, arguments: &[Word], site: Site) -> bool {
+        let words = match (name, &word::texts(arguments)[..]) {
+            ("docker-compose", _) => arguments,
+            (_, ["compose", ..]) => &arguments[1..],
+            (_, ["run", ..]) => {
+                if self.image_command(&arguments[1..], site).is_none() {
+                    self.note_unknown(site.text);
+                }
+                return true;
+            }
+            _ => return false,
+        };
+        let mut options = Options::default();
+        match options.take(words) {
+            Some([verb, rest @ ..]) if verb.is_one_of(&["run", "exec"]) => {
+                if self.service_command(options, rest, site).is_none() {
+                    self.note_unknown(site.text);
+                }
+            }
+            Some(rest) => {
+                for file in &options.files {
+                    self.touch(file, Use::Read, site.folders);
+                }
+                self.known_command("docker-compose", rest, site);
+            }
+            None => return false,
+        }
+        true
+    }
+
+    /// `None` if it is not understood.
+    fn image_command(&mut self, words: &[Word], site: Site) -> Option<()> {
+        let mut options = Options::default();
+        let (image, command) = options.take(words)?.split_first()?;
+        let [folder] = site.folders else { return None };
+        let name = image.text.split([':', '@']).next()?;
+        // Docker's official images have no owner in their names. Others are for the project to choose.
+        if !self.is_in_script() && (!image.is_known || image.text.contains('/')) {
+            return None;
+        }
+        let inside = self.mounted(&options, folder)?.unwrap_or(folder.clone());
+        let program = name.rsplit('/').next()?;
+        let starts_itself = self.is_in_script()
+            && self.knowledge.knows(program)
+            && command
+                .first()
+                .is_none_or(|first| !self.knowledge.knows(&first.text));
+        let command = if starts_itself {
+            [&[Word::known(program)], command].concat()
+        } else {
+            command.to_vec()
+        };
+        self.in_container(&options, &command, inside, site)
+    }
+
+    fn service_command(&mut self, mut options: Options, words: &[Word], site: Site) -> Option<()> {
+        let (name, command) = options.take(words)?.split_first()?;
+        let [folder] = site.folders else { return None };
+        let is_moved = |variable: &String| variable.starts_with("COMPOSE_FILE");
+        if self.variables.keys().any(is_moved) {
+            return None;
+        }
+        let service = compose::service(self.files(), folder, &options.files, &name.text).ok()?;
+        // What the service needs is started too, and may be a job that resets the database.
+        if service
+            .started
+            .iter()
+            .any(|text| self.knowledge.is_risky(text))
+        {
+            return None;
+        }
+        for mount in &service.other_mounts {
+            self.mount_source(mount, &service.folder)?;
+        }
+        let given = self.mounted(&options, folder)?;
+        options.mounts = service.mounts;
+        options.working_folder = options.working_folder.or(service.working_folder);
+        let own = self.mounted(&options, &service.folder)?;
+        let inside = given.or(own).or(service.built_from);
+        let command = if command.is_empty() {
+            &service.command
+        } else {
+            command
+        };
+        let command = [&service.entrypoint, command].concat();
+        self.in_container(&options, &command, inside.unwrap_or(service.folder), site)
+    }
+
+    /// The real path of what a mount shows, or nothing for a volume. `None` if it is not the project's.
+    fn mount_source(&self, mount: &str, folder: &Path) -> Option<Vec<PathBuf>> {
+        let source = match mount.split_once(':') {
+            Some((source, _)) if source.contains(['/', '.', '~', '$']) => source,
+            _ => return Some(Vec::new()),
+        };
+        let is_inside = !source.contains(['~', '$'])
+            && self.places.risk(folder, source, Use::Write) == Risk::Write;
+        let real = places::resolve(&folder.join(source)).filter(|_| is_inside)?;
+        Some(vec![real])
+    }
+
+    /// `None` if a mount is not the project's.
+    fn mounted(&self, options: &Options, folder: &Path) -> Option<Start> {
+        let mut start = None;
+        for mount in &options.mounts {
+            for source in self.mount_source(mount, folder)? {
+                let target = mount.split(':').nth(1)?;
+                match &options.working_folder {
+                    Some(working) => {
+                        if let Ok(below) = Path::new(working).strip_prefix(target) {
+                            start = places::resolve(&source.join(below));
+                        }
+                    }
+                    None if source == folder => start = Some(source),
+                    None => {}
+                }
+            }
+        }
+        Some(start)
+    }
+
+    fn in_container(
+        &mut self,
+        options: &Options,
+        command: &[Word],
+        folder: PathBuf,
+        site: Site,
+    ) -> Option<()> {
+        // With no command it runs whatever the image says.
+        command.first()?;
+        for setting in &options.settings {
+            let (name, value) = setting.text.split_once('=').unwrap_or((&setting.text, "$"));
+            let value = Some(value).filter(|value| setting.is_known && *value != "$");
+            if !self.may_set(name, value) {
+                return None;
+            }
+            self.remember(name, value);
+        }
+        self.note(Risk::Run, site.text);
+        let folders = &self.enter(&folder.to_string_lossy(), site.folders).success;
+        let outer = self.container_depth.replace(self.frames.len());
+        self.run(command, Site { folders, ..site }.inner());
+        self.container_depth = outer;
+        Some(())
+    }
+}

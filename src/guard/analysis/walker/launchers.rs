@@ -1,0 +1,225 @@
+//! Other ways to start a known program: by a version, through an interpreter, in another folder.
+
+use super::super::effect::Risk;
+use super::super::word::{self, Word};
+use super::{Analysis, Site};
+
+/// With these, a program first goes to the folder that they name.
+const FOLDER_FLAGS: [(&str, &[&str]); 6] = [
+    ("composer", &["-d", "--working-dir"]),
+    ("go", &["-C"]),
+    ("make", &["--directory"]),
+    ("poetry", &["-C", "--directory"]),
+    ("task", &["-d", "--dir"]),
+    ("uv", &["--directory"]),
+];
+/// These may stand before a subcommand, and do not change what it does.
+const LEADING_FLAGS: [(&str, &str); 6] = [
+    (
+        "cargo",
+        "-q --quiet -v -vv --verbose --locked --frozen --offline",
+    ),
+    (
+        "composer",
+        "-q --quiet -v -n --no-interaction --ansi --no-ansi",
+    ),
+    ("git", "--no-pager -P --no-optional-locks"),
+    ("just", "-q --quiet -v --verbose --unstable"),
+    ("poetry", "-q --quiet -v -n --no-interaction"),
+    (
+        "uv",
+        "-q --quiet -v --offline --no-cache --no-progress --preview",
+    ),
+];
+
+/// `prettier@3` is `prettier`, and `python3.12` is `python3`.
+pub fn without_version(name: &str) -> &str {
+    let is_version = |text: &str| {
+        text.chars()
+            .all(|c| c.is_ascii_digit() || ".^~v".contains(c))
+    };
+    if let Some((tool, version)) = name.rsplit_once('@')
+        && (version == "latest" || is_version(version))
+    {
+        return tool;
+    }
+    if name.strip_prefix("python3.").is_some_and(is_version) {
+        return "python3";
+    }
+    match name.rsplit_once('-') {
+        Some((tool, version))
+            if (tool.starts_with("clang") || ["gcc", "g++"].contains(&tool))
+                && is_version(version) =>
+        {
+            tool
+        }
+        _ => name,
+    }
+}
+
+/// The folder, and the arguments without it. After a second operand, flags may be another program's.
+fn folder_option(name: &str, arguments: &[Word]) -> Option<(String, Vec<Word>)> {
+    let (_, flags) = FOLDER_FLAGS.iter().find(|(program, _)| *program == name)?;
+    let mut operands = 0;
+    for (at, word) in arguments.iter().enumerate() {
+        operands += usize::from(!word.text.starts_with('-'));
+        if operands > 1 || word.text == "--" || !word.is_known {
+            break;
+        }
+        let (folder, end) = match word.text.split_once('=') {
+            Some((flag, folder)) if flags.contains(&flag) => (folder, at + 1),
+            None if word.is_one_of(flags) => {
+                let folder = arguments.get(at + 1).filter(|folder| folder.is_known)?;
+                (folder.text.as_str(), at + 2)
+            }
+            _ => continue,
+        };
+        let rest = [&arguments[..at], &arguments[end..]].concat();
+        return Some((folder.to_owned(), rest));
+    }
+    None
+}
+
+fn is_leading_flag(name: &str, flag: &str) -> bool {
+    // A toolchain may also be given by its path.
+    let is_toolchain = name == "cargo" && flag.starts_with('+') && !flag.contains(['/', '$']);
+    is_toolchain
+        || LEADING_FLAGS
+            .iter()
+            .any(|(program, flags)| *program == name && flags.split(' ').any(|own| own == flag))
+}
+
+/// What follows `-m`, if only flags that run nothing stand before it.
+fn python_module(mut arguments: &[Word]) -> Option<&[Word]> {
+    loop {
+        let (first, rest) = arguments.split_first()?;
+        let letters = first.text.strip_prefix('-')?;
+        arguments = match letters.trim_start_matches(['b', 'B', 'E', 'I', 'O', 'P', 's', 'u']) {
+            "m" => return Some(rest).filter(|rest| !rest.is_empty()),
+            "W" | "X" => rest.get(1..)?,
+            other if other.is_empty() || other.starts_with(['W', 'X']) => rest,
+            _ => return None,
+        };
+    }
+}
+
+fn only_imports(code: &str) -> bool {
+    code.strip_prefix("import ")
+        .is_some_and(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
+}
+
+/// Where `flag` stands among node's own flags.
+fn node_flag(texts: &[&str], flag: &str) -> Option<usize> {
+    let at = texts.iter().position(|text| *text == flag)?;
+    let takes_value = [
+        "--import",
+        "--require",
+        "-r",
+        "--loader",
+        "--conditions",
+        "--test-reporter",
+    ];
+    let is_own = |(at, text): (usize, &&str)| {
+        text.starts_with('-') || (at > 0 && takes_value.contains(&texts[at - 1]))
+    };
+    texts[..at].iter().enumerate().all(is_own).then_some(at)
+}
+
+/// The path in `fs.rmSync('dist', { recursive: true })`, which scripts use because Windows has no `rm`.
+fn removed_by(code: &str) -> Option<&str> {
+    let modules = ["require('fs')", "require('node:fs')", "fs"];
+    let call = modules
+        .iter()
+        .find_map(|module| code.strip_prefix(module))?;
+    let (path, options) = call.strip_prefix(".rmSync('")?.split_once('\'')?;
+    let options = options.trim_end_matches(';').strip_suffix(')')?;
+    let is_plain = |c: char| c.is_ascii_alphabetic() || " ,:{}".contains(c);
+    (options.chars().all(is_plain) && !path.contains('\\') && !path.starts_with('-'))
+        .then_some(path)
+}
+
+impl Analysis<'_> {
+    /// False if the command has none of these forms.
+    pub(super) fn launcher(&mut self, name: &str, arguments: &[Word], site: Site) -> bool {
+        if let Some((folder, rest)) = folder_option(name, arguments) {
+            let folders = &self.enter(&folder, site.folders).success;
+            if folders.iter().any(|it| !it.starts_with(&self.places.root)) {
+                self.note(Risk::Outside, &folder);
+            }
+            self.run_again(name, &rest, Site { folders, ..site });
+            return true;
+        }
+        let texts = word::texts(arguments);
+        match (name, &texts[..]) {
+            (_, [flag, ..]) if is_leading_flag(name, flag) => {
+                self.run_again(name, &arguments[1..], site);
+            }
+            ("python" | "python3", ["-c", code]) if arguments[1].is_known && only_imports(code) => {
+                self.note(Risk::Run, site.text);
+            }
+            ("mise", ["tasks", "run", ..]) => {
+                self.run_again(name, &arguments[1..], site);
+            }
+            ("python" | "python3", _) => match python_module(arguments) {
+                Some(words) => self.python_module(words, site),
+                None => return false,
+            },
+            ("ruby" | "jruby", ["-S", _, ..]) => {
+                self.note(Risk::Run, site.text);
+                self.run(&arguments[1..], site.inner());
+            }
+            ("ruby", ["-w" | "-W" | "--yjit", "-S", ..]) => {
+                self.run_again(name, &arguments[1..], site);
+            }
+            ("node", ["--run", _, ..]) => {
+                let words = [&[Word::known("run")], &arguments[1..]].concat();
+                self.package_manager("npm", &words, site);
+            }
+            ("node", ["-e" | "--eval", code]) if self.is_in_script() && arguments[1].is_known => {
+                let Some(path) = removed_by(code) else {
+                    return false;
+                };
+                self.run_again("rm", &[Word::known(path)], site);
+            }
+            ("node" | "tsx", _) => match node_flag(&texts, "--test") {
+                Some(at) if at > 0 => {
+                    let words = [&arguments[at..=at], &arguments[..at], &arguments[at + 1..]];
+                    self.known_command(name, &words.concat(), site);
+                }
+                _ => return false,
+            },
+            ("source" | ".", [file]) if file.ends_with("/bin/activate") => {
+                self.note(Risk::Run, site.text);
+                self.script_paths(arguments, site);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn python_module(&mut self, words: &[Word], site: Site) {
+        self.note(Risk::Run, site.text);
+        let module = words[0].text.as_str();
+        let entry = self.knowledge.find(&word::texts(words));
+        if module == "build" {
+            self.run_again("pyproject-build", &words[1..], site);
+        } else if entry.is_some_and(|(known, _)| known.does != Risk::Read) {
+            self.run(words, site.inner());
+        } else if self.is_tool(&module.replace('_', "-")) {
+            self.run_again(&module.replace('_', "-"), &words[1..], site);
+        } else if entry.is_none() && words[0].is_known {
+            // It may be the project's own, as `tests.run` is.
+            let file = Word::known(module.replace('.', "/") + ".py");
+            let is_own = |folder: &std::path::PathBuf| {
+                folder.join(&file.text).exists() || folder.join(module.replace('.', "/")).exists()
+            };
+            if site.folders.iter().all(is_own) {
+                self.program(&[&[file], &words[1..]].concat(), site);
+            } else {
+                self.unlisted_program(module, &words[1..], site);
+            }
+        } else {
+            self.note_unknown(site.text);
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Which variables a command may set.
+
+use super::Analysis;
+
+const SWITCHES: [&str; 7] = ["", "true", "false", "yes", "no", "on", "off"];
+
+/// It can name no program, file or address.
+fn is_switch(value: &str) -> bool {
+    SWITCHES.contains(&value.to_lowercase().as_str()) || value.chars().all(|c| c.is_ascii_digit())
+}
+
+/// One word, which is neither a flag nor an address, and does not lead out of the project.
+fn is_plain(value: &str) -> bool {
+    value
+        .chars()
+        .all(|c| c.is_alphanumeric() || "_-./,*^|".contains(c))
+        && !value.starts_with(['-', '/'])
+        && !value.split('/').any(|part| part == "..")
+}
+
+impl Analysis<'_> {
+    /// Programs read their settings from variables in capitals, but for a few.
+    pub(super) fn is_local_variable(&self, name: &str) -> bool {
+        let is_setting = ["path", "cdpath", "fpath"].contains(&name)
+            || name.starts_with("npm_")
+            || name.ends_with("_proxy");
+        !is_setting
+            && !name.contains(|c: char| !c.is_ascii_lowercase() && !c.is_ascii_digit() && c != '_')
+            && self.bound.iter().all(|(bound, _)| bound != name)
+    }
+
+    pub(super) fn is_script_variable(&self, name: &str) -> bool {
+        self.is_in_script() && !self.knowledge.is_guarded_variable(name)
+    }
+
+    /// `value` is `None` if it is not known.
+    pub(super) fn may_set(&self, name: &str, value: Option<&str>) -> bool {
+        if self.is_script_variable(name)
+            || self.is_local_variable(name)
+            || self.knowledge.variables.iter().any(|known| known == name)
+        {
+            return true;
+        }
+        let Some(value) = value else {
+            return false;
+        };
+        // So a script switches off the user's own settings.
+        let is_neutral = is_switch(value) || ["/dev/null", "/bin/sh", "/bin/bash"].contains(&value);
+        (self.is_in_script() && name != "HOME" && is_neutral)
+            || self.knowledge.has_plain_options(name, value)
+            || (self.is_free(name) && is_switch(value))
+            || (self.is_free(name) && self.knowledge.is_test_variable(name) && is_plain(value))
+    }
+
+    /// For `make NAME=value` and `rake NAME=value`, whose variables are mostly the project's own.
+    pub(super) fn may_give(&self, name: &str, value: Option<&str>) -> bool {
+        let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let is_harmless = |value: &str| {
+            is_plain(value) && !self.knowledge.is_risky(value) && !self.knowledge.is_harmful(value)
+        };
+        is_name
+            && (self.may_set(name, value)
+                || self.knowledge.is_make_variable(name)
+                || (self.is_free(name) && value.is_some_and(is_harmless)))
+    }
+
+    /// Whether nothing in its name says that it chooses a program, a server or a dangerous step.
+    fn is_free(&self, name: &str) -> bool {
+        !self.knowledge.is_guarded_variable(name)
+            && !self.knowledge.is_steering_variable(name)
+            && !self.knowledge.is_risky(name)
+    }
+}
