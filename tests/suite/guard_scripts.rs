@@ -7,7 +7,7 @@ use serde_json::json;
 
 /// `commands` has a decision and a command on each line.
 #[track_caller]
-fn assert_decisions(project: &Project, commands: &str) {
+pub fn assert_decisions(project: &Project, commands: &str) {
     let mut wrong = Vec::new();
     for line in commands.trim().lines() {
         let (wanted, command) = line.trim().split_once(' ').unwrap();
@@ -21,7 +21,7 @@ fn assert_decisions(project: &Project, commands: &str) {
 
 /// Checks the files as they are, and again with a byte order mark and CRLF.
 #[track_caller]
-fn assert_with_files(files: &[(&str, &str)], commands: &str) {
+pub fn assert_with_files(files: &[(&str, &str)], commands: &str) {
     let project = Project::new();
     for (path, text) in files {
         project.write(path, text);
