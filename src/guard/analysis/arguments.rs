@@ -37,7 +37,9 @@ fn value_use(known: &Known, flag: &str) -> Option<Use> {
         .iter()
         .chain(&known.target_flags)
         .any(|listed| listed == flag);
-    if !is_text && is_among(flag, &known.writes) {
+    if known.empties.iter().any(|listed| listed == flag) {
+        Some(Use::Replace)
+    } else if !is_text && is_among(flag, &known.writes) {
         // A build replaces its own output all the time.
         Some(if known.does == Risk::Run {
             Use::Write

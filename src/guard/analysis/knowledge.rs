@@ -21,8 +21,12 @@ pub struct Knowledge {
     /// Subcommands, and ends of words in programs' names, that mean everyday work in any tool.
     pub verbs: Vec<String>,
     checkers: Vec<String>,
-    /// What the text of a program must not say if only its caller's name speaks for it.
+    /// What the text of a program must not say, and what a command that is not understood must not.
     harmful_phrases: Vec<String>,
+    harmful_words: Vec<String>,
+    pub calls: Calls,
+    /// Patterns of the variables that choose a database.
+    database_variables: Vec<String>,
     /// Patterns of the variables that choose a program or a server, and of those that choose tests.
     steering_variables: Vec<String>,
     test_variables: Vec<String>,
@@ -38,10 +42,39 @@ pub struct Knowledge {
     caches: Vec<String>,
     scratch: Vec<String>,
     data: Vec<String>,
+    /// Patterns of what no build makes, and of the folders that a command line may remove.
+    precious: Vec<String>,
+    rebuilt: Vec<String>,
     /// The user's other names for `git commit`.
     #[serde(skip)]
     pub commit_aliases: Vec<String>,
     command: Vec<Known>,
+}
+
+/// Names of functions in any language, by what they do.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Calls {
+    pub look: Vec<String>,
+    pub run: Vec<String>,
+    pub write: Vec<String>,
+    pub remove: Vec<String>,
+    pub harm: Vec<String>,
+    /// These count in a program that has one of the words in `stores`.
+    pub harm_a_store: Vec<String>,
+    pub stores: Vec<String>,
+}
+
+impl Calls {
+    fn extend(&mut self, more: Calls) {
+        self.look.extend(more.look);
+        self.run.extend(more.run);
+        self.write.extend(more.write);
+        self.remove.extend(more.remove);
+        self.harm.extend(more.harm);
+        self.harm_a_store.extend(more.harm_a_store);
+        self.stores.extend(more.stores);
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -80,6 +113,10 @@ pub struct Known {
     pub text: Vec<String>,
     pub reads: Vec<String>,
     pub writes: Vec<String>,
+    /// Flags that name a folder which it empties.
+    pub empties: Vec<String>,
+    /// It acts on a server or a database, so it is asked about even behind one of `[commands]`.
+    pub remote: bool,
     /// A flag after which its operands are written.
     pub in_place: Vec<String>,
     /// A flag after which it only looks, whatever its operands.
@@ -90,14 +127,18 @@ pub struct Known {
     pub keeps: Vec<String>,
 }
 
-fn is_among(name: &str, patterns: &[String]) -> bool {
-    patterns
-        .iter()
-        .any(|pattern| glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(name)))
+pub fn is_among(name: &str, patterns: &[String]) -> bool {
+    patterns.iter().any(|pattern| {
+        if pattern.contains(['*', '?', '[']) {
+            glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(name))
+        } else {
+            pattern == name
+        }
+    })
 }
 
 /// In lower case. `cleanTest` and `clean-test` have the same two.
-fn words_of(name: &str) -> Vec<String> {
+pub fn words_of(name: &str) -> Vec<String> {
     let mut words = vec![String::new()];
     let mut follows_lower = false;
     for c in name.chars() {
@@ -139,6 +180,11 @@ impl Knowledge {
         self.verbs.extend(more.verbs);
         self.checkers.extend(more.checkers);
         self.harmful_phrases.extend(more.harmful_phrases);
+        self.harmful_words.extend(more.harmful_words);
+        self.calls.extend(more.calls);
+        self.database_variables.extend(more.database_variables);
+        self.precious.extend(more.precious);
+        self.rebuilt.extend(more.rebuilt);
         self.steering_variables.extend(more.steering_variables);
         self.test_variables.extend(more.test_variables);
         self.options.extend(more.options);
@@ -223,6 +269,18 @@ impl Knowledge {
         is_among(&name.to_lowercase(), &self.data)
     }
 
+    pub(super) fn is_precious(&self, name: &str) -> bool {
+        is_among(&name.to_lowercase(), &self.precious)
+    }
+
+    pub(super) fn is_rebuilt(&self, name: &str) -> bool {
+        is_among(name, &self.rebuilt)
+    }
+
+    pub(super) fn is_database_variable(&self, name: &str) -> bool {
+        is_among(name, &self.database_variables)
+    }
+
     pub(super) fn is_make_variable(&self, name: &str) -> bool {
         is_among(name, &self.make_variables) && !self.is_guarded_variable(name)
     }
@@ -261,6 +319,7 @@ impl Knowledge {
         // A short word must be whole: `ci` is ordinary, and `circle` is not.
         let is_listed = |word: &str| {
             word.ends_with("tests")
+                || ["pretest", "posttest"].contains(&word)
                 || self
                     .ordinary
                     .iter()
@@ -291,8 +350,8 @@ impl Knowledge {
     pub(super) fn is_risky(&self, text: &str) -> bool {
         let mut words = words_of(text);
         // In `build:prod` and `assembleRelease`, the last word only says which kind of build.
-        if self.is_build(text) && words.len() == 2 && !text.contains(' ') {
-            words.retain(|word| !["release", "prod", "production"].contains(&word.as_str()));
+        if self.is_build(text) && !text.contains([' ', '/']) {
+            words.pop_if(|word| ["release", "prod", "production"].contains(&word.as_str()));
         }
         words.retain(|word| !self.not_risky.contains(word));
         let is_in = |risky: &String, word: &String| {
@@ -304,9 +363,18 @@ impl Knowledge {
     }
 
     /// Punctuation does not count, so `run("git", ["push"])` says `git push`.
-    pub(super) fn has_harmful_phrase(&self, text: &str) -> bool {
+    pub(super) fn harmful_phrase(&self, text: &str) -> Option<&String> {
         let text = format!(" {} ", words_of(text).join(" "));
         let mut phrases = self.harmful_phrases.iter();
-        phrases.any(|phrase| text.contains(&format!(" {phrase} ")))
+        phrases.find(|phrase| text.contains(&format!(" {phrase} ")))
+    }
+
+    /// Fewer words than are risky: `install` and `db` alone do no harm.
+    pub(super) fn has_harmful_word(&self, text: &str) -> bool {
+        let is_harmful = |word: &String| {
+            let mut listed = self.harmful_words.iter();
+            !self.not_risky.contains(word) && listed.any(|it| word.starts_with(it))
+        };
+        words_of(text).iter().any(is_harmful)
     }
 }

@@ -13,6 +13,7 @@ mod knowledge;
 mod letters;
 mod places;
 mod scripts;
+mod source;
 mod walker;
 mod word;
 

@@ -6,7 +6,8 @@
 //! `package_managers` find what a project's script stands for, `bodies` enters it, and
 //! `script_syntax` follows what only scripts may use. `losses` weighs the files that would go.
 //! `launchers` and `containers` find a program behind another, `by_name` judges what cannot be
-//! read, and `settings` the variables that a command sets.
+//! read, and `settings` the variables that a command sets. `own_code` finds the project's code in
+//! other languages, and `searches` looks through it.
 
 mod bodies;
 mod by_name;
@@ -15,10 +16,12 @@ mod containers;
 mod known;
 mod launchers;
 mod losses;
+mod own_code;
 mod package_managers;
 mod redirections;
 mod runners;
 mod script_syntax;
+mod searches;
 mod settings;
 mod statements;
 mod words;
@@ -85,8 +88,12 @@ pub struct Analysis<'a> {
     is_lost: bool,
     /// How many scripts it was in when it entered a container.
     container_depth: Option<usize>,
-    /// It is in one of `[commands]`.
+    /// The names of the folders where a container has a volume in place of the project's own.
+    covered: Vec<String>,
+    /// Only harm counts: it is in one of `[commands]`, or in a command that a search has found.
     is_vouched_for: bool,
+    /// It is the latter, so the command may be misread.
+    is_guessing: bool,
     depth: usize,
     work: usize,
 }
@@ -200,7 +207,9 @@ impl<'a> Analysis<'a> {
             listings: BTreeSet::new(),
             is_lost: false,
             container_depth: None,
+            covered: Vec::new(),
             is_vouched_for: false,
+            is_guessing: false,
             depth: 0,
             work: 0,
         };
@@ -245,7 +254,33 @@ impl<'a> Analysis<'a> {
         }
     }
 
+    /// A sign of harm, which counts even where the rest may be opaque.
+    fn note_harm(&mut self, text: &str) {
+        let is_vouched_for = self.is_vouched_for;
+        self.is_vouched_for &= !self.is_in_script();
+        self.note(Risk::Unknown, text);
+        self.is_vouched_for = is_vouched_for;
+    }
+
+    /// Behind `[commands]`, only an unlisted program with no risky word may stay opaque.
     fn note_unknown(&mut self, text: &str) {
+        let program = text.split(' ').next().unwrap_or(text);
+        let program = program.rsplit('/').next().unwrap_or(program);
+        if self.is_vouched_for
+            && !self.is_guessing
+            && (self.knowledge.lists(program) || self.knowledge.is_risky(&self.without_root(text)))
+        {
+            self.note_harm(text);
+        } else {
+            self.note_unread(text);
+        }
+    }
+
+    fn note_unread(&mut self, text: &str) {
+        if self.is_vouched_for && self.knowledge.has_harmful_word(&self.without_root(text)) {
+            self.note_harm(text);
+            return;
+        }
         let risk = if places::names_protected(text) && !self.is_in_script() {
             Risk::MayBeProtected
         } else {
@@ -254,10 +289,15 @@ impl<'a> Analysis<'a> {
         self.note(risk, text);
     }
 
+    /// The project's own path says nothing about a command.
+    fn without_root(&self, text: &str) -> String {
+        text.replace(&*self.places.root.to_string_lossy(), "")
+    }
+
     /// Only the whole line can be allowed for good, since what this part does depends on the rest.
     fn give_up(&mut self, text: &str) {
         self.rule = self.whole.to_owned();
-        self.note_unknown(text);
+        self.note_unread(text);
     }
 
     /// False once there is too much of it.
@@ -276,6 +316,11 @@ impl<'a> Analysis<'a> {
                 return;
             }
             let risk = self.places.risk(folder, path, how);
+            // Wherever a script has gone, a report there is no loss.
+            let is_report = !path.contains('/') && self.knowledge.is_output_file(path.as_ref());
+            if self.is_lost && is_report && risk == Risk::Write {
+                continue;
+            }
             self.note(risk, path);
             if risk == Risk::Write
                 && let Some(real) = places::resolve(&folder.join(path))

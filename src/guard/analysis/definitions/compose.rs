@@ -29,6 +29,9 @@ pub struct Service {
     pub other_mounts: Vec<String>,
     /// The commands of those services.
     pub started: Vec<String>,
+    /// As `NAME=value`.
+    pub settings: Vec<String>,
+    pub dockerfile: Option<String>,
 }
 
 pub fn service(files: Files, folder: &Path, given: &[String], name: &str) -> Found<Service> {
@@ -57,8 +60,10 @@ pub fn service(files: Files, folder: &Path, given: &[String], name: &str) -> Fou
                 service.take(part)?;
             } else {
                 service.other_mounts.extend(mounts(part)?);
-                let started = format!("{} {}", part["entrypoint"], part["command"]);
-                service.started.push(started);
+                let parts = [&part["entrypoint"], &part["command"]];
+                let words = parts.into_iter().flat_map(files::items);
+                let words: Vec<&str> = words.filter_map(Value::as_str).collect();
+                service.started.push(words.join(" "));
             }
         }
     }
@@ -141,11 +146,32 @@ fn words(command: &Value) -> Found<Vec<Word>> {
 }
 
 impl Service {
+    /// What follows the last `instruction`, such as `WORKDIR`, in its Dockerfile.
+    pub fn image_setting(&self, files: Files, instruction: &str) -> Option<String> {
+        let name = self.dockerfile.as_deref().unwrap_or("Dockerfile");
+        let text = files.read(&self.built_from.as_ref()?.join(name)).ok()?;
+        let line = text
+            .lines()
+            .rev()
+            .find_map(|line| line.strip_prefix(instruction))?;
+        Some(line.replace(['[', ']', '"', ','], " ").trim().to_owned())
+    }
+
     fn take(&mut self, part: &Value) -> Found<()> {
         self.mounts.extend(mounts(part)?);
         if let Some(context) = part["build"].as_str().or(part["build"]["context"].as_str()) {
             self.built_from = Some(self.folder.join(context));
         }
+        if let Some(file) = part["build"]["dockerfile"].as_str() {
+            self.dockerfile = Some(file.to_owned());
+        }
+        for (name, value) in part["environment"].as_object().into_iter().flatten() {
+            self.settings
+                .extend(value.as_str().map(|value| format!("{name}={value}")));
+        }
+        let listed = files::items(&part["environment"]).iter();
+        self.settings
+            .extend(listed.filter_map(Value::as_str).map(String::from));
         if let Some(folder) = part["working_dir"].as_str() {
             self.working_folder = Some(folder.to_owned());
         }

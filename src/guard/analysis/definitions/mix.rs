@@ -25,7 +25,7 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
         };
         steps.push(Step::with_arguments(call.folder, &line, passed));
     }
-    Ok(steps)
+    Ok(files::named(steps, &name.text))
 }
 
 /// Only a string, or a list of strings, is understood: the rest is Elixir.

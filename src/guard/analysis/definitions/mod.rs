@@ -17,5 +17,6 @@ pub mod nx;
 pub mod packages;
 pub mod python;
 pub mod taskfile;
+pub mod tox;
 
 pub use files::{Call, Files, Found, Missed, Step, Variables, names_a_shell};

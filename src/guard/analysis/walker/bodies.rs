@@ -76,6 +76,8 @@ impl Analysis<'_> {
             "\0{}\0{}\0{:?}",
             step.task, step.line, self.variables
         ));
+        // A guess is judged less strictly, so it must not stand for the real call.
+        digest.update([u8::from(self.is_guessing)]);
         digest.update(word::joined(frame.arguments.as_deref().unwrap_or(&[])));
         if !self.may_go_on() || !self.followed.insert(digest.finalize().to_vec()) {
             return;
@@ -117,6 +119,10 @@ impl Analysis<'_> {
     /// A file of the project's, with its arguments. A shell script is read, and any other is judged by its name.
     pub(super) fn project_script(&mut self, words: &[Word], by: Interpreter, site: Site) {
         let Some((file, arguments)) = words.split_first().filter(|(file, _)| file.is_known) else {
+            if words.is_empty() {
+                // It runs its input.
+                self.note_harm(site.text);
+            }
             self.give_up(site.text);
             return;
         };

@@ -1,16 +1,19 @@
 //! Programs and targets whose bodies cannot be read, so that names are all there is to go by.
 
 use super::super::arguments::Sorted;
-use super::super::definitions::Missed;
 use super::super::effect::Risk;
-use super::super::knowledge::Known;
+use super::super::knowledge::{Known, words_of};
 use super::super::word::Word;
 use super::{Analysis, Site};
 use std::path::Path;
 
 /// What follows one of these chooses tests, and may be any word.
-const TEST_FILTERS: [&str; 6] = ["-k", "-t", "-g", "--grep", "--filter", "--name"];
-const BUILD_MODES: [&str; 3] = ["--release", "--prod", "--production"];
+const TEST_FILTERS: [&str; 7] = ["-n", "-k", "-t", "-g", "--grep", "--filter", "--name"];
+const BUILD_MODES: [&str; 4] = ["--release", "--prod", "--production", "production"];
+/// A tool that is not listed may push what it builds, or format a disk.
+const DOUBTFUL_VERBS: [&str; 3] = ["build", "compile", "format"];
+/// Unlike `build` and `docs`, which also hold the programs that release.
+const TEST_FOLDERS: [&str; 6] = ["test", "spec", "e2e", "bench", "example", "fuzz"];
 
 /// The tool that a path may be a copy of: `bin/jest.js`, `phpunit-9.phar`, `node_modules/tap/cli.js`.
 fn tool_names(path: &str) -> Vec<&str> {
@@ -34,6 +37,20 @@ fn is_python(target: &str) -> bool {
     !first.is_empty() && version.chars().all(|c| c.is_ascii_digit() || c == '.')
 }
 
+pub fn targets<'s>(known: &Known, sorted: &'s Sorted, name_length: usize) -> Vec<&'s Word> {
+    let flagged = sorted
+        .values
+        .iter()
+        .filter(|value| known.target_flags.contains(&value.flag));
+    let mut targets: Vec<&Word> = flagged.map(|value| &value.word).collect();
+    if known.targets {
+        // `make a b` has two targets, and `npm run a b` has one with an argument.
+        let count = if name_length == 1 { usize::MAX } else { 1 };
+        targets.extend(sorted.operands.iter().take(count));
+    }
+    targets
+}
+
 impl Analysis<'_> {
     /// The project's copy of a known tool, such as `bin/rails`, or a program of its own.
     pub(super) fn program(&mut self, words: &[Word], site: Site) {
@@ -46,25 +63,35 @@ impl Analysis<'_> {
             return;
         }
         self.script_paths(words, site);
-        let below = Path::new(path).strip_prefix(&self.places.root);
-        let name = below.map_or(path.into(), Path::to_string_lossy);
+        let name = self.without_root(path);
         let stem = Path::new(path)
             .file_stem()
             .unwrap_or_default()
             .to_string_lossy();
         // A test may be of anything, as `db_test.rb` is.
-        let is_test = ["_test", "_spec", ".test", ".spec"]
-            .iter()
-            .any(|end| stem.ends_with(end));
+        let is_test = stem.starts_with("test_") && path.ends_with(".py")
+            || ["_test", "_spec", ".test", ".spec"]
+                .iter()
+                .any(|end| stem.ends_with(end));
+        let mut is_searched = !is_test;
+        for folder in site.folders.iter().filter(|_| !is_test) {
+            is_searched &= self.search_program(&folder.join(path), site);
+        }
+        let is_in_test_folder = name.split('/').rev().skip(1).any(|folder| {
+            let folder = folder.trim_start_matches('_').to_lowercase();
+            TEST_FOLDERS.iter().any(|start| folder.starts_with(start))
+        });
         let is_named_so = is_test
-            || self.knowledge.is_ordinary(&name)
+            || is_in_test_folder
             || self.knowledge.is_ordinary(&stem)
             || self.has_everyday_verb(&words[1..]);
-        let is_ordinary =
-            is_named_so || (self.is_in_everyday_task() && self.looks_safe(path, site));
+        // What is not among the project's files is the image's, and no name speaks for that.
+        let is_unseen = self.container_depth.is_some() && !is_searched && !is_test;
+        let is_ordinary = is_named_so || (is_searched && self.is_in_everyday_task());
         if is_ordinary
+            && !is_unseen
             && (is_test || !self.knowledge.is_risky(&name))
-            && !self.sounds_risky(&words[1..])
+            && !self.sounds_risky(&stem, &words[1..])
         {
             self.note(Risk::Run, site.text);
         } else {
@@ -87,10 +114,14 @@ impl Analysis<'_> {
         let is_command = |word: &Word| {
             word.is_known && (word.text.contains(' ') || self.knowledge.is_harmful(&word.text))
         };
-        (self.knowledge.names_a_checker(name) || self.has_everyday_verb(arguments))
+        let has_verb =
+            self.has_everyday_verb(arguments) && !arguments[0].is_one_of(&DOUBTFUL_VERBS);
+        let cleans = words_of(name).iter().any(|word| word.starts_with("clean"));
+        (self.knowledge.names_a_checker(name) || has_verb)
+            && !cleans
             && !arguments.iter().any(is_command)
             && !self.knowledge.is_risky(name)
-            && !self.sounds_risky(arguments)
+            && !self.sounds_risky(name, arguments)
     }
 
     fn has_everyday_verb(&self, arguments: &[Word]) -> bool {
@@ -104,42 +135,31 @@ impl Analysis<'_> {
         tasks.any(|task| self.knowledge.is_everyday(task))
     }
 
-    /// Whether the program's text is free of the commands that plainly destroy or publish.
-    fn looks_safe(&self, path: &str, site: Site) -> bool {
-        site.folders.iter().all(|folder| {
-            let path = folder.join(path);
-            match self.files().read(&path) {
-                Ok(text) => !self.knowledge.has_harmful_phrase(&text),
-                // An earlier step builds it.
-                Err(Missed::NoFile) => true,
-                Err(Missed::NotUnderstood) => self.files().is_binary(&path),
-            }
-        })
-    }
-
     /// Whether a program's arguments, or the scripts that call it, speak of more than everyday work.
-    pub(super) fn sounds_risky(&self, arguments: &[Word]) -> bool {
-        self.has_risky_word(arguments)
+    fn sounds_risky(&self, program: &str, arguments: &[Word]) -> bool {
+        self.has_risky_word(program, arguments)
             || self.frames.iter().any(|frame| {
                 let name = if frame.task.is_empty() {
                     &frame.call
                 } else {
                     &frame.task
                 };
-                self.knowledge.is_risky(name)
-                    || self.has_risky_word(frame.arguments.as_deref().unwrap_or(&[]))
+                let is_mode = name == "production" && program.ends_with("build");
+                (self.knowledge.is_risky(name) && !is_mode)
+                    || self.has_risky_word(program, frame.arguments.as_deref().unwrap_or(&[]))
             })
     }
 
-    fn has_risky_word(&self, words: &[Word]) -> bool {
-        let tasks = self.frames.iter().map(|frame| &frame.task);
-        let names: Vec<&String> = tasks.chain(words.iter().map(|word| &word.text)).collect();
-        let builds = names.iter().any(|name| self.knowledge.is_build(name));
-        let tests = names.iter().any(|name| self.knowledge.is_test(name));
+    fn has_risky_word(&self, program: &str, words: &[Word]) -> bool {
+        let mut names = vec![program];
+        names.extend(self.frames.iter().map(|frame| frame.task.as_str()));
+        names.extend(words.iter().map(|word| word.text.as_str()));
+        let builds =
+            program.ends_with("build") || names.iter().any(|name| self.knowledge.is_build(name));
+        let tests = words.iter().any(|word| word.text == "-k")
+            || names.iter().any(|name| self.knowledge.is_test(name));
         words.iter().enumerate().any(|(at, word)| {
-            let text = word.text.as_str();
-            // The project's own path says nothing about the command.
-            let text = text.replace(&*self.places.root.to_string_lossy(), "");
+            let text = self.without_root(&word.text);
             let is_test_file = text.contains(['/', '.']) && self.knowledge.is_test(&text);
             let is_filter = tests && at > 0 && words[at - 1].is_one_of(&TEST_FILTERS);
             let is_mode = builds && word.is_one_of(&BUILD_MODES);
@@ -154,16 +174,6 @@ impl Analysis<'_> {
         sorted: &Sorted,
         name_length: usize,
     ) -> bool {
-        let flagged = sorted
-            .values
-            .iter()
-            .filter(|value| known.target_flags.contains(&value.flag));
-        let mut targets: Vec<&Word> = flagged.map(|value| &value.word).collect();
-        if known.targets {
-            // `make a b` has two targets, and `npm run a b` has one with an argument.
-            let count = if name_length == 1 { usize::MAX } else { 1 };
-            targets.extend(sorted.operands.iter().take(count));
-        }
         let is_ordinary = |target: &&Word| match target.text.split_once('=') {
             // The program may paste the value into a command.
             Some((variable, value)) => {
@@ -175,8 +185,8 @@ impl Analysis<'_> {
                 .split([',', ';'])
                 .all(|target| self.is_ordinary_target(known, target.trim())),
         };
-        targets.iter().all(is_ordinary)
-            && !(known.own_program && self.sounds_risky(&sorted.operands))
+        targets(known, sorted, name_length).iter().all(is_ordinary)
+            && !(known.own_program && self.sounds_risky("", &sorted.operands))
     }
 
     fn is_ordinary_target(&self, known: &Known, target: &str) -> bool {

@@ -55,6 +55,15 @@ impl Options {
     }
 }
 
+/// `./docker/start.sh` for `/app/docker/start.sh`, if the project has that file.
+fn in_project(word: &str, folder: &Path) -> String {
+    let mut ends = word.match_indices('/').map(|(at, _)| &word[at + 1..]);
+    match ends.find(|end| word.starts_with('/') && folder.join(end).is_file()) {
+        Some(end) => format!("./{end}"),
+        None => word.to_owned(),
+    }
+}
+
 impl Analysis<'_> {
     /// False for the subcommands that run nothing in a container.
     pub(super) fn container(&mut self, name: &str, arguments: &[Word], site: Site) -> bool {
@@ -99,6 +108,13 @@ impl Analysis<'_> {
         }
         let inside = self.mounted(&options, folder)?.unwrap_or(folder.clone());
         let program = name.rsplit('/').next()?;
+        if self.knowledge.is_risky(name)
+            || name
+                .split(['/', '-'])
+                .any(|it| self.knowledge.is_harmful(it))
+        {
+            return None;
+        }
         let starts_itself = self.is_in_script()
             && self.knowledge.knows(program)
             && command
@@ -109,6 +125,11 @@ impl Analysis<'_> {
         } else {
             command.to_vec()
         };
+        // Another's image may hand a word such as `test` to an entry point of its own.
+        let first = &command.first()?.text;
+        if name.contains('/') && self.knowledge.verbs.contains(first) {
+            return None;
+        }
         self.in_container(&options, &command, inside, site)
     }
 
@@ -131,17 +152,44 @@ impl Analysis<'_> {
         for mount in &service.other_mounts {
             self.mount_source(mount, &service.folder)?;
         }
+        let context = service.built_from.as_ref().unwrap_or(&service.folder);
+        let entrypoint = service
+            .image_setting(self.files(), "ENTRYPOINT")
+            .filter(|_| service.entrypoint.is_empty());
+        let image_start = service
+            .image_setting(self.files(), "WORKDIR")
+            .and_then(|path| {
+                // The image has the project in a folder such as `/app`.
+                let (_, below) = path.trim_matches('/').split_once('/')?;
+                Some(context.join(below)).filter(|start| start.is_dir())
+            });
+        for line in service.started.iter().chain(&entrypoint) {
+            let words: Vec<String> = line.split(' ').map(|it| in_project(it, context)).collect();
+            let folders = std::slice::from_ref(context);
+            self.search_command(&words.join(" "), Site { folders, ..site });
+        }
+        for (name, value) in service.settings.iter().filter_map(|it| it.split_once('=')) {
+            let is_given = |word: &Word| word.text.starts_with(&format!("{name}="));
+            if self.knowledge.is_database_variable(name) && !options.settings.iter().any(is_given) {
+                self.remember(name, Some(value));
+            }
+        }
+        let mut entrypoint = service.entrypoint;
+        for word in &mut entrypoint {
+            word.text = in_project(&word.text, context);
+        }
         let given = self.mounted(&options, folder)?;
+        self.note_covered(&options.mounts);
         options.mounts = service.mounts;
         options.working_folder = options.working_folder.or(service.working_folder);
         let own = self.mounted(&options, &service.folder)?;
-        let inside = given.or(own).or(service.built_from);
+        let inside = given.or(own).or(image_start).or(service.built_from);
         let command = if command.is_empty() {
             &service.command
         } else {
             command
         };
-        let command = [&service.entrypoint, command].concat();
+        let command = [&entrypoint, command].concat();
         self.in_container(&options, &command, inside.unwrap_or(service.folder), site)
     }
 
@@ -177,6 +225,20 @@ impl Analysis<'_> {
         Some(start)
     }
 
+    /// With `rows:/app/dist`, a script that clears `dist` empties the volume.
+    fn note_covered(&mut self, mounts: &[String]) {
+        for mount in mounts {
+            let mut names = mount
+                .split(':')
+                .map(|path| path.trim_end_matches('/').rsplit('/').next());
+            if let (Some(source), Some(target)) = (names.next(), names.next())
+                && (source != target || !mount.starts_with(['.', '/']))
+            {
+                self.covered.extend(target.map(String::from));
+            }
+        }
+    }
+
     fn in_container(
         &mut self,
         options: &Options,
@@ -195,6 +257,7 @@ impl Analysis<'_> {
             self.remember(name, value);
         }
         self.note(Risk::Run, site.text);
+        self.note_covered(&options.mounts);
         let folders = &self.enter(&folder.to_string_lossy(), site.folders).success;
         let outer = self.container_depth.replace(self.frames.len());
         self.run(command, Site { folders, ..site }.inner());

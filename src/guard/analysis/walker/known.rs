@@ -2,11 +2,12 @@
 
 use super::super::arguments::{Sorted, is_among};
 use super::super::effect::Risk;
-use super::super::knowledge::Known;
+use super::super::knowledge::{Known, words_of};
 use super::super::places::Use;
 use super::super::scripts;
 use super::super::word::{self, Word};
 use super::bodies::Interpreter;
+use super::by_name;
 use super::{After, Analysis, Input, Site};
 use std::path::{Path, PathBuf};
 
@@ -54,12 +55,29 @@ fn is_no_path(text: &str) -> bool {
         && !text.split('/').any(|part| part == "..")
 }
 
+/// A flag such as `--publishImage` or `/p:DeployOnBuild=true`, whichever tool is given it.
+fn is_publishing_flag(text: &str) -> bool {
+    let (name, value) = text.split_once('=').unwrap_or((text, ""));
+    let has = |listed: &[&str]| {
+        words_of(name)
+            .iter()
+            .any(|it| listed.contains(&it.as_str()))
+    };
+    (name.starts_with('-') || name.starts_with("/p:"))
+        && has(&["deploy", "publish", "upload", "push", "broadcast"])
+        && !has(&["no", "skip", "dry"])
+        && !["false", "never"].contains(&value)
+}
+
 impl Analysis<'_> {
     pub(super) fn known_command(&mut self, name: &str, arguments: &[Word], site: Site) -> After {
         let Site { text, folders, .. } = site;
         let texts = word::texts(arguments);
         let Some((known, name_length)) = self.knowledge.find(&[&[name], &texts[..]].concat())
         else {
+            if name == "mix" && self.mix_task(arguments, site) {
+                return After::staying(folders);
+            }
             if self.knowledge.lists(name) {
                 self.note_unknown(text);
             } else {
@@ -75,34 +93,10 @@ impl Analysis<'_> {
         if name == "mkdir" && self.is_in_script() {
             sorted.operands.retain(|word| word.is_known);
         }
-        let changed = match name {
-            "ln" => &sorted.operands[..],
-            "chmod" => sorted.operands.get(1..).unwrap_or_default(),
-            _ if known.operands == Use::Destroy => &sorted.operands[..],
-            _ => &[],
-        };
-        if sorted.values.is_empty() && self.clears_only_output(changed, folders) {
+        if self.removal(name, known, &sorted, site) {
             return After::staying(folders);
         }
-        if known.operands == Use::Destroy
-            && self.is_in_script()
-            && sorted.operands.iter().any(|word| !word.is_known)
-        {
-            self.note_unknown(text);
-            self.paths(&sorted, known, Use::Destroy, Risk::Destroy, site);
-            return After::staying(folders);
-        }
-        let mut risk = sorted.risk(known);
-        let is_for_scripts =
-            known.only_in_scripts || !self.has_plain_script_flags(name, known, &sorted);
-        if is_for_scripts && !self.is_in_script() {
-            risk = risk.max(Risk::Unknown);
-        }
-        if risk == Risk::Unknown {
-            self.note_unknown(text);
-        } else {
-            self.note(risk, text);
-        }
+        let risk = self.note_own_risk(name, &texts, known, &sorted, text);
         if known.wraps.is_some() {
             self.paths(&sorted, known, known.operands, Risk::Read, site);
             if known.interprets {
@@ -125,7 +119,11 @@ impl Analysis<'_> {
             Some(is_plain) => is_plain,
             None => self.has_ordinary_targets(known, &sorted, name_length),
         };
-        if !is_understood {
+        let targets = by_name::targets(known, &sorted, name_length);
+        let tasks: Vec<&str> = targets.iter().flat_map(|it| it.text.split(',')).collect();
+        if is_understood {
+            self.search_tasks(name, &tasks, site);
+        } else if name != "tox" || !self.tox_environments(&tasks, &sorted, site) {
             self.note_unknown(text);
         }
         self.note(
@@ -144,7 +142,7 @@ impl Analysis<'_> {
         if known.does == Risk::Run || ["chmod", "mkdir", "touch"].contains(&name) {
             self.written.truncate(written);
         }
-        if name == "mv" {
+        if name == "mv" || (name, texts.first()) == ("git", Some(&"mv")) {
             self.note_move(&sorted.operands, folders);
         }
         let only_filters = name == "grep"
@@ -158,6 +156,65 @@ impl Analysis<'_> {
                 || (only_filters && site.input == Input::FileNames),
             ..After::staying(folders)
         }
+    }
+
+    /// True if what it removes or changes settles the matter: only output, or files that are not known.
+    fn removal(&mut self, name: &str, known: &Known, sorted: &Sorted, site: Site) -> bool {
+        let Site { text, folders, .. } = site;
+        let changed = match name {
+            "ln" => &sorted.operands[..],
+            "chmod" => sorted.operands.get(1..).unwrap_or_default(),
+            _ if known.operands == Use::Destroy => &sorted.operands[..],
+            _ => &[],
+        };
+        if sorted.values.is_empty() && self.clears_only_output(changed, folders) {
+            return true;
+        }
+        if name == "rm" && sorted.values.is_empty() && self.clears_only_builds(changed, folders) {
+            self.note(Risk::Write, text);
+            return true;
+        }
+        if known.operands == Use::Destroy
+            && self.is_in_script()
+            && sorted.operands.iter().any(|word| !word.is_known)
+        {
+            self.note_harm(text);
+            self.paths(sorted, known, Use::Destroy, Risk::Destroy, site);
+            return true;
+        }
+        false
+    }
+
+    /// What the program does with these flags, whatever its paths.
+    fn note_own_risk(
+        &mut self,
+        name: &str,
+        texts: &[&str],
+        known: &Known,
+        sorted: &Sorted,
+        text: &str,
+    ) -> Risk {
+        let mut risk = sorted.risk(known);
+        let is_for_scripts =
+            known.only_in_scripts || !self.has_plain_script_flags(name, known, sorted);
+        if is_for_scripts && !self.is_in_script() {
+            risk = risk.max(Risk::Unknown);
+        }
+        let is_tool = known.does == Risk::Run && known.wraps.is_none();
+        if is_tool && texts.iter().any(|text| is_publishing_flag(text)) {
+            risk = risk.max(Risk::Publish);
+        }
+        if risk == Risk::Unknown {
+            self.note_unknown(text);
+        } else {
+            self.note(risk, text);
+        }
+        if (known.remote && self.is_vouched_for)
+            || (is_tool && self.tests_on_live_data(name, texts))
+        {
+            self.note_harm(text);
+        }
+        risk
     }
 
     /// Whether each of the `script_flags` that it has is given only what `options` lists.
@@ -225,6 +282,13 @@ impl Analysis<'_> {
                 Risk::Destroy
             }
             ("mv", _) if operands.iter().rev().skip(1).any(holds_protected) => Risk::Protected,
+            // What a script moves to a place such as `/tmp` is as good as gone.
+            ("mv", _)
+                if self.is_in_script()
+                    && texts.last().is_some_and(|to| self.is_outside(to, folders)) =>
+            {
+                Risk::Destroy
+            }
             ("chmod" | "chown" | "chgrp", _)
                 if risk == Risk::Destroy && operands.iter().any(holds_protected) =>
             {

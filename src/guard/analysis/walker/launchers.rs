@@ -103,11 +103,6 @@ fn python_module(mut arguments: &[Word]) -> Option<&[Word]> {
     }
 }
 
-fn only_imports(code: &str) -> bool {
-    code.strip_prefix("import ")
-        .is_some_and(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
-}
-
 /// Where `flag` stands among node's own flags.
 fn node_flag(texts: &[&str], flag: &str) -> Option<usize> {
     let at = texts.iter().position(|text| *text == flag)?;
@@ -154,8 +149,18 @@ impl Analysis<'_> {
             (_, [flag, ..]) if is_leading_flag(name, flag) => {
                 self.run_again(name, &arguments[1..], site);
             }
-            ("python" | "python3", ["-c", code]) if arguments[1].is_known && only_imports(code) => {
-                self.note(Risk::Run, site.text);
+            ("python" | "python3", ["-c", code]) if arguments[1].is_known => {
+                self.inline_code(code, site);
+            }
+            ("cargo", ["run", rest @ ..]) if self.is_in_script() => {
+                self.search_crate(rest, site);
+                return false;
+            }
+            ("go", ["run", ..]) => return self.go_run(&arguments[1..], site),
+            // Yarn gives its scripts this command.
+            ("run", [_, ..]) if self.is_in_script() => {
+                let words = [&[Word::known("run")], arguments].concat();
+                self.package_manager("yarn", &words, site);
             }
             ("mise", ["tasks", "run", ..]) => {
                 self.run_again(name, &arguments[1..], site);
@@ -175,11 +180,13 @@ impl Analysis<'_> {
                 let words = [&[Word::known("run")], &arguments[1..]].concat();
                 self.package_manager("npm", &words, site);
             }
-            ("node", ["-e" | "--eval", code]) if self.is_in_script() && arguments[1].is_known => {
-                let Some(path) = removed_by(code) else {
-                    return false;
-                };
-                self.run_again("rm", &[Word::known(path)], site);
+            ("node", ["-e" | "--eval" | "-p" | "--print", code]) if arguments[1].is_known => {
+                match removed_by(code).filter(|_| self.is_in_script()) {
+                    Some(path) => {
+                        self.run_again("rm", &[Word::known(path)], site);
+                    }
+                    None => self.inline_code(code, site),
+                }
             }
             ("node" | "tsx", _) => match node_flag(&texts, "--test") {
                 Some(at) if at > 0 => {
@@ -214,7 +221,13 @@ impl Analysis<'_> {
                 folder.join(&file.text).exists() || folder.join(module.replace('.', "/")).exists()
             };
             if site.folders.iter().all(is_own) {
-                self.program(&[&[file], &words[1..]].concat(), site);
+                let is_file = |folder: &std::path::PathBuf| folder.join(&file.text).exists();
+                let path = if site.folders.iter().all(is_file) {
+                    file
+                } else {
+                    Word::known(module.replace('.', "/"))
+                };
+                self.program(&[&[path], &words[1..]].concat(), site);
             } else {
                 self.unlisted_program(module, &words[1..], site);
             }

@@ -44,7 +44,7 @@ impl Analysis<'_> {
         })
     }
 
-    fn is_spare(&self, real: &Path) -> bool {
+    pub(super) fn is_spare(&self, real: &Path) -> bool {
         let Ok(below) = real.strip_prefix(&self.places.root) else {
             return false;
         };
@@ -52,7 +52,7 @@ impl Analysis<'_> {
             return false;
         }
         if self.is_output(real) {
-            return !self.holds_work(real);
+            return !self.holds_work(real) && !self.holds_precious(real, 2);
         }
         let names: Vec<_> = below.iter().map(|name| name.to_string_lossy()).collect();
         let is_scratch = names.iter().any(|name| self.knowledge.is_scratch(name))
@@ -106,9 +106,49 @@ impl Analysis<'_> {
             })
     }
 
+    /// People keep results in `out`. Only the top is looked at, and a tool's hidden folder is its own.
+    fn holds_precious(&self, path: &Path, depth: usize) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if self.knowledge.is_precious(&name) {
+            return (self.holdings)(path) != Holding::Nothing;
+        }
+        if depth == 0 || name.starts_with('.') {
+            return false;
+        }
+        let mut entries = path.read_dir().into_iter().flatten().flatten();
+        entries.any(|entry| self.holds_precious(&entry.path(), depth - 1))
+    }
+
+    /// `rm -rf build` on the command line, where git ignores all of the folder or there is none.
+    pub(super) fn clears_only_builds(&self, operands: &[Word], folders: &[PathBuf]) -> bool {
+        let is_build = |real: PathBuf| {
+            let name = real.file_name().unwrap_or_default().to_string_lossy();
+            self.knowledge.is_rebuilt(&name)
+                && self.is_spare(&real)
+                && (!real.exists() || self.is_ignored_folder(&real))
+        };
+        let names_a_build = |word: &Word| {
+            let mut reals = folders
+                .iter()
+                .map(|it| places::resolve(&it.join(&word.text)));
+            word.is_known
+                && !word.text.contains(['*', '?', '['])
+                && reals.all(|real| real.is_some_and(is_build))
+        };
+        !self.is_in_script()
+            && !self.has_moved_files
+            && self.container_depth.is_none()
+            && !operands.is_empty()
+            && operands.iter().all(names_a_build)
+    }
+
+    fn is_ignored_folder(&self, real: &Path) -> bool {
+        real.is_dir() && (self.holdings)(real) == Holding::Ignored
+    }
+
     /// Moving build output about puts nothing of the user's into a folder that may be cleared.
     pub(super) fn note_move(&mut self, operands: &[Word], folders: &[PathBuf]) {
-        self.has_moved_files = !self.clears_only_output(operands, folders);
+        self.has_moved_files |= !self.clears_only_output(operands, folders);
     }
 
     /// A script's `find . -name '*.pyc' -delete`, and the same with `-exec rm`.
@@ -160,7 +200,9 @@ impl Analysis<'_> {
                 && folder.join(&fixed).starts_with(&self.places.root)
                 && fixed != Path::new(&word.text);
             let climbs = word.text.contains("..") && fixed != Path::new(&word.text);
+            let is_covered = |name: &str| self.covered.iter().any(|covered| covered == name);
             !climbs
+                && !word.text.split('/').any(is_covered)
                 && (is_kind_of_output
                     || is_spare(&folder.join(fixed))
                     || self.matches_only_output(&word.text, folder))

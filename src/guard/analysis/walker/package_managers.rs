@@ -10,7 +10,7 @@ use std::path::Path;
 /// These change neither what is run nor where.
 const PLAIN_FLAGS: &str = "-s --silent -q --quiet --parallel --sequential --stream --if-present \
     --no-bail --aggregate-output --reporter-hide-prefix --no-sort --color --bun \
-    --verbose --coverage --watch \
+    --verbose --coverage --watch -u --update --update-snapshots --updateSnapshot --fix \
     --no-color --shell-emulator --ignore-scripts --foreground-scripts \
     --fail-if-no-match --bail --sort --report-summary";
 /// The managers' own commands win over a script of the same name.

@@ -1,8 +1,9 @@
 //! Programs that run what the project defines: `make`, `just`, `npm run` and their like.
 
+use super::super::arguments::Sorted;
 use super::super::definitions::{
     Call, Found, Missed, Step, cargo, composer, environments, just, make, mise, mix, nx, packages,
-    python, taskfile,
+    python, taskfile, tox,
 };
 use super::super::effect::Risk;
 use super::super::word::{self, Word};
@@ -101,6 +102,29 @@ impl Analysis<'_> {
                 Err(Missed::NotUnderstood) => self.note_unknown(site.text),
             }
         }
+    }
+
+    /// Environments whose names say nothing are judged by their commands. False if those cannot be read.
+    pub(super) fn tox_environments(&mut self, names: &[&str], sorted: &Sorted, site: Site) -> bool {
+        let [folder] = site.folders else { return false };
+        let is_risky = |name: &&str| self.knowledge.is_risky(name) || name.contains('$');
+        // A label or a factor chooses environments that are not named here.
+        let chooses_others = |flag: &String| ["-m", "-f"].contains(&flag.as_str());
+        if names.is_empty()
+            || names
+                .iter()
+                .chain(&word::texts(&sorted.operands))
+                .any(is_risky)
+            || names.contains(&"ALL")
+            || sorted.flags.iter().any(chooses_others)
+        {
+            return false;
+        }
+        let Ok(steps) = tox::steps(self.files(), folder, names) else {
+            return false;
+        };
+        self.follow(&steps, &Frame::of(site.text), site);
+        true
     }
 
     /// `make NAME=value` also puts the variable in the environment of every recipe.

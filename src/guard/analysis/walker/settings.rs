@@ -1,5 +1,6 @@
 //! Which variables a command may set.
 
+use super::super::knowledge::words_of;
 use super::Analysis;
 
 const SWITCHES: [&str; 7] = ["", "true", "false", "yes", "no", "on", "off"];
@@ -18,7 +19,31 @@ fn is_plain(value: &str) -> bool {
         && !value.split('/').any(|part| part == "..")
 }
 
+/// An environment such as `production`, or the address of another machine.
+fn is_live(value: &str) -> bool {
+    let address = value.split_once("://").map_or("", |(_, rest)| rest);
+    let host = address
+        .split('/')
+        .next()
+        .and_then(|it| it.rsplit('@').next());
+    let is_live_word = |word: &String| ["prod", "production", "staging", "live"].contains(&&**word);
+    host.is_some_and(|host| {
+        host.contains('.') && !host.starts_with(['.', '0']) && !host.starts_with("127.")
+    }) || words_of(value).iter().any(is_live_word)
+}
+
 impl Analysis<'_> {
+    /// Tests and migrations empty tables, in whichever database they are given.
+    pub(super) fn tests_on_live_data(&self, name: &str, arguments: &[&str]) -> bool {
+        let command = format!("{name} {}", arguments.first().unwrap_or(&""));
+        let marks = ["test", "spec", "phpunit", "pest", "jest", "mocha", "ecto."];
+        marks.iter().any(|mark| command.contains(mark))
+            && self.variables.iter().any(|(name, values)| {
+                self.knowledge.is_database_variable(name)
+                    && values.iter().flatten().any(|value| is_live(value))
+            })
+    }
+
     /// Programs read their settings from variables in capitals, but for a few.
     pub(super) fn is_local_variable(&self, name: &str) -> bool {
         let is_setting = ["path", "cdpath", "fpath"].contains(&name)

@@ -30,6 +30,13 @@ impl Analysis<'_> {
     pub(super) fn wrapped(&mut self, name: &str, sorted: &Sorted, site: Site) -> After {
         match name {
             "env" | "cross-env" => self.env(&sorted.rest, site),
+            "dotenv" => {
+                // The file's name tells which database it chooses.
+                for value in &sorted.values {
+                    self.remember("APP_ENV", Some(&value.word.text));
+                }
+                self.run(&sorted.rest, site.inner());
+            }
             "xargs" => {
                 let file = Word {
                     text: FOUND.into(),

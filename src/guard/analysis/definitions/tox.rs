@@ -1,0 +1,87 @@
+//! The `commands` of the environments in `tox.ini`.
+
+use super::files::{self, Files, Found, Missed, NOT_KNOWN, Step, needed};
+use std::path::Path;
+
+/// Those of `[testenv]` count unless each chosen environment has its own.
+pub fn steps(files: Files, folder: &Path, names: &[&str]) -> Found<Vec<Step>> {
+    let text = files.read(&folder.join("tox.ini"))?.replace("\\\n", " ");
+    let mut lines = Vec::new();
+    let mut needs_base = names.is_empty();
+    for name in names {
+        let own = commands(&text, |section| is_section_of(section, name));
+        needs_base |= !own.iter().any(|(key, _)| *key == "commands");
+        lines.extend(own);
+    }
+    let base = commands(&text, |section| section == "testenv");
+    lines.extend(
+        base.into_iter()
+            .filter(|(key, _)| needs_base || *key != "commands"),
+    );
+    let mut steps = Vec::new();
+    for (_, line) in lines.into_iter().filter(|(_, line)| !line.is_empty()) {
+        steps.push(Step::new(
+            folder,
+            plain_line(line).unwrap_or(NOT_KNOWN.into()),
+        ));
+    }
+    if steps.is_empty() {
+        return Err(Missed::NotUnderstood);
+    }
+    Ok(files::named(steps, &names.join(" ")))
+}
+
+/// `[testenv:py{311,312}-web]` stands for several, and is taken for any name that begins alike.
+fn is_section_of(section: &str, name: &str) -> bool {
+    section
+        .strip_prefix("testenv:")
+        .is_some_and(|own| match own.split_once('{') {
+            Some((start, _)) => name.starts_with(start),
+            None => own == name,
+        })
+}
+
+/// The lines of `commands`, `commands_pre` and `commands_post`, each with its key.
+fn commands(text: &str, is_chosen: impl Fn(&str) -> bool) -> Vec<(&str, &str)> {
+    let mut found = Vec::new();
+    let mut is_in_section = false;
+    let mut key = "";
+    for mut line in text.lines() {
+        if line.trim().is_empty() || line.trim_start().starts_with(['#', ';']) {
+            continue;
+        }
+        if let Some(section) = line.trim_end().strip_prefix('[') {
+            is_in_section = is_chosen(section.trim_end_matches(']'));
+        }
+        if !line.starts_with([' ', '\t']) {
+            (key, line) = line.split_once('=').unwrap_or_default();
+        }
+        if is_in_section && key.starts_with("commands") {
+            found.push((key.trim(), line.trim()));
+        }
+    }
+    found
+}
+
+/// Without a condition such as `py312:`, and with each `{…}` filled in.
+fn plain_line(line: &str) -> Found<String> {
+    let mut rest = match line.split_once(": ") {
+        Some((condition, command)) if !condition.contains(' ') => command,
+        _ => line,
+    };
+    rest = rest.trim_start_matches(['-', ' ']);
+    let mut whole = String::new();
+    while let Some((before, inside)) = rest.split_once('{') {
+        let (field, after) = needed(inside.split_once('}'))?;
+        whole += before;
+        whole += match field.split_once(':').unwrap_or((field, "")) {
+            ("posargs", default) if !default.contains('{') => default,
+            ("toxinidir" | "tox_root", _) => ".",
+            ("envpython" | "env_python", _) => "python",
+            ("envtmpdir" | "env_tmp_dir", _) => ".tox/tmp",
+            _ => NOT_KNOWN,
+        };
+        rest = after;
+    }
+    Ok(whole + rest)
+}
