@@ -60,7 +60,7 @@ fn nx_and_lerna_are_read_with_what_their_targets_depend_on() {
          ask   nx check api
          ask   nx ship api
          ask   nx release
-         ask   lerna exec -- rm -rf dist
+         ask   lerna exec -- rm -rf lib
          ask   lerna publish",
     );
 }
@@ -223,6 +223,6 @@ fn included_tasks_and_those_of_python_environments_are_read() {
          ask   rye run test
          allow pixi run -e dev ok
          ask   pixi run test
-         ask   pixi run rm -rf dist",
+         ask   pixi run rm -rf lib",
     );
 }
