@@ -51,3 +51,17 @@ pub fn under_gates(
 ) -> Result<Vec<String>> {
     without_test_output(repo, repo.changed_names(judged, now)?, work)
 }
+
+/// The same, for gates that were judged on several trees.
+pub fn under_any(
+    repo: &Repo,
+    judged: &[Tree],
+    now: &Tree,
+    work: &BTreeSet<String>,
+) -> Result<Vec<String>> {
+    let mut changed = BTreeSet::new();
+    for tree in judged {
+        changed.extend(under_gates(repo, tree, now, work)?);
+    }
+    Ok(changed.into_iter().collect())
+}

@@ -4,10 +4,11 @@ use super::known::Known;
 use super::memory::Memory;
 use super::result::{CheckResult, Interruption};
 use super::site::Site;
-use super::{document, files, intact, reproduces, stillness};
+use super::{document, files, intact, new_code, reproduces, stillness, verdict};
 use crate::base::{Message, msg};
+use crate::git::Tree;
 use crate::sys::blocking;
-use crate::workflow::{Check, GateStatus, Touched};
+use crate::workflow::{Check, Gate, GateStatus, Touched};
 
 pub async fn judge(
     site: &mut Site,
@@ -23,6 +24,9 @@ pub async fn judge(
         },
         Check::TestsIntact => intact::judge(site, known, memory).await?,
         Check::Reproduces => reproduces::judge(site, known, memory).await?,
+        Check::Covered => new_code::judge(site, Gate::COVERED, known, memory).await?,
+        Check::Mutants => new_code::judge(site, Gate::MUTANTS, known, memory).await?,
+        Check::CodeChanged => new_code::judge_change(site, known).await?,
         Check::Changed => changed(site, known.latest_work.clone()).await?,
         Check::Files {
             path,
@@ -53,6 +57,18 @@ pub async fn judge(
         }
         Check::Settled(status, detail) => CheckResult::new(status, detail),
     })
+}
+
+/// The test command's baseline for work that is done already, in the scratch copy.
+pub async fn judge_base(
+    site: &mut Site,
+    base: Tree,
+    command: &str,
+    known: &Known,
+    memory: &mut Memory,
+) -> Result<CheckResult, Interruption> {
+    let place = site.scratch_copy(base).await?;
+    verdict::judge(site, place, command, known, memory).await
 }
 
 async fn changed(site: &Site, work: Touched) -> crate::base::Result<CheckResult> {

@@ -4,6 +4,7 @@ use super::known::Known;
 use super::memory::{Memory, Trial};
 use super::mixed_tree::{self, Experiment};
 use super::result::{CheckResult, Interruption};
+use super::scratch::Scratch;
 use super::site::Site;
 use crate::base::{Message, msg, t};
 use crate::evidence::results::Report;
@@ -166,13 +167,15 @@ async fn run_old_tests(
     let experiment = Experiment {
         mixed,
         now,
-        command,
         title: t!("proof.old_tests"),
-        known,
-        report,
+        scratch: Scratch {
+            command,
+            known,
+            report,
+            is_hooked: !memory.needs_no_hooks,
+        },
         likely: Vec::new(),
         files: suspects.iter().map(|found| found.file.clone()).collect(),
-        is_hooked: !memory.needs_no_hooks,
     };
     let (output, weakened) = match experiment.perform(site, memory).await? {
         Trial::Passes => return Ok(held),

@@ -1,7 +1,7 @@
 //! What a check may build on, beside the tree.
 
 use crate::evidence::Weakening;
-use crate::workflow::{GateResult, Touched};
+use crate::workflow::{GateResult, GateStatus, Touched};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Debug, Default)]
@@ -31,6 +31,12 @@ pub struct Known {
     pub junit: Option<String>,
     /// Tests that a person lets fail in this project.
     pub accepted_failures: BTreeSet<String>,
+    /// The work has to fix something, so a change to tests alone will not do.
+    pub wants_fix: bool,
+    /// `covered` and `mutants` ask for every statement and every mutant.
+    pub is_strict: bool,
+    /// Each of those gates whose finding a person has accepted, with the digest of the code.
+    pub accepted_gaps: BTreeSet<(String, String)>,
     /// A person has said that the work is to mend what was failing.
     pub must_mend: bool,
     /// The digest of each document that has to be written anew.
@@ -48,6 +54,14 @@ impl Known {
     pub fn tested(&self) -> Option<&GateResult> {
         let command = self.test_command.as_ref()?;
         self.earlier.iter().find(|gate| gate.label == *command)
+    }
+
+    /// A gate that builds on the tests has nothing to go by then.
+    pub fn has_failed_earlier(&self) -> bool {
+        self.earlier
+            .iter()
+            .any(|gate| gate.status == GateStatus::Failed)
+            || self.tested().is_some_and(|tested| !tested.breaks_nothing())
     }
 
     pub fn tested_before(&self) -> Option<&GateResult> {

@@ -1,8 +1,10 @@
 //! What checks keep from one call to the next, so that nothing is found out twice.
 
 use crate::base::Message;
+use crate::evidence::new_code::Mutation;
 use crate::git::Tree;
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 /// How the tests fared on a tree that mixes one side's tests with the other's code.
 #[derive(Clone)]
@@ -17,8 +19,21 @@ pub(super) enum Trial {
     Unusable(Message),
 }
 
+/// What a run with probes showed of the work's code.
+pub(super) struct Probed {
+    /// Of that code.
+    pub digest: String,
+    /// The numbers of the statements that ran.
+    pub ran: BTreeSet<usize>,
+    /// Why the tests did not go as they do without probes.
+    pub failure: Option<Message>,
+    pub took: Duration,
+    pub mutation: Option<Mutation>,
+}
+
 #[derive(Default)]
 pub struct Memory {
+    pub(super) probed: Option<Probed>,
     /// By the tree and the command.
     pub(super) trials: BTreeMap<(Tree, String), Trial>,
     /// The test command fails with our hooks, and passes without them.

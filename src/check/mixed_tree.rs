@@ -3,10 +3,11 @@
 use super::known::Known;
 use super::memory::{Memory, Trial};
 use super::result::{CheckResult, Interruption};
+use super::scratch::Scratch;
 use super::site::Site;
-use super::test_run::{self, TestRun, Tests};
+use super::test_run::{self, TestRun};
 use crate::base::{Message, Result, msg, t, text};
-use crate::evidence::results::{Report, TestResult, TestStatus};
+use crate::evidence::results::{TestResult, TestStatus};
 use crate::evidence::{Examined, failure};
 use crate::git::Tree;
 use crate::workflow::CommandEnd;
@@ -19,21 +20,17 @@ type Tried<T> = std::result::Result<T, Interruption>;
 pub(super) struct Experiment<'a> {
     pub mixed: Tree,
     pub now: &'a Tree,
-    pub command: &'a str,
+    pub scratch: Scratch<'a>,
     pub title: String,
-    pub known: &'a Known,
-    /// Of `now`, where it stands.
-    pub report: Option<&'a Report>,
-    /// Tests of that report that are tried first, since a failure of theirs settles it.
+    /// Tests that are tried first, since a failure of theirs settles it.
     pub likely: Vec<String>,
     /// The files of the tests in question. Any other test that cannot run in the copy is no matter.
     pub files: BTreeSet<String>,
-    pub is_hooked: bool,
 }
 
 impl Experiment<'_> {
     pub async fn perform(&self, site: &mut Site, memory: &mut Memory) -> Tried<Trial> {
-        let key = (self.mixed.clone(), self.command.to_owned());
+        let key = (self.mixed.clone(), self.scratch.command.to_owned());
         if let Some(known) = memory.trials.get(&key) {
             return Ok(known.clone());
         }
@@ -47,6 +44,7 @@ impl Experiment<'_> {
 
     async fn find_out(&self, site: &mut Site) -> Tried<Trial> {
         let likely = self
+            .scratch
             .report
             .map(|report| test_run::choose(report, &self.likely));
         if let Some(only) = likely.filter(|only| !only.is_empty()) {
@@ -62,7 +60,7 @@ impl Experiment<'_> {
                 file = text::one_line(file)
             )));
         }
-        if self.is_as_good_as_now(&tried) {
+        if self.scratch.is_as_good_as_now(&tried) {
             return Ok(Trial::Passes);
         }
         match self.by_names(site, &tried).await? {
@@ -71,33 +69,12 @@ impl Experiment<'_> {
         }
     }
 
-    /// Those that are red in `run`, and neither red nor flaky where the tree stands.
-    fn newly_red(&self, run: &TestRun) -> Vec<String> {
-        let tested = [self.known.tested(), self.known.tested_before()]
-            .into_iter()
-            .flatten();
-        let flaky: BTreeSet<&String> = tested
-            .flat_map(|tested| &tested.tests)
-            .flat_map(|tests| &tests.flaky)
-            .collect();
-        let is_old =
-            |id: &String| flaky.contains(id) || self.report.is_some_and(|report| report.is_red(id));
-        let red = run.report().into_iter().flat_map(Report::red);
-        red.filter(|id| !is_old(id)).cloned().collect()
-    }
-
-    fn is_as_good_as_now(&self, run: &TestRun) -> bool {
-        let is_cut_short = run.report().is_some_and(|report| report.is_partial)
-            && !self.report.is_some_and(|report| report.is_partial);
-        run.is_green() || (run.has_red_test() && !is_cut_short && self.newly_red(run).is_empty())
-    }
-
     /// `None` if no test that was loaded has failed.
     async fn by_names(&self, site: &mut Site, tried: &TestRun) -> Tried<Option<Trial>> {
         let Some(report) = tried.report().filter(|_| tried.found.strays.is_empty()) else {
             return Ok(None);
         };
-        let red = self.newly_red(tried);
+        let red = self.scratch.newly_red(tried);
         let mut failed = red.clone();
         failed.retain(|id| report.status_of(id) == Some(TestStatus::Failed));
         if failed.is_empty() {
@@ -147,14 +124,14 @@ impl Experiment<'_> {
 
     async fn by_exit(&self, site: &mut Site, tried: TestRun) -> Tried<Trial> {
         let control = self.run_control(site, &[]).await?;
-        let mut unloaded = self.newly_red(&tried);
+        let mut unloaded = self.scratch.newly_red(&tried);
         unloaded.retain(|id| !control.is_red(id));
         if let (Some(report), Some(id)) = (tried.report(), unloaded.first()) {
             let output = &report.tests[id].output;
             let line = failure::kept_from_running(output).unwrap_or(id);
             return Ok(Trial::NeverRan(Message::literal(text::headline(line, 200))));
         }
-        if !self.is_as_good_as_now(&control) {
+        if !self.scratch.is_as_good_as_now(&control) {
             return Ok(Trial::Unusable(why_not(&control)));
         }
         let CheckResult {
@@ -166,7 +143,7 @@ impl Experiment<'_> {
         if let Some(why) = why_never_ran(end, &output, &detail) {
             return Ok(Trial::NeverRan(why));
         }
-        if self.report.is_some() {
+        if self.scratch.report.is_some() {
             // The runner names its tests, and none of them failed.
             return Ok(Trial::NeverRan(msg!(
                 "proof.no_test_failed",
@@ -180,37 +157,16 @@ impl Experiment<'_> {
     }
 
     async fn run_mixed(&self, site: &mut Site, only: &[TestResult]) -> Tried<TestRun> {
-        self.run_on(site, self.mixed.clone(), &self.title, only)
+        self.scratch
+            .run(site, self.mixed.clone(), &self.title, only)
             .await
     }
 
     /// Shows that the place is not to blame.
     async fn run_control(&self, site: &mut Site, only: &[TestResult]) -> Tried<TestRun> {
-        self.run_on(site, self.now.clone(), &t!("proof.control"), only)
+        self.scratch
+            .run(site, self.now.clone(), &t!("proof.control"), only)
             .await
-    }
-
-    async fn run_on(
-        &self,
-        site: &mut Site,
-        tree: Tree,
-        title: &str,
-        only: &[TestResult],
-    ) -> Tried<TestRun> {
-        let project = site.project.clone();
-        let checking_out = site.git(move |repo| repo.check_out_in(&tree, &project.scratch()?));
-        let copy = match checking_out.await {
-            Ok(copy) => copy,
-            Err(problem) => return Ok(TestRun::unnamed(CheckResult::not_started(problem))),
-        };
-        site.announce(&format!("{title}\n$ {}", self.command)).await;
-        let tests = Tests {
-            place: site.place().in_copy(&copy),
-            command: self.command,
-            known: self.known,
-            is_hooked: self.is_hooked,
-        };
-        tests.run(site, only).await
     }
 }
 
@@ -226,7 +182,7 @@ pub(super) async fn examine(site: &Site, known: &Known, now: &Tree) -> Result<Ar
     Ok(Arc::new(examining.await?))
 }
 
-fn why_not(control: &TestRun) -> Message {
+pub(super) fn why_not(control: &TestRun) -> Message {
     let CheckResult {
         end,
         output,

@@ -4,6 +4,7 @@ use super::known::Known;
 use super::memory::{Memory, Trial};
 use super::mixed_tree::{self, Experiment};
 use super::result::{CheckResult, Interruption};
+use super::scratch::Scratch;
 use super::site::Site;
 use crate::base::{Result, msg, t, text};
 use crate::evidence::failure;
@@ -22,15 +23,7 @@ pub(super) async fn judge(
     let Some(command) = &known.test_command else {
         return Ok(CheckResult::unknown(msg!("gate.no_command", name = "test")));
     };
-    let has_failure = known
-        .earlier
-        .iter()
-        .any(|gate| gate.status == GateStatus::Failed);
-    if has_failure
-        || known
-            .tested()
-            .is_some_and(|tested| !tested.breaks_nothing())
-    {
+    if known.has_failed_earlier() {
         return Ok(CheckResult::unknown(msg!("proof.tests_fail")));
     }
 
@@ -54,13 +47,15 @@ pub(super) async fn judge(
             let experiment = Experiment {
                 mixed: without,
                 now: &now,
-                command,
                 title: t!("proof.without"),
-                known,
-                report: report.as_ref(),
+                scratch: Scratch {
+                    command,
+                    known,
+                    report: report.as_ref(),
+                    is_hooked: !memory.needs_no_hooks,
+                },
                 likely: likely.unwrap_or_default(),
                 files: BTreeSet::new(),
-                is_hooked: !memory.needs_no_hooks,
             };
             experiment.perform(site, memory).await?
         }

@@ -4,7 +4,7 @@ use crate::base::{Message, Problem, msg};
 use crate::evidence::Weakening;
 use crate::evidence::results::Summary;
 use crate::git::Tree;
-use crate::workflow::{CommandEnd, Gate, GateResult, GateStatus};
+use crate::workflow::{CommandEnd, Gate, GateResult, GateStatus, Measure};
 
 #[derive(Debug, Clone)]
 pub struct CheckResult {
@@ -20,6 +20,7 @@ pub struct CheckResult {
     pub tests: Option<Box<Summary>>,
     /// The one that stood still under its command.
     pub tree: Option<Tree>,
+    pub measure: Option<Box<Measure>>,
 }
 
 /// Why a check gave no result.
@@ -45,6 +46,7 @@ impl CheckResult {
             weakened: Vec::new(),
             tests: None,
             tree: None,
+            measure: None,
         }
     }
 
@@ -100,6 +102,7 @@ impl CheckResult {
             weakened,
             tests,
             tree,
+            measure,
         } = self;
         GateResult {
             gate,
@@ -111,6 +114,7 @@ impl CheckResult {
             weakened,
             tests,
             tree,
+            measure,
         }
     }
 }

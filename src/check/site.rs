@@ -35,6 +35,14 @@ impl Site {
         }
     }
 
+    pub(super) async fn scratch_copy(&self, tree: Tree) -> Result<Place> {
+        let project = self.project.clone();
+        let copy = self
+            .git(move |repo| repo.check_out_in(&tree, &project.scratch()?))
+            .await?;
+        Ok(self.place().in_copy(&copy))
+    }
+
     /// Tells whoever reads the log what runs next.
     pub async fn announce(&mut self, what: &str) {
         self.log

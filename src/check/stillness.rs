@@ -83,7 +83,7 @@ async fn once(
     memory: &mut Memory,
 ) -> std::result::Result<CheckResult, Interruption> {
     if known.test_command.as_deref() == Some(command) {
-        return verdict::judge(site, command, known, memory).await;
+        return verdict::judge(site, site.place(), command, known, memory).await;
     }
     let result = command::run_command(site, command).await?;
     Ok(command::beside_baseline(result, command, known))

@@ -4,6 +4,7 @@ use super::command::beside_baseline;
 use super::junit_files;
 use super::known::Known;
 use super::memory::Memory;
+use super::place::Place;
 use super::reruns::{self, Confirmed};
 use super::result::{CheckResult, Interruption};
 use super::site::Site;
@@ -17,13 +18,14 @@ const NO_TESTS: CommandEnd = CommandEnd::Exited(5);
 
 pub(super) async fn judge(
     site: &mut Site,
+    place: Place,
     command: &str,
     known: &Known,
     memory: &mut Memory,
 ) -> Result<CheckResult, Interruption> {
     let before = site.reports.of(known.baseline_of(command))?;
     let mut tests = Tests {
-        place: site.place(),
+        place,
         command,
         known,
         is_hooked: !memory.needs_no_hooks,

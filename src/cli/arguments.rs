@@ -59,6 +59,9 @@ pub enum Command {
         /// Take the workflow and commands as they are now, not as the run began with them
         #[arg(long)]
         adopt_changes: bool,
+        /// Answer the question that a worker is blocked on
+        #[arg(long, value_name = "TEXT")]
+        answer: Option<String>,
         #[command(flatten)]
         options: RunOptions,
     },
@@ -136,6 +139,20 @@ pub enum Command {
         /// Only say what would go
         #[arg(long, short = 'n')]
         dry_run: bool,
+    },
+    /// Gather the evidence for the changes in the work tree, with no agent
+    Prove {
+        /// The revision before the change. For a branch, where the work left it
+        #[arg(long, value_name = "REV", default_value = "HEAD")]
+        base: String,
+        /// Also ask for a test that fails without the change
+        #[arg(long)]
+        fix: bool,
+        /// Write the receipt to this file
+        #[arg(long, value_name = "FILE")]
+        receipt: Option<PathBuf>,
+        #[command(flatten)]
+        format: flow::Format,
     },
     /// Say which tests a change removed, skipped, focused or stripped; it runs nothing
     Intact {

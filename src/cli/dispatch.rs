@@ -6,7 +6,8 @@ use super::git_agent::Invoked;
 use super::options::{RunOptions, StepOptions};
 use super::output::{self, NO_RUN};
 use super::{
-    app, cache, doctor, flow, git_agent, guard, headless, history, intact, mcp, review, setup, undo,
+    app, cache, doctor, flow, git_agent, guard, headless, history, intact, mcp, prove, review,
+    setup, undo,
 };
 use crate::base::strings::{self, Language};
 use crate::base::{Problem, Result, msg};
@@ -98,12 +99,20 @@ fn dispatch(project: &Project, command: Command) -> Result<u8> {
         Command::Resume {
             run,
             adopt_changes,
+            answer,
             options,
-        } => headless::resume(project, run, adopt_changes, options).map(|printer| printer.finish()),
+        } => headless::resume(project, run, adopt_changes, answer, options)
+            .map(|printer| printer.finish()),
         Command::Flow(command) => Ok(flow::run(project, command, None)),
         Command::Runs { json } => history::runs(project, json),
         Command::Show { run, json } => history::show(project, run.as_deref(), json),
         Command::Validate(format) => Ok(setup::validate(project, format.json)),
+        Command::Prove {
+            base,
+            fix,
+            receipt,
+            format,
+        } => prove::run(project, &base, fix, receipt.as_deref(), format.json),
         Command::Intact {
             base,
             revision,

@@ -127,6 +127,7 @@ pub fn resume(
     project: &Project,
     run: Option<String>,
     adopt: bool,
+    answer: Option<String>,
     options: RunOptions,
 ) -> Result<Printer> {
     let workspace = open(project)?;
@@ -146,6 +147,7 @@ pub fn resume(
         max_iterations,
         agent,
         variables,
+        answer: answer.map(|answer| workspace.hide_keys(answer)),
         budget: budget.unwrap_or_default(),
         ..Resumption::default()
     };

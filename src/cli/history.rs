@@ -2,13 +2,14 @@
 
 use super::output;
 use crate::base::{Message, Result, t, text};
+use crate::evidence::new_code::Suspect;
 use crate::evidence::results::Summary;
 use crate::git::Change;
 use crate::git::unheld::UnheldChange;
 use crate::project::{self, Project};
 use crate::review::Finding;
 use crate::sys;
-use crate::workflow::{Run, Status, summary};
+use crate::workflow::{Gate, Run, Status, summary};
 use serde_json::{Value, json};
 
 pub fn runs(project: &Project, json: bool) -> Result<u8> {
@@ -105,7 +106,9 @@ pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
         "files": run.files.iter().map(file_json).collect::<Value>(),
         "not_reviewed": not_reviewed,
         "left_out": run.left_out,
-        "evidence": {"tests": run.evidence.tests.as_ref().map(tests_json)},
+        "evidence": evidence_json(&run),
+        "undone": run.undone(),
+        "last_words": summary::last_words(&run),
         "outside_snapshots": summary::unheld(&run).iter().map(unheld_json).collect::<Value>(),
         "dropped": summary::dropped(&run).collect::<Vec<_>>(),
         "findings": run.findings(),
@@ -123,6 +126,16 @@ pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
         "journal": folder.journal().to_string_lossy(),
     }));
     Ok(0)
+}
+
+pub fn evidence_json(run: &Run) -> Value {
+    let suspect = |found: &Suspect| json!({"file": found.at.file, "line": found.at.line, "sign": found.sign.to_string()});
+    json!({
+        "tests": run.evidence.tests.as_ref().map(tests_json),
+        "coverage": run.coverage(),
+        "mutants": run.mutation(),
+        "suspect": run.evidence.suspects.as_ref().map(|all| all.iter().map(suspect).collect::<Value>()),
+    })
 }
 
 fn tests_json(tests: &Summary) -> Value {
@@ -202,12 +215,20 @@ fn sections(run: &Run, live: bool) -> Vec<(String, Vec<String>)> {
     vec![
         (t!("baseline.red"), red.collect()),
         (t!("tests.title"), summary::test_lines(run)),
+        (t!("new_code.title"), summary::gap_lines(run)),
         (t!("intact.found"), weakened),
         (t!("summary.steps"), steps.collect()),
         (t!("summary.files"), files),
         (t!("summary.unheld"), summary::unheld_lines(run)),
         (t!("summary.dropped"), summary::dropped_lines(run)),
         (summary::left_out_title(), left_out.collect()),
+        (
+            t!("closing.title"),
+            summary::last_words(run)
+                .iter()
+                .map(|words| words.replace('\n', "\n    "))
+                .collect(),
+        ),
         (t!("summary.findings"), findings.collect()),
         (t!("flow.edits"), Message::texts(&run.edits)),
     ]
@@ -228,6 +249,11 @@ fn next_moves(run: &Run, live: bool) -> Vec<String> {
     }
     if !live && !run.old_failures().is_empty() {
         lines.push(t!("tests.how_to_accept", run = id));
+    }
+    for gate in [Gate::COVERED, Gate::MUTANTS] {
+        if !live && run.has_gaps(gate) {
+            lines.push(t!("new_code.how_to_accept", gate = gate, run = id));
+        }
     }
     if !is_settled && let Some(place) = &run.start.worktree {
         lines.push(t!(

@@ -19,6 +19,7 @@ mod mcp;
 mod options;
 mod output;
 mod progress;
+mod prove;
 mod review;
 mod setup;
 mod undo;

@@ -6,6 +6,7 @@ use super::reach;
 use crate::base::{Problem, Result, msg};
 use crate::sys::files::{self, MIB};
 use include_dir::{Dir, File, include_dir};
+use sha2::{Digest, Sha256};
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -56,6 +57,21 @@ fn built_in_folder(path: &str) -> &'static Dir<'static> {
 
 fn built_in_text(file: &File) -> String {
     String::from_utf8_lossy(file.contents()).into_owned()
+}
+
+/// Of the built-in files that decide how a run goes.
+pub fn built_in_digest() -> String {
+    let mut digest = Sha256::new();
+    for folder in [
+        &WORKFLOWS,
+        built_in_folder("roles"),
+        built_in_folder("templates"),
+    ] {
+        for file in folder.files() {
+            digest.update(file.contents());
+        }
+    }
+    format!("{:.12x}", digest.finalize())
 }
 
 pub(super) fn built_in_skills() -> impl Iterator<Item = Asset> {

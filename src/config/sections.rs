@@ -110,11 +110,13 @@ impl Shell {
 pub struct ProofSettings {
     /// The pattern of the JUnit files that the test command writes.
     pub junit: Option<String>,
+    pub strict: Option<bool>,
 }
 
 impl ProofSettings {
     pub(super) fn overlay(&mut self, upper: Self) {
         self.junit = upper.junit.or(self.junit.take());
+        self.strict = upper.strict.or(self.strict);
     }
 }
 

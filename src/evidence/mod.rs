@@ -4,11 +4,13 @@
 //! `marks`, and `compare` pairs the old with the new. `settings` and `sabotage` look for other ways
 //! of switching tests off. `results` reads what a test runner reported, and `reconcile` sets that
 //! beside the source. `failure` is for a runner that names no test.
+//! `new_code` is about what the tests prove of the change itself.
 
 mod compare;
 pub mod failure;
 mod marks;
 mod names;
+pub mod new_code;
 mod reconcile;
 pub mod results;
 mod sabotage;

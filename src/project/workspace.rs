@@ -238,7 +238,11 @@ impl Workspace {
         let Some(file) = run.receipt() else {
             return Ok(());
         };
+        self.project.write_output(&file, &self.receipt(run)?)
+    }
+
+    pub fn receipt(&self, run: &Run) -> Result<String> {
         let text = receipt::render(run, &Template::named(&self.assets, "receipt")?)?;
-        self.project.write_output(&file, &self.hide_keys(text))
+        Ok(self.hide_keys(text))
     }
 }

@@ -4,11 +4,12 @@ use super::active::{ActiveRun, Deferred};
 use crate::base::{Message, Problem, Result, msg, t};
 use crate::check::{self, CheckResult, Interruption, Known, Site, concurrent_edits, unseen};
 use crate::config::program;
+use crate::evidence::new_code::NewCode;
 use crate::git::{Repo, Snapshot, Tree};
 use crate::project::known_failures;
 use crate::workflow::engine::Input;
-use crate::workflow::{Check, Gate, GateStatus, PLANNER, Run, Task, Unseen, summary};
-use std::collections::BTreeSet;
+use crate::workflow::{Check, Gate, GateStatus, PLANNER, Run, Task, Touched, Unseen, summary};
+
 use std::time::Duration;
 
 /// A command that cannot start has said so by then. One that is still going need not hold the planner up.
@@ -31,6 +32,9 @@ pub async fn check(active: &mut ActiveRun, just_seen: Option<Snapshot>) -> Resul
         measure_what_is_left(active, snapshot.tree.clone()).await?;
         look_for_unseen(active, snapshot).await?;
     }
+    if let Some(now) = first.clone() {
+        look_for_suspects(active, now).await?;
+    }
     let mut tree = first.clone();
     for gate in gates {
         match judge(active, gate, &mut tree).await {
@@ -48,6 +52,28 @@ pub async fn check(active: &mut ActiveRun, just_seen: Option<Snapshot>) -> Resul
         active.feed(Input::Sealed(now))?;
     }
     active.feed(Input::Checked { tree })
+}
+
+async fn look_for_suspects(active: &mut ActiveRun, now: Tree) -> Result<()> {
+    let Touched {
+        base: Some(base),
+        paths,
+    } = active.run().touched.clone()
+    else {
+        return Ok(());
+    };
+    let evidence = &active.run().evidence;
+    if paths.is_empty() || (evidence.checked.as_ref() == Some(&now) && evidence.suspects.is_some())
+    {
+        return Ok(());
+    }
+    let looking =
+        active.git(move |repo, _| NewCode::between(repo, &base, &now, &paths)?.suspects(repo));
+    let suspects = looking.await?.unwrap_or_default();
+    if active.run().evidence.suspects.as_ref() == Some(&suspects) {
+        return Ok(());
+    }
+    active.feed(Input::Suspected(suspects))
 }
 
 async fn look_for_unseen(active: &mut ActiveRun, now: Snapshot) -> Result<()> {
@@ -99,11 +125,8 @@ async fn look_again(active: &ActiveRun, judged: [Tree; 2]) -> Result<(Tree, Vec<
     let unchanged = (judged[0].clone(), Vec::new());
     let looked = active.git(move |repo, run| {
         let now = repo.snapshot(run)?.tree;
-        let mut shifted = BTreeSet::new();
-        for tree in &judged {
-            shifted.extend(concurrent_edits::under_gates(repo, tree, &now, &work)?);
-        }
-        Ok((now, shifted.into_iter().collect()))
+        let shifted = concurrent_edits::under_any(repo, &judged, &now, &work)?;
+        Ok((now, shifted))
     });
     Ok(looked.await?.unwrap_or(unchanged))
 }
@@ -121,13 +144,14 @@ async fn judge(
     tree: &mut Option<Tree>,
 ) -> std::result::Result<Judged, Interruption> {
     let check = active.run().resolve(&gate);
-    let label = match &check {
-        Check::Command(command) => command.clone(),
-        _ => active.run().label(&gate),
-    };
+    let label = label(active.run(), &gate, &check);
     let is_command = matches!(
         check,
-        Check::Command(_) | Check::TestsIntact | Check::Reproduces
+        Check::Command(_)
+            | Check::TestsIntact
+            | Check::Reproduces
+            | Check::Covered
+            | Check::Mutants
     );
     active.feed(Input::GateStarted {
         label: label.clone(),
@@ -149,6 +173,13 @@ async fn judge(
     };
     active.feed(Input::GateEnded(result.of_gate(gate, label)))?;
     Ok(Judged::Now)
+}
+
+pub(super) fn label(run: &Run, gate: &Gate, check: &Check) -> String {
+    match check {
+        Check::Command(command) => command.clone(),
+        _ => run.label(gate),
+    }
 }
 
 /// Starts this gate of the baseline, unless it is going already. `None` if it is left to go on.
@@ -218,7 +249,7 @@ fn settle(run: &Run, check: Check) -> Result<Check> {
     }
 }
 
-fn known(run: &Run, gate: &Gate, label: &str, tree: Option<&Tree>) -> Known {
+pub(super) fn known(run: &Run, gate: &Gate, label: &str, tree: Option<&Tree>) -> Known {
     let evidence = &run.evidence;
     let mut known = Known {
         work: run.touched.clone(),
@@ -248,6 +279,12 @@ fn known(run: &Run, gate: &Gate, label: &str, tree: Option<&Tree>) -> Known {
             .clone()
             .filter(|pattern| !pattern.trim().is_empty()),
         must_mend: evidence.must_mend,
+        wants_fix: run
+            .gates_due()
+            .iter()
+            .any(|gate| gate.as_str() == Gate::REPRODUCES),
+        is_strict: run.start.setup.proof.strict == Some(true),
+        accepted_gaps: evidence.accepted_gaps.clone(),
         ..Known::default()
     };
     if program::allows_shell() {

@@ -183,7 +183,11 @@ pub fn drift(workspace: &Workspace, run: &Run) -> Result<(Setup, Vec<Message>)> 
         here,
         &mut Vec::new(),
     )?;
-    let differences = run.start.setup.differences(&current);
+    let differences = run
+        .start
+        .setup
+        .upgraded(&current, &workspace.settings)
+        .differences(&current);
     Ok((current, differences))
 }
 

@@ -271,6 +271,11 @@ fn word(root: &Path, run: &Run, question: &Question) -> Wording {
         Question::RedBaseline => red_baseline(run),
         Question::Weakened => weakened_tests(run),
         Question::AnotherRound => another_round(run),
+        Question::Blocked { question } => Wording {
+            label: t!("closing.question", role = role),
+            body: question.clone(),
+            options: vec![instruct("closing.answer"), plain("ask.skip", Choice::Skip)],
+        },
         Question::TimedOut { reviews } => {
             let mut options = vec![plain("ask.retry", Choice::Go)];
             if !reviews && run.step().is_some_and(Step::is_loop) {

@@ -21,7 +21,7 @@ use crate::turn::{Approver, Conversation, Halt, Observed, Rights, agent_tools};
 use crate::undo::UnheldStore;
 use crate::undo::turn::{self, End};
 use crate::workflow::engine::{Input, TurnResult};
-use crate::workflow::{Author, Briefing, Task, Worked};
+use crate::workflow::{Author, Briefing, Closing, Task, Worked};
 use std::collections::BTreeSet;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -102,7 +102,7 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
     }
     if matches!(
         result,
-        TurnResult::Done | TurnResult::Plan { .. } | TurnResult::Verdict(_)
+        TurnResult::Closed(_) | TurnResult::Plan { .. } | TurnResult::Verdict(_)
     ) {
         spending::warn_if_uncounted(active, &agent_name);
     }
@@ -238,7 +238,7 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
             .await
             .map(Answer::Verdict),
         Purpose::Plan => conversation.say(prompt).await.map(Answer::Plan),
-        Purpose::Work => conversation.say(prompt).await.map(|_| Answer::Done),
+        Purpose::Work => conversation.say(prompt).await.map(Answer::Done),
     };
     session.close().await;
     if let Some(problem) = first_failure {
@@ -278,7 +278,7 @@ fn why_it_failed(result: &TurnResult, timeout_ms: u64) -> Option<Message> {
 }
 
 enum Answer {
-    Done,
+    Done(String),
     Plan(String),
     Verdict(std::result::Result<Verdict, Rejection>),
 }
@@ -289,7 +289,7 @@ fn result_of(
 ) -> Result<TurnResult> {
     let run = active.run();
     Ok(match answered {
-        Ok(Answer::Done) => TurnResult::Done,
+        Ok(Answer::Done(message)) => TurnResult::Closed(Closing::read(&message)),
         Ok(Answer::Verdict(verdict)) => TurnResult::Verdict(verdict),
         Ok(Answer::Plan(text)) if text.is_empty() => TurnResult::Failed(msg!("agent.no_plan")),
         Ok(Answer::Plan(text)) => {

@@ -1,7 +1,7 @@
 //! What an agent is told for one turn: what its role needs, and no more.
 
 use super::definition::PLANNER;
-use super::{Check, GateResult, Run, Step, Task, TurnEnd};
+use super::{Check, GateResult, GateStatus, Run, Step, Task, TurnEnd, summary};
 use crate::base::{Result, text};
 use crate::git::Change;
 use serde_json::{Value, json};
@@ -56,6 +56,9 @@ impl Briefing {
             "plan": run.plan.as_ref().map(|plan| &plan.text),
             "writes_plan": step.plans() && !reviews,
             "user_instructions": progress.pass.instructions,
+            "evidence": evidence(run),
+            "last_words": progress.closing.words,
+            "undone": progress.closing.undone,
             "old_failures": old_failures(run, step),
         "must_mend": run.evidence.must_mend,
         "checks": checks.collect::<Vec<_>>(),
@@ -77,6 +80,27 @@ impl Briefing {
 
 fn failed_gate(gate: &GateResult) -> Value {
     json!({"label": gate.label, "detail": gate.detail.to_string(), "output": gate.output})
+}
+
+/// What the gates found, for a reviewer.
+fn evidence(run: &Run) -> Vec<String> {
+    const EACH: usize = 40;
+    let told = run
+        .gates
+        .iter()
+        .filter(|gate| gate.status != GateStatus::Failed && !gate.detail.is_empty());
+    let mut lines: Vec<String> = told
+        .map(|gate| format!("{}: {}", gate.label, gate.detail.in_english()))
+        .collect();
+    for (title, places) in summary::gaps(run) {
+        lines.extend(
+            places
+                .iter()
+                .take(EACH)
+                .map(|place| format!("{}: {}", title.in_english(), place.in_english())),
+        );
+    }
+    lines
 }
 
 /// Only the first agent that works hears of them.

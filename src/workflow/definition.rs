@@ -15,6 +15,9 @@ pub const WORKER: &str = "worker";
 /// In place of a role, for the turns of an agent that devdeck did not start.
 pub const OUTSIDE: &str = "outside agent";
 
+/// For each command of a gate, unless its step says otherwise.
+pub const GATE_TIMEOUT_MS: u64 = 10 * 60_000;
+
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position {
     pub workflow: String,

@@ -1,12 +1,13 @@
 //! What a journal holds. Decisions are recorded beside results, so reading a journal never depends
 //! on what a later release's engine would decide.
 
-use super::{GateResult, GateStatus, Position, Setup, Tally};
+use super::{Closing, GateResult, GateStatus, Position, Setup, Tally};
 use crate::base::text;
 use crate::base::usage::{Budget, Usage};
 use crate::base::{Message, t};
 use crate::config::Places;
 use crate::config::Tailoring;
+use crate::evidence::new_code::Suspect;
 use crate::git::unheld::UnheldChange;
 use crate::git::{Change, Snapshot, Tree};
 use crate::review::Verdict;
@@ -145,6 +146,16 @@ pub enum Event {
     ToMend,
     /// A person has added the tests that were still failing to the project's known failures.
     FailuresAccepted,
+    /// How the open turn's agent ended it.
+    Closed(Closing),
+    /// The signs in the work's code, as it now stands.
+    Suspected {
+        suspects: Vec<Suspect>,
+    },
+    /// A person accepts what `covered` or `mutants` last found.
+    GapsAccepted {
+        gate: String,
+    },
     /// The diff for the review that has begun is cut, and lacks these files.
     DiffCut {
         files: Vec<String>,
@@ -297,6 +308,10 @@ pub enum Question {
     },
     Approval {
         item: String,
+    },
+    /// A worker cannot go on without an answer.
+    Blocked {
+        question: String,
     },
 }
 

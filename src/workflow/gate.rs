@@ -3,14 +3,18 @@
 use crate::base::text;
 use crate::base::{Message, Problem, Result, msg};
 use crate::evidence::Weakening;
+use crate::evidence::new_code::{Coverage, Mutation};
 use crate::evidence::results::Summary;
 use crate::git::Tree;
 use serde::{Deserialize, Serialize};
 
-const KINDS: [&str; 15] = [
+const KINDS: [&str; 18] = [
     "changed",
     "check",
     "check_if_set",
+    "code_changed",
+    "covered",
+    "mutants",
     "command_success",
     "document",
     "file_contains",
@@ -37,6 +41,9 @@ pub enum Check {
     Changed,
     TestsIntact,
     Reproduces,
+    Covered,
+    Mutants,
+    CodeChanged,
     Files {
         path: String,
         is_pattern: bool,
@@ -101,6 +108,17 @@ pub struct GateResult {
     /// The one that stood still under its command.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<Tree>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub measure: Option<Box<Measure>>,
+}
+
+/// What `covered` or `mutants` found.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Measure {
+    /// Of the code that it is about, so that accepting it accepts no later change.
+    pub digest: String,
+    pub coverage: Option<Coverage>,
+    pub mutation: Option<Mutation>,
 }
 
 impl GateResult {
@@ -132,6 +150,7 @@ struct StoredResult {
     weakened: Vec<Weakening>,
     tests: Option<Box<Summary>>,
     tree: Option<Tree>,
+    measure: Option<Box<Measure>>,
 }
 
 impl StoredResult {
@@ -163,6 +182,7 @@ impl From<StoredResult> for GateResult {
             weakened,
             tests,
             tree,
+            measure,
             ..
         } = stored;
         Self {
@@ -175,6 +195,7 @@ impl From<StoredResult> for GateResult {
             weakened,
             tests,
             tree,
+            measure,
         }
     }
 }
@@ -182,6 +203,17 @@ impl From<StoredResult> for GateResult {
 impl Gate {
     pub const INTACT: &str = "tests_intact";
     pub const REPRODUCES: &str = "reproduces";
+    pub const COVERED: &str = "covered";
+    pub const MUTANTS: &str = "mutants";
+    pub const CODE_CHANGED: &str = "code_changed";
+    /// They take no argument, and any later change can break them.
+    const OF_THE_WORK: [&str; 5] = [
+        Self::INTACT,
+        Self::REPRODUCES,
+        Self::COVERED,
+        Self::MUTANTS,
+        Self::CODE_CHANGED,
+    ];
     /// No gate, but what a person approves to let old failures stand.
     pub const KNOWN_FAILURES: &str = "known_failures";
 
@@ -195,8 +227,12 @@ impl Gate {
                         .among(kind, KINDS),
                 );
             }
-            "changed" | Self::INTACT | Self::REPRODUCES if text != kind => kind.to_owned(),
-            "changed" | Self::INTACT | Self::REPRODUCES => return Ok(gate),
+            _ if kind == "changed" || Self::OF_THE_WORK.contains(&kind) => {
+                if text == kind {
+                    return Ok(gate);
+                }
+                kind.to_owned()
+            }
             "file_contains" | "file_contains_pattern" if !argument.contains(':') => {
                 format!("{kind}:PATH:TEXT")
             }
@@ -239,7 +275,7 @@ impl Gate {
 
     /// Whether a later step can break it, so that it has to hold at the end too.
     pub fn is_judged_again(&self) -> bool {
-        self.command_name().is_some() || [Self::INTACT, Self::REPRODUCES].contains(&self.as_str())
+        self.command_name().is_some() || Self::OF_THE_WORK.contains(&self.as_str())
     }
 
     /// The gate is split before its variables are filled in, so a value cannot change its shape.
@@ -258,6 +294,9 @@ impl Gate {
             "changed" => Check::Changed,
             Self::INTACT => Check::TestsIntact,
             Self::REPRODUCES => Check::Reproduces,
+            Self::COVERED => Check::Covered,
+            Self::MUTANTS => Check::Mutants,
+            Self::CODE_CHANGED => Check::CodeChanged,
             "command_success" => Check::Command(fill(argument)),
             "user_approved" | "fresh_approval" => Check::Approved {
                 item: fill(argument),

@@ -2,7 +2,7 @@
 
 use super::Gate;
 use super::definition::{
-    Assignment, FailRoute, Position, REVIEWER, Review, Step, WORKER, Workflow,
+    Assignment, FailRoute, GATE_TIMEOUT_MS, Position, REVIEWER, Review, Step, WORKER, Workflow,
 };
 use crate::base::{Problem, Result, msg};
 use crate::config::Settings;
@@ -288,7 +288,7 @@ impl Loader<'_> {
             confirm: raw.confirm,
             gate_timeout_ms: document
                 .duration(raw.gate_timeout.as_ref())
-                .unwrap_or(10 * MINUTE),
+                .unwrap_or(GATE_TIMEOUT_MS),
             max_attempts: raw.max_attempts.map_or(3, NonZeroU32::get),
             next,
             fail_routes,

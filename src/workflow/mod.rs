@@ -4,6 +4,7 @@
 //! and `project` stores the journal.
 
 mod briefing;
+mod closing;
 mod definition;
 mod devflow_state;
 pub mod engine;
@@ -18,12 +19,13 @@ mod setup;
 pub mod summary;
 
 pub use briefing::Briefing;
+pub use closing::Closing;
 pub use definition::{FailRoute, PLANNER, Position, REVIEWER, Step, WORKER};
 pub use devflow_state::{DevflowState, Tally};
 pub use event::{
     Author, Ending, Entry, Event, Mode, Outcome, Question, Start, Status, Task, TurnEnd, Unseen,
     Worked, WorktreeOutcome, WorktreePlace,
 };
-pub use gate::{Check, CommandEnd, Gate, GateResult, GateStatus};
+pub use gate::{Check, CommandEnd, Gate, GateResult, GateStatus, Measure};
 pub use run::{Activity, ActivityKind, Run, Touched, Visit};
 pub use setup::Setup;

@@ -14,6 +14,10 @@ pub fn judge(run: &Run) -> Ending {
     for (_, visit) in run.stays() {
         if let Some(step) = run.steps.get(&visit.position) {
             reasons.extend_from_slice(&step.doubts);
+            if !step.closing.undone.is_empty() {
+                let why = msg!("reason.undone", things = text::listed(&step.closing.undone));
+                reasons.push(reason::at_step(&visit.position.step, &why));
+            }
             if !step.cut_files.is_empty() {
                 let why = msg!("reason.diff_cut", files = text::listed(&step.cut_files));
                 reasons.push(reason::at_step(&visit.position.step, &why));
@@ -68,7 +72,7 @@ pub fn judge(run: &Run) -> Ending {
     let skipped_all = run
         .stays()
         .all(|(_, visit)| visit.left == Some(Status::Skipped));
-    if reasons.is_empty() && skipped_all {
+    if reasons.is_empty() && skipped_all && !run.visits.is_empty() {
         reasons.push(msg!("reason.all_skipped"));
     }
     let mut seen = BTreeSet::new();

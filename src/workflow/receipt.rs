@@ -130,6 +130,11 @@ fn tests(run: &Run) -> Option<Value> {
     Some(json!({"counts": tests.counts.describe().to_string(), "lists": lists}))
 }
 
+fn gap_rows((title, lines): &(Message, Vec<Message>)) -> Value {
+    let shown = Message::texts(&lines[..lines.len().min(ROWS_SHOWN)]);
+    json!({"title": title.to_string(), "shown": shown, "more": lines.len().saturating_sub(ROWS_SHOWN)})
+}
+
 fn baseline(run: &Run) -> Vec<Value> {
     let mut rows = Vec::new();
     for gate in run.evidence.baseline.iter().flatten() {
@@ -220,6 +225,8 @@ pub fn render(run: &Run, template: &Template) -> Result<String> {
         "baseline": baseline(run),
         "gates": gates(run),
     "tests": tests(run),
+        "gaps": summary::gaps(run).iter().map(gap_rows).collect::<Value>(),
+        "last_words": summary::last_words(run),
         "accepted": accepted,
         "approvals": run.tally.approvals,
         "fixed": findings(run.fixed_findings()),

@@ -4,7 +4,8 @@ use super::Gate;
 use super::definition::{Position, Step, Workflow};
 use super::loader::{Link, Loader};
 use crate::base::{Message, Problem, Result, msg};
-use crate::config::assets::Assets;
+use crate::config::assets::{self, Assets};
+use crate::config::role::Role;
 use crate::config::template::Template;
 use crate::config::{Commands, ProofSettings, Settings};
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,9 @@ pub struct Setup {
     pub commands: Commands,
     #[serde(default)]
     pub proof: ProofSettings,
+    /// Tells this release's built-in workflows, roles and templates from those of another.
+    #[serde(default)]
+    pub built_ins: String,
 }
 
 /// What `validate` learns from one workflow.
@@ -130,6 +134,7 @@ impl Setup {
             review_prompt: Template::named(assets, "review")?,
             commands: settings.commands.clone(),
             proof: settings.proof.clone(),
+            built_ins: assets::built_in_digest(),
         };
         let reached = setup.reachable(names[0], &links);
         let mut unreached = Vec::new();
@@ -194,6 +199,40 @@ impl Setup {
             .collect()
     }
 
+    /// This setup, as it would be had it begun after an upgrade of devdeck: with each part that
+    /// `current` takes from the built-in ones. What still differs from `current` is a person's edit.
+    pub fn upgraded(&self, current: &Setup, settings: &Settings) -> Setup {
+        let mut upgraded = self.clone();
+        if self.built_ins == current.built_ins {
+            return upgraded;
+        }
+        let built_in = Assets::default();
+        for (name, workflow) in &current.workflows {
+            let usual = Setup::load(&built_in, settings, name, &mut Vec::new());
+            if usual.is_ok_and(|usual| usual.workflows.get(name) == Some(workflow)) {
+                upgraded.workflows.insert(name.clone(), workflow.clone());
+            }
+        }
+        for (name, instructions) in &current.roles {
+            if Role::load(&built_in, name).is_ok_and(|usual| usual.instructions == *instructions) {
+                upgraded.roles.insert(name.clone(), instructions.clone());
+            }
+        }
+        for (name, old, new) in [
+            ("work", &mut upgraded.work_prompt, &current.work_prompt),
+            (
+                "review",
+                &mut upgraded.review_prompt,
+                &current.review_prompt,
+            ),
+        ] {
+            if Template::named(&built_in, name).as_ref() == Ok(new) {
+                old.clone_from(new);
+            }
+        }
+        upgraded
+    }
+
     /// What `newer` would change, for a person to read.
     pub fn differences(&self, newer: &Setup) -> Vec<Message> {
         fn changed<'a, V: PartialEq>(
@@ -236,13 +275,7 @@ impl Setup {
         if self.proof != newer.proof {
             differences.push(msg!("adopt.proof"));
         }
-        // A template that an upgrade of devdeck has changed is no edit to tell of.
-        let is_edited = |name, old: &Template, new: &Template| {
-            old != new && Template::named(&Assets::default(), name).as_ref() != Ok(new)
-        };
-        if is_edited("work", &self.work_prompt, &newer.work_prompt)
-            || is_edited("review", &self.review_prompt, &newer.review_prompt)
-        {
+        if self.work_prompt != newer.work_prompt || self.review_prompt != newer.review_prompt {
             differences.push(msg!("adopt.prompts"));
         }
         differences

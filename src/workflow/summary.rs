@@ -1,7 +1,8 @@
 //! A run in brief, as the app and the command line both tell it.
 
 use super::{Position, Run, Status};
-use crate::base::{t, text};
+use crate::base::{Message, msg, t, text};
+use crate::evidence::new_code::{Survivor, Suspect};
 use crate::git::unheld::{UnheldChange, Why};
 use crate::git::{ChangeKind, Dropped, Snapshot, UNTRACKED_LIMIT, UNTRACKED_TOTAL};
 use crate::sys::files::MIB;
@@ -104,6 +105,60 @@ pub fn test_lines(run: &Run) -> Vec<String> {
         lines.push(format!("{}: {}", t!(title), text::listed(&names)));
     }
     lines
+}
+
+/// What the tests leave unproven of the new code, and what looks wrong in it: each title with its lines.
+pub fn gaps(run: &Run) -> Vec<(Message, Vec<Message>)> {
+    let uncovered = run
+        .coverage()
+        .into_iter()
+        .flat_map(|coverage| &coverage.uncovered);
+    let survived = run
+        .mutation()
+        .into_iter()
+        .flat_map(|mutation| &mutation.survived);
+    let mut gaps = vec![
+        (
+            msg!("new_code.uncovered"),
+            uncovered
+                .map(|line| Message::literal(line.to_string()))
+                .collect::<Vec<_>>(),
+        ),
+        (
+            msg!("new_code.survived"),
+            survived.map(Survivor::describe).collect(),
+        ),
+        (
+            msg!("suspect.title"),
+            run.evidence
+                .suspects
+                .iter()
+                .flatten()
+                .map(Suspect::describe)
+                .collect(),
+        ),
+    ];
+    gaps.retain(|(_, lines)| !lines.is_empty());
+    gaps
+}
+
+/// [`gaps`], a line for each kind.
+pub fn gap_lines(run: &Run) -> Vec<String> {
+    let line = |(title, lines): (Message, Vec<Message>)| {
+        format!("{title}: {}", text::listed(&Message::texts(&lines)))
+    };
+    gaps(run).into_iter().map(line).collect()
+}
+
+/// The last words of each step's agent, under the step's name.
+pub fn last_words(run: &Run) -> Vec<String> {
+    let spoken = run
+        .closings()
+        .into_iter()
+        .filter(|(_, closing)| !closing.words.is_empty());
+    spoken
+        .map(|(visit, closing)| format!("{}: {}", text::one_line(&visit.name), closing.words))
+        .collect()
 }
 
 pub fn left_out_title() -> String {

@@ -41,6 +41,7 @@ mod layers;
 mod log;
 mod mcp;
 mod named_tests;
+mod new_code;
 mod newer_formats;
 mod no_lost_byte;
 mod outcomes;

@@ -68,6 +68,12 @@ fn play(project: &Project, sample: &Sample, runner: &str) {
         "{found}"
     );
     assert_names(&found["new"], "adds");
+    let evidence = &project.show()["evidence"];
+    assert_eq!(
+        evidence["coverage"],
+        json!({"changed": 1, "covered": 1, "uncovered": []})
+    );
+    assert_eq!(evidence["mutants"]["survived"], json!([]));
     assert_names(&found["still_failing"], "old");
     assert_eq!(project.prompts("worker").len(), 1);
 

@@ -43,7 +43,7 @@ pub fn run_loop(
     if let Some(prompt) = prompt {
         options.variables.push(("prompt".into(), prompt));
     }
-    let printer = match headless::resume(project, Some(selected.run), adopt, options) {
+    let printer = match headless::resume(project, Some(selected.run), adopt, None, options) {
         Ok(printer) => printer,
         Err(problem) => {
             if is_alias && !json {

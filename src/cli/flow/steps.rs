@@ -148,6 +148,7 @@ fn waits_for(run: &Run, item: &str) -> bool {
     );
     (is_asked && run.wanted_approvals().iter().any(|wanted| wanted == item))
         || (item == Gate::INTACT && !run.evidence.weakened.is_empty())
+        || run.has_gaps(item)
         || (item == Gate::KNOWN_FAILURES && !run.old_failures().is_empty())
 }
 

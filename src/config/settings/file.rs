@@ -40,7 +40,7 @@ pub const SCHEMA: Schema = &[
         ],
     ),
     ("worktree", &["copy", "setup"]),
-    ("proof", &["junit"]),
+    ("proof", &["junit", "strict"]),
     (
         "guard",
         &["model", "instructions", "max_calls", "raw_commits"],

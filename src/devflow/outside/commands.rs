@@ -197,6 +197,7 @@ impl OutsideRun {
         };
         match &run.due {
             _ if item == Gate::INTACT
+                || run.has_gaps(item)
                 || run.outside
                 || run.wanted_approvals().iter().any(|wanted| wanted == item) => {}
             Task::Ask {

@@ -260,6 +260,7 @@ pub fn running() -> (App, Run) {
     let tested = GateResult {
         tests: None,
         tree: None,
+        measure: None,
         end: None,
         weakened: Vec::new(),
         gate,

@@ -13,7 +13,9 @@ impl Engine<'_> {
             return self.due(Task::Ask { question });
         }
         match question {
-            Question::Approval { .. } | Question::Weakened => self.due(Task::Ask { question }),
+            Question::Approval { .. } | Question::Weakened | Question::Blocked { .. } => {
+                self.due(Task::Ask { question });
+            }
             Question::RedBaseline => self.arrive(),
             Question::Start | Question::AnotherRound => self.attempt(step, false),
             Question::TimedOut { reviews: false } if step.is_loop() => {
@@ -42,7 +44,7 @@ impl Engine<'_> {
             return self.recheck();
         }
         if let Choice::GoWith(text) = &choice {
-            self.emit(Event::Instructed { text: text.clone() });
+            self.instruct(text.clone());
         }
         let step = match (&question, step) {
             (Question::Weakened, step) => return self.settle_dispute(step, choice),
@@ -70,6 +72,17 @@ impl Engine<'_> {
             (Question::AgentFailed { reviews, .. }, _) => self.again(step, reviews, false),
             _ => self.attempt(step, false),
         }
+    }
+
+    /// The next agent is a fresh one, so an answer goes to it with its question.
+    pub(super) fn instruct(&mut self, mut text: String) {
+        if let Task::Ask {
+            question: Question::Blocked { question },
+        } = &self.run.due
+        {
+            text = msg!("closing.answered", question = question, answer = text).in_english();
+        }
+        self.emit(Event::Instructed { text });
     }
 
     pub(super) fn replace_plan(&mut self, text: String) {
@@ -102,6 +115,9 @@ impl Engine<'_> {
             Task::Ask {
                 question: Question::AgentFailed { reason, .. },
             } => reason::at_step(&step, &msg!("reason.needs_answer_after", reason = reason)),
+            Task::Ask {
+                question: Question::Blocked { question },
+            } => reason::at_step(&step, &msg!("reason.blocked", question = question)),
             _ => reason::at_step(&step, &msg!("reason.needs_answer")),
         };
         self.stop(Outcome::Paused, vec![reason]);

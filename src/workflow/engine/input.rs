@@ -3,10 +3,11 @@
 use crate::base::reply::Rejection;
 use crate::base::usage::{Budget, Usage};
 use crate::base::{self, Message};
+use crate::evidence::new_code::Suspect;
 use crate::git::{Change, Snapshot, Tree};
 use crate::review::Verdict;
 use crate::workflow::event::{Author, Mode, Unseen, Worked, WorktreeOutcome};
-use crate::workflow::{DevflowState, GateResult, Position, Setup};
+use crate::workflow::{Closing, DevflowState, GateResult, Position, Setup};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -34,6 +35,7 @@ pub enum Input {
     Shifted(Vec<String>),
     Sealed(Tree),
     DeferBaseline,
+    Suspected(Vec<Suspect>),
     DiffCut(Vec<String>),
     Unseen(Unseen),
     /// A person replaces a command that is red in the baseline, by its name.
@@ -81,7 +83,9 @@ pub enum Input {
 
 #[derive(Debug, Clone)]
 pub enum TurnResult {
+    /// By an outside agent, which says nothing.
     Done,
+    Closed(Closing),
     Plan {
         text: String,
         file: String,
@@ -123,6 +127,8 @@ pub struct Resumption {
     pub accepts: bool,
     /// The tests that were still failing are known failures now.
     pub has_accepted_failures: bool,
+    /// To a blocked worker's question, or else an instruction for the step.
+    pub answer: Option<String>,
     /// A person's notes, and the step that is to deal with them first.
     pub notes: Option<(Position, String)>,
 }

@@ -115,6 +115,7 @@ impl Engine<'_> {
             Input::Measured(files) => self.emit(Event::Measured { files }),
             Input::Shifted(files) => self.after_shift(files),
             Input::Sealed(tree) => self.emit(Event::Sealed { tree }),
+            Input::Suspected(suspects) => self.emit(Event::Suspected { suspects }),
             Input::DeferBaseline => self.defer_baseline(),
             Input::DiffCut(files) => self.emit(Event::DiffCut { files }),
             Input::Unseen(unseen) => self.emit(Event::Unseen(unseen)),
@@ -129,6 +130,9 @@ impl Engine<'_> {
             Input::PlanEdited(text) => self.replace_plan(text),
             Input::Approve(item) if item == Gate::INTACT => self.emit(Event::Accepted),
             Input::Approve(item) if item == Gate::KNOWN_FAILURES => self.accept_failures(),
+            Input::Approve(gate) if self.run.has_gaps(&gate) => {
+                self.emit(Event::GapsAccepted { gate });
+            }
             Input::Approve(item) => self.emit(Event::Approved { item }),
             Input::Read(documents) => self.emit(Event::Read { documents }),
             Input::Revoke => self.emit(Event::Revoked),

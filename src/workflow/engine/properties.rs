@@ -11,8 +11,8 @@ use crate::git::{Change, ChangeKind, Snapshot, Tree};
 use crate::review::{Finding, Severity, Verdict};
 use crate::workflow::definition::{Assignment, FailRoute, Review, Workflow};
 use crate::workflow::{
-    Check, Entry, Event, Gate, GateResult, GateStatus, Mode, Outcome, PLANNER, Position, Question,
-    REVIEWER, Run, Setup, Start, Status, Step, Task, WORKER, Worked,
+    Check, Closing, Entry, Event, Gate, GateResult, GateStatus, Mode, Outcome, PLANNER, Position,
+    Question, REVIEWER, Run, Setup, Start, Status, Step, Task, WORKER, Worked,
 };
 use fastrand::Rng;
 use serde_json::json;
@@ -351,6 +351,11 @@ impl Simulation {
                 text: "A plan".into(),
                 file: "plan.md".into(),
             },
+            19..30 if !reviews && !plans => TurnResult::Closed(Closing {
+                words: "Got this far".into(),
+                undone: vec!["the rest".into(); self.rng.usize(..2)],
+                question: self.chance(40).then(|| "Which?".into()),
+            }),
             _ => TurnResult::Done,
         };
         let total = (!changes.is_empty()).then(|| changes.clone());
@@ -463,6 +468,7 @@ impl Simulation {
             weakened,
             tests: None,
             tree: None,
+            measure: None,
         }
     }
 
@@ -474,6 +480,7 @@ impl Simulation {
         let instruct = Choice::GoWith("Try another way".into());
         match question {
             Question::Start => vec![Choice::Go, Choice::Go, instruct, Choice::Skip],
+            Question::Blocked { .. } => vec![instruct, Choice::Skip],
             Question::AnotherRound => vec![Choice::Go, instruct, Choice::MoveOn],
             Question::RedBaseline => vec![Choice::Go, Choice::MoveOn],
             Question::Weakened if !has_agent => vec![Choice::MoveOn, Choice::Skip],

@@ -35,6 +35,18 @@ impl Engine<'_> {
         if let Some((position, text)) = resumption.notes {
             return self.revise(position, text);
         }
+        if let Some(answer) = resumption.answer {
+            let is_blocked = matches!(
+                self.run.due,
+                Task::Ask {
+                    question: Question::Blocked { .. }
+                }
+            );
+            self.instruct(answer);
+            if is_blocked {
+                return self.due(Task::Work { retry: false });
+            }
+        }
         match self.run.step().cloned() {
             Some(step) => self.take_up(&step, changed),
             None => self.recheck(),

@@ -7,7 +7,9 @@ use crate::base::{Message, msg, text};
 use crate::git::Snapshot;
 use crate::review::Verdict;
 use crate::workflow::definition::OUTSIDE;
-use crate::workflow::{Event, GateStatus, Outcome, Question, Step, Task, TurnEnd, Worked, reason};
+use crate::workflow::{
+    Closing, Event, GateStatus, Outcome, Question, Step, Task, TurnEnd, Worked, reason,
+};
 
 impl Engine<'_> {
     pub(super) fn start_turn(&mut self, step: Option<&Step>, before: Option<Snapshot>) {
@@ -70,7 +72,11 @@ impl Engine<'_> {
             TurnResult::Limited { .. } => TurnEnd::Limited,
             _ => TurnEnd::Replied,
         };
-        let counts = !reviews && !matches!(end, TurnEnd::Interrupted | TurnEnd::Limited);
+        let mut counts = !reviews && !matches!(end, TurnEnd::Interrupted | TurnEnd::Limited);
+        if let TurnResult::Closed(closing) = &result {
+            counts &= closing.question.is_none();
+            self.emit(Event::Closed(closing.clone()));
+        }
         self.emit(Event::TurnEnded {
             end,
             worked: worked.map(Box::new),
@@ -82,7 +88,11 @@ impl Engine<'_> {
             TurnResult::Interrupted => {}
             TurnResult::Void(files) => self.after_void_review(step, files),
             TurnResult::Limited { reason, wait_ms } => self.after_limit(reason, wait_ms),
-            TurnResult::Done => self.due(Task::Gates { recheck: false }),
+            TurnResult::Closed(Closing {
+                question: Some(question),
+                ..
+            }) => self.ask(step, Question::Blocked { question }),
+            TurnResult::Done | TurnResult::Closed(_) => self.due(Task::Gates { recheck: false }),
             TurnResult::Plan { text, file } => {
                 self.emit(Event::Planned { text, file });
                 self.due(Task::Gates { recheck: false });

@@ -1,11 +1,14 @@
 //! What a run has established about the tests, and on which trees.
 
 use super::Run;
-use super::parts::{Judgement, Stall};
+use super::parts::{Judgement, Stall, Visit};
 use crate::base::{Message, msg, text};
+use crate::evidence::new_code::{Coverage, Mutation};
 use crate::evidence::results::Summary;
 use crate::git::{Tree, logs};
-use crate::workflow::{Check, Event, Gate, GateResult, GateStatus, Outcome, Step, TurnEnd};
+use crate::workflow::{
+    Check, Closing, Event, Gate, GateResult, GateStatus, Outcome, Step, TurnEnd,
+};
 use std::collections::BTreeSet;
 
 /// Turns with the same tree and the same failure that stop a loop.
@@ -27,6 +30,25 @@ impl Run {
                 }
                 evidence.proofs.clear();
                 evidence.is_outdated = true;
+            }
+            Event::Suspected { suspects } => evidence.suspects = Some(suspects.clone()),
+            Event::GapsAccepted { gate } => {
+                let measure = evidence
+                    .measured
+                    .get(gate)
+                    .and_then(|result| result.measure.as_ref());
+                evidence
+                    .accepted_gaps
+                    .extend(measure.map(|measure| (gate.clone(), measure.digest.clone())));
+                evidence.is_outdated = true;
+            }
+            Event::GateEnded { result }
+                if [Gate::COVERED, Gate::MUTANTS].contains(&result.gate.as_str()) =>
+            {
+                evidence.asked_for_test |= result.status == GateStatus::Failed;
+                evidence
+                    .measured
+                    .insert(result.gate.as_str().to_owned(), result.clone());
             }
             Event::Unseen(unseen) => evidence.unseen.clone_from(unseen),
             Event::Baselined => evidence.baseline = Some(std::mem::take(&mut self.gates)),
@@ -114,6 +136,52 @@ impl Run {
             .as_ref()
             .map(Summary::unaccepted)
             .unwrap_or_default()
+    }
+
+    /// Whether `gate` is `covered` or `mutants`, and has found something that a person could accept.
+    pub fn has_gaps(&self, gate: &str) -> bool {
+        let result = self.evidence.measured.get(gate);
+        result.is_some_and(|result| result.status != GateStatus::Passed && result.measure.is_some())
+    }
+
+    pub fn coverage(&self) -> Option<&Coverage> {
+        self.evidence
+            .measured
+            .get(Gate::COVERED)?
+            .measure
+            .as_ref()?
+            .coverage
+            .as_ref()
+    }
+
+    pub fn mutation(&self) -> Option<&Mutation> {
+        self.evidence
+            .measured
+            .get(Gate::MUTANTS)?
+            .measure
+            .as_ref()?
+            .mutation
+            .as_ref()
+    }
+
+    /// Each step whose agent had something to say at its end, in their order.
+    pub fn closings(&self) -> Vec<(&Visit, &Closing)> {
+        let mut seen = BTreeSet::new();
+        let firsts = self
+            .stays()
+            .filter(|(_, visit)| seen.insert(&visit.position));
+        let closings = firsts
+            .filter_map(|(_, visit)| Some((visit, &self.steps.get(&visit.position)?.closing)));
+        closings
+            .filter(|(_, closing)| **closing != Closing::default())
+            .collect()
+    }
+
+    pub fn undone(&self) -> Vec<&String> {
+        self.closings()
+            .into_iter()
+            .flat_map(|(_, closing)| &closing.undone)
+            .collect()
     }
 
     /// Whether the step that the run is in only reads, so that the baseline can go on beside it.

@@ -43,6 +43,8 @@ impl Run {
             | Event::ToMend
             | Event::FailuresAccepted
             | Event::Unseen(_)
+            | Event::Suspected { .. }
+            | Event::GapsAccepted { .. }
             | Event::Accepted
             | Event::LeftOpen
             | Event::Shifted { .. }
@@ -115,6 +117,7 @@ impl Run {
                 verdict,
                 spends_round,
             } => self.record_review(verdict.as_ref(), *spends_round),
+            Event::Closed(closing) => self.update(|step| step.closing = closing.clone()),
             Event::DiffCut { files } => self.update(|step| step.cut_files.clone_from(files)),
             Event::Voided { files } => self.void_review(files),
             Event::Dismissed { id, is_dismissed } => self.dismiss(id, *is_dismissed),

@@ -2,6 +2,7 @@
 
 use super::Run;
 use crate::base::text;
+use crate::workflow::definition::GATE_TIMEOUT_MS;
 use crate::workflow::{Check, Gate, GateResult, GateStatus, Status, Task};
 use std::collections::BTreeSet;
 
@@ -31,7 +32,9 @@ impl Run {
             .setup
             .workflows
             .iter()
-            .filter(|(name, _)| self.steps.keys().any(|at| at.workflow == **name));
+            .filter(|(name, workflow)| {
+                workflow.steps.is_empty() || self.steps.keys().any(|at| at.workflow == **name)
+            });
         let mut seen = BTreeSet::new();
         let checks = self.gates_behind().filter(|gate| gate.is_judged_again());
         entered
@@ -62,7 +65,7 @@ impl Run {
                 .steps()
                 .map(|step| step.gate_timeout_ms)
                 .max()
-                .unwrap_or(0),
+                .unwrap_or(GATE_TIMEOUT_MS),
         }
     }
 

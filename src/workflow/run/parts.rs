@@ -3,13 +3,14 @@
 use crate::base::usage::Usage;
 use crate::base::{Message, t};
 use crate::evidence::Weakening;
+use crate::evidence::new_code::Suspect;
 use crate::evidence::results::Summary;
 use crate::git::unheld::UnheldChange;
 use crate::git::{Change, Snapshot, Tree};
 use crate::review::Finding;
 use crate::undo::turn::{Cut, Measured};
 use crate::workflow::definition::OUTSIDE;
-use crate::workflow::{Author, GateResult, Position, Status, TurnEnd, Unseen};
+use crate::workflow::{Author, Closing, GateResult, Position, Status, TurnEnd, Unseen};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Debug, Clone)]
@@ -66,6 +67,8 @@ pub struct Progress {
     pub failed_gates: Vec<GateResult>,
     /// The files that were cut from the diff for the latest review.
     pub cut_files: Vec<String>,
+    /// How the step's own agent ended its latest turn.
+    pub closing: Closing,
     /// Forgotten when the step is finished, but not when a fail route leads away from it.
     pub pass: Pass,
 }
@@ -172,6 +175,12 @@ pub struct Evidence {
     /// What a command gave on a tree, where that need not be found out again.
     pub proofs: BTreeMap<(Tree, String), GateResult>,
     pub unseen: Unseen,
+    /// The latest results of `covered` and `mutants`.
+    pub measured: BTreeMap<String, GateResult>,
+    /// Each of those gates whose finding a person has accepted, with the digest of the code.
+    pub accepted_gaps: BTreeSet<(String, String)>,
+    /// Absent until the code has been read for them.
+    pub suspects: Option<Vec<Suspect>>,
     /// Commands that were red then, and that a person lets fail.
     pub excused: BTreeSet<String>,
     /// What `tests_intact` last found, and what a person has accepted.

@@ -59,15 +59,18 @@ pub fn lines(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
     let steps = steps
         .iter()
         .map(|step| row(step.status, &step.name, &step.note()));
-    let tests = summary::test_lines(run);
+    let tests = [summary::test_lines(run), summary::gap_lines(run)].concat();
+    let said = summary::last_words(run);
+    let said = said.iter().flat_map(|words| paragraph(words, "text", "  "));
     let tests = tests.iter().flat_map(|line| paragraph(line, "text", "  "));
-    let sections: [(String, Vec<Line>); 9] = [
+    let sections: [(String, Vec<Line>); 10] = [
         (t!("summary.checks"), checks.collect()),
         (t!("tests.title"), tests.collect()),
         (t!("summary.files"), files(run, narrow, look)),
         (t!("summary.unheld"), unheld.collect()),
         (t!("summary.dropped"), dropped.collect()),
         (t!("summary.findings"), findings.collect()),
+        (t!("closing.title"), said.collect()),
         (t!("flow.edits"), edits.collect()),
         (summary::left_out_title(), left_out.collect()),
         (t!("summary.steps"), steps.collect()),

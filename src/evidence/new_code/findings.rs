@@ -1,0 +1,68 @@
+//! What is found out about new code, as a journal stores it.
+
+use crate::base::{Message, msg, text};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Line {
+    pub file: String,
+    pub line: usize,
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", text::one_line(&self.file), self.line)
+    }
+}
+
+/// In statements.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Coverage {
+    pub changed: usize,
+    pub covered: usize,
+    pub uncovered: Vec<Line>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mutation {
+    /// Without those that broke the build.
+    pub tried: usize,
+    pub killed: usize,
+    pub survived: Vec<Survivor>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Survivor {
+    #[serde(flatten)]
+    pub at: Line,
+    /// In the words of the code, as in `< to >=`.
+    pub change: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Suspect {
+    #[serde(flatten)]
+    pub at: Line,
+    pub sign: Message,
+}
+
+impl Survivor {
+    pub fn describe(&self) -> Message {
+        msg!(
+            "error.about",
+            subject = self.at.to_string(),
+            why = text::one_line(&self.change)
+        )
+    }
+}
+
+impl Suspect {
+    pub fn describe(&self) -> Message {
+        msg!(
+            "error.about",
+            subject = self.at.to_string(),
+            why = self.sign
+        )
+    }
+}

@@ -1,0 +1,62 @@
+//! How a worker ends its turn: its last words, and whether it fell short.
+
+use crate::base::{reply, t, text};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Of the words, from their end.
+const WORDS_LIMIT: usize = 4000;
+const UNDONE_LIMIT: usize = 50;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Closing {
+    /// Without the block that gives the status.
+    pub words: String,
+    pub undone: Vec<String>,
+    /// What it cannot go on without.
+    pub question: Option<String>,
+}
+
+impl Closing {
+    /// A block that names no known status is part of the words, and the turn counts as done.
+    pub fn read(message: &str) -> Self {
+        let block = reply::last_json_block(message)
+            .and_then(|(start, json)| Some((start, serde_json::from_str::<Value>(&json).ok()?)));
+        let (start, block) = block.unwrap_or((message.len(), Value::Null));
+        let status = block["status"]
+            .as_str()
+            .unwrap_or_default()
+            .trim()
+            .to_lowercase();
+        let is_known = ["done", "partial", "blocked"].contains(&status.as_str());
+        let words = if is_known { &message[..start] } else { message };
+        let words = text::clean(text::tail(words.trim(), WORDS_LIMIT)).into_owned();
+
+        let listed = match &block["undone"] {
+            Value::Array(items) => items.as_slice(),
+            one => std::slice::from_ref(one),
+        };
+        let texts = listed
+            .iter()
+            .filter_map(Value::as_str)
+            .filter(|item| is_known && !item.trim().is_empty());
+        let mut undone: Vec<String> = texts
+            .take(UNDONE_LIMIT)
+            .map(|item| text::one_line(text::head(item.trim(), 500)))
+            .collect();
+        if status == "partial" && undone.is_empty() {
+            undone.push(t!("closing.unnamed"));
+        }
+        let asked = block["question"]
+            .as_str()
+            .map(str::trim)
+            .filter(|question| !question.is_empty());
+        let question = (status == "blocked")
+            .then(|| text::clean(text::head(asked.unwrap_or(&words), WORDS_LIMIT)).into_owned());
+        Self {
+            words,
+            undone,
+            question,
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Whether the tests prove the change itself, a worker that falls short, and `prove`.
+
+use crate::app_wizard::start_fix;
+use crate::support::*;
+use serde_json::json;
+
+const CODE: &str = "def add(a, b):\n    return a + b\n";
+const DOUBLE: &str = "def add(a, b):\n    return a + b\n\ndef double(a):\n    if a > 100:\n        raise ValueError(a)\n    return a * 2\n";
+const OLD_TEST: &str = "import sums\n\ndef test_add():\n    assert sums.add(2, 3) == 5\n";
+const GOOD_TEST: &str = "import sums\n\ndef test_double():\n    assert sums.double(4) == 8\n";
+
+fn python() -> Project {
+    let project = Project::of_files([
+        ("sums.py", CODE),
+        ("test_sums.py", OLD_TEST),
+        ("pytest.ini", ""),
+    ]);
+    project.install_all(&["pytest"]);
+    project
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn new_code_that_no_test_proves_is_asked_about_once_and_does_not_pass() {
+    let swallowing = "import sums\n\ndef test_double():\n    try:\n        assert sums.double(4) == 8\n    except Exception:\n        pass\n";
+    let of_a_mock = "from unittest import mock\n\ndef test_double():\n    with mock.patch('sums.double', return_value=8) as double:\n        assert double(4) == 8\n";
+    let expected_to_fail = GOOD_TEST
+        .replace("def ", "import pytest\n@pytest.mark.xfail\ndef ")
+        .replace("== 8", "== 9");
+    for (file, test, why) in [
+        ("notes.txt", "", "0 of 3 statements ran: sums.py:5"),
+        ("check_double.py", GOOD_TEST, "0 of 3 statements ran"),
+        ("test_double.py", of_a_mock, "0 of 3 statements ran"),
+        ("test_double.py", swallowing, "0 of 4 faults noticed"),
+        ("test_double.py", &expected_to_fail, "0 of 4 faults noticed"),
+    ] {
+        let project = python();
+        project.worker_writes(&[("sums.py", DOUBLE), (file, test)]);
+        project.run("quick").exits(4).says(why);
+        assert_eq!(project.roles(), "worker worker");
+    }
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn single_gaps_reach_the_reviewer_and_the_receipt_and_block_only_when_strict() {
+    let project = python();
+    project.worker_writes(&[("sums.py", DOUBLE), ("test_double.py", GOOD_TEST)]);
+    project.run("feat").exits(0);
+    let evidence = project.show()["evidence"].clone();
+    assert_eq!(
+        evidence["coverage"],
+        json!({"changed": 3, "covered": 2, "uncovered": [{"file": "sums.py", "line": 6}]})
+    );
+    assert!(evidence["mutants"]["killed"].as_u64().unwrap() > 0);
+    assert_has(
+        &project.prompts("reviewer")[0],
+        "Statements that never ran: sums.py:6",
+    );
+    assert_has(&project.receipt(), "`sums.py:6`");
+
+    project.sh("git checkout -q . && git clean -qf");
+    project.commit(".devdeck/config.toml", "[proof]\nstrict = true\n");
+    project
+        .run("quick")
+        .exits(4)
+        .says("devdeck approve covered");
+    project.devdeck(&["approve", "covered"]).exits(0);
+    project
+        .devdeck(&["resume"])
+        .exits(0)
+        .says("accepted by a person");
+    project.write("sums.py", DOUBLE.replace("100", "200"));
+    project.devdeck(&["resume"]).exits(4);
+}
+
+#[test]
+fn rust_is_probed_and_mutated_with_warnings_denied() {
+    let code = "#![deny(warnings)]\n#![no_std]\npub fn one() -> u8 { 1 }\n#[test]\nfn is_one() { assert_eq!(one(), 1); }\n";
+    let manifest = "[package]\nname = 'sums'\nedition = '2021'\n[lib]\ndoctest = false\n";
+    let project = Project::of_files([
+        ("Cargo.toml", manifest),
+        ("src/lib.rs", code),
+        (".gitignore", "target\nCargo.lock\n"),
+    ]);
+    install_rust(&project);
+    let more = format!(
+        "{code}pub fn next(a: u8) -> u8 {{\n    match a {{\n        9 => todo!(),\n        _ => a + 1,\n    }}\n}}\n"
+    );
+    project.write("src/lib.rs", &more);
+    project
+        .devdeck(&["prove"])
+        .exits(4)
+        .says("0 of 3 statements ran")
+        .says("src/lib.rs:8: is a stub");
+    project.write(
+        "src/lib.rs",
+        format!("{more}#[test]\nfn is_next() {{ assert_eq!(next(4), 5); }}\n"),
+    );
+    let proven = project.json(&["prove"]);
+    assert_eq!(
+        (
+            &proven["outcome"],
+            &proven["evidence"]["coverage"]["covered"]
+        ),
+        (&json!("passed"), &json!(2))
+    );
+    assert_eq!(
+        proven["evidence"]["mutants"],
+        json!({"tried": 1, "killed": 1, "survived": []})
+    );
+}
+
+#[test]
+fn a_change_of_comments_alone_is_no_fix_and_no_refactor() {
+    let reading = "grep -q Mended add.sh\n";
+    for (workflow, test) in [("fix", reading), ("refactor", "true\n")] {
+        let project = Project::new();
+        project.commit("test.sh", "true\n");
+        project.worker_writes(&[
+            ("add.sh", &format!("# Mended.\n{BROKEN}")),
+            ("test.sh", test),
+        ]);
+        project
+            .run(workflow)
+            .exits(4)
+            .says("comments and documents was changed");
+    }
+}
+
+#[test]
+fn a_workers_last_words_reach_the_reviewer_the_receipt_and_show() {
+    let words = "I could NOT recompute the stored totals";
+    let partial = format!(
+        "{words}\n\n```json\n{{\"status\": \"partial\", \"undone\": [\"the totals\"]}}\n```"
+    );
+    for (message, exit, undone) in [(words, 0, json!([])), (&partial, 4, json!(["the totals"]))] {
+        let project = Project::new();
+        project.worker_does(&[json!({"edit": ["add.sh", FIXED]}), json!({"say": message})]);
+        project.run("fix").exits(exit);
+        project.devdeck(&["show"]).says(words);
+        assert_has(&project.prompts("reviewer")[0], words);
+        assert_has(&project.receipt(), words);
+        assert_eq!(project.show()["undone"], undone);
+    }
+}
+
+fn blocked_until_answered() -> Project {
+    let blocked = "```json\n{\"status\": \"blocked\", \"question\": \"Floats too?\"}\n```";
+    Project::with(&[
+        json!({"role": "worker", "when": "Asked: Floats too?\nThe answer: Only whole ones", "do": [{"edit": ["add.sh", FIXED]}]}),
+        json!({"role": "worker", "do": [{"say": blocked}]}),
+        json!({"do": [{"say": CLEAN_REVIEW}]}),
+    ])
+}
+
+#[test]
+fn a_blocked_worker_pauses_the_run_until_it_is_answered_and_spends_no_attempt() {
+    let project = blocked_until_answered();
+    project
+        .run("quick")
+        .exits(3)
+        .says("Floats too?")
+        .says("resume --answer");
+    project.devdeck(&["resume"]).exits(3);
+    project
+        .devdeck(&["resume", "--answer", "Only whole ones"])
+        .exits(0);
+    assert_eq!(project.roles(), "worker worker");
+    assert_eq!(project.show()["steps"][0]["attempts"], 1);
+}
+
+#[test]
+fn the_app_puts_a_blocked_workers_question_to_the_user() {
+    let project = blocked_until_answered();
+    let mut app = App::open(&project);
+    start_fix(&mut app, "full-auto");
+    app.sees("Floats too?");
+    app.pick("Answer it")
+        .press("Only whole ones")
+        .press(keys::ENTER)
+        .sees(": passed");
+}
+
+#[test]
+fn prove_judges_anybodys_change_and_leaves_no_trace() {
+    let project = Project::new();
+    project.user_config("");
+    project.devdeck(&["prove"]).exits(1);
+    project.write("add.sh", FIXED);
+    let receipt = project.aside("receipt.md");
+    project
+        .devdeck(&["prove", "--fix", "--receipt", receipt.to_str().unwrap()])
+        .exits(0)
+        .says("fails without the fix");
+    assert_has(&project.read(&receipt), "`reproduces`");
+    assert_eq!(
+        project.sh("git status --short --ignored; git for-each-ref refs/devdeck"),
+        " M add.sh\n"
+    );
+    assert_eq!(project.json(&["runs"]), json!([]));
+
+    project.sh("git checkout -qb work && git commit -qam fixed");
+    project.commit("test.sh", "true\n");
+    let weakened = project.json(&["prove", "--base", "main"]);
+    assert_eq!(weakened["outcome"], "failed");
+    assert_has(&weakened["reasons"].to_string(), "lost assertions");
+    project
+        .devdeck(&["prove", "--base", "nowhere"])
+        .exits(2)
+        .says("nowhere");
+}
