@@ -21,6 +21,7 @@ class Plugin:
         self.session: Session | None = None
         self.root = ""
         self.open: dict[str, tuple[str, str]] = {}
+        self.subtests: dict[str, list[str]] = {}
         self.failed_reports = 0
         self.is_whole = False
 
@@ -49,6 +50,8 @@ class Plugin:
         status, output = self.open.get(report.nodeid, ("skipped", ""))
         if report.failed:
             self.failed_reports += 1
+            if hasattr(report, "context"):
+                self.subtests.setdefault(report.nodeid, []).append(str(report.head_line))
             printed = "".join(f"\n{title}:\n{text}" for title, text in report.sections)
             output += f"{report.longreprtext}\n{printed}"
         if report.failed or (report.passed and report.when == "call"):
@@ -57,7 +60,7 @@ class Plugin:
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         if self.session is not None and nodeid in self.open:
-            self.session.test(*self.place(nodeid), *self.open.pop(nodeid))
+            self.session.test(*self.place(nodeid), *self.open.pop(nodeid), self.subtests.pop(nodeid, []))
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         if self.session is None:

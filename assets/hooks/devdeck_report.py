@@ -42,8 +42,8 @@ class Session:
 
     def __init__(self, runner: str) -> None:
         self.report = Report()
-        self.only = set(asked("only"))
-        self.goes_on = bool(asked("go-on"))
+        # A parameter may be another in each run.
+        self.only = {line.partition("[")[0] for line in asked("only")}
         self.failures = 0
         self.report.write(kind="begin", runner=runner)
 
@@ -59,17 +59,18 @@ class Session:
         return cls.current
 
     def wants(self, file: str, name: str) -> bool:
-        return not self.only or f"{file}\t{name}" in self.only
+        return not self.only or f"{file}\t{name}".partition("[")[0] in self.only
 
-    def test(self, file: str, name: str, status: str, output: str = "") -> None:
+    def test(self, file: str, name: str, status: str, output: str = "", subtests: list[str] | None = None) -> None:
+        """`subtests` are those that failed."""
         self.failures += status in ("failed", "unloaded")
         if len(output) > 16_000:
             output = f"{output[:8_000]}\n...\n{output[-8_000:]}"
-        self.report.write(kind="test", file=file, name=name, status=status, output=output)
+        self.report.write(kind="test", file=file, name=name, status=status, output=output, subtests=subtests or [])
 
     def forgives(self) -> bool:
         """Whether the runner should exit 0, so that the rest of the command runs. devdeck is told."""
-        if self.goes_on and self.failures:
+        if self.failures:
             self.report.write(kind="forgiven")
             return True
         return False

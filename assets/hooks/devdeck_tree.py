@@ -12,6 +12,16 @@ TREES = [tree + "/" for tree in asked("trees")]
 CHANGED = [path for path in asked("changed") if path.endswith(".py")]
 
 
+def tell(**fields: object) -> None:
+    try:
+        report = Report()
+    except OSError:
+        # The check is over, and this process has outlived it.
+        return
+    report.write(**fields)
+    os.close(report.file)
+
+
 def is_installed(path: str) -> bool:
     return "/site-packages" in path or "/dist-packages" in path
 
@@ -29,6 +39,7 @@ def counterpart(path: str) -> str | None:
 def moved(path: str) -> str:
     here = counterpart(os.path.realpath(path))
     if here is not None and (os.path.exists(here) or os.path.exists(here + ".py")):
+        tell(kind="redirected")
         return here
     return path
 
@@ -82,7 +93,4 @@ def report_strays() -> None:
         file = os.path.realpath(file)
         ours = original_of_installed(file) if is_installed(file) else counterpart(file)
         if ours is not None and content(ours) != content(file):
-            try:
-                Report().write(kind="stray", file=file)
-            except OSError:
-                return
+            tell(kind="stray", file=file)

@@ -30,6 +30,7 @@ class Watcher:
         self.test: Any = None
         self.status = "skipped"
         self.output = ""
+        self.subtests: list[str] = []
         result.failfast = False
         for method in ("startTest", "stopTest", "addSuccess", "addUnexpectedSuccess", "stopTestRun"):
             self.follow(method, getattr(self, method))
@@ -49,6 +50,7 @@ class Watcher:
         self.test = test
         self.status = "skipped"
         self.output = ""
+        self.subtests = []
 
     def addSuccess(self, test: Any) -> None:
         self.status = "passed"
@@ -67,10 +69,11 @@ class Watcher:
             self.session.test(*place(test), "unloaded", output)
             return
         self.status = "unloaded" if type(test).__name__ == "_FailedTest" else "failed"
+        self.subtests += [str(subtest) for subtest in details[:-1]]
         self.output += "".join(f"{subtest}\n" for subtest in details[:-1]) + output
 
     def stopTest(self, test: Any) -> None:
-        self.session.test(*place(test), self.status, self.output)
+        self.session.test(*place(test), self.status, self.output, self.subtests)
         self.test = None
 
     def stopTestRun(self) -> None:

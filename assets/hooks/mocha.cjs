@@ -9,13 +9,15 @@ function listen(runner) {
 	session.isWhole = false;
 	const titles = only().map((test) => asPattern(test.name.split(" › ").join(" ")));
 	if (titles.length > 0) runner.grep(new RegExp(`^(${titles.join("|")})$`), false);
+	// One red test must not hide the others.
+	runner.on("suite", (/** @type {{bail(on: boolean): void}} */ suite) => suite.bail(false));
 	runner.on("pass", (/** @type {Runnable} */ test) => session.test(test.file, test.titlePath(), "passed"));
 	runner.on("pending", (/** @type {Runnable} */ test) => session.test(test.file, test.titlePath(), "skipped"));
 	runner.on("fail", (/** @type {Runnable} */ test, /** @type {unknown} */ error) => {
 		session.test(test.file, test.titlePath(), test.type === "hook" ? "unloaded" : "failed", describe(error));
 	});
 	runner.on("end", () => {
-		session.isWhole = !runner._abort && !(runner.suite.bail() && session.failures > 0);
+		session.isWhole = !runner._abort;
 	});
 }
 

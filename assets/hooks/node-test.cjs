@@ -1,4 +1,5 @@
 // A reporter for `node --test`.
+const { existsSync, readFileSync } = require("node:fs");
 const { resolve } = require("node:path");
 const { fileURLToPath } = require("node:url");
 const { describe, sessionOf } = require("./report.cjs");
@@ -27,7 +28,9 @@ function report(data, groups, printed) {
 	if (data.nesting === 0 && resolve(data.name) === file) {
 		// A file that declared no test, or that crashed, stands as one itself.
 		const failure = printed.includes("AssertionError") ? "failed" : "unloaded";
-		session.test(file, [], error ? failure : "passed", error ? printed : "");
+		const asserts = existsSync(file) && /assert|throw|expect|should/.test(readFileSync(file, "utf8"));
+		const success = asserts ? "passed" : "skipped";
+		session.test(file, [], error ? failure : success, error ? printed : "");
 	} else if (data.details?.type === "suite") {
 		if (error && error.failureType !== "subtestsFailed") session.test(file, titles, "unloaded", describe(error.cause));
 	} else if (data.skip !== undefined || data.todo !== undefined) {

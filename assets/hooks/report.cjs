@@ -33,9 +33,9 @@ class Session {
 		this.failures = 0;
 		process.env[INSIDE] = "1";
 		write({ kind: "begin", runner });
-		const goesOn = asked("go-on").length > 0;
+
 		process.on("exit", () => write({ kind: "end", is_whole: this.isWhole }));
-		if (goesOn) this.forgiveAtExit();
+		this.forgiveAtExit();
 	}
 
 	/** Has the rest of the command run after failed tests. The runners set their code in listeners of their own. */

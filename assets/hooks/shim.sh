@@ -57,7 +57,7 @@ run_tests() {
   fi
   note hooked
   export DEVDECK_IN_TESTS=1
-  [ -s "$hooks/go-on" ] || exec "$program" "$@"
+  # The rest of the command has to run too. devdeck is told of the failure.
   "$program" "$@" || note forgiven
   exit
 }

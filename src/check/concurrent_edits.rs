@@ -43,7 +43,7 @@ pub fn under_review(
 }
 
 /// What makes `now` another tree than the one that the gates have `judged`.
-pub fn under_gates(
+fn under_gates(
     repo: &Repo,
     judged: &Tree,
     now: &Tree,

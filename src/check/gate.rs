@@ -17,11 +17,15 @@ pub async fn judge(
     memory: &mut Memory,
 ) -> Result<CheckResult, Interruption> {
     let root = site.project.root().to_owned();
-    Ok(match check {
-        Check::Command(command) => match &known.proven {
-            Some(earlier) => CheckResult::repeating(earlier),
-            None => stillness::judge(site, &command, known, memory).await?,
-        },
+    if let Some(earlier) = &known.proven {
+        return Ok(CheckResult::repeating(earlier));
+    }
+    let runs_tests = matches!(
+        check,
+        Check::TestsIntact | Check::Reproduces | Check::Covered | Check::Mutants
+    );
+    let mut result = match check {
+        Check::Command(command) => stillness::judge(site, &command, known, memory).await?,
         Check::TestsIntact => intact::judge(site, known, memory).await?,
         Check::Reproduces => reproduces::judge(site, known, memory).await?,
         Check::Covered => new_code::judge(site, Gate::COVERED, known, memory).await?,
@@ -56,7 +60,12 @@ pub async fn judge(
             CheckResult::new(GateStatus::Waiting, Message::literal(item))
         }
         Check::Settled(status, detail) => CheckResult::new(status, detail),
-    })
+    };
+    // These work on trees, which nothing can disturb.
+    if runs_tests {
+        result.tree.clone_from(&site.tree);
+    }
+    Ok(result)
 }
 
 /// The test command's baseline for work that is done already, in the scratch copy.

@@ -25,8 +25,9 @@ const READ_LIMIT: u64 = 4 * 1024 * 1024;
 pub(super) struct Asked<'a> {
     /// Run these tests. A runner may run more, and with none it runs all.
     pub only: &'a [TestResult],
-    /// Go on with the rest of the command after a runner has failed.
-    pub goes_on: bool,
+    /// Maven can be made to go on after failed tests, but not to say that it did. So it is only
+    /// where its reports are known to be found.
+    pub maven_goes_on: bool,
     /// The work's files, of which no other copy may be run.
     pub changed: &'a BTreeSet<String>,
 }
@@ -90,7 +91,7 @@ impl Hooks {
             " ",
         );
         put_first(launch, "GRADLE_OPTS", "-Dorg.gradle.continue=true", " ");
-        if asked.goes_on {
+        if asked.maven_goes_on {
             put_first(
                 launch,
                 "MAVEN_OPTS",
@@ -187,10 +188,6 @@ fn requests(place: &Place, asked: Asked) -> Vec<(&'static str, Vec<String>)> {
         ("trees", trees.collect()),
         ("changed", asked.changed.iter().cloned().collect()),
         ("only", only.collect()),
-        (
-            "go-on",
-            Vec::from_iter(asked.goes_on.then(|| "yes".to_owned())),
-        ),
         ("go", go),
         ("cargo", all_programs.clone()),
         ("cargo-only", rust.clone()),

@@ -21,7 +21,7 @@ pub struct Known {
     pub accepted: Vec<Weakening>,
     /// The gates that were judged just before this one, on the same tree.
     pub earlier: Vec<GateResult>,
-    /// What the gate's command has given on this very tree, so that it need not run again.
+    /// What the gate has given on this very tree, so that it need not run again.
     pub proven: Option<GateResult>,
     /// No agent has worked yet.
     pub is_baseline: bool,

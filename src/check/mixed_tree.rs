@@ -189,7 +189,20 @@ pub(super) fn why_not(control: &TestRun) -> Message {
         detail,
         ..
     } = &control.result;
-    why_never_ran(*end, output, detail).unwrap_or(detail.clone())
+    let red: Vec<String> = control
+        .report()
+        .into_iter()
+        .flat_map(|report| report.red().cloned())
+        .collect();
+    match why_never_ran(*end, output, detail) {
+        Some(why) => why,
+        None if red.is_empty() => detail.clone(),
+        None => msg!(
+            "tests.failing",
+            count = red.len(),
+            tests = text::listed(&red)
+        ),
+    }
 }
 
 /// For a command that failed: what kept its tests from running, if anything did.

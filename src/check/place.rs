@@ -1,8 +1,9 @@
 //! The folder and the environment that a check's command runs in.
 
-use crate::sys::files;
-use crate::sys::mirror::Mirror;
+use crate::sys::files::{self, MIB};
+use crate::sys::mirror::{self, Mirror};
 use crate::sys::process::Launch;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// Nobody is there to close a pager or an editor, or to stop a runner that watches files.
@@ -75,6 +76,42 @@ impl Place {
         }
         add_own_programs(&mut launch);
         launch
+    }
+
+    /// The file of an editable install that leads a Python outside this tree to another tree's code.
+    pub fn install_of_other_tree(
+        &self,
+        launch: &Launch,
+        changed: &BTreeSet<String>,
+    ) -> Option<PathBuf> {
+        if self.originals().is_empty() || !changed.iter().any(|path| path.ends_with(".py")) {
+            return None;
+        }
+        let python = ["python", "python3", "pytest"]
+            .into_iter()
+            .find_map(|program| {
+                Launch {
+                    command: vec![program.to_owned()],
+                    ..launch.clone()
+                }
+                .locate()
+            })?;
+        let environment = python
+            .parent()?
+            .parent()
+            .filter(|folder| !folder.starts_with(self.root()))?;
+        let mut records = Vec::new();
+        for version in files::readable_entries(&environment.join("lib")) {
+            records.extend(
+                files::readable_entries(&version.join("site-packages"))
+                    .filter(|file| mirror::is_editable_install(file)),
+            );
+        }
+        records.into_iter().find(|file| {
+            let text = files::read_text_if_possible(file, MIB).unwrap_or_default();
+            let mut paths = text.split(['\n', '\'', '"']).map(Path::new);
+            paths.any(|path| self.originals().iter().any(|tree| path.starts_with(tree)))
+        })
     }
 
     /// A linked package of `node_modules` that leads to another tree's copy of a changed file.

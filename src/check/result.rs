@@ -21,6 +21,8 @@ pub struct CheckResult {
     /// The one that stood still under its command.
     pub tree: Option<Tree>,
     pub measure: Option<Box<Measure>>,
+    /// The untracked files, none of them source, that its command wrote.
+    pub wrote: Vec<String>,
 }
 
 /// Why a check gave no result.
@@ -47,6 +49,7 @@ impl CheckResult {
             tests: None,
             tree: None,
             measure: None,
+            wrote: Vec::new(),
         }
     }
 
@@ -74,16 +77,17 @@ impl CheckResult {
         }
     }
 
-    /// For a command that need not run again on the same tree.
+    /// For a check that need not run again on the same tree.
     pub fn repeating(earlier: &GateResult) -> Self {
         let detail = match earlier.status {
-            GateStatus::Passed => msg!("gate.already_passed"),
+            GateStatus::Passed if earlier.end.is_some() => msg!("gate.already_passed"),
             _ => earlier.detail.clone(),
         };
         Self {
             tests: earlier.tests.clone(),
             tree: earlier.tree.clone(),
             end: earlier.end,
+            measure: earlier.measure.clone(),
             ..Self::new(earlier.status, detail)
         }
     }
@@ -103,6 +107,7 @@ impl CheckResult {
             tests,
             tree,
             measure,
+            wrote,
         } = self;
         GateResult {
             gate,
@@ -115,6 +120,7 @@ impl CheckResult {
             tests,
             tree,
             measure,
+            wrote,
         }
     }
 }

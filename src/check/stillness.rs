@@ -8,15 +8,20 @@ use super::{command, concurrent_edits, verdict};
 use crate::base::{Result, msg, t, text};
 use crate::git::{Touches, Tree};
 use crate::workflow::CommandEnd;
+use std::collections::BTreeSet;
 
 const TRIES: usize = 3;
+/// Of the files that a command writes, so many are remembered.
+const OUTPUTS_LIMIT: usize = 1000;
 
-/// What happened to the tree while a command ran. What tests leave behind is in neither list.
+/// What happened to the tree while a command ran.
 #[derive(Default)]
 struct Movement {
     changed: Vec<String>,
     /// Written to, and now as they were, as after `git stash` and `git stash pop`.
     restored: Vec<String>,
+    /// Untracked, no source, and changed. Those that an agent has changed too are also in `changed`.
+    wrote: Vec<String>,
 }
 
 /// If the files change, the site's tree becomes the new one.
@@ -39,6 +44,9 @@ pub(super) async fn judge(
         }
         let (now, mut movement) = look_again(site, known, tree, touches).await?;
         // What happens twice running is the command's own doing.
+        movement
+            .changed
+            .retain(|path| !(movement.wrote.contains(path) && last.changed.contains(path)));
         if movement.changed.is_empty() && movement.restored == last.restored {
             memory.rewritten.extend(movement.restored.iter().cloned());
         }
@@ -48,6 +56,7 @@ pub(super) async fn judge(
         if movement.changed.is_empty() && movement.restored.is_empty() {
             return Ok(CheckResult {
                 tree: Some(now),
+                wrote: movement.wrote,
                 ..result
             });
         }
@@ -99,11 +108,23 @@ async fn look_again(
     let work = known.work.paths.clone();
     site.git(move |repo| {
         let now = repo.snapshot(&keeper)?.tree;
-        let changed = concurrent_edits::under_gates(repo, &before, &now, &work)?;
+        let mut wrote = repo.changed_names(&before, &now)?;
+        let changed = concurrent_edits::without_test_output(repo, wrote.clone(), &work)?;
+        let no_output =
+            concurrent_edits::without_test_output(repo, wrote.clone(), &BTreeSet::new())?;
+        wrote.retain(|path| !no_output.contains(path));
+        wrote.truncate(OUTPUTS_LIMIT);
         let mut restored =
             concurrent_edits::without_test_output(repo, repo.touched_since(&touches), &work)?;
         restored.retain(|path| changed.binary_search(path).is_err());
-        Ok((now, Movement { changed, restored }))
+        Ok((
+            now,
+            Movement {
+                changed,
+                restored,
+                wrote,
+            },
+        ))
     })
     .await
 }

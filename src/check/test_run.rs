@@ -7,8 +7,10 @@ use super::known::Known;
 use super::place::Place;
 use super::result::{CheckResult, Interruption};
 use super::site::Site;
+use crate::base::msg;
 use crate::evidence::results::{Collected, Collector, Counts, Report, TestResult, TestStatus};
 use crate::sys::Secrets;
+use crate::workflow::{CommandEnd, GateStatus};
 use std::path::Path;
 
 /// With more tests than this to run again, all are.
@@ -26,7 +28,7 @@ const CHOOSING: [&str; 8] = [
 ];
 
 pub(super) struct TestRun {
-    /// By the exit code alone.
+    /// By the exit code alone, which a runner that was made to go on would have had.
     pub result: CheckResult,
     pub found: Collected,
 }
@@ -48,7 +50,12 @@ impl TestRun {
     }
 
     pub fn is_green(&self) -> bool {
-        self.result.has_passed() && !self.found.is_forgiven && !self.has_red_test()
+        self.result.has_passed() && !self.has_red_test()
+    }
+
+    /// A runner that was made to go on does so too.
+    pub fn has_exited_0(&self) -> bool {
+        self.result.end == Some(CommandEnd::Exited(0))
     }
 
     pub fn is_red(&self, id: &str) -> bool {
@@ -93,7 +100,7 @@ impl Tests<'_> {
         let changed = &self.known.work.paths;
         let asked = Asked {
             only,
-            goes_on: !self.known.accepted_failures.is_empty(),
+            maven_goes_on: !self.known.accepted_failures.is_empty(),
             changed,
         };
         let mut gathering = Gathering {
@@ -101,7 +108,8 @@ impl Tests<'_> {
             collector: Collector::new(&self.place.root().to_string_lossy()),
             secrets: launch.secrets.clone(),
         };
-        let result = command::run_as(site, launch, Some(&mut gathering)).await?;
+        let outside = self.place.install_of_other_tree(&launch, changed);
+        let mut result = command::run_as(site, launch, Some(&mut gathering)).await?;
         while gathering.read_report() {}
         let files = JunitFiles {
             folder: &self.place.launch.folder,
@@ -129,6 +137,15 @@ impl Tests<'_> {
         found
             .strays
             .extend(link.map(|target| target.display().to_string()));
+        if !found.is_redirected {
+            found
+                .strays
+                .extend(outside.map(|file| file.display().to_string()));
+        }
+        if found.is_forgiven && result.has_passed() {
+            result.status = GateStatus::Failed;
+            result.detail = msg!("tests.runner_failed");
+        }
         Ok(TestRun { result, found })
     }
 }

@@ -57,7 +57,7 @@ pub fn source_outside_git(
                 .strip_prefix(&repo.root)
                 .unwrap_or(&file)
                 .to_string_lossy();
-            if is_source(&path) && was_written_in(&file, turns) {
+            if (is_source(&path) || is_resource(&path)) && was_written_in(&file, turns) {
                 written.insert(path.into_owned());
             }
         }
@@ -79,6 +79,10 @@ pub fn source_outside_git(
         .filter_map(|path| read(path))
         .collect();
     let is_by_hand = |path: &String| {
+        if is_resource(path) {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            return changed.contains(name) && !repo.is_in_build_folder(Path::new(path));
+        }
         // A compiler names what it makes after its source, and nothing that was changed asks for it.
         let is_asked_for = changed.contains(&reference_to(path));
         let may_be_built = repo.is_in_build_folder(Path::new(path))
@@ -87,6 +91,14 @@ pub fn source_outside_git(
             && (!may_be_built || is_asked_for && !tracked.contains(stem(path)))
     };
     Ok(written.into_iter().filter(is_by_hand).collect())
+}
+
+/// What code loads, and seldom writes. It counts only if the changed code names it.
+fn is_resource(path: &str) -> bool {
+    const ENDINGS: [&str; 10] = [
+        ".sql", ".html", ".css", ".yaml", ".yml", ".j2", ".jinja", ".tmpl", ".graphql", ".proto",
+    ];
+    ENDINGS.iter().any(|ending| path.ends_with(ending))
 }
 
 /// `sum` for `lib/sum.d.ts`.

@@ -11,7 +11,8 @@ use super::site::Site;
 use super::test_run::{TestRun, Tests};
 use crate::base::{Message, msg, t, text};
 use crate::evidence::results::{Report, Summary};
-use crate::workflow::{CommandEnd, GateStatus};
+use crate::workflow::CommandEnd;
+use std::collections::BTreeSet;
 
 /// How pytest and unittest exit when they find no test.
 const NO_TESTS: CommandEnd = CommandEnd::Exited(5);
@@ -61,9 +62,20 @@ pub(super) async fn judge(
     } else {
         before.as_ref()
     };
+    let no_work = BTreeSet::new();
     let summary = Summary {
         report: site.reports.save(report)?,
-        ..Summary::of(report, before, &flaky, &known.accepted_failures)
+        ..Summary::of(
+            report,
+            before,
+            &flaky,
+            &known.accepted_failures,
+            if known.is_baseline {
+                &no_work
+            } else {
+                &known.work.paths
+            },
+        )
     };
     let result = judging
         .stray()
@@ -79,7 +91,8 @@ pub(super) async fn judge(
 fn may_be_our_fault(run: &TestRun, before: Option<&Report>) -> bool {
     let has_worked =
         before.is_some_and(|before| before.counts.passed > 0 && before.counts.failed == 0);
-    let has_failed = matches!(run.result.end, Some(CommandEnd::Exited(1..)));
+    let has_failed =
+        !run.result.has_passed() && matches!(run.result.end, Some(CommandEnd::Exited(_)));
     run.found.is_hooked && has_failed && !run.has_red_test() && !has_worked
 }
 
@@ -102,11 +115,7 @@ impl Judging<'_> {
 
     /// It failed, and no test says why.
     fn by_exit(&self) -> CheckResult {
-        let mut result = self.run.result.clone();
-        if result.has_passed() {
-            result.status = GateStatus::Failed;
-            result.detail = msg!("tests.runner_failed");
-        }
+        let result = self.run.result.clone();
         if self.before.is_some_and(|before| before.counts.failed > 0) {
             // What was wrong then had a name, so this is something else.
             return result;
@@ -162,7 +171,18 @@ impl Judging<'_> {
         if report.counts.failed == 0 {
             return self.with_no_red_test(summary);
         }
-        if report.is_partial && self.before.is_some_and(|before| !before.is_partial) {
+        let is_cut_short =
+            report.is_partial && self.before.is_some_and(|before| !before.is_partial);
+        // Then it was only the tests that failed, and now it is more.
+        let exited_0_before = self
+            .known
+            .tested_before()
+            .is_some_and(|before| before.end == Some(CommandEnd::Exited(0)));
+        let has_old_failures_only = summary.counts.failed == summary.still_failing.len();
+        if is_cut_short && self.run.result.has_passed() {
+            return CheckResult::unknown(msg!("tests.partial"));
+        }
+        if is_cut_short || (exited_0_before && has_old_failures_only && !self.run.has_exited_0()) {
             return self.by_exit();
         }
         let old = summary.unaccepted();
@@ -207,7 +227,7 @@ impl Judging<'_> {
 
     /// Each test that failed is flaky, or accepted by a person.
     fn with_excusable_failures(&self, summary: &Summary) -> CheckResult {
-        let has_exited_0 = self.run.result.has_passed();
+        let has_exited_0 = self.run.has_exited_0();
         // These cannot be made to go on, so their own exit is the command's.
         let is_last = |runner: &String| {
             [junit_files::CONFIGURED, junit_files::GRADLE].contains(&runner.as_str())
@@ -219,8 +239,10 @@ impl Judging<'_> {
                 "tests.kept_flaking",
                 tests = text::listed(&summary.flaky)
             ))
-        } else if summary.is_partial || !(has_exited_0 || summary.runners.iter().all(is_last)) {
-            CheckResult::unknown(msg!("tests.partial"))
+        } else if summary.is_partial {
+            CheckResult::unknown(msg!("tests.stops_at_old"))
+        } else if !has_exited_0 && !summary.runners.iter().all(is_last) {
+            CheckResult::unknown(msg!("tests.more_than_old", detail = self.run.result.detail))
         } else if summary.counts.passed == 0 {
             CheckResult::unknown(msg!("tests.none_passed"))
         } else {

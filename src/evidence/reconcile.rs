@@ -78,17 +78,20 @@ impl<'a> Index<'a> {
 }
 
 /// Only Python's and JavaScript's runners say which file a test is in.
-fn may_be_in(test: &TestResult, file: &str) -> bool {
-    let names_file = matches!(
+fn names_file(test: &TestResult) -> bool {
+    matches!(
         Language::of(&test.file),
         Some(Language::Python | Language::Tsx | Language::TypeScript)
-    );
-    !names_file || test.file == file
+    )
+}
+
+fn may_be_in(test: &TestResult, file: &str) -> bool {
+    !names_file(test) || test.file == file
 }
 
 pub fn reconcile(examined: &Examined, before: Option<&Report>, now: &Report) -> Reconciled {
     let before = before.filter(|before| !before.is_partial && !now.is_partial);
-    let lost = before.map(|before| lost_tests(before, now));
+    let lost = before.map(|before| lost_tests(before, now, |test| may_be_renamed(examined, test)));
     let has_lost_none = lost.as_ref().is_some_and(Vec::is_empty) && now.counts.passed > 0;
     let mut lost = lost.unwrap_or_default();
     let ran = now
@@ -140,6 +143,21 @@ pub fn reconcile(examined: &Examined, before: Option<&Report>, now: &Report) -> 
     });
     reconciled.lost = findings(&lost);
     reconciled
+}
+
+/// A test gets another name only by an edit, and none has if its own is still in its file.
+fn may_be_renamed(examined: &Examined, test: &TestResult) -> bool {
+    if !names_file(test) {
+        return examined.changes_tests();
+    }
+    let Some(text) = examined.new_text(&test.file) else {
+        return examined.changes_test_data();
+    };
+    let name = own_name(test);
+    let is_still_there = ["(", "'", "\"", "`"]
+        .iter()
+        .any(|end| text.contains(&format!("{name}{end}")));
+    test.name.ends_with(']') || !is_still_there
 }
 
 /// A `conftest.py` counts as test code, so the old tests run with its old version.

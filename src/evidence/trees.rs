@@ -217,6 +217,23 @@ impl Examined {
         self.files.contains_key(path)
     }
 
+    pub(super) fn new_text(&self, path: &str) -> Option<&str> {
+        Some(&self.files.get(path)?.new.text)
+    }
+
+    pub(super) fn changes_tests(&self) -> bool {
+        self.files
+            .iter()
+            .any(|(path, file)| file.is_test_side || path.ends_with(".rs"))
+    }
+
+    /// Tests may be made from it, one for each file or row.
+    pub(super) fn changes_test_data(&self) -> bool {
+        self.files
+            .values()
+            .any(|file| file.is_test_side && !file.is_collected)
+    }
+
     /// `sides` gives a file as `tree` has it, and as the side that gives its tests has it.
     fn mixed(&self, repo: &Repo, tree: &Tree, sides: fn(&File) -> (&Side, &Side)) -> Result<Tree> {
         let mut edits = Vec::new();

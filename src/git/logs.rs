@@ -29,7 +29,10 @@ pub fn is_log(path: &Path) -> bool {
         path.iter()
             .any(|part| folders.iter().any(|folder| part == *folder))
     };
-    is_named && !is_in(&DATA_FOLDERS)
+    let is_text = [".jsonl", ".ndjson", ".txt"]
+        .iter()
+        .any(|ending| name.ends_with(ending));
+    (is_named || (is_text && is_in(&["log", "logs"]))) && !is_in(&DATA_FOLDERS)
 }
 
 impl Repo {

@@ -106,8 +106,11 @@ impl Repo {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         // Those of editors and agents.
         let is_tools = name.starts_with('.') && file.is_dir();
-        let is_made_again = self.is_in_build_folder(path)
-            || (self.is_replaceable(path) && !name.ends_with(".egg-info"));
+        // In a Python package, a folder called `build` is a package too.
+        let is_imported = name.ends_with(".egg-info")
+            || (name == "build" && file.with_file_name("__init__.py").exists());
+        let is_made_again =
+            self.is_in_build_folder(path) || (self.is_replaceable(path) && !is_imported);
         !is_tools && !is_made_again && !file.join(".git").exists() && !super::logs::is_log(path)
     }
 

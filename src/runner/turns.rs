@@ -95,9 +95,7 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
     };
     let mut result = converse(active, turn).await?;
     let mut worked = measure(active, before.clone(), End::Seen).await?;
-    if active.baseline.is_some()
-        && let Some(worked) = &mut worked
-    {
+    if let Some(worked) = &mut worked {
         disown_test_output(active, worked).await?;
     }
     if matches!(
@@ -318,23 +316,32 @@ async fn measure(active: &ActiveRun, before: Option<Snapshot>, end: End) -> Resu
         .await
 }
 
-/// What the baseline leaves behind while the planner reads is not the planner's work.
+/// What the tests leave behind is not the agent's work, whether it ran them or the baseline did meanwhile.
 async fn disown_test_output(active: &ActiveRun, worked: &mut Worked) -> Result<()> {
-    let paths = worked
-        .changes
-        .iter()
-        .map(|change| change.path.clone())
-        .collect();
-    let finding = active
-        .git(move |repo, _| concurrent_edits::without_test_output(repo, paths, &BTreeSet::new()));
-    let own = finding.await?.unwrap_or_default();
-    worked.changes.retain(|change| own.contains(&change.path));
-    if let Some(total) = &mut worked.total {
-        total.retain(|change| own.contains(&change.path));
+    let mut output = active.run().evidence.test_output.clone();
+    if active.baseline.is_some() {
+        let paths: Vec<String> = worked
+            .changes
+            .iter()
+            .map(|change| change.path.clone())
+            .collect();
+        output.extend(paths.iter().cloned());
+        let finding = active.git(move |repo, _| {
+            concurrent_edits::without_test_output(repo, paths, &BTreeSet::new())
+        });
+        for own in finding.await?.unwrap_or_default() {
+            output.remove(&own);
+        }
+        worked
+            .unheld
+            .retain(|change| change.kind == ChangeKind::Deleted);
     }
     worked
-        .unheld
-        .retain(|change| change.kind == ChangeKind::Deleted);
+        .changes
+        .retain(|change| !output.contains(&change.path));
+    if let Some(total) = &mut worked.total {
+        total.retain(|change| !output.contains(&change.path));
+    }
     Ok(())
 }
 

@@ -168,11 +168,13 @@ fn may_hold_paths(file: &Path) -> bool {
     let is_script = file
         .parent()
         .is_some_and(|folder| folder.ends_with("bin") || folder.ends_with(".bin"));
-    is_script
-        || name.ends_with(".pth")
-        || name.ends_with(".egg-link")
-        || name.starts_with("__editable__")
-        || name == "direct_url.json"
+    is_script || is_editable_install(file) || name == "direct_url.json"
+}
+
+/// Whether it is a file by which Python finds a project where it lies.
+pub fn is_editable_install(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    name.ends_with(".pth") || name.ends_with(".egg-link") || name.starts_with("__editable__")
 }
 
 fn copy_file(source: &Path, target: &Path, original: &Metadata, moves: &Moves) -> io::Result<()> {

@@ -110,6 +110,9 @@ pub struct GateResult {
     pub tree: Option<Tree>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub measure: Option<Box<Measure>>,
+    /// The untracked files, none of them source, that its command wrote.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub wrote: Vec<String>,
 }
 
 /// What `covered` or `mutants` found.
@@ -151,6 +154,8 @@ struct StoredResult {
     tests: Option<Box<Summary>>,
     tree: Option<Tree>,
     measure: Option<Box<Measure>>,
+    #[serde(default)]
+    wrote: Vec<String>,
 }
 
 impl StoredResult {
@@ -183,6 +188,7 @@ impl From<StoredResult> for GateResult {
             tests,
             tree,
             measure,
+            wrote,
             ..
         } = stored;
         Self {
@@ -196,6 +202,7 @@ impl From<StoredResult> for GateResult {
             tests,
             tree,
             measure,
+            wrote,
         }
     }
 }

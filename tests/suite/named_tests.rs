@@ -61,7 +61,8 @@ fn an_old_failure_is_told_once_and_costs_no_attempt_and_its_acceptance_lasts() {
         .iter()
         .map(|turn| turn["prompt"].as_str().unwrap().contains("sums::old"))
         .collect();
-    assert_eq!(told, [false, true, false, false]);
+    // The reviewer has it among the evidence.
+assert_eq!(told, [false, true, true, false]);
     let tests = project.tests();
     assert_eq!(
         (&tests["fixed"], &tests["still_failing"]),
@@ -373,10 +374,62 @@ fn what_follows_a_known_failure_in_the_command_still_has_to_pass() {
         ("test_old.py", "def test_old():\n    assert 0\n"),
         (".devdeck/config.toml", config),
     ]);
-    project.worker_writes(&[("lint-error", "x")]);
+    project.worker_writes(&[("notes.txt", "x")]);
     project.run("quick").exits(4);
     project.devdeck(&["approve", "known_failures"]).exits(0);
-    project.devdeck(&["resume"]).exits(1);
+    project.devdeck(&["resume"]).exits(0);
+    project.worker_writes(&[("lint-error", "x")]);
+    project.run("quick").exits(1);
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn an_old_failure_excuses_neither_another_subtest_nor_a_later_runner() {
+    let subtests = "import sums, unittest\n\nclass Sums(unittest.TestCase):\n    def test_each(self):\n        for a, b in [(2, 3), (7, 0)]:\n            with self.subTest(a=a):\n                self.assertEqual(sums.add(a, b), a + b)\n";
+    for first in ["pytest test_each.py", "python3 -m unittest test_each"] {
+        let config = format!("[commands]\ntest = '{first} && pytest test_sums.py'\n");
+        let project = python(&[
+            ("test_each.py", subtests),
+            (".devdeck/config.toml", &config),
+        ]);
+        project.install_all(&[&installed("devflow/bin/python3")]);
+        for (code, broken) in [
+            ("1 if a == 1 else 0", "test_each.py::Sums::test_each"),
+            ("7", "test_sums.py::test_zero"),
+        ] {
+            project.sh("git checkout -q .");
+            project.worker_writes(&[("sums.py", &format!("def add(a, b):\n    return {code}\n"))]);
+            project.run("quick").exits(1);
+            assert_eq!(project.tests()["broken"], json!([broken]));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_test_that_is_no_longer_made_is_not_renamed_to_one_that_is_new() {
+    let each = "import pytest, sums\n\n@pytest.mark.parametrize('name', [name for name in dir(sums) if '_' not in name])\ndef test_each(name):\n    assert name\n";
+    let project = python(&[("test_each.py", each), ("sums.py", "add = max\nold = 1\n")]);
+    project.worker_writes(&[("sums.py", "add = max\nnew = 1\n")]);
+    project
+        .run("quick")
+        .exits(4)
+        .says("`test_each[old]` ran before");
+}
+
+#[test]
+fn what_the_tests_write_is_no_work_even_if_the_worker_runs_them() {
+    for is_new in [false, true] {
+        let writing = "echo $$ > test.db\n";
+        let project = with_tests(&[("tests/writes", if is_new { "true\n" } else { writing })]);
+        project.worker_does(&[
+            json!({"edit": ["add.sh", FIXED]}),
+            json!({"edit": ["tests/writes", writing]}),
+            json!({"unasked": "sh runner"}),
+        ]);
+        project.run("feat").exits(0);
+        assert_lacks(&project.show()["files"].to_string(), "test.db");
+    }
 }
 
 #[test]

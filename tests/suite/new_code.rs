@@ -29,7 +29,7 @@ fn new_code_that_no_test_proves_is_asked_about_once_and_does_not_pass() {
         .replace("== 8", "== 9");
     for (file, test, why) in [
         ("notes.txt", "", "0 of 3 statements ran: sums.py:5"),
-        ("check_double.py", GOOD_TEST, "0 of 3 statements ran"),
+        ("check_double.py", GOOD_TEST, "0 of 4 statements ran"),
         ("test_double.py", of_a_mock, "0 of 3 statements ran"),
         ("test_double.py", swallowing, "0 of 4 faults noticed"),
         ("test_double.py", &expected_to_fail, "0 of 4 faults noticed"),

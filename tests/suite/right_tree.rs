@@ -178,7 +178,7 @@ fn each_package_of_a_repository_with_no_tests_at_its_root_is_tested() {
     ]);
     project
         .devdeck(&["doctor"])
-        .says("(cd backend && .venv/bin/pytest) && (cd apps/web && pnpm test)");
+        .says("(cd backend && .venv/bin/pytest) || red=1; (cd apps/web && pnpm test)");
 }
 
 const CODE: &str = "def add(a, b):\n    return a - b\n";
@@ -225,6 +225,29 @@ fn an_editable_install_leads_to_the_tree_under_test_wherever_its_environment_is(
         );
         fails_when_broken_and_passes_when_fixed(&project);
     }
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn an_editable_install_that_cannot_be_redirected_is_no_pass() {
+    let (mut project, packages) = python_with_environment("$HOME/elsewhere");
+    project.write(
+        &format!("{packages}/calc.pth"),
+        project.root.join("src").to_str().unwrap(),
+    );
+    project.write("test.sh", "PYTHONPATH=tests python -m unittest test_calc\n");
+    project.commit(".devdeck/config.toml", "[commands]\ntest = 'sh test.sh'\n");
+    let path = format!(
+        "{}:{}",
+        project.aside("home/elsewhere/bin").display(),
+        project.aside("bin").display()
+    );
+    project.set_env(&[("PATH", &path)]);
+    project.worker_writes(&[("src/calc.py", &CODE.replace("a - b", "b - a"))]);
+    project
+        .devdeck(&IN_WORKTREE)
+        .exits(4)
+        .says("calc.pth, which is not this tree's code");
 }
 
 #[test]

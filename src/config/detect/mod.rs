@@ -211,7 +211,11 @@ fn tests_of_packages(root: &Path) -> Option<String> {
     }
     (1..=MOST)
         .contains(&commands.len())
-        .then(|| commands.join(" && "))
+        .then(|| match commands.as_slice() {
+            [only] => only.clone(),
+            // One that is red must not keep the others from running.
+            all => format!("red=0; {} || red=1; exit $red", all.join(" || red=1; ")),
+        })
 }
 
 /// `TypeScript, react, vitest`.

@@ -27,6 +27,7 @@ enum HookLine {
         is_whole: bool,
     },
     Forgiven,
+    Redirected,
     Stray {
         file: String,
     },
@@ -40,6 +41,8 @@ pub struct Collected {
     pub is_hooked: bool,
     /// A runner failed, and was made to exit 0 so that the rest of the command would run.
     pub is_forgiven: bool,
+    /// Python was led from an editable install of another tree to this one.
+    pub is_redirected: bool,
     /// Files that were run in place of the tree's own.
     pub strays: BTreeSet<String>,
 }
@@ -91,6 +94,7 @@ impl Collector {
                 self.report.is_partial |= !is_whole;
             }
             HookLine::Forgiven => self.found.is_forgiven = true,
+            HookLine::Redirected => self.found.is_redirected = true,
             HookLine::Stray { file } => {
                 self.found.strays.insert(file);
             }

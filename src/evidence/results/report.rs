@@ -3,6 +3,7 @@
 use crate::base::{Message, msg, text};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::OnceLock;
 
 /// Past this many tests, a report counts as broken.
 const TESTS_LIMIT: usize = 1_000_000;
@@ -30,6 +31,9 @@ pub struct TestResult {
     pub status: TestStatus,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub output: String,
+    /// Those of its subtests that failed, where they have no ids of their own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub subtests: Vec<String>,
 }
 
 impl TestResult {
@@ -39,6 +43,7 @@ impl TestResult {
             name: name.to_owned(),
             status,
             output: String::new(),
+            subtests: Vec::new(),
         }
     }
 
@@ -94,6 +99,9 @@ pub struct Report {
     pub is_partial: bool,
     #[serde(skip)]
     repeats: HashMap<String, usize>,
+    /// The ids of each [`shape`]. It is made once the report is whole, and only if one is asked for.
+    #[serde(skip)]
+    shapes: OnceLock<HashMap<String, Vec<String>>>,
 }
 
 impl Report {
@@ -140,8 +148,27 @@ impl Report {
         };
     }
 
+    /// Those whose ids are like `id` but for what may be random in it.
+    fn like<'a>(&'a self, id: &str) -> impl Iterator<Item = &'a String> + use<'a> {
+        let shapes = self.shapes.get_or_init(|| {
+            let mut shapes: HashMap<String, Vec<String>> = HashMap::new();
+            for id in self.tests.keys() {
+                shapes.entry(shape(id)).or_default().push(id.clone());
+            }
+            shapes
+        });
+        shapes.get(&shape(id)).into_iter().flatten()
+    }
+
+    /// For an id of another run that this one lacks, that of the worst test like it.
     pub fn status_of(&self, id: &str) -> Option<TestStatus> {
-        Some(self.tests.get(id)?.status)
+        if let Some(test) = self.tests.get(id) {
+            return Some(test.status);
+        }
+        let alike = self.like(id).map(|id| &self.tests[id]);
+        alike
+            .max_by_key(|test| test.is_red())
+            .map(|test| test.status)
     }
 
     pub fn has_passed(&self, id: &str) -> bool {
@@ -149,7 +176,10 @@ impl Report {
     }
 
     pub fn is_red(&self, id: &str) -> bool {
-        self.tests.get(id).is_some_and(TestResult::is_red)
+        matches!(
+            self.status_of(id),
+            Some(TestStatus::Failed | TestStatus::Unloaded)
+        )
     }
 
     /// The ids of those that failed or could not be loaded.
@@ -185,4 +215,23 @@ pub(super) fn push_bounded(output: &mut String, more: &str) {
         *output = format!("{start}\n…\n{}", text::tail(output, OUTPUT_END));
     }
     output.push_str(text::head(more, LIMIT));
+}
+
+/// An id without the numbers, times and hashes among its parameters or in its title, which may
+/// differ from run to run. A function's own name stays whole.
+pub(super) fn shape(id: &str) -> String {
+    let name_start = id.find("::").unwrap_or(0);
+    let fixed = id[name_start..]
+        .find(['[', ' ', '/', '('])
+        .map_or(id.len(), |at| name_start + at);
+    let mut shape = id[..fixed].to_owned();
+    let is_in_word = |c: char| c.is_alphanumeric() || "-._".contains(c);
+    for piece in id[fixed..].split_inclusive(|c| !is_in_word(c)) {
+        let word = piece.trim_end_matches(|c| !is_in_word(c));
+        // A small number is more likely one case of several.
+        let is_random = word.len() > 2 && word.contains(|c: char| c.is_ascii_digit());
+        shape += if is_random { "#" } else { word };
+        shape += &piece[word.len()..];
+    }
+    shape
 }

@@ -1,9 +1,9 @@
 //! One report beside the baseline's: what is new, fixed, broken and gone.
 
-use super::report::{Counts, Report, TestResult, TestStatus};
+use super::report::{Counts, Report, TestResult, TestStatus, shape};
 use crate::base::{Message, msg};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 /// A journal holds this many names of each kind. The report has them all.
 const NAMES_LIMIT: usize = 10_000;
@@ -39,13 +39,18 @@ fn add(names: &mut Vec<String>, id: &str) {
 }
 
 impl Summary {
-    /// With no baseline, only the `known` failures count as old.
+    /// With no baseline, only the `known` failures count as old. The work has `changed` these files.
     pub fn of(
         now: &Report,
         before: Option<&Report>,
         flaky: &BTreeSet<String>,
         known: &BTreeSet<String>,
+        changed: &BTreeSet<String>,
     ) -> Self {
+        let earlier = before
+            .map(|before| counterparts(now, before))
+            .unwrap_or_default();
+        let known_shapes: BTreeSet<String> = known.iter().map(|id| shape(id)).collect();
         let mut summary = Self {
             runners: now.runners.clone(),
             counts: now.counts,
@@ -54,10 +59,22 @@ impl Summary {
             ..Self::default()
         };
         for (id, test) in &now.tests {
-            let was = before.and_then(|before| before.tests.get(id));
+            let was =
+                before.and_then(|before| before.tests.get(earlier.get(id).copied().unwrap_or(id)));
             let was_red = was.is_some_and(TestResult::is_red);
-            // A test that the baseline never came to has nothing else to go by.
-            let is_old_failure = was_red || (was.is_none() && known.contains(id));
+
+            let is_old_failure = match was {
+                Some(_) if test.status == TestStatus::Unloaded && changed.contains(&test.file) => {
+                    false
+                }
+                Some(was) => {
+                    was_red
+                        && test.subtests.iter().all(|subtest| {
+                            was.subtests.iter().any(|old| shape(old) == shape(subtest))
+                        })
+                }
+                None => known.contains(id),
+            };
             if before.is_some() && was.is_none() && test.status != TestStatus::Unloaded {
                 add(&mut summary.new, id);
             }
@@ -73,28 +90,29 @@ impl Summary {
                 _ => add(&mut summary.broken, id),
             }
         }
-        let accepted = summary
-            .still_failing
-            .iter()
-            .filter(|id| known.contains(*id));
+        let accepted = summary.still_failing.iter().filter(|id| {
+            known.contains(*id) || (earlier.contains_key(id) && known_shapes.contains(&shape(id)))
+        });
         summary.accepted = accepted.cloned().collect();
         if let Some(before) = before {
-            summary.add_missing(now, before);
+            summary.add_missing(now, before, &earlier.values().copied().collect());
             if !now.is_partial {
-                let lost = lost_tests(before, now).into_iter().take(NAMES_LIMIT);
+                let lost = lost_tests(before, now, |_| true)
+                    .into_iter()
+                    .take(NAMES_LIMIT);
                 summary.lost = lost.map(TestResult::id).collect();
             }
         }
         summary
     }
 
-    fn add_missing(&mut self, now: &Report, before: &Report) {
+    fn add_missing(&mut self, now: &Report, before: &Report, matched: &BTreeSet<&String>) {
         let passing = now.tests.values();
         let passing = passing.filter(|test| test.status == TestStatus::Passed);
         let loaded: BTreeSet<&str> = passing.map(|test| test.file.as_str()).collect();
         for (id, test) in &before.tests {
             match test.status {
-                _ if now.tests.contains_key(id) => {}
+                _ if now.tests.contains_key(id) || matched.contains(id) => {}
                 TestStatus::Unloaded if loaded.contains(test.file.as_str()) => {
                     add(&mut self.fixed, id);
                 }
@@ -148,6 +166,25 @@ impl Summary {
     }
 }
 
+/// For each test whose id is new only by what may be random in it, its id before. Red goes with red.
+fn counterparts<'a>(now: &'a Report, before: &'a Report) -> BTreeMap<&'a String, &'a String> {
+    let unmatched = |report: &'a Report, other: &Report| {
+        let mut tests: Vec<_> = report
+            .tests
+            .iter()
+            .filter(|(id, _)| !other.tests.contains_key(*id))
+            .collect();
+        tests.sort_by_key(|(_, test)| !test.is_red());
+        tests.into_iter().map(|(id, _)| id)
+    };
+    let mut gone: BTreeMap<String, VecDeque<&String>> = BTreeMap::new();
+    for id in unmatched(before, now) {
+        gone.entry(shape(id)).or_default().push_back(id);
+    }
+    let pair = |id: &'a String| Some((id, gone.get_mut(&shape(id))?.pop_front()?));
+    unmatched(now, before).filter_map(pair).collect()
+}
+
 /// Takes one from the count under `key`, if there is one to take.
 fn take(counts: &mut BTreeMap<&str, usize>, key: &str) -> bool {
     let Some(count @ 1..) = counts.get_mut(key) else {
@@ -159,12 +196,22 @@ fn take(counts: &mut BTreeMap<&str, usize>, key: &str) -> bool {
 
 /// The tests that ran before and do not now, without those that were only moved or renamed. A test
 /// was moved if its name is new in another file, and renamed if its own file has a new one for it.
-pub fn lost_tests<'a>(before: &'a Report, now: &Report) -> Vec<&'a TestResult> {
+pub fn lost_tests<'a>(
+    before: &'a Report,
+    now: &Report,
+    may_be_renamed: impl Fn(&TestResult) -> bool,
+) -> Vec<&'a TestResult> {
+    let earlier = counterparts(now, before);
+    let later: BTreeMap<&String, &String> = earlier.iter().map(|(new, old)| (*old, *new)).collect();
     let ran = |test: &TestResult| matches!(test.status, TestStatus::Passed | TestStatus::Failed);
     let mut lost = Vec::new();
     let mut gone = Vec::new();
     for (id, test) in before.tests.iter().filter(|(_, test)| ran(test)) {
-        match now.status_of(id) {
+        match now
+            .tests
+            .get(later.get(id).copied().unwrap_or(id))
+            .map(|test| test.status)
+        {
             Some(TestStatus::Skipped) => lost.push(test),
             Some(_) => {}
             None => gone.push(test),
@@ -173,15 +220,21 @@ pub fn lost_tests<'a>(before: &'a Report, now: &Report) -> Vec<&'a TestResult> {
     let mut arrived = Vec::new();
     for (id, test) in &now.tests {
         // A file that stands as one test has declared none.
-        if ran(test) && !test.name.is_empty() && !before.tests.contains_key(id) {
+        if ran(test)
+            && !test.name.is_empty()
+            && !before.tests.contains_key(id)
+            && !earlier.contains_key(id)
+        {
             arrived.push(test);
         }
     }
 
     pair_off(&mut gone, &mut arrived, |test| &test.name);
-    pair_off(&mut gone, &mut arrived, |test| &test.file);
+
     // Its class or group may have been renamed as it was moved.
     pair_off(&mut gone, &mut arrived, |test| last_word(&test.name));
+    lost.extend(gone.extract_if(.., |test| !may_be_renamed(test)));
+    pair_off(&mut gone, &mut arrived, |test| &test.file);
     lost.extend(gone);
     lost
 }

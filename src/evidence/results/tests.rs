@@ -193,11 +193,45 @@ fn only_a_test_that_was_neither_moved_nor_renamed_is_lost() {
     ] {
         let none = BTreeSet::new();
         assert_eq!(
-            Summary::of(&report(now), Some(&before), &none, &none)
+            Summary::of(&report(now), Some(&before), &none, &none, &none)
                 .lost
                 .join(" "),
             lost,
             "{now}"
         );
     }
+}
+
+#[test]
+fn a_test_is_known_again_by_an_id_with_something_random_in_it() {
+    let report = |names: [&str; 2]| {
+        let mut report = Report::default();
+        report.add(TestResult::new("a.py", names[0], TestStatus::Failed));
+        report.add(TestResult::new("a.py", names[1], TestStatus::Passed));
+        report
+    };
+    let none = BTreeSet::new();
+    let before = report(["test_1[9f3a-77b1]", "test_2[0x7f01]"]);
+    let summary = Summary::of(
+        &report(["test_1[c01d-42aa]", "test_2[0x7e99]"]),
+        Some(&before),
+        &none,
+        &none,
+        &none,
+    );
+    assert_eq!(
+        summary.lists(),
+        [(
+            "tests.still_failing",
+            vec!["a.py::test_1[c01d-42aa]".to_owned()]
+        )]
+    );
+    let summary = Summary::of(
+        &report(["test_3[c01d-42aa]", "test_2[add]"]),
+        Some(&before),
+        &none,
+        &none,
+        &none,
+    );
+    assert_eq!((summary.broken.len(), summary.vanished.len()), (1, 2));
 }

@@ -261,6 +261,7 @@ pub fn running() -> (App, Run) {
         tests: None,
         tree: None,
         measure: None,
+        wrote: Vec::new(),
         end: None,
         weakened: Vec::new(),
         gate,

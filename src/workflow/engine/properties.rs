@@ -469,6 +469,7 @@ impl Simulation {
             tests: None,
             tree: None,
             measure: None,
+            wrote: Vec::new(),
         }
     }
 

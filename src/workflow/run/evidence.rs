@@ -23,12 +23,18 @@ impl Run {
         let evidence = &mut self.evidence;
         match event {
             Event::BaselineDeferred => evidence.is_baseline_deferred = true,
+            // What the gates found may have rested on another command, setting or base.
+            Event::Adopted { .. } | Event::Set { .. } | Event::Rewound { .. } => evidence
+                .proofs
+                .retain(|_, result| result.end.is_some() && result.tests.is_none()),
             Event::ToMend => evidence.must_mend = true,
             Event::FailuresAccepted => {
                 if let Some(tests) = &mut evidence.tests {
                     tests.accepted.clone_from(&tests.still_failing);
                 }
-                evidence.proofs.clear();
+                evidence
+                    .proofs
+                    .retain(|_, result| result.status == GateStatus::Passed);
                 evidence.is_outdated = true;
             }
             Event::Suspected { suspects } => evidence.suspects = Some(suspects.clone()),
@@ -116,6 +122,10 @@ impl Run {
                 tests.flaky.sort();
                 tests.flaky.dedup();
             }
+        }
+        for path in &result.wrote {
+            self.touched.paths.remove(path);
+            self.evidence.test_output.insert(path.clone());
         }
         let Some(tree) = result.tree.clone() else {
             return;

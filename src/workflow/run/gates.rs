@@ -99,9 +99,10 @@ impl Run {
     /// It reached its end, and a command for this gate could still prove it.
     pub fn lacks_command(&self) -> bool {
         self.is_complete()
-            && self
-                .gates_that(GateStatus::Skipped)
-                .any(|result| result.gate.command_name().is_some() && result.end.is_none())
+            && self.gates_that(GateStatus::Skipped).any(|result| {
+                result.gate.command_name().is_some()
+                    && !matches!(self.resolve(&result.gate), Check::Command(_))
+            })
     }
 
     pub fn is_approved(&self, item: &str, is_fresh: bool) -> bool {

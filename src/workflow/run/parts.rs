@@ -175,6 +175,8 @@ pub struct Evidence {
     /// What a command gave on a tree, where that need not be found out again.
     pub proofs: BTreeMap<(Tree, String), GateResult>,
     pub unseen: Unseen,
+    /// The untracked files that gates' commands write. They are nobody's work, whoever runs the command.
+    pub test_output: BTreeSet<String>,
     /// The latest results of `covered` and `mutants`.
     pub measured: BTreeMap<String, GateResult>,
     /// Each of those gates whose finding a person has accepted, with the digest of the code.
