@@ -62,7 +62,7 @@ fn an_old_failure_is_told_once_and_costs_no_attempt_and_its_acceptance_lasts() {
         .map(|turn| turn["prompt"].as_str().unwrap().contains("sums::old"))
         .collect();
     // The reviewer has it among the evidence.
-assert_eq!(told, [false, true, true, false]);
+    assert_eq!(told, [false, true, true, false]);
     let tests = project.tests();
     assert_eq!(
         (&tests["fixed"], &tests["still_failing"]),

@@ -80,7 +80,7 @@ fn each_role_gets_what_it_needs_and_no_more() {
     for prompt in workers.iter().chain(&reviews).chain(&docs) {
         assert_eq!(prompt.matches("Make add add").count(), 1, "{prompt}");
         assert_has(prompt, PLAN);
-        assert_lacks(prompt, "WORKER CHATTER");
+        assert_eq!(prompt.contains("WORKER CHATTER"), *prompt == reviews[0]);
     }
     assert_has(&workers[1], "add 2 3 gave -1");
     assert_has(&workers[2], "Default each argument to zero.");
