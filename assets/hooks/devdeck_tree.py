@@ -5,11 +5,16 @@ from __future__ import annotations
 import os
 import sys
 
-from devdeck_report import Report, asked
+from devdeck_report import HERE, Report, asked
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # The tree that is checked comes first. The others are those that it is a copy of.
 TREES = [tree + "/" for tree in asked("trees")]
 CHANGED = [path for path in asked("changed") if path.endswith(".py")]
+REDIRECTED: list[str] = []
 
 
 def tell(**fields: object) -> None:
@@ -39,7 +44,9 @@ def counterpart(path: str) -> str | None:
 def moved(path: str) -> str:
     here = counterpart(os.path.realpath(path))
     if here is not None and (os.path.exists(here) or os.path.exists(here + ".py")):
-        tell(kind="redirected")
+        if not REDIRECTED:
+            tell(kind="redirected")
+        REDIRECTED.append(path)
         return here
     return path
 
@@ -55,6 +62,18 @@ def redirect() -> None:
         if name.startswith("__editable__"):
             places = getattr(module, "MAPPING", {})
             places.update({package: moved(path) for package, path in places.items()})
+    if REDIRECTED and CHANGED and hasattr(sys, "addaudithook"):
+        sys.addaudithook(notice_unhooked_child)
+
+
+def notice_unhooked_child(event: str, arguments: tuple[Any, ...]) -> None:
+    """A program of this environment that is started without our folder on its path is not redirected."""
+    if event != "subprocess.Popen":
+        return
+    program, _, _, environment = arguments
+    is_ours = os.path.dirname(os.fsdecode(program)) == os.path.dirname(sys.executable)
+    if is_ours and HERE not in (os.environ if environment is None else environment).get("PYTHONPATH", ""):
+        tell(kind="stray", file=REDIRECTED[0])
 
 
 def original_of_installed(file: str) -> str | None:

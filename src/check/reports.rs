@@ -43,7 +43,7 @@ impl Reports {
     }
 
     /// `None` for a result that rests on an exit code, and for none at all.
-    pub(super) fn of(&self, result: Option<&GateResult>) -> Result<Option<Report>> {
+    pub fn of(&self, result: Option<&GateResult>) -> Result<Option<Report>> {
         let Some(summary) = result.and_then(|result| result.tests.as_ref()) else {
             return Ok(None);
         };

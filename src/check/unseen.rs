@@ -93,10 +93,11 @@ pub fn source_outside_git(
     Ok(written.into_iter().filter(is_by_hand).collect())
 }
 
-/// What code loads, and seldom writes. It counts only if the changed code names it.
+/// What code may load. It counts only if the changed code names it.
 fn is_resource(path: &str) -> bool {
-    const ENDINGS: [&str; 10] = [
-        ".sql", ".html", ".css", ".yaml", ".yml", ".j2", ".jinja", ".tmpl", ".graphql", ".proto",
+    const ENDINGS: [&str; 13] = [
+        ".json", ".toml", ".csv", ".sql", ".html", ".css", ".yaml", ".yml", ".j2", ".jinja",
+        ".tmpl", ".graphql", ".proto",
     ];
     ENDINGS.iter().any(|ending| path.ends_with(ending))
 }

@@ -134,6 +134,7 @@ pub fn evidence_json(run: &Run) -> Value {
         "tests": run.evidence.tests.as_ref().map(tests_json),
         "coverage": run.coverage(),
         "mutants": run.mutation(),
+        "criteria": Some(&run.evidence.criteria).filter(|criteria| !criteria.is_empty()),
         "suspect": run.evidence.suspects.as_ref().map(|all| all.iter().map(suspect).collect::<Value>()),
     })
 }

@@ -2,13 +2,17 @@
 
 use super::active::{ActiveRun, Deferred};
 use crate::base::{Message, Problem, Result, msg, t};
-use crate::check::{self, CheckResult, Interruption, Known, Site, concurrent_edits, unseen};
+use crate::check::{
+    self, CheckResult, Interruption, Known, Reports, Site, concurrent_edits, unseen,
+};
 use crate::config::program;
 use crate::evidence::new_code::NewCode;
 use crate::git::{Repo, Snapshot, Tree};
 use crate::project::known_failures;
 use crate::workflow::engine::Input;
-use crate::workflow::{Check, Gate, GateStatus, PLANNER, Run, Task, Touched, Unseen, summary};
+use crate::workflow::{
+    Check, Gate, GateStatus, PLANNER, Run, Task, Touched, Unseen, criteria, summary,
+};
 
 use std::time::Duration;
 
@@ -44,6 +48,7 @@ pub async fn check(active: &mut ActiveRun, just_seen: Option<Snapshot>) -> Resul
             Err(Interruption::Broke(problem)) => return Err(problem),
         }
     }
+    judge_criteria(active)?;
     if is_final && let (Some(first), Some(last)) = (first, tree.clone()) {
         let (now, shifted) = look_again(active, [first, last]).await?;
         if !shifted.is_empty() {
@@ -52,6 +57,32 @@ pub async fn check(active: &mut ActiveRun, just_seen: Option<Snapshot>) -> Resul
         active.feed(Input::Sealed(now))?;
     }
     active.feed(Input::Checked { tree })
+}
+
+/// Beside the test command's result, if that is among the gates that have just ended.
+fn judge_criteria(active: &mut ActiveRun) -> Result<()> {
+    let run = active.run();
+    let planned = run.planned_criteria();
+    let command = run.variable("test_command");
+    let tested = run
+        .gates
+        .iter()
+        .find(|gate| Some(&gate.label) == command.as_ref());
+    if planned.is_empty() || tested.is_none() || run.due == Task::Baseline {
+        return Ok(());
+    }
+    let reports = Reports {
+        folder: active.record.journal.folder.reports(),
+    };
+    let judged = criteria::judge(
+        planned,
+        &run.evidence.named_tests,
+        reports.of(tested)?.as_ref(),
+    );
+    if judged == run.evidence.criteria {
+        return Ok(());
+    }
+    active.feed(Input::CriteriaJudged(judged))
 }
 
 async fn look_for_suspects(active: &mut ActiveRun, now: Tree) -> Result<()> {

@@ -1,6 +1,6 @@
 //! What an agent is told for one turn: what its role needs, and no more.
 
-use super::definition::PLANNER;
+use super::definition::{PLANNER, WORKER};
 use super::{Check, GateResult, GateStatus, Run, Step, Task, TurnEnd, summary};
 use crate::base::{Result, text};
 use crate::git::Change;
@@ -57,6 +57,7 @@ impl Briefing {
             "writes_plan": step.plans() && !reviews,
             "user_instructions": progress.pass.instructions,
             "evidence": evidence(run),
+            "criteria": if role == WORKER { run.planned_criteria() } else { Vec::new() },
             "last_words": progress.closing.words,
             "undone": progress.closing.undone,
             "old_failures": old_failures(run, step),

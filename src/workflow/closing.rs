@@ -1,12 +1,13 @@
 //! How a worker ends its turn: its last words, and whether it fell short.
 
+use super::criteria::Named;
 use crate::base::{reply, t, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Of the words, from their end.
 const WORDS_LIMIT: usize = 4000;
-const UNDONE_LIMIT: usize = 50;
+const LIST_LIMIT: usize = 50;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Closing {
@@ -15,6 +16,8 @@ pub struct Closing {
     pub undone: Vec<String>,
     /// What it cannot go on without.
     pub question: Option<String>,
+    #[serde(default)]
+    pub tests: Named,
 }
 
 impl Closing {
@@ -32,17 +35,18 @@ impl Closing {
         let words = if is_known { &message[..start] } else { message };
         let words = text::clean(text::tail(words.trim(), WORDS_LIMIT)).into_owned();
 
-        let listed = match &block["undone"] {
-            Value::Array(items) => items.as_slice(),
-            one => std::slice::from_ref(one),
+        let mut undone = if is_known {
+            texts(&block["undone"])
+        } else {
+            Vec::new()
         };
-        let texts = listed
-            .iter()
-            .filter_map(Value::as_str)
-            .filter(|item| is_known && !item.trim().is_empty());
-        let mut undone: Vec<String> = texts
-            .take(UNDONE_LIMIT)
-            .map(|item| text::one_line(text::head(item.trim(), 500)))
+        let named = block["criteria"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .take(LIST_LIMIT);
+        let tests = named
+            .map(|(number, tests)| (text::headline(number, 10), texts(tests)))
             .collect();
         if status == "partial" && undone.is_empty() {
             undone.push(t!("closing.unnamed"));
@@ -57,6 +61,24 @@ impl Closing {
             words,
             undone,
             question,
+            tests,
         }
     }
+}
+
+/// Of a list, or of one text in its place.
+fn texts(value: &Value) -> Vec<String> {
+    let listed = match value {
+        Value::Array(items) => items.as_slice(),
+        one => std::slice::from_ref(one),
+    };
+    let texts = listed
+        .iter()
+        .filter_map(Value::as_str)
+        .map(str::trim)
+        .filter(|item| !item.is_empty());
+    texts
+        .take(LIST_LIMIT)
+        .map(|item| text::one_line(text::head(item, 500)))
+        .collect()
 }

@@ -1,6 +1,7 @@
 //! What a journal holds. Decisions are recorded beside results, so reading a journal never depends
 //! on what a later release's engine would decide.
 
+use super::criteria::Criterion;
 use super::{Closing, GateResult, GateStatus, Position, Setup, Tally};
 use crate::base::text;
 use crate::base::usage::{Budget, Usage};
@@ -148,6 +149,10 @@ pub enum Event {
     FailuresAccepted,
     /// How the open turn's agent ended it.
     Closed(Closing),
+    /// The plan's acceptance criteria, beside the tests as they last ran.
+    CriteriaJudged {
+        criteria: Vec<Criterion>,
+    },
     /// The signs in the work's code, as it now stands.
     Suspected {
         suspects: Vec<Suspect>,

@@ -5,6 +5,7 @@
 
 mod briefing;
 mod closing;
+pub mod criteria;
 mod definition;
 mod devflow_state;
 pub mod engine;

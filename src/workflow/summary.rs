@@ -117,7 +117,18 @@ pub fn gaps(run: &Run) -> Vec<(Message, Vec<Message>)> {
         .mutation()
         .into_iter()
         .flat_map(|mutation| &mutation.survived);
+    let unshown = run
+        .evidence
+        .criteria
+        .iter()
+        .filter(|criterion| !criterion.shown);
     let mut gaps = vec![
+        (
+            msg!("criteria.unshown"),
+            unshown
+                .map(|criterion| Message::literal(&criterion.text))
+                .collect(),
+        ),
         (
             msg!("new_code.uncovered"),
             uncovered

@@ -209,6 +209,31 @@ fn a_failed_test_fails_the_gate_even_if_the_command_exits_0() {
 }
 
 #[test]
+fn a_criterion_is_shown_only_by_named_tests_that_ran_and_passed() {
+    let project = with_tests(&[("tests/later", "exit 77\n")]);
+    let plan = "## Acceptance criteria\n\n- It adds | sums\n- It rounds\n- It is quick\n- It logs";
+    let named = json!({"status": "done", "criteria": {"1": ["sums.adds"], "2": ["adds", "later"], "3": "made_up"}});
+    project.script(&[
+  json!({"role": "planner", "do": [{"say": plan}]}),
+  json!({"role": "worker", "when": "4. It logs", "do": [{"edit": ["add.sh", FIXED]}, {"edit": ["tests/adds", ADDS]}, {"say": format!("```json\n{named}\n```")}]}),
+  json!({"do": [{"say": CLEAN_REVIEW}]}),
+ ]);
+    project
+        .run("feat")
+        .exits(0)
+        .says("Criteria that no test shows: It rounds, It is quick, It logs");
+    assert_eq!(
+        project.show()["evidence"]["criteria"][0],
+        json!({"text": "It adds | sums", "tests": ["sums.adds"], "shown": true})
+    );
+    assert_has(
+        &project.prompts("reviewer")[0],
+        "Criteria that no test shows: It logs",
+    );
+    assert_has(&project.receipt(), "| It logs |  | **no test shows it** |");
+}
+
+#[test]
 fn an_unchanged_tree_is_tested_once() {
     let project = with_tests(&[]);
     project.run("feat").exits(0);

@@ -248,6 +248,14 @@ fn an_editable_install_that_cannot_be_redirected_is_no_pass() {
         .devdeck(&IN_WORKTREE)
         .exits(4)
         .says("calc.pth, which is not this tree's code");
+
+    let bare = "import subprocess, sys, unittest\n\nclass Sums(unittest.TestCase):\n    def test_zero(self):\n        subprocess.run([sys.executable, '-c', 'import calc; assert calc.add(1, 0) == 1'], env={}, check=True)\n";
+    project.write("tests/test_calc.py", bare);
+    project.commit("test.sh", "python -m unittest discover -s tests\n");
+    project
+        .devdeck(&IN_WORKTREE)
+        .exits(4)
+        .says("src, which is not this tree's code");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use crate::base::{self, Message};
 use crate::evidence::new_code::Suspect;
 use crate::git::{Change, Snapshot, Tree};
 use crate::review::Verdict;
+use crate::workflow::criteria::Criterion;
 use crate::workflow::event::{Author, Mode, Unseen, Worked, WorktreeOutcome};
 use crate::workflow::{Closing, DevflowState, GateResult, Position, Setup};
 use std::collections::BTreeMap;
@@ -36,6 +37,7 @@ pub enum Input {
     Sealed(Tree),
     DeferBaseline,
     Suspected(Vec<Suspect>),
+    CriteriaJudged(Vec<Criterion>),
     DiffCut(Vec<String>),
     Unseen(Unseen),
     /// A person replaces a command that is red in the baseline, by its name.

@@ -116,6 +116,7 @@ impl Engine<'_> {
             Input::Shifted(files) => self.after_shift(files),
             Input::Sealed(tree) => self.emit(Event::Sealed { tree }),
             Input::Suspected(suspects) => self.emit(Event::Suspected { suspects }),
+            Input::CriteriaJudged(criteria) => self.emit(Event::CriteriaJudged { criteria }),
             Input::DeferBaseline => self.defer_baseline(),
             Input::DiffCut(files) => self.emit(Event::DiffCut { files }),
             Input::Unseen(unseen) => self.emit(Event::Unseen(unseen)),

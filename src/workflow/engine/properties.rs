@@ -353,6 +353,7 @@ impl Simulation {
             },
             19..30 if !reviews && !plans => TurnResult::Closed(Closing {
                 words: "Got this far".into(),
+                tests: BTreeMap::new(),
                 undone: vec!["the rest".into(); self.rng.usize(..2)],
                 question: self.chance(40).then(|| "Which?".into()),
             }),

@@ -7,7 +7,7 @@ use crate::evidence::new_code::{Coverage, Mutation};
 use crate::evidence::results::Summary;
 use crate::git::{Tree, logs};
 use crate::workflow::{
-    Check, Closing, Event, Gate, GateResult, GateStatus, Outcome, Step, TurnEnd,
+    Check, Closing, Event, Gate, GateResult, GateStatus, Outcome, Step, TurnEnd, criteria,
 };
 use std::collections::BTreeSet;
 
@@ -56,6 +56,9 @@ impl Run {
                     .measured
                     .insert(result.gate.as_str().to_owned(), result.clone());
             }
+            Event::CriteriaJudged { criteria } => evidence.criteria.clone_from(criteria),
+            Event::Closed(closing) => evidence.named_tests.extend(closing.tests.clone()),
+            Event::Planned { .. } => evidence.named_tests.clear(),
             Event::Unseen(unseen) => evidence.unseen.clone_from(unseen),
             Event::Baselined => evidence.baseline = Some(std::mem::take(&mut self.gates)),
             Event::Excused => {
@@ -185,6 +188,13 @@ impl Run {
         closings
             .filter(|(_, closing)| **closing != Closing::default())
             .collect()
+    }
+
+    pub fn planned_criteria(&self) -> Vec<String> {
+        self.plan
+            .as_ref()
+            .map(|plan| criteria::in_plan(&plan.text))
+            .unwrap_or_default()
     }
 
     pub fn undone(&self) -> Vec<&String> {

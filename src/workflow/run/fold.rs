@@ -44,6 +44,7 @@ impl Run {
             | Event::FailuresAccepted
             | Event::Unseen(_)
             | Event::Suspected { .. }
+            | Event::CriteriaJudged { .. }
             | Event::GapsAccepted { .. }
             | Event::Accepted
             | Event::LeftOpen

@@ -9,6 +9,7 @@ use crate::git::unheld::UnheldChange;
 use crate::git::{Change, Snapshot, Tree};
 use crate::review::Finding;
 use crate::undo::turn::{Cut, Measured};
+use crate::workflow::criteria::{Criterion, Named};
 use crate::workflow::definition::OUTSIDE;
 use crate::workflow::{Author, Closing, GateResult, Position, Status, TurnEnd, Unseen};
 use std::collections::{BTreeMap, BTreeSet};
@@ -183,6 +184,10 @@ pub struct Evidence {
     pub accepted_gaps: BTreeSet<(String, String)>,
     /// Absent until the code has been read for them.
     pub suspects: Option<Vec<Suspect>>,
+    /// Empty if the plan lists none.
+    pub criteria: Vec<Criterion>,
+    /// The tests that workers have named for them. The later word counts.
+    pub named_tests: Named,
     /// Commands that were red then, and that a person lets fail.
     pub excused: BTreeSet<String>,
     /// What `tests_intact` last found, and what a person has accepted.

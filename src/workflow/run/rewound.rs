@@ -73,6 +73,7 @@ impl Run {
             .retain(|judged| judged.at.as_ref().is_some_and(|at| kept.contains(at)));
         self.evidence.weakened.clear();
         self.evidence.measured.clear();
+        self.evidence.criteria.clear();
         self.evidence.suspects = None;
         self.evidence.sealed = None;
         self.evidence.asked_for_test = false;

@@ -6,7 +6,7 @@ use crate::evidence::results::Counts;
 use crate::tui::render::{Look, wrap};
 use crate::tui::runs::{Subject, is_listed};
 use crate::tui::widgets::Fold;
-use crate::workflow::{Activity, Mode, Run, Status, Task};
+use crate::workflow::{Activity, GateStatus, Mode, Run, Status, Task};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use std::ops::Range;
@@ -158,9 +158,10 @@ impl Tree<'_> {
             (text::one_line(&visit.name), visit.left)
         } else {
             let held = run.is_complete()
-                && activities
-                    .last()
-                    .is_some_and(|gate| gate.status == Status::Passed);
+                && run
+                    .gates
+                    .iter()
+                    .all(|gate| gate.status == GateStatus::Passed);
             (t!("run.final_gates"), held.then_some(Status::Passed))
         };
         let is_asking = ended.is_none() && self.is_asking();

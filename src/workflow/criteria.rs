@@ -1,0 +1,96 @@
+//! The acceptance criteria that a plan lists, and which of them a test shows.
+
+use crate::base::text;
+use crate::evidence::results::Report;
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+const MOST: usize = 50;
+const TITLES: [&str; 2] = ["acceptance criteria", "验收标准"];
+
+/// The tests that a worker names, by the number of their criterion, from 1.
+pub type Named = BTreeMap<String, Vec<String>>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Criterion {
+    pub text: String,
+    /// As the worker named them.
+    pub tests: Vec<String>,
+    /// It named some, and each of them ran and passed.
+    pub shown: bool,
+}
+
+/// The items of the first list after a heading or a bold line that says so.
+pub fn in_plan(plan: &str) -> Vec<String> {
+    let is_title = |line: &str| {
+        let line = line
+            .trim_start_matches(|c: char| !c.is_alphabetic())
+            .to_lowercase();
+        TITLES.iter().any(|title| line.starts_with(title))
+    };
+    let after: Vec<&str> = plan
+        .lines()
+        .skip_while(|line| !is_title(line))
+        .skip(1)
+        .collect();
+    // Under a title that is itself an item, the list ends where its indentation does.
+    let is_indented = |line: &str| line.starts_with([' ', '\t']);
+    let is_nested = after
+        .iter()
+        .find(|line| !line.trim().is_empty())
+        .is_some_and(|line| is_indented(line));
+    let own = after.into_iter().take_while(|line| {
+        !line.starts_with('#') && (!is_nested || line.is_empty() || is_indented(line))
+    });
+    let section = textwrap::dedent(&own.collect::<Vec<_>>().join("\n"));
+
+    let mut items: Vec<String> = Vec::new();
+    let mut depth = 0;
+    for event in Parser::new(&section) {
+        match (event, items.last_mut()) {
+            (Event::Start(Tag::List(_)), _) => depth += 1,
+            (Event::End(TagEnd::List(_)), _) if depth == 1 => break,
+            (Event::End(TagEnd::List(_)), _) => depth -= 1,
+            (Event::Start(Tag::Item), _) if depth == 1 => items.push(String::new()),
+            (Event::Text(words) | Event::Code(words), Some(item)) => item.push_str(&words),
+            (Event::SoftBreak | Event::HardBreak | Event::Start(Tag::Item), Some(item)) => {
+                item.push(' ');
+            }
+            _ => {}
+        }
+    }
+    let texts = items
+        .iter()
+        .map(|item| text::headline(item.trim_start_matches("[ ]").trim(), 300));
+    texts.filter(|text| !text.is_empty()).take(MOST).collect()
+}
+
+/// Without a report, no test is known to have run.
+pub fn judge(texts: Vec<String>, named: &Named, report: Option<&Report>) -> Vec<Criterion> {
+    let mut criteria = Vec::new();
+    for (text, number) in texts.into_iter().zip(1..) {
+        let tests = named.get(&format!("{number}")).cloned().unwrap_or_default();
+        let shown = !tests.is_empty()
+            && report.is_some_and(|report| tests.iter().all(|name| report.passes_as(name)));
+        criteria.push(Criterion { text, tests, shown });
+    }
+    criteria
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn criteria_are_found_under_a_heading_or_an_item_however_they_are_saved() {
+        for plan in [
+            "## Acceptance criteria\n\n- It `adds`.\n- It takes\n  zero.\n\n## Risks\n\n- None.",
+            "4. **Tests**: some.\n5. **ACCEPTANCE CRITERIA**:\n   1. It adds.\n   2. It takes zero.\n6. **Risks**: none.",
+            "Acceptance Criteria:\r\n* [ ] It adds.\r\n* [ ] It takes zero.\r\n\r\nRisks:\r\n* None.",
+        ] {
+            assert_eq!(in_plan(plan), ["It adds.", "It takes zero."], "{plan}");
+        }
+        assert!(in_plan("## Acceptance criteria\n\n## Steps\n\n1. Add.").is_empty());
+    }
+}
