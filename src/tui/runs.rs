@@ -132,7 +132,11 @@ pub fn is_listed(activity: &Activity) -> bool {
             ..
         }
     );
-    !is_quiet || !matches!(activity.status, Status::Passed | Status::Running)
+    let has_measured_nothing = ["new_code.nothing", "new_code.unmeasured"]
+        .iter()
+        .any(|key| activity.detail.find(key).is_some());
+    !(is_quiet || has_measured_nothing)
+        || !matches!(activity.status, Status::Passed | Status::Running)
 }
 
 impl RunView {
