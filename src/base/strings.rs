@@ -1,6 +1,10 @@
 //! The catalogue of everything that devdeck says, and the language that it is said in.
+//!
+//! Each language is a folder of `assets/strings`, with a file for each area. `{name}` is a slot
+//! that devdeck fills. An entry with `one` and `other` is chosen by its `{count}`.
 
 use super::text;
+use include_dir::{Dir, include_dir};
 use std::collections::HashMap;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -23,10 +27,9 @@ pub enum Language {
 
 type Catalogue = HashMap<String, String>;
 
-static ENGLISH: LazyLock<Catalogue> =
-    LazyLock::new(|| parse(include_str!("../../assets/strings/en.toml")));
-static CHINESE: LazyLock<Catalogue> =
-    LazyLock::new(|| parse(include_str!("../../assets/strings/zh-CN.toml")));
+static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets/strings");
+static ENGLISH: LazyLock<Catalogue> = LazyLock::new(|| load("en"));
+static CHINESE: LazyLock<Catalogue> = LazyLock::new(|| load("zh-CN"));
 static IN_CHINESE: AtomicBool = AtomicBool::new(false);
 
 /// The locale's name for a category such as `LC_CTYPE`, if the environment gives one.
@@ -80,10 +83,13 @@ pub fn data(english: &str) -> String {
     translated.map_or(english, String::as_str).to_owned()
 }
 
-fn parse(source: &str) -> Catalogue {
-    let table = source.parse().expect("the catalogues are tested");
+fn load(folder: &str) -> Catalogue {
+    const TESTED: &str = "the catalogues are tested";
     let mut flat = HashMap::new();
-    flatten("", table, &mut flat);
+    for file in FILES.get_dir(folder).expect(TESTED).files() {
+        let table = file.contents_utf8().expect(TESTED).parse().expect(TESTED);
+        flatten("", table, &mut flat);
+    }
     flat
 }
 
