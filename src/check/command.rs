@@ -16,6 +16,8 @@ use std::time::Duration;
 /// An agent gets the start of a failed command's output, where build errors are, and its end.
 const OUTPUT_HEAD: usize = 4 * 1024;
 const OUTPUT_TAIL: usize = 16 * 1024;
+/// Of what a linter or a benchmark prints, so much is read.
+const WHOLE_LIMIT: usize = 16 * 1024 * 1024;
 
 /// How often the count of finished tests is shown anew.
 const COUNTING: Duration = Duration::from_millis(200);
@@ -69,6 +71,38 @@ impl Excerpt {
 /// In the site's folder.
 pub async fn run_command(site: &mut Site, command: &str) -> Result<CheckResult, Interruption> {
     run_as(site, site.place().launching(command), None).await
+}
+
+/// Keeps all that a command prints, up to a limit.
+#[derive(Default)]
+struct Whole(String);
+
+impl Listener for Whole {
+    fn printed(&mut self, output: &str) -> String {
+        self.0 += text::head(output, WHOLE_LIMIT - self.0.len());
+        output.to_owned()
+    }
+
+    fn ended(&mut self) -> String {
+        String::new()
+    }
+
+    fn counts(&mut self) -> Counts {
+        Counts::default()
+    }
+}
+
+/// For a command whose output is its result.
+pub(super) async fn run_keeping_output(
+    site: &mut Site,
+    launch: Launch,
+) -> Result<(CheckResult, String), Interruption> {
+    let mut whole = Whole::default();
+    let mut result = run_as(site, launch, Some(&mut whole)).await?;
+    if result.has_passed() {
+        result.output.clear();
+    }
+    Ok((result, text::clean(&whole.0).into_owned()))
 }
 
 pub(super) async fn run_as(

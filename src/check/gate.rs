@@ -4,7 +4,7 @@ use super::known::Known;
 use super::memory::Memory;
 use super::result::{CheckResult, Interruption};
 use super::site::Site;
-use super::{document, files, intact, new_code, reproduces, stillness, verdict};
+use super::{benchmark, document, files, intact, lint, new_code, reproduces, stillness, verdict};
 use crate::base::{Message, msg};
 use crate::git::Tree;
 use crate::sys::blocking;
@@ -20,17 +20,15 @@ pub async fn judge(
     if let Some(earlier) = &known.proven {
         return Ok(CheckResult::repeating(earlier));
     }
-    let runs_tests = matches!(
-        check,
-        Check::TestsIntact | Check::Reproduces | Check::Covered | Check::Mutants
-    );
+    let is_on_trees = check.runs_in_copy();
     let mut result = match check {
         Check::Command(command) => stillness::judge(site, &command, known, memory).await?,
         Check::TestsIntact => intact::judge(site, known, memory).await?,
         Check::Reproduces => reproduces::judge(site, known, memory).await?,
         Check::Covered => new_code::judge(site, Gate::COVERED, known, memory).await?,
         Check::Mutants => new_code::judge(site, Gate::MUTANTS, known, memory).await?,
-        Check::CodeChanged => new_code::judge_change(site, known).await?,
+        Check::Benchmark(command) => benchmark::judge(site, &command, known, memory).await?,
+        Check::CodeChanged => new_code::judge_change(site, known, memory).await?,
         Check::Changed => changed(site, known.latest_work.clone()).await?,
         Check::Files {
             path,
@@ -62,13 +60,13 @@ pub async fn judge(
         Check::Settled(status, detail) => CheckResult::new(status, detail),
     };
     // These work on trees, which nothing can disturb.
-    if runs_tests {
+    if is_on_trees {
         result.tree.clone_from(&site.tree);
     }
     Ok(result)
 }
 
-/// The test command's baseline for work that is done already, in the scratch copy.
+/// The test or lint command's baseline for work that is done already, in the scratch copy.
 pub async fn judge_base(
     site: &mut Site,
     base: Tree,
@@ -77,6 +75,9 @@ pub async fn judge_base(
     memory: &mut Memory,
 ) -> Result<CheckResult, Interruption> {
     let place = site.scratch_copy(base).await?;
+    if known.is_lint {
+        return lint::judge(site, place, command, known).await;
+    }
     verdict::judge(site, place, command, known, memory).await
 }
 

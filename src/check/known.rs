@@ -1,5 +1,7 @@
 //! What a check may build on, beside the tree.
 
+use super::result::CheckResult;
+use crate::base::{Message, msg};
 use crate::evidence::Weakening;
 use crate::workflow::{GateResult, GateStatus, Touched};
 use std::collections::{BTreeMap, BTreeSet};
@@ -27,6 +29,8 @@ pub struct Known {
     pub is_baseline: bool,
     /// The gate's command only checks, so it can be run again if files change under it.
     pub is_repeatable: bool,
+    /// The gate's command is a linter, whose old warnings do not count.
+    pub is_lint: bool,
     /// The pattern of the JUnit files that the test command writes.
     pub junit: Option<String>,
     /// Tests that a person lets fail in this project.
@@ -35,7 +39,7 @@ pub struct Known {
     pub wants_fix: bool,
     /// `covered` and `mutants` ask for every statement and every mutant.
     pub is_strict: bool,
-    /// Each of those gates whose finding a person has accepted, with the digest of the code.
+    /// Each gate whose finding a person has accepted, with the digest of the code.
     pub accepted_gaps: BTreeSet<(String, String)>,
     /// A person has said that the work is to mend what was failing.
     pub must_mend: bool,
@@ -66,6 +70,18 @@ impl Known {
 
     pub fn tested_before(&self) -> Option<&GateResult> {
         self.baseline_of(self.test_command.as_ref()?)
+    }
+
+    /// What a gate found leaves the work unverified, unless a person has accepted it for this code.
+    pub(super) fn unless_accepted(&self, gate: &str, digest: &str, why: Message) -> CheckResult {
+        if self
+            .accepted_gaps
+            .contains(&(gate.to_owned(), digest.to_owned()))
+        {
+            CheckResult::passed_because(msg!("new_code.accepted", why = why))
+        } else {
+            CheckResult::unknown(why)
+        }
     }
 
     /// Those that nobody has accepted.

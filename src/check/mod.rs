@@ -5,6 +5,7 @@
 //! A gate's command passes through `stillness`, which watches the tree. The test command goes on
 //! through `verdict`, `reruns` and `test_run`, which has the `hooks` name each test.
 
+mod benchmark;
 mod command;
 pub mod concurrent_edits;
 pub mod document;
@@ -14,6 +15,7 @@ mod hooks;
 mod intact;
 mod junit_files;
 mod known;
+mod lint;
 mod memory;
 mod mixed_tree;
 mod new_code;

@@ -24,20 +24,12 @@ const MUTANTS_IF_STRICT: usize = 20;
 /// Beyond three times what the suite takes, before a mutant counts as hung.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// `None` outside git.
-async fn read(site: &Site, known: &Known) -> Result<Option<Arc<NewCode>>> {
-    let Some(now) = site.tree.clone() else {
-        return Ok(None);
-    };
-    let work = known.work.clone();
-    let reading = site.git(move |repo| {
-        NewCode::between(repo, work.base.as_ref().unwrap_or(&now), &now, &work.paths)
-    });
-    Ok(Some(Arc::new(reading.await?)))
-}
-
-pub(super) async fn judge_change(site: &Site, known: &Known) -> Result<CheckResult> {
-    Ok(match read(site, known).await? {
+pub(super) async fn judge_change(
+    site: &Site,
+    known: &Known,
+    memory: &mut Memory,
+) -> Result<CheckResult> {
+    Ok(match memory.new_code(site, known).await? {
         None => CheckResult::unknown(msg!("gate.no_git")),
         Some(code) if code.changes_program || (code.changes_tests && !known.wants_fix) => {
             CheckResult::passed()
@@ -54,7 +46,7 @@ pub(super) async fn judge(
     known: &Known,
     memory: &mut Memory,
 ) -> Tried<CheckResult> {
-    let Some(code) = read(site, known).await? else {
+    let Some(code) = memory.new_code(site, known).await? else {
         return Ok(unmeasured(known, msg!("gate.no_git")));
     };
     if !code.has_statements() || (known.is_strict && !code.unread.is_empty()) {
@@ -118,7 +110,7 @@ fn judge_coverage(known: &Known, code: &NewCode, probed: &Probed) -> CheckResult
         measure: Measure {
             digest: code.digest.clone(),
             coverage: Some(coverage),
-            mutation: None,
+            ..Measure::default()
         },
     }
     .judged(known)
@@ -141,14 +133,14 @@ fn judge_mutation(known: &Known, code: &NewCode, mutation: Mutation) -> CheckRes
         request: t!("new_code.sharpen_test"),
         measure: Measure {
             digest: code.digest.clone(),
-            coverage: None,
             mutation: Some(mutation),
+            ..Measure::default()
         },
     }
     .judged(known)
 }
 
-fn unmeasured(known: &Known, why: Message) -> CheckResult {
+pub(super) fn unmeasured(known: &Known, why: Message) -> CheckResult {
     let status = if known.is_strict {
         GateStatus::Skipped
     } else {
@@ -176,22 +168,16 @@ impl Found {
             subject = self.summary,
             why = text::listed(&self.gaps)
         );
-        let result = if self.gaps.is_empty() || (self.proves_some && !known.is_strict) {
+        let mut result = if self.gaps.is_empty() || (self.proves_some && !known.is_strict) {
             CheckResult::passed_because(self.summary)
-        } else if known
-            .accepted_gaps
-            .contains(&(self.gate.to_owned(), self.measure.digest.clone()))
-        {
-            CheckResult::passed_because(msg!("new_code.accepted", why = why))
-        } else if known.may_ask_for_test {
-            self.gaps.truncate(TOLD);
-            CheckResult {
-                output: format!("{}\n\n{}", self.gaps.join("\n"), self.request),
-                ..CheckResult::failed(why)
-            }
         } else {
-            CheckResult::unknown(why)
+            known.unless_accepted(self.gate, &self.measure.digest, why)
         };
+        if result.status == GateStatus::Skipped && known.may_ask_for_test {
+            self.gaps.truncate(TOLD);
+            result.status = GateStatus::Failed;
+            result.output = format!("{}\n\n{}", self.gaps.join("\n"), self.request);
+        }
         CheckResult {
             measure: Some(Box::new(self.measure)),
             ..result

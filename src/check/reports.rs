@@ -4,6 +4,7 @@ use crate::base::{Problem, Result, msg};
 use crate::evidence::results::Report;
 use crate::sys::lines;
 use crate::workflow::GateResult;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::path::PathBuf;
@@ -26,7 +27,7 @@ impl Reports {
     }
 
     /// Gives its digest.
-    pub(super) fn save(&self, report: &Report) -> Result<String> {
+    pub(super) fn save(&self, report: &impl Serialize) -> Result<String> {
         let json = serde_json::to_vec(report)
             .map_err(|error| Problem::io("io.write", &self.folder, &error.into()))?;
         let digest = format!("{:.16x}", Sha256::digest(json));
@@ -47,9 +48,13 @@ impl Reports {
         let Some(summary) = result.and_then(|result| result.tests.as_ref()) else {
             return Ok(None);
         };
-        let file = self.file(&summary.report);
-        match lines::read_single::<Stored<Report>>(&file, "test report", VERSION)? {
-            Some(stored) => Ok(Some(stored.report)),
+        self.load(&summary.report).map(Some)
+    }
+
+    pub(super) fn load<R: DeserializeOwned + Send>(&self, digest: &str) -> Result<R> {
+        let file = self.file(digest);
+        match lines::read_single::<Stored<R>>(&file, "test report", VERSION)? {
+            Some(stored) => Ok(stored.report),
             None => Err(
                 Problem::new(msg!("tests.report_gone", file = file.display()))
                     .hint(msg!("hint.new_run")),

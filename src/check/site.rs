@@ -9,6 +9,7 @@ use crate::project::transcript::Recorder;
 use crate::protocol::TranscriptItem;
 use crate::sys::blocking;
 use crate::sys::process::Launch;
+use std::path::PathBuf;
 use tokio_util::sync::CancellationToken;
 
 pub struct Site {
@@ -36,9 +37,18 @@ impl Site {
     }
 
     pub(super) async fn scratch_copy(&self, tree: Tree) -> Result<Place> {
-        let project = self.project.clone();
+        self.copy_in(tree, self.project.scratch()?).await
+    }
+
+    /// Beside the scratch copy, for a check that needs two trees at once.
+    pub(super) async fn second_copy(&self, tree: Tree) -> Result<Place> {
+        self.copy_in(tree, self.project.scratch()?.join(".second"))
+            .await
+    }
+
+    async fn copy_in(&self, tree: Tree, folder: PathBuf) -> Result<Place> {
         let copy = self
-            .git(move |repo| repo.check_out_in(&tree, &project.scratch()?))
+            .git(move |repo| repo.check_out_in(&tree, &folder))
             .await?;
         Ok(self.place().in_copy(&copy))
     }

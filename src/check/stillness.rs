@@ -4,7 +4,7 @@ use super::known::Known;
 use super::memory::Memory;
 use super::result::{CheckResult, Interruption};
 use super::site::Site;
-use super::{command, concurrent_edits, verdict};
+use super::{command, concurrent_edits, lint, verdict};
 use crate::base::{Result, msg, t, text};
 use crate::git::{Touches, Tree};
 use crate::workflow::CommandEnd;
@@ -93,6 +93,9 @@ async fn once(
 ) -> std::result::Result<CheckResult, Interruption> {
     if known.test_command.as_deref() == Some(command) {
         return verdict::judge(site, site.place(), command, known, memory).await;
+    }
+    if known.is_lint {
+        return lint::judge(site, site.place(), command, known).await;
     }
     let result = command::run_command(site, command).await?;
     Ok(command::beside_baseline(result, command, known))

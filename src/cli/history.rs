@@ -134,6 +134,7 @@ pub fn evidence_json(run: &Run) -> Value {
         "tests": run.evidence.tests.as_ref().map(tests_json),
         "coverage": run.coverage(),
         "mutants": run.mutation(),
+        "benchmark": run.benchmark(),
         "criteria": Some(&run.evidence.criteria).filter(|criteria| !criteria.is_empty()),
         "suspect": run.evidence.suspects.as_ref().map(|all| all.iter().map(suspect).collect::<Value>()),
     })
@@ -213,10 +214,12 @@ fn sections(run: &Run, live: bool) -> Vec<(String, Vec<String>)> {
     }
     let left_out = run.left_out.iter().map(|path| text::one_line(path));
     let findings = run.findings().into_iter().map(finding_line);
+    let (benchmark, figures) = summary::benchmark(run).unwrap_or_default();
     vec![
         (t!("baseline.red"), red.collect()),
         (t!("tests.title"), summary::test_lines(run)),
         (t!("new_code.title"), summary::gap_lines(run)),
+        (benchmark.to_string(), Message::texts(&figures)),
         (t!("intact.found"), weakened),
         (t!("summary.steps"), steps.collect()),
         (t!("summary.files"), files),
@@ -251,7 +254,7 @@ fn next_moves(run: &Run, live: bool) -> Vec<String> {
     if !live && !run.old_failures().is_empty() {
         lines.push(t!("tests.how_to_accept", run = id));
     }
-    for gate in [Gate::COVERED, Gate::MUTANTS] {
+    for gate in Gate::MEASURING {
         if !live && run.has_gaps(gate) {
             lines.push(t!("new_code.how_to_accept", gate = gate, run = id));
         }

@@ -4,7 +4,8 @@
 //! `marks`, and `compare` pairs the old with the new. `settings` and `sabotage` look for other ways
 //! of switching tests off. `results` reads what a test runner reported, and `reconcile` sets that
 //! beside the source. `failure` is for a runner that names no test.
-//! `new_code` is about what the tests prove of the change itself.
+//! `new_code` is about what the tests prove of the change itself. `warnings` and `timings` read what
+//! a linter and a benchmark print.
 
 mod compare;
 pub mod failure;
@@ -19,8 +20,10 @@ pub mod source;
 mod suite;
 #[cfg(test)]
 mod tests;
+pub mod timings;
 mod tokens;
 mod trees;
+pub mod warnings;
 mod weakening;
 
 pub use names::Language;

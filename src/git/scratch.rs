@@ -49,8 +49,9 @@ impl Repo {
     /// What tests need beside `tree`. What a build makes stays behind, since it would hold the
     /// wrong code.
     fn needed_to_run(&self, tree: &Tree) -> Result<Vec<PathBuf>> {
-        let mut needed = self.installed_folders()?;
-        needed.extend(self.local_files()?);
+        let ignored = self.ignored()?;
+        let mut needed = self.installed_among(&ignored);
+        needed.extend(self.local_among(ignored));
         let untracked = self
             .git(&["ls-files", "-z", "--others", "--exclude-standard"])
             .bytes()?;
@@ -66,12 +67,15 @@ impl Repo {
     /// The ignored files and folders that code may need in order to run: settings, and what an
     /// install has generated, such as `_version.py` or a compiled module.
     pub fn local_files(&self) -> Result<Vec<PathBuf>> {
-        let mut ignored = self.ignored()?;
-        // git names a folder whose files are all ignored, and those files too.
-        ignored.sort();
-        ignored.dedup_by(|inner, outer| inner.starts_with(outer));
+        Ok(self.local_among(self.ignored()?))
+    }
+
+    fn local_among(&self, ignored: Vec<PathBuf>) -> Vec<PathBuf> {
         let mut sized = Vec::new();
-        for path in ignored.into_iter().filter(|path| self.may_be_needed(path)) {
+        for path in unheld::outermost(ignored)
+            .into_iter()
+            .filter(|path| self.may_be_needed(path))
+        {
             let place = Place {
                 path: path.components().collect(),
                 why: Why::Ignored,
@@ -98,7 +102,7 @@ impl Repo {
             total += size;
             total <= LOCAL_TOTAL
         });
-        Ok(fitting.map(|(_, path)| path).collect())
+        fitting.map(|(_, path)| path).collect()
     }
 
     fn may_be_needed(&self, path: &Path) -> bool {
@@ -116,9 +120,12 @@ impl Repo {
 
     /// The ignored folders that hold installed packages.
     pub fn installed_folders(&self) -> Result<Vec<PathBuf>> {
-        let mut folders = self.ignored()?;
-        folders.retain(|path| unheld::is_installed(&self.root.join(path)));
-        Ok(folders)
+        Ok(self.installed_among(&self.ignored()?))
+    }
+
+    fn installed_among(&self, ignored: &[PathBuf]) -> Vec<PathBuf> {
+        let is_installed = |path: &&PathBuf| unheld::is_installed(&self.root.join(path));
+        ignored.iter().filter(is_installed).cloned().collect()
     }
 
     /// Nothing at `path` can have come with a clone or an archive: there are commits, and it is in none.

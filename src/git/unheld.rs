@@ -191,11 +191,7 @@ impl Repo {
         for (path, _) in self.submodules(&snapshot.tree)? {
             places.push(place(&path, Why::Nested));
         }
-        let mut ignored = self.ignored()?;
-        // git names a folder whose files are all ignored, and those files too.
-        ignored.sort();
-        ignored.dedup_by(|inner, outer| inner.starts_with(outer));
-        for path in ignored {
+        for path in outermost(self.ignored()?) {
             if !self.is_in_build_folder(&path) && !self.is_replaceable(&path) {
                 places.push(place(&path, Why::Ignored));
             }
@@ -240,4 +236,11 @@ impl Repo {
         }
         Ok(Some(found))
     }
+}
+
+/// git names a folder whose files are all ignored, and those files too.
+pub(super) fn outermost(mut ignored: Vec<PathBuf>) -> Vec<PathBuf> {
+    ignored.sort();
+    ignored.dedup_by(|inner, outer| inner.starts_with(outer));
+    ignored
 }

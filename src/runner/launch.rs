@@ -101,6 +101,7 @@ fn missing_commands(run: &Run) -> BTreeSet<&str> {
         .flat_map(|step| &step.gates)
         .chain(run.final_gates());
     gates
+        .filter(|gate| run.applies(gate))
         .filter_map(|gate| gate.command_name())
         .filter(|name| !commands.contains_key(*name))
         .collect()

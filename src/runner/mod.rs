@@ -3,9 +3,12 @@
 //! worktree move the same journal.
 
 mod active;
+mod baseline;
 mod context;
 mod driver;
 mod gates;
+mod inspecting;
+mod knowing;
 mod launch;
 mod prove;
 mod questions;

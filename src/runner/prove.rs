@@ -1,12 +1,12 @@
 //! The evidence for a change that is made already, by anyone. The engine judges it as it does a
 //! run's final gates, but no agent works and no journal is kept.
 
-use super::gates;
+use super::knowing;
 use super::request::{self, Request};
 use crate::base::{Result, t};
 use crate::check::{self, Interruption, Memory, Reports, Site, concurrent_edits};
 use crate::config::assets::Assets;
-use crate::evidence::new_code::NewCode;
+
 use crate::git::{Change, Repo, Tree};
 use crate::project::transcript::Recorder;
 use crate::project::{Workspace, known_failures};
@@ -76,7 +76,7 @@ fn begin(workspace: &Workspace, revision: &str, is_fix: bool) -> Result<Run> {
         "quick",
         &mut Vec::new(),
     )?;
-    let mut gates = vec!["check:test", Gate::INTACT];
+    let mut gates = vec![Gate::LINT, "check:test", Gate::INTACT];
     if is_fix {
         gates.extend([Gate::CODE_CHANGED, Gate::REPRODUCES]);
     }
@@ -127,14 +127,15 @@ impl Proving<'_> {
     ) -> std::result::Result<(), Interruption> {
         let gates: Vec<Gate> = self.run.final_gates().into_iter().cloned().collect();
         let work = self.run.touched.paths.clone();
-        if let Some(test) = gates.first()
-            && !work.is_empty()
-            && matches!(self.run.resolve(test), Check::Command(_))
-        {
+        let mut commands = gates.clone();
+        commands.retain(|gate| matches!(self.run.resolve(gate), Check::Command(_)));
+        if !work.is_empty() && !commands.is_empty() {
             self.state(vec![Event::Due {
                 task: Task::Baseline,
             }]);
-            self.judge_gate(test, base.clone()).await?;
+            for gate in &commands {
+                self.judge_gate(gate, base.clone()).await?;
+            }
             self.state(vec![
                 Event::Baselined,
                 Event::Due {
@@ -142,9 +143,8 @@ impl Proving<'_> {
                 },
             ]);
         }
-        self.feed(Input::Suspected(
-            NewCode::between(repo, &base, &now, &work)?.suspects(repo)?,
-        ));
+        let code = self.memory.code_of(repo, &self.run.touched, &now).await?;
+        self.feed(Input::Suspected(code.suspects(repo)?));
         let mut tree = now;
         while self.run.ending.is_none() && self.run.due == Task::FinalGates {
             let first = tree.clone();
@@ -176,12 +176,12 @@ impl Proving<'_> {
     ) -> std::result::Result<Tree, Interruption> {
         let project = &self.workspace.project;
         let check = self.run.resolve(gate);
-        let label = gates::label(&self.run, gate, &check);
+        let label = knowing::label(&self.run, gate, &check);
         self.feed(Input::GateStarted {
             label: label.clone(),
             is_command: true,
         });
-        let mut known = gates::known(&self.run, gate, &label, Some(&tree));
+        let mut known = knowing::known(&self.run, gate, &label, Some(&tree));
         known.accepted_failures = known_failures::read(project)?;
         let folder = project.state_folder(NAME)?;
         let log = folder.join(format!("{}.log", self.run.activities.len()));

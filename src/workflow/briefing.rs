@@ -36,9 +36,9 @@ impl Briefing {
         };
         let task = text::fill(&step.prompt, |name| run.variable(name));
         let request = run.request_beside(step);
-        let checks = step
-            .gates
-            .iter()
+        let checks = run
+            .gates_of(step)
+            .into_iter()
             .filter_map(|gate| match run.resolve(gate) {
                 Check::Command(command) => Some(command),
                 _ => None,
@@ -61,8 +61,8 @@ impl Briefing {
             "last_words": progress.closing.words,
             "undone": progress.closing.undone,
             "old_failures": old_failures(run, step),
-        "must_mend": run.evidence.must_mend,
-        "checks": checks.collect::<Vec<_>>(),
+            "must_mend": run.evidence.must_mend,
+            "checks": checks.collect::<Vec<_>>(),
             "failed_gates": progress.failed_gates.iter().map(failed_gate).collect::<Value>(),
             "findings": findings,
             "dismissed": run.dismissed_findings(),
@@ -93,7 +93,10 @@ fn evidence(run: &Run) -> Vec<String> {
     let mut lines: Vec<String> = told
         .map(|gate| format!("{}: {}", gate.label, gate.detail.in_english()))
         .collect();
-    for (title, places) in summary::gaps(run) {
+    for (title, places) in summary::benchmark(run)
+        .into_iter()
+        .chain(summary::gaps(run))
+    {
         lines.extend(
             places
                 .iter()

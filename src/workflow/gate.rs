@@ -5,10 +5,12 @@ use crate::base::{Message, Problem, Result, msg};
 use crate::evidence::Weakening;
 use crate::evidence::new_code::{Coverage, Mutation};
 use crate::evidence::results::Summary;
+use crate::evidence::timings::Figure;
 use crate::git::Tree;
 use serde::{Deserialize, Serialize};
 
-const KINDS: [&str; 18] = [
+const KINDS: [&str; 20] = [
+    "benchmark",
     "changed",
     "check",
     "check_if_set",
@@ -23,6 +25,7 @@ const KINDS: [&str; 18] = [
     "file_exists_pattern",
     "fresh_approval",
     "fresh_document",
+    "lint",
     "reproduces",
     "state_set",
     "tests_intact",
@@ -43,6 +46,8 @@ pub enum Check {
     Reproduces,
     Covered,
     Mutants,
+    /// With the command.
+    Benchmark(String),
     CodeChanged,
     Files {
         path: String,
@@ -61,6 +66,20 @@ pub enum Check {
     },
     /// Judged from the run's variables and commands alone.
     Settled(GateStatus, Message),
+}
+
+impl Check {
+    /// Whether it may run commands, and only in scratch copies.
+    pub fn runs_in_copy(&self) -> bool {
+        matches!(
+            self,
+            Check::TestsIntact
+                | Check::Reproduces
+                | Check::Covered
+                | Check::Mutants
+                | Check::Benchmark(_)
+        )
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -115,13 +134,18 @@ pub struct GateResult {
     pub wrote: Vec<String>,
 }
 
-/// What `covered` or `mutants` found.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// What a gate found beyond its verdict.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Measure {
     /// Of the code that it is about, so that accepting it accepts no later change.
     pub digest: String,
     pub coverage: Option<Coverage>,
     pub mutation: Option<Mutation>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub benchmark: Vec<Figure>,
+    /// The digest of what the linter printed in the baseline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lint_report: Option<String>,
 }
 
 impl GateResult {
@@ -213,8 +237,15 @@ impl Gate {
     pub const COVERED: &str = "covered";
     pub const MUTANTS: &str = "mutants";
     pub const CODE_CHANGED: &str = "code_changed";
+    pub const BENCHMARK: &str = "benchmark";
+    pub const LINT: &str = "lint";
+    /// Unlike plain `lint`, it also runs a command that was only detected.
+    const ANY_LINT: &str = "lint:detected";
+    /// They measure the work's code, and a person can accept what they find.
+    pub const MEASURING: [&str; 3] = [Self::COVERED, Self::MUTANTS, Self::BENCHMARK];
     /// They take no argument, and any later change can break them.
-    const OF_THE_WORK: [&str; 5] = [
+    const OF_THE_WORK: [&str; 6] = [
+        Self::BENCHMARK,
         Self::INTACT,
         Self::REPRODUCES,
         Self::COVERED,
@@ -234,8 +265,8 @@ impl Gate {
                         .among(kind, KINDS),
                 );
             }
-            _ if kind == "changed" || Self::OF_THE_WORK.contains(&kind) => {
-                if text == kind {
+            _ if ["changed", Self::LINT].contains(&kind) || Self::OF_THE_WORK.contains(&kind) => {
+                if text == kind || text == Self::ANY_LINT {
                     return Ok(gate);
                 }
                 kind.to_owned()
@@ -275,8 +306,15 @@ impl Gate {
         &self.0
     }
 
-    /// The entry of `[commands]` that a `check:` gate runs.
+    pub fn is_lint(&self) -> bool {
+        self.parts().0 == Self::LINT
+    }
+
+    /// The entry of `[commands]` that a `check:` or `lint` gate runs.
     pub fn command_name(&self) -> Option<&str> {
+        if self.is_lint() {
+            return Some(Self::LINT);
+        }
         self.0.strip_prefix("check:").map(str::trim)
     }
 
@@ -304,6 +342,10 @@ impl Gate {
             Self::COVERED => Check::Covered,
             Self::MUTANTS => Check::Mutants,
             Self::CODE_CHANGED => Check::CodeChanged,
+            Self::LINT => command_named(Self::LINT, &variable, Check::Command, GateStatus::Passed),
+            Self::BENCHMARK => {
+                command_named("bench", &variable, Check::Benchmark, GateStatus::Passed)
+            }
             "command_success" => Check::Command(fill(argument)),
             "user_approved" | "fresh_approval" => Check::Approved {
                 item: fill(argument),
@@ -333,24 +375,37 @@ impl Gate {
                     None => Check::Settled(GateStatus::Failed, msg!("gate.not_set", name = name)),
                 }
             }
-            "check" | "check_if_set" => {
-                let name = fill(argument.trim());
-                let status = if kind == "check" {
-                    GateStatus::Skipped
-                } else {
-                    GateStatus::Passed
-                };
-                match variable(&format!("{name}_command")) {
-                    Some(command) if !command.trim().is_empty() => Check::Command(command),
-                    _ => Check::Settled(status, msg!("gate.no_command", name = name)),
-                }
-            }
+            "check" => command_named(
+                &fill(argument.trim()),
+                &variable,
+                Check::Command,
+                GateStatus::Skipped,
+            ),
+            "check_if_set" => command_named(
+                &fill(argument.trim()),
+                &variable,
+                Check::Command,
+                GateStatus::Passed,
+            ),
             _ => Check::Settled(GateStatus::Skipped, msg!("gate.unknown")),
         };
         match filler.refusal() {
             Some(why) => Check::Settled(GateStatus::Failed, why),
             None => check,
         }
+    }
+}
+
+/// The check that runs this entry of `[commands]`. Without the entry, the gate is `otherwise`.
+fn command_named(
+    name: &str,
+    variable: impl Fn(&str) -> Option<String>,
+    check: fn(String) -> Check,
+    otherwise: GateStatus,
+) -> Check {
+    match variable(&format!("{name}_command")) {
+        Some(command) if !command.trim().is_empty() => check(command),
+        _ => Check::Settled(otherwise, msg!("gate.no_command", name = name)),
     }
 }
 

@@ -102,7 +102,7 @@ fn gates(run: &Run) -> Vec<Value> {
             "gate": result.gate,
             "command": is_command.then_some(&result.label),
             "status": Status::from(result.status).label(),
-        "evidence": evidence_of(result),
+            "evidence": evidence_of(result),
             "detail": result.detail.to_string(),
             "tree": judged.tree.as_ref().map(|tree| text::head(&tree.0, 10)),
         }));
@@ -113,10 +113,7 @@ fn gates(run: &Run) -> Vec<Value> {
 /// What a command's result rests on.
 fn evidence_of(result: &GateResult) -> String {
     match (&result.tests, result.end) {
-        (Some(tests), _) => t!(
-            "tests.by_name",
-            runners = Vec::from_iter(tests.runners.iter().cloned()).join(", ")
-        ),
+        (Some(tests), _) => t!("tests.by_name", runners = tests.runner_names()),
         (None, Some(_)) => t!("tests.by_exit"),
         (None, None) => String::new(),
     }
@@ -141,8 +138,8 @@ fn baseline(run: &Run) -> Vec<Value> {
         rows.push(json!({
             "command": gate.label,
             "failed": gate.status == GateStatus::Failed,
-        "result": gate.detail.to_string(),
-        "is_unknown": gate.status == GateStatus::Skipped,
+            "result": gate.detail.to_string(),
+            "is_unknown": gate.status == GateStatus::Skipped,
             "excused": run.evidence.excused.contains(&gate.label),
         }));
     }
@@ -224,9 +221,9 @@ pub fn render(run: &Run, template: &Template) -> Result<String> {
         "unverified": unverified(run),
         "baseline": baseline(run),
         "gates": gates(run),
-    "criteria": evidence.criteria,
+        "criteria": evidence.criteria,
         "tests": tests(run),
-        "gaps": summary::gaps(run).iter().map(gap_rows).collect::<Value>(),
+        "gaps": summary::benchmark(run).iter().chain(&summary::gaps(run)).map(gap_rows).collect::<Value>(),
         "last_words": summary::last_words(run),
         "accepted": accepted,
         "approvals": run.tally.approvals,

@@ -20,6 +20,9 @@ pub struct Setup {
     pub work_prompt: Template,
     pub review_prompt: Template,
     pub commands: Commands,
+    /// The names of those that no config sets.
+    #[serde(default)]
+    pub detected: BTreeSet<String>,
     #[serde(default)]
     pub proof: ProofSettings,
     /// Tells this release's built-in workflows, roles and templates from those of another.
@@ -133,6 +136,7 @@ impl Setup {
             work_prompt: Template::named(assets, "work")?,
             review_prompt: Template::named(assets, "review")?,
             commands: settings.commands.clone(),
+            detected: settings.detected.clone(),
             proof: settings.proof.clone(),
             built_ins: assets::built_in_digest(),
         };

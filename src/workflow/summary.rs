@@ -3,6 +3,7 @@
 use super::{Position, Run, Status};
 use crate::base::{Message, msg, t, text};
 use crate::evidence::new_code::{Survivor, Suspect};
+use crate::evidence::timings::Figure;
 use crate::git::unheld::{UnheldChange, Why};
 use crate::git::{ChangeKind, Dropped, Snapshot, UNTRACKED_LIMIT, UNTRACKED_TOTAL};
 use crate::sys::files::MIB;
@@ -99,7 +100,7 @@ pub fn test_lines(run: &Run) -> Vec<String> {
     let Some(tests) = &run.evidence.tests else {
         return Vec::new();
     };
-    let runners = Vec::from_iter(tests.runners.iter().cloned()).join(", ");
+    let runners = tests.runner_names();
     let mut lines = vec![format!("{} ({runners})", tests.counts.describe())];
     for (title, names) in tests.lists() {
         lines.push(format!("{}: {}", t!(title), text::listed(&names)));
@@ -151,6 +152,13 @@ pub fn gaps(run: &Run) -> Vec<(Message, Vec<Message>)> {
     ];
     gaps.retain(|(_, lines)| !lines.is_empty());
     gaps
+}
+
+/// A title, and a line for each figure.
+pub fn benchmark(run: &Run) -> Option<(Message, Vec<Message>)> {
+    let figures = run.benchmark()?;
+    let title = msg!("benchmark.title", runs = figures.first()?.runs);
+    Some((title, figures.iter().map(Figure::describe).collect()))
 }
 
 /// [`gaps`], a line for each kind.

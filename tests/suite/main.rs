@@ -38,6 +38,7 @@ mod guard_scripts;
 mod hardship;
 mod language;
 mod layers;
+mod lint_and_benchmark;
 mod log;
 mod mcp;
 mod named_tests;

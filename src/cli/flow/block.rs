@@ -41,7 +41,11 @@ pub fn completion(run: &Run) -> String {
 pub fn of(run: &Run, step: &Step) -> Reply {
     let rule = "=".repeat(50);
     let prompt = run.instruction(step);
-    let gates: Vec<String> = step.gates.iter().map(|gate| run.label(gate)).collect();
+    let gates: Vec<String> = run
+        .gates_of(step)
+        .into_iter()
+        .map(|gate| run.label(gate))
+        .collect();
     let findings: Vec<_> = match run.position() {
         Some(at) => run.blocking(at).collect(),
         None => Vec::new(),

@@ -15,7 +15,7 @@ use crate::config::sections::{
 use crate::config::theme::Theme;
 use crate::config::trust::Restricted;
 use crate::config::{detect, mcp, providers};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 const FILE: &str = "config.toml";
@@ -69,6 +69,7 @@ impl Settings {
             None => {}
         }
 
+        settings.add_detected_commands(&places.root);
         settings.warn_of_odd_commands();
         // An empty command switches a detected one off.
         settings
@@ -95,7 +96,8 @@ impl Settings {
                 ascii: None,
                 keys: Vec::new(),
             },
-            commands: detect::commands(&places.root),
+            commands: BTreeMap::new(),
+            detected: BTreeSet::new(),
             budget: None,
             worktree: WorktreeSettings::default(),
             proof: ProofSettings::default(),
@@ -138,6 +140,15 @@ impl Settings {
         self.browser = before.browser;
         self.mcp = before.mcp;
         Ok(())
+    }
+
+    fn add_detected_commands(&mut self, root: &Path) {
+        for (name, command) in detect::commands(root) {
+            if !self.commands.contains_key(&name) {
+                self.detected.insert(name.clone());
+                self.commands.insert(name, command);
+            }
+        }
     }
 
     /// `[commands]` takes any name, so a mistyped or misplaced key there would pass unseen.

@@ -18,7 +18,7 @@ use crate::base::strings::Language;
 use crate::base::usage::Budget;
 use crate::base::{Problem, Result, msg};
 use crate::sys::Secrets;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -30,6 +30,8 @@ pub struct Settings {
     pub language: Language,
     pub terminal: TerminalSettings,
     pub commands: Commands,
+    /// The names of those that come from the project's files, and from no config.
+    pub detected: BTreeSet<String>,
     pub budget: Option<Budget>,
     pub worktree: WorktreeSettings,
     pub proof: ProofSettings,

@@ -39,6 +39,10 @@ fn add(names: &mut Vec<String>, id: &str) {
 }
 
 impl Summary {
+    pub fn runner_names(&self) -> String {
+        Vec::from_iter(self.runners.iter().cloned()).join(", ")
+    }
+
     /// With no baseline, only the `known` failures count as old. The work has `changed` these files.
     pub fn of(
         now: &Report,

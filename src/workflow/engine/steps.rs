@@ -83,7 +83,11 @@ impl Engine<'_> {
     /// final gates do not.
     pub(super) fn skip(&mut self, step: &Step, begun: bool) {
         let finals = self.run.final_gates();
-        let unproven = step.gates.iter().find(|gate| !finals.contains(gate));
+        let unproven = self
+            .run
+            .gates_of(step)
+            .into_iter()
+            .find(|gate| !finals.contains(gate));
         let half_done = begun
             || self
                 .run

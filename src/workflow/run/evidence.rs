@@ -5,9 +5,10 @@ use super::parts::{Judgement, Stall, Visit};
 use crate::base::{Message, msg, text};
 use crate::evidence::new_code::{Coverage, Mutation};
 use crate::evidence::results::Summary;
+use crate::evidence::timings::Figure;
 use crate::git::{Tree, logs};
 use crate::workflow::{
-    Check, Closing, Event, Gate, GateResult, GateStatus, Outcome, Step, TurnEnd, criteria,
+    Check, Closing, Event, Gate, GateResult, GateStatus, Measure, Outcome, Step, TurnEnd, criteria,
 };
 use std::collections::BTreeSet;
 
@@ -48,10 +49,9 @@ impl Run {
                     .extend(measure.map(|measure| (gate.clone(), measure.digest.clone())));
                 evidence.is_outdated = true;
             }
-            Event::GateEnded { result }
-                if [Gate::COVERED, Gate::MUTANTS].contains(&result.gate.as_str()) =>
-            {
-                evidence.asked_for_test |= result.status == GateStatus::Failed;
+            Event::GateEnded { result } if Gate::MEASURING.contains(&result.gate.as_str()) => {
+                evidence.asked_for_test |=
+                    result.status == GateStatus::Failed && result.end.is_none();
                 evidence
                     .measured
                     .insert(result.gate.as_str().to_owned(), result.clone());
@@ -151,30 +151,26 @@ impl Run {
             .unwrap_or_default()
     }
 
-    /// Whether `gate` is `covered` or `mutants`, and has found something that a person could accept.
+    /// Whether `gate` is one that measures, and has found something that a person could accept.
     pub fn has_gaps(&self, gate: &str) -> bool {
         let result = self.evidence.measured.get(gate);
         result.is_some_and(|result| result.status != GateStatus::Passed && result.measure.is_some())
     }
 
+    fn measure(&self, gate: &str) -> Option<&Measure> {
+        self.evidence.measured.get(gate)?.measure.as_deref()
+    }
+
     pub fn coverage(&self) -> Option<&Coverage> {
-        self.evidence
-            .measured
-            .get(Gate::COVERED)?
-            .measure
-            .as_ref()?
-            .coverage
-            .as_ref()
+        self.measure(Gate::COVERED)?.coverage.as_ref()
     }
 
     pub fn mutation(&self) -> Option<&Mutation> {
-        self.evidence
-            .measured
-            .get(Gate::MUTANTS)?
-            .measure
-            .as_ref()?
-            .mutation
-            .as_ref()
+        self.measure(Gate::MUTANTS)?.mutation.as_ref()
+    }
+
+    pub fn benchmark(&self) -> Option<&[Figure]> {
+        Some(&self.measure(Gate::BENCHMARK)?.benchmark)
     }
 
     /// Each step whose agent had something to say at its end, in their order.
@@ -274,6 +270,7 @@ impl Run {
         let mut gates = Vec::new();
         for gate in setup.steps().flat_map(|step| &step.gates).chain(finals) {
             if gate.command_name().is_some()
+                && self.applies(gate)
                 && let Check::Command(command) = self.resolve(gate)
                 && commands.insert(command)
             {

@@ -3,7 +3,7 @@
 use super::Run;
 use crate::base::text;
 use crate::workflow::definition::GATE_TIMEOUT_MS;
-use crate::workflow::{Check, Gate, GateResult, GateStatus, Status, Task};
+use crate::workflow::{Check, Gate, GateResult, GateStatus, Status, Step, Task};
 use std::collections::BTreeSet;
 
 impl Run {
@@ -16,13 +16,33 @@ impl Run {
         text::fill(gate.as_str(), |name| self.variable(name))
     }
 
+    /// False for `lint` while nobody has set a lint command. Such a gate is left out altogether.
+    pub fn applies(&self, gate: &Gate) -> bool {
+        if !gate.is_lint() {
+            return true;
+        }
+        let is_only_detected = self.start.setup.detected.contains(Gate::LINT)
+            && !self.start.variables.contains_key("lint_command");
+        if gate.as_str() == Gate::LINT && is_only_detected {
+            return false;
+        }
+        matches!(self.resolve(gate), Check::Command(command) if Some(&command) != self.variable("test_command").as_ref())
+    }
+
+    pub fn gates_of<'a>(&self, step: &'a Step) -> Vec<&'a Gate> {
+        step.gates
+            .iter()
+            .filter(|gate| self.applies(gate))
+            .collect()
+    }
+
     /// Those of the baseline, or of the step that the run is in, or else the final ones.
     pub fn gates_due(&self) -> Vec<&Gate> {
         if self.due == Task::Baseline {
             return self.baseline_gates();
         }
         self.step()
-            .map_or_else(|| self.final_gates(), |step| step.gates.iter().collect())
+            .map_or_else(|| self.final_gates(), |step| self.gates_of(step))
     }
 
     /// Those of every workflow that the run has been in, and each about the tests that a later step may have broken.
@@ -40,7 +60,7 @@ impl Run {
         entered
             .flat_map(|(_, workflow)| &workflow.final_gates)
             .chain(checks)
-            .filter(|gate| seen.insert(*gate))
+            .filter(|gate| self.applies(gate) && seen.insert(*gate))
             .collect()
     }
 

@@ -22,7 +22,7 @@ pub struct Wait {
 }
 
 /// The files that agents changed, and the tree before the first of their turns.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Touched {
     pub base: Option<Tree>,
     pub paths: BTreeSet<String>,
@@ -178,7 +178,7 @@ pub struct Evidence {
     pub unseen: Unseen,
     /// The untracked files that gates' commands write. They are nobody's work, whoever runs the command.
     pub test_output: BTreeSet<String>,
-    /// The latest results of `covered` and `mutants`.
+    /// The latest result of each of [`Gate::MEASURING`](crate::workflow::Gate::MEASURING).
     pub measured: BTreeMap<String, GateResult>,
     /// Each of those gates whose finding a person has accepted, with the digest of the code.
     pub accepted_gaps: BTreeSet<(String, String)>,
