@@ -4,6 +4,7 @@ use super::analysis::{self, Context, Effect, Findings, Knowledge, Risk};
 use super::effects::{self, describe};
 use super::holdings::Holdings;
 use super::policy::{Access, Autonomy, Concern, Ruling};
+use super::prefix;
 use super::rules::Rules;
 use crate::agent::{Confinement, ToolCall};
 use crate::base::{Message, Result, msg, t, text};
@@ -171,6 +172,7 @@ impl Guard {
                 .map(|effect| effect.rule.clone())
                 .collect()
         };
+        let prefixes: Option<BTreeSet<String>> = unapproved.iter().map(prefix::rule).collect();
         let needs_person = leaves_sandbox
             || unapproved
                 .iter()
@@ -178,6 +180,11 @@ impl Guard {
         Ruling::Ask(Concern {
             reason: reasons.join(" "),
             rules: rules.into_iter().collect(),
+            prefixes: prefixes
+                .filter(|_| !leaves_sandbox)
+                .into_iter()
+                .flatten()
+                .collect(),
             needs_person,
         })
     }
@@ -200,6 +207,7 @@ impl Guard {
         });
         let is_allowed = |effect: &Effect| {
             saved.contains(&effect.rule)
+                || prefix::rule(effect).is_some_and(|rule| saved.contains(&rule))
                 || (autonomy == Autonomy::AutoAll && effect.risk < Risk::MayBeProtected)
         };
         effects

@@ -10,6 +10,7 @@ mod effects;
 mod holdings;
 mod judge;
 mod policy;
+mod prefix;
 mod rules;
 pub mod secrets;
 #[cfg(test)]

@@ -46,6 +46,8 @@ pub struct Concern {
     pub reason: String,
     /// What would allow exactly this call from now on.
     pub rules: Vec<String>,
+    /// What would allow it with other flags and values too. Empty where that is not safe.
+    pub prefixes: Vec<String>,
     /// No model may decide it.
     pub needs_person: bool,
 }

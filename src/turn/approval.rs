@@ -55,7 +55,8 @@ enum Decider {
 
 enum Pick {
     Once,
-    Always,
+    /// With the rules to save.
+    Always(Vec<String>),
     Edit,
     Refuse,
 }
@@ -219,6 +220,7 @@ impl Approver {
                 Ruling::Deny(reason) => Concern {
                     reason,
                     rules: Vec::new(),
+                    prefixes: Vec::new(),
                     needs_person: true,
                 },
             };
@@ -323,7 +325,13 @@ impl Approver {
                 );
                 t!("permit.always_rules")
             };
-            options.push((Choice::new(t!("permit.always")).note(note), Pick::Always));
+            let always = Choice::new(t!("permit.always")).note(note);
+            options.push((always, Pick::Always(concern.rules.clone())));
+        }
+        if !concern.prefixes.is_empty() {
+            let label = t!("permit.always_prefix", rules = concern.prefixes.join(", "));
+            let always = Choice::new(label).note(t!("permit.always_prefix_note"));
+            options.push((always, Pick::Always(concern.prefixes.clone())));
         }
         if let Some(command) = &call.command {
             options.push((
@@ -340,12 +348,8 @@ impl Approver {
         Reply::Decided(match events.choose(form, options).await {
             Picked::One(Pick::Edit, command) => return Reply::Edited(command.trim().to_owned()),
             Picked::One(Pick::Once, _) => self.approved(call, Decider::User),
-            Picked::One(Pick::Always, _) => {
-                events.report(
-                    self.guard
-                        .rules
-                        .change(|rules| rules.extend(concern.rules.clone())),
-                );
+            Picked::One(Pick::Always(more), _) => {
+                events.report(self.guard.rules.change(|rules| rules.extend(more)));
                 self.approved(call, Decider::User)
             }
             Picked::One(Pick::Refuse, reason) if !reason.trim().is_empty() => {

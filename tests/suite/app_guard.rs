@@ -65,6 +65,33 @@ fn always_saves_the_rule_that_it_shows_until_it_is_removed() {
 }
 
 #[test]
+fn always_offers_a_prefix_that_allows_other_arguments_and_no_other_subcommand() {
+    let turn = |when: &str, command: &str| json!({"when": when, "do": [{"bash": command}, {"say": format!("{when} is over.")}]});
+    let project = Project::with(&[
+        turn("First", "tracker issue view 12"),
+        turn("Second", "tracker issue view --comments 13"),
+        turn("Third", "tracker issue close 13"),
+        turn("Fourth", "tracker issue view 13 --force"),
+    ]);
+    let mut app = App::open(&project);
+    app.enter("First")
+        .pick("Always allow [prefix] tracker issue view  ")
+        .sees("First is over.");
+    app.loses("Esc");
+    app.enter("Second").sees("Second is over.");
+    app.loses("Esc");
+    app.enter("Third").sees("[prefix] tracker issue close");
+    app.pick("Refuse").sees("Refused bash tracker issue close");
+    app.loses("Esc");
+    assert_lacks(&app.enter("Fourth").sees("Allow once"), "[prefix]");
+    app.pick("Refuse").sees("Refused bash tracker issue view");
+    app.loses("Esc");
+    app.enter("/permissions")
+        .pick("[prefix] tracker issue view")
+        .sees("Nothing is allowed for good");
+}
+
+#[test]
 fn an_edited_command_is_checked_again_and_an_approval_lifts_the_sandbox() {
     let (project, server) = builtin(&[json!({"replies": [bash("rm add.sh"), {"say": "Over."}]})]);
     let mut app = App::open(&project);
