@@ -40,7 +40,7 @@ const TURN_VARIABLES: &[&str] = &[
 ];
 
 /// The templates in `templates/`, and the variables that each may use.
-const NAMED: [(&str, &[&str]); 17] = [
+const NAMED: [(&str, &[&str]); 18] = [
     ("work", TURN_VARIABLES),
     ("review", TURN_VARIABLES),
     (
@@ -76,6 +76,7 @@ const NAMED: [(&str, &[&str]); 17] = [
     ("grill", &["instructions", "request", "asked"]),
     ("prd", &["instructions", "request"]),
     ("prd-record", &["file", "document", "instruction"]),
+    ("runs-record", &["runs"]),
     ("skill", &["instructions", "folder", "request"]),
     ("grill-record", &["decisions"]),
     ("agent", &["folder", "shell", "skills", "instructions"]),
@@ -203,7 +204,7 @@ impl Template {
 }
 
 /// `text` on one line, with nothing in it that Markdown or HTML would act on but its `code`.
-fn plain(text: &str) -> String {
+pub fn plain(text: &str) -> String {
     let line = text::one_line(text);
     let is_balanced = line.matches('`').count().is_multiple_of(2) && !line.contains("``");
     if !is_balanced {

@@ -3,6 +3,7 @@
 
 mod contract;
 mod request;
+mod runs;
 pub mod saved;
 mod task;
 

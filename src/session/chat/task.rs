@@ -5,6 +5,7 @@ mod checkpoints;
 
 use super::contract;
 use super::request::ChatRequest;
+use super::runs::Told;
 use super::saved::{self, ChatFiles, ChatState};
 use crate::agent::{Agent, Identity, Report, STARTUP_LIMIT, SavedConversation, Session};
 use crate::base::{Problem, Result, msg};
@@ -16,6 +17,7 @@ use crate::project::transcript::{self, Recorder};
 use crate::project::{Project, Workspace};
 use crate::protocol::{BusyReason, Channel, Event, EventSink, Meter, TranscriptItem};
 use crate::runner::Context;
+use crate::sys::blocking;
 use crate::turn::{AgentTools, SubAgentResult, agent_tools, shell};
 use crate::undo::turn::End;
 use tokio::sync::{mpsc, watch};
@@ -32,6 +34,7 @@ pub struct Chat {
     tools: AgentTools,
     /// What goes before the next message, such as the commands that the user has run since the last.
     preface: String,
+    told: Told,
     /// No checkpoint since this chat was opened has looked at modes and line ends.
     lacks_exact: bool,
 }
@@ -57,6 +60,7 @@ impl Chat {
             running: None,
             tools: agent_tools(),
             preface: String::new(),
+            told: Told::default(),
             lacks_exact: true,
         }
     }
@@ -74,6 +78,7 @@ impl Chat {
                 Some(request) = requests.recv() => events.report(self.handle(request).await),
                 Some(message) = inbox.recv() => {
                     let answering = events.busy(BusyReason::Chat);
+                    events.report(self.tell_of_runs().await);
                     if let Err(problem) = self.answer(&message, &mut inbox).await {
                         events.error(problem);
                         events.give_back(message);
@@ -90,6 +95,16 @@ impl Chat {
 
     fn events(&self) -> &EventSink {
         self.context.events()
+    }
+
+    /// Puts what the runs have done meanwhile before the next message.
+    async fn tell_of_runs(&mut self) -> Result<()> {
+        let project = self.project.clone();
+        let mut told = self.told.clone();
+        let (news, told) = blocking(move || Ok((told.news(&project)?, told))).await?;
+        self.told = told;
+        self.preface += &news;
+        Ok(())
     }
 
     /// A turn or a command may have switched it.
@@ -195,6 +210,7 @@ impl Chat {
         self.files = ChatFiles::new(&self.project);
         self.state = ChatState::default();
         self.preface.clear();
+        self.told = Told::default();
         self.lacks_exact = true;
         self.tools = agent_tools();
         self.events().emit(Event::ChatCleared);
