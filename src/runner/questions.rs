@@ -1,38 +1,22 @@
 //! The engine's questions, put to a person.
 
+mod test_changes;
+mod wording;
+
 use super::active::ActiveRun;
 use super::rewinding;
 use crate::base::form::{Choice as Row, Form};
-use crate::base::{Result, msg, t, text};
-use crate::config::template::fenced;
+use crate::base::{Result, msg, t};
+use crate::config::template::{Template, fenced};
 use crate::project::known_failures;
 use crate::protocol::{EventSink, Picked};
-use crate::sys;
-use crate::sys::files::{self, MIB};
+use crate::review::{Note, State, as_markdown};
+use crate::sys::{self, blocking, files};
 use crate::workflow::engine::{Choice, Input, Resumption};
-use crate::workflow::{Gate, GateStatus, Question, Run, Step, Task};
-use std::path::Path;
-
-const DOCUMENT_LIMIT: usize = 8 * MIB;
-/// Of each document, in a question about it.
-const DOCUMENT_SHOWN: usize = MIB / 16;
-
-enum Pick {
-    Plain(Choice),
-    Instruct,
-    EditPlan,
-    /// With the name of the command.
-    Narrow(String),
-    AcceptFailures,
-    Back,
-}
-
-/// A question in words, with its options.
-struct Wording {
-    label: String,
-    body: String,
-    options: Vec<(Row, Pick)>,
-}
+use crate::workflow::{Gate, Position, Question, Run, Task};
+use serde_json::json;
+pub use wording::approval_form;
+use wording::{DOCUMENT_LIMIT, Pick, Wording, title, word};
 
 /// What follows a rewind that the user has agreed to.
 pub struct AfterRewind {
@@ -52,9 +36,12 @@ pub async fn ask(active: &mut ActiveRun, question: &Question) -> Result<()> {
     };
     let Wording {
         label,
-        body,
+        mut body,
         mut options,
     } = word(active.workspace.project.root(), active.run(), question);
+    if *question == Question::Weakened {
+        body = changes_to_tests(active).await?;
+    }
     options.push((
         Row::new(t!("ask.cancel")).note(t!("ask.cancel_note")),
         Pick::Plain(Choice::Cancel),
@@ -84,7 +71,41 @@ pub async fn ask(active: &mut ActiveRun, question: &Question) -> Result<()> {
         }
         Pick::Back => go_back(active).await,
         Pick::EditPlan => replace_plan(active, shown_plan.as_deref(), &typed),
+        Pick::RevisePlan(planner) => {
+            let file = active.run().plan.as_ref().map(|plan| plan.file.clone());
+            send_notes(active, planner, typed.trim(), file)
+        }
+        Pick::Fix(worker, findings) => {
+            let notes: Vec<Note> = findings
+                .iter()
+                .map(|found| Note::of(found, State::Open))
+                .collect();
+            send_notes(active, worker, &as_markdown(notes.iter()), None)
+        }
     }
+}
+
+async fn changes_to_tests(active: &ActiveRun) -> Result<String> {
+    let repo = active.workspace.project.repo.clone();
+    let found = active.run().evidence.weakened.clone();
+    let changes = active.run().files.clone();
+    let secrets = active.workspace.settings.secrets();
+    blocking(move || test_changes::describe(repo.as_ref(), &found, &changes, &secrets)).await
+}
+
+/// As from the Review screen: `step` has another round for them, and the run then comes back here.
+fn send_notes(
+    active: &mut ActiveRun,
+    step: Position,
+    notes: &str,
+    document: Option<String>,
+) -> Result<()> {
+    let prompt = Template::named(&active.workspace.assets, "notes")?
+        .render(json!({"notes": notes, "document": document}))?;
+    active.feed(Input::Resume(Resumption {
+        notes: Some((step, prompt)),
+        ..Resumption::default()
+    }))
 }
 
 /// A version that was saved from an editor since `shown` was on the screen is set aside.
@@ -199,231 +220,5 @@ pub async fn confirm_rewind(
             instruction,
         }),
         Picked::One(Then::Nothing, _) | Picked::Back | Picked::Dismissed => None,
-    }
-}
-
-fn step_title(run: &Run) -> String {
-    run.step()
-        .map_or_else(|| t!("run.final_gates"), Step::title)
-}
-
-fn title(run: &Run) -> String {
-    let workflow = run
-        .last_position()
-        .map_or(&run.start.workflow, |at| &at.workflow);
-    let title = format!("{workflow} · {}", step_title(run));
-    // Runs in worktrees ask side by side.
-    if run.start.worktree.is_some() {
-        format!("{title} · {}", run.start.title)
-    } else {
-        title
-    }
-}
-
-/// The project's Markdown files that the step's gates name, since they are what a person approves.
-fn documents(root: &Path, run: &Run) -> String {
-    let mut shown = Vec::new();
-    for path in run.documents() {
-        // One that is not written yet has its own gate, and a link must not lead out of the project.
-        let Ok(file) = root.join(&path).canonicalize() else {
-            continue;
-        };
-        if !file.starts_with(root) || !file.is_file() {
-            continue;
-        }
-        let content =
-            files::read_text(&file, DOCUMENT_LIMIT).unwrap_or_else(|problem| problem.to_string());
-        shown.push(format!(
-            "*{path}*\n\n{}",
-            text::head(&content, DOCUMENT_SHOWN)
-        ));
-    }
-    shown.join("\n\n---\n\n")
-}
-
-pub fn approval_form(root: &Path, run: &Run, item: &str) -> Form {
-    Form::question(
-        title(run),
-        t!("ask.approval", item = item),
-        documents(root, run),
-    )
-}
-
-fn plain(key: &str, choice: Choice) -> (Row, Pick) {
-    (Row::new(t!(key)), Pick::Plain(choice))
-}
-
-fn instruct(key: &str) -> (Row, Pick) {
-    (
-        Row::new(t!(key)).typing(t!("ask.instruction_placeholder"), ""),
-        Pick::Instruct,
-    )
-}
-
-fn has_agent(run: &Run) -> bool {
-    run.step().is_some_and(|step| step.work.is_some())
-}
-
-fn word(root: &Path, run: &Run, question: &Question) -> Wording {
-    let role = run.activities.last().map_or("", |turn| &turn.name);
-    match question {
-        Question::Start => whether_to_start(run),
-        Question::RedBaseline => red_baseline(run),
-        Question::Weakened => weakened_tests(run),
-        Question::AnotherRound => another_round(run),
-        Question::Blocked { question } => Wording {
-            label: t!("closing.question", role = role),
-            body: question.clone(),
-            options: vec![instruct("closing.answer"), plain("ask.skip", Choice::Skip)],
-        },
-        Question::TimedOut { reviews } => {
-            let mut options = vec![plain("ask.retry", Choice::Go)];
-            if !reviews && run.step().is_some_and(Step::is_loop) {
-                options.push(plain("ask.to_review", Choice::MoveOn));
-            }
-            options.push(plain("ask.skip", Choice::Skip));
-            Wording {
-                label: t!("ask.timed_out", role = role),
-                body: String::new(),
-                options,
-            }
-        }
-        Question::AgentFailed { reason, .. } => Wording {
-            label: t!("ask.failed", role = role),
-            body: fenced(&reason.to_string(), ""),
-            options: vec![
-                plain("ask.retry", Choice::Go),
-                plain("ask.skip", Choice::Skip),
-            ],
-        },
-        Question::Approval { item } => {
-            let mut options = vec![plain("ask.approve", Choice::Go)];
-            if has_agent(run) {
-                options.push(instruct("ask.send_back"));
-            }
-            Wording {
-                label: t!("ask.approval", item = item),
-                body: documents(root, run),
-                options,
-            }
-        }
-    }
-}
-
-fn whether_to_start(run: &Run) -> Wording {
-    let step = step_title(run);
-    let mut options = vec![
-        plain("ask.run", Choice::Go),
-        instruct("ask.run_with"),
-        plain("ask.skip", Choice::Skip),
-    ];
-    if let Some(visit) = rewinding::previous(run) {
-        options.push((
-            Row::new(t!("rewind.back_to", step = run.visits[visit].name)),
-            Pick::Back,
-        ));
-    }
-    let Some(plan) = run.plan.as_ref().filter(|plan| !plan.read) else {
-        return Wording {
-            label: t!("ask.start", step = step),
-            body: String::new(),
-            options,
-        };
-    };
-    options.insert(
-        1,
-        (
-            Row::new(t!("ask.edit_plan")).typing(String::new(), &plan.text),
-            Pick::EditPlan,
-        ),
-    );
-    Wording {
-        label: t!("ask.start_with_plan", step = step),
-        body: format!(
-            "{}\n\n*{}*",
-            plan.text,
-            t!("ask.plan_file", file = plan.file)
-        ),
-        options,
-    }
-}
-
-fn red_baseline(run: &Run) -> Wording {
-    let mut outputs = Vec::new();
-    let mut options = vec![plain("baseline.go_on", Choice::Go)];
-    for gate in run.red_baseline() {
-        let output = format!(
-            "$ {}\n{}\n{}",
-            gate.label,
-            if gate.tests.is_some() {
-                text::head(&gate.output, 2000)
-            } else {
-                text::tail(&gate.output, 2000)
-            },
-            gate.detail
-        );
-        outputs.push(fenced(&output, ""));
-        if let Some(name) = gate.gate.command_name() {
-            let row =
-                Row::new(t!("baseline.narrow", name = name)).typing(String::new(), &gate.label);
-            options.push((row, Pick::Narrow(name.to_owned())));
-        }
-    }
-    if run.old_failures().is_empty() {
-        options.push(plain("baseline.accept", Choice::MoveOn));
-    } else {
-        // With names, an old failure need cost nothing, so that comes first.
-        options.insert(0, plain("baseline.leave", Choice::MoveOn));
-        options.push((Row::new(t!("baseline.accept_names")), Pick::AcceptFailures));
-    }
-    Wording {
-        label: t!("baseline.question"),
-        body: outputs.join("\n\n"),
-        options,
-    }
-}
-
-fn weakened_tests(run: &Run) -> Wording {
-    let found = run.evidence.weakened.iter().take(200);
-    let lines: Vec<String> = found
-        .map(|weakening| format!("- {}", weakening.describe()))
-        .collect();
-    let mut options = Vec::new();
-    if has_agent(run) {
-        options.push(plain("intact.send_back", Choice::Go));
-        options.push(instruct("intact.send_back_with"));
-    }
-    options.push(plain("intact.accept", Choice::MoveOn));
-    let is_only_a_doubt = run.gates_that(GateStatus::Failed).next().is_none();
-    if is_only_a_doubt || !has_agent(run) {
-        options.push(plain("intact.leave_open", Choice::Skip));
-    }
-    Wording {
-        label: t!("intact.question"),
-        body: lines.join("\n"),
-        options,
-    }
-}
-
-fn another_round(run: &Run) -> Wording {
-    let mut findings = Vec::new();
-    if let Some(position) = run.position() {
-        for found in run.blocking(position) {
-            findings.push(format!(
-                "**{}** {}\n\n{}",
-                found.severity.label(),
-                found.headline(),
-                found.detail
-            ));
-        }
-    }
-    Wording {
-        label: t!("ask.blocked", count = findings.len()),
-        body: findings.join("\n\n"),
-        options: vec![
-            plain("ask.another_round", Choice::Go),
-            instruct("ask.another_round_with"),
-            plain("ask.leave_open", Choice::MoveOn),
-        ],
     }
 }

@@ -4,6 +4,7 @@ mod agents;
 mod app_chat;
 mod app_comfort;
 mod app_commit;
+mod app_decisions;
 mod app_grill;
 mod app_guard;
 mod app_models;
