@@ -16,6 +16,7 @@ const TURN_VARIABLES: &[&str] = &[
     "task",
     "request",
     "plan",
+    "earlier_plan",
     "user_instructions",
     "checks",
     "failed_gates",

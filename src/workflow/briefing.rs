@@ -54,6 +54,7 @@ impl Briefing {
             "task": task.trim(),
             "request": request.trim(),
             "plan": run.plan.as_ref().map(|plan| &plan.text),
+            "earlier_plan": run.earlier_plan.as_ref().filter(|_| step.plans() && run.plan.is_none()),
             "writes_plan": step.plans() && !reviews,
             "user_instructions": progress.pass.instructions,
             "evidence": evidence(run),

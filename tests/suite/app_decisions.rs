@@ -34,6 +34,19 @@ fn a_plan_is_revised_by_a_remark_and_shown_again() {
 }
 
 #[test]
+fn going_back_to_the_plan_gives_the_planner_its_plan() {
+    let project = fix_but(&[]);
+    let mut app = App::open(&project);
+    start_fix(&mut app, "attended");
+    app.pick("Go back to Plan")
+        .pick("Rewind, and run with an instruction")
+        .enter("same plan, but split step 1");
+    let prompt = project.await_prompt("planner", 1);
+    assert_has(&prompt, "is wrong. Use a plus.");
+    assert_has(&prompt, "same plan, but split step 1");
+}
+
+#[test]
 fn changed_tests_show_the_old_and_the_new_assertion_and_enter_does_not_accept_them() {
     let project = fix_but(&[
         json!({"role": "worker", "do": [{"edit": ["test.sh", ". ./add.sh\n[ \"$(add 2 3)\" = -1 ]\n"]}]}),

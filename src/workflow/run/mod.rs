@@ -37,6 +37,8 @@ pub struct Run {
     pub activities: Vec<Activity>,
     pub steps: BTreeMap<Position, Progress>,
     pub plan: Option<Plan>,
+    /// The text of the plan that a rewind last took back.
+    pub earlier_plan: Option<String>,
     pub tally: Tally,
     /// An outside agent drives it, one command at a time.
     pub outside: bool,
@@ -83,6 +85,7 @@ impl Run {
             activities: Vec::new(),
             steps: BTreeMap::new(),
             plan: None,
+            earlier_plan: None,
             tally: Tally::default(),
             outside: false,
             edits: Vec::new(),

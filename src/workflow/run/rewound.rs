@@ -51,8 +51,8 @@ impl Run {
         if let Some(at) = history.iter().rposition(|step| *step == target.step) {
             history.truncate(at);
         }
-        if self.plan.as_ref().is_some_and(|plan| plan.visits > visit) {
-            self.plan = None;
+        if let Some(plan) = self.plan.take_if(|plan| plan.visits > visit) {
+            self.earlier_plan = Some(plan.text);
         }
         if let Some(plan) = &mut self.plan {
             plan.read = false;
