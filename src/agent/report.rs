@@ -16,6 +16,8 @@ pub enum Report {
     Configured(Result<Identity, Message>),
     Text(String),
     Thinking(String),
+    /// Work of which nothing else would show.
+    Doing(Doing),
     /// The whole state of a call, each time it changes.
     Tool(ToolCall),
     /// The agent waits for `answer`. It closes the channel if it stops waiting.
@@ -36,12 +38,34 @@ pub enum Report {
     Notice(Message),
     /// The agent's own plan, whole, with whether each entry is complete.
     Plan(Vec<(String, bool)>),
-    /// Whether the agent took a message in the middle of its turn.
+    /// Whether the agent has a message that came in the middle of its turn.
     Steered {
         text: String,
         heard: bool,
     },
     Ended(Result<Reply, Message>),
+}
+
+/// What an agent is busy with.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Doing {
+    Starting,
+    /// For its model to begin.
+    Waiting,
+    Thinking,
+    Writing,
+    /// Its model is writing a call, which for a whole file takes long.
+    Preparing {
+        tool: String,
+        bytes: usize,
+    },
+    /// A call is running.
+    Calling,
+    Compacting,
+    Stopping,
+    /// It waits for the user, who stopped it.
+    Stopped,
 }
 
 #[derive(Debug, Clone, PartialEq)]

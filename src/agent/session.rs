@@ -22,7 +22,9 @@ pub struct Session {
     orders: mpsc::UnboundedSender<Order>,
     reports: mpsc::Receiver<Report>,
     task: JoinHandle<()>,
-    closing: DropGuard,
+    /// Absent once the agent has been told to end.
+    closing: Option<DropGuard>,
+    has_started: bool,
     /// The user's standing instructions, until a prompt has carried them.
     unsent_instructions: String,
 }
@@ -42,6 +44,8 @@ impl Session {
             closing: closing.clone(),
         };
         let unsent_instructions = agent.instructions.clone();
+        // A plain command has no handshake.
+        let has_started = agent.spec.protocol == Protocol::Command;
         let task = tokio::spawn(async move {
             if let Err(reason) = drive(&agent, launch, link).await {
                 reporter.send(Report::Ended(Err(reason))).await;
@@ -51,7 +55,8 @@ impl Session {
             orders,
             reports,
             task,
-            closing: closing.drop_guard(),
+            closing: Some(closing.drop_guard()),
+            has_started,
             unsent_instructions,
         }
     }
@@ -85,11 +90,22 @@ impl Session {
 
     /// `None` once the agent is gone. Safe to cancel.
     pub async fn next(&mut self) -> Option<Report> {
-        self.reports.recv().await
+        let report = self.reports.recv().await;
+        self.has_started |= matches!(report, Some(Report::Opened(_)));
+        report
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.has_started
+    }
+
+    /// Ends an agent that does not listen, with all that it started.
+    pub fn kill(&mut self) {
+        self.closing = None;
     }
 
     pub fn is_alive(&self) -> bool {
-        !self.orders.is_closed()
+        self.closing.is_some() && !self.orders.is_closed()
     }
 
     /// Returns when the agent and everything it started are gone.

@@ -15,6 +15,7 @@ const FILE_KEYS: [&str; 6] = [
     "notebook_path",
 ];
 const FOLDER_KEYS: [&str; 4] = ["dir_path", "cwd", "workdir", "directory"];
+const PATTERN_KEYS: [&str; 2] = ["pattern", "query"];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -53,6 +54,17 @@ pub struct ToolCall {
     pub output: String,
     /// The change that an edit proposes, as a unified diff.
     pub diff: Option<String>,
+    /// For each hunk of an edit that was made, its first line in the file, where that is known.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hunk_lines: Vec<Option<usize>>,
+    /// What a search looks for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<String>,
+    /// In milliseconds since the Unix epoch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub began_at: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_at: Option<u64>,
     /// The arguments of a call that has no command and no diff to show.
     pub arguments: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -108,6 +120,12 @@ impl ToolCall {
             && (pattern.starts_with(['/', '~']) || pattern.contains(".."))
         {
             self.add_path(pattern);
+        }
+        if self.kind == ToolKind::Read
+            && let Some(pattern) = PATTERN_KEYS.iter().find_map(named)
+            && !pattern.is_empty()
+        {
+            self.pattern = Some(pattern.to_owned());
         }
         self.wants_no_sandbox |= arguments["no_sandbox"] == true;
         match &arguments["command"] {
@@ -174,11 +192,38 @@ impl ToolCall {
     }
 
     pub(super) fn add_edit(&mut self, old: &str, new: &str) {
+        // A passage ends wherever the agent stopped quoting, which is no change to its last line.
+        let is_passage = !old.ends_with('\n') && !new.ends_with('\n');
+        let [old, new] = [old, new].map(|text| {
+            let end = if is_passage && !text.is_empty() {
+                "\n"
+            } else {
+                ""
+            };
+            format!("{text}{end}")
+        });
         let diff = similar::TextDiff::configure()
             .timeout(Duration::from_millis(200))
-            .diff_lines(old, new);
+            .diff_lines(&old, &new);
         let text = diff.unified_diff().missing_newline_hint(false).to_string();
         self.diff.get_or_insert_default().push_str(&text);
+    }
+
+    /// How much a finished search has found. Agents either count it in their first line, say that
+    /// there is nothing, or list one match in each line.
+    pub fn match_count(&self) -> usize {
+        let first = self.output.lines().next().unwrap_or_default();
+        if let Some(rest) = first.strip_prefix("Found ")
+            && let Some(Ok(count)) = rest.split(' ').next().map(str::parse)
+        {
+            return count;
+        }
+        let nothing = ["[Nothing matches", "No matches", "No files"];
+        if nothing.iter().any(|words| first.starts_with(words)) {
+            return 0;
+        }
+        let is_match = |line: &&str| !line.trim().is_empty() && !line.starts_with('[');
+        self.output.lines().filter(is_match).count()
     }
 
     /// `bash cargo test`, `edit src/lib.rs`.

@@ -1,6 +1,8 @@
 //! What the agent sends to its client. Whatever ACP has no field for goes under `_meta.devdeck`.
 
 use super::tools::Permit;
+use crate::agent::Doing;
+use crate::base::ToMessage;
 use crate::provider::Outcome;
 use agent_client_protocol::{Error, UntypedMessage};
 use serde::Deserialize;
@@ -42,11 +44,20 @@ impl Client {
 
     /// A remark of the agent's own, after which what the model has said so far is not its answer.
     /// Other clients show it as a thought.
-    pub fn notice(&self, text: &str) {
-        let content = json!({"type": "text", "text": format!("{text}\n")});
+    pub fn notice(&self, notice: &(impl ToMessage + ?Sized)) {
+        let message = notice.to_message();
+        let content = json!({"type": "text", "text": format!("{message}\n")});
         self.update(
             "agent_thought_chunk",
-            json!({"content": content, "_meta": {"devdeck": {"notice": true}}}),
+            json!({"content": content, "_meta": {"devdeck": {"notice": true, "message": message}}}),
+        );
+    }
+
+    /// To other clients this is an update that changes nothing.
+    pub fn doing(&self, doing: &Doing) {
+        self.update(
+            "session_info_update",
+            json!({"_meta": {"devdeck": {"doing": doing}}}),
         );
     }
 

@@ -35,6 +35,12 @@ impl Controls {
         *lock(&self.steering) = Some(Vec::new());
     }
 
+    pub fn has_steering(&self) -> bool {
+        lock(&self.steering)
+            .as_ref()
+            .is_some_and(|queue| !queue.is_empty())
+    }
+
     /// The messages that have come since the last look.
     pub fn take_steering(&self) -> Vec<String> {
         lock(&self.steering)

@@ -166,7 +166,7 @@ impl Server {
                     "sessionCapabilities": {"list": {}, "resume": {}, "close": {}},
                 },
                 "authMethods": [],
-                "_meta": {"steering": true, "devdeck": {}},
+                "_meta": {"steering": true, "devdeck": {"echoesSteering": true}},
             })),
             "session/new" => {
                 let request: acp::NewSessionRequest = parse(parameters)?;

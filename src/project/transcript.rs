@@ -103,6 +103,7 @@ impl Recorder {
                 self.overflow.push(&output[start.len()..]);
                 self.append("", start)
             }
+            TranscriptItem::Pulse(_) => Ok(()),
             // Each update of a running call repeats all its output so far.
             TranscriptItem::Tool(call)
                 if call.status == ToolStatus::Running && !call.output.is_empty() =>

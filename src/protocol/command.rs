@@ -34,6 +34,7 @@ pub enum Command {
     Remember(String),
     ListPaths,
     ListRuns,
+    PreviewRun(String),
     /// Asks for [`Event::RunSeen`] now, and whenever another process moves the run. Without a
     /// run, it is about whichever is the latest.
     FollowRun {
@@ -50,6 +51,17 @@ pub enum Command {
     Steer {
         run: String,
         message: String,
+    },
+    /// The agent stops, and its turn waits for a message or for [`Command::GoOn`].
+    StopTurn {
+        run: String,
+    },
+    GoOn {
+        run: String,
+    },
+    /// Sends the open findings of a run that has ended back to its agent.
+    FixFindings {
+        run: String,
     },
     CancelRun {
         run: String,

@@ -47,6 +47,9 @@ pub enum Event {
         form: Form,
     },
     Withdraw(u64),
+    /// A message waits for an agent that is busy. It ends as a [`TranscriptItem::User`], or is
+    /// returned.
+    Queued(Addressee, String),
     /// Text of the user's that went nowhere, for the composer.
     Returned(String),
     /// What an agent outside a run is doing, if anything.
@@ -87,12 +90,26 @@ pub enum Event {
     Messages(Vec<String>),
     Paths(Vec<String>),
     Runs(Vec<RunRow>),
+    /// By its id. There is no run if its journal cannot be read.
+    RunPreview(String, Option<Box<Run>>),
     /// For the terminal's clipboard.
     Clipboard(String),
     /// Shown until the next key.
     Remark(String),
+    /// As a remark, for what went wrong.
+    Warning(String),
     /// The session has ended, with all its children.
     Stopped,
+}
+
+/// Whom a message of the user's is for.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Addressee {
+    Chat,
+    /// The agent at work in this run, or else its next.
+    Run(String),
+    /// A sub-agent, by its number.
+    Child(usize),
 }
 
 /// An event on its way. Transcript pieces hold a place in a bounded queue until they are handled,
@@ -138,6 +155,8 @@ pub struct RunRow {
     pub started: String,
     pub workflow: String,
     pub title: String,
+    /// The paths that it changed.
+    pub files: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default)]

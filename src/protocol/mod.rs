@@ -8,8 +8,8 @@ mod transcript;
 
 pub use command::{Command, Git, Planned, Reviewing, Rewind, SettingsCommand, Subject};
 pub use event::{
-    Aside, BusyReason, ChildRow, ChildState, Delivery, Event, Library, MAIN_ROLE, Meter, Offer,
-    RunRow,
+    Addressee, Aside, BusyReason, ChildRow, ChildState, Delivery, Event, Library, MAIN_ROLE, Meter,
+    Offer, RunRow,
 };
 pub use sink::{Busy, EventSink, Picked};
-pub use transcript::{Channel, TranscriptItem};
+pub use transcript::{Channel, Pulse, TranscriptItem};

@@ -1,6 +1,6 @@
 //! What agents, commands and devdeck itself say, and where it is shown.
 
-use crate::agent::ToolCall;
+use crate::agent::{Doing, ToolCall};
 use crate::base::Message;
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,18 @@ pub enum TranscriptItem {
     Output(String),
     Notice(Message),
     Error(Message),
+    /// It holds until the next one, or the end of the turn, and is never stored.
+    #[serde(skip)]
+    Pulse(Pulse),
     /// The agent's turn is over.
     End,
+}
+
+/// What an agent is doing now. Times are in milliseconds since the Unix epoch.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Pulse {
+    pub doing: Doing,
+    pub since: u64,
+    /// When the agent last gave a sign of it, to within a second.
+    pub heard_at: u64,
 }

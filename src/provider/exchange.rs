@@ -17,6 +17,11 @@ pub struct Request<'a> {
 pub enum Progress {
     Text(String),
     Thinking(String),
+    /// A call is being written, and its arguments are this long so far.
+    Call {
+        tool: String,
+        bytes: usize,
+    },
     /// What was streamed so far is void.
     Retrying {
         why: String,

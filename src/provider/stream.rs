@@ -186,8 +186,13 @@ impl Streamed {
             }
             // Each chunk holds the whole call so far.
             ChatStreamEvent::ToolCallChunk(chunk) => {
-                let size = 1024 + chunk.tool_call.fn_arguments.as_str().map_or(0, str::len);
-                self.calls.insert(chunk.tool_call.call_id, size);
+                let call = chunk.tool_call;
+                let bytes = call.fn_arguments.as_str().map_or(0, str::len);
+                self.calls.insert(call.call_id, 1024 + bytes);
+                listen(Progress::Call {
+                    tool: call.fn_name,
+                    bytes,
+                });
             }
             _ => return,
         }

@@ -9,6 +9,7 @@ use crate::project::transcript::Recorder;
 use crate::protocol::{Channel, EventSink};
 use crate::sys::process::Launch;
 use crate::sys::{blocking, files};
+use crate::turn::Hold;
 use crate::workflow::Run;
 use crate::workflow::engine::Input;
 use std::collections::BTreeSet;
@@ -38,6 +39,7 @@ pub struct ActiveRun {
     pub record: Record,
     /// The user's messages for its agents.
     pub inbox: mpsc::UnboundedReceiver<String>,
+    pub holds: mpsc::UnboundedReceiver<Hold>,
     pub memory: Memory,
     /// The gate of the baseline that goes on while the planner reads.
     pub baseline: Option<Deferred>,

@@ -8,6 +8,7 @@ use crate::check::Memory;
 use crate::project::Workspace;
 use crate::protocol::Event;
 use crate::sys::Lock;
+use crate::turn::Hold;
 use crate::workflow::engine::{Input, Resumption};
 use crate::workflow::{Run, Task};
 use std::collections::BTreeSet;
@@ -17,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 pub struct Driver {
     active: ActiveRun,
     messages: mpsc::UnboundedSender<String>,
+    holds: mpsc::UnboundedSender<Hold>,
     /// Fed to the engine first, when the run is being resumed.
     resumption: Option<Resumption>,
     work_tree: Lock,
@@ -27,6 +29,7 @@ pub struct Driver {
 pub struct RunHandle {
     cancel: CancellationToken,
     messages: mpsc::UnboundedSender<String>,
+    holds: mpsc::UnboundedSender<Hold>,
 }
 
 impl RunHandle {
@@ -37,6 +40,12 @@ impl RunHandle {
     /// False if the run has stopped.
     pub fn steer(&self, message: String) -> bool {
         self.messages.send(message).is_ok()
+    }
+
+    /// Stops the turn that is going, or lets it go on.
+    pub fn hold(&self, hold: Hold) {
+        // A run that has stopped has no turn.
+        let _ = self.holds.send(hold);
     }
 
     pub fn cancel(&self) {
@@ -53,10 +62,12 @@ impl RunHandle {
 impl Driver {
     pub fn new(workspace: Workspace, record: Record, work_tree: Lock) -> Self {
         let (messages, inbox) = mpsc::unbounded_channel();
+        let (holds, held) = mpsc::unbounded_channel();
         let active = ActiveRun {
             workspace,
             record,
             inbox,
+            holds: held,
             memory: Memory::default(),
             baseline: None,
             warned: BTreeSet::new(),
@@ -66,6 +77,7 @@ impl Driver {
         Self {
             active,
             messages,
+            holds,
             resumption: None,
             work_tree,
         }
@@ -87,6 +99,7 @@ impl Driver {
         RunHandle {
             cancel: self.active.cancel().clone(),
             messages: self.messages.clone(),
+            holds: self.holds.clone(),
         }
     }
 

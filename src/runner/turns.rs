@@ -44,6 +44,8 @@ struct Turn {
     agent: Agent,
     timeout_ms: u64,
     prompt: String,
+    /// The user's messages that waited for this turn, and are in its prompt.
+    messages: Vec<String>,
 }
 
 /// Takes the turn that is due.
@@ -62,9 +64,13 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
     let agent = active
         .workspace
         .configured_agent(&assignment.role, active.run().start.agent.as_deref())?;
+    let mut messages = Vec::new();
     while let Ok(message) = active.inbox.try_recv() {
-        active.feed(Input::Instruct(message))?;
+        active.feed(Input::Instruct(message.clone()))?;
+        messages.push(message);
     }
+    // These were meant for a turn that has ended.
+    while active.holds.try_recv().is_ok() {}
 
     let is_exact = purpose != Purpose::Review && std::mem::take(&mut active.lacks_exact);
     let snapshot = if is_exact {
@@ -92,6 +98,7 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
         agent,
         timeout_ms: active.run().timeout_ms(assignment),
         prompt: active.workspace.hide_keys(prompt),
+        messages,
     };
     let mut result = converse(active, turn).await?;
     let mut worked = measure(active, before.clone(), End::Seen).await?;
@@ -165,11 +172,13 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
         agent,
         timeout_ms,
         prompt,
+        messages,
     } = turn;
     let ActiveRun {
         workspace,
         record,
         inbox,
+        holds,
         ..
     } = active;
     let context = record.context.clone();
@@ -197,6 +206,9 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
     recorder
         .record(TranscriptItem::Prompt(prompt.clone()))
         .await;
+    for message in messages {
+        recorder.record(TranscriptItem::User(message)).await;
+    }
     let launch = workspace.place(
         agent.launch(workspace.project.root()),
         record.run.id(),
@@ -219,6 +231,7 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
         approver,
         follow_up: &follow_up,
         inbox: Some(inbox),
+        holds: Some(holds),
         cancel: &context.cancel,
         budget_stop: Some(&budget_stop),
         time: Some(Duration::from_millis(timeout_ms)),

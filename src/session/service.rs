@@ -16,12 +16,14 @@ use crate::git::Change;
 use crate::guard::Autonomy;
 use crate::project::{Project, Workspace, transcript};
 use crate::protocol::Rewind;
-use crate::protocol::{Command, Event, EventSink, Git, Planned, Reviewing, SettingsCommand};
+use crate::protocol::{
+    Addressee, Command, Event, EventSink, Git, Planned, Reviewing, SettingsCommand,
+};
 use crate::review::Sheet;
 use crate::runner::{Context, Driver, RunHandle};
 use crate::sys::blocking;
 use crate::sys::helpers;
-use crate::turn::Services;
+use crate::turn::{Hold, Services};
 use crate::workflow::Run;
 use std::collections::BTreeMap;
 use tokio::sync::oneshot;
@@ -200,6 +202,12 @@ impl Service {
             .cloned()
     }
 
+    fn with_handle(&self, run: &str, act: impl FnOnce(&RunHandle)) {
+        if let Some(handle) = self.handle_of(run) {
+            act(&handle);
+        }
+    }
+
     fn refresh(&mut self) -> Result<()> {
         let handles = &self.handles;
         self.watcher
@@ -305,12 +313,7 @@ impl Service {
             }
             Command::ListCapabilities => self.settings_commands().capabilities(),
             Command::StopChildren(which) => self.stop_children(&which),
-            Command::SteerChild(number, message) => {
-                let message = self.without_keys(message);
-                if !context.services.tools.steer(number, message.clone()) {
-                    events.give_back(message);
-                }
-            }
+            Command::SteerChild(number, message) => self.steer_child(number, message),
             Command::SecurityReview => send(&self.chat_requests, ChatRequest::SecurityReview),
             Command::NewChat => send(&self.chat_requests, ChatRequest::StartNew),
             Command::ReopenChat => send(&self.chat_requests, ChatRequest::Reopen(None)),
@@ -323,7 +326,7 @@ impl Service {
                     },
                 );
             }
-            Command::Chat(message) => send(&self.chat, self.without_keys(message)),
+            Command::Chat(message) => self.tell_chat(message),
             Command::Review(subject, typed) => {
                 self.children.spawn(self.agent_review().review(
                     subject,
@@ -350,10 +353,11 @@ impl Service {
             Command::RewindChat { run } => self.rewind_chat(run),
             Command::SettleWorktree { run } => self.settle_worktree(run, false),
             Command::Steer { run, message } => self.steer(&run, message),
-            Command::CancelRun { run } => {
-                if let Some(handle) = self.handle_of(&run) {
-                    handle.cancel();
-                }
+            Command::StopTurn { run } => self.with_handle(&run, |handle| handle.hold(Hold::Stop)),
+            Command::GoOn { run } => self.with_handle(&run, |handle| handle.hold(Hold::GoOn)),
+            Command::CancelRun { run } => self.with_handle(&run, RunHandle::cancel),
+            Command::FixFindings { run } => {
+                self.launch(review::fix_findings(project, context, run))
             }
             Command::Respond { form, response } => events.respond(form, response),
             Command::Drafted { form, answers } => events.drafted(form, answers),
@@ -363,6 +367,7 @@ impl Service {
             Command::Remember(message) => self.remember(message),
             Command::ListPaths => self.fetch(|project| Ok(Event::Paths(recall::paths(project)))),
             Command::ListRuns => self.fetch(|project| recall::runs(project).map(Event::Runs)),
+            Command::PreviewRun(id) => self.fetch(|project| Ok(recall::preview(project, id))),
             Command::RefreshRun => self.refresh_quietly(),
             Command::FollowRun { run } => {
                 self.watcher.follow(run);
@@ -467,7 +472,7 @@ impl Service {
                     let launched = sending.await;
                     // The chat, which gets the whole error, is not in view.
                     if let Err(problem) = &launched {
-                        events.emit(Event::Remark(problem.in_one_line()));
+                        events.emit(Event::Warning(problem.in_one_line()));
                     }
                     launched
                 });
@@ -502,8 +507,30 @@ impl Service {
         ));
     }
 
+    fn tell_chat(&self, message: String) {
+        let message = self.without_keys(message);
+        if !self.chat_turn.borrow().is_cancelled() {
+            self.events()
+                .emit(Event::Queued(Addressee::Chat, message.clone()));
+        }
+        send(&self.chat, message);
+    }
+
+    fn steer_child(&self, number: usize, message: String) {
+        let message = self.without_keys(message);
+        self.events()
+            .emit(Event::Queued(Addressee::Child(number), message.clone()));
+        if !self.context.services.tools.steer(number, message.clone()) {
+            self.events().give_back(message);
+        }
+    }
+
     fn steer(&self, run: &str, message: String) {
         let message = self.without_keys(message);
+        self.events().emit(Event::Queued(
+            Addressee::Run(run.to_owned()),
+            message.clone(),
+        ));
         if !self
             .handle_of(run)
             .is_some_and(|handle| handle.steer(message.clone()))

@@ -4,7 +4,7 @@ use super::hud::Hud;
 use super::keys::{Action, KeyContext, KeyPress, Move};
 use super::render::{Click, Look};
 use super::runs::Runs;
-use super::widgets::{Editor, Fold, Hints, Search, Transcript};
+use super::widgets::{Editor, Fold, Hints, Queue, Search, Showing, Transcript};
 use crate::protocol::{Aside, BusyReason, Command};
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -111,13 +111,7 @@ pub trait Screen: Component {
             (Find::Query(query), search) => *search = Some(Search::new(&query)),
             (Find::Step(step), Some(search)) => search.step(step),
             (Find::Next, Some(search)) => search.step(-1),
-            (Find::End, Some(search)) => {
-                // What was found in a folded part stays in view.
-                if search.is_in_fold {
-                    cx.fold = Fold::Open;
-                }
-                transcript.search = None;
-            }
+            (Find::End, Some(_)) => transcript.end_search(),
             (_, None) => {}
         }
     }
@@ -277,6 +271,8 @@ pub enum Request {
     ShowRun(String),
     ScrollScreen(Move),
     Find(Find),
+    /// Done to the screen's transcript, if it has one.
+    InTranscript(fn(&mut Transcript)),
 }
 
 /// What every component may read, and its way to the session and to the app.
@@ -290,6 +286,7 @@ pub struct Context {
     /// Background work waits for an answer, as of the frame that is being drawn.
     pub work_is_blocked: bool,
     pub fold: Fold,
+    pub queue: Queue,
     commands: UnboundedSender<Command>,
     requests: VecDeque<Request>,
 }
@@ -304,8 +301,17 @@ impl Context {
             busy: BTreeSet::new(),
             work_is_blocked: false,
             fold: Fold::Closed,
+            queue: Queue::default(),
             commands,
             requests: VecDeque::new(),
+        }
+    }
+
+    /// For a transcript whose agent may be at work. No clock runs while a person is being asked.
+    pub fn showing(&self, is_at_work: bool) -> Showing {
+        Showing {
+            fold: self.fold,
+            now: (is_at_work && !self.work_is_blocked).then_some(self.now),
         }
     }
 

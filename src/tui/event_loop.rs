@@ -77,7 +77,7 @@ pub async fn run(
             delivery = events.recv() => {
                 let Some(delivery) = delivery else { break };
                 // The user has asked for these by a key, and waits.
-                if matches!(delivery.event, Event::Diff(..) | Event::Runs(_)) {
+                if matches!(delivery.event, Event::Diff(..) | Event::Runs(_) | Event::RunPreview(..)) {
                     next_frame = 0;
                 }
                 app.deliver(delivery.run.as_deref(), delivery.event);

@@ -1,6 +1,7 @@
 //! The runs that the app holds: those that it drives, and the one that it shows.
 
-use super::widgets::{Cached, LayoutKey, Scroll, Transcript};
+use super::widgets::{Cached, LayoutKey, Scroll, Transcript, edit};
+use crate::agent::{ToolCall, ToolKind, ToolStatus};
 use crate::evidence::results::Counts;
 use crate::protocol::TranscriptItem;
 use crate::workflow::{Activity, ActivityKind, Entry, Event, Run, Status};
@@ -119,6 +120,10 @@ pub struct RunView {
     pub transcripts: BTreeMap<usize, Transcript>,
     /// The tests that have finished so far, in the gate that is running.
     pub counted: Option<Counts>,
+    /// The lines that the open turn has added to each file and removed, by its agent's word.
+    pub edited: BTreeMap<String, (u64, u64)>,
+    /// How many calls have ended that may have changed a file.
+    pub changing_calls: usize,
     pub summary: Cached<LayoutKey>,
     pub summary_scroll: Scroll,
 }
@@ -147,6 +152,8 @@ impl RunView {
             chosen: None,
             transcripts: BTreeMap::new(),
             counted: None,
+            edited: BTreeMap::new(),
+            changing_calls: 0,
             summary: Cached::default(),
             summary_scroll: Scroll::default(),
         }
@@ -160,8 +167,42 @@ impl RunView {
         self.driver != Driver::Nobody
     }
 
+    /// This app has an agent in a turn of it, which can be stopped.
+    pub fn has_turn(&self) -> bool {
+        self.is_live() && self.run.open_turn().is_some()
+    }
+
+    /// Its turn waits for the user, who stopped it.
+    pub fn is_stopped(&self) -> bool {
+        let last = self.run.activities.len().saturating_sub(1);
+        self.has_turn()
+            && self
+                .transcripts
+                .get(&last)
+                .is_some_and(Transcript::is_stopped)
+    }
+
+    /// How long it has been going.
+    pub fn elapsed(&self, now: u64) -> u64 {
+        let run = &self.run;
+        let unjournalled = if self.is_live() && run.ending.is_none() {
+            now.saturating_sub(run.updated_at)
+        } else {
+            0
+        };
+        run.active_ms.saturating_add(unjournalled)
+    }
+
+    /// The selection goes back to what is happening now.
+    pub fn follow(&mut self) {
+        self.chosen = None;
+    }
+
     pub fn apply(&mut self, entry: &Entry) {
         self.run.apply(entry);
+        if self.run.open_turn().is_none() {
+            self.edited.clear();
+        }
         if entry
             .events
             .iter()
@@ -197,7 +238,30 @@ impl RunView {
         self.summary = Cached::default();
     }
 
+    /// For an item that has just been said.
     pub fn push(&mut self, activity: usize, item: TranscriptItem) {
+        if let TranscriptItem::Tool(call) = &item {
+            self.count_call(call);
+        }
+        self.add(activity, item);
+    }
+
+    fn count_call(&mut self, call: &ToolCall) {
+        if call.status == ToolStatus::Running || call.kind == ToolKind::Read {
+            return;
+        }
+        self.changing_calls += 1;
+        if call.kind == ToolKind::Edit
+            && call.status == ToolStatus::Done
+            && let Some(path) = call.paths.first()
+        {
+            let (added, removed) = edit::counts(call);
+            let total = self.edited.entry(path.clone()).or_default();
+            *total = (total.0 + added, total.1 + removed);
+        }
+    }
+
+    fn add(&mut self, activity: usize, item: TranscriptItem) {
         let turn = self.run.activities.get(activity).and_then(Activity::turn);
         let transcript = self.transcripts.entry(activity).or_default();
         transcript.is_review = turn.is_some_and(|turn| turn.reviews);
@@ -207,7 +271,7 @@ impl RunView {
     pub fn set_transcript(&mut self, activity: usize, items: Vec<TranscriptItem>) {
         self.transcripts.insert(activity, Transcript::default());
         for item in items {
-            self.push(activity, item);
+            self.add(activity, item);
         }
         self.prune();
     }
@@ -228,8 +292,15 @@ impl RunView {
             .chain(summary)
     }
 
+    /// The run does not take away a transcript whose items the user is going through.
     pub fn selected(&self) -> Subject {
-        self.chosen
+        let pointed = self
+            .transcripts
+            .iter()
+            .find(|(_, transcript)| transcript.is_pointed_at());
+        pointed
+            .map(|(at, _)| Subject::Activity(*at))
+            .or(self.chosen)
             .or_else(|| self.subjects().next_back())
             .unwrap_or(Subject::Activity(0))
     }

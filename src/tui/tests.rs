@@ -293,7 +293,8 @@ fn an_event_reaches_its_own_run_and_a_command_names_the_shown_one() {
     assert!(app.cx.runs.shown().unwrap().run.activities.is_empty());
 
     submit(&mut app, "use UTC");
-    press(&mut app, [KeyCode::Esc, KeyCode::Esc]);
+    control(&mut app, 'q', "");
+    control(&mut app, 'q', "");
     submit(&mut app, "/worktree");
     submit(&mut app, "/dev-workflow-continue old");
     let mut sent: Vec<Command> = std::iter::from_fn(|| commands.try_recv().ok()).collect();

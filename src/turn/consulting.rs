@@ -101,6 +101,7 @@ impl Consultation<'_> {
             approver,
             follow_up: &follow_up,
             inbox: None,
+            holds: None,
             cancel: self.cancel,
             budget_stop: None,
             time: Some(Duration::from_millis(timeout_ms)),

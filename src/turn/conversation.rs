@@ -1,11 +1,13 @@
 //! One turn of any agent, from a prompt to its final answer: approvals, follow-ups and the clock.
 
+mod showing;
+mod stopping;
+
 use super::approval::{Approver, FirstRuling};
+use super::pace::Pace;
 use super::speed::Speed;
 use super::tools::{AgentTools, ToolEvent};
-use crate::agent::{
-    Decision, Identity, Reply, Report, STARTUP_LIMIT, Session, ToolCall, ToolKind, ToolStatus,
-};
+use crate::agent::{Decision, Doing, Identity, Reply, Report, STARTUP_LIMIT, Session, ToolCall};
 use crate::base::reply::Rejection;
 use crate::base::usage::Usage;
 use crate::base::{Message, ToMessage, msg, text};
@@ -25,10 +27,6 @@ use tokio_util::sync::CancellationToken;
 
 /// How often one turn is continued after refused calls before the agent counts as stuck.
 const REFUSAL_ROUNDS: u32 = 12;
-/// How long a cancelled agent gets to say that it has stopped.
-const CANCEL_GRACE: Duration = Duration::from_secs(1);
-/// A reply that came faster came in one burst, and says nothing about the model's speed.
-const SHORTEST_GENERATION: Duration = Duration::from_millis(250);
 
 /// Why a turn gave no answer.
 #[derive(Debug, Clone, PartialEq)]
@@ -39,6 +37,14 @@ pub enum Halt {
         clean: bool,
     },
     Failed(Message),
+}
+
+/// How the user holds a turn without ending it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Hold {
+    Stop,
+    /// With nothing to add. A message goes on too.
+    GoOn,
 }
 
 /// What the owner of a turn may want to journal.
@@ -66,6 +72,7 @@ pub struct Conversation<'a> {
     pub follow_up: &'a Template,
     /// The user's messages for the agent while it works.
     pub inbox: Option<&'a mut mpsc::UnboundedReceiver<String>>,
+    pub holds: Option<&'a mut mpsc::UnboundedReceiver<Hold>>,
     pub cancel: &'a CancellationToken,
     /// Once it is cancelled, the agent may end its reply but starts nothing more.
     pub budget_stop: Option<&'a CancellationToken>,
@@ -85,6 +92,9 @@ struct FollowUp {
     messages: Vec<String>,
     /// Of its sub-agents.
     results: Vec<String>,
+    /// After a stop, what takes the task up again. It is no part of the template, because a user's
+    /// own would leave it out.
+    opening: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -107,22 +117,37 @@ struct Exchange {
     follow_up: FollowUp,
     /// Each gives nothing if the agent stops waiting for it.
     questions: FuturesUnordered<BoxFuture<'static, Option<(Request, Decision)>>>,
-    /// Messages of which the agent has not yet said whether it heard them.
-    unconfirmed: usize,
+    /// Messages of which the agent has not yet said whether it has them, oldest first.
+    unconfirmed: Vec<String>,
     speed: Speed,
+    pace: Pace,
+    /// The model has said or called something.
+    has_begun: bool,
     reply: Option<Reply>,
+}
+
+/// What ends an exchange before its reply.
+#[derive(PartialEq)]
+enum Cut {
+    Cancelled,
+    TimedOut,
+    Stopped,
 }
 
 enum Woken {
     Answered(Option<(Request, Decision)>),
     Message(String),
+    Hold(Hold),
     Tool(ToolEvent),
     Report(Option<Report>),
 }
 
 impl FollowUp {
     fn is_empty(&self) -> bool {
-        self.refusals.is_empty() && self.messages.is_empty() && self.results.is_empty()
+        self.refusals.is_empty()
+            && self.messages.is_empty()
+            && self.results.is_empty()
+            && self.opening.is_none()
     }
 }
 
@@ -168,7 +193,9 @@ impl Conversation<'_> {
             let replied = self.exchange(prompt, &mut exchange).await;
             exchange.questions.clear();
             let mut follow_up = exchange.follow_up;
+            follow_up.messages.extend(exchange.unconfirmed);
             if !follow_up.messages.is_empty() {
+                self.show_messages(&follow_up.messages).await;
                 match &replied {
                     Ok(reply) => (self.observe)(Observed::Answered(reply.text.clone())),
                     Err(_) => self.recorder.notice(msg!("agent.unheard")).await,
@@ -241,9 +268,12 @@ impl Conversation<'_> {
             "rejection": rejection.map(Message::in_english),
             "wants_answer": self.wants_answer,
         });
-        self.follow_up
-            .render(values)
-            .map_err(|problem| Halt::Failed(problem.to_message()))
+        let rendered = self.follow_up.render(values);
+        let rest = rendered.map_err(|problem| Halt::Failed(problem.to_message()))?;
+        Ok(match &follow_up.opening {
+            Some(opening) => format!("{opening}\n\n{rest}").trim_end().to_owned(),
+            None => rest,
+        })
     }
 
     fn is_over_budget(&self) -> bool {
@@ -255,10 +285,16 @@ impl Conversation<'_> {
         if self.is_over_budget() {
             return Err(Halt::Cancelled { clean: true });
         }
-        self.session.prompt(prompt);
+        self.session.prompt(prompt.clone());
+        let doing = if self.session.has_started() {
+            Doing::Waiting
+        } else {
+            Doing::Starting
+        };
+        self.announce(doing, exchange).await;
         exchange.speed = Speed::waiting();
         let mut clock = Instant::now();
-        let has_timed_out = loop {
+        let cut = loop {
             if let Some(reply) = self.finished_reply(exchange) {
                 return Ok(reply);
             }
@@ -270,9 +306,10 @@ impl Conversation<'_> {
             };
             let woken = tokio::select! {
                 biased;
-                () = self.cancel.cancelled() => break false,
-                () = until(deadline) => break true,
+                () = self.cancel.cancelled() => break Cut::Cancelled,
+                () = until(deadline) => break Cut::TimedOut,
                 Some(answered) = exchange.questions.next() => Woken::Answered(answered),
+                Some(hold) = receive(&mut self.holds) => Woken::Hold(hold),
                 Some(message) = receive(&mut self.inbox) => Woken::Message(message),
                 event = self.tools.next() => Woken::Tool(event),
                 report = self.session.next() => Woken::Report(report),
@@ -281,20 +318,26 @@ impl Conversation<'_> {
                 *left = left.saturating_sub(clock.elapsed());
             }
             clock = Instant::now();
+            if let Woken::Hold(Hold::Stop) = woken {
+                break Cut::Stopped;
+            }
             if let Woken::Report(Some(report)) = &woken {
                 self.tools.note(report);
                 if matches!(report, Report::Permission { .. } | Report::Tool(_))
                     && self.is_over_budget()
                 {
-                    break false;
+                    break Cut::Cancelled;
                 }
             }
             self.handle(woken, exchange).await?;
         };
         // Some agents wait for their open questions to be answered before they take a cancel.
         exchange.questions.clear();
-        let clean = exchange.reply.is_some() || self.stop_agent().await;
-        Err(if has_timed_out {
+        if cut == Cut::Stopped {
+            return self.hold(prompt, exchange).await;
+        }
+        let clean = self.cancel_agent(exchange).await;
+        Err(if cut == Cut::TimedOut {
             Halt::TimedOut
         } else {
             Halt::Cancelled { clean }
@@ -305,7 +348,7 @@ impl Conversation<'_> {
     fn finished_reply(&self, exchange: &mut Exchange) -> Option<Reply> {
         let awaits_sub_agents =
             exchange.follow_up.is_empty() && self.tools.has_sub_agents_at_work();
-        let is_confirmed = exchange.unconfirmed == 0;
+        let is_confirmed = exchange.unconfirmed.is_empty();
         exchange
             .reply
             .take_if(|reply| is_confirmed && (reply.cancelled || !awaits_sub_agents))
@@ -314,9 +357,10 @@ impl Conversation<'_> {
     async fn handle(&mut self, woken: Woken, exchange: &mut Exchange) -> Result<(), Halt> {
         match woken {
             Woken::Answered(Some((request, decision))) => {
+                exchange.pace.restart_call(&request.call.id);
                 self.decide(request, decision, exchange).await;
             }
-            Woken::Answered(None) | Woken::Tool(ToolEvent::SubAgentEnded) => {}
+            Woken::Answered(None) | Woken::Hold(_) | Woken::Tool(ToolEvent::SubAgentEnded) => {}
             Woken::Tool(ToolEvent::Used(usage)) => (self.observe)(Observed::Used(usage)),
             Woken::Tool(ToolEvent::Called(call)) => {
                 if let Some((call, answer)) =
@@ -335,10 +379,7 @@ impl Conversation<'_> {
             }
             Woken::Message(message) => {
                 (self.observe)(Observed::Steered(message.clone()));
-                self.recorder
-                    .record(TranscriptItem::User(message.clone()))
-                    .await;
-                exchange.unconfirmed += 1;
+                exchange.unconfirmed.push(message.clone());
                 self.session.steer(message);
             }
             Woken::Report(None) => return Err(Halt::Failed(msg!("agent.gone"))),
@@ -361,34 +402,14 @@ impl Conversation<'_> {
                 .await;
             }
             Woken::Report(Some(Report::Steered { text, heard })) => {
-                exchange.unconfirmed = exchange.unconfirmed.saturating_sub(1);
-                if !heard {
-                    exchange.follow_up.messages.push(text);
+                if !heard && exchange.reply.is_none() {
                     self.recorder.notice(msg!("agent.queued")).await;
                 }
+                self.confirm(text, heard, exchange).await;
             }
-            Woken::Report(Some(report)) => self.show(report, &mut exchange.speed).await,
+            Woken::Report(Some(report)) => self.show(report, exchange).await,
         }
         Ok(())
-    }
-
-    /// Cancels the turn and hears it out, since its usage comes at its end. False if it never ends.
-    async fn stop_agent(&mut self) -> bool {
-        self.session.cancel();
-        let hear_out = async {
-            while let Some(report) = self.session.next().await {
-                if let Report::Ended(_) = report {
-                    return self.tools.note(&report);
-                }
-                self.show(report, &mut Speed::default()).await;
-            }
-        };
-        let has_ended = tokio::time::timeout(CANCEL_GRACE, hear_out).await.is_ok();
-        if !has_ended {
-            self.show(Report::Used(Usage::UNREPORTED), &mut Speed::default())
-                .await;
-        }
-        has_ended
     }
 
     async fn permit(&mut self, request: Request, exchange: &mut Exchange) {
@@ -432,73 +453,6 @@ impl Conversation<'_> {
     fn meter(&self, meter: Meter) {
         self.approver.services.events.meter(self.role, meter);
     }
-
-    async fn show(&mut self, report: Report, speed: &mut Speed) {
-        if let Report::Text(text) | Report::Thinking(text) = &report {
-            if let Some(wait) = speed.end_wait() {
-                self.meter(Meter::FirstToken(wait.as_millis() as u64));
-            }
-            if let Some(per_second) = speed.count(text) {
-                self.meter(Meter::Streaming(per_second));
-            }
-        }
-        match report {
-            Report::Text(_) if self.hides_text => {}
-            Report::Text(text) => {
-                (self.observe)(Observed::Said(text.clone()));
-                self.recorder.record(TranscriptItem::Text(text)).await;
-            }
-            Report::Plan(entries) => (self.observe)(Observed::Planned(entries)),
-            Report::Thinking(text) => self.recorder.record(TranscriptItem::Thinking(text)).await,
-            Report::Notice(notice) => self.recorder.notice(notice).await,
-            Report::Tool(call) => {
-                *speed = if call.status == ToolStatus::Running {
-                    Speed::default()
-                } else {
-                    Speed::waiting()
-                };
-                self.show_call(call).await;
-            }
-            Report::Used(usage) => {
-                (self.observe)(Observed::Used(usage));
-                self.meter(Meter::Used(usage));
-            }
-            Report::Identity(identity) => {
-                speed.restart_wait();
-                self.meter(Meter::Identity(identity));
-            }
-            Report::Opened(id) => (self.observe)(Observed::Opened(id)),
-            Report::Window(window) => self.meter(Meter::Window(window)),
-            Report::FirstToken(wait) => self.meter(Meter::FirstToken(wait.as_millis() as u64)),
-            Report::Generated { tokens, time } if time > SHORTEST_GENERATION => {
-                self.meter(Meter::Generated {
-                    tokens,
-                    seconds: time.as_secs_f64(),
-                });
-            }
-            Report::Generated { .. }
-            | Report::Permission { .. }
-            | Report::Steered { .. }
-            | Report::Configured(_)
-            | Report::Ended(_) => {}
-        }
-    }
-
-    async fn show_call(&mut self, call: ToolCall) {
-        let has_succeeded = call.status == ToolStatus::Done;
-        if call.kind == ToolKind::Edit && has_succeeded {
-            self.approver.services.tools.set_author(self.tools.model());
-        }
-        let call = self.relative(call);
-        let summary = text::headline(&call.summary(), 200);
-        (self.observe)(Observed::Called {
-            summary,
-            has_succeeded,
-        });
-        self.recorder
-            .record(TranscriptItem::Tool(Box::new(call)))
-            .await;
-    }
 }
 
 async fn ask(
@@ -520,6 +474,6 @@ async fn until(deadline: Option<Instant>) {
     }
 }
 
-async fn receive(inbox: &mut Option<&mut mpsc::UnboundedReceiver<String>>) -> Option<String> {
+async fn receive<T>(inbox: &mut Option<&mut mpsc::UnboundedReceiver<T>>) -> Option<T> {
     inbox.as_mut()?.recv().await
 }

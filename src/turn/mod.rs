@@ -4,8 +4,10 @@
 mod approval;
 mod consulting;
 mod conversation;
+mod hunks;
 mod judge;
 mod mcp_server;
+mod pace;
 mod policy;
 mod services;
 pub mod shell;
@@ -14,7 +16,7 @@ mod tools;
 
 pub use approval::{Approver, Rights};
 pub use consulting::{Answer, Consultation};
-pub use conversation::{Conversation, Halt, Observed};
+pub use conversation::{Conversation, Halt, Hold, Observed};
 pub use mcp_server::serve_stdio;
 pub use services::Services;
 pub use tools::{AgentTools, SubAgentResult, agent_tools};

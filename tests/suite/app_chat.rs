@@ -14,11 +14,14 @@ fn a_reply_shows_as_markdown_with_its_tool_calls_folded() {
     app.press("Why\nnot?").sees("not?");
     let screen = app.press(ENTER).sees("fn main() {}");
     assert_eq!(project.prompts("main"), ["Why\nnot?"]);
-    for wanted in ["• the sign is wrong", "✓ bash sh test.sh"] {
+    for wanted in [
+        "• the sign is wrong",
+        "✓ bash sh test.sh",
+        "│ add 2 3 gave -1",
+        "▹ Thinking · Let me see",
+    ] {
         assert_has(&screen, wanted);
     }
-    assert_lacks(&screen, "add 2 3 gave -1");
-    assert_has(&app.press("\x0f").sees("add 2 3 gave -1"), "Let me see");
 
     let row = app
         .screen()
@@ -123,7 +126,7 @@ fn the_hud_is_two_lines_that_count_every_agent() {
     let mut app = App::open(&project);
     assert_eq!(
         hud(&app.sees("scripted")),
-        ["?/? WORK · GUARDED · scripted", "~/app (main)"]
+        ["WORK · GUARDED · scripted", "~/app (main)"]
     );
     app.enter("Hello").sees("↑600");
     crate::app_wizard::fill_in(&mut app);

@@ -194,9 +194,9 @@ fn history_opens_an_earlier_run_by_mouse_until_the_mouse_is_off() {
     project.devdeck(&["run", "security", "--prompt", "the newer one"]);
     let mut app = App::open(&project);
     click(&mut app, "History");
-    click(&mut app, "the older one");
+    click(&mut app, "quick    the older one");
     app.sees("› ✓ quick");
-    click(&mut app, "the older one");
+    click(&mut app, "quick    the older one");
     app.sees("quick · the older one");
     app.press(TAB).sees("+   echo $(($1 + $2))");
     app.press("/mouse\r").sees("The mouse is off");

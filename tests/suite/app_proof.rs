@@ -132,6 +132,6 @@ fn a_spent_budget_is_raised_on_continuing_and_a_rate_limit_counts_down() {
         .press("5")
         .press(ENTER)
         .sees("Rate limit: trying again in 9m5");
-    app.press(ESC).press(ESC).sees(": cancelled");
+    app.press(CANCEL).sees(": cancelled");
     assert_eq!(project.show()["budget"], json!({"dollars": 5.0}));
 }

@@ -61,15 +61,15 @@ fn an_attended_timeout_offers_a_retry_or_the_review() {
 }
 
 #[test]
-fn esc_twice_cancels_and_the_wizard_offers_to_continue() {
+fn a_key_pressed_twice_cancels_and_the_wizard_offers_to_continue() {
     let project =
         fix_but(&[json!({"role": "worker", "do": [{"say": "Halfway there"}, {"hang": true}]})]);
     let mut app = App::open(&project);
     start_fix(&mut app, "full-auto");
     app.sees("Halfway there");
-    app.press(ESC).sees("Press Esc again");
+    app.press("\x11").sees("Press Ctrl+Q again");
     assert_eq!(project.show()["outcome"], "running");
-    app.press(ESC).sees(": cancelled");
+    app.press("\x11").sees(": cancelled");
     drop(app);
 
     project.script(&fix_script());
@@ -169,7 +169,7 @@ fn a_verdict_reads_as_findings_and_unfolds_to_its_json() {
     ] {
         assert_has(&screen, text);
     }
-    app.press("\x0f").sees("x x x x");
+    app.press(UNFOLD).sees("x x x x");
 }
 
 #[test]
@@ -186,7 +186,7 @@ fn during_a_run_the_chat_answers_but_cannot_write() {
     app.enter("Write a note").sees("I can only read now.");
     assert!(!project.has("chat.txt"));
     app.loses("Working");
-    app.press(ESC).press(ESC).loses("READ-ONLY");
+    app.enter("/cancel").loses("READ-ONLY");
     app.enter("Try again").sees("Written.");
     assert!(project.has("chat.txt"));
 }

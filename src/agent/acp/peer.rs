@@ -108,9 +108,10 @@ impl Peer<'_> {
 
     async fn open(&self, folder: &Path) -> Result<Opened, DriverError> {
         let greeting = self.greet().await?;
-        let is_builtin = builtin_meta(greeting.meta.as_ref()).is_object();
+        let details = builtin_meta(greeting.meta.as_ref());
         self.inbox.updates().style = self.usage_style(&greeting);
-        self.inbox.updates().is_builtin = is_builtin;
+        self.inbox.updates().is_builtin = details.is_object();
+        self.inbox.updates().echoes_steering = details["echoesSteering"] == true;
         let steers = [&greeting.meta, &greeting.agent_capabilities.meta]
             .into_iter()
             .flatten()
@@ -376,7 +377,10 @@ impl Peer<'_> {
                 .call("_session/steering", &message)
                 .await
                 .is_ok_and(|reply| reply["outcome"] == "injected");
-        self.report(Report::Steered { text, heard }).await;
+        let is_echoed = heard && self.inbox.updates().echoes_steering;
+        if !is_echoed {
+            self.report(Report::Steered { text, heard }).await;
+        }
     }
 }
 

@@ -60,6 +60,13 @@ impl ToolCalls {
         if let Some(arguments) = &fields.raw_input {
             call.read_arguments(arguments);
         }
+        // Gemini and Codex name the pattern only in their own words for the call.
+        if fields.kind == Some(acp::ToolKind::Search)
+            && call.pattern.is_none()
+            && call.title.contains(' ')
+        {
+            call.pattern = Some(call.title.clone());
+        }
         call.recognise_capability();
         if let Some(content) = fields.content {
             read_content(&mut call, content);

@@ -2,12 +2,13 @@
 
 use super::options::Options;
 use super::tool_calls::{ToolCalls, text_of};
-use crate::agent::report::{Report, Window};
+use crate::agent::report::{Doing, Report, Window};
 use crate::agent::wire::LastMessage;
 use crate::base::Message;
 use crate::base::usage::Usage;
 use crate::config::UsageStyle;
 use agent_client_protocol::v1::schema as acp;
+use serde::Deserialize;
 use serde_json::Value;
 use std::time::Duration;
 
@@ -19,6 +20,8 @@ pub struct Updates {
     pub calls: ToolCalls,
     /// It takes a refusal's reason, and reports usage for each request.
     pub is_builtin: bool,
+    /// It sends a steering message back at the moment that it enters the conversation.
+    pub echoes_steering: bool,
     /// The agent is showing a conversation that we have on screen already.
     pub replaying: bool,
     /// The session is an old one, so its first total holds cost that was counted before.
@@ -53,9 +56,17 @@ impl Updates {
                 if builtin_meta(chunk.meta.as_ref())["notice"] == true =>
             {
                 self.reply = LastMessage::default();
-                vec![Report::Notice(Message::literal(
-                    text_of(&chunk.content).trim(),
-                ))]
+                let message = Message::deserialize(&builtin_meta(chunk.meta.as_ref())["message"])
+                    .unwrap_or_else(|_| Message::literal(text_of(&chunk.content).trim()));
+                vec![Report::Notice(message)]
+            }
+            acp::SessionUpdate::UserMessageChunk(chunk) if self.echoes_steering => {
+                let text = text_of(&chunk.content).to_owned();
+                vec![Report::Steered { text, heard: true }]
+            }
+            acp::SessionUpdate::SessionInfoUpdate(update) => {
+                let doing = Doing::deserialize(&builtin_meta(update.meta.as_ref())["doing"]);
+                doing.map(Report::Doing).into_iter().collect()
             }
             acp::SessionUpdate::AgentMessageChunk(chunk) => self.read_message(chunk),
             acp::SessionUpdate::AgentThoughtChunk(chunk) => {

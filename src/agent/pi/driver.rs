@@ -3,7 +3,7 @@
 use super::records::{content_text, text, tool_call, usage};
 use crate::agent::definition::{Agent, quoted_error};
 use crate::agent::link::{DriverError, Link, Order, Reporter, STARTUP_LIMIT};
-use crate::agent::report::{Decision, Identity, Reply, Report, Window};
+use crate::agent::report::{Decision, Doing, Identity, Reply, Report, Window};
 use crate::agent::tool_call::{ToolCall, ToolStatus};
 use crate::agent::wire::{JsonLines, LastMessage, LineWriter};
 use crate::base::usage::Usage;
@@ -43,6 +43,8 @@ struct Pi<'a> {
     /// `agent_settled` carries no error: the last assistant message does.
     failure: Option<Message>,
     generating_since: Option<Instant>,
+    /// The tool whose call the model is writing, and the length of its arguments so far.
+    preparing: (String, usize),
     calls: HashMap<String, ToolCall>,
     /// Steering messages that have not entered the conversation yet.
     steering: VecDeque<String>,
@@ -76,6 +78,7 @@ pub async fn drive(
         reply: LastMessage::default(),
         failure: None,
         generating_since: None,
+        preparing: Default::default(),
         calls: HashMap::new(),
         steering: VecDeque::new(),
         unanswered: 0,
@@ -145,16 +148,7 @@ impl Pi<'_> {
     async fn read(&mut self, record: &Value) {
         match text(&record["type"]) {
             "response" => self.read_response(record).await,
-            "message_update" => {
-                self.generating_since.get_or_insert_with(Instant::now);
-                let update = &record["assistantMessageEvent"];
-                let delta = text(&update["delta"]).to_owned();
-                match text(&update["type"]) {
-                    "text_delta" => self.report(Report::Text(delta)).await,
-                    "thinking_delta" => self.report(Report::Thinking(delta)).await,
-                    _ => {}
-                }
-            }
+            "message_update" => self.read_update(&record["assistantMessageEvent"]).await,
             "message_end" => self.read_message(&record["message"]).await,
             "tool_execution_start" | "tool_execution_update" | "tool_execution_end" => {
                 self.read_tool(record).await;
@@ -164,6 +158,7 @@ impl Pi<'_> {
                 let notice = msg!("agent.retrying", error = text(&record["errorMessage"]));
                 self.report(Report::Notice(notice)).await;
             }
+            "compaction_start" => self.report(Report::Doing(Doing::Compacting)).await,
             "compaction_end" => self.read_compaction(record).await,
             "agent_settled" if self.busy => {
                 let end = if record["aborted"] == true {
@@ -175,6 +170,21 @@ impl Pi<'_> {
             }
             _ => {}
         }
+    }
+
+    async fn read_update(&mut self, update: &Value) {
+        self.generating_since.get_or_insert_with(Instant::now);
+        let delta = text(&update["delta"]).to_owned();
+        match text(&update["type"]) {
+            "text_delta" => return self.report(Report::Text(delta)).await,
+            "thinking_delta" => return self.report(Report::Thinking(delta)).await,
+            "toolcall_start" => self.preparing = (text(&update["toolName"]).to_owned(), 0),
+            "toolcall_delta" => self.preparing.1 += delta.len(),
+            _ => return,
+        }
+        let (tool, bytes) = self.preparing.clone();
+        self.report(Report::Doing(Doing::Preparing { tool, bytes }))
+            .await;
     }
 
     async fn read_compaction(&mut self, record: &Value) {

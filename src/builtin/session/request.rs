@@ -1,8 +1,12 @@
 //! One request to the model, streamed to the client and counted.
 
 use super::{Counted, Session};
+use crate::agent::Doing;
 use crate::base::{Problem, msg, text};
 use crate::provider::{self, Completion, Failure, Message, Progress, Request, Stop};
+
+/// A call that is being written is reported each time that it has grown by this much.
+const CALL_STEP: usize = 256;
 
 pub struct Reply {
     pub message: Message,
@@ -67,6 +71,10 @@ impl Session {
             cache_key: &history.id,
         };
         let mut message = fresh_id();
+        let mut told_steps = None;
+        if aside.is_some() {
+            client.doing(&Doing::Compacting);
+        }
         let mut listen = |progress| match progress {
             Progress::Retrying { why, wait } => {
                 message = fresh_id();
@@ -78,6 +86,12 @@ impl Session {
             _ if aside.is_some() => {}
             Progress::Text(text) => client.chunk("agent_message_chunk", &message, &text),
             Progress::Thinking(text) => client.chunk("agent_thought_chunk", &message, &text),
+            Progress::Call { tool, bytes } => {
+                let steps = Some(bytes / CALL_STEP);
+                if std::mem::replace(&mut told_steps, steps) != steps {
+                    client.doing(&Doing::Preparing { tool, bytes });
+                }
+            }
         };
         let completion = model.complete(request, &mut listen).await?;
         self.turn_usage.add(&completion.usage);

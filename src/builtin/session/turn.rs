@@ -17,6 +17,9 @@ const REPEATS_LIMIT: usize = 6;
 const TOKEN_LIMIT_NOTICE: &str = "The reply reached its token limit. \
     Raise `max_output` for this model in config.toml, or ask for less at once.";
 
+const HELD_BACK: &str = "This call did not run, because the user has sent a message since you \
+    made it. Read the message, and make the call again if it is still right.";
+
 /// A call and its result, by which a repeat is recognised.
 #[derive(PartialEq)]
 struct Performed {
@@ -72,6 +75,7 @@ impl Session {
 
     fn add_steering(&mut self, messages: Vec<String>) -> Result<(), Problem> {
         for text in messages {
+            self.client.chunk("user_message_chunk", &fresh_id(), &text);
             self.history
                 .push(Message::user(self.tools.hide_keys(text)))?;
         }
@@ -105,16 +109,7 @@ impl Session {
                 Stop::Refused => return Ok(StopReason::Refusal),
                 Stop::Finished => {}
             }
-            let mut round = Vec::new();
-            for call in reply.message.calls() {
-                let outcome = self.perform(call).await;
-                round.push(Performed {
-                    name: call.name.clone(),
-                    arguments: call.arguments.clone(),
-                    result: outcome.text.clone(),
-                });
-                self.history.push(Message::Tool(outcome))?;
-            }
+            let round = self.perform_all(&reply.message).await?;
             if round.is_empty() && self.controls.close_steering_if_empty() {
                 return Ok(StopReason::EndTurn);
             }
@@ -133,6 +128,35 @@ impl Session {
             }
         }
         Ok(StopReason::MaxTurnRequests)
+    }
+
+    /// A message from the user holds back the calls that have not begun: they were made without it.
+    async fn perform_all(&mut self, reply: &Message) -> Result<Vec<Performed>, Failure> {
+        let mut round = Vec::new();
+        let mut held = 0;
+        for call in reply.calls() {
+            let outcome = if self.controls.has_steering() {
+                held += 1;
+                Outcome {
+                    call: call.id.clone(),
+                    text: HELD_BACK.to_owned(),
+                    failed: true,
+                    images: Vec::new(),
+                }
+            } else {
+                self.perform(call).await
+            };
+            round.push(Performed {
+                name: call.name.clone(),
+                arguments: call.arguments.clone(),
+                result: outcome.text.clone(),
+            });
+            self.history.push(Message::Tool(outcome))?;
+        }
+        if held > 0 {
+            self.client.notice(&msg!("transcript.held", count = held));
+        }
+        Ok(round)
     }
 
     async fn first_reply(&mut self, asked: Message) -> Result<Reply, Failure> {

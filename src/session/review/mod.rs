@@ -10,4 +10,4 @@ mod sending;
 pub use agent_review::{AgentReview, Watching};
 pub use pane::{load_diffs, serve};
 pub use request::{PaneRequest, RunDriver};
-pub use sending::send_notes;
+pub use sending::{fix_findings, send_notes};

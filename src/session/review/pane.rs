@@ -42,7 +42,7 @@ pub async fn serve(
             continue;
         }
         if let Err(problem) = pane.handle(request).await {
-            pane.remark(problem.in_one_line());
+            pane.events().emit(Event::Warning(problem.in_one_line()));
         }
     }
 }

@@ -4,7 +4,7 @@ use crate::base::{Problem, Result, msg, t};
 use crate::config::template::Template;
 use crate::jobs::review::{notes, sheets};
 use crate::project::{Project, Workspace};
-use crate::review::{Note, Sending, Sheet, State, as_markdown};
+use crate::review::{Note, Scope, Sending, Sheet, State, as_markdown};
 use crate::runner::{self, Context, Request, Resume, Resumed, RunHandle};
 use crate::session::launched::Launched;
 use crate::sys::blocking;
@@ -14,6 +14,21 @@ use serde_json::json;
 
 /// For notes on changes that no run made.
 const WORKFLOW: &str = "quick";
+
+/// Sends all that the reviewers of a run have left open, whatever its severity.
+pub async fn fix_findings(project: Project, context: Context, run: String) -> Result<Launched> {
+    let home = project.clone();
+    let sheet = blocking(move || sheets::build(&home, Scope::Run(run), false)).await?;
+    let open = sheet
+        .notes
+        .iter()
+        .filter(|note| note.severity.is_some() && note.state.is_open());
+    let ids: Vec<String> = open.map(|note| note.id.clone()).collect();
+    if ids.is_empty() {
+        return Err(Problem::new(msg!("review.no_findings")));
+    }
+    send_notes(project, context, sheet, ids, None).await
+}
 
 /// `handle` reaches the sheet's run if this app drives it.
 pub async fn send_notes(

@@ -35,7 +35,8 @@ impl App {
     /// does.
     pub fn next_wake(&self) -> Option<u64> {
         let now = self.cx.now;
-        let works = self.cx.runs.live().is_some() || !self.cx.busy.is_empty();
+        let works =
+            self.cx.runs.live().is_some_and(|view| !view.is_stopped()) || !self.cx.busy.is_empty();
         let spins = works && !self.overlays.blocks_work();
         let opening = if self.composer.editor.is_empty() {
             self.overlays.next_opening()

@@ -5,14 +5,14 @@ use crate::agent::Window;
 use crate::base::form::Form;
 use crate::base::{Message, ToMessage, t, text};
 use crate::protocol::{
-    BusyReason, Channel, Command, Event, Library, MAIN_ROLE, Meter, TranscriptItem,
+    Addressee, BusyReason, Channel, Command, Event, Library, MAIN_ROLE, Meter, TranscriptItem,
 };
 use crate::review::Sheet;
 use crate::tui::component::{Handover, Opens};
 use crate::tui::composer::slash;
 use crate::tui::keys::Keymap;
 use crate::tui::overlays::{CommitPane, Dialog};
-use crate::tui::render::Highlighted;
+use crate::tui::render::{Highlighted, News};
 use crate::tui::runs::{Driver, RunView};
 use crate::tui::screens::{AgentsScreen, ChatScreen, HistoryScreen, ReviewScreen, RunScreen};
 use crate::workflow::{Run, summary};
@@ -53,6 +53,10 @@ impl App {
             }
             Event::RunClosed => self.run_closed(from),
             Event::Runs(runs) => self.screens.get_mut::<HistoryScreen>().fill(runs),
+            Event::RunPreview(id, run) => self
+                .screens
+                .get_mut::<HistoryScreen>()
+                .preview_loaded(id, run),
             Event::Child(row) => self.screens.get_mut::<AgentsScreen>().update(*row),
             Event::Sheet { sheet, is_chosen } if is_chosen => self.sheet_chosen(*sheet),
             Event::Sheet { sheet, .. } => self.review().sheet_loaded(*sheet),
@@ -66,7 +70,11 @@ impl App {
             Event::Finished(headline) => self.work_finished(headline.to_message()),
             Event::Ask { id, form } => self.ask(id, form),
             Event::Withdraw(form) => self.withdraw(form),
-            Event::Returned(text) => self.give_back(&text),
+            Event::Queued(to, message) => self.cx.queue.push(to, message),
+            Event::Returned(text) => {
+                self.cx.queue.remove(None, &text);
+                self.give_back(&text);
+            }
             Event::Busy { task, doing: true } => {
                 self.cx.busy.insert(task);
                 if task != BusyReason::Checkpoint {
@@ -110,7 +118,8 @@ impl App {
             Event::Clipboard(text) => {
                 self.sequences += &format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text));
             }
-            Event::Remark(text) => self.remark = Some(text::one_line(&text)),
+            Event::Remark(text) => self.note = Some(text::one_line(&text)),
+            Event::Warning(text) => self.remark = Some(text::one_line(&text)),
             Event::Stopped => self.has_stopped = true,
         }
         self.perform_requests();
@@ -129,7 +138,19 @@ impl App {
     }
 
     fn said(&mut self, from: Option<&str>, channel: Channel, item: TranscriptItem) {
+        if let TranscriptItem::User(message) = &item {
+            let heard_by = match channel {
+                Channel::Chat | Channel::Hidden => Addressee::Chat,
+                Channel::Activity(_) => Addressee::Run(from.unwrap_or_default().to_owned()),
+                Channel::Child(number) => Addressee::Child(number),
+            };
+            self.cx.queue.remove(Some(&heard_by), message);
+        }
         match channel {
+            // It is no news, and no answer.
+            Channel::Chat if matches!(item, TranscriptItem::Pulse(_)) => {
+                self.chat().transcript.push(item)
+            }
             Channel::Chat => {
                 self.show_answer();
                 if from.is_none() {
@@ -172,6 +193,7 @@ impl App {
         self.cx.hud.session = text::slug(&run.start.title);
         self.overlays.stop_awaiting();
         self.remark = None;
+        self.note = None;
         self.cx.runs.open(run);
         self.review().reset();
     }
@@ -180,8 +202,10 @@ impl App {
         let Some(id) = id else { return };
         if let Some(view) = self.cx.runs.get_mut(id) {
             let headline = summary::headline(&view.run, false);
-            self.announce_end(headline.to_message());
+            let news = News::Of(view.run.status(false));
+            self.announce_end(news, &headline.to_message());
         }
+        self.cx.queue.forget(&Addressee::Run(id.to_owned()));
         if !self.cx.runs.is_in_background(id) {
             self.is_stopping = false;
             self.armed = None;
@@ -192,14 +216,12 @@ impl App {
     fn work_finished(&mut self, headline: Message) {
         self.awaits_review = self.cx.busy.contains(&BusyReason::Review);
         self.chat().is_unread = true;
-        self.announce_end(headline);
+        self.announce_end(News::Plain, &headline);
     }
 
-    fn announce_end(&mut self, headline: Message) {
+    fn announce_end(&mut self, news: News, headline: &Message) {
         self.notify(&t!("notify.ended", headline = headline));
-        self.chat()
-            .transcript
-            .push(TranscriptItem::Notice(headline));
+        self.chat().transcript.push_news(news, headline);
         if self.screens.is_shown::<HistoryScreen>() {
             self.cx.send(Command::ListRuns);
         }
@@ -224,6 +246,7 @@ impl App {
             self.notify(&t!("notify.needed"));
         }
         if form.interrupts {
+            self.note = None;
             self.remark = None;
         }
         // Only a form that the user has just asked for opens at once.

@@ -10,9 +10,10 @@ use crate::sys::files::MIB;
 use crate::tui::component::{Confirm, Handover, Outcome, Placement};
 use crate::tui::composer::{Completion, Query};
 use crate::tui::keys::{Action, KeyPress, Move};
-use crate::tui::overlays::{Page, Palette, SearchField};
+use crate::tui::overlays::{Page, Palette, SearchField, Unfolder};
 use crate::tui::render::Click;
 use crate::tui::screens::ChatScreen;
+use crate::tui::widgets::{Fold, Transcript};
 use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 
 /// A crash loses at most this much typing.
@@ -108,6 +109,7 @@ impl App {
 
     fn key(&mut self, event: KeyEvent) {
         self.remark = None;
+        self.note = None;
         let armed = self.armed;
         let contexts = self
             .overlays
@@ -148,6 +150,13 @@ impl App {
                 return Outcome::Ignored;
             }
         }
+        // With text in the composer, Enter sends it.
+        if key.action == Some(Action::Accept)
+            && self.screen().has_composer()
+            && !self.composer.editor.is_empty()
+        {
+            return Outcome::Ignored;
+        }
         self.screens.shown_mut().key(key, &mut self.cx)
     }
 
@@ -171,12 +180,13 @@ impl App {
                 }
             }
             Some(Action::Answer) => self.overlays.open_next_question(),
-            Some(Action::Unfold) => self.cx.fold = self.cx.fold.toggled(),
+            Some(Action::Unfold) => self.unfold(),
             Some(Action::Editor) => self
                 .handovers
                 .push(Handover::EditText(self.composer.editor.text())),
             Some(Action::Screen(step)) => self.switch_to(self.screens.neighbour(step)),
-            Some(Action::Escape) => self.cancel_run(),
+            Some(Action::Escape) => self.tell_how_to_cancel(),
+            Some(Action::CancelRun) => self.cancel_if_confirmed(),
             Some(Action::Copy) => self.copy(),
             Some(Action::Scroll(movement)) => self.scroll_screen(movement),
             Some(Action::Accept) if has_text => self.submit(),
@@ -194,14 +204,27 @@ impl App {
         }
     }
 
-    fn cancel_run(&mut self) {
-        let Some(view) = self.cx.runs.live() else {
-            return;
-        };
-        let run = view.run.id().to_owned();
-        if self.is_confirmed(Confirm::CancelRun) {
-            self.is_stopping = true;
-            self.cx.send(Command::CancelRun { run });
+    fn cancel_if_confirmed(&mut self) {
+        if self.cx.runs.live().is_none() || self.is_confirmed(Confirm::CancelRun) {
+            self.remark = self.cancel_run().err().map(|refusal| refusal.to_string());
+        }
+    }
+
+    /// Esc found nothing to stop or close, so perhaps the user wants to end the run.
+    fn tell_how_to_cancel(&mut self) {
+        if self.cx.runs.live().is_some() {
+            self.note = Some(t!("run.nothing_to_stop", key = self.cancel_key()));
+        }
+    }
+
+    /// Begins with one item. With all unfolded, it folds them again.
+    fn unfold(&mut self) {
+        if self.cx.fold == Fold::Open {
+            self.cx.fold = Fold::Closed;
+        } else if self.overlays.is_empty() && self.transcript().is_some_and(Transcript::point) {
+            self.overlays.push(Unfolder);
+        } else {
+            self.cx.fold = Fold::Open;
         }
     }
 
@@ -238,6 +261,10 @@ impl App {
         }
         if let Click::Tab(at) = click {
             self.switch_to(at);
+        } else if let Click::Item(at) = click
+            && let Some(transcript) = self.transcript()
+        {
+            transcript.toggle(at);
         } else {
             self.screens.shown_mut().click(click, &mut self.cx);
         }

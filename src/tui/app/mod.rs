@@ -15,6 +15,7 @@ use super::hud::{Focus, Hud, Place};
 use super::overlays::Overlays;
 use super::render::Look;
 use super::screens::{AgentsScreen, ChatScreen, Screens};
+use super::widgets::Transcript;
 use crate::config::TerminalSettings;
 use crate::config::theme::Theme;
 use crate::protocol::Command;
@@ -36,6 +37,8 @@ pub struct App {
     armed: Option<Armed>,
     /// A remark on the last key. The next key removes it.
     remark: Option<String>,
+    /// The same, for news that is no warning.
+    note: Option<String>,
     /// A cancel or a quit is waiting for children to end.
     is_stopping: bool,
     has_stopped: bool,
@@ -76,6 +79,7 @@ impl App {
             awaits_review: false,
             armed: None,
             remark: None,
+            note: None,
             is_stopping: false,
             has_stopped: false,
             pasted_keys: 0,
@@ -118,6 +122,10 @@ impl App {
 
     fn chat(&mut self) -> &mut ChatScreen {
         self.screens.get_mut()
+    }
+
+    fn transcript(&mut self) -> Option<&mut Transcript> {
+        self.screens.shown_mut().transcript(&mut self.cx.runs)
     }
 
     fn is_in_chat(&self) -> bool {

@@ -39,6 +39,11 @@ impl App {
             Request::ShowRun(id) => self.show_run(id),
             Request::ScrollScreen(movement) => self.scroll_screen(movement),
             Request::Find(find) => self.screens.shown_mut().find(find, &mut self.cx),
+            Request::InTranscript(act) => {
+                if let Some(transcript) = self.transcript() {
+                    act(transcript);
+                }
+            }
         }
     }
 

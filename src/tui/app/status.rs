@@ -6,6 +6,7 @@ use crate::protocol::BusyReason;
 use crate::tui::component::Confirm;
 use crate::tui::keys::KeyContext;
 use crate::tui::render::wrap::{self, Spans};
+use crate::tui::runs::RunView;
 use crate::tui::screens::{ChatScreen, RunScreen};
 use crate::tui::widgets::Hints;
 use crate::workflow::Status;
@@ -47,7 +48,9 @@ impl App {
         }
         if let Some(armed) = self.armed {
             let key = match armed.what {
-                Confirm::CancelRun => "confirm.cancel",
+                Confirm::CancelRun => {
+                    return Some(self.warning(t!("run.confirm_cancel", key = self.cancel_key())));
+                }
                 Confirm::StopChild => "confirm.stop_child",
                 Confirm::Quit if self.drives_any() => "confirm.quit_running",
                 Confirm::Quit => "confirm.quit",
@@ -59,7 +62,7 @@ impl App {
         }
         let count = self.overlays.waiting_questions();
         if count == 0 {
-            return None;
+            return Some(vec![self.cx.look.span("text", self.note.clone()?)]);
         }
         let mut spans = self.warning(t!("dialog.waiting", count = count) + "  ");
         spans.extend(
@@ -78,6 +81,18 @@ impl App {
         {
             let time = text::duration(left.next_multiple_of(1000));
             return Some(self.warning(t!("limit.countdown", time = time)));
+        }
+        if self.cx.runs.live().is_some_and(RunView::is_stopped) && self.cx.busy.is_empty() {
+            let look = &self.cx.look;
+            let key = if self.screens.is_shown::<RunScreen>() {
+                "run.held"
+            } else {
+                "run.held_elsewhere"
+            };
+            return Some(vec![
+                look.glyph(Status::Paused, None),
+                look.span("text", t!(key)),
+            ]);
         }
         let children = self.children_at_work();
         if self.is_in_chat() && children > 0 {
@@ -120,6 +135,12 @@ impl App {
                     .span("muted", t!("worktree.others", count = count)),
             ]
         })
+    }
+
+    pub(super) fn cancel_key(&self) -> &str {
+        let keys = &self.cx.look.keys;
+        keys.label(KeyContext::Everywhere, "key.cancel_run")
+            .unwrap_or("/cancel")
     }
 
     fn warning(&self, text: String) -> Spans {

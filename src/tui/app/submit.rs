@@ -97,6 +97,18 @@ impl App {
         }
     }
 
+    pub(super) fn cancel_run(&mut self) -> Result<(), Message> {
+        let view = self
+            .cx
+            .runs
+            .live()
+            .ok_or_else(|| msg!("run.none_to_cancel"))?;
+        let run = view.run.id().to_owned();
+        self.is_stopping = true;
+        self.cx.send(Command::CancelRun { run });
+        Ok(())
+    }
+
     fn slash_named(&self, name: &str) -> Result<Slash, Message> {
         if let Some(slash) = self
             .slashes
@@ -133,6 +145,7 @@ impl App {
             Does::Help => self.overlays.push(Page::help()),
             Does::Context => self.overlays.push(Page::context(self.focus())),
             Does::Copy => self.copy(),
+            Does::Cancel => self.cancel_run()?,
             Does::Quit => self.quit(),
             Does::Say => {
                 let message = format!("/{name} {argument}");

@@ -8,6 +8,7 @@ use crate::protocol::{Command, Git, Offer, SettingsCommand, Subject};
 pub enum Does {
     Wizard(String),
     Continue,
+    Cancel,
     Review(Subject),
     Diff,
     Phase(Phase),
@@ -39,6 +40,7 @@ pub struct Slash {
 /// Each with its name, and the catalogue's key of its description.
 const BUILT_IN: &[(&str, &str, Does)] = &[
     ("dev-workflow-continue", "command.continue", Does::Continue),
+    ("cancel", "command.cancel", Does::Cancel),
     ("review", "command.review", Does::Review(Subject::Latest)),
     (
         "review-diff",

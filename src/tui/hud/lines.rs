@@ -119,7 +119,11 @@ impl Hud {
             // The last is the cost, which outlasts the counts.
             totals.remove(totals.len().saturating_sub(2));
         }
-        let mut left = wrap::cut(vec![look.span("dim", totals.concat()), window], room);
+        let mut totals = totals.concat();
+        if window.width() == 0 {
+            totals.pop();
+        }
+        let mut left = wrap::cut(vec![look.span("dim", totals), window], room);
         let name = vec![look.span("dim", format!(" · {provider}{name}"))];
         let mut model = wrap::cut(
             name,
@@ -130,7 +134,10 @@ impl Hud {
         } else {
             model.clear();
         }
-        for extra in extras(gauge) {
+        for mut extra in extras(gauge) {
+            if wrap::width(&left) == 0 {
+                extra = extra.trim_start_matches([' ', '·']).to_owned();
+            }
             if wrap::width(&left) + extra.width() + wrap::width(&model) <= room {
                 left.push(look.span("dim", extra));
             }
@@ -141,15 +148,17 @@ impl Hud {
     }
 }
 
-/// Each field ends in a space.
+/// Each field ends in a space. What no agent has reported is left out.
 fn totals(total: Usage, gauge: &Gauge) -> Vec<String> {
+    let is_known = |field: &String| !field.ends_with('?');
     let mut fields = total.token_fields();
+    fields.retain(is_known);
     let has_cache = total.cache_read > Some(0) || total.cache_write > Some(0);
     if has_cache && let Some(hit) = gauge.cache_hit {
         fields.push(format!("CH{:.1}%", hit * 100.0));
     }
     // One field, so that no total is ever shown without its caveat.
-    let mut last = Vec::from_iter(total.cost_field());
+    let mut last = Vec::from_iter(total.cost_field().filter(is_known));
     if total.is_lower_bound() {
         last.push(t!("hud.partial"));
     }
@@ -159,12 +168,12 @@ fn totals(total: Usage, gauge: &Gauge) -> Vec<String> {
     fields.into_iter().map(|field| field + " ").collect()
 }
 
-/// `3.2%/1.0M`, in a colour that warns as the window fills.
+/// `3.2%/1.0M`, in a colour that warns as the window fills. Empty unless both are known.
 fn window_use(window: Window, look: &Look) -> Span<'static> {
-    let size = window.size.map_or_else(|| "?".to_owned(), usage::tokens);
     let (Some(used), Some(whole)) = (window.used, window.size) else {
-        return look.span("dim", format!("?/{size}"));
+        return Span::default();
     };
+    let size = usage::tokens(whole);
     let percent = used as f64 * 100.0 / whole as f64;
     let colour = if percent > 90.0 {
         "error"
@@ -179,7 +188,7 @@ fn window_use(window: Window, look: &Look) -> Span<'static> {
 
 fn extras(gauge: &Gauge) -> Vec<String> {
     let mut extras = Vec::new();
-    if gauge.identity.compacts {
+    if gauge.identity.compacts && gauge.window.used.is_some() && gauge.window.size.is_some() {
         extras.push(format!(" {}", t!("hud.compacts")));
     }
     if let Some(rate) = gauge.rate {
@@ -204,7 +213,7 @@ impl Model {
         };
         let name = match identity.model.as_ref().or(gauge.agent.as_ref()) {
             Some(name) => text::one_line(name),
-            None => t!("hud.no_model"),
+            None => String::new(),
         };
         let thinking = match identity.thinking.as_deref() {
             None | Some("off") => String::new(),

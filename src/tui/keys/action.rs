@@ -13,6 +13,7 @@ pub enum KeyContext {
     History,
     Commit,
     Finder,
+    Unfolding,
     Dialog,
 }
 
@@ -43,6 +44,9 @@ pub enum Action {
     Recommend,
     Rewind,
     CommitRun,
+    ContinueRun,
+    FixFindings,
+    CancelRun,
     Commit(CommitAction),
 }
 

@@ -21,6 +21,7 @@ const TABLES: &[(KeyContext, &[Row])] = &[
     (KeyContext::History, HISTORY),
     (KeyContext::Commit, COMMIT),
     (KeyContext::Finder, FINDER),
+    (KeyContext::Unfolding, UNFOLDING),
     (KeyContext::Dialog, DIALOG),
 ];
 
@@ -72,6 +73,7 @@ const EVERYWHERE: &[Row] = &[
     ),
     ("Ctrl+O", "key.unfold", &[("Ctrl+o", Unfold)]),
     ("Ctrl+G", "key.answer", &[("Ctrl+g", Answer)]),
+    ("Ctrl+Q", "key.cancel_run", &[("Ctrl+q", CancelRun)]),
     ("Ctrl+C", "key.quit", &[("Ctrl+c", Quit)]),
     ("Ctrl+D", "key.leave", &[("Ctrl+d", Leave)]),
     ("Ctrl+Z", "key.suspend", &[("Ctrl+z", Suspend)]),
@@ -114,7 +116,11 @@ const RUN: &[Row] = &[
     ),
     ("Ctrl+R", "key.rewind", &[("Ctrl+r", Rewind)]),
     ("Ctrl+S", "key.commit_run", &[("Ctrl+s", CommitRun)]),
-    ("Esc Esc", "key.cancel_run", &[("Esc", Escape)]),
+    ("Ctrl+T", "key.fix_findings", &[("Ctrl+t", FixFindings)]),
+    ("Ctrl+N", "key.continue_run", &[("Ctrl+n", ContinueRun)]),
+    ("Esc", "key.stop", &[("Esc", Escape)]),
+    ("Esc", "key.stop_and_send", &[("Esc", Escape)]),
+    ("Enter", "key.go_on", &[("Enter", Accept)]),
 ];
 
 const REVIEW: &[Row] = &[
@@ -184,7 +190,7 @@ const REVIEW: &[Row] = &[
     ("y", "key.copy_notes", &[("y", Copy)]),
     ("H", "key.report", &[("H", Review(R::Export))]),
     ("/", "key.type", &[("/", Type)]),
-    ("Esc Esc", "key.cancel_run", &[("Esc", Escape)]),
+    ("Esc", "key.end_selection", &[("Esc", Escape)]),
 ];
 
 const AGENTS: &[Row] = &[
@@ -203,6 +209,7 @@ const HISTORY: &[Row] = &[
         &[("Up", Select(-1)), ("Down", Select(1))],
     ),
     ("Enter", "key.open", &[("Enter", Accept)]),
+    ("Esc", "key.clear_filter", &[("Esc", Escape)]),
     ("/", "key.type", &[("/", Type)]),
 ];
 
@@ -241,6 +248,17 @@ const FINDER: &[Row] = &[
         &[("Up", Select(-1)), ("Down", Select(1))],
     ),
     ("↑↓", "key.matches", &[]),
+    ("Esc", "key.close", &[("Esc", Escape)]),
+];
+
+const UNFOLDING: &[Row] = &[
+    (
+        "↑↓",
+        "key.matches",
+        &[("Up", Select(-1)), ("Down", Select(1))],
+    ),
+    ("Enter", "key.keep_open", &[("Enter", Accept)]),
+    ("Ctrl+O", "key.unfold_all", &[("Ctrl+o", Unfold)]),
     ("Esc", "key.close", &[("Esc", Escape)]),
 ];
 

@@ -37,6 +37,13 @@ const ACTIONS: [(&str, Action); 28] = [
     ("commit", Action::CommitRun),
 ];
 
+/// The user's own keys may take theirs, since a command or another screen does the same.
+const SPARE_ACTIONS: [(&str, Action); 3] = [
+    ("cancel", Action::CancelRun),
+    ("continue", Action::ContinueRun),
+    ("fix_findings", Action::FixFindings),
+];
+
 pub struct Keymap {
     bindings: Vec<Binding>,
 }
@@ -70,6 +77,7 @@ impl Keymap {
         (map, problems)
     }
 
+    #[cfg(test)]
     pub fn bindings(&self) -> &[Binding] {
         &self.bindings
     }
@@ -78,6 +86,14 @@ impl Keymap {
         self.bindings
             .iter()
             .filter(move |binding| binding.context == context)
+    }
+
+    /// How the keys with this description are written, unless there are none. A description that
+    /// several contexts have is taken from `context`.
+    pub fn label(&self, context: KeyContext, description: &str) -> Option<&str> {
+        let mut bindings = self.bindings_in(context).chain(&self.bindings);
+        let binding = bindings.find(|binding| binding.description == description)?;
+        Some(binding.label.as_str()).filter(|label| !label.is_empty())
     }
 
     /// What `key` does in the first of `contexts` that binds it, or else everywhere.
@@ -102,12 +118,10 @@ impl Keymap {
 
     /// Gives the action these keys, and takes them from any other action that they would hide.
     fn rebind(&mut self, name: &str, keys: &[String]) -> Result<()> {
-        let Some((_, action)) = ACTIONS
-            .into_iter()
-            .find(|(known, _)| known.eq_ignore_ascii_case(name))
-        else {
+        let all = || ACTIONS.into_iter().chain(SPARE_ACTIONS);
+        let Some((_, action)) = all().find(|(known, _)| known.eq_ignore_ascii_case(name)) else {
             let problem = Problem::new(msg!("error.none_named", noun = "action", name = name));
-            return Err(problem.among(name, ACTIONS.map(|(name, _)| name)));
+            return Err(problem.among(name, all().map(|(name, _)| name)));
         };
         let keys: Vec<String> = keys
             .iter()

@@ -6,7 +6,7 @@ use crate::tui::render::{Look, wrap};
 use ratatui::text::{Line, Span};
 
 const ENTRY_WIDTH: usize = 37;
-const SECTIONS: [(KeyContext, &str); 9] = [
+const SECTIONS: [(KeyContext, &str); 10] = [
     (KeyContext::Everywhere, "key.everywhere"),
     (KeyContext::Composer, "key.composer"),
     (KeyContext::Chat, "screen.chat"),
@@ -14,6 +14,7 @@ const SECTIONS: [(KeyContext, &str); 9] = [
     (KeyContext::Review, "screen.review"),
     (KeyContext::Agents, "screen.agents"),
     (KeyContext::History, "screen.history"),
+    (KeyContext::Unfolding, "key.unfolding"),
     (KeyContext::Commit, "commit.title"),
     (KeyContext::Dialog, "key.dialog"),
 ];

@@ -9,9 +9,11 @@ mod finder;
 mod help;
 mod page;
 mod stack;
+mod unfolder;
 
 pub use commit_pane::CommitPane;
 pub use dialog::Dialog;
 pub use finder::{Palette, SearchField};
 pub use page::Page;
 pub use stack::Overlays;
+pub use unfolder::Unfolder;

@@ -25,7 +25,7 @@ pub enum Click {
     Run(usize),
     Child(usize),
     File(usize),
-    /// An item of the Review screen's page.
+    /// An item of the Review screen's page, or a cell of a transcript.
     Item(usize),
 }
 
@@ -192,5 +192,13 @@ impl Look {
             .border_style(self.fg("borderMuted"))
             .padding(Padding::horizontal(1))
             .title(Line::from(wrap::pad(title)).style(self.fg("accent")))
+    }
+
+    /// With `note` at the right of its title, which gives way to it.
+    pub fn pane_with_note(&self, title: &str, note: &str, width: u16) -> Block<'static> {
+        let note = wrap::pad(vec![self.span("muted", note)]);
+        let taken = u16::try_from(wrap::width(&note) + 1).unwrap_or(u16::MAX);
+        self.pane(title, width.saturating_sub(taken))
+            .title(Line::from(note).right_aligned())
     }
 }

@@ -4,8 +4,10 @@ pub mod fallback;
 mod highlight;
 mod look;
 pub mod markdown;
+mod news;
 pub mod verdict;
 pub mod wrap;
 
 pub use highlight::{Highlighted, Highlighter, Source};
 pub use look::{Click, Look, SPINNER_MS};
+pub use news::News;

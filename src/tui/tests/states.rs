@@ -424,6 +424,7 @@ pub fn history(app: &mut App) {
         started: "2026-03-01 09:30".into(),
         workflow: "fix".into(),
         title: "登录过早失效".into(),
+        files: vec![format!("src/{id}.rs")],
     };
     let rows = vec![
         row(RUN, Status::Passed),

@@ -1,16 +1,13 @@
 //! One block of a transcript, and how it is drawn.
 
 use super::cache::{Cached, LayoutKey, Lines};
-use crate::agent::{ToolCall, ToolKind, ToolStatus};
+use super::call;
+use crate::agent::{ToolCall, ToolStatus};
 use crate::base::{t, text};
-use crate::tui::render::wrap::{self, Spans};
-use crate::tui::render::{Look, markdown, verdict};
+use crate::tui::render::{Look, News, SPINNER_MS, markdown, verdict, wrap};
 use crate::workflow::Status;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-
-/// Rows of output that a folded call still shows while it runs, or after it failed.
-const GLIMPSE: usize = 3;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Kind {
@@ -19,7 +16,7 @@ pub enum Kind {
     Markdown,
     Thinking,
     Output,
-    Notice,
+    Notice(News),
     Error,
     Tool(Box<ToolCall>),
 }
@@ -31,11 +28,26 @@ pub enum Fold {
     Open,
 }
 
-impl Fold {
-    pub fn toggled(self) -> Self {
-        match self {
-            Self::Closed => Self::Open,
-            Self::Open => Self::Closed,
+/// What a cell's rows depend on, beside its text and the colours.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Shape {
+    pub columns: usize,
+    pub fold: Fold,
+    /// The rows that a folded call may show of its diff or its output.
+    pub glimpse: usize,
+    /// Absent where no clock runs.
+    pub now: Option<u64>,
+    pub is_pointed_at: bool,
+}
+
+impl Shape {
+    pub fn unfolded(columns: usize) -> Self {
+        Self {
+            columns,
+            fold: Fold::Open,
+            glimpse: 0,
+            now: None,
+            is_pointed_at: false,
         }
     }
 }
@@ -53,7 +65,7 @@ pub enum Join {
 #[derive(Debug, PartialEq)]
 struct CellKey {
     layout: LayoutKey,
-    fold: Fold,
+    shape: Shape,
     live: bool,
 }
 
@@ -67,6 +79,8 @@ pub struct Cell {
     pub live: bool,
     /// A reviewer wrote it, so it may be a verdict.
     pub is_review: bool,
+    /// The user has unfolded this one.
+    pub is_unfolded: bool,
     join: Join,
     cache: Cached<CellKey>,
 }
@@ -79,6 +93,7 @@ impl Cell {
             repeats: 0,
             live: true,
             is_review: false,
+            is_unfolded: false,
             join,
             cache: Cached::default(),
         }
@@ -101,6 +116,7 @@ impl Cell {
                 .into_iter()
                 .chain(&call.command)
                 .chain(&call.diff)
+                .chain(&call.pattern)
                 .chain(&call.paths)
                 .any(|text| has(text)),
             _ => has(&self.text),
@@ -111,15 +127,46 @@ impl Cell {
         self.cache = Cached::default();
     }
 
-    pub fn lines(&mut self, columns: usize, fold: Fold, look: &Look) -> Lines {
+    /// It has more to show than it does when folded.
+    pub fn folds(&self) -> bool {
+        match &self.kind {
+            Kind::Thinking => !self.continues_thinking(),
+            Kind::Prompt | Kind::Tool(_) => true,
+            Kind::Markdown => self.is_review && self.text.contains("\"findings\""),
+            _ => false,
+        }
+    }
+
+    /// It folds with the cell before it.
+    pub fn continues_thinking(&self) -> bool {
+        self.kind == Kind::Thinking && self.join == Join::Continues
+    }
+
+    pub fn lines(&mut self, mut shape: Shape, look: &Look) -> Lines {
+        if self.is_unfolded {
+            shape.fold = Fold::Open;
+        }
+        // Only a folded call that runs is laid out again as time passes, and that is short.
+        let runs =
+            matches!(&self.kind, Kind::Tool(call) if self.status_of(call) == Status::Running);
+        shape.now = shape
+            .now
+            .filter(|_| runs && shape.fold == Fold::Closed)
+            .map(|now| now - now % SPINNER_MS);
         let key = CellKey {
-            layout: LayoutKey::new(columns, look),
-            fold,
+            layout: LayoutKey::new(shape.columns, look),
+            shape,
             live: self.live,
         };
         let mut cache = std::mem::take(&mut self.cache);
         let lines = cache.get(key, || {
-            let mut rows = self.lay_out(columns, fold, look);
+            let mut rows = self.lay_out(shape, look);
+            if shape.is_pointed_at
+                && let Some(title) = rows.first_mut()
+            {
+                let spans = std::mem::take(&mut title.spans);
+                *title = look.selected(wrap::spread(spans, Vec::new(), shape.columns));
+            }
             if self.join == Join::Spaced && !rows.is_empty() {
                 rows.insert(0, Line::default());
             }
@@ -129,12 +176,18 @@ impl Cell {
         lines
     }
 
-    fn lay_out(&self, columns: usize, fold: Fold, look: &Look) -> Vec<Line<'static>> {
-        let is_open = fold == Fold::Open;
+    fn lay_out(&self, shape: Shape, look: &Look) -> Vec<Line<'static>> {
+        let columns = shape.columns;
+        let is_open = shape.fold == Fold::Open;
         let continues = self.join == Join::Continues;
         let block = |style, lead: Span<'static>| wrap::paragraph(&self.text, style, columns, lead);
         let arrow = if is_open { "▾" } else { "▹" };
-        let heading = |title: String| Line::from(look.span("dim", format!("{arrow} {title}")));
+        let heading = |title: String| {
+            Line::from(wrap::cut(
+                vec![look.span("dim", format!("{arrow} {title}"))],
+                columns,
+            ))
+        };
         match &self.kind {
             Kind::User => block(
                 Style::new().bold(),
@@ -151,7 +204,9 @@ impl Cell {
             Kind::Markdown if self.live => markdown::render_plain(&self.text, columns, look),
             Kind::Markdown => markdown::render(&self.text, columns, look),
             Kind::Output => block(Style::new(), Span::raw("")),
-            Kind::Notice => block(look.fg("muted"), look.span("warning", "! ")),
+            Kind::Notice(News::Of(status)) => block(Style::new(), look.glyph(*status, None)),
+            Kind::Notice(News::Plain) => block(look.fg("muted"), look.span("dim", "· ")),
+            Kind::Notice(News::Warning) => block(look.fg("muted"), look.span("warning", "! ")),
             Kind::Error => block(look.fg("error"), look.glyph(Status::Failed, None)),
             Kind::Prompt => {
                 let mut rows = vec![heading(t!(
@@ -165,19 +220,19 @@ impl Cell {
             }
             Kind::Thinking => {
                 let body = || block(look.fg("thinkingText").italic(), Span::raw("  "));
-                let mut rows = Vec::new();
-                if !continues {
-                    rows.push(heading(t!("transcript.thinking")));
+                let title = t!("transcript.thinking");
+                match shape.fold {
+                    Fold::Open if continues => body(),
+                    Fold::Open => [vec![heading(title)], body()].concat(),
+                    Fold::Closed if self.live => wrap::last_rows(body(), shape.glimpse / 2 + 1),
+                    Fold::Closed if continues => Vec::new(),
+                    Fold::Closed => {
+                        let start = text::one_line(&text::headline(&self.text, columns));
+                        vec![heading(format!("{title} · {}", start.trim_matches('*')))]
+                    }
                 }
-                if is_open {
-                    rows.extend(body());
-                } else if self.live {
-                    rows.extend(wrap::last_rows(body(), GLIMPSE));
-                }
-                rows
             }
-            Kind::Tool(call) if is_open => whole_call(call, self.status_of(call), columns, look),
-            Kind::Tool(call) => folded_call(call, self.status_of(call), columns, look),
+            Kind::Tool(call) => call::rows(call, self.status_of(call), shape, look),
         }
     }
 
@@ -189,59 +244,4 @@ impl Cell {
             ToolStatus::Failed => Status::Failed,
         }
     }
-}
-
-fn call_title(call: &ToolCall, look: &Look) -> Spans {
-    let summary = call.summary();
-    let (verb, subject) = summary.split_once(' ').unwrap_or((&summary, ""));
-    vec![
-        look.span("toolTitle", text::one_line(verb)),
-        Span::raw(format!(" {}", text::one_line(text::head(subject, 4096)))),
-    ]
-}
-
-fn diff_lines(call: &ToolCall) -> impl Iterator<Item = &str> {
-    call.diff.as_deref().unwrap_or("").lines()
-}
-
-fn folded_call(call: &ToolCall, status: Status, columns: usize, look: &Look) -> Vec<Line<'static>> {
-    let count = |sign| {
-        diff_lines(call)
-            .filter(|line| line.starts_with(sign))
-            .count() as u64
-    };
-    let title = [vec![look.glyph(status, None)], call_title(call, look)].concat();
-    let mut rows = vec![wrap::spread(
-        title,
-        look.counts(count('+'), count('-')),
-        columns,
-    )];
-    let is_running_command = status == Status::Running && call.kind == ToolKind::Execute;
-    if status == Status::Failed || is_running_command {
-        let output = text::tail(call.output.trim_end(), 1024);
-        let output = wrap::paragraph(output, look.fg("muted"), columns, Span::raw("  "));
-        rows.extend(wrap::last_rows(output, GLIMPSE));
-    }
-    rows
-}
-
-fn whole_call(call: &ToolCall, status: Status, columns: usize, look: &Look) -> Vec<Line<'static>> {
-    let indented =
-        |text: &str, colour| wrap::paragraph(text, look.fg(colour), columns, Span::raw("  "));
-    let mut rows = wrap::wrap(
-        call_title(call, look),
-        columns,
-        &[look.glyph(status, None)],
-        &[Span::raw("  ")],
-    );
-    for line in diff_lines(call) {
-        let colour = match line.chars().next() {
-            Some('+') => "toolDiffAdded",
-            Some('-') => "toolDiffRemoved",
-            _ => "muted",
-        };
-        rows.extend(indented(line, colour));
-    }
-    rows.extend(indented(call.output.trim_end(), "muted"));
-    rows
 }

@@ -33,14 +33,12 @@ impl Hints {
     pub fn spans(&self, columns: usize, look: &Look) -> Spans {
         let mut spans = Spans::new();
         for description in &self.descriptions {
-            let mut bindings = look
-                .keys
-                .bindings_in(self.context)
-                .chain(look.keys.bindings());
-            let binding = bindings.find(|binding| binding.description == *description);
+            let Some(label) = look.keys.label(self.context, description) else {
+                continue;
+            };
             let hint = [
                 look.span("dim", if spans.is_empty() { "" } else { " · " }),
-                look.span("muted", binding.map_or("", |binding| &binding.label)),
+                look.span("muted", label),
                 look.span("dim", format!(" {}", t!(description))),
             ];
             if wrap::width(&spans) + wrap::width(&hint) <= columns {

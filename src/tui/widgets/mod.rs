@@ -2,11 +2,15 @@
 //! the hints on keys.
 
 mod cache;
+mod call;
 mod cell;
+pub mod edit;
 mod editor;
 mod hints;
 pub mod layout;
 pub mod menu;
+mod pulse;
+mod queue;
 mod scroll;
 mod search;
 mod transcript;
@@ -15,6 +19,8 @@ pub use cache::{Cached, LayoutKey, Lines};
 pub use cell::Fold;
 pub use editor::Editor;
 pub use hints::Hints;
+pub use pulse::clock;
+pub use queue::Queue;
 pub use scroll::Scroll;
 pub use search::{Search, mark_matches};
-pub use transcript::Transcript;
+pub use transcript::{Showing, Transcript};

@@ -61,6 +61,10 @@ impl Scroll {
         self.wanted = None;
     }
 
+    pub fn is_following(&self) -> bool {
+        self.following
+    }
+
     pub fn reveal(&mut self, item: usize) {
         self.wanted = Some(item);
     }

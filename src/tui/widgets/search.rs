@@ -1,6 +1,6 @@
 //! Finding text in a transcript, from its end backwards, in any letter case.
 
-use super::cell::{Cell, Fold, Kind};
+use super::cell::{Cell, Shape};
 use crate::base::t;
 use crate::tui::render::Look;
 use ratatui::buffer::Buffer;
@@ -16,8 +16,6 @@ pub struct Search {
     /// Movement waits for the next frame, which knows the rows.
     pending: isize,
     missed: bool,
-    /// The match shows only while its cell is unfolded.
-    pub is_in_fold: bool,
 }
 
 impl Search {
@@ -27,12 +25,16 @@ impl Search {
             found: None,
             pending: -1,
             missed: false,
-            is_in_fold: false,
         }
     }
 
     pub fn step(&mut self, step: isize) {
         self.pending += step;
+    }
+
+    /// The cell of the match, counting dropped ones.
+    pub fn found_cell(&self) -> Option<usize> {
+        self.found.map(|(at, _)| at)
     }
 
     /// What to say if the last step found nothing.
@@ -80,19 +82,14 @@ impl Search {
             self.found = next.or(self.found);
         }
         let (at, row) = self.found?;
-        let at = at.checked_sub(dropped)?;
-        self.is_in_fold = matches!(
-            cells.get(at)?.kind,
-            Kind::Prompt | Kind::Thinking | Kind::Tool(_)
-        );
-        Some((at, row))
+        Some((at.checked_sub(dropped)?, row))
     }
 
     fn rows(&self, cell: &mut Cell, columns: usize, look: &Look) -> Vec<usize> {
         if !cell.holds(&self.query) {
             return Vec::new();
         }
-        let lines = cell.lines(columns, Fold::Open, look);
+        let lines = cell.lines(Shape::unfolded(columns), look);
         cell.forget_layout();
         let rows: Vec<usize> = (0..lines.len())
             .filter(|row| lines[*row].to_string().to_lowercase().contains(&self.query))

@@ -3,17 +3,20 @@
 //! A long message is cut into cells at its block boundaries, so that a new piece of text costs the
 //! layout of one small cell however long the message is.
 
-use super::cell::{Cell, Fold, Join, Kind};
+mod unfolding;
+
+use super::cell::{Cell, Fold, Join, Kind, Shape};
+use super::pulse;
 use super::scroll::Scroll;
 use super::search::Search;
-use crate::agent::ToolCall;
+use crate::agent::{Doing, ToolCall};
 use crate::base::{Message, t, text};
-use crate::protocol::TranscriptItem;
+use crate::protocol::{Pulse, TranscriptItem};
 use crate::sys::files::MIB;
-use crate::tui::render::{Look, wrap};
+use crate::tui::render::{Click, Look, News, wrap};
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::text::Text;
+use ratatui::text::{Line, Text};
 use std::collections::{HashMap, VecDeque};
 
 const CELL_LIMIT: usize = 4 * 1024;
@@ -21,6 +24,25 @@ const CELL_LIMIT: usize = 4 * 1024;
 const REVIEW_CELL_LIMIT: usize = 32 * 1024;
 /// Beyond this, the oldest cells leave memory. They are still on disk.
 const MEMORY_LIMIT: usize = 8 * MIB;
+
+/// How a transcript is drawn in this frame.
+#[derive(Clone, Copy)]
+pub struct Showing {
+    pub fold: Fold,
+    /// Absent unless its agent is at work.
+    pub now: Option<u64>,
+}
+
+/// The item that the user has unfolded while going through them.
+#[derive(Clone, Copy)]
+struct Pointer {
+    /// Counting dropped cells.
+    at: usize,
+    /// It was open before, and so stays open.
+    was_unfolded: bool,
+    /// The view was at the end, and goes back there.
+    was_following: bool,
+}
 
 pub struct Transcript {
     cells: VecDeque<Cell>,
@@ -34,6 +56,8 @@ pub struct Transcript {
     after_block: bool,
     /// The cells that the last frame laid out, counting dropped cells.
     laid_out: Vec<usize>,
+    pulse: Option<Pulse>,
+    pointer: Option<Pointer>,
     pub is_review: bool,
     pub scroll: Scroll,
     pub search: Option<Search>,
@@ -49,6 +73,8 @@ impl Default for Transcript {
             fence: None,
             after_block: false,
             laid_out: Vec::new(),
+            pulse: None,
+            pointer: None,
             is_review: false,
             scroll: Scroll::following(),
             search: None,
@@ -58,7 +84,14 @@ impl Default for Transcript {
 
 impl Transcript {
     pub fn is_empty(&self) -> bool {
-        self.cells.is_empty()
+        self.cells.is_empty() && self.pulse.is_none()
+    }
+
+    /// Its agent waits for the user, who stopped it.
+    pub fn is_stopped(&self) -> bool {
+        self.pulse
+            .as_ref()
+            .is_some_and(|pulse| pulse.doing == Doing::Stopped)
     }
 
     /// The last run of prose, as the agent wrote it.
@@ -89,10 +122,12 @@ impl Transcript {
                 self.finish();
             }
             TranscriptItem::Prompt(text) => self.push_whole(Kind::Prompt, &text),
-            TranscriptItem::Notice(message) => self.push_message(Kind::Notice, &message),
+            TranscriptItem::Notice(message) => self.push_news(News::of(&message), &message),
+            TranscriptItem::Pulse(pulse) => self.pulse = Some(pulse),
             TranscriptItem::Error(message) => self.push_message(Kind::Error, &message),
             TranscriptItem::Tool(call) => self.update_call(call),
             TranscriptItem::End => {
+                self.pulse = None;
                 self.finish();
                 for at in std::mem::take(&mut self.calls).into_values() {
                     if let Some(cell) = self.cell(at) {
@@ -136,6 +171,8 @@ impl Transcript {
             },
         );
         cell.is_review = self.is_review;
+        cell.is_unfolded =
+            cell.continues_thinking() && self.cells.back().is_some_and(|last| last.is_unfolded);
         self.size += cell.size();
         self.cells.push_back(cell);
     }
@@ -152,6 +189,10 @@ impl Transcript {
         self.open(kind, Join::Spaced);
         self.append(text);
         self.finish();
+    }
+
+    pub fn push_news(&mut self, news: News, message: &Message) {
+        self.push_message(Kind::Notice(news), message);
     }
 
     fn push_message(&mut self, kind: Kind, message: &Message) {
@@ -257,13 +298,13 @@ impl Transcript {
         }
     }
 
-    pub fn draw(&mut self, frame: &mut Frame, area: Rect, fold: Fold, look: &Look) {
+    pub fn draw(&mut self, frame: &mut Frame, area: Rect, showing: Showing, look: &Look) {
         let columns = usize::from(area.width);
         let dropped = self.dropped;
         let fold = if self.search.is_some() {
             Fold::Open
         } else {
-            fold
+            showing.fold
         };
         if let Some(search) = &mut self.search
             && let Some((at, row)) = search.advance(&mut self.cells, dropped, columns, look)
@@ -272,17 +313,40 @@ impl Transcript {
             self.scroll
                 .show(at, rows_above.cast_signed() - row.cast_signed());
         }
+        let shape = Shape {
+            columns,
+            fold,
+            glimpse: usize::from(area.height / 3).clamp(4, 12),
+            now: showing.now,
+            is_pointed_at: false,
+        };
+        let pointed = self.pointer.map(|pointer| pointer.at);
+        let pulse = self.pulse.as_ref().zip(showing.now);
+        let pulse = pulse.and_then(|(pulse, now)| pulse::row(pulse, now, columns, look));
+        let count = self.cells.len() + usize::from(pulse.is_some());
         let mut laid_out = Vec::new();
-        let rows = self
-            .scroll
-            .view(self.cells.len(), area.height.into(), |at| {
-                if at == 0 && dropped > 0 {
-                    let note = t!("transcript.dropped");
-                    return wrap::paragraph(&note, look.fg("dim"), columns, "".into()).into();
-                }
-                laid_out.push(dropped + at);
-                self.cells[at].lines(columns, fold, look)
-            });
+        let rows = self.scroll.view(count, area.height.into(), |at| {
+            if at == 0 && dropped > 0 {
+                let note = t!("transcript.dropped");
+                return wrap::paragraph(&note, look.fg("dim"), columns, "".into()).into();
+            }
+            let Some(cell) = self.cells.get_mut(at) else {
+                return [Line::default()].into_iter().chain(pulse.clone()).collect();
+            };
+            laid_out.push(dropped + at);
+            let is_pointed_at = pointed == Some(dropped + at);
+            cell.lines(
+                Shape {
+                    is_pointed_at,
+                    ..shape
+                },
+                look,
+            )
+        });
+        look.clickable(
+            area,
+            self.scroll.shown.iter().map(|at| Click::Item(dropped + at)),
+        );
         self.keep_layouts(laid_out);
         frame.render_widget(Text::from(rows), area);
         if let Some(search) = &self.search {

@@ -239,6 +239,7 @@ impl Work {
             approver,
             follow_up: &follow_up,
             inbox: Some(&mut inbox),
+            holds: None,
             cancel: &sub_agent.cancel,
             budget_stop: Some(&parent.budget_stop),
             time: Some(time),

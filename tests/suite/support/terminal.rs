@@ -13,6 +13,9 @@ pub mod keys {
     pub const BACK: &str = "\x1b[Z";
     /// In the form that cannot run together with the next key.
     pub const ESC: &str = "\x1b[27u";
+    /// Ctrl+Q twice.
+    pub const CANCEL: &str = "\x11\x11";
+    pub const UNFOLD: &str = "\x0f";
     pub const UP: &str = "\x1b[A";
     pub const DOWN: &str = "\x1b[B";
 }

@@ -137,6 +137,7 @@ impl Chat {
                 approver: exchange.approver.clone(),
                 follow_up: &exchange.follow_up,
                 inbox: Some(inbox),
+                holds: None,
                 cancel: &exchange.cancel,
                 time: None,
                 wants_answer: false,

@@ -1,7 +1,7 @@
 //! The list of sub-agents, its keys and its drawing.
 
 use crate::base::{t, text};
-use crate::protocol::{ChildRow, Command, TranscriptItem};
+use crate::protocol::{Addressee, ChildRow, Command, TranscriptItem};
 use crate::tui::component::{Component, Confirm, Context, Outcome, Request, Screen};
 use crate::tui::keys::{Action, KeyContext, KeyPress, Move};
 use crate::tui::render::{Click, wrap};
@@ -163,7 +163,8 @@ impl Component for AgentsScreen {
         frame.render_widget(pane, list);
         if let Some(Child { row, transcript }) = self.children.get_mut(self.selected) {
             let pane = look.pane(&format!("{} · {}", row.id, row.task), detail.width);
-            transcript.draw(frame, pane.inner(detail), cx.fold, look);
+            let showing = cx.showing(row.ended_at.is_none());
+            transcript.draw(frame, pane.inner(detail), showing, look);
             frame.render_widget(transcript.scroll.note_more(pane, look), detail);
         }
     }
@@ -223,6 +224,15 @@ impl Screen for AgentsScreen {
 
     fn has_news(&self) -> bool {
         self.at_work() > 0
+    }
+
+    fn panel(&self, columns: usize, cx: &Context) -> Vec<Line<'static>> {
+        match self.working() {
+            Some(child) => cx
+                .queue
+                .rows(&Addressee::Child(child.number), columns, &cx.look),
+            None => Vec::new(),
+        }
     }
 
     fn placeholder(&self, _cx: &Context) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use super::plan_panel::PlanPanel;
 use crate::base::t;
-use crate::protocol::Command;
+use crate::protocol::{Addressee, Command};
 use crate::tui::component::{Component, Context, Outcome, Screen};
 use crate::tui::keys::{Action, KeyContext, KeyPress, Move};
 use crate::tui::runs::Runs;
@@ -27,8 +27,9 @@ impl ChatScreen {
 
 impl Component for ChatScreen {
     fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Context) {
+        let showing = cx.showing(!cx.busy.is_empty());
         self.transcript
-            .draw(frame, area.inner(Margin::new(1, 0)), cx.fold, &cx.look);
+            .draw(frame, area.inner(Margin::new(1, 0)), showing, &cx.look);
     }
 
     fn key_contexts(&self) -> &'static [KeyContext] {
@@ -95,7 +96,9 @@ impl Screen for ChatScreen {
     }
 
     fn panel(&self, columns: usize, cx: &Context) -> Vec<Line<'static>> {
-        self.plan.lines(columns, cx.fold, &cx.look)
+        let mut rows = cx.queue.rows(&Addressee::Chat, columns, &cx.look);
+        rows.extend(self.plan.lines(columns, cx.fold, &cx.look));
+        rows
     }
 
     fn transcript<'a>(&'a mut self, _runs: &'a mut Runs) -> Option<&'a mut Transcript> {

@@ -1,7 +1,8 @@
 //! The Run screen: the shown run's progress tree, beside the transcript of what is selected in it.
 
+mod next;
 mod screen;
-mod summary;
+pub mod summary;
 mod tree;
 
 pub use screen::RunScreen;

@@ -1,24 +1,27 @@
 //! The Run screen's keys and panes. What it shows is kept with each run.
 
+use super::next::{self, Next};
 use super::summary;
 use super::tree::Tree;
 use crate::base::t;
 use crate::config::template::fenced;
-use crate::protocol::{Command, Git, TranscriptItem};
+use crate::protocol::{Addressee, Command, TranscriptItem};
 use crate::tui::component::{Component, Context, Outcome, Request, Screen};
 use crate::tui::keys::{Action, KeyContext, KeyPress, Move};
 use crate::tui::render::{Look, wrap};
 use crate::tui::runs::{RunView, Runs, Subject};
-use crate::tui::widgets::{Fold, Hints, LayoutKey, Transcript, layout};
+use crate::tui::widgets::{Hints, LayoutKey, Showing, Transcript, clock, layout};
 use crate::workflow::{Activity, Run, Step};
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::text::Text;
+use ratatui::text::{Line, Text};
+use ratatui::widgets::Block;
 
 pub struct RunScreen;
 
 impl Component for RunScreen {
     fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Context) {
+        let showing = cx.showing(cx.runs.live().is_some());
         let Some(view) = cx.runs.shown_mut() else {
             return;
         };
@@ -28,12 +31,14 @@ impl Component for RunScreen {
         let height = if is_wide {
             area.height
         } else {
-            area.height / 2
+            area.height * 2 / 5
         };
         let most_rows = usize::from(height.saturating_sub(2));
         let tree = Tree {
             run: &view.run,
             counted: view.counted,
+            edited: &view.edited,
+            is_stopped: view.is_stopped(),
             is_live: view.is_live(),
             is_going: view.is_going(),
             is_blocked: cx.work_is_blocked,
@@ -49,7 +54,7 @@ impl Component for RunScreen {
             Subject::Activity(_) => rows.len().min(most_rows) as u16 + 2,
         };
         let [list, detail] = layout::list_and_detail(area, stacked_rows);
-        let pane = look.pane(&run_title(&view.run), list.width);
+        let pane = run_pane(view, cx.now, list.width, look);
         let first = (selected_row + 2)
             .saturating_sub(most_rows)
             .min(rows.len().saturating_sub(most_rows))
@@ -61,14 +66,14 @@ impl Component for RunScreen {
         frame.render_widget(pane, list);
 
         match selected {
-            Subject::Activity(at) => draw_activity(view, at, frame, detail, cx.fold, look),
+            Subject::Activity(at) => draw_activity(view, at, frame, detail, showing, look),
             Subject::Summary => {
-                let title = if is_wide {
-                    t!("run.summary")
+                let pane = if is_wide {
+                    look.pane(&t!("run.summary"), detail.width)
                 } else {
-                    run_title(&view.run)
+                    run_pane(view, cx.now, detail.width, look)
                 };
-                draw_summary(view, &title, frame, detail, look);
+                draw_summary(view, pane, frame, detail, look);
             }
         }
     }
@@ -81,12 +86,20 @@ impl Component for RunScreen {
         let Some(view) = cx.runs.shown_mut() else {
             return Outcome::Ignored;
         };
+        let run = view.run.id().to_owned();
         match key.action {
             Some(Action::Select(step)) => view.select(step),
             Some(Action::Rewind) => cx.request(Request::Slash("rewind".to_owned())),
-            Some(Action::CommitRun) if !view.is_going() => {
-                let run = view.run.id().to_owned();
-                cx.send(Command::Git(Git::CommitRun(run)));
+            Some(Action::Escape) if view.has_turn() && !view.is_stopped() => {
+                view.follow();
+                cx.send(Command::StopTurn { run });
+            }
+            Some(Action::Accept) if view.is_stopped() => cx.send(Command::GoOn { run }),
+            Some(action) if !view.is_going() => {
+                let Some(command) = next::command(&view.run, action) else {
+                    return Outcome::Ignored;
+                };
+                cx.send(command);
                 cx.request(Request::AwaitAnswer);
             }
             _ => return Outcome::Ignored,
@@ -95,20 +108,30 @@ impl Component for RunScreen {
     }
 
     fn hints(&self, cx: &Context) -> Hints {
-        let hints = Hints::new(KeyContext::Run);
+        let mut hints = Hints::new(KeyContext::Run);
         let Some(view) = cx.runs.shown() else {
             return hints.key("key.next_screen");
         };
+        if view.is_stopped() {
+            hints = hints.key("key.go_on");
+        } else if view.has_turn() && cx.queue.holds_any(&addressee(view)) {
+            hints = hints.key("key.stop_and_send");
+        } else if view.has_turn() {
+            hints = hints.key("key.stop");
+        } else if !view.is_going() && view.selected() != Subject::Summary {
+            for next in Next::offered(&view.run) {
+                hints = hints.key(next.hint());
+            }
+        }
         hints
-            .key("key.select")
             .key_if(view.is_live(), "key.cancel_run")
-            .key_if(
-                !view.is_going() && view.run.offers_commit(),
-                "key.commit_run",
-            )
-            .key("key.next_screen")
+            .key("key.select")
+            .key_if(view.selected() != Subject::Summary, "key.unfold")
             .key("key.rewind")
-            .key("key.unfold")
+            .key_if(
+                view.is_going() || view.run.files.is_empty(),
+                "key.next_screen",
+            )
     }
 
     fn scroll(&mut self, movement: Move, cx: &mut Context) -> Outcome {
@@ -161,9 +184,18 @@ impl Screen for RunScreen {
         }
     }
 
+    fn panel(&self, columns: usize, cx: &Context) -> Vec<Line<'static>> {
+        match cx.runs.live() {
+            Some(view) => cx.queue.rows(&addressee(view), columns, &cx.look),
+            None => Vec::new(),
+        }
+    }
+
     fn placeholder(&self, cx: &Context) -> Option<String> {
-        let run = &cx.runs.live()?.run;
+        let view = cx.runs.live()?;
+        let run = &view.run;
         Some(match run.activities.last() {
+            Some(turn) if view.is_stopped() => t!("composer.stopped", role = turn.name),
             Some(turn) if run.open_turn().is_some() => t!("composer.steer", role = turn.name),
             _ => t!("composer.steer_next"),
         })
@@ -181,12 +213,30 @@ impl Screen for RunScreen {
     }
 }
 
-fn draw_summary(view: &mut RunView, title: &str, frame: &mut Frame, area: Rect, look: &Look) {
-    let pane = look.pane(title, area.width);
+/// With the run's time and cost so far at the right.
+fn run_pane(view: &RunView, now: u64, width: u16, look: &Look) -> Block<'static> {
+    let usage = &view.run.usage;
+    let mut facts = clock(view.elapsed(now));
+    if let Some(cost) = usage.cost.filter(|cost| *cost > 0.0) {
+        let digits = if cost < 0.01 { 3 } else { 2 };
+        let more = if usage.is_lower_bound() { "+" } else { "" };
+        facts += &format!(" · ${cost:.digits$}{more}");
+    }
+    look.pane_with_note(&run_title(&view.run), &facts, width)
+}
+
+fn draw_summary(
+    view: &mut RunView,
+    pane: Block<'static>,
+    frame: &mut Frame,
+    area: Rect,
+    look: &Look,
+) {
     let inner = pane.inner(area);
     let columns = usize::from(inner.width);
     let lines = view.summary.get(LayoutKey::new(columns, look), || {
-        summary::lines(&view.run, columns, look)
+        let keys = next::rows(&view.run, columns, look);
+        summary::lines(&view.run, keys, columns, look)
     });
     let shown = view.summary_scroll.view_all(&lines, inner.height.into());
     frame.render_widget(Text::from(shown), inner);
@@ -198,7 +248,7 @@ fn draw_activity(
     at: usize,
     frame: &mut Frame,
     area: Rect,
-    fold: Fold,
+    showing: Showing,
     look: &Look,
 ) {
     let activity = view.run.activities.get(at);
@@ -212,11 +262,12 @@ fn draw_activity(
         && let Some(transcript) = view.transcripts.get_mut(&at)
         && !transcript.is_empty()
     {
-        transcript.draw(frame, inner, fold, look);
+        transcript.draw(frame, inner, showing, look);
         frame.render_widget(transcript.scroll.note_more(pane, look), area);
         return;
     }
     let text = match activity {
+        Some(activity) if activity.ended_at.is_none() && view.is_going() => t!("run.no_output_yet"),
         Some(activity) if activity.detail.is_empty() => t!("run.no_output"),
         Some(activity) => activity.detail.to_string(),
         None => t!("run.not_begun"),
@@ -224,6 +275,10 @@ fn draw_activity(
     let rows = wrap::paragraph(&text, look.fg("muted"), inner.width.into(), "".into());
     frame.render_widget(Text::from(rows), inner);
     frame.render_widget(pane, area);
+}
+
+fn addressee(view: &RunView) -> Addressee {
+    Addressee::Run(view.run.id().to_owned())
 }
 
 fn run_title(run: &Run) -> String {

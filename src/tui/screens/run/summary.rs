@@ -3,27 +3,26 @@
 use crate::base::{t, text};
 use crate::tui::render::verdict::finding_title;
 use crate::tui::render::{Look, wrap};
-use crate::workflow::{Run, Status, summary};
+use crate::workflow::{GateStatus, Run, Status, summary};
 use ratatui::text::{Line, Span};
 
 /// Names and their notes stand no further apart than this.
 const TABLE_WIDTH: usize = 72;
+const REASONS_ON_TOP: usize = 3;
 
-pub fn lines(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
+/// `keys` are rows that say what to do next. They come before all that can be long.
+pub fn lines(
+    run: &Run,
+    keys: Vec<Line<'static>>,
+    columns: usize,
+    look: &Look,
+) -> Vec<Line<'static>> {
     let paragraph =
         |text: &str, colour, lead| wrap::paragraph(text, look.fg(colour), columns, Span::raw(lead));
-    let status = run.status(false);
-    let headline = summary::headline(run, false);
-    let mut rows = wrap::paragraph(
-        &headline,
-        look.status(status).bold(),
-        columns,
-        look.glyph(status, None),
-    );
-    if let Some(ending) = &run.ending {
-        for reason in &ending.reasons {
-            rows.extend(paragraph(&reason.to_string(), "text", "  "));
-        }
+    let mut rows = outcome(run, columns, look);
+    if !keys.is_empty() {
+        rows.push(Line::default());
+        rows.extend(keys);
     }
 
     let narrow = columns.min(TABLE_WIDTH);
@@ -63,13 +62,16 @@ pub fn lines(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
     let said = summary::last_words(run);
     let said = said.iter().flat_map(|words| paragraph(words, "text", "  "));
     let tests = tests.iter().flat_map(|line| paragraph(line, "text", "  "));
-    let sections: [(String, Vec<Line>); 10] = [
+    let reasons = run.reasons().iter().skip(REASONS_ON_TOP);
+    let reasons = reasons.flat_map(|reason| paragraph(&reason.to_string(), "text", "  "));
+    let sections: [(String, Vec<Line>); 11] = [
+        (t!("run.more_reasons"), reasons.collect()),
         (t!("summary.checks"), checks.collect()),
         (t!("tests.title"), tests.collect()),
+        (t!("summary.findings"), findings.collect()),
         (t!("summary.files"), files(run, narrow, look)),
         (t!("summary.unheld"), unheld.collect()),
         (t!("summary.dropped"), dropped.collect()),
-        (t!("summary.findings"), findings.collect()),
         (t!("closing.title"), said.collect()),
         (t!("flow.edits"), edits.collect()),
         (summary::left_out_title(), left_out.collect()),
@@ -90,6 +92,55 @@ pub fn lines(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
     rows
 }
 
+/// How it ended, its evidence in one line, and what stands against it.
+fn outcome(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
+    let status = run.status(false);
+    let mut rows = wrap::paragraph(
+        &summary::headline(run, false),
+        look.status(status).bold(),
+        columns,
+        look.glyph(status, None),
+    );
+    let mut facts = Vec::new();
+    if !run.files.is_empty() {
+        let lines = run.files.iter().filter_map(|change| change.lines);
+        let (added, removed) = lines.fold((0, 0), |sum, lines| (sum.0 + lines.0, sum.1 + lines.1));
+        facts.push(format!(
+            "{} +{added} −{removed}",
+            t!("review.files", count = run.files.len())
+        ));
+    }
+    let checks = run.last_checks();
+    if !checks.is_empty() {
+        let held = checks
+            .iter()
+            .filter(|gate| gate.status == GateStatus::Passed);
+        facts.push(t!(
+            "run.checks_held",
+            held = held.count(),
+            all = checks.len()
+        ));
+    }
+    if let Some(tests) = &run.evidence.tests {
+        facts.push(t!("run.tests", counts = tests.counts.describe()));
+    }
+    rows.extend(wrap::paragraph(
+        &facts.join(" · "),
+        look.fg("muted"),
+        columns,
+        "  ".into(),
+    ));
+    for reason in run.reasons().iter().take(REASONS_ON_TOP) {
+        rows.extend(wrap::paragraph(
+            &reason.to_string(),
+            look.fg("text"),
+            columns,
+            "  ".into(),
+        ));
+    }
+    rows
+}
+
 fn files(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
     if run.files.is_empty() {
         return vec![look.span("muted", t!("summary.no_files")).into()];
@@ -105,24 +156,21 @@ fn files(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
     rows
 }
 
-/// What the run has used, and what the user can do next.
+/// What the run has used, and what is left for the user to settle.
 fn closing_lines(run: &Run) -> Vec<String> {
     let mut lines = Vec::new();
     lines.extend(summary::usage(run));
     if !run.is_complete() {
         lines.push(t!("summary.next_continue"));
     }
+    if !run.files.is_empty() {
+        lines.push(t!("summary.next_review"));
+    }
     if !run.old_failures().is_empty() {
         lines.push(t!("tests.accept_in_app"));
     }
     if run.lacks_command() {
         lines.push(t!("summary.next_add_command"));
-    }
-    if !run.files.is_empty() {
-        lines.push(t!("summary.next_review"));
-    }
-    if run.offers_commit() {
-        lines.push(t!("commit.offer"));
     }
     if let Some(worktree) = &run.start.worktree
         && run.worktree_outcome.is_none()

@@ -5,10 +5,11 @@ use crate::base::{t, text};
 use crate::evidence::results::Counts;
 use crate::tui::render::{Look, wrap};
 use crate::tui::runs::{Subject, is_listed};
-use crate::tui::widgets::Fold;
+use crate::tui::widgets::{Fold, clock};
 use crate::workflow::{Activity, GateStatus, Mode, Run, Status, Task};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 const FILES_SHOWN: usize = 5;
@@ -20,6 +21,10 @@ pub struct Tree<'a> {
     pub is_going: bool,
     /// An agent waits for a person's permission.
     pub is_blocked: bool,
+    /// The user has stopped the turn.
+    pub is_stopped: bool,
+    /// What the open turn has edited so far.
+    pub edited: &'a BTreeMap<String, (u64, u64)>,
     pub counted: Option<Counts>,
     pub selected: Subject,
     pub now: u64,
@@ -90,6 +95,9 @@ impl Tree<'_> {
     }
 
     fn glyph(&self, status: Status) -> Span<'static> {
+        if status == Status::Running && self.is_stopped {
+            return self.look.glyph(Status::Paused, None);
+        }
         let spins = self.is_live && !self.is_blocked;
         self.look.glyph(status, spins.then_some(self.now))
     }
@@ -223,10 +231,15 @@ impl Tree<'_> {
         let note = match (activity.turn(), status) {
             // No clock runs for work that this app does not do.
             (_, Status::Running) if !self.is_live => Span::raw(""),
+            (_, Status::Running) if self.is_stopped => look.span("warning", t!("run.stopped")),
             (_, Status::Running) if self.is_blocked => look.span("warning", t!("run.waiting")),
             (Some(turn), Status::Running) => look.span(
                 "muted",
-                format!("{time} / {}", text::duration(turn.timeout_ms)),
+                format!(
+                    "{} / {}",
+                    clock(self.elapsed(activity)),
+                    text::duration(turn.timeout_ms)
+                ),
             ),
             (None, Status::Running) if let Some(counts) = self.counted => {
                 let colour = if counts.failed > 0 {
@@ -265,7 +278,19 @@ impl Tree<'_> {
             name.insert(0, Span::raw("    "));
             rows.push(wrap::spread(name, counts, self.columns));
         }
-        let hidden = turn.changes.len().saturating_sub(FILES_SHOWN);
+        let mut count = turn.changes.len();
+        if activity.ended_at.is_none() {
+            count = self.edited.len();
+            for (path, (added, removed)) in self.edited.iter().take(FILES_SHOWN) {
+                let name = vec![self.look.span("dim", "    · "), text::one_line(path).into()];
+                rows.push(wrap::spread(
+                    name,
+                    self.look.counts(*added, *removed),
+                    self.columns,
+                ));
+            }
+        }
+        let hidden = count.saturating_sub(FILES_SHOWN);
         if hidden > 0 {
             let more = t!("run.more_files", count = hidden);
             rows.push(self.look.span("dim", format!("    {more}")).into());

@@ -1,0 +1,82 @@
+//! Going through a transcript's items, with one unfolded at a time. The composer waits behind it.
+
+use crate::base::t;
+use crate::tui::component::{Component, Context, Outcome, Overlay, Placement, Request};
+use crate::tui::keys::{self, Action, KeyContext, KeyPress};
+use crate::tui::render::Click;
+use crate::tui::widgets::{Fold, Hints, Transcript};
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+pub struct Unfolder;
+
+fn close(cx: &mut Context) -> Outcome {
+    cx.request(Request::InTranscript(Transcript::stop_pointing));
+    Outcome::Close
+}
+
+impl Component for Unfolder {
+    fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Context) {
+        frame.render_widget(cx.look.span("dim", t!("transcript.unfolding")), area);
+    }
+
+    fn key_contexts(&self) -> &'static [KeyContext] {
+        &[KeyContext::Unfolding]
+    }
+
+    fn key(&mut self, key: KeyPress, cx: &mut Context) -> Outcome {
+        match key.action {
+            Some(Action::Select(..0)) => {
+                cx.request(Request::InTranscript(|shown| shown.move_pointer(-1)))
+            }
+            Some(Action::Select(_)) => {
+                cx.request(Request::InTranscript(|shown| shown.move_pointer(1)))
+            }
+            Some(Action::Scroll(movement)) => cx.request(Request::ScrollScreen(movement)),
+            Some(Action::Accept) => {
+                cx.request(Request::InTranscript(Transcript::keep_pointed));
+                return Outcome::Close;
+            }
+            Some(Action::Unfold) => {
+                cx.fold = Fold::Open;
+                return close(cx);
+            }
+            Some(Action::Escape | Action::Quit) => return close(cx),
+            // Any other key does what it would have done.
+            Some(action) => {
+                let outcome = close(cx);
+                cx.request(Request::Act(action));
+                return outcome;
+            }
+            None => {
+                if let Some(typed) = keys::typed(key.event) {
+                    return self.paste(&typed.to_string(), cx);
+                }
+            }
+        }
+        Outcome::Handled
+    }
+
+    fn hints(&self, _cx: &Context) -> Hints {
+        Hints::new(KeyContext::Unfolding)
+            .key("key.matches")
+            .key("key.keep_open")
+            .key("key.unfold_all")
+            .key("key.close")
+    }
+
+    fn click(&mut self, _click: Click, cx: &mut Context) -> Outcome {
+        close(cx)
+    }
+}
+
+impl Overlay for Unfolder {
+    fn placement(&self) -> Placement {
+        Placement::Composer
+    }
+
+    fn paste(&mut self, text: &str, cx: &mut Context) -> Outcome {
+        cx.request(Request::Type(text.to_owned()));
+        close(cx)
+    }
+}

@@ -1,0 +1,123 @@
+//! What the user sees of a turn: the agent's reports, as transcript items and figures.
+
+use super::{Conversation, Exchange, Observed};
+use crate::agent::{Doing, Report, ToolCall, ToolKind, ToolStatus};
+use crate::base::text;
+use crate::protocol::{Meter, TranscriptItem};
+use crate::turn::hunks;
+use crate::turn::speed::Speed;
+use std::time::Duration;
+
+/// A reply that came faster came in one burst, and says nothing about the model's speed.
+const SHORTEST_GENERATION: Duration = Duration::from_millis(250);
+
+impl Conversation<'_> {
+    pub(super) async fn announce(&mut self, doing: Doing, exchange: &mut Exchange) {
+        if let Some(pulse) = exchange.pace.pulse(doing) {
+            self.recorder.record(TranscriptItem::Pulse(pulse)).await;
+        }
+    }
+
+    /// A message enters the transcript when the agent has it. One that it did not take waits for
+    /// the follow-up.
+    pub(super) async fn confirm(&mut self, text: String, heard: bool, exchange: &mut Exchange) {
+        let Some(at) = exchange.unconfirmed.iter().position(|sent| *sent == text) else {
+            return;
+        };
+        exchange.unconfirmed.remove(at);
+        if heard {
+            self.show_messages(&[text]).await;
+        } else {
+            exchange.follow_up.messages.push(text);
+        }
+    }
+
+    pub(super) async fn show_messages(&mut self, messages: &[String]) {
+        for message in messages {
+            self.recorder
+                .record(TranscriptItem::User(message.clone()))
+                .await;
+        }
+    }
+
+    pub(super) async fn show(&mut self, mut report: Report, exchange: &mut Exchange) {
+        exchange.has_begun |= matches!(
+            report,
+            Report::Text(_) | Report::Thinking(_) | Report::Tool(_)
+        );
+        let doing = exchange.pace.follow(&mut report);
+        self.record(report, &mut exchange.speed).await;
+        if let Some(doing) = doing {
+            self.announce(doing, exchange).await;
+        }
+    }
+
+    async fn record(&mut self, report: Report, speed: &mut Speed) {
+        if let Report::Text(text) | Report::Thinking(text) = &report {
+            if let Some(wait) = speed.end_wait() {
+                self.meter(Meter::FirstToken(wait.as_millis() as u64));
+            }
+            if let Some(per_second) = speed.count(text) {
+                self.meter(Meter::Streaming(per_second));
+            }
+        }
+        match report {
+            Report::Text(_) if self.hides_text => {}
+            Report::Text(text) => {
+                (self.observe)(Observed::Said(text.clone()));
+                self.recorder.record(TranscriptItem::Text(text)).await;
+            }
+            Report::Plan(entries) => (self.observe)(Observed::Planned(entries)),
+            Report::Thinking(text) => self.recorder.record(TranscriptItem::Thinking(text)).await,
+            Report::Notice(notice) => self.recorder.notice(notice).await,
+            Report::Tool(call) => {
+                *speed = if call.status == ToolStatus::Running {
+                    Speed::default()
+                } else {
+                    Speed::waiting()
+                };
+                self.show_call(call).await;
+            }
+            Report::Used(usage) => {
+                (self.observe)(Observed::Used(usage));
+                self.meter(Meter::Used(usage));
+            }
+            Report::Identity(identity) => {
+                speed.restart_wait();
+                self.meter(Meter::Identity(identity));
+            }
+            Report::Opened(id) => (self.observe)(Observed::Opened(id)),
+            Report::Window(window) => self.meter(Meter::Window(window)),
+            Report::FirstToken(wait) => self.meter(Meter::FirstToken(wait.as_millis() as u64)),
+            Report::Generated { tokens, time } if time > SHORTEST_GENERATION => {
+                self.meter(Meter::Generated {
+                    tokens,
+                    seconds: time.as_secs_f64(),
+                });
+            }
+            Report::Generated { .. }
+            | Report::Doing(_)
+            | Report::Permission { .. }
+            | Report::Steered { .. }
+            | Report::Configured(_)
+            | Report::Ended(_) => {}
+        }
+    }
+
+    async fn show_call(&mut self, mut call: ToolCall) {
+        let has_succeeded = call.status == ToolStatus::Done;
+        if call.kind == ToolKind::Edit && has_succeeded {
+            self.approver.services.tools.set_author(self.tools.model());
+            call.hunk_lines = hunks::locate(&call, self.approver.guard.root());
+        }
+        let call = self.relative(call);
+        let summary = text::headline(&call.summary(), 200);
+        (self.observe)(Observed::Called {
+            summary,
+            has_succeeded,
+        });
+        self.recorder
+            .record(TranscriptItem::Tool(Box::new(call)))
+            .await;
+    }
+}
