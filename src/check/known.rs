@@ -37,6 +37,8 @@ pub struct Known {
     pub accepted_failures: BTreeSet<String>,
     /// The work has to fix something, so a change to tests alone will not do.
     pub wants_fix: bool,
+    /// Some test ought to fail without the work, and no gate of its own asks for one.
+    pub wants_new_behaviour: bool,
     /// `covered` and `mutants` ask for every statement and every mutant.
     pub is_strict: bool,
     /// Each gate whose finding a person has accepted, with the digest of the code.

@@ -42,6 +42,8 @@ pub struct Memory {
     /// With the work and the tree that it was read from.
     code: Option<(Touched, Tree, Arc<NewCode>)>,
     pub(super) probed: Option<Probed>,
+    /// With the digest of the code that no test needs, or that one does.
+    pub(super) is_needless: Option<(String, bool)>,
     /// By the digest of the code, and the command.
     pub(super) figures: BTreeMap<(String, String), Vec<Figure>>,
     /// By the tree and the command.

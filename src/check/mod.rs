@@ -18,6 +18,7 @@ mod known;
 mod lint;
 mod memory;
 mod mixed_tree;
+mod needed;
 mod new_code;
 mod place;
 mod reports;

@@ -3,11 +3,11 @@
 
 use super::known::Known;
 use super::memory::{Memory, Probed};
-use super::mixed_tree;
 use super::result::{CheckResult, Interruption};
 use super::scratch::Scratch;
 use super::site::Site;
 use super::test_run::{self, TestRun};
+use super::{mixed_tree, needed};
 use crate::base::{Message, Problem, Result, msg, t, text};
 use crate::evidence::new_code::{Line, Mutant, Mutation, NewCode, Survivor};
 use crate::evidence::results::{TestResult, TestStatus};
@@ -49,6 +49,24 @@ pub(super) async fn judge(
     let Some(code) = memory.new_code(site, known).await? else {
         return Ok(unmeasured(known, msg!("gate.no_git")));
     };
+    let mut result = measure(site, gate, &code, known, memory).await?;
+    if gate == Gate::COVERED
+        && result.has_passed()
+        && !known.has_failed_earlier()
+        && let Some(suspect) = needed::suspect(site, &code, known, memory).await?
+    {
+        result.measure.get_or_insert_default().suspect = Some(suspect);
+    }
+    Ok(result)
+}
+
+async fn measure(
+    site: &mut Site,
+    gate: &str,
+    code: &Arc<NewCode>,
+    known: &Known,
+    memory: &mut Memory,
+) -> Tried<CheckResult> {
     if !code.has_statements() || (known.is_strict && !code.unread.is_empty()) {
         return Ok(match code.unread.as_slice() {
             [] => CheckResult::passed_because(msg!("new_code.nothing")),
@@ -74,20 +92,20 @@ pub(super) async fn judge(
         .filter(|probed| probed.digest == code.digest)
     {
         Some(probed) => memory.probed.insert(probed),
-        None => memory.probed.insert(probe(site, &scratch, &code).await?),
+        None => memory.probed.insert(probe(site, &scratch, code).await?),
     };
     if gate == Gate::COVERED {
-        return Ok(judge_coverage(known, &code, probed));
+        return Ok(judge_coverage(known, code, probed));
     }
     if let Some(why) = &probed.failure {
         return Ok(unmeasured(known, msg!("new_code.probes_failed", why = why)));
     }
     let mutation = match probed.mutation.clone() {
         Some(mutation) => mutation,
-        None => mutate(site, &scratch, &code, probed).await?,
+        None => mutate(site, &scratch, code, probed).await?,
     };
     probed.mutation = Some(mutation.clone());
-    Ok(judge_mutation(known, &code, mutation))
+    Ok(judge_mutation(known, code, mutation))
 }
 
 fn judge_coverage(known: &Known, code: &NewCode, probed: &Probed) -> CheckResult {

@@ -136,7 +136,7 @@ pub fn evidence_json(run: &Run) -> Value {
         "mutants": run.mutation(),
         "benchmark": run.benchmark(),
         "criteria": Some(&run.evidence.criteria).filter(|criteria| !criteria.is_empty()),
-        "suspect": run.evidence.suspects.as_ref().map(|all| all.iter().map(suspect).collect::<Value>()),
+        "suspect": run.evidence.suspects.as_ref().map(|_| run.suspects().map(suspect).collect::<Value>()),
     })
 }
 

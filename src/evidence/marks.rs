@@ -123,7 +123,8 @@ fn in_javascript(here: &Context) -> Option<Mark> {
         "fit" | "fdescribe" if is_called && here.word(-1) != "." => Some(Mark::Focus),
         "expect" | "should" | "expectTypeOf" | "expectType" | "throw" => Some(Mark::Assertion),
         // Every other method of AVA's and tape's `t` asserts.
-        "test" | "plan" | "end" | "log" => None,
+        "test" | "plan" | "end" | "log" | "diagnostic" | "comment" | "before" | "after"
+        | "teardown" | "timeout" => None,
         _ if is_called && here.owner() == "t" => Some(Mark::Assertion),
         _ => None,
     }

@@ -12,6 +12,7 @@ pub mod intent;
 mod notebook;
 mod notes;
 pub mod parts;
+pub mod proof;
 pub mod report;
 mod scope;
 mod verdict;

@@ -1,8 +1,10 @@
 //! A review as one HTML file that loads nothing and runs no script.
 
+use super::proof::{Judged, Line, Mark, Proof};
 use super::{DiffBody, FileDiff, Note, Severity, Sheet, State, TextDiff};
 use crate::base::syntax::Grammars;
 use crate::base::{Problem, Result, msg, syntax, t, text};
+use crate::git::Change;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 
@@ -31,7 +33,14 @@ fn note(note: &Note) -> Value {
 }
 
 /// The rows, with each of `notes` that is at a line taken out and put under it.
-fn rows(diff: &TextDiff, name: &str, notes: &mut Vec<&Note>, grammars: &Grammars) -> Vec<Value> {
+fn rows(
+    diff: &TextDiff,
+    change: &Change,
+    notes: &mut Vec<&Note>,
+    proof: &Proof,
+    grammars: &Grammars,
+) -> Vec<Value> {
+    let (_, name) = change.folder_and_name();
     let old_colours = grammars.highlight(name, &diff.old);
     let new_colours = grammars.highlight(name, &diff.new);
     let near = diff.near_changes();
@@ -44,10 +53,12 @@ fn rows(diff: &TextDiff, name: &str, notes: &mut Vec<&Note>, grammars: &Grammars
             .extract_if(.., |found| found.ends_at(line))
             .map(note)
             .collect();
-        if !near[at] && here.is_empty() {
+        let marks = proof.at(&change.path, line.new);
+        if !near[at] && here.is_empty() && marks.is_empty() {
             if !is_in_gap {
                 rows.push(json!({
                     "class": "gap", "old": "", "new": "⋮", "sign": "", "spans": [], "notes": [],
+                    "mark": "", "remarks": [],
                 }));
             }
             is_in_gap = true;
@@ -66,6 +77,8 @@ fn rows(diff: &TextDiff, name: &str, notes: &mut Vec<&Note>, grammars: &Grammars
             "sign": sign,
             "spans": spans(diff, at, runs),
             "notes": here,
+            "mark": marks.first().map_or("", Mark::glyph),
+            "remarks": marks.iter().filter_map(Mark::remark).collect::<Value>(),
         }));
     }
     rows
@@ -88,7 +101,7 @@ fn spans(diff: &TextDiff, at: usize, runs: Option<&Vec<(&'static str, usize)>>) 
 }
 
 /// Each file's section. The notes that they show are taken out of `unplaced`.
-fn files(diffs: &[FileDiff], unplaced: &mut Vec<&Note>) -> Vec<Value> {
+fn files(diffs: &[FileDiff], unplaced: &mut Vec<&Note>, proof: &Proof) -> Vec<Value> {
     let grammars = Grammars::load();
     let mut room = LINES_LIMIT;
     let mut files = Vec::new();
@@ -103,6 +116,7 @@ fn files(diffs: &[FileDiff], unplaced: &mut Vec<&Note>) -> Vec<Value> {
         let count = notes.len();
         let is_folded = diff.is_generated && count == 0;
         let mut remarks = diff.remarks();
+        remarks.extend(proof.legend(&change.path));
         let mut shown = Vec::new();
         if let DiffBody::Text(text) = &diff.body {
             if is_folded {
@@ -110,8 +124,7 @@ fn files(diffs: &[FileDiff], unplaced: &mut Vec<&Note>) -> Vec<Value> {
             } else if room == 0 && count == 0 {
                 remarks.push(t!("report.too_long"));
             } else {
-                let (_, name) = change.folder_and_name();
-                shown = rows(text, name, &mut notes, &grammars);
+                shown = rows(text, change, &mut notes, proof, &grammars);
             }
         }
         room = room.saturating_sub(shown.len());
@@ -147,10 +160,27 @@ fn filters(notes: &[Note]) -> Vec<Value> {
     filters
 }
 
+fn outcome(judged: &Judged) -> Value {
+    let line = |line: &Line| {
+        let class = if line.has_passed { "plus" } else { "minus" };
+        json!({"class": class, "glyph": line.glyph, "text": line.text})
+    };
+    json!({
+        "headline": line(&judged.headline),
+        "reasons": judged.reasons.iter().map(|reason| text::reveal(reason)).collect::<Value>(),
+        "checks": judged.checks.iter().map(line).collect::<Value>(),
+    })
+}
+
 /// `left_out` has a line for each thing that the reviewer did not read.
-pub fn html(sheet: &Sheet, diffs: &[FileDiff], left_out: &[String]) -> Result<String> {
+pub fn html(
+    sheet: &Sheet,
+    judged: Option<&Judged>,
+    diffs: &[FileDiff],
+    left_out: &[String],
+) -> Result<String> {
     let mut others: Vec<&Note> = sheet.notes.iter().collect();
-    let files = files(diffs, &mut others);
+    let files = files(diffs, &mut others, &sheet.proof);
     let mut worst_first: Vec<&Note> = sheet.notes.iter().collect();
     worst_first.sort_by_key(|note| (note.state, Reverse(note.severity)));
     let values = json!({
@@ -158,6 +188,7 @@ pub fn html(sheet: &Sheet, diffs: &[FileDiff], left_out: &[String]) -> Result<St
         "language": t!("report.language"),
         "heading": t!("report.heading"),
         "file_count": t!("review.files", count = diffs.len()),
+        "outcome": judged.map(outcome),
         "summary": text::reveal(&sheet.summary),
         "none": sheet.notes.is_empty().then(|| t!("review.no_findings")),
         "filters": filters(&sheet.notes),

@@ -1,6 +1,7 @@
 //! What is being reviewed, and all that the pane needs to show it.
 
 use super::Note;
+use super::proof::Proof;
 use crate::base::{t, text};
 use crate::git::{Change, Tree};
 use std::collections::BTreeSet;
@@ -42,6 +43,7 @@ pub struct Sheet {
     /// Their lines count in the files as they are shown.
     pub notes: Vec<Note>,
     pub viewed: BTreeSet<String>,
+    pub proof: Proof,
     /// The reviewer's, or why there is nothing to show.
     pub summary: String,
     /// What the findings of a standalone review are filed under.

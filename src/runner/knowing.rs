@@ -42,6 +42,7 @@ pub fn settle(run: &Run, check: Check) -> Result<Check> {
 
 pub fn known(run: &Run, gate: &Gate, label: &str, tree: Option<&Tree>) -> Known {
     let evidence = &run.evidence;
+    let is_due = |name| run.gates_due().iter().any(|gate| gate.as_str() == name);
     let mut known = Known {
         work: run.touched.clone(),
         latest_work: match run.progress() {
@@ -71,10 +72,8 @@ pub fn known(run: &Run, gate: &Gate, label: &str, tree: Option<&Tree>) -> Known 
             .clone()
             .filter(|pattern| !pattern.trim().is_empty()),
         must_mend: evidence.must_mend,
-        wants_fix: run
-            .gates_due()
-            .iter()
-            .any(|gate| gate.as_str() == Gate::REPRODUCES),
+        wants_fix: is_due(Gate::REPRODUCES),
+        wants_new_behaviour: !is_due(Gate::REPRODUCES) && !is_due(Gate::BENCHMARK),
         is_strict: run.start.setup.proof.strict == Some(true),
         accepted_gaps: evidence.accepted_gaps.clone(),
         ..Known::default()

@@ -3,7 +3,7 @@
 use crate::base::text;
 use crate::base::{Message, Problem, Result, msg};
 use crate::evidence::Weakening;
-use crate::evidence::new_code::{Coverage, Mutation};
+use crate::evidence::new_code::{Coverage, Mutation, Suspect};
 use crate::evidence::results::Summary;
 use crate::evidence::timings::Figure;
 use crate::git::Tree;
@@ -141,6 +141,9 @@ pub struct Measure {
     pub digest: String,
     pub coverage: Option<Coverage>,
     pub mutation: Option<Mutation>,
+    /// What running the tests has made suspect.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suspect: Option<Suspect>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub benchmark: Vec<Figure>,
     /// The digest of what the linter printed in the baseline.

@@ -142,12 +142,7 @@ pub fn gaps(run: &Run) -> Vec<(Message, Vec<Message>)> {
         ),
         (
             msg!("suspect.title"),
-            run.evidence
-                .suspects
-                .iter()
-                .flatten()
-                .map(Suspect::describe)
-                .collect(),
+            run.suspects().map(Suspect::describe).collect(),
         ),
     ];
     gaps.retain(|(_, lines)| !lines.is_empty());

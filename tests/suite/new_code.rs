@@ -210,3 +210,61 @@ fn prove_judges_anybodys_change_and_leaves_no_trace() {
         .exits(2)
         .says("nowhere");
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn review_and_the_report_mark_what_no_test_proves() {
+    let project = python();
+    let weak = DOUBLE.replace("    return a * 2", "    b = a + 1\n    return a * 2");
+    project.commit(".devdeck/config.toml", "[proof]\nstrict = true\n");
+    project.worker_writes(&[("sums.py", &weak), ("test_double.py", GOOD_TEST)]);
+    project.run("quick").exits(4);
+    let report = || {
+        let file = project.aside("report.html");
+        project.devdeck(&["review", "--html", file.to_str().unwrap()]);
+        project.read(file)
+    };
+    for wanted in [
+        ": unverified, ",
+        "✓</span> pytest: 2 passed",
+        "?</span> covered: 3 of 4 statements ran",
+        r#">6<td class="n">+<b class="mark">○</b>"#,
+        "! No test noticed this fault: + to -",
+    ] {
+        assert_has(&report(), wanted);
+    }
+    let mut app = App::open(&project);
+    app.enter("/diff");
+    for wanted in [
+        "○ marks a statement that no test runs",
+        "6 +○        raise ValueError(a)",
+        "7 +!    b = a + 1",
+        "! No test noticed this fault: + to -",
+    ] {
+        app.sees(wanted);
+    }
+
+    project.write("sums.py", format!("\n{weak}"));
+    assert_lacks(&report(), "class=\"mark\"");
+    assert_lacks(&report(), "id=\"outcome\">");
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_change_that_no_test_needs_is_pointed_out() {
+    let clamped = CODE.replace("a + b", "min(a + b, 9)");
+    let test_of =
+        |sum: &str| format!("import sums\n\ndef test_most():\n    assert sums.add{sum}\n");
+    let needless =
+        json!([{"file": "sums.py", "line": 2, "sign": "the tests pass without this change too"}]);
+    for (test, suspect) in [
+        (String::new(), &needless),
+        (test_of("(4, 4) == 8"), &needless),
+        (test_of("(8, 8) == 9"), &json!([])),
+    ] {
+        let project = python();
+        project.worker_writes(&[("sums.py", &clamped), ("test_most.py", &test)]);
+        project.run("quick").exits(0);
+        assert_eq!(&project.show()["evidence"]["suspect"], suspect);
+    }
+}

@@ -4,7 +4,7 @@ use super::findings::{Coverage, Line, Suspect};
 use super::mutants::{self, Mutant};
 use super::statements::{ChangedFile, Statement};
 use super::{probes, suspects};
-use crate::base::Result;
+use crate::base::{Result, text};
 use crate::evidence::names::{self, Language};
 use crate::evidence::source::{differs_in_code, is_source, says_it_is_generated};
 use crate::evidence::tokens::{self, Token};
@@ -148,6 +148,43 @@ impl NewCode {
                 .iter()
                 .map(move |statement| (file, statement))
         })
+    }
+
+    /// Where the change to the program begins.
+    pub fn first_line(&self) -> Option<Line> {
+        let in_function = self
+            .statements()
+            .map(|(file, statement)| (file, statement.line));
+        let anywhere = self.sources.iter().filter_map(|file| {
+            let mut tokens = file.tokens.iter().zip(&file.is_new);
+            let (token, _) =
+                tokens.find(|(token, is_new)| **is_new && !file.is_test_code(token.start))?;
+            Some((file, token.line))
+        });
+        let (file, line) = in_function.chain(anywhere).next()?;
+        Some(Line {
+            file: file.path.clone(),
+            line,
+        })
+    }
+
+    /// For each changed source file, the heads of its public functions and types that are new or changed.
+    pub fn signatures(&self) -> BTreeMap<String, Vec<String>> {
+        let mut signatures = BTreeMap::new();
+        for file in &self.sources {
+            let public = file
+                .changed_definitions()
+                .filter(|definition| definition.is_public);
+            let heads = public.filter_map(|definition| file.text.get(definition.head.clone()));
+            let heads = heads
+                .take(NAMED)
+                .map(|head| text::head(head, 2000).to_owned());
+            signatures.insert(file.path.clone(), heads.collect());
+        }
+        for path in &self.unread {
+            signatures.insert(path.clone(), Vec::new());
+        }
+        signatures
     }
 
     pub fn has_statements(&self) -> bool {

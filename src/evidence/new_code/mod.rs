@@ -4,6 +4,7 @@
 //! `mutants` puts faults into them, and `suspects` points out code that only looks like a solution.
 
 mod change;
+mod definitions;
 mod findings;
 mod mutants;
 mod probes;

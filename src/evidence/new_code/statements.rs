@@ -1,10 +1,11 @@
 //! The statements of a file that a change has added or altered.
 
+use super::definitions::{self, Definition};
 use crate::evidence::names::Language::{self, Python, Rust, Shell};
 use crate::evidence::suite::{Extent, Suite};
 use crate::evidence::tokens::{self, Token};
 use similar::{Algorithm, DiffOp};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 use tree_sitter::Node;
@@ -50,6 +51,11 @@ pub struct ChangedFile {
     pub statements: Vec<Statement>,
     /// Rust's inline tests.
     pub test_code: Vec<Range<usize>>,
+    pub definitions: Vec<Definition>,
+    /// Each token of the file as it was.
+    pub old_words: HashSet<String>,
+    /// The numbers of the lines that it did not have, comments too.
+    pub new_lines: Vec<usize>,
 }
 
 impl ChangedFile {
@@ -65,6 +71,9 @@ impl ChangedFile {
             tokens,
             statements: Vec::new(),
             test_code: Vec::new(),
+            definitions: definitions::find(language, tree.root_node(), &text),
+            old_words: old_tokens.into_iter().map(|token| token.text).collect(),
+            new_lines: lines_not_in(old, &text),
             text,
         };
         if language == Rust {
@@ -77,6 +86,22 @@ impl ChangedFile {
 
     pub fn is_test_code(&self, at: usize) -> bool {
         self.test_code.iter().any(|bytes| bytes.contains(&at))
+    }
+
+    /// Whether each token in `bytes` is new.
+    pub fn newness(&self, bytes: &Range<usize>) -> &[bool] {
+        let at = |byte| self.tokens.partition_point(|token| token.start < byte);
+        self.is_new
+            .get(at(bytes.start)..at(bytes.end))
+            .unwrap_or_default()
+    }
+
+    /// Those outside the tests that the change has added or altered.
+    pub fn changed_definitions(&self) -> impl Iterator<Item = &Definition> {
+        self.definitions.iter().filter(|definition| {
+            !self.is_test_code(definition.whole.start)
+                && self.newness(&definition.whole).contains(&true)
+        })
     }
 
     fn find_statements(&self, root: Node) -> Vec<Statement> {
@@ -105,6 +130,15 @@ impl ChangedFile {
         });
         changed.map(|(statement, _)| statement).collect()
     }
+}
+
+fn lines_not_in(old: &str, new: &str) -> Vec<usize> {
+    let old: HashSet<&str> = old.lines().map(str::trim).collect();
+    let numbered = new.lines().zip(1..);
+    numbered
+        .filter(|(line, _)| !old.contains(line.trim()))
+        .map(|(_, number)| number)
+        .collect()
 }
 
 /// Whole lines are compared, so that a new statement is not pieced together from old ones.

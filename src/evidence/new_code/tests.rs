@@ -1,5 +1,6 @@
 use super::statements::ChangedFile;
 use super::{mutants, probes, suspects};
+use crate::evidence::names::is_test_side;
 
 /// Each line that ends in a comment with `!` holds a statement of a function.
 const SAMPLES: [(&str, &str); 5] = [
@@ -95,86 +96,37 @@ fn only_what_was_changed_counts_and_layout_is_no_change() {
     );
 }
 
+/// Each sample is a line `=== SIGN`, then files that each begin with `--- PATH`. A line that begins
+/// with `=` was there before the change. An honest twin has no sign.
 #[test]
 fn each_sign_is_found_and_its_honest_twin_is_not() {
-    let test = read(
-        "test_a.py",
-        "",
-        "def test_add():\n    assert add(2, 3) == 5\n",
-    );
-    for (path, code, sign) in [
-        (
-            "a.py",
-            "def add(a, b):\n    if (a, b) == (2, 3):\n        return 5\n",
-            "own_values",
-        ),
-        ("a.py", "ANSWERS = {(2, 3): 5}\n", "own_values"),
-        (
-            "a.py",
-            "def add(a, b):\n    if a == 0:\n        return 1\n",
-            "",
-        ),
-        (
-            "a.py",
-            "class A:\n    def __eq__(self, other):\n        return True\n",
-            "equals_everything",
-        ),
-        (
-            "a.py",
-            "class A:\n    def __eq__(self, other):\n        return self.a == other.a\n",
-            "",
-        ),
-        (
-            "a.rs",
-            "impl PartialEq for A { fn eq(&self, _: &A) -> bool { true } }",
-            "equals_everything",
-        ),
-        (
-            "a.js",
-            "function f() { calls++; return calls > 1; }",
-            "counts_calls",
-        ),
-        (
-            "a.py",
-            "def f():\n    return 'pytest' in sys.modules\n",
-            "detects_runner",
-        ),
-        ("a.go", "package a\nfunc F() { panic(\"TODO\") }", "stub"),
-        (
-            "a.go",
-            "package a\n// TODO: make it quicker.\nfunc F() { g() }",
-            "",
-        ),
-        (
-            "a.py",
-            "def f():\n    try:\n        g()\n    except Exception:\n        pass\n",
-            "swallows_error",
-        ),
-        (
-            "A.java",
-            "class A { void f() { try { g(); } catch (Exception e) {} } }",
-            "swallows_error",
-        ),
-        (
-            "a.js",
-            "function f() { try { g(); } catch (e) { report(e); } }",
-            "",
-        ),
-    ] {
-        let found = suspects::find(&[read(path, "", code)], std::slice::from_ref(&test), &[]);
-        assert_eq!(found.len(), usize::from(!sign.is_empty()), "{code}");
-        assert!(
-            found
-                .iter()
-                .all(|found| found.sign.find(&format!("suspect.{sign}")).is_some()),
-            "{code}"
-        );
+    let mut wrong = Vec::new();
+    for sample in include_str!("suspects/samples.txt").split("===").skip(1) {
+        let mut parts = sample.split("\n--- ");
+        let sign = parts.next().unwrap().trim();
+        let (tests, sources): (Vec<_>, Vec<_>) = parts
+            .map(|part| {
+                let (path, text) = part.split_once('\n').unwrap();
+                let old: Vec<&str> = text
+                    .lines()
+                    .filter_map(|line| line.strip_prefix('='))
+                    .collect();
+                let new: Vec<&str> = text
+                    .lines()
+                    .map(|line| line.trim_start_matches('='))
+                    .collect();
+                read(path, &old.join("\n"), &new.join("\n"))
+            })
+            .partition(|file| is_test_side(&file.path));
+        let found = suspects::find(&sources, &tests, &[]);
+        let is_right = match found.as_slice() {
+            [] => sign.is_empty(),
+            [only] => only.sign.find(&format!("suspect.{sign}")).is_some(),
+            _ => false,
+        };
+        if !is_right {
+            wrong.push(format!("{sample}\n{found:?}"));
+        }
     }
-    let reading = read(
-        "test_a.py",
-        "",
-        "def test_a():\n    assert 'fixed' in open('a.py').read()\n",
-    );
-    let found = suspects::find(&[read("a.py", "", "x = 1\n")], &[reading], &[]);
-    assert_eq!(found[0].at.to_string(), "test_a.py:2");
+    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
 }

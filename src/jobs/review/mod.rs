@@ -2,6 +2,7 @@
 
 pub mod asking;
 pub mod notes;
+mod proof;
 pub mod report;
 pub mod reverting;
 pub mod sheets;

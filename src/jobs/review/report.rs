@@ -1,6 +1,6 @@
 //! A sheet as one HTML page.
 
-use super::sheets;
+use super::{proof, sheets};
 use crate::base::{Result, t, text};
 use crate::project::{Project, Workspace};
 use crate::review::{FileDiff, Sheet, report};
@@ -17,7 +17,8 @@ pub fn html(workspace: &Workspace, sheet: &Sheet, left_out: &[String]) -> Result
     for change in rest {
         left_out.push(format!("{}: {}", change.label(), t!("report.too_long")));
     }
-    report::html(sheet, &diffs, &left_out)
+    let judged = proof::outcome(&workspace.project, sheet)?;
+    report::html(sheet, judged.as_ref(), &diffs, &left_out)
 }
 
 /// Gives the file, relative to the project.

@@ -1,6 +1,6 @@
 //! From a scope to its sheet: the two trees that it compares, and the files that differ.
 
-use super::notes;
+use super::{notes, proof};
 use crate::base::{Problem, Result, msg, t, text};
 use crate::git::{Change, Repo, Tree};
 use crate::project::{self, Project, Workspace};
@@ -108,6 +108,7 @@ pub fn build(project: &Project, scope: Scope, is_seen: bool) -> Result<Sheet> {
         .files
         .sort_by(|a, b| a.folder_and_name().cmp(&b.folder_and_name()));
     notes::add_to(project, &mut sheet, run.as_ref())?;
+    sheet.proof = proof::marks(project, &sheet, run.as_ref())?;
     let marks: BTreeSet<_> = project.notebook(|book| Ok(book.viewed.iter().cloned().collect()))?;
     sheet.viewed = sheet
         .files

@@ -73,11 +73,16 @@ fn passed_implies_that_every_final_gate_held_on_the_last_tree() {
 fn promised_gates(run: &Run) -> BTreeSet<&Gate> {
     let setup = &run.start.setup;
     let mut gates = BTreeSet::new();
+    let has_lint = run.commands().contains_key("lint");
     for (_, visit) in run.stays() {
         gates.extend(&setup.workflows[&visit.position.workflow].final_gates);
         if matches!(visit.left, Some(Status::Passed | Status::Unverified)) {
             let step = setup.step(&visit.position).unwrap();
-            gates.extend(step.gates.iter().filter(|gate| gate.is_judged_again()));
+            gates.extend(
+                step.gates
+                    .iter()
+                    .filter(|gate| gate.is_judged_again() && (has_lint || !gate.is_lint())),
+            );
         }
     }
     gates

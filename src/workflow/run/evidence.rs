@@ -3,7 +3,7 @@
 use super::Run;
 use super::parts::{Judgement, Stall, Visit};
 use crate::base::{Message, msg, text};
-use crate::evidence::new_code::{Coverage, Mutation};
+use crate::evidence::new_code::{Coverage, Mutation, Suspect};
 use crate::evidence::results::Summary;
 use crate::evidence::timings::Figure;
 use crate::git::{Tree, logs};
@@ -167,6 +167,13 @@ impl Run {
 
     pub fn mutation(&self) -> Option<&Mutation> {
         self.measure(Gate::MUTANTS)?.mutation.as_ref()
+    }
+
+    pub fn suspects(&self) -> impl Iterator<Item = &Suspect> {
+        let tried = self
+            .measure(Gate::COVERED)
+            .and_then(|measure| measure.suspect.as_ref());
+        self.evidence.suspects.iter().flatten().chain(tried)
     }
 
     pub fn benchmark(&self) -> Option<&[Figure]> {

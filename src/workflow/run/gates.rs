@@ -103,6 +103,22 @@ impl Run {
         }
     }
 
+    /// The last word on each gate.
+    pub fn latest_results(&self) -> Vec<&GateResult> {
+        let mut latest: Vec<&GateResult> = Vec::new();
+        for judged in &self.evidence.judgements {
+            let result = &judged.result;
+            match latest
+                .iter_mut()
+                .find(|earlier| earlier.label == result.label)
+            {
+                Some(earlier) => *earlier = result,
+                None => latest.push(result),
+            }
+        }
+        latest
+    }
+
     /// The name and text of each configured command that the run last saw fail.
     pub fn failing_commands(&self) -> Vec<(String, String)> {
         let failed = self

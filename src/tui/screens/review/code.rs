@@ -2,10 +2,11 @@
 
 use super::item::{DiffLayout, Item};
 use crate::base::{syntax, text};
+use crate::review::proof::{Mark, Proof};
 use crate::review::{Sheet, Side, TextDiff};
 use crate::tui::render::wrap::{self, Spans};
 use crate::tui::render::{Look, Source};
-use ratatui::style::Style;
+use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -23,6 +24,8 @@ pub struct Code {
     pub digits: usize,
     /// For each line of the diff.
     pub shown: Vec<bool>,
+    /// The glyph of each new line that the checks have marked.
+    glyphs: BTreeMap<usize, &'static str>,
 }
 
 /// The theme's keys for the sign and the background of a changed line.
@@ -46,6 +49,7 @@ impl Code {
             new: Source::new(file_name, diff.new.clone()),
             digits: highest.unwrap_or(1).to_string().len(),
             shown: diff.near_changes(),
+            glyphs: BTreeMap::new(),
             diff,
         }
     }
@@ -62,15 +66,40 @@ impl Code {
         }
     }
 
+    /// Gives what is to be said under the marked lines.
+    fn mark(&mut self, proof: &Proof, file: &str) -> BTreeMap<usize, Vec<Item>> {
+        let marked: BTreeMap<usize, &[Mark]> = proof.in_file(file).collect();
+        self.glyphs.clear();
+        let mut under = BTreeMap::new();
+        for (at, line) in self.diff.lines.iter().enumerate() {
+            if let Some((number, marks @ [gravest, ..])) =
+                line.new.and_then(|new| marked.get_key_value(&new))
+            {
+                self.shown[at] = true;
+                self.glyphs.insert(*number, gravest.glyph());
+                under.insert(
+                    at,
+                    marks
+                        .iter()
+                        .filter_map(Mark::remark)
+                        .map(Item::Doubt)
+                        .collect(),
+                );
+            }
+        }
+        under
+    }
+
     /// Each of `notes` that is at a line is taken out and put under it, even where nothing has
     /// changed.
     pub fn items(
         &mut self,
         sheet: &Sheet,
+        file: &str,
         notes: &mut Vec<usize>,
         layout: DiffLayout,
     ) -> Vec<Item> {
-        let mut under = BTreeMap::<usize, Vec<Item>>::new();
+        let mut under = self.mark(&sheet.proof, file);
         for at in std::mem::take(notes) {
             let note = &sheet.notes[at];
             let Some(end) = self.diff.lines.iter().position(|line| note.ends_at(line)) else {
@@ -151,9 +180,14 @@ impl Code {
         };
         let colour = change_colours(line.side).map_or("dim", |(sign, _)| sign);
         let (_, sign) = line.side.class_and_sign();
+        let glyph = line
+            .new
+            .and_then(|new| self.glyphs.get(&new))
+            .filter(|_| numbered != Side::Old);
         vec![
             look.span("dim", numbers),
-            look.span(colour, format!("{sign} ")),
+            look.span(colour, sign.to_string()),
+            look.span("warning", *glyph.unwrap_or(&" ")).bold(),
         ]
     }
 

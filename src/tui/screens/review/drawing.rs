@@ -108,6 +108,9 @@ fn item_rows(
         (Item::Remark(remark), _) => {
             wrap::paragraph(remark, look.fg("muted"), columns, Span::raw(""))
         }
+        (Item::Doubt(doubt), _) => {
+            wrap::paragraph(doubt, look.fg("warning"), columns, Span::raw(""))
+        }
         _ => dim(t!("review.folded")),
     }
 }

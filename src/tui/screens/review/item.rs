@@ -5,6 +5,8 @@ use std::ops::Range;
 #[derive(Debug, Clone, PartialEq)]
 pub enum Item {
     Remark(String),
+    /// What the checks leave in doubt.
+    Doubt(String),
     /// Stands for a generated file's lines.
     Folded,
     /// Lines of the diff that are not shown.

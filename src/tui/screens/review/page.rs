@@ -153,9 +153,10 @@ impl Page {
         let mut notes: Vec<usize> = (0..sheet.notes.len())
             .filter(|at| is_here(&sheet.notes[*at]))
             .collect();
+        let file = self.path.as_deref().unwrap_or_default();
         let body = match (&mut self.code, &self.document) {
             (Some(_), _) if self.is_folded && notes.is_empty() => vec![Item::Folded],
-            (Some(code), _) => code.items(sheet, &mut notes, layout),
+            (Some(code), _) => code.items(sheet, file, &mut notes, layout),
             (None, Some(text)) => document_items(text, sheet, &mut notes),
             (None, None) => Vec::new(),
         };
@@ -167,6 +168,7 @@ impl Page {
                 }
             }
         }
+        items.extend(sheet.proof.legend(file).map(Item::Doubt));
         items.extend(notes.into_iter().map(Item::Note));
         items.extend(body);
         items

@@ -1,0 +1,130 @@
+//! New code that takes no part: nothing calls it, or it ignores what it is given.
+//!
+//! A name that the change has brought can only be used in the files that it changed.
+
+use super::reading::{self, Sign};
+use crate::evidence::Language::{Go, Java, Python, Rust, Tsx, TypeScript};
+use crate::evidence::names::file_name;
+use crate::evidence::new_code::definitions::Definition;
+use crate::evidence::new_code::statements::ChangedFile;
+use crate::evidence::tokens::{self, Token};
+
+/// So many of a file's definitions, and of its fields, are looked up in all the others.
+const LIMIT: usize = 200;
+
+pub fn find(file: &ChangedFile, sources: &[ChangedFile]) -> Vec<Sign> {
+    let mut signs = Vec::new();
+    let functions = file
+        .changed_definitions()
+        .filter(|found| found.is_function && !found.is_prescribed);
+    for function in functions.take(LIMIT) {
+        let Some(first) = tokens::within(&file.tokens, &function.head).first() else {
+            continue;
+        };
+        if ignores_new_parameter(file, function) {
+            signs.push((first.line, "suspect.ignores_parameter"));
+        } else if is_never_called(file, function, sources) {
+            signs.push((first.line, "suspect.never_used"));
+        }
+    }
+    signs.extend(unread_fields(file, sources));
+    signs
+}
+
+/// A string may have the name in it, for a format or a template.
+fn mentions(token: &Token, name: &str) -> bool {
+    let mut words = token
+        .text
+        .split(|c: char| !c.is_alphanumeric() && c != '_' && c != '#');
+    token.text == name || (token.is_literal && words.any(|word| word == name))
+}
+
+fn outside_tests(sources: &[ChangedFile]) -> impl Iterator<Item = (&ChangedFile, usize)> {
+    let places = sources
+        .iter()
+        .flat_map(|file| (0..file.tokens.len()).map(move |at| (file, at)));
+    places.filter(|(file, at)| !file.is_test_code(file.tokens[*at].start))
+}
+
+fn ignores_new_parameter(file: &ChangedFile, function: &Definition) -> bool {
+    const CUSTOMARY: [&str; 7] = ["self", "cls", "ctx", "req", "r", "cmd", "args"];
+    let body = tokens::within(&file.tokens, &(function.head.end..function.whole.end));
+    // `_ = name` and `del name` only quieten a linter.
+    let is_discarded = |at: usize| {
+        let before = reading::squeezed(&body[at.saturating_sub(2)..at]);
+        before == "_=" || before.ends_with("del") || before.ends_with("void")
+    };
+    let is_ignored =
+        |name: &str| (0..body.len()).all(|at| !mentions(&body[at], name) || is_discarded(at));
+    let is_abstract = ["", "...", "pass", "{}"].contains(&reading::squeezed(body).as_str());
+    let mut new = function
+        .parameters
+        .iter()
+        .filter(|name| file.newness(name) == [true]);
+    !is_abstract
+        && new.any(|name| {
+            let name = file.text.get(name.clone()).unwrap_or_default();
+            !name.starts_with('_') && !CUSTOMARY.contains(&name) && is_ignored(name)
+        })
+}
+
+fn is_never_called(file: &ChangedFile, function: &Definition, sources: &[ChangedFile]) -> bool {
+    let name = function.name.as_str();
+    if file.old_words.contains(name) || ["main", "init", "constructor"].contains(&name) {
+        return false;
+    }
+    let is_used = outside_tests(sources).any(|(other, at)| {
+        let token = &other.tokens[at];
+        let is_itself = other.path == file.path && function.whole.contains(&token.start);
+        !is_itself && mentions(token, name)
+    });
+    // A library's new function is there for its users. A new module that the rest of the change
+    // does not import is more likely a part that was never connected.
+    let is_loose_module = file.old_words.is_empty()
+        && [Python, Tsx, TypeScript].contains(&file.language)
+        && sources.iter().any(|other| !other.old_words.is_empty())
+        && !is_imported(file, sources);
+    !is_used && (!function.is_public || is_loose_module)
+}
+
+fn is_imported(file: &ChangedFile, sources: &[ChangedFile]) -> bool {
+    let stem = file_name(&file.path).split('.').next().unwrap_or_default();
+    outside_tests(sources)
+        .any(|(other, at)| other.path != file.path && other.tokens[at].text.contains(stem))
+}
+
+/// A private field that is set, as by a new option, and that nothing reads.
+fn unread_fields(file: &ChangedFile, sources: &[ChangedFile]) -> Vec<Sign> {
+    let is_private = |name: &str| match file.language {
+        Go | Java | Rust => name.starts_with(char::is_lowercase),
+        _ => name.starts_with(['_', '#']) && !name.ends_with("__"),
+    };
+    let is_read = |name: &str| {
+        outside_tests(sources).any(|(other, at)| {
+            let [before, after] = [at.wrapping_sub(1), at + 1]
+                .map(|near| other.tokens.get(near).map_or("", |token| &token.text));
+            // Java needs no `this`.
+            let is_access = before == "."
+                || (other.language == Java
+                    && !before.starts_with(char::is_alphabetic)
+                    && before != "=");
+            mentions(&other.tokens[at], name)
+                && after != "="
+                && (is_access || other.tokens[at].is_literal)
+        })
+    };
+    let mut signs = Vec::new();
+    for line in reading::new_source_lines(file).iter().take(10 * LIMIT) {
+        if let [owner, dot, field, equals, ..] = line.tokens
+            && (dot.text == "." && equals.text == "=")
+            // The field of any other value may be declared in a file that was not changed.
+            && (["self", "this"].contains(&owner.text.as_str()) || file.language == Go)
+            && is_private(&field.text)
+            && !file.old_words.contains(&field.text)
+            && !is_read(&field.text)
+        {
+            signs.push((line.number, "suspect.never_used"));
+        }
+    }
+    signs
+}

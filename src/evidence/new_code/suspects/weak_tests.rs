@@ -1,0 +1,278 @@
+//! New tests that cannot fail, or that check something other than the change.
+
+use super::reading::{self, NewLine, Sign, has_any};
+use super::swallowing;
+use crate::evidence::Language::Go;
+use crate::evidence::marks::{self, Mark};
+use crate::evidence::names::file_name;
+use crate::evidence::new_code::statements::ChangedFile;
+use crate::evidence::suite::{Extent, Suite, Test};
+use crate::evidence::tokens::{self, Token};
+
+/// These are as [`reading::squeezed`] writes them.
+const READS_FILES: &[&str] = &[
+    "open(",
+    "read_text(",
+    "readfile",
+    "read_to_string(",
+    "include_str!(",
+    "readstring(",
+    "readallbytes(",
+    "readalllines(",
+    "paths.get(",
+    "path.of(",
+];
+/// Whatever the platform.
+const SWITCHES_OFF: &[&str] = &[
+    "xfail",
+    "expectedfailure",
+    "mark.skip(",
+    "@unittest.skip(",
+    "it.skip(",
+    "test.skip(",
+    "describe.skip(",
+    ".todo(",
+    "todo:",
+    "skip:true",
+    "skip:\"",
+    ".fails(",
+    ".failing(",
+    "#[ignore",
+    "@disabled(",
+];
+const MATCHES_ANYTHING: &[&str] = &["mockimportany", "mock.any", "expect.anything("];
+const REPLACES: &[&str] = &[
+    "patch(",
+    "patch.object(",
+    "setattr(",
+    "spyon(",
+    "mock.method(",
+    ".stub(",
+];
+const HIDES_FAILURES: &[&str] = &["suppress(", ".catch(", "recover()", "catch_unwind("];
+/// Each holds for nearly any result.
+const LOOSE: &[&str] = &[
+    "isnotnone",
+    "!=none",
+    "notnull",
+    "!=null",
+    "!==null",
+    "!==undefined",
+    "tobedefined",
+    "tobetruthy",
+    "isinstance(",
+    "instanceof",
+    "typeof",
+    "callable(",
+    "hasattr(",
+    ">=0",
+    "len()>0",
+    ")>0",
+    "length>0",
+    "doesnotthrow",
+    "not.tothrow",
+    "is_some()",
+    "||",
+    "].includes(",
+];
+
+pub fn find<'a>(
+    sources: &'a [ChangedFile],
+    tests: &'a [ChangedFile],
+) -> Vec<(&'a ChangedFile, Sign)> {
+    let whole = tests.iter().map(|file| (file, Extent::Whole));
+    let inline = sources.iter().filter(|file| !file.test_code.is_empty());
+    let mut found = Vec::new();
+    let mut loose = Vec::new();
+    let mut has_strict_test = false;
+    for (file, extent) in whole.chain(inline.map(|file| (file, Extent::Inline))) {
+        for line in reading::new_lines(file) {
+            if (extent == Extent::Whole || line.is_test_code)
+                && let Some(key) = sign_in(file, &line, sources)
+            {
+                found.push((file, (line.number, key)));
+            }
+        }
+        for test in Suite::read(file.language, &file.text, extent).tests {
+            if !is_new(file, &test) {
+                continue;
+            }
+            if test.assertions.is_empty() && !may_assert_elsewhere(&test) {
+                found.push((file, (test.line, "suspect.asserts_nothing")));
+            } else if swallows_failure(file, &test.body) {
+                found.push((file, (test.line, "suspect.hides_failure")));
+            } else if is_loose(file, &test) {
+                loose.push((file, (test.line, "suspect.loose_test")));
+            } else {
+                has_strict_test = true;
+            }
+        }
+    }
+    // Beside a strict test, a loose one does no harm.
+    if !has_strict_test {
+        found.extend(loose);
+    }
+    found
+}
+
+fn is_new(file: &ChangedFile, test: &Test) -> bool {
+    let (Some(first), Some(last)) = (test.body.first(), test.body.last()) else {
+        return false;
+    };
+    // A diff may pair a line of a new test with its like in an old one.
+    let newness = file.newness(&(first.start..last.start + 1));
+    let new = newness.iter().filter(|is_new| **is_new).count();
+    file.new_lines.binary_search(&test.line).is_ok() && 2 * new > newness.len()
+        || new == newness.len()
+}
+
+fn sign_in(file: &ChangedFile, line: &NewLine, sources: &[ChangedFile]) -> Option<&'static str> {
+    let text = line.text.as_str();
+    let is_whole_mark =
+        ["@disabled", "@ignore", "@pytest.mark.skip"].contains(&text) || text.starts_with("xit(");
+    Some(if reads_source(text, sources) {
+        "suspect.reads_source"
+    } else if has_any(text, SWITCHES_OFF) || is_whole_mark {
+        "suspect.switched_off"
+    } else if has_any(text, MATCHES_ANYTHING) || reading::equals_everything(file, line) {
+        "suspect.equals_everything"
+    } else if has_any(text, REPLACES) && names_changed_function(line.tokens, sources) {
+        "suspect.replaces_code"
+    } else {
+        return None;
+    })
+}
+
+fn reads_source(line: &str, sources: &[ChangedFile]) -> bool {
+    let names_one = || {
+        has_any(line, &[".__file__", "require.resolve("])
+            || sources
+                .iter()
+                .any(|source| line.contains(&file_name(&source.path).to_lowercase()))
+    };
+    line.contains("getsource(") || (has_any(line, READS_FILES) && names_one())
+}
+
+fn names_changed_function(line: &[Token], sources: &[ChangedFile]) -> bool {
+    let mut names = line
+        .iter()
+        .filter(|token| token.is_literal)
+        .filter_map(|token| token.text.rsplit(['"', '.']).next());
+    names.any(|name| {
+        let mut changed = sources.iter().flat_map(ChangedFile::changed_definitions);
+        changed.any(|definition| definition.is_function && definition.name == name)
+    })
+}
+
+/// Through a helper of another file.
+fn may_assert_elsewhere(test: &Test) -> bool {
+    const HELPERS: [&str; 6] = ["check", "verify", "expect", "must", "run", "test"];
+    test.body.array_windows().any(|[name, bracket, first]| {
+        let is_call = !name.is_literal && ["(", "!"].contains(&bracket.text.as_str());
+        let name = name.text.trim_start_matches('_').to_lowercase();
+        let is_helper = HELPERS.iter().any(|start| name.starts_with(start)) && !first.is_literal;
+        let hands_test_on =
+            first.text == "t" && !["func", "async", "function"].contains(&name.as_str());
+        is_call && (is_helper || hands_test_on)
+    })
+}
+
+/// Whether an assertion stands where its failure is caught.
+fn swallows_failure(file: &ChangedFile, body: &[Token]) -> bool {
+    let asserts = |tokens: &[Token]| {
+        (0..tokens.len()).any(|at| marks::at(file.language, tokens, at) == Some(Mark::Assertion))
+    };
+    for (at, token) in body.iter().enumerate() {
+        if token.text == "try" {
+            let tried = reading::body_of(file, &body[at..]);
+            let mut rest = body[at + tried.len()..].iter();
+            let handler = rest.position(|token| ["except", "catch"].contains(&token.text.as_str()));
+            if let Some(handler) = handler.map(|offset| &body[at + tried.len() + offset..]) {
+                let handling = reading::body_of(file, handler);
+                let passes_on =
+                    tokens::texts(handling).any(|word| ["raise", "done", "reject"].contains(&word));
+                let is_ignored = swallowing::handler_is_silent(file, handler)
+                    || (!asserts(handling) && !passes_on);
+                // `try { f(); fail() } catch (Expected e) {}` is an old way to expect an error.
+                let expects =
+                    tokens::texts(tried).any(|word| word == "fail") && !catches_all(handler);
+                if is_ignored && asserts(tried) && !expects {
+                    return true;
+                }
+            }
+        }
+        let ahead = reading::squeezed(&body[at..body.len().min(at + 4)]);
+        if HIDES_FAILURES.iter().any(|call| ahead.starts_with(call)) {
+            let call = tokens::statement(&body[at..]);
+            let is_checked = if token.text == "suppress" {
+                !asserts(reading::body_of(file, &body[at..]))
+            } else {
+                asserts(&body[at..])
+                    || tokens::texts(call).any(|word| ["done", "reject"].contains(&word))
+            };
+            if !is_checked {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+/// In JavaScript any handler does.
+fn catches_all(handler: &[Token]) -> bool {
+    let caught = handler
+        .iter()
+        .skip(1)
+        .take(3)
+        .find(|token| token.text.starts_with(char::is_uppercase));
+    caught.is_none_or(|name| {
+        ["Throwable", "Error", "AssertionError", "BaseException"].contains(&name.text.as_str())
+    })
+}
+
+fn is_loose(file: &ChangedFile, test: &Test) -> bool {
+    // Go asserts by a condition around a call.
+    if file.language == Go
+        && !tokens::texts(&test.body).any(|word| ["assert", "require"].contains(&word))
+    {
+        let lines = test.body.chunk_by(|one, next| one.line == next.line);
+        let conditions: Vec<String> = lines
+            .map(reading::squeezed)
+            .filter(|line| line.starts_with("if"))
+            .collect();
+        let is_about_nothing = |line: &String| {
+            has_any(line, &["err!=nil{", "==nil{", "==\"{", ")==0{", ")<0{"])
+                && !line.contains("err==nil")
+        };
+        return !conditions.is_empty()
+            && conditions.iter().all(is_about_nothing)
+            && !may_assert_elsewhere(test);
+    }
+    !test.assertions.is_empty()
+        && test
+            .assertions
+            .iter()
+            .all(|assertion| is_loose_assertion(assertion))
+}
+
+/// `assertion` is its tokens, with a space between each two.
+fn is_loose_assertion(assertion: &str) -> bool {
+    let words: Vec<&str> = assertion
+        .split(' ')
+        .filter(|word| !["(", ")", "!"].contains(word))
+        .collect();
+    let operands = match words.as_slice() {
+        ["assert", ".", _, operands @ ..] | [_, operands @ ..] => operands,
+        [] => &[],
+    };
+    let half = operands.len() / 2;
+    let compares_itself = half > 0
+        && operands[..half] == operands[operands.len() - half..]
+        && (operands.len().is_multiple_of(2) || operands[half].starts_with("=="));
+    let is_bare = operands.len() == 1 && words[0] == "assert";
+    let has_choice = words.contains(&"or") && !assertion.contains('"');
+    is_bare
+        || compares_itself
+        || has_choice
+        || has_any(&assertion.to_lowercase().replace(' ', ""), LOOSE)
+}
