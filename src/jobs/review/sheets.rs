@@ -35,9 +35,16 @@ fn run_trees(project: &Project, run: &Run) -> Result<Option<(Tree, Tree)>> {
         Some(home) if is_latest => home.git()?.unkept_snapshot()?.tree,
         _ => last.clone(),
     };
-    let touched = project
-        .git()?
-        .restrict(base, &now, &run.touched.paths, run.id())?;
+    let repo = project.git()?;
+    let mut paths = run.touched.paths.clone();
+    // What a turn has changed is journalled only at its end.
+    if let Some(before) = run.open_turn().and_then(|turn| turn.before.as_ref())
+        && project.runs.is_live(run.id())
+    {
+        let so_far = repo.changes(&before.tree, &now)?;
+        paths.extend(so_far.iter().flat_map(Change::paths).cloned());
+    }
+    let touched = repo.restrict(base, &now, &paths, run.id())?;
     Ok(Some((base.clone(), touched)))
 }
 

@@ -38,6 +38,11 @@ pub fn draw_page(view: &mut SheetView, query: &str, frame: &mut Frame, area: Rec
         return;
     };
     let mut scroll = std::mem::take(&mut page.view);
+    if std::mem::replace(&mut page.size, inner.as_size()) != inner.as_size()
+        && scroll.shown.contains(&page.cursor)
+    {
+        scroll.reveal(page.cursor);
+    }
     let rows = scroll.view(page.items.len(), inner.height.into(), |at| {
         item_rows(view, &page, at, inner.width.into(), look).into()
     });

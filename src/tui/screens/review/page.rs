@@ -8,6 +8,7 @@ use crate::review::{DiffBody, FileDiff, Hunk, Note, Sheet, Side, Spot};
 use crate::tui::keys::Move;
 use crate::tui::widgets::Scroll;
 use pulldown_cmark::{Event, Options, Parser, Tag};
+use ratatui::layout::Size;
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
@@ -37,6 +38,8 @@ pub struct Page {
     /// The other end of a range that is being selected.
     pub anchor: Option<usize>,
     pub view: Scroll,
+    /// Of its pane in the last frame. When that changes, the cursor is kept in view.
+    pub size: Size,
     /// The view was moved, and takes the cursor along.
     pub drags_cursor: bool,
 }

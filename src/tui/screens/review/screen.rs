@@ -12,7 +12,7 @@ use crate::tui::component::{Component, Context, Find, Handover, Outcome, Request
 use crate::tui::keys::{Action, KeyContext, KeyPress, Move, ReviewAction};
 use crate::tui::render::Click;
 use crate::tui::widgets::{Hints, layout};
-use crate::workflow::Run;
+use crate::workflow::{Run, Step};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
@@ -39,6 +39,8 @@ pub struct ReviewScreen {
 struct Wanted {
     scope: Scope,
     ended_turns: usize,
+    /// Of the agent's calls that may have changed a file.
+    ended_calls: usize,
     visits: usize,
     has_ended: bool,
 }
@@ -48,7 +50,11 @@ fn usual_scope(run: Option<&Run>) -> Scope {
     let Some(run) = run else {
         return Scope::Uncommitted;
     };
-    if !run.files.is_empty() || !run.findings().is_empty() {
+    let is_planning = run.step().is_some_and(Step::plans);
+    // An outside agent's turn is also open while its documents wait to be read.
+    let is_working =
+        !run.outside && !is_planning && run.open_turn().is_some_and(|turn| turn.before.is_some());
+    if is_working || !run.files.is_empty() || !run.findings().is_empty() {
         return Scope::Run(run.id().to_owned());
     }
     match &run.plan {
@@ -397,6 +403,7 @@ impl Screen for ReviewScreen {
         let wanted = Wanted {
             scope: self.chosen.clone().unwrap_or_else(|| usual_scope(run)),
             ended_turns: run.map_or(0, ended_turns),
+            ended_calls: cx.runs.shown().map_or(0, |view| view.changing_calls),
             visits: run.map_or(0, |run| run.visits.len()),
             has_ended: run.is_some_and(|run| run.ending.is_some()),
         };
