@@ -1,5 +1,5 @@
 //! Themes, in pi's JSON format: named colours, each a hex value, an index, OKLCH, OKHSL or a
-//! variable.
+//! variable. A file may also name two others, for a dark and for a light terminal.
 
 use super::assets::{Asset, Assets, Kind};
 use crate::base::{Problem, Result, msg};
@@ -18,7 +18,26 @@ pub enum Colour {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Theme(BTreeMap<String, Colour>);
+pub struct Theme {
+    colours: Colours,
+    /// In their place on a light terminal, if it is a pair.
+    on_light: Option<Colours>,
+}
+
+type Colours = BTreeMap<String, Colour>;
+
+/// The terminal's background.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Background {
+    Dark,
+    Light,
+}
+
+#[derive(Deserialize)]
+struct Pair {
+    dark: String,
+    light: String,
+}
 
 #[derive(Deserialize)]
 struct RawTheme {
@@ -41,10 +60,21 @@ impl RawTheme {
 }
 
 impl Theme {
-    pub const USUAL: &str = "claude-code";
+    pub const USUAL: &str = "auto";
 
     pub fn load(assets: &Assets, name: &str) -> Result<Self> {
-        Self::parse(&assets.load(Kind::Theme, name)?)
+        let asset = assets.load(Kind::Theme, name)?;
+        let Ok(pair) = serde_json::from_str::<Pair>(&asset.text) else {
+            return Ok(Self {
+                colours: Self::parse(&asset)?,
+                on_light: None,
+            });
+        };
+        let half = |name| Self::parse(&assets.load(Kind::Theme, name)?);
+        Ok(Self {
+            colours: half(&pair.dark)?,
+            on_light: Some(half(&pair.light)?),
+        })
     }
 
     /// The built-in one, whatever the user's files hold.
@@ -52,7 +82,7 @@ impl Theme {
         Self::load(&Assets::default(), Self::USUAL).expect("the built-in themes are tested")
     }
 
-    fn parse(asset: &Asset) -> Result<Self> {
+    fn parse(asset: &Asset) -> Result<Colours> {
         let raw: RawTheme = serde_json::from_str(&asset.text).map_err(|error| {
             Problem::literal(error.to_string())
                 .at(&asset.origin, error.line().max(1))
@@ -69,11 +99,15 @@ impl Theme {
             };
             colours.insert(key.clone(), colour);
         }
-        Ok(Self(colours))
+        Ok(colours)
     }
 
-    pub fn colour(&self, key: &str) -> Colour {
-        self.0.get(key).copied().unwrap_or(Colour::Default)
+    pub fn colour(&self, key: &str, background: Background) -> Colour {
+        let colours = match &self.on_light {
+            Some(colours) if background == Background::Light => colours,
+            _ => &self.colours,
+        };
+        colours.get(key).copied().unwrap_or(Colour::Default)
     }
 }
 

@@ -4,7 +4,7 @@ use super::app::App;
 use super::component::Handover;
 use super::hud::Place;
 use super::render::{Highlighter, Look, fallback};
-use super::terminal::{Input, Tty, reader};
+use super::terminal::{Input, Tty, background, reader};
 use crate::base::{Problem, Result, msg};
 use crate::config::TerminalSettings;
 use crate::config::theme::Theme;
@@ -32,6 +32,9 @@ pub async fn run(
     let mut resizes = Signals::resizes()?;
     let (highlighter, mut highlighted) = Highlighter::new();
     let mut app = App::new(Look::new(theme, highlighter), place, settings, commands);
+    if let Some(background) = background::from_environment() {
+        app.cx.look.set_background(background);
+    }
     let mut tty = Tty::enter().map_err(|error| broken(&error))?;
     let mut keys = reader::start();
     let mut code = 0;
@@ -66,6 +69,7 @@ pub async fn run(
                 match input {
                     Some(Input::Event(event)) => app.input(event),
                     Some(Input::Lines(text)) => app.lines_at_once(text),
+                    Some(Input::Background(background)) => app.cx.look.set_background(background),
                     None => return Err(give_up(&mut app, &io::ErrorKind::UnexpectedEof.into())),
                 }
                 // Keys that are already waiting are drawn together with this one.

@@ -5,6 +5,9 @@ use crate::support::*;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
+/// Whether the terminal is dark or light.
+const QUESTION: &str = "\x1b]11;?\x1b\\";
+
 fn is_restored(app: &App) -> bool {
     let echoes = format!("{:?}", app.master.get_termios().unwrap().local_flags).contains("ICANON");
     let seen = app.seen();
@@ -109,7 +112,7 @@ fn agent_output_cannot_send_control_codes() {
     project.write(".devdeck/config.toml", "notify = false");
     let mut app = App::open(&project);
     app.press("\x0f").enter("Hello").sees("Allow once");
-    let bytes = String::from_utf8_lossy(&app.seen().bytes).into_owned();
+    let bytes = String::from_utf8_lossy(&app.seen().bytes).replacen(QUESTION, "", 1);
     for code in ["\x1b[3J", "\x1b]", "\x07", "\u{9b}", "\x1bP"] {
         assert!(!bytes.contains(code), "{code:?}");
     }
@@ -170,4 +173,40 @@ fn the_real_cursor_follows_wide_characters_and_a_paste_is_not_sent() {
     app.paste("one\rtwo\rthree").sees("three");
     app.press(ENTER);
     assert_eq!(project.await_prompt("main", 0), "你好abone\ntwo\nthree");
+}
+
+#[test]
+fn the_terminals_answer_about_its_background_chooses_the_colours_and_types_nothing() {
+    let holds = |app: &App, typed: &str| {
+        app.until(typed, |screen| {
+            screen.lines().any(|line| line.trim() == typed)
+        });
+    };
+    let on_dark = vt100::Color::Rgb(0xc9, 0xa8, 0x4c);
+    let mut project = Project::new();
+    project.env.push(("COLORTERM".into(), "truecolor".into()));
+    // The first frame is there, and nothing has been answered.
+    let mut app = App::open(&project);
+    let accent = |app: &App| app.seen().parser.screen().cell(0, 1).unwrap().fgcolor();
+    let questions = |app: &App| {
+        String::from_utf8_lossy(&app.seen().bytes)
+            .matches(QUESTION)
+            .count()
+    };
+    assert_eq!((accent(&app), questions(&app)), (on_dark, 1));
+
+    holds(app.press("a\x1b]11;rgb:ffff/FFFF/dddd\x1b\\b"), "› ab");
+    assert_ne!(accent(&app), on_dark);
+    app.press("\x0c");
+    until(
+        || "the second question".into(),
+        || (questions(&app) == 2).then_some(()),
+    );
+    // As over a slow link.
+    for byte in "\x1b]11;rgb:1e/1e/1e\x07".split_inclusive(|_| true) {
+        app.press(byte);
+        std::thread::yield_now();
+    }
+    holds(app.press("c"), "› abc");
+    assert_eq!(accent(&app), on_dark);
 }

@@ -35,6 +35,7 @@ impl App {
             Some(Placement::Bottom) => self.draw_with_dialog(frame, middle),
             Some(Placement::Composer) | None => self.draw_with_composer(frame, middle),
         }
+        self.cx.look.keep_readable(frame.buffer_mut());
     }
 
     fn draw_overlay(&mut self, frame: &mut Frame, area: Rect) {

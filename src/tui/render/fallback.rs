@@ -40,7 +40,8 @@ fn nearest(channels: [u8; 3]) -> u8 {
     const LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
     let low = channels.into_iter().min().unwrap_or(0);
     let high = channels.into_iter().max().unwrap_or(0);
-    if high - low < (high / 2).min(40) || high - low < 8 {
+    let is_pale_tint = low > 200 && high - low >= 16;
+    if !is_pale_tint && (high - low < (high / 2).min(40) || high - low < 8) {
         return if low > 246 {
             231
         } else {
@@ -101,6 +102,7 @@ fn a_colour_keeps_its_hue_in_256_colours() {
         [48, 48, 52],
         [42, 42, 62],
         [255, 255, 255],
+        [223, 243, 226],
     ];
-    assert_eq!(colours.map(nearest), [196, 32, 22, 236, 236, 231]);
+    assert_eq!(colours.map(nearest), [196, 32, 22, 236, 236, 231, 194]);
 }

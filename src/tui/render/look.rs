@@ -1,14 +1,16 @@
 //! The theme as styles, and the few shapes that every screen shares.
 
+use super::contrast::Inks;
 use super::fallback::Depth;
 use super::highlight::Highlighter;
 use super::wrap::{self, Spans};
 use crate::base::text;
-use crate::config::theme::{Colour, Theme};
+use crate::config::theme::{Background, Colour, Theme};
 use crate::git::{Change, ChangeKind};
 use crate::review::Severity;
 use crate::tui::keys::Keymap;
 use crate::workflow::Status;
+use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
@@ -31,7 +33,9 @@ pub enum Click {
 
 pub struct Look {
     theme: Theme,
+    background: Background,
     depth: Depth,
+    inks: Inks,
     pub keys: Keymap,
     /// What the last frame drew that can be clicked.
     clicks: RefCell<Vec<(Rect, Click)>>,
@@ -42,7 +46,9 @@ impl Look {
     pub fn new(theme: &Theme, highlighter: Highlighter) -> Self {
         Self {
             theme: theme.clone(),
+            background: Background::Dark,
             depth: Depth::of_terminal(),
+            inks: Inks::default(),
             keys: Keymap::default(),
             clicks: RefCell::default(),
             highlighter,
@@ -55,6 +61,25 @@ impl Look {
             self.theme = theme.clone();
             self.highlighter.outdate();
         }
+    }
+
+    pub fn set_background(&mut self, background: Background) {
+        if self.background != background {
+            self.background = background;
+            self.highlighter.outdate();
+        }
+    }
+
+    #[cfg(test)]
+    pub fn set_depth(&mut self, depth: Depth) {
+        self.depth = depth;
+        self.inks = Inks::default();
+        self.highlighter.outdate();
+    }
+
+    /// For a frame that is complete.
+    pub fn keep_readable(&mut self, screen: &mut Buffer) {
+        self.inks.apply(screen, self.depth);
     }
 
     pub fn forget_clicks(&mut self) {
@@ -76,7 +101,7 @@ impl Look {
     }
 
     fn colour(&self, key: &str) -> Color {
-        self.depth.colour(self.theme.colour(key))
+        self.depth.colour(self.theme.colour(key, self.background))
     }
 
     pub fn fg(&self, key: &str) -> Style {
@@ -92,8 +117,8 @@ impl Look {
     pub fn strong(&self, background: &str, colour: &str) -> Style {
         let mix = |from: u8, to: u8| ((u16::from(from) * 7 + u16::from(to) * 3) / 10) as u8;
         match (
-            self.theme.colour(background),
-            self.theme.colour(colour),
+            self.theme.colour(background, self.background),
+            self.theme.colour(colour, self.background),
             self.depth,
         ) {
             (Colour::Rgb(r, g, b), Colour::Rgb(red, green, blue), Depth::Full) => Style::new()

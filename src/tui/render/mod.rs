@@ -1,5 +1,6 @@
 //! Text as styled rows: the theme, wrapping, Markdown and syntax colours.
 
+pub mod contrast;
 pub mod fallback;
 mod highlight;
 mod look;

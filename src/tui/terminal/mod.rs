@@ -1,5 +1,6 @@
 //! The terminal itself: taking it and giving it back, and reading its input.
 
+pub mod background;
 pub mod reader;
 mod tty;
 

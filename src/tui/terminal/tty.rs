@@ -1,6 +1,6 @@
 //! Taking the terminal, and giving it back as it was: after a quit, a panic or a suspend.
 
-use super::reader;
+use super::{background, reader};
 use crate::base::text;
 use crossterm::event::{self, KeyboardEnhancementFlags};
 use crossterm::style::Print;
@@ -23,6 +23,7 @@ pub struct Tty {
     terminal: ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
     has_mouse: bool,
     repaints: bool,
+    asks_background: bool,
 }
 
 fn take() -> io::Result<()> {
@@ -75,6 +76,7 @@ impl Tty {
             terminal: ManuallyDrop::new(Terminal::new(backend)?),
             has_mouse: false,
             repaints: false,
+            asks_background: true,
         };
         take()?;
         Ok(tty)
@@ -110,12 +112,18 @@ impl Tty {
         Ok(())
     }
 
-    /// The next frame is drawn whole.
+    /// The next frame is drawn whole, and the terminal is asked again whether it is dark or light.
     pub fn repaint(&mut self) {
+        self.asks_background = true;
         self.repaints = true;
     }
 
     pub fn draw(&mut self, render: impl FnOnce(&mut Frame)) -> io::Result<()> {
+        // Nothing waits for the answer, which may never come.
+        if std::mem::take(&mut self.asks_background) {
+            reader::expect_answer();
+            self.write_sequence(background::QUESTION)?;
+        }
         queue!(self.terminal.backend_mut(), BeginSynchronizedUpdate)?;
         if std::mem::take(&mut self.repaints) {
             self.wipe()?;
