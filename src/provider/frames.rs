@@ -103,6 +103,12 @@ impl Frames {
         })
     }
 
+    /// The name of the chat call that is being written, and the length of its arguments so far.
+    pub fn latest_call(&self) -> Option<(String, usize)> {
+        let call = self.calls.last()?;
+        Some((call.name.clone(), call.arguments.len()))
+    }
+
     fn refuse(&mut self, text: &str) {
         self.size += text.len();
         self.refusal.get_or_insert_default().push_str(text);

@@ -163,7 +163,7 @@ impl Streamed {
             match event {
                 None => return Ok(None),
                 Some(Ok(ChatStreamEvent::End(end))) => return Ok(Some(end)),
-                Some(Ok(event)) => self.add(event, listen),
+                Some(Ok(event)) => self.add(event, &frames, listen),
                 // To genai, a prompt that Gemini blocked is a broken frame.
                 Some(Err(_)) if frames.refusal.is_some() => return Ok(None),
                 Some(Err(_)) if frames.error.is_object() => {
@@ -174,7 +174,7 @@ impl Streamed {
         }
     }
 
-    fn add(&mut self, event: ChatStreamEvent, listen: Listener<'_>) {
+    fn add(&mut self, event: ChatStreamEvent, frames: &Frames, listen: Listener<'_>) {
         match event {
             ChatStreamEvent::Chunk(chunk) => {
                 self.text.push_str(&chunk.content);
@@ -184,15 +184,13 @@ impl Streamed {
                 self.thinking.push_str(&chunk.content);
                 listen(Progress::Thinking(chunk.content));
             }
-            // Each chunk holds the whole call so far.
+            // Each chunk holds the whole call so far, except in the chat API, where `frames` does.
             ChatStreamEvent::ToolCallChunk(chunk) => {
                 let call = chunk.tool_call;
                 let bytes = call.fn_arguments.as_str().map_or(0, str::len);
                 self.calls.insert(call.call_id, 1024 + bytes);
-                listen(Progress::Call {
-                    tool: call.fn_name,
-                    bytes,
-                });
+                let (tool, bytes) = frames.latest_call().unwrap_or((call.fn_name, bytes));
+                listen(Progress::Call { tool, bytes });
             }
             _ => return,
         }

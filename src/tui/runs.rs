@@ -124,6 +124,8 @@ pub struct RunView {
     pub edited: BTreeMap<String, (u64, u64)>,
     /// How many calls have ended that may have changed a file.
     pub changing_calls: usize,
+    /// By the text that it was laid out from.
+    pub plan: Cached<(LayoutKey, String)>,
     pub summary: Cached<LayoutKey>,
     pub summary_scroll: Scroll,
 }
@@ -154,6 +156,7 @@ impl RunView {
             counted: None,
             edited: BTreeMap::new(),
             changing_calls: 0,
+            plan: Cached::default(),
             summary: Cached::default(),
             summary_scroll: Scroll::default(),
         }

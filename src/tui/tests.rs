@@ -1,5 +1,6 @@
 //! Every screen, drawn from plain state with a fixed clock.
 
+mod colours;
 mod states;
 
 use super::app::App;
@@ -8,7 +9,7 @@ use super::keys::{Action, Keymap};
 use super::render::{Highlighter, Look, markdown};
 use super::screens::{AgentsScreen, HistoryScreen, ReviewScreen, RunScreen};
 use super::terminal::Tty;
-use crate::agent::{Identity, ToolCall, ToolKind, ToolStatus, Window};
+use crate::agent::{Doing, Identity, ToolCall, ToolKind, ToolStatus, Window};
 use crate::base::Message;
 use crate::base::form::{Answer, Choice, Form};
 use crate::base::usage::Usage;
@@ -18,7 +19,8 @@ use crate::config::theme::Theme;
 use crate::config::{Places, Settings, TerminalSettings};
 use crate::git::{Change, ChangeKind, Repo, Snapshot, Tree};
 use crate::protocol::{
-    Channel, ChildRow, ChildState, Command, Event, Library, Meter, Offer, RunRow, TranscriptItem,
+    Addressee, Channel, ChildRow, ChildState, Command, Event, Library, Meter, Offer, Pulse, RunRow,
+    TranscriptItem,
 };
 use crate::review::{DiffBody, FileDiff, Note, Scope, Sheet, State, TextDiff, Verdict};
 use crate::wizard::{Values, Wizard, grill};
@@ -166,7 +168,15 @@ fn an_app_that_is_idle_or_waits_for_a_person_sets_no_timer() {
         app.settle();
         assert_eq!(
             app.next_wake().is_some(),
-            ["run", "review", "review_side_by_side", "context"].contains(&name),
+            [
+                "run",
+                "watching",
+                "unfolding",
+                "review",
+                "review_side_by_side",
+                "context"
+            ]
+            .contains(&name),
             "{name}"
         );
     }

@@ -1,5 +1,7 @@
 //! Chat with the main agent: the composer, approvals, trust and the HUD.
 
+use crate::app_runs::is_queued;
+use crate::builtin_apis::builtin;
 use crate::support::keys::*;
 use crate::support::*;
 use serde_json::json;
@@ -189,4 +191,69 @@ fn a_sentence_that_starts_with_a_digit_picks_no_option() {
     app.enter("Go").sees("Allow once");
     app.press("2 things").sees("› 2 things");
     app.press("\x07").sees("› 1. Allow once");
+}
+
+#[test]
+fn a_search_an_edit_and_a_running_command_each_show_what_they_do() {
+    let (project, server) = builtin(&[]);
+    project.write(
+        "wait.sh",
+        "echo first\necho second\nwhile [ ! -e ../go ]; do sleep 0.1; done\n",
+    );
+    let calls = json!([
+        ["read", {"path": ".", "pattern": "[$]1 - "}],
+        ["edit", {"path": "add.sh", "old_text": "$1 - $2", "new_text": "$1 + $2"}],
+        ["bash", {"command": "sh wait.sh"}],
+    ]);
+    server.script(&[json!({"replies": [{"calls": calls}, {"say": "Over."}]})]);
+    let mut app = App::open(&project);
+    let screen = app.enter("Mend it").sees("│ second");
+    for wanted in [
+        "✓ search \"[$]1 - \"",
+        "1 match",
+        "✓ edit add.sh",
+        "+1 −1",
+        "2 -   echo $(($1 - $2))",
+        "2 +   echo $(($1 + $2))",
+    ] {
+        assert_has(&screen, wanted);
+    }
+    assert_lacks(&screen, "✓ bash");
+    app.enter("Then rest")
+        .until("the queued message", |screen| {
+            is_queued(screen, "Then rest")
+        });
+    project.write("../go", "");
+    app.until("the message in the transcript", |screen| {
+        screen.contains("› Then rest") && !screen.contains("queued")
+    });
+}
+
+#[test]
+fn items_unfold_one_at_a_time_by_key_or_click_or_all_at_once() {
+    let prints =
+        |word: &str| json!({"bash": format!("printf '%s-%s\\n' {word} 1 a 2 b 3 c 4 d 5 e 6")});
+    let project =
+        Project::with(&[json!({"do": [prints("early"), prints("late"), {"say": "Over."}]})]);
+    let mut app = App::open(&project);
+    let shows = |app: &App, wanted: [bool; 2]| {
+        app.until(&format!("{wanted:?}"), |screen| {
+            screen.contains("Over.")
+                && ["early-1", "late-1"].map(|line| screen.contains(line)) == wanted
+        });
+    };
+    shows(app.enter("Go"), [false, false]);
+    shows(app.press(UNFOLD), [false, true]);
+    shows(app.press(UP), [true, false]);
+    shows(app.press(ESC), [false, false]);
+    shows(app.press(UNFOLD).press(UNFOLD), [true, true]);
+    shows(app.press(UNFOLD), [false, false]);
+    app.press(UNFOLD)
+        .press(UP)
+        .press(ENTER)
+        .press("typed")
+        .sees("› typed");
+    shows(&app, [true, false]);
+    crate::app_comfort::click(&mut app, "early 1");
+    shows(&app, [false, false]);
 }

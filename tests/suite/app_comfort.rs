@@ -13,7 +13,7 @@ fn written(app: &App) -> String {
     String::from_utf8_lossy(&app.seen().bytes).into_owned()
 }
 
-fn click(app: &mut App, text: &str) {
+pub fn click(app: &mut App, text: &str) {
     let screen = app.sees(text);
     let (row, line) = screen
         .lines()
@@ -71,7 +71,7 @@ fn a_theme_shows_while_it_is_selected_and_stays_only_if_it_is_picked() {
         app.seen().parser.screen().cell(0, 1).unwrap().fgcolor() == vt100::Color::Rgb(1, 2, 3)
     };
     app.enter("/theme").sees("Which theme?");
-    app.press(DOWN).sees("› 2. dawn");
+    app.press(DOWN).press(DOWN).sees("› 3. dawn");
     assert!(is_dawn(&app));
     app.press(ESC).loses("Which theme?");
     assert!(!is_dawn(&app));
@@ -289,4 +289,12 @@ fn the_terminal_is_told_when_a_run_needs_the_user_and_when_it_ends() {
     assert_has(&written(&app), "\x1b]9;devdeck needs your answer\x07\x07");
     app.pick("Run it").sees(": passed");
     assert_has(&written(&app), "\x1b]9;devdeck: quick");
+}
+
+#[test]
+fn a_config_that_already_uses_the_key_that_cancels_still_holds() {
+    let project = chatty();
+    project.configure("[keys]\npalette = ['Ctrl+q']");
+    let mut app = App::open(&project);
+    assert_lacks(&app.press("\x11").sees("Type part of a command"), "✗");
 }

@@ -401,3 +401,24 @@ fn the_official_sdks_client_completes_a_turn_with_the_built_in_agent() {
     );
     assert_eq!(project.read("add.sh"), FIXED);
 }
+
+#[test]
+#[ignore = "needs pi and opencode; .ci/run installs them"]
+fn both_show_a_command_as_it_runs_and_go_on_in_the_same_conversation_after_esc() {
+    for (project, server) in [pi(), opencode()] {
+        project.write("wait.sh", "echo begun\nwhile :; do sleep 1; done\n");
+        let waits = json!({"calls": [["bash", {"command": "sh wait.sh", "description": "Wait"}]]});
+        server.script(&[
+            json!({"role": "aside", "replies": [{"say": "A title"}]}),
+            json!({"when": "You plan a change", "replies": [{"say": PLAN}]}),
+            json!({"when": "Do not wait", "replies": [{"say": "Understood", "wait_for": project.aside("never")}]}),
+            json!({"replies": [waits]}),
+        ]);
+        let mut app = App::open(&project);
+        start_fix(&mut app, "full-auto");
+        app.sees("│ begun");
+        app.press(keys::ESC).sees("press Enter to go on");
+        assert_lacks(&app.enter("Do not wait").sees("Understood"), "was ended");
+        assert_has(&server.requests().pop().unwrap().to_string(), "sh wait.sh");
+    }
+}

@@ -4,9 +4,10 @@ use super::{Counted, Session};
 use crate::agent::Doing;
 use crate::base::{Problem, msg, text};
 use crate::provider::{self, Completion, Failure, Message, Progress, Request, Stop};
+use std::time::{Duration, Instant};
 
-/// A call that is being written is reported each time that it has grown by this much.
-const CALL_STEP: usize = 256;
+/// A call that is being written is reported at most this often.
+const BETWEEN_REPORTS: Duration = Duration::from_millis(200);
 
 pub struct Reply {
     pub message: Message,
@@ -71,7 +72,7 @@ impl Session {
             cache_key: &history.id,
         };
         let mut message = fresh_id();
-        let mut told_steps = None;
+        let mut told_at: Option<Instant> = None;
         if aside.is_some() {
             client.doing(&Doing::Compacting);
         }
@@ -87,8 +88,8 @@ impl Session {
             Progress::Text(text) => client.chunk("agent_message_chunk", &message, &text),
             Progress::Thinking(text) => client.chunk("agent_thought_chunk", &message, &text),
             Progress::Call { tool, bytes } => {
-                let steps = Some(bytes / CALL_STEP);
-                if std::mem::replace(&mut told_steps, steps) != steps {
+                if told_at.is_none_or(|at| at.elapsed() >= BETWEEN_REPORTS) {
+                    told_at = Some(Instant::now());
                     client.doing(&Doing::Preparing { tool, bytes });
                 }
             }

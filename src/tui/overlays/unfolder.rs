@@ -1,12 +1,12 @@
 //! Going through a transcript's items, with one unfolded at a time. The composer waits behind it.
 
-use crate::base::t;
 use crate::tui::component::{Component, Context, Outcome, Overlay, Placement, Request};
 use crate::tui::keys::{self, Action, KeyContext, KeyPress};
 use crate::tui::render::Click;
 use crate::tui::widgets::{Fold, Hints, Transcript};
 use ratatui::Frame;
 use ratatui::layout::Rect;
+use ratatui::text::Line;
 
 pub struct Unfolder;
 
@@ -17,7 +17,12 @@ fn close(cx: &mut Context) -> Outcome {
 
 impl Component for Unfolder {
     fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Context) {
-        frame.render_widget(cx.look.span("dim", t!("transcript.unfolding")), area);
+        let hints = Hints::new(KeyContext::Unfolding)
+            .key("key.matches")
+            .key("key.keep_open")
+            .key("key.unfold_all")
+            .key("key.close");
+        frame.render_widget(Line::from(hints.spans(area.width.into(), &cx.look)), area);
     }
 
     fn key_contexts(&self) -> &'static [KeyContext] {
@@ -55,14 +60,6 @@ impl Component for Unfolder {
             }
         }
         Outcome::Handled
-    }
-
-    fn hints(&self, _cx: &Context) -> Hints {
-        Hints::new(KeyContext::Unfolding)
-            .key("key.matches")
-            .key("key.keep_open")
-            .key("key.unfold_all")
-            .key("key.close")
     }
 
     fn click(&mut self, _click: Click, cx: &mut Context) -> Outcome {

@@ -326,6 +326,67 @@ pub fn running() -> (App, Run) {
     (app, run)
 }
 
+fn say_in_run(app: &mut App, item: TranscriptItem) {
+    let channel = Channel::Activity(4);
+    app.deliver(Some(RUN), Event::Said { channel, item });
+}
+
+fn pulse(app: &mut App, doing: Doing) {
+    let pulse = Pulse {
+        doing,
+        since: app.cx.now - 42_000,
+        heard_at: app.cx.now - 7000,
+    };
+    say_in_run(app, TranscriptItem::Pulse(pulse));
+}
+
+/// A search, a long edit, a model that has gone silent, and a message that waits for it.
+pub fn watching(app: &mut App) {
+    let search = ToolCall {
+        id: "2".into(),
+        kind: ToolKind::Read,
+        status: ToolStatus::Done,
+        pattern: Some("Local::now".into()),
+        output: "src/login.rs:2: Local::now()\nsrc/audit.rs:9: Local::now()".into(),
+        ..ToolCall::default()
+    };
+    let edit = ToolCall {
+        id: "3".into(),
+        kind: ToolKind::Edit,
+        status: ToolStatus::Done,
+        paths: vec!["src/audit.rs".into()],
+        diff: Some(format!(
+            "@@ -1,7 +1,7 @@\n fn stamp() {{\n{}{}",
+            "-    old(); // local\n".repeat(6),
+            "+    new(\"UTC\");\n".repeat(6)
+        )),
+        hunk_lines: vec![Some(8)],
+        ..ToolCall::default()
+    };
+    for call in [search, edit] {
+        say_in_run(app, TranscriptItem::Tool(call.into()));
+    }
+    pulse(
+        app,
+        Doing::Preparing {
+            tool: "write".into(),
+            bytes: 3200,
+        },
+    );
+    let message = "give up after 1000 tries".into();
+    app.deliver(None, Event::Queued(Addressee::Run(RUN.into()), message));
+}
+
+pub fn unfolding(app: &mut App) {
+    control(app, 'o', "");
+    press(app, [KeyCode::Up, KeyCode::Up]);
+}
+
+pub fn stopped(app: &mut App) {
+    say_in_run(app, TranscriptItem::End);
+    pulse(app, Doing::Stopped);
+}
+
 pub fn asking(mut app: App, form: Form) -> App {
     app.deliver(None, Event::Ask { id: 1, form });
     app
@@ -431,6 +492,8 @@ pub fn history(app: &mut App) {
         row("77b0d2aa", Status::Unverified),
     ];
     app.deliver(None, Event::Runs(rows));
+    let run = ended().cx.runs.shown().unwrap().run.clone();
+    app.deliver(None, Event::RunPreview(RUN.into(), Some(run.into())));
     app.screens.show::<HistoryScreen>();
 }
 
@@ -530,6 +593,9 @@ pub fn screens() -> Vec<(&'static str, App)> {
         ("grill", asking(app(), grill_form())),
         ("run", running().0),
         ("permission", asking(running().0, permission_form())),
+        ("watching", with(running().0, watching)),
+        ("unfolding", with(running().0, unfolding)),
+        ("stopped", with(running().0, stopped)),
         ("summary", ended()),
         ("review", with(running().0, review)),
         ("review_side_by_side", with(running().0, side_by_side)),

@@ -1,7 +1,7 @@
 //! A tool call as rows: what it does, how it went, and a glimpse or the whole of what came of it.
 
-use super::cell::{Fold, Shape};
 use super::edit;
+use super::shape::{Fold, Shape};
 use crate::agent::{ToolCall, ToolKind, ToolStatus};
 use crate::base::{t, text};
 use crate::tui::render::Look;
@@ -68,6 +68,11 @@ fn title(call: &ToolCall, look: &Look) -> Spans {
     }
     let summary = call.summary();
     let (verb, subject) = summary.split_once(' ').unwrap_or((&summary, ""));
+    let verb = if call.tool.eq_ignore_ascii_case("write") && verb == "edit" {
+        "write"
+    } else {
+        verb
+    };
     vec![look.span("toolTitle", text::one_line(verb)), words(subject)]
 }
 

@@ -2,6 +2,7 @@
 
 use super::cache::{Cached, LayoutKey, Lines};
 use super::call;
+use super::shape::{Fold, Shape};
 use crate::agent::{ToolCall, ToolStatus};
 use crate::base::{t, text};
 use crate::tui::render::{Look, News, SPINNER_MS, markdown, verdict, wrap};
@@ -19,37 +20,6 @@ pub enum Kind {
     Notice(News),
     Error,
     Tool(Box<ToolCall>),
-}
-
-/// Whether prompts, thinking and tool calls are shown whole.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Fold {
-    Closed,
-    Open,
-}
-
-/// What a cell's rows depend on, beside its text and the colours.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Shape {
-    pub columns: usize,
-    pub fold: Fold,
-    /// The rows that a folded call may show of its diff or its output.
-    pub glimpse: usize,
-    /// Absent where no clock runs.
-    pub now: Option<u64>,
-    pub is_pointed_at: bool,
-}
-
-impl Shape {
-    pub fn unfolded(columns: usize) -> Self {
-        Self {
-            columns,
-            fold: Fold::Open,
-            glimpse: 0,
-            now: None,
-            is_pointed_at: false,
-        }
-    }
 }
 
 /// How a cell stands to the one before it.
@@ -228,7 +198,7 @@ impl Cell {
                     Fold::Closed if continues => Vec::new(),
                     Fold::Closed => {
                         let start = text::one_line(&text::headline(&self.text, columns));
-                        vec![heading(format!("{title} · {}", start.trim_matches('*')))]
+                        vec![heading(format!("{title} · {}", start.replace("**", "")))]
                     }
                 }
             }

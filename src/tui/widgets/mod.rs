@@ -13,14 +13,15 @@ mod pulse;
 mod queue;
 mod scroll;
 mod search;
+mod shape;
 mod transcript;
 
 pub use cache::{Cached, LayoutKey, Lines};
-pub use cell::Fold;
 pub use editor::Editor;
 pub use hints::Hints;
 pub use pulse::clock;
 pub use queue::Queue;
 pub use scroll::Scroll;
 pub use search::{Search, mark_matches};
+pub use shape::Fold;
 pub use transcript::{Showing, Transcript};

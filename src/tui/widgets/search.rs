@@ -1,6 +1,7 @@
 //! Finding text in a transcript, from its end backwards, in any letter case.
 
-use super::cell::{Cell, Shape};
+use super::cell::Cell;
+use super::shape::Shape;
 use crate::base::t;
 use crate::tui::render::Look;
 use ratatui::buffer::Buffer;

@@ -5,10 +5,11 @@
 
 mod unfolding;
 
-use super::cell::{Cell, Fold, Join, Kind, Shape};
+use super::cell::{Cell, Join, Kind};
 use super::pulse;
 use super::scroll::Scroll;
 use super::search::Search;
+use super::shape::{Fold, Shape};
 use crate::agent::{Doing, ToolCall};
 use crate::base::{Message, t, text};
 use crate::protocol::{Pulse, TranscriptItem};
@@ -316,7 +317,10 @@ impl Transcript {
         let shape = Shape {
             columns,
             fold,
-            glimpse: usize::from(area.height / 3).clamp(4, 12),
+            // By the terminal, so that nothing jumps when the composer or a dialog takes rows.
+            glimpse: usize::from(frame.area().height / 4)
+                .saturating_sub(1)
+                .clamp(4, 12),
             now: showing.now,
             is_pointed_at: false,
         };

@@ -108,7 +108,11 @@ impl Conversation<'_> {
         let has_succeeded = call.status == ToolStatus::Done;
         if call.kind == ToolKind::Edit && has_succeeded {
             self.approver.services.tools.set_author(self.tools.model());
-            call.hunk_lines = hunks::locate(&call, self.approver.guard.root());
+            hunks::place(&mut call, self.approver.guard.root());
+            // What the file adds to the diff has not been through the agent's filtered output.
+            call.diff = call
+                .diff
+                .map(|diff| self.approver.workspace.hide_keys(diff));
         }
         let call = self.relative(call);
         let summary = text::headline(&call.summary(), 200);

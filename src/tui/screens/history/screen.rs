@@ -53,9 +53,16 @@ fn matches(run: &RunRow, words: &str) -> bool {
 }
 
 fn preview_rows(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
-    let request = text::head(run.start.request.trim(), REQUEST_ROWS * columns * 4);
+    // A wizard puts the task first, and its own words after it.
+    let task = run
+        .start
+        .request
+        .trim()
+        .split("\n\n")
+        .next()
+        .unwrap_or_default();
+    let request = text::head(task, REQUEST_ROWS * columns * 4);
     let mut rows = wrap::paragraph(request, look.fg("text").bold(), columns, "".into());
-    rows.retain(|row| !row.to_string().trim().is_empty());
     rows.truncate(REQUEST_ROWS);
     rows.push(Line::default());
     rows.extend(summary::lines(run, Vec::new(), columns, look));

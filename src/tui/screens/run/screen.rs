@@ -3,12 +3,12 @@
 use super::next::{self, Next};
 use super::summary;
 use super::tree::Tree;
-use crate::base::t;
+use crate::base::{t, text};
 use crate::config::template::fenced;
 use crate::protocol::{Addressee, Command, TranscriptItem};
 use crate::tui::component::{Component, Context, Outcome, Request, Screen};
 use crate::tui::keys::{Action, KeyContext, KeyPress, Move};
-use crate::tui::render::{Look, wrap};
+use crate::tui::render::{Look, markdown, wrap};
 use crate::tui::runs::{RunView, Runs, Subject};
 use crate::tui::widgets::{Hints, LayoutKey, Showing, Transcript, clock, layout};
 use crate::workflow::{Activity, Run, Step};
@@ -16,6 +16,11 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Text};
 use ratatui::widgets::Block;
+
+/// With less room, the plan is not shown.
+const PLAN_ROWS: u16 = 8;
+/// More of it than fits on any screen.
+const PLAN_BYTES: usize = 4096;
 
 pub struct RunScreen;
 
@@ -53,7 +58,11 @@ impl Component for RunScreen {
             Subject::Summary => 0,
             Subject::Activity(_) => rows.len().min(most_rows) as u16 + 2,
         };
-        let [list, detail] = layout::list_and_detail(area, stacked_rows);
+        let [mut list, detail] = layout::list_and_detail(area, stacked_rows);
+        // A question about the plan shows it itself.
+        if is_wide && view.is_going() && !cx.work_is_blocked {
+            list.height -= draw_plan(view, rows.len(), frame, list, look);
+        }
         let pane = run_pane(view, cx.now, list.width, look);
         let first = (selected_row + 2)
             .saturating_sub(most_rows)
@@ -118,7 +127,7 @@ impl Component for RunScreen {
             hints = hints.key("key.stop_and_send");
         } else if view.has_turn() {
             hints = hints.key("key.stop");
-        } else if !view.is_going() && view.selected() != Subject::Summary {
+        } else if !view.is_going() {
             for next in Next::offered(&view.run) {
                 hints = hints.key(next.hint());
             }
@@ -211,6 +220,44 @@ impl Screen for RunScreen {
     fn transcript<'a>(&'a mut self, runs: &'a mut Runs) -> Option<&'a mut Transcript> {
         runs.shown_mut()?.selected_transcript()
     }
+}
+
+/// Fills the room under a tree of `tree_rows` with the start of the plan. Gives the rows taken.
+fn draw_plan(
+    view: &mut RunView,
+    tree_rows: usize,
+    frame: &mut Frame,
+    area: Rect,
+    look: &Look,
+) -> u16 {
+    // The tree has room to grow, so that the plan does not move with each new row.
+    let reserved = (tree_rows + 2).max(usize::from(area.height / 2));
+    let height = usize::from(area.height).saturating_sub(reserved) as u16;
+    let Some(plan) = view.run.plan.as_ref().filter(|_| height >= PLAN_ROWS) else {
+        return 0;
+    };
+    let area = Rect {
+        y: area.bottom() - height,
+        height,
+        ..area
+    };
+    let pane = look.pane(&t!("run.plan"), area.width);
+    let inner = pane.inner(area);
+    let columns = usize::from(inner.width);
+    let start = text::head(&plan.text, PLAN_BYTES);
+    let key = (LayoutKey::new(columns, look), start.to_owned());
+    let lines = view
+        .plan
+        .get(key, || markdown::render_plain(start, columns, look));
+    let mut shown: Vec<Line> = lines.iter().take(inner.height.into()).cloned().collect();
+    if lines.len() > shown.len()
+        && let Some(last) = shown.last_mut()
+    {
+        *last = look.span("dim", "…").into();
+    }
+    frame.render_widget(Text::from(shown), inner);
+    frame.render_widget(pane, area);
+    height
 }
 
 /// With the run's time and cost so far at the right.

@@ -1,5 +1,6 @@
 //! The page at a run's end: what passed, what did not, and what changed.
 
+use crate::base::usage::Usage;
 use crate::base::{t, text};
 use crate::tui::render::verdict::finding_title;
 use crate::tui::render::{Look, wrap};
@@ -7,7 +8,7 @@ use crate::workflow::{GateStatus, Run, Status, summary};
 use ratatui::text::{Line, Span};
 
 /// Names and their notes stand no further apart than this.
-const TABLE_WIDTH: usize = 72;
+const TABLE_WIDTH: usize = 96;
 const REASONS_ON_TOP: usize = 3;
 
 /// `keys` are rows that say what to do next. They come before all that can be long.
@@ -105,10 +106,9 @@ fn outcome(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
     if !run.files.is_empty() {
         let lines = run.files.iter().filter_map(|change| change.lines);
         let (added, removed) = lines.fold((0, 0), |sum, lines| (sum.0 + lines.0, sum.1 + lines.1));
-        facts.push(format!(
-            "{} +{added} −{removed}",
-            t!("review.files", count = run.files.len())
-        ));
+        let counts = Line::from(look.counts(added, removed));
+        let files = t!("review.files", count = run.files.len());
+        facts.push(format!("{files} {counts}").trim_end().to_owned());
     }
     let checks = run.last_checks();
     if !checks.is_empty() {
@@ -159,7 +159,9 @@ fn files(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
 /// What the run has used, and what is left for the user to settle.
 fn closing_lines(run: &Run) -> Vec<String> {
     let mut lines = Vec::new();
-    lines.extend(summary::usage(run));
+    if run.usage != Usage::UNREPORTED {
+        lines.extend(summary::usage(run));
+    }
     if !run.is_complete() {
         lines.push(t!("summary.next_continue"));
     }
