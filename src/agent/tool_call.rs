@@ -209,21 +209,24 @@ impl ToolCall {
         self.diff.get_or_insert_default().push_str(&text);
     }
 
-    /// How much a finished search has found. Agents either count it in their first line, say that
-    /// there is nothing, or list one match in each line.
-    pub fn match_count(&self) -> usize {
-        let first = self.output.lines().next().unwrap_or_default();
+    /// How much a finished search has found. Agents count it in their first line, say that there
+    /// is nothing, or list one match in each line. Gemini tells only its model.
+    pub fn match_count(&self) -> Option<usize> {
+        let first = self.output.lines().next()?;
         if let Some(rest) = first.strip_prefix("Found ")
             && let Some(Ok(count)) = rest.split(' ').next().map(str::parse)
         {
-            return count;
+            return Some(count);
         }
-        let nothing = ["[Nothing matches", "No matches", "No files"];
-        if nothing.iter().any(|words| first.starts_with(words)) {
-            return 0;
-        }
-        let is_match = |line: &&str| !line.trim().is_empty() && !line.starts_with('[');
-        self.output.lines().filter(is_match).count()
+        Some(self.matches().count())
+    }
+
+    /// The lines of a search's output, without the agent's own remarks.
+    pub fn matches(&self) -> impl Iterator<Item = &str> {
+        const REMARKS: [&str; 5] = ["[", "Found ", "No matches", "No files", "---"];
+        self.output.lines().filter(|line| {
+            !line.trim().is_empty() && !REMARKS.iter().any(|start| line.starts_with(start))
+        })
     }
 
     /// `bash cargo test`, `edit src/lib.rs`.

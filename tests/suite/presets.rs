@@ -1,5 +1,6 @@
 //! Real Claude, Codex, Gemini and Qwen against the scripted model server: what docs/agents.md says of each.
 
+use crate::app_wizard::start_fix;
 use crate::real_agents::{assert_fixed_in_two_rounds, installed, project};
 use crate::support::*;
 use serde_json::{Value, json};
@@ -117,6 +118,32 @@ impl Preset {
         }
     }
 
+    fn can_be_watched_and_stopped(&self) {
+        let search = match self.name {
+            "claude" => {
+                json!({"calls": [["Grep", {"pattern": "echo .*2", "output_mode": "content"}]]})
+            }
+            "codex" => self.shell("rg 'echo .*2' ."),
+            _ => json!({"calls": [["grep_search", {"pattern": "echo .*2"}]]}),
+        };
+        let waits = |words| json!({"say": words, "wait_for": self.project.aside("never")});
+        self.server.script(&[
+            json!({"role": "aside", "replies": [{"say": "A title"}]}),
+            json!({"when": "Mind the zero", "replies": [waits("Understood")]}),
+            json!({"when": "You plan a change", "replies": [{"say": PLAN}]}),
+            json!({"replies": [search, self.read("add.sh"), self.write("add.sh", FIXED), waits("Halfway")]}),
+        ]);
+        let mut app = App::open(&self.project);
+        start_fix(&mut app, "full-auto");
+        let screen = app.sees("Halfway");
+        for wanted in ["✓ search", "echo .*2", "2 +   echo $(($1 + $2))"] {
+            assert_has(&screen, wanted);
+        }
+        assert_lacks(&screen, "0 matches");
+        app.press(keys::ESC).sees("press Enter to go on");
+        assert_lacks(&app.enter("Mind the zero").sees("Understood"), "was ended");
+    }
+
     /// One step of `role`, which makes one call. True if devdeck refused it.
     fn is_refused(&self, role: &str, call: Value) -> bool {
         self.server
@@ -222,4 +249,18 @@ fn qwen() {
         "qwen",
         "removal outside planner-edit planner-shell secret",
     );
+}
+
+#[test]
+#[ignore = "needs all four agents; .ci/run installs them"]
+fn each_shows_its_search_and_its_edit_and_goes_on_after_esc() {
+    let programs = [
+        ("claude", "claude-agent-acp"),
+        ("codex", "codex-acp"),
+        ("gemini", "gemini"),
+        ("qwen", "qwen"),
+    ];
+    for (name, program) in programs {
+        Preset::new(name, program).can_be_watched_and_stopped();
+    }
 }

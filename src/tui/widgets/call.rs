@@ -35,13 +35,9 @@ pub fn rows(call: &ToolCall, status: Status, shape: Shape, look: &Look) -> Vec<L
             wrap::last_rows(barred(end, columns, look), 3)
         }
         (ToolKind::Edit, Status::Passed) => edit::glimpse(call, shape.glimpse, columns, look),
-        (ToolKind::Read, Status::Passed) if call.pattern.is_some() && call.match_count() > 0 => {
-            let start = text::clean(text::head(&call.output, TAIL_BYTES));
-            let lines = start
-                .lines()
-                .filter(|line| is_worth_a_row(line))
-                .take(brief);
-            lines.map(|line| cut_row(line, columns, look)).collect()
+        (ToolKind::Read, Status::Passed) if call.pattern.is_some() => {
+            let row = |line| cut_row(&text::one_line(text::head(line, TAIL_BYTES)), columns, look);
+            call.matches().take(brief).map(row).collect()
         }
         _ => Vec::new(),
     });
@@ -53,7 +49,7 @@ fn title(call: &ToolCall, look: &Look) -> Spans {
     if let Some(pattern) = &call.pattern {
         let mut spans = vec![look.span("toolTitle", t!("call.search"))];
         if *pattern == call.title {
-            spans.push(words(pattern));
+            spans.push(words(pattern.trim_start_matches("Search for ")));
             return spans;
         }
         spans.push(words(&format!("\"{pattern}\"")));
@@ -82,8 +78,11 @@ fn facts(call: &ToolCall, now: Option<u64>, look: &Look) -> Spans {
         let (added, removed) = edit::counts(call);
         return look.counts(added, removed);
     }
-    if call.pattern.is_some() && call.status == ToolStatus::Done {
-        return vec![look.span("muted", t!("call.matches", count = call.match_count()))];
+    if call.pattern.is_some()
+        && call.status == ToolStatus::Done
+        && let Some(count) = call.match_count()
+    {
+        return vec![look.span("muted", t!("call.matches", count = count))];
     }
     match (call.began_at, call.ended_at.or(now)) {
         (Some(began), Some(end)) if end >= began.saturating_add(NOTICEABLE_MS) => {
