@@ -32,10 +32,10 @@ impl Component for Unfolder {
     fn key(&mut self, key: KeyPress, cx: &mut Context) -> Outcome {
         match key.action {
             Some(Action::Select(..0)) => {
-                cx.request(Request::InTranscript(|shown| shown.move_pointer(-1)))
+                cx.request(Request::InTranscript(|shown| shown.move_pointer(-1)));
             }
             Some(Action::Select(_)) => {
-                cx.request(Request::InTranscript(|shown| shown.move_pointer(1)))
+                cx.request(Request::InTranscript(|shown| shown.move_pointer(1)));
             }
             Some(Action::Scroll(movement)) => cx.request(Request::ScrollScreen(movement)),
             Some(Action::Accept) => {

@@ -15,7 +15,7 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span, Text};
 
 /// A narrower list leaves the id to the preview.
-const WIDTH_WITH_ID: usize = 72;
+const WIDTH_WITH_ID: usize = 90;
 /// Of a longer request, the preview shows the start.
 const REQUEST_ROWS: usize = 4;
 

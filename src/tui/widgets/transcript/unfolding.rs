@@ -15,6 +15,7 @@ impl Transcript {
 
     /// Unfolds the last item in view, or else the nearest. False if nothing folds.
     pub fn point(&mut self) -> bool {
+        self.stop_pointing();
         let was_following = self.scroll.is_following();
         let end = match self.scroll.shown.last() {
             Some(last) if !was_following => self.dropped + last + 1,
