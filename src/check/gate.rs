@@ -4,7 +4,9 @@ use super::known::Known;
 use super::memory::Memory;
 use super::result::{CheckResult, Interruption};
 use super::site::Site;
-use super::{benchmark, document, files, intact, lint, new_code, reproduces, stillness, verdict};
+use super::{
+    benchmark, blind, document, files, intact, lint, new_code, reproduces, stillness, verdict,
+};
 use crate::base::{Message, msg};
 use crate::git::Tree;
 use crate::sys::blocking;
@@ -28,6 +30,7 @@ pub async fn judge(
         Check::Covered => new_code::judge(site, Gate::COVERED, known, memory).await?,
         Check::Mutants => new_code::judge(site, Gate::MUTANTS, known, memory).await?,
         Check::Benchmark(command) => benchmark::judge(site, &command, known, memory).await?,
+        Check::BlindTests => blind::judge(site, known, memory).await?,
         Check::CodeChanged => new_code::judge_change(site, known, memory).await?,
         Check::Changed => changed(site, known.latest_work.clone()).await?,
         Check::Files {

@@ -168,13 +168,9 @@ async fn run_old_tests(
         mixed,
         now,
         title: t!("proof.old_tests"),
-        scratch: Scratch {
-            command,
-            known,
-            report,
-            is_hooked: !memory.needs_no_hooks,
-        },
+        scratch: Scratch::new(command, known, report, memory),
         likely: Vec::new(),
+        has_control: false,
         files: suspects.iter().map(|found| found.file.clone()).collect(),
     };
     let (output, weakened) = match experiment.perform(site, memory).await? {

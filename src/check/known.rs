@@ -3,6 +3,7 @@
 use super::result::CheckResult;
 use crate::base::{Message, msg};
 use crate::evidence::Weakening;
+use crate::workflow::blind::BlindTests;
 use crate::workflow::{GateResult, GateStatus, Touched};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -39,10 +40,13 @@ pub struct Known {
     pub wants_fix: bool,
     /// Some test ought to fail without the work, and no gate of its own asks for one.
     pub wants_new_behaviour: bool,
+    /// `covered` is among the gates.
+    pub is_probed: bool,
     /// `covered` and `mutants` ask for every statement and every mutant.
     pub is_strict: bool,
     /// Each gate whose finding a person has accepted, with the digest of the code.
     pub accepted_gaps: BTreeSet<(String, String)>,
+    pub blind: BlindTests,
     /// A person has said that the work is to mend what was failing.
     pub must_mend: bool,
     /// The digest of each document that has to be written anew.

@@ -7,7 +7,7 @@ use crate::evidence::new_code::{Mutation, NewCode};
 use crate::evidence::timings::Figure;
 use crate::git::{Repo, Tree};
 use crate::sys::blocking;
-use crate::workflow::Touched;
+use crate::workflow::{Touched, blind};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
@@ -42,6 +42,8 @@ pub struct Memory {
     /// With the work and the tree that it was read from.
     code: Option<(Touched, Tree, Arc<NewCode>)>,
     pub(super) probed: Option<Probed>,
+    /// With the digest of the code that they ran on.
+    pub(super) blind: Option<(String, blind::Results)>,
     /// With the digest of the code that no test needs, or that one does.
     pub(super) is_needless: Option<(String, bool)>,
     /// By the digest of the code, and the command.
@@ -55,6 +57,10 @@ pub struct Memory {
 }
 
 impl Memory {
+    pub fn forget_blind_tests(&mut self) {
+        self.blind = None;
+    }
+
     /// The work's code as it stands. `None` outside git.
     pub(super) async fn new_code(
         &mut self,

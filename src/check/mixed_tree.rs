@@ -26,6 +26,8 @@ pub(super) struct Experiment<'a> {
     pub likely: Vec<String>,
     /// The files of the tests in question. Any other test that cannot run in the copy is no matter.
     pub files: BTreeSet<String>,
+    /// All tests have run on `now` in the copy already, and fared as they do where it stands.
+    pub has_control: bool,
 }
 
 impl Experiment<'_> {
@@ -94,12 +96,14 @@ impl Experiment<'_> {
             return Ok(has_only_these.then_some(Trial::Passes));
         }
 
-        let control = self.run_control(site, only).await?;
-        if control.report().is_none() && !control.is_green() {
-            return Ok(Some(Trial::Unusable(why_not(&control))));
+        let mut misplaced = Vec::new();
+        if !(self.has_control && only.is_empty()) {
+            let control = self.run_control(site, only).await?;
+            if control.report().is_none() && !control.is_green() {
+                return Ok(Some(Trial::Unusable(why_not(&control))));
+            }
+            misplaced.extend(failed.extract_if(.., |id| control.is_red(id)));
         }
-        let (misplaced, failed): (Vec<_>, Vec<_>) =
-            failed.into_iter().partition(|id| control.is_red(id));
         if !failed.is_empty() {
             let with_output = |id: String| {
                 let output = report.failures(std::slice::from_ref(&id));

@@ -6,6 +6,7 @@
 //! through `verdict`, `reruns` and `test_run`, which has the `hooks` name each test.
 
 mod benchmark;
+mod blind;
 mod command;
 pub mod concurrent_edits;
 pub mod document;

@@ -56,12 +56,7 @@ async fn passes_without(
         return Ok(summary.is_some() || baseline.breaks_nothing());
     }
     let report = site.reports.of(Some(tested))?;
-    let scratch = Scratch {
-        command,
-        known,
-        report: report.as_ref(),
-        is_hooked: !memory.needs_no_hooks,
-    };
+    let scratch = Scratch::new(command, known, report.as_ref(), memory);
     let title = t!("suspect.trying");
     if let (Some(report), Some(summary)) = (&report, summary) {
         let new = test_run::choose(report, &summary.new);

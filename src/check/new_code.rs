@@ -80,20 +80,8 @@ async fn measure(
         return Ok(CheckResult::unknown(msg!("proof.tests_fail")));
     }
     let report = site.reports.of(known.tested())?;
-    let scratch = Scratch {
-        command,
-        known,
-        report: report.as_ref(),
-        is_hooked: !memory.needs_no_hooks,
-    };
-    let probed = match memory
-        .probed
-        .take()
-        .filter(|probed| probed.digest == code.digest)
-    {
-        Some(probed) => memory.probed.insert(probed),
-        None => memory.probed.insert(probe(site, &scratch, code).await?),
-    };
+    let scratch = Scratch::new(command, known, report.as_ref(), memory);
+    let probed = probe_once(site, &scratch, code, memory).await?;
     if gate == Gate::COVERED {
         return Ok(judge_coverage(known, code, probed));
     }
@@ -203,6 +191,44 @@ impl Found {
     }
 }
 
+/// `covered` needs this run anyway, so another gate may use it to show that the copy is sound.
+pub(super) async fn passes_with_probes(
+    site: &mut Site,
+    known: &Known,
+    memory: &mut Memory,
+) -> Tried<bool> {
+    let code = memory
+        .new_code(site, known)
+        .await?
+        .filter(|code| code.has_statements());
+    let (Some(code), Some(command)) = (code, &known.test_command) else {
+        return Ok(false);
+    };
+    let report = site.reports.of(known.tested())?;
+    let scratch = Scratch::new(command, known, report.as_ref(), memory);
+    Ok(probe_once(site, &scratch, &code, memory)
+        .await?
+        .failure
+        .is_none())
+}
+
+async fn probe_once<'m>(
+    site: &mut Site,
+    scratch: &Scratch<'_>,
+    code: &Arc<NewCode>,
+    memory: &'m mut Memory,
+) -> Tried<&'m mut Probed> {
+    let probed = match memory
+        .probed
+        .take()
+        .filter(|probed| probed.digest == code.digest)
+    {
+        Some(probed) => probed,
+        None => probe(site, scratch, code).await?,
+    };
+    Ok(memory.probed.insert(probed))
+}
+
 async fn probe(site: &mut Site, scratch: &Scratch<'_>, code: &Arc<NewCode>) -> Tried<Probed> {
     let marks = tempfile::Builder::new()
         .prefix("devdeck-")
@@ -264,9 +290,12 @@ async fn mutate(
         .take(2 * wanted)
     {
         // Once the gate holds, more are worth only so much waiting.
+        let with_one_more = began
+            .elapsed()
+            .mul_f64(1.0 + 1.0 / mutation.tried.max(1) as f64);
         let has_enough = !is_strict
             && mutation.killed > 0
-            && began.elapsed() > probed.took.max(Duration::from_secs(2));
+            && with_one_more > probed.took.max(Duration::from_secs(2));
         if mutation.tried == wanted || has_enough {
             break;
         }

@@ -3,6 +3,7 @@
 use super::known::Known;
 use super::memory::{Memory, Trial};
 use super::mixed_tree::{self, Experiment};
+use super::new_code;
 use super::result::{CheckResult, Interruption};
 use super::scratch::Scratch;
 use super::site::Site;
@@ -44,16 +45,14 @@ pub(super) async fn judge(
         (Some(baseline), ..) if baseline.status == GateStatus::Passed => Trial::Passes,
         _ => {
             let likely = summary.map(|summary| [summary.new.as_slice(), &summary.fixed].concat());
+            let has_control =
+                known.is_probed && new_code::passes_with_probes(site, known, memory).await?;
             let experiment = Experiment {
                 mixed: without,
+                has_control,
                 now: &now,
                 title: t!("proof.without"),
-                scratch: Scratch {
-                    command,
-                    known,
-                    report: report.as_ref(),
-                    is_hooked: !memory.needs_no_hooks,
-                },
+                scratch: Scratch::new(command, known, report.as_ref(), memory),
                 likely: likely.unwrap_or_default(),
                 files: BTreeSet::new(),
             };

@@ -1,6 +1,7 @@
 //! Running the test command on any tree, in a copy away from the user's files.
 
 use super::known::Known;
+use super::memory::Memory;
 use super::result::{CheckResult, Interruption};
 use super::site::Site;
 use super::test_run::{TestRun, Tests};
@@ -13,10 +14,24 @@ pub(super) struct Scratch<'a> {
     pub known: &'a Known,
     /// Of the tree as it is, where it stands.
     pub report: Option<&'a Report>,
-    pub is_hooked: bool,
+    is_hooked: bool,
 }
 
-impl Scratch<'_> {
+impl<'a> Scratch<'a> {
+    pub fn new(
+        command: &'a str,
+        known: &'a Known,
+        report: Option<&'a Report>,
+        memory: &Memory,
+    ) -> Self {
+        Self {
+            command,
+            known,
+            report,
+            is_hooked: !memory.needs_no_hooks,
+        }
+    }
+
     /// Those that are red in `run`, and neither red nor flaky where the tree stands.
     pub fn newly_red(&self, run: &TestRun) -> Vec<String> {
         let tested = [self.known.tested(), self.known.tested_before()]

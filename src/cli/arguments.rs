@@ -62,6 +62,9 @@ pub enum Command {
         /// Answer the question that a worker is blocked on
         #[arg(long, value_name = "TEXT")]
         answer: Option<String>,
+        /// Add the run's blind tests to the project
+        #[arg(long)]
+        keep_blind_tests: bool,
         #[command(flatten)]
         options: RunOptions,
     },

@@ -17,6 +17,7 @@ use crate::config::{Places, program};
 use crate::devflow::selection;
 use crate::project::{Project, Workspace};
 use crate::runner::Request;
+use crate::workflow::engine::Resumption;
 use clap::{CommandFactory, Parser};
 use std::path::Path;
 use std::process::ExitCode;
@@ -100,9 +101,17 @@ fn dispatch(project: &Project, command: Command) -> Result<u8> {
             run,
             adopt_changes,
             answer,
+            keep_blind_tests,
             options,
-        } => headless::resume(project, run, adopt_changes, answer, options)
-            .map(|printer| printer.finish()),
+        } => {
+            let changes = Resumption {
+                answer,
+                keeps_blind_tests: keep_blind_tests,
+                ..Resumption::default()
+            };
+            headless::resume(project, run, adopt_changes, changes, options)
+                .map(|printer| printer.finish())
+        }
         Command::Flow(command) => Ok(flow::run(project, command, None)),
         Command::Runs { json } => history::runs(project, json),
         Command::Show { run, json } => history::show(project, run.as_deref(), json),

@@ -99,6 +99,7 @@ pub fn launch(
     request.max_iterations = options.max_iterations.unwrap_or(request.max_iterations);
     request.budget = options.budget.unwrap_or_default();
     request.has_worktree = steps.worktree;
+    request.blind_tests = steps.blind_tests;
     request.tailoring.skipped.extend(steps.skipped);
     for (step, limit) in steps.timeouts {
         request
@@ -127,7 +128,7 @@ pub fn resume(
     project: &Project,
     run: Option<String>,
     adopt: bool,
-    answer: Option<String>,
+    mut changes: Resumption,
     options: RunOptions,
 ) -> Result<Printer> {
     let workspace = open(project)?;
@@ -140,17 +141,12 @@ pub fn resume(
         budget,
         json,
     } = options;
-    let agent = chosen_agent(&workspace, agent);
-    let variables = variables.into_iter().collect();
-    let changes = Resumption {
-        mode,
-        max_iterations,
-        agent,
-        variables,
-        answer: answer.map(|answer| workspace.hide_keys(answer)),
-        budget: budget.unwrap_or_default(),
-        ..Resumption::default()
-    };
+    changes.agent = chosen_agent(&workspace, agent);
+    changes.variables = variables.into_iter().collect();
+    changes.mode = mode;
+    changes.max_iterations = max_iterations;
+    changes.budget = budget.unwrap_or_default();
+    changes.answer = changes.answer.map(|answer| workspace.hide_keys(answer));
     let (context, mut deliveries) = unattended(&workspace, autonomy)?;
     let mut printer = Printer::new(json);
     block_on(async {

@@ -9,6 +9,7 @@ use crate::git::unheld::UnheldChange;
 use crate::project::{self, Project};
 use crate::review::Finding;
 use crate::sys;
+use crate::workflow::blind::Failure;
 use crate::workflow::{Gate, Run, Status, summary};
 use serde_json::{Value, json};
 
@@ -107,6 +108,7 @@ pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
         "not_reviewed": not_reviewed,
         "left_out": run.left_out,
         "evidence": evidence_json(&run),
+        "instructions": run.standing().map(|(_, said)| json!({"kind": said.kind, "text": said.words()})).collect::<Value>(),
         "undone": run.undone(),
         "last_words": summary::last_words(&run),
         "outside_snapshots": summary::unheld(&run).iter().map(unheld_json).collect::<Value>(),
@@ -135,9 +137,26 @@ pub fn evidence_json(run: &Run) -> Value {
         "coverage": run.coverage(),
         "mutants": run.mutation(),
         "benchmark": run.benchmark(),
+        "blind_tests": blind_json(run),
         "criteria": Some(&run.evidence.criteria).filter(|criteria| !criteria.is_empty()),
         "suspect": run.evidence.suspects.as_ref().map(|_| run.suspects().map(suspect).collect::<Value>()),
     })
+}
+
+fn blind_json(run: &Run) -> Option<Value> {
+    let blind = &run.evidence.blind;
+    let files = blind.written.as_ref()?.files.iter().map(|file| &file.path);
+    let results = run.blind_results();
+    let failure = |failure: &Failure| {
+        let ruling = blind.rulings.get(&failure.test);
+        json!({"test": failure.test, "wrong": ruling.map(|it| it.wrong), "why": ruling.map(|it| &it.why)})
+    };
+    Some(json!({
+        "files": files.collect::<Vec<_>>(),
+        "passed": results.map(|results| results.passed),
+        "failures": results.map(|results| results.failures.iter().map(failure).collect::<Value>()),
+        "kept": blind.are_kept == Some(true),
+    }))
 }
 
 fn tests_json(tests: &Summary) -> Value {
@@ -221,6 +240,13 @@ fn sections(run: &Run, live: bool) -> Vec<(String, Vec<String>)> {
         (t!("new_code.title"), summary::gap_lines(run)),
         (benchmark.to_string(), Message::texts(&figures)),
         (t!("intact.found"), weakened),
+        (
+            t!("said.title"),
+            summary::said(run)
+                .iter()
+                .map(|said| said.replace('\n', "\n  "))
+                .collect(),
+        ),
         (t!("summary.steps"), steps.collect()),
         (t!("summary.files"), files),
         (t!("summary.unheld"), summary::unheld_lines(run)),
@@ -258,6 +284,13 @@ fn next_moves(run: &Run, live: bool) -> Vec<String> {
         if !live && run.has_gaps(gate) {
             lines.push(t!("new_code.how_to_accept", gate = gate, run = id));
         }
+    }
+    if !live && !is_settled && run.unkept_blind_tests().is_some() {
+        lines.push(t!(
+            "blind.how_to_keep",
+            file = run.blind_tests_file(),
+            run = id
+        ));
     }
     if !is_settled && let Some(place) = &run.start.worktree {
         lines.push(t!(

@@ -42,6 +42,9 @@ pub struct StepOptions {
     /// Work in a folder and on a branch of its own, from the last commit
     #[arg(long)]
     pub worktree: bool,
+    /// Also have tests written by an agent that does not see the change
+    #[arg(long)]
+    pub blind_tests: bool,
 }
 
 fn parse_budget(text: &str) -> Result<BudgetChoice, String> {

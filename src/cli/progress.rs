@@ -5,6 +5,7 @@ use crate::agent::{ToolCall, ToolStatus};
 use crate::base::{Message, msg, t, text};
 use crate::protocol::{self, Channel, TranscriptItem};
 use crate::review::Verdict;
+use crate::workflow::blind::TESTER;
 use crate::workflow::{Ending, Event, GateResult, Outcome, Run, Status, Task, TurnEnd, Worked};
 use serde_json::{Value, json};
 
@@ -159,7 +160,7 @@ impl Printer {
             return;
         };
         // A reviewer's line waits for its verdict.
-        if !turn.reviews || activity.status != Status::Passed {
+        if !turn.reviews || activity.name == TESTER || activity.status != Status::Passed {
             print_last_activity(run);
         }
         let changes = worked.map_or(&[][..], |worked| &worked.changes);

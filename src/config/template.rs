@@ -30,6 +30,8 @@ const TURN_VARIABLES: &[&str] = &[
     "old_failures",
     "must_mend",
     "evidence",
+    "blind_failures",
+    "blind_tests",
     "last_words",
     "criteria",
     "undone",
@@ -41,7 +43,17 @@ const TURN_VARIABLES: &[&str] = &[
 ];
 
 /// The templates in `templates/`, and the variables that each may use.
-const NAMED: [(&str, &[&str]); 18] = [
+const NAMED: [(&str, &[&str]); 19] = [
+    (
+        "blind-tests",
+        &[
+            "instructions",
+            "request",
+            "user_instructions",
+            "signatures",
+            "command",
+        ],
+    ),
     ("work", TURN_VARIABLES),
     ("review", TURN_VARIABLES),
     (

@@ -26,7 +26,7 @@ mod trees;
 pub mod warnings;
 mod weakening;
 
-pub use names::Language;
+pub use names::{Language, is_foreign, is_test_side};
 pub use reconcile::{Reconciled, reconcile};
 pub use trees::Examined;
 pub use weakening::Weakening;

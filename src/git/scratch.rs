@@ -46,6 +46,25 @@ impl Repo {
         Ok(folder)
     }
 
+    /// The files that are new or changed in the copy that [`Repo::check_out_in`] made in `scratch`.
+    pub fn written_in(&self, scratch: &Path, copy: &Path) -> Result<Vec<String>> {
+        let listing = self
+            .git(&[
+                "ls-files",
+                "-z",
+                "--modified",
+                "--others",
+                "--exclude-standard",
+            ])
+            .index(&scratch.join(".index"))
+            .elsewhere(&self.git_dir, copy)
+            .bytes()?;
+        let paths = split_paths(&listing).filter(|path| !unheld::is_secret_path(path));
+        Ok(paths
+            .filter_map(|path| Some(path.to_str()?.to_owned()))
+            .collect())
+    }
+
     /// What tests need beside `tree`. What a build makes stays behind, since it would hold the
     /// wrong code.
     fn needed_to_run(&self, tree: &Tree) -> Result<Vec<PathBuf>> {

@@ -76,6 +76,14 @@ impl Project {
         }
     }
 
+    /// The same project, for one turn in a copy of its tree. The tree's own lock covers it.
+    pub fn in_copy(&self, repo: Repo) -> Self {
+        Self {
+            runs: self.runs.clone(),
+            ..self.in_worktree("", repo)
+        }
+    }
+
     /// The project at work in the user's own tree again.
     pub fn users_own(&self) -> Self {
         Self {

@@ -22,4 +22,4 @@ pub use file_diff::{DiffBody, FILE_LIMIT, FileDiff};
 pub use notebook::{Notebook, Sending, Stored};
 pub use notes::{Note, Spot, State, as_markdown, follow};
 pub use scope::{Scope, Sheet};
-pub use verdict::{Finding, Severity, Verdict};
+pub use verdict::{Finding, Ruling, Severity, Verdict, Wrong};

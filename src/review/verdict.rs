@@ -94,11 +94,35 @@ impl Finding {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
     #[serde(default)]
     pub summary: String,
     pub findings: Vec<Finding>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blind_tests: Vec<Ruling>,
+}
+
+/// On a blind test that fails.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ruling {
+    /// Its number in the reviewer's prompt, from 1.
+    pub failure: usize,
+    /// Filled in from that number.
+    #[serde(default)]
+    pub test: String,
+    pub wrong: Wrong,
+    #[serde(default)]
+    pub why: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wrong {
+    #[serde(alias = "Code")]
+    Code,
+    #[serde(alias = "Test")]
+    Test,
 }
 
 /// pi-dev-workflow's verdict: counts, with the findings left in the prose around them.
@@ -190,8 +214,8 @@ impl Verdict {
             });
         }
         Self {
-            summary: String::new(),
             findings,
+            ..Self::default()
         }
     }
 

@@ -1,9 +1,9 @@
 //! A run that this process is moving, with what its tasks remember from one to the next.
 
 use super::record::Record;
-use crate::base::{Message, Result};
+use crate::base::{Message, Result, text};
 use crate::check::{CheckResult, Interruption, Memory, Reports, Site};
-use crate::git::{Repo, Snapshot, Tree};
+use crate::git::{Change, Repo, Snapshot, Tree};
 use crate::project::Workspace;
 use crate::project::transcript::Recorder;
 use crate::protocol::{Channel, EventSink};
@@ -11,6 +11,7 @@ use crate::sys::process::Launch;
 use crate::sys::{blocking, files};
 use crate::turn::Hold;
 use crate::workflow::Run;
+use crate::workflow::blind::Written;
 use crate::workflow::engine::Input;
 use std::collections::BTreeSet;
 use tokio::sync::mpsc;
@@ -78,6 +79,24 @@ impl ActiveRun {
         };
         let run = self.run().id().to_owned();
         blocking(move || work(&repo, &run).map(Some)).await
+    }
+
+    /// What some of the blind tests' files add to the run's base, for a prompt or a question.
+    pub async fn blind_diff(&self, is_wanted: impl FnMut(&Change) -> bool) -> Result<String> {
+        const SHOWN: usize = 256 * 1024;
+        let Some(Written { tree, mut files }) = self.run().unkept_blind_tests().cloned() else {
+            return Ok(String::new());
+        };
+        files.retain(is_wanted);
+        let patch = self.git(move |repo, _| {
+            let edits: Vec<_> = files
+                .iter()
+                .map(|file| (file.path.as_str(), file.old.clone()))
+                .collect();
+            repo.patch(&repo.edited(&tree, &edits)?, &tree)
+        });
+        let patch = self.workspace.hide_keys(patch.await?.unwrap_or_default());
+        Ok(text::head(&patch, SHOWN).to_owned())
     }
 
     /// For the activity that has just started.

@@ -2,7 +2,7 @@
 
 use super::active::ActiveRun;
 use super::record::Record;
-use super::{gates, questions, spending, turns, worktrees};
+use super::{blind, gates, questions, spending, turns, worktrees};
 use crate::base::{Message, Problem, Result, msg};
 use crate::check::Memory;
 use crate::project::Workspace;
@@ -155,9 +155,12 @@ impl Driver {
 }
 
 async fn advance_to_stop(active: &mut ActiveRun, resumption: Option<Resumption>) -> Result<()> {
-    if let Some(resumption) = resumption {
+    if let Some(mut resumption) = resumption {
         turns::settle_open_turn(active).await?;
         questions::take_edited_plan(active)?;
+        if resumption.keeps_blind_tests {
+            resumption.notes = blind::keep(active).await?;
+        }
         active.feed(Input::Resume(resumption))?;
     }
     if active.record.is_rehearsal {
@@ -182,20 +185,29 @@ async fn perform_due(active: &mut ActiveRun) -> Result<()> {
         return active.feed(Input::Cancel);
     }
     match active.run().due.clone() {
-        Task::Work { .. } | Task::Review { .. } if active.run().is_over_budget() => {
-            active.feed(Input::OverBudget)
-        }
-        Task::Work { .. } | Task::Review { .. } => {
-            spending::wait_out_limit(active).await;
-            if active.cancel().is_cancelled() {
-                return active.feed(Input::Cancel);
-            }
-            turns::take(active).await
+        Task::Work { .. } | Task::Review { .. } => take_turn(active).await,
+        Task::Gates { .. } if active.run().needs_blind_tests() => take_turn(active).await,
+        Task::FinalGates if active.run().may_keep_blind_tests() && active.events().attended => {
+            blind::offer(active).await
         }
         Task::Gates { .. } | Task::FinalGates | Task::Baseline => {
             gates::check(active, just_seen).await
         }
         Task::Ask { question } => questions::ask(active, &question).await,
         Task::Nothing => Err(Problem::new(msg!("reason.no_step"))),
+    }
+}
+
+async fn take_turn(active: &mut ActiveRun) -> Result<()> {
+    if active.run().is_over_budget() {
+        return active.feed(Input::OverBudget);
+    }
+    spending::wait_out_limit(active).await;
+    if active.cancel().is_cancelled() {
+        active.feed(Input::Cancel)
+    } else if active.run().needs_blind_tests() {
+        blind::write(active).await
+    } else {
+        turns::take(active).await
     }
 }

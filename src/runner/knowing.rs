@@ -72,7 +72,9 @@ pub fn known(run: &Run, gate: &Gate, label: &str, tree: Option<&Tree>) -> Known 
             .clone()
             .filter(|pattern| !pattern.trim().is_empty()),
         must_mend: evidence.must_mend,
+        blind: evidence.blind.clone(),
         wants_fix: is_due(Gate::REPRODUCES),
+        is_probed: is_due(Gate::COVERED),
         wants_new_behaviour: !is_due(Gate::REPRODUCES) && !is_due(Gate::BENCHMARK),
         is_strict: run.start.setup.proof.strict == Some(true),
         accepted_gaps: evidence.accepted_gaps.clone(),

@@ -10,8 +10,9 @@ use crate::project::{self, Workspace};
 use crate::protocol::EventSink;
 use crate::sys;
 use crate::sys::files::MIB;
+use crate::workflow::blind::{TESTER, Tester};
 use crate::workflow::engine;
-use crate::workflow::{Run, Setup, Step};
+use crate::workflow::{Run, Setup, Step, WORKER};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -107,6 +108,28 @@ fn missing_commands(run: &Run) -> BTreeSet<&str> {
         .collect()
 }
 
+/// `None` if the run is to have no blind tests, or cannot.
+fn tester_for(
+    workspace: &Workspace,
+    request: &Request,
+    setup: &Setup,
+    warnings: &mut Vec<Problem>,
+) -> Result<Option<Tester>> {
+    if !request.blind_tests {
+        return Ok(None);
+    }
+    if !setup.roles.contains_key(WORKER) {
+        warnings.push(Problem::new(msg!(
+            "blind.no_worker",
+            workflow = request.workflow
+        )));
+        return Ok(None);
+    }
+    workspace.project.git()?;
+    workspace.agent(TESTER, request.agent.as_deref())?;
+    Tester::load(&workspace.assets, &workspace.settings).map(Some)
+}
+
 fn announce(events: &EventSink, warnings: &[Problem], blind_spots: &BTreeSet<Message>) {
     for warning in warnings {
         events.notice(warning);
@@ -144,8 +167,10 @@ pub fn start(mut workspace: Workspace, context: &Context, mut request: Request) 
 
     let now = sys::now();
     let has_worktree = request.has_worktree;
+    let tester = tester_for(&workspace, &request, &setup, &mut warnings)?;
     let mut start = request.into_start(request::new_id(), setup);
     start.budget = budget;
+    start.tester = tester;
     if has_worktree {
         start.worktree = Some(worktrees::plan(project, &start, events)?);
     }
@@ -243,6 +268,11 @@ pub fn resume(mut workspace: Workspace, context: &Context, resume: Resume) -> Re
     let work_tree = workspace.project.take_tree_of(&folder.start()?)?;
     let mut record = Record::open(&workspace.project, context, &folder)?;
     let run = &record.run;
+    if changes.keeps_blind_tests && run.unkept_blind_tests().is_none() {
+        return Err(
+            Problem::new(msg!("blind.none_to_keep", run = run.id())).hint(msg!("blind.how_to_get"))
+        );
+    }
     if run.is_complete() && run.worktree_outcome.is_some() {
         return Ok(Resumed::Complete(Box::new(record.run)));
     }
@@ -255,6 +285,7 @@ pub fn resume(mut workspace: Workspace, context: &Context, resume: Resume) -> Re
             || changes.has_accepted_failures
             || !run.evidence.unseen.outside_git.is_empty()
             || changes.notes.is_some()
+            || changes.keeps_blind_tests
             || (events.attended && !run.evidence.weakened.is_empty())
             || !project::changed_since(&workspace.project, run).is_empty()
     };

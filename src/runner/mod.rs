@@ -4,6 +4,7 @@
 
 mod active;
 mod baseline;
+mod blind;
 mod context;
 mod driver;
 mod gates;

@@ -28,6 +28,7 @@ pub struct Request {
     pub plan: Option<String>,
     pub budget: BudgetChoice,
     pub has_worktree: bool,
+    pub blind_tests: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -54,10 +55,11 @@ impl Request {
             plan: None,
             budget: BudgetChoice::Unchanged,
             has_worktree: false,
+            blind_tests: false,
         }
     }
 
-    /// With no budget and no worktree yet.
+    /// With no budget, worktree or tester yet.
     pub fn into_start(self, run: String, setup: Setup) -> Start {
         Start {
             run,
@@ -72,6 +74,7 @@ impl Request {
             tailoring: self.tailoring,
             budget: None,
             worktree: None,
+            tester: None,
             setup: Arc::new(setup),
         }
     }

@@ -135,6 +135,28 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
     Ok(())
 }
 
+/// The conversation of a turn that has started, and that works on no file of the run's.
+pub async fn take_aside(
+    active: &mut ActiveRun,
+    role: &str,
+    timeout_ms: u64,
+    prompt: String,
+) -> Result<TurnResult> {
+    let run = active.run();
+    let turn = Turn {
+        purpose: Purpose::Work,
+        step: run.step().map(|step| step.id.clone()).unwrap_or_default(),
+        role: role.to_owned(),
+        agent: active
+            .workspace
+            .configured_agent(role, run.start.agent.as_deref())?,
+        timeout_ms,
+        prompt: active.workspace.hide_keys(prompt),
+        messages: Vec::new(),
+    };
+    converse(active, turn).await
+}
+
 /// Credits a turn that was cut off with what it had changed, as of when it was last seen.
 pub async fn settle_open_turn(active: &mut ActiveRun) -> Result<()> {
     let Some(turn) = active.run().open_turn() else {
@@ -396,6 +418,9 @@ async fn briefing(
         }
         Purpose::Review => {
             add_diff(active, &mut briefing, now.tree.clone()).await?;
+            if !active.run().open_blind_failures().is_empty() {
+                briefing.blind_tests = active.blind_diff(|_| true).await?;
+            }
             let changed: Vec<String> = active.run().touched.paths.iter().cloned().collect();
             active
                 .git(move |repo, _| Ok(related::missing(repo, &changed)))

@@ -1,7 +1,7 @@
 //! What an agent is told for one turn: what its role needs, and no more.
 
 use super::definition::{PLANNER, WORKER};
-use super::{Check, GateResult, GateStatus, Run, Step, Task, TurnEnd, summary};
+use super::{Check, GateResult, GateStatus, Run, Step, Task, TurnEnd, said, summary};
 use crate::base::{Result, text};
 use crate::git::Change;
 use serde_json::{Value, json};
@@ -18,6 +18,8 @@ pub struct Briefing {
     pub cut_files: Vec<String>,
     /// For a planner too: files that usually change along.
     pub related: Vec<String>,
+    /// As a diff, if some of them fail.
+    pub blind_tests: String,
 }
 
 impl Briefing {
@@ -34,8 +36,12 @@ impl Briefing {
         } else {
             &setup.work_prompt
         };
-        let task = text::fill(&step.prompt, |name| run.variable(name));
+        let task = text::fill(&step.prompt, |name| match name {
+            "prompt" => Some(run.bare_request()),
+            _ => run.variable(name),
+        });
         let request = run.request_beside(step);
+        let (request, _) = said::split_request(&request);
         let checks = run
             .gates_of(step)
             .into_iter()
@@ -56,8 +62,10 @@ impl Briefing {
             "plan": run.plan.as_ref().map(|plan| &plan.text),
             "earlier_plan": run.earlier_plan.as_ref().filter(|_| step.plans() && run.plan.is_none()),
             "writes_plan": step.plans() && !reviews,
-            "user_instructions": progress.pass.instructions,
+            "user_instructions": run.said_for_agent(),
             "evidence": evidence(run),
+            "blind_failures": run.open_blind_failures(),
+            "blind_tests": self.blind_tests,
             "criteria": if role == WORKER { run.planned_criteria() } else { Vec::new() },
             "last_words": progress.closing.words,
             "undone": progress.closing.undone,

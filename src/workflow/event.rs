@@ -3,6 +3,7 @@
 
 use super::criteria::Criterion;
 use super::{Closing, GateResult, GateStatus, Position, Setup, Tally};
+use super::{blind, said};
 use crate::base::text;
 use crate::base::usage::{Budget, Usage};
 use crate::base::{Message, t};
@@ -82,6 +83,13 @@ pub enum Event {
     },
     Instructed {
         text: String,
+        #[serde(default)]
+        kind: said::Kind,
+    },
+    /// The user edits something that they said. With no words they take it back.
+    Reworded {
+        place: usize,
+        words: String,
     },
     Planned {
         text: String,
@@ -160,6 +168,13 @@ pub enum Event {
     /// A person accepts what `covered` or `mutants` last found.
     GapsAccepted {
         gate: String,
+    },
+    /// By the turn that has just ended.
+    BlindTestsWritten(blind::Written),
+    /// The user has chosen. `added` are the files that this put into the work tree.
+    BlindTestsSettled {
+        are_kept: bool,
+        added: Vec<String>,
     },
     /// The diff for the review that has begun is cut, and lacks these files.
     DiffCut {
@@ -261,6 +276,9 @@ pub struct Start {
     pub budget: Option<Budget>,
     #[serde(default)]
     pub worktree: Option<WorktreePlace>,
+    /// Present if the run is to have blind tests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tester: Option<blind::Tester>,
     pub setup: Arc<Setup>,
 }
 

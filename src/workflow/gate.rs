@@ -1,5 +1,6 @@
 //! Gates: their syntax, what each asks for, and their results.
 
+use super::blind;
 use crate::base::text;
 use crate::base::{Message, Problem, Result, msg};
 use crate::evidence::Weakening;
@@ -8,6 +9,7 @@ use crate::evidence::results::Summary;
 use crate::evidence::timings::Figure;
 use crate::git::Tree;
 use serde::{Deserialize, Serialize};
+use std::sync::LazyLock;
 
 const KINDS: [&str; 20] = [
     "benchmark",
@@ -48,6 +50,7 @@ pub enum Check {
     Mutants,
     /// With the command.
     Benchmark(String),
+    BlindTests,
     CodeChanged,
     Files {
         path: String,
@@ -78,6 +81,7 @@ impl Check {
                 | Check::Covered
                 | Check::Mutants
                 | Check::Benchmark(_)
+                | Check::BlindTests
         )
     }
 }
@@ -146,6 +150,8 @@ pub struct Measure {
     pub suspect: Option<Suspect>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub benchmark: Vec<Figure>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blind: Option<blind::Results>,
     /// The digest of what the linter printed in the baseline.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lint_report: Option<String>,
@@ -241,13 +247,21 @@ impl Gate {
     pub const MUTANTS: &str = "mutants";
     pub const CODE_CHANGED: &str = "code_changed";
     pub const BENCHMARK: &str = "benchmark";
+    /// No workflow names it: a run that asks for blind tests has it.
+    pub const BLIND_TESTS: &str = "blind_tests";
     pub const LINT: &str = "lint";
     /// Unlike plain `lint`, it also runs a command that was only detected.
     const ANY_LINT: &str = "lint:detected";
     /// They measure the work's code, and a person can accept what they find.
-    pub const MEASURING: [&str; 3] = [Self::COVERED, Self::MUTANTS, Self::BENCHMARK];
+    pub const MEASURING: [&str; 4] = [
+        Self::COVERED,
+        Self::MUTANTS,
+        Self::BENCHMARK,
+        Self::BLIND_TESTS,
+    ];
     /// They take no argument, and any later change can break them.
-    const OF_THE_WORK: [&str; 6] = [
+    const OF_THE_WORK: [&str; 7] = [
+        Self::BLIND_TESTS,
         Self::BENCHMARK,
         Self::INTACT,
         Self::REPRODUCES,
@@ -257,6 +271,11 @@ impl Gate {
     ];
     /// No gate, but what a person approves to let old failures stand.
     pub const KNOWN_FAILURES: &str = "known_failures";
+
+    pub fn blind_tests() -> &'static Self {
+        static GATE: LazyLock<Gate> = LazyLock::new(|| Gate(Gate::BLIND_TESTS.to_owned()));
+        &GATE
+    }
 
     pub fn parse(text: &str) -> Result<Self> {
         let gate = Self(text.to_owned());
@@ -344,6 +363,7 @@ impl Gate {
             Self::REPRODUCES => Check::Reproduces,
             Self::COVERED => Check::Covered,
             Self::MUTANTS => Check::Mutants,
+            Self::BLIND_TESTS => Check::BlindTests,
             Self::CODE_CHANGED => Check::CodeChanged,
             Self::LINT => command_named(Self::LINT, &variable, Check::Command, GateStatus::Passed),
             Self::BENCHMARK => {

@@ -3,6 +3,7 @@
 //! fold of those events. Nothing here has a clock or opens a file: `runner` performs the effects,
 //! and `project` stores the journal.
 
+pub mod blind;
 mod briefing;
 mod closing;
 pub mod criteria;
@@ -16,6 +17,7 @@ mod outcome;
 pub mod reason;
 pub mod receipt;
 mod run;
+pub mod said;
 mod setup;
 pub mod summary;
 

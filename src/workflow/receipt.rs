@@ -8,8 +8,6 @@ use crate::git::Change;
 use crate::review::Finding;
 use serde_json::{Value, json};
 
-/// Where the Grill's answers begin in a request.
-const DECISIONS: &str = "## Decisions";
 const REQUEST_SHOWN: usize = 2000;
 const ROWS_SHOWN: usize = 100;
 
@@ -191,20 +189,15 @@ fn total(run: &Run) -> Value {
 }
 
 pub fn render(run: &Run, template: &Template) -> Result<String> {
-    let request = run.variable("prompt").unwrap_or_default();
-    let (request, decided) = request.rsplit_once(DECISIONS).unwrap_or((&request, ""));
-    let request = request.trim_end().trim_end_matches("---").trim();
+    let request = run.bare_request();
+    let request = request.trim();
     let ellipsis = if request.len() > REQUEST_SHOWN {
         "…"
     } else {
         ""
     };
     let request = format!("{}{ellipsis}", text::head(request, REQUEST_SHOWN));
-    let decisions = decided
-        .lines()
-        .skip_while(|line| !line.starts_with("1. "))
-        .collect::<Vec<_>>()
-        .join("\n");
+    let decisions = summary::said(run).join("\n");
     let evidence = &run.evidence;
     let accepted: Vec<String> = evidence
         .accepted
@@ -217,7 +210,7 @@ pub fn render(run: &Run, template: &Template) -> Result<String> {
         "outcome": run.status(false),
         "tree": evidence.sealed.as_ref().map(|tree| text::head(&tree.0, 10)),
         "request": text::clean(&request),
-        "decisions": text::clean(text::head(&decisions, 4 * REQUEST_SHOWN)),
+        "decisions": text::clean(text::head(&decisions, 16 * REQUEST_SHOWN)),
         "unverified": unverified(run),
         "baseline": baseline(run),
         "gates": gates(run),

@@ -123,6 +123,11 @@ pub fn gaps(run: &Run) -> Vec<(Message, Vec<Message>)> {
         .criteria
         .iter()
         .filter(|criterion| !criterion.shown);
+    let blind = run
+        .blind_results()
+        .into_iter()
+        .flat_map(|results| &results.failures);
+    let blind = blind.filter(|_| run.evidence.blind.are_kept != Some(true));
     let mut gaps = vec![
         (
             msg!("criteria.unshown"),
@@ -139,6 +144,12 @@ pub fn gaps(run: &Run) -> Vec<(Message, Vec<Message>)> {
         (
             msg!("new_code.survived"),
             survived.map(Survivor::describe).collect(),
+        ),
+        (
+            msg!("blind.failing"),
+            blind
+                .map(|failure| run.evidence.blind.describe(failure))
+                .collect(),
         ),
         (
             msg!("suspect.title"),
@@ -162,6 +173,14 @@ pub fn gap_lines(run: &Run) -> Vec<String> {
         format!("{title}: {}", text::listed(&Message::texts(&lines)))
     };
     gaps(run).into_iter().map(line).collect()
+}
+
+/// What the user has said, as a numbered list.
+pub fn said(run: &Run) -> Vec<String> {
+    let numbered = run.said_for_person().into_iter().zip(1..);
+    numbered
+        .map(|(said, number)| format!("{number}. {}", said.replace('\n', "\n   ")))
+        .collect()
 }
 
 /// The last words of each step's agent, under the step's name.

@@ -11,6 +11,7 @@ use crate::devflow;
 use crate::devflow::backlog::Backlog;
 use crate::project::Project;
 use crate::runner::ITERATIONS;
+use crate::workflow::engine::Resumption;
 use crate::workflow::{Mode, Outcome, Run, Task};
 use serde_json::json;
 
@@ -43,7 +44,13 @@ pub fn run_loop(
     if let Some(prompt) = prompt {
         options.variables.push(("prompt".into(), prompt));
     }
-    let printer = match headless::resume(project, Some(selected.run), adopt, None, options) {
+    let printer = match headless::resume(
+        project,
+        Some(selected.run),
+        adopt,
+        Resumption::default(),
+        options,
+    ) {
         Ok(printer) => printer,
         Err(problem) => {
             if is_alias && !json {

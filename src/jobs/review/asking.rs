@@ -69,8 +69,8 @@ impl Reviewed {
 
     pub fn headline(&self) -> String {
         let tally = Verdict {
-            summary: String::new(),
             findings: self.open_findings(),
+            ..Verdict::default()
         }
         .tally();
         let result = if self.doubts.is_empty() {
@@ -220,10 +220,7 @@ pub async fn review(
         file: project.state_folder("review")?.join("last"),
         usage: Usage::default(),
     };
-    let mut verdict = Verdict {
-        summary: String::new(),
-        findings: Vec::new(),
-    };
+    let mut verdict = Verdict::default();
     let mut doubts = Vec::new();
     let count = parts.diffs.len();
     for at in 0..count {

@@ -4,7 +4,7 @@ use super::Engine;
 use super::input::Choice;
 use crate::base::msg;
 use crate::workflow::event::{Event, Mode, Outcome, Question, Task};
-use crate::workflow::{Step, reason};
+use crate::workflow::{Step, reason, said};
 
 impl Engine<'_> {
     /// Asks a person, or in full-auto does what that mode does instead.
@@ -82,7 +82,10 @@ impl Engine<'_> {
         {
             text = msg!("closing.answered", question = question, answer = text).in_english();
         }
-        self.emit(Event::Instructed { text });
+        self.emit(Event::Instructed {
+            text,
+            kind: said::Kind::Instruction,
+        });
     }
 
     pub(super) fn replace_plan(&mut self, text: String) {

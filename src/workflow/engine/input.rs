@@ -6,6 +6,7 @@ use crate::base::{self, Message};
 use crate::evidence::new_code::Suspect;
 use crate::git::{Change, Snapshot, Tree};
 use crate::review::Verdict;
+use crate::workflow::blind::Written;
 use crate::workflow::criteria::Criterion;
 use crate::workflow::event::{Author, Mode, Unseen, Worked, WorktreeOutcome};
 use crate::workflow::{Closing, DevflowState, GateResult, Position, Setup};
@@ -39,6 +40,10 @@ pub enum Input {
     Suspected(Vec<Suspect>),
     CriteriaJudged(Vec<Criterion>),
     DiffCut(Vec<String>),
+    SettleBlindTests {
+        are_kept: bool,
+        added: Vec<String>,
+    },
     Unseen(Unseen),
     /// A person replaces a command that is red in the baseline, by its name.
     Narrow(String, String),
@@ -55,8 +60,10 @@ pub enum Input {
     Settle(WorktreeOutcome),
     Dismiss(String, bool),
     PlanEdited(String),
-    /// A person's words for the step, which its later turns hear too.
+    /// A person's words, which every later turn hears.
     Instruct(String),
+    /// With the place of what they said.
+    Reword(usize, String),
     Chose(Choice),
     Approve(String),
     /// The digest of each document that is being approved.
@@ -93,6 +100,7 @@ pub enum TurnResult {
         file: String,
     },
     Verdict(Result<Verdict, Rejection>),
+    BlindTests(Written),
     TimedOut,
     Failed(Message),
     Interrupted,
@@ -129,6 +137,8 @@ pub struct Resumption {
     pub accepts: bool,
     /// The tests that were still failing are known failures now.
     pub has_accepted_failures: bool,
+    /// For whoever performs the run: the engine only hears that they were kept.
+    pub keeps_blind_tests: bool,
     /// To a blocked worker's question, or else an instruction for the step.
     pub answer: Option<String>,
     /// A person's notes, and the step that is to deal with them first.

@@ -15,7 +15,7 @@ mod turns;
 
 pub use input::{BudgetChoice, Choice, GivenPlan, Input, Resumption, TurnResult};
 
-use super::{Ending, Entry, Event, Gate, Outcome, Run, Start, Step, Tally, Task, reason};
+use super::{Ending, Entry, Event, Gate, Outcome, Run, Start, Step, Tally, Task, reason, said};
 use crate::base::{Message, msg};
 
 /// A new run, and the first entry of its journal.
@@ -119,6 +119,9 @@ impl Engine<'_> {
             Input::CriteriaJudged(criteria) => self.emit(Event::CriteriaJudged { criteria }),
             Input::DeferBaseline => self.defer_baseline(),
             Input::DiffCut(files) => self.emit(Event::DiffCut { files }),
+            Input::SettleBlindTests { are_kept, added } => {
+                self.emit(Event::BlindTestsSettled { are_kept, added });
+            }
             Input::Unseen(unseen) => self.emit(Event::Unseen(unseen)),
             Input::Narrow(name, command) => self.narrow(&name, command),
 
@@ -127,7 +130,11 @@ impl Engine<'_> {
             }
             Input::Chose(choice) => self.answer(step, choice),
             Input::NobodyToAsk => self.go_on_alone(step),
-            Input::Instruct(text) => self.emit(Event::Instructed { text }),
+            Input::Instruct(text) => self.emit(Event::Instructed {
+                text,
+                kind: said::Kind::Instruction,
+            }),
+            Input::Reword(place, words) => self.emit(Event::Reworded { place, words }),
             Input::PlanEdited(text) => self.replace_plan(text),
             Input::Approve(item) if item == Gate::INTACT => self.emit(Event::Accepted),
             Input::Approve(item) if item == Gate::KNOWN_FAILURES => self.accept_failures(),

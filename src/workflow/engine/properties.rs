@@ -227,6 +227,7 @@ fn random_start(rng: &mut Rng, built_in: &[(String, Setup)]) -> Start {
         tailoring,
         budget: None,
         worktree: None,
+        tester: None,
         setup: Arc::new(setup),
     }
 }
@@ -395,6 +396,7 @@ impl Simulation {
             }
         }
         TurnResult::Verdict(Ok(Verdict {
+            blind_tests: Vec::new(),
             summary: "Read".into(),
             findings,
         }))

@@ -3,7 +3,7 @@
 use super::Engine;
 use crate::base::msg;
 use crate::git::Change;
-use crate::workflow::{Event, Outcome, Position, Status};
+use crate::workflow::{Event, Outcome, Position, Status, said};
 
 impl Engine<'_> {
     pub(super) fn revise(&mut self, position: Position, text: String) {
@@ -17,7 +17,10 @@ impl Engine<'_> {
             self.emit(Event::Entered { position });
             self.emit(Event::Detour { then: here });
         }
-        self.emit(Event::Instructed { text });
+        self.emit(Event::Instructed {
+            text,
+            kind: said::Kind::Notes,
+        });
         if let Some(step) = self.run.step().cloned() {
             self.attempt(&step, false);
         }

@@ -8,7 +8,7 @@ use crate::git::Snapshot;
 use crate::review::Verdict;
 use crate::workflow::definition::OUTSIDE;
 use crate::workflow::{
-    Closing, Event, GateStatus, Outcome, Question, Step, Task, TurnEnd, Worked, reason,
+    Closing, Event, GateStatus, Outcome, Question, Step, Task, TurnEnd, Worked, blind, reason,
 };
 
 impl Engine<'_> {
@@ -24,6 +24,17 @@ impl Engine<'_> {
         let Some(step) = step else {
             return self.stop(Outcome::Failed, vec![msg!("reason.no_step")]);
         };
+        if self.run.needs_blind_tests()
+            && let Some(tester) = &self.run.start.tester
+        {
+            // Like a reviewer, it changes none of the project's files.
+            return self.emit(Event::TurnStarted {
+                role: blind::TESTER.into(),
+                reviews: true,
+                timeout_ms: tester.timeout_ms,
+                before: None,
+            });
+        }
         let reviews = matches!(self.run.due, Task::Review { .. });
         let by = if reviews {
             step.review.as_ref().map(|review| &review.by)
@@ -47,6 +58,7 @@ impl Engine<'_> {
         worked: Option<Worked>,
     ) {
         match step {
+            Some(step) if self.run.needs_blind_tests() => self.after_tester(step, result),
             Some(step) => self.after_turn(step, result, worked),
             // The step may have been edited away.
             None if matches!(result, TurnResult::Interrupted) => self.emit(Event::TurnEnded {
@@ -63,15 +75,8 @@ impl Engine<'_> {
             Task::Work { retry } => (false, retry),
             _ => (false, false),
         };
-        let end = match &result {
-            TurnResult::TimedOut => TurnEnd::TimedOut,
-            TurnResult::Failed(reason) => TurnEnd::Failed {
-                reason: reason.clone(),
-            },
-            TurnResult::Interrupted => TurnEnd::Interrupted,
-            TurnResult::Limited { .. } => TurnEnd::Limited,
-            _ => TurnEnd::Replied,
-        };
+
+        let end = end_of(&result);
         let mut counts = !reviews && !matches!(end, TurnEnd::Interrupted | TurnEnd::Limited);
         if let TurnResult::Closed(closing) = &result {
             counts &= closing.question.is_none();
@@ -92,7 +97,9 @@ impl Engine<'_> {
                 question: Some(question),
                 ..
             }) => self.ask(step, Question::Blocked { question }),
-            TurnResult::Done | TurnResult::Closed(_) => self.due(Task::Gates { recheck: false }),
+            TurnResult::Done | TurnResult::Closed(_) | TurnResult::BlindTests(_) => {
+                self.due(Task::Gates { recheck: false })
+            }
             TurnResult::Plan { text, file } => {
                 self.emit(Event::Planned { text, file });
                 self.due(Task::Gates { recheck: false });
@@ -104,6 +111,23 @@ impl Engine<'_> {
             }
             TurnResult::TimedOut => self.ask(step, Question::TimedOut { reviews }),
         }
+    }
+
+    /// The step's gates stay due, so resuming takes a failed turn anew.
+    fn after_tester(&mut self, step: &Step, result: TurnResult) {
+        self.emit(Event::TurnEnded {
+            end: end_of(&result),
+            worked: None,
+        });
+        let reason = match result {
+            TurnResult::BlindTests(written) => return self.emit(Event::BlindTestsWritten(written)),
+            TurnResult::Limited { reason, wait_ms } => return self.after_limit(reason, wait_ms),
+            TurnResult::Failed(reason) => reason,
+            TurnResult::TimedOut => msg!("run.timed_out"),
+            _ => return,
+        };
+        let why = msg!("reason.agent_failed", role = blind::TESTER, reason = reason);
+        self.stop(Outcome::Failed, vec![reason::at_step(&step.id, &why)]);
     }
 
     fn after_second_timeout(&mut self, step: &Step, reviews: bool) {
@@ -169,5 +193,17 @@ impl Engine<'_> {
             self.due(Task::Work { retry: false });
         }
         self.stop(Outcome::Failed, reasons);
+    }
+}
+
+fn end_of(result: &TurnResult) -> TurnEnd {
+    match result {
+        TurnResult::TimedOut => TurnEnd::TimedOut,
+        TurnResult::Failed(reason) => TurnEnd::Failed {
+            reason: reason.clone(),
+        },
+        TurnResult::Interrupted => TurnEnd::Interrupted,
+        TurnResult::Limited { .. } => TurnEnd::Limited,
+        _ => TurnEnd::Replied,
     }
 }

@@ -7,6 +7,7 @@ use crate::evidence::new_code::{Coverage, Mutation, Suspect};
 use crate::evidence::results::Summary;
 use crate::evidence::timings::Figure;
 use crate::git::{Tree, logs};
+use crate::review::Verdict;
 use crate::workflow::{
     Check, Closing, Event, Gate, GateResult, GateStatus, Measure, Outcome, Step, TurnEnd, criteria,
 };
@@ -56,6 +57,11 @@ impl Run {
                     .measured
                     .insert(result.gate.as_str().to_owned(), result.clone());
             }
+            Event::BlindTestsWritten(written) => evidence.blind.written = Some(written.clone()),
+            Event::BlindTestsSettled { are_kept, added } => {
+                evidence.blind.are_kept = Some(*are_kept);
+                self.touched.paths.extend(added.iter().cloned());
+            }
             Event::CriteriaJudged { criteria } => evidence.criteria.clone_from(criteria),
             Event::Closed(closing) => evidence.named_tests.extend(closing.tests.clone()),
             Event::Planned { .. } => evidence.named_tests.clear(),
@@ -103,15 +109,26 @@ impl Run {
             Event::Checked { tree } => self.note_check(tree.as_ref()),
             Event::Reviewed {
                 verdict: Some(verdict),
-                spends_round: true,
-            } => self.note_failure(
-                verdict
-                    .findings
-                    .iter()
+                spends_round,
+            } => self.note_verdict(verdict, *spends_round),
+            _ => {}
+        }
+    }
+
+    fn note_verdict(&mut self, verdict: &Verdict, spends_round: bool) {
+        for ruling in &verdict.blind_tests {
+            self.evidence
+                .blind
+                .rulings
+                .insert(ruling.test.clone(), ruling.clone());
+        }
+        if spends_round {
+            let findings = verdict.findings.iter();
+            self.note_failure(
+                findings
                     .map(|finding| Message::literal(finding.headline()))
                     .collect(),
-            ),
-            _ => {}
+            );
         }
     }
 
@@ -157,7 +174,7 @@ impl Run {
         result.is_some_and(|result| result.status != GateStatus::Passed && result.measure.is_some())
     }
 
-    fn measure(&self, gate: &str) -> Option<&Measure> {
+    pub(super) fn measure(&self, gate: &str) -> Option<&Measure> {
         self.evidence.measured.get(gate)?.measure.as_deref()
     }
 

@@ -3,7 +3,7 @@
 use super::Run;
 use super::parts::Detour;
 use crate::review::{Finding, Verdict, identity};
-use crate::workflow::{PLANNER, Position, WORKER};
+use crate::workflow::{PLANNER, Position, WORKER, blind};
 
 impl Run {
     pub fn fixed_findings(&self) -> impl Iterator<Item = &Finding> {
@@ -16,6 +16,7 @@ impl Run {
 
     /// The verdict of the review that has just ended, as the journal is to have it.
     pub fn identified(&self, mut verdict: Verdict) -> Verdict {
+        blind::take_rulings(&mut verdict, &self.open_blind_failures());
         let mut known = Vec::new();
         if let Some(step) = self.progress() {
             known.extend(&step.findings);

@@ -46,6 +46,8 @@ impl Run {
             | Event::Suspected { .. }
             | Event::CriteriaJudged { .. }
             | Event::GapsAccepted { .. }
+            | Event::BlindTestsWritten(_)
+            | Event::BlindTestsSettled { .. }
             | Event::Accepted
             | Event::LeftOpen
             | Event::Shifted { .. }
@@ -80,8 +82,11 @@ impl Run {
             Event::Entered { position } => self.enter(position),
             Event::Detour { then } => self.begin_detour(then.clone()),
             Event::Attempted => self.count_attempt(),
-            Event::Instructed { text } => {
-                self.update(|step| step.pass.instructions.push(text.clone()));
+            Event::Instructed { text, kind } => self.hear(*kind, text),
+            Event::Reworded { place, words } => {
+                if let Some(said) = self.said.get_mut(*place) {
+                    said.reword(words);
+                }
             }
             Event::Planned { text, file } => self.set_plan(text, file),
             Event::PlanRead => {

@@ -30,10 +30,12 @@ impl Run {
     }
 
     pub fn gates_of<'a>(&self, step: &'a Step) -> Vec<&'a Gate> {
-        step.gates
-            .iter()
-            .filter(|gate| self.applies(gate))
-            .collect()
+        let own = step.gates.iter().filter(|gate| self.applies(gate));
+        own.chain(self.blind_gate(Some(step))).collect()
+    }
+
+    fn blind_gate<'a>(&self, step: Option<&Step>) -> Option<&'a Gate> {
+        self.faces_blind_tests(step).then(|| Gate::blind_tests())
     }
 
     /// Those of the baseline, or of the step that the run is in, or else the final ones.
@@ -60,6 +62,7 @@ impl Run {
         entered
             .flat_map(|(_, workflow)| &workflow.final_gates)
             .chain(checks)
+            .chain(self.blind_gate(None))
             .filter(|gate| self.applies(gate) && seen.insert(*gate))
             .collect()
     }

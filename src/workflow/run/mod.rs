@@ -1,6 +1,7 @@
 //! The state of a run: a fold over its journal that decides nothing.
 
 mod activities;
+mod blind;
 mod evidence;
 mod findings;
 mod fold;
@@ -8,11 +9,13 @@ mod gates;
 mod outside;
 mod parts;
 mod rewound;
+mod said;
 
 pub use parts::{Activity, ActivityKind, Touched, Visit};
 
 use super::definition::{Assignment, WORKER};
 use super::event::{Ending, Outcome, Start, Status, Task, WorktreeOutcome};
+use super::said::{Said, split_request};
 use super::{DevflowState, GateResult, Position, Step, Tally};
 use crate::base::usage::Usage;
 use crate::base::{Message, text};
@@ -39,6 +42,8 @@ pub struct Run {
     pub plan: Option<Plan>,
     /// The text of the plan that a rewind last took back.
     pub earlier_plan: Option<String>,
+    /// Oldest first. A rewind takes none of it back.
+    pub said: Vec<Said>,
     pub tally: Tally,
     /// An outside agent drives it, one command at a time.
     pub outside: bool,
@@ -74,8 +79,10 @@ pub struct Run {
 
 impl Run {
     pub fn new(start: Start, at: u64) -> Self {
+        let (_, decisions) = split_request(start.variables.get("prompt").unwrap_or(&start.request));
         Self {
             start,
+            said: decisions,
             began_at: at,
             updated_at: at,
             active_ms: 0,
@@ -310,7 +317,7 @@ impl Run {
 
     /// The work tree as it was last seen.
     pub fn last_tree(&self) -> Option<&Tree> {
-        let turn = self.turns_since(0).next_back()?;
+        let turn = self.turns_since(0).rfind(|turn| turn.before.is_some())?;
         self.evidence
             .sealed
             .as_ref()

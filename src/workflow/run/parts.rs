@@ -9,6 +9,7 @@ use crate::git::unheld::UnheldChange;
 use crate::git::{Change, Snapshot, Tree};
 use crate::review::Finding;
 use crate::undo::turn::{Cut, Measured};
+use crate::workflow::blind::BlindTests;
 use crate::workflow::criteria::{Criterion, Named};
 use crate::workflow::definition::OUTSIDE;
 use crate::workflow::{Author, Closing, GateResult, Position, Status, TurnEnd, Unseen};
@@ -79,7 +80,8 @@ pub struct Pass {
     pub unrouted_failures: u32,
     pub rounds: u32,
     pub touched: Touched,
-    pub instructions: Vec<String>,
+    /// What the user has said meanwhile, by its places in `Run::said`.
+    pub said: Vec<usize>,
     /// How the latest turn of the step's own agent ended.
     pub last_work: Option<TurnEnd>,
     /// For each void review, the files that changed while it was read.
@@ -188,6 +190,7 @@ pub struct Evidence {
     pub criteria: Vec<Criterion>,
     /// The tests that workers have named for them. The later word counts.
     pub named_tests: Named,
+    pub blind: BlindTests,
     /// Commands that were red then, and that a person lets fail.
     pub excused: BTreeSet<String>,
     /// What `tests_intact` last found, and what a person has accepted.

@@ -5,6 +5,7 @@ use super::parts::{Activity, Turn};
 use crate::base::Message;
 use crate::git::Change;
 use crate::workflow::Status;
+use crate::workflow::blind::BlindTests;
 
 impl Run {
     /// The turns from `visit` on, oldest first, that no rewind took back.
@@ -66,6 +67,7 @@ impl Run {
         self.touched.paths = paths;
         if self.turns_since(0).next().is_none() {
             self.touched.base = None;
+            self.evidence.blind = BlindTests::default();
         }
         self.unread.retain(|path| self.touched.paths.contains(path));
         self.evidence

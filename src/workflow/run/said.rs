@@ -1,0 +1,56 @@
+//! The run's list of what the user has said, for agents and for people.
+
+use super::Run;
+use crate::base::Message;
+use crate::workflow::said::{self, Kind, Said};
+
+impl Run {
+    pub(super) fn hear(&mut self, kind: Kind, text: &str) {
+        let place = self.said.len();
+        self.said.push(Said {
+            kind,
+            text: text.to_owned(),
+            visit: self.position().map(|_| self.visits.len() - 1),
+        });
+        self.update(|step| step.pass.said.push(place));
+    }
+
+    /// Without the Grill's decisions, which are among what was said.
+    pub fn bare_request(&self) -> String {
+        said::split_request(&self.variable("prompt").unwrap_or_default())
+            .0
+            .to_owned()
+    }
+
+    /// What still holds, each with its place in the list.
+    pub fn standing(&self) -> impl Iterator<Item = (usize, &Said)> {
+        self.said
+            .iter()
+            .enumerate()
+            .filter(|(_, said)| !said.text.is_empty())
+    }
+
+    fn step_of(&self, said: &Said) -> Option<&str> {
+        Some(&self.visits.get(said.visit?)?.name)
+    }
+
+    pub fn origin_of(&self, said: &Said) -> Message {
+        said.origin(self.step_of(said))
+    }
+
+    pub fn said_for_agent(&self) -> Vec<String> {
+        let is_due = |place| {
+            self.progress()
+                .is_some_and(|step| step.pass.said.contains(&place))
+        };
+        let told =
+            |(place, said): (usize, &Said)| said.for_agent(self.step_of(said), is_due(place));
+        self.standing().map(told).collect()
+    }
+
+    pub fn said_for_person(&self) -> Vec<String> {
+        let line =
+            |(_, said): (usize, &Said)| format!("[{}] {}", self.origin_of(said), said.words());
+        self.standing().map(line).collect()
+    }
+}
