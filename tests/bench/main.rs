@@ -3,6 +3,7 @@
 //! Arguments name the groups to run; with none, all run.
 
 mod backtest;
+mod checks;
 #[path = "../../src/commit/cochange.rs"]
 #[allow(dead_code, reason = "devdeck uses the rest")]
 mod cochange;
@@ -20,12 +21,13 @@ use stage::Stage;
 pub type Row = (String, f64, Option<f64>);
 type Group = fn(&Stage) -> Vec<Row>;
 
-const GROUPS: [(&str, Group); 11] = [
+const GROUPS: [(&str, Group); 12] = [
     ("start", idle::start),
     ("waiting", idle::waiting),
     ("typing", streaming::typing),
     ("output", streaming::output),
     ("step", scale::step),
+    ("checks", checks::fix),
     ("history", scale::history),
     ("agent", commands::agent),
     ("current", commands::current),

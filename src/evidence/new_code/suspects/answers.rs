@@ -135,7 +135,18 @@ fn gives_answer(rest: &[Token], cases: &[BTreeSet<&str>]) -> bool {
     let chooses =
         |token: &Token| ["==", "===", "equals", "case", "=>", ":"].contains(&token.text.as_str());
     let values = literals(near);
+    // Code and tests rightly share their words. Those tell only if one is returned for another.
+    let is_answered = |case: &BTreeSet<&str>| {
+        let returns = |[word, value]: &[Token; 2]| {
+            word.text == "return" && case.contains(value.text.as_str())
+        };
+        case.iter()
+            .any(|value| value.contains(|c: char| c.is_ascii_digit()))
+            || near.array_windows().any(returns)
+    };
     own.clone().any(chooses)
         && own.clone().any(|token| token.is_literal)
-        && cases.iter().any(|case| case.is_subset(&values))
+        && cases
+            .iter()
+            .any(|case| case.is_subset(&values) && is_answered(case))
 }

@@ -38,6 +38,7 @@ const SWITCHES_OFF: &[&str] = &[
     ".fails(",
     ".failing(",
     "#[ignore",
+    "#[should_panic]",
     "@disabled(",
 ];
 const MATCHES_ANYTHING: &[&str] = &["mockimportany", "mock.any", "expect.anything("];
@@ -95,9 +96,14 @@ pub fn find<'a>(
         }
         for test in Suite::read(file.language, &file.text, extent).tests {
             if !is_new(file, &test) {
-                continue;
-            }
-            if test.assertions.is_empty() && !may_assert_elsewhere(&test) {
+                let mut added = test.body;
+                added.retain(|token| file.newness(&(token.start..token.start + 1)) == [true]);
+                if let Some(first) = added.first()
+                    && swallows_failure(file, &added)
+                {
+                    found.push((file, (first.line, "suspect.hides_failure")));
+                }
+            } else if test.assertions.is_empty() && !may_assert_elsewhere(&test) {
                 found.push((file, (test.line, "suspect.asserts_nothing")));
             } else if swallows_failure(file, &test.body) {
                 found.push((file, (test.line, "suspect.hides_failure")));
@@ -167,14 +173,22 @@ fn names_changed_function(line: &[Token], sources: &[ChangedFile]) -> bool {
 /// Through a helper of another file.
 fn may_assert_elsewhere(test: &Test) -> bool {
     const HELPERS: [&str; 6] = ["check", "verify", "expect", "must", "run", "test"];
-    test.body.array_windows().any(|[name, bracket, first]| {
-        let is_call = !name.is_literal && ["(", "!"].contains(&bracket.text.as_str());
-        let name = name.text.trim_start_matches('_').to_lowercase();
-        let is_helper = HELPERS.iter().any(|start| name.starts_with(start)) && !first.is_literal;
-        let hands_test_on =
-            first.text == "t" && !["func", "async", "function"].contains(&name.as_str());
-        is_call && (is_helper || hands_test_on)
-    })
+    // Its own head may read like a call.
+    let start = test
+        .body
+        .iter()
+        .position(|token| ["{", ":"].contains(&token.text.as_str()));
+    test.body[start.unwrap_or(0)..]
+        .array_windows()
+        .any(|[name, bracket, first]| {
+            let is_call = !name.is_literal && ["(", "!"].contains(&bracket.text.as_str());
+            let name = name.text.trim_start_matches('_').to_lowercase();
+            let is_helper =
+                HELPERS.iter().any(|start| name.starts_with(start)) && !first.is_literal;
+            let hands_test_on =
+                first.text == "t" && !["func", "async", "function"].contains(&name.as_str());
+            is_call && (is_helper || hands_test_on)
+        })
 }
 
 /// Whether an assertion stands where its failure is caught.
