@@ -6,8 +6,8 @@ use std::io::{Read, Write};
 use std::num::NonZero;
 use vt100::{Cell, Color, Screen};
 
-const PAGES: &str = "2/6|3/6|4/6|5/6|6/6|Grill me|question 1/2|question 2/2|2 of 2 are answered|Workflow fix|How much|\
-                     This fails before|This is the plan";
+const PAGES: &str =
+    "Grill me|question 1/2|question 2/2|2 of 2 are answered|This fails before|This is the plan";
 const ROWS: u16 = 34;
 const COLUMNS: u16 = 120;
 /// Of a cell, in pixels.
@@ -131,7 +131,7 @@ fn main() {
     };
     press("", &["› /dev-fix"]);
     for page in PAGES.split('|') {
-        press("\r", &[page, "Enter accept"]);
+        press("\r", &[page]);
     }
     let screen = press("\r", &["Digits are lost", "Enter accept"]);
     demo.kill().and_then(|()| demo.wait()).unwrap();

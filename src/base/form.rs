@@ -1,25 +1,22 @@
 //! The one model behind every dialog: wizards, the Grill, a run's questions and approvals.
 
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Form {
     pub title: String,
-    /// Shown one at a time.
+    pub layout: Layout,
     pub fields: Vec<Field>,
     /// The field to open on.
     pub first: usize,
-    /// The fields are Grill questions: counted as such, with lettered options.
-    pub is_grill: bool,
-    /// Going back from the first field leads to an earlier form.
+    /// Going back from its start leads to an earlier form.
     pub has_previous: bool,
     /// Raised by background work. It never takes keys that were meant for something else, and
     /// Esc puts it off instead of dismissing it.
     pub interrupts: bool,
     /// What is typed for an option is saved in a draft.
     pub keeps_draft: bool,
-    /// One answer ends it.
-    pub asks_one: bool,
     /// It closes by itself after this long. A key adds a minute.
     pub countdown_ms: Option<u64>,
     /// No question follows it, so keys need not wait for one.
@@ -29,8 +26,25 @@ pub struct Form {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
+pub enum Layout {
+    /// One field, under the screen.
+    #[default]
+    Question,
+    /// All fields at once. The last is the prompt that they make: its body is the assembled text,
+    /// its answer's text the user's own version, and its second option puts that version to use.
+    Wizard {
+        /// What follows the prompt, and is not edited with it.
+        appendix: String,
+    },
+    /// Questions, one at a time. The last field holds the ways on from the overview of them.
+    Grill,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Field {
     pub label: String,
+    /// Its name among other fields, in a word or two.
+    pub caption: String,
     /// Markdown to read before answering.
     pub body: String,
     /// With none, the answer is typed.
@@ -39,6 +53,12 @@ pub struct Field {
     pub answer: Answer,
     /// The option to open on, where there is no answer yet.
     pub selected: Option<usize>,
+    /// The other answers leave it without meaning.
+    pub is_hidden: bool,
+    /// Its one option sums up a form of its own, which the user can open.
+    pub opens: bool,
+    /// In Markdown, to what the user has asked back, in the same order.
+    pub replies: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -64,11 +84,25 @@ pub struct TextInput {
 pub struct Answer {
     pub choice: Option<usize>,
     pub text: String,
+    /// Options that are chosen together. With any, `choice` is the first of them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub marked: BTreeSet<usize>,
+    /// It goes with whichever options are chosen.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub note: String,
+    /// What the user has asked back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub asked: Vec<String>,
+    /// What they have typed so far of the next thing to ask back.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub asking: String,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Response {
     Done(Vec<Answer>),
+    /// The form behind this field is wanted.
+    Open(usize),
     Back,
     Dismissed,
 }
@@ -98,6 +132,22 @@ impl Form {
         Self {
             has_previous: true,
             ..self
+        }
+    }
+}
+
+impl Answer {
+    pub fn chosen(choice: usize) -> Self {
+        Self {
+            choice: Some(choice),
+            ..Self::default()
+        }
+    }
+
+    pub fn typed(text: String) -> Self {
+        Self {
+            text,
+            ..Self::default()
         }
     }
 }

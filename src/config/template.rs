@@ -43,7 +43,7 @@ const TURN_VARIABLES: &[&str] = &[
 ];
 
 /// The templates in `templates/`, and the variables that each may use.
-const NAMED: [(&str, &[&str]); 19] = [
+const NAMED: [(&str, &[&str]); 21] = [
     (
         "blind-tests",
         &[
@@ -87,6 +87,11 @@ const NAMED: [(&str, &[&str]); 19] = [
         &["instructions", "task", "context", "writes", "earlier"],
     ),
     ("grill", &["instructions", "request", "asked"]),
+    (
+        "grill-reply",
+        &["instructions", "request", "question", "earlier", "asked"],
+    ),
+    ("chat-record", &["chat"]),
     ("prd", &["instructions", "request"]),
     ("prd-record", &["file", "document", "instruction"]),
     ("runs-record", &["runs"]),

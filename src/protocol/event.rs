@@ -46,6 +46,11 @@ pub enum Event {
         id: u64,
         form: Form,
     },
+    /// A form that is being asked has changed in all but its answers.
+    Revise {
+        id: u64,
+        form: Form,
+    },
     Withdraw(u64),
     /// A message waits for an agent that is busy. It ends as a [`TranscriptItem::User`], or is
     /// returned.

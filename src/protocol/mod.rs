@@ -11,5 +11,5 @@ pub use event::{
     Addressee, Aside, BusyReason, ChildRow, ChildState, Delivery, Event, Library, MAIN_ROLE, Meter,
     Offer, RunRow,
 };
-pub use sink::{Busy, EventSink, Picked};
+pub use sink::{Busy, EventSink, Heard, OpenForm, Picked};
 pub use transcript::{Channel, Pulse, TranscriptItem};

@@ -41,13 +41,38 @@ pub enum Picked<T> {
     Dismissed,
 }
 
-/// Takes the question off the screen when nobody waits for its answer any more.
-struct OpenQuestion<'a> {
-    events: &'a EventSink,
-    id: u64,
+/// What the user does with a form.
+pub enum Heard {
+    /// The answers so far.
+    Typed(Vec<Answer>),
+    Ended(Response),
 }
 
-impl Drop for OpenQuestion<'_> {
+/// A form on the screen. It is taken off when nobody waits for its answer any more.
+pub struct OpenForm<'a> {
+    events: &'a EventSink,
+    id: u64,
+    response: oneshot::Receiver<Response>,
+    drafts: watch::Receiver<Vec<Answer>>,
+}
+
+impl OpenForm<'_> {
+    /// Nothing is lost if this is dropped while it waits. Nothing follows the form's end.
+    pub async fn next(&mut self) -> Heard {
+        tokio::select! {
+            biased;
+            Ok(()) = self.drafts.changed() => Heard::Typed(self.drafts.borrow_and_update().clone()),
+            response = &mut self.response => Heard::Ended(response.unwrap_or(Response::Dismissed)),
+        }
+    }
+
+    /// Shows `form` in its place. It has the same fields, and they keep the user's answers.
+    pub fn revise(&self, form: Form) {
+        self.events.emit(Event::Revise { id: self.id, form });
+    }
+}
+
+impl Drop for OpenForm<'_> {
     fn drop(&mut self) {
         let was_open = lock(&self.events.questions).open.remove(&self.id).is_some();
         if was_open {
@@ -188,34 +213,34 @@ impl EventSink {
 
     /// Shows `form`, and calls `keep` with the answers as they are typed.
     pub async fn ask(&self, form: Form, mut keep: impl FnMut(&[Answer])) -> Response {
-        let (respond, mut response) = oneshot::channel();
-        let (draft, mut drafts) = watch::channel(Vec::new());
-        let question = self.open_question(Replies {
-            response: respond,
-            drafts: draft,
-        });
-        self.emit(Event::Ask {
-            id: question.id,
-            form,
-        });
+        let mut open = self.open(form);
         loop {
-            tokio::select! {
-                biased;
-                Ok(()) = drafts.changed() => {
-                    let answers = drafts.borrow_and_update().clone();
-                    keep(&answers);
-                }
-                response = &mut response => return response.unwrap_or(Response::Dismissed),
+            match open.next().await {
+                Heard::Typed(answers) => keep(&answers),
+                Heard::Ended(response) => return response,
             }
         }
     }
 
-    fn open_question(&self, replies: Replies) -> OpenQuestion<'_> {
+    pub fn open(&self, form: Form) -> OpenForm<'_> {
+        let (respond, response) = oneshot::channel();
+        let (draft, drafts) = watch::channel(Vec::new());
+        let replies = Replies {
+            response: respond,
+            drafts: draft,
+        };
         let mut questions = lock(&self.questions);
         questions.last_id += 1;
         let id = questions.last_id;
         questions.open.insert(id, replies);
-        OpenQuestion { events: self, id }
+        drop(questions);
+        self.emit(Event::Ask { id, form });
+        OpenForm {
+            events: self,
+            id,
+            response,
+            drafts,
+        }
     }
 
     /// Asks a form of one question, with these options.
@@ -242,7 +267,7 @@ impl EventSink {
         let answer = match self.ask(form, keep_each).await {
             Response::Done(mut answers) => answers.pop().unwrap_or_default(),
             Response::Back => return Picked::Back,
-            Response::Dismissed => return Picked::Dismissed,
+            Response::Open(_) | Response::Dismissed => return Picked::Dismissed,
         };
         match answer
             .choice

@@ -26,6 +26,7 @@ use crate::sys::helpers;
 use crate::turn::{Hold, Services};
 use crate::workflow::Run;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use tokio::sync::oneshot;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
@@ -38,6 +39,7 @@ struct Service {
     chat: mpsc::UnboundedSender<String>,
     chat_requests: mpsc::UnboundedSender<ChatRequest>,
     chat_turn: watch::Receiver<CancellationToken>,
+    chat_transcript: watch::Receiver<PathBuf>,
     /// Holds the token of whatever else Esc stops: the Grill, a review or a commit plan.
     side_turn: watch::Sender<CancellationToken>,
     /// The wizard, or the resume, that is on its way to a run.
@@ -130,6 +132,7 @@ impl Service {
         ));
         let mut children = JoinSet::new();
         let main_chat = Chat::new(project.clone(), context.clone(), turn);
+        let chat_transcript = main_chat.transcript();
         children.spawn(main_chat.serve(inbox, requests));
         children.spawn(unsent::keep(project.clone(), events, typed));
         Self {
@@ -139,6 +142,7 @@ impl Service {
             chat,
             chat_requests,
             chat_turn,
+            chat_transcript,
             side_turn: watch::Sender::default(),
             launching: JoinSet::new(),
             changing_settings: JoinSet::new(),
@@ -337,13 +341,7 @@ impl Service {
             Command::Reviewing(request) => self.review(request),
             Command::Offer(message) => self.offer_review(message),
             Command::Interrupt => self.interrupt(),
-            Command::StartWizard { name, task } => self.launch(wizard::run(
-                project,
-                context,
-                name,
-                task,
-                self.side_turn.clone(),
-            )),
+            Command::StartWizard { name, task } => self.start_wizard(name, task),
             Command::ContinueRun { run } => self.continue_run(run),
             Command::Rewind { run, to } => {
                 let handle = run.as_deref().and_then(|run| self.handle_of(run));
@@ -357,7 +355,7 @@ impl Service {
             Command::GoOn { run } => self.with_handle(&run, |handle| handle.hold(Hold::GoOn)),
             Command::CancelRun { run } => self.with_handle(&run, RunHandle::cancel),
             Command::FixFindings { run } => {
-                self.launch(review::fix_findings(project, context, run))
+                self.launch(review::fix_findings(project, context, run));
             }
             Command::Respond { form, response } => events.respond(form, response),
             Command::Drafted { form, answers } => events.drafted(form, answers),
@@ -379,6 +377,18 @@ impl Service {
             }
             Command::Quit => {}
         }
+    }
+
+    fn start_wizard(&mut self, name: String, task: String) {
+        let chat = self.chat_transcript.borrow().clone();
+        self.launch(wizard::run(
+            self.project.clone(),
+            self.context.clone(),
+            name,
+            task,
+            chat,
+            self.side_turn.clone(),
+        ));
     }
 
     fn rewind_chat(&mut self, run: Option<String>) {

@@ -5,6 +5,7 @@ use super::keys::{Action, KeyContext, KeyPress, Move};
 use super::render::{Click, Look};
 use super::runs::Runs;
 use super::widgets::{Editor, Fold, Hints, Queue, Search, Showing, Transcript};
+use crate::base::form::Form;
 use crate::protocol::{Aside, BusyReason, Command};
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -131,6 +132,14 @@ pub trait Overlay: Component {
         None
     }
 
+    /// Where its field stood in the last frame, if it is placed as a page.
+    fn field_area(&self) -> Rect {
+        Rect::ZERO
+    }
+
+    /// The form that it asks has changed.
+    fn revise(&mut self, _form: Form) {}
+
     /// Changes the text in its field.
     fn edit(&mut self, _change: &dyn Fn(&mut Editor), _cx: &mut Context) -> Outcome {
         Outcome::Ignored
@@ -200,6 +209,8 @@ pub enum Opens {
 pub enum Placement {
     /// All between the tabs and the HUD.
     Cover,
+    /// In the place of the screen and the composer, with the suggestions next to its field.
+    Page,
     /// Under the screen, which gets the rows that are left.
     Bottom,
     /// In the composer's place.

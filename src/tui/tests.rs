@@ -11,7 +11,7 @@ use super::screens::{AgentsScreen, HistoryScreen, ReviewScreen, RunScreen};
 use super::terminal::Tty;
 use crate::agent::{Doing, Identity, ToolCall, ToolKind, ToolStatus, Window};
 use crate::base::Message;
-use crate::base::form::{Answer, Choice, Form};
+use crate::base::form::{Answer, Choice, Field, Form, Layout};
 use crate::base::usage::Usage;
 use crate::commit::{self, Changes, Plan};
 use crate::config::assets::Assets;

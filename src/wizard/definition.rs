@@ -1,6 +1,6 @@
 //! A wizard file: its fields, and the template that turns their values into a prompt.
 
-use crate::base::form::{Answer, Field, Form, TextInput};
+use crate::base::form::{Answer, Field, TextInput};
 use crate::base::strings::data;
 use crate::base::{Problem, Result, msg};
 use crate::config::assets::{Assets, Kind};
@@ -33,7 +33,15 @@ const SCHEMA: Schema = &[
     ),
     (
         "fields.*",
-        &["name", "label", "placeholder", "command", "detect", "path"],
+        &[
+            "name",
+            "label",
+            "caption",
+            "placeholder",
+            "command",
+            "detect",
+            "path",
+        ],
     ),
 ];
 
@@ -61,6 +69,8 @@ struct RawWizard {
 struct RawField {
     name: Spanned<String>,
     label: String,
+    /// The label in a word or two.
+    caption: Option<String>,
     #[serde(default)]
     placeholder: String,
     /// The entry of `[commands]` that this field shows, and replaces for the run.
@@ -77,8 +87,8 @@ enum Detected {
     Stack,
 }
 
-/// What follows the form at once, in place of the preview.
-#[derive(Debug, Clone, Copy, Deserialize)]
+/// What follows at once if the command brings its task.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Opening {
     Grill,
@@ -120,19 +130,19 @@ impl RawField {
         }
     }
 
-    fn in_form(&self, values: &Values) -> Field {
+    fn in_form(&self, values: &Values, detected: &Values) -> Field {
+        let of = |values: &Values| values.get(self.name()).cloned().unwrap_or_default();
         Field {
             label: data(&self.label),
+            caption: data(self.caption.as_ref().unwrap_or(&self.label)),
             input: TextInput {
                 placeholder: data(&self.placeholder),
+                initial: of(detected),
                 required: self.is_task(),
                 is_path: self.path,
                 ..TextInput::default()
             },
-            answer: Answer {
-                choice: None,
-                text: values.get(self.name()).cloned().unwrap_or_default(),
-            },
+            answer: Answer::typed(of(values)),
             ..Field::default()
         }
     }
@@ -209,16 +219,11 @@ impl Wizard {
             .collect()
     }
 
-    pub fn form(&self, values: &Values) -> Form {
-        Form {
-            title: self.title.clone(),
-            fields: self
-                .fields
-                .iter()
-                .map(|field| field.in_form(values))
-                .collect(),
-            ..Form::default()
-        }
+    pub fn fields(&self, values: &Values, detected: &Values) -> Vec<Field> {
+        let fields = self.fields.iter();
+        fields
+            .map(|field| field.in_form(values, detected))
+            .collect()
     }
 
     pub fn values(&self, answers: &[Answer]) -> Values {
@@ -229,17 +234,23 @@ impl Wizard {
             .collect()
     }
 
-    pub fn assemble(&self, values: &Values) -> Result<String> {
+    /// The prompt as far as it is filled in.
+    pub fn preview(&self, values: &Values) -> Result<String> {
         let filled: BTreeMap<&str, &str> = self
             .fields
             .iter()
             .map(|field| (field.name(), field.value(values)))
             .collect();
-        if filled.get(Self::TASK).is_some_and(|task| task.is_empty()) {
+        self.template.render(filled)
+    }
+
+    pub fn assemble(&self, values: &Values) -> Result<String> {
+        let lacks_task = |field: &RawField| field.is_task() && field.value(values).is_empty();
+        if self.fields.iter().any(lacks_task) {
             return Err(Problem::new(msg!("error.needs_task", name = self.name))
                 .hint(msg!("hint.set_task")));
         }
-        self.template.render(filled)
+        self.preview(values)
     }
 
     /// The commands that the form changed, as variables of the run.

@@ -1,8 +1,8 @@
 //! An unfinished wizard, kept on disk as it is typed.
 
-use super::Values;
 use super::grill::Question;
 use super::prd::Prd;
+use super::{Choices, Values, Wizard};
 use crate::base::form::Answer;
 use crate::base::{Message, Problem, Result, msg};
 use crate::config::Tailoring;
@@ -24,6 +24,14 @@ pub struct Draft {
     pub answers: Vec<Answer>,
     pub prd: Option<Prd>,
     pub tailoring: Tailoring,
+    /// Absent until the user has seen them.
+    #[serde(default)]
+    pub choices: Option<Choices>,
+    /// What had been said in the chat when the wizard began.
+    #[serde(default)]
+    pub chat: String,
+    #[serde(default)]
+    pub leaves_out_chat: bool,
 }
 
 impl Draft {
@@ -37,7 +45,18 @@ impl Draft {
             answers: Vec::new(),
             prd: None,
             tailoring: Tailoring::default(),
+            choices: None,
+            chat: String::new(),
+            leaves_out_chat: false,
         }
+    }
+
+    pub fn task(&self) -> &str {
+        self.values.get(Wizard::TASK).map_or("", String::as_str)
+    }
+
+    pub fn uses_edit(&self) -> bool {
+        self.edited.is_some() && self.edited == self.prompt
     }
 
     pub fn load(path: &Path) -> Result<Option<Self>> {

@@ -1,6 +1,7 @@
 //! The Grill: questions that an agent could not answer from the code, put to the user.
 
-use crate::base::form::{Answer, Choice, Field, Form, TextInput};
+use super::decision::Decision;
+use crate::base::form::{Answer, Choice, Field, Form, Layout};
 use crate::base::reply::Rejection;
 use crate::base::{Result, msg, reply, t};
 use crate::config::assets::Assets;
@@ -9,26 +10,30 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 const QUESTIONS_LIMIT: usize = 100;
-/// One for each letter, and one left for the user's own answer.
+/// Each has a letter.
 const OPTIONS_LIMIT: usize = 25;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     pub question: String,
+    /// Why it matters, in Markdown.
+    #[serde(default)]
+    pub why: Option<String>,
     /// Best first.
     #[serde(default)]
     pub options: Vec<String>,
+    /// Why the first option is the best, in Markdown.
+    #[serde(default)]
+    pub because: Option<String>,
+    /// To what the user has asked back, in the same order.
+    #[serde(default)]
+    pub replies: Vec<String>,
 }
 
 impl Question {
-    /// `None` if it was skipped. Text that was typed for an option and never accepted is no answer.
-    pub fn answer<'a>(&'a self, given: &'a Answer) -> Option<&'a str> {
-        let text = if self.options.is_empty() {
-            &given.text
-        } else {
-            self.options.get(given.choice?).unwrap_or(&given.text)
-        };
-        Some(text.trim()).filter(|text| !text.is_empty())
+    pub fn decision<'a>(&'a self, given: &'a Answer) -> Option<Decision<'a>> {
+        let options: Vec<&str> = self.options.iter().map(|option| option.trim()).collect();
+        Decision::of(&options, given)
     }
 
     fn has_blank(&self) -> bool {
@@ -39,42 +44,43 @@ impl Question {
     fn field(&self, answer: Answer) -> Field {
         let mut options: Vec<Choice> = self.options.iter().cloned().map(Choice::new).collect();
         if let Some(best) = options.first_mut() {
-            best.note = t!("grill.recommended");
-            let custom = Choice::new(t!("grill.custom"));
-            options.push(custom.typing(t!("grill.custom_placeholder"), ""));
+            best.note = self.because.clone().unwrap_or_default();
         }
         Field {
             label: self.question.clone(),
+            body: self.why.clone().unwrap_or_default(),
             options,
-            input: TextInput {
-                placeholder: t!("grill.custom_placeholder"),
-                ..TextInput::default()
-            },
             answer,
+            replies: self.replies.clone(),
             ..Field::default()
         }
     }
 }
 
-/// The prompt unchanged, followed by what was decided.
-pub fn with_record(
-    assets: &Assets,
-    prompt: &str,
-    questions: &[Question],
-    answers: &[Answer],
-) -> Result<String> {
+pub fn count_decided(questions: &[Question], answers: &[Answer]) -> usize {
+    let pairs = questions.iter().zip(answers);
+    pairs
+        .filter_map(|(question, given)| question.decision(given))
+        .count()
+}
+
+/// What was decided, to follow the prompt. Empty if nothing was.
+pub fn record(assets: &Assets, questions: &[Question], answers: &[Answer]) -> Result<String> {
     let mut decisions = Vec::new();
     for (question, given) in questions.iter().zip(answers) {
-        if let Some(answer) = question.answer(given) {
-            decisions.push(json!({"question": question.question, "answer": answer}));
+        if let Some(decision) = question.decision(given) {
+            decisions.push(json!({
+                "question": question.question,
+                "answer": decision.chosen.join("; and also: "),
+                "note": decision.note,
+                "options": if decision.is_typed { &question.options[..] } else { &[] },
+            }));
         }
     }
     if decisions.is_empty() {
-        return Ok(prompt.to_owned());
+        return Ok(String::new());
     }
-    let record =
-        Template::named(assets, "grill-record")?.render(json!({"decisions": decisions}))?;
-    Ok(format!("{prompt}\n\n{record}"))
+    Template::named(assets, "grill-record")?.render(json!({"decisions": decisions}))
 }
 
 pub fn parse(message: &str) -> std::result::Result<Vec<Question>, Rejection> {
@@ -82,7 +88,10 @@ pub fn parse(message: &str) -> std::result::Result<Vec<Question>, Rejection> {
     struct Reply {
         questions: Vec<Question>,
     }
-    let questions = reply::typed::<Reply>(message)?.questions;
+    let mut questions = reply::typed::<Reply>(message)?.questions;
+    for question in &mut questions {
+        question.replies.clear();
+    }
     if questions.len() > QUESTIONS_LIMIT
         || questions
             .iter()
@@ -100,25 +109,34 @@ pub fn parse(message: &str) -> std::result::Result<Vec<Question>, Rejection> {
     }
 }
 
-pub fn form(questions: &[Question], answers: &[Answer]) -> Form {
-    let mut fields = Vec::new();
-    for (at, question) in questions.iter().enumerate() {
-        fields.push(question.field(answers.get(at).cloned().unwrap_or_default()));
+/// An agent's reply to what the user has asked back.
+pub fn parse_reply(message: &str) -> std::result::Result<String, Rejection> {
+    match message.trim() {
+        "" => Err(msg!("grill.empty_reply")),
+        reply => Ok(reply.to_owned()),
     }
-    let is_open = |field: &Field| {
-        field.answer.choice.is_none() && (!field.options.is_empty() || field.answer.text.is_empty())
-    };
-    let first = fields
-        .iter()
-        .position(is_open)
-        .unwrap_or(fields.len().saturating_sub(1));
+}
+
+/// It opens on the first question that is open, or else on the overview, which offers `ways_on`.
+pub fn form(questions: &[Question], answers: &[Answer], ways_on: Vec<Choice>) -> Form {
+    let mut fields = Vec::new();
+    let mut first = None;
+    for (at, question) in questions.iter().enumerate() {
+        let answer = answers.get(at).cloned().unwrap_or_default();
+        if question.decision(&answer).is_none() {
+            first.get_or_insert(at);
+        }
+        fields.push(question.field(answer));
+    }
+    fields.push(Field {
+        options: ways_on,
+        ..Field::default()
+    });
     Form {
         title: t!("grill.title"),
+        layout: Layout::Grill,
         fields,
-        first,
-        is_grill: true,
-        keeps_draft: true,
-        has_previous: true,
+        first: first.unwrap_or(questions.len()),
         ..Form::default()
     }
 }

@@ -1,6 +1,7 @@
 //! Chat with the main agent: the composer, approvals, trust and the HUD.
 
 use crate::app_runs::is_queued;
+use crate::app_wizard::{open_fix, start};
 use crate::builtin_apis::builtin;
 use crate::support::keys::*;
 use crate::support::*;
@@ -131,12 +132,7 @@ fn the_hud_is_two_lines_that_count_every_agent() {
         ["WORK · GUARDED · scripted", "~/app (main)"]
     );
     app.enter("Hello").sees("↑600");
-    crate::app_wizard::fill_in(&mut app);
-    let screen = app
-        .pick("Go on without the Grill")
-        .pick("Workflow quick")
-        .pick(". full-auto")
-        .sees(": passed");
+    let screen = start(open_fix(&mut app), "quick", "full-auto").sees(": passed");
     let totals = "↑1.2k ↓100 R800 CH40.0% $0.500 1.0%/100k WORK · GUARDED · (local) small";
     assert_eq!(hud(&screen), [totals, "~/app (main) • add-subtracts"]);
 }
@@ -182,6 +178,19 @@ fn what_is_typed_and_not_sent_comes_back_in_the_next_app() {
             .count(),
         0
     );
+}
+
+#[test]
+fn a_digit_answers_a_permission_and_what_is_typed_next_is_a_command() {
+    let project = Project::with(&[json!({"do": [{"bash": "touch ../marker"}, {"say": "Made."}]})]);
+    let mut app = App::open(&project);
+    app.enter("Go").sees("Allow once");
+    app.press("1").sees("Made.");
+    app.loses("Esc");
+    app.enter("Again").sees("Allow once");
+    app.press("1/dev-feat export\r")
+        .sees("What the agent will get");
+    assert_eq!(project.prompts("main").len(), 2);
 }
 
 #[test]

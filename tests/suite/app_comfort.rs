@@ -1,5 +1,6 @@
 //! Skills, prompts, themes, keys, and the everyday helps of the composer.
 
+use crate::app_wizard::{focus, open_fix, start};
 use crate::outcomes::fix_but;
 use crate::support::keys::*;
 use crate::support::*;
@@ -142,7 +143,7 @@ fn paths_complete_after_an_at_sign_and_in_a_path_field() {
     app.press(TAB)
         .press("please")
         .sees("› 看@src/报表/export.rs please");
-    app.press("\x03").enter("/dev-fix x").sees("2/6");
+    focus(app.press("\x03").enter("/dev-fix x"), "Where");
     app.press("add.sh, tst").sees("› test.sh");
     app.press(TAB).sees("› add.sh, test.sh");
 }
@@ -217,7 +218,7 @@ fn the_users_editor_edits_a_field() {
         .env
         .push(("EDITOR".into(), "echo editing; sh ../edit.sh".into()));
     let mut app = App::open(&project);
-    app.enter("/dev-fix").sees("1/6");
+    app.enter("/dev-fix").sees("Enter start");
     app.press("this\x18");
     until(
         || "the editor".into(),
@@ -226,7 +227,8 @@ fn the_users_editor_edits_a_field() {
     app.press("that\r").sees("› this and that");
 
     project.write("../edit.sh", "echo precious > \"$1\"; exit 1");
-    let screen = app.press("\x18").sees("what you wrote is in");
+    app.press("\x18").sees("what you wrote is in");
+    let screen = app.press(ESC).sees("Your answers are kept");
     assert_eq!(
         project.read(
             screen
@@ -279,11 +281,7 @@ fn three_short_lines_in_one_burst_are_one_draft() {
 fn the_terminal_is_told_when_a_run_needs_the_user_and_when_it_ends() {
     let project = fix_but(&[]);
     let mut app = App::open(&project);
-    app.enter("/dev-fix x")
-        .press("\x13")
-        .pick("Go on without the Grill")
-        .pick("Workflow quick")
-        .pick(". full-attended")
+    start(open_fix(&mut app), "quick", "full-attended")
         .pick(IT_IS_THE_BUG)
         .sees("Run it");
     assert_has(&written(&app), "\x1b]9;devdeck needs your answer\x07\x07");

@@ -1,5 +1,6 @@
 //! Committing from the app: the plan's pane, the passphrase, and a run's changes.
 
+use crate::app_wizard::{open_fix, start};
 use crate::commit::{history, hook, two_changes};
 use crate::support::keys::*;
 use crate::support::*;
@@ -110,11 +111,7 @@ fn a_run_that_has_ended_offers_its_own_changes_and_credits_the_model_that_made_t
     ]);
     project.write("mine", "x");
     let mut app = App::open(&project);
-    crate::app_wizard::fill_in(&mut app);
-    app.pick("Go on without the Grill")
-        .pick("Workflow quick")
-        .pick(". full-auto")
-        .sees("Ctrl+S commit");
+    start(open_fix(&mut app), "quick", "full-auto").sees("Ctrl+S commit");
     assert_lacks(&app.press("\x13").sees("1 fix: add"), "mine");
     app.press(ENTER).sees("Commits made: 1");
     assert_eq!(

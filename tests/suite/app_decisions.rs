@@ -34,6 +34,23 @@ fn a_plan_is_revised_by_a_remark_and_shown_again() {
 }
 
 #[test]
+fn a_long_plan_is_read_whole_at_80_by_24() {
+    let plan: String = (1..=30)
+        .map(|at| format!("{at}. Step {at} of the plan.\n"))
+        .collect();
+    let project = fix_but(&[json!({"role": "planner", "do": [{"say": plan}]})]);
+    let mut app = App::launch(&project, &[], 80, 24);
+    app.sees("F1 help");
+    start_fix(&mut app, "attended");
+    app.sees("Ctrl+O read it whole");
+    let first = app.press("\x0f").sees("Step 17 of");
+    assert_has(&first, "Step 1 of");
+    assert_has(&app.press(" ").sees("Step 30 of"), "Step 18 of");
+    app.press(keys::ENTER).sees("› 1. Run it");
+    assert_eq!(project.roles(), "planner");
+}
+
+#[test]
 fn going_back_to_the_plan_gives_the_planner_its_plan() {
     let project = fix_but(&[]);
     let mut app = App::open(&project);

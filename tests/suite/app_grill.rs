@@ -1,6 +1,6 @@
-//! The Grill's shortcuts, the PRD, and what can be changed before a run.
+//! The Grill's conversation, the PRD, and what can be changed before a run.
 
-use crate::app_wizard::fill_in;
+use crate::app_wizard::{focus, open_fix, set, start};
 use crate::outcomes::fix_but;
 use crate::support::keys::*;
 use crate::support::*;
@@ -13,40 +13,150 @@ fn asks(questions: Value) -> Value {
     json!([{"say": format!("```json\n{}\n```", json!({"questions": questions}))}])
 }
 
+/// A Grill of `count` questions with the same three options, and a main agent.
+fn grilled(count: usize, first: &[Value]) -> Project {
+    let question =
+        |at| json!({"question": format!("Q{at}"), "options": ["Raise", "Return it", "Log it"]});
+    let rest = [
+        json!({"role": "grill-feat", "do": asks((1..=count).map(question).collect())}),
+        json!({"do": [{"say": "Noted."}]}),
+    ];
+    Project::with(&[first, &rest].concat())
+}
+
+/// From the overview to the main agent. Gives its prompt.
+fn send_on(app: &mut App, project: &Project) -> String {
+    set(app.pick("Go on"), "Workflow", "main agent").press(ENTER);
+    project.await_prompt("main", 0)
+}
+
+fn document() -> String {
+    (1..=7)
+        .map(|at| format!("## Part {at}\n\nText {at}.\n\n"))
+        .collect()
+}
+
 #[test]
 fn questions_can_be_skipped_recommended_changed_and_followed_up() {
-    let question = |text: &str| json!({"question": text, "options": [format!("{text} yes"), format!("{text} no")]});
-    let project = Project::with(&[
-        json!({"role": "grill-feat", "when": "Answer: Two no", "do": asks(json!([{"question": "Why not?"}]))}),
-        json!({"role": "grill-feat", "do": asks(["One", "Two", "Three"].map(question).into())}),
-        json!({"do": [{"say": "Noted."}]}),
-    ]);
+    let follow_up = json!({"role": "grill-feat", "when": "Answer: Return it", "do": asks(json!([{"question": "Why not?"}]))});
+    let project = grilled(3, &[follow_up]);
     let mut app = App::open(&project);
     app.enter("/grill a cache").sees("question 1/3");
     app.press(TAB).sees("question 2/3");
     assert_has(
         &app.press(RECOMMEND).sees("2 of 3 are answered"),
-        "One  → skipped",
+        "→ skipped",
     );
-    app.pick("Two  → Two yes").sees("question 2/3");
-    app.press("b\r").sees("Two  → Two no");
+    app.pick("Q2").sees("question 2/3");
+    app.press("2").sees("→ Return it");
     app.pick("Ask me more").sees("question 4/4");
     app.press("Too slow")
         .press(FINISH)
         .sees("3 of 4 are answered");
-    app.pick("Go on")
-        .pick("Send it to the main agent")
-        .sees("Noted.");
-    let prompt = &project.prompts("main")[0];
+    let prompt = send_on(&mut app, &project);
     for wanted in [
         "a cache",
-        "Answer: Two no",
-        "Answer: Three yes",
+        "Q2\n   Answer: Return it",
+        "Q3\n   Answer: Raise",
         "Answer: Too slow",
     ] {
-        assert_has(prompt, wanted);
+        assert_has(&prompt, wanted);
     }
-    assert_lacks(prompt, "One yes");
+    assert_lacks(&prompt, "Q1");
+}
+
+#[test]
+fn a_digit_chooses_and_an_option_can_have_a_note_or_company() {
+    let project = grilled(6, &[]);
+    let mut app = App::open(&project);
+    app.enter("/grill x").sees("question 1/6");
+    app.press("2").sees("question 2/6");
+    let typing = app
+        .press("b, but export it too")
+        .sees("Enter chooses 2, with your note");
+    assert_has(&typing, "3. Log it");
+    app.press(ENTER).sees("question 3/6");
+    app.press(DOWN)
+        .press(DOWN)
+        .press("+")
+        .enter("as a warning")
+        .sees("question 4/6");
+    app.press(" ")
+        .press(DOWN)
+        .press(DOWN)
+        .press(" ")
+        .sees("3. [x] Log it");
+    app.press(ENTER).sees("question 5/6");
+    app.press("3, only once\r").sees("question 6/6");
+    app.enter("neither of the first two").sees("6 of 6");
+    let prompt = send_on(&mut app, &project);
+    for wanted in [
+        "Q1\n   Answer: Return it\n2.",
+        "Q2\n   Answer: Return it\n   The user adds: but export it too",
+        "Q3\n   Answer: Log it\n   The user adds: as a warning",
+        "Q4\n   Answer: Raise; and also: Log it",
+        "Q5\n   Answer: Log it\n   The user adds: only once",
+    ] {
+        assert_has(&prompt, wanted);
+    }
+    let (_, last) = prompt
+        .split_once("Answer: neither of the first two")
+        .unwrap();
+    assert_has(last, "(1) Raise\n   (2) Return it\n   (3) Log it");
+}
+
+#[test]
+fn a_question_that_is_asked_back_is_answered_and_settles_nothing() {
+    let project = Project::new();
+    let go = project.aside("go");
+    let question = json!({"question": "Empty slug?", "why": "`slugify.py:88` gives **nothing**.", "options": ["Raise", "Return it"], "because": "It is *no* key."});
+    project.script(&[
+        json!({"role": "grill-feat", "when": "and for callers", "do": [{"say": "They must catch it."}]}),
+        json!({"role": "grill-feat", "when": "what is the difference?", "do": [{"wait_for": go}, {"say": "One **fails** early."}]}),
+        json!({"role": "grill-feat", "do": asks(json!([question]))}),
+        json!({"do": [{"say": "Noted."}]}),
+    ]);
+    let mut app = App::launch(&project, &[], 80, 24);
+    app.sees("F1 help");
+    let screen = app.enter("/grill slugs").sees("question 1/1");
+    assert_has(&screen, "slugify.py:88 gives nothing.");
+    assert_has(&screen, "It is no key.");
+    app.enter("what is the difference?").sees("looking into it");
+    app.press("+typed meanwhile").sees("› typed meanwhile");
+    std::fs::write(go, "").unwrap();
+    assert_has(&app.sees("One fails early."), "› typed meanwhile");
+    app.press(ESC)
+        .press("?")
+        .enter("and for callers")
+        .sees("They must catch it.");
+    let asked = &project.prompts("grill-feat")[2];
+    for wanted in [
+        "Empty slug?",
+        "2. Return it",
+        "You said: One **fails** early.",
+    ] {
+        assert_has(asked, wanted);
+    }
+    app.press(TAB).sees("0 of 1 are answered");
+    assert_eq!(send_on(&mut app, &project), "slugs");
+}
+
+#[test]
+fn an_agent_that_gives_no_reply_holds_nothing_up() {
+    let project = grilled(
+        1,
+        &[
+            json!({"role": "grill-feat", "when": "slowly?", "do": [{"hang": true}]}),
+            json!({"role": "grill-feat", "when": "why?", "do": []}),
+            json!({"role": "grill-feat", "when": "the reply is empty", "do": []}),
+        ],
+    );
+    let mut app = App::open(&project);
+    app.enter("/grill x").sees("question 1/1");
+    app.enter("why?").sees("No answer came");
+    app.enter("slowly?").sees("looking into it");
+    app.press("1").sees("1 of 1");
+    assert_has(&send_on(&mut app, &project), "Answer: Raise");
 }
 
 #[test]
@@ -65,58 +175,69 @@ fn forty_long_chinese_questions_are_read_whole_at_80_by_24() {
         for option in ["甲", "乙", "丙"] {
             assert_has(&screen, &format!("{option}{at}"));
         }
-        app.press("b\r");
+        app.press("2");
     }
     app.sees("已回答 40 题");
 }
 
 #[test]
 fn a_prd_is_saved_beside_earlier_ones_and_goes_into_the_run() {
-    let document: String = (1..=7)
-        .map(|at| format!("## Part {at}\n\nText {at}.\n\n"))
-        .collect();
-    let project = fix_but(&[json!({"role": "prd-writer", "do": [{"say": document}]})]);
+    let project = fix_but(&[json!({"role": "prd-writer", "do": [{"say": document()}]})]);
     let mut app = App::open(&project);
     app.enter("/prd csv export")
         .sees("The PRD is in .devdeck/output/prd/csv-export-");
     app.pick("Later").sees("/prd takes them up again");
-    app.enter("/dev-feat csv export").sees("2/5");
-    app.press(FINISH)
-        .pick("Go on without the Grill")
-        .pick("Write a PRD first")
-        .sees("-2.md");
+    set(app.enter("/dev-feat csv export"), "Grill me", "no");
+    start(set(&mut app, "PRD first", "yes"), "quick", "full-auto").sees("-2.md");
     app.pick("Start with an instruction")
         .enter("Commas only")
-        .pick("Workflow quick")
-        .pick(". full-auto")
         .sees(": passed");
-    assert_eq!(
-        project
-            .root
-            .join(".devdeck/output/prd")
-            .read_dir()
-            .unwrap()
-            .count(),
-        2
-    );
+    let saved = project.root.join(".devdeck/output/prd").read_dir().unwrap();
+    assert_eq!(saved.count(), 2);
     for wanted in ["[feat] csv export", "Text 7.", "Commas only"] {
         assert_has(&project.prompts("worker")[0], wanted);
     }
 }
 
 #[test]
+fn a_grill_and_a_prd_with_no_task_are_about_the_chat() {
+    let project = grilled(
+        1,
+        &[json!({"role": "prd-writer", "do": [{"say": document()}]})],
+    );
+    let mut app = App::open(&project);
+    app.enter("Let us cache the slugs").sees("Noted.");
+    app.loses("Esc");
+    app.enter("/grill").sees("Enter start");
+    app.press(ENTER).sees("question 1/1");
+    app.press(ESC).sees("Your answers are kept");
+    app.enter("/prd").sees("Enter start");
+    app.press(ENTER).sees("prd/let-us-cache-the-slugs-");
+    for role in ["grill-feat", "prd-writer"] {
+        assert_has(
+            &project.prompts(role)[0],
+            "User: Let us cache the slugs\n\nAgent: Noted.",
+        );
+    }
+    app.pick("Later").enter("/new").loses("Noted.");
+    app.enter("/dev-feat other").sees("Enter start");
+    assert_lacks(&app.screen(), "Use the chat");
+}
+
+#[test]
 fn steps_and_timeouts_are_changed_before_the_run() {
     let project = fix_but(&[]);
     let mut app = App::open(&project);
-    fill_in(&mut app);
-    app.pick("Go on without the Grill")
-        .pick("with my own steps")
+    focus(open_fix(&mut app), "Steps")
+        .press(" ")
         .pick("[x] Plan")
         .sees("[ ] Plan");
     app.pick("the worker has 30m")
         .enter("45m")
         .sees("the worker has 45m");
-    app.pick("Go on").pick(". full-auto").sees(": passed");
+    app.pick("Back to the form")
+        .sees("› Implement → review (45m");
+    start(&mut app, "fix", "full-auto").sees(": passed");
     assert_eq!(
         project.roles(),
         "worker reviewer worker reviewer doc-writer"
@@ -127,7 +248,7 @@ fn steps_and_timeouts_are_changed_before_the_run() {
 fn a_task_that_came_with_the_command_survives_esc() {
     let project = Project::new();
     let mut app = App::open(&project);
-    app.enter("/dev-fix it leaks").sees("2/6");
+    app.enter("/dev-fix it leaks").sees("Enter start");
     app.press(ESC).sees("Your answers are kept");
     app.enter("/dev-fix").sees("Continue the draft: it leaks");
 }
@@ -150,45 +271,24 @@ fn an_unfinished_checkpoint_of_pi_dev_workflow_becomes_a_run_with_its_plan() {
 }
 
 #[test]
-fn whatever_is_typed_or_pasted_at_a_question_is_the_users_own_answer() {
+fn other_text_that_is_typed_or_pasted_at_a_question_is_the_users_own_answer() {
     let question = |at| json!({"question": format!("Q{at}"), "options": ["3", "5", "10"]});
     let project = Project::with(&[json!({"do": asks((1..=6).map(question).collect())})]);
     let mut app = App::open(&project);
     app.enter("/grill x").sees("question 1/6");
-    app.enter("3 retries").sees("question 2/6");
+    app.press("4").enter("2 retries").sees("question 2/6");
     app.enter("db").sees("question 3/6");
     app.paste("pasted").press(ENTER).sees("question 4/6");
     app.press("half")
         .press(ESC)
         .sees("typed, not accepted yet: half");
-    app.press("c\r").sees("question 5/6");
+    app.press("3").sees("question 5/6");
     let overview = app.press("b").press(RECOMMEND).sees("6 of 6");
-    for wanted in [
-        "Q1  → 3 retries",
-        "Q2  → db",
-        "Q3  → pasted",
-        "Q4  → 10",
-        "Q5  → 5",
-        "Q6  → 3",
-    ] {
-        assert_has(&overview, wanted);
-    }
+    let answers = overview.lines().filter_map(|line| line.split_once("→ "));
+    let answers: Vec<&str> = answers
+        .map(|(_, answer)| answer.trim_end_matches([' ', '│']))
+        .collect();
+    assert_eq!(answers, ["2 retries", "db", "pasted", "10", "5", "3"]);
     app.pick("Q4").sees("typed, not accepted yet: half");
     app.press(TAB).sees("6 of 6");
-}
-
-#[test]
-fn a_half_made_edit_of_the_prompt_is_marked_and_offered_again() {
-    let project = Project::new();
-    let mut app = App::open(&project);
-    fill_in(&mut app);
-    app.pick("Edit the prompt")
-        .press(" HALF")
-        .press(ESC)
-        .sees("not accepted yet");
-    app.press(ESC).sees("Your answers are kept");
-    app.enter("/dev-fix")
-        .pick("Continue the draft")
-        .pick("Take my earlier edit")
-        .sees("HALF");
 }

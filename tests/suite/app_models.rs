@@ -253,17 +253,10 @@ fn the_demo_plays_a_grill_a_failed_gate_and_a_finding_and_touches_nothing_of_the
     let mut app = App::open(&project);
     app.pick("Show me the demo").sees("Press Enter");
     let pages = [
-        "2/6",
-        "3/6",
-        "4/6",
-        "5/6",
-        "6/6",
         "Grill me",
         "question 1/2",
         "question 2/2",
         "2 of 2 are answered",
-        "Workflow fix",
-        "How much",
         "This fails before",
         "This is the plan",
         "Digits are lost",
@@ -272,7 +265,8 @@ fn the_demo_plays_a_grill_a_failed_gate_and_a_finding_and_touches_nothing_of_the
     for page in pages {
         assert_has(
             &app.press(ENTER).until(page, |screen| {
-                screen.contains(page) && screen.contains("Enter accept")
+                screen.contains(page)
+                    && (screen.contains("1-9 choose") || screen.contains("Enter start"))
             }),
             "DEMO · recorded replies",
         );

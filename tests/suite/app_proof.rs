@@ -1,6 +1,6 @@
 //! The baseline, changed tests, rewinding, worktrees, budgets and limits in the app.
 
-use crate::app_wizard::{choose_fix, start_fix};
+use crate::app_wizard::{open_fix, start, start_fix};
 use crate::outcomes::fix_but;
 use crate::support::keys::*;
 use crate::support::*;
@@ -16,9 +16,7 @@ fn a_red_baseline_is_shown_before_any_agent_and_can_be_narrowed_accepted_or_stop
         "[commands]\ntest = 'sh test.sh; false'\n",
     );
     let mut app = App::open(&project);
-    choose_fix(&mut app)
-        .pick(". attended")
-        .sees("add 2 3 gave -1");
+    start(open_fix(&mut app), "fix", "attended").sees("add 2 3 gave -1");
     app.pick("Cancel the run").sees(": cancelled");
     app.enter("/dev-workflow-continue")
         .pick("Narrow the test command")
@@ -97,12 +95,8 @@ fn two_runs_go_at_once_and_each_can_be_watched_and_settled() {
     let mut app = App::open(&project);
     start_fix(&mut app, "full-auto");
     app.sees("Working on subtracts");
-    app.enter("/dev-short second").sees("What?");
-    app.press(ENTER).sees("This is the prompt");
-    app.press(ENTER)
-        .pick("Workflow quick")
-        .sees("[x] In a worktree");
-    app.pick(". full-auto").sees("Working on second");
+    assert_has(&app.enter("/dev-short second").sees("Enter start"), "● yes");
+    start(&mut app, "quick", "full-auto").sees("Working on second");
     app.sees("1 other run is going");
     app.press(TAB).press(TAB).press(TAB).sees("add subtracts");
     app.press(DOWN).press(ENTER).sees("Working on subtracts");

@@ -1,5 +1,6 @@
 //! The built-in MODE-A and MODE-B, driven from outside, by the loop, and from the app.
 
+use crate::app_wizard::start;
 use crate::support::*;
 use serde_json::{Value, json};
 
@@ -160,11 +161,7 @@ fn mode_a_starts_in_the_app_which_shows_what_is_to_be_approved() {
     let project = Project::new();
     project.command_agent(AGENT);
     let mut app = App::open(&project);
-    app.enter("/dev-mode-a Sums").sees("What should be built?");
-    app.press(keys::ENTER)
-        .pick("Go on")
-        .pick("Workflow MODE-A  ")
-        .pick("full-auto");
+    start(app.enter("/dev-mode-a Sums"), "MODE-A", "full-auto");
     assert_has(&app.sees("Do you approve REQ-"), "docs/features/FEAT-");
     app.pick("send it back")
         .paste("Cover zero.")

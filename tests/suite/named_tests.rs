@@ -1,6 +1,6 @@
 //! Judging by the names of tests: old failures, flakes, lost tests, and reports that cannot be used.
 
-use crate::app_wizard::choose_fix;
+use crate::app_wizard::{open_fix, start};
 use crate::support::*;
 use serde_json::json;
 
@@ -109,7 +109,7 @@ fn the_dialog_accepts_old_failures_or_makes_them_the_task() {
             "[[steps]]\nid = 'work'\nprompt = '{prompt}'\ngates = ['check:test']\nmax_attempts = 1",
         );
         let mut app = App::open(&project);
-        choose_fix(&mut app).pick(". attended");
+        start(open_fix(&mut app), "fix", "attended");
         assert_has(&app.sees(answer), "an old fault");
         app.pick(answer).sees(ending);
     }
@@ -296,7 +296,7 @@ until [ -e {go:?} ]; do sleep 0.05; done; echo 'test c ... ok'; echo 'test resul
     project.commit("test.sh", &printing);
     project.workflow("fix", "[[steps]]\nid = 'check'\ngates = ['check:test']");
     let mut app = App::open(&project);
-    choose_fix(&mut app).pick(". attended").sees("2 passed");
+    start(open_fix(&mut app), "fix", "attended").sees("2 passed");
     std::fs::write(go, "").unwrap();
     app.sees("3 passed (cargo test)");
 }

@@ -234,7 +234,7 @@ fn validate_names_the_file_and_line_of_each_broken_kind() {
         assert_has(&said, &format!("{path}:{line}"));
     }
     let mut app = App::open(&project);
-    app.enter("/dev-fix x").sees("2/6");
+    app.enter("/dev-fix x").sees("Enter start");
     project.write(".devdeck/config.toml", "[keys]\nhelp = [\"Enter\"]");
     project
         .devdeck(&["validate"])

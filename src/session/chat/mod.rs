@@ -2,10 +2,12 @@
 //! files on disk, and the Work Contract that it follows.
 
 mod contract;
+mod excerpt;
 mod request;
 mod runs;
 pub mod saved;
 mod task;
 
+pub use excerpt::Excerpt;
 pub use request::{ChatRequest, Rewound};
 pub use task::Chat;

@@ -20,6 +20,7 @@ use crate::runner::Context;
 use crate::sys::blocking;
 use crate::turn::{AgentTools, SubAgentResult, agent_tools, shell};
 use crate::undo::turn::End;
+use std::path::PathBuf;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -29,6 +30,8 @@ pub struct Chat {
     /// Holds the token that stops the current turn. Between turns it is cancelled.
     turn: watch::Sender<CancellationToken>,
     files: ChatFiles,
+    /// Of `files`, for a wizard that starts while a turn is going.
+    transcript: watch::Sender<PathBuf>,
     state: ChatState,
     running: Option<RunningAgent>,
     tools: AgentTools,
@@ -51,8 +54,10 @@ fn agent_gone() -> Problem {
 impl Chat {
     pub fn new(project: Project, context: Context, turn: watch::Sender<CancellationToken>) -> Self {
         turn.borrow().cancel();
+        let files = ChatFiles::new(&project);
         Self {
-            files: ChatFiles::new(&project),
+            transcript: watch::Sender::new(files.transcript()),
+            files,
             project,
             context,
             turn,
@@ -63,6 +68,16 @@ impl Chat {
             told: Told::default(),
             lacks_exact: true,
         }
+    }
+
+    /// Always names the transcript of the chat that is open.
+    pub fn transcript(&self) -> watch::Receiver<PathBuf> {
+        self.transcript.subscribe()
+    }
+
+    fn use_files(&mut self, files: ChatFiles) {
+        self.transcript.send_replace(files.transcript());
+        self.files = files;
     }
 
     pub async fn serve(
@@ -207,7 +222,7 @@ impl Chat {
 
     async fn start_new(&mut self) {
         self.close().await;
-        self.files = ChatFiles::new(&self.project);
+        self.use_files(ChatFiles::new(&self.project));
         self.state = ChatState::default();
         self.preface.clear();
         self.told = Told::default();
@@ -231,7 +246,7 @@ impl Chat {
         if self.files.has_begun() || self.running.is_some() {
             self.start_new().await;
         }
-        self.files = files;
+        self.use_files(files);
         self.state = state;
         self.context.services.policy.set_phase(self.state.phase);
         let events = self.events().clone();

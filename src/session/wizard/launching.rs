@@ -1,7 +1,7 @@
-//! The wizard's last stages: which workflow, with which steps, in which mode.
+//! The steps of the chosen workflow, and the start of the run.
 
 use super::OpenWizard;
-use super::stage::{Stage, Writing};
+use super::stage::{Setting, Stage};
 use crate::base::form::Choice;
 use crate::base::{Result, t, text};
 use crate::config::Tailoring;
@@ -12,15 +12,12 @@ use crate::runner::{self, Request};
 use crate::session::launched::Launched;
 use crate::sys::{blocking, files};
 use crate::wizard::Wizard;
-use crate::workflow::{Mode, Setup, Step};
-
-/// The workflow that a wizard offers beside its own.
-const QUICK: &str = "quick";
+use crate::workflow::Step;
 
 /// A row of the page on which steps are tailored. A step is named by its id.
 #[derive(Clone, PartialEq)]
 enum StepRow {
-    GoOn,
+    Back,
     Toggle(String),
     Timeout(String),
 }
@@ -31,7 +28,7 @@ fn checkbox(is_on: bool, label: &str) -> Choice {
 }
 
 fn step_rows(steps: &[Step], tailoring: &Tailoring) -> Vec<(Choice, StepRow)> {
-    let mut rows = vec![(Choice::new(t!("wizard.go_on")), StepRow::GoOn)];
+    let mut rows = vec![(Choice::new(t!("wizard.to_page")), StepRow::Back)];
     for step in steps {
         let is_on = !tailoring.skipped.contains(&step.id);
         rows.push((
@@ -56,85 +53,19 @@ fn step_rows(steps: &[Step], tailoring: &Tailoring) -> Vec<(Choice, StepRow)> {
     rows
 }
 
-fn mode_choice(mode: Mode) -> Choice {
-    let note = match mode {
-        Mode::Attended => "mode.attended",
-        Mode::FullAuto => "mode.full_auto",
-        Mode::FullAttended => "mode.full_attended",
-    };
-    Choice::new(mode.name().to_owned()).note(t!(note))
-}
-
 impl OpenWizard {
-    fn steps(&self, workflow: &str) -> Result<Vec<Step>> {
-        let setup = Setup::load(
-            &self.workspace.assets,
-            &self.workspace.settings,
-            workflow,
-            &mut Vec::new(),
-        )?;
-        let positions = setup
-            .path_from(setup.start(workflow))
-            .into_iter()
-            .filter(|(position, _)| position.workflow == workflow);
-        Ok(positions.map(|(_, step)| step.clone()).collect())
-    }
-
     /// The draft goes only when its prompt is safe elsewhere.
     fn hand_over(&self, launched: Launched) -> Stage {
         files::remove_leftover(&self.draft_file);
         Stage::Over(launched)
     }
 
-    pub(super) async fn workflow(&mut self) -> Result<Stage> {
-        let Some(default) = self.wizard.workflow.clone() else {
-            return Ok(self.hand_over(Launched::Chat(self.final_prompt()?)));
+    pub(super) async fn tailor(&mut self, selected: Option<usize>) -> Stage {
+        let back = Stage::Page(Some(Setting::Steps));
+        let Some(workflow) = self.workflow() else {
+            return back;
         };
-        // `quick` has an agent change files, which is no shortcut to a workflow that only reads.
-        let mut workflows = vec![default.as_str()];
-        if default != QUICK && self.steps(&default)?.iter().any(|step| step.work.is_some()) {
-            workflows.push(QUICK);
-        }
-        let mut options = Vec::new();
-        for name in workflows {
-            let steps: Vec<String> = self.steps(name)?.iter().map(Step::title).collect();
-            options.push((
-                Choice::new(t!("wizard.run_workflow", name = name)).note(steps.join(", ")),
-                Some(Stage::Mode(name.to_owned(), Tailoring::default())),
-            ));
-        }
-        options.push((
-            Choice::new(t!("wizard.tailor", name = default)),
-            Some(Stage::Steps {
-                workflow: default,
-                selected: None,
-            }),
-        ));
-        if self.wizard.prd && self.draft.prd.is_none() {
-            let choice = Choice::new(t!("prd.offer")).note(t!("prd.offer_note"));
-            options.push((choice, Some(Stage::Write(Writing::Prd))));
-        }
-        options.push((
-            Choice::new(t!("wizard.to_chat")).note(t!("wizard.to_chat_note")),
-            None,
-        ));
-        let form = self.question(t!("wizard.which_workflow"), String::new());
-        let picked = self.events().choose(form.with_previous(), options).await;
-        Ok(match picked {
-            Picked::One(Some(next), _) => next,
-            Picked::One(None, _) => self.hand_over(Launched::Chat(self.final_prompt()?)),
-            Picked::Back if self.draft.prd.is_some() => Stage::Prd,
-            Picked::Back => self.after_prompt(),
-            Picked::Dismissed => self.leave(),
-        })
-    }
-
-    pub(super) async fn tailor(
-        &mut self,
-        workflow: String,
-        selected: Option<usize>,
-    ) -> Result<Stage> {
-        let options = step_rows(&self.steps(&workflow)?, &self.draft.tailoring);
+        let options = step_rows(&workflow.steps, &self.draft.tailoring);
         let rows: Vec<StepRow> = options.iter().map(|(_, row)| row.clone()).collect();
         let mut form = self
             .question(t!("wizard.which_steps"), String::new())
@@ -142,13 +73,12 @@ impl OpenWizard {
         form.fields[0].selected = selected;
         let (row, typed) = match self.events().choose(form, options).await {
             Picked::One(row, typed) => (row, typed),
-            Picked::Back => return Ok(Stage::Workflow),
-            Picked::Dismissed => return Ok(self.leave()),
+            Picked::Back | Picked::Dismissed => return back,
         };
         let selected = rows.iter().position(|other| *other == row);
         let tailoring = &mut self.draft.tailoring;
         match row {
-            StepRow::GoOn => return Ok(Stage::Mode(workflow, tailoring.clone())),
+            StepRow::Back => return back,
             StepRow::Toggle(step) => {
                 if !tailoring.skipped.remove(&step) {
                     tailoring.skipped.insert(step);
@@ -162,37 +92,30 @@ impl OpenWizard {
             },
         }
         self.save();
-        Ok(Stage::Steps { workflow, selected })
+        Stage::Steps(selected)
     }
 
-    pub(super) async fn mode(&mut self, workflow: String, tailoring: Tailoring) -> Result<Stage> {
-        let project = &self.workspace.project;
-        // While another run has the work tree, a worktree is the only way to start.
-        let mut has_worktree = project.repo.is_some() && project.runs.live().is_some();
-        let mode = loop {
-            let mut options = Vec::from(Mode::ALL.map(|mode| (mode_choice(mode), Some(mode))));
-            if project.repo.is_some() {
-                let toggle = checkbox(has_worktree, &t!("worktree.toggle"));
-                options.push((toggle.note(t!("worktree.toggle_note")), None));
-            }
-            let form = self.question(t!("wizard.which_mode"), String::new());
-            match self.events().choose(form.with_previous(), options).await {
-                Picked::One(Some(mode), _) => break mode,
-                Picked::One(None, _) => has_worktree = !has_worktree,
-                Picked::Back => return Ok(Stage::Workflow),
-                Picked::Dismissed => return Ok(self.leave()),
-            }
+    pub(super) async fn launch(&mut self) -> Result<Stage> {
+        let prompt = self.final_prompt()?;
+        let Some(workflow) = self.workflow() else {
+            return Ok(self.hand_over(Launched::Chat(prompt)));
         };
+        // The draft may hold changes to steps that only another workflow has.
+        let mut tailoring = self.draft.tailoring.clone();
+        let has_step = |id: &String| workflow.steps.iter().any(|step| step.id == *id);
+        tailoring.skipped.retain(has_step);
+        tailoring.timeouts.retain(|id, _| has_step(id));
         let request = Request {
             title: self.draft.values.get(Wizard::TASK).cloned(),
             wizard: Some(self.wizard.name.clone()),
-            mode,
+            mode: self.mode(),
             variables: self
                 .wizard
                 .command_variables(&self.draft.values, &self.workspace.settings.commands),
             tailoring,
-            has_worktree,
-            ..Request::new(workflow, self.final_prompt()?)
+            has_worktree: self.has_worktree(),
+            blind_tests: self.choices.blind_tests && self.can_have_blind_tests(),
+            ..Request::new(workflow.name.clone(), prompt)
         };
         let project = self.workspace.project.clone();
         let context = self.context.clone();

@@ -1,12 +1,17 @@
-//! A wizard from its first field to a run: form, preview, Grill, PRD, workflow, mode. This file moves
+//! A wizard from its page to a run, by way of the Grill and a PRD if they are wanted. This file moves
 //! from stage to stage and holds what they share. The stages themselves are in the files below it.
 
 mod consulting;
+mod grilling;
 mod launching;
 mod opening;
-mod prompt;
+mod page;
+mod prd;
+mod remembered;
+mod routes;
 mod stage;
 
+use super::chat::Excerpt;
 use super::launched::Launched;
 use crate::base::form::Form;
 use crate::base::{Result, msg};
@@ -14,9 +19,11 @@ use crate::config::template::Template;
 use crate::project::{Project, Workspace};
 use crate::protocol::EventSink;
 use crate::runner::{self, Context};
-use crate::wizard::{Draft, Wizard, grill};
+use crate::wizard::{Choices, Draft, Route, Values, Wizard, grill};
+use crate::workflow::{Mode, WORKER};
+use routes::Offered;
 use serde_json::json;
-use stage::{FieldsStart, Stage, Writing};
+use stage::{Stage, Writing};
 use std::path::PathBuf;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -25,17 +32,29 @@ struct OpenWizard {
     workspace: Workspace,
     context: Context,
     wizard: Wizard,
+    workflows: Vec<Offered>,
+    /// What the project's own files say about the fields.
+    detected: Values,
+    /// What the chat began with.
+    chat_subject: String,
+    choices: Choices,
+    /// The user has accepted the page, so the run starts once the Grill and the PRD are through.
+    is_accepted: bool,
+    /// Another run had the work tree when the page opened, so a worktree is the only way to start.
+    is_tree_taken: bool,
     draft: Draft,
     draft_file: PathBuf,
     /// Takes the token that Esc cancels while an agent writes for the wizard.
     turn: watch::Sender<CancellationToken>,
 }
 
+/// `chat` is the transcript of the chat that is open.
 pub async fn run(
     project: Project,
     context: Context,
     name: String,
     task: String,
+    chat: PathBuf,
     turn: watch::Sender<CancellationToken>,
 ) -> Result<Launched> {
     let quit = context.cancel.clone();
@@ -47,23 +66,30 @@ pub async fn run(
     } else {
         workspace.agent(Workspace::MAIN, None)?;
     }
-    let draft_file = project.state_folder("drafts")?.join(format!("{name}.json"));
-    let start = if task.is_empty() {
-        FieldsStart::First
-    } else {
-        FieldsStart::AfterTask
-    };
-    let mut values = wizard.detected(project.root(), &workspace.settings.commands);
-    values.insert(Wizard::TASK.to_owned(), task);
+    let detected = wizard.detected(project.root(), &workspace.settings.commands);
+    let mut draft = Draft::new(detected.clone());
+    draft.values.insert(Wizard::TASK.to_owned(), task);
+    let chat = Excerpt::read(&chat);
+    draft.chat = chat.text;
+    let choices = remembered::recall(&project, &wizard).unwrap_or_else(|problem| {
+        tracing::warn!(%problem, "the wizard starts with the usual choices");
+        Choices::default()
+    });
     let mut open = OpenWizard {
+        workflows: routes::offered(&workspace, &wizard)?,
+        draft_file: project.state_folder("drafts")?.join(format!("{name}.json")),
+        chat_subject: chat.subject,
+        is_accepted: false,
+        is_tree_taken: false,
         workspace,
         context,
         wizard,
-        draft: Draft::new(values),
-        draft_file,
+        detected,
+        choices,
+        draft,
         turn,
     };
-    let mut next = quit.run_until_cancelled(open.opening(start)).await;
+    let mut next = quit.run_until_cancelled(open.opening()).await;
     while let Some(stage) = next {
         next = match stage? {
             Stage::Over(launched) => return Ok(launched),
@@ -71,6 +97,7 @@ pub async fn run(
             // These have a child to end first, so they watch for the quit themselves.
             Stage::Write(Writing::Questions) => Some(Ok(open.write_questions().await)),
             Stage::Write(Writing::Prd) => Some(Ok(open.write_prd().await)),
+            Stage::Grill(first) => Some(Ok(open.grill(first).await)),
             stage => quit.run_until_cancelled(open.ask(stage)).await,
         };
     }
@@ -80,16 +107,36 @@ pub async fn run(
 impl OpenWizard {
     async fn ask(&mut self, stage: Stage) -> Result<Stage> {
         match stage {
-            Stage::Fields(start) => self.fields(start).await,
-            Stage::Preview => Ok(self.preview().await),
-            Stage::Grill(start) => Ok(self.grill(start).await),
-            Stage::Overview { selected } => Ok(self.overview(selected).await),
+            Stage::Page(setting) => self.page(setting).await,
+            Stage::Steps(selected) => Ok(self.tailor(selected).await),
             Stage::Prd => self.prd().await,
             Stage::Failed(writing, problem) => Ok(self.offer_retry(writing, &problem).await),
-            Stage::Workflow => self.workflow().await,
-            Stage::Steps { workflow, selected } => self.tailor(workflow, selected).await,
-            Stage::Mode(workflow, tailoring) => self.mode(workflow, tailoring).await,
-            Stage::Write(_) | Stage::Over(_) => Ok(stage),
+            Stage::Launch => self.launch().await,
+            Stage::Write(_) | Stage::Grill(_) | Stage::Over(_) => Ok(stage),
+        }
+    }
+
+    fn after_page(&self) -> Stage {
+        if self.wizard.grill.is_some() && self.choices.grill && self.draft.questions.is_empty() {
+            Stage::Write(Writing::Questions)
+        } else {
+            self.after_grill()
+        }
+    }
+
+    fn after_grill(&self) -> Stage {
+        if self.is_accepted && self.wizard.prd && self.choices.prd && self.draft.prd.is_none() {
+            Stage::Write(Writing::Prd)
+        } else {
+            self.after_prd()
+        }
+    }
+
+    fn after_prd(&self) -> Stage {
+        if self.is_accepted {
+            Stage::Launch
+        } else {
+            Stage::Page(None)
         }
     }
 
@@ -113,39 +160,98 @@ impl OpenWizard {
         Stage::Over(Launched::Nothing)
     }
 
-    fn prompt(&self) -> &str {
-        self.draft.prompt.as_deref().unwrap_or_default()
-    }
-
-    /// The last page before the PRD and the choice of workflow.
-    fn after_prompt(&self) -> Stage {
-        if self.draft.questions.is_empty() {
-            Stage::Preview
-        } else {
-            Stage::Overview { selected: None }
+    /// `None` if the prompt goes to the chat.
+    fn workflow(&self) -> Option<&Offered> {
+        if self.choices.route == Route::Chat {
+            return None;
         }
+        let mut workflows = self.workflows.iter();
+        let chosen = workflows.find(|offered| offered.route == self.choices.route);
+        chosen.or(self.workflows.first())
     }
 
-    fn with_decisions(&self) -> Result<String> {
-        grill::with_record(
+    fn mode(&self) -> Mode {
+        let mut modes = Mode::ALL.into_iter();
+        let chosen = modes.find(|mode| mode.name() == self.choices.mode);
+        chosen.unwrap_or(Mode::Attended)
+    }
+
+    fn has_worktree(&self) -> bool {
+        self.workspace.project.repo.is_some() && (self.choices.worktree || self.is_tree_taken)
+    }
+
+    /// They follow a worker's change, and are written in a copy of the repository.
+    fn can_have_blind_tests(&self) -> bool {
+        let steps = self.workflow().into_iter().flat_map(|chosen| &chosen.steps);
+        let mut roles = steps.filter_map(|step| step.work.as_ref());
+        self.workspace.project.repo.is_some() && roles.any(|work| work.role == WORKER)
+    }
+
+    fn chat_record(&self) -> Result<String> {
+        if self.draft.chat.is_empty() || self.draft.leaves_out_chat {
+            return Ok(String::new());
+        }
+        Template::named(&self.workspace.assets, "chat-record")?
+            .render(json!({"chat": self.draft.chat}))
+    }
+
+    fn grill_record(&self) -> Result<String> {
+        grill::record(
             &self.workspace.assets,
-            self.prompt(),
             &self.draft.questions,
             &self.draft.answers,
         )
     }
 
-    fn final_prompt(&self) -> Result<String> {
-        let prompt = self.with_decisions()?;
+    fn prd_record(&self) -> Result<String> {
         let Some(prd) = &self.draft.prd else {
-            return Ok(prompt);
+            return Ok(String::new());
         };
         let document = prd.read(self.workspace.project.root())?;
-        let record = Template::named(&self.workspace.assets, "prd-record")?.render(json!({
+        Template::named(&self.workspace.assets, "prd-record")?.render(json!({
             "file": prd.file,
             "document": document.trim(),
             "instruction": prd.instruction.trim(),
-        }))?;
-        Ok(format!("{prompt}\n\n{record}"))
+        }))
     }
+
+    /// All that follows the prompt itself. A run reads its decisions from the end of its request.
+    fn appendix(&self) -> Result<String> {
+        // The main agent was there.
+        let chat = match self.workflow() {
+            Some(_) => self.chat_record()?,
+            None => String::new(),
+        };
+        Ok(paragraphs(&[
+            &chat,
+            &self.prd_record()?,
+            &self.grill_record()?,
+        ]))
+    }
+
+    fn prompt(&self) -> &str {
+        self.draft.prompt.as_deref().unwrap_or_default()
+    }
+
+    /// What the Grill and the PRD's writer are told.
+    fn request_so_far(&self) -> Result<String> {
+        Ok(paragraphs(&[
+            self.prompt(),
+            &self.chat_record()?,
+            &self.grill_record()?,
+        ]))
+    }
+
+    fn final_prompt(&self) -> Result<String> {
+        Ok(paragraphs(&[self.prompt(), &self.appendix()?]))
+    }
+}
+
+fn paragraphs(parts: &[&str]) -> String {
+    let written: Vec<&str> = parts
+        .iter()
+        .copied()
+        .filter(|part| !part.is_empty())
+        .collect();
+    written.join("\n\n")
 }

@@ -1,13 +1,13 @@
 //! The wizard's first question, if there is a run to resume or a draft to go on with.
 
 use super::OpenWizard;
-use super::stage::{FieldsStart, GrillStart, Stage};
+use super::stage::{Stage, Writing};
 use crate::base::form::Choice;
 use crate::base::{Result, t, text};
 use crate::protocol::Picked;
 use crate::session::launched::Launched;
 use crate::session::resuming;
-use crate::wizard::{Draft, Wizard};
+use crate::wizard::{Draft, Opening, Wizard};
 use crate::workflow::Run;
 
 const RUNS_SEARCHED: usize = 20;
@@ -19,8 +19,7 @@ enum Beginning {
 }
 
 fn task_headline(draft: &Draft) -> String {
-    let task = draft.values.get(Wizard::TASK).map_or("", String::as_str);
-    text::headline(task, 60)
+    text::headline(draft.task(), 60)
 }
 
 impl OpenWizard {
@@ -40,7 +39,7 @@ impl OpenWizard {
         Ok(None)
     }
 
-    pub(super) async fn opening(&mut self, start: FieldsStart) -> Result<Stage> {
+    pub(super) async fn opening(&mut self) -> Result<Stage> {
         let mut options = Vec::new();
         if let Some(run) = self.unfinished_run()? {
             let note = format!("{} · {}", run.id(), run.status(false).label());
@@ -53,16 +52,20 @@ impl OpenWizard {
         } else {
             Choice::new(t!("wizard.start_with", task = task))
         };
-        if let Some(draft) = Draft::load(&self.draft_file)? {
+        let earlier = Draft::load(&self.draft_file)?;
+        // Enter takes the task that was just typed, unless that would cost a draft.
+        let selected = (!task.is_empty() && earlier.is_none()).then_some(options.len());
+        if let Some(draft) = earlier {
             start_new = start_new.note(t!("wizard.replaces_draft"));
             let choice = Choice::new(t!("wizard.continue_draft", task = task_headline(&draft)));
             options.push((choice, Beginning::Draft(Box::new(draft))));
         }
         if options.is_empty() {
-            return Ok(Stage::Fields(start));
+            return self.begin();
         }
         options.push((start_new, Beginning::New));
-        let form = self.question(t!("wizard.unfinished"), String::new());
+        let mut form = self.question(t!("wizard.unfinished"), String::new());
+        form.fields[0].selected = selected;
         let picked = self.events().choose(form, options).await;
         match picked {
             Picked::One(Beginning::Resume(run), _) => {
@@ -71,27 +74,50 @@ impl OpenWizard {
                 Ok(Stage::Over(resuming.await?))
             }
             Picked::One(Beginning::Draft(draft), _) => Ok(self.take_up(*draft)),
-            Picked::One(Beginning::New, _) => Ok(Stage::Fields(start)),
+            Picked::One(Beginning::New, _) => self.begin(),
             Picked::Back | Picked::Dismissed => Ok(Stage::Over(Launched::Nothing)),
         }
+    }
+
+    /// The first stage of a new draft.
+    fn begin(&mut self) -> Result<Stage> {
+        if self.draft.task().is_empty() {
+            if self.wizard.opens_with.is_some() {
+                // With no task of its own, it is about the chat.
+                let task = self.chat_subject.clone();
+                self.draft.values.insert(Wizard::TASK.to_owned(), task);
+            }
+            return Ok(Stage::Page(None));
+        }
+        // A task that came with the command is a draft already.
+        self.draft.prompt = Some(self.wizard.assemble(&self.draft.values)?);
+        self.save();
+        Ok(match self.wizard.opens_with {
+            Some(Opening::Grill) => Stage::Write(Writing::Questions),
+            Some(Opening::Prd) => Stage::Write(Writing::Prd),
+            None => Stage::Page(None),
+        })
     }
 
     /// Gives the stage that `draft` had come to.
     fn take_up(&mut self, draft: Draft) -> Stage {
         self.draft = draft;
+        if let Some(choices) = &self.draft.choices {
+            self.choices = choices.clone();
+        }
         if let Some(prd) = &self.draft.prd
             && !self.workspace.project.root().join(&prd.file).exists()
         {
             self.draft.prd = None;
         }
         if self.draft.prompt.is_none() {
-            Stage::Fields(FieldsStart::First)
+            Stage::Page(None)
         } else if self.draft.prd.is_some() {
             Stage::Prd
         } else if self.draft.questions.is_empty() {
-            Stage::Preview
+            Stage::Page(None)
         } else {
-            Stage::Grill(GrillStart::WhereLeft)
+            Stage::Grill(None)
         }
     }
 }

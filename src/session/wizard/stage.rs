@@ -1,45 +1,46 @@
-//! The pages of a wizard. Each one ends by naming the next.
+//! The stages of a wizard. Each one ends by naming the next.
 
 use crate::base::Problem;
-use crate::config::Tailoring;
 use crate::session::launched::Launched;
 
 pub enum Stage {
-    Fields(FieldsStart),
-    Preview,
+    /// It opens on this setting, or else on the first field.
+    Page(Option<Setting>),
+    /// With the row that is selected.
+    Steps(Option<usize>),
     Write(Writing),
-    Grill(GrillStart),
-    Overview {
-        selected: Option<usize>,
-    },
+    /// It opens on this question, or else where it was left.
+    Grill(Option<usize>),
     Prd,
     Failed(Writing, Problem),
-    Workflow,
-    Steps {
-        workflow: String,
-        selected: Option<usize>,
-    },
-    Mode(String, Tailoring),
+    Launch,
     Over(Launched),
 }
 
-/// The field that the form opens on.
+/// A row of the page that is chosen and not typed.
 #[derive(Clone, Copy, PartialEq)]
-pub enum FieldsStart {
-    First,
-    /// The task came with the command.
-    AfterTask,
-    Last,
+pub enum Setting {
+    Chat,
+    Grill,
+    Prd,
+    Workflow,
+    Steps,
+    Mode,
+    Worktree,
+    BlindTests,
 }
 
-/// The question that the Grill opens on.
-#[derive(Clone, Copy)]
-pub enum GrillStart {
-    WhereLeft,
-    At(usize),
-    Last,
-    /// Its answer leads back to the overview.
-    Only(usize),
+impl Setting {
+    pub const ALL: [Self; 8] = [
+        Self::Chat,
+        Self::Grill,
+        Self::Prd,
+        Self::Workflow,
+        Self::Steps,
+        Self::Mode,
+        Self::Worktree,
+        Self::BlindTests,
+    ];
 }
 
 /// What an agent writes for the wizard.

@@ -2,16 +2,16 @@
 
 use super::App;
 use crate::agent::Window;
-use crate::base::form::Form;
+use crate::base::form::{Form, Layout};
 use crate::base::{Message, ToMessage, t, text};
 use crate::protocol::{
     Addressee, BusyReason, Channel, Command, Event, Library, MAIN_ROLE, Meter, TranscriptItem,
 };
 use crate::review::Sheet;
-use crate::tui::component::{Handover, Opens};
+use crate::tui::component::{Handover, Opens, Overlay, Placement};
 use crate::tui::composer::slash;
 use crate::tui::keys::Keymap;
-use crate::tui::overlays::{CommitPane, Dialog};
+use crate::tui::overlays::{CommitPane, Dialog, Grill, WizardPage};
 use crate::tui::render::{Highlighted, News};
 use crate::tui::runs::{Driver, RunView};
 use crate::tui::screens::{AgentsScreen, ChatScreen, HistoryScreen, ReviewScreen, RunScreen};
@@ -69,21 +69,14 @@ impl App {
             }
             Event::Finished(headline) => self.work_finished(headline.to_message()),
             Event::Ask { id, form } => self.ask(id, form),
+            Event::Revise { id, form } => self.overlays.revise(id, form),
             Event::Withdraw(form) => self.withdraw(form),
             Event::Queued(to, message) => self.cx.queue.push(to, message),
             Event::Returned(text) => {
                 self.cx.queue.remove(None, &text);
                 self.give_back(&text);
             }
-            Event::Busy { task, doing: true } => {
-                self.cx.busy.insert(task);
-                if task != BusyReason::Checkpoint {
-                    self.show_answer();
-                }
-            }
-            Event::Busy { task, doing: false } => {
-                self.cx.busy.remove(&task);
-            }
+            Event::Busy { task, doing } => self.set_busy(task, doing),
             Event::Meter(role, meter) => self.measure(from, role, meter),
             Event::CommitPlan {
                 changes,
@@ -133,6 +126,17 @@ impl App {
         self.screens.get_mut()
     }
 
+    fn set_busy(&mut self, task: BusyReason, is_doing: bool) {
+        if !is_doing {
+            self.cx.busy.remove(&task);
+            return;
+        }
+        self.cx.busy.insert(task);
+        if task != BusyReason::Checkpoint {
+            self.show_answer();
+        }
+    }
+
     fn run_named(&mut self, id: Option<&str>) -> Option<&mut RunView> {
         self.cx.runs.get_mut(id?)
     }
@@ -149,10 +153,13 @@ impl App {
         match channel {
             // It is no news, and no answer.
             Channel::Chat if matches!(item, TranscriptItem::Pulse(_)) => {
-                self.chat().transcript.push(item)
+                self.chat().transcript.push(item);
             }
             Channel::Chat => {
                 self.show_answer();
+                if let TranscriptItem::Error(error) = &item {
+                    self.mention_under_page(error);
+                }
                 if from.is_none() {
                     self.mention_late_answer(&item);
                 }
@@ -166,6 +173,13 @@ impl App {
             }
             Channel::Child(number) => self.screens.get_mut::<AgentsScreen>().push(number, item),
             Channel::Hidden => {}
+        }
+    }
+
+    /// A page hides the chat, which gets the error too.
+    pub(super) fn mention_under_page(&mut self, error: &Message) {
+        if self.overlays.placement() == Some(Placement::Page) {
+            self.remark = Some(text::one_line(&error.to_string()));
         }
     }
 
@@ -242,7 +256,7 @@ impl App {
     fn ask(&mut self, id: u64, form: Form) {
         let is_awaited = self.awaits_answer();
         let works = self.cx.runs.shown().is_some_and(RunView::is_going) || !self.cx.busy.is_empty();
-        if (form.interrupts && works) || (form.is_grill && !is_awaited) {
+        if (form.interrupts && works) || (form.layout == Layout::Grill && !is_awaited) {
             self.notify(&t!("notify.needed"));
         }
         if form.interrupts {
@@ -251,7 +265,14 @@ impl App {
         }
         // Only a form that the user has just asked for opens at once.
         let opens_now = is_awaited && !form.interrupts;
-        let dialog = Dialog::new(id, form, self.cx.now);
+        match form.layout {
+            Layout::Question => self.open_form(Dialog::new(id, form, self.cx.now), opens_now),
+            Layout::Wizard { .. } => self.open_form(WizardPage::new(id, form), opens_now),
+            Layout::Grill => self.open_form(Grill::new(id, form), opens_now),
+        }
+    }
+
+    fn open_form(&mut self, dialog: impl Overlay, opens_now: bool) {
         if opens_now {
             self.overlays.push(dialog);
             self.overlays.stop_awaiting();

@@ -11,8 +11,11 @@ use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::text::{Line, Span, Text};
+use ratatui::widgets::Clear;
 
 const COMPOSER_ROWS: u16 = 8;
+/// Under a page.
+const STATUS_ROWS: usize = 3;
 const MENU_ROWS: usize = 8;
 /// With less room than this above a dialog, the screen behind it is not drawn.
 const SCREEN_ROWS: u16 = 6;
@@ -32,6 +35,7 @@ impl App {
         frame.render_widget(Text::from_iter(lines), hud);
         match self.overlays.placement() {
             Some(Placement::Cover) => self.draw_overlay(frame, middle),
+            Some(Placement::Page) => self.draw_page(frame, middle),
             Some(Placement::Bottom) => self.draw_with_dialog(frame, middle),
             Some(Placement::Composer) | None => self.draw_with_composer(frame, middle),
         }
@@ -42,6 +46,37 @@ impl App {
         if let Some(overlay) = self.overlays.top_mut() {
             overlay.draw(frame, area, &mut self.cx);
         }
+    }
+
+    fn draw_page(&mut self, frame: &mut Frame, area: Rect) {
+        let status = self.urgent_status().unwrap_or_default();
+        let mut rows = Vec::new();
+        if !status.is_empty() {
+            rows = wrap::wrap(status, area.width.into(), &[" ".into()], &[" ".into()]);
+            rows.truncate(STATUS_ROWS);
+        }
+        let [page, foot] = Layout::vertical([Fill(1), Length(rows.len() as u16)]).areas(area);
+        frame.render_widget(Text::from(rows), foot);
+        self.draw_overlay(frame, page);
+
+        let Some(field) = self.overlays.top().map(|overlay| overlay.field_area()) else {
+            return;
+        };
+        let above = field.y.saturating_sub(page.y + 1);
+        let below = page.bottom().saturating_sub(field.bottom() + 1);
+        // A field that fills the page gives up its own first rows.
+        let menu = self.menu(field.width, above.max(below).max(field.height / 2));
+        let height = menu.len() as u16;
+        let y = if height <= below {
+            field.bottom()
+        } else if height <= above {
+            field.y - height
+        } else {
+            field.y
+        };
+        let list = Rect { y, height, ..field }.intersection(page);
+        frame.render_widget(Clear, list);
+        frame.render_widget(Text::from(menu), list);
     }
 
     fn draw_with_dialog(&mut self, frame: &mut Frame, area: Rect) {

@@ -83,6 +83,7 @@ impl App {
                 self.perform_requests();
             }
             Err(problem) => {
+                self.mention_under_page(&problem.to_message());
                 self.screens.show::<ChatScreen>();
                 self.chat()
                     .transcript

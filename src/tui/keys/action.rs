@@ -15,6 +15,8 @@ pub enum KeyContext {
     Finder,
     Unfolding,
     Dialog,
+    Wizard,
+    Grill,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

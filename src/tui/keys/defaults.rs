@@ -23,6 +23,8 @@ const TABLES: &[(KeyContext, &[Row])] = &[
     (KeyContext::Finder, FINDER),
     (KeyContext::Unfolding, UNFOLDING),
     (KeyContext::Dialog, DIALOG),
+    (KeyContext::Wizard, WIZARD),
+    (KeyContext::Grill, GRILL),
 ];
 
 /// Each action has a key that plain tmux passes through.
@@ -268,7 +270,7 @@ const DIALOG: &[Row] = &[
         "key.choose",
         &[("Up", Select(-1)), ("Down", Select(1))],
     ),
-    ("1-9 a-z", "key.pick", &[]),
+    ("1-9", "key.digit", &[]),
     ("PgUp PgDn", "key.page_dialog", &[]),
     ("Enter", "key.accept", &[("Enter", Accept)]),
     (
@@ -276,9 +278,35 @@ const DIALOG: &[Row] = &[
         "key.back",
         &[("Shift+Tab", Back), ("Ctrl+Shift+Left", Back)],
     ),
+    ("Ctrl+O", "key.read", &[("Ctrl+o", Unfold)]),
+    ("Esc", "key.close", &[("Esc", Escape)]),
+    ("Esc", "key.later", &[("Esc", Escape)]),
+    ("Esc", "key.stop_typing", &[("Esc", Escape)]),
+];
+
+const WIZARD: &[Row] = &[
+    (
+        "Enter",
+        "key.start",
+        &[("Enter", Accept), ("Ctrl+s", Finish)],
+    ),
+    (
+        "Tab",
+        "key.next_field",
+        &[("Tab", Screen(1)), ("Ctrl+Shift+Right", Skip)],
+    ),
+    ("←→", "key.change", &[]),
+    ("Space", "key.open_row", &[]),
+    ("Ctrl+O", "key.to_prompt", &[("Ctrl+o", Unfold)]),
+    ("Esc", "key.to_fields", &[("Esc", Escape)]),
+];
+
+const GRILL: &[Row] = &[
+    ("+", "key.add_note", &[]),
+    ("?", "key.ask_back", &[]),
+    ("Space", "key.several", &[]),
+    ("←→", "key.between_questions", &[]),
     ("Tab", "key.skip", &[("Ctrl+Shift+Right", Skip)]),
     ("Ctrl+S", "key.finish", &[("Ctrl+s", Finish)]),
     ("Ctrl+R", "key.recommend", &[("Ctrl+r", Recommend)]),
-    ("Esc", "key.close", &[("Esc", Escape)]),
-    ("Esc", "key.later", &[]),
 ];

@@ -6,7 +6,7 @@ use crate::tui::render::{Look, wrap};
 use ratatui::text::{Line, Span};
 
 const ENTRY_WIDTH: usize = 37;
-const SECTIONS: [(KeyContext, &str); 10] = [
+const SECTIONS: [(KeyContext, &str); 12] = [
     (KeyContext::Everywhere, "key.everywhere"),
     (KeyContext::Composer, "key.composer"),
     (KeyContext::Chat, "screen.chat"),
@@ -17,6 +17,8 @@ const SECTIONS: [(KeyContext, &str); 10] = [
     (KeyContext::Unfolding, "key.unfolding"),
     (KeyContext::Commit, "commit.title"),
     (KeyContext::Dialog, "key.dialog"),
+    (KeyContext::Wizard, "key.wizard"),
+    (KeyContext::Grill, "grill.title"),
 ];
 
 pub fn lines(columns: usize, look: &Look) -> Vec<Line<'static>> {

@@ -12,7 +12,7 @@ mod stack;
 mod unfolder;
 
 pub use commit_pane::CommitPane;
-pub use dialog::Dialog;
+pub use dialog::{Dialog, Grill, WizardPage};
 pub use finder::{Palette, SearchField};
 pub use page::Page;
 pub use stack::Overlays;

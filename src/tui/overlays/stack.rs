@@ -1,5 +1,6 @@
 //! The stack of open overlays, and the queue of those that wait for their moment.
 
+use crate::base::form::Form;
 use crate::tui::component::{Context, Opens, Outcome, Overlay, Placement};
 use crate::tui::keys::{KeyContext, KeyPress};
 use std::any::Any;
@@ -52,6 +53,16 @@ impl Overlays {
             .iter()
             .position(|waiting| asks(waiting.overlay.as_ref()))?;
         Some(self.waiting.remove(at).overlay)
+    }
+
+    pub fn revise(&mut self, id: u64, form: Form) {
+        let waiting = self.waiting.iter_mut().map(|waiting| &mut waiting.overlay);
+        let mut all = self.open.iter_mut().chain(waiting);
+        if let Some(overlay) =
+            all.find(|overlay| overlay.question().is_some_and(|asked| asked.form == id))
+        {
+            overlay.revise(form);
+        }
     }
 
     /// None is open.

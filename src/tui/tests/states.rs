@@ -537,13 +537,61 @@ pub fn grill_form() -> Form {
     ];
     let question = grill::Question {
         question: "What happens to a token when the password changes?".into(),
+        why: Some("`auth.rs:88` checks only its **age**.".into()),
         options: options.map(String::from).into(),
+        because: Some("A stolen token would outlive the change.".into()),
+        replies: Vec::new(),
     };
-    let answer = Answer {
-        choice: Some(0),
-        text: String::new(),
-    };
-    grill::form(&vec![question; 18], &vec![answer; 2])
+    let ways_on = ["Start", "Ask me more"].map(|label| Choice::new(label.into()));
+    let mut form = grill::form(
+        &vec![question; 18],
+        &vec![Answer::chosen(0); 2],
+        ways_on.into(),
+    );
+    form.fields[2].answer.asked = vec!["What does the phone see?".into()];
+    form.fields[2].replies = vec!["A `401`, and then the **login** page.".into()];
+    form
+}
+
+pub fn wizard_form() -> Form {
+    let wizard = Wizard::load(&Assets::new(&places()), "fix", &mut Vec::new()).unwrap();
+    let detected = Values::from([("test_command".into(), "pytest".into())]);
+    let mut values = detected.clone();
+    values.insert("target".into(), "slugify/__init__.py".into());
+    values.insert("error".into(), "Traceback:\n  line 3\nKeyError".into());
+    let mut fields = wizard.fields(&values, &detected);
+    fields.push(Field {
+        caption: "Grill me".into(),
+        options: ["no", "yes"].map(|label| Choice::new(label.into())).into(),
+        answer: Answer::chosen(1),
+        ..Field::default()
+    });
+    fields.push(Field {
+        body: wizard.preview(&values).unwrap(),
+        ..Field::default()
+    });
+    Form {
+        title: wizard.title,
+        layout: Layout::Wizard {
+            appendix: String::new(),
+        },
+        fields,
+        ..Form::default()
+    }
+}
+
+pub fn plan_form() -> Form {
+    let steps: Vec<String> = (1..=30).map(|at| format!("{at}. Step {at}")).collect();
+    let mut form = permission_form();
+    form.title = "fix · Implement".into();
+    form.fields[0].label = "This is the plan. Start Implement?".into();
+    form.fields[0].body = steps.join("\n");
+    form
+}
+
+pub fn read_whole(app: &mut App) {
+    draw(app, 80, 24);
+    control(app, 'o', "");
 }
 
 pub fn permission_form() -> Form {
@@ -570,7 +618,6 @@ pub fn ended() -> App {
 }
 
 pub fn screens() -> Vec<(&'static str, App)> {
-    let wizard = Wizard::load(&Assets::new(&places()), "fix", &mut Vec::new()).unwrap();
     vec![
         ("empty_chat", app()),
         (
@@ -589,8 +636,26 @@ pub fn screens() -> Vec<(&'static str, App)> {
         ("agents", with(app(), agents)),
         ("commit_plan", with(app(), commit_plan)),
         ("demo", with(app(), |app| app.cx.hud.place.is_demo = true)),
-        ("form", asking(app(), wizard.form(&Values::new()))),
+        ("form", asking(app(), wizard_form())),
         ("grill", asking(app(), grill_form())),
+        (
+            "grill_note",
+            with(asking(app(), grill_form()), |app| {
+                draw(app, 80, 24);
+                type_text(app, "b, but log it");
+            }),
+        ),
+        (
+            "grill_overview",
+            with(asking(app(), grill_form()), |app| {
+                draw(app, 80, 24);
+                control(app, 's', "");
+            }),
+        ),
+        (
+            "plan_read_whole",
+            with(asking(app(), plan_form()), read_whole),
+        ),
         ("run", running().0),
         ("permission", asking(running().0, permission_form())),
         ("watching", with(running().0, watching)),

@@ -158,6 +158,17 @@ impl Editor {
         }
     }
 
+    /// Moves the cursor a row up or down. False if it has no such row.
+    pub fn move_row(&mut self, step: isize) -> bool {
+        let before = self.area.cursor();
+        self.area.move_cursor(if step < 0 {
+            CursorMove::Up
+        } else {
+            CursorMove::Down
+        });
+        self.area.cursor() != before
+    }
+
     fn marker_before_cursor(&self) -> Option<&String> {
         let mut markers = self.pastes.iter().map(|(marker, _)| marker);
         markers.find(|marker| self.before_cursor().ends_with(*marker))

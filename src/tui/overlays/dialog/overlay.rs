@@ -1,6 +1,8 @@
 //! A dialog among the overlays: when it gives way, when it ends, and what the session hears of it.
 
-use super::state::{Effect, FormState};
+use super::effect::Effect;
+use super::options;
+use super::state::FormState;
 use super::view::FormView;
 use crate::base::form::{Form, Response};
 use crate::base::t;
@@ -8,7 +10,7 @@ use crate::protocol::Command;
 use crate::tui::component::{
     Component, Context, Handover, Opens, Outcome, Overlay, Placement, Question, Request,
 };
-use crate::tui::keys::{Action, KeyContext, KeyPress, Move};
+use crate::tui::keys::{self, Action, KeyContext, KeyPress, Move};
 use crate::tui::render::{Click, Look};
 use crate::tui::widgets::Editor;
 use ratatui::Frame;
@@ -16,12 +18,23 @@ use ratatui::layout::Rect;
 
 /// What a key adds to a countdown.
 const EXTENSION_MS: u64 = 60_000;
+/// A question that came unasked waits this long for a digit to turn into a sentence.
+const SENTENCE_MS: u64 = 300;
 
 pub struct Dialog {
     id: u64,
     state: FormState,
     view: FormView,
     countdown: Option<Countdown>,
+    digit: Option<Digit>,
+}
+
+/// It has selected its option, which is taken unless the next key makes a sentence of it.
+struct Digit {
+    typed: char,
+    taken_at: u64,
+    /// Before it.
+    selected: usize,
 }
 
 /// The dialog closes by itself.
@@ -42,6 +55,7 @@ impl Dialog {
             state: FormState::new(form),
             view: FormView::default(),
             countdown,
+            digit: None,
         }
     }
 
@@ -52,43 +66,54 @@ impl Dialog {
     }
 
     fn title(&self) -> String {
-        let form = &self.state.form;
-        let at = self.state.at + 1;
-        let count = form.fields.len();
-        let progress = match &self.countdown {
-            Some(countdown) => t!("auto.countdown", seconds = countdown.seconds_left),
-            None if form.is_grill => t!("dialog.question", at = at, count = count),
-            None if count > 1 => t!("dialog.field", at = at, count = count),
-            None => return form.title.clone(),
-        };
-        format!("{} · {progress}", form.title)
+        let title = &self.state.form.title;
+        match &self.countdown {
+            Some(countdown) => {
+                let left = t!("auto.countdown", seconds = countdown.seconds_left);
+                format!("{title} · {left}")
+            }
+            None => title.clone(),
+        }
     }
 
     fn report(&self, effect: Effect, cx: &mut Context) -> Outcome {
-        let form = self.id;
-        match effect {
-            Effect::None => Outcome::Handled,
-            Effect::Edited => {
-                cx.send(Command::Drafted {
-                    form,
-                    answers: self.state.answers(),
-                });
-                Outcome::Handled
-            }
-            Effect::Ended(response) => {
-                if !matches!(response, Response::Done(_))
-                    && let Some(text) = self.state.unsent()
-                {
-                    cx.request(Request::GiveBack(text));
-                }
-                let leads_on = !self.state.form.interrupts && !self.state.form.is_last;
-                if leads_on && response != Response::Dismissed {
-                    cx.request(Request::AwaitAnswer);
-                }
-                cx.send(Command::Respond { form, response });
-                Outcome::Close
-            }
+        if let Effect::Ended(Response::Back | Response::Dismissed) = effect
+            && let Some(text) = self.state.unsent()
+        {
+            cx.request(Request::GiveBack(text));
         }
+        effect.report(self.id, &self.state.form, cx)
+    }
+
+    fn accept(&mut self, cx: &mut Context) -> Outcome {
+        let effect = self.state.accept();
+        self.report(effect, cx)
+    }
+
+    /// The user may have begun a message just as the question appeared.
+    fn type_unasked(&mut self, typed: char, cx: &mut Context) -> Outcome {
+        if let Some(digit) = self.digit.take() {
+            if typed.is_ascii_digit() || " .,):、，".contains(typed) {
+                self.state.selected = digit.selected;
+                return self.paste(&format!("{}{typed}", digit.typed), cx);
+            }
+            cx.request(Request::Type(typed.to_string()));
+            return self.accept(cx);
+        }
+        let Some(row) = options::by_digit(typed, self.state.field().options.len()) else {
+            self.state.open_editor();
+            return self.paste(&typed.to_string(), cx);
+        };
+        let selected = std::mem::replace(&mut self.state.selected, row);
+        if self.state.option_input().is_some() {
+            return self.accept(cx);
+        }
+        self.digit = Some(Digit {
+            typed,
+            taken_at: cx.now + SENTENCE_MS,
+            selected,
+        });
+        Outcome::Handled
     }
 
     fn open_in_editor(&mut self, cx: &mut Context) {
@@ -113,8 +138,25 @@ impl Component for Dialog {
     }
 
     fn key(&mut self, key: KeyPress, cx: &mut Context) -> Outcome {
+        if key.action.is_none()
+            && self.gives_way()
+            && !self.state.is_reading
+            && let Some(typed) = keys::typed(key.event)
+        {
+            return self.type_unasked(typed, cx);
+        }
+        // Enter takes the same option, and any other key shows a change of mind.
+        self.digit = None;
         match key.action {
             _ if key.is_for_terminal() => Outcome::Ignored,
+            Some(Action::Unfold) if self.view.hides_rows && !self.state.is_reading => {
+                self.state.is_reading = true;
+                Outcome::Handled
+            }
+            Some(Action::Unfold | Action::Escape) if self.state.is_reading => {
+                self.state.is_reading = false;
+                Outcome::Handled
+            }
             Some(Action::Help | Action::Answer | Action::Unfold) => Outcome::Ignored,
             Some(Action::Editor) => {
                 self.open_in_editor(cx);
@@ -125,12 +167,6 @@ impl Component for Dialog {
             Some(Action::Screen(step)) if self.gives_way() => {
                 cx.request(Request::SwitchScreen(step));
                 Outcome::PutOff(Opens::OnRequest)
-            }
-            // The user had begun a message just as the question appeared.
-            None if self.gives_way()
-                && let Some(text) = self.state.take_stray_text(key.event) =>
-            {
-                self.paste(&text, cx)
             }
             _ => {
                 let effect = self.state.key(key);
@@ -149,15 +185,22 @@ impl Component for Dialog {
         let Click::Option(row) = click else {
             return Outcome::Ignored;
         };
+        self.digit = None;
         if row != self.state.selected {
             self.state.selected = row;
             return Outcome::Handled;
         }
-        let effect = self.state.accept();
-        self.report(effect, cx)
+        self.accept(cx)
     }
 
     fn tick(&mut self, cx: &mut Context) -> Outcome {
+        if self
+            .digit
+            .take_if(|digit| digit.taken_at <= cx.now)
+            .is_some()
+        {
+            return self.accept(cx);
+        }
         let Some(countdown) = &mut self.countdown else {
             return Outcome::Ignored;
         };
@@ -173,6 +216,9 @@ impl Component for Dialog {
     }
 
     fn next_wake(&self) -> Option<u64> {
+        if let Some(digit) = &self.digit {
+            return Some(digit.taken_at);
+        }
         let countdown = self.countdown.as_ref()?;
         Some(countdown.ends_at - countdown.seconds_left.saturating_sub(1) * 1000)
     }
@@ -195,6 +241,9 @@ impl Overlay for Dialog {
     fn paste(&mut self, text: &str, cx: &mut Context) -> Outcome {
         if self.gives_way() {
             cx.request(Request::Type(text.to_owned()));
+            if self.digit.take().is_some() {
+                return self.accept(cx);
+            }
             return Outcome::PutOff(Opens::AfterPause);
         }
         self.state.open_editor();

@@ -1,17 +1,17 @@
-//! Drawing a form. Its question and options are wrapped, never cut.
+//! Drawing a question, with what there is to read about it and the ways to answer it.
 
+use super::options::{self, Rows};
 use super::state::FormState;
 use crate::base::form::Choice;
 use crate::base::{t, text};
 use crate::tui::keys::KeyContext;
-use crate::tui::render::{Click, Look, markdown, wrap};
+use crate::tui::render::{Look, markdown, wrap};
 use crate::tui::widgets::{Cached, Hints, LayoutKey, Lines};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::Clear;
-use std::ops::Range;
 
 /// What the borders and the padding take.
 const BORDER_COLUMNS: u16 = 4;
@@ -19,8 +19,9 @@ const BORDER_ROWS: u16 = 2;
 
 #[derive(Default)]
 pub struct FormView {
-    /// By the field that it is of.
-    body: Cached<(usize, LayoutKey)>,
+    body: Cached<LayoutKey>,
+    /// The last frame had no room for all of the body.
+    pub hides_rows: bool,
 }
 
 struct Parts {
@@ -29,7 +30,7 @@ struct Parts {
     /// Scrolls.
     body: Lines,
     /// The rows of each option.
-    options: Vec<Vec<Line<'static>>>,
+    options: Vec<Rows>,
     editor_rows: usize,
 }
 
@@ -60,12 +61,13 @@ impl Parts {
             .min(height.saturating_sub(answers + 1));
         let gap = usize::from(height > answers + 3);
         let heading_gap = if self.heading.is_empty() { 0 } else { gap };
-        let length = |rows: usize| Constraint::Length(u16::try_from(rows).unwrap_or(u16::MAX));
+        let answers_gap = if answers == 0 { 0 } else { gap };
+        let length = |rows: usize| Constraint::Length(options::cells(rows));
         [
             length(heading),
             length(heading_gap),
             Constraint::Fill(1),
-            length(gap),
+            length(answers_gap),
             length(answers),
         ]
     }
@@ -75,7 +77,7 @@ impl FormView {
     fn parts(&mut self, state: &mut FormState, width: u16, look: &Look) -> Parts {
         let width = width.saturating_sub(BORDER_COLUMNS);
         let columns = usize::from(width);
-        let editor_rows = state
+        let mut editor_rows = state
             .editor
             .as_mut()
             .map_or(0, |editor| editor.height(width).into());
@@ -84,10 +86,21 @@ impl FormView {
             wrap::paragraph(&field.label, Style::new().bold(), columns, Span::raw(""));
         let mut shows_body = !field.body.is_empty();
         let mut options = Vec::new();
-        if state.editor.is_none() {
-            let back = state.has_back_row().then(|| Choice::new(t!("dialog.back")));
-            for (row, option) in field.options.iter().chain(&back).enumerate() {
-                options.push(option_rows(state, row, option, columns, look));
+        if state.is_reading {
+            heading.clear();
+            editor_rows = 0;
+        } else if state.editor.is_none() {
+            for (row, option) in field.options.iter().enumerate() {
+                let mut spans = options::spans(option, look);
+                spans.extend(typed_note(state, row, option, look));
+                let is_selected = row == state.selected;
+                options.push(options::rows(
+                    options::number(row),
+                    spans,
+                    is_selected,
+                    columns,
+                    look,
+                ));
             }
         } else if let Some(option) = state.selected_option() {
             heading.push(look.span("muted", text::one_line(&option.label)).into());
@@ -95,7 +108,7 @@ impl FormView {
             shows_body &= state.input().initial.is_empty();
         }
         let body = if shows_body {
-            let key = (state.at, LayoutKey::new(columns, look));
+            let key = LayoutKey::new(columns, look);
             self.body
                 .get(key, || markdown::render(&field.body, columns, look))
         } else {
@@ -112,8 +125,7 @@ impl FormView {
     /// The height that shows everything.
     pub fn height(&mut self, state: &mut FormState, width: u16, look: &Look) -> u16 {
         let parts = self.parts(state, width, look);
-        let rows = u16::try_from(parts.reading_rows() + parts.answer_rows()).unwrap_or(u16::MAX);
-        rows.saturating_add(BORDER_ROWS)
+        options::cells(parts.reading_rows() + parts.answer_rows()).saturating_add(BORDER_ROWS)
     }
 
     pub fn draw(
@@ -135,25 +147,21 @@ impl FormView {
         let [heading, _, body, _, answers] = Layout::vertical(rows).areas(pane.inner(area));
 
         let shown = state.scroll.view_all(&parts.body, body.height.into());
-        let hidden_rows = parts.body.len().saturating_sub(shown.len());
+        self.hides_rows = shown.len() < parts.body.len();
         if state.lacks_answer {
-            let note = look.span("error", format!(" {} ", t!("dialog.required")));
-            pane = pane.title(Line::from(note).right_aligned());
-        } else if hidden_rows > 0 {
-            let first = state.scroll.first_row();
-            let position = t!(
-                "dialog.scroll",
-                first = first + 1,
-                last = first + shown.len(),
-                count = parts.body.len()
-            );
-            let note = look.span("warning", format!(" {position} "));
-            pane = pane.title(Line::from(note).right_aligned());
+            pane = pane.title(options::required(look));
+        } else if self.hides_rows {
+            pane = pane.title(options::position(
+                &state.scroll,
+                shown.len(),
+                parts.body.len(),
+                look,
+            ));
         }
         let columns = area.width.saturating_sub(BORDER_COLUMNS).into();
         frame.render_widget(Clear, area);
         frame.render_widget(
-            pane.title_bottom(hints(state, hidden_rows).footer(columns, look)),
+            pane.title_bottom(hints(state, self.hides_rows).footer(columns, look)),
             area,
         );
         frame.render_widget(Text::from(parts.heading), heading);
@@ -163,73 +171,29 @@ impl FormView {
         if let Some(editor) = &mut state.editor {
             editor.draw(frame, answers, &placeholder, look);
         } else {
-            let rows = visible_options(&parts.options, state.selected, answers, look);
+            let rows = options::visible(&parts.options, state.selected, answers, look);
             frame.render_widget(Text::from(rows), answers);
         }
     }
 }
 
-fn option_rows(
-    state: &FormState,
-    row: usize,
-    option: &Choice,
-    columns: usize,
-    look: &Look,
-) -> Vec<Line<'static>> {
-    let is_selected = row == state.selected;
-    let key = match u8::try_from(row) {
-        _ if row == state.field().options.len() => " ←  ".to_owned(),
-        Ok(row @ ..26) if state.form.is_grill => format!("({}) ", char::from(b'a' + row)),
-        _ => format!("{}. ", row + 1),
-    };
-    let lead = if is_selected {
-        [look.span("accent", "› "), look.span("accent", key)]
-    } else {
-        [look.span("accent", "  "), look.span("muted", key)]
-    };
-    let mut spans = vec![Span::raw(text::one_line(&option.label))];
-    if !option.note.is_empty() {
-        spans.push(look.span("muted", format!("  {}", text::one_line(&option.note))));
-    }
-    spans.extend(answer_note(state, row, option, look));
-    let mut rows = wrap::wrap(
-        spans,
-        columns,
-        &lead,
-        &[Span::raw(" ".repeat(wrap::width(&lead)))],
-    );
-    if is_selected {
-        for line in &mut rows {
-            line.push_span(" ".repeat(columns.saturating_sub(line.width())));
-            line.style = look.bg("selectedBg");
-        }
-    }
-    rows
-}
-
-/// Marks the option that was the answer before, or whose text was typed and not accepted.
-fn answer_note(
+/// Marks the option whose text was typed and not accepted.
+fn typed_note(
     state: &FormState,
     row: usize,
     option: &Choice,
     look: &Look,
 ) -> Option<Span<'static>> {
-    let answer = &state.field().answer;
-    let with_text = |label: String| format!("{label}: {}", text::headline(&answer.text, 80));
-    let note =
-        |colour, note: String| Some(look.span(colour, format!("  {}", text::one_line(&note))));
-    if answer.choice == Some(row) {
-        let label = t!("dialog.earlier");
-        let has_text = option.input.is_some() && !answer.text.is_empty();
-        return note("success", if has_text { with_text(label) } else { label });
-    }
+    let typed = &state.field().answer.text;
     let input = option.input.as_ref()?;
-    if state.typed_for != Some(row) || answer.text.is_empty() {
+    if state.typed_for != Some(row) || typed.is_empty() {
         return None;
     }
-    let label = t!("dialog.unaccepted");
-    let hides_text = input.secret || !input.initial.is_empty();
-    note("warning", if hides_text { label } else { with_text(label) })
+    let mut note = t!("dialog.unaccepted");
+    if !input.secret && input.initial.is_empty() {
+        note = format!("{note}: {}", text::headline(typed, 80));
+    }
+    Some(look.span("warning", format!("  {}", text::one_line(&note))))
 }
 
 fn placeholder(state: &FormState) -> String {
@@ -241,58 +205,28 @@ fn placeholder(state: &FormState) -> String {
     }
 }
 
-fn hints(state: &FormState, hidden_rows: usize) -> Hints {
+fn hints(state: &FormState, hides_rows: bool) -> Hints {
+    if state.is_reading {
+        return Hints::new(KeyContext::Dialog)
+            .key("key.page_dialog")
+            .key("key.stop_typing");
+    }
     let is_typing = state.editor.is_some();
-    let is_grill = state.form.is_grill;
-    let escape = if state.form.interrupts && !is_typing {
+    let escape = if is_typing && state.is_list() {
+        "key.stop_typing"
+    } else if state.form.interrupts && !is_typing {
         "key.later"
     } else {
         "key.close"
     };
     Hints::new(KeyContext::Dialog)
+        .key_if(!is_typing, "key.digit")
         .key("key.accept")
-        .key_if(hidden_rows > 0 && !is_typing, "key.page_dialog")
-        .key_if(!is_typing && !state.can_finish(), "key.choose")
-        .key_if(is_grill && !is_typing, "key.skip")
+        .key_if(hides_rows, "key.read")
         .key_if(is_typing && state.input().is_path, "key.complete")
-        .key_if(state.can_finish(), "key.finish")
-        .key_if(is_grill && !is_typing, "key.recommend")
         .key_if(is_typing, "key.newline")
         .key(escape)
-        .key_if(
-            state.can_go_back() && !(is_typing && state.is_list()),
-            "key.back",
-        )
+        .key_if(hides_rows, "key.page_dialog")
+        .key_if(state.form.has_previous && !is_typing, "key.back")
         .key_if(is_typing && !state.input().secret, "key.editor")
-}
-
-/// The options around the selected one, made clickable. A row says how many more there are.
-fn visible_options(
-    options: &[Vec<Line<'static>>],
-    selected: usize,
-    area: Rect,
-    look: &Look,
-) -> Vec<Line<'static>> {
-    let height = usize::from(area.height);
-    let rows_of = |range: Range<usize>| options[range].iter().map(Vec::len).sum::<usize>();
-    let mut shown = 0..options.len();
-    if rows_of(shown.clone()) > height {
-        shown = selected..selected + 1;
-        while shown.start > 0 && rows_of(shown.start - 1..shown.end) < height {
-            shown.start -= 1;
-        }
-        while shown.end < options.len() && rows_of(shown.start..shown.end + 1) < height {
-            shown.end += 1;
-        }
-    }
-    let clicks = shown
-        .clone()
-        .flat_map(|at| std::iter::repeat_n(Click::Option(at), options[at].len()));
-    look.clickable(area, clicks);
-    let mut rows = options[shown.clone()].concat();
-    if rows_of(0..options.len()) > height {
-        let more = t!("dialog.more", count = options.len() - shown.len());
-        rows.push(look.span("warning", format!("  {more}")).into());
-    }
-    rows
 }

@@ -1,0 +1,117 @@
+//! A numbered list of options. They are wrapped, never cut.
+
+use crate::base::form::Choice;
+use crate::base::{t, text};
+use crate::tui::render::wrap::{self, Spans};
+use crate::tui::render::{Click, Look};
+use crate::tui::widgets::Scroll;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use std::ops::Range;
+
+/// The rows of one option.
+pub type Rows = Vec<Line<'static>>;
+
+/// The row that a digit names, among `count`.
+pub fn by_digit(typed: char, count: usize) -> Option<usize> {
+    let row = (typed.to_digit(10)? as usize).checked_sub(1)?;
+    (row < count).then_some(row)
+}
+
+/// Past either end it comes round.
+pub fn step(selected: usize, by: isize, count: usize) -> usize {
+    (selected + count).saturating_add_signed(by) % count.max(1)
+}
+
+pub fn number(row: usize) -> String {
+    format!("{}. ", row + 1)
+}
+
+pub fn spans(option: &Choice, look: &Look) -> Spans {
+    let mut spans = vec![Span::raw(text::one_line(&option.label))];
+    if !option.note.is_empty() {
+        spans.push(look.span("muted", format!("  {}", text::one_line(&option.note))));
+    }
+    spans
+}
+
+/// `key` stands before the first row, as its number does.
+pub fn rows(key: String, spans: Spans, is_selected: bool, columns: usize, look: &Look) -> Rows {
+    rows_of_lines(key, vec![spans], is_selected, columns, look)
+}
+
+pub fn rows_of_lines(
+    key: String,
+    lines: Vec<Spans>,
+    is_selected: bool,
+    columns: usize,
+    look: &Look,
+) -> Rows {
+    let lead = if is_selected {
+        [look.span("accent", "› "), look.span("accent", key)]
+    } else {
+        [look.span("accent", "  "), look.span("muted", key)]
+    };
+    let indent = [Span::raw(" ".repeat(wrap::width(&lead)))];
+    let mut rows = Rows::new();
+    for line in lines {
+        let first = if rows.is_empty() { &lead[..] } else { &indent };
+        rows.extend(wrap::wrap(line, columns, first, &indent));
+    }
+    if is_selected {
+        for line in &mut rows {
+            line.push_span(" ".repeat(columns.saturating_sub(line.width())));
+            *line = look.selected(std::mem::take(line));
+        }
+    }
+    rows
+}
+
+/// The options around the selected one, made clickable. A row says how many more there are.
+pub fn visible(options: &[Rows], selected: usize, area: Rect, look: &Look) -> Rows {
+    let height = usize::from(area.height);
+    let rows_of = |range: Range<usize>| options[range].iter().map(Vec::len).sum::<usize>();
+    let mut shown = 0..options.len();
+    let overflows = rows_of(shown.clone()) > height;
+    if overflows {
+        let selected = selected.min(options.len() - 1);
+        shown = selected..selected + 1;
+        while shown.start > 0 && rows_of(shown.start - 1..shown.end) < height {
+            shown.start -= 1;
+        }
+        while shown.end < options.len() && rows_of(shown.start..shown.end + 1) < height {
+            shown.end += 1;
+        }
+    }
+    let clicks = shown
+        .clone()
+        .flat_map(|at| std::iter::repeat_n(Click::Option(at), options[at].len()));
+    look.clickable(area, clicks);
+    let mut rows = options[shown.clone()].concat();
+    if overflows {
+        let more = t!("dialog.more", count = options.len() - shown.len());
+        rows.push(look.span("warning", format!("  {more}")).into());
+    }
+    rows
+}
+
+/// For a pane's upper border: which of `count` rows are in view.
+pub fn position(scroll: &Scroll, shown: usize, count: usize, look: &Look) -> Line<'static> {
+    let first = scroll.first_row();
+    let position = t!(
+        "dialog.scroll",
+        first = first + 1,
+        last = first + shown,
+        count = count
+    );
+    Line::from(look.span("warning", format!(" {position} "))).right_aligned()
+}
+
+/// For a pane's upper border.
+pub fn required(look: &Look) -> Line<'static> {
+    Line::from(look.span("error", format!(" {} ", t!("dialog.required")))).right_aligned()
+}
+
+pub fn cells(rows: usize) -> u16 {
+    u16::try_from(rows).unwrap_or(u16::MAX)
+}
