@@ -290,3 +290,202 @@ fn production_may_name_a_kind_of_build() {
         "allow yarn production\nask yarn check",
     );
 }
+
+#[test]
+fn everyday_work_may_run_an_unlisted_tool_that_shows_no_harm() {
+    let project = project_with_data();
+    project.write("tools/rows.sh", "dropdb app\n");
+    assert_bodies(
+        &project,
+        "allow",
+        "svgmin icons --out dist
+         remix vite:build
+         cargo --color=never wasm-opt
+         bin/made-earlier --strict
+         watchy src --then 'eslint .'
+         $$PYTEST tests
+         $$RUNNER test
+         cucumber --publish-quiet
+         node tools/pages.js /fetch
+         docker buildx bake lint",
+    );
+    assert_bodies(
+        &project,
+        "ask",
+        "trash notes
+         squeeze dev.db
+         rowtool load fixtures
+         rowtool pg://localhost/app
+         zsh tools/rows.sh
+         ls notes/* | while read f; do echo > $$f; done
+         $$COMPOSE down -v
+         sitetool dist https://example.com
+         sitetool dist me@web:/srv
+         remix vite:deploy
+         cargo --color=never yank
+         bin/made-earlier --overwrite
+         watchy src --then 'git clean -fdx'
+         retry sh tools/rows.sh
+         $$PSQL -f fixtures.sql
+         $$BIN/dropdb app
+         cucumber --publish
+         docker buildx bake --push lint",
+    );
+    project.write("Makefile", "icons:\n\tsvgmin icons\n");
+    assert_decisions(
+        &project,
+        "ask   make icons
+         ask   svgmin icons
+         allow bundle exec yamlkit check
+         ask   npx yamlkit check
+         allow cargo check-wasm
+         ask   terraform test
+         ask   cargo check-and-release",
+    );
+}
+
+#[test]
+fn everyday_work_may_remove_what_is_absent_committed_or_generated() {
+    let project = project_with_data();
+    project.write(".gitignore", "uploads\nbundle.js\nweb\nruns\n");
+    project.write("api/client.go", "generated");
+    project.write("edited/client.go", "generated");
+    project.sh("git add api edited && git commit -qm generated");
+    for file in [
+        "bundle.js",
+        "web/a.css",
+        "runs/a.js",
+        "runs/monday.csv",
+        "edited/client.go",
+    ] {
+        project.write(file, "newer");
+    }
+    assert_bodies(
+        &project,
+        "allow",
+        "rm -rf absent api bundle.js web
+         rimraf 'api/*.go' 'w*/!(*.tpl)'
+         rm -f /tmp/a-name-that-no-test-makes",
+    );
+    assert_bodies(
+        &project,
+        "ask",
+        "rm -rf edited
+         rm -rf runs
+         rm -rf notes
+         rm -rf media
+         rm -rf .
+         rm -rf ../absent
+         rm -rf /tmp
+         rimraf 'edited/*.go'
+         rimraf 'r*/**'
+         rimraf '**/*.csv'
+         mv notes absent && rm -rf absent
+         find . -name '*.csv' | xargs rm",
+    );
+    project.write("Makefile", "old:\n\trm -rf api\n");
+    assert_decisions(&project, "ask make old");
+}
+
+#[test]
+fn a_program_may_remove_what_is_absent_but_not_a_path_that_it_works_out() {
+    assert_programs(
+        "node tools/pages.js",
+        "tools/pages.js",
+        "allow",
+        "fs.rmSync('absent')
+         function gone(dir) { fs.rmSync(dir) }; gone(path.join(root, 'dist'))",
+    );
+    assert_programs(
+        "node tools/pages.js",
+        "tools/pages.js",
+        "ask",
+        "for (const page of glob('uploads/*')) fs.rmSync(page)
+         for (const page of list('out')) fs.rmSync(page)
+         function gone(dir) { fs.rmSync(dir) }; gone('dist'); gone('notes')
+         fs.rmSync(process.argv[2])
+         fs.rmSync(path.join(os.homedir(), name))
+         shell.rm('-rf', 'notes')",
+    );
+}
+
+#[test]
+fn everyday_scripts_may_work_out_what_they_write_and_tend_a_server() {
+    let allowed = [
+        "for f in $(git ls-files); do tr a b < $f > \"$f.part\"; mv \"$f.part\" \"$f\"; done",
+        "v=$(git describe); sed -i \"s/VERSION/$v/\" add.sh",
+        "perl -pi -e 's/a/b/' add.sh",
+        "step() { echo >&2 \"$1\"; shift; \"$@\"; }; step unit pytest",
+        "for i in {1..9}; do curl -sf localhost:8080/up; done; kill $server_pid",
+        "wasm-pack build crates/web --out-dir ../../pkg",
+        "find tests -name '*.js' | xargs -n1 node",
+        "echo ${!@!} (\nif pytest; then\n  echo fine\nfi",
+    ];
+    let asked = [
+        "for f in $(ls uploads); do echo > \"$f\"; done",
+        "to=$HOME/$NAME; cp add.sh \"$to\"",
+        "cp add.sh \"$ANYWHERE\"",
+        "v=$(git describe); sed \"s/a/$v/w dev.db\" add.sh",
+        "perl -e 'unlink glob(q(*))'",
+        "step() { echo >&2 \"$1\"; shift; \"$@\"; }; step unit dropdb app",
+        "echo >&2 \"$(dropdb app)\"",
+        "curl -X DELETE localhost:9200/orders",
+        "curl -s localhost:1@example.com",
+        "kill $(pgrep postgres)",
+        "perl -i -ne 'print if 0' dev.db",
+        "cat steps.txt | sh",
+        "source \"$ANYWHERE\"",
+        "pg_dumpall --clean | pgcli",
+        "wasm-pack build crates/web --out-dir ../../../pkg",
+        "echo ${!@!} (\nif dropdb app; then\n  echo fine\nfi",
+        "echo ${!@!} (\n  all) rm -rf notes;;",
+    ];
+    let project = project_with_data();
+    project.write("crates/web/Cargo.toml", "");
+    for (wanted, scripts) in [("allow", &allowed[..]), ("ask", &asked)] {
+        for script in scripts {
+            project.write("check.sh", script);
+            let answer = answer(&project, &[], "bash check.sh");
+            assert_eq!(answer["decision"], wanted, "{script}: {answer}");
+        }
+    }
+}
+
+#[test]
+fn a_variable_may_choose_among_tests_but_not_a_program_or_a_server() {
+    assert_decisions(
+        &Project::new(),
+        "allow DIALECT=mysql pytest
+         allow TESTPATH=tests/unit pytest
+         ask   TESTPATH=../other pytest
+         ask   TEST_HOST=orders pytest
+         ask   DIALECT=production pytest
+         ask   LINKER=./own pytest
+         ask   MANPAGER=vim pytest",
+    );
+}
+
+#[test]
+fn a_name_that_make_works_out_reaches_the_rules_that_it_may_match() {
+    let parts = "PARTS := $(shell ls)\nunit: $(PARTS:%=unit/%)\nlint: $(PARTS:%=send/%)\n\
+        unit/%:\n\tgo test\nsend/%:\n\tgit push\n";
+    assert_with_files(&[("Makefile", parts)], "allow make unit\nask make lint");
+    let tools = "TOOLS := $(word 1,$(shell ls))\nunit: $(TOOLS)/vet\nlint: $(TOOLS)/style\n\
+        docs: $(TOOLS)\n$(TOOLS)/vet:\n\tgo build\n$(TOOLS)/style:\n\tdropdb app\n";
+    assert_with_files(
+        &[("Makefile", tools)],
+        "allow make unit\nask make lint\nask make docs",
+    );
+}
+
+#[test]
+fn an_xtask_behind_an_alias_is_searched_without_the_other_tasks() {
+    let main = "fn main() {\n    publish();\n}\nfn test() {}\nfn ci() {\n    publish();\n}\n";
+    assert_with_files(
+        &[
+            (".cargo/config.toml", "[alias]\nxtask = 'run -p xtask --'\n"),
+            ("xtask/src/main.rs", main),
+        ],
+        "allow cargo xtask test\nask cargo xtask ci",
+    );
+}

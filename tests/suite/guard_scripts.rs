@@ -66,7 +66,7 @@ fn a_package_script_is_judged_by_its_body_its_hooks_and_what_it_calls() {
     let manifest = r#"{"scripts": {
         "test:unit": "cross-env MODE=unit vitest run", "ok": "run-s test:* && npm run ok",
         "db:clean": "prisma migrate reset", "lint": "eslint . && npm run db:clean",
-        "build": "tsc", "prebuild": "git clean -fdx", "check": "frobnicate",
+        "build": "tsc", "prebuild": "git clean -fdx", "polish": "frobnicate",
         "fmt": "prettier --write", "both": "concurrently 'tsc' npm:lint",
         "db:reset": "node scripts/build.js", "postinstall": "dropdb app"}}"#;
     assert_with_files(
@@ -86,7 +86,7 @@ fn a_package_script_is_judged_by_its_body_its_hooks_and_what_it_calls() {
          ask   npm run db:reset
          ask   npm run lint
          ask   npm run build
-         ask   npm run check
+         ask   npm run polish
          ask   npm run both
          ask   npm run test:absent
          ask   echo {} > package.json && npm run ok",
@@ -146,7 +146,7 @@ fn make_is_read_with_its_variables_prerequisites_includes_and_both_sides_of_a_co
          allow make -j4 unit tidy ARGS=-v
          allow make circle
          ask   make unit 'ARGS=; git push'
-         ask   make tidy OUT=src
+         ask   make tidy OUT=uploads
          ask   make unit SHELL=./x
          ask   make clean-db
          ask   make test
@@ -278,7 +278,7 @@ fn a_script_may_clear_build_output_but_not_work_that_lies_in_it() {
 #[test]
 fn a_configured_command_may_be_opaque_but_not_destructive() {
     let project = Project::new();
-    project.write("test.sh", "frobnicate\n");
+    project.write("test.sh", "$(cat command)\n");
     assert_decisions(&project, "allow sh test.sh\nask bash test.sh");
     project.write("test.sh", "frobnicate\ngit clean -fdx\n");
     assert_decisions(&project, "ask sh test.sh");
@@ -301,16 +301,18 @@ fn a_definition_that_is_broken_endless_or_outside_is_asked_about() {
 
 #[test]
 fn a_script_that_the_agent_has_just_edited_is_read_as_it_is_now() {
-    let edit = json!({"calls": [["write", {"path": "lint.sh", "content": "rm add.sh\n"}]]});
+    let edit = json!({"calls": [["write", {"path": "lint.sh", "content": "rm notes\n"}]]});
     let (project, server) = builtin(&[json!({"replies": [
         bash("echo 'echo fine' > lint.sh"), bash("sh lint.sh"), edit, bash("sh lint.sh")
     ]})]);
+    project.write(".gitignore", "notes\n");
+    project.write("notes", "the only copy");
     project.workflow("w", ONE_STEP);
     project.run("w").exits(0);
-    assert!(project.has("add.sh"));
+    assert!(project.has("notes"));
     assert_has(
         &server.requests().last().unwrap().to_string(),
-        "`sh lint.sh → rm add.sh` can destroy work",
+        "`sh lint.sh → rm notes` can destroy work",
     );
 }
 

@@ -24,6 +24,10 @@ pub struct Knowledge {
     /// What the text of a program must not say, and what a command that is not understood must not.
     harmful_phrases: Vec<String>,
     harmful_words: Vec<String>,
+    /// What an unlisted program or its arguments must not say either.
+    doubtful_words: Vec<String>,
+    /// Programs that run unseen code or act on the machine, and so are never taken for a tool.
+    system_programs: Vec<String>,
     pub calls: Calls,
     /// Patterns of the variables that choose a database.
     database_variables: Vec<String>,
@@ -42,6 +46,8 @@ pub struct Knowledge {
     caches: Vec<String>,
     scratch: Vec<String>,
     data: Vec<String>,
+    /// Patterns of the ignored files that a script for everyday work may remove wherever they lie.
+    generated: Vec<String>,
     /// Patterns of what no build makes, and of the folders that a command line may remove.
     precious: Vec<String>,
     rebuilt: Vec<String>,
@@ -181,6 +187,9 @@ impl Knowledge {
         self.checkers.extend(more.checkers);
         self.harmful_phrases.extend(more.harmful_phrases);
         self.harmful_words.extend(more.harmful_words);
+        self.doubtful_words.extend(more.doubtful_words);
+        self.generated.extend(more.generated);
+        self.system_programs.extend(more.system_programs);
         self.calls.extend(more.calls);
         self.database_variables.extend(more.database_variables);
         self.precious.extend(more.precious);
@@ -221,6 +230,16 @@ impl Knowledge {
             .any(|name| name.split(' ').next() == Some(program))
     }
 
+    /// Whether building, testing and checking is all that is listed for it.
+    pub(super) fn is_only_a_tool(&self, program: &str) -> bool {
+        let is_its = |known: &&Known| {
+            let mut names = known.names.iter();
+            names.any(|name| name.split(' ').next() == Some(program))
+        };
+        let is_plain = |known: &Known| known.does == Risk::Run && known.wraps.is_none();
+        self.lists(program) && self.command.iter().filter(is_its).all(is_plain)
+    }
+
     pub(super) fn interprets(&self, program: &str) -> bool {
         self.find(&[program])
             .is_some_and(|(known, _)| known.interprets)
@@ -236,6 +255,10 @@ impl Knowledge {
 
     pub(super) fn is_test_variable(&self, name: &str) -> bool {
         is_among(name, &self.test_variables)
+    }
+
+    pub(super) fn has_options(&self, owner: &str) -> bool {
+        self.options.contains_key(owner)
     }
 
     /// Whether each word is listed for `owner`, or is a bare name after a listed flag.
@@ -257,6 +280,15 @@ impl Knowledge {
             .is_some_and(|(known, _)| known.does > Risk::Run)
     }
 
+    pub(super) fn is_system_program(&self, name: &str) -> bool {
+        is_among(name, &self.system_programs)
+    }
+
+    pub(super) fn destroys(&self, program: &str) -> bool {
+        self.find(&[program])
+            .is_some_and(|(known, _)| known.does >= Risk::Publish)
+    }
+
     pub(super) fn is_cache(&self, name: &str) -> bool {
         is_among(name, &self.caches)
     }
@@ -267,6 +299,10 @@ impl Knowledge {
 
     pub(super) fn is_data(&self, name: &str) -> bool {
         is_among(&name.to_lowercase(), &self.data)
+    }
+
+    pub(super) fn is_generated(&self, name: &str) -> bool {
+        is_among(name, &self.generated) || is_among(name, &self.output_files)
     }
 
     pub(super) fn is_precious(&self, name: &str) -> bool {
@@ -367,6 +403,11 @@ impl Knowledge {
         let text = format!(" {} ", words_of(text).join(" "));
         let mut phrases = self.harmful_phrases.iter();
         phrases.find(|phrase| text.contains(&format!(" {phrase} ")))
+    }
+
+    pub(super) fn has_doubtful_word(&self, text: &str) -> bool {
+        let mut words = words_of(text).into_iter();
+        words.any(|word| is_among(&word, &self.doubtful_words))
     }
 
     /// Fewer words than are risky: `install` and `db` alone do no harm.

@@ -1,4 +1,4 @@
-//! Whether a program for sed or awk only reads its input and prints.
+//! Whether a program for sed, awk or perl only reads its input and prints.
 
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
@@ -60,11 +60,18 @@ pub fn is_plain_sed(mut script: &str) -> bool {
     }
 }
 
+/// It names nothing that runs a command or opens a file.
+pub fn is_plain_perl(program: &str) -> bool {
+    let acts = "system exec qx open unlink rename truncate rmdir eval require use do syscall ENV";
+    let mut words = program.split(|c: char| !c.is_alphanumeric());
+    !program.contains('`') && !words.any(|word| acts.split(' ').any(|act| act == word))
+}
+
 /// A `>` before the first action can only compare.
 pub fn is_plain_awk(program: &str) -> bool {
     let actions = program.split_once('{').map_or("", |(_, actions)| actions);
     let acts = ["system", "getline", "ENVIRON", "ARGV", "@", "\\\n"]
         .iter()
         .any(|word| program.contains(word));
-    !acts && !actions.contains('>') && !program.replace("||", "").contains('|')
+    !acts && !actions.contains('>') && !actions.replace("||", "").contains('|')
 }

@@ -148,6 +148,23 @@ impl<'t> Source<'t> {
         })
     }
 
+    /// The calls of the one function whose first parameter is `name`.
+    pub fn callers(&self, name: &str) -> Vec<Call<'_>> {
+        let mut functions = self.tokens.windows(4).filter_map(|four| match four {
+            [
+                Token::Name(word),
+                Token::Name(function),
+                Token::Mark('('),
+                Token::Name(first),
+            ] if DEFINERS.contains(word) && *first == name => Some(plain(function)),
+            _ => None,
+        });
+        match (functions.next(), functions.next()) {
+            (Some(function), None) => self.calls().filter(|it| it.name == function).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The command line in `run("git push")`, `run(["git", "push"])` or `run(command)`.
     pub fn command_line(&self, call: &Call) -> String {
         let tokens = match call.first_argument() {

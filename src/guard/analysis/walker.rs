@@ -4,10 +4,11 @@
 //! the syntax, `words` expands each word, and `commands` finds the program. `known` judges a
 //! program by `commands.toml`, and `wrappers` those that run other programs. `runners` and
 //! `package_managers` find what a project's script stands for, `bodies` enters it, and
-//! `script_syntax` follows what only scripts may use. `losses` weighs the files that would go.
+//! `script_syntax` follows what only scripts may use, or `lines` where the parser fails. `losses`
+//! weighs the files that would go.
 //! `launchers` and `containers` find a program behind another, `by_name` judges what cannot be
-//! read, and `settings` the variables that a command sets. `own_code` finds the project's code in
-//! other languages, and `searches` looks through it.
+//! read, `unlisted` what `commands.toml` lacks, and `settings` the variables that a command sets.
+//! `own_code` finds the project's code in other languages, and `searches` looks through it.
 
 mod bodies;
 mod by_name;
@@ -15,6 +16,7 @@ mod commands;
 mod containers;
 mod known;
 mod launchers;
+mod lines;
 mod losses;
 mod own_code;
 mod package_managers;
@@ -24,6 +26,7 @@ mod script_syntax;
 mod searches;
 mod settings;
 mod statements;
+mod unlisted;
 mod words;
 mod wrappers;
 
@@ -105,6 +108,8 @@ struct Frame {
     call: String,
     /// What the project calls it, if anything.
     task: String,
+    /// Its text speaks of data, or of places outside the project.
+    reaches_far: bool,
     /// The folders that `pushd` has left.
     left: Vec<Vec<PathBuf>>,
     /// `$0`.
@@ -224,6 +229,17 @@ impl<'a> Analysis<'a> {
         !self.frames.is_empty()
     }
 
+    /// A script such as `test` or `build` runs it, and none such as `db:reset` does.
+    fn is_in_everyday_task(&self) -> bool {
+        let is_everyday = |task: &str| {
+            self.knowledge.is_everyday(task)
+                || self.knowledge.is_only_a_tool(task)
+                || matches!(task.split(' ').next(), Some("all" | "default"))
+        };
+        let tasks = || self.frames.iter().map(|frame| frame.task.as_str());
+        tasks().any(is_everyday) && !tasks().any(|task| self.knowledge.is_risky(task))
+    }
+
     fn note(&mut self, risk: Risk, subject: &str) {
         // devdeck runs `[commands]` itself, so all that counts is plain harm in a script behind them.
         if self.is_vouched_for && !(self.is_in_script() && risk >= Risk::Publish) {
@@ -318,7 +334,9 @@ impl<'a> Analysis<'a> {
             let risk = self.places.risk(folder, path, how);
             // Wherever a script has gone, a report there is no loss.
             let is_report = !path.contains('/') && self.knowledge.is_output_file(path.as_ref());
-            if self.is_lost && is_report && risk == Risk::Write {
+            if (self.is_lost && is_report && risk == Risk::Write)
+                || (risk <= Risk::Outside && self.is_common_ground(path, how))
+            {
                 continue;
             }
             self.note(risk, path);

@@ -322,6 +322,9 @@ pub fn turbo_steps(call: &Call) -> Found<Vec<Step>> {
     let (own, passed) = word::split_at_dashes(call.arguments);
     let mut filters = Vec::new();
     let mut named = Vec::new();
+    // One of these may be the value of a flag that is not listed.
+    let flags = own.windows(2).filter(|pair| pair[0].text.starts_with('-'));
+    let after_flags: Vec<&str> = flags.map(|pair| pair[1].text.as_str()).collect();
     let mut words = own.iter().map(|word| word.text.as_str());
     while let Some(word) = words.next() {
         match word.split_once('=').unwrap_or((word, "")) {
@@ -374,7 +377,7 @@ pub fn turbo_steps(call: &Call) -> Found<Vec<Step>> {
                 waiting.extend(files::strings(&about[kind])?.into_iter().map(String::from));
             }
         }
-        if is_named && steps.len() == before {
+        if is_named && steps.len() == before && !after_flags.contains(&task.as_str()) {
             return Err(Missed::NotUnderstood);
         }
     }

@@ -83,5 +83,12 @@ fn plain_line(line: &str) -> Found<String> {
         };
         rest = after;
     }
-    Ok(whole + rest)
+    // The pip of an environment installs into that environment.
+    let line = whole + rest;
+    Ok(
+        match line.trim_start_matches("python -m ").strip_prefix("pip ") {
+            Some(arguments) => format!("uv pip {arguments}"),
+            None => line,
+        },
+    )
 }

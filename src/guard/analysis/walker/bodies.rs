@@ -86,6 +86,7 @@ impl Analysis<'_> {
         let is_lost = self.is_lost;
         self.frames.push(Frame {
             task: step.task.clone(),
+            reaches_far: self.reaches_far(&step.line),
             ..frame.clone()
         });
         let root = [self.places.root.clone()];
@@ -123,13 +124,24 @@ impl Analysis<'_> {
                 // It runs its input.
                 self.note_harm(site.text);
             }
-            self.give_up(site.text);
+            // As in `for f in $(find test -name '*.js'); do node $f; done`.
+            match words {
+                [file, rest @ ..] if by == Interpreter::Other && self.is_in_everyday_task() => {
+                    self.ask_at_signs_of_harm(&file.text, rest, site);
+                }
+                _ => self.give_up(site.text),
+            }
             return;
         };
         for folder in site.folders {
             let folders = std::slice::from_ref(folder);
             let site = Site { folders, ..site };
-            match self.shell_text(&folder.join(&file.text), by) {
+            // A path from the root means the same wherever a script has gone.
+            let is_lost = self.is_lost;
+            self.is_lost &= !file.text.starts_with('/');
+            let text = self.shell_text(&folder.join(&file.text), by);
+            self.is_lost = is_lost;
+            match text {
                 Ok(text) => {
                     self.script_paths(words, site);
                     let frame = Frame {

@@ -2,7 +2,7 @@
 
 use super::super::arguments::Sorted;
 use super::super::effect::Risk;
-use super::super::knowledge::{Known, words_of};
+use super::super::knowledge::Known;
 use super::super::word::Word;
 use super::{Analysis, Site};
 use std::path::Path;
@@ -10,8 +10,6 @@ use std::path::Path;
 /// What follows one of these chooses tests, and may be any word.
 const TEST_FILTERS: [&str; 7] = ["-n", "-k", "-t", "-g", "--grep", "--filter", "--name"];
 const BUILD_MODES: [&str; 4] = ["--release", "--prod", "--production", "production"];
-/// A tool that is not listed may push what it builds, or format a disk.
-const DOUBTFUL_VERBS: [&str; 3] = ["build", "compile", "format"];
 /// Unlike `build` and `docs`, which also hold the programs that release.
 const TEST_FOLDERS: [&str; 6] = ["test", "spec", "e2e", "bench", "example", "fuzz"];
 
@@ -87,56 +85,30 @@ impl Analysis<'_> {
             || self.has_everyday_verb(&words[1..]);
         // What is not among the project's files is the image's, and no name speaks for that.
         let is_unseen = self.container_depth.is_some() && !is_searched && !is_test;
+        // A project that calls its script `build` says as much as one that calls the file `build.js`.
         let is_ordinary = is_named_so || (is_searched && self.is_in_everyday_task());
+        // An earlier step may build it or install it there.
+        let is_yet_to_come = !is_searched && self.is_in_everyday_task() && !is_unseen;
         if is_ordinary
             && !is_unseen
             && (is_test || !self.knowledge.is_risky(&name))
             && !self.sounds_risky(&stem, &words[1..])
         {
             self.note(Risk::Run, site.text);
+        } else if is_yet_to_come && !self.knowledge.is_risky(&name) {
+            self.ask_at_signs_of_harm(&stem, &words[1..], site);
         } else {
             self.note_unknown(site.text);
         }
     }
 
-    /// A program that `commands.toml` lacks. A project's script may run one that says what it is
-    /// for, as `kit test` and `css-lint` do.
-    pub(super) fn unlisted_program(&mut self, name: &str, arguments: &[Word], site: Site) {
-        if self.is_in_script() && self.sounds_like_a_tool(name, arguments) {
-            self.script_paths(arguments, site);
-        } else {
-            self.note_unknown(site.text);
-        }
-    }
-
-    fn sounds_like_a_tool(&self, name: &str, arguments: &[Word]) -> bool {
-        // It may run its arguments, as `start-server-and-test` does.
-        let is_command = |word: &Word| {
-            word.is_known && (word.text.contains(' ') || self.knowledge.is_harmful(&word.text))
-        };
-        let has_verb =
-            self.has_everyday_verb(arguments) && !arguments[0].is_one_of(&DOUBTFUL_VERBS);
-        let cleans = words_of(name).iter().any(|word| word.starts_with("clean"));
-        (self.knowledge.names_a_checker(name) || has_verb)
-            && !cleans
-            && !arguments.iter().any(is_command)
-            && !self.knowledge.is_risky(name)
-            && !self.sounds_risky(name, arguments)
-    }
-
-    fn has_everyday_verb(&self, arguments: &[Word]) -> bool {
+    pub(super) fn has_everyday_verb(&self, arguments: &[Word]) -> bool {
         let first = arguments.first();
         first.is_some_and(|word| self.knowledge.verbs.contains(&word.text))
     }
 
-    /// A project that calls its script `build` says as much as one that calls the file `build.js`.
-    fn is_in_everyday_task(&self) -> bool {
-        let mut tasks = self.frames.iter().map(|frame| &frame.task);
-        tasks.any(|task| self.knowledge.is_everyday(task))
-    }
-
     /// Whether a program's arguments, or the scripts that call it, speak of more than everyday work.
-    fn sounds_risky(&self, program: &str, arguments: &[Word]) -> bool {
+    pub(super) fn sounds_risky(&self, program: &str, arguments: &[Word]) -> bool {
         self.has_risky_word(program, arguments)
             || self.frames.iter().any(|frame| {
                 let name = if frame.task.is_empty() {
@@ -175,6 +147,7 @@ impl Analysis<'_> {
         name_length: usize,
     ) -> bool {
         let is_ordinary = |target: &&Word| match target.text.split_once('=') {
+            Some((variable, _)) if !target.is_known => self.is_script_variable(variable),
             // The program may paste the value into a command.
             Some((variable, value)) => {
                 self.may_give(variable, Some(value))
@@ -198,9 +171,14 @@ impl Analysis<'_> {
             }
             None => target,
         };
-        task == "clean"
+        let is_a_step = self.is_in_everyday_task()
+            && !self.knowledge.is_risky(task)
+            && !self.knowledge.has_doubtful_word(task)
+            && !task.contains(['$', ':']);
+        ["", "clean"].contains(&task)
+            || self.knowledge.is_only_a_tool(task.trim_end_matches(":fix"))
             || known.goals.iter().any(|goal| goal == task)
             || (is_python(task) && !self.knowledge.is_risky(task))
-            || (self.knowledge.is_ordinary(task) && !known.has_risky_goal(task))
+            || ((is_a_step || self.knowledge.is_ordinary(task)) && !known.has_risky_goal(task))
     }
 }

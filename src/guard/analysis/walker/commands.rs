@@ -13,7 +13,7 @@ const SYSTEM_FOLDERS: [&str; 3] = ["/bin", "/usr/bin", "/usr/local/bin"];
 const TOOL_FOLDERS: [&str; 4] = ["node_modules/.bin", ".venv/bin", "venv/bin", "env/bin"];
 /// Scripts that a tool has written into the project, which only fetch and start it.
 const TOOL_WRAPPERS: [&str; 2] = ["gradlew", "mvnw"];
-const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
+pub const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
 const GIT_OPTIONS_WITH_VALUE: [&str; 5] = ["-c", "-C", "--git-dir", "--work-tree", "--namespace"];
 
 fn is_tool_folder(folder: &str) -> bool {
@@ -109,8 +109,12 @@ impl Analysis<'_> {
             {
                 self.named(name, arguments, site)
             }
-            _ if !first.is_known || !self.may_go_on() => {
+            _ if !self.may_go_on() => {
                 self.give_up(text);
+                After::staying(folders)
+            }
+            _ if !first.is_known => {
+                self.worked_out_program(&first.text, arguments, site);
                 After::staying(folders)
             }
             Some((folder, name)) if SYSTEM_FOLDERS.contains(&folder) && name != "cd" => {

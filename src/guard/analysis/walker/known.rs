@@ -12,25 +12,29 @@ use super::{After, Analysis, Input, Site};
 use std::path::{Path, PathBuf};
 
 /// Whether the programs given to sed, awk or jq only read their input and print. `None` for other
-/// commands.
-fn has_plain_programs(name: &str, sorted: &Sorted) -> Option<bool> {
-    let is_plain: fn(&Word) -> bool = match name {
-        "sed" => |program| program.is_known && scripts::is_plain_sed(&program.text),
-        "awk" | "gawk" | "mawk" => {
-            |program| program.is_known && scripts::is_plain_awk(&program.text)
-        }
+/// commands. With `takes_variables`, a variable in a program counts as plain text.
+fn has_plain_programs(name: &str, sorted: &Sorted, takes_variables: bool) -> Option<bool> {
+    let is_plain: fn(&str) -> bool = match name {
+        "sed" => scripts::is_plain_sed,
+        "awk" | "gawk" | "mawk" => scripts::is_plain_awk,
         "jq" | "yq" => |program| {
             !["env", "ENV", "load"]
                 .iter()
-                .any(|word| program.text.contains(word))
+                .any(|word| program.contains(word))
         },
         _ => return None,
+    };
+    let is_plain_word = |word: &Word| {
+        if word.is_known || name.ends_with('q') {
+            return is_plain(&word.text);
+        }
+        takes_variables && is_plain(&word.text.replace(['"', '\''], ""))
     };
     let mut programs = sorted
         .values
         .iter()
         .filter(|value| value.flag == "-e" || value.flag.starts_with("--e"));
-    Some(programs.all(|program| is_plain(&program.word)))
+    Some(programs.all(|program| is_plain_word(&program.word)))
 }
 
 /// Whether the command prints nothing but names of the project's files.
@@ -43,18 +47,6 @@ fn lists_files(name: &str, texts: &[&str], sorted: &Sorted) -> bool {
         || (["rg", "grep", "git"].contains(&name) && names_only)
 }
 
-/// Bazel's `//app:all`, MSBuild's `/p:A=1` and a test's `/name/` only look like paths from the root.
-fn is_no_path(text: &str) -> bool {
-    let first = text.split('/').find(|part| !part.is_empty());
-    let has_the_form = text.starts_with("//")
-        || first.is_some_and(|first| first.contains(':') || text == format!("/{first}/"));
-    text.starts_with('/')
-        && has_the_form
-        && !text.contains(['*', '?', '[', '{'])
-        && first.is_some_and(|first| Path::new("/").join(first).symlink_metadata().is_err())
-        && !text.split('/').any(|part| part == "..")
-}
-
 /// A flag such as `--publishImage` or `/p:DeployOnBuild=true`, whichever tool is given it.
 fn is_publishing_flag(text: &str) -> bool {
     let (name, value) = text.split_once('=').unwrap_or((text, ""));
@@ -65,7 +57,7 @@ fn is_publishing_flag(text: &str) -> bool {
     };
     (name.starts_with('-') || name.starts_with("/p:"))
         && has(&["deploy", "publish", "upload", "push", "broadcast"])
-        && !has(&["no", "skip", "dry"])
+        && !has(&["no", "skip", "dry", "quiet"])
         && !["false", "never"].contains(&value)
 }
 
@@ -79,13 +71,13 @@ impl Analysis<'_> {
                 return After::staying(folders);
             }
             if self.knowledge.lists(name) {
-                self.note_unknown(text);
+                self.unlisted_subcommand(name, arguments, site);
             } else {
                 self.unlisted_program(name, arguments, site);
             }
             return After::staying(folders);
         };
-        if self.installs_in_project(name, &texts) {
+        if self.installs_in_project(name, &texts) || self.tends_a_server(name, arguments) {
             return After::staying(folders);
         }
         let mut sorted = Sorted::new(known, &arguments[name_length - 1..]);
@@ -115,7 +107,7 @@ impl Analysis<'_> {
             }
             sorted.add_value("-e", pattern, Use::Text);
         }
-        let is_understood = match has_plain_programs(name, &sorted) {
+        let is_understood = match has_plain_programs(name, &sorted, self.is_in_everyday_task()) {
             Some(is_plain) => is_plain,
             None => self.has_ordinary_targets(known, &sorted, name_length),
         };
@@ -250,6 +242,36 @@ impl Analysis<'_> {
             && folders.is_some_and(|folders| folders.iter().all(is_inside))
     }
 
+    /// A test may see whether a server on this machine answers, and end one by the number that it kept.
+    fn tends_a_server(&self, name: &str, arguments: &[Word]) -> bool {
+        let is_quiet = |flag: &str| {
+            ["--silent", "--fail", "--show-error"].contains(&flag)
+                || (flag.starts_with('-') && flag[1..].chars().all(|c| "sSfI".contains(c)))
+        };
+        let is_near = |address: &str| {
+            let address = address
+                .trim_start_matches('"')
+                .trim_start_matches("http://");
+            let host = address.split([':', '/']).next().unwrap_or(address);
+            ["localhost", "127.0.0.1"].contains(&host)
+                && !address.contains('@')
+                && !self.knowledge.is_risky(address)
+        };
+        let is_kept = |word: &Word| {
+            let text = word.text.to_lowercase();
+            !word.is_known && !text.contains(['(', '`']) && (text.contains("pid") || text == "$!")
+        };
+        let is_plain = match (name, arguments) {
+            ("curl", _) => arguments
+                .iter()
+                .all(|it| is_quiet(&it.text) || is_near(&it.text)),
+            ("kill", [process]) => is_kept(process),
+            ("kill", [signal, process]) => signal.text.starts_with('-') && is_kept(process),
+            _ => false,
+        };
+        is_plain && self.is_in_everyday_task()
+    }
+
     /// For commands that destroy or not by what their operands are.
     fn risk_by_operands(
         &self,
@@ -327,7 +349,12 @@ impl Analysis<'_> {
         }
         // A program that does more than read may write any path that it is given.
         let may_write = does > Risk::Read && known.last.is_none();
+        let starts = self.named_folders(&arguments, does, site);
         for (word, how) in arguments {
+            let is_from_a_start = |start: &PathBuf| {
+                word.text.starts_with("..")
+                    && self.places.risk(start, &word.text, Use::Write) == Risk::Write
+            };
             if !word.is_known {
                 let is_only_text =
                     how == Use::Text && !word.splits && !sorted.operands.contains(word);
@@ -337,17 +364,25 @@ impl Analysis<'_> {
                     && known.with_operands.is_none()
                     && known.last.is_none()
                     && (known.does == Risk::Run || matches!(how, Use::Read | Use::Text));
-                if does <= Risk::Write && self.lies_in_output(word, site.folders) {
+                let is_written = known.last.is_some() || matches!(how, Use::Write | Use::Replace);
+                if does <= Risk::Write
+                    && (self.lies_in_output(word, site.folders)
+                        || (is_written && self.is_own_path(word)))
+                {
                     continue;
                 }
                 let is_listing = known.does == Risk::Run && self.listings.contains(&word.text);
                 if !takes_any_text && !is_only_text && !is_for_tool && !is_listing {
                     self.give_up(site.text);
                 }
-            } else if how == Use::Read && does == Risk::Run && is_no_path(&word.text) {
+            } else if (how == Use::Read && does == Risk::Run && self.is_no_path(&word.text))
+                || (matches!(how, Use::Read | Use::Write) && starts.iter().any(is_from_a_start))
+            {
                 continue;
             } else if how == Use::Read && may_write && self.is_outside(&word.text, site.folders) {
-                self.note(Risk::Outside, &word.text);
+                if !self.is_common_ground(&word.text, how) {
+                    self.note(Risk::Outside, &word.text);
+                }
             } else {
                 self.touch(&word.text, how, site.folders);
             }
@@ -355,6 +390,34 @@ impl Analysis<'_> {
         if known.last.is_some() {
             self.copies(sorted, known, site.folders);
         }
+    }
+
+    /// Bazel's `//app:all`, MSBuild's `/p:A=1` and a test's `/name/` only look like paths from the
+    /// root. In a script, so does anything whose first folder is not there.
+    fn is_no_path(&self, text: &str) -> bool {
+        let Some(first) = text.split('/').find(|part| !part.is_empty()) else {
+            return text == "//";
+        };
+        let has_the_form =
+            text.starts_with("//") || first.contains(':') || text == format!("/{first}/");
+        text.starts_with('/')
+            && (has_the_form || self.is_in_script())
+            && !text.contains(['*', '?', '[', '{'])
+            && Path::new("/").join(first).symlink_metadata().is_err()
+            && !text.split('/').any(|part| part == "..")
+    }
+
+    /// A tool that is given a folder may start from there, as in `pack crates/web --out ../../dist`.
+    fn named_folders(&self, arguments: &[(&Word, Use)], does: Risk, site: Site) -> Vec<PathBuf> {
+        let [folder] = site.folders else {
+            return Vec::new();
+        };
+        let climbs = arguments.iter().any(|(it, _)| it.text.starts_with(".."));
+        if !climbs || does != Risk::Run || !self.is_in_everyday_task() {
+            return Vec::new();
+        }
+        let paths = arguments.iter().map(|(word, _)| folder.join(&word.text));
+        paths.filter(|path| path.is_dir()).take(1).collect()
     }
 
     fn is_outside(&self, path: &str, folders: &[PathBuf]) -> bool {

@@ -1,6 +1,7 @@
 //! Other ways to start a known program: by a version, through an interpreter, in another folder.
 
 use super::super::effect::Risk;
+use super::super::scripts;
 use super::super::word::{self, Word};
 use super::{Analysis, Site};
 
@@ -17,7 +18,7 @@ const FOLDER_FLAGS: [(&str, &[&str]); 6] = [
 const LEADING_FLAGS: [(&str, &str); 6] = [
     (
         "cargo",
-        "-q --quiet -v -vv --verbose --locked --frozen --offline",
+        "-q --quiet -v -vv --verbose --locked --frozen --offline --color=never --color=always",
     ),
     (
         "composer",
@@ -133,6 +134,24 @@ fn removed_by(code: &str) -> Option<&str> {
         .then_some(path)
 }
 
+/// A plain one-liner of perl's reads or edits its files as sed would with these arguments.
+fn perl_as_sed(arguments: &[Word]) -> Option<Vec<Word>> {
+    let at = arguments.iter().position(|it| !it.text.starts_with('-'))?;
+    let (flags, rest) = arguments.split_at(at);
+    let (code, files) = rest.split_first()?;
+    let letters = word::texts(flags).concat();
+    let is_plain = letters.ends_with('e')
+        && letters.chars().all(|c| "-0aeilnpw7".contains(c))
+        && code.is_known
+        && scripts::is_plain_perl(&code.text);
+    let mut words = vec![Word::known("p")];
+    if letters.contains('i') {
+        words.push(Word::known("-i"));
+    }
+    words.extend_from_slice(files);
+    is_plain.then_some(words)
+}
+
 impl Analysis<'_> {
     /// False if the command has none of these forms.
     pub(super) fn launcher(&mut self, name: &str, arguments: &[Word], site: Site) -> bool {
@@ -152,6 +171,15 @@ impl Analysis<'_> {
             ("python" | "python3", ["-c", code]) if arguments[1].is_known => {
                 self.inline_code(code, site);
             }
+            ("perl", _) if self.is_in_everyday_task() => match perl_as_sed(arguments) {
+                Some(_) if texts.iter().any(|it| self.knowledge.is_data(it)) => {
+                    self.note_harm(site.text);
+                }
+                Some(words) => {
+                    self.run_again("sed", &words, site);
+                }
+                None => return false,
+            },
             ("cargo", ["run", rest @ ..]) if self.is_in_script() => {
                 self.search_crate(rest, site);
                 return false;
@@ -180,7 +208,10 @@ impl Analysis<'_> {
                 let words = [&[Word::known("run")], &arguments[1..]].concat();
                 self.package_manager("npm", &words, site);
             }
-            ("node", ["-e" | "--eval" | "-p" | "--print", code]) if arguments[1].is_known => {
+            ("node", ["-e" | "--eval" | "-p" | "--print", code, rest @ ..])
+                if arguments[1].is_known
+                    && rest.iter().all(|it| it.starts_with("--input-type=")) =>
+            {
                 match removed_by(code).filter(|_| self.is_in_script()) {
                     Some(path) => {
                         self.run_again("rm", &[Word::known(path)], site);

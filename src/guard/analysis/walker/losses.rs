@@ -2,13 +2,52 @@
 
 use super::super::effect::Risk;
 use super::super::holding::Holding;
+use super::super::knowledge::words_of;
 use super::super::places::{self, Use};
+use super::super::source;
 use super::super::word::{self, Word};
 use super::Analysis;
+use super::wrappers::FOUND;
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 /// Of the files in a scratch folder that are looked at.
 const ENTRIES_LIMIT: usize = 5000;
+const SYSTEM_PATHS: [&str; 4] = [
+    "/usr/include",
+    "/usr/share/",
+    "/usr/bin/",
+    "/etc/os-release",
+];
+const FAR_PLACES: [&str; 9] = [
+    "HOME",
+    "~/",
+    "GOPATH",
+    "GOBIN",
+    "PREFIX",
+    "/usr/local",
+    "/etc/",
+    "/var/",
+    "/opt/",
+];
+
+fn is_in_name(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+fn name_of(path: &Path) -> Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
+}
+
+/// Whether anything below `folder` is `wanted`. One that is too large to look through counts as such.
+fn holds(folder: &Path, wanted: &dyn Fn(&Path) -> bool, room: &mut usize) -> bool {
+    let mut entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.any(|entry| {
+        *room = room.saturating_sub(1);
+        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+        *room == 0 || wanted(&entry.path()) || (is_folder && holds(&entry.path(), wanted, room))
+    })
+}
 
 /// The tests of a `find` whose only action is to remove what it finds.
 fn before_removal<'t>(expression: &'t [&'t str]) -> Option<&'t [&'t str]> {
@@ -55,9 +94,14 @@ impl Analysis<'_> {
             return !self.holds_work(real) && !self.holds_precious(real, 2);
         }
         let names: Vec<_> = below.iter().map(|name| name.to_string_lossy()).collect();
+        let is_data = |path: &Path| self.knowledge.is_data(&name_of(path));
+        let has_data_name = names.iter().any(|name| self.knowledge.is_data(name));
+        if !has_data_name && !names.is_empty() && self.can_be_had_again(real) {
+            return true;
+        }
         let is_scratch = names.iter().any(|name| self.knowledge.is_scratch(name))
-            && !names.iter().any(|name| self.knowledge.is_data(name))
-            && !self.holds_data(real, &mut { ENTRIES_LIMIT });
+            && !has_data_name
+            && !holds(real, &is_data, &mut { ENTRIES_LIMIT });
         let is_own = !real.exists() && self.written.iter().any(|path| path == real);
         is_own
             || (is_scratch && (self.holdings)(real) <= Holding::Ignored)
@@ -74,41 +118,101 @@ impl Analysis<'_> {
         })
     }
 
-    /// `packages/*/dist`, where the pattern ends in a name of output and all that it matches is spare.
-    fn matches_only_output(&self, pattern: &str, folder: &Path) -> bool {
-        let Some((_, last)) = pattern.trim_end_matches('/').rsplit_once('/') else {
-            return false;
+    /// A path that a script for everyday work makes from its own variables, as in `"$file.part"`.
+    /// It may be written unless the script speaks of data or of places outside the project.
+    pub(super) fn is_own_path(&self, word: &Word) -> bool {
+        let is_set = |rest: &str| {
+            let mut names = rest.trim_start_matches('{').split(|c| !is_in_name(c));
+            names
+                .next()
+                .is_some_and(|name| name.parse::<u8>().is_ok() || self.variables.contains_key(name))
         };
-        if pattern.contains("**") || pattern.contains(['{', '(', '!']) || pattern.starts_with('/') {
+        self.is_in_everyday_task()
+            && self.frames.iter().all(|frame| !frame.reaches_far)
+            && self.container_depth.is_none()
+            && !word.text.trim_start_matches('"').starts_with(['/', '~'])
+            && !word.text.contains(['`', '*'])
+            && !word.text.contains("..")
+            && word.text.contains('$')
+            && word.text.split('$').skip(1).all(is_set)
+    }
+
+    /// Whether the text of a script speaks of data, or of places outside the project.
+    pub(super) fn reaches_far(&self, script: &str) -> bool {
+        let script = self.without_root(&source::without_comments(script));
+        let names = script.split(|c| !is_in_name(c) && !".-".contains(c));
+        let mut words = names.map(String::from).chain(words_of(&script));
+        FAR_PLACES.iter().any(|place| script.contains(place))
+            || words.any(|word| self.knowledge.is_data(&word))
+    }
+
+    /// What a test or a build removes is no loss if it is absent, in git, or ignored and of a kind
+    /// that builds make. A container may have other files there.
+    fn can_be_had_again(&self, real: &Path) -> bool {
+        if !self.is_in_everyday_task() || self.container_depth.is_some() || real.ends_with(FOUND) {
             return false;
         }
-        let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
+        // git says nothing of what a submodule ignores.
+        let is_repository = |path: &Path| path.ends_with(".git");
+        let is_made_by_hand = |path: &Path| {
+            let name = name_of(path);
+            let is_made = path.is_dir()
+                || path.is_symlink()
+                || self.knowledge.is_generated(&name)
+                || self.files().is_binary(path);
+            !is_made || is_repository(path) || self.knowledge.is_data(&name)
+        };
+        match (self.holdings)(real) {
+            Holding::Nothing => !holds(real, &is_repository, &mut { ENTRIES_LIMIT }),
+            Holding::Ignored => {
+                !is_made_by_hand(real) && !holds(real, &is_made_by_hand, &mut { ENTRIES_LIMIT })
+            }
+            Holding::Untracked | Holding::Changed => false,
+        }
+    }
+
+    /// `packages/*/dist`, where all that the pattern matches is spare. From a part that removers
+    /// read each in their own way, such as `**`, the whole folder counts.
+    fn matches_only_output(&self, pattern: &str, folder: &Path) -> bool {
+        let is_plain = |part: &&str| !part.contains("**") && !part.contains(['{', '(', '!']);
+        let parts: Vec<&str> = pattern.split('/').take_while(is_plain).collect();
+        let Some(last) = parts.iter().rfind(|part| !part.is_empty()) else {
+            return false;
+        };
+        let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy()))
+            .join(parts.join("/").trim_end_matches('/'));
         let is_spare =
             |path: PathBuf| places::resolve(&path).is_some_and(|real| self.is_spare(&real));
-        folder.starts_with(&self.places.root)
-            && self.knowledge.is_in_output_folder(Path::new(last))
+        let is_everyday = self.is_in_everyday_task()
+            && self.container_depth.is_none()
+            && parts.iter().any(|part| part.contains(['*', '?', '[']))
+            && !pattern.split('/').any(|part| self.knowledge.is_data(part));
+        let names_output = parts.len() > 1 && self.knowledge.is_in_output_folder(Path::new(last));
+        folder.join(pattern).starts_with(&self.places.root)
+            && (is_everyday || names_output)
             && glob::glob(&whole.to_string_lossy()).is_ok_and(|paths| paths.flatten().all(is_spare))
     }
 
-    /// People keep databases in `tmp` too. One that is too large to look through counts as such.
-    fn holds_data(&self, folder: &Path, room: &mut usize) -> bool {
-        folder
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .any(|entry| {
-                *room = room.saturating_sub(1);
-                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-                *room == 0
-                    || self.knowledge.is_data(&entry.file_name().to_string_lossy())
-                    || (is_folder && self.holds_data(&entry.path(), room))
-            })
+    /// Outside the project, a test or a build may use the system's files, and a name in `/tmp`
+    /// that is free or is that of a report.
+    pub(super) fn is_common_ground(&self, path: &str, how: Use) -> bool {
+        let is_own = |real: PathBuf| {
+            real.starts_with("/tmp") && (!real.exists() || self.knowledge.is_output_file(&real))
+        };
+        let is_temporary = path.starts_with("/tmp/")
+            && !path.contains(['*', '?', '[', '{'])
+            && !path.split('/').any(|name| self.knowledge.is_data(name))
+            && !Path::new(path).starts_with(&self.places.root)
+            && places::resolve(path.as_ref()).is_some_and(is_own);
+        let is_the_images = self.container_depth.is_some() && path.starts_with('/');
+        let is_the_systems = how == Use::Read
+            && (is_the_images || SYSTEM_PATHS.iter().any(|it| path.starts_with(it)));
+        (is_temporary || is_the_systems) && !path.contains("..") && self.is_in_everyday_task()
     }
 
     /// People keep results in `out`. Only the top is looked at, and a tool's hidden folder is its own.
     fn holds_precious(&self, path: &Path, depth: usize) -> bool {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = name_of(path);
         if self.knowledge.is_precious(&name) {
             return (self.holdings)(path) != Holding::Nothing;
         }
@@ -122,8 +226,7 @@ impl Analysis<'_> {
     /// `rm -rf build` on the command line, where git ignores all of the folder or there is none.
     pub(super) fn clears_only_builds(&self, operands: &[Word], folders: &[PathBuf]) -> bool {
         let is_build = |real: PathBuf| {
-            let name = real.file_name().unwrap_or_default().to_string_lossy();
-            self.knowledge.is_rebuilt(&name)
+            self.knowledge.is_rebuilt(&name_of(&real))
                 && self.is_spare(&real)
                 && (!real.exists() || self.is_ignored_folder(&real))
         };
@@ -204,6 +307,7 @@ impl Analysis<'_> {
             !climbs
                 && !word.text.split('/').any(is_covered)
                 && (is_kind_of_output
+                    || self.is_common_ground(&word.text, Use::Destroy)
                     || is_spare(&folder.join(fixed))
                     || self.matches_only_output(&word.text, folder))
         };

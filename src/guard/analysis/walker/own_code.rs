@@ -2,7 +2,7 @@
 
 use super::super::effect::Risk;
 use super::super::knowledge::words_of;
-use super::super::source::{Source, Token};
+use super::super::source::{self, Source, Token};
 use super::super::word::Word;
 use super::searches::source_file;
 use super::{Analysis, Site};
@@ -44,13 +44,16 @@ fn go_files(folder: &Path, package: &str) -> Vec<PathBuf> {
 }
 
 impl Analysis<'_> {
-    /// Code on the command line is understood if it only imports, looks up and prints.
+    /// Code on the command line is understood if it only imports, looks up and prints. In a script
+    /// for everyday work it is searched, as a file would be.
     pub(super) fn inline_code(&mut self, code: &str, site: Site) {
         let source = Source::new(code);
         if !self.only_prints(code, &source) {
             self.search_text(code, site);
-            self.note_unknown(site.text);
-            return;
+            if !self.is_in_everyday_task() || self.knowledge.is_risky(code) {
+                self.note_unknown(site.text);
+                return;
+            }
         }
         self.note(Risk::Run, site.text);
         for import in source.imports() {
@@ -141,13 +144,25 @@ impl Analysis<'_> {
             let ["-p" | "--package" | "--bin", name] = pair else {
                 continue;
             };
+            // An xtask's main file names all its tasks, of which only one runs.
+            let mut passed = arguments.iter().skip_while(|word| **word != "--");
+            let task = passed.nth(1).filter(|_| name.contains("xtask"));
             let mut files = vec![format!("src/bin/{name}.rs")];
             files.extend(
                 ["", "crates/", "tools/"].map(|above| format!("{above}{name}/src/main.rs")),
             );
             for folder in site.folders {
                 for file in &files {
-                    self.search_program(&folder.join(file), site);
+                    let path = folder.join(file);
+                    match (task, self.files().read(&path)) {
+                        (Some(task), Ok(text)) => {
+                            let text = source::without_comments(&text);
+                            self.search_text(&source::task_text(&text, task), site);
+                        }
+                        _ => {
+                            self.search_program(&path, site);
+                        }
+                    }
                 }
             }
         }

@@ -200,7 +200,9 @@ impl Analysis<'_> {
             return Ok(steps);
         }
         let is_file = manager == "bun" && script.contains('.');
-        let is_tool = self.is_tool(script) || self.knowledge.names_a_checker(script);
+        let is_tool = self.is_tool(script)
+            || self.knowledge.names_a_checker(script)
+            || self.is_in_everyday_task();
         // A name such as `test:unit` or `lint` is a script that is missing, not a program.
         let is_program = is_tool
             && !script.contains(':')

@@ -53,12 +53,31 @@ impl Analysis<'_> {
             union(union(after.success.clone(), &after.failure), folders)
         };
         for part in redirections {
+            if self.is_message(part, source) {
+                for word in children(part) {
+                    self.words(word, source, folders);
+                }
+                continue;
+            }
             self.redirection(part, source, &opened_in);
         }
         After {
             lists_files: after.lists_files && only_errors && !text.contains(">&"),
             ..after
         }
+    }
+
+    /// In `echo >&2 "text"`, the parser takes the text for a part of the redirection.
+    fn is_message(&self, redirection: Node, source: &str) -> bool {
+        let before = source[..redirection.start_byte()].trim_end();
+        let mut commands = before.rsplit([';', '&', '|', '\n', '{', '(', ')']);
+        let command = commands.next().unwrap_or(before).trim();
+        let command = command
+            .trim_start_matches("then ")
+            .trim_start_matches("else ");
+        self.is_in_script()
+            && ["echo", "printf"].contains(&command)
+            && source[redirection.byte_range()].starts_with(">&2 ")
     }
 
     pub(super) fn redirection(&mut self, node: Node, source: &str, folders: &[PathBuf]) {
@@ -73,6 +92,7 @@ impl Analysis<'_> {
         let sign = text.trim_start_matches(|c: char| c.is_ascii_digit());
         match (node.kind(), &parts[..]) {
             ("file_redirect", [target]) if sign.starts_with(">&") && target.kind() == "number" => {}
+            ("file_redirect", []) if [">&-", "<&-"].contains(&sign) => {}
             ("file_redirect", [target]) => {
                 let how = if sign.starts_with('<') && !sign.starts_with("<>") {
                     Use::Read
@@ -104,8 +124,14 @@ impl Analysis<'_> {
             if word.is_known {
                 self.touch(&word.text, how, site.folders);
             } else if !self.is_in_script()
-                || (how != Use::Read && !self.lies_in_output(&word, site.folders))
+                || (how != Use::Read
+                    && !self.lies_in_output(&word, site.folders)
+                    && !self.is_own_path(&word))
             {
+                let reaches_far = self.frames.last().is_some_and(|frame| frame.reaches_far);
+                if how == Use::Replace && reaches_far && self.is_vouched_for {
+                    self.note_doubt(site.text);
+                }
                 self.give_up(site.text);
             }
         }

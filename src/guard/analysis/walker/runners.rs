@@ -34,6 +34,11 @@ fn reader(name: &str, texts: &[&str]) -> Option<Reader> {
     })
 }
 
+/// Whether it runs what the project defines.
+pub fn is_runner(name: &str) -> bool {
+    ["npm", "pnpm", "yarn", "bun", "npx"].contains(&name) || reader(name, &[]).is_some()
+}
+
 impl Analysis<'_> {
     /// False if `name` runs nothing that the project defines.
     pub(super) fn runner(&mut self, name: &str, arguments: &[Word], site: Site) -> bool {

@@ -11,6 +11,14 @@ use tree_sitter::Node;
 const VALUES_LIMIT: usize = 4;
 const VALUE_LENGTH_LIMIT: usize = 4096;
 
+/// A `shift` that stands in no branch or loop of its script or function.
+fn is_sure_shift(node: Node, text: &str) -> bool {
+    let mut above = std::iter::successors(node.parent(), Node::parent);
+    let count = text.strip_prefix("shift").map(str::trim);
+    count.is_some_and(|count| count.is_empty() || count.parse::<usize>().is_ok())
+        && above.all(|node| ["program", "compound_statement"].contains(&node.kind()))
+}
+
 impl Analysis<'_> {
     /// Branches are not told apart, so a variable keeps every value that it has had.
     pub(super) fn remember(&mut self, name: &str, value: Option<&str>) {
@@ -91,7 +99,15 @@ impl Analysis<'_> {
         let Site { text, folders, .. } = site;
         let parts = children(node);
         match node.kind() {
-            "command" => return self.with_each_value(node, source, site),
+            "command" if is_sure_shift(node, text) => {
+                let count = text["shift".len()..].trim().parse().unwrap_or(1);
+                let arguments = self.frames.last_mut()?.arguments.as_mut()?;
+                if arguments.iter().take(count).any(|word| word.splits) {
+                    return None;
+                }
+                arguments.drain(..count.min(arguments.len()));
+            }
+            "command" | "redirected_statement" => return self.with_each_value(node, source, site),
             "function_definition" => {
                 let name = &source[node.child_by_field_name("name")?.byte_range()];
                 let body = node.child_by_field_name("body")?;
@@ -222,6 +238,8 @@ impl Analysis<'_> {
             ("set", [first, ..]) if first.text.starts_with(['-', '+']) && first.text != "--" => {}
             ("set", [_, ..]) | ("shift", _) => frame.arguments = None,
             ("return" | "break" | "continue" | "wait" | "shopt" | "ulimit" | "umask", _) => {}
+            // It only redirects.
+            ("exec", []) => {}
             ("hash", [program]) if !program.text.starts_with('-') => {}
             ("cd" | "pushd", [path]) | ("cd", [_, path]) => {
                 if name == "pushd" {

@@ -131,6 +131,7 @@ impl Analysis<'_> {
             let is_harmful = if is(&calls.remove) {
                 followed += 1;
                 !self.removes_only_output(&source, &call, site)
+                    && !self.is_given_only_output(&source, &call, site)
             } else if is(&calls.run) {
                 followed += 1;
                 self.search_command(&source.command_line(&call), site);
@@ -168,6 +169,18 @@ impl Analysis<'_> {
         })
     }
 
+    /// A function that removes its parameter is judged by what its callers give it.
+    fn is_given_only_output(&self, source: &Source, call: &Call, site: Site) -> bool {
+        let [Token::Name(name)] = call.first_argument() else {
+            return false;
+        };
+        let callers = source.callers(name);
+        let is_plain = |caller: &Call| self.removes_only_output(source, caller, site);
+        (1..=CALLS_LIMIT).contains(&callers.len())
+            && source.value(name).is_none()
+            && callers.iter().all(is_plain)
+    }
+
     /// A path that is worked out passes if its parts speak of output, and none of data.
     fn removes_only_output(&self, source: &Source, call: &Call, site: Site) -> bool {
         let is_spare = |path: &str| {
@@ -178,6 +191,8 @@ impl Analysis<'_> {
             reals.all(|real| real.is_some_and(|real| self.is_spare(&real)))
         };
         let mut tokens = match call.first_argument() {
+            // `rm('-rf', 'dist')`
+            [Token::Text(flags)] if flags.starts_with('-') => call.arguments.to_vec(),
             [Token::Text(path)] if !path.contains(['$', '{', '*']) => return is_spare(path),
             // `Path("a").unlink()`
             [] | [Token::Name("missing_ok"), ..] => call.before.to_vec(),

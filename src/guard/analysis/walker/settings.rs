@@ -2,6 +2,7 @@
 
 use super::super::knowledge::words_of;
 use super::Analysis;
+use super::commands::SHELLS;
 
 const SWITCHES: [&str; 7] = ["", "true", "false", "yes", "no", "on", "off"];
 
@@ -20,7 +21,7 @@ fn is_plain(value: &str) -> bool {
 }
 
 /// An environment such as `production`, or the address of another machine.
-fn is_live(value: &str) -> bool {
+pub fn is_live(value: &str) -> bool {
     let address = value.split_once("://").map_or("", |(_, rest)| rest);
     let host = address
         .split('/')
@@ -71,10 +72,21 @@ impl Analysis<'_> {
         };
         // So a script switches off the user's own settings.
         let is_neutral = is_switch(value) || ["/dev/null", "/bin/sh", "/bin/bash"].contains(&value);
-        (self.is_in_script() && name != "HOME" && is_neutral)
+        // With no dot and no slash it names no file, but it may still name a program.
+        let is_choice = is_plain(value)
+            && !value.contains(['.', '/'])
+            && !self.knowledge.is_risky(value)
+            && !self.knowledge.destroys(value)
+            && !self.knowledge.interprets(value)
+            && !SHELLS.contains(&value)
+            && !self.knowledge.has_options(name);
+        let chooses_tests = self.knowledge.is_test_variable(name)
+            && self.is_free(name.trim_end_matches("PATH").trim_end_matches("DIR"));
+        // Only an interactive shell reads the file that `ENV` names.
+        (self.is_in_script() && name != "HOME" && (is_neutral || (name == "ENV" && is_choice)))
             || self.knowledge.has_plain_options(name, value)
-            || (self.is_free(name) && is_switch(value))
-            || (self.is_free(name) && self.knowledge.is_test_variable(name) && is_plain(value))
+            || (self.is_free(name) && (is_switch(value) || is_choice))
+            || (chooses_tests && is_plain(value))
     }
 
     /// For `make NAME=value` and `rake NAME=value`, whose variables are mostly the project's own.
@@ -86,7 +98,7 @@ impl Analysis<'_> {
         is_name
             && (self.may_set(name, value)
                 || self.knowledge.is_make_variable(name)
-                || (self.is_free(name) && value.is_some_and(is_harmless)))
+                || (self.is_free(name) && value.is_some_and(|it| it.split(' ').all(is_harmless))))
     }
 
     /// Whether nothing in its name says that it chooses a program, a server or a dangerous step.

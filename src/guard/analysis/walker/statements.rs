@@ -21,15 +21,27 @@ pub const KINDS_WITH_COMMANDS: [&str; 6] = [
 ];
 
 /// The parser reads these otherwise than a shell does: as white space, or as the end of a word.
-fn is_misread(script: &str) -> bool {
+pub fn is_misread(script: &str) -> bool {
     let joins_a_word = script
         .match_indices("\\\n")
         .any(|(at, _)| !script[..at].ends_with([' ', '\t', '\n']));
     joins_a_word || script.contains(|c: char| c.is_control() && c != '\n' && c != '\t')
 }
 
+/// Without the line breaks that stand in the middle of a word. After a `#` one may end a comment.
+fn with_words_joined(script: &str) -> String {
+    let mut whole = String::new();
+    for line in script.split_inclusive('\n') {
+        whole += match line.strip_suffix("\\\n") {
+            Some(start) if !start.contains('#') && !start.ends_with([' ', '\t', '\\']) => start,
+            _ => line,
+        };
+    }
+    whole
+}
+
 /// `None` unless the parser surely read it as a shell would.
-fn parse(script: &str) -> Option<Tree> {
+pub fn parse(script: &str) -> Option<Tree> {
     let mut parser = Parser::new();
     // Without the grammar nothing is understood, and so everything is asked about.
     parser
@@ -101,9 +113,14 @@ impl Analysis<'_> {
             self.configured_command(script, folders);
             return After::staying(folders);
         }
+        let joined = self.is_in_script().then(|| with_words_joined(script));
+        let script = joined.as_deref().unwrap_or(script);
         let is_readable = script.len() <= LENGTH_LIMIT && !is_misread(script) && self.may_go_on();
         if is_readable && let Some(tree) = parse(script) {
             return self.statement(tree.root_node(), script, folders, Input::Other);
+        }
+        if is_readable && script.trim().contains('\n') && self.is_in_everyday_task() {
+            return self.line_by_line(script, folders);
         }
         self.give_up(script);
         After::staying(folders)
@@ -345,14 +362,23 @@ impl Analysis<'_> {
     fn simple(&mut self, node: Node, source: &str, site: Site) -> After {
         let Site { text, folders, .. } = site;
         let parts = children(node);
-        let mut words = Vec::new();
+        let mut words: Vec<Word> = Vec::new();
         let mut previous_end = None;
         for &part in &parts {
             // Two parts with no space between them are one word to the shell.
-            if previous_end == Some(part.start_byte()) && !part.kind().ends_with("redirect") {
+            let is_joined =
+                previous_end == Some(part.start_byte()) && !part.kind().ends_with("redirect");
+            previous_end = Some(part.end_byte());
+            if is_joined && self.is_in_script() && words.len() > 1 {
+                self.words(part, source, folders);
+                if let Some(word) = words.last_mut() {
+                    word.text += &source[part.byte_range()];
+                    word.is_known = false;
+                }
+                continue;
+            } else if is_joined {
                 self.give_up(text);
             }
-            previous_end = Some(part.end_byte());
             match part.kind() {
                 "variable_assignment" => self.assignment(part, source, folders),
                 "file_redirect" | "herestring_redirect" => self.redirection(part, source, folders),

@@ -103,6 +103,7 @@ impl Analysis<'_> {
                     None => None,
                 };
             }
+            "brace_expression" if self.is_in_script() => return None,
             "simple_expansion" | "expansion" => return self.variable(text, folders, quoting),
             // Between backticks, escapes change what the command is.
             "command_substitution" | "process_substitution"

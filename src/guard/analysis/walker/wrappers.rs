@@ -2,12 +2,13 @@
 
 use super::super::arguments::Sorted;
 use super::super::effect::Risk;
+use super::super::knowledge::Known;
 use super::super::places::Use;
 use super::super::word::{self, Word};
 use super::{After, Analysis, Input, Site};
 
 /// Stands for each file that `find` or a listing gives.
-const FOUND: &str = "found-file";
+pub const FOUND: &str = "found-file";
 
 /// The command with `file` where `mark` stands, or else at its end, twice to stand for many.
 fn filled(words: &[Word], mark: Option<&str>, file: &Word) -> Vec<Word> {
@@ -30,7 +31,7 @@ impl Analysis<'_> {
     pub(super) fn wrapped(&mut self, name: &str, sorted: &Sorted, site: Site) -> After {
         match name {
             "env" | "cross-env" => self.env(&sorted.rest, site),
-            "dotenv" => {
+            "dotenv" | "godotenv" | "env-cmd" => {
                 // The file's name tells which database it chooses.
                 for value in &sorted.values {
                     self.remember("APP_ENV", Some(&value.word.text));
@@ -96,7 +97,10 @@ impl Analysis<'_> {
         // Ordinary work is not noted in a script, so there the program must be one that only checks.
         let is_open = if self.is_in_script() {
             let entry = self.knowledge.find(&word::texts(words));
-            entry.is_some_and(|(known, _)| known.does > Risk::Run || known.wraps.is_some())
+            let runs_a_test = |known: &Known| known.interprets && self.is_in_everyday_task();
+            entry.is_some_and(|(known, _)| {
+                known.does > Risk::Run || (known.wraps.is_some() && !runs_a_test(known))
+            })
         } else {
             !file.is_known
         };

@@ -363,6 +363,7 @@ impl<'a> Expander<'a> {
         }
         let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
         Ok(match (name, &arguments[..]) {
+            ("file", [name]) if name.starts_with('<') => NOT_KNOWN.to_owned(),
             ("file" | "guile", _) => return Err(Missed::NotUnderstood),
             ("info" | "warning" | "error", _) => String::new(),
             // The shell, and the search for rules, take a pattern for its files.
@@ -414,14 +415,13 @@ impl<'a> Expander<'a> {
         let assignment = text.split_once('=').filter(|_| !text.contains('\n'));
         if let Some((head, value)) = assignment
             && let name = head.trim_end_matches([':', '?', '+']).trim()
-            && name.chars().all(|c| c.is_alphanumeric() || c == '_')
+            && !name.contains([':', ' ', '\t'])
         {
             let operator = format!("{}=", head.trim_start().trim_start_matches(name).trim());
             self.assign(name, &operator, value.trim(), Certainty::Maybe)?;
-        } else if text.contains(FILE_NAMES) || text.contains(NOT_KNOWN) {
-            return Err(Missed::NotUnderstood);
         } else {
-            self.evaluated.push(text);
+            // A target that is not known may be any, so its recipe counts for every goal.
+            self.evaluated.push(text.replace(FILE_NAMES, NOT_KNOWN));
         }
         Ok(String::new())
     }

@@ -87,7 +87,8 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
             steps.extend(recipes(&mut makefile, goal)?);
         }
         let commands = makefile.expander.commands.iter();
-        steps.extend(commands.map(|line| Step::new(&request.folder, line)));
+        let commands = commands.map(|line| Step::new(&request.folder, line));
+        steps.extend(files::named(commands.collect(), &goals.join(" ")));
         choices = choices.max(makefile.expander.choices());
         if choices > CHOICES_LIMIT {
             return Err(Missed::NotUnderstood);
@@ -103,7 +104,8 @@ fn recipes(makefile: &mut Makefile, goal: &str) -> Found<Vec<Step>> {
         return Err(Missed::NotUnderstood);
     }
     let mut targets = makefile.rules.iter().flat_map(|rule| &rule.targets);
-    if !targets.any(|target| stem(target, goal).is_some()) {
+    let is_file = makefile.expander.folder.join(goal).exists();
+    if !is_file && !targets.any(|target| stem(target, goal).is_some()) {
         return Err(Missed::NotUnderstood);
     }
     let mut waiting = vec![goal.to_owned()];
@@ -116,9 +118,11 @@ fn recipes(makefile: &mut Makefile, goal: &str) -> Found<Vec<Step>> {
     let mut of_catch_all = BTreeSet::new();
     let mut steps = Vec::new();
     while let Some(name) = waiting.pop() {
-        if name.contains(NOT_KNOWN) || seen.len() > TARGETS_LIMIT {
+        // With no part of a path beside it, what is not known may be any target.
+        if (name.contains(NOT_KNOWN) && !name.contains(['/', '.'])) || seen.len() > TARGETS_LIMIT {
             return Err(Missed::NotUnderstood);
         }
+        let name = name.replace(NOT_KNOWN, FILE_NAMES);
         if !seen.insert(name.clone()) {
             continue;
         }
@@ -164,20 +168,40 @@ fn recipes(makefile: &mut Makefile, goal: &str) -> Found<Vec<Step>> {
     Ok(steps)
 }
 
+/// Whether two names agree in what stands before and after their open parts.
+fn may_be_the_same(name: &str, target: &str) -> bool {
+    let open = |text: &str| text.replace(FILE_NAMES, "%").replace(NOT_KNOWN, "%");
+    let fits = |pattern: &str, text: &str| files::matches(&pattern.replace('%', "*"), text);
+    let name = open(name).replace('*', "%");
+    let target = open(target);
+    let (Some((start, _)), Some((other_start, _))) = (name.split_once('%'), target.split_once('%'))
+    else {
+        return fits(&name, &target) || fits(&target, &name);
+    };
+    let end = name.rsplit('%').next().unwrap_or("");
+    let other_end = target.rsplit('%').next().unwrap_or("");
+    (start.starts_with(other_start) || other_start.starts_with(start))
+        && (end.ends_with(other_end) || other_end.ends_with(end))
+}
+
 /// Each rule that may make `name`, with the target and the stem that its recipe sees.
 fn rules_for<'r>(rules: &'r [Rule], name: &str) -> Vec<(&'r Rule, String, String)> {
+    let is_its = |target: &String| target.replace(NOT_KNOWN, FILE_NAMES) == name;
     let has_own_recipe = rules
         .iter()
-        .any(|rule| !rule.recipe.is_empty() && rule.targets.iter().any(|target| target == name));
+        .any(|rule| !rule.recipe.is_empty() && rule.targets.iter().any(is_its));
     let mut found = Vec::new();
     for rule in rules {
         for target in &rule.targets {
             let is_pattern = target.contains('%');
             let is_suffix_rule = target.starts_with('.') && target.ends_with(".o");
-            if name.contains(FILE_NAMES) && target != name {
+            if target.contains(NOT_KNOWN) {
+                if may_be_the_same(name, target) && !rule.recipe.is_empty() {
+                    found.push((rule, name.to_owned(), FILE_NAMES.to_owned()));
+                }
+            } else if name.contains(FILE_NAMES) && target != name {
                 let is_file = target.contains(['.', '/']) && !target.starts_with(['.', '$']);
-                let fits = is_pattern || files::matches(&name.replace(FILE_NAMES, "*"), target);
-                if is_file && fits && !has_own_recipe {
+                if is_file && may_be_the_same(name, target) && !has_own_recipe {
                     let file = target.replace('%', FILE_NAMES);
                     found.push((rule, file, FILE_NAMES.to_owned()));
                 }
