@@ -225,6 +225,7 @@ pub fn new_run(id: &str, now: u64) -> Run {
         tailoring: Default::default(),
         budget: None,
         worktree: None,
+        tester: None,
         setup: setup.into(),
     };
     engine::begin(start, None, now).0
