@@ -43,7 +43,7 @@ fn a_long_plan_is_read_whole_at_80_by_24() {
     app.sees("F1 help");
     start_fix(&mut app, "attended");
     app.sees("Ctrl+O read it whole");
-    let first = app.press("\x0f").sees("Step 17 of");
+    let first = app.press(keys::UNFOLD).sees("Step 17 of");
     assert_has(&first, "Step 1 of");
     assert_has(&app.press(" ").sees("Step 30 of"), "Step 18 of");
     app.press(keys::ENTER).sees("› 1. Run it");

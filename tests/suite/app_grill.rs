@@ -142,6 +142,22 @@ fn a_question_that_is_asked_back_is_answered_and_settles_nothing() {
 }
 
 #[test]
+fn a_long_reply_is_read_whole_and_no_key_answers_meanwhile() {
+    let reply: String = (1..=24).map(|at| format!("- Point {at}.\n")).collect();
+    let project = grilled(
+        1,
+        &[json!({"role": "grill-feat", "when": "why?", "do": [{"say": reply}]})],
+    );
+    let mut app = App::launch(&project, &[], 80, 24);
+    app.sees("F1 help");
+    app.enter("/grill x").sees("question 1/1");
+    app.enter("why?").sees("Ctrl+O read it whole");
+    assert_has(&app.press(UNFOLD).loses("Return it"), "Point 14.");
+    app.press(" ").sees("Point 24.");
+    app.press("2").sees("› 1. Raise");
+}
+
+#[test]
 fn an_agent_that_gives_no_reply_holds_nothing_up() {
     let project = grilled(
         1,

@@ -5,7 +5,6 @@ use crate::support::keys::*;
 use crate::support::*;
 use serde_json::{Value, json};
 
-const CTRL_O: &str = "\x0f";
 const CTRL_U: &str = "\x15";
 const LONG_OPTION: &str = "Treat a missing argument as zero, because callers in the deployment scripts pass optional \
                            values straight through and nobody wants to audit them all before the release";
@@ -247,7 +246,7 @@ fn an_edited_prompt_can_go_straight_to_the_main_agent() {
     let project = Project::with(&[json!({"do": [{"say": "On it."}]})]);
     let mut app = App::open(&project);
     set(open_fix(&mut app), "Workflow", "main agent").loses("Mode");
-    app.press(CTRL_O).press(" Be brief.").sees("Be brief.");
+    app.press(UNFOLD).press(" Be brief.").sees("Be brief.");
     app.press(ENTER).sees("On it.");
     assert!(project.prompts("main")[0].ends_with("`sh test.sh` Be brief."));
 }
@@ -288,7 +287,7 @@ fn an_edited_prompt_outlives_a_change_to_the_form_and_a_close() {
     let project = Project::new();
     let mut app = App::open(&project);
     open_fix(&mut app)
-        .press(CTRL_O)
+        .press(UNFOLD)
         .press(" Be brief.")
         .sees("Be brief.");
     focus(app.press(ESC), "Test command").press(" -v");

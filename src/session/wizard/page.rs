@@ -197,8 +197,14 @@ impl OpenWizard {
     }
 
     fn workflow_field(&self) -> Field {
-        let names = self.workflows.iter().map(|offered| offered.name.clone());
-        let mut options: Vec<Choice> = names.map(Choice::new).collect();
+        let mut options = Vec::new();
+        for offered in &self.workflows {
+            let note = match offered.route {
+                Route::Quick => t!("wizard.quick_note"),
+                _ => t!("wizard.own_note"),
+            };
+            options.push(Choice::new(offered.name.clone()).note(note));
+        }
         options.push(Choice::new(t!("wizard.to_chat")).note(t!("wizard.to_chat_note")));
         let route = self.workflow().map(|chosen| chosen.route);
         let chosen = self

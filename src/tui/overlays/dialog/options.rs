@@ -2,9 +2,10 @@
 
 use crate::base::form::Choice;
 use crate::base::{t, text};
+use crate::tui::keys::{self, Action, KeyContext, KeyPress, Move};
 use crate::tui::render::wrap::{self, Spans};
 use crate::tui::render::{Click, Look};
-use crate::tui::widgets::Scroll;
+use crate::tui::widgets::{Hints, Scroll};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use std::ops::Range;
@@ -21,6 +22,25 @@ pub fn by_digit(typed: char, count: usize) -> Option<usize> {
 /// Past either end it comes round.
 pub fn step(selected: usize, by: isize, count: usize) -> usize {
     (selected + count).saturating_add_signed(by) % count.max(1)
+}
+
+/// While a text is read whole, these keys move in it, and any other brings the options back.
+pub fn reading_move(key: KeyPress) -> Option<Move> {
+    match (key.action, keys::typed(key.event)) {
+        (Some(Action::Scroll(movement)), _) => Some(movement),
+        (Some(Action::Select(step)), _) => Some(Move::Rows(step)),
+        (_, Some(' ')) => Some(Move::Pages(1)),
+        (_, Some('b')) => Some(Move::Pages(-1)),
+        (_, Some('j')) => Some(Move::Rows(1)),
+        (_, Some('k')) => Some(Move::Rows(-1)),
+        _ => None,
+    }
+}
+
+pub fn reading_hints() -> Hints {
+    Hints::new(KeyContext::Dialog)
+        .key("key.page_dialog")
+        .key("key.stop_typing")
 }
 
 pub fn number(row: usize) -> String {

@@ -97,7 +97,11 @@ impl FormState {
 
     pub fn key(&mut self, key: KeyPress) -> Effect {
         if self.is_reading {
-            return self.reading_key(key);
+            match options::reading_move(key) {
+                Some(movement) => self.scroll.go(movement),
+                None => self.is_reading = false,
+            }
+            return Effect::None;
         }
         let is_list = self.is_list();
         let is_typing = self.editor.is_some();
@@ -118,20 +122,6 @@ impl FormState {
             _ if key.event.code == KeyCode::Left => return self.back(),
             _ if let Some(typed) = keys::typed(key.event) => return self.type_at_list(typed),
             _ => {}
-        }
-        Effect::None
-    }
-
-    /// No key answers while the options are out of sight.
-    fn reading_key(&mut self, key: KeyPress) -> Effect {
-        match (key.action, keys::typed(key.event)) {
-            (Some(Action::Scroll(movement)), _) => self.scroll.go(movement),
-            (Some(Action::Select(step)), _) => self.scroll.go(Move::Rows(step)),
-            (_, Some(' ')) => self.scroll.go(Move::Pages(1)),
-            (_, Some('b')) => self.scroll.go(Move::Pages(-1)),
-            (_, Some('j')) => self.scroll.go(Move::Rows(1)),
-            (_, Some('k')) => self.scroll.go(Move::Rows(-1)),
-            _ => self.is_reading = false,
         }
         Effect::None
     }

@@ -207,9 +207,7 @@ fn placeholder(state: &FormState) -> String {
 
 fn hints(state: &FormState, hides_rows: bool) -> Hints {
     if state.is_reading {
-        return Hints::new(KeyContext::Dialog)
-            .key("key.page_dialog")
-            .key("key.stop_typing");
+        return options::reading_hints();
     }
     let is_typing = state.editor.is_some();
     let escape = if is_typing && state.is_list() {
@@ -224,8 +222,8 @@ fn hints(state: &FormState, hides_rows: bool) -> Hints {
         .key("key.accept")
         .key_if(hides_rows, "key.read")
         .key_if(is_typing && state.input().is_path, "key.complete")
-        .key_if(is_typing, "key.newline")
         .key(escape)
+        .key_if(is_typing, "key.newline")
         .key_if(hides_rows, "key.page_dialog")
         .key_if(state.form.has_previous && !is_typing, "key.back")
         .key_if(is_typing && !state.input().secret, "key.editor")

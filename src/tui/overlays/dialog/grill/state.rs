@@ -28,6 +28,8 @@ pub struct GrillState {
     pub typing: Option<(Typing, Editor)>,
     /// Of why it matters, and of what was asked back.
     pub scroll: Scroll,
+    /// That has the whole pane, and the options wait.
+    pub is_reading: bool,
     /// The question was picked in the overview, so its answer leads back there.
     is_revisit: bool,
     /// The question that the last key answered, if that was a digit.
@@ -55,6 +57,7 @@ impl GrillState {
             selected: 0,
             typing: None,
             scroll: Scroll::default(),
+            is_reading: false,
             is_revisit: false,
             chosen_by_digit: None,
         };
@@ -99,6 +102,7 @@ impl GrillState {
     pub fn open(&mut self, at: usize) {
         self.at = at.min(self.questions().len());
         self.is_revisit = false;
+        self.is_reading = false;
         self.typing = None;
         self.scroll = Scroll::default();
         self.show_last_exchange();
@@ -153,6 +157,7 @@ impl GrillState {
             return Effect::None;
         };
         change(editor);
+        self.is_reading = false;
         let typing = *typing;
         let text = editor.text();
         *self.text_of(typing) = text;
@@ -183,6 +188,13 @@ impl GrillState {
     }
 
     pub fn key(&mut self, key: KeyPress) -> Effect {
+        if self.is_reading {
+            match options::reading_move(key) {
+                Some(movement) => self.scroll.go(movement),
+                None => self.is_reading = false,
+            }
+            return Effect::None;
+        }
         let chosen_by_digit = self.chosen_by_digit.take();
         let is_typing = self.typing.is_some();
         let has_options = !self.field().options.is_empty();
@@ -201,6 +213,7 @@ impl GrillState {
                 return self.accept();
             }
             Some(Action::Screen(_) | Action::Skip) => self.advance(),
+            Some(Action::Unfold) => self.is_reading = !self.is_overview(),
             Some(Action::Finish) => return self.finish(),
             Some(Action::Recommend) => return self.finish_as_recommended(),
             Some(Action::Newline) => return self.edit(|editor| editor.insert("\n")),

@@ -107,6 +107,7 @@ impl GrillView {
     fn parts(&mut self, state: &mut GrillState, width: u16, now: u64, look: &Look) -> Parts {
         let columns = usize::from(width);
         let typing_rows = match &mut state.typing {
+            Some(_) if state.is_reading => 0,
             Some((_, editor)) => usize::from(editor.height(width).min(EDITOR_ROWS)) + 1,
             None => 0,
         };
@@ -151,7 +152,11 @@ impl GrillView {
         Parts {
             heading,
             reading,
-            options: option_list(state, columns, look),
+            options: if state.is_reading {
+                Vec::new()
+            } else {
+                option_list(state, columns, look)
+            },
             typing_rows,
         }
     }
@@ -180,7 +185,12 @@ impl GrillView {
                 parts.reading[at].clone()
             });
         if shown.len() < parts.reading_rows() {
-            let keys = Hints::new(KeyContext::Dialog).key("key.page_dialog");
+            let key = if state.is_reading {
+                "key.page_dialog"
+            } else {
+                "key.read"
+            };
+            let keys = Hints::new(KeyContext::Dialog).key(key);
             let mut note = keys.footer(usize::from(inner.width) / 2, look);
             note.push(look.span(
                 "warning",
@@ -323,6 +333,9 @@ fn what_enter_does(state: &GrillState) -> String {
 }
 
 fn hints(state: &GrillState) -> Hints {
+    if state.is_reading {
+        return options::reading_hints();
+    }
     let hints = Hints::new(KeyContext::Grill);
     if state.typing.is_none() {
         let has_marks = !state.field().answer.marked.is_empty();
