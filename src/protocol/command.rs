@@ -44,6 +44,8 @@ pub enum Command {
     Chat(String),
     /// Stops the main agent's turn, or the Grill while it is being written.
     Interrupt,
+    /// Stops the main agent only to give it the messages that wait.
+    DeliverToChat,
     StartWizard {
         name: String,
         task: String,

@@ -38,6 +38,7 @@ struct Service {
     context: Context,
     chat: mpsc::UnboundedSender<String>,
     chat_requests: mpsc::UnboundedSender<ChatRequest>,
+    chat_holds: mpsc::UnboundedSender<Hold>,
     chat_turn: watch::Receiver<CancellationToken>,
     chat_transcript: watch::Receiver<PathBuf>,
     /// Holds the token of whatever else Esc stops: the Grill, a review or a commit plan.
@@ -113,6 +114,7 @@ impl Service {
         let context = devflow::context(Services::new(events.clone()), CancellationToken::new());
         let (chat, inbox) = mpsc::unbounded_channel();
         let (chat_requests, requests) = mpsc::unbounded_channel();
+        let (chat_holds, holds) = mpsc::unbounded_channel();
         let (turn, chat_turn) = watch::channel(CancellationToken::new());
         let (pane, pane_requests) = mpsc::unbounded_channel();
         let (sheet_sender, sheet) = watch::channel(Sheet::default());
@@ -131,7 +133,7 @@ impl Service {
             diff_requests,
         ));
         let mut children = JoinSet::new();
-        let main_chat = Chat::new(project.clone(), context.clone(), turn);
+        let main_chat = Chat::new(project.clone(), context.clone(), turn, holds);
         let chat_transcript = main_chat.transcript();
         children.spawn(main_chat.serve(inbox, requests));
         children.spawn(unsent::keep(project.clone(), events, typed));
@@ -141,6 +143,7 @@ impl Service {
             context,
             chat,
             chat_requests,
+            chat_holds,
             chat_turn,
             chat_transcript,
             side_turn: watch::Sender::default(),
@@ -340,6 +343,7 @@ impl Service {
             }
             Command::Reviewing(request) => self.review(request),
             Command::Offer(message) => self.offer_review(message),
+            Command::DeliverToChat => send(&self.chat_holds, Hold::Deliver),
             Command::Interrupt => self.interrupt(),
             Command::StartWizard { name, task } => self.start_wizard(name, task),
             Command::ContinueRun { run } => self.continue_run(run),

@@ -43,6 +43,8 @@ pub enum Halt {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Hold {
     Stop,
+    /// Stops it only to give it a message that waits.
+    Deliver,
     /// With nothing to add. A message goes on too.
     GoOn,
 }
@@ -140,6 +142,13 @@ enum Woken {
     Hold(Hold),
     Tool(ToolEvent),
     Report(Option<Report>),
+}
+
+impl Exchange {
+    /// Of the user's, that the agent does not have yet.
+    fn has_message(&self) -> bool {
+        !self.unconfirmed.is_empty() || !self.follow_up.messages.is_empty()
+    }
 }
 
 impl FollowUp {
@@ -318,8 +327,10 @@ impl Conversation<'_> {
                 *left = left.saturating_sub(clock.elapsed());
             }
             clock = Instant::now();
-            if let Woken::Hold(Hold::Stop) = woken {
-                break Cut::Stopped;
+            match woken {
+                Woken::Hold(Hold::Stop) => break Cut::Stopped,
+                Woken::Hold(Hold::Deliver) if exchange.has_message() => break Cut::Stopped,
+                _ => {}
             }
             if let Woken::Report(Some(report)) = &woken {
                 self.tools.note(report);

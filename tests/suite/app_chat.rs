@@ -266,3 +266,16 @@ fn items_unfold_one_at_a_time_by_key_or_click_or_all_at_once() {
     crate::app_comfort::click(&mut app, "early 1");
     shows(&app, [false, false]);
 }
+
+#[test]
+fn esc_with_a_message_queued_gives_it_to_the_agent_at_once() {
+    let project = Project::with(&[
+        json!({"when": "Use UTC", "do": [{"say": "Changed course."}]}),
+        json!({"do": [{"say": "Hmm"}, {"hang": true}]}),
+    ]);
+    let mut app = App::open(&project);
+    app.enter("Mend it").sees("Hmm");
+    app.enter("Use UTC").sees("cannot be steered");
+    assert_lacks(&app.press(ESC).sees("Changed course."), "queued");
+    assert_eq!(project.prompts("main").len(), 2);
+}

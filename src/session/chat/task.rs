@@ -18,7 +18,7 @@ use crate::project::{Project, Workspace};
 use crate::protocol::{BusyReason, Channel, Event, EventSink, Meter, TranscriptItem};
 use crate::runner::Context;
 use crate::sys::blocking;
-use crate::turn::{AgentTools, SubAgentResult, agent_tools, shell};
+use crate::turn::{AgentTools, Hold, SubAgentResult, agent_tools, shell};
 use crate::undo::turn::End;
 use std::path::PathBuf;
 use tokio::sync::{mpsc, watch};
@@ -29,6 +29,7 @@ pub struct Chat {
     context: Context,
     /// Holds the token that stops the current turn. Between turns it is cancelled.
     turn: watch::Sender<CancellationToken>,
+    holds: mpsc::UnboundedReceiver<Hold>,
     files: ChatFiles,
     /// Of `files`, for a wizard that starts while a turn is going.
     transcript: watch::Sender<PathBuf>,
@@ -52,7 +53,12 @@ fn agent_gone() -> Problem {
 }
 
 impl Chat {
-    pub fn new(project: Project, context: Context, turn: watch::Sender<CancellationToken>) -> Self {
+    pub fn new(
+        project: Project,
+        context: Context,
+        turn: watch::Sender<CancellationToken>,
+        holds: mpsc::UnboundedReceiver<Hold>,
+    ) -> Self {
         turn.borrow().cancel();
         let files = ChatFiles::new(&project);
         Self {
@@ -61,6 +67,7 @@ impl Chat {
             project,
             context,
             turn,
+            holds,
             state: ChatState::default(),
             running: None,
             tools: agent_tools(),

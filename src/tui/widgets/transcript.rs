@@ -88,6 +88,12 @@ impl Transcript {
         self.cells.is_empty() && self.pulse.is_none()
     }
 
+    /// Its agent is in a turn, and has not been told to stop.
+    pub fn is_at_work(&self) -> bool {
+        let doing = self.pulse.as_ref().map(|pulse| &pulse.doing);
+        !matches!(doing, None | Some(Doing::Stopping | Doing::Stopped))
+    }
+
     /// Its agent waits for the user, who stopped it.
     pub fn is_stopped(&self) -> bool {
         self.pulse

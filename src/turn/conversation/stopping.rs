@@ -59,8 +59,7 @@ impl Conversation<'_> {
         exchange: &mut Exchange,
     ) -> Result<Reply, Halt> {
         // Whoever stops with a message waiting wants the agent to have it now.
-        let has_message =
-            !exchange.unconfirmed.is_empty() || !exchange.follow_up.messages.is_empty();
+        let has_message = exchange.has_message();
         let cancel = self.cancel;
         let stopping = cancel.run_until_cancelled(self.hear_out(STOP_GRACE, exchange));
         if stopping.await != Some(true) {

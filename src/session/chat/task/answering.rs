@@ -137,7 +137,7 @@ impl Chat {
                 approver: exchange.approver.clone(),
                 follow_up: &exchange.follow_up,
                 inbox: Some(inbox),
-                holds: None,
+                holds: Some(&mut self.holds),
                 cancel: &exchange.cancel,
                 time: None,
                 wants_answer: false,

@@ -23,6 +23,10 @@ impl ChatScreen {
     pub fn clear(&mut self) {
         self.transcript = Transcript::default();
     }
+
+    fn has_message_waiting(&self, cx: &Context) -> bool {
+        self.transcript.is_at_work() && cx.queue.holds_any(&Addressee::Chat)
+    }
 }
 
 impl Component for ChatScreen {
@@ -38,15 +42,24 @@ impl Component for ChatScreen {
 
     fn key(&mut self, key: KeyPress, cx: &mut Context) -> Outcome {
         if key.action == Some(Action::Escape) && !cx.busy.is_empty() {
-            cx.send(Command::Interrupt);
+            cx.send(if self.has_message_waiting(cx) {
+                Command::DeliverToChat
+            } else {
+                Command::Interrupt
+            });
             return Outcome::Handled;
         }
         Outcome::Ignored
     }
 
     fn hints(&self, cx: &Context) -> Hints {
+        let stop = if self.has_message_waiting(cx) {
+            "key.stop_and_send"
+        } else {
+            "key.stop"
+        };
         Hints::new(KeyContext::Chat)
-            .key_if(!cx.busy.is_empty(), "key.stop")
+            .key_if(!cx.busy.is_empty(), stop)
             .key("key.next_screen")
             .key("key.newline")
             .key_if(!self.transcript.is_empty(), "key.unfold")

@@ -162,12 +162,6 @@ fn closing_lines(run: &Run) -> Vec<String> {
     if run.usage != Usage::UNREPORTED {
         lines.extend(summary::usage(run));
     }
-    if !run.is_complete() {
-        lines.push(t!("summary.next_continue"));
-    }
-    if !run.files.is_empty() {
-        lines.push(t!("summary.next_review"));
-    }
     if !run.old_failures().is_empty() {
         lines.push(t!("tests.accept_in_app"));
     }
