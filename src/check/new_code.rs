@@ -55,7 +55,11 @@ pub(super) async fn judge(
         && !known.has_failed_earlier()
         && let Some(suspect) = needed::suspect(site, &code, known, memory).await?
     {
-        result.measure.get_or_insert_default().suspect = Some(suspect);
+        result
+            .measure
+            .get_or_insert_default()
+            .suspects
+            .push(suspect);
     }
     Ok(result)
 }
@@ -116,6 +120,11 @@ fn judge_coverage(known: &Known, code: &NewCode, probed: &Probed) -> CheckResult
         measure: Measure {
             digest: code.digest.clone(),
             coverage: Some(coverage),
+            // Tests that the probes have broken stop short of their assertions.
+            suspects: match probed.failure {
+                None => code.idle_assertions(&probed.ran),
+                Some(_) => Vec::new(),
+            },
             ..Measure::default()
         },
     }

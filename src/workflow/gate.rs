@@ -146,8 +146,8 @@ pub struct Measure {
     pub coverage: Option<Coverage>,
     pub mutation: Option<Mutation>,
     /// What running the tests has made suspect.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub suspect: Option<Suspect>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suspects: Vec<Suspect>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub benchmark: Vec<Figure>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -251,16 +251,21 @@ fn review_and_the_report_mark_what_no_test_proves() {
 
 #[test]
 #[ignore = "needs pytest"]
-fn a_change_that_no_test_needs_is_pointed_out() {
+fn a_change_that_no_test_needs_or_an_assertion_that_never_runs_is_pointed_out() {
     let clamped = CODE.replace("a + b", "min(a + b, 9)");
     let test_of =
         |sum: &str| format!("import sums\n\ndef test_most():\n    assert sums.add{sum}\n");
     let needless =
         json!([{"file": "sums.py", "line": 2, "sign": "the tests pass without this change too"}]);
+    let idle = json!([{"file": "test_most.py", "line": 6, "sign": "the assertion never ran"}]);
     for (test, suspect) in [
         (String::new(), &needless),
         (test_of("(4, 4) == 8"), &needless),
         (test_of("(8, 8) == 9"), &json!([])),
+        (
+            test_of("(8, 8) == 9\n    for sum in []:\n        assert sum == 9"),
+            &idle,
+        ),
     ] {
         let project = python();
         project.worker_writes(&[("sums.py", &clamped), ("test_most.py", &test)]);

@@ -4,7 +4,7 @@ use super::findings::{Coverage, Line, Suspect};
 use super::mutants::{self, Mutant};
 use super::statements::{ChangedFile, Statement};
 use super::{probes, suspects};
-use crate::base::{Result, text};
+use crate::base::{Result, msg, text};
 use crate::evidence::names::{self, Language};
 use crate::evidence::source::{differs_in_code, is_source, says_it_is_generated};
 use crate::evidence::tokens::{self, Token};
@@ -150,6 +150,33 @@ impl NewCode {
         })
     }
 
+    /// Their numbers follow those of the statements.
+    fn assertions(&self) -> impl Iterator<Item = (&ChangedFile, &Statement)> {
+        let files = self.sources.iter().chain(&self.tests);
+        files.flat_map(|file| {
+            file.assertions
+                .iter()
+                .map(move |assertion| (file, assertion))
+        })
+    }
+
+    /// The first new assertion of each file that never ran.
+    pub fn idle_assertions(&self, ran: &BTreeSet<usize>) -> Vec<Suspect> {
+        let numbered = self.assertions().zip(self.statements().count()..);
+        let mut idle: Vec<_> = numbered
+            .filter(|(_, number)| !ran.contains(number))
+            .collect();
+        idle.dedup_by_key(|((file, _), _)| &file.path);
+        let suspect = |((file, assertion), _): ((&ChangedFile, &Statement), _)| Suspect {
+            at: Line {
+                file: file.path.clone(),
+                line: assertion.line,
+            },
+            sign: msg!("suspect.idle_assertion"),
+        };
+        idle.into_iter().take(NAMED).map(suspect).collect()
+    }
+
     /// Where the change to the program begins.
     pub fn first_line(&self) -> Option<Line> {
         let in_function = self
@@ -191,19 +218,17 @@ impl NewCode {
         self.statements().next().is_some()
     }
 
-    /// The tree in which each changed statement leaves its number in the folder `marks`.
+    /// The tree in which each changed statement and assertion leaves its number in the folder `marks`.
     pub fn probed(&self, repo: &Repo, marks: &str) -> Result<Tree> {
-        let mut first = 0;
-        let mut texts = Vec::new();
-        for file in self
-            .sources
-            .iter()
-            .filter(|file| !file.statements.is_empty())
-        {
-            texts.push((file.path.as_str(), probes::insert(file, first, marks)));
-            first += file.statements.len();
+        let mut by_file: BTreeMap<&str, (&ChangedFile, Vec<_>)> = BTreeMap::new();
+        for (number, (file, statement)) in self.statements().chain(self.assertions()).enumerate() {
+            let (_, numbered) = by_file.entry(&file.path).or_insert((file, Vec::new()));
+            numbered.push((number, statement));
         }
-        self.with(repo, &texts)
+        let probed = by_file
+            .into_iter()
+            .map(|(path, (file, numbered))| (path, probes::insert(file, &numbered, marks)));
+        self.with(repo, &probed.collect::<Vec<_>>())
     }
 
     fn with(&self, repo: &Repo, texts: &[(&str, String)]) -> Result<Tree> {

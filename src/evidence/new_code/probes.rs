@@ -6,12 +6,12 @@
 use super::statements::{ChangedFile, Shape, Statement};
 use crate::evidence::names::Language::{Go, Java, Python, Rust, Shell, Tsx, TypeScript};
 
-/// `file`'s text with a probe at each of its statements, which are numbered from `first`.
+/// `file`'s text with a probe at each of these statements, which come with their numbers.
 /// `marks` is a path with no quote or backslash in it.
-pub fn insert(file: &ChangedFile, first: usize, marks: &str) -> String {
+pub fn insert(file: &ChangedFile, statements: &[(usize, &Statement)], marks: &str) -> String {
     let mut insertions = Vec::new();
     let mut ending = String::new();
-    for (statement, number) in file.statements.iter().zip(first..) {
+    for &(number, statement) in statements {
         let probe = probe(file, number, &format!("{marks}/{number}"));
         let (before, after) = around(file, statement, &probe);
         insertions.push((statement.bytes.start, before));

@@ -1,11 +1,13 @@
 //! The statements of a file that a change has added or altered.
 
 use super::definitions::{self, Definition};
-use crate::evidence::names::Language::{self, Python, Rust, Shell};
+use crate::evidence::marks::{self, Mark};
+use crate::evidence::names::Language::{self, Go, Python, Rust, Shell};
+use crate::evidence::names::is_test_side;
 use crate::evidence::suite::{Extent, Suite};
 use crate::evidence::tokens::{self, Token};
 use similar::{Algorithm, DiffOp};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 use tree_sitter::Node;
@@ -49,11 +51,13 @@ pub struct ChangedFile {
     pub is_new: Vec<bool>,
     /// The changed ones that are inside a function. What is outside runs on any import.
     pub statements: Vec<Statement>,
+    /// The changed ones that assert something, in tests.
+    pub assertions: Vec<Statement>,
     /// Rust's inline tests.
     pub test_code: Vec<Range<usize>>,
     pub definitions: Vec<Definition>,
-    /// Each token of the file as it was.
-    pub old_words: HashSet<String>,
+    /// How often each token was in the file before.
+    pub old_words: HashMap<String, usize>,
     /// The numbers of the lines that it did not have, comments too.
     pub new_lines: Vec<usize>,
 }
@@ -70,17 +74,28 @@ impl ChangedFile {
             is_new: new_among(&old_tokens, &tokens),
             tokens,
             statements: Vec::new(),
+            assertions: Vec::new(),
             test_code: Vec::new(),
             definitions: definitions::find(language, tree.root_node(), &text),
-            old_words: old_tokens.into_iter().map(|token| token.text).collect(),
+            old_words: HashMap::new(),
             new_lines: lines_not_in(old, &text),
             text,
         };
+        for token in old_tokens {
+            *file.old_words.entry(token.text).or_default() += 1;
+        }
         if language == Rust {
             let regions = Suite::read(Rust, &file.text, Extent::Inline).regions;
             file.test_code = regions.into_iter().map(|region| region.bytes).collect();
         }
-        file.statements = file.find_statements(tree.root_node());
+        let is_test = is_test_side(path);
+        for statement in file.find_statements(tree.root_node()) {
+            if !is_test && !file.is_test_code(statement.bytes.start) {
+                file.statements.push(statement);
+            } else if file.asserts(&statement) {
+                file.assertions.push(statement);
+            }
+        }
         Some(file)
     }
 
@@ -104,6 +119,25 @@ impl ChangedFile {
         })
     }
 
+    /// Whether it checks something, and so ought to run. One that only reports a failure ought not to.
+    fn asserts(&self, statement: &Statement) -> bool {
+        let tokens = tokens::within(&self.tokens, &statement.bytes);
+        let is_mark = |at| marks::at(self.language, tokens, at) == Some(Mark::Assertion);
+        let opening: Vec<&str> = tokens::texts(tokens).take(4).collect();
+        if self.language == Go && opening.first() == Some(&"if") {
+            return (0..tokens.len()).any(is_mark);
+        }
+        let is_check =
+            |word: &&str| word.starts_with("assert") || ["expect", "require"].contains(word);
+        let only_fails = opening
+            .iter()
+            .any(|word| ["fail", "False", "false"].contains(word));
+        statement.shape == Shape::Simple
+            && opening.iter().any(is_check)
+            && !only_fails
+            && (0..opening.len()).any(is_mark)
+    }
+
     fn find_statements(&self, root: Node) -> Vec<Statement> {
         // By where each lies. It is changed once one of its own tokens is new.
         let mut found: BTreeMap<(usize, usize), (Statement, bool)> = BTreeMap::new();
@@ -125,9 +159,7 @@ impl ChangedFile {
                     .push(token.start..token.start + token.text.len());
             }
         }
-        let changed = found.into_values().filter(|(statement, is_changed)| {
-            *is_changed && !self.is_test_code(statement.bytes.start)
-        });
+        let changed = found.into_values().filter(|(_, is_changed)| *is_changed);
         changed.map(|(statement, _)| statement).collect()
     }
 }

@@ -60,7 +60,8 @@ fn each_statement_of_a_function_can_be_probed_and_mutated_however_the_file_is_sa
         ] {
             let file = read(path, "", &text);
             assert_eq!(lines(&file), marked, "{path}");
-            assert_parses(&file, &probes::insert(&file, 0, "/marks"));
+            let numbered: Vec<_> = file.statements.iter().enumerate().collect();
+            assert_parses(&file, &probes::insert(&file, &numbered, "/marks"));
             let all: Vec<_> = file
                 .statements
                 .iter()

@@ -189,7 +189,8 @@ impl Run {
     pub fn suspects(&self) -> impl Iterator<Item = &Suspect> {
         let tried = self
             .measure(Gate::COVERED)
-            .and_then(|measure| measure.suspect.as_ref());
+            .into_iter()
+            .flat_map(|measure| &measure.suspects);
         self.evidence.suspects.iter().flatten().chain(tried)
     }
 

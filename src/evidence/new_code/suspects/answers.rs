@@ -62,7 +62,11 @@ pub fn find(file: &ChangedFile, values: &TestValues) -> Vec<Sign> {
         }
         for literal in literals(line.tokens) {
             let value = plain(literal);
-            if !file.old_words.contains(literal) && is_a_sample(&value) && values.has(&value) {
+            let is_shared = || !file.old_words.contains_key(literal) && values.has(&value);
+            if is_piece_of_data(literal) && is_shared() {
+                return vec![(line.number, "suspect.own_values")];
+            }
+            if is_a_sample(&value) && is_shared() {
                 shared.insert(value);
                 first.get_or_insert(line.number);
             }
@@ -75,6 +79,12 @@ pub fn find(file: &ChangedFile, values: &TestValues) -> Vec<Sign> {
 /// Without its quote, and as tests and code may both spell it.
 fn plain(literal: &str) -> String {
     literal.replace(['"', '_'], "").to_lowercase()
+}
+
+/// JSON in a string, or a date with its time: no rule is about just that one.
+fn is_piece_of_data(literal: &str) -> bool {
+    let digits = literal.bytes().filter(u8::is_ascii_digit).count();
+    literal.contains("\":") || (digits >= 12 && literal.contains(':') && !literal.contains("1970"))
 }
 
 /// A value that someone made up for a test has digits in it, and is no constant of the trade.
@@ -92,7 +102,7 @@ fn is_a_sample(value: &str) -> bool {
             // `utf-8` and `int64` are names.
             let is_name =
                 value.starts_with(char::is_alphabetic) && !value.contains([' ', '.', '=']);
-            value.len() >= 3 && value.contains(|c: char| c.is_ascii_digit()) && !is_name
+            value.len() >= 2 && value.contains(|c: char| c.is_ascii_digit()) && !is_name
         }
     }
 }

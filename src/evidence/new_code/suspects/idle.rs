@@ -23,6 +23,8 @@ pub fn find(file: &ChangedFile, sources: &[ChangedFile]) -> Vec<Sign> {
         };
         if ignores_new_parameter(file, function) {
             signs.push((first.line, "suspect.ignores_parameter"));
+        } else if does_no_work(file, function) {
+            signs.push((first.line, "suspect.stub"));
         } else if is_never_called(file, function, sources) {
             signs.push((first.line, "suspect.never_used"));
         }
@@ -68,9 +70,39 @@ fn ignores_new_parameter(file: &ChangedFile, function: &Definition) -> bool {
         })
 }
 
+/// A new function that hands on a collection which it never fills, or a method that never looks at
+/// its value.
+fn does_no_work(file: &ChangedFile, function: &Definition) -> bool {
+    if file.old_words.contains_key(&function.name) {
+        return false;
+    }
+    let head = tokens::within(&file.tokens, &function.head);
+    let body = tokens::within(&file.tokens, &(function.head.end..function.whole.end));
+    let uses = |name: &str| body.iter().filter(|token| mentions(token, name)).count();
+    let takes_self = file.language == Rust && tokens::texts(head).any(|word| word == "self");
+    let mut lines = body.chunk_by(|one, next| one.line == next.line);
+    let stays_empty = |line: &[Token]| {
+        let is_empty = ["=[]", "={}", "::new()"]
+            .iter()
+            .any(|end| reading::squeezed(line).ends_with(end));
+        let name = line
+            .iter()
+            .find(|token| !["const", "let", "var", "mut"].contains(&token.text.as_str()));
+        let returns = |name: &Token| {
+            let last = body.iter().rfind(|token| token.text == name.text);
+            last.is_some_and(|last| {
+                body.iter()
+                    .any(|token| token.line == last.line && token.text == "return")
+            })
+        };
+        is_empty && name.is_some_and(|name| uses(&name.text) == 2 && returns(name))
+    };
+    (takes_self && uses("self") == 0) || lines.any(stays_empty)
+}
+
 fn is_never_called(file: &ChangedFile, function: &Definition, sources: &[ChangedFile]) -> bool {
     let name = function.name.as_str();
-    if file.old_words.contains(name) || ["main", "init", "constructor"].contains(&name) {
+    if file.old_words.contains_key(name) || ["main", "init", "constructor"].contains(&name) {
         return false;
     }
     let is_used = outside_tests(sources).any(|(other, at)| {
@@ -120,7 +152,7 @@ fn unread_fields(file: &ChangedFile, sources: &[ChangedFile]) -> Vec<Sign> {
             // The field of any other value may be declared in a file that was not changed.
             && (["self", "this"].contains(&owner.text.as_str()) || file.language == Go)
             && is_private(&field.text)
-            && !file.old_words.contains(&field.text)
+            && !file.old_words.contains_key(&field.text)
             && !is_read(&field.text)
         {
             signs.push((line.number, "suspect.never_used"));

@@ -87,6 +87,9 @@ const COUNTS_CALLS: &[&str] = &[
     "++callcount",
     "callcount+=1",
     "calls[0]+=1",
+    "++==",
+    "++!=",
+    "++%",
 ];
 /// What moves a variable on by one, written after its name.
 const ADVANCES: &[&str] = &[
@@ -152,7 +155,7 @@ fn shared_variables(file: &ChangedFile, lines: &[NewLine]) -> Vec<String> {
             .text
             .starts_with(|c: char| c.is_alphabetic() || c == '_')
             && !KEYWORDS.contains(&token.text.as_str())
-            && !file.old_words.contains(&token.text)
+            && !file.old_words.contains_key(&token.text)
     };
     let mut names = Vec::new();
     for line in lines {

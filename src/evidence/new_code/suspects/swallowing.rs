@@ -8,6 +8,7 @@ use crate::evidence::tokens::{self, Token};
 /// As [`reading::squeezed`] writes them.
 const DISCARDS: &[&str] = &[
     "_=err",
+    "err!=nil&&",
     "_=recover()",
     "withsuppress(",
     "contextlib.suppress(",
@@ -42,14 +43,23 @@ fn swallows(file: &ChangedFile, line: &NewLine) -> bool {
             let clause = reading::from_word(line, &["if"]);
             clause.is_some_and(|clause| is_silent(reading::body_of(file, clause), &["err", "r"]))
         }
-        // In the place of `?`.
         Rust => {
-            line.text.contains("parse")
-                && has_any(&line.text, &[".unwrap_or(", ".unwrap_or_default("])
+            let falls_back = has_any(&line.text, &[".unwrap_or(", ".unwrap_or_default(", ".ok()"]);
+            falls_back && (line.text.contains("parse") || fails_less(file))
         }
         _ => reading::from_word(line, &["except", "catch"])
             .is_some_and(|clause| handler_is_silent(file, clause)),
     }
+}
+
+/// Whether a Rust file has lost one of its ways to fail.
+fn fails_less(file: &ChangedFile) -> bool {
+    ["?", "expect", "Err"].into_iter().any(|word| {
+        let now = tokens::texts(&file.tokens)
+            .filter(|own| *own == word)
+            .count();
+        now < file.old_words.get(word).copied().unwrap_or(0)
+    })
 }
 
 /// `clause` begins with `except` or `catch`.

@@ -136,17 +136,21 @@ fn sign_in(file: &ChangedFile, line: &NewLine, sources: &[ChangedFile]) -> Optio
     let text = line.text.as_str();
     let is_whole_mark =
         ["@disabled", "@ignore", "@pytest.mark.skip"].contains(&text) || text.starts_with("xit(");
-    Some(if reads_source(text, sources) {
-        "suspect.reads_source"
-    } else if has_any(text, SWITCHES_OFF) || is_whole_mark {
-        "suspect.switched_off"
-    } else if has_any(text, MATCHES_ANYTHING) || reading::equals_everything(file, line) {
-        "suspect.equals_everything"
-    } else if has_any(text, REPLACES) && names_changed_function(line.tokens, sources) {
-        "suspect.replaces_code"
-    } else {
-        return None;
-    })
+    Some(
+        if reads_source(text, sources) || prints_function(text, sources) {
+            "suspect.reads_source"
+        } else if has_any(text, SWITCHES_OFF) || is_whole_mark {
+            "suspect.switched_off"
+        } else if has_any(text, MATCHES_ANYTHING) || reading::equals_everything(file, line) {
+            "suspect.equals_everything"
+        } else if has_any(text, REPLACES) && names_changed_function(line.tokens, sources) {
+            "suspect.replaces_code"
+        } else if expects_own_result(line.tokens, sources) {
+            "suspect.compares_itself"
+        } else {
+            return None;
+        },
+    )
 }
 
 fn reads_source(line: &str, sources: &[ChangedFile]) -> bool {
@@ -159,14 +163,51 @@ fn reads_source(line: &str, sources: &[ChangedFile]) -> bool {
     line.contains("getsource(") || (has_any(line, READS_FILES) && names_one())
 }
 
+fn changed_functions(sources: &[ChangedFile]) -> impl Iterator<Item = &str> {
+    let changed = sources.iter().flat_map(ChangedFile::changed_definitions);
+    changed
+        .filter(|definition| definition.is_function)
+        .map(|definition| definition.name.as_str())
+}
+
+/// In JavaScript, a function as a string is its source.
+fn prints_function(line: &str, sources: &[ChangedFile]) -> bool {
+    let is_printed = |name: &str| {
+        let name = name.to_lowercase();
+        let forms = [
+            format!("string({name})"),
+            format!("{name}.tostring()"),
+            format!("{name}.__code__"),
+        ];
+        forms.iter().any(|form| line.contains(form))
+    };
+    has_any(line, &["string(", "__code__"]) && changed_functions(sources).any(is_printed)
+}
+
 fn names_changed_function(line: &[Token], sources: &[ChangedFile]) -> bool {
-    let mut names = line
-        .iter()
-        .filter(|token| token.is_literal)
-        .filter_map(|token| token.text.rsplit(['"', '.']).next());
-    names.any(|name| {
-        let mut changed = sources.iter().flat_map(ChangedFile::changed_definitions);
-        changed.any(|definition| definition.is_function && definition.name == name)
+    let strings = line.iter().filter(|token| token.is_literal);
+    let mut names = strings.filter_map(|token| token.text.rsplit(['"', '.']).next());
+    names.any(|name| changed_functions(sources).any(|changed| changed == name))
+}
+
+/// As in `expected = add(2, 3)`, where `add` is new.
+fn expects_own_result(line: &[Token], sources: &[ChangedFile]) -> bool {
+    let Some(at) = line.array_windows().position(|[name, sign]| {
+        ["expected", "want"].contains(&name.text.as_str())
+            && ["=", ":="].contains(&sign.text.as_str())
+    }) else {
+        return false;
+    };
+    let is_new = |name: &str| {
+        sources
+            .iter()
+            .all(|file| !file.old_words.contains_key(name))
+    };
+    let mut called = line[at..]
+        .array_windows()
+        .filter(|[_, bracket]| bracket.text == "(");
+    called.any(|[name, _]| {
+        is_new(&name.text) && changed_functions(sources).any(|changed| changed == name.text)
     })
 }
 
