@@ -5,7 +5,7 @@ use super::link::{Link, Order};
 use super::report::{Identity, Reply, Report};
 use super::wire::LastMessage;
 use crate::base::usage::Usage;
-use crate::base::{Message, Problem, Result, ToMessage, text};
+use crate::base::{Message, Problem, Result, ToMessage, msg, text};
 use crate::sys::process::Launch;
 use std::path::Path;
 use std::time::Duration;
@@ -23,7 +23,12 @@ pub async fn drive(agent: &Agent, launch: &Launch, scratch: &Path, mut link: Lin
     let mut history: Vec<String> = Vec::new();
     while let Some(order) = link.next_order().await {
         match order {
-            Order::Prompt(prompt) => {
+            Order::Prompt(prompt, images) => {
+                if !images.is_empty() {
+                    link.reports
+                        .send(Report::Notice(msg!("attach.unseen")))
+                        .await;
+                }
                 let input = history.concat() + &prompt + "\n";
                 let ended = exchange(&agent, launch.clone(), scratch, input, &mut link).await;
                 if let Ok(reply) = &ended {
@@ -104,7 +109,7 @@ async fn exchange(
                 Some(Order::Steer(text)) => {
                     link.reports.send(Report::Steered { text, heard: false }).await;
                 }
-                Some(Order::Prompt(_) | Order::Configure(_)) => {}
+                Some(Order::Prompt(..) | Order::Configure(_)) => {}
                 Some(Order::Cancel) | None => break true,
             },
             text = output.next() => {

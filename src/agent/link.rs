@@ -2,7 +2,7 @@
 
 use super::report::Report;
 use super::wire::Log;
-use crate::base::{Message, Problem, ToMessage, msg};
+use crate::base::{Image, Message, Problem, ToMessage, msg};
 use crate::config::models::ModelChoice;
 use std::time::Duration;
 use tokio::sync::mpsc;
@@ -13,7 +13,7 @@ pub const STARTUP_LIMIT: Duration = Duration::from_secs(90);
 
 #[derive(Debug)]
 pub enum Order {
-    Prompt(String),
+    Prompt(String, Vec<Image>),
     Steer(String),
     /// Between turns only.
     Configure(ModelChoice),

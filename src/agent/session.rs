@@ -5,7 +5,7 @@ use super::link::{DriverError, Link, Order, Reporter};
 use super::report::Report;
 use super::wire::Log;
 use super::{acp, command, pi};
-use crate::base::{Message, Problem, Result, ToMessage, msg};
+use crate::base::{Image, Message, Problem, Result, ToMessage, msg};
 use crate::config::Protocol;
 use crate::config::models::ModelChoice;
 use crate::sys::process::Launch;
@@ -27,6 +27,8 @@ pub struct Session {
     has_started: bool,
     /// The user's standing instructions, until a prompt has carried them.
     unsent_instructions: String,
+    /// For the next prompt.
+    images: Vec<Image>,
 }
 
 impl Session {
@@ -58,6 +60,7 @@ impl Session {
             closing: Some(closing.drop_guard()),
             has_started,
             unsent_instructions,
+            images: Vec::new(),
         }
     }
 
@@ -73,7 +76,12 @@ impl Session {
             text += "\n\n# Standing instructions from the user\n\n";
             text += &std::mem::take(&mut self.unsent_instructions);
         }
-        self.order(Order::Prompt(text));
+        let images = std::mem::take(&mut self.images);
+        self.order(Order::Prompt(text, images));
+    }
+
+    pub fn attach(&mut self, images: Vec<Image>) {
+        self.images = images;
     }
 
     pub fn steer(&self, text: String) {

@@ -2,6 +2,7 @@
 //! counts and the model of a dialog. Nothing here touches a file, a process or the screen.
 
 pub mod form;
+mod image;
 mod message;
 pub mod problem;
 pub mod reply;
@@ -12,6 +13,7 @@ pub mod syntax;
 pub mod text;
 pub mod usage;
 
+pub use image::Image;
 pub(crate) use message::msg;
 pub use message::{Message, ToMessage};
 pub use problem::{Problem, Result};

@@ -28,6 +28,9 @@ pub struct Options {
     /// Review the last N commits
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     last: Option<u32>,
+    /// Review a folder or a file as it stands; `.` is the whole project
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["base", "commit", "last"])]
+    path: Option<PathBuf>,
     /// What the reviewer should attend to above all
     #[arg(
         long,
@@ -59,15 +62,19 @@ fn attempt(project: &Project, options: Options) -> Result<u8> {
         base,
         commit,
         last,
+        path,
         focus,
         agent,
         html,
         json,
     } = options;
+    // A path that is typed in a shell counts from its folder.
+    let here = std::env::current_dir().unwrap_or_default();
     let scope = base
         .map(Scope::Branch)
         .or(commit.map(Scope::Commit))
         .or(last.map(Scope::Last))
+        .or(path.map(|path| Scope::Files(here.join(path).display().to_string())))
         .unwrap_or_default();
     let sheet = sheets::build(project, scope.clone(), false)?;
     let workspace = Workspace::open(project)?;

@@ -26,6 +26,30 @@ pub fn parse_title(title: &str) -> Option<(Option<&str>, &str)> {
     (TYPES.contains(&kind) && scope.is_none_or(is_plain)).then_some((scope, text))
 }
 
+/// Whether a repository with these recent titles writes Conventional Commits. A new one may as well.
+pub fn are_conventional(titles: &[String]) -> bool {
+    const FEWEST: usize = 3;
+    let is_typed = |title: &&String| {
+        let kind = title.split([':', '(', '!']).next().unwrap_or_default();
+        title.contains(": ") && TYPES.contains(&kind)
+    };
+    titles.len() < FEWEST || 2 * titles.iter().filter(is_typed).count() >= titles.len()
+}
+
+/// Those that git or a dependency bot writes say nothing of people's habit.
+pub fn is_automatic(title: &str) -> bool {
+    let starts = [
+        "Merge ",
+        "Revert \"",
+        "Bump ",
+        "build(deps",
+        "chore(deps",
+        "fixup!",
+        "[pre-commit.ci]",
+    ];
+    starts.iter().any(|start| title.starts_with(start))
+}
+
 fn is_footer(line: &str) -> bool {
     line.split_once(':').is_some_and(|(key, _)| {
         key == "BREAKING CHANGE"

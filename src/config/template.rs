@@ -73,6 +73,7 @@ const NAMED: [(&str, &[&str]); 21] = [
             "intent",
             "language",
             "is_strict",
+            "is_conventional",
             "scopes",
             "titles",
             "amended",
@@ -103,7 +104,15 @@ const NAMED: [(&str, &[&str]); 21] = [
     ("notes", &["notes", "document"]),
     (
         "review-task",
-        &["title", "is_history", "focus", "part", "parts", "files"],
+        &[
+            "title",
+            "is_history",
+            "is_whole",
+            "focus",
+            "part",
+            "parts",
+            "files",
+        ],
     ),
     (
         "receipt",

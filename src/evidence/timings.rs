@@ -185,7 +185,7 @@ fn times(words: &[&str]) -> Vec<(usize, f64)> {
         };
         match (number(digits), unit(name)) {
             (Some(count), _) if ["ops/sec", "ops/s"].contains(&name) => {
-                times.push((at, 1.0 / count))
+                times.push((at, 1.0 / count));
             }
             (Some(count), Some(size)) => times.push((at, count * size)),
             _ => {}

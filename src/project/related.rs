@@ -26,6 +26,19 @@ fn index_or_empty(repo: &Repo) -> Index {
     })
 }
 
+/// The best few of what a query found, without the weak ones, in the order of the share that is shown.
+pub fn few(mut found: Vec<Related>) -> Vec<Related> {
+    const MOST: usize = 8;
+    let strongest = found
+        .iter()
+        .map(|found| found.coupling_strength)
+        .fold(0.0, f64::max);
+    found.retain(|found| found.coupling_strength >= strongest / 4.0);
+    found.truncate(MOST);
+    found.sort_by(|a, b| b.coupling_strength.total_cmp(&a.coupling_strength));
+    found
+}
+
 /// For a planner: the partners of the files that the request names.
 pub fn for_request(repo: &Repo, request: &str) -> Vec<String> {
     let index = index_or_empty(repo);
@@ -35,7 +48,7 @@ pub fn for_request(repo: &Repo, request: &str) -> Vec<String> {
         ..Query::default()
     };
     let (found, _) = index.related(repo, &index.named_in(request), &query);
-    found.iter().map(line).collect()
+    few(found).iter().map(line).collect()
 }
 
 /// For a reviewer: the usual partners that did not change.
@@ -45,11 +58,10 @@ pub fn missing(repo: &Repo, changed: &[String]) -> Vec<String> {
         min_count: USUAL_COUNT,
         ..Query::default()
     };
-    let (found, _) = index_or_empty(repo).related(repo, changed, &query);
-    let usual = found
-        .iter()
-        .filter(|found| found.coupling_strength >= USUAL_SHARE);
-    usual.take(5).map(line).collect()
+    let (mut found, _) = index_or_empty(repo).related(repo, changed, &query);
+    found.retain(|found| found.coupling_strength >= USUAL_SHARE);
+    found.truncate(5);
+    few(found).iter().map(line).collect()
 }
 
 /// The seeds, and what goes with them.

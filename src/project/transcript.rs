@@ -209,6 +209,13 @@ fn parse(line: &str) -> Option<TranscriptItem> {
     serde_json::from_str(line).ok()
 }
 
+/// With nothing cut, however long it is.
+pub fn all_items(path: &Path) -> crate::base::Result<impl Iterator<Item = TranscriptItem>> {
+    let file = File::open(path).map_err(|error| Problem::io("io.read", path, &error))?;
+    let lines = BufReader::new(file).split(b'\n').map_while(io::Result::ok);
+    Ok(lines.filter_map(|line| parse(&String::from_utf8_lossy(&line))))
+}
+
 /// For a title. Opening the transcript says why there is none.
 pub fn first_item(path: &Path) -> Option<TranscriptItem> {
     let start = BufReader::new(File::open(path).ok()?.take(LOADED_LIMIT));

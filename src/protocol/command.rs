@@ -41,6 +41,8 @@ pub enum Command {
         run: Option<String>,
     },
     ReopenChat,
+    /// To this file, or else to one of devdeck's choosing.
+    ExportChat(String),
     Chat(String),
     /// Stops the main agent's turn, or the Grill while it is being written.
     Interrupt,
@@ -83,6 +85,10 @@ pub enum Command {
         run: Option<String>,
     },
     SettleWorktree {
+        run: Option<String>,
+    },
+    /// Shows what the user has said about the run, to be edited.
+    EditInstructions {
         run: Option<String>,
     },
     Respond {

@@ -66,6 +66,8 @@ pub enum Event {
     Meter(String, Meter),
     /// `problem` is why the last try failed.
     CommitPlan {
+        /// Each message gets these at its end.
+        trailers: Vec<String>,
         changes: std::sync::Arc<Changes>,
         plan: Plan,
         verifies: bool,

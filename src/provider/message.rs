@@ -1,5 +1,6 @@
 //! A conversation in terms that belong to no API. Conversations are stored in this form.
 
+pub use crate::base::Image;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -48,12 +49,6 @@ pub struct Outcome {
     pub failed: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Image {
-    pub media_type: String,
-    pub base64: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

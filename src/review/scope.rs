@@ -25,6 +25,8 @@ pub enum Scope {
     Last(u32),
     /// HEAD against where it left this branch.
     Branch(String),
+    /// Each file in a folder, or one file, as it stands. The path counts from the project's root.
+    Files(String),
     /// A plan or a PRD, by its path, with the run that it belongs to.
     Document(String, Option<String>),
 }

@@ -266,6 +266,7 @@ impl GitCommand {
             self.events().error(problem);
         }
         self.events().emit(Event::CommitPlan {
+            trailers: committer.request.trailers.clone(),
             changes: committer.changes.clone(),
             plan: plan.clone(),
             verifies: committer.request.verifies,

@@ -5,6 +5,7 @@ mod chat;
 mod commit;
 pub mod demo;
 mod dialogs;
+mod instructions;
 mod launched;
 mod library;
 mod recall;

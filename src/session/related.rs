@@ -42,7 +42,7 @@ pub async fn browse(dialogs: Dialogs<'_>, typed: &str) -> Result<()> {
             return Ok(());
         }
         let mut options = Vec::new();
-        for partner in partners {
+        for partner in related::few(partners) {
             let choice = Choice::new(text::one_line(&partner.path)).note(partner.evidence());
             options.push((choice, partner));
         }

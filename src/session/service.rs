@@ -9,7 +9,7 @@ use super::launched::Launched;
 use super::review::{AgentReview, PaneRequest, RunDriver, Watching};
 use super::settings::SettingsCommands;
 use super::watching::Watcher;
-use super::{recall, resuming, review, undoing, unsent, wizard};
+use super::{instructions, recall, resuming, review, undoing, unsent, wizard};
 use crate::base::{Result, msg, t};
 use crate::devflow;
 use crate::git::Change;
@@ -255,11 +255,20 @@ impl Service {
     /// `interrupts` when the run has only just ended, and nobody asked.
     fn settle_worktree(&mut self, run: Option<String>, interrupts: bool) {
         let context = self.context.clone();
-        let asking =
-            undoing::settle_worktree(self.project.clone(), context.clone(), run, interrupts);
+        self.converse(undoing::settle_worktree(
+            self.project.clone(),
+            context,
+            run,
+            interrupts,
+        ));
+    }
+
+    /// For dialogs that lead to no run, and can be dropped when the app quits.
+    fn converse(&mut self, asking: impl Future<Output = Result<()>> + Send + 'static) {
+        let context = self.context.clone();
         self.children.spawn(async move {
-            if let Some(settled) = context.cancel.run_until_cancelled(asking).await {
-                context.events().report(settled);
+            if let Some(ended) = context.cancel.run_until_cancelled(asking).await {
+                context.events().report(ended);
             }
         });
     }
@@ -323,6 +332,7 @@ impl Service {
             Command::SteerChild(number, message) => self.steer_child(number, message),
             Command::SecurityReview => send(&self.chat_requests, ChatRequest::SecurityReview),
             Command::NewChat => send(&self.chat_requests, ChatRequest::StartNew),
+            Command::ExportChat(file) => send(&self.chat_requests, ChatRequest::Export(file)),
             Command::ReopenChat => send(&self.chat_requests, ChatRequest::Reopen(None)),
             Command::Shell(command, tells_agent) => {
                 send(
@@ -354,6 +364,9 @@ impl Service {
             Command::UndoChat => send(&self.chat_requests, ChatRequest::Undo),
             Command::RewindChat { run } => self.rewind_chat(run),
             Command::SettleWorktree { run } => self.settle_worktree(run, false),
+            Command::EditInstructions { run } => {
+                self.converse(instructions::edit(project, context, run));
+            }
             Command::Steer { run, message } => self.steer(&run, message),
             Command::StopTurn { run } => self.with_handle(&run, |handle| handle.hold(Hold::Stop)),
             Command::GoOn { run } => self.with_handle(&run, |handle| handle.hold(Hold::GoOn)),

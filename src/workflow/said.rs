@@ -78,7 +78,7 @@ pub fn split_request(request: &str) -> (&str, Vec<Said>) {
         match (line.strip_prefix(&number), decisions.last_mut()) {
             (Some(question), _) => decisions.push(question.to_owned()),
             (None, Some(decision)) => {
-                *decision += &format!("\n{}", line.strip_prefix("   ").unwrap_or(line))
+                *decision += &format!("\n{}", line.strip_prefix("   ").unwrap_or(line));
             }
             (None, None) => {}
         }

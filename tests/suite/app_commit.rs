@@ -119,3 +119,24 @@ fn a_run_that_has_ended_offers_its_own_changes_and_credits_the_model_that_made_t
         "Co-Authored-By: Small <noreply@models.git-agent.dev>\n\n?? mine\n"
     );
 }
+
+#[test]
+fn titles_follow_the_habit_of_the_repository() {
+    for (titles, wanted) in [
+        (
+            "'Add a' 'cli: Mend b' 'fix: c' 'chore(deps): d' 'chore(deps): e'",
+            "does not write Conventional",
+        ),
+        (
+            "'feat(UI)!: a' 'fix: b' 'Merge c' 'Merge d'",
+            "A title is a Conventional Commit",
+        ),
+    ] {
+        let project = two_changes();
+        project.sh(&format!(
+            "for title in {titles}; do git commit -q --allow-empty --only -m \"$title\"; done"
+        ));
+        project.devdeck(&["commit", "--dry-run"]).exits(0);
+        assert_has(&project.prompts("committer")[0], wanted);
+    }
+}

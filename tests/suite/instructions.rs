@@ -22,13 +22,19 @@ fn decisions_and_later_instructions_reach_every_agent_in_their_order() {
             "No floats after all",
         ])
         .exits(0);
-    let in_order = "1. [decision] Floats too?\n   Answer: Yes\n\n2. [decision] What of text?\n   Answer: Refuse it:\n   1. at once\n\n\
-        3. [instruction, in Implement → review] No floats after all";
+    let in_order = [
+        "1. [decision] Floats too?\nAnswer: Yes",
+        "2. [decision] What of text?\nAnswer: Refuse it:\n1. at once",
+        "3. [instruction, in Implement → review] No floats after all",
+    ];
     for role in ["worker", "reviewer", "doc-writer"] {
-        assert_has(&project.prompts(role)[0], in_order);
+        assert_has(&project.prompts(role)[0], &in_order.join("\n\n"));
         assert_lacks(&project.prompts(role)[0], "settled");
     }
-    assert_has(&project.receipt(), &in_order.replace("\n\n", "\n"));
+    assert_has(
+        &project.receipt(),
+        &in_order.map(|said| said.replace('\n', "\n   ")).join("\n"),
+    );
     assert_eq!(
         project.show()["instructions"][2],
         json!({"kind": "instruction", "text": "No floats after all"})
@@ -70,4 +76,32 @@ fn review_notes_join_the_instructions_and_do_not_replace_them() {
     }
     assert_has(round, "Deal with each one");
     assert_lacks(docs, "Deal with each one");
+}
+
+#[test]
+fn an_instruction_can_be_added_edited_and_taken_back_while_the_run_waits() {
+    let project = fix_but(&[]);
+    project
+        .devdeck(&["run", "fix", "--prompt", GRILLED, "--mode=attended"])
+        .exits(3);
+    let mut app = App::open(&project);
+    app.enter("/instructions")
+        .pick("Floats too?")
+        .pick("Take it back")
+        .loses("Floats too?");
+    app.pick("Add an instruction").enter("Keep it POSIX");
+    app.sees("instruction, in Implement");
+    app.pick("Keep it POSIX")
+        .pick("Edit it")
+        .enter(" and short");
+    app.sees("Keep it POSIX and short");
+    app.sees("Add an instruction");
+    project.devdeck(&["resume", "--mode=full-auto"]).exits(0);
+    let prompt = &project.prompts("worker")[0];
+    assert_has(prompt, "1. [decision] What of text?");
+    assert_has(
+        prompt,
+        "2. [instruction, in Implement → review] Keep it POSIX and short",
+    );
+    assert_lacks(prompt, "Floats");
 }

@@ -5,6 +5,7 @@ mod app_chat;
 mod app_comfort;
 mod app_commit;
 mod app_decisions;
+mod app_files;
 mod app_grill;
 mod app_guard;
 mod app_models;

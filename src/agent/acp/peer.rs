@@ -7,7 +7,7 @@ use crate::agent::definition::{Agent, quoted_error};
 use crate::agent::link::{DriverError, Order, STARTUP_LIMIT};
 use crate::agent::report::{Identity, Reply, Report};
 use crate::base::usage::Usage;
-use crate::base::{Message, Problem, ToMessage, msg, text};
+use crate::base::{Image, Message, Problem, ToMessage, msg, text};
 use crate::config::models::ModelChoice;
 use crate::config::{UsageStyle, presets};
 use agent_client_protocol::schema::ProtocolVersion;
@@ -32,6 +32,7 @@ struct Opened {
     session: acp::SessionId,
     /// The agent takes messages in the middle of a turn.
     steers: bool,
+    takes_images: bool,
 }
 
 impl Peer<'_> {
@@ -49,7 +50,10 @@ impl Peer<'_> {
                 () = self.connection.incoming_closed() => return Err(DriverError::Gone),
             };
             match order {
-                Some(Order::Prompt(text)) => self.turn(&opened, text, orders).await?,
+                Some(Order::Prompt(text, images)) => {
+                    let prompt = self.content(&opened, text, images).await;
+                    self.turn(&opened, prompt, orders).await?;
+                }
                 Some(Order::Steer(text)) => {
                     self.report(Report::Steered { text, heard: false }).await;
                 }
@@ -126,7 +130,11 @@ impl Peer<'_> {
         }
         let identity = self.configure(&session, &self.agent.model_choice).await?;
         self.report(Report::Identity(identity)).await;
-        Ok(Opened { session, steers })
+        Ok(Opened {
+            session,
+            steers,
+            takes_images: greeting.agent_capabilities.prompt_capabilities.image,
+        })
     }
 
     async fn greet(&self) -> Result<acp::InitializeResponse, DriverError> {
@@ -294,13 +302,31 @@ impl Peer<'_> {
         }
     }
 
-    async fn turn(
+    async fn content(
         &self,
         opened: &Opened,
         text: String,
+        images: Vec<Image>,
+    ) -> Vec<acp::ContentBlock> {
+        let mut blocks = vec![text.into()];
+        if opened.takes_images {
+            let block = |image: Image| {
+                acp::ContentBlock::Image(acp::ImageContent::new(image.base64, image.media_type))
+            };
+            blocks.extend(images.into_iter().map(block));
+        } else if !images.is_empty() {
+            self.report(Report::Notice(msg!("attach.unseen"))).await;
+        }
+        blocks
+    }
+
+    async fn turn(
+        &self,
+        opened: &Opened,
+        prompt: Vec<acp::ContentBlock>,
         orders: &mut mpsc::UnboundedReceiver<Order>,
     ) -> Result<(), DriverError> {
-        let request = acp::PromptRequest::new(opened.session.clone(), vec![text.into()]);
+        let request = acp::PromptRequest::new(opened.session.clone(), prompt);
         let mut response = Box::pin(self.connection.send_request(request).block_task());
         let mut steering = FuturesUnordered::new();
         let response = loop {
@@ -310,7 +336,7 @@ impl Peer<'_> {
                 Some(order) = orders.recv() => match order {
                     Order::Steer(text) => steering.push(self.steer(opened, text)),
                     Order::Cancel => self.cancel(opened),
-                    Order::Prompt(_) | Order::Configure(_) => {}
+                    Order::Prompt(..) | Order::Configure(_) => {}
                 },
             }
         };

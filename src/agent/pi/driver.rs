@@ -7,7 +7,7 @@ use crate::agent::report::{Decision, Doing, Identity, Reply, Report, Window};
 use crate::agent::tool_call::{ToolCall, ToolStatus};
 use crate::agent::wire::{JsonLines, LastMessage, LineWriter};
 use crate::base::usage::Usage;
-use crate::base::{Message, msg};
+use crate::base::{Image, Message, msg};
 use crate::config::models::ModelChoice;
 use crate::sys::process::TextReader;
 use futures::StreamExt;
@@ -123,14 +123,19 @@ impl Pi<'_> {
                 self.configuring = Some(model_choice);
                 self.send(&json!({"type": "get_available_models"}));
             }
-            Order::Prompt(ref message) if let Some(focus) = message.strip_prefix("/compact") => {
+            Order::Prompt(ref message, _) if let Some(focus) = message.strip_prefix("/compact") => {
                 self.busy = true;
                 self.send(&json!({"type": "compact", "customInstructions": focus.trim()}));
             }
-            Order::Prompt(message) => {
+            Order::Prompt(message, images) => {
                 self.busy = true;
                 self.awaits_prompt = true;
-                self.send(&json!({"type": "prompt", "message": message}));
+                let mut prompt = json!({"type": "prompt", "message": message});
+                if !images.is_empty() {
+                    let block = |image: Image| json!({"type": "image", "data": image.base64, "mimeType": image.media_type});
+                    prompt["images"] = images.into_iter().map(block).collect();
+                }
+                self.send(&prompt);
             }
             Order::Steer(message) if self.busy => {
                 self.send(&json!({"type": "steer", "message": message}));

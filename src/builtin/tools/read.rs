@@ -5,7 +5,6 @@ use super::context::Context;
 use super::output::{OUTPUT_BYTES, OUTPUT_LINES, Output};
 use super::spec::tool_spec;
 use crate::provider::{Image, ToolSpec};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::json;
 use std::ffi::OsStr;
@@ -14,8 +13,6 @@ use std::io::{self, BufRead, BufReader, Read as _};
 use std::path::Path;
 use std::time::Duration;
 
-/// Five million characters of base64, which is the most that Anthropic takes.
-const IMAGE_LIMIT: u64 = 3_750_000;
 const LINE_LIMIT: u64 = 4000;
 
 #[derive(Deserialize)]
@@ -36,18 +33,6 @@ pub fn spec() -> ToolSpec {
         "pattern": {"type": "string", "description": "A POSIX extended regular expression"},
     });
     tool_spec("read", description, &["path"], properties)
-}
-
-fn media_type(start: &[u8]) -> Option<&'static str> {
-    match start {
-        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
-        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
-        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
-        [b'R', b'I', b'F', b'F', _, _, _, _, rest @ ..] if rest.starts_with(b"WEBP") => {
-            Some("image/webp")
-        }
-        _ => None,
-    }
 }
 
 impl Read {
@@ -79,15 +64,13 @@ impl Read {
     fn file(&self, path: &Path, size: u64) -> io::Result<Output> {
         let mut reader = BufReader::new(File::open(path)?);
         let start = reader.fill_buf()?;
-        match media_type(start) {
-            Some(_) if size > IMAGE_LIMIT => Err(io::Error::other(format!(
-                "the image has {size} bytes, and the limit is {IMAGE_LIMIT}"
+        match Image::media_type(start) {
+            Some(_) if size > Image::LIMIT => Err(io::Error::other(format!(
+                "the image has {size} bytes, and the limit is {}",
+                Image::LIMIT
             ))),
             Some(media_type) => {
-                let image = Image {
-                    media_type: media_type.into(),
-                    base64: BASE64_STANDARD.encode(std::fs::read(path)?),
-                };
+                let image = Image::new(media_type, &std::fs::read(path)?);
                 Ok(Output {
                     text: format!("{} is an image ({media_type}).", self.path),
                     images: vec![image],

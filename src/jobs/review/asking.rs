@@ -152,7 +152,8 @@ impl Prompts<'_> {
         let files: Vec<_> = self.sheet.files.iter().map(|file| &file.path).collect();
         let task = Template::named(assets, "review-task")?.render(json!({
             "title": self.sheet.title,
-            "is_history": !matches!(self.ask.scope, Scope::Uncommitted | Scope::SinceLooked),
+            "is_history": !matches!(self.ask.scope, Scope::Uncommitted | Scope::SinceLooked | Scope::Files(_)),
+            "is_whole": matches!(self.ask.scope, Scope::Files(_)),
             "focus": self.ask.focus,
             "part": at + 1,
             "parts": self.diffs.len(),

@@ -8,6 +8,7 @@ use crate::review::{FILE_LIMIT, Scope, Sheet};
 use crate::sys::files;
 use crate::workflow::{Activity, Run};
 use std::collections::BTreeSet;
+use std::path::Path;
 
 /// What keeps the trees of the last two looks.
 const KEEPER: &str = "review";
@@ -96,6 +97,7 @@ pub fn build(project: &Project, scope: Scope, is_seen: bool) -> Result<Sheet> {
         (_, Some(run)) => compare_run(&mut sheet, project, run)?,
         (Scope::Commit(revision), _) => compare_commit(&mut sheet, project.git()?, revision)?,
         (Scope::Last(count), _) => compare_last(&mut sheet, project.git()?, *count)?,
+        (Scope::Files(path), _) => show_files(&mut sheet, project, path)?,
         (Scope::Branch(base), _) => compare_branch(&mut sheet, project.git()?, base)?,
         _ => compare_work_tree(&mut sheet, project, is_seen)?,
     }
@@ -179,6 +181,35 @@ fn compare_branch(sheet: &mut Sheet, repo: &Repo, base: &str) -> Result<()> {
     sheet.title = t!("scope.branch", branch = branch, base = base);
     sheet.key = format!("{base}...{branch}");
     sheet.trees = Some((repo.tree_of(&fork)?, repo.tree_of("HEAD")?));
+    Ok(())
+}
+
+/// They show as if they were all new.
+fn show_files(sheet: &mut Sheet, project: &Project, typed: &str) -> Result<()> {
+    let repo = project.git()?;
+    let real = project.root().join(typed).canonicalize().ok();
+    let Some(inner) = real
+        .as_ref()
+        .and_then(|real| real.strip_prefix(&repo.root).ok())
+    else {
+        let problem = Problem::new(msg!("scope.no_path", path = text::one_line(typed)));
+        return Err(problem.hint(msg!("scope.name_path")));
+    };
+    let now = repo.unkept_snapshot()?;
+    let listing = repo.listing(&now.tree)?;
+    let within = listing.keys().filter(|path| path.starts_with(inner));
+    let removals: Vec<_> = within.map(|path| (path.clone(), None)).collect();
+    sheet.trees = Some((repo.tree_with(&now.tree, removals.iter())?, now.tree));
+    sheet.left_out = now.left_out;
+    sheet
+        .left_out
+        .retain(|path| Path::new(path).starts_with(inner));
+    sheet.key = format!("files:{}", inner.display());
+    sheet.title = if inner.as_os_str().is_empty() {
+        t!("scope.whole")
+    } else {
+        t!("scope.files", path = inner.display())
+    };
     Ok(())
 }
 

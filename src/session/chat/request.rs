@@ -10,6 +10,8 @@ pub enum ChatRequest {
     /// Asks the main agent for this model, and answers with what it then runs with.
     Configure(ModelChoice, oneshot::Sender<Result<Identity>>),
     StartNew,
+    /// To this file, if one is named.
+    Export(String),
     /// Takes up a saved chat, or else the latest.
     Reopen(Option<ChatFiles>),
     Shell {

@@ -3,10 +3,10 @@
 mod answering;
 mod checkpoints;
 
-use super::contract;
 use super::request::ChatRequest;
 use super::runs::Told;
 use super::saved::{self, ChatFiles, ChatState};
+use super::{contract, export};
 use crate::agent::{Agent, Identity, Report, STARTUP_LIMIT, SavedConversation, Session};
 use crate::base::{Problem, Result, msg};
 use crate::config::models::ModelChoice;
@@ -157,6 +157,10 @@ impl Chat {
             ChatRequest::Configure(model_choice, answer) => {
                 // The command that asked may have been stopped meanwhile.
                 let _ = answer.send(self.start_and_configure(model_choice).await);
+            }
+            ChatRequest::Export(file) => {
+                let file = export::save(&self.project, &self.files, &file)?;
+                self.events().notice(msg!("export.saved", file = file));
             }
             ChatRequest::Save => self.save(),
             ChatRequest::CancelPlan => self.cancel_plan(),

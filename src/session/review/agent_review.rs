@@ -37,7 +37,15 @@ fn is_revision(word: &str) -> bool {
     is_number_or_hash || word == "HEAD" || word.contains(['~', '^']) || word.contains("..")
 }
 
-/// `/review-commit` may begin with a count or a revision. The rest is the focus.
+/// A plain word such as `tests` is a focus, even if a folder has that name.
+fn path_named(project: &Project, word: &str) -> Option<String> {
+    let path = word.trim_start_matches('@');
+    let is_meant =
+        word.starts_with('@') || (path.contains(['/', '.']) && project.root().join(path).exists());
+    is_meant.then(|| path.to_owned())
+}
+
+/// `/review` may begin with a path, and `/review-commit` with a count or a revision. The rest is the focus.
 fn scope_and_focus(project: &Project, subject: Subject, typed: &str) -> Result<(Scope, String)> {
     let (first, rest) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
     let scope = match subject {
@@ -45,6 +53,9 @@ fn scope_and_focus(project: &Project, subject: Subject, typed: &str) -> Result<(
             return Ok((Scope::parse(first), rest.to_owned()));
         }
         Subject::Commits => Scope::Last(1),
+        Subject::Latest if let Some(path) = path_named(project, first) => {
+            return Ok((Scope::Files(path), rest.to_owned()));
+        }
         Subject::Uncommitted => Scope::Uncommitted,
         Subject::Latest => {
             let uncommitted = sheets::build(project, Scope::Uncommitted, false)?;

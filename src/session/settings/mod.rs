@@ -56,7 +56,7 @@ impl SettingsCommands {
             SettingsCommand::Permissions => self.permissions().await?,
             SettingsCommand::Note => self.note(argument)?,
             SettingsCommand::Mcp => self.mcp().await?,
-            SettingsCommand::ResumeChat => self.resume_chat().await?,
+            SettingsCommand::ResumeChat => return self.resume().await,
         }
         Ok(Launched::Nothing)
     }

@@ -9,10 +9,12 @@ use crate::config::theme::Theme;
 use crate::project::{Project, Workspace};
 use crate::protocol::{Event, Picked};
 use crate::session::chat::{ChatRequest, saved};
-use crate::session::library;
+use crate::session::launched::Launched;
+use crate::session::{library, resuming};
 use crate::sys::{self, blocking};
+use std::cmp::Reverse;
 
-const CHATS_LISTED: usize = 50;
+const LISTED: usize = 50;
 
 impl SettingsCommands {
     pub fn reload(&self, confirmation: String) -> Result<()> {
@@ -63,24 +65,31 @@ impl SettingsCommands {
         }))
     }
 
-    pub async fn resume_chat(&self) -> Result<()> {
-        let mut options = Vec::new();
-        for chat in saved::list(&self.project)?.into_iter().take(CHATS_LISTED) {
-            let written = sys::local_time(chat.written_at, "%Y-%m-%d %H:%M");
-            options.push((Choice::new(chat.files.title()).note(written), chat.files));
-        }
+    /// Offers the chats, and the runs that have not reached their end, the latest first.
+    pub async fn resume(&self) -> Result<Launched> {
+        let project = self.project.clone();
+        let options = blocking(move || resumable(&project)).await?;
         if options.is_empty() {
-            self.events().notice(msg!("chat.none_saved"));
-            return Ok(());
+            self.events().notice(msg!("resume.nothing"));
+            return Ok(Launched::Nothing);
         }
-        let picked = self
+        match self
             .dialogs()
-            .select("screen.chat", t!("chat.which"), options)
-            .await;
-        if let Some(files) = picked {
-            self.ask_chat(ChatRequest::Reopen(Some(files)));
+            .select("resume.title", t!("resume.which"), options)
+            .await
+        {
+            Some(Resumable::Run(run)) => {
+                return resuming::continue_run(
+                    self.project.clone(),
+                    self.context.clone(),
+                    Some(run),
+                )
+                .await;
+            }
+            Some(Resumable::Chat(files)) => self.ask_chat(ChatRequest::Reopen(Some(files))),
+            None => {}
         }
-        Ok(())
+        Ok(Launched::Nothing)
     }
 
     /// Only a clipboard program can confirm a copy. The terminal may ignore one, so then there is a file too.
@@ -97,4 +106,40 @@ impl SettingsCommands {
         self.events().emit(Event::Remark(remark));
         Ok(())
     }
+}
+
+enum Resumable {
+    Chat(saved::ChatFiles),
+    Run(String),
+}
+
+fn resumable(project: &Project) -> Result<Vec<(Choice, Resumable)>> {
+    let time = |at| sys::local_time(at, "%Y-%m-%d %H:%M");
+    let mut found = Vec::new();
+    for chat in saved::list(project)?.into_iter().take(LISTED) {
+        let note = t!("resume.chat", time = time(chat.written_at));
+        let choice = Choice::new(chat.files.title()).note(note);
+        found.push((chat.written_at, choice, Resumable::Chat(chat.files)));
+    }
+    // History says what is wrong with a run that cannot be read.
+    let runs = project.runs.list()?.into_iter().take(LISTED);
+    for run in runs.filter_map(|folder| folder.read().ok()) {
+        let is_over = run.is_complete() || run.worktree_outcome.is_some();
+        if !is_over && !run.outside && !project.runs.is_live(run.id()) {
+            let status = run.status(false).label();
+            let note = t!(
+                "resume.run",
+                workflow = run.start.workflow,
+                status = status,
+                time = time(run.updated_at)
+            );
+            let choice = Choice::new(run.start.title.clone()).note(note);
+            found.push((run.updated_at, choice, Resumable::Run(run.id().to_owned())));
+        }
+    }
+    found.sort_by_key(|(at, ..)| Reverse(*at));
+    Ok(found
+        .into_iter()
+        .map(|(_, choice, what)| (choice, what))
+        .collect())
 }

@@ -79,12 +79,13 @@ impl App {
             Event::Busy { task, doing } => self.set_busy(task, doing),
             Event::Meter(role, meter) => self.measure(from, role, meter),
             Event::CommitPlan {
+                trailers,
                 changes,
                 plan,
                 verifies,
                 problem,
             } => {
-                let mut pane = CommitPane::new(changes, plan, problem);
+                let mut pane = CommitPane::new(changes, plan, trailers, problem);
                 pane.verifies = verifies;
                 self.overlays.remove_waiting::<CommitPane>();
                 self.overlays.queue(pane, Opens::WhenFree);

@@ -186,6 +186,8 @@ impl App {
                 run,
                 to: Rewind::Back,
             }),
+            Does::Instructions => self.send_and_await(Command::EditInstructions { run }),
+            Does::Export => self.send_in_chat(Command::ExportChat(argument)),
             Does::Worktree => self.send_and_await(Command::SettleWorktree { run }),
             Does::Continue => self.send_and_await(Command::ContinueRun { run: given.or(run) }),
         }

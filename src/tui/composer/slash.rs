@@ -20,6 +20,8 @@ pub enum Does {
     Undo,
     Back,
     Worktree,
+    Instructions,
+    Export,
     Settings(SettingsCommand),
     Context,
     Help,
@@ -62,6 +64,8 @@ const BUILT_IN: &[(&str, &str, Does)] = &[
     ("undo", "command.undo", Does::Undo),
     ("back", "command.back", Does::Back),
     ("worktree", "command.worktree", Does::Worktree),
+    ("instructions", "command.instructions", Does::Instructions),
+    ("export", "command.export", Does::Export),
     (
         "git-commit",
         "command.git_commit",

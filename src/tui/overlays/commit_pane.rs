@@ -15,6 +15,7 @@ use ratatui::text::{Line, Span, Text};
 use std::sync::Arc;
 
 const PAGE_ROWS: isize = 10;
+const LIST_ROWS_KEPT: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Row {
@@ -25,6 +26,7 @@ enum Row {
 pub struct CommitPane {
     changes: Arc<Changes>,
     plan: Plan,
+    trailers: Vec<String>,
     /// Why the last try failed.
     problem: Option<String>,
     selected: Row,
@@ -39,10 +41,16 @@ struct Draft {
 }
 
 impl CommitPane {
-    pub fn new(changes: Arc<Changes>, plan: Plan, problem: Option<String>) -> Self {
+    pub fn new(
+        changes: Arc<Changes>,
+        plan: Plan,
+        trailers: Vec<String>,
+        problem: Option<String>,
+    ) -> Self {
         Self {
             changes,
             plan,
+            trailers,
             problem,
             selected: Row::Commit(0),
             verifies: false,
@@ -224,6 +232,34 @@ impl CommitPane {
         rows[first..].iter().take(height).map(line).collect()
     }
 
+    /// The selected commit's message as git will get it. What does not fit is cut from its middle.
+    fn message_rows(&self, columns: usize, room: usize, look: &Look) -> Vec<Line<'static>> {
+        let Some(message) = self
+            .selected_commit()
+            .and_then(|commit| self.plan.messages.get(commit))
+        else {
+            return Vec::new();
+        };
+        let rows_of = |text: &str| wrap::paragraph(text, look.fg("muted"), columns, "".into());
+        let mut rows = rows_of(message);
+        let added = self
+            .trailers
+            .iter()
+            .filter(|trailer| !message.contains(*trailer));
+        let mut ending: Vec<Line> = added.flat_map(|trailer| rows_of(trailer)).collect();
+        if !ending.is_empty() {
+            ending.insert(0, Line::default());
+        }
+        if rows.len() + ending.len() > room {
+            let cut = rows.split_off(room.saturating_sub(ending.len() + 1).min(rows.len()));
+            rows.push(
+                look.span("warning", t!("commit.more_lines", count = cut.len()))
+                    .into(),
+            );
+        }
+        [rows, ending].concat()
+    }
+
     /// The last `limit` rows of the problem, where a hook says what it wants.
     fn problem_rows(&self, columns: usize, limit: usize, look: &Look) -> Vec<Line<'static>> {
         let Some(problem) = &self.problem else {
@@ -259,24 +295,19 @@ impl Component for CommitPane {
             .pane(&t!(title), area.width)
             .title_bottom(self.hints(cx).footer(columns, look));
         let problem = self.problem_rows(columns, usize::from(area.height / 2), look);
-        let message = self
-            .selected_commit()
-            .and_then(|commit| self.plan.messages.get(commit));
-        let message = wrap::paragraph(
-            message.map_or("", String::as_str),
-            look.fg("muted"),
-            columns,
-            "".into(),
-        );
+        // The list keeps a few rows, and the rule one.
+        let listed = self.rows().len().min(LIST_ROWS_KEPT);
+        let room = usize::from(pane.inner(area).height).saturating_sub(problem.len() + listed + 1);
+        let message = self.message_rows(columns, room, look);
         let message_rows = match &mut self.draft {
-            Some(draft) => draft.editor.height(width),
-            None => message.len().min(100) as u16,
+            Some(draft) => usize::from(draft.editor.height(width)),
+            None => message.len(),
         };
         let parts = [
             Length(problem.len() as u16),
             Fill(1),
             Length(1),
-            Length(message_rows.min(area.height / 3)),
+            Length(message_rows.min(room) as u16),
         ];
         let [above, list, rule, below] = Layout::vertical(parts).areas(pane.inner(area));
 

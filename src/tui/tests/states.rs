@@ -408,6 +408,7 @@ pub fn commit_plan(app: &mut App) {
     app.deliver(
         None,
         Event::CommitPlan {
+            trailers: vec!["Co-Authored-By: Small <noreply@example.com>".into()],
             changes: changes.into(),
             plan,
             verifies: false,

@@ -98,7 +98,7 @@ impl Engine<'_> {
                 ..
             }) => self.ask(step, Question::Blocked { question }),
             TurnResult::Done | TurnResult::Closed(_) | TurnResult::BlindTests(_) => {
-                self.due(Task::Gates { recheck: false })
+                self.due(Task::Gates { recheck: false });
             }
             TurnResult::Plan { text, file } => {
                 self.emit(Event::Planned { text, file });

@@ -35,7 +35,7 @@ impl Run {
     }
 
     fn blind_gate<'a>(&self, step: Option<&Step>) -> Option<&'a Gate> {
-        self.faces_blind_tests(step).then(|| Gate::blind_tests())
+        self.faces_blind_tests(step).then(Gate::blind_tests)
     }
 
     /// Those of the baseline, or of the step that the run is in, or else the final ones.

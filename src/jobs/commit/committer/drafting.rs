@@ -4,6 +4,7 @@ use super::Committer;
 use crate::base::usage::Usage;
 use crate::base::{Problem, Result, msg, text};
 use crate::commit::batch::Step;
+use crate::commit::message;
 use crate::commit::{Plan, Proposal, Shown};
 use crate::config::document::parse_duration;
 use crate::config::models::Target;
@@ -116,9 +117,11 @@ impl Committer {
             None
         };
         // A repository with no commit yet has no log.
-        let log = self.repo.log("HEAD", 30).unwrap_or_default();
+        let log = self.repo.log("HEAD", 100).unwrap_or_default();
         let titles: Vec<String> = log
             .iter()
+            .filter(|(_, title)| !message::is_automatic(title))
+            .take(30)
             .map(|(_, title)| text::headline(title, 100))
             .collect();
         let prompt = Template::named(assets, "commit")?.render(json!({
@@ -128,6 +131,7 @@ impl Committer {
             "scopes": options.scopes(),
             "language": options.language.as_ref().filter(|language| *language != "auto"),
             "is_strict": options.is_conventional(),
+            "is_conventional": options.is_conventional() || !options.scopes().is_empty() || message::are_conventional(&titles),
             "amended": amended,
             "staged": staged,
             "others": others,

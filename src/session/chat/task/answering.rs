@@ -9,6 +9,7 @@ use crate::guard::contract::Progress;
 use crate::project::Workspace;
 use crate::project::transcript::Recorder;
 use crate::protocol::TranscriptItem;
+use crate::session::chat::attachments;
 use crate::session::chat::contract::{self, BetweenTurns};
 use crate::session::library;
 use crate::turn::{Approver, Conversation, Halt, Observed, Rights};
@@ -74,6 +75,14 @@ impl Chat {
             Some(expanded) => workspace.hide_keys(expanded),
             None => message.clone(),
         };
+        let attached = attachments::of(&message, &workspace.project.places);
+        prompt += &workspace.hide_keys(attached.text);
+        for notice in attached.notices {
+            recorder.record(TranscriptItem::Notice(notice)).await;
+        }
+        if let Some(running) = &mut self.running {
+            running.session.attach(attached.images);
+        }
         let mut exchange = Exchange {
             workspace,
             agent,

@@ -361,9 +361,9 @@ fn instruction(run: &Run, activity: &Activity) -> String {
     };
     let mut text = format!("{}\n\n", run.instruction(step));
     if !step.gates.is_empty() {
-        let gates: String = step
-            .gates
-            .iter()
+        let gates: String = run
+            .gates_of(step)
+            .into_iter()
             .map(|gate| run.label(gate) + "\n")
             .collect();
         text += &format!("**{}**\n\n{}", t!("summary.checks"), fenced(&gates, ""));
