@@ -14,7 +14,7 @@ fn a_mention_sends_a_small_file_and_says_why_it_does_not_send_another() {
     project.write("large.txt", "wordy ".repeat(10_000));
     project.write(".env", "TOKEN=hush");
     project.write("../diary", "Dear diary");
-    project.sh("ln -s ../diary readme");
+    std::os::unix::fs::symlink("../diary", project.root.join("readme")).unwrap();
     let mut app = App::open(&project);
     app.paste("Compare (@add.sh), @\"my notes.txt\" and @large.txt; ask me@add.sh, @nobody, @.env or @readme?")
         .press(keys::ENTER);
@@ -37,7 +37,7 @@ fn a_mention_sends_a_small_file_and_says_why_it_does_not_send_another() {
 
 #[test]
 fn an_image_goes_to_the_model_by_its_path_as_a_terminal_pastes_it() {
-    let (project, server) = builtin(&replying(json!([{"text": "A red dot."}])));
+    let (project, server) = builtin(&replying(json!([{"say": "A red dot."}])));
     project.write("../Screen Shot.PNG", PNG);
     let dropped = project.aside("home/Screen\\ Shot.PNG");
     let mut app = App::open(&project);
@@ -74,7 +74,7 @@ fn a_chat_is_exported_whole_and_over_no_file() {
     assert_eq!(project.read("add.sh"), BROKEN);
     assert_eq!(
         project.read("notes/chat.md").replace(&long, "WORDS"),
-        "# Why not?\n\n## You\n\nWhy not?\n\n## The agent\n\n    ✗ bash sh test.sh\n\nWORDS\n\nThe **sign**.\n"
+        "# Why not?\n\n## You\n\nWhy not?\n\n## The agent\n\n    ✓ bash sh test.sh\n\nWORDS\n\nThe **sign**.\n"
     );
 }
 

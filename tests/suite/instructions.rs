@@ -93,7 +93,8 @@ fn an_instruction_can_be_added_edited_and_taken_back_while_the_run_waits() {
     app.sees("instruction, in Implement");
     app.pick("Keep it POSIX")
         .pick("Edit it")
-        .enter(" and short");
+        .sees("› Keep it POSIX");
+    app.press(" and short").press(keys::ENTER).loses("Edit it");
     app.sees("Keep it POSIX and short");
     app.sees("Add an instruction");
     project.devdeck(&["resume", "--mode=full-auto"]).exits(0);

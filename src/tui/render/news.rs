@@ -12,6 +12,7 @@ const GOOD: &[&str] = &[
     "commit.how_to_undo",
     "commit.initialised",
     "contract.accepted",
+    "export.saved",
     "power.switched",
     "review.report",
     "rewind.done_in_app",
@@ -29,6 +30,7 @@ const GOOD: &[&str] = &[
 const PLAIN: &[&str] = &[
     "agent.compacted",
     "agent.queued",
+    "attach.sent",
     "auto.guarded",
     "chat.none_saved",
     "chat.stopped",
@@ -42,6 +44,7 @@ const PLAIN: &[&str] = &[
     "phase.in_plan",
     "phase.in_work",
     "power.no_notes",
+    "resume.nothing",
     "review.focus",
     "review.started",
     "review.where",

@@ -94,7 +94,14 @@ pub fn find<'a>(
                 found.push((file, (line.number, key)));
             }
         }
-        for test in Suite::read(file.language, &file.text, extent).tests {
+        let mut suite = Suite::read(file.language, &file.text, extent);
+        // A file of helpers reads as one test with no name. Go checks an example's output itself.
+        suite.tests.retain(|test| {
+            !test.name.is_empty()
+                && !test.name.starts_with("Example")
+                && !test.name.starts_with("Fuzz")
+        });
+        for test in suite.tests {
             if !is_new(file, &test) {
                 let mut added = test.body;
                 added.retain(|token| file.newness(&(token.start..token.start + 1)) == [true]);
