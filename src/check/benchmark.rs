@@ -52,13 +52,10 @@ pub(super) async fn judge(
     let began = Instant::now();
     for round in 0..=ROUNDS {
         let old = before.run(site, command).await?;
-        if !old.has_passed() {
-            return Ok(unmeasured(
-                known,
-                msg!("benchmark.fails_before", why = old.detail),
-            ));
-        }
         let new = after.run(site, command).await?;
+        if !old.has_passed() {
+            return Ok(without_base(known, &code.digest, old, &new));
+        }
         if !new.has_passed() {
             return Ok(CheckResult {
                 detail: msg!("benchmark.fails", why = new.detail),
@@ -110,6 +107,26 @@ async fn base_with_workload(site: &Site, known: &Known, now: Tree, command: &str
         repo.edited(base, &edits)
     })
     .await
+}
+
+/// A new benchmark may need new code. One that fails on both sides is broken.
+fn without_base(known: &Known, digest: &str, old: CheckResult, new: &CheckResult) -> CheckResult {
+    if new.has_passed() {
+        return unmeasured(known, msg!("benchmark.fails_before", why = old.detail));
+    }
+    let measure = Measure {
+        digest: digest.to_owned(),
+        ..Measure::default()
+    };
+    CheckResult {
+        measure: Some(Box::new(measure)),
+        output: old.output,
+        ..known.unless_accepted(
+            Gate::BENCHMARK,
+            digest,
+            msg!("benchmark.fails", why = new.detail),
+        )
+    }
 }
 
 fn judge_figures(known: &Known, digest: &str, figures: Vec<Figure>) -> CheckResult {

@@ -52,6 +52,7 @@ pub(super) async fn judge(
             tests = text::listed(&open)
         )),
         (0, 0) => unproven(msg!("blind.none_ran")),
+        (0, _) => unproven(msg!("blind.none_passed")),
         (passed, 0) => CheckResult::passed_because(msg!("blind.passed", passed = passed)),
         (passed, mistaken) => CheckResult::passed_because(msg!(
             "blind.passed_but",

@@ -5,7 +5,7 @@ use super::known::Known;
 use super::place::Place;
 use super::result::{CheckResult, Interruption};
 use super::site::Site;
-use crate::base::{msg, t, text};
+use crate::base::{Message, msg, t, text};
 use crate::evidence::warnings;
 use crate::workflow::{CommandEnd, Measure};
 
@@ -26,6 +26,13 @@ pub(super) async fn judge(
     }
     // The baseline may be taken in another folder.
     let printed = printed.replace(&format!("{}/", place.root().display()), "");
+    if let Some(line) = warnings::refusal_in(&printed).filter(|_| known.is_baseline) {
+        return Ok(CheckResult {
+            detail: Message::literal(text::headline(line, 200)),
+            end: Some(CommandEnd::NotStarted),
+            ..result
+        });
+    }
     if known.is_baseline {
         let measure = Measure {
             lint_report: Some(site.reports.save(&printed)?),

@@ -38,7 +38,7 @@ pub(super) async fn judge(
         };
         let watched = tree.clone();
         let touches = site.git(move |repo| repo.touches(&watched)).await?;
-        let result = once(site, command, known, memory).await?;
+        let mut result = once(site, command, known, memory).await?;
         if result.end == Some(CommandEnd::TimedOut) {
             return Ok(result);
         }
@@ -54,6 +54,14 @@ pub(super) async fn judge(
             .restored
             .retain(|path| !memory.rewritten.contains(path));
         if movement.changed.is_empty() && movement.restored.is_empty() {
+            if known.is_lint && !last.changed.is_empty() {
+                let rewrote = msg!("lint.rewrote", files = text::listed(&last.changed));
+                result.detail = if result.detail.is_empty() {
+                    rewrote
+                } else {
+                    msg!("lint.and", first = result.detail, second = rewrote)
+                };
+            }
             return Ok(CheckResult {
                 tree: Some(now),
                 wrote: movement.wrote,

@@ -151,6 +151,9 @@ pub enum Command {
         /// Also ask for a test that fails without the change
         #[arg(long)]
         fix: bool,
+        /// Accept the tests that failed before the change too as known failures of this project
+        #[arg(long)]
+        accept_failures: bool,
         /// Write the receipt to this file
         #[arg(long, value_name = "FILE")]
         receipt: Option<PathBuf>,

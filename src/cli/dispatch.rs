@@ -119,9 +119,17 @@ fn dispatch(project: &Project, command: Command) -> Result<u8> {
         Command::Prove {
             base,
             fix,
+            accept_failures,
             receipt,
             format,
-        } => prove::run(project, &base, fix, receipt.as_deref(), format.json),
+        } => prove::run(
+            project,
+            &base,
+            fix,
+            accept_failures,
+            receipt.as_deref(),
+            format.json,
+        ),
         Command::Intact {
             base,
             revision,

@@ -309,6 +309,9 @@ fn next_moves(run: &Run, live: bool) -> Vec<String> {
             lines.push(t!("cli.resume", run = id));
         }
     }
+    if run.is_complete() && !is_settled && !run.undone().is_empty() {
+        lines.push(t!("closing.how_to_go_on", run = id));
+    }
     if run.offers_commit() {
         lines.push(t!("commit.offer_in_shell", run = id));
     }

@@ -2,9 +2,9 @@
 
 use super::progress::Printer;
 use super::{background, headless, history, output};
-use crate::base::{Message, Result};
+use crate::base::{Message, Result, t, text};
 use crate::guard::Autonomy;
-use crate::project::Project;
+use crate::project::{Project, known_failures};
 use crate::runner;
 use crate::sys::files;
 use crate::workflow::{Outcome, summary};
@@ -15,6 +15,7 @@ pub fn run(
     project: &Project,
     base: &str,
     is_fix: bool,
+    accepts_failures: bool,
     receipt: Option<&Path>,
     json: bool,
 ) -> Result<u8> {
@@ -44,6 +45,12 @@ pub fn run(
     if let Some(file) = receipt {
         files::replace(file, workspace.receipt(&run)?.as_bytes())?;
     }
+    let old = run.old_failures();
+    if accepts_failures && !old.is_empty() {
+        output::progress(&t!("prove.accepted", tests = text::listed(&old)));
+        known_failures::accept(project, old)?;
+        return self::run(project, base, is_fix, false, receipt, json);
+    }
     let outcome = run
         .ending
         .as_ref()
@@ -62,6 +69,9 @@ pub fn run(
     ));
     for line in [reasons, summary::test_lines(&run), summary::gap_lines(&run)].concat() {
         output::line(&format!("  {line}"));
+    }
+    if !old.is_empty() {
+        output::line(&t!("prove.how_to_accept"));
     }
     Ok(outcome.exit_code())
 }

@@ -133,20 +133,18 @@ pub fn compare(before: &[Timing], after: &[Timing]) -> Vec<Figure> {
     names.filter_map(figure).collect()
 }
 
-/// The one that says most, and whether the change did nothing but slow things down.
+/// The one that says most, and whether it is clearly slower.
 pub fn conclusion(figures: &[Figure]) -> Option<(&Figure, bool)> {
     // A harness that prints figures runs for a set time, so its own time says nothing.
     let telling = match figures {
         [printed @ .., _] if !printed.is_empty() => printed,
         _ => figures,
     };
-    if let Some(faster) = telling.iter().find(|figure| figure.is_faster()) {
-        return Some((faster, false));
+    if let Some(slower) = telling.iter().find(|figure| figure.is_slower()) {
+        return Some((slower, true));
     }
-    match telling.iter().find(|figure| figure.is_slower()) {
-        Some(slower) => Some((slower, true)),
-        None => Some((telling.first()?, false)),
-    }
+    let faster = telling.iter().find(|figure| figure.is_faster());
+    Some((faster.or(telling.first())?, false))
 }
 
 /// Whether a file is part of what is measured with, as opposed to what is measured.

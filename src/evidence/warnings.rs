@@ -14,8 +14,31 @@ struct Warning<'a> {
     shown: String,
 }
 
-/// The warnings in `now` that `before` lacks. Only those about `changes` count: a linter that stops
-/// early, or prints only so many, may come to other old ones this time.
+/// The line in which a linter refuses its arguments or its settings, if it never got to the code.
+pub fn refusal_in(output: &str) -> Option<&str> {
+    const SIGNS: [&str; 12] = [
+        "usage:",
+        "unexpected argument",
+        "unrecognized ",
+        "unknown option",
+        "unknown flag",
+        "invalid option",
+        "not defined: -",
+        "no such command",
+        "missing script",
+        "no rule to make",
+        "no module named",
+        "couldn't find a",
+    ];
+    let refuses = |line: &&str| SIGNS.iter().any(|sign| line.to_lowercase().contains(sign));
+    output
+        .lines()
+        .find(refuses)
+        .filter(|_| placed(output).is_empty())
+}
+
+/// The warnings in `now` that `before` lacks. Unless there are more in all, only those about `changes`
+/// count: a linter that prints only so many may come to other old ones this time.
 pub fn new_among(before: &str, now: &str, changes: &[Change]) -> Vec<String> {
     let mut old = placed(before);
     let mut new = placed(now);
@@ -28,16 +51,18 @@ pub fn new_among(before: &str, now: &str, changes: &[Change]) -> Vec<String> {
             return more_lines(before, now);
         }
     }
+    let has_more = new.len() > old.len();
+    let counted = |file| changed_file(file, changes).or(has_more.then_some(file));
     let mut allowed: HashMap<(&str, &str), usize> = HashMap::new();
     for warning in &old {
-        if let Some(file) = changed_file(warning.file, changes) {
+        if let Some(file) = counted(warning.file) {
             *allowed.entry((file, &warning.words)).or_default() += 1;
         }
     }
     let mut found: HashMap<(&str, &str), usize> = HashMap::new();
     let mut keyed = Vec::new();
     for warning in &new {
-        if let Some(file) = changed_file(warning.file, changes) {
+        if let Some(file) = counted(warning.file) {
             let key = (file, warning.words.as_str());
             *found.entry(key).or_default() += 1;
             keyed.push((key, &warning.shown));
@@ -209,6 +234,14 @@ mod tests {
             assert_eq!(count(&[moved]), 0, "{format}");
             assert_eq!(count(&[moved, ("src/c.py", "2", "y")]), 0, "{format}");
             assert_eq!(count(&[("src/a.py", "3", "y")]), 1, "{format}");
+            if format.contains("LINE") {
+                let caller = ("src/b.py", "9", "y");
+                assert_eq!(
+                    count(&[moved, ("src/b.py", "1", "x"), caller]),
+                    1,
+                    "{format}"
+                );
+            }
             assert_eq!(count(&[moved, ("src/a.py", "20", "x")]), 2, "{format}");
         }
     }

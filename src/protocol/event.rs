@@ -42,6 +42,8 @@ pub enum Event {
     Counted(Counts),
     /// Every process of the run is gone, and its lock is free.
     RunClosed,
+    /// This run is about to stop, only to go on at once.
+    RunRestarts(String),
     Ask {
         id: u64,
         form: Form,

@@ -140,10 +140,17 @@ pub async fn offer(active: &mut ActiveRun) -> Result<()> {
             passed = run.blind_results().map_or(0, |results| results.passed)
         ),
     );
+    let diff = active.blind_diff(|_| true).await?;
+    let is_heading = |line: &&str| {
+        ["diff --git ", "index ", "new file ", "--- ", "@@ "]
+            .iter()
+            .any(|start| line.starts_with(start))
+    };
+    let tests: Vec<&str> = diff.lines().filter(|line| !is_heading(line)).collect();
     let body = format!(
         "- {}\n\n{}",
         lines.join("\n- "),
-        fenced(&active.blind_diff(|_| true).await?, "diff")
+        fenced(&tests.join("\n"), "diff")
     );
     let form = Form::question(run.start.title.clone(), t!("blind.question"), body).interrupting();
     let options = vec![

@@ -24,6 +24,10 @@ pub fn settle(run: &Run, check: Check) -> Result<Check> {
         Check::Command(_) | Check::Benchmark(_) if !program::allows_shell() => {
             Err(Problem::new(msg!("gate.no_shell")))
         }
+        // Sending it back would only punish it for saying so.
+        Check::Changed if has_given_up(run) => {
+            Ok(Check::Settled(GateStatus::Skipped, msg!("gate.unchanged")))
+        }
         Check::Approved { item, is_fresh } if run.is_approved(&item, is_fresh) => {
             Ok(Check::Settled(GateStatus::Passed, Message::default()))
         }
@@ -108,4 +112,9 @@ fn may_ask_for_test(run: &Run) -> bool {
     let Some(step) = run.step() else { return false };
     let failures = run.progress().map_or(0, |step| step.pass.unrouted_failures);
     !run.evidence.asked_for_test && step.work.is_some() && failures + 1 < step.max_attempts
+}
+
+fn has_given_up(run: &Run) -> bool {
+    run.progress()
+        .is_some_and(|step| !step.closing.undone.is_empty() && step.pass.touched.paths.is_empty())
 }

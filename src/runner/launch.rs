@@ -285,6 +285,7 @@ pub fn resume(mut workspace: Workspace, context: &Context, resume: Resume) -> Re
             || changes.has_accepted_failures
             || !run.evidence.unseen.outside_git.is_empty()
             || changes.notes.is_some()
+            || changes.answer.is_some()
             || changes.keeps_blind_tests
             || (events.attended && !run.evidence.weakened.is_empty())
             || !project::changed_since(&workspace.project, run).is_empty()

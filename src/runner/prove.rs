@@ -129,7 +129,7 @@ impl Proving<'_> {
         let work = self.run.touched.paths.clone();
         let mut commands = gates.clone();
         commands.retain(|gate| matches!(self.run.resolve(gate), Check::Command(_)));
-        if !work.is_empty() && !commands.is_empty() {
+        if !commands.is_empty() {
             self.state(vec![Event::Due {
                 task: Task::Baseline,
             }]);

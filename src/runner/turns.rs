@@ -17,11 +17,12 @@ use crate::protocol::{Channel, Meter, TranscriptItem};
 use crate::review::Verdict;
 use crate::sys::files::{self, MIB};
 use crate::sys::{self};
+use crate::turn::attachments::{self, Attachments};
 use crate::turn::{Approver, Conversation, Halt, Observed, Rights, agent_tools};
 use crate::undo::UnheldStore;
 use crate::undo::turn::{self, End};
 use crate::workflow::engine::{Input, TurnResult};
-use crate::workflow::{Author, Briefing, Closing, Task, Worked};
+use crate::workflow::{Author, Briefing, Closing, Task, WORKER, Worked};
 use std::collections::BTreeSet;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -193,7 +194,7 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
         role,
         agent,
         timeout_ms,
-        prompt,
+        mut prompt,
         messages,
     } = turn;
     let ActiveRun {
@@ -237,12 +238,24 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
         &step,
         &role,
     );
+    let mut attached = Attachments::default();
+    if purpose == Purpose::Plan || role == WORKER {
+        attached = attachments::of(&record.run.own_request(), &workspace.project.places);
+    }
+    // Once the run has changed files, the agent reads them as they are.
+    if record.run.files.is_empty() {
+        prompt += &workspace.hide_keys(attached.text);
+        for notice in attached.notices {
+            recorder.notice(notice).await;
+        }
+    }
     let mut tools = agent_tools();
     let mut session = Session::start(
         tools.equip(agent)?,
         launch,
         recorder.path().with_extension("stderr.log"),
     );
+    session.attach(attached.images);
     let budget_stop = CancellationToken::new();
     let mut first_failure = None;
     let mut conversation = Conversation {
@@ -411,7 +424,7 @@ async fn briefing(
     let related = match purpose {
         Purpose::Work => None,
         Purpose::Plan => {
-            let request = active.run().start.request.clone();
+            let request = active.run().own_request();
             active
                 .git(move |repo, _| Ok(related::for_request(repo, &request)))
                 .await?

@@ -49,9 +49,13 @@ fn title(run: &Run) -> String {
 async fn list(events: &EventSink, run: &Run) -> Picked<Row> {
     let mut options = Vec::new();
     for (place, said) in run.standing() {
-        let words = text::headline(&said.words().replace('\n', " "), 200);
+        // A decision's question would push its answer out of the row.
+        let (words, note) = match said.words().split_once("\nAnswer: ") {
+            Some((question, answer)) => (answer, text::headline(question, 200)),
+            None => (said.words(), run.origin_of(said).to_string()),
+        };
         options.push((
-            Choice::new(words).note(run.origin_of(said).to_string()),
+            Choice::new(text::headline(&words.replace('\n', " "), 200)).note(note),
             Row::Said(place),
         ));
     }

@@ -535,6 +535,9 @@ impl Service {
     }
 
     fn tell_chat(&self, message: String) {
+        if !self.launching.is_empty() {
+            self.events().notice(msg!("said.only_chat"));
+        }
         let message = self.without_keys(message);
         if !self.chat_turn.borrow().is_cancelled() {
             self.events()

@@ -307,6 +307,11 @@ impl Approver {
         .interrupting()
     }
 
+    /// What the user typed, if this is a refusal of theirs with a reason.
+    pub fn users_reason(refusal: &str) -> Option<&str> {
+        refusal.strip_prefix(&t!("permit.refused_because", reason = ""))
+    }
+
     async fn ask_person(&self, call: &ToolCall, concern: &Concern) -> Reply {
         let mut form = self.form(call, &concern.reason);
         let mut options = Vec::new();
@@ -328,11 +333,7 @@ impl Approver {
             let always = Choice::new(t!("permit.always")).note(note);
             options.push((always, Pick::Always(concern.rules.clone())));
         }
-        if !concern.prefixes.is_empty() {
-            let label = t!("permit.always_prefix", rules = concern.prefixes.join(", "));
-            let always = Choice::new(label).note(t!("permit.always_prefix_note"));
-            options.push((always, Pick::Always(concern.prefixes.clone())));
-        }
+
         if let Some(command) = &call.command {
             options.push((
                 Choice::new(t!("permit.edit")).typing(String::new(), command),
@@ -343,6 +344,12 @@ impl Approver {
         let with_reason =
             Choice::new(t!("permit.refuse_with")).typing(t!("permit.reason_placeholder"), "");
         options.push((with_reason, Pick::Refuse));
+        // Last, so that the other rows keep their digits.
+        if !concern.prefixes.is_empty() {
+            let label = t!("permit.always_prefix", rules = concern.prefixes.join(", "));
+            let always = Choice::new(label).note(t!("permit.always_prefix_note"));
+            options.push((always, Pick::Always(concern.prefixes.clone())));
+        }
 
         let events = &self.services.events;
         Reply::Decided(match events.choose(form, options).await {

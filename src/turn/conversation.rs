@@ -440,6 +440,10 @@ impl Conversation<'_> {
             self.recorder
                 .notice(msg!("permit.refusal", call = call, reason = reason))
                 .await;
+            if let Some(words) = Approver::users_reason(reason) {
+                let said = msg!("permit.refused_for_run", call = call, reason = words);
+                (self.observe)(Observed::Steered(said.in_english()));
+            }
             if !request.carries_reason {
                 exchange.follow_up.refusals.push(Refusal {
                     call,

@@ -2,6 +2,7 @@
 //! that it may use, sub-agents among them. Runs, the chat and one-off questions all use it.
 
 mod approval;
+pub mod attachments;
 mod consulting;
 mod conversation;
 mod hunks;

@@ -86,6 +86,10 @@ impl BlindTests {
     }
 }
 
+pub fn finding_title(test: &str) -> String {
+    msg!("blind.finding", test = text::one_line(test)).in_english()
+}
+
 /// Names the test of each ruling, and sends the work back for each that is against the code.
 /// `failures` are those that the reviewer was shown.
 pub fn take_rulings(verdict: &mut Verdict, failures: &[&Failure]) {
@@ -98,7 +102,7 @@ pub fn take_rulings(verdict: &mut Verdict, failures: &[&Failure]) {
             continue;
         };
         ruling.test.clone_from(&failure.test);
-        let title = msg!("blind.finding", test = text::one_line(&failure.test)).in_english();
+        let title = finding_title(&failure.test);
         // The reviewer may have listed the last round's finding again.
         verdict.findings.retain(|finding| finding.title != title);
         if ruling.wrong == Wrong::Code {

@@ -3,7 +3,7 @@
 use super::criteria::Named;
 use crate::base::{reply, t, text};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// Of the words, from their end.
 const WORDS_LIMIT: usize = 4000;
@@ -21,25 +21,18 @@ pub struct Closing {
 }
 
 impl Closing {
-    /// A block that names no known status is part of the words, and the turn counts as done.
+    /// A block that names no known status is part of the words.
     pub fn read(message: &str) -> Self {
         let block = reply::last_json_block(message)
-            .and_then(|(start, json)| Some((start, serde_json::from_str::<Value>(&json).ok()?)));
-        let (start, block) = block.unwrap_or((message.len(), Value::Null));
-        let status = block["status"]
-            .as_str()
-            .unwrap_or_default()
-            .trim()
-            .to_lowercase();
-        let is_known = ["done", "partial", "blocked"].contains(&status.as_str());
-        let words = if is_known { &message[..start] } else { message };
-        let words = text::clean(text::tail(words.trim(), WORDS_LIMIT)).into_owned();
+            .and_then(|(start, json)| Some((start, serde_json::from_str::<Value>(&json).ok()?)))
+            .filter(|(_, block)| {
+                ["done", "partial", "blocked"].contains(&status_of(block).as_str())
+            });
+        let (start, block) = block.unwrap_or_else(|| (message.len(), admission_in(message)));
+        let status = status_of(&block);
+        let words = text::clean(text::tail(message[..start].trim(), WORDS_LIMIT)).into_owned();
 
-        let mut undone = if is_known {
-            texts(&block["undone"])
-        } else {
-            Vec::new()
-        };
+        let mut undone = texts(&block["undone"]);
         let named = block["criteria"]
             .as_object()
             .into_iter()
@@ -64,6 +57,36 @@ impl Closing {
             tests,
         }
     }
+}
+
+fn status_of(block: &Value) -> String {
+    block["status"]
+        .as_str()
+        .unwrap_or_default()
+        .trim()
+        .to_lowercase()
+}
+
+/// A worker that says it fell short has said so, however badly it writes the block.
+fn admission_in(message: &str) -> Value {
+    const KEY: &str = "\"status\"";
+    for (at, _) in message.rmatch_indices(KEY).take(LIST_LIMIT) {
+        let value = message[at + KEY.len()..].trim_start_matches([':', ' ', '\t']);
+        let mut statuses = ["done", "partial", "blocked"].into_iter();
+        let Some(status) = statuses.find(|status| value.starts_with(&format!("\"{status}\"")))
+        else {
+            continue;
+        };
+        let object = &message[message[..at].rfind('{').unwrap_or(at)..];
+        let parsed = serde_json::Deserializer::from_str(object)
+            .into_iter::<Value>()
+            .next();
+        return match parsed {
+            Some(Ok(block)) if status_of(&block) == status => block,
+            _ => json!({"status": status}),
+        };
+    }
+    Value::Null
 }
 
 /// Of a list, or of one text in its place.

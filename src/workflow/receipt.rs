@@ -135,7 +135,8 @@ fn baseline(run: &Run) -> Vec<Value> {
     for gate in run.evidence.baseline.iter().flatten() {
         rows.push(json!({
             "command": gate.label,
-            "failed": gate.status == GateStatus::Failed,
+            "failed": gate.status == GateStatus::Failed || gate.detail.find("lint.was_red").is_some(),
+            "rewrote": gate.detail.find("lint.rewrote").map(ToString::to_string),
             "result": gate.detail.to_string(),
             "is_unknown": gate.status == GateStatus::Skipped,
             "excused": run.evidence.excused.contains(&gate.label),

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 /// How the Grill's record begins in a request.
 const DECISIONS: &str = "---\n\n## Decisions\n\nThe user was asked about these points.";
+/// What follows this in a decision only explains a typed answer to an agent.
+const OPTIONS: &str = "\nThe options that they had before them";
 /// Of review notes, once their round is over.
 const OLD_NOTES_SHOWN: usize = 8000;
 
@@ -34,6 +36,7 @@ impl Said {
     pub fn words(&self) -> &str {
         match (self.kind, self.text.split_once("\n\n")) {
             (Kind::Notes, Some((_, notes))) => notes.trim(),
+            (Kind::Decision, _) => self.text.split(OPTIONS).next().unwrap_or_default(),
             _ => &self.text,
         }
     }

@@ -279,3 +279,21 @@ fn esc_with_a_message_queued_gives_it_to_the_agent_at_once() {
     assert_lacks(&app.press(ESC).sees("Changed course."), "queued");
     assert_eq!(project.prompts("main").len(), 2);
 }
+
+#[test]
+fn a_table_that_is_too_wide_wraps_within_its_cells() {
+    let table = format!(
+        "| Step | Cost |\n|---|---|\n| review | {} end |",
+        "many words ".repeat(10)
+    );
+    let project = Project::with(&[json!({"do": [{"say": table}]})]);
+    let screen = App::launch(&project, &[], 80, 24)
+        .enter("Table")
+        .sees("words end");
+    assert_has(&screen, "review │ many words");
+    let last = screen
+        .lines()
+        .find(|line| line.contains("words end"))
+        .unwrap();
+    assert!(last.trim_start().starts_with('│'), "{screen}");
+}

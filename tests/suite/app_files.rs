@@ -118,3 +118,18 @@ fn a_review_covers_a_folder_or_the_whole_repository() {
     }
     assert_lacks(prompt, "echo b");
 }
+
+#[test]
+fn a_request_sends_its_files_to_the_planner_and_the_worker() {
+    let project = fix_but(&[]);
+    project.commit("notes.txt", "Mind the sign");
+    project.commit("other.txt", "An agent named this");
+    let request = "Mend it as @notes.txt says\n\n---\n\n## Said before\n\nAgent: see @other.txt";
+    project
+        .devdeck(&["run", "fix", "--prompt", request])
+        .exits(0);
+    for role in ["planner", "worker"] {
+        assert_has(&project.prompts(role)[0], "Mind the sign");
+        assert_lacks(&project.prompts(role)[0], "An agent named this");
+    }
+}

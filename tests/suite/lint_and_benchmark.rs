@@ -68,7 +68,24 @@ fn a_missing_linter_pauses_the_run_before_any_turn() {
         .devdeck(&["run", "fix", "--prompt=Add", "--set=lint_command=nolint ."])
         .exits(3)
         .says("nolint");
+    let refusing = "--set=lint_command=grep --no-such-flag";
+    project
+        .devdeck(&["run", "fix", "--prompt=Add", refusing])
+        .exits(3)
+        .says("no-such-flag");
     assert_eq!(project.roles(), "");
+}
+
+#[test]
+fn a_file_that_the_linter_rewrites_is_named() {
+    let project = Project::new();
+    project.commit("old.sh", "untidy\n");
+    project.worker_writes(&[("add.sh", FIXED)]);
+    let tidying = "--set=lint_command=grep -qx tidy old.sh || echo tidy > old.sh";
+    project
+        .devdeck(&["run", "quick", "--prompt=Add", tidying])
+        .exits(0);
+    assert_has(&project.receipt(), "the linter changed old.sh");
 }
 
 /// Its benchmark prints what `cost.sh` says, so that no clock decides.
@@ -113,8 +130,27 @@ fn a_smaller_workload_is_no_gain() {
 }
 
 #[test]
-fn a_change_that_is_only_slower_needs_a_person() {
+fn a_broken_benchmark_is_no_pass() {
     let project = measured();
+    project.worker_writes(&[("cost.sh", "each=1\n")]);
+    project
+        .devdeck(&[
+            "run",
+            "perf",
+            "--prompt=Faster",
+            "--set=bench_command=sh bnch.sh",
+        ])
+        .exits(4)
+        .says("the benchmark fails");
+}
+
+#[test]
+fn a_change_that_slows_anything_down_needs_a_person() {
+    let project = measured();
+    let with_a_gain = project
+        .read("bench.sh")
+        .replace("\necho \"", "\necho \"save: $((64 / each)) ms\"\necho \"");
+    project.commit("bench.sh", &with_a_gain);
     project.worker_writes(&[("cost.sh", "each=8\n")]);
     project.run("perf").exits(4).says("2.0 times as slow");
     project.devdeck(&["approve", "benchmark"]).exits(0);

@@ -145,6 +145,37 @@ fn a_workers_last_words_reach_the_reviewer_the_receipt_and_show() {
     }
 }
 
+#[test]
+fn a_worker_that_falls_short_is_heard_however_it_writes_that_and_can_be_sent_on() {
+    let block = r#"{"status": "partial", "undone": ["the totals"]}"#;
+    let fix = json!({"edit": ["add.sh", FIXED]});
+    for (message, undone) in [
+        (format!("Half done. {block}"), "the totals"),
+        (
+            format!("```json\n{block}\n```\n\n```json\n{{\"sum\": 5}}\n```"),
+            "the totals",
+        ),
+        (
+            format!("```json\n{}\n```", block.replace("]}", "],}")),
+            "did not name",
+        ),
+    ] {
+        let project = Project::with(&[
+            json!({"when": "Now the rest", "do": [{"edit": ["add.sh", POLISHED]}, {"say": "All done."}]}),
+            json!({"do": [fix, {"say": message}]}),
+        ]);
+        project.run("quick").exits(4).says(undone).says("--answer");
+        project
+            .devdeck(&["resume", "--answer", "Now the rest"])
+            .exits(0);
+    }
+
+    let project = Project::with(&[json!({"do": [{"say": block}]})]);
+    project.commit("add.sh", FIXED);
+    project.run("quick").exits(4).says("the totals");
+    assert_eq!(project.roles(), "worker");
+}
+
 fn blocked_until_answered() -> Project {
     let blocked = "```json\n{\"status\": \"blocked\", \"question\": \"Floats too?\"}\n```";
     Project::with(&[
@@ -272,4 +303,18 @@ fn a_change_that_no_test_needs_or_an_assertion_that_never_runs_is_pointed_out() 
         project.run("quick").exits(0);
         assert_eq!(&project.show()["evidence"]["suspect"], suspect);
     }
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn prove_blames_no_change_for_an_old_failure_and_can_accept_it() {
+    let project = python();
+    project.commit("test_red.py", "def test_red():\n    assert False\n");
+    project
+        .devdeck(&["prove"])
+        .exits(4)
+        .says("already failing")
+        .says("--accept-failures");
+    project.devdeck(&["prove", "--accept-failures"]).exits(0);
+    project.devdeck(&["prove"]).exits(0);
 }

@@ -284,7 +284,7 @@ fn the_receipt_accounts_for_the_run_and_keeps_outside_text_as_text() {
         .unwrap()
         .push(json!({"usage": [1000, 0, 200, 0.25]}));
     let project = Project::with(&script);
-    let request = "Make <b>add</b> add | @all\n\n---\n\n## Decisions\n\nSettled.\n\n1. Floats?\n   Answer: No";
+    let request = "Make <b>add</b> add | @all\n\n---\n\n## Decisions\n\nThe user was asked about these points.\n\n1. Floats?\n   Answer: No";
     project
         .devdeck(&["run", "fix", "--prompt", request])
         .exits(0)

@@ -63,7 +63,8 @@ impl CommitRequest {
             last: last.clone(),
             paths: run.touched.paths.clone(),
         };
-        let task = text::head(&run.start.request, 20_000);
+        let request = run.request_as_it_stands();
+        let task = text::head(&request, 20_000);
         self.intent = format!("{}\n\n{task}", self.intent).trim().to_owned();
         Ok(self)
     }

@@ -7,7 +7,7 @@ use crate::review::Finding;
 use crate::runner::rewinding;
 use crate::sys::files::{self, MIB};
 use crate::workflow::engine::Choice;
-use crate::workflow::{GateStatus, Position, Question, Run, Step};
+use crate::workflow::{GateStatus, PLANNER, Position, Question, Run, Status, Step};
 use std::path::Path;
 
 pub const DOCUMENT_LIMIT: usize = 8 * MIB;
@@ -143,6 +143,7 @@ pub fn word(root: &Path, run: &Run, question: &Question) -> Wording {
     }
 }
 
+/// Rows that are not always there come last, so that the others keep their digits.
 fn whether_to_start(run: &Run) -> Wording {
     let step = step_title(run);
     let mut options = vec![
@@ -168,29 +169,34 @@ fn whether_to_start(run: &Run) -> Wording {
         let label = t!("ask.start_with_findings", count = minor.len(), step = step);
         let body = listed(&minor);
         let fix = Row::new(t!("ask.fix_first")).note(t!("ask.fix_first_note"));
-        options.insert(1, (fix, Pick::Fix(worker.clone(), minor)));
+        options.push((fix, Pick::Fix(worker.clone(), minor)));
         return Wording {
             label,
             body,
             options,
         };
     };
-    options.insert(
-        1,
-        (
-            Row::new(t!("ask.edit_plan")).typing(String::new(), &plan.text),
-            Pick::EditPlan,
-        ),
-    );
+
     if let Some(planner) = run
         .step_for_notes(true)
         .filter(|at| run.position() != Some(at))
     {
         let revise = Row::new(t!("ask.revise_plan")).typing(t!("ask.revise_placeholder"), "");
-        options.insert(1, (revise, Pick::RevisePlan(planner.clone())));
+        options.push((revise, Pick::RevisePlan(planner.clone())));
     }
+    let edit = Row::new(t!("ask.edit_plan")).typing(String::new(), &plan.text);
+    options.push((edit, Pick::EditPlan));
+    let plans = run
+        .activities
+        .iter()
+        .filter(|turn| turn.name == PLANNER && turn.status == Status::Passed);
+    let key = if plans.count() > 1 {
+        "ask.start_with_new_plan"
+    } else {
+        "ask.start_with_plan"
+    };
     Wording {
-        label: t!("ask.start_with_plan", step = step),
+        label: t!(key, step = step),
         body: format!(
             "{}\n\n*{}*",
             plan.text,
@@ -258,10 +264,10 @@ fn weakened_tests(run: &Run) -> Wording {
 fn listed(findings: &[Finding]) -> String {
     let paragraph = |found: &Finding| {
         format!(
-            "**{}** {}\n\n{}",
+            "- **{}:** {}\n\n  {}",
             found.severity.label(),
             as_text(&found.headline()),
-            found.detail
+            found.detail.replace('\n', "\n  ")
         )
     };
     findings
@@ -310,10 +316,7 @@ fn another_round(run: &Run) -> Wording {
         && !minor.is_empty()
     {
         body += &format!("\n\n*{}*\n\n{}", t!("ask.not_blocking"), listed(&minor));
-        options.insert(
-            1,
-            (Row::new(t!("ask.fix_all")), Pick::Fix(here.clone(), minor)),
-        );
+        options.push((Row::new(t!("ask.fix_all")), Pick::Fix(here.clone(), minor)));
     }
     Wording {
         label: t!("ask.blocked", count = blocking.len()),

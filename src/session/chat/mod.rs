@@ -1,7 +1,6 @@
 //! The conversation with the main agent: the task that holds it, what it can be asked to do, its
 //! files on disk, and the Work Contract that it follows.
 
-mod attachments;
 mod contract;
 mod excerpt;
 mod export;

@@ -49,7 +49,8 @@ fn details(run: &Run, heard: Option<&Heard>) -> Value {
     let checks = run.last_checks().iter();
     let findings = run.findings().into_iter();
     json!({
-        "request": heard.is_none().then(|| shortened(&run.start.request, DOCUMENT_LIMIT)),
+        "request": heard.is_none().then(|| shortened(&run.bare_request(), DOCUMENT_LIMIT)),
+        "said": items(run.said_for_person().into_iter().rev()),
         "plan": new_plan.map(|plan| shortened(plan, DOCUMENT_LIMIT)),
         "reasons": items(run.reasons().iter().map(|reason| reason.in_english())),
         "files": items(run.files.iter().map(|change| format!("{} {}", change.kind.letter(), change.path))),

@@ -4,6 +4,7 @@ use crate::base::{Problem, Result, msg, t};
 use crate::config::template::Template;
 use crate::jobs::review::{notes, sheets};
 use crate::project::{Project, Workspace};
+use crate::protocol::Event;
 use crate::review::{Note, Scope, Sending, Sheet, State, as_markdown};
 use crate::runner::{self, Context, Request, Resume, Resumed, RunHandle};
 use crate::session::launched::Launched;
@@ -59,6 +60,9 @@ pub async fn send_notes(
         if !matches!(run.due, Task::Ask { .. }) {
             return Err(Problem::new(msg!("review.still_working")));
         }
+        context
+            .events()
+            .emit(Event::RunRestarts(run.id().to_owned()));
         handle.stop().await;
     }
     if is_document && step.is_none() {

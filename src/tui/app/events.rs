@@ -52,6 +52,7 @@ impl App {
                 }
             }
             Event::RunClosed => self.run_closed(from),
+            Event::RunRestarts(run) => self.restarting = Some(run),
             Event::Runs(runs) => self.screens.get_mut::<HistoryScreen>().fill(runs),
             Event::RunPreview(id, run) => self
                 .screens
@@ -215,7 +216,9 @@ impl App {
 
     fn run_closed(&mut self, id: Option<&str>) {
         let Some(id) = id else { return };
-        if let Some(view) = self.cx.runs.get_mut(id) {
+        self.cx.hud.blocked = None;
+        let restarts = self.restarting.take_if(|run| run == id).is_some();
+        if !restarts && let Some(view) = self.cx.runs.get_mut(id) {
             let headline = summary::headline(&view.run, false);
             let news = News::Of(view.run.status(false));
             self.announce_end(news, &headline.to_message());

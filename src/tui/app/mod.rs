@@ -41,6 +41,8 @@ pub struct App {
     note: Option<String>,
     /// A cancel or a quit is waiting for children to end.
     is_stopping: bool,
+    /// The run whose next stop is no news.
+    restarting: Option<String>,
     has_stopped: bool,
     /// How many of the next keys were taken as a paste already.
     pasted_keys: usize,
@@ -81,6 +83,7 @@ impl App {
             remark: None,
             note: None,
             is_stopping: false,
+            restarting: None,
             has_stopped: false,
             pasted_keys: 0,
             keep_at: None,

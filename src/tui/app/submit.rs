@@ -40,6 +40,7 @@ impl App {
         match sent {
             Ok(()) => {
                 let typed = typed.trim_end();
+                self.cx.hud.blocked = None;
                 self.composer.sent(typed);
                 self.cx.send(Command::Remember(typed.to_owned()));
             }

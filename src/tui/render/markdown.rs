@@ -288,19 +288,41 @@ impl<'a> Renderer<'a> {
                 .max()
                 .unwrap_or(0)
         };
-        let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
-        let fits = widths.iter().map(|width| width + 3).sum::<usize>() <= self.columns + 3;
+        let mut widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
+        narrow_to_fit(&mut widths, self.columns);
         for row in rows {
-            for (column, (cell, width)) in row.into_iter().zip(&widths).enumerate() {
-                let padding = " ".repeat(if fits { width - wrap::width(&cell) } else { 0 });
-                if column > 0 {
-                    self.line.push(self.look.span("mdHr", " │ "));
+            let cells: Vec<Vec<Line>> = row
+                .into_iter()
+                .zip(&widths)
+                .map(|(cell, width)| wrap::wrap(cell, (*width).max(1), &[], &[]))
+                .collect();
+            for at in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
+                for (column, (cell, width)) in cells.iter().zip(&widths).enumerate() {
+                    let spans = cell
+                        .get(at)
+                        .map(|line| line.spans.clone())
+                        .unwrap_or_default();
+                    let padding = " ".repeat(width.saturating_sub(wrap::width(&spans)));
+                    if column > 0 {
+                        self.line.push(self.look.span("mdHr", " │ "));
+                    }
+                    self.line
+                        .extend(spans.into_iter().chain([Span::raw(padding)]));
                 }
-                self.line
-                    .extend(cell.into_iter().chain([Span::raw(padding)]));
+                self.end_line();
             }
-            self.end_line();
         }
         self.wants_gap = true;
+    }
+}
+
+/// Takes from the widest columns of a table, until it fits or they would be too narrow to read.
+fn narrow_to_fit(widths: &mut [usize], columns: usize) {
+    const NARROWEST: usize = 6;
+    let room = (columns + 3).saturating_sub(3 * widths.len());
+    let fits = |most: &usize| widths.iter().map(|width| width.min(most)).sum::<usize>() <= room;
+    let most = (NARROWEST..=columns).rev().find(fits).unwrap_or(NARROWEST);
+    for width in widths {
+        *width = most.min(*width);
     }
 }

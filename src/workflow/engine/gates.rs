@@ -1,7 +1,7 @@
 //! What follows a step's gates, or the final ones.
 
 use super::Engine;
-use crate::base::{Message, msg};
+use crate::base::{Message, msg, text};
 use crate::git::Tree;
 use crate::workflow::{
     Check, Event, GateResult, GateStatus, Mode, Outcome, Question, Step, Task, TurnEnd, outcome,
@@ -120,6 +120,10 @@ impl Engine<'_> {
                 count = count
             );
             reasons.push(reason::at_step(&step.id, &why));
+        }
+        if let undone @ [_, ..] = self.run.undone().as_slice() {
+            let things: Vec<String> = undone.iter().copied().cloned().collect();
+            reasons.push(msg!("reason.undone", things = text::listed(&things)));
         }
         if is_stalled {
             reasons.push(reason::at_step(&step.id, &msg!("reason.stalled")));

@@ -2,6 +2,7 @@
 
 use super::Engine;
 use super::input::{BudgetChoice, Resumption};
+use crate::workflow::said::Kind;
 use crate::workflow::{Event, Question, Step, Task, TurnEnd};
 
 impl Engine<'_> {
@@ -33,9 +34,14 @@ impl Engine<'_> {
         }
 
         if let Some((position, text)) = resumption.notes {
-            return self.revise(position, text);
+            return self.revise(position, text, Kind::Notes);
         }
         if let Some(answer) = resumption.answer {
+            if self.run.position().is_none()
+                && let Some(worker) = self.run.step_for_notes(false).cloned()
+            {
+                return self.revise(worker, answer, Kind::Instruction);
+            }
             let is_blocked = matches!(
                 self.run.due,
                 Task::Ask {

@@ -6,7 +6,7 @@ use crate::git::Change;
 use crate::workflow::{Event, Outcome, Position, Status, said};
 
 impl Engine<'_> {
-    pub(super) fn revise(&mut self, position: Position, text: String) {
+    pub(super) fn revise(&mut self, position: Position, text: String, kind: said::Kind) {
         let here = self.run.position().cloned();
         if here.as_ref() != Some(&position) {
             if here.is_some() {
@@ -17,10 +17,7 @@ impl Engine<'_> {
             self.emit(Event::Entered { position });
             self.emit(Event::Detour { then: here });
         }
-        self.emit(Event::Instructed {
-            text,
-            kind: said::Kind::Notes,
-        });
+        self.emit(Event::Instructed { text, kind });
         if let Some(step) = self.run.step().cloned() {
             self.attempt(&step, false);
         }

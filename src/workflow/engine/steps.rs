@@ -150,7 +150,7 @@ impl Engine<'_> {
             || self
                 .run
                 .progress()
-                .is_some_and(|step| !step.doubts.is_empty());
+                .is_some_and(|step| !step.doubts.is_empty() || !step.closing.undone.is_empty());
         let status = if doubted {
             Status::Unverified
         } else {

@@ -7,9 +7,10 @@ use crate::evidence::new_code::{Coverage, Mutation, Suspect};
 use crate::evidence::results::Summary;
 use crate::evidence::timings::Figure;
 use crate::git::{Tree, logs};
-use crate::review::Verdict;
+use crate::review::{Verdict, Wrong};
 use crate::workflow::{
-    Check, Closing, Event, Gate, GateResult, GateStatus, Measure, Outcome, Step, TurnEnd, criteria,
+    Check, Closing, Event, Gate, GateResult, GateStatus, Measure, Outcome, Step, TurnEnd, blind,
+    criteria,
 };
 use std::collections::BTreeSet;
 
@@ -117,6 +118,11 @@ impl Run {
 
     fn note_verdict(&mut self, verdict: &Verdict, spends_round: bool) {
         for ruling in &verdict.blind_tests {
+            // A ruling that is overturned was not fixed.
+            if ruling.wrong == Wrong::Test {
+                let title = blind::finding_title(&ruling.test);
+                self.update(|step| step.findings.retain(|finding| finding.title != title));
+            }
             self.evidence
                 .blind
                 .rulings
@@ -195,7 +201,8 @@ impl Run {
     }
 
     pub fn benchmark(&self) -> Option<&[Figure]> {
-        Some(&self.measure(Gate::BENCHMARK)?.benchmark)
+        Some(self.measure(Gate::BENCHMARK)?.benchmark.as_slice())
+            .filter(|figures| !figures.is_empty())
     }
 
     /// Each step whose agent had something to say at its end, in their order.

@@ -1,7 +1,7 @@
 //! The run's list of what the user has said, for agents and for people.
 
 use super::Run;
-use crate::base::Message;
+use crate::base::{Message, msg, text};
 use crate::workflow::said::{self, Kind, Said};
 
 impl Run {
@@ -19,6 +19,16 @@ impl Run {
     pub fn bare_request(&self) -> String {
         said::split_request(&self.variable("prompt").unwrap_or_default())
             .0
+            .to_owned()
+    }
+
+    /// Without the records that a wizard adds, which hold agents' words too.
+    pub fn own_request(&self) -> String {
+        let request = self.bare_request();
+        request
+            .split("\n---\n\n## ")
+            .next()
+            .unwrap_or_default()
             .to_owned()
     }
 
@@ -46,6 +56,23 @@ impl Run {
         let told =
             |(place, said): (usize, &Said)| said.for_agent(self.step_of(said), is_due(place));
         self.standing().map(told).collect()
+    }
+
+    /// For an agent that has no part in the run.
+    pub fn request_as_it_stands(&self) -> String {
+        let said = self
+            .standing()
+            .map(|(_, said)| said.for_agent(self.step_of(said), false));
+        let said: Vec<String> = said.collect();
+        if said.is_empty() {
+            return self.bare_request();
+        }
+        format!(
+            "{}\n\n{}\n\n{}",
+            text::head(&self.bare_request(), 4000),
+            msg!("said.since").in_english(),
+            said.join("\n\n")
+        )
     }
 
     pub fn said_for_person(&self) -> Vec<String> {

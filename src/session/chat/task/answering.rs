@@ -9,10 +9,10 @@ use crate::guard::contract::Progress;
 use crate::project::Workspace;
 use crate::project::transcript::Recorder;
 use crate::protocol::TranscriptItem;
-use crate::session::chat::attachments;
+
 use crate::session::chat::contract::{self, BetweenTurns};
 use crate::session::library;
-use crate::turn::{Approver, Conversation, Halt, Observed, Rights};
+use crate::turn::{Approver, Conversation, Halt, Observed, Rights, attachments};
 use serde_json::json;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;

@@ -65,8 +65,14 @@ pub fn lines(
     let tests = tests.iter().flat_map(|line| paragraph(line, "text", "  "));
     let reasons = run.reasons().iter().skip(REASONS_ON_TOP);
     let reasons = reasons.flat_map(|reason| paragraph(&reason.to_string(), "text", "  "));
-    let sections: [(String, Vec<Line>); 11] = [
+    let (benchmark, figures) = summary::benchmark(run).unwrap_or_default();
+    let figures = figures
+        .iter()
+        .flat_map(|figure| paragraph(&figure.to_string(), "text", "  "));
+    let sections: [(String, Vec<Line>); 13] = [
         (t!("run.more_reasons"), reasons.collect()),
+        (t!("criteria.title"), criteria(run, columns, look)),
+        (benchmark.to_string(), figures.collect()),
         (t!("summary.checks"), checks.collect()),
         (t!("tests.title"), tests.collect()),
         (t!("summary.findings"), findings.collect()),
@@ -136,6 +142,30 @@ fn outcome(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
             look.fg("text"),
             columns,
             "  ".into(),
+        ));
+    }
+    rows
+}
+
+/// Each with the tests that the worker named for it.
+fn criteria(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
+    let mut rows = Vec::new();
+    for criterion in &run.evidence.criteria {
+        let status = if criterion.shown {
+            Status::Passed
+        } else {
+            Status::Unverified
+        };
+        let tests = text::one_line(&format!("  {}", criterion.tests.join(", ")));
+        let words = vec![
+            text::one_line(&criterion.text).into(),
+            look.span("muted", tests),
+        ];
+        rows.extend(wrap::wrap(
+            words,
+            columns,
+            &[look.glyph(status, None)],
+            &["  ".into()],
         ));
     }
     rows

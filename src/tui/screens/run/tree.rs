@@ -54,6 +54,11 @@ impl Tree<'_> {
         }
         for visit in groups {
             let range = self.activities_of(visit);
+            // The run only waited there, and then went back for the user's notes.
+            let is_left = visit.is_some_and(|at| run.visits[at].left == Some(Status::Cancelled));
+            if is_left && range.is_empty() {
+                continue;
+            }
             rows.push(self.step_row(visit, &run.activities[range.clone()]));
             let holds_selection =
                 matches!(self.selected, Subject::Activity(at) if range.contains(&at));
