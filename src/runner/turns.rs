@@ -6,7 +6,7 @@ use super::spending;
 use crate::agent::{Agent, Session, limit};
 use crate::base::reply::Rejection;
 use crate::base::usage::Usage;
-use crate::base::{Message, Problem, Result, msg, text};
+use crate::base::{Image, Message, Problem, Result, msg, text};
 use crate::check::concurrent_edits;
 use crate::evidence::source::is_source;
 use crate::git::{Change, ChangeKind, Repo, Snapshot, Tree};
@@ -22,7 +22,7 @@ use crate::turn::{Approver, Conversation, Halt, Observed, Rights, agent_tools};
 use crate::undo::UnheldStore;
 use crate::undo::turn::{self, End};
 use crate::workflow::engine::{Input, TurnResult};
-use crate::workflow::{Author, Briefing, Closing, Task, WORKER, Worked};
+use crate::workflow::{Author, Briefing, Closing, PLANNER, Task, WORKER, Worked};
 use std::collections::BTreeSet;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -45,8 +45,9 @@ struct Turn {
     agent: Agent,
     timeout_ms: u64,
     prompt: String,
-    /// The user's messages that waited for this turn, and are in its prompt.
-    messages: Vec<String>,
+    /// Shown after the prompt: the user's messages that waited for this turn, and which files it has.
+    items: Vec<TranscriptItem>,
+    images: Vec<Image>,
 }
 
 /// Takes the turn that is due.
@@ -65,10 +66,10 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
     let agent = active
         .workspace
         .configured_agent(&assignment.role, active.run().start.agent.as_deref())?;
-    let mut messages = Vec::new();
+    let mut items = Vec::new();
     while let Ok(message) = active.inbox.try_recv() {
         active.feed(Input::Instruct(message.clone()))?;
-        messages.push(message);
+        items.push(TranscriptItem::User(message));
     }
     // These were meant for a turn that has ended.
     while active.holds.try_recv().is_ok() {}
@@ -91,6 +92,8 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
         active.feed(Input::DiffCut(briefing.cut_files))?;
     }
 
+    let attached = attached(active, &assignment.role);
+    items.extend(attached.notices.into_iter().map(TranscriptItem::Notice));
     let agent_name = agent.spec.name.clone();
     let turn = Turn {
         purpose,
@@ -98,8 +101,9 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
         role: assignment.role.clone(),
         agent,
         timeout_ms: active.run().timeout_ms(assignment),
-        prompt: active.workspace.hide_keys(prompt),
-        messages,
+        prompt: active.workspace.hide_keys(prompt + &attached.text),
+        items,
+        images: attached.images,
     };
     let mut result = converse(active, turn).await?;
     let mut worked = measure(active, before.clone(), End::Seen).await?;
@@ -136,6 +140,25 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
     Ok(())
 }
 
+/// The files that the request names.
+fn attached(active: &ActiveRun, role: &str) -> Attachments {
+    if ![PLANNER, WORKER].contains(&role) {
+        return Attachments::default();
+    }
+    let attached = attachments::of(
+        &active.run().own_request(),
+        &active.workspace.project.places,
+    );
+    if active.run().files.is_empty() {
+        return attached;
+    }
+    // Once the run has changed files, the agent reads them as they are.
+    Attachments {
+        images: attached.images,
+        ..Attachments::default()
+    }
+}
+
 /// The conversation of a turn that has started, and that works on no file of the run's.
 pub async fn take_aside(
     active: &mut ActiveRun,
@@ -153,7 +176,8 @@ pub async fn take_aside(
             .configured_agent(role, run.start.agent.as_deref())?,
         timeout_ms,
         prompt: active.workspace.hide_keys(prompt),
-        messages: Vec::new(),
+        items: Vec::new(),
+        images: Vec::new(),
     };
     converse(active, turn).await
 }
@@ -194,8 +218,9 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
         role,
         agent,
         timeout_ms,
-        mut prompt,
-        messages,
+        prompt,
+        items,
+        images,
     } = turn;
     let ActiveRun {
         workspace,
@@ -209,12 +234,8 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
     let transcript = record.journal.folder.activity_file(activity, "jsonl");
     let mut recorder = Recorder::new(context.events(), Channel::Activity(activity), transcript);
     let follow_up = workspace.follow_up_template()?;
-    let access = if purpose == Purpose::Work {
-        Access::Work
-    } else {
-        Access::Inspect
-    };
-    let mut approver = Approver::new(workspace, &context.services, Rights::Fixed(access), &role)?;
+    let rights = rights_for(purpose);
+    let mut approver = Approver::new(workspace, &context.services, rights, &role)?;
     approver.guard.commands = record.run.commands().into_values().collect();
     approver.guard.goal = record.run.start.request.as_str().into();
 
@@ -229,8 +250,8 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
     recorder
         .record(TranscriptItem::Prompt(prompt.clone()))
         .await;
-    for message in messages {
-        recorder.record(TranscriptItem::User(message)).await;
+    for item in items {
+        recorder.record(item).await;
     }
     let launch = workspace.place(
         agent.launch(workspace.project.root()),
@@ -238,24 +259,14 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
         &step,
         &role,
     );
-    let mut attached = Attachments::default();
-    if purpose == Purpose::Plan || role == WORKER {
-        attached = attachments::of(&record.run.own_request(), &workspace.project.places);
-    }
-    // Once the run has changed files, the agent reads them as they are.
-    if record.run.files.is_empty() {
-        prompt += &workspace.hide_keys(attached.text);
-        for notice in attached.notices {
-            recorder.notice(notice).await;
-        }
-    }
+
     let mut tools = agent_tools();
     let mut session = Session::start(
         tools.equip(agent)?,
         launch,
         recorder.path().with_extension("stderr.log"),
     );
-    session.attach(attached.images);
+    session.attach(images);
     let budget_stop = CancellationToken::new();
     let mut first_failure = None;
     let mut conversation = Conversation {
@@ -300,6 +311,13 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
         recorder.error(why).await;
     }
     Ok(result)
+}
+
+fn rights_for(purpose: Purpose) -> Rights {
+    Rights::Fixed(match purpose {
+        Purpose::Work => Access::Work,
+        Purpose::Plan | Purpose::Review => Access::Inspect,
+    })
 }
 
 /// Stores what a turn spends and is told as it goes, so that a kill loses neither.

@@ -283,7 +283,7 @@ fn esc_with_a_message_queued_gives_it_to_the_agent_at_once() {
 #[test]
 fn a_table_that_is_too_wide_wraps_within_its_cells() {
     let table = format!(
-        "| Step | Cost |\n|---|---|\n| review | {} end |",
+        "| Step | Cost |\n|---|---|\n| review | {}end |",
         "many words ".repeat(10)
     );
     let project = Project::with(&[json!({"do": [{"say": table}]})]);

@@ -18,9 +18,12 @@ fn each_phase_holds_and_shows_in_the_hud_and_the_prompts_prefix_stays() {
         app.enter("Go").until("the turn's end", |screen| {
             screen.matches("Over.").count() == turns && !screen.contains("Esc")
         });
+        if turns < 3 {
+            app.sees("blocked: bash touch made");
+        }
     }
     assert!(project.has("made"));
-    app.sees("blocked: bash touch made");
+    app.loses("blocked: bash touch made");
     let decisions: Vec<_> = audit(&project)
         .iter()
         .map(|entry| entry["decision"].clone())

@@ -121,10 +121,10 @@ fn the_planner_the_reviewer_an_agent_and_the_app_get_the_usual_partners() {
         "tests/sum (100%",
     );
     let mut app = App::open(&project);
+    // One commit in common is too weak beside five.
+    assert_lacks(&app.enter("/related add.sh ").sees("说明.md"), "tests/sum");
     assert_has(
-        &app.enter("/related add.sh ")
-            .pick("tests/sum")
-            .sees("Its latest commits with add.sh"),
-        "far",
+        &app.pick("说明.md").sees("Its latest commits with add.sh"),
+        "add.sh old.md gone",
     );
 }

@@ -67,7 +67,7 @@ pub fn latest(project: &Project) -> Result<Option<SavedChat>> {
 }
 
 /// `None` for a file that has gone since its folder was listed.
-fn written_at(file: &Path) -> Option<u64> {
+pub fn written_at(file: &Path) -> Option<u64> {
     let modified = file.metadata().ok()?.modified().ok()?;
     Some(modified.duration_since(UNIX_EPOCH).ok()?.as_millis() as u64)
 }

@@ -11,7 +11,7 @@ mod remembered;
 mod routes;
 mod stage;
 
-use super::chat::Excerpt;
+use super::chat::{Excerpt, saved};
 use super::launched::Launched;
 use crate::base::form::Form;
 use crate::base::{Result, msg};
@@ -24,7 +24,7 @@ use crate::workflow::{Mode, WORKER};
 use routes::Offered;
 use serde_json::json;
 use stage::{Stage, Writing};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -48,6 +48,15 @@ struct OpenWizard {
     turn: watch::Sender<CancellationToken>,
 }
 
+/// A chat that has been quiet since the last run began was about that run.
+fn has_led_to_run(project: &Project, chat: &Path) -> bool {
+    let latest = project.runs.latest().ok().flatten();
+    let began_at = latest.and_then(|folder| Some(folder.read().ok()?.began_at));
+    began_at
+        .zip(saved::written_at(chat))
+        .is_some_and(|(began_at, written_at)| began_at > written_at)
+}
+
 /// `chat` is the transcript of the chat that is open.
 pub async fn run(
     project: Project,
@@ -69,6 +78,8 @@ pub async fn run(
     let detected = wizard.detected(project.root(), &workspace.settings.commands);
     let mut draft = Draft::new(detected.clone());
     draft.values.insert(Wizard::TASK.to_owned(), task);
+    // `/grill` and `/prd` have no page on which to take it in again.
+    draft.leaves_out_chat = wizard.opens_with.is_none() && has_led_to_run(&project, &chat);
     let chat = Excerpt::read(&chat);
     draft.chat = chat.text;
     let choices = remembered::recall(&project, &wizard).unwrap_or_else(|problem| {

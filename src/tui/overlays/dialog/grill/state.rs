@@ -200,8 +200,8 @@ impl GrillState {
         let has_options = !self.field().options.is_empty();
         let typed = keys::typed(key.event);
         match key.action {
-            // `2, but …` goes on about the question that its digit has answered.
-            None if let (Some(at), Some(',' | '，')) = (chosen_by_digit, typed) => {
+            // `2, but …` or `2 if …` goes on about the question that its digit has answered.
+            None if let (Some(at), Some(',' | '，' | ' ')) = (chosen_by_digit, typed) => {
                 self.open(at);
                 self.start_typing(Typing::Note);
             }
