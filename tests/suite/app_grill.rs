@@ -70,7 +70,7 @@ fn a_digit_chooses_and_an_option_can_have_a_note_or_company() {
     let project = grilled(6, &[]);
     let mut app = App::open(&project);
     app.enter("/grill x").sees("question 1/6");
-    app.press("2").sees("question 2/6");
+    app.press("2 for now\r").sees("question 2/6");
     let typing = app
         .press("b, but export it too")
         .sees("Enter chooses 2, with your note");
@@ -91,7 +91,7 @@ fn a_digit_chooses_and_an_option_can_have_a_note_or_company() {
     app.enter("neither of the first two").sees("6 of 6");
     let prompt = send_on(&mut app, &project);
     for wanted in [
-        "Q1\n   Answer: Return it\n2.",
+        "Q1\n   Answer: Return it\n   The user adds: for now",
         "Q2\n   Answer: Return it\n   The user adds: but export it too",
         "Q3\n   Answer: Log it\n   The user adds: as a warning",
         "Q4\n   Answer: Raise; and also: Log it",

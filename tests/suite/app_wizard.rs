@@ -317,6 +317,22 @@ fn a_wizard_knows_what_was_said_in_the_chat_unless_that_is_switched_off() {
     assert_lacks(prompt, "private");
 
     project.write("add.sh", BROKEN);
+    app.enter("And the docs?").until("its end", |screen| {
+        screen.matches("is the cause.").count() == 2 && !screen.contains("Esc")
+    });
     set(open_fix(&mut app), "Use the chat", "no").press(ENTER);
+    assert_lacks(&project.await_prompt("worker", 1), "Why is add wrong?");
+}
+
+#[test]
+fn a_chat_that_led_to_the_last_run_is_left_out_of_the_next() {
+    let project = fix_but(&[json!({"role": "main", "do": [{"say": "It is the minus."}]})]);
+    let mut app = App::open(&project);
+    app.enter("Why is add wrong?").sees("It is the minus.");
+    app.loses("Esc");
+    start(open_fix(&mut app), "quick", "full-auto").sees(": passed");
+
+    project.write("add.sh", BROKEN);
+    start(open_fix(&mut app), "quick", "full-auto");
     assert_lacks(&project.await_prompt("worker", 1), "Why is add wrong?");
 }
