@@ -391,6 +391,7 @@ fn the_official_sdks_client_completes_a_turn_with_the_built_in_agent() {
         "agent_thought_chunk",
         "available_commands_update",
         "permission",
+        "session_info_update",
         "tool_call",
         "tool_call_update",
         "usage_update",

@@ -56,6 +56,8 @@ impl Component for RunScreen {
         let stacked_rows = match selected {
             // The summary lists the steps itself, and needs the room more.
             Subject::Summary => 0,
+            // Above a tall question, the tree would be a border around nothing.
+            Subject::Activity(_) if most_rows == 0 => 0,
             Subject::Activity(_) => rows.len().min(most_rows) as u16 + 2,
         };
         let [mut list, detail] = layout::list_and_detail(area, stacked_rows);
