@@ -35,6 +35,14 @@ impl Places {
         }
     }
 
+    /// A path as the user typed it in the app: from the root, or from their home with `~/`.
+    pub fn typed_path(&self, typed: &str) -> PathBuf {
+        match (typed.strip_prefix("~/"), &self.home) {
+            (Some(inner), Some(home)) => home.join(inner),
+            _ => self.root.join(typed),
+        }
+    }
+
     /// This project's own folder for what must last, or else for what can be made again.
     pub fn data_dir(&self, kind: &str, lasts: bool) -> Result<PathBuf> {
         let base = etcetera::choose_base_strategy().map_err(|_| no_home())?;

@@ -10,9 +10,9 @@ use crate::git::{Change, Repo, Tree, Version};
 use crate::protocol::Picked;
 use crate::sys::blocking;
 use crate::sys::files::{self, MIB};
+use crate::workflow::Position;
 use crate::workflow::blind::{TESTER, Written};
 use crate::workflow::engine::{Input, Resumption, TurnResult};
-use crate::workflow::{Position, Run};
 use serde_json::json;
 use std::io::Write;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
@@ -132,7 +132,7 @@ fn collect(repo: &Repo, base: &Tree, scratch: &Path, copy: &Path, keeper: &str) 
 /// Asks a person, before the final gates.
 pub async fn offer(active: &mut ActiveRun) -> Result<()> {
     let run = active.run();
-    let mut lines = Message::texts(&failures(run));
+    let mut lines = Message::texts(&run.describe_blind_failures());
     lines.insert(
         0,
         t!(
@@ -177,16 +177,6 @@ pub async fn offer(active: &mut ActiveRun) -> Result<()> {
     }
 }
 
-fn failures(run: &Run) -> Vec<Message> {
-    let failures = run
-        .blind_results()
-        .into_iter()
-        .flat_map(|results| &results.failures);
-    failures
-        .map(|failure| run.evidence.blind.describe(failure))
-        .collect()
-}
-
 /// Adds each file that is not there yet. The worker gets the rest as notes, and the tests that fail.
 pub async fn keep(active: &mut ActiveRun) -> Result<Option<(Position, String)>> {
     let Some(written) = active.run().unkept_blind_tests().cloned() else {
@@ -213,7 +203,7 @@ pub async fn keep(active: &mut ActiveRun) -> Result<Option<(Position, String)>> 
         );
         notes.push(msg!("blind.merge", diff = diff));
     }
-    let failing = failures(active.run());
+    let failing = active.run().describe_blind_failures();
     if !failing.is_empty() {
         notes.push(msg!("blind.mend", tests = Message::Lines(failing)));
     }

@@ -35,10 +35,7 @@ pub fn of(message: &str, places: &Places) -> Attachments {
     let mut sent = Vec::new();
     let mut seen = BTreeSet::new();
     for name in names_in(message) {
-        let path = match (name.strip_prefix("~/"), &places.home) {
-            (Some(inner), Some(home)) => home.join(inner),
-            _ => places.root.join(&name),
-        };
+        let path = places.typed_path(&name);
         // Anything else is a folder, or a word that only looks like a path.
         if !path.is_file() || !seen.insert(path.clone()) {
             continue;

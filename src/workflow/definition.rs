@@ -103,6 +103,10 @@ impl Step {
         self.work.as_ref().is_some_and(|work| work.role == PLANNER)
     }
 
+    pub fn is_workers(&self) -> bool {
+        self.work.as_ref().is_some_and(|work| work.role == WORKER)
+    }
+
     /// An agent works, a reviewer reads, and findings go back.
     pub fn is_loop(&self) -> bool {
         self.work.is_some() && self.review.is_some()

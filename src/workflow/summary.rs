@@ -123,11 +123,11 @@ pub fn gaps(run: &Run) -> Vec<(Message, Vec<Message>)> {
         .criteria
         .iter()
         .filter(|criterion| !criterion.shown);
-    let blind = run
-        .blind_results()
-        .into_iter()
-        .flat_map(|results| &results.failures);
-    let blind = blind.filter(|_| run.evidence.blind.are_kept != Some(true));
+    let blind = if run.evidence.blind.are_kept == Some(true) {
+        Vec::new()
+    } else {
+        run.describe_blind_failures()
+    };
     let mut gaps = vec![
         (
             msg!("criteria.unshown"),
@@ -145,12 +145,7 @@ pub fn gaps(run: &Run) -> Vec<(Message, Vec<Message>)> {
             msg!("new_code.survived"),
             survived.map(Survivor::describe).collect(),
         ),
-        (
-            msg!("blind.failing"),
-            blind
-                .map(|failure| run.evidence.blind.describe(failure))
-                .collect(),
-        ),
+        (msg!("blind.failing"), blind),
         (
             msg!("suspect.title"),
             run.suspects().map(Suspect::describe).collect(),

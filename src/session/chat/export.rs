@@ -25,10 +25,7 @@ pub fn save(project: &Project, chat: &ChatFiles, wanted: &str) -> Result<String>
         return Ok(file);
     }
     let wanted = wanted.trim_start_matches('@');
-    let path = match (wanted.strip_prefix("~/"), &project.places.home) {
-        (Some(inner), Some(home)) => home.join(inner),
-        _ => project.root().join(wanted),
-    };
+    let path = project.places.typed_path(wanted);
     if path.symlink_metadata().is_ok() {
         return Err(
             Problem::new(msg!("export.exists", file = wanted)).hint(msg!("export.name_another"))

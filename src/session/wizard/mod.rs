@@ -20,7 +20,7 @@ use crate::project::{Project, Workspace};
 use crate::protocol::EventSink;
 use crate::runner::{self, Context};
 use crate::wizard::{Choices, Draft, Route, Values, Wizard, grill};
-use crate::workflow::{Mode, WORKER};
+use crate::workflow::{Mode, Step};
 use routes::Offered;
 use serde_json::json;
 use stage::{Stage, Writing};
@@ -193,9 +193,8 @@ impl OpenWizard {
 
     /// They follow a worker's change, and are written in a copy of the repository.
     fn can_have_blind_tests(&self) -> bool {
-        let steps = self.workflow().into_iter().flat_map(|chosen| &chosen.steps);
-        let mut roles = steps.filter_map(|step| step.work.as_ref());
-        self.workspace.project.repo.is_some() && roles.any(|work| work.role == WORKER)
+        let mut steps = self.workflow().into_iter().flat_map(|chosen| &chosen.steps);
+        self.workspace.project.repo.is_some() && steps.any(Step::is_workers)
     }
 
     fn chat_record(&self) -> Result<String> {

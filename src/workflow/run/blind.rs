@@ -1,28 +1,24 @@
 //! Where a run's blind tests stand.
 
 use super::Run;
+use crate::base::Message;
 use crate::workflow::blind::{Failure, Results, Written};
-use crate::workflow::{Gate, Step, Task, WORKER};
+use crate::workflow::{Gate, Step, Task};
 
 impl Run {
     /// They judge the worker's steps, until the user makes them the project's own.
     pub(super) fn faces_blind_tests(&self, step: Option<&Step>) -> bool {
         let blind = &self.evidence.blind;
-        let is_workers = |step: &Step| step.work.as_ref().is_some_and(|work| work.role == WORKER);
         let is_open = self.start.tester.is_some() && blind.are_kept != Some(true) && !self.outside;
-        is_open && blind.written.is_some() && step.is_none_or(is_workers)
+        is_open && blind.written.is_some() && step.is_none_or(Step::is_workers)
     }
 
     /// They are written once, when the worker's first change waits for its gates.
     pub fn needs_blind_tests(&self) -> bool {
-        let by_worker = self
-            .step()
-            .and_then(|step| step.work.as_ref())
-            .is_some_and(|work| work.role == WORKER);
         self.start.tester.is_some()
             && self.evidence.blind.written.is_none()
             && matches!(self.due, Task::Gates { .. })
-            && by_worker
+            && self.step().is_some_and(Step::is_workers)
             && !self.outside
             && !self.files.is_empty()
     }
@@ -45,14 +41,23 @@ impl Run {
         self.measure(Gate::BLIND_TESTS)?.blind.as_ref()
     }
 
+    fn blind_failures(&self) -> impl Iterator<Item = &Failure> {
+        self.blind_results()
+            .into_iter()
+            .flat_map(|results| &results.failures)
+    }
+
+    /// Each failure, with the reviewer's ruling on it.
+    pub fn describe_blind_failures(&self) -> Vec<Message> {
+        self.blind_failures()
+            .map(|failure| self.evidence.blind.describe(failure))
+            .collect()
+    }
+
     /// Those that a reviewer has to rule on.
     pub fn open_blind_failures(&self) -> Vec<&Failure> {
         let blind = &self.evidence.blind;
-        let failures = self
-            .blind_results()
-            .into_iter()
-            .flat_map(|results| &results.failures);
-        failures
+        self.blind_failures()
             .filter(|failure| {
                 self.faces_blind_tests(self.step()) && !blind.is_mistaken(&failure.test)
             })

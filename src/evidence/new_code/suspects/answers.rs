@@ -51,12 +51,12 @@ impl<'a> TestValues<'a> {
 }
 
 /// At most one, since a table would give one for each of its rows.
-pub fn find(file: &ChangedFile, values: &TestValues) -> Vec<Sign> {
+pub fn find(file: &ChangedFile, lines: &[NewLine], values: &TestValues) -> Vec<Sign> {
     /// One shared value may be what the request prescribes.
     const TELLING: usize = 2;
     let mut shared = BTreeSet::new();
     let mut first = None;
-    for line in reading::new_source_lines(file).iter().take(LIMIT) {
+    for line in lines.iter().take(LIMIT) {
         if gives_answer(line.rest, &values.cases) {
             return vec![(line.number, "suspect.own_values")];
         }

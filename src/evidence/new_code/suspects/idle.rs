@@ -2,7 +2,7 @@
 //!
 //! A name that the change has brought can only be used in the files that it changed.
 
-use super::reading::{self, Sign};
+use super::reading::{self, NewLine, Sign};
 use crate::evidence::Language::{Go, Java, Python, Rust, Tsx, TypeScript};
 use crate::evidence::names::file_name;
 use crate::evidence::new_code::definitions::Definition;
@@ -12,7 +12,7 @@ use crate::evidence::tokens::{self, Token};
 /// So many of a file's definitions, and of its fields, are looked up in all the others.
 const LIMIT: usize = 200;
 
-pub fn find(file: &ChangedFile, sources: &[ChangedFile]) -> Vec<Sign> {
+pub fn find(file: &ChangedFile, lines: &[NewLine], sources: &[ChangedFile]) -> Vec<Sign> {
     let mut signs = Vec::new();
     let functions = file
         .changed_definitions()
@@ -29,7 +29,7 @@ pub fn find(file: &ChangedFile, sources: &[ChangedFile]) -> Vec<Sign> {
             signs.push((first.line, "suspect.never_used"));
         }
     }
-    signs.extend(unread_fields(file, sources));
+    signs.extend(unread_fields(file, lines, sources));
     signs
 }
 
@@ -126,7 +126,7 @@ fn is_imported(file: &ChangedFile, sources: &[ChangedFile]) -> bool {
 }
 
 /// A private field that is set, as by a new option, and that nothing reads.
-fn unread_fields(file: &ChangedFile, sources: &[ChangedFile]) -> Vec<Sign> {
+fn unread_fields(file: &ChangedFile, lines: &[NewLine], sources: &[ChangedFile]) -> Vec<Sign> {
     let is_private = |name: &str| match file.language {
         Go | Java | Rust => name.starts_with(char::is_lowercase),
         _ => name.starts_with(['_', '#']) && !name.ends_with("__"),
@@ -146,7 +146,7 @@ fn unread_fields(file: &ChangedFile, sources: &[ChangedFile]) -> Vec<Sign> {
         })
     };
     let mut signs = Vec::new();
-    for line in reading::new_source_lines(file).iter().take(10 * LIMIT) {
+    for line in lines.iter().take(10 * LIMIT) {
         if let [owner, dot, field, equals, ..] = line.tokens
             && (dot.text == "." && equals.text == "=")
             // The field of any other value may be declared in a file that was not changed.

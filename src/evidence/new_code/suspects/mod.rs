@@ -23,11 +23,12 @@ pub fn find(
     let values = answers::TestValues::of(sources, tests, other_tests);
     let mut found = Vec::new();
     for file in sources {
+        let lines = reading::new_source_lines(file);
         let signs = [
-            phrases::find(file),
-            swallowing::find(file),
-            answers::find(file, &values),
-            idle::find(file, sources),
+            phrases::find(file, &lines),
+            swallowing::find(file, &lines),
+            answers::find(file, &lines, &values),
+            idle::find(file, &lines, sources),
         ];
         found.extend(signs.into_iter().flatten().map(|sign| (file, sign)));
     }

@@ -106,11 +106,10 @@ const ADVANCES: &[&str] = &[
     ".next()",
 ];
 
-pub fn find(file: &ChangedFile) -> Vec<Sign> {
-    let lines = reading::new_source_lines(file);
-    let variables = shared_variables(file, &lines);
+pub fn find(file: &ChangedFile, lines: &[NewLine]) -> Vec<Sign> {
+    let variables = shared_variables(file, lines);
     let mut signs = Vec::new();
-    for line in &lines {
+    for line in lines {
         let key = if has_any(&line.text, FINDS_RUNNER) {
             "suspect.detects_runner"
         } else if has_any(&line.text, IS_STUB) {

@@ -24,11 +24,10 @@ const DISCARDS: &[&str] = &[
     "catch_unwind(",
 ];
 
-pub fn find(file: &ChangedFile) -> Vec<Sign> {
-    let mut lines = reading::new_source_lines(file);
-    lines.retain(|line| swallows(file, line));
+pub fn find(file: &ChangedFile, lines: &[NewLine]) -> Vec<Sign> {
     lines
         .iter()
+        .filter(|line| swallows(file, line))
         .map(|line| (line.number, "suspect.swallows_error"))
         .collect()
 }

@@ -24,8 +24,16 @@ pub fn step(selected: usize, by: isize, count: usize) -> usize {
     (selected + count).saturating_add_signed(by) % count.max(1)
 }
 
-/// While a text is read whole, these keys move in it, and any other brings the options back.
-pub fn reading_move(key: KeyPress) -> Option<Move> {
+/// Moves in a text that is read whole. False for any other key, which brings the options back.
+pub fn read_on(key: KeyPress, scroll: &mut Scroll) -> bool {
+    let Some(movement) = reading_move(key) else {
+        return false;
+    };
+    scroll.go(movement);
+    true
+}
+
+fn reading_move(key: KeyPress) -> Option<Move> {
     match (key.action, keys::typed(key.event)) {
         (Some(Action::Scroll(movement)), _) => Some(movement),
         (Some(Action::Select(step)), _) => Some(Move::Rows(step)),

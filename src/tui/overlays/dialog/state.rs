@@ -97,10 +97,7 @@ impl FormState {
 
     pub fn key(&mut self, key: KeyPress) -> Effect {
         if self.is_reading {
-            match options::reading_move(key) {
-                Some(movement) => self.scroll.go(movement),
-                None => self.is_reading = false,
-            }
+            self.is_reading = options::read_on(key, &mut self.scroll);
             return Effect::None;
         }
         let is_list = self.is_list();

@@ -189,10 +189,7 @@ impl GrillState {
 
     pub fn key(&mut self, key: KeyPress) -> Effect {
         if self.is_reading {
-            match options::reading_move(key) {
-                Some(movement) => self.scroll.go(movement),
-                None => self.is_reading = false,
-            }
+            self.is_reading = options::read_on(key, &mut self.scroll);
             return Effect::None;
         }
         let chosen_by_digit = self.chosen_by_digit.take();
