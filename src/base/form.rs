@@ -67,6 +67,8 @@ pub struct Choice {
     pub note: String,
     /// Picking this asks for text as well.
     pub input: Option<TextInput>,
+    /// It comes last, and its digit is 0 however many come before it.
+    pub cancels: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -172,6 +174,13 @@ impl Choice {
                 required: true,
                 ..TextInput::default()
             }),
+            ..self
+        }
+    }
+
+    pub fn cancelling(self) -> Self {
+        Self {
+            cancels: true,
             ..self
         }
     }

@@ -6,6 +6,7 @@ use super::worktree::Worktree;
 use crate::base::{Result, t};
 use crate::git::{Repo, Tree};
 use crate::workflow::{Run, WorktreeOutcome};
+use std::collections::BTreeSet;
 
 /// The project at work where `run` works. `None` if its worktree is gone.
 pub fn work_tree_of(project: &Project, run: &Run) -> Option<Project> {
@@ -58,7 +59,23 @@ pub fn read_run(project: &Project, folder: &RunFolder) -> Result<Run> {
             run.start.worktree.is_some() && run.worktree_outcome != Some(WorktreeOutcome::Applied);
         run.void(changed, has_own_tree || is_latest_here(project, folder)?);
     }
+    run.is_committed = run.offers_commit() && is_committed(project, &run);
     Ok(run)
+}
+
+fn is_committed(project: &Project, run: &Run) -> bool {
+    let (Some(repo), Some(sealed)) = (&project.repo, &run.evidence.sealed) else {
+        return false;
+    };
+    let differing = repo
+        .tree_of("HEAD")
+        .and_then(|head| repo.changed_names(&head, sealed));
+    differing.is_ok_and(|differing| {
+        let differing: BTreeSet<String> = differing.into_iter().collect();
+        !run.files
+            .iter()
+            .any(|change| differing.contains(&change.path))
+    })
 }
 
 /// Whether no later run has worked in the project's own tree.

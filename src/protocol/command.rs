@@ -52,6 +52,8 @@ pub enum Command {
         name: String,
         task: String,
     },
+    /// What is typed while an agent writes for the wizard.
+    TellWizard(String),
     Steer {
         run: String,
         message: String,

@@ -43,7 +43,9 @@ pub async fn ask(active: &mut ActiveRun, question: &Question) -> Result<()> {
         body = changes_to_tests(active).await?;
     }
     options.push((
-        Row::new(t!("ask.cancel")).note(t!("ask.cancel_note")),
+        Row::new(t!("ask.cancel"))
+            .note(t!("ask.cancel_note"))
+            .cancelling(),
         Pick::Plain(Choice::Cancel),
     ));
     let form = Form::question(title(active.run()), label, body).interrupting();

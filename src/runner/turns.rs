@@ -140,22 +140,22 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
     Ok(())
 }
 
-/// The files that the request names.
+/// The files that the request names, and those that the user has named in this step.
 fn attached(active: &ActiveRun, role: &str) -> Attachments {
+    let run = active.run();
+    let project = &active.workspace.project;
+    let said = run.said_in_step().join("\n");
     if ![PLANNER, WORKER].contains(&role) {
-        return Attachments::default();
+        return attachments::of(&said, project);
     }
-    let attached = attachments::of(
-        &active.run().own_request(),
-        &active.workspace.project.places,
-    );
-    if active.run().files.is_empty() {
-        return attached;
+    let all = attachments::of(&format!("{}\n{said}", run.own_request()), project);
+    if run.files.is_empty() {
+        return all;
     }
-    // Once the run has changed files, the agent reads them as they are.
+    // Once the run has changed files, the agent reads those of the request as they are.
     Attachments {
-        images: attached.images,
-        ..Attachments::default()
+        images: all.images,
+        ..attachments::of(&said, project)
     }
 }
 

@@ -7,8 +7,8 @@ use crate::project::{Project, Workspace, known_failures};
 use crate::protocol::{EventSink, Picked};
 use crate::runner::{self, Context, Resume, Resumed};
 use crate::sys::blocking;
-use crate::workflow::Run;
 use crate::workflow::engine::BudgetChoice;
+use crate::workflow::{Gate, Run};
 
 enum Adjustment {
     Keep,
@@ -89,7 +89,16 @@ async fn ask_adjustment(
     if !differences.is_empty() {
         options.push((Choice::new(t!("adopt.adopt")), Adjustment::Adopt));
     }
-    if !run.is_complete() && !run.evidence.weakened.is_empty() {
+    // What was found before an agent's last turn may be mended.
+    let is_judged = run
+        .last_checks()
+        .iter()
+        .any(|it| it.gate.as_str() == Gate::INTACT);
+    if !run.is_complete()
+        && is_judged
+        && run.open_turn().is_none()
+        && !run.evidence.weakened.is_empty()
+    {
         options.push((Choice::new(t!("intact.accept")), Adjustment::Accept));
         for weakened in &run.evidence.weakened {
             lines.push(format!("- {}", weakened.describe()));

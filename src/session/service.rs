@@ -45,6 +45,8 @@ struct Service {
     side_turn: watch::Sender<CancellationToken>,
     /// The wizard, or the resume, that is on its way to a run.
     launching: JoinSet<Result<Launched>>,
+    /// To the wizard that is open.
+    remarks: Option<mpsc::UnboundedSender<String>>,
     /// The command that is changing settings. The next one takes its place.
     changing_settings: JoinSet<Result<Launched>>,
     next: Next,
@@ -148,6 +150,7 @@ impl Service {
             chat_transcript,
             side_turn: watch::Sender::default(),
             launching: JoinSet::new(),
+            remarks: None,
             changing_settings: JoinSet::new(),
             next: Next::Nothing,
             children,
@@ -356,6 +359,7 @@ impl Service {
             Command::DeliverToChat => send(&self.chat_holds, Hold::Deliver),
             Command::Interrupt => self.interrupt(),
             Command::StartWizard { name, task } => self.start_wizard(name, task),
+            Command::TellWizard(message) => self.tell_wizard(message),
             Command::ContinueRun { run } => self.continue_run(run),
             Command::Rewind { run, to } => {
                 let handle = run.as_deref().and_then(|run| self.handle_of(run));
@@ -398,6 +402,10 @@ impl Service {
 
     fn start_wizard(&mut self, name: String, task: String) {
         let chat = self.chat_transcript.borrow().clone();
+        let (remarks, remarked) = mpsc::unbounded_channel();
+        if self.launching.is_empty() {
+            self.remarks = Some(remarks);
+        }
         self.launch(wizard::run(
             self.project.clone(),
             self.context.clone(),
@@ -405,7 +413,16 @@ impl Service {
             task,
             chat,
             self.side_turn.clone(),
+            remarked,
         ));
+    }
+
+    fn tell_wizard(&self, message: String) {
+        let message = self.without_keys(message);
+        match self.remarks.as_ref().map(|to| to.send(message.clone())) {
+            Some(Ok(())) => self.events().notice(msg!("said.added", words = message)),
+            _ => self.events().give_back(message),
+        }
     }
 
     fn rewind_chat(&mut self, run: Option<String>) {
@@ -535,9 +552,6 @@ impl Service {
     }
 
     fn tell_chat(&self, message: String) {
-        if !self.launching.is_empty() {
-            self.events().notice(msg!("said.only_chat"));
-        }
         let message = self.without_keys(message);
         if !self.chat_turn.borrow().is_cancelled() {
             self.events()

@@ -5,7 +5,7 @@ use crate::agent::{ToolCall, ToolKind, ToolStatus};
 use crate::evidence::results::Counts;
 use crate::protocol::TranscriptItem;
 use crate::workflow::{Activity, ActivityKind, Entry, Event, Run, Status};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Older transcripts leave memory, and are loaded again when they are selected.
 const TRANSCRIPTS_KEPT: usize = 3;
@@ -122,6 +122,8 @@ pub struct RunView {
     pub counted: Option<Counts>,
     /// The lines that the open turn has added to each file and removed, by its agent's word.
     pub edited: BTreeMap<String, (u64, u64)>,
+    /// Those of them that it has made, which have no old line to lose.
+    made: BTreeSet<String>,
     /// How many calls have ended that may have changed a file.
     pub changing_calls: usize,
     /// By the text that it was laid out from.
@@ -155,6 +157,7 @@ impl RunView {
             transcripts: BTreeMap::new(),
             counted: None,
             edited: BTreeMap::new(),
+            made: BTreeSet::new(),
             changing_calls: 0,
             plan: Cached::default(),
             summary: Cached::default(),
@@ -205,6 +208,7 @@ impl RunView {
         self.run.apply(entry);
         if self.run.open_turn().is_none() {
             self.edited.clear();
+            self.made.clear();
         }
         if entry
             .events
@@ -260,7 +264,18 @@ impl RunView {
         {
             let (added, removed) = edit::counts(call);
             let total = self.edited.entry(path.clone()).or_default();
-            *total = (total.0 + added, total.1 + removed);
+            let is_new = call
+                .diff
+                .as_ref()
+                .is_some_and(|diff| diff.starts_with("@@ -0,0 "));
+            if is_new {
+                self.made.insert(path.clone());
+            }
+            *total = if self.made.contains(path) {
+                ((total.0 + added).saturating_sub(removed), 0)
+            } else {
+                (total.0 + added, total.1 + removed)
+            };
         }
     }
 

@@ -4,6 +4,7 @@ use crate::base::{Image, Message, msg, text};
 use crate::config::Places;
 use crate::config::template::fenced;
 use crate::git::unheld::is_secret_path;
+use crate::project::Project;
 use crate::sys::files;
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -30,11 +31,21 @@ enum Content {
     Image(Image),
 }
 
-pub fn of(message: &str, places: &Places) -> Attachments {
+/// In a worktree, a name means the file there. One that only the user's own tree has means that.
+pub fn of(message: &str, project: &Project) -> Attachments {
+    let at_work = Places {
+        root: project.root().to_owned(),
+        ..project.places.clone()
+    };
     let mut attachments = Attachments::default();
     let mut sent = Vec::new();
     let mut seen = BTreeSet::new();
     for name in names_in(message) {
+        let places = if at_work.typed_path(&name).exists() {
+            &at_work
+        } else {
+            &project.places
+        };
         let path = places.typed_path(&name);
         // Anything else is a folder, or a word that only looks like a path.
         if !path.is_file() || !seen.insert(path.clone()) {

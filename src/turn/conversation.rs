@@ -4,6 +4,7 @@ mod showing;
 mod stopping;
 
 use super::approval::{Approver, FirstRuling};
+use super::attachments::{self, Attachments};
 use super::pace::Pace;
 use super::speed::Speed;
 use super::tools::{AgentTools, ToolEvent};
@@ -211,6 +212,7 @@ impl Conversation<'_> {
                 }
             }
             let reply = replied?;
+            let attached = self.attached_to(&follow_up.messages.join("\n"));
             follow_up.messages.extend(self.switch_model().await);
             follow_up.results = self.tools.results();
             if follow_up.is_empty() {
@@ -232,7 +234,8 @@ impl Conversation<'_> {
             prompt = self
                 .approver
                 .workspace
-                .hide_keys(self.render(&follow_up, None)?);
+                .hide_keys(self.render(&follow_up, None)? + &attached.text);
+            self.session.attach(attached.images);
             self.recorder.record(TranscriptItem::End).await;
         }
     }
@@ -368,7 +371,9 @@ impl Conversation<'_> {
     async fn handle(&mut self, woken: Woken, exchange: &mut Exchange) -> Result<(), Halt> {
         match woken {
             Woken::Answered(Some((request, decision))) => {
-                exchange.pace.restart_call(&request.call.id);
+                if let Some(call) = exchange.pace.restart_call(&request.call.id) {
+                    self.show_call(call).await;
+                }
                 self.decide(request, decision, exchange).await;
             }
             Woken::Answered(None) | Woken::Hold(_) | Woken::Tool(ToolEvent::SubAgentEnded) => {}
@@ -388,11 +393,7 @@ impl Conversation<'_> {
                     .await;
                 }
             }
-            Woken::Message(message) => {
-                (self.observe)(Observed::Steered(message.clone()));
-                exchange.unconfirmed.push(message.clone());
-                self.session.steer(message);
-            }
+            Woken::Message(message) => self.steer(message, exchange).await,
             Woken::Report(None) => return Err(Halt::Failed(msg!("agent.gone"))),
             Woken::Report(Some(Report::Ended(ended))) => {
                 exchange.reply = Some(ended.map_err(Halt::Failed)?);
@@ -421,6 +422,26 @@ impl Conversation<'_> {
             Woken::Report(Some(report)) => self.show(report, exchange).await,
         }
         Ok(())
+    }
+
+    /// A message with an image waits for the follow-up, since only a prompt can carry one.
+    async fn steer(&mut self, message: String, exchange: &mut Exchange) {
+        (self.observe)(Observed::Steered(message.clone()));
+        let attached = self.attached_to(&message);
+        if attached.images.is_empty() {
+            self.session.steer(format!("{message}{}", attached.text));
+            exchange.unconfirmed.push(message);
+        } else {
+            self.recorder.notice(msg!("attach.waits")).await;
+            exchange.follow_up.messages.push(message);
+        }
+    }
+
+    fn attached_to(&self, message: &str) -> Attachments {
+        let workspace = &self.approver.workspace;
+        let mut attached = attachments::of(message, &workspace.project);
+        attached.text = workspace.hide_keys(attached.text);
+        attached
     }
 
     async fn permit(&mut self, request: Request, exchange: &mut Exchange) {

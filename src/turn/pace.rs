@@ -12,8 +12,8 @@ const PULSE_MS: u64 = 500;
 #[derive(Default)]
 pub struct Pace {
     told: Option<Pulse>,
-    /// When each running call began, by its id.
-    running: HashMap<String, u64>,
+    /// Each as it was last reported, by its id.
+    running: HashMap<String, ToolCall>,
 }
 
 impl Pace {
@@ -44,19 +44,20 @@ impl Pace {
 
     fn time(&mut self, call: &mut ToolCall) {
         let now = sys::now();
+        call.began_at = self.running.remove(&call.id).and_then(|it| it.began_at);
         if call.status == ToolStatus::Running {
-            call.began_at = Some(*self.running.entry(call.id.clone()).or_insert(now));
+            call.began_at.get_or_insert(now);
+            self.running.insert(call.id.clone(), call.clone());
         } else {
-            call.began_at = self.running.remove(&call.id);
             call.ended_at = Some(now);
         }
     }
 
-    /// The time that a person took to allow a call is not the call's.
-    pub fn restart_call(&mut self, id: &str) {
-        if let Some(began_at) = self.running.get_mut(id) {
-            *began_at = sys::now();
-        }
+    /// The time that a person took to allow a call is not the call's. Gives the call, to show anew.
+    pub fn restart_call(&mut self, id: &str) -> Option<ToolCall> {
+        let call = self.running.get_mut(id)?;
+        call.began_at = Some(sys::now());
+        Some(call.clone())
     }
 
     /// What to tell the screen, unless it knows.

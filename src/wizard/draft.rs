@@ -32,6 +32,9 @@ pub struct Draft {
     pub chat: String,
     #[serde(default)]
     pub leaves_out_chat: bool,
+    /// What the user typed while the Grill or the PRD was being written.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<String>,
 }
 
 impl Draft {
@@ -48,6 +51,7 @@ impl Draft {
             choices: None,
             chat: String::new(),
             leaves_out_chat: false,
+            remarks: Vec::new(),
         }
     }
 

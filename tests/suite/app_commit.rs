@@ -118,6 +118,7 @@ fn a_run_that_has_ended_offers_its_own_changes_and_credits_the_model_that_made_t
         project.sh("git log -1 --format=%b; git status --short"),
         "Co-Authored-By: Small <noreply@models.git-agent.dev>\n\n?? mine\n"
     );
+    assert_lacks(&app.press(TAB).sees("Summary"), "Ctrl+S");
 }
 
 #[test]

@@ -148,3 +148,12 @@ fn the_chat_hears_of_a_run_once_with_its_plan_and_its_result() {
     assert!(prompts[0].ends_with("Why the defaults?"));
     assert_eq!(prompts[1], "Thanks");
 }
+
+#[test]
+fn only_zero_cancels_a_run_from_its_question() {
+    let project = fix_but(&[]);
+    let mut app = App::open(&project);
+    start_fix(&mut app, "full-attended");
+    assert_has(&app.sees("Start Plan?"), "0. Cancel");
+    app.press("0").sees(": cancelled");
+}

@@ -133,3 +133,30 @@ fn a_request_sends_its_files_to_the_planner_and_the_worker() {
         assert_lacks(&project.prompts(role)[0], "An agent named this");
     }
 }
+
+#[test]
+fn a_message_that_steers_sends_its_file_too() {
+    for steers in [true, false] {
+        let project = Project::new();
+        let go = project.aside("go");
+        project.write("notes.txt", "Mind the zero");
+        let works =
+            json!({"role": "worker", "do": [{"wait_for": go}, {"edit": ["add.sh", POLISHED]}]});
+        project.script(&[&[works], &fix_script()[..]].concat());
+        if steers {
+            project.configure("env = { SCRIPTED_STEERS = '1' }");
+        }
+        let mut app = App::open(&project);
+        crate::app_wizard::start_fix(&mut app, "full-auto");
+        project.await_prompt("worker", 0);
+        app.enter("See @notes.txt first");
+        if steers {
+            assert_has(&project.await_prompt("steered", 0), "Mind the zero");
+            app.sees("Sent along: notes.txt");
+        } else {
+            app.sees("cannot be steered");
+            std::fs::write(go, "").unwrap();
+            assert_has(&project.await_prompt("worker", 1), "Mind the zero");
+        }
+    }
+}

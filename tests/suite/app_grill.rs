@@ -308,3 +308,32 @@ fn other_text_that_is_typed_or_pasted_at_a_question_is_the_users_own_answer() {
     app.pick("Q4").sees("typed, not accepted yet: half");
     app.press(TAB).sees("6 of 6");
 }
+
+#[test]
+fn a_remark_made_while_the_grill_is_written_holds_for_the_run() {
+    let project = Project::new();
+    let go = project.aside("go");
+    let mut writes = asks(json!([{"question": "Q1", "options": ["Raise", "Log it"]}]));
+    writes
+        .as_array_mut()
+        .unwrap()
+        .insert(0, json!({"wait_for": go}));
+    project.script(&[
+        json!({"role": "grill-feat", "do": writes}),
+        json!({"do": [{"hang": true}]}),
+    ]);
+    let mut app = App::open(&project);
+    app.enter("/grill a cache")
+        .sees("Add something to the request");
+    app.enter("Keep it in memory").sees("Added to the request");
+    std::fs::write(go, "").unwrap();
+    app.sees("question 1/1");
+    app.press("1").pick("Go on").sees("Enter start");
+    app.press(ENTER);
+    assert_has(&project.await_prompt("planner", 0), "Keep it in memory");
+    assert_eq!(
+        project.show()["instructions"][1]["text"],
+        "Keep it in memory"
+    );
+    assert_lacks(&project.roles(), "main");
+}

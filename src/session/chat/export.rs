@@ -69,7 +69,11 @@ fn markdown(title: &str, items: impl Iterator<Item = TranscriptItem>) -> String 
                 } else {
                     "✗"
                 };
-                format!("    {glyph} {}", text::headline(&call.summary(), 200))
+                let mut words = call.summary();
+                if let Some(pattern) = call.pattern.filter(|it| !words.contains(it)) {
+                    words = format!("{words} \"{pattern}\"");
+                }
+                format!("    {glyph} {}", text::headline(&words, 200))
             }
             _ => continue,
         };

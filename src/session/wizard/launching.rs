@@ -120,7 +120,12 @@ impl OpenWizard {
         let project = self.workspace.project.clone();
         let context = self.context.clone();
         match blocking(move || runner::start(Workspace::open(&project)?, &context, request)).await {
-            Ok(driver) => Ok(self.hand_over(Launched::Run(Box::new(driver)))),
+            Ok(driver) => {
+                for remark in &self.draft.remarks {
+                    driver.handle().steer(remark.clone());
+                }
+                Ok(self.hand_over(Launched::Run(Box::new(driver))))
+            }
             Err(problem) => {
                 self.events().error(problem);
                 Ok(self.leave())

@@ -25,7 +25,7 @@ use routes::Offered;
 use serde_json::json;
 use stage::{Stage, Writing};
 use std::path::{Path, PathBuf};
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 struct OpenWizard {
@@ -57,7 +57,7 @@ fn has_led_to_run(project: &Project, chat: &Path) -> bool {
         .is_some_and(|(began_at, written_at)| began_at > written_at)
 }
 
-/// `chat` is the transcript of the chat that is open.
+/// `chat` is the transcript of the chat that is open. `remarks` are typed while an agent writes.
 pub async fn run(
     project: Project,
     context: Context,
@@ -65,6 +65,7 @@ pub async fn run(
     task: String,
     chat: PathBuf,
     turn: watch::Sender<CancellationToken>,
+    mut remarks: mpsc::UnboundedReceiver<String>,
 ) -> Result<Launched> {
     let quit = context.cancel.clone();
     let workspace = Workspace::open(&project)?;
@@ -102,6 +103,10 @@ pub async fn run(
     };
     let mut next = quit.run_until_cancelled(open.opening()).await;
     while let Some(stage) = next {
+        while let Ok(remark) = remarks.try_recv() {
+            open.draft.remarks.push(remark);
+            open.save();
+        }
         next = match stage? {
             Stage::Over(launched) => return Ok(launched),
             _ if quit.is_cancelled() => break,
@@ -227,13 +232,13 @@ impl OpenWizard {
 
     /// All that follows the prompt itself. A run reads its decisions from the end of its request.
     fn appendix(&self) -> Result<String> {
-        // The main agent was there.
-        let chat = match self.workflow() {
+        // The main agent was there for the chat, and a run keeps remarks in a list of their own.
+        let said = match self.workflow() {
             Some(_) => self.chat_record()?,
-            None => String::new(),
+            None => self.draft.remarks.join("\n\n"),
         };
         Ok(paragraphs(&[
-            &chat,
+            &said,
             &self.prd_record()?,
             &self.grill_record()?,
         ]))
@@ -247,6 +252,7 @@ impl OpenWizard {
     fn request_so_far(&self) -> Result<String> {
         Ok(paragraphs(&[
             self.prompt(),
+            &self.draft.remarks.join("\n\n"),
             &self.chat_record()?,
             &self.grill_record()?,
         ]))

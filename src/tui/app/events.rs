@@ -131,6 +131,9 @@ impl App {
     fn set_busy(&mut self, task: BusyReason, is_doing: bool) {
         if !is_doing {
             self.cx.busy.remove(&task);
+            if task == BusyReason::Commit {
+                self.cx.refresh_run();
+            }
             return;
         }
         self.cx.busy.insert(task);

@@ -186,6 +186,7 @@ impl App {
     fn placeholder(&self) -> String {
         match self.screen().placeholder(&self.cx) {
             Some(placeholder) => placeholder,
+            None if self.writes_for_wizard() => t!("composer.remark"),
             None if self.cx.runs.live().is_some() => t!("composer.chat_read_only"),
             None => t!("composer.chat"),
         }

@@ -18,7 +18,7 @@ use super::screens::{AgentsScreen, ChatScreen, Screens};
 use super::widgets::Transcript;
 use crate::config::TerminalSettings;
 use crate::config::theme::Theme;
-use crate::protocol::Command;
+use crate::protocol::{BusyReason, Command};
 use std::collections::BTreeMap;
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -141,6 +141,10 @@ impl App {
             (true, None) => Focus::Chat,
             (false, _) => Focus::Latest,
         }
+    }
+
+    fn writes_for_wizard(&self) -> bool {
+        self.cx.busy.contains(&BusyReason::Grill) || self.cx.busy.contains(&BusyReason::Prd)
     }
 
     fn children_at_work(&self) -> usize {

@@ -60,6 +60,8 @@ impl App {
     fn send_message(&mut self, message: &str) -> Result<(), Message> {
         if let Some(command) = self.screen().steer(message, &self.cx) {
             self.cx.send(command);
+        } else if self.writes_for_wizard() {
+            self.send_in_chat(Command::TellWizard(message.to_owned()));
         } else if self.cx.busy.contains(&BusyReason::Shell) {
             return Err(msg!("chat.busy"));
         } else if !self.cx.busy.contains(&BusyReason::Chat) && intent::asks_for_review(message) {

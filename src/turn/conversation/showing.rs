@@ -21,10 +21,15 @@ impl Conversation<'_> {
     /// A message enters the transcript when the agent has it. One that it did not take waits for
     /// the follow-up.
     pub(super) async fn confirm(&mut self, text: String, heard: bool, exchange: &mut Exchange) {
-        let Some(at) = exchange.unconfirmed.iter().position(|sent| *sent == text) else {
+        // What the agent was sent has the message's files at its end.
+        let is_it = |message: &String| {
+            let files = text.strip_prefix(message.as_str());
+            files.is_some_and(|files| files.is_empty() || files.starts_with("\n\n"))
+        };
+        let Some(at) = exchange.unconfirmed.iter().position(is_it) else {
             return;
         };
-        exchange.unconfirmed.remove(at);
+        let text = exchange.unconfirmed.remove(at);
         if heard {
             self.show_messages(&[text]).await;
         } else {
@@ -37,6 +42,9 @@ impl Conversation<'_> {
             self.recorder
                 .record(TranscriptItem::User(message.clone()))
                 .await;
+            for notice in self.attached_to(message).notices {
+                self.recorder.notice(notice).await;
+            }
         }
     }
 
@@ -104,7 +112,7 @@ impl Conversation<'_> {
         }
     }
 
-    async fn show_call(&mut self, mut call: ToolCall) {
+    pub(super) async fn show_call(&mut self, mut call: ToolCall) {
         let has_succeeded = call.status == ToolStatus::Done;
         if call.kind == ToolKind::Edit && has_succeeded {
             self.approver.services.tools.set_author(self.tools.model());

@@ -73,6 +73,8 @@ pub struct Run {
     pub wait: Option<Wait>,
     /// What became of its worktree.
     pub worktree_outcome: Option<WorktreeOutcome>,
+    /// Its changes are in the last commit. No journal says so: it is found out on reading.
+    pub is_committed: bool,
     /// The run as it was, until it moves on from a rewind.
     before_rewind: Option<Box<Run>>,
 }
@@ -111,6 +113,7 @@ impl Run {
             review_summary: String::new(),
             wait: None,
             worktree_outcome: None,
+            is_committed: false,
             before_rewind: None,
         }
     }
@@ -326,7 +329,10 @@ impl Run {
     }
 
     pub fn offers_commit(&self) -> bool {
-        self.is_complete() && !self.files.is_empty() && self.start.worktree.is_none()
+        self.is_complete()
+            && !self.files.is_empty()
+            && self.start.worktree.is_none()
+            && !self.is_committed
     }
 
     /// Relative to the project. It is written at each stop.

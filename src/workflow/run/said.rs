@@ -48,6 +48,16 @@ impl Run {
         said.origin(self.step_of(said))
     }
 
+    /// The instructions that were given in the step that the run is in.
+    pub fn said_in_step(&self) -> Vec<&str> {
+        let places = self.progress().into_iter().flat_map(|step| &step.pass.said);
+        places
+            .filter_map(|place| self.said.get(*place))
+            .filter(|said| said.kind == Kind::Instruction)
+            .map(Said::words)
+            .collect()
+    }
+
     pub fn said_for_agent(&self) -> Vec<String> {
         let is_due = |place| {
             self.progress()

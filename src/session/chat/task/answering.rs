@@ -75,7 +75,7 @@ impl Chat {
             Some(expanded) => workspace.hide_keys(expanded),
             None => message.clone(),
         };
-        let attached = attachments::of(&message, &workspace.project.places);
+        let attached = attachments::of(&message, &workspace.project);
         prompt += &workspace.hide_keys(attached.text);
         for notice in attached.notices {
             recorder.record(TranscriptItem::Notice(notice)).await;

@@ -19,6 +19,22 @@ pub fn by_digit(typed: char, count: usize) -> Option<usize> {
     (row < count).then_some(row)
 }
 
+/// The option that a digit names.
+pub fn option_by_digit(typed: char, options: &[Choice]) -> Option<usize> {
+    if typed == '0' {
+        return options.iter().position(|option| option.cancels);
+    }
+    by_digit(typed, options.len()).filter(|row| !options[*row].cancels)
+}
+
+pub fn number_of(option: &Choice, row: usize) -> String {
+    if option.cancels {
+        "0. ".to_owned()
+    } else {
+        number(row)
+    }
+}
+
 /// Past either end it comes round.
 pub fn step(selected: usize, by: isize, count: usize) -> usize {
     (selected + count).saturating_add_signed(by) % count.max(1)

@@ -100,7 +100,7 @@ impl Dialog {
             cx.request(Request::Type(typed.to_string()));
             return self.accept(cx);
         }
-        let Some(row) = options::by_digit(typed, self.state.field().options.len()) else {
+        let Some(row) = options::option_by_digit(typed, &self.state.field().options) else {
             self.state.open_editor();
             return self.paste(&typed.to_string(), cx);
         };

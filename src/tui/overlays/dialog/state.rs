@@ -124,7 +124,7 @@ impl FormState {
     }
 
     fn type_at_list(&mut self, typed: char) -> Effect {
-        if let Some(row) = options::by_digit(typed, self.field().options.len()) {
+        if let Some(row) = options::option_by_digit(typed, &self.field().options) {
             self.selected = row;
             return self.accept();
         }

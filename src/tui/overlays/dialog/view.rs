@@ -95,7 +95,7 @@ impl FormView {
                 spans.extend(typed_note(state, row, option, look));
                 let is_selected = row == state.selected;
                 options.push(options::rows(
-                    options::number(row),
+                    options::number_of(option, row),
                     spans,
                     is_selected,
                     columns,

@@ -97,7 +97,13 @@ impl GrillView {
             Layout::horizontal([Length(width), Fill(1)]).areas(area)
         } else {
             let spare = area.height.saturating_sub(cells(parts.wanted_rows() + 2));
-            let rows = spare.min(cells(state.questions().len() + 2));
+            // A long question scrolls, and leaves room for the last decision.
+            let least = if state.at > 0 && area.height >= 18 && !state.is_reading {
+                4
+            } else {
+                0
+            };
+            let rows = spare.max(least).min(cells(state.questions().len() + 2));
             Layout::vertical([Fill(1), Length(if rows < 3 { 0 } else { rows })]).areas(area)
         };
         decided::draw_pane(state, &mut self.decided, frame, decided, look);
