@@ -12,6 +12,7 @@ mod devflow;
 mod evidence;
 mod git;
 mod guard;
+mod host;
 mod jobs;
 #[cfg(test)]
 #[path = "../tests/mutations.rs"]

@@ -76,7 +76,7 @@ pub struct Reply {
 }
 
 /// What the agent says it runs with, which may not be what was asked for.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Identity {
     pub provider: Option<String>,
     pub model: Option<String>,
@@ -98,7 +98,7 @@ impl Identity {
 }
 
 /// The model's context window, in tokens.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Window {
     pub used: Option<u64>,
     pub size: Option<u64>,

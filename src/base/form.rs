@@ -61,7 +61,7 @@ pub struct Field {
     pub replies: Vec<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
     pub label: String,
     pub note: String,
@@ -71,7 +71,7 @@ pub struct Choice {
     pub cancels: bool,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TextInput {
     pub placeholder: String,
     pub initial: String,

@@ -1,13 +1,14 @@
 //! The one error type: what went wrong, where, and what cures it.
 
 use super::message::{Message, ToMessage, msg};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::io::ErrorKind;
 use std::path::Path;
 
 pub type Result<T> = std::result::Result<T, Problem>;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Problem {
     /// `file` or `file:line`.
     pub place: Option<String>,

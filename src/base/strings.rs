@@ -5,6 +5,7 @@
 
 use super::text;
 use include_dir::{Dir, include_dir};
+use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,7 +20,7 @@ macro_rules! t {
 }
 pub(crate) use t;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Language {
     English,
     Chinese,

@@ -1,6 +1,7 @@
 //! Opening the app.
 
-use crate::base::{Problem, Result, msg};
+use super::output;
+use crate::base::{Problem, Result, msg, t};
 use crate::cli::background::block_on;
 use crate::config::theme::Theme;
 use crate::project::{Project, Workspace};
@@ -13,10 +14,11 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 /// What the app shows first.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(PartialEq)]
 pub enum Opening {
     NewChat,
     LastChat,
+    Run(String),
     Demo,
 }
 
@@ -26,12 +28,19 @@ struct Closed {
 }
 
 pub fn open(project: &Project, opening: Opening) -> Result<u8> {
-    let closed = show(project, opening)?;
-    match closed.next {
-        // A new process, because this one's reader of the keyboard cannot be stopped.
-        Next::Demo => Err(process::restart(&["demo"])),
-        Next::Nothing => Ok(closed.code),
+    let closed = show(project, opening);
+    // A new process, because this one's reader of the keyboard cannot be stopped.
+    match closed.as_ref().map(|closed| &closed.next) {
+        Ok(Next::Demo) => return Err(process::restart(project.root(), &["demo"])),
+        Ok(Next::Attach { root, run }) => return Err(process::restart(root, &["attach", run])),
+        _ => {}
     }
+    let open_runs = project.runs.open_runs();
+    let count = open_runs.iter().filter(|run| run.is_live()).count();
+    if count > 0 && closed.is_ok() {
+        output::progress(&t!("cli.left_going", count = count));
+    }
+    Ok(closed?.code)
 }
 
 pub fn demo() -> Result<u8> {
@@ -62,16 +71,21 @@ fn show(project: &Project, opening: Opening) -> Result<Closed> {
     block_on(async {
         let (events, deliveries) = EventSink::new(true);
         let (commands, queue) = tokio::sync::mpsc::unbounded_channel();
+        let mut shown = None;
         match opening {
             Opening::NewChat => {}
+            Opening::Run(id) => {
+                events.emit(Event::ShowRun(id.clone()));
+                shown = Some(id);
+            }
             Opening::LastChat => commands
                 .send(Command::ReopenChat)
                 .expect("the queue is still held here"),
             Opening::Demo => events.emit(Event::Returned(session::demo::REQUEST.into())),
         }
-        let background = tokio::spawn(session::serve(workspace, events, queue));
+        let background = tokio::spawn(session::serve(workspace, events, queue, shown));
         let shown = tui::run(&theme, terminal, place, commands, deliveries).await;
-        // Even if the terminal is gone, children are ended and the journal is closed.
+        // Even if the terminal is gone, the chat's children are ended and what was typed is kept.
         let next = background.await.unwrap_or_else(|error| {
             // The screen is closed, so there is nothing left to stop.
             tracing::error!(%error, "the background task ended early");

@@ -70,8 +70,58 @@ pub enum Command {
     },
     #[command(flatten)]
     Flow(flow::Flow),
+    /// Open the app on a run, or with --json print its events from the start
+    Attach {
+        /// A run's id, or its start [default: the latest]
+        run: Option<String>,
+        /// Print the lines of `run --json`, and exit with the run's code
+        #[arg(long)]
+        json: bool,
+    },
+    /// Wait for a run, and exit with its code; 3 as soon as it needs a person
+    Wait {
+        /// A run's id, or its start [default: the latest]
+        run: Option<String>,
+        /// Give up after this long, as in 90s or 10m, and exit 124
+        #[arg(long, value_name = "TIME")]
+        timeout: Option<String>,
+    },
+    /// Stop a run that is going; it can be resumed
+    Cancel {
+        /// A run's id, or its start [default: the latest]
+        run: Option<String>,
+    },
+    /// Send a message to the agent of a run that is going
+    Steer {
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// A run's id, or its start [default: the latest]
+        run: Option<String>,
+    },
+    /// List the questions that runs wait on
+    Inbox {
+        /// Of every project
+        #[arg(long)]
+        all: bool,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Answer a question from `inbox`; exits 2 if it is no longer open
+    Answer {
+        id: String,
+        /// The option's number, from 1
+        #[arg(value_name = "N")]
+        option: usize,
+        /// Your words, for an option that asks for them, or else for the run's agent
+        #[arg(long, allow_hyphen_values = true)]
+        text: Option<String>,
+    },
     /// List this work tree's runs, newest first
     Runs {
+        /// Of every project
+        #[arg(long)]
+        all: bool,
         /// Print a JSON array
         #[arg(long)]
         json: bool,
@@ -211,6 +261,6 @@ mod tests {
             .filter(|name| !words.contains(name))
             .collect();
         assert_eq!(missing, Vec::<&str>::new());
-        assert!(HELP.lines().count() <= 38);
+        assert!(HELP.lines().count() <= 43);
     }
 }

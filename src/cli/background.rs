@@ -1,5 +1,6 @@
 //! Running the background side for a command that has no screen.
 
+use super::output;
 use crate::base::{Message, Problem, Result, msg};
 use crate::devflow;
 use crate::protocol::{Delivery, Event, EventSink, TranscriptItem};
@@ -64,5 +65,13 @@ pub fn notice_in(event: &Event) -> Option<&Message> {
             ..
         } => Some(text),
         _ => None,
+    }
+}
+
+pub fn print_notices(deliveries: &mut UnboundedReceiver<Delivery>) {
+    while let Ok(delivery) = deliveries.try_recv() {
+        if let Some(notice) = notice_in(&delivery.event) {
+            output::warning(notice);
+        }
     }
 }

@@ -6,16 +6,18 @@ use super::git_agent::Invoked;
 use super::options::{RunOptions, StepOptions};
 use super::output::{self, NO_RUN};
 use super::{
-    app, cache, doctor, flow, git_agent, guard, headless, history, intact, mcp, prove, review,
-    setup, undo,
+    app, cache, doctor, flow, following, git_agent, guard, headless, history, inbox, intact, mcp,
+    prove, review, setup, undo,
 };
 use crate::base::strings::{self, Language};
 use crate::base::{Problem, Result, msg};
 use crate::builtin;
 use crate::config::assets::Kind;
+use crate::config::document::parse_duration;
 use crate::config::{Places, program};
 use crate::devflow::selection;
-use crate::project::{Project, Workspace};
+use crate::host;
+use crate::project::{Project, Registry, Workspace};
 use crate::runner::Request;
 use crate::workflow::engine::Resumption;
 use clap::{CommandFactory, Parser};
@@ -24,6 +26,16 @@ use std::process::ExitCode;
 
 pub fn main() -> ExitCode {
     super::log::start();
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|first| first == host::process::ARGUMENT)
+    {
+        return finish(
+            Project::here()
+                .and_then(|project| block_on(host::process::main(project)))
+                .map(|()| 0),
+        );
+    }
     if program::is_alias() {
         return flow::main().into();
     }
@@ -32,7 +44,11 @@ pub fn main() -> ExitCode {
         Err(error) if names_git_agent_command() => return git_agent::usage_error(&error).into(),
         Err(error) => error.exit(),
     };
-    match start(cli) {
+    finish(start(cli))
+}
+
+fn finish(ended: Result<u8>) -> ExitCode {
+    match ended {
         Ok(code) => code.into(),
         Err(problem) => {
             output::error(&problem);
@@ -110,10 +126,16 @@ fn dispatch(project: &Project, command: Command) -> Result<u8> {
                 ..Resumption::default()
             };
             headless::resume(project, run, adopt_changes, changes, options)
-                .map(|printer| printer.finish())
+                .map(|printer| printer.map_or(0, |printer| printer.finish()))
         }
         Command::Flow(command) => Ok(flow::run(project, command, None)),
-        Command::Runs { json } => history::runs(project, json),
+        Command::Attach { run, json } => attach(project, run.as_deref(), json),
+        Command::Wait { run, timeout } => wait(project, run.as_deref(), timeout.as_deref()),
+        Command::Cancel { run } => inbox::cancel(project, run.as_deref()),
+        Command::Steer { text, run } => inbox::steer(project, run.as_deref(), &text),
+        Command::Inbox { all, json } => inbox::list(project, all, json),
+        Command::Answer { id, option, text } => inbox::answer(project, &id, option, text),
+        Command::Runs { all, json } => history::runs(project, all, json),
         Command::Show { run, json } => history::show(project, run.as_deref(), json),
         Command::Validate(format) => Ok(setup::validate(project, format.json)),
         Command::Prove {
@@ -164,6 +186,25 @@ fn dispatch(project: &Project, command: Command) -> Result<u8> {
     }
 }
 
+fn attach(project: &Project, run: Option<&str>, json: bool) -> Result<u8> {
+    let (project, folder) = Registry::find(project, run)?;
+    if json {
+        return following::print_from_start(&folder);
+    }
+    app::open(&project, app::Opening::Run(folder.id().to_owned()))
+}
+
+fn wait(project: &Project, run: Option<&str>, timeout: Option<&str>) -> Result<u8> {
+    // A script may well ask for no wait at all, or give bare seconds.
+    let parse = |time: &str| match time.trim().parse::<u64>() {
+        Ok(seconds) => Ok(seconds.saturating_mul(1000)),
+        Err(_) => parse_duration(time),
+    };
+    let limit_ms = timeout.map(parse).transpose()?;
+    let (project, folder) = Registry::find(project, run)?;
+    following::wait(&project, &folder, limit_ms)
+}
+
 /// Without a workflow, `run` goes on with the selected one.
 fn run(
     project: &Project,
@@ -177,7 +218,8 @@ fn run(
         let request = Request::new(workflow, prompt.unwrap_or_default());
         return headless::launch(headless::open(project)?, request, options, steps);
     }
-    let is_tailored = !steps.skipped.is_empty() || !steps.timeouts.is_empty() || steps.worktree;
+    let is_tailored =
+        !steps.skipped.is_empty() || !steps.timeouts.is_empty() || steps.worktree || steps.queue;
     if !is_tailored && selection::exists(project) {
         return Ok(flow::run_loop(project, prompt, adopt, options));
     }

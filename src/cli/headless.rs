@@ -8,6 +8,8 @@ use crate::cli::background::block_on;
 use crate::config::assets::Kind;
 use crate::config::document::parse_duration;
 use crate::guard::Autonomy;
+use crate::host::Host;
+use crate::host::launch::{self, Launched};
 use crate::project::{Project, Workspace};
 use crate::protocol::{Delivery, Event};
 use crate::runner::{self, Context, Driver, REQUEST_LIMIT, Request, Resume, Resumed};
@@ -17,7 +19,7 @@ use crate::workflow::Outcome;
 use crate::workflow::Run;
 use crate::workflow::engine::Resumption;
 use std::path::Path;
-use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::mpsc::{self, UnboundedReceiver};
 
 pub fn open(project: &Project) -> Result<Workspace> {
     let workspace = Workspace::open(project)?;
@@ -88,7 +90,7 @@ pub fn wizard(
 }
 
 pub fn launch(
-    workspace: Workspace,
+    mut workspace: Workspace,
     mut request: Request,
     options: RunOptions,
     steps: StepOptions,
@@ -100,6 +102,7 @@ pub fn launch(
     request.budget = options.budget.unwrap_or_default();
     request.has_worktree = steps.worktree;
     request.blind_tests = steps.blind_tests;
+    request.queues = steps.queue;
     request.tailoring.skipped.extend(steps.skipped);
     for (step, limit) in steps.timeouts {
         request
@@ -108,30 +111,86 @@ pub fn launch(
             .insert(step, parse_duration(&limit)?);
     }
     let (context, mut deliveries) = unattended(&workspace, options.autonomy)?;
+    if options.detach {
+        let starting = async {
+            let host = launch::start(&workspace.project, &context, request, Vec::new()).await?;
+            leave(host, &context).await
+        };
+        let left = block_on(starting);
+        background::print_notices(&mut deliveries);
+        return left.map(|()| 0);
+    }
     let mut printer = Printer::new(options.json);
     block_on(async {
         background::stop_run_on_signal(&context)?;
+        let host = Host::new(&mut workspace, &context)?;
         let driver = match runner::start(workspace, &context, request) {
             Err(_) if context.cancel.is_cancelled() => return Ok(Outcome::Cancelled.exit_code()),
             started => started?,
         };
-        follow(driver, &context, &mut deliveries, |event| {
-            printer.print(event);
-        })
-        .await;
+        serve(host, driver, &context, deliveries, &mut printer).await;
         Ok(printer.finish())
     })
 }
 
-/// Gives the printer, which holds the run as it stopped and has yet to print its summary.
+/// Prints the id of a run that goes on in the background.
+async fn leave(host: Launched, context: &Context) -> Result<()> {
+    let run = host.folder.id().to_owned();
+    host.leave(context.events()).await?;
+    output::line(&run);
+    output::progress(&t!("cli.detached", run = run));
+    Ok(())
+}
+
+/// Hosts the run in this process, and prints it as it goes.
+async fn serve(
+    host: Host,
+    driver: Driver,
+    context: &Context,
+    deliveries: UnboundedReceiver<Delivery>,
+    printer: &mut Printer,
+) {
+    let (to_print, mut printed) = mpsc::unbounded_channel();
+    let serving = tokio::spawn(host.serve_in_front(driver, context.clone(), deliveries, to_print));
+    while let Some(delivery) = printed.recv().await {
+        printer.print(delivery.event);
+    }
+    if let Err(error) = serving.await {
+        tracing::error!(%error, "the host ended early");
+    }
+}
+
+fn say_complete(run: &Run) {
+    let outcome = run.status(false).label();
+    output::progress(&t!(
+        "run.already_complete",
+        run = run.id(),
+        outcome = outcome
+    ));
+}
+
+async fn resume_detached(project: &Project, context: &Context, resume: Resume) -> Result<()> {
+    let folder = project.runs.find(resume.run.as_deref())?;
+    match launch::resume(project, context, resume, Vec::new()).await? {
+        Some(host) => leave(host, context).await,
+        None => {
+            say_complete(&folder.read()?);
+            output::line(folder.id());
+            Ok(())
+        }
+    }
+}
+
+/// Gives the printer, which holds the run as it stopped and has yet to print its summary. There
+/// is none for a run that is left to go on in the background.
 pub fn resume(
     project: &Project,
     run: Option<String>,
     adopt: bool,
     mut changes: Resumption,
     options: RunOptions,
-) -> Result<Printer> {
-    let workspace = open(project)?;
+) -> Result<Option<Printer>> {
+    let mut workspace = open(project)?;
     let RunOptions {
         variables,
         agent,
@@ -139,6 +198,7 @@ pub fn resume(
         max_iterations,
         autonomy,
         budget,
+        detach,
         json,
     } = options;
     changes.agent = chosen_agent(&workspace, agent);
@@ -148,32 +208,30 @@ pub fn resume(
     changes.budget = budget.unwrap_or_default();
     changes.answer = changes.answer.map(|answer| workspace.hide_keys(answer));
     let (context, mut deliveries) = unattended(&workspace, autonomy)?;
+    let resume = Resume {
+        run,
+        adopt,
+        changes,
+    };
+    if detach {
+        let left = block_on(resume_detached(project, &context, resume));
+        background::print_notices(&mut deliveries);
+        return left.map(|()| None);
+    }
     let mut printer = Printer::new(json);
     block_on(async {
         background::stop_run_on_signal(&context)?;
-        let resume = Resume {
-            run,
-            adopt,
-            changes,
-        };
+        let host = Host::new(&mut workspace, &context)?;
         match runner::resume(workspace, &context, resume)? {
             Resumed::Going(driver) => {
-                follow(*driver, &context, &mut deliveries, |event| {
-                    printer.print(event);
-                })
-                .await;
+                serve(host, *driver, &context, deliveries, &mut printer).await;
             }
             Resumed::Complete(run) => {
-                let outcome = run.status(false).label();
-                output::progress(&t!(
-                    "run.already_complete",
-                    run = run.id(),
-                    outcome = outcome
-                ));
+                say_complete(&run);
                 printer.run = Some(*run);
             }
         }
-        Ok(printer)
+        Ok(Some(printer))
     })
 }
 
@@ -194,7 +252,8 @@ fn chosen_agent(workspace: &Workspace, name: Option<String>) -> Option<String> {
     name.filter(|name| name != "local" || workspace.settings.agents.contains_key(name))
 }
 
-/// Gives the run as it stopped, or nothing if its driver panicked.
+/// For the gates of an outside agent's run, which have no host. Gives the run as it stopped, or
+/// nothing if its driver panicked.
 pub async fn follow(
     driver: Driver,
     context: &Context,

@@ -6,35 +6,33 @@ use crate::evidence::new_code::Suspect;
 use crate::evidence::results::Summary;
 use crate::git::Change;
 use crate::git::unheld::UnheldChange;
-use crate::project::{self, Project};
+use crate::project::{self, Project, Registry, RunFolder};
 use crate::review::Finding;
 use crate::sys;
 use crate::workflow::blind::Failure;
 use crate::workflow::{Gate, Run, Status, summary};
 use serde_json::{Value, json};
+use std::cmp::Reverse;
 
-pub fn runs(project: &Project, json: bool) -> Result<u8> {
-    let mut rows = Vec::new();
-    for (at, folder) in project.runs.list()?.into_iter().enumerate() {
-        // Only the latest run speaks for the work tree, and is compared with it.
-        let read = if at == 0 {
-            project::read_run(project, &folder)
-        } else {
-            folder.read()
-        };
-        let run = match read {
-            Ok(run) => run,
-            // One damaged journal must not hide the others.
-            Err(problem) => {
-                output::warning(&problem);
-                continue;
+pub fn runs(project: &Project, of_all: bool, json: bool) -> Result<u8> {
+    let projects = Registry::projects(project, of_all);
+    let mut listed = Vec::new();
+    for project in &projects {
+        for (at, folder) in project.runs.list()?.into_iter().enumerate() {
+            match row(project, &folder, at == 0, of_all) {
+                Ok(row) => listed.push((folder.order(), row)),
+                // One damaged journal must not hide the others.
+                Err(problem) => output::warning(&problem),
             }
-        };
-        let status = run.status(run.ending.is_none() && project.runs.is_live(run.id()));
-        if !json {
-            output::line(&run_line(&run, status));
         }
-        rows.push(run_json(&run, status));
+    }
+    listed.sort_by_key(|(order, _)| Reverse(*order));
+    let mut rows = Vec::new();
+    for (_, (line, row)) in listed {
+        if !json {
+            output::line(&line);
+        }
+        rows.push(row);
     }
     if json {
         output::json(&rows.into());
@@ -42,6 +40,30 @@ pub fn runs(project: &Project, json: bool) -> Result<u8> {
         output::progress(&t!("cli.no_runs"));
     }
     Ok(0)
+}
+
+/// For people, and as JSON.
+fn row(
+    project: &Project,
+    folder: &RunFolder,
+    is_latest: bool,
+    names_project: bool,
+) -> Result<(String, Value)> {
+    // Only the latest run speaks for the work tree, and is compared with it.
+    let run = if is_latest {
+        project::read_run(project, folder)?
+    } else {
+        folder.read()?
+    };
+    let status = run.status(run.ending.is_none() && folder.is_live());
+    let mut line = run_line(&run, status);
+    let mut row = run_json(&run, status);
+    if names_project {
+        let root = project.places.root.to_string_lossy();
+        line += &format!("  {}", text::one_line(&root));
+        row["project"] = root.into();
+    }
+    Ok((line, row))
 }
 
 fn run_line(run: &Run, status: Status) -> String {
@@ -67,7 +89,8 @@ fn run_json(run: &Run, status: Status) -> Value {
 }
 
 pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
-    let folder = project.runs.find(id)?;
+    let (project, folder) = Registry::find(project, id)?;
+    let project = &project;
     let live = project.runs.is_live(folder.id());
     let run = project::read_run(project, &folder)?;
     if !json {
@@ -274,6 +297,20 @@ fn next_moves(run: &Run, live: bool) -> Vec<String> {
     let id = run.id();
     let is_settled = run.worktree_outcome.is_some();
     let mut lines = Vec::new();
+    for asking in &run.host.questions {
+        let question = text::headline(&asking.label, 200);
+        lines.push(t!("cli.needs_you", run = id, question = question));
+    }
+    lines.extend(
+        run.host
+            .queued
+            .iter()
+            .filter(|_| live)
+            .map(Message::to_string),
+    );
+    if live && run.host.hosting.is_some() {
+        lines.push(t!("cli.while_going", run = id));
+    }
     if !live && !run.evidence.weakened.is_empty() {
         lines.push(t!("intact.how_to_accept", run = id));
     }

@@ -14,7 +14,7 @@ pub struct RunOptions {
     /// Use this agent in place of the configured one
     #[arg(long, visible_alias = "tool", value_name = "NAME")]
     pub agent: Option<String>,
-    /// What to ask; without the app, a question pauses the run [default: full-auto]
+    /// What to ask; in the foreground, a question pauses the run [default: full-auto]
     #[arg(long, value_parser = mode_parser())]
     pub mode: Option<Mode>,
     /// Pause after this many goes at a step [default: 50]
@@ -26,6 +26,9 @@ pub struct RunOptions {
     /// Pause at so many dollars, such as 2.50, or tokens, such as 200k; `off` lifts the cap
     #[arg(long, value_name = "USD", value_parser = parse_budget)]
     pub budget: Option<BudgetChoice>,
+    /// Print the run's id, and leave it going in the background, where its questions wait
+    #[arg(long)]
+    pub detach: bool,
     /// Print one JSON object for each event
     #[arg(long)]
     pub json: bool,
@@ -42,6 +45,9 @@ pub struct StepOptions {
     /// Work in a folder and on a branch of its own, from the last commit
     #[arg(long)]
     pub worktree: bool,
+    /// If another run has the work tree, wait for it
+    #[arg(long, conflicts_with = "worktree")]
+    pub queue: bool,
     /// Also have tests written by an agent that does not see the change
     #[arg(long)]
     pub blind_tests: bool,

@@ -6,7 +6,9 @@ use crate::base::{Message, msg, t, text};
 use crate::protocol::{self, Channel, TranscriptItem};
 use crate::review::Verdict;
 use crate::workflow::blind::TESTER;
-use crate::workflow::{Ending, Event, GateResult, Outcome, Run, Status, Task, TurnEnd, Worked};
+use crate::workflow::{
+    Ending, Event, GateResult, HostEvent, Outcome, Run, Status, Task, TurnEnd, Worked,
+};
 use serde_json::{Value, json};
 
 pub struct Printer {
@@ -34,7 +36,7 @@ impl Printer {
                 self.entered(&run);
                 self.run = Some(*run);
             }
-            protocol::Event::RunMoved(entry) => {
+            protocol::Event::Wrote { entry, .. } | protocol::Event::RunMoved(entry) => {
                 let Some(mut run) = self.run.take() else {
                     return;
                 };
@@ -144,9 +146,34 @@ impl Printer {
             Event::Limited { until } => {
                 self.emit(json!({"type": "waiting", "step": step, "until": until}));
             }
+            Event::Host(event) => self.waited(event),
             Event::Left { status } => {
                 let left = run.last_position().map(|position| &position.step);
                 self.emit(json!({"type": "step_ended", "step": left, "status": status}));
+            }
+            _ => {}
+        }
+    }
+
+    fn waited(&self, event: &HostEvent) {
+        match event {
+            HostEvent::Asked(asking) if asking.needs_person() => {
+                let question = text::headline(&asking.label, 200);
+                let line = t!("cli.question", id = asking.id, question = question);
+                output::progress(&format!("  {} {line}", Status::Waiting.glyph()));
+                self.emit(json!({
+                    "type": "question",
+                    "id": asking.id,
+                    "question": asking.text(),
+                    "options": asking.option_labels(),
+                }));
+            }
+            HostEvent::Answered { id, reply } if let Some(option) = reply.option => {
+                self.emit(json!({"type": "answered", "id": id, "option": option + 1}));
+            }
+            HostEvent::Queued { reason } => {
+                output::progress(&format!("  {} {reason}", Status::Queued.glyph()));
+                self.emit(json!({"type": "queued", "reason": reason.to_string()}));
             }
             _ => {}
         }
@@ -234,7 +261,7 @@ fn print_last_activity(run: &Run) {
     };
     let time = activity
         .ended_at
-        .map(|end| text::duration(end.saturating_sub(activity.started_at)))
+        .map(|end| text::duration(activity.duration(end)))
         .unwrap_or_default();
     let line = format!(
         "  {} {}  {time}  {}",

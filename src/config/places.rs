@@ -2,11 +2,12 @@
 
 use crate::base::{Problem, Result, msg, text};
 use etcetera::BaseStrategy;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 
 /// The folders that settings and assets come from.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Places {
     pub root: PathBuf,
     /// Absent when there is no home folder.
@@ -45,17 +46,20 @@ impl Places {
 
     /// This project's own folder for what must last, or else for what can be made again.
     pub fn data_dir(&self, kind: &str, lasts: bool) -> Result<PathBuf> {
+        let name = text::slug(&self.root.file_name().unwrap_or_default().to_string_lossy());
+        let folder = self.shared_dir(lasts)?.join(kind);
+        Ok(folder.join(format!("{name}-{}", self.tag())))
+    }
+
+    /// As [`Places::data_dir`], for what all of the user's projects share.
+    pub fn shared_dir(&self, lasts: bool) -> Result<PathBuf> {
         let base = etcetera::choose_base_strategy().map_err(|_| no_home())?;
         let top = match &self.data {
             Some(folder) => folder.clone(),
             None if lasts => base.data_dir(),
             None => base.cache_dir(),
         };
-        let name = text::slug(&self.root.file_name().unwrap_or_default().to_string_lossy());
-        Ok(top
-            .join("devdeck")
-            .join(kind)
-            .join(format!("{name}-{}", self.tag())))
+        Ok(top.join("devdeck"))
     }
 
     /// The user's config folder, for what cannot be done without one.

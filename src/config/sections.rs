@@ -32,7 +32,7 @@ pub struct RoleSettings {
     pub timeout: Option<u64>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Choices {
     pub agent: Option<String>,
     pub model: Option<String>,
@@ -50,6 +50,17 @@ pub struct TerminalSettings {
     pub ascii: Option<bool>,
     /// Each action's name, and the keys that replace its own.
     pub keys: Vec<(Named, Vec<String>)>,
+}
+
+/// How runs get on with each other, and tell of themselves.
+#[derive(Debug, Clone, Default)]
+pub struct RunSettings {
+    /// A program and its arguments. Empty for none.
+    pub notify_command: Vec<String>,
+    /// How many of the user's runs may work at once. 0 for any number.
+    pub at_once: u16,
+    /// The project's runs take turns with the commands of their gates.
+    pub serial_checks: bool,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

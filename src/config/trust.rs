@@ -9,7 +9,14 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::path::PathBuf;
 
-const RESTRICTED_TABLES: [&str; 5] = ["agents", "providers", "mcp", "browser", "guard"];
+const RESTRICTED_KEYS: [&str; 6] = [
+    "agents",
+    "providers",
+    "mcp",
+    "browser",
+    "guard",
+    "notify_command",
+];
 
 /// The tables of a project's config that need trust.
 #[derive(Debug, Clone)]
@@ -30,7 +37,7 @@ impl Restricted {
         let mut tables: toml::Table = config
             .and_then(|config| config.text.parse().ok())
             .unwrap_or_default();
-        tables.retain(|key, _| RESTRICTED_TABLES.contains(&key));
+        tables.retain(|key, _| RESTRICTED_KEYS.contains(&key));
         if let Some(file) = servers
             && let Ok(json) = serde_json::from_str::<Value>(&file.text)
         {

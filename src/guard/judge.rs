@@ -32,6 +32,8 @@ pub struct Guard {
     /// What the user has asked for.
     pub goal: Arc<str>,
     allows_commits: bool,
+    /// It judges for an agent in a worktree, which has the same stash as every other.
+    shares_stash: bool,
     holdings: Holdings,
 }
 
@@ -73,6 +75,23 @@ fn denial(effects: &[Effect], access: Access) -> Option<String> {
     };
     let worst = effects.iter().find(is_forbidden)?;
     Some(format!("{} {}", describe(worst), t!(key)))
+}
+
+/// Also from a script, and with git's own flags before the subcommand.
+fn changes_stash(effect: &Effect) -> bool {
+    let mut words = effect.subject.split_whitespace();
+    let is_git = |word: &str| word.rsplit('/').next() == Some("git");
+    if effect.risk < Risk::Write || !words.any(is_git) {
+        return false;
+    }
+    while let Some(word) = words.next() {
+        match word {
+            "-C" | "-c" | "--git-dir" | "--work-tree" => _ = words.next(),
+            flag if flag.starts_with('-') => {}
+            subcommand => return subcommand == "stash",
+        }
+    }
+    false
 }
 
 /// More than ordinary work in the project.
@@ -120,6 +139,7 @@ impl Guard {
             rules: Rules::of(places),
             goal: "".into(),
             holdings: Holdings::default(),
+            shares_stash: root != places.root,
             allows_commits: settings.guard.raw_commits == Some(true),
         })
     }
@@ -149,6 +169,9 @@ impl Guard {
         }
         if !self.allows_commits && effects.iter().any(|effect| effect.risk == Risk::Commit) {
             return Ruling::Deny(self.commit_denial());
+        }
+        if self.shares_stash && effects.iter().any(changes_stash) {
+            return Ruling::Deny(t!("guard.shared_stash"));
         }
         let unapproved = self.unapproved(&effects, autonomy);
         let leaves_sandbox = call.wants_no_sandbox && access == Access::Work;

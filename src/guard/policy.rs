@@ -12,7 +12,7 @@ pub enum Phase {
     Work,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, clap::ValueEnum, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Autonomy {
     #[default]

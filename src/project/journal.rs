@@ -7,6 +7,8 @@ use crate::workflow::{Entry, Event, Run, Start};
 use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 
+const OPEN: &str = "open";
+
 /// The runs of one project, as seen from one of its work trees.
 #[derive(Debug, Clone)]
 pub struct Store {
@@ -26,7 +28,12 @@ pub struct RunFolder {
 #[derive(Debug)]
 pub struct Journal {
     file: lines::Appender,
+    reader: lines::Reader,
     pub folder: RunFolder,
+}
+
+fn host_lock(state: &Path, run: &str) -> PathBuf {
+    state.join("hosts").join(format!("{run}.lock"))
 }
 
 impl Store {
@@ -52,9 +59,18 @@ impl Store {
 
     /// Whether a process drives the run now, in whichever tree.
     pub fn is_live(&self, run: &str) -> bool {
-        [None, Some(run)]
-            .into_iter()
-            .any(|tree| self.in_tree(tree).live().as_deref() == Some(run))
+        let has_tree = |tree| self.in_tree(tree).live().as_deref() == Some(run);
+        Lock::holder(&host_lock(&self.state, run)).is_some()
+            || has_tree(None)
+            || has_tree(Some(run))
+    }
+
+    /// Those that [`RunFolder::mark_open`] has marked. There are few, however many runs there are.
+    pub fn open_runs(&self) -> Vec<RunFolder> {
+        let marks = files::readable_entries(&self.state.join(OPEN));
+        marks
+            .filter_map(|mark| self.named(mark.file_name()?.to_str()?))
+            .collect()
     }
 
     /// The id of the run that a process is driving in this tree now.
@@ -143,7 +159,16 @@ impl Store {
         files::create_dir(&folder.path)?;
         let lock = folder.write_lock(cancel)?;
         let file = lines::Appender::create(&folder.journal(), first)?;
-        Ok((Journal { file, folder }, lock))
+        let mut reader = folder.reader();
+        reader.skip_line_to(file.length());
+        Ok((
+            Journal {
+                file,
+                reader,
+                folder,
+            },
+            lock,
+        ))
     }
 }
 
@@ -159,7 +184,8 @@ impl RunFolder {
         self.name().split_once('-').map_or("", |(_, id)| id)
     }
 
-    fn order(&self) -> Option<u64> {
+    /// About when it began.
+    pub fn order(&self) -> Option<u64> {
         self.name().split_once('-')?.0.parse().ok()
     }
 
@@ -167,13 +193,58 @@ impl RunFolder {
         WriteLock::take(&self.path.join("write.lock"), &self.state, cancel)
     }
 
+    /// Its host holds it, under the path of its socket.
+    pub fn host_lock(&self) -> PathBuf {
+        host_lock(&self.state, self.id())
+    }
+
+    /// Absent unless a host has the run.
+    pub fn socket(&self) -> Option<PathBuf> {
+        Lock::holder(&self.host_lock()).map(PathBuf::from)
+    }
+
+    pub fn is_live(&self) -> bool {
+        Store::new(&self.state).is_live(self.id())
+    }
+
+    fn open_mark(&self) -> PathBuf {
+        self.state.join(OPEN).join(self.name())
+    }
+
+    /// A run is open from its start until it has stopped, has no question, and the user knows.
+    pub fn mark_open(&self) -> Result<()> {
+        files::replace(&self.open_mark(), b"")
+    }
+
+    pub fn mark_closed(&self) {
+        files::remove_leftover(&self.open_mark());
+        // It may have been resumed this very moment.
+        if self.socket().is_some()
+            && let Err(problem) = self.mark_open()
+        {
+            tracing::warn!(%problem, "a run that is going is not listed as such");
+        }
+    }
+
+    /// What its host has said outside any transcript.
+    pub fn notices(&self) -> PathBuf {
+        self.path.join("notices.jsonl")
+    }
+
     pub fn remove(self, _: &WriteLock) -> Result<()> {
+        files::remove_leftover(&self.open_mark());
+        files::remove_leftover(&self.host_lock());
         std::fs::remove_dir_all(&self.path)
             .map_err(|error| Problem::io("io.delete", &self.path, &error))
     }
 
     pub fn journal(&self) -> PathBuf {
         self.path.join("journal.jsonl")
+    }
+
+    /// Of the journal.
+    pub fn length(&self) -> u64 {
+        self.journal().metadata().map_or(0, |file| file.len())
     }
 
     /// A file that belongs to one of [`Run::activities`].
@@ -187,33 +258,48 @@ impl RunFolder {
     }
 
     pub fn read(&self) -> Result<Run> {
-        let (run, _) = self.fold(usize::MAX)?;
+        let (run, _) = self.read_to(u64::MAX)?;
         Ok(run)
+    }
+
+    /// The run as it was when its journal ended at `end`, and what reads on from there.
+    pub fn read_to(&self, end: u64) -> Result<(Run, lines::Reader)> {
+        self.fold(usize::MAX, end)
+    }
+
+    /// The run as it began, and what reads on from there.
+    pub fn read_first(&self) -> Result<(Run, lines::Reader)> {
+        self.fold(1, u64::MAX)
     }
 
     /// Without reading the rest.
     pub fn start(&self) -> Result<Start> {
-        let (run, _) = self.fold(1)?;
+        let (run, _) = self.read_first()?;
         Ok(run.start)
     }
 
     pub fn open(&self, _: &WriteLock) -> Result<(Journal, Run)> {
-        let (run, whole) = self.fold(usize::MAX)?;
-        let file = lines::Appender::open(&self.journal(), whole)?;
+        let (run, reader) = self.read_to(u64::MAX)?;
+        let file = lines::Appender::open(&self.journal(), reader.offset())?;
         Ok((
             Journal {
                 file,
+                reader,
                 folder: self.clone(),
             },
             run,
         ))
     }
 
-    /// The run after at most `count` lines, and the length of those that are whole.
-    fn fold(&self, count: usize) -> Result<(Run, u64)> {
+    fn reader(&self) -> lines::Reader {
+        lines::Reader::new(&self.journal(), "journal", Entry::VERSION)
+    }
+
+    fn fold(&self, count: usize, end: u64) -> Result<(Run, lines::Reader)> {
         let path = self.journal();
         let mut run = None::<Run>;
-        let whole = lines::read_first(count, &path, "journal", Entry::VERSION, |entry: Entry| {
+        let mut reader = self.reader();
+        reader.read_some(count, end, |entry: Entry, _| {
             if let (None, Some(Event::Began(start))) = (&run, entry.events.first()) {
                 run = Some(Run::new((**start).clone(), entry.at));
             }
@@ -222,7 +308,7 @@ impl RunFolder {
             }
         })?;
         let run = run.ok_or_else(|| lines::damaged(&path, 1, "journal", "it has no beginning"))?;
-        Ok((run, whole))
+        Ok((run, reader))
     }
 }
 
@@ -233,14 +319,22 @@ impl Journal {
     }
 
     /// Brings `run` up to date with what other commands have written.
-    pub fn catch_up(&mut self, lock: &WriteLock, run: &mut Run) -> Result<()> {
+    pub fn catch_up(&mut self, _: &WriteLock, run: &mut Run) -> Result<()> {
         if self.is_behind() {
-            (*self, *run) = self.folder.open(lock)?;
+            self.reader
+                .read_to(u64::MAX, |entry: Entry, _| run.apply(&entry))?;
+            self.file = lines::Appender::open(&self.folder.journal(), self.reader.offset())?;
         }
         Ok(())
     }
 
     pub fn append(&mut self, _: &WriteLock, entry: &Entry) -> Result<()> {
-        self.file.append(entry)
+        self.file.append(entry)?;
+        self.reader.skip_line_to(self.file.length());
+        Ok(())
+    }
+
+    pub fn length(&self) -> u64 {
+        self.file.length()
     }
 }

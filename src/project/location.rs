@@ -25,6 +25,8 @@ pub struct Project {
     /// The root of the user's repository, while `repo` is a worktree or a copy of it.
     original: Option<PathBuf>,
     choices: Arc<Mutex<Choices>>,
+    /// Tells this process's run from the user's others, so that each can have its own ports.
+    pub slot: Option<usize>,
 }
 
 impl Project {
@@ -50,6 +52,7 @@ impl Project {
             state,
             original: None,
             choices: Arc::default(),
+            slot: None,
         }
     }
 
@@ -88,6 +91,7 @@ impl Project {
     pub fn users_own(&self) -> Self {
         Self {
             choices: self.choices.clone(),
+            slot: self.slot,
             places: self.places.clone(),
             ..Self::at(&self.places.root)
         }

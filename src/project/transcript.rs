@@ -28,6 +28,8 @@ pub struct Recorder {
     channel: Channel,
     path: PathBuf,
     file: Option<File>,
+    /// Of the file.
+    length: u64,
     has_failed: bool,
     /// How much the commands have printed.
     printed: usize,
@@ -46,6 +48,7 @@ impl Recorder {
             channel,
             path,
             file: None,
+            length: 0,
             has_failed: false,
             printed: 0,
             room: None,
@@ -73,7 +76,7 @@ impl Recorder {
                 .error(Problem::io("io.write", &self.path, &error));
         }
         self.events
-            .say(self.channel, abridge(item, &self.path))
+            .say_stored(self.channel, abridge(item, &self.path), Some(self.length))
             .await;
     }
 
@@ -126,10 +129,13 @@ impl Recorder {
                     "\n"
                 };
                 file.write_all(opening.as_bytes())?;
+                self.length = file.metadata()?.len();
                 closed.insert(file)
             }
         };
-        file.write_all(text.as_bytes())
+        file.write_all(text.as_bytes())?;
+        self.length += text.len() as u64;
+        Ok(())
     }
 }
 
@@ -196,11 +202,42 @@ fn abridge(item: TranscriptItem, whole: &Path) -> TranscriptItem {
 
 /// The stored transcript of a turn, or the output of a gate.
 pub fn load(run: &RunFolder, activity: usize) -> Vec<TranscriptItem> {
+    load_file(&file_of(run, activity))
+}
+
+/// The same for one that is still being written, as it was at the length `end`.
+pub fn load_start(run: &RunFolder, activity: usize, end: u64) -> Vec<TranscriptItem> {
+    load_to(&file_of(run, activity), end)
+}
+
+fn file_of(run: &RunFolder, activity: usize) -> PathBuf {
     let turn = run.activity_file(activity, "jsonl");
     if turn.exists() {
-        load_file(&turn)
+        turn
     } else {
-        load_file(&run.activity_file(activity, "log"))
+        run.activity_file(activity, "log")
+    }
+}
+
+/// Gives `take` each item that a turn's transcript has after `offset`, and moves that on.
+pub fn read_on(
+    path: &Path,
+    offset: &mut u64,
+    mut take: impl FnMut(TranscriptItem),
+) -> io::Result<()> {
+    let mut file = File::open(path)?;
+    file.seek(SeekFrom::Start(*offset))?;
+    let mut reader = BufReader::new(file);
+    loop {
+        let mut line = Vec::new();
+        reader.read_until(b'\n', &mut line)?;
+        if !line.ends_with(b"\n") {
+            return Ok(());
+        }
+        *offset += line.len() as u64;
+        if let Some(item) = parse(&String::from_utf8_lossy(&line)) {
+            take(item);
+        }
     }
 }
 
@@ -225,18 +262,27 @@ pub fn first_item(path: &Path) -> Option<TranscriptItem> {
         .find_map(|line| parse(&line))
 }
 
-/// The end of the file, and how many bytes come before it.
-fn read_end(path: &Path) -> io::Result<(String, u64)> {
+/// What leads up to `end`, and how many bytes come before that.
+fn read_end(path: &Path, end: u64) -> io::Result<(String, u64)> {
     let mut file = File::open(path)?;
-    let skipped = file.metadata()?.len().saturating_sub(LOADED_LIMIT);
+    let end = end.min(file.metadata()?.len());
+    let skipped = end.saturating_sub(LOADED_LIMIT);
     file.seek(SeekFrom::Start(skipped))?;
     let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes)?;
+    file.take(end - skipped).read_to_end(&mut bytes)?;
     Ok((String::from_utf8_lossy(&bytes).into_owned(), skipped))
 }
 
 pub fn load_file(path: &Path) -> Vec<TranscriptItem> {
-    let (text, skipped) = match read_end(path) {
+    let mut items = load_to(path, u64::MAX);
+    if !items.is_empty() {
+        items.push(TranscriptItem::End);
+    }
+    items
+}
+
+fn load_to(path: &Path, end: u64) -> Vec<TranscriptItem> {
+    let (text, skipped) = match read_end(path, end) {
         Ok(end) => end,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Vec::new(),
         Err(error) => {
@@ -264,6 +310,5 @@ pub fn load_file(path: &Path) -> Vec<TranscriptItem> {
     } else {
         items.push(TranscriptItem::Output(text));
     }
-    items.push(TranscriptItem::End);
     items
 }

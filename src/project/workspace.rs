@@ -66,6 +66,9 @@ impl Workspace {
         ] {
             launch.env.insert(name.to_owned(), value.to_owned());
         }
+        if let Some(slot) = self.project.slot {
+            launch.env.insert("DEVDECK_SLOT".into(), slot.to_string());
+        }
         if !role.is_empty() {
             launch
                 .env

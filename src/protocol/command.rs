@@ -5,6 +5,7 @@ use crate::commit::Plan;
 use crate::git::Change;
 use crate::guard::{Autonomy, Phase};
 use crate::review::{Hunk, Scope, Spot};
+use std::path::PathBuf;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Command {
@@ -26,14 +27,22 @@ pub enum Command {
     ListCapabilities,
     /// By id, or by `#` and its number. Empty for all.
     StopChildren(String),
-    SteerChild(usize, String),
+    SteerChild {
+        /// Absent for one of the chat's.
+        run: Option<String>,
+        number: usize,
+        message: String,
+    },
     Copy(String),
     /// The user's own command, and whether the agent should hear of it.
     Shell(String, bool),
     /// What was sent from the composer, to be recalled later.
     Remember(String),
     ListPaths,
-    ListRuns,
+    /// Of this project, or of all. From then on, those that are going are sent as they change.
+    ListRuns {
+        of_all: bool,
+    },
     PreviewRun(String),
     /// Asks for [`Event::RunSeen`] now, and whenever another process moves the run. Without a
     /// run, it is about whichever is the latest.
@@ -111,6 +120,14 @@ pub enum Command {
         activity: usize,
     },
     LoadDiff(Change),
+    /// Closes the app, and opens it on this run of another project.
+    SwitchProject {
+        root: PathBuf,
+        run: String,
+    },
+    /// Quits, once the user has said what becomes of the runs that are going.
+    AskToQuit,
+    /// Leaves them going.
     Quit,
 }
 

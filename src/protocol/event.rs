@@ -2,6 +2,7 @@
 
 use super::transcript::{Channel, TranscriptItem};
 use crate::agent::{Identity, Window};
+use crate::base::Message;
 use crate::base::form::Form;
 use crate::base::usage::Usage;
 use crate::commit::{Changes, Plan};
@@ -13,7 +14,9 @@ use crate::guard::contract::Progress;
 use crate::guard::{Autonomy, Phase};
 use crate::review::{FileDiff, Sheet};
 use crate::workflow::{Entry, Run, Status};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use tokio::sync::OwnedSemaphorePermit;
 
 /// The role of the agent that the user chats with.
@@ -30,14 +33,27 @@ pub enum Event {
         activity: usize,
         items: Vec<TranscriptItem>,
     },
-    /// This process drives it from now on.
+    /// The user has started or resumed it. Its entries and its transcript follow as they come.
     RunOpened(Box<Run>),
-    /// As its journal has it. `is_going` if another process or an outside agent drives it.
+    /// The same, for a run that was going already. It takes the place of what was known of it.
+    RunJoined(Box<Run>),
+    /// The user has named it on the command line.
+    ShowRun(String),
+    /// As its journal has it. `is_going` if it is driven by what cannot be followed, such as an
+    /// outside agent.
     RunSeen {
         run: Box<Run>,
         is_going: bool,
     },
     RunMoved(Entry),
+    /// This process has moved a run, whose journal now ends at `end` unless the entry could not be
+    /// stored. A screen hears of it from the run's host, in the journal's order.
+    Wrote {
+        entry: Entry,
+        end: Option<u64>,
+    },
+    /// The run waits its turn, for this reason, or has got it.
+    InLine(Option<Message>),
     /// The tests that a gate has seen finish so far.
     Counted(Counts),
     /// Every process of the run is gone, and its lock is free.
@@ -98,7 +114,10 @@ pub enum Event {
     /// Earlier messages, oldest first.
     Messages(Vec<String>),
     Paths(Vec<String>),
+    /// All of them, newest first.
     Runs(Vec<RunRow>),
+    /// Those that are going or wait for a person, and those that have just ceased to.
+    RunsGoing(Vec<RunRow>),
     /// By its id. There is no run if its journal cannot be read.
     RunPreview(String, Option<Box<Run>>),
     /// For the terminal's clipboard.
@@ -128,6 +147,8 @@ pub struct Delivery {
     pub event: Event,
     /// The run whose driver sent it.
     pub run: Option<std::sync::Arc<str>>,
+    /// With a transcript's item, how long its file then was.
+    pub stored: Option<u64>,
     pub _place: Option<OwnedSemaphorePermit>,
 }
 
@@ -157,18 +178,35 @@ pub struct Offer {
     pub wizard: Option<String>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct RunRow {
     pub id: String,
+    /// Absent for a run of the app's own project.
+    pub project: Option<PathBuf>,
     pub status: Status,
+    pub began_at: u64,
+    /// The same, as the local date and time.
     pub started: String,
+    pub updated_at: u64,
+    /// As of `updated_at`.
+    pub active_ms: u64,
     pub workflow: String,
     pub title: String,
+    /// Empty unless it is in one.
+    pub step: String,
+    pub cost: Option<f64>,
+    /// The latest of its tests, or else of its checks, in a word or two.
+    pub evidence: String,
+    pub has_question: bool,
+    /// Its worktree is still to be applied, kept or discarded.
+    pub has_worktree: bool,
+    /// It has stopped, and the user has not been told.
+    pub is_news: bool,
     /// The paths that it changed.
     pub files: Vec<String>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ChildRow {
     pub number: usize,
     pub id: String,
@@ -183,7 +221,7 @@ pub struct ChildRow {
     pub ended_at: Option<u64>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub enum ChildState {
     #[default]
     Queued,
@@ -231,7 +269,7 @@ pub enum BusyReason {
     Checkpoint,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Meter {
     /// A conversation begins, with this agent. `asks` is false if it cannot be held to approvals.
     Agent {

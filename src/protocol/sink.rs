@@ -3,7 +3,7 @@
 use super::event::{Aside, BusyReason, Delivery, Event, Meter};
 use super::transcript::{Channel, TranscriptItem};
 use crate::base::form::{Answer, Choice, Form, Response};
-use crate::base::{Result, ToMessage, lock, msg};
+use crate::base::{Message, Result, ToMessage, lock, msg};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
@@ -102,6 +102,15 @@ impl Drop for Busy<'_> {
     }
 }
 
+/// The run is queued for as long as this lives.
+struct InLine<'a>(&'a EventSink);
+
+impl Drop for InLine<'_> {
+    fn drop(&mut self) {
+        self.0.emit(Event::InLine(None));
+    }
+}
+
 impl EventSink {
     pub fn new(attended: bool) -> (Self, mpsc::UnboundedReceiver<Delivery>) {
         let (deliveries, receiver) = mpsc::unbounded_channel();
@@ -126,23 +135,36 @@ impl EventSink {
         self.run.as_deref()
     }
 
-    fn deliver(&self, event: Event, place: Option<OwnedSemaphorePermit>) {
+    fn deliver(&self, event: Event, stored: Option<u64>, place: Option<OwnedSemaphorePermit>) {
         // The work goes on if the screen is gone: it has children to end and a journal to close.
         let _ = self.deliveries.send(Delivery {
             event,
             run: self.run.clone(),
+            stored,
             _place: place,
         });
     }
 
     pub fn emit(&self, event: Event) {
-        self.deliver(event, None);
+        self.deliver(event, None, None);
     }
 
     /// Waits while the screen is behind, so that a flood of output slows its source down.
     pub async fn say(&self, channel: Channel, item: TranscriptItem) {
+        self.say_stored(channel, item, None).await;
+    }
+
+    /// `stored` is the length of the transcript's file, with this item in it.
+    pub async fn say_stored(&self, channel: Channel, item: TranscriptItem, stored: Option<u64>) {
         let place = self.places.clone().acquire_owned().await.ok();
-        self.deliver(Event::Said { channel, item }, place);
+        self.deliver(Event::Said { channel, item }, stored, place);
+    }
+
+    /// Shows the run as queued, for `reason`, until `turn` has come.
+    pub async fn in_line<T>(&self, reason: Message, turn: impl Future<Output = T>) -> T {
+        self.emit(Event::InLine(Some(reason)));
+        let _in_line = InLine(self);
+        turn.await
     }
 
     fn say_in_chat(&self, item: TranscriptItem) {

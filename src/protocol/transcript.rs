@@ -4,7 +4,7 @@ use crate::agent::{Doing, ToolCall};
 use crate::base::Message;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Channel {
     Chat,
     /// One of the run's activities.
@@ -30,14 +30,13 @@ pub enum TranscriptItem {
     Notice(Message),
     Error(Message),
     /// It holds until the next one, or the end of the turn, and is never stored.
-    #[serde(skip)]
     Pulse(Pulse),
     /// The agent's turn is over.
     End,
 }
 
 /// What an agent is doing now. Times are in milliseconds since the Unix epoch.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pulse {
     pub doing: Doing,
     pub since: u64,

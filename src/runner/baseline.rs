@@ -3,19 +3,22 @@
 use super::active::{ActiveRun, Deferred};
 use crate::base::{Problem, msg, t};
 use crate::check::{self, CheckResult, Interruption, Known, Site};
+use crate::sys::Lock;
 use crate::workflow::Check;
 use std::time::Duration;
 
 /// A command that cannot start has said so by then. One that is still going need not hold the planner up.
 const BASELINE_ALONE: Duration = Duration::from_millis(1500);
 
-/// Starts this gate of the baseline, unless it is going already. `None` if it is left to go on.
+/// Starts this gate of the baseline, unless it is going already. `None` if it is left to go on,
+/// in which case it keeps its `turn` at the project's checks.
 pub async fn take(
     active: &mut ActiveRun,
     mut site: Site,
     check: Check,
     known: Known,
     label: &str,
+    turn: Option<Lock>,
 ) -> Result<Option<CheckResult>, Interruption> {
     let mut going = match active.baseline.take_if(|going| going.label == label) {
         Some(going) => {
@@ -29,6 +32,7 @@ pub async fn take(
                 cancel: site.cancel.clone(),
                 task: tokio::spawn(async move {
                     let result = check::judge(&mut site, check, &known, &mut memory).await;
+                    drop(turn);
                     (result, memory)
                 }),
             }

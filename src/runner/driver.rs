@@ -2,15 +2,15 @@
 
 use super::active::ActiveRun;
 use super::record::Record;
-use super::{blind, gates, questions, spending, turns, worktrees};
+use super::{blind, gates, questions, queueing, spending, turns, worktrees};
 use crate::base::{Message, Problem, Result, msg};
 use crate::check::Memory;
-use crate::project::Workspace;
+use crate::project::{RunFolder, Workspace};
 use crate::protocol::Event;
 use crate::sys::Lock;
 use crate::turn::Hold;
 use crate::workflow::engine::{Input, Resumption};
-use crate::workflow::{Run, Task};
+use crate::workflow::{HostEvent, Hosting, Run, Task};
 use std::collections::BTreeSet;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -21,7 +21,10 @@ pub struct Driver {
     holds: mpsc::UnboundedSender<Hold>,
     /// Fed to the engine first, when the run is being resumed.
     resumption: Option<Resumption>,
-    work_tree: Lock,
+    /// Journalled next, for a run in the background.
+    hosting: Option<Hosting>,
+    /// Absent while the run has yet to wait for it.
+    work_tree: Option<Lock>,
 }
 
 /// Reaches a run from outside while it goes.
@@ -33,10 +36,6 @@ pub struct RunHandle {
 }
 
 impl RunHandle {
-    pub fn is_going(&self) -> bool {
-        !self.messages.is_closed()
-    }
-
     /// False if the run has stopped.
     pub fn steer(&self, message: String) -> bool {
         self.messages.send(message).is_ok()
@@ -51,17 +50,16 @@ impl RunHandle {
     pub fn cancel(&self) {
         self.cancel.cancel();
     }
-
-    /// Returns when the run has stopped, and its work tree is free.
-    pub async fn stop(&self) {
-        self.cancel();
-        self.messages.closed().await;
-    }
 }
 
 impl Driver {
-    pub fn new(workspace: Workspace, record: Record, work_tree: Lock) -> Self {
+    pub fn new(workspace: Workspace, record: Record, work_tree: Option<Lock>) -> Self {
         let (messages, inbox) = mpsc::unbounded_channel();
+        for message in &record.run.host.unheard {
+            messages
+                .send(message.clone())
+                .expect("the inbox is still held here");
+        }
         let (holds, held) = mpsc::unbounded_channel();
         let active = ActiveRun {
             workspace,
@@ -79,6 +77,7 @@ impl Driver {
             messages,
             holds,
             resumption: None,
+            hosting: None,
             work_tree,
         }
     }
@@ -93,6 +92,21 @@ impl Driver {
     pub(super) fn having_warned(mut self, warnings: BTreeSet<Message>) -> Self {
         self.active.warned = warnings;
         self
+    }
+
+    pub fn in_background(self, hosting: Hosting) -> Self {
+        Self {
+            hosting: Some(hosting),
+            ..self
+        }
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.active.workspace
+    }
+
+    pub fn folder(&self) -> &RunFolder {
+        &self.active.record.journal.folder
     }
 
     pub fn handle(&self) -> RunHandle {
@@ -112,7 +126,8 @@ impl Driver {
         let Self {
             mut active,
             resumption,
-            work_tree,
+            hosting,
+            mut work_tree,
             ..
         } = self;
         let events = active.events().clone();
@@ -122,13 +137,16 @@ impl Driver {
             "driving"
         );
         events.emit(Event::RunOpened(Box::new(active.run().clone())));
-        if let Err(problem) = advance_to_stop(&mut active, resumption).await {
+        if let Err(problem) =
+            advance_to_stop(&mut active, resumption, hosting, &mut work_tree).await
+        {
             tracing::error!(%problem, "the run cannot go on");
             active.record.stop_for(&problem);
         }
         if let Some(baseline) = active.baseline.take() {
             baseline.abandon().await;
         }
+        queueing::leave_place(&active);
         let ActiveRun {
             workspace,
             record,
@@ -142,11 +160,12 @@ impl Driver {
         if let (Some(repo), None) = (&workspace.project.repo, &run.start.worktree) {
             events.emit(Event::Branch(repo.branch()));
         }
-        // Whoever waits for the inbox to close goes on to take the work tree.
+
         drop(work_tree);
         inbox.close();
         while let Ok(message) = inbox.try_recv() {
-            events.give_back(message);
+            events.notice(msg!("host.unheard", words = message));
+            events.emit(Event::Returned(message));
         }
         tracing::info!(run = run.id(), status = ?run.status(false), "stopped");
         events.emit(Event::RunClosed);
@@ -154,7 +173,12 @@ impl Driver {
     }
 }
 
-async fn advance_to_stop(active: &mut ActiveRun, resumption: Option<Resumption>) -> Result<()> {
+async fn advance_to_stop(
+    active: &mut ActiveRun,
+    resumption: Option<Resumption>,
+    hosting: Option<Hosting>,
+    work_tree: &mut Option<Lock>,
+) -> Result<()> {
     if let Some(mut resumption) = resumption {
         turns::settle_open_turn(active).await?;
         questions::take_edited_plan(active)?;
@@ -165,6 +189,18 @@ async fn advance_to_stop(active: &mut ActiveRun, resumption: Option<Resumption>)
     }
     if active.record.is_rehearsal {
         return gates::check(active, None).await;
+    }
+    if let Some(hosting) = hosting {
+        active.feed(Input::Host(HostEvent::Hosted(hosting)))?;
+    }
+    if work_tree.is_none() {
+        *work_tree = queueing::take_tree(active).await?;
+        if work_tree.is_none() {
+            return active.feed(Input::Cancel);
+        }
+    }
+    if !matches!(active.run().due, Task::Ask { .. }) {
+        queueing::take_place(active).await?;
     }
     worktrees::set_up(active).await?;
     while active.run().ending.is_none() {
@@ -181,6 +217,11 @@ async fn advance_to_stop(active: &mut ActiveRun, resumption: Option<Resumption>)
 
 async fn perform_due(active: &mut ActiveRun) -> Result<()> {
     let just_seen = active.just_seen.take();
+    if matches!(active.run().due, Task::Ask { .. }) {
+        queueing::leave_place(active);
+    } else {
+        queueing::take_place(active).await?;
+    }
     if active.cancel().is_cancelled() {
         return active.feed(Input::Cancel);
     }
@@ -188,6 +229,7 @@ async fn perform_due(active: &mut ActiveRun) -> Result<()> {
         Task::Work { .. } | Task::Review { .. } => take_turn(active).await,
         Task::Gates { .. } if active.run().needs_blind_tests() => take_turn(active).await,
         Task::FinalGates if active.run().may_keep_blind_tests() && active.events().attended => {
+            queueing::leave_place(active);
             blind::offer(active).await
         }
         Task::Gates { .. } | Task::FinalGates | Task::Baseline => {

@@ -1,7 +1,7 @@
 //! Having a step's gates, or the final ones, checked: all of them, in order.
 
 use super::active::ActiveRun;
-use super::{baseline, inspecting, knowing};
+use super::{baseline, inspecting, knowing, queueing};
 use crate::base::Result;
 use crate::check::{self, Interruption, concurrent_edits};
 use crate::git::{Repo, Snapshot, Tree};
@@ -76,6 +76,16 @@ async fn judge(
     let check = active.run().resolve(&gate);
     let label = knowing::label(active.run(), &gate, &check);
     let is_command = matches!(check, Check::Command(_)) || check.runs_in_copy();
+    let is_going = active
+        .baseline
+        .as_ref()
+        .is_some_and(|going| going.label == label);
+    let runs_tests = is_command || matches!(check, Check::TestsIntact);
+    let turn = if runs_tests && !is_going {
+        queueing::take_checks(active).await?
+    } else {
+        None
+    };
     active.feed(Input::GateStarted {
         label: label.clone(),
         is_command,
@@ -85,7 +95,7 @@ async fn judge(
     known.accepted_failures = known_failures::read(&active.workspace.project)?;
     let mut site = active.site(tree.clone())?;
     let result = if known.is_baseline {
-        match baseline::take(active, site, check, known, &label).await? {
+        match baseline::take(active, site, check, known, &label, turn).await? {
             Some(result) => result,
             None => return Ok(Judged::Later),
         }

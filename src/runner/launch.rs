@@ -167,6 +167,7 @@ pub fn start(mut workspace: Workspace, context: &Context, mut request: Request) 
 
     let now = sys::now();
     let has_worktree = request.has_worktree;
+    let may_queue = request.queues && !has_worktree;
     let tester = tester_for(&workspace, &request, &setup, &mut warnings)?;
     let mut start = request.into_start(request::new_id(), setup);
     start.budget = budget;
@@ -174,7 +175,13 @@ pub fn start(mut workspace: Workspace, context: &Context, mut request: Request) 
     if has_worktree {
         start.worktree = Some(worktrees::plan(project, &start, events)?);
     }
-    let work_tree = project.take_tree_of(&start)?;
+    let work_tree = if may_queue {
+        // It takes its place in the line, behind any that wait already.
+        project.state_folder("runs")?;
+        None
+    } else {
+        Some(project.take_tree_of(&start)?)
+    };
     let plan = match plan {
         Some(text) => Some(engine::GivenPlan {
             file: project.save_plan(&start, now, &text)?,
@@ -268,6 +275,9 @@ pub fn resume(mut workspace: Workspace, context: &Context, resume: Resume) -> Re
     let work_tree = workspace.project.take_tree_of(&folder.start()?)?;
     let mut record = Record::open(&workspace.project, context, &folder)?;
     let run = &record.run;
+    if run.host.queued.is_some() && folder.socket().is_some() {
+        return Err(Problem::new(msg!("host.has_it", run = run.id())));
+    }
     if changes.keeps_blind_tests && run.unkept_blind_tests().is_none() {
         return Err(
             Problem::new(msg!("blind.none_to_keep", run = run.id())).hint(msg!("blind.how_to_get"))
@@ -303,7 +313,7 @@ pub fn resume(mut workspace: Workspace, context: &Context, resume: Resume) -> Re
     let blind_spots = spending::blind_spots(&workspace, setup, agent, budget)?;
     announce(events, &warnings, &blind_spots);
     record.project = workspace.project.clone();
-    let driver = Driver::new(workspace, record, work_tree)
+    let driver = Driver::new(workspace, record, Some(work_tree))
         .resuming(changes)
         .having_warned(blind_spots);
     Ok(Resumed::Going(Box::new(driver)))

@@ -13,6 +13,7 @@ mod knowing;
 mod launch;
 mod prove;
 mod questions;
+mod queueing;
 mod record;
 mod request;
 pub mod rewinding;

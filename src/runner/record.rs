@@ -79,7 +79,8 @@ impl Record {
         }
         // What could not be stored did not happen, except that the screen must learn of the stop.
         if stored.is_ok() || matches!(self.run.status(true), Status::Failed | Status::Cancelled) {
-            events.emit(Event::RunMoved(entry));
+            let end = stored.is_ok().then(|| self.journal.length());
+            events.emit(Event::Wrote { entry, end });
         }
         stored
     }

@@ -5,6 +5,7 @@ use crate::config::Tailoring;
 use crate::sys::files::MIB;
 use crate::workflow::engine::{BudgetChoice, Resumption};
 use crate::workflow::{Mode, Setup, Start};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use std::sync::Arc;
 pub const ITERATIONS: u32 = 50;
 pub const REQUEST_LIMIT: usize = 16 * MIB;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Request {
     pub workflow: String,
     pub prompt: String,
@@ -29,9 +30,11 @@ pub struct Request {
     pub budget: BudgetChoice,
     pub has_worktree: bool,
     pub blind_tests: bool,
+    /// If another run has the work tree, this one waits for it.
+    pub queues: bool,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Resume {
     /// Without one, the latest.
     pub run: Option<String>,
@@ -56,6 +59,7 @@ impl Request {
             budget: BudgetChoice::Unchanged,
             has_worktree: false,
             blind_tests: false,
+            queues: false,
         }
     }
 

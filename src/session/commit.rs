@@ -156,8 +156,9 @@ impl GitCommand {
             }
             Git::CommitRun(id) => {
                 let run = project::read_run(&project, &project.runs.find(Some(&id))?)?;
-                self.commit(CommitRequest::new(&project)?.of_run(&run)?)
-                    .await?;
+                let mut request = CommitRequest::new(&project)?.of_run(&run)?;
+                request.author = run.last_author();
+                self.commit(request).await?;
             }
             Git::Commit {
                 message,
@@ -191,7 +192,7 @@ impl GitCommand {
     async fn commit(&mut self, mut request: CommitRequest) -> Result<Outcome> {
         let workspace = Workspace::open(&self.project)?;
         let services = &self.context.services;
-        request.author = services.tools.author();
+        request.author = request.author.or_else(|| services.tools.author());
         request.prefer_agent(&workspace);
         let mut committer =
             Committer::gather(workspace, services, request, &self.context.cancel).await?;

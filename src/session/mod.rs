@@ -1,6 +1,7 @@
 //! The app's background side: the chat, the wizards, the commands that change settings, and the
 //! Review and commit panes' work. [`serve`] takes the screen's commands and starts what they ask for.
 
+mod board;
 mod chat;
 mod commit;
 pub mod demo;

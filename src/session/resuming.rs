@@ -3,9 +3,10 @@
 use super::launched::Launched;
 use crate::base::form::{Choice, Form};
 use crate::base::{Message, Result, msg, t, text};
+use crate::host::launch;
 use crate::project::{Project, Workspace, known_failures};
 use crate::protocol::{EventSink, Picked};
-use crate::runner::{self, Context, Resume, Resumed};
+use crate::runner::{self, Context, Resume};
 use crate::sys::blocking;
 use crate::workflow::engine::BudgetChoice;
 use crate::workflow::{Gate, Run};
@@ -65,9 +66,9 @@ pub async fn continue_run(
         }
     }
 
-    match blocking(move || runner::resume(workspace, &context, resume)).await? {
-        Resumed::Going(driver) => Ok(Launched::Run(driver)),
-        Resumed::Complete(run) => {
+    match launch::resume(&workspace.project, &context, resume, Vec::new()).await? {
+        Some(host) => Ok(host.into()),
+        None => {
             events.notice(msg!(
                 "run.already_complete",
                 run = run.id(),

@@ -1,31 +1,36 @@
 //! The app's background task: it takes commands from the screen and starts the work that they ask for.
 
 mod greeting;
+mod runs;
 
+use super::board::{self, BoardRequest};
 use super::chat::Rewound;
 use super::chat::{Chat, ChatRequest};
 use super::commit::GitCommand;
 use super::launched::Launched;
-use super::review::{AgentReview, PaneRequest, RunDriver, Watching};
+use super::review::{AgentReview, PaneRequest, Watching};
 use super::settings::SettingsCommands;
 use super::watching::Watcher;
 use super::{instructions, recall, resuming, review, undoing, unsent, wizard};
-use crate::base::{Result, msg, t};
+use crate::base::{Result, msg};
 use crate::devflow;
 use crate::git::Change;
 use crate::guard::Autonomy;
+use crate::host::{Followed, Order};
 use crate::project::{Project, Workspace, transcript};
 use crate::protocol::Rewind;
+use crate::protocol::Subject;
 use crate::protocol::{
     Addressee, Command, Event, EventSink, Git, Planned, Reviewing, SettingsCommand,
 };
 use crate::review::Sheet;
-use crate::runner::{Context, Driver, RunHandle};
+use crate::runner::Context;
 use crate::sys::blocking;
 use crate::sys::helpers;
 use crate::turn::{Hold, Services};
-use crate::workflow::Run;
-use std::collections::BTreeMap;
+use runs::RunNews;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use tokio::sync::oneshot;
 use tokio::sync::{mpsc, watch};
@@ -49,12 +54,18 @@ struct Service {
     remarks: Option<mpsc::UnboundedSender<String>>,
     /// The command that is changing settings. The next one takes its place.
     changing_settings: JoinSet<Result<Launched>>,
-    next: Next,
+    /// Set when the app is to close.
+    next: Option<Next>,
     /// Work that must end before the app does.
     children: JoinSet<()>,
-    /// The runs that this app drives, by id.
-    handles: BTreeMap<String, RunHandle>,
-    runs: JoinSet<Run>,
+    /// The runs whose hosts tell this app all that happens, by id.
+    followed: BTreeMap<String, Followed>,
+    /// Those to whose hosts it is connecting.
+    joining: BTreeSet<String>,
+    runs: JoinSet<RunNews>,
+    /// As the followed runs were last told it.
+    shared_autonomy: Autonomy,
+    board: mpsc::UnboundedSender<BoardRequest>,
     watcher: Watcher,
     pane: mpsc::UnboundedSender<PaneRequest>,
     /// What the Review pane holds.
@@ -72,35 +83,44 @@ struct Service {
 pub enum Next {
     Nothing,
     Demo,
+    /// The app opens again, on this run of another project.
+    Attach {
+        root: PathBuf,
+        run: String,
+    },
 }
 
-/// Ends on [`Command::Quit`], or when the screen is gone, once every child has ended.
+/// Ends on [`Command::Quit`], or when the screen is gone, once every child has ended. Runs go on.
+/// `shown` is the run to open on.
 pub async fn serve(
     workspace: Workspace,
     events: EventSink,
     mut commands: mpsc::UnboundedReceiver<Command>,
+    shown: Option<String>,
 ) -> Next {
     let mut service = Service::start(&workspace.project, events);
+    service.watcher.follow(shown);
     service.greet(workspace);
-    while service.next == Next::Nothing {
+    while service.next.is_none() {
         tokio::select! {
             command = commands.recv() => match command {
                 Some(Command::Quit) | None => break,
                 Some(command) => service.handle(command),
             },
-            () = service.watcher.next() => service.refresh_quietly(),
-            Some(Ok(run)) = service.runs.join_next() => service.ended(&run),
+            () = service.watcher.next() => service.journal_moved(),
+            Some(Ok(news)) = service.runs.join_next() => service.hear(news),
             Some(Ok(launched)) = service.launching.join_next() => service.launched(launched),
             Some(ended) = service.changing_settings.join_next() => {
                 // Otherwise the next command took its place.
                 if let Ok(launched) = ended {
                     service.launched(launched);
                 }
+                service.share_autonomy();
             }
         }
     }
     // Commits are made or taken back whole, however long that takes.
-    if service.next == Next::Nothing && !service.is_committing() {
+    if service.next != Some(Next::Demo) && !service.is_committing() {
         helpers::hurry();
     }
     service.stop().await
@@ -134,6 +154,12 @@ impl Service {
             events.clone(),
             diff_requests,
         ));
+        let (board, board_requests) = mpsc::unbounded_channel();
+        tokio::spawn(board::keep(
+            project.clone(),
+            context.clone(),
+            board_requests,
+        ));
         let mut children = JoinSet::new();
         let main_chat = Chat::new(project.clone(), context.clone(), turn, holds);
         let chat_transcript = main_chat.transcript();
@@ -152,9 +178,12 @@ impl Service {
             launching: JoinSet::new(),
             remarks: None,
             changing_settings: JoinSet::new(),
-            next: Next::Nothing,
+            next: None,
             children,
-            handles: BTreeMap::new(),
+            followed: BTreeMap::new(),
+            joining: BTreeSet::new(),
+            shared_autonomy: Autonomy::default(),
+            board,
             runs: JoinSet::new(),
             pane,
             sheet,
@@ -167,13 +196,13 @@ impl Service {
 
     async fn stop(mut self) -> Next {
         self.context.cancel.cancel();
+        self.leave_runs().await;
         drop(self.unsent);
-        self.runs.join_all().await;
         while self.launching.join_next().await.is_some() {}
         while self.children.join_next().await.is_some() {}
         self.context.services.tools.close().await;
         self.context.events().emit(Event::Stopped);
-        self.next
+        self.next.unwrap_or(Next::Nothing)
     }
 
     fn events(&self) -> &EventSink {
@@ -204,34 +233,6 @@ impl Service {
         }
     }
 
-    /// If this app drives the run.
-    fn handle_of(&self, run: &str) -> Option<RunHandle> {
-        self.handles
-            .get(run)
-            .filter(|handle| handle.is_going())
-            .cloned()
-    }
-
-    fn with_handle(&self, run: &str, act: impl FnOnce(&RunHandle)) {
-        if let Some(handle) = self.handle_of(run) {
-            act(&handle);
-        }
-    }
-
-    fn refresh(&mut self) -> Result<()> {
-        let handles = &self.handles;
-        self.watcher
-            .refresh(|run| handles.get(run).is_some_and(RunHandle::is_going))?;
-        Ok(())
-    }
-
-    /// Nobody asked, so a journal that cannot be read is not reported again at each write.
-    fn refresh_quietly(&mut self) {
-        if let Err(problem) = self.refresh() {
-            tracing::debug!(%problem, "the followed run was not refreshed");
-        }
-    }
-
     fn remember(&self, message: String) {
         if self.remembers_messages {
             self.events()
@@ -245,13 +246,6 @@ impl Service {
             context: self.context.clone(),
             pane: self.pane.clone(),
             turn: self.side_turn.clone(),
-        }
-    }
-
-    fn ended(&mut self, run: &Run) {
-        self.handles.retain(|_, handle| handle.is_going());
-        if run.start.worktree.is_some() && run.is_complete() {
-            self.settle_worktree(Some(run.id().to_owned()), true);
         }
     }
 
@@ -303,6 +297,12 @@ impl Service {
         });
     }
 
+    fn review_in_chat(&mut self, subject: Subject, typed: String) {
+        let typed = self.without_keys(typed);
+        let reviewing = self.agent_review().review(subject, typed, Watching::InChat);
+        self.children.spawn(reviewing);
+    }
+
     fn handle(&mut self, command: Command) {
         let project = self.project.clone();
         let context = self.context.clone();
@@ -332,28 +332,24 @@ impl Service {
             }
             Command::ListCapabilities => self.settings_commands().capabilities(),
             Command::StopChildren(which) => self.stop_children(&which),
-            Command::SteerChild(number, message) => self.steer_child(number, message),
+            Command::SteerChild {
+                run,
+                number,
+                message,
+            } => self.steer_child(run.as_deref(), number, message),
             Command::SecurityReview => send(&self.chat_requests, ChatRequest::SecurityReview),
             Command::NewChat => send(&self.chat_requests, ChatRequest::StartNew),
             Command::ExportChat(file) => send(&self.chat_requests, ChatRequest::Export(file)),
             Command::ReopenChat => send(&self.chat_requests, ChatRequest::Reopen(None)),
             Command::Shell(command, tells_agent) => {
-                send(
-                    &self.chat_requests,
-                    ChatRequest::Shell {
-                        command,
-                        tells_agent,
-                    },
-                );
+                let request = ChatRequest::Shell {
+                    command,
+                    tells_agent,
+                };
+                send(&self.chat_requests, request);
             }
             Command::Chat(message) => self.tell_chat(message),
-            Command::Review(subject, typed) => {
-                self.children.spawn(self.agent_review().review(
-                    subject,
-                    self.without_keys(typed),
-                    Watching::InChat,
-                ));
-            }
+            Command::Review(subject, typed) => self.review_in_chat(subject, typed),
             Command::Reviewing(request) => self.review(request),
             Command::Offer(message) => self.offer_review(message),
             Command::DeliverToChat => send(&self.chat_holds, Hold::Deliver),
@@ -372,9 +368,9 @@ impl Service {
                 self.converse(instructions::edit(project, context, run));
             }
             Command::Steer { run, message } => self.steer(&run, message),
-            Command::StopTurn { run } => self.with_handle(&run, |handle| handle.hold(Hold::Stop)),
-            Command::GoOn { run } => self.with_handle(&run, |handle| handle.hold(Hold::GoOn)),
-            Command::CancelRun { run } => self.with_handle(&run, RunHandle::cancel),
+            Command::StopTurn { run } => _ = self.order(&run, Order::Hold(Hold::Stop)),
+            Command::GoOn { run } => _ = self.order(&run, Order::Hold(Hold::GoOn)),
+            Command::CancelRun { run } => self.cancel_run(run),
             Command::FixFindings { run } => {
                 self.launch(review::fix_findings(project, context, run));
             }
@@ -385,17 +381,23 @@ impl Service {
             }
             Command::Remember(message) => self.remember(message),
             Command::ListPaths => self.fetch(|project| Ok(Event::Paths(recall::paths(project)))),
-            Command::ListRuns => self.fetch(|project| recall::runs(project).map(Event::Runs)),
-            Command::PreviewRun(id) => self.fetch(|project| Ok(recall::preview(project, id))),
-            Command::RefreshRun => self.refresh_quietly(),
+            Command::ListRuns { of_all } => send(&self.board, BoardRequest::List { of_all }),
+            Command::PreviewRun(id) => self.fetch(|project| Ok(board::preview(project, id))),
+            Command::RefreshRun => {
+                self.watcher.outdate();
+                self.refresh_quietly();
+            }
             Command::FollowRun { run } => {
                 self.watcher.follow(run);
-                events.report(self.refresh());
+                self.watcher.outdate();
+                events.report(self.refresh().map(drop));
             }
             Command::LoadTranscript { run, activity } => self.load_transcript(run, activity),
             Command::LoadDiff(change) => {
                 self.wanted_diff.send_replace(Some(change));
             }
+            Command::SwitchProject { root, run } => self.next = Some(Next::Attach { root, run }),
+            Command::AskToQuit => self.ask_to_quit(),
             Command::Quit => {}
         }
     }
@@ -439,23 +441,6 @@ impl Service {
         });
     }
 
-    fn stop_children(&self, which: &str) {
-        let remark = match self.context.services.tools.stop(which) {
-            0 => t!("child.none_at_work"),
-            count => t!("child.stopping", count = count),
-        };
-        self.events().emit(Event::Remark(remark));
-    }
-
-    fn stop_every_agent(&self) {
-        self.context.services.policy.set_autonomy(Autonomy::Guarded);
-        self.events().notice(msg!("auto.stopped"));
-        self.chat_turn.borrow().cancel();
-        for handle in self.handles.values() {
-            handle.cancel();
-        }
-    }
-
     fn interrupt(&mut self) {
         // A command that waits for the reply outlives it.
         if self.chat_turn.borrow().is_cancelled() {
@@ -494,14 +479,7 @@ impl Service {
             .run()
             .and_then(|run| self.handle_of(run));
         match request {
-            Reviewing::Close(id) => {
-                let driver = if handle.is_some() {
-                    RunDriver::ThisApp
-                } else {
-                    RunDriver::Other
-                };
-                send(&self.pane, PaneRequest::Close(id, driver));
-            }
+            Reviewing::Close(id) => send(&self.pane, PaneRequest::Close(id)),
             Reviewing::Send(ids) => {
                 let sheet = self.sheet.borrow().clone();
                 let sending = review::send_notes(
@@ -560,29 +538,6 @@ impl Service {
         send(&self.chat, message);
     }
 
-    fn steer_child(&self, number: usize, message: String) {
-        let message = self.without_keys(message);
-        self.events()
-            .emit(Event::Queued(Addressee::Child(number), message.clone()));
-        if !self.context.services.tools.steer(number, message.clone()) {
-            self.events().give_back(message);
-        }
-    }
-
-    fn steer(&self, run: &str, message: String) {
-        let message = self.without_keys(message);
-        self.events().emit(Event::Queued(
-            Addressee::Run(run.to_owned()),
-            message.clone(),
-        ));
-        if !self
-            .handle_of(run)
-            .is_some_and(|handle| handle.steer(message.clone()))
-        {
-            self.events().give_back(message);
-        }
-    }
-
     fn load_transcript(&self, run: String, activity: usize) {
         self.fetch(move |project| {
             let items = transcript::load(&project.runs.find(Some(&run))?, activity);
@@ -596,25 +551,11 @@ impl Service {
 
     fn launched(&mut self, launched: Result<Launched>) {
         match launched {
-            Ok(Launched::Run(driver)) => self.drive(*driver),
+            Ok(Launched::Run(follower)) => self.open_run(*follower),
             Ok(Launched::Chat(prompt)) => send(&self.chat, prompt),
-            Ok(Launched::Demo) if !self.handles.is_empty() => {
-                self.events().notice(msg!("run.already_going"));
-            }
-            Ok(Launched::Demo) => self.next = Next::Demo,
+            Ok(Launched::Demo) => self.next = Some(Next::Demo),
             Ok(Launched::Nothing) => {}
             Err(problem) => self.events().error(problem),
         }
-    }
-
-    fn drive(&mut self, driver: Driver) {
-        let run = driver.run();
-        // With several at once, the latest to move is not the one to follow.
-        self.watcher.hand_over(
-            run,
-            run.start.worktree.is_some() || !self.handles.is_empty(),
-        );
-        self.handles.insert(run.id().to_owned(), driver.handle());
-        self.runs.spawn(driver.drive());
     }
 }

@@ -4,9 +4,10 @@ use super::launched::Launched;
 use crate::base::form::{Choice, Form};
 use crate::base::{Message, Problem, Result, msg, t};
 use crate::config::template::fenced;
+use crate::host::{Followed, launch};
 use crate::project::{self, Applied, Project, Workspace};
 use crate::protocol::{EventSink, Picked, Rewind};
-use crate::runner::{self, Context, Resume, Resumed, RunHandle, rewinding, worktrees};
+use crate::runner::{self, Context, Resume, rewinding, worktrees};
 use crate::sys::blocking;
 use crate::workflow::{Run, Visit, WorktreeOutcome, summary};
 
@@ -36,12 +37,12 @@ async fn pick_step(events: &EventSink, run: &Run) -> Option<usize> {
     }
 }
 
-/// `handle` reaches the run if this app drives it.
+/// `handle` reaches the run if it is going.
 pub(super) async fn rewind(
     project: Project,
     context: Context,
     id: Option<String>,
-    handle: Option<RunHandle>,
+    handle: Option<Followed>,
     to: Rewind,
 ) -> Result<Launched> {
     let events = context.events().clone();
@@ -76,34 +77,29 @@ pub(super) async fn rewind(
     if let Some(handle) = handle {
         handle.stop().await;
     }
-    blocking(move || {
-        let rewound = rewinding::rewind(&workspace, &context, &folder, visit)?;
-        let key = if rewound.all_stayed {
-            "rewind.run_only_in_app"
-        } else {
-            "rewind.done_in_app"
-        };
-        let mut lines = rewound.lines;
-        lines.push(msg!(key, step = run.visits[visit].name));
-        if !afterwards.resumes {
-            lines.push(msg!("rewind.goes_on"));
-            events.notice(Message::Lines(lines));
-            return Ok(Launched::Nothing);
-        }
+    let rewinder = context.clone();
+    let rewound =
+        blocking(move || rewinding::rewind(&workspace, &rewinder, &folder, visit)).await?;
+    let key = if rewound.all_stayed {
+        "rewind.run_only_in_app"
+    } else {
+        "rewind.done_in_app"
+    };
+    let mut lines = rewound.lines;
+    lines.push(msg!(key, step = run.visits[visit].name));
+    if !afterwards.resumes {
+        lines.push(msg!("rewind.goes_on"));
         events.notice(Message::Lines(lines));
-        let resume = Resume {
-            run: Some(run.id().to_owned()),
-            ..Resume::default()
-        };
-        let Resumed::Going(driver) = runner::resume(workspace, &context, resume)? else {
-            return Ok(Launched::Nothing);
-        };
-        if !afterwards.instruction.is_empty() {
-            driver.handle().steer(afterwards.instruction);
-        }
-        Ok(Launched::Run(driver))
-    })
-    .await
+        return Ok(Launched::Nothing);
+    }
+    events.notice(Message::Lines(lines));
+    let resume = Resume {
+        run: Some(run.id().to_owned()),
+        ..Resume::default()
+    };
+    let messages = Vec::from_iter(Some(afterwards.instruction).filter(|it| !it.is_empty()));
+    let host = launch::resume(&project, &context, resume, messages).await?;
+    Ok(host.map_or(Launched::Nothing, Launched::from))
 }
 
 /// `interrupts` when the run has only just ended, and nobody asked.

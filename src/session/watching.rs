@@ -1,4 +1,4 @@
-//! Following the runs that other processes move, and taking their approvals in the app.
+//! Choosing the run to show, reading it if it has no host, and taking outside agents' approvals.
 
 use crate::base::form::{Choice, Form};
 use crate::base::{Message, Result, msg, t};
@@ -9,6 +9,7 @@ use crate::protocol::{Event, Picked};
 use crate::runner::{self, Context};
 use crate::sys::{FileWatcher, blocking};
 use crate::workflow::{Question, Run, Task};
+use std::collections::BTreeSet;
 use tokio::task::JoinSet;
 
 pub struct Watcher {
@@ -18,6 +19,10 @@ pub struct Watcher {
     /// Without one, it follows whichever run is current.
     followed: Option<String>,
     last_sent: Option<Sent>,
+    /// The journal that was last read, with its length and whether its run was going.
+    last_read: Option<(RunFolder, u64, bool)>,
+    /// Runs whose hosts cannot be followed, and which are read like any other.
+    unreachable: BTreeSet<String>,
     asked: Option<Approval>,
     /// The open question about it.
     asking: JoinSet<()>,
@@ -38,10 +43,11 @@ struct Approval {
     failures: u32,
 }
 
-/// A run that another process may be moving.
-pub struct Seen {
-    pub run: Run,
-    pub is_going: bool,
+pub enum Seen {
+    /// It is to be followed through its host.
+    Hosted(RunFolder),
+    /// As it has been sent to the screen.
+    Read(Box<Run>),
 }
 
 impl Watcher {
@@ -59,6 +65,8 @@ impl Watcher {
             journals,
             followed: None,
             last_sent: None,
+            last_read: None,
+            unreachable: BTreeSet::new(),
             asked: None,
             asking: JoinSet::new(),
         }
@@ -84,16 +92,25 @@ impl Watcher {
         self.followed = run;
     }
 
-    /// This process now drives `run`, and asks its questions itself. `pins` keeps later runs from
-    /// taking its place.
-    pub fn hand_over(&mut self, run: &Run, pins: bool) {
+    /// The app has started or resumed `run`. `pins` keeps later runs from taking its place.
+    pub fn hand_over(&mut self, run: &str, pins: bool) {
         self.asking.abort_all();
         self.asked = None;
-        self.last_sent = Some(Sent {
-            run: run.id().to_owned(),
-            edits: run.edits.len(),
-        });
-        self.followed = pins.then(|| run.id().to_owned());
+        self.follow(Some(run.to_owned()));
+        self.followed = pins.then(|| run.to_owned());
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        self.followed.is_some()
+    }
+
+    pub fn give_up_on_host(&mut self, run: &str) {
+        self.unreachable.insert(run.to_owned());
+    }
+
+    /// The next refresh reads the run even if its journal is as it was, since files may have changed.
+    pub fn outdate(&mut self) {
+        self.last_read = None;
     }
 
     fn selected(&self) -> Option<RunFolder> {
@@ -123,20 +140,31 @@ impl Watcher {
         }))
     }
 
-    /// Sends the run as its journal has it, unless `is_driven_here` says that its driver does that.
-    pub fn refresh(&mut self, is_driven_here: impl Fn(&str) -> bool) -> Result<Option<Seen>> {
-        let Some(folder) = self.folder()?.filter(|folder| !is_driven_here(folder.id())) else {
+    /// Sends the run as its journal has it, unless it has a host or there is nothing new.
+    pub fn refresh(&mut self, is_followed: impl Fn(&str) -> bool) -> Result<Option<Seen>> {
+        let Some(folder) = self.folder()? else {
             return Ok(None);
         };
+        if is_followed(folder.id())
+            || (folder.socket().is_some() && !self.unreachable.contains(folder.id()))
+        {
+            self.last_read = None;
+            return Ok(Some(Seen::Hosted(folder)));
+        }
+        let is_live = folder.is_live();
+        let state = (folder.clone(), folder.length(), is_live);
+        if self.last_read.replace(state.clone()) == Some(state) {
+            return Ok(None);
+        }
         let run = project::read_run(&self.project, &folder)?;
-        let is_going = run.ending.is_none() && (run.outside || self.project.runs.is_live(run.id()));
+        let is_going = run.ending.is_none() && (run.outside || is_live);
         self.announce(&run, is_going);
         self.ask(&run, folder);
         self.context.events().emit(Event::RunSeen {
             run: Box::new(run.clone()),
             is_going,
         });
-        Ok(Some(Seen { run, is_going }))
+        Ok(Some(Seen::Read(Box::new(run))))
     }
 
     fn announce(&mut self, run: &Run, is_going: bool) {

@@ -46,6 +46,20 @@ fn pipe_to(command: &[&str], text: &str) -> io::Result<()> {
     written
 }
 
+/// The command that shows a notification, where there is a desktop.
+pub fn notification(title: &str, body: &str) -> Option<Vec<String>> {
+    let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    ["WAYLAND_DISPLAY", "DISPLAY"].into_iter().find(is_set)?;
+    // The program reads backslash escapes in a body, and the desktop reads markup.
+    let body = body
+        .replace('\\', "\\\\")
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;");
+    let command = ["notify-send", "--app-name=devdeck", "--", title, &body];
+    Some(command.map(String::from).into())
+}
+
 /// Whether it ended well. `arguments` name the file as `$1`. A shell runs it, since `editor` may
 /// hold flags, as in `code --wait`.
 fn run_editor(editor: &str, arguments: &str, file: &Path) -> bool {

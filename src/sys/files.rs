@@ -61,15 +61,16 @@ pub fn read_text_if_possible(path: &Path, limit: usize) -> Option<String> {
 }
 
 /// [`entries`], for a caller that goes on with as much as can be read. A failure is logged.
-pub fn readable_entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
+pub fn readable_entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let named = folder.to_owned();
     let report = move |error: io::Error| {
         if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) {
-            tracing::warn!(folder = %folder.display(), %error, "cannot list a folder");
+            tracing::warn!(folder = %named.display(), %error, "cannot list a folder");
         }
     };
-    let mut listing = folder.read_dir().map_err(report).ok();
+    let mut listing = folder.read_dir().map_err(&report).ok();
     std::iter::from_fn(move || {
-        let entry = listing.as_mut()?.next()?.map_err(report).ok()?;
+        let entry = listing.as_mut()?.next()?.map_err(&report).ok()?;
         Some(entry.path())
     })
 }
@@ -223,6 +224,13 @@ pub fn copy_new(from: &Path, to: &Path) -> io::Result<()> {
         fs::copy(from, to)?;
     }
     Ok(())
+}
+
+pub fn link_if_absent(target: &Path, link: &Path) -> Result<()> {
+    match symlink(target, link) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        linked => linked.map_err(|error| Problem::io("io.create", link, &error)),
+    }
 }
 
 /// What is in a folder. One that does not exist yet is empty.

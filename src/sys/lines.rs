@@ -6,7 +6,7 @@ use crate::base::{Problem, Result, msg, text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 #[derive(Debug)]
@@ -45,6 +45,10 @@ impl Appender {
         })
     }
 
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
     /// Another process has appended since this one read or wrote.
     pub fn is_behind(&self) -> bool {
         self.file
@@ -78,9 +82,11 @@ pub fn read<T: DeserializeOwned + Send>(
     path: &Path,
     noun: &str,
     newest: u32,
-    take: impl FnMut(T),
+    mut take: impl FnMut(T),
 ) -> Result<u64> {
-    read_first(usize::MAX, path, noun, newest, take)
+    let mut reader = Reader::new(path, noun, newest);
+    reader.read_to(u64::MAX, |value, _| take(value))?;
+    Ok(reader.offset)
 }
 
 /// The value of a file that holds one line and is replaced whole. `None` if there is none.
@@ -96,43 +102,90 @@ pub fn read_single<T: DeserializeOwned + Send>(
     Ok(last)
 }
 
-/// [`read`], of at most `count` lines.
-pub fn read_first<T: DeserializeOwned + Send>(
-    count: usize,
-    path: &Path,
-    noun: &str,
+/// Reads a file as it grows, each whole line once.
+#[derive(Debug, Clone)]
+pub struct Reader {
+    path: PathBuf,
+    noun: String,
     newest: u32,
-    mut take: impl FnMut(T),
-) -> Result<u64> {
-    let parse = |(number, line): &(usize, Vec<u8>)| {
-        parse_line(line, newest).map_err(|fault| fault.at(path, *number, noun))
-    };
-    let unreadable = |error| Problem::io("io.read", path, &error);
-    let mut reader = BufReader::new(File::open(path).map_err(unreadable)?);
-    let mut whole = 0;
-    let mut batch = Vec::new();
-    let mut batch_start = 0;
-    for number in 1.. {
-        let mut line = Vec::new();
-        reader.read_until(b'\n', &mut line).map_err(unreadable)?;
-        let is_whole = line.ends_with(b"\n");
-        if is_whole {
-            whole += line.len();
-            batch.push((number, line));
-        }
-        let is_last = !is_whole || number == count;
-        if is_last || whole - batch_start > files::MIB {
-            for value in map_on_all_cores(&batch, parse) {
-                take(value?);
-            }
-            batch = Vec::new();
-            batch_start = whole;
-        }
-        if is_last {
-            break;
+    offset: u64,
+    lines: usize,
+}
+
+impl Reader {
+    pub fn new(path: &Path, noun: &str, newest: u32) -> Self {
+        Self {
+            path: path.to_owned(),
+            noun: noun.to_owned(),
+            newest,
+            offset: 0,
+            lines: 0,
         }
     }
-    Ok(whole as u64)
+
+    /// The length of the lines that have been read.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// Passes over a line that the caller has written itself.
+    pub fn skip_line_to(&mut self, offset: u64) {
+        self.offset = offset;
+        self.lines += 1;
+    }
+
+    /// Gives `take` each new line that ends by `end`, with the offset at which it does.
+    pub fn read_to<T: DeserializeOwned + Send>(
+        &mut self,
+        end: u64,
+        take: impl FnMut(T, u64),
+    ) -> Result<()> {
+        self.read_some(usize::MAX, end, take)
+    }
+
+    /// [`Reader::read_to`], of at most `count` lines.
+    pub fn read_some<T: DeserializeOwned + Send>(
+        &mut self,
+        count: usize,
+        end: u64,
+        mut take: impl FnMut(T, u64),
+    ) -> Result<()> {
+        let path = &self.path;
+        let unreadable = |error| Problem::io("io.read", path, &error);
+        let mut file = File::open(path).map_err(unreadable)?;
+        file.seek(SeekFrom::Start(self.offset))
+            .map_err(unreadable)?;
+        let mut reader = BufReader::new(file.take(end.saturating_sub(self.offset)));
+        let mut batch = Vec::new();
+        let mut batch_size = 0;
+        for number in 1.. {
+            let mut line = Vec::new();
+            reader.read_until(b'\n', &mut line).map_err(unreadable)?;
+            let is_whole = line.ends_with(b"\n");
+            if is_whole {
+                batch_size += line.len();
+                batch.push(line);
+            }
+            let is_last = !is_whole || number == count;
+            if is_last || batch_size > files::MIB {
+                let newest = self.newest;
+                let values = map_on_all_cores(&batch, |line| parse_line(line, newest));
+                for (value, line) in values.into_iter().zip(&batch) {
+                    let value =
+                        value.map_err(|fault| fault.at(path, self.lines + 1, &self.noun))?;
+                    self.lines += 1;
+                    self.offset += line.len() as u64;
+                    take(value, self.offset);
+                }
+                batch.clear();
+                batch_size = 0;
+            }
+            if is_last {
+                break;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Why a whole line cannot be used.

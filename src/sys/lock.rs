@@ -32,6 +32,34 @@ impl Lock {
         Ok(Err(holder))
     }
 
+    /// `None` if another has it.
+    pub fn take_if_free(path: &Path) -> Result<Option<Lock>> {
+        let failed = |error| Problem::io("io.lock", path, &error);
+        let file = open(path).map_err(failed)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Lock { _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(failed(error)),
+        }
+    }
+
+    /// Any number can hold it in this way, and keep others from taking it.
+    pub fn share(path: &Path) -> Result<Lock> {
+        let failed = |error| Problem::io("io.lock", path, &error);
+        let file = open(path).map_err(failed)?;
+        file.lock_shared().map_err(failed)?;
+        Ok(Lock { _file: file })
+    }
+
+    /// Returns when its holder has let go or died. The kernel does the waiting, so it costs nothing.
+    pub async fn until_free(path: &Path) -> Result<()> {
+        let (freed, free) = tokio::sync::oneshot::channel();
+        let path = path.to_owned();
+        // A thread of its own, since nothing can interrupt it and nothing must wait for it.
+        std::thread::spawn(move || freed.send(Self::share(&path).map(drop)));
+        free.await.unwrap_or(Ok(()))
+    }
+
     /// Waits for a lock that is only ever held for a moment.
     pub fn wait(path: &Path) -> Result<Lock> {
         let failed = |error| Problem::io("io.lock", path, &error);

@@ -238,11 +238,12 @@ impl<R: AsyncRead + Unpin> TextReader<R> {
     }
 }
 
-/// Becomes devdeck again, with other arguments. It returns only if it cannot.
-pub fn restart(arguments: &[&str]) -> Problem {
+/// Becomes devdeck again, in `folder` and with other arguments. It returns only if it cannot.
+pub fn restart(folder: &Path, arguments: &[&str]) -> Problem {
     let error = Command::new(OWN_BINARY)
         .arg0("devdeck")
         .args(arguments)
+        .current_dir(folder)
         .exec();
     Problem::io("io.start", Path::new(OWN_BINARY), &error)
 }

@@ -49,6 +49,22 @@ pub fn is_running(pid: i32) -> bool {
     parent(Pid::from_raw(pid)).is_some()
 }
 
+/// Whether it runs under a supervisor that this process has started for a run.
+pub fn works_for_us(pid: Pid) -> bool {
+    let mut line = std::iter::successors(Some(pid), |pid| parent(*pid));
+    let Some(child) = line.find(|pid| parent(*pid) == Some(Pid::this())) else {
+        return false;
+    };
+    let mark = format!("{OWNER}=");
+    has_variable(child, |variable| variable.starts_with(mark.as_bytes()))
+}
+
+/// The environment cannot be read for a process that has ended, or is another user's.
+fn has_variable(pid: Pid, is_wanted: impl Fn(&[u8]) -> bool) -> bool {
+    fs::read(format!("/proc/{pid}/environ"))
+        .is_ok_and(|environment| environment.split(|byte| *byte == 0).any(is_wanted))
+}
+
 pub fn descendants(roots: &[Pid]) -> BTreeSet<Pid> {
     let mut children: HashMap<Pid, Vec<Pid>> = HashMap::new();
     for pid in processes() {
@@ -118,14 +134,7 @@ pub fn end_all(mut list: impl FnMut() -> BTreeSet<Pid>) {
 /// this by themselves; this waits for them, and covers for any that were killed too.
 pub fn end_leftovers(owner: &OsStr) {
     let mark = [OWNER.as_bytes(), b"=", owner.as_encoded_bytes()].concat();
-    let is_marked = |pid: &Pid| {
-        // It cannot be read for a process that has ended, or is another user's.
-        fs::read(format!("/proc/{pid}/environ")).is_ok_and(|environment| {
-            environment
-                .split(|byte| *byte == 0)
-                .any(|variable| variable == mark)
-        })
-    };
+    let is_marked = |pid: &Pid| has_variable(*pid, |variable| variable == mark);
     let ours: Vec<Pid> = std::iter::successors(Some(Pid::this()), |pid| parent(*pid)).collect();
     end_all(|| {
         let marked: Vec<Pid> = processes()

@@ -28,6 +28,10 @@ impl Signals {
         ])
     }
 
+    pub fn interrupts() -> Result<Self> {
+        Self::listen(&[SignalKind::interrupt()])
+    }
+
     /// Of stop requests: a Ctrl+C that came while another program had the terminal was meant for
     /// that one.
     pub fn forget_interrupts(&mut self) {

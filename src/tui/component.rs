@@ -168,6 +168,11 @@ pub trait Overlay: Component {
         None
     }
 
+    /// The run whose question it is.
+    fn asker(&self) -> Option<&str> {
+        None
+    }
+
     /// The user is at the keys, so a countdown gives them more time.
     fn extend_countdown(&mut self) {}
 
@@ -280,6 +285,11 @@ pub enum Request {
     /// To the next or the previous tab.
     SwitchScreen(isize),
     ShowRun(String),
+    ReviewRun(String),
+    /// Opens its question.
+    AnswerRun(String),
+    /// To this project, and this run of it.
+    SwitchProject(PathBuf, String),
     ScrollScreen(Move),
     Find(Find),
     /// Done to the screen's transcript, if it has one.
@@ -333,7 +343,7 @@ impl Context {
         }
     }
 
-    /// Asks for the shown run again, unless this app drives it and so knows it as it is.
+    /// Asks for the shown run again, unless this app follows it and so knows it as it is.
     pub fn refresh_run(&self) {
         if self.runs.live().is_none() {
             self.send(Command::RefreshRun);

@@ -1,4 +1,4 @@
-//! The runs that the app holds: those that it drives, and the one that it shows.
+//! The runs that the app holds: those that it follows, and the one that it shows.
 
 use super::widgets::{Cached, LayoutKey, Scroll, Transcript, edit};
 use crate::agent::{ToolCall, ToolKind, ToolStatus};
@@ -30,7 +30,7 @@ impl Runs {
         self.by_id.get_mut(self.shown.as_ref()?)
     }
 
-    /// The shown run, if this app drives it.
+    /// The shown run, if it is going and this app follows it.
     pub fn live(&self) -> Option<&RunView> {
         self.shown().filter(|view| view.is_live())
     }
@@ -39,16 +39,17 @@ impl Runs {
         self.by_id.get_mut(id)
     }
 
-    /// This app drives it, and shows another.
+    /// This app follows it, and shows another.
     pub fn is_in_background(&self, id: &str) -> bool {
         self.by_id.contains_key(id) && self.shown_id() != Some(id)
     }
 
-    pub fn background_count(&self) -> usize {
-        self.by_id.len() - usize::from(self.shown().is_some())
+    /// It is followed, or shown.
+    pub fn has(&self, id: &str) -> bool {
+        self.by_id.contains_key(id) || self.shown_id() == Some(id)
     }
 
-    pub fn drives_any(&self) -> bool {
+    pub fn follows_any(&self) -> bool {
         self.by_id.values().any(RunView::is_live)
     }
 
@@ -57,12 +58,25 @@ impl Runs {
         self.forget_unused();
     }
 
-    /// This app drives the run from now on, and shows it.
+    /// This app follows the run from now on, and shows it.
     pub fn open(&mut self, run: Run) {
-        self.insert_and_show(RunView::new(run, Driver::ThisApp));
+        self.insert_and_show(RunView::new(run, Driver::Followed));
     }
 
-    /// A run as its journal has it. It never displaces one that this app drives.
+    /// The same for a run that was going already, which takes the place only of one that is not.
+    pub fn join(&mut self, run: Run) {
+        let id = run.id().to_owned();
+        let is_free = self.shown.is_none() || self.shown().is_some_and(|view| !view.is_live());
+        let mut view = RunView::new(run, Driver::Followed);
+        let earlier = self.by_id.remove(&id).filter(RunView::is_live);
+        view.chosen = earlier.as_ref().and_then(|earlier| earlier.chosen);
+        self.by_id.insert(id.clone(), view);
+        if is_free && earlier.is_none() {
+            self.show(&id);
+        }
+    }
+
+    /// A run as its journal has it. It never displaces one that this app follows.
     pub fn see(&mut self, run: Run, driver: Driver) {
         if self.live().is_some() {
             return;
@@ -74,7 +88,7 @@ impl Runs {
         }
     }
 
-    /// This app has stopped driving the run.
+    /// Its host is gone.
     pub fn close(&mut self, id: &str) {
         if let Some(view) = self.by_id.get_mut(id) {
             view.driver = Driver::Nobody;
@@ -98,8 +112,9 @@ impl Runs {
 /// Who moves a run on.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Driver {
-    ThisApp,
-    /// Another process, or an outside agent.
+    /// A host that tells this app all that happens.
+    Followed,
+    /// An outside agent, or a process that cannot be followed.
     Elsewhere,
     Nobody,
 }
@@ -166,14 +181,14 @@ impl RunView {
     }
 
     pub fn is_live(&self) -> bool {
-        self.driver == Driver::ThisApp
+        self.driver == Driver::Followed
     }
 
     pub fn is_going(&self) -> bool {
         self.driver != Driver::Nobody
     }
 
-    /// This app has an agent in a turn of it, which can be stopped.
+    /// An agent is in a turn of it, which can be stopped.
     pub fn has_turn(&self) -> bool {
         self.is_live() && self.run.open_turn().is_some()
     }
@@ -188,10 +203,15 @@ impl RunView {
                 .is_some_and(Transcript::is_stopped)
     }
 
+    /// It waits neither for the user nor for its turn.
+    pub fn is_at_work(&self) -> bool {
+        self.is_live() && !self.is_stopped() && !self.run.host.is_waiting()
+    }
+
     /// How long it has been going.
     pub fn elapsed(&self, now: u64) -> u64 {
         let run = &self.run;
-        let unjournalled = if self.is_live() && run.ending.is_none() {
+        let unjournalled = if self.is_live() && run.ending.is_none() && !run.host.is_waiting() {
             now.saturating_sub(run.updated_at)
         } else {
             0

@@ -7,7 +7,7 @@ use super::app::App;
 use super::hud::Place;
 use super::keys::{Action, Keymap};
 use super::render::{Highlighter, Look, markdown};
-use super::screens::{AgentsScreen, HistoryScreen, ReviewScreen, RunScreen};
+use super::screens::{AgentsScreen, BoardScreen, ReviewScreen, RunScreen};
 use super::terminal::Tty;
 use crate::agent::{Doing, Identity, ToolCall, ToolKind, ToolStatus, Window};
 use crate::base::Message;
@@ -281,12 +281,12 @@ fn a_run_that_is_seen_never_displaces_a_driven_one_and_is_forgotten_when_it_is_n
     open_run(&mut app, "first");
     seen(&mut app, "other");
     assert_eq!(app.cx.runs.shown_id(), Some("first"));
-    assert_eq!(app.cx.runs.background_count(), 0);
+    assert!(!app.cx.runs.has("other") && !app.cx.runs.has("old"));
 
     open_run(&mut app, "second");
     assert!(app.cx.runs.is_in_background("first"));
     app.deliver(Some("first"), Event::RunClosed);
-    assert_eq!(app.cx.runs.background_count(), 0);
+    assert!(!app.cx.runs.has("first"));
     assert_eq!(app.cx.runs.live().unwrap().run.id(), "second");
 }
 

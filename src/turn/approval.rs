@@ -192,7 +192,10 @@ impl Approver {
             FirstRuling::Open(concern) => concern,
         };
         let mut edited = call.clone();
+        let place = &self.services.place;
+        place.leave();
         let mut decision = self.ask_until_decided(&mut edited, concern).await;
+        events.report(place.take(events).await);
         if let Decision::Allow(confinement) = decision
             && edited.command != call.command
             && let Some(command) = edited.command

@@ -19,7 +19,7 @@ use crate::protocol::{Meter, TranscriptItem};
 use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
@@ -41,7 +41,7 @@ pub enum Halt {
 }
 
 /// How the user holds a turn without ending it.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Hold {
     Stop,
     /// Stops it only to give it a message that waits.

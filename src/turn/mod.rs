@@ -14,6 +14,7 @@ mod services;
 pub mod shell;
 mod speed;
 mod tools;
+mod work_place;
 
 pub use approval::{Approver, Rights};
 pub use consulting::{Answer, Consultation};

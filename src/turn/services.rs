@@ -2,6 +2,7 @@
 
 use super::policy::Policy;
 use super::tools::SharedTools;
+use super::work_place::WorkPlace;
 use crate::protocol::EventSink;
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ pub struct Services {
     pub events: EventSink,
     pub policy: Arc<Policy>,
     pub tools: Arc<SharedTools>,
+    pub place: Arc<WorkPlace>,
 }
 
 impl Services {
@@ -17,6 +19,7 @@ impl Services {
         Self {
             policy: Arc::new(Policy::new(events.clone())),
             tools: Arc::default(),
+            place: Arc::default(),
             events,
         }
     }

@@ -2,6 +2,7 @@
 //! on what a later release's engine would decide.
 
 use super::criteria::Criterion;
+use super::hosting::HostEvent;
 use super::{Closing, GateResult, GateStatus, Position, Setup, Tally};
 use super::{blind, said};
 use crate::base::text;
@@ -232,6 +233,7 @@ pub enum Event {
         #[serde(rename = "fate")]
         worktree_outcome: WorktreeOutcome,
     },
+    Host(Box<HostEvent>),
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -390,6 +392,10 @@ pub enum Status {
     Cancelled,
     /// The process was killed.
     Interrupted,
+    /// It goes on when a person has answered.
+    Waiting,
+    /// It goes on when its turn has come.
+    Queued,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -462,6 +468,11 @@ impl Outcome {
 }
 
 impl Status {
+    /// It has a process, or an outside agent.
+    pub fn is_going(self) -> bool {
+        matches!(self, Status::Running | Status::Waiting | Status::Queued)
+    }
+
     pub fn label(self) -> String {
         t!(match self {
             Status::Pending => "status.pending",
@@ -473,12 +484,15 @@ impl Status {
             Status::Paused => "status.paused",
             Status::Cancelled => "status.cancelled",
             Status::Interrupted => "status.interrupted",
+            Status::Waiting => "status.waiting",
+            Status::Queued => "status.queued",
         })
     }
 
     pub fn glyph(self) -> &'static str {
         match self {
-            Status::Pending => "○",
+            Status::Pending | Status::Queued => "○",
+            Status::Waiting => "!",
             Status::Running => "▸",
             Status::Passed => "✓",
             Status::Unverified => "?",

@@ -12,6 +12,7 @@ mod devflow_state;
 pub mod engine;
 mod event;
 mod gate;
+mod hosting;
 mod loader;
 mod outcome;
 pub mod reason;
@@ -30,5 +31,6 @@ pub use event::{
     Worked, WorktreeOutcome, WorktreePlace,
 };
 pub use gate::{Check, CommandEnd, Gate, GateResult, GateStatus, Measure};
+pub use hosting::{Asking, HostEvent, Hosting, Reply};
 pub use run::{Activity, ActivityKind, Run, Touched, Visit};
 pub use setup::Setup;

@@ -65,7 +65,7 @@ fn step_row(run: &Run, id: Option<&str>, name: &str, status: Status) -> Value {
             continue;
         }
         let ended_at = activity.ended_at.unwrap_or(run.updated_at);
-        time += ended_at.saturating_sub(activity.started_at);
+        time += activity.duration(ended_at);
         if let Some(turn) = activity.turn() {
             usage.add(&turn.usage);
         }

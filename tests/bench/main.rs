@@ -2,6 +2,7 @@
 //! docs/performance.md gives the command and the method.
 //! Arguments name the groups to run; with none, all run.
 
+mod background;
 mod backtest;
 mod checks;
 #[path = "../../src/commit/cochange.rs"]
@@ -21,7 +22,7 @@ use stage::Stage;
 pub type Row = (String, f64, Option<f64>);
 type Group = fn(&Stage) -> Vec<Row>;
 
-const GROUPS: [(&str, Group); 12] = [
+const GROUPS: [(&str, Group); 14] = [
     ("start", idle::start),
     ("waiting", idle::waiting),
     ("typing", streaming::typing),
@@ -29,6 +30,8 @@ const GROUPS: [(&str, Group); 12] = [
     ("step", scale::step),
     ("checks", checks::fix),
     ("history", scale::history),
+    ("board", background::board),
+    ("attach", background::attach),
     ("agent", commands::agent),
     ("current", commands::current),
     ("review", review::rows),

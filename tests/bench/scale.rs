@@ -98,25 +98,20 @@ pub fn history(stage: &Stage) -> Vec<Row> {
         &["run", "feat", "--prompt", "Long", "--mode", "attended"],
         3,
     );
-    let (file, is_usage) = (first_run(stage).join("journal.jsonl"), |line: &&str| {
-        serde_json::from_str::<Value>(line).unwrap()["events"][0]["type"] == "used"
-    });
-    let journal = std::fs::read_to_string(&file).unwrap();
-    let line = journal.split_inclusive('\n').find(is_usage).unwrap();
     let resume = |events: usize| {
-        std::fs::write(&file, journal.replacen(line, &line.repeat(events), 1)).unwrap();
+        stretch_journal(stage, events);
         median(7, || stage.time(DEVDECK, &["resume"], 3))
     };
     let (short, long) = (resume(10_000), resume(100_000));
     vec![
-        row("opening History, ms: 100 runs", few, None),
+        row("opening the Board, ms: 100 runs", few, None),
         row(
-            "opening History, ms: 1,000 runs, 900 of them never listed before",
+            "opening the Board, ms: 1,000 runs, 900 of them never listed before",
             first,
             None,
         ),
         row(
-            "opening History, ms: 1,000 runs",
+            "opening the Board, ms: 1,000 runs",
             many,
             200.0_f64.min(few * 10.0),
         ),
@@ -127,4 +122,16 @@ pub fn history(stage: &Stage) -> Vec<Row> {
             200.0_f64.min(short * 10.0),
         ),
     ]
+}
+
+/// Repeats a report of usage in the only run's journal, until there are so many.
+pub fn stretch_journal(stage: &Stage, events: usize) {
+    let file = first_run(stage).join("journal.jsonl");
+    let journal = std::fs::read_to_string(&file).unwrap();
+    let is_usage =
+        |line: &&str| serde_json::from_str::<Value>(line).unwrap()["events"][0]["type"] == "used";
+    let mut reports = journal.split_inclusive('\n').filter(is_usage);
+    let line = reports.next().unwrap();
+    let copies = line.repeat(events - reports.count());
+    std::fs::write(&file, journal.replacen(line, &copies, 1)).unwrap();
 }

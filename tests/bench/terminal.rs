@@ -35,8 +35,22 @@ impl Started {
         Self::new(stage, DEVDECK.as_ref(), &[], "Message the agent")
     }
 
+    pub fn attached(stage: &Stage, prompt: &str) -> Self {
+        Self::with_arguments(stage, DEVDECK.as_ref(), &["attach"], &[], prompt)
+    }
+
     /// Returns once `prompt` is on the screen.
     pub fn new(stage: &Stage, program: &Path, env: &[(&str, String)], prompt: &str) -> Self {
+        Self::with_arguments(stage, program, &[], env, prompt)
+    }
+
+    fn with_arguments(
+        stage: &Stage,
+        program: &Path,
+        arguments: &[&str],
+        env: &[(&str, String)],
+        prompt: &str,
+    ) -> Self {
         let pair = native_pty_system()
             .openpty(PtySize {
                 rows: SIZE.0,
@@ -45,6 +59,7 @@ impl Started {
             })
             .unwrap();
         let mut command = CommandBuilder::new(program);
+        command.args(arguments);
         command.env_clear();
         command.env("HOME", stage.home());
         let usual = [

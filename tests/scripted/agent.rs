@@ -177,6 +177,7 @@ impl Agent {
                 crate::wait_for(text.as_ref());
             }
             "wait_for" => self.listen(|_| Path::new(text).exists())?,
+            "pause" => std::thread::sleep(Duration::from_millis(value.as_u64().unwrap())),
             "hang" => self.listen(|_| false)?,
             "freeze" => loop {
                 std::thread::park();

@@ -194,7 +194,7 @@ fn history_opens_an_earlier_run_by_mouse_until_the_mouse_is_off() {
         .exits(0);
     project.devdeck(&["run", "security", "--prompt", "the newer one"]);
     let mut app = App::open(&project);
-    click(&mut app, "History");
+    click(&mut app, "Board");
     click(&mut app, "quick    the older one");
     app.sees("› ✓ quick");
     click(&mut app, "quick    the older one");

@@ -386,7 +386,7 @@ fn review_follows_the_first_turns_edits_and_keeps_its_cursor_when_the_terminal_s
 }
 
 #[test]
-fn history_filters_as_one_types_and_previews_the_selected_run() {
+fn the_board_filters_as_one_types_and_previews_the_selected_run() {
     let project = fix_but(&[]);
     project.run("fix").exits(0);
     project.workflow(

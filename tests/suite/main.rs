@@ -1,6 +1,7 @@
 //! devdeck as its users meet it: the real binary, real git and real child processes.
 
 mod agents;
+mod app_board;
 mod app_chat;
 mod app_comfort;
 mod app_commit;
@@ -15,6 +16,7 @@ mod app_runs;
 mod app_terminal;
 mod app_undo;
 mod app_wizard;
+mod background;
 mod bad_input;
 mod blind_tests;
 mod browser;
@@ -50,6 +52,7 @@ mod new_code;
 mod newer_formats;
 mod no_lost_byte;
 mod outcomes;
+mod outliving;
 mod presets;
 mod proof;
 mod real_agents;
@@ -64,6 +67,7 @@ mod safe_git_state;
 mod safe_rewinds;
 mod safe_secrets;
 mod safe_worktrees;
+mod side_by_side;
 mod snapshots;
 mod spending;
 mod stored;

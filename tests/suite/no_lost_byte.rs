@@ -258,9 +258,7 @@ fn play(seed: u64) {
 
 #[test]
 fn whatever_was_the_users_is_in_place_in_git_or_named() {
-    let seeds = std::env::var("DEVDECK_TEST_SEEDS").map_or(20, |count| count.parse().unwrap());
-    let first = std::env::var("DEVDECK_FIRST_SEED").map_or(0, |seed| seed.parse().unwrap());
-    for seed in first..first + seeds {
+    for seed in seeds(20) {
         play(seed);
     }
 }

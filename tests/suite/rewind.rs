@@ -238,8 +238,7 @@ fn random_edits(random: &mut fastrand::Rng, who: &str, count: usize) -> String {
 
 #[test]
 fn rewind_then_undo_loses_no_byte() {
-    let seeds = std::env::var("DEVDECK_TEST_SEEDS").map_or(30, |count| count.parse().unwrap());
-    for seed in 0..seeds {
+    for seed in seeds(30) {
         let random = &mut fastrand::Rng::with_seed(seed);
         let [committed, stashed, staged, dirty] =
             ["committed", "stashed", "staged", "dirty"].map(|who| random_edits(random, who, 4));

@@ -82,7 +82,7 @@ impl<'a> Invocation<'a> {
             if let Some(notice) = background::notice_in(&event) {
                 self.notices.push(notice.to_string());
             }
-            if let Event::RunMoved(entry) = event {
+            if let Event::Wrote { entry, .. } | Event::RunMoved(entry) = event {
                 events.extend(entry.events);
             }
         };

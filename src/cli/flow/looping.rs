@@ -51,7 +51,8 @@ pub fn run_loop(
         Resumption::default(),
         options,
     ) {
-        Ok(printer) => printer,
+        Ok(Some(printer)) => printer,
+        Ok(None) => return 0,
         Err(problem) => {
             if is_alias && !json {
                 output::line(&format!("Blocked at step: {}", selected.step));

@@ -52,6 +52,12 @@ impl Settings {
         for (action, keys) in raw.keys {
             terminal.keys.push((named(&action, &document), keys));
         }
+        let runs = &mut self.runs;
+        if let Some(command) = raw.notify_command {
+            runs.notify_command = command;
+        }
+        runs.at_once = raw.max_runs.unwrap_or(runs.at_once);
+        runs.serial_checks = raw.serial_checks.unwrap_or(runs.serial_checks);
         self.commands.extend(raw.commands);
         if let Some(value) = &raw.budget
             && let Some(budget) = document.convert(value, parse_budget)

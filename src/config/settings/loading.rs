@@ -10,7 +10,8 @@ use crate::config::devflow::DevflowConfig;
 use crate::config::models::ModelSettings;
 use crate::config::places::Places;
 use crate::config::sections::{
-    BrowserSettings, GuardSettings, Named, ProofSettings, Shell, TerminalSettings, WorktreeSettings,
+    BrowserSettings, GuardSettings, Named, ProofSettings, RunSettings, Shell, TerminalSettings,
+    WorktreeSettings,
 };
 use crate::config::theme::Theme;
 use crate::config::trust::Restricted;
@@ -99,6 +100,7 @@ impl Settings {
             commands: BTreeMap::new(),
             detected: BTreeSet::new(),
             budget: None,
+            runs: RunSettings::default(),
             worktree: WorktreeSettings::default(),
             proof: ProofSettings::default(),
             guard: GuardSettings::default(),
@@ -139,6 +141,7 @@ impl Settings {
         self.guard = before.guard;
         self.browser = before.browser;
         self.mcp = before.mcp;
+        self.runs.notify_command = before.runs.notify_command;
         Ok(())
     }
 

@@ -10,8 +10,8 @@ use super::mcp;
 use super::models::ModelSettings;
 use super::providers::Provider;
 use super::sections::{
-    BrowserSettings, Choices, Commands, GuardSettings, Named, ProofSettings, RoleSettings, Shell,
-    TerminalSettings, WorktreeSettings,
+    BrowserSettings, Choices, Commands, GuardSettings, Named, ProofSettings, RoleSettings,
+    RunSettings, Shell, TerminalSettings, WorktreeSettings,
 };
 use super::trust::Restricted;
 use crate::base::strings::Language;
@@ -33,6 +33,7 @@ pub struct Settings {
     /// The names of those that come from the project's files, and from no config.
     pub detected: BTreeSet<String>,
     pub budget: Option<Budget>,
+    pub runs: RunSettings,
     pub worktree: WorktreeSettings,
     pub proof: ProofSettings,
     pub guard: GuardSettings,

@@ -306,6 +306,6 @@ impl OutsideRun {
         let open = self
             .open
             .ok_or_else(|| Problem::new(msg!("reason.no_step")))?;
-        Ok(Driver::new(self.workspace, open.record, work_tree))
+        Ok(Driver::new(self.workspace, open.record, Some(work_tree)))
     }
 }

@@ -9,5 +9,5 @@ mod sending;
 
 pub use agent_review::{AgentReview, Watching};
 pub use pane::{load_diffs, serve};
-pub use request::{PaneRequest, RunDriver};
+pub use request::PaneRequest;
 pub use sending::{fix_findings, send_notes};

@@ -1,7 +1,7 @@
 //! The task that holds the Review screen's sheet, and does one thing to it at a time.
 
 use super::menu;
-use super::request::{PaneRequest, RunDriver};
+use super::request::PaneRequest;
 use crate::base::form::{Answer, Form, Response};
 use crate::base::{Problem, Result, msg, t, text};
 use crate::config::template::fenced;
@@ -159,9 +159,9 @@ impl ReviewPane {
     async fn handle(&self, request: PaneRequest) -> Result<()> {
         match request {
             PaneRequest::Show(scope) => self.switch_to(scope).await,
-            PaneRequest::Close(id, driver) => {
+            PaneRequest::Close(id) => {
                 let context = self.context.clone();
-                self.with_sheet(move |project, sheet| close(project, &context, sheet, &id, driver))
+                self.with_sheet(move |project, sheet| close(project, &context, sheet, &id))
                     .await?;
                 self.refresh().await;
             }
@@ -315,13 +315,7 @@ impl ReviewPane {
 }
 
 /// Dismisses a finding or closes a comment, or else opens it again.
-fn close(
-    project: &Project,
-    context: &Context,
-    sheet: &Sheet,
-    id: &str,
-    driver: RunDriver,
-) -> Result<()> {
+fn close(project: &Project, context: &Context, sheet: &Sheet, id: &str) -> Result<()> {
     let Some(note) = sheet.notes.iter().find(|note| note.id == id) else {
         return Ok(());
     };
@@ -346,9 +340,10 @@ fn close(
     let Some(run) = sheet.scope.run() else {
         return Ok(());
     };
-    if project.runs.is_live(run) && driver != RunDriver::ThisApp {
+    let folder = project.runs.find(Some(run))?;
+    // A host reads what others add to its journal. An earlier release may not.
+    if folder.is_live() && folder.socket().is_none() {
         return Err(Problem::new(msg!("review.driven_elsewhere")));
     }
-    let folder = project.runs.find(Some(run))?;
     Record::open(project, context, &folder)?.feed(Input::Dismiss(id.to_owned(), closes))
 }

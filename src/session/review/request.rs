@@ -8,12 +8,5 @@ pub enum PaneRequest {
     /// The user's choice, which the screen does not know yet.
     Show(Scope),
     /// Closes the note with this id, or else opens it again.
-    Close(String, RunDriver),
-}
-
-/// Who drives the sheet's run, if it is going.
-#[derive(Clone, Copy, PartialEq)]
-pub enum RunDriver {
-    ThisApp,
-    Other,
+    Close(String),
 }

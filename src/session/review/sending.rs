@@ -2,11 +2,12 @@
 
 use crate::base::{Problem, Result, msg, t};
 use crate::config::template::Template;
+use crate::host::{Followed, launch};
 use crate::jobs::review::{notes, sheets};
 use crate::project::{Project, Workspace};
 use crate::protocol::Event;
 use crate::review::{Note, Scope, Sending, Sheet, State, as_markdown};
-use crate::runner::{self, Context, Request, Resume, Resumed, RunHandle};
+use crate::runner::{Context, Request, Resume};
 use crate::session::launched::Launched;
 use crate::sys::blocking;
 use crate::workflow::engine::Resumption;
@@ -31,13 +32,13 @@ pub async fn fix_findings(project: Project, context: Context, run: String) -> Re
     send_notes(project, context, sheet, ids, None).await
 }
 
-/// `handle` reaches the sheet's run if this app drives it.
+/// `handle` reaches the sheet's run if it is going.
 pub async fn send_notes(
     project: Project,
     context: Context,
     sheet: Sheet,
     ids: Vec<String>,
-    handle: Option<RunHandle>,
+    handle: Option<Followed>,
 ) -> Result<Launched> {
     let workspace = Workspace::open(&project)?;
     let run = sheets::run_of(&project, &sheet.scope)?
@@ -68,39 +69,46 @@ pub async fn send_notes(
     if is_document && step.is_none() {
         return Ok(Launched::Chat(prompt));
     }
-    blocking(move || {
-        let (driver, visit) = if let (Some(run), Some(step)) = (run, step) {
-            let visit = next_visit(&run, &step);
-            let changes = Resumption {
-                notes: Some((step, prompt)),
-                ..Resumption::default()
-            };
-            let resume = Resume {
-                run: Some(run.id().to_owned()),
-                adopt: false,
-                changes,
-            };
-            let Resumed::Going(driver) = runner::resume(workspace, &context, resume)? else {
-                return Ok(Launched::Nothing);
-            };
-            (driver, visit)
-        } else {
-            let mut request = Request::new(WORKFLOW.into(), prompt);
-            request.title = Some(t!(
-                "review.notes_title",
-                count = notes.len(),
-                scope = sheet.title
-            ));
-            (Box::new(runner::start(workspace, &context, request)?), 0)
+    let (notes, sheet) = {
+        let project = project.clone();
+        blocking(move || store_lines(&project, &sheet, &notes).map(|()| (notes, sheet))).await?
+    };
+    let (host, visit) = if let (Some(run), Some(step)) = (run, step) {
+        let visit = next_visit(&run, &step);
+        let changes = Resumption {
+            notes: Some((step, prompt)),
+            ..Resumption::default()
         };
-        let sending = Sending {
-            run: driver.run().id().to_owned(),
-            visit,
+        let resume = Resume {
+            run: Some(run.id().to_owned()),
+            adopt: false,
+            changes,
         };
-        mark_sent(&project, &sheet, &notes, &sending)?;
-        Ok(Launched::Run(driver))
-    })
-    .await
+        let Some(host) = launch::resume(&project, &context, resume, Vec::new()).await? else {
+            return Ok(Launched::Nothing);
+        };
+        (host, visit)
+    } else {
+        let mut request = Request::new(WORKFLOW.into(), prompt);
+        request.title = Some(t!(
+            "review.notes_title",
+            count = notes.len(),
+            scope = sheet.title
+        ));
+        (
+            launch::start(&project, &context, request, Vec::new()).await?,
+            0,
+        )
+    };
+    let sending = Sending {
+        run: host.folder.id().to_owned(),
+        visit,
+    };
+    // The run is going, so it is followed whatever becomes of this.
+    context
+        .events()
+        .report(mark_sent(&project, &notes, &sending));
+    Ok(host.into())
 }
 
 /// The visit in which `step` will work on the notes: the present one, if the run stands there.
@@ -112,16 +120,24 @@ fn next_visit(run: &Run, step: &Position) -> usize {
     }
 }
 
-fn mark_sent(project: &Project, sheet: &Sheet, sent: &[Note], sending: &Sending) -> Result<()> {
+/// As they are now, so that only the round can have changed them.
+fn store_lines(project: &Project, sheet: &Sheet, sent: &[Note]) -> Result<()> {
     project.notebook(|book| {
         for note in sent {
-            // Its lines are stored as they are now, so that only the round can have changed them.
             if let Some(key) = book.find(&note.id).map(|stored| stored.key.clone())
                 && let Some(spot) = &note.spot
                 && let Some(text) = notes::shown_text(project, sheet, spot)?
             {
                 book.put(note.clone(), &key, Some(&text))?;
             }
+        }
+        Ok(())
+    })
+}
+
+fn mark_sent(project: &Project, sent: &[Note], sending: &Sending) -> Result<()> {
+    project.notebook(|book| {
+        for note in sent {
             if let Some(stored) = book.find(&note.id) {
                 stored.note.state = State::Sent;
                 stored.sent = Some(sending.clone());

@@ -8,7 +8,7 @@ use crate::project::Workspace;
 use crate::protocol::{Event, EventSink, Meter, Picked, SettingsCommand};
 use crate::session::settings::configured;
 use crate::session::settings::pi_import::Checkpoint;
-use crate::session::watching::Seen;
+
 use crate::session::{library, recall};
 use crate::sys::sandbox;
 
@@ -24,8 +24,11 @@ impl Service {
         }
         library::publish(&workspace, &events);
         introduce_agent(&workspace, &events);
-        match self.watcher.refresh(|_| false) {
-            Ok(Some(Seen { run, is_going })) if !run.is_complete() && !run.outside => {
+        match self.refresh() {
+            Ok(Some(run))
+                if !run.is_complete() && !run.outside && run.host.questions.is_empty() =>
+            {
+                let is_going = run.ending.is_none() && self.project.runs.is_live(run.id());
                 let key = if is_going {
                     "run.elsewhere"
                 } else {

@@ -4,10 +4,11 @@ use super::SettingsCommands;
 use crate::base::form::Choice;
 use crate::base::{Problem, Result, msg, t, text};
 use crate::config::assets::Kind;
+use crate::host::launch;
 use crate::project::{Project, Workspace};
-use crate::runner::{self, Request};
+use crate::runner::Request;
 use crate::session::launched::Launched;
-use crate::sys::blocking;
+
 use crate::sys::files::{self, MIB};
 use crate::workflow::Mode;
 use serde::Deserialize;
@@ -119,9 +120,9 @@ impl SettingsCommands {
                     plan,
                     ..Request::new(workflow, checkpoint.prompt.clone())
                 };
-                let context = self.context.clone();
-                let driver = blocking(move || runner::start(workspace, &context, request)).await?;
-                Launched::Run(Box::new(driver))
+                launch::start(&self.project, &self.context, request, Vec::new())
+                    .await?
+                    .into()
             }
         };
         let marker = self.project.state_folder("")?.join(SETTLED_FILE);

@@ -121,7 +121,7 @@ fn resumable(project: &Project) -> Result<Vec<(Choice, Resumable)>> {
         let choice = Choice::new(chat.files.title()).note(note);
         found.push((chat.written_at, choice, Resumable::Chat(chat.files)));
     }
-    // History says what is wrong with a run that cannot be read.
+    // The board says what is wrong with a run that cannot be read.
     let runs = project.runs.list()?.into_iter().take(LISTED);
     for run in runs.filter_map(|folder| folder.read().ok()) {
         let is_over = run.is_complete() || run.worktree_outcome.is_some();

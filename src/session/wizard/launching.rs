@@ -6,11 +6,11 @@ use crate::base::form::Choice;
 use crate::base::{Result, t, text};
 use crate::config::Tailoring;
 use crate::config::document::parse_duration;
-use crate::project::Workspace;
+use crate::host::launch;
 use crate::protocol::Picked;
-use crate::runner::{self, Request};
+use crate::runner::Request;
 use crate::session::launched::Launched;
-use crate::sys::{blocking, files};
+use crate::sys::files;
 use crate::wizard::Wizard;
 use crate::workflow::Step;
 
@@ -114,18 +114,14 @@ impl OpenWizard {
                 .command_variables(&self.draft.values, &self.workspace.settings.commands),
             tailoring,
             has_worktree: self.has_worktree(),
+            // Another run may have taken the tree while the Grill was answered.
+            queues: self.workspace.project.runs.live().is_some(),
             blind_tests: self.choices.blind_tests && self.can_have_blind_tests(),
             ..Request::new(workflow.name.clone(), prompt)
         };
-        let project = self.workspace.project.clone();
-        let context = self.context.clone();
-        match blocking(move || runner::start(Workspace::open(&project)?, &context, request)).await {
-            Ok(driver) => {
-                for remark in &self.draft.remarks {
-                    driver.handle().steer(remark.clone());
-                }
-                Ok(self.hand_over(Launched::Run(Box::new(driver))))
-            }
+        let remarks = self.draft.remarks.clone();
+        match launch::start(&self.workspace.project, &self.context, request, remarks).await {
+            Ok(host) => Ok(self.hand_over(host.into())),
             Err(problem) => {
                 self.events().error(problem);
                 Ok(self.leave())

@@ -40,8 +40,10 @@ struct OpenWizard {
     choices: Choices,
     /// The user has accepted the page, so the run starts once the Grill and the PRD are through.
     is_accepted: bool,
-    /// Another run had the work tree when the page opened, so a worktree is the only way to start.
+    /// Another run had the work tree when the page opened.
     is_tree_taken: bool,
+    /// This one is then to wait for it, and get no worktree.
+    waits_its_turn: bool,
     draft: Draft,
     draft_file: PathBuf,
     /// Takes the token that Esc cancels while an agent writes for the wizard.
@@ -93,6 +95,7 @@ pub async fn run(
         chat_subject: chat.subject,
         is_accepted: false,
         is_tree_taken: false,
+        waits_its_turn: false,
         workspace,
         context,
         wizard,
@@ -193,7 +196,12 @@ impl OpenWizard {
     }
 
     fn has_worktree(&self) -> bool {
-        self.workspace.project.repo.is_some() && (self.choices.worktree || self.is_tree_taken)
+        let is_wanted = if self.is_tree_taken {
+            !self.waits_its_turn
+        } else {
+            self.choices.worktree
+        };
+        self.workspace.project.repo.is_some() && is_wanted
     }
 
     /// They follow a worker's change, and are written in a copy of the repository.

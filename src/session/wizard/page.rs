@@ -185,8 +185,17 @@ impl OpenWizard {
                 )
             }
             Setting::Worktree if self.is_tree_taken => {
-                let only = vec![Choice::new(t!("wizard.yes"))];
-                chooser(t!("worktree.toggle"), t!("wizard.tree_taken"), only, 0)
+                let options = vec![
+                    Choice::new(t!("wizard.waits")).note(t!("wizard.waits_note")),
+                    Choice::new(t!("wizard.yes")).note(t!("worktree.toggle_note")),
+                ];
+                let chosen = usize::from(!self.waits_its_turn);
+                chooser(
+                    t!("worktree.toggle"),
+                    t!("wizard.tree_taken"),
+                    options,
+                    chosen,
+                )
             }
             Setting::Worktree => switch(
                 t!("worktree.toggle"),
@@ -271,9 +280,10 @@ impl OpenWizard {
                 let chosen = Mode::ALL.get(option).unwrap_or(&Mode::Attended);
                 self.choices.mode = chosen.name().to_owned();
             }
-            Setting::Worktree if !self.is_tree_taken => self.choices.worktree = is_on,
+            Setting::Worktree if self.is_tree_taken => self.waits_its_turn = !is_on,
+            Setting::Worktree => self.choices.worktree = is_on,
             Setting::BlindTests => self.choices.blind_tests = is_on,
-            Setting::Grill | Setting::Prd | Setting::Steps | Setting::Worktree => {}
+            Setting::Grill | Setting::Prd | Setting::Steps => {}
         }
     }
 }

@@ -3,6 +3,8 @@
 use super::App;
 use crate::protocol::Command;
 use crate::tui::render::SPINNER_MS;
+use crate::tui::runs::RunView;
+use crate::tui::screens::BoardScreen;
 
 impl App {
     pub fn set_time(&mut self, now: u64) {
@@ -36,7 +38,9 @@ impl App {
     pub fn next_wake(&self) -> Option<u64> {
         let now = self.cx.now;
         let works =
-            self.cx.runs.live().is_some_and(|view| !view.is_stopped()) || !self.cx.busy.is_empty();
+            self.cx.runs.live().is_some_and(RunView::is_at_work) || !self.cx.busy.is_empty();
+        let board_counts =
+            self.screens.is_shown::<BoardScreen>() && self.screens.get::<BoardScreen>().has_clock();
         let spins = works && !self.overlays.blocks_work();
         let opening = if self.composer.editor.is_empty() {
             self.overlays.next_opening()
@@ -45,6 +49,7 @@ impl App {
         };
         let times = [
             spins.then_some((now / SPINNER_MS + 1) * SPINNER_MS),
+            board_counts.then_some((now / 1000 + 1) * 1000),
             self.armed.map(|armed| armed.until),
             self.keep_at,
             self.screens.next_wake(),

@@ -5,7 +5,7 @@ use crate::agent::Window;
 use crate::base::form::{Form, Layout};
 use crate::base::{Message, ToMessage, t, text};
 use crate::protocol::{
-    Addressee, BusyReason, Channel, Command, Event, Library, MAIN_ROLE, Meter, TranscriptItem,
+    Addressee, BusyReason, Channel, Event, Library, MAIN_ROLE, Meter, TranscriptItem,
 };
 use crate::review::Sheet;
 use crate::tui::component::{Handover, Opens, Overlay, Placement};
@@ -14,7 +14,7 @@ use crate::tui::keys::Keymap;
 use crate::tui::overlays::{CommitPane, Dialog, Grill, WizardPage};
 use crate::tui::render::{Highlighted, News};
 use crate::tui::runs::{Driver, RunView};
-use crate::tui::screens::{AgentsScreen, ChatScreen, HistoryScreen, ReviewScreen, RunScreen};
+use crate::tui::screens::{AgentsScreen, BoardScreen, ChatScreen, ReviewScreen, RunScreen};
 use crate::workflow::{Run, summary};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
@@ -33,14 +33,12 @@ impl App {
                 }
             }
             Event::RunOpened(run) => self.run_opened(*run),
-            Event::RunSeen { run, is_going } => {
-                let driver = if is_going {
-                    Driver::Elsewhere
-                } else {
-                    Driver::Nobody
-                };
-                self.cx.runs.see(*run, driver);
+            Event::RunJoined(run) => {
+                self.begin_following(run.id());
+                self.cx.runs.join(*run);
             }
+            Event::ShowRun(id) => self.show_run(id),
+            Event::RunSeen { run, is_going } => self.run_seen(*run, is_going),
             Event::RunMoved(entry) => {
                 if let Some(view) = self.run_named(from) {
                     view.apply(&entry);
@@ -51,14 +49,17 @@ impl App {
                     view.counted = Some(counts);
                 }
             }
+            // What this process writes comes back from the run's host, or from its journal.
+            Event::Wrote { .. } | Event::InLine(_) => {}
             Event::RunClosed => self.run_closed(from),
             Event::RunRestarts(run) => self.restarting = Some(run),
-            Event::Runs(runs) => self.screens.get_mut::<HistoryScreen>().fill(runs),
+            Event::Runs(runs) => self.screens.get_mut::<BoardScreen>().fill(runs),
+            Event::RunsGoing(rows) => self.runs_going(rows),
             Event::RunPreview(id, run) => self
                 .screens
-                .get_mut::<HistoryScreen>()
+                .get_mut::<BoardScreen>()
                 .preview_loaded(id, run),
-            Event::Child(row) => self.screens.get_mut::<AgentsScreen>().update(*row),
+            Event::Child(row) => self.screens.get_mut::<AgentsScreen>().update(from, *row),
             Event::Sheet { sheet, is_chosen } if is_chosen => self.sheet_chosen(*sheet),
             Event::Sheet { sheet, .. } => self.review().sheet_loaded(*sheet),
             Event::Diff(change, diff) => self.review().diff_loaded(&change, diff.map(|diff| *diff)),
@@ -69,7 +70,10 @@ impl App {
                     .matched(&query, files, &mut self.cx);
             }
             Event::Finished(headline) => self.work_finished(headline.to_message()),
-            Event::Ask { id, form } => self.ask(id, form),
+            Event::Ask { id, form } => match from {
+                Some(run) => self.ask_for_run(run, id, form),
+                None => self.ask(id, form),
+            },
             Event::Revise { id, form } => self.overlays.revise(id, form),
             Event::Withdraw(form) => self.withdraw(form),
             Event::Queued(to, message) => self.cx.queue.push(to, message),
@@ -88,9 +92,7 @@ impl App {
             } => {
                 let mut pane = CommitPane::new(changes, plan, trailers, problem);
                 pane.verifies = verifies;
-                self.overlays.remove_waiting::<CommitPane>();
-                self.overlays.queue(pane, Opens::WhenFree);
-                self.overlays.stop_awaiting();
+                self.show_commit_plan(pane);
             }
             Event::StepAside(aside) => self.handovers.push(Handover::StepAside(aside)),
             Event::ChatCleared => self.clear_chat(),
@@ -118,6 +120,21 @@ impl App {
             Event::Stopped => self.has_stopped = true,
         }
         self.perform_requests();
+    }
+
+    fn run_seen(&mut self, run: Run, is_going: bool) {
+        let driver = if is_going {
+            Driver::Elsewhere
+        } else {
+            Driver::Nobody
+        };
+        self.cx.runs.see(run, driver);
+    }
+
+    fn show_commit_plan(&mut self, pane: CommitPane) {
+        self.overlays.remove_waiting::<CommitPane>();
+        self.overlays.queue(pane, Opens::WhenFree);
+        self.overlays.stop_awaiting();
     }
 
     pub fn highlighted(&mut self, colours: Highlighted) {
@@ -207,7 +224,13 @@ impl App {
         }
     }
 
+    fn begin_following(&mut self, run: &str) {
+        self.followed.insert(run.to_owned());
+        self.overlays.invite_questions_of(run);
+    }
+
     fn run_opened(&mut self, run: Run) {
+        self.begin_following(run.id());
         self.screens.show::<RunScreen>();
         self.cx.hud.session = text::slug(&run.start.title);
         self.overlays.stop_awaiting();
@@ -240,12 +263,9 @@ impl App {
         self.announce_end(News::Plain, &headline);
     }
 
-    fn announce_end(&mut self, news: News, headline: &Message) {
+    pub(super) fn announce_end(&mut self, news: News, headline: &Message) {
         self.notify(&t!("notify.ended", headline = headline));
         self.chat().transcript.push_news(news, headline);
-        if self.screens.is_shown::<HistoryScreen>() {
-            self.cx.send(Command::ListRuns);
-        }
     }
 
     fn sheet_chosen(&mut self, sheet: Sheet) {
@@ -277,6 +297,22 @@ impl App {
             Layout::Wizard { .. } => self.open_form(WizardPage::new(id, form), opens_now),
             Layout::Grill => self.open_form(Grill::new(id, form), opens_now),
         }
+    }
+
+    /// One that is neither followed nor shown does not take the screen unasked.
+    fn ask_for_run(&mut self, run: &str, id: u64, form: Form) {
+        if form.countdown_ms.is_none() {
+            self.notify(&t!("notify.needed"));
+        }
+        let opens = if self.cx.runs.has(run) {
+            self.note = None;
+            self.remark = None;
+            Opens::AfterPause
+        } else {
+            Opens::OnRequest
+        };
+        self.overlays
+            .queue(Dialog::new(id, form, self.cx.now).asked_by(run), opens);
     }
 
     fn open_form(&mut self, dialog: impl Overlay, opens_now: bool) {

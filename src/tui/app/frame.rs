@@ -5,6 +5,7 @@ use crate::base::t;
 use crate::tui::component::Placement;
 use crate::tui::keys::KeyContext;
 use crate::tui::render::{Click, markdown, wrap};
+use crate::tui::screens::RunScreen;
 use crate::tui::widgets::layout::DIALOG_WIDTH;
 use crate::tui::widgets::{Fold, Hints};
 use ratatui::Frame;
@@ -26,7 +27,15 @@ impl App {
         let [top, middle, hud] =
             Layout::vertical([Length(tab_rows), Fill(1), Length(2)]).areas(frame.area());
         self.cx.look.forget_clicks();
-        self.cx.work_is_blocked = self.overlays.blocks_work();
+        let shown = self
+            .cx
+            .runs
+            .live()
+            .filter(|_| self.screens.is_shown::<RunScreen>());
+        let host = shown.map(|view| &view.run.host);
+        self.cx.work_is_blocked =
+            self.overlays.blocks_work() || host.is_some_and(|host| host.is_waiting());
+        self.cx.hud.run_autonomy = host.and_then(|host| Some(host.hosting.as_ref()?.autonomy));
         frame.render_widget(self.tabs(top), top);
         let lines = self
             .cx

@@ -168,7 +168,7 @@ impl App {
                 self.composer.editor.clear();
             }
             Some(Action::Quit) => self.quit_if_confirmed(),
-            Some(Action::Leave) if !has_text && !self.drives_any() => self.quit(),
+            Some(Action::Leave) if !has_text && !self.has_work() => self.quit(),
             Some(Action::Suspend) => self.handovers.push(Handover::Suspend),
             Some(Action::Redraw) => self.wants_repaint = true,
             Some(Action::Help) => self.overlays.push(Page::help()),

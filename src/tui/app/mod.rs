@@ -1,6 +1,7 @@
 //! The app: it owns the screens, the overlays and the composer, and routes to them what comes from
 //! the terminal and from the session. Each file below adds one side of that to [`App`].
 
+mod board;
 mod clock;
 mod events;
 mod frame;
@@ -19,7 +20,7 @@ use super::widgets::Transcript;
 use crate::config::TerminalSettings;
 use crate::config::theme::Theme;
 use crate::protocol::{BusyReason, Command};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use tokio::sync::mpsc::UnboundedSender;
 
 pub struct App {
@@ -44,6 +45,10 @@ pub struct App {
     /// The run whose next stop is no news.
     restarting: Option<String>,
     has_stopped: bool,
+    /// The runs whose ends this app sees itself, so that the board need not tell of them.
+    followed: BTreeSet<String>,
+    /// It has told what happened while no app was open.
+    has_caught_up: bool,
     /// How many of the next keys were taken as a paste already.
     pasted_keys: usize,
     /// When what is typed is next sent to be kept.
@@ -85,6 +90,8 @@ impl App {
             is_stopping: false,
             restarting: None,
             has_stopped: false,
+            followed: BTreeSet::new(),
+            has_caught_up: false,
             pasted_keys: 0,
             keep_at: None,
             sequences: String::new(),
@@ -151,7 +158,7 @@ impl App {
         self.screens.get::<AgentsScreen>().at_work()
     }
 
-    fn drives_any(&self) -> bool {
-        self.cx.runs.drives_any() || self.children_at_work() > 0
+    fn has_work(&self) -> bool {
+        self.cx.runs.follows_any() || self.children_at_work() > 0
     }
 }

@@ -1,11 +1,13 @@
 //! Doing what components ask of the app.
 
 use super::{App, Armed};
+use crate::base::t;
 use crate::protocol::Command;
+use crate::review::Scope;
 use crate::tui::component::{Confirm, Request};
 use crate::tui::composer::Does;
 use crate::tui::keys::{KeyPress, Move};
-use crate::tui::screens::{ChatScreen, RunScreen};
+use crate::tui::screens::{ChatScreen, ReviewScreen, RunScreen};
 use crossterm::event::KeyCode;
 
 const SECOND_PRESS_MS: u64 = 3000;
@@ -37,6 +39,23 @@ impl App {
             Request::ShowScreen(at) => self.switch_to(at),
             Request::SwitchScreen(step) => self.switch_to(self.screens.neighbour(step)),
             Request::ShowRun(id) => self.show_run(id),
+            Request::ReviewRun(id) => {
+                self.show_run(id.clone());
+                self.review().choose(Scope::Run(id));
+                self.screens.show::<ReviewScreen>();
+            }
+            Request::AnswerRun(id) => {
+                if !self.overlays.open_question_of(&id) {
+                    self.remark = Some(t!("board.no_question"));
+                }
+            }
+            Request::SwitchProject(..) if !self.cx.busy.is_empty() => {
+                self.remark = Some(t!("chat.busy"));
+            }
+            Request::SwitchProject(root, run) => {
+                self.keep_unsent();
+                self.cx.send(Command::SwitchProject { root, run });
+            }
             Request::ScrollScreen(movement) => self.scroll_screen(movement),
             Request::Find(find) => self.screens.shown_mut().find(find, &mut self.cx),
             Request::InTranscript(act) => {
@@ -83,7 +102,7 @@ impl App {
         self.screens.shown_mut().scroll(movement, &mut self.cx);
     }
 
-    fn show_run(&mut self, id: String) {
+    pub(super) fn show_run(&mut self, id: String) {
         // A click behind a dialog only selects.
         if !self.overlays.is_empty() {
             return;
@@ -92,6 +111,7 @@ impl App {
             self.cx.runs.show(&id);
             self.review().reset();
         }
+        self.overlays.invite_questions_of(&id);
         self.cx.send(Command::FollowRun { run: Some(id) });
         self.screens.show::<RunScreen>();
     }

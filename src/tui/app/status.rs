@@ -52,7 +52,7 @@ impl App {
                     return Some(self.warning(t!("run.confirm_cancel", key = self.cancel_key())));
                 }
                 Confirm::StopChild => "confirm.stop_child",
-                Confirm::Quit if self.drives_any() => "confirm.quit_running",
+                Confirm::Quit if self.cx.runs.follows_any() => "confirm.quit_running",
                 Confirm::Quit => "confirm.quit",
             };
             return Some(self.warning(t!(key)));
@@ -81,6 +81,19 @@ impl App {
         {
             let time = text::duration(left.next_multiple_of(1000));
             return Some(self.warning(t!("limit.countdown", time = time)));
+        }
+        if self.screens.is_shown::<RunScreen>()
+            && let Some(reason) = self
+                .cx
+                .runs
+                .live()
+                .and_then(|view| view.run.host.queued.as_ref())
+        {
+            let look = &self.cx.look;
+            return Some(vec![
+                look.glyph(Status::Queued, None),
+                look.span("muted", reason.to_string()),
+            ]);
         }
         if self.cx.runs.live().is_some_and(RunView::is_stopped) && self.cx.busy.is_empty() {
             let look = &self.cx.look;
@@ -122,19 +135,13 @@ impl App {
         }
         if !self.screens.is_shown::<RunScreen>()
             && let Some(view) = self.cx.runs.live()
+            && view.is_at_work()
             && let Some(step) = view.run.step()
         {
             let place = format!("{} · {}", view.run.start.workflow, step.title());
             return Some(self.spinning(text::one_line(&place)));
         }
-        let count = self.cx.runs.background_count();
-        (count > 0).then(|| {
-            vec![
-                self.cx
-                    .look
-                    .span("muted", t!("worktree.others", count = count)),
-            ]
-        })
+        None
     }
 
     pub(super) fn cancel_key(&self) -> &str {

@@ -23,6 +23,11 @@ pub struct Hud {
     pub gauges: Gauges,
     phase: Phase,
     autonomy: Autonomy,
+    /// That of the run on the screen, which may differ from the app's.
+    pub run_autonomy: Option<Autonomy>,
+    /// In the project, whoever started them.
+    pub runs_going: usize,
+    pub runs_waiting: usize,
     /// The last call that was refused.
     pub blocked: Option<String>,
 }
@@ -60,11 +65,28 @@ impl Hud {
             place += &format!(" • {}", self.session);
         }
         let place = vec![look.span("dim", text::one_line(&place))];
-        let Some(call) = &self.blocked else {
+        let mut notes = Vec::new();
+        if let Some(call) = &self.blocked {
+            let blocked = t!("hud.blocked", call = text::one_line(call));
+            notes.push(look.span("warning", blocked));
+        }
+        if self.runs_going > 0 {
+            notes.push(look.span("dim", t!("hud.going", count = self.runs_going)));
+        }
+        if self.runs_waiting > 0 {
+            notes.push(look.span("warning", t!("hud.waiting", count = self.runs_waiting)));
+        }
+        if notes.is_empty() {
             return wrap::cut(place, columns).into();
-        };
-        let blocked = look.span("warning", t!("hud.blocked", call = text::one_line(call)));
-        wrap::spread(place, wrap::cut(vec![blocked], columns / 2), columns)
+        }
+        let parted = notes
+            .into_iter()
+            .flat_map(|note| [look.span("dim", " · "), note]);
+        wrap::spread(
+            place,
+            wrap::cut(parted.skip(1).collect(), columns / 2),
+            columns,
+        )
     }
 
     /// What the agent may do. Anything but guarded work stands out.
@@ -76,13 +98,14 @@ impl Hud {
             Phase::Work if is_read_only => "hud.read_only",
             Phase::Work => "hud.work",
         };
-        let level = match self.autonomy {
+        let autonomy = self.run_autonomy.unwrap_or(self.autonomy);
+        let level = match autonomy {
             _ if gauge.is_unguarded => "hud.unguarded",
             Autonomy::Guarded => "hud.guarded",
             Autonomy::Auto => "hud.auto",
             Autonomy::AutoAll => "hud.auto_all",
         };
-        let is_guarded = self.autonomy == Autonomy::Guarded && !gauge.is_unguarded;
+        let is_guarded = autonomy == Autonomy::Guarded && !gauge.is_unguarded;
         let is_usual = self.phase == Phase::Work && is_guarded && !is_read_only;
         look.span(
             if is_usual { "dim" } else { "warning" },

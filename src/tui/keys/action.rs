@@ -10,7 +10,7 @@ pub enum KeyContext {
     Run,
     Review,
     Agents,
-    History,
+    Board,
     Commit,
     Finder,
     Unfolding,
@@ -49,6 +49,10 @@ pub enum Action {
     ContinueRun,
     FixFindings,
     CancelRun,
+    ReviewRun,
+    SettleRun,
+    NewRun,
+    AllProjects,
     Commit(CommitAction),
 }
 

@@ -18,7 +18,7 @@ const TABLES: &[(KeyContext, &[Row])] = &[
     (KeyContext::Run, RUN),
     (KeyContext::Review, REVIEW),
     (KeyContext::Agents, AGENTS),
-    (KeyContext::History, HISTORY),
+    (KeyContext::Board, BOARD),
     (KeyContext::Commit, COMMIT),
     (KeyContext::Finder, FINDER),
     (KeyContext::Unfolding, UNFOLDING),
@@ -204,13 +204,18 @@ const AGENTS: &[Row] = &[
     ("Esc Esc", "key.stop_child", &[("Esc", Escape)]),
 ];
 
-const HISTORY: &[Row] = &[
+const BOARD: &[Row] = &[
     (
         "↑↓",
         "key.select",
         &[("Up", Select(-1)), ("Down", Select(1))],
     ),
     ("Enter", "key.open", &[("Enter", Accept)]),
+    ("Ctrl+G", "key.answer", &[("Ctrl+g", Answer)]),
+    ("Ctrl+R", "key.review_run", &[("Ctrl+r", ReviewRun)]),
+    ("Ctrl+S", "key.settle", &[("Ctrl+s", SettleRun)]),
+    ("Ctrl+N", "key.new_run", &[("Ctrl+n", NewRun)]),
+    ("Ctrl+T", "key.all_projects", &[("Ctrl+t", AllProjects)]),
     ("Esc", "key.clear_filter", &[("Esc", Escape)]),
     ("/", "key.type", &[("/", Type)]),
 ];

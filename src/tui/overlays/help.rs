@@ -13,7 +13,7 @@ const SECTIONS: [(KeyContext, &str); 12] = [
     (KeyContext::Run, "screen.run"),
     (KeyContext::Review, "screen.review"),
     (KeyContext::Agents, "screen.agents"),
-    (KeyContext::History, "screen.history"),
+    (KeyContext::Board, "screen.board"),
     (KeyContext::Unfolding, "key.unfolding"),
     (KeyContext::Commit, "commit.title"),
     (KeyContext::Dialog, "key.dialog"),

@@ -209,6 +209,25 @@ impl Overlays {
         }
     }
 
+    /// False if the run has none that waits.
+    pub fn open_question_of(&mut self, run: &str) -> bool {
+        let is_its = |waiting: &Waiting| waiting.overlay.asker() == Some(run);
+        let Some(at) = self.waiting.iter().position(is_its) else {
+            return false;
+        };
+        self.open.push(self.waiting.remove(at).overlay);
+        true
+    }
+
+    /// The run has come onto the screen, so its questions open by themselves.
+    pub fn invite_questions_of(&mut self, run: &str) {
+        for waiting in &mut self.waiting {
+            if waiting.overlay.asker() == Some(run) {
+                waiting.opens = Opens::AfterPause;
+            }
+        }
+    }
+
     fn opens_at(&self, waiting: &Waiting) -> Option<u64> {
         match waiting.opens {
             _ if !self.open.is_empty() => None,

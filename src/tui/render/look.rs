@@ -142,9 +142,12 @@ impl Look {
             Status::Failed => "error",
             Status::Running => "accent",
             Status::Pending | Status::Skipped => "dim",
-            Status::Unverified | Status::Paused | Status::Cancelled | Status::Interrupted => {
-                "warning"
-            }
+            Status::Queued => "muted",
+            Status::Waiting
+            | Status::Unverified
+            | Status::Paused
+            | Status::Cancelled
+            | Status::Interrupted => "warning",
         })
     }
 

@@ -3,15 +3,15 @@
 //! A new screen implements `Component` and `Screen`, and takes a line in [`Screens::new`].
 
 mod agents;
+mod board;
 mod chat;
-mod history;
 mod review;
 mod run;
 mod tabs;
 
 pub use agents::AgentsScreen;
+pub use board::BoardScreen;
 pub use chat::ChatScreen;
-pub use history::HistoryScreen;
 pub use review::ReviewScreen;
 pub use run::RunScreen;
 pub use tabs::Screens;

@@ -1,8 +1,8 @@
 //! Every screen in the order of the tabs, and which one is shown.
 
 use super::agents::AgentsScreen;
+use super::board::BoardScreen;
 use super::chat::ChatScreen;
-use super::history::HistoryScreen;
 use super::review::ReviewScreen;
 use super::run::RunScreen;
 use crate::tui::component::{Context, Screen};
@@ -22,7 +22,7 @@ impl Screens {
             Box::new(RunScreen),
             Box::new(ReviewScreen::default()),
             Box::new(AgentsScreen::default()),
-            Box::new(HistoryScreen::default()),
+            Box::new(BoardScreen::default()),
         ];
         Self { all, shown: 0 }
     }

@@ -480,13 +480,23 @@ pub fn mention(app: &mut App) {
     type_text(app, "看一下@slg");
 }
 
-pub fn history(app: &mut App) {
+pub fn board(app: &mut App) {
     let row = |id: &str, status| RunRow {
         id: id.into(),
+        project: None,
         status,
+        began_at: 0,
         started: "2026-03-01 09:30".into(),
+        updated_at: 0,
+        active_ms: 192_000,
         workflow: "fix".into(),
         title: "登录过早失效".into(),
+        step: "Implement".into(),
+        cost: Some(0.21),
+        evidence: "84 tests".into(),
+        has_question: status == Status::Waiting,
+        has_worktree: status == Status::Unverified,
+        is_news: false,
         files: vec![format!("src/{id}.rs")],
     };
     let rows = vec![
@@ -494,9 +504,14 @@ pub fn history(app: &mut App) {
         row("77b0d2aa", Status::Unverified),
     ];
     app.deliver(None, Event::Runs(rows));
+    let going = vec![
+        row("0c0ffee0", Status::Queued),
+        row("5eed5eed", Status::Waiting),
+    ];
+    app.deliver(None, Event::RunsGoing(going));
     let run = ended().cx.runs.shown().unwrap().run.clone();
     app.deliver(None, Event::RunPreview(RUN.into(), Some(run.into())));
-    app.screens.show::<HistoryScreen>();
+    app.screens.show::<BoardScreen>();
 }
 
 pub fn agents(app: &mut App) {
@@ -634,7 +649,7 @@ pub fn screens() -> Vec<(&'static str, App)> {
         ("palette", with(app(), |app| control(app, 'p', "the"))),
         ("search", with(app(), search)),
         ("mention", with(app(), mention)),
-        ("history", with(app(), history)),
+        ("board", with(app(), board)),
         ("agents", with(app(), agents)),
         ("commit_plan", with(app(), commit_plan)),
         ("demo", with(app(), |app| app.cx.hud.place.is_demo = true)),

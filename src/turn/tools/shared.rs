@@ -43,7 +43,7 @@ impl SharedTools {
         *lock(&self.author) = model;
     }
 
-    pub(super) fn next_number(&self) -> usize {
+    pub fn next_number(&self) -> usize {
         self.started.fetch_add(1, Ordering::Relaxed) + 1
     }
 

@@ -9,7 +9,8 @@ use crate::review::Verdict;
 use crate::workflow::blind::Written;
 use crate::workflow::criteria::Criterion;
 use crate::workflow::event::{Author, Mode, Unseen, Worked, WorktreeOutcome};
-use crate::workflow::{Closing, DevflowState, GateResult, Position, Setup};
+use crate::workflow::{Closing, DevflowState, GateResult, HostEvent, Position, Setup};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -86,6 +87,7 @@ pub enum Input {
     /// Another run takes this one's place, for the reason given.
     Replace(Message),
     Cancel,
+    Host(HostEvent),
     /// devdeck itself could not do its part.
     Broke(Message),
 }
@@ -125,7 +127,7 @@ pub enum Choice {
 }
 
 /// What a person changes when they resume a run.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Resumption {
     pub mode: Option<Mode>,
     pub max_iterations: Option<u32>,
@@ -146,7 +148,7 @@ pub struct Resumption {
 }
 
 /// What a person says about the budget that a run would otherwise have.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub enum BudgetChoice {
     #[default]
     Unchanged,

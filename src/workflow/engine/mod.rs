@@ -155,6 +155,8 @@ impl Engine<'_> {
             Input::SetUp(failure) => self.emit(Event::SetUp { failure }),
             Input::Settle(worktree_outcome) => self.emit(Event::Settled { worktree_outcome }),
 
+            Input::Host(event) => self.emit(Event::Host(Box::new(event))),
+
             Input::HandOver => self.hand_over(),
             Input::Place(devflow_state) => self.place(devflow_state),
             Input::Edited { changes, setup } => self.take_edits(changes, setup),

@@ -53,6 +53,10 @@ impl Engine<'_> {
                 return self.due(Task::Work { retry: false });
             }
         }
+        // The question that is due has its answer, which a kill kept from the engine.
+        if self.run.host.answer.is_some() && !changed {
+            return;
+        }
         match self.run.step().cloned() {
             Some(step) => self.take_up(&step, changed),
             None => self.recheck(),

@@ -21,6 +21,7 @@ impl Run {
             detail: Message::default(),
             started_at: at,
             ended_at: None,
+            waited_ms: 0,
         });
     }
 

@@ -18,12 +18,11 @@ impl Run {
 
     pub fn apply_event(&mut self, event: &Event, at: u64) {
         if self.ending.is_none() && !matches!(event, Event::Resumed { .. }) {
-            self.active_ms = self
-                .active_ms
-                .saturating_add(at.saturating_sub(self.updated_at));
+            self.count_time(at.saturating_sub(self.updated_at));
         }
         let last_seen = std::mem::replace(&mut self.updated_at, at);
         self.note_evidence(event);
+        self.note_for_host(event);
         if matches!(
             event,
             Event::Resumed { .. } | Event::Attempted | Event::GateStarted { .. }
@@ -33,11 +32,40 @@ impl Run {
         self.dispatch(event, at, last_seen);
     }
 
+    fn count_time(&mut self, passed: u64) {
+        if !self.host.is_waiting() {
+            self.active_ms = self.active_ms.saturating_add(passed);
+        } else if let Some(activity) = self.activities.last_mut()
+            && activity.ended_at.is_none()
+        {
+            activity.waited_ms = activity.waited_ms.saturating_add(passed);
+        }
+    }
+
+    fn note_for_host(&mut self, event: &Event) {
+        let host = &mut self.host;
+        match event {
+            Event::Host(event) => host.apply(event, matches!(self.due, Task::Ask { .. })),
+            Event::Instructed { text, .. } => host.note_heard(text),
+            Event::Due { .. } | Event::Planned { .. } => host.answer = None,
+            Event::Resumed { .. } | Event::HandedOver | Event::Settled { .. } => {
+                host.stop_waiting();
+            }
+            Event::Stopped(_) | Event::Rewound { .. } => {
+                host.stop_waiting();
+                host.answer = None;
+                host.unheard.clear();
+            }
+            _ => {}
+        }
+    }
+
     /// `last_seen` is the time of the event before, which is when a killed run is taken to have ended.
     fn dispatch(&mut self, event: &Event, at: u64, last_seen: u64) {
         match event {
-            // These are evidence, and nothing else.
+            // These are evidence or the host's, and nothing else.
             Event::Began(_)
+            | Event::Host(_)
             | Event::Baselined
             | Event::Excused
             | Event::ToMend

@@ -15,6 +15,7 @@ pub use parts::{Activity, ActivityKind, Touched, Visit};
 
 use super::definition::{Assignment, WORKER};
 use super::event::{Ending, Outcome, Start, Status, Task, WorktreeOutcome};
+use super::hosting::HostState;
 use super::said::{Said, split_request};
 use super::{DevflowState, GateResult, Position, Step, Tally};
 use crate::base::usage::Usage;
@@ -31,7 +32,7 @@ pub struct Run {
     pub start: Start,
     pub began_at: u64,
     pub updated_at: u64,
-    /// Time spent, without the time between a stop and a resume.
+    /// Time spent, without waits for an answer, for its turn, or for a resume.
     pub active_ms: u64,
     pub due: Task,
     /// Absent while the run goes, and after a kill.
@@ -71,6 +72,7 @@ pub struct Run {
     pub review_summary: String,
     /// Set while a rate limit holds the next turn back.
     pub wait: Option<Wait>,
+    pub host: HostState,
     /// What became of its worktree.
     pub worktree_outcome: Option<WorktreeOutcome>,
     /// Its changes are in the last commit. No journal says so: it is found out on reading.
@@ -112,6 +114,7 @@ impl Run {
             dismissed: Vec::new(),
             review_summary: String::new(),
             wait: None,
+            host: HostState::default(),
             worktree_outcome: None,
             is_committed: false,
             before_rewind: None,
@@ -328,6 +331,12 @@ impl Run {
             .or(turn.before.as_ref().map(|before| &before.tree))
     }
 
+    /// The model that last changed a file.
+    pub fn last_author(&self) -> Option<String> {
+        let turn = self.turns_since(0).rfind(|turn| !turn.changes.is_empty())?;
+        turn.author.as_ref()?.model.clone()
+    }
+
     pub fn offers_commit(&self) -> bool {
         self.is_complete()
             && !self.files.is_empty()
@@ -391,6 +400,8 @@ impl Run {
     pub fn status(&self, live: bool) -> Status {
         match &self.ending {
             Some(ending) => ending.outcome.status(),
+            None if live && self.host.question_for_person().is_some() => Status::Waiting,
+            None if live && self.host.queued.is_some() => Status::Queued,
             None if live || self.outside => Status::Running,
             None => Status::Interrupted,
         }

@@ -108,6 +108,8 @@ pub struct Activity {
     pub detail: Message,
     pub started_at: u64,
     pub ended_at: Option<u64>,
+    /// For an answer, or for its turn.
+    pub(super) waited_ms: u64,
 }
 
 #[derive(Debug, Clone)]
@@ -143,6 +145,12 @@ impl Turn {
 }
 
 impl Activity {
+    /// How long it has worked, until its end or else until `now`.
+    pub fn duration(&self, now: u64) -> u64 {
+        let whole = self.ended_at.unwrap_or(now).saturating_sub(self.started_at);
+        whole.saturating_sub(self.waited_ms)
+    }
+
     pub fn title(&self) -> String {
         match self.kind {
             _ if self.is_outside() => t!("flow.outside"),

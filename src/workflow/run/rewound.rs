@@ -90,6 +90,7 @@ impl Run {
         if let Some(before) = self.before_rewind.take() {
             *self = Run {
                 updated_at: self.updated_at,
+                host: std::mem::take(&mut self.host),
                 ..*before
             };
         }

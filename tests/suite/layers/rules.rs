@@ -32,6 +32,7 @@ const ROWS: &[&[&str]] = &[
     &["runner"],
     &["devflow"],
     &["jobs"],
+    &["host"],
     &["session"],
     &["tui"],
     &["cli"],

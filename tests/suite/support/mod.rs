@@ -1,4 +1,5 @@
 mod acp;
+mod hosts;
 mod project;
 mod router;
 mod server;
@@ -78,6 +79,13 @@ pub fn fix_script() -> Vec<Value> {
         json!({"role": "reviewer", "do": [{"say": CRITICAL_REVIEW}]}),
         json!({"do": [{"say": "Nothing to change."}]}),
     ]
+}
+
+/// So many by default. `DEVDECK_TEST_SEEDS` and `DEVDECK_FIRST_SEED` choose others.
+pub fn seeds(count: u64) -> std::ops::Range<u64> {
+    let read = |name, usual| std::env::var(name).map_or(usual, |number| number.parse().unwrap());
+    let first = read("DEVDECK_FIRST_SEED", 0);
+    first..first + read("DEVDECK_TEST_SEEDS", count)
 }
 
 /// Polls until `check` gives a value. The limit only turns a hang into a failure.

@@ -23,6 +23,7 @@ pub mod keys {
 pub struct Seen {
     pub parser: vt100::Parser,
     pub bytes: Vec<u8>,
+    is_closed: bool,
 }
 
 impl Seen {
@@ -75,6 +76,7 @@ impl App {
         let seen = Arc::new(Mutex::new(Seen {
             parser,
             bytes: Vec::new(),
+            is_closed: false,
         }));
         let mut output = pair.master.try_clone_reader().unwrap();
         let for_reader = seen.clone();
@@ -82,6 +84,9 @@ impl App {
             let mut buffer = [0; 65536];
             while let Ok(length @ 1..) = output.read(&mut buffer) {
                 let mut seen = for_reader.lock().unwrap();
+                if seen.is_closed {
+                    return;
+                }
                 seen.parser.process(&buffer[..length]);
                 seen.bytes.extend(&buffer[..length]);
             }
@@ -123,6 +128,18 @@ impl App {
     #[track_caller]
     pub fn loses(&self, text: &str) -> String {
         self.until(&format!("no {text:?}"), |screen| !screen.contains(text))
+    }
+
+    /// Whether the terminal was ever sent these words, one after the other.
+    pub fn has_shown(&self, words: &str) -> bool {
+        let sent = String::from_utf8_lossy(&self.seen().bytes).into_owned();
+        let mut rest = sent.as_str();
+        // A frame skips the cells that stay as they are, spaces above all.
+        words.split(' ').all(|word| {
+            rest.split_once(word)
+                .map(|(_, after)| rest = after)
+                .is_some()
+        })
     }
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
@@ -167,6 +184,15 @@ impl App {
             .screen_mut()
             .set_size(NonZero::new(rows).unwrap(), NonZero::new(columns).unwrap());
         self.master.resize(size(columns, rows)).unwrap();
+    }
+
+    /// As when its window is closed, or ssh is lost.
+    pub fn close_terminal(&mut self) {
+        self.seen().is_closed = true;
+        // The frame that this causes wakes the reader, which then lets go of the terminal too.
+        self.master.resize(size(81, 25)).unwrap();
+        self.keyboard = Box::new(std::io::sink());
+        self.master = native_pty_system().openpty(size(1, 1)).unwrap().master;
     }
 
     pub fn pid(&self) -> String {

@@ -23,6 +23,8 @@ const SENTENCE_MS: u64 = 300;
 
 pub struct Dialog {
     id: u64,
+    /// The run that asks, if one does.
+    asker: Option<String>,
     state: FormState,
     view: FormView,
     countdown: Option<Countdown>,
@@ -52,10 +54,18 @@ impl Dialog {
         });
         Self {
             id,
+            asker: None,
             state: FormState::new(form),
             view: FormView::default(),
             countdown,
             digit: None,
+        }
+    }
+
+    pub fn asked_by(self, run: &str) -> Self {
+        Self {
+            asker: Some(run.to_owned()),
+            ..self
         }
     }
 
@@ -271,8 +281,13 @@ impl Overlay for Dialog {
     fn question(&self) -> Option<Question> {
         Some(Question {
             form: self.id,
-            blocks_work: self.state.form.interrupts,
+            // A run's own journal says that it waits.
+            blocks_work: self.state.form.interrupts && self.asker.is_none(),
         })
+    }
+
+    fn asker(&self) -> Option<&str> {
+        self.asker.as_deref()
     }
 
     fn extend_countdown(&mut self) {

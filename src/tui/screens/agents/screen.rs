@@ -22,6 +22,8 @@ pub struct AgentsScreen {
 }
 
 struct Child {
+    /// Absent for one of the chat's.
+    run: Option<String>,
     row: ChildRow,
     transcript: Transcript,
 }
@@ -64,7 +66,7 @@ impl AgentsScreen {
             .find(|child| child.row.number == number)
     }
 
-    pub fn update(&mut self, row: ChildRow) {
+    pub fn update(&mut self, run: Option<&str>, row: ChildRow) {
         if let Some(known) = self.numbered(row.number) {
             known.row = row;
             return;
@@ -73,6 +75,7 @@ impl AgentsScreen {
             self.selected = self.children.len();
         }
         self.children.push(Child {
+            run: run.map(String::from),
             row,
             transcript: Transcript::default(),
         });
@@ -161,7 +164,10 @@ impl Component for AgentsScreen {
         look.clickable(inner, clicks.into_iter().skip(first));
         frame.render_widget(Text::from_iter(rows.into_iter().skip(first)), inner);
         frame.render_widget(pane, list);
-        if let Some(Child { row, transcript }) = self.children.get_mut(self.selected) {
+        if let Some(Child {
+            row, transcript, ..
+        }) = self.children.get_mut(self.selected)
+        {
             let pane = look.pane(&format!("{} · {}", row.id, row.task), detail.width);
             let showing = cx.showing(row.ended_at.is_none());
             transcript.draw(frame, pane.inner(detail), showing, look);
@@ -243,10 +249,11 @@ impl Screen for AgentsScreen {
     }
 
     fn steer(&self, message: &str, _cx: &Context) -> Option<Command> {
-        Some(Command::SteerChild(
-            self.working()?.number,
-            message.to_owned(),
-        ))
+        Some(Command::SteerChild {
+            number: self.working()?.number,
+            run: self.children.get(self.selected)?.run.clone(),
+            message: message.to_owned(),
+        })
     }
 
     fn transcript<'a>(&'a mut self, _runs: &'a mut Runs) -> Option<&'a mut Transcript> {

@@ -319,6 +319,7 @@ fn draw_activity(
         Some(activity) if activity.ended_at.is_none() && view.is_going() => t!("run.no_output_yet"),
         Some(activity) if activity.detail.is_empty() => t!("run.no_output"),
         Some(activity) => activity.detail.to_string(),
+        None if let Some(reason) = &view.run.host.queued => reason.to_string(),
         None => t!("run.not_begun"),
     };
     let rows = wrap::paragraph(&text, look.fg("muted"), inner.width.into(), "".into());

@@ -16,7 +16,7 @@ const FILES_SHOWN: usize = 5;
 
 pub struct Tree<'a> {
     pub run: &'a Run,
-    /// This app drives the run.
+    /// This app follows the run.
     pub is_live: bool,
     pub is_going: bool,
     /// An agent waits for a person's permission.
@@ -146,15 +146,11 @@ impl Tree<'_> {
     }
 
     fn elapsed(&self, activity: &Activity) -> u64 {
-        let now = if self.is_live {
-            self.now
+        if self.is_live && !self.run.host.is_waiting() {
+            activity.duration(self.now)
         } else {
-            self.run.updated_at
-        };
-        activity
-            .ended_at
-            .unwrap_or(now)
-            .saturating_sub(activity.started_at)
+            activity.duration(self.run.updated_at)
+        }
     }
 
     fn is_asking(&self) -> bool {
@@ -188,6 +184,7 @@ impl Tree<'_> {
             Some(Status::Skipped) => Status::Skipped.label(),
             Some(_) => self.time_and_cost(activities),
             None if is_asking => t!("run.waiting"),
+            None if status == Status::Queued => status.label(),
             None => self.round().unwrap_or_default(),
         };
         let note = self
@@ -234,9 +231,12 @@ impl Tree<'_> {
         let room = self.columns.saturating_sub(title.len().min(20) + 7);
         let detail = text::one_line(&text::headline(&activity.detail.to_string(), room.min(40)));
         let note = match (activity.turn(), status) {
-            // No clock runs for work that this app does not do.
+            // No clock runs for work that this app does not follow.
             (_, Status::Running) if !self.is_live => Span::raw(""),
             (_, Status::Running) if self.is_stopped => look.span("warning", t!("run.stopped")),
+            (_, Status::Running) if self.run.host.queued.is_some() => {
+                look.span("muted", Status::Queued.label())
+            }
             (_, Status::Running) if self.is_blocked => look.span("warning", t!("run.waiting")),
             (Some(turn), Status::Running) => look.span(
                 "muted",

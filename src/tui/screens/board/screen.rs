@@ -1,27 +1,28 @@
-//! The list of runs with its filter, and the preview of the selected one.
+//! The list of runs with its filter and its keys, and the preview of the selected one.
 
-use crate::base::{t, text};
+use super::{preview, row};
+use crate::base::t;
 use crate::protocol::{Command, RunRow};
-use crate::tui::component::{Component, Context, Outcome, Request, Screen};
+use crate::tui::component::{Component, Confirm, Context, Outcome, Request, Screen};
 use crate::tui::keys::{Action, KeyContext, KeyPress, Move};
-use crate::tui::render::{Click, Look, wrap};
-use crate::tui::screens::run::summary;
-use crate::tui::widgets::layout::{self, first_row_around};
+use crate::tui::render::{Click, Look};
+use crate::tui::widgets::layout::first_row_around;
 use crate::tui::widgets::{Cached, Editor, Hints, LayoutKey};
 use crate::workflow::{Run, Status};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
-use ratatui::text::{Line, Span, Text};
+use ratatui::text::Text;
 
-/// A narrower list leaves the id to the preview.
-const WIDTH_WITH_ID: usize = 90;
-/// Of a longer request, the preview shows the start.
-const REQUEST_ROWS: usize = 4;
+/// On a narrower terminal the preview stands under the list, whose columns need the room.
+const SIDE_BY_SIDE: u16 = 130;
 
 #[derive(Default)]
-pub struct HistoryScreen {
+pub struct BoardScreen {
     runs: Vec<RunRow>,
+    /// As last sent. They are never older than the same runs in a whole list.
+    going: Vec<RunRow>,
+    of_all: bool,
     filter: Editor,
     /// The places in `runs` of those that the filter lets through.
     listed: Vec<usize>,
@@ -42,41 +43,51 @@ struct Preview {
     rows: Cached<LayoutKey>,
 }
 
-/// Every word must be somewhere in what is known of the run. The words are in lower case.
-fn matches(run: &RunRow, words: &str) -> bool {
-    let status = run.status.label();
-    let known = [&run.title, &run.workflow, &status, &run.started, &run.id];
-    words.split_whitespace().all(|word| {
-        let mut texts = known.into_iter().chain(&run.files);
-        texts.any(|text| text.to_lowercase().contains(word))
-    })
-}
-
-fn preview_rows(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
-    // A wizard puts the task first, and its own words after it.
-    let task = run
-        .start
-        .request
-        .trim()
-        .split("\n\n")
-        .next()
-        .unwrap_or_default();
-    let request = text::head(task, REQUEST_ROWS * columns * 4);
-    let mut rows = wrap::paragraph(request, look.fg("text").bold(), columns, "".into());
-    rows.truncate(REQUEST_ROWS);
-    rows.push(Line::default());
-    rows.extend(summary::lines(run, Vec::new(), columns, look));
-    rows
-}
-
-impl HistoryScreen {
+impl BoardScreen {
     pub fn fill(&mut self, runs: Vec<RunRow>) {
         let id = self.selected_id().map(String::from);
         self.runs = runs;
-        self.apply_filter(id.as_deref());
+        let going = self
+            .going
+            .iter()
+            .filter(|run| run.status.is_going())
+            .cloned()
+            .collect();
+        self.merge(going, id.as_deref());
         if let Some(preview) = &mut self.preview {
             preview.is_outdated = true;
         }
+    }
+
+    pub fn update(&mut self, going: Vec<RunRow>) {
+        let id = self.selected_id().map(String::from);
+        let changed: Vec<RunRow> = going
+            .iter()
+            .filter(|run| !self.going.contains(run))
+            .cloned()
+            .collect();
+        if let Some(preview) = &mut self.preview {
+            preview.is_outdated |= changed.iter().any(|run| run.id == preview.id);
+        }
+        self.going = going;
+        self.merge(changed, id.as_deref());
+    }
+
+    fn merge(&mut self, rows: Vec<RunRow>, kept: Option<&str>) {
+        for row in rows {
+            match self.runs.iter_mut().find(|known| known.id == row.id) {
+                Some(known) if known.updated_at <= row.updated_at => *known = row,
+                None if self.of_all || row.project.is_none() => self.runs.push(row),
+                _ => {}
+            }
+        }
+        self.runs.sort_by_key(row::rank);
+        self.apply_filter(kept);
+    }
+
+    /// A clock on it is running.
+    pub fn has_clock(&self) -> bool {
+        self.going.iter().any(|run| run.status == Status::Running)
     }
 
     pub fn preview_loaded(&mut self, id: String, run: Option<Box<Run>>) {
@@ -93,7 +104,9 @@ impl HistoryScreen {
     fn apply_filter(&mut self, kept: Option<&str>) {
         let words = self.filter.text().to_lowercase();
         let all = 0..self.runs.len();
-        self.listed = all.filter(|at| matches(&self.runs[*at], &words)).collect();
+        self.listed = all
+            .filter(|at| row::matches(&self.runs[*at], &words))
+            .collect();
         let is_kept = |at: &usize| Some(self.runs[*at].id.as_str()) == kept;
         self.selected = self.listed.iter().position(is_kept).unwrap_or(0);
     }
@@ -114,59 +127,60 @@ impl HistoryScreen {
     }
 
     fn open_selected(&self, cx: &mut Context) -> Outcome {
-        if let Some(id) = self.selected_id() {
-            cx.request(Request::ShowRun(id.to_owned()));
-        }
+        self.act(Action::Accept, cx)
+    }
+
+    fn act(&self, action: Action, cx: &mut Context) -> Outcome {
+        let Some(row) = self.selected_run() else {
+            return Outcome::Ignored;
+        };
+        let run = row.id.clone();
+        let request = match (action, &row.project) {
+            (Action::Answer, _) => Request::AnswerRun(run),
+            (Action::CancelRun, _) => {
+                Request::Confirm(Confirm::CancelRun, Command::CancelRun { run })
+            }
+            (Action::Accept, Some(root)) => Request::SwitchProject(root.clone(), run),
+            (Action::Accept, None) => Request::ShowRun(run),
+            (_, Some(_)) => Request::Remark(t!("board.elsewhere")),
+            (Action::ReviewRun, None) => Request::ReviewRun(run),
+            (_, None) => {
+                cx.send(Command::SettleWorktree { run: Some(run) });
+                Request::AwaitAnswer
+            }
+        };
+        cx.request(request);
         Outcome::Handled
     }
 
-    fn row(&self, at: usize, columns: usize, look: &Look) -> Line<'static> {
-        let run = &self.runs[self.listed[at]];
-        let is_selected = at == self.selected;
-        let left = vec![
-            look.span("accent", if is_selected { "› " } else { "  " }),
-            look.glyph(run.status, None),
-            look.span(
-                "muted",
-                format!("{:<9}", text::one_line(&run.workflow) + " "),
-            ),
-            Span::raw(text::one_line(&run.title)),
-        ];
-        let mut right = vec![
-            Span::styled(run.status.label(), look.status(run.status)),
-            look.span("dim", format!("  {}", run.started)),
-        ];
-        if columns >= WIDTH_WITH_ID {
-            right.push(look.span("dim", format!("  {}", run.id)));
-        }
-        let line = wrap::spread(left, right, columns);
-        if is_selected {
-            look.selected(line)
-        } else {
-            line
-        }
-    }
-
-    fn draw_list(&mut self, frame: &mut Frame, area: Rect, look: &Look) {
+    fn draw_list(&mut self, frame: &mut Frame, area: Rect, now: u64, look: &Look) {
         let count = self.listed.len();
-        let title = if self.filter.is_empty() {
-            t!("history.title", count = count)
+        let title = if !self.filter.is_empty() {
+            t!("board.matching", count = count, all = self.runs.len())
+        } else if self.of_all {
+            t!("board.title_all", count = count)
         } else {
-            t!("history.matching", count = count, all = self.runs.len())
+            t!("board.title", count = count)
         };
         let pane = look.pane(&title, area.width);
         let [field, list] = Layout::vertical([Length(1), Fill(1)]).areas(pane.inner(area));
         frame.render_widget(pane, area);
-        self.filter.draw(frame, field, &t!("history.filter"), look);
+        self.filter.draw(frame, field, &t!("board.filter"), look);
         let height = usize::from(list.height);
         let first = first_row_around(self.selected, count, height);
         let shown = (first..count).take(height);
-        let rows = shown
-            .clone()
-            .map(|at| self.row(at, list.width.into(), look));
+        let rows = shown.clone().map(|at| {
+            row::line(
+                &self.runs[self.listed[at]],
+                at == self.selected,
+                list.width.into(),
+                now,
+                look,
+            )
+        });
         frame.render_widget(Text::from_iter(rows), list);
         if count == 0 {
-            frame.render_widget(look.span("muted", t!("history.no_match")), list);
+            frame.render_widget(look.span("muted", t!("board.no_match")), list);
         }
         look.clickable(list, shown.map(Click::Run));
         self.page_rows = height.cast_signed();
@@ -192,17 +206,7 @@ impl HistoryScreen {
         }
         let columns = usize::from(inner.width);
         let rows = rows.get(LayoutKey::new(columns, look), || {
-            // A run that is going has no result yet.
-            if row.status == Status::Running {
-                let request = text::head(&run.start.request, 4096);
-                return wrap::paragraph(
-                    request,
-                    look.fg("text"),
-                    columns,
-                    look.glyph(row.status, None),
-                );
-            }
-            preview_rows(run, columns, look)
+            preview::rows(run, row.status, columns, look)
         });
         frame.render_widget(
             Text::from_iter(rows.iter().take(inner.height.into()).cloned()),
@@ -211,26 +215,41 @@ impl HistoryScreen {
     }
 }
 
-impl Component for HistoryScreen {
+impl Component for BoardScreen {
     fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Context) {
-        let [list, preview] = if layout::is_wide(area) {
-            Layout::horizontal([Fill(1), Fill(1)]).areas(area)
+        let [list, preview] = if area.width >= SIDE_BY_SIDE {
+            Layout::horizontal([Fill(3), Fill(2)]).areas(area)
         } else {
             // The filter does not change it, so that nothing jumps while one types.
             let rows = (self.runs.len() + 3).min(usize::from(area.height / 2));
             Layout::vertical([Length(rows as u16), Fill(1)]).areas(area)
         };
-        self.draw_list(frame, list, &cx.look);
+        self.draw_list(frame, list, cx.now, &cx.look);
         self.draw_preview(frame, preview, &cx.look);
     }
 
     fn key_contexts(&self) -> &'static [KeyContext] {
-        &[KeyContext::History]
+        &[KeyContext::Board]
     }
 
     fn key(&mut self, key: KeyPress, cx: &mut Context) -> Outcome {
         match key.action {
-            Some(Action::Accept) => self.open_selected(cx),
+            Some(
+                action @ (Action::Accept
+                | Action::Answer
+                | Action::CancelRun
+                | Action::ReviewRun
+                | Action::SettleRun),
+            ) => self.act(action, cx),
+            Some(Action::NewRun) => {
+                cx.request(Request::Type("/dev-".to_owned()));
+                Outcome::Handled
+            }
+            Some(Action::AllProjects) => {
+                self.of_all = !self.of_all;
+                self.opened(cx);
+                Outcome::Handled
+            }
             Some(Action::Select(step)) => self.scroll(Move::Rows(step), cx),
             Some(Action::Escape | Action::Quit) if !self.filter.is_empty() => {
                 self.edit_filter(Editor::clear)
@@ -243,11 +262,26 @@ impl Component for HistoryScreen {
     }
 
     fn hints(&self, _cx: &Context) -> Hints {
-        Hints::new(KeyContext::History)
-            .key("key.select")
-            .key("key.open")
+        let run = self.selected_run();
+        let is = |check: fn(&RunRow) -> bool| run.is_some_and(check);
+        Hints::new(KeyContext::Board)
+            .key_if(is(|run| run.has_question), "key.answer")
+            .key_if(run.is_some(), "key.open")
             .key_if(!self.filter.is_empty(), "key.clear_filter")
-            .key("key.next_screen")
+            .key_if(
+                is(|run| run.has_worktree && !run.status.is_going() && run.project.is_none()),
+                "key.settle",
+            )
+            .key_if(
+                is(|run| !run.files.is_empty() && run.project.is_none()),
+                "key.review_run",
+            )
+            .key_if(
+                is(|run| run.status.is_going() || run.has_question),
+                "key.cancel_run",
+            )
+            .key("key.new_run")
+            .key("key.all_projects")
     }
 
     fn scroll(&mut self, movement: Move, _cx: &mut Context) -> Outcome {
@@ -274,17 +308,19 @@ impl Component for HistoryScreen {
     }
 }
 
-impl Screen for HistoryScreen {
+impl Screen for BoardScreen {
     fn name(&self) -> &'static str {
-        "screen.history"
+        "screen.board"
     }
 
     fn empty_text(&self, _cx: &Context) -> Option<String> {
-        self.runs.is_empty().then(|| t!("history.empty"))
+        self.runs.is_empty().then(|| t!("board.empty"))
     }
 
     fn opened(&mut self, cx: &mut Context) {
-        cx.send(Command::ListRuns);
+        cx.send(Command::ListRuns {
+            of_all: self.of_all,
+        });
     }
 
     fn prepare(&mut self, cx: &mut Context) {

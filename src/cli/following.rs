@@ -1,0 +1,180 @@
+//! `attach --json` and `wait`. Both read the run's files, and use its host only to learn when to
+//! look again, so they cannot slow it down and miss nothing if they are slow themselves.
+
+use super::background::block_on;
+use super::output;
+use super::progress::Printer;
+use crate::base::{Problem, Result, t, text};
+use crate::host::notices::{self, Notice};
+use crate::host::{Connection, Order};
+use crate::project::{self, Project, RunFolder, transcript};
+use crate::protocol::{Channel, Event};
+use crate::sys::lines::Reader;
+use crate::workflow::{Entry, Outcome, Run, summary};
+use std::collections::VecDeque;
+use std::time::Duration;
+
+/// As `timeout` has it.
+const TIMED_OUT: u8 = 124;
+/// Between two looks at a run that has no host to tell of it, such as an outside agent's.
+const POLL: Duration = Duration::from_millis(250);
+
+/// Says when a run's files may have grown.
+struct Changes {
+    folder: RunFolder,
+    connection: Option<Connection>,
+}
+
+impl Changes {
+    /// Whether a process has the run. Whatever it writes after this ends the next wait.
+    async fn listen(&mut self) -> bool {
+        if self.connection.is_none() {
+            // One that cannot be reached is looked at from time to time.
+            self.connection = Connection::of_any_version(&self.folder)
+                .await
+                .ok()
+                .flatten();
+            self.connection
+                .take_if(|connection| !connection.is_understood());
+            if let Some(connection) = &mut self.connection {
+                connection.send(&Order::Follow).await;
+            }
+        }
+        self.connection.is_some() || self.folder.is_live()
+    }
+
+    async fn wait(&mut self) {
+        let Some(connection) = &mut self.connection else {
+            return tokio::time::sleep(POLL).await;
+        };
+        if !connection.stirred().await {
+            self.connection = None;
+        }
+    }
+}
+
+fn goes_on(run: &Run, is_live: bool) -> bool {
+    is_live || (run.outside && run.ending.is_none())
+}
+
+pub fn wait(project: &Project, folder: &RunFolder, limit_ms: Option<u64>) -> Result<u8> {
+    let (mut run, mut journal) = folder.read_first()?;
+    let mut changes = Changes {
+        folder: folder.clone(),
+        connection: None,
+    };
+    let deadline = limit_ms
+        .and_then(|limit| tokio::time::Instant::now().checked_add(Duration::from_millis(limit)));
+    block_on(async {
+        loop {
+            let is_live = changes.listen().await;
+            journal.read_to(u64::MAX, |entry: Entry, _| run.apply(&entry))?;
+            if let Some(asking) = run.host.question_for_person() {
+                let question = text::headline(&asking.label, 200);
+                output::progress(&t!("cli.needs_you", run = run.id(), question = question));
+                return Ok(Outcome::Paused.exit_code());
+            }
+            if !goes_on(&run, is_live) {
+                let run = project::read_run(project, folder)?;
+                output::progress(&summary::headline(&run, false));
+                let outcome = run.ending.map_or(Outcome::Failed, |ending| ending.outcome);
+                return Ok(outcome.exit_code());
+            }
+            let Some(deadline) = deadline else {
+                changes.wait().await;
+                continue;
+            };
+            if tokio::time::Instant::now() >= deadline {
+                output::progress(&summary::headline(&run, true));
+                return Ok(TIMED_OUT);
+            }
+            // The next round finds out which it was.
+            let _ = tokio::time::timeout_at(deadline, changes.wait()).await;
+        }
+    })
+}
+
+/// Prints a run's events from its files, in the order in which they happened.
+struct Replay {
+    folder: RunFolder,
+    printer: Printer,
+    notices: Reader,
+    /// Those that have been read, and whose moment has not come.
+    due: VecDeque<Notice>,
+    /// The turn whose transcript is being read, and how far that has come.
+    turn: usize,
+    turn_offset: u64,
+}
+
+impl Replay {
+    fn read_notices(&mut self) -> Result<()> {
+        if !self.folder.notices().exists() {
+            return Ok(());
+        }
+        self.notices
+            .read_to(u64::MAX, |notice, _| self.due.push_back(notice))
+    }
+
+    /// What was said before the journal grew past `offset`.
+    fn print_said(&mut self, offset: u64) {
+        let activities = self
+            .printer
+            .run
+            .as_ref()
+            .map_or(0, |run| run.activities.len());
+        if self.turn != activities.saturating_sub(1) {
+            self.turn = activities - 1;
+            self.turn_offset = 0;
+        }
+        let channel = Channel::Activity(self.turn);
+        let file = self.folder.activity_file(self.turn, "jsonl");
+        if activities > 0 && file.exists() {
+            let print = |item| self.printer.print(Event::Said { channel, item });
+            if let Err(error) = transcript::read_on(&file, &mut self.turn_offset, print) {
+                output::warning(&Problem::io("io.read", &file, &error));
+            }
+        }
+        while let Some(notice) = self.due.pop_front_if(|notice| notice.after <= offset) {
+            self.printer.print(notice.into_event());
+        }
+    }
+}
+
+/// Gives the run's exit code.
+pub fn print_from_start(folder: &RunFolder) -> Result<u8> {
+    let (run, mut journal) = folder.read_first()?;
+    let mut changes = Changes {
+        folder: folder.clone(),
+        connection: None,
+    };
+    let mut replay = Replay {
+        folder: folder.clone(),
+        printer: Printer::new(true),
+        notices: notices::reader(folder),
+        due: VecDeque::new(),
+        turn: 0,
+        turn_offset: 0,
+    };
+    replay.printer.print(Event::RunOpened(Box::new(run)));
+    block_on(async {
+        loop {
+            let is_live = changes.listen().await;
+            replay.read_notices()?;
+            let mut offset = journal.offset();
+            journal.read_to(u64::MAX, |entry: Entry, end| {
+                replay.print_said(std::mem::replace(&mut offset, end));
+                replay.printer.print(Event::RunMoved(entry));
+            })?;
+            replay.print_said(offset);
+            if !replay
+                .printer
+                .run
+                .as_ref()
+                .is_some_and(|run| goes_on(run, is_live))
+            {
+                return Ok(replay.printer.finish());
+            }
+            changes.wait().await;
+        }
+    })
+}

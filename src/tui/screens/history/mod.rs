@@ -1,5 +1,0 @@
-//! The History screen: every run of this work tree, newest first.
-
-mod screen;
-
-pub use screen::HistoryScreen;

@@ -1,0 +1,195 @@
+//! The app and runs in the background: leaving, coming back, the Board and the one inbox.
+
+use crate::app_wizard::{open_fix, set, start, start_fix};
+use crate::background::{answer, held_fix, let_go};
+use crate::outcomes::fix_but;
+use crate::support::keys::*;
+use crate::support::*;
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+#[test]
+fn quitting_asks_and_the_next_start_tells_what_happened() {
+    let project = held_fix();
+    let mut app = App::open(&project);
+    start_fix(&mut app, "full-auto");
+    app.sees("Working");
+    app.enter("/quit").pick("Leave it going");
+    assert_eq!(app.exit_code(), 0);
+    let_go(&project);
+    project.devdeck(&["wait"]).exits(0);
+
+    let app = App::open(&project);
+    assert_has(&app.sees("While the app was closed"), "passed after");
+}
+
+#[test]
+fn quitting_can_cancel_the_run_instead() {
+    let project = held_fix();
+    let mut app = App::open(&project);
+    start_fix(&mut app, "full-auto");
+    app.sees("Working");
+    app.enter("/quit").pick("Cancel it");
+    assert_eq!(app.exit_code(), 0);
+    assert_eq!(project.show()["outcome"], "cancelled");
+}
+
+#[test]
+fn two_apps_follow_one_run_and_either_can_steer_it() {
+    let project = held_fix();
+    project.configure("env = { SCRIPTED_STEERS = '1' }");
+    project.detach("fix", &[]);
+    project.await_prompt("worker", 0);
+    let [mut first, mut second] = [(); 2].map(|()| App::launch(&project, &["attach"], 120, 40));
+    first.sees("Working");
+    second.sees("Working");
+    first.enter("Mind the zero");
+    second.sees("› Mind the zero");
+    second.press(CANCEL);
+    first.sees(": cancelled");
+}
+
+#[test]
+fn of_two_apps_that_race_to_answer_one_wins() {
+    let project = fix_but(&[]);
+    project.detach("fix", &["--mode", "full-attended"]);
+    answer(&project, &project.await_question(""), "1").exits(0);
+    let question = project.await_question("Start Plan?");
+    let mut apps = [(); 2].map(|()| App::launch(&project, &["attach"], 120, 40));
+    for app in &apps {
+        app.sees("Start Plan?");
+    }
+    // With the host suspended, both answers are on their way before either is taken.
+    let host = nix::unistd::Pid::from_raw(project.hosts()[0].parse().unwrap());
+    nix::sys::signal::kill(host, Signal::SIGSTOP).unwrap();
+    for (app, option) in apps.iter_mut().zip(["Run it", "Skip this step"]) {
+        app.pick(option).loses("Start Plan?");
+    }
+    nix::sys::signal::kill(host, Signal::SIGCONT).unwrap();
+
+    let loser = until(
+        || "a word to the one that lost".into(),
+        || {
+            apps.iter()
+                .position(|app| app.has_shown("answered elsewhere first"))
+        },
+    );
+    project.await_question("Start Implement");
+    assert!(!apps[1 - loser].has_shown("answered elsewhere first"));
+    assert_eq!(project.prompts("planner").len(), loser);
+    let journal = project.read(project.show()["journal"].as_str().unwrap());
+    let answered = format!("\"answered\",\"id\":{}", question["id"]);
+    assert_eq!(journal.matches(&answered).count(), 1);
+}
+
+#[test]
+fn a_question_answered_from_a_shell_leaves_the_screen() {
+    let project = fix_but(&[]);
+    let mut app = App::open(&project);
+    start_fix(&mut app, "full-attended");
+    app.sees("Start Plan?");
+    answer(&project, &project.inbox()[0], "1").exits(0);
+    assert_lacks(&app.sees("Start Implement"), "Start Plan?");
+}
+
+#[test]
+fn a_dead_host_shows_at_once_and_one_key_resumes_its_run() {
+    let project = held_fix();
+    let mut app = App::open(&project);
+    start_fix(&mut app, "full-auto");
+    app.sees("Working");
+    project.end_hosts(Signal::SIGKILL);
+    app.sees(": interrupted");
+    let_go(&project);
+    app.press("\x0e").sees(": passed");
+}
+
+#[test]
+fn the_board_puts_who_needs_you_first_and_answers_cancels_and_applies() {
+    let project = held_fix();
+    let start = |title, mode| {
+        let arguments = [
+            "run",
+            "fix",
+            "--prompt",
+            title,
+            "--mode",
+            mode,
+            "--worktree",
+            "--detach",
+        ];
+        project.devdeck(&arguments).exits(0);
+    };
+    start("Asks first", "attended");
+    project.devdeck(&["wait"]).exits(3);
+    start("Works on", "full-auto");
+    let mut app = App::open(&project);
+    app.sees(IT_IS_THE_BUG);
+    app.press(ESC).sees("1 run going");
+    let screen = app.press(BACK).sees("needs you");
+    assert_has(&screen, "1 waits for you");
+    let row_of = |title| {
+        screen
+            .lines()
+            .position(|line| line.starts_with('│') && line.contains(title))
+    };
+    assert!(
+        row_of("Asks first").unwrap() < row_of("Works on").unwrap(),
+        "{screen}"
+    );
+
+    app.press("\x07")
+        .pick(IT_IS_THE_BUG)
+        .sees("Start Implement");
+    app.press(ESC).loses("Run it");
+    app.press(CANCEL).sees("cancelled");
+    let_go(&project);
+    app.sees("to apply");
+    app.press("Works").sees("1 of 2 runs");
+    app.press("\x13").pick("Apply");
+    until(
+        || "the change".into(),
+        || (project.read("add.sh") == POLISHED).then_some(()),
+    );
+}
+
+#[test]
+fn the_board_lists_other_projects_live_and_opens_a_run_there() {
+    let mut project = held_fix();
+    project.detach("fix", &[]);
+    project.sh("git init -q ../other");
+    project.root = project.root.with_file_name("other");
+    let mut app = App::open(&project);
+    app.press(BACK).sees("No run yet");
+    app.press("\x14").sees("app Make add add");
+    let_go(&project);
+    app.sees("passed");
+    assert_has(&app.press(ENTER).sees("Summary"), "~/app");
+}
+
+#[test]
+fn a_wizard_can_wait_for_a_busy_work_tree() {
+    let project = held_fix();
+    let first = project.detach("fix", &[]);
+    project.await_prompt("worker", 0);
+    let mut app = App::open(&project);
+    set(open_fix(&mut app), "Worktree", "no, wait its turn");
+    start(&mut app, "fix", "full-auto").sees("It waits for the run that has the work tree");
+    project.devdeck(&["cancel", &first]).exits(0);
+    let_go(&project);
+    app.sees(": passed");
+    assert_eq!(project.read("add.sh"), POLISHED);
+}
+
+#[test]
+fn a_tool_call_of_a_run_from_a_shell_rings_the_app_and_is_answered_there() {
+    let project = fix_but(&[
+        json!({"role": "worker", "do": [{"bash": "rm a.txt"}, {"edit": ["add.sh", POLISHED]}]}),
+    ]);
+    project.write("a.txt", "x");
+    let mut app = App::open(&project);
+    project.detach("fix", &[]);
+    app.pick("Allow once").sees("passed");
+    assert!(app.has_shown("devdeck needs your answer"));
+    assert!(!project.has("a.txt"));
+}
