@@ -7,7 +7,7 @@ use super::board::{self, BoardRequest};
 use super::chat::Rewound;
 use super::chat::{Chat, ChatRequest};
 use super::commit::GitCommand;
-use super::launched::Launched;
+use super::launched::{Launched, RunNews};
 use super::review::{AgentReview, PaneRequest, Watching};
 use super::settings::SettingsCommands;
 use super::watching::Watcher;
@@ -28,7 +28,6 @@ use crate::runner::Context;
 use crate::sys::blocking;
 use crate::sys::helpers;
 use crate::turn::{Hold, Services};
-use runs::RunNews;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;

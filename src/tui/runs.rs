@@ -49,6 +49,13 @@ impl Runs {
         self.by_id.contains_key(id) || self.shown_id() == Some(id)
     }
 
+    /// One that this app follows is going in the user's own folder, so the chat may only read.
+    pub fn have_work_tree(&self) -> bool {
+        self.by_id
+            .values()
+            .any(|view| view.is_live() && view.run.start.worktree.is_none())
+    }
+
     pub fn follows_any(&self) -> bool {
         self.by_id.values().any(RunView::is_live)
     }

@@ -124,8 +124,8 @@ fn the_board_puts_who_needs_you_first_and_answers_cancels_and_applies() {
     project.devdeck(&["wait"]).exits(3);
     start("Works on", "full-auto");
     let mut app = App::open(&project);
-    app.sees(IT_IS_THE_BUG);
-    app.press(ESC).sees("1 run going");
+    assert_lacks(&app.sees("1 question waits for you"), "READ-ONLY");
+    app.sees("1 run going");
     let screen = app.press(BACK).sees("needs you");
     assert_has(&screen, "1 waits for you");
     let row_of = |title| {
@@ -138,10 +138,9 @@ fn the_board_puts_who_needs_you_first_and_answers_cancels_and_applies() {
         "{screen}"
     );
 
-    app.press("\x07")
-        .pick(IT_IS_THE_BUG)
-        .sees("Start Implement");
-    app.press(ESC).loses("Run it");
+    app.press("\x07").pick(IT_IS_THE_BUG).loses(IT_IS_THE_BUG);
+    project.await_question("Start Implement");
+    app.sees("Start Implement");
     app.press(CANCEL).sees("cancelled");
     let_go(&project);
     app.sees("to apply");
@@ -173,7 +172,7 @@ fn a_wizard_can_wait_for_a_busy_work_tree() {
     let first = project.detach("fix", &[]);
     project.await_prompt("worker", 0);
     let mut app = App::open(&project);
-    set(open_fix(&mut app), "Worktree", "no, wait its turn");
+    set(open_fix(&mut app), "In a worktree", "no, wait its turn");
     start(&mut app, "fix", "full-auto").sees("It waits for the run that has the work tree");
     project.devdeck(&["cancel", &first]).exits(0);
     let_go(&project);

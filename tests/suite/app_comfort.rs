@@ -187,7 +187,7 @@ fn a_transcript_is_searched_scrolled_by_the_wheel_and_copied() {
 }
 
 #[test]
-fn history_opens_an_earlier_run_by_mouse_until_the_mouse_is_off() {
+fn the_board_opens_an_earlier_run_by_mouse_until_the_mouse_is_off() {
     let project = fix_but(&[]);
     project
         .devdeck(&["run", "quick", "--prompt", "the older one"])
@@ -195,9 +195,9 @@ fn history_opens_an_earlier_run_by_mouse_until_the_mouse_is_off() {
     project.devdeck(&["run", "security", "--prompt", "the newer one"]);
     let mut app = App::open(&project);
     click(&mut app, "Board");
-    click(&mut app, "quick    the older one");
+    click(&mut app, "quick the older one");
     app.sees("› ✓ quick");
-    click(&mut app, "quick    the older one");
+    click(&mut app, "quick the older one");
     app.sees("quick · the older one");
     app.press(TAB).sees("+   echo $(($1 + $2))");
     app.press("/mouse\r").sees("The mouse is off");

@@ -329,7 +329,7 @@ fn a_remark_made_while_the_grill_is_written_holds_for_the_run() {
     std::fs::write(go, "").unwrap();
     app.sees("question 1/1");
     app.press("1").pick("Go on").sees("Enter start");
-    app.press(ENTER);
+    crate::app_wizard::set(&mut app, "Mode", "full-auto").press(ENTER);
     assert_has(&project.await_prompt("planner", 0), "Keep it in memory");
     assert_eq!(
         project.show()["instructions"][1]["text"],

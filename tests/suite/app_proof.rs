@@ -97,7 +97,7 @@ fn two_runs_go_at_once_and_each_can_be_watched_and_settled() {
     app.sees("Working on subtracts");
     assert_has(&app.enter("/dev-short second").sees("Enter start"), "● yes");
     start(&mut app, "quick", "full-auto").sees("Working on second");
-    app.sees("1 other run is going");
+    app.sees("2 runs going");
     app.press(TAB).press(TAB).press(TAB).sees("add subtracts");
     app.press(DOWN).press(ENTER).sees("Working on subtracts");
 

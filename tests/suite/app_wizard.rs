@@ -212,7 +212,8 @@ fn a_half_typed_form_and_a_half_answered_grill_survive_a_kill() {
     app.press("+half a no")
         .press(ESC)
         .press("?half a qu")
-        .press(ESC);
+        .sees("› half a qu");
+    app.press(ESC).loses("› half a qu");
     app.pick("My own answer").press("only small o");
     draft_holds("only small o");
     drop(app);

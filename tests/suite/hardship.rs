@@ -157,7 +157,7 @@ fn two_apps_keep_their_own_chats_and_text_and_share_one_work_tree() {
     project.await_prompt("planner", 0);
     second
         .enter("/dev-workflow-continue")
-        .sees("is still going in this work tree");
+        .sees("A run is going already");
     project.write("../go", "");
     first.sees("Changed files");
     second.press(TAB).sees("Changed files");

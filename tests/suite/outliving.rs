@@ -40,8 +40,7 @@ fn attend(project: &Project, journal: &str, lines: usize) {
 fn run_with_mishaps(mut random: Option<fastrand::Rng>) -> Value {
     let project = fix_but(&[]);
     let mut app = App::open(&project);
-    start(open_fix(&mut app), "fix", "attended").sees("Implement");
-    project.devdeck(&["wait"]).exits(3);
+    start(open_fix(&mut app), "fix", "attended").sees(IT_IS_THE_BUG);
     let journal = project.show()["journal"].as_str().unwrap().to_owned();
     let mut lines = 0;
     while let Some(random) = random.as_mut().filter(|_| lines < LINES) {

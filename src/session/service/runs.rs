@@ -9,21 +9,9 @@ use crate::host::{Followed, Follower, Order, orders};
 use crate::project::{Registry, RunFolder};
 use crate::protocol::{Addressee, Event, Picked};
 use crate::session::board::BoardRequest;
+use crate::session::launched::RunNews;
 use crate::session::watching::Seen;
 use crate::workflow::Run;
-
-/// What has come of something that the app waited for.
-pub(super) enum RunNews {
-    /// With nothing if the host has gone meanwhile.
-    Joined(RunFolder, Result<Option<Box<Follower>>>),
-    /// `is_own` if this app started or resumed it.
-    Stopped {
-        folder: RunFolder,
-        is_own: bool,
-    },
-    Quit,
-    Nothing,
-}
 
 impl Service {
     /// If it is going, and this app follows it.

@@ -196,7 +196,7 @@ impl App {
         match self.screen().placeholder(&self.cx) {
             Some(placeholder) => placeholder,
             None if self.writes_for_wizard() => t!("composer.remark"),
-            None if self.cx.runs.live().is_some() => t!("composer.chat_read_only"),
+            None if self.cx.runs.have_work_tree() => t!("composer.chat_read_only"),
             None => t!("composer.chat"),
         }
     }

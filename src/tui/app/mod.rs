@@ -143,9 +143,9 @@ impl App {
     }
 
     fn focus(&self) -> Focus {
-        match (self.is_in_chat(), self.cx.runs.live()) {
-            (true, Some(_)) => Focus::ChatBesideRun,
-            (true, None) => Focus::Chat,
+        match (self.is_in_chat(), self.cx.runs.have_work_tree()) {
+            (true, true) => Focus::ChatBesideRun,
+            (true, false) => Focus::Chat,
             (false, _) => Focus::Latest,
         }
     }

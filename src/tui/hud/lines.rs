@@ -9,6 +9,9 @@ use crate::tui::render::{Look, wrap};
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
+/// A narrower line has no room to count the runs.
+const WIDTH_WITH_COUNTS: usize = 50;
+
 #[derive(Debug, Clone, Default)]
 pub struct Place {
     pub folder: String,
@@ -70,10 +73,10 @@ impl Hud {
             let blocked = t!("hud.blocked", call = text::one_line(call));
             notes.push(look.span("warning", blocked));
         }
-        if self.runs_going > 0 {
+        if self.runs_going > 0 && columns >= WIDTH_WITH_COUNTS {
             notes.push(look.span("dim", t!("hud.going", count = self.runs_going)));
         }
-        if self.runs_waiting > 0 {
+        if self.runs_waiting > 0 && columns >= WIDTH_WITH_COUNTS {
             notes.push(look.span("warning", t!("hud.waiting", count = self.runs_waiting)));
         }
         if notes.is_empty() {
