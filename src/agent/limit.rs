@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use jiff::civil::Time;
 use jiff::tz::TimeZone;
 
-const SIGNS: [&str; 15] = [
+const SIGNS: [&str; 14] = [
     "rate limit exceeded",
     "rate limit reached",
     "rate limited",
@@ -15,7 +15,6 @@ const SIGNS: [&str; 15] = [
     "quota exceeded",
     "exceeded your current quota",
     "resource exhausted",
-    "hit your limit",
     "hour limit reached",
     "status 429",
     "error 429",
@@ -50,7 +49,10 @@ pub struct Limit {
 /// The limit that a failure tells of. `now` is in milliseconds since the epoch.
 pub fn behind(failure: &Message, now: u64) -> Option<Limit> {
     // The built-in agent reports facts. Other agents, and providers, have only their words.
-    if failure.find("hint.check_credit").is_some() {
+    if ["hint.check_credit", "hint.send_less"]
+        .iter()
+        .any(|cure| failure.find(cure).is_some())
+    {
         return None;
     }
     let fact = |key, name| Some(failure.find(key)?.argument(key, name)?.to_string());
@@ -73,7 +75,11 @@ fn in_words(failure: &str, now: u64) -> Option<Limit> {
     let named = BEFORE_A_WAIT
         .iter()
         .find_map(|words| duration(text.split_once(words)?.1));
-    let is_limit = has(&SIGNS) || (has(&["rate limit", "429", "quota"]) && named.is_some());
+    // Claude names which of its limits it is, as in "hit your 5-hour limit".
+    let is_claudes =
+        has(&["hit your ", "reached your ", "out of extra usage"]) && has(&[" limit", "resets"]);
+    let is_limit =
+        has(&SIGNS) || is_claudes || (has(&["rate limit", "429", "quota"]) && named.is_some());
     if !is_limit || has(&UNPAID) {
         return None;
     }
@@ -175,6 +181,16 @@ mod tests {
                 "You've hit your limit · resets 11pm (UTC)",
                 Some(Some(2_800_000)),
             ),
+            (
+                "You've hit your 5-hour limit · resets 11pm (UTC)",
+                Some(Some(2_800_000)),
+            ),
+            ("You've reached your weekly limit", Some(None)),
+            (
+                "You're out of extra usage · resets 11pm (UTC)",
+                Some(Some(2_800_000)),
+            ),
+            ("Your org is out of usage · add funds to continue", None),
             ("write failed: Disk quota exceeded", None),
             (
                 "429 insufficient_quota: You exceeded your current quota",

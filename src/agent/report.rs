@@ -63,6 +63,10 @@ pub enum Doing {
     /// A call is running.
     Calling,
     Compacting,
+    /// Its provider has failed. The time is in milliseconds since the epoch.
+    Retrying {
+        until: u64,
+    },
     Stopping,
     /// It waits for the user, who stopped it.
     Stopped,

@@ -5,6 +5,7 @@
 mod compaction;
 mod replay;
 mod request;
+mod slips;
 mod turn;
 mod window;
 

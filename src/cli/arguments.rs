@@ -229,6 +229,9 @@ pub enum Command {
         /// Send three small requests to the model's provider, and see whether it reuses its cache
         #[arg(long)]
         cache: bool,
+        /// Send one small request, and see whether the model calls a tool
+        #[arg(long, conflicts_with = "cache")]
+        tools: bool,
     },
     /// Try the app on a scratch project, with recorded replies
     Demo,

@@ -6,7 +6,7 @@ use super::git_agent::Invoked;
 use super::options::{RunOptions, StepOptions};
 use super::output::{self, NO_RUN};
 use super::{
-    app, cache, doctor, flow, following, git_agent, guard, headless, history, inbox, intact, mcp,
+    app, doctor, flow, following, git_agent, guard, headless, history, inbox, intact, mcp, probes,
     prove, review, setup, undo,
 };
 use crate::base::strings::{self, Language};
@@ -181,8 +181,9 @@ fn dispatch(project: &Project, command: Command) -> Result<u8> {
         Command::GitAgent { arguments } => Ok(git_agent::main(project, arguments.into_iter())),
         Command::Completions { shell } => Ok(output::completions(shell, Cli::command())),
         Command::Trust => setup::trust(project),
-        Command::Doctor { cache: true } => block_on(cache::probe(project)),
-        Command::Doctor { cache: false } => Ok(doctor::run(project)),
+        Command::Doctor { cache: true, .. } => block_on(probes::cache(project)),
+        Command::Doctor { tools: true, .. } => block_on(probes::tools(project)),
+        Command::Doctor { .. } => Ok(doctor::run(project)),
     }
 }
 

@@ -5,7 +5,6 @@
 mod app;
 mod arguments;
 mod background;
-mod cache;
 mod dispatch;
 mod doctor;
 mod flow;
@@ -20,6 +19,7 @@ mod log;
 mod mcp;
 mod options;
 mod output;
+mod probes;
 mod progress;
 mod prove;
 mod review;

@@ -105,6 +105,11 @@ impl Target {
             && !self.name.contains("claude-opus-4-5")
     }
 
+    /// Claude thinks with no level set from version 5 on.
+    pub fn thinks_unasked(&self) -> bool {
+        self.claude_version().is_some_and(|(major, _)| major >= 5)
+    }
+
     /// Unless the config says more, those that reach the model unchanged.
     pub fn thinking_levels(&self) -> Vec<&str> {
         match (&self.model.thinking_levels, self.provider.api) {

@@ -7,7 +7,11 @@ use crate::sys::files::{self, MIB};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use toml::Spanned;
+
+const CATALOGUE_URL: &str = "https://models.dev/api.json";
+const USUAL_WAIT: Duration = Duration::from_secs(300);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Api {
@@ -53,7 +57,10 @@ pub struct Prices {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Model {
     pub context_window: Option<u64>,
+    /// What a request asks for.
     pub max_output: Option<u32>,
+    /// The most that the model can write in one reply.
+    pub output_limit: Option<u32>,
     pub cost: Option<Prices>,
     pub images: Option<bool>,
     pub thinking_levels: Option<Vec<String>>,
@@ -64,6 +71,7 @@ impl Model {
         Model {
             context_window: self.context_window.or(under.context_window),
             max_output: self.max_output.or(under.max_output),
+            output_limit: self.output_limit.or(under.output_limit),
             cost: self.cost.or(under.cost),
             images: self.images.or(under.images),
             thinking_levels: self.thinking_levels.or(under.thinking_levels),
@@ -81,6 +89,13 @@ pub struct Provider {
     pub base_url: String,
     pub api_key_env: Option<String>,
     pub allow_missing_finish_reason: bool,
+    /// How long an outage is waited out.
+    pub patience: Duration,
+    /// How long a reply may send nothing at all.
+    pub silence: Duration,
+    /// Its name in the catalogue of models.
+    pub catalogue: Option<String>,
+    pub catalogue_url: String,
     /// A config file names it. The others are presets.
     pub configured: bool,
     configured_models: Models,
@@ -98,6 +113,10 @@ pub(super) struct RawProvider {
     api_key_env: Option<Spanned<String>>,
     api_key: Option<Spanned<String>>,
     allow_missing_finish_reason: Option<bool>,
+    patience: Option<Spanned<String>>,
+    silence: Option<Spanned<String>>,
+    catalogue: Option<String>,
+    catalogue_url: Option<Spanned<String>>,
     models: Models,
 }
 
@@ -114,6 +133,7 @@ pub fn presets(home: Option<&Path>) -> BTreeMap<String, Provider> {
         api: Option<String>,
         base_url: String,
         api_key_env: Option<String>,
+        catalogue: Option<String>,
     }
     let presets: BTreeMap<String, Preset> =
         toml::from_str(include_str!("../../assets/providers.toml"))
@@ -126,6 +146,7 @@ pub fn presets(home: Option<&Path>) -> BTreeMap<String, Provider> {
         }
         provider.base_url = preset.base_url;
         provider.api_key_env = preset.api_key_env;
+        provider.catalogue = preset.catalogue;
         providers.insert(name, provider);
     }
     providers
@@ -201,6 +222,9 @@ impl Provider {
         Self {
             name: name.to_owned(),
             home: home.map(Path::to_owned),
+            patience: USUAL_WAIT,
+            silence: USUAL_WAIT,
+            catalogue_url: CATALOGUE_URL.to_owned(),
             ..Self::default()
         }
     }
@@ -218,6 +242,9 @@ impl Provider {
         }
         match raw.base_url {
             Some(url) => {
+                // Another server under a preset's name may have other models and prices.
+                self.catalogue
+                    .take_if(|_| url.get_ref().trim_end_matches('/') != self.base_url);
                 self.base_url = document
                     .convert(&url, |url| parse_url(url))
                     .unwrap_or_default();
@@ -241,6 +268,20 @@ impl Provider {
         self.allow_missing_finish_reason = raw
             .allow_missing_finish_reason
             .unwrap_or(self.allow_missing_finish_reason);
+        for (wait, given) in [
+            (&mut self.patience, raw.patience),
+            (&mut self.silence, raw.silence),
+        ] {
+            *wait = document
+                .duration(given.as_ref())
+                .map_or(*wait, Duration::from_millis);
+        }
+        if let Some(name) = raw.catalogue {
+            self.catalogue = Some(name).filter(|name| !name.is_empty());
+        }
+        if let Some(url) = document.optional(raw.catalogue_url.as_ref(), parse_url) {
+            self.catalogue_url = url;
+        }
         overlay_models(&mut self.configured_models, raw.models);
     }
 
@@ -331,18 +372,44 @@ impl Provider {
         files::write_atomic(&file, key.trim().as_bytes())
     }
 
-    /// The fetched list, under what the config says.
+    /// What the config says, over the provider's own list, over the catalogue.
     pub fn models(&self) -> Models {
-        let mut models = self.fetched_models().unwrap_or_default();
+        let mut models = self.catalogued_models();
+        overlay_models(
+            &mut models,
+            self.fetched("models", &self.base_url).unwrap_or_default(),
+        );
         overlay_models(&mut models, self.configured_models.clone());
         models
     }
 
-    /// The list is only a cache, so one that is damaged or is for another address counts as none.
-    fn fetched_models(&self) -> Option<Models> {
-        let file = self.file("models", ".json").ok()?;
+    fn catalogue_source(&self) -> Option<String> {
+        Some(format!(
+            "{}#{}",
+            self.catalogue_url,
+            self.catalogue.as_ref()?
+        ))
+    }
+
+    pub fn catalogued_models(&self) -> Models {
+        let source = self.catalogue_source();
+        source
+            .and_then(|source| self.fetched("catalogue", &source))
+            .unwrap_or_default()
+    }
+
+    /// `None` if it has not been fetched.
+    pub fn catalogue_age(&self) -> Option<Duration> {
+        self.fetched("catalogue", &self.catalogue_source()?)?;
+        let file = self.file("catalogue", ".json").ok()?;
+        file.metadata().ok()?.modified().ok()?.elapsed().ok()
+    }
+
+    /// A list is only a cache, so one that is damaged or is from another address counts as none.
+    fn fetched(&self, folder: &str, source: &str) -> Option<Models> {
+        let file = self.file(folder, ".json").ok()?;
         match serde_json::from_str::<Fetched>(&files::read_text_if_possible(&file, 16 * MIB)?) {
-            Ok(fetched) if fetched.base_url == self.base_url => Some(fetched.models),
+            Ok(fetched) if fetched.base_url == source => Some(fetched.models),
             Ok(_) => None,
             Err(error) => {
                 tracing::warn!(file = %file.display(), %error, "a list of models is damaged");
@@ -352,19 +419,35 @@ impl Provider {
     }
 
     pub fn store_models(&self, models: Models) -> Result<()> {
-        let fetched = Fetched {
-            version: 1,
-            base_url: self.base_url.clone(),
-            models,
-        };
-        files::write_json(&self.file("models", ".json")?, &fetched)
+        self.store("models", self.base_url.clone(), models)
     }
 
-    /// Deletes its stored key and its fetched list.
+    pub fn store_catalogued(&self, models: Models) -> Result<()> {
+        self.store(
+            "catalogue",
+            self.catalogue_source().unwrap_or_default(),
+            models,
+        )
+    }
+
+    fn store(&self, folder: &str, source: String, models: Models) -> Result<()> {
+        let fetched = Fetched {
+            version: 1,
+            base_url: source,
+            models,
+        };
+        files::write_json(&self.file(folder, ".json")?, &fetched)
+    }
+
+    /// Deletes its stored key and its fetched lists.
     pub fn forget(&self) -> Result<()> {
-        let stored = [self.key_file()?, self.file("models", ".json")?]
-            .into_iter()
-            .filter(|file| file.exists());
+        let stored = [
+            self.key_file()?,
+            self.file("models", ".json")?,
+            self.file("catalogue", ".json")?,
+        ]
+        .into_iter()
+        .filter(|file| file.exists());
         for file in stored {
             std::fs::remove_file(&file).map_err(|error| Problem::io("io.remove", &file, &error))?;
         }

@@ -1,117 +1,91 @@
-//! A provider's list of models, with what it says about each. genai would keep only the names.
+//! Windows, limits, levels and prices from a public catalogue in the format of models.dev.
 
-use super::failure::{Failure, with_hint};
+use super::failure::Failure;
 use super::http;
-use crate::base::{ToMessage, msg};
-use crate::config::providers::{Api, Model, Models, Prices, Provider};
+use crate::base::msg;
+use crate::config::models::Target;
+use crate::config::providers::{Model, Models, Provider};
 use crate::sys::files::MIB;
 use serde_json::Value;
 use std::time::Duration;
 
-const LIST_LIMIT: usize = 16 * MIB;
+const SIZE_LIMIT: usize = 64 * MIB;
+const TIME_LIMIT: Duration = Duration::from_secs(15);
+const DAY: Duration = Duration::from_secs(24 * 3600);
 
-pub async fn fetch_models(provider: &Provider) -> Result<Models, Failure> {
-    let key = provider
-        .key()
-        .map_err(|problem| Failure::Login(problem.to_message()))?;
-    let get = |query: &str| {
-        http::client(provider)
-            .map(|client| client.get(format!("{}/models{query}", provider.base_url)))
+/// A copy lasts a week, or a day if it lacks this model's price.
+pub fn is_due(target: &Target) -> bool {
+    let lasts = if target.model.cost.is_some() {
+        7 * DAY
+    } else {
+        DAY
     };
-    let request = match (provider.api, key) {
-        (Api::Recorded, _) => return Ok(provider.models()),
-        (Api::Anthropic, key) => get("?limit=1000")?
-            .header("anthropic-version", "2023-06-01")
-            .header("x-api-key", key.unwrap_or_default()),
-        (Api::Gemini, key) => {
-            get("?pageSize=1000")?.header("x-goog-api-key", key.unwrap_or_default())
-        }
-        (_, Some(key)) => get("")?.bearer_auth(key),
-        (_, None) => get("")?,
-    };
-    let broke = |error| Failure::of_transport(provider, &error);
-    let mut response = request
-        .timeout(Duration::from_secs(30))
-        .send()
-        .await
-        .map_err(broke)?;
-    let mut body = Vec::new();
-    while body.len() <= LIST_LIMIT
-        && let Some(chunk) = response.chunk().await.map_err(broke)?
-    {
-        body.extend(chunk);
-    }
-    let body = String::from_utf8_lossy(&body);
-    if !response.status().is_success() {
-        return Err(Failure::of_status(
-            provider,
-            response.status().as_u16(),
-            response.headers(),
-            &body,
-        ));
-    }
-    let not_a_list = || {
-        Failure::Other(with_hint(
-            msg!("failure.not_a_list", url = provider.base_url),
-            msg!("hint.models_address"),
-        ))
-    };
-    let json: Value = serde_json::from_str(&body).map_err(|_| not_a_list())?;
-    let list = json["data"]
-        .as_array()
-        .or(json["models"].as_array())
-        .ok_or_else(not_a_list)?;
-    tracing::info!(
-        provider = provider.name,
-        models = list.len(),
-        "fetched the list of models"
-    );
-    Ok(list.iter().filter_map(model).collect())
+    target.provider.catalogue.is_some()
+        && target
+            .provider
+            .catalogue_age()
+            .is_none_or(|age| age > lasts)
 }
 
-fn model(entry: &Value) -> Option<(String, Model)> {
-    let name = entry["id"].as_str().or(entry["name"]
-        .as_str()
-        .map(|name| name.trim_start_matches("models/")))?;
-    let has = |list: &Value, item: &str| {
-        list.as_array()
-            .map(|list| list.iter().any(|listed| listed == item))
+/// Does nothing for a provider that is in no catalogue. The request carries no key.
+pub async fn refresh(provider: &Provider) -> Result<(), Failure> {
+    let Some(name) = &provider.catalogue else {
+        return Ok(());
     };
-    if has(&entry["supportedGenerationMethods"], "generateContent") == Some(false) {
-        return None;
+    match fetch(&provider.catalogue_url, name).await {
+        Ok(models) => Ok(provider.store_catalogued(models)?),
+        Err(failure) => {
+            // The old copy gets today's date, so that not every request waits for a dead address.
+            provider.store_catalogued(provider.catalogued_models())?;
+            Err(failure)
+        }
     }
-    let count = |pointers: &[&str]| {
-        pointers
-            .iter()
-            .find_map(|pointer| entry.pointer(pointer)?.as_u64().filter(|count| *count > 0))
-    };
-    // OpenRouter gives dollars for one token, as text, and -1 where the price varies.
-    let price = |name: &str| {
-        let per_token: f64 = entry["pricing"][name].as_str()?.parse().ok()?;
-        (per_token >= 0.0).then_some(per_token * 1e6)
-    };
-    let cost = match (price("prompt"), price("completion")) {
-        (Some(input), Some(output)) => Some(Prices {
-            input,
-            output,
-            cache_read: price("input_cache_read"),
-            cache_write: price("input_cache_write"),
-        }),
-        _ => None,
-    };
-    let model = Model {
-        // Anthropic, Gemini, OpenRouter, vLLM and llama.cpp, in that order.
-        context_window: count(&[
-            "/max_input_tokens",
-            "/inputTokenLimit",
-            "/context_length",
-            "/max_model_len",
-            "/meta/n_ctx",
-        ]),
-        max_output: count(&["/max_tokens"]).map(|limit| limit.min(32_000) as u32),
-        cost,
-        images: has(&entry["architecture"]["input_modalities"], "image"),
-        thinking_levels: None,
-    };
-    Some((name.to_owned(), model))
+}
+
+async fn fetch(url: &str, name: &str) -> Result<Models, Failure> {
+    let source = Provider::given("catalogue", url, None)?;
+    let request = http::client(&source)?.get(url).timeout(TIME_LIMIT);
+    let body = http::download(&source, request, SIZE_LIMIT).await?;
+    let all: Value = serde_json::from_str(&body).unwrap_or_default();
+    let lacks_it = || Failure::Other(msg!("catalogue.lacks", url = url, name = name));
+    let models = all[name]["models"].as_object().ok_or_else(lacks_it)?;
+    let usable = models
+        .iter()
+        .filter(|(_, entry)| entry["tool_call"] != false);
+    Ok(usable
+        .map(|(id, entry)| (id.clone(), model(entry)))
+        .collect())
+}
+
+fn model(entry: &Value) -> Model {
+    let limit = |name: &str| entry["limit"][name].as_u64().filter(|count| *count > 0);
+    let inputs = entry["modalities"]["input"].as_array();
+    Model {
+        // Some models take less input than their window holds.
+        context_window: limit("input").or(limit("context")),
+        max_output: None,
+        output_limit: limit("output").and_then(|count| count.try_into().ok()),
+        cost: serde_json::from_value(entry["cost"].clone()).ok(),
+        images: inputs.map(|kinds| kinds.iter().any(|kind| kind == "image")),
+        thinking_levels: levels(entry),
+    }
+}
+
+/// `None` if the entry names none, which leaves the usual ones of the API.
+fn levels(entry: &Value) -> Option<Vec<String>> {
+    if entry["reasoning"] == false {
+        return Some(Vec::new());
+    }
+    let options = entry["reasoning_options"].as_array()?;
+    let efforts = options.iter().find(|option| option["type"] == "effort")?;
+    let mut levels: Vec<&str> = efforts["values"]
+        .as_array()?
+        .iter()
+        .filter_map(Value::as_str)
+        .collect();
+    // The other options are a switch and a budget, either of which can turn thinking off.
+    if levels.contains(&"none") || options.len() > 1 {
+        levels.push("off");
+    }
+    Some(levels.into_iter().map(String::from).collect())
 }

@@ -12,6 +12,8 @@ pub struct Request<'a> {
     pub thinking: Option<&'a str>,
     /// Names the conversation, for providers that route by it to their cache.
     pub cache_key: &'a str,
+    /// Some models end a turn with no word once their calls have run.
+    pub may_be_empty: bool,
 }
 
 pub enum Progress {
@@ -27,6 +29,8 @@ pub enum Progress {
         why: String,
         wait: Duration,
     },
+    /// The request was refused, and goes again without something.
+    Mended(crate::base::Message),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -52,6 +56,6 @@ pub type Listener<'a> = &'a mut (dyn FnMut(Progress) + Send);
 
 impl Completion {
     pub fn text(&self) -> String {
-        self.parts.iter().filter_map(Part::as_text).collect()
+        Part::join_texts(&self.parts)
     }
 }

@@ -101,6 +101,14 @@ impl Failure {
         }
     }
 
+    /// The status and the words of an answer that was an error.
+    pub(super) fn answer(&self) -> Option<(u16, String)> {
+        const KEY: &str = "failure.status";
+        let message = self.to_message();
+        let fact = |name| Some(message.find(KEY)?.argument(KEY, name)?.to_string());
+        Some((fact("status")?.parse().ok()?, fact("words")?))
+    }
+
     pub(super) fn of(provider: &Provider, error: &genai::Error) -> Self {
         match error {
             genai::Error::HttpError {
@@ -140,6 +148,15 @@ impl Failure {
                 msg!("failure.bad_request", name = name, cause = cause),
                 provider.key_cure(),
             ))
+        } else if error.is_connect() && cause.contains("certificate") {
+            Failure::Other(with_hint(
+                msg!(
+                    "failure.unreachable",
+                    url = provider.base_url,
+                    cause = cause
+                ),
+                msg!("hint.install_certificates"),
+            ))
         } else if error.is_connect() {
             Failure::Unreachable(with_hint(
                 msg!(
@@ -149,6 +166,13 @@ impl Failure {
                 ),
                 msg!("hint.provider_runs", name = name),
             ))
+        } else if error.is_timeout() {
+            let silent = msg!(
+                "failure.silent",
+                name = name,
+                seconds = provider.silence.as_secs()
+            );
+            Failure::CutShort(with_hint(silent, msg!("hint.raise_silence", name = name)))
         } else {
             Failure::CutShort(msg!("failure.connection_broke", name = name, cause = cause))
         }
@@ -218,6 +242,8 @@ impl Failure {
             400 | 402 | 429 if status == 402 || lacks_credit(body) => {
                 Failure::Other(with_hint(why, msg!("hint.check_credit")))
             }
+            // It alone is over the limit for a minute, so no wait would help.
+            429 if body.contains("Request too large") => Failure::Overflow(why),
             408 | 429 => Failure::Busy {
                 why,
                 wait: asked_wait(headers, body),
@@ -244,8 +270,7 @@ fn is_overflow(body: &str) -> bool {
     OVERFLOW_SIGNS.iter().any(|sign| body.contains(sign))
 }
 
-/// The message in an error body. Some providers repeat the key that they refused.
-fn error_text(provider: &Provider, body: &str) -> String {
+fn message_in(body: &str) -> String {
     // A body that is not JSON is its own message.
     let json = serde_json::from_str(body).unwrap_or(Value::Null);
     let places = [
@@ -254,7 +279,33 @@ fn error_text(provider: &Provider, body: &str) -> String {
         &json["message"],
         &json["error"],
     ];
-    let message = places.into_iter().find_map(Value::as_str).unwrap_or(body);
+    let mut message = places
+        .into_iter()
+        .find_map(Value::as_str)
+        .unwrap_or(body)
+        .to_owned();
+    // OpenRouter passes on what the provider behind it said.
+    let metadata = &json["error"]["metadata"];
+    if let Some(name) = metadata["provider_name"].as_str() {
+        message += &format!(" ({name})");
+    }
+    match &metadata["raw"] {
+        Value::Null => {}
+        Value::String(raw) => message += &format!(": {}", message_in(raw)),
+        raw => message += &format!(": {}", message_in(&raw.to_string())),
+    }
+    if let Some(field) = json["error"]["param"]
+        .as_str()
+        .filter(|field| !message.contains(field))
+    {
+        message += &format!(" ({field})");
+    }
+    message
+}
+
+/// The message in an error body. Some providers repeat the key that they refused.
+fn error_text(provider: &Provider, body: &str) -> String {
+    let message = message_in(body);
     // A key that cannot be read was not sent, so there is none to hide.
     let secrets = Secrets::new(provider.key().unwrap_or(None));
     text::headline(&secrets.hide(message.replace('\n', " ")), 500)

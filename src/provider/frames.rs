@@ -1,5 +1,7 @@
 //! What genai misses in a stream, read from its raw frames.
 
+use super::message::Part;
+use super::{anthropic, responses};
 use crate::config::providers::Api;
 use crate::sys::files::MIB;
 use genai::chat::ToolCall;
@@ -20,8 +22,11 @@ pub struct Frames {
     pub error: Value,
     /// OpenRouter's `reasoning_details`.
     pub reasoning: Vec<Value>,
-    /// The Responses API's encrypted reasoning, which genai keeps only if a summary was asked for.
-    pub signatures: Vec<String>,
+    /// The finished items of the Responses API.
+    pub items: Vec<Part>,
+    pub blocks: anthropic::Blocks,
+    /// How many blocks or items have begun.
+    pub begun: usize,
     /// Bytes taken so far.
     pub size: usize,
     calls: Vec<ChatCall>,
@@ -86,7 +91,8 @@ impl Frames {
             Api::OpenAi => self.chat(frame),
             Api::OpenAiResponses => self.responses(frame),
             Api::Gemini if frame["promptFeedback"]["blockReason"].is_string() => self.refuse(""),
-            Api::Gemini | Api::Anthropic | Api::Recorded => {}
+            Api::Anthropic => self.anthropic(frame),
+            Api::Gemini | Api::Recorded => {}
         }
     }
 
@@ -205,6 +211,19 @@ impl Frames {
         }
     }
 
+    fn anthropic(&mut self, frame: &Value) {
+        self.size += self.blocks.read(frame);
+        self.begun += usize::from(frame["type"] == "content_block_start");
+        if frame["delta"]["stop_reason"] == "refusal" {
+            let details = &frame["delta"]["stop_details"];
+            self.refuse(
+                non_empty(&details["explanation"])
+                    .or(non_empty(&details["category"]))
+                    .unwrap_or_default(),
+            );
+        }
+    }
+
     fn responses(&mut self, frame: &Value) {
         let response = &frame["response"];
         match frame["type"].as_str().unwrap_or_default() {
@@ -215,11 +234,10 @@ impl Frames {
                 self.refuse("");
             }
             "response.failed" => self.error = response["error"].clone(),
-            "response.output_item.done" if frame["item"]["type"] == "reasoning" => {
-                if let Some(signature) = non_empty(&frame["item"]["encrypted_content"]) {
-                    self.size += signature.len();
-                    self.signatures.push(signature.to_owned());
-                }
+            "response.output_item.added" => self.begun += 1,
+            "response.output_item.done" => {
+                self.size += frame["item"].to_string().len();
+                self.items.extend(responses::parts(&frame["item"]));
             }
             _ => {}
         }

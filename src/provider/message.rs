@@ -28,6 +28,8 @@ pub enum Part {
     Signature(String),
     /// A block that the provider wants back as it sent it, such as redacted thinking.
     Opaque(Value),
+    /// Of the text that follows: `commentary` or `final_answer`.
+    Phase(String),
     Call(Call),
 }
 
@@ -58,7 +60,30 @@ pub struct ToolSpec {
     pub schema: Value,
 }
 
+impl Call {
+    /// `arguments` may be JSON in a string, as the APIs stream them.
+    pub fn new(id: String, name: String, arguments: Value) -> Self {
+        let arguments = match arguments.as_str().map(str::trim) {
+            Some("") => Value::Object(serde_json::Map::new()),
+            // Text that is not JSON is kept, so that the call's result can quote it.
+            Some(text) => serde_json::from_str(text).unwrap_or(arguments),
+            None => arguments,
+        };
+        Self {
+            id,
+            name,
+            arguments,
+            signatures: None,
+        }
+    }
+}
+
 impl Part {
+    /// Each text is a paragraph of its own.
+    pub fn join_texts(parts: &[Part]) -> String {
+        let texts = parts.iter().filter_map(Part::as_text);
+        Vec::from_iter(texts.filter(|text| !text.is_empty())).join("\n\n")
+    }
     pub fn as_text(&self) -> Option<&str> {
         match self {
             Part::Text(text) => Some(text),
@@ -90,11 +115,23 @@ impl Message {
         parts.iter().filter_map(Part::as_call)
     }
 
+    /// Each message alone, but the results of one reply's calls together.
+    pub fn runs(messages: &[Message]) -> impl Iterator<Item = &[Message]> {
+        messages.chunk_by(|a, b| matches!((a, b), (Message::Tool(_), Message::Tool(_))))
+    }
+
+    pub fn images(&self) -> &[Image] {
+        match self {
+            Message::User { images, .. } | Message::Tool(Outcome { images, .. }) => images,
+            Message::Assistant { .. } => &[],
+        }
+    }
+
     /// Its words, without thinking, calls or images.
     pub fn text(&self) -> String {
         match self {
             Message::User { text, .. } | Message::Tool(Outcome { text, .. }) => text.clone(),
-            Message::Assistant { parts, .. } => parts.iter().filter_map(Part::as_text).collect(),
+            Message::Assistant { parts, .. } => Part::join_texts(parts),
         }
     }
 }

@@ -1,18 +1,17 @@
 //! A request in genai's terms.
 
 use super::exchange::Request;
-use super::message::{Call, Image, Message, Outcome, Part, ToolSpec};
+use super::message::{Call, Image, Message, Part, ToolSpec};
 use super::options;
 use crate::config::models::Target;
 use crate::config::providers::Api;
 use genai::adapter::AdapterKind;
 use genai::chat::{
-    CacheControl, ChatMessage, ChatRequest, ChatRole, ContentPart, CustomPart, MessageContent,
-    Tool, ToolCall, ToolResponse,
+    CacheControl, ChatMessage, ChatRequest, ContentPart, CustomPart, MessageContent, Tool,
+    ToolCall, ToolResponse,
 };
 use genai::resolver::{AuthData, Endpoint};
 use genai::{ModelIden, ServiceTarget};
-use serde_json::json;
 
 pub fn service(target: &Target, key: Option<String>, request: Request) -> ServiceTarget {
     let kind = match target.provider.api {
@@ -29,35 +28,16 @@ pub fn service(target: &Target, key: Option<String>, request: Request) -> Servic
     }
 }
 
+/// The messages of `request` are sendable ones.
 pub fn chat(target: &Target, request: Request) -> ChatRequest {
     let mut messages = vec![ChatMessage::system(request.system)];
-    // The ids that the last reply's calls were sent with. Results come in the same order.
-    let mut ids: Vec<String> = Vec::new();
-    let runs = request
-        .messages
-        .chunk_by(|a, b| matches!((a, b), (Message::Tool(_), Message::Tool(_))));
-    for (number, run) in runs.enumerate() {
-        match &run[0] {
-            Message::User { text, images } => messages.push(user(target, text, images.iter())),
-            Message::Assistant { model, parts } => {
-                let parts = reply_parts(target, model, parts, number);
-                ids = parts
-                    .iter()
-                    .filter_map(ContentPart::as_tool_call)
-                    .map(|call| call.call_id.clone())
-                    .collect();
-                if parts
-                    .iter()
-                    .any(|part| part.is_text() || part.is_tool_call())
-                {
-                    messages.push(ChatMessage::assistant(parts));
-                }
-            }
-            Message::Tool(_) => messages.extend(results(target, run, &ids)),
+    // For two APIs, `options` puts the conversation into the body.
+    match target.provider.api {
+        Api::Anthropic => messages[0].options = Some(CacheControl::Ephemeral.into()),
+        Api::OpenAiResponses => {}
+        Api::OpenAi | Api::Gemini | Api::Recorded => {
+            messages.extend(Message::runs(request.messages).map(|run| message(target, run)));
         }
-    }
-    if target.provider.api == Api::Anthropic {
-        mark_for_cache(&mut messages);
     }
     let tools: Vec<Tool> = request
         .tools
@@ -70,63 +50,27 @@ pub fn chat(target: &Target, request: Request) -> ChatRequest {
     }
 }
 
-/// An earlier reply of `model`. `number` is its place in the conversation.
-fn reply_parts(target: &Target, model: &str, parts: &[Part], number: usize) -> Vec<ContentPart> {
-    let mut contents = Vec::new();
-    if model == target.id() {
-        contents.extend(parts.iter().filter_map(content));
-    } else {
-        // Only the model that thought it can read its thinking and its signatures.
-        let portable = parts
-            .iter()
-            .filter(|part| matches!(part, Part::Text(_) | Part::Call(_)));
-        let mut calls = 0;
-        for mut content in portable.filter_map(content) {
-            if let ContentPart::ToolCall(call) = &mut content {
-                // Another provider's ids may repeat, or hold characters that this one refuses.
-                call.call_id = format!("c{number:05}{calls:03}");
-                call.thought_signatures = None;
-                calls += 1;
-            }
-            contents.push(content);
+fn message(target: &Target, run: &[Message]) -> ChatMessage {
+    match &run[0] {
+        Message::User { text, images } => user(text, images),
+        Message::Assistant { parts, .. } => ChatMessage::assistant(reply(target, parts)),
+        Message::Tool(_) => {
+            let responses = run.iter().filter_map(|message| match message {
+                Message::Tool(outcome) => Some(ToolResponse::new(&outcome.call, &outcome.text)),
+                _ => None,
+            });
+            ChatMessage::tool(MessageContent::from_tool_responses(responses.collect()))
         }
     }
+}
+
+fn reply(target: &Target, parts: &[Part]) -> Vec<ContentPart> {
+    let mut contents: Vec<ContentPart> = parts.iter().filter_map(content).collect();
     // While it thinks, DeepSeek refuses a history in which a reply lacks the field.
-    let has_reasoning = contents
-        .iter()
-        .any(|part| matches!(part, ContentPart::ReasoningContent(_)));
-    if options::is_deepseek(target) && !has_reasoning {
+    if options::is_deepseek(target) && !parts.iter().any(|part| matches!(part, Part::Thinking(_))) {
         contents.push(ContentPart::ReasoningContent(String::new()));
     }
     contents
-}
-
-/// The results of one reply's calls, which were sent with `ids`.
-fn results(target: &Target, run: &[Message], ids: &[String]) -> Vec<ChatMessage> {
-    let outcomes: Vec<&Outcome> = run
-        .iter()
-        .filter_map(|message| match message {
-            Message::Tool(outcome) => Some(outcome),
-            _ => None,
-        })
-        .collect();
-    let mut responses = Vec::new();
-    for (outcome, id) in outcomes.iter().zip(ids) {
-        let mark = if outcome.failed { "Error: " } else { "" };
-        responses.push(ToolResponse::new(id, format!("{mark}{}", outcome.text)));
-    }
-    let mut messages = vec![ChatMessage::tool(MessageContent::from_tool_responses(
-        responses,
-    ))];
-    // Not every API takes an image in a tool's result.
-    let mut images = outcomes
-        .iter()
-        .flat_map(|outcome| &outcome.images)
-        .peekable();
-    if images.peek().is_some() {
-        messages.push(user(target, "The images from those calls:", images));
-    }
-    messages
 }
 
 fn tool(target: &Target, spec: &ToolSpec) -> Tool {
@@ -140,34 +84,25 @@ fn tool(target: &Target, spec: &ToolSpec) -> Tool {
     tool
 }
 
-/// Anthropic caches only up to a mark, and looks back only 20 blocks from one. So the system
-/// prompt, the end of the last request and the end of this one each get a mark.
-fn mark_for_cache(messages: &mut [ChatMessage]) {
-    let last_reply = messages
-        .iter()
-        .rposition(|message| message.role == ChatRole::Assistant);
-    for at in [0, last_reply.map_or(0, |at| at - 1), messages.len() - 1] {
-        messages[at].options = Some(CacheControl::Ephemeral.into());
-    }
-}
-
-fn user<'a>(target: &Target, text: &str, images: impl Iterator<Item = &'a Image>) -> ChatMessage {
+fn user(text: &str, images: &[Image]) -> ChatMessage {
     let mut parts = Vec::new();
     if !text.is_empty() {
         parts.push(ContentPart::from_text(text));
     }
     for image in images {
-        parts.push(match target.model.images {
-            Some(false) => ContentPart::from_text("(an image, which this model cannot see)"),
-            _ => ContentPart::from_binary_base64(&image.media_type, image.base64.as_str(), None),
-        });
+        parts.push(ContentPart::from_binary_base64(
+            &image.media_type,
+            image.base64.as_str(),
+            None,
+        ));
     }
     ChatMessage::user(parts)
 }
 
 fn content(part: &Part) -> Option<ContentPart> {
     match part {
-        Part::Text(text) => (!text.trim().is_empty()).then(|| ContentPart::from_text(text)),
+        Part::Text(text) => Some(ContentPart::from_text(text)),
+        Part::Phase(_) => None,
         Part::Call(Call {
             id,
             name,
@@ -176,13 +111,7 @@ fn content(part: &Part) -> Option<ContentPart> {
         }) => Some(ContentPart::ToolCall(ToolCall {
             call_id: id.clone(),
             fn_name: name.clone(),
-            // Providers refuse a history with broken arguments in it. The call's result quotes
-            // them.
-            fn_arguments: if arguments.is_object() {
-                arguments.clone()
-            } else {
-                json!({})
-            },
+            fn_arguments: arguments.clone(),
             thought_signatures: signatures.clone(),
         })),
         Part::Thinking(text) => Some(ContentPart::ReasoningContent(text.clone())),
@@ -205,20 +134,10 @@ pub fn part(content: ContentPart) -> Option<Part> {
             fn_name,
             fn_arguments,
             thought_signatures,
-        }) => {
-            let arguments = match fn_arguments.as_str().map(str::trim) {
-                Some("") => json!({}),
-                // Text that is not JSON is kept, so that the call's result can quote it.
-                Some(text) => serde_json::from_str(text).unwrap_or(fn_arguments),
-                None => fn_arguments,
-            };
-            Some(Part::Call(Call {
-                id: call_id,
-                name: fn_name,
-                arguments,
-                signatures: thought_signatures,
-            }))
-        }
+        }) => Some(Part::Call(Call {
+            signatures: thought_signatures,
+            ..Call::new(call_id, fn_name, fn_arguments)
+        })),
         ContentPart::Binary(_) | ContentPart::ToolResponse(_) => None,
     }
 }

@@ -3,6 +3,7 @@
 use super::exchange::{Completion, Listener, Progress, Request, Stop};
 use super::failure::{Failure, with_hint};
 use super::frames::{Frames, REPLY_LIMIT};
+use super::mends::Mends;
 use super::message::Part;
 use super::{options, request};
 use crate::base::usage::Usage;
@@ -17,7 +18,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-const SILENCE_LIMIT: Duration = Duration::from_secs(300);
+/// For a stream that sends nothing but keep-alives.
+const IDLE_LIMIT: Duration = Duration::from_secs(3600);
 
 #[derive(Default)]
 struct Streamed {
@@ -26,11 +28,14 @@ struct Streamed {
     /// The size of each call so far, by its id.
     calls: HashMap<String, usize>,
     first_token: Option<Instant>,
+    /// Which block or item the latest text was of.
+    text_block: usize,
 }
 
 pub async fn read(
     connection: &genai::Client,
     target: &Target,
+    mends: &Mends,
     key: Option<String>,
     asked: Request<'_>,
     listen: Listener<'_>,
@@ -39,7 +44,7 @@ pub async fn read(
     let frames = Arc::new(Mutex::new(Frames::default()));
     let api = provider.api;
     let tap = frames.clone();
-    let options = options::options(target, asked).with_raw_frame_fn(move |_, frame| {
+    let options = options::options(target, mends, asked).with_raw_frame_fn(move |_, frame| {
         // A frame that is not JSON, such as `[DONE]`, holds nothing that genai misses.
         if let Some(json) = frame.json() {
             lock(&tap).read(api, &json);
@@ -90,11 +95,7 @@ pub async fn read(
                 name = provider.name
             )));
         }
-        if parts
-            .iter()
-            .filter_map(Part::as_text)
-            .all(|text| text.trim().is_empty())
-        {
+        if !asked.may_be_empty && Part::join_texts(&parts).trim().is_empty() {
             return Err(Failure::Empty(msg!("failure.empty", name = provider.name)));
         }
     }
@@ -146,11 +147,11 @@ impl Streamed {
         listen: Listener<'_>,
     ) -> Result<Option<StreamEnd>, Failure> {
         loop {
-            let Ok(event) = tokio::time::timeout(SILENCE_LIMIT, stream.next()).await else {
+            let Ok(event) = tokio::time::timeout(IDLE_LIMIT, stream.next()).await else {
                 return Err(Failure::CutShort(msg!(
                     "failure.silent",
                     name = provider.name,
-                    seconds = SILENCE_LIMIT.as_secs()
+                    seconds = IDLE_LIMIT.as_secs()
                 )));
             };
             let frames = lock(frames);
@@ -177,6 +178,11 @@ impl Streamed {
     fn add(&mut self, event: ChatStreamEvent, frames: &Frames, listen: Listener<'_>) {
         match event {
             ChatStreamEvent::Chunk(chunk) => {
+                if std::mem::replace(&mut self.text_block, frames.begun) != frames.begun
+                    && !self.text.is_empty()
+                {
+                    listen(Progress::Text("\n\n".to_owned()));
+                }
                 self.text.push_str(&chunk.content);
                 listen(Progress::Text(chunk.content));
             }
@@ -202,6 +208,19 @@ impl Streamed {
     }
 
     fn into_parts(self, api: Api, end: Option<StreamEnd>, frames: Frames) -> Vec<Part> {
+        if api == Api::Anthropic {
+            return frames.blocks.into_parts();
+        }
+        // Some proxies finish no item, or only some kinds.
+        let count =
+            |is_kind: fn(&Part) -> bool| frames.items.iter().filter(|part| is_kind(part)).count();
+        let has_text = self.text.is_empty() || count(|part| matches!(part, Part::Text(_))) > 0;
+        if !frames.items.is_empty()
+            && has_text
+            && count(|part| matches!(part, Part::Call(_))) >= self.calls.len()
+        {
+            return frames.items;
+        }
         let content = match end {
             Some(end) if api != Api::OpenAi => match end.captured_content {
                 Some(content) => content.into_parts(),
@@ -214,12 +233,7 @@ impl Streamed {
             }
         };
         let mut parts: Vec<Part> = frames.reasoning.into_iter().map(Part::Opaque).collect();
-        if !content
-            .iter()
-            .any(|part| matches!(part, ContentPart::ThoughtSignature(_)))
-        {
-            parts.extend(frames.signatures.into_iter().map(Part::Signature));
-        }
+
         parts.extend(content.into_iter().filter_map(request::part));
         if !self.thinking.is_empty() && !parts.iter().any(|part| matches!(part, Part::Thinking(_)))
         {

@@ -5,6 +5,7 @@ use crate::base::usage::Budget;
 use crate::base::{Message, Result, msg, text};
 use crate::config::Protocol;
 use crate::project::Workspace;
+use crate::provider::catalogue;
 use crate::sys;
 use crate::workflow::Setup;
 use std::collections::BTreeSet;
@@ -27,7 +28,8 @@ pub fn blind_spots(
             workspace
                 .settings
                 .target(model)
-                .is_ok_and(|target| target.model.cost.is_none())
+                // Its agent is about to fetch the price.
+                .is_ok_and(|target| target.model.cost.is_none() && !catalogue::is_due(&target))
         };
         let lacks_price = agent.spec.is_builtin()
             && agent

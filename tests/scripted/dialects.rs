@@ -20,6 +20,9 @@ pub struct Reply {
     id: String,
     /// A finish reason in the API's own words.
     reason: Option<String>,
+    phase: Option<String>,
+    /// More thinking, text and calls in the same reply, for the APIs that keep them apart.
+    then: Option<Box<Reply>>,
     /// With the cached tokens.
     pub input: u64,
     pub cached: u64,
@@ -53,12 +56,20 @@ impl Reply {
             id: format!("msg_{length}"),
             out_of_tokens: scripted["out_of_tokens"] == true,
             reason: text(&scripted["reason"]),
+            phase: text(&scripted["phase"]),
+            then: scripted
+                .get("then")
+                .map(|more| Box::new(Self::new(more, replied, length + 1000))),
             input: scripted["input"]
                 .as_u64()
                 .unwrap_or(1000 + 100 * replied as u64),
             cached: scripted["cached"].as_u64().unwrap_or(400),
             output: 50,
         }
+    }
+
+    fn pieces(&self) -> impl Iterator<Item = &Reply> {
+        std::iter::successors(Some(self), |reply| reply.then.as_deref())
     }
 
     fn words(&self) -> impl Iterator<Item = &str> {
@@ -217,36 +228,38 @@ fn responses(reply: &Reply) -> Frames {
         ));
         output.push(item);
     };
-    if let Some(text) = &reply.thinking {
-        let reasoning = json!({"id": "rs_1", "type": "reasoning", "summary": [{"type": "summary_text", "text": text}], "encrypted_content": "SIGNED"});
-        item(
-            reasoning,
-            json!({"summary": []}),
-            "reasoning_summary_text",
-            vec![text],
-        );
-    }
-    if !reply.text.is_empty() {
-        let text = json!([{"type": "output_text", "text": reply.text, "annotations": []}]);
-        item(
-            json!({"id": "msg_1", "type": "message", "role": "assistant", "status": "completed", "content": text}),
-            json!({"content": []}),
-            "output_text",
-            reply.words().collect(),
-        );
-    }
-    for (id, name, arguments) in &reply.calls {
-        let mut call = json!({"id": format!("fc_{id}"), "type": "function_call", "call_id": id, "name": name, "arguments": arguments});
-        if let Some((namespace, name)) = name.split_once('/') {
-            call["namespace"] = namespace.into();
-            call["name"] = name.into();
+    for reply in reply.pieces() {
+        if let Some(text) = &reply.thinking {
+            let reasoning = json!({"id": "rs_1", "type": "reasoning", "summary": [{"type": "summary_text", "text": text}], "encrypted_content": "SIGNED"});
+            item(
+                reasoning,
+                json!({"summary": []}),
+                "reasoning_summary_text",
+                vec![text],
+            );
         }
-        item(
-            call,
-            json!({"arguments": ""}),
-            "function_call_arguments",
-            halves(arguments).into(),
-        );
+        if !reply.text.is_empty() {
+            let text = json!([{"type": "output_text", "text": reply.text, "annotations": []}]);
+            item(
+                json!({"id": "msg_1", "type": "message", "role": "assistant", "status": "completed", "content": text, "phase": reply.phase}),
+                json!({"content": []}),
+                "output_text",
+                reply.words().collect(),
+            );
+        }
+        for (id, name, arguments) in &reply.calls {
+            let mut call = json!({"id": format!("fc_{id}"), "type": "function_call", "call_id": id, "name": name, "arguments": arguments});
+            if let Some((namespace, name)) = name.split_once('/') {
+                call["namespace"] = namespace.into();
+                call["name"] = name.into();
+            }
+            item(
+                call,
+                json!({"arguments": ""}),
+                "function_call_arguments",
+                halves(arguments).into(),
+            );
+        }
     }
     let usage = json!({"input_tokens": reply.input, "input_tokens_details": {"cached_tokens": reply.cached}, "output_tokens": reply.output, "output_tokens_details": {"reasoning_tokens": 10}, "total_tokens": reply.input + reply.output});
     let status = reply.reason(["completed", "completed", "incomplete"]);
@@ -262,32 +275,34 @@ fn anthropic(reply: &Reply) -> Frames {
     let usage = json!({"input_tokens": reply.input - reply.cached, "cache_read_input_tokens": reply.cached, "cache_creation_input_tokens": 0, "output_tokens": 1});
     let message = json!({"id": reply.id, "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage});
     let mut blocks = Vec::new();
-    if let Some(text) = &reply.thinking {
-        let deltas = vec![
-            json!({"type": "thinking_delta", "thinking": text}),
-            json!({"type": "signature_delta", "signature": "SIGNED"}),
-        ];
-        blocks.push((
-            json!({"type": "thinking", "thinking": "", "signature": ""}),
-            deltas,
-        ));
-    }
-    if !reply.text.is_empty() {
-        blocks.push((
-            json!({"type": "text", "text": ""}),
-            reply
-                .words()
-                .map(|word| json!({"type": "text_delta", "text": word}))
-                .collect(),
-        ));
-    }
-    for (id, name, arguments) in &reply.calls {
-        let deltas =
-            halves(arguments).map(|part| json!({"type": "input_json_delta", "partial_json": part}));
-        blocks.push((
-            json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
-            deltas.into(),
-        ));
+    for reply in reply.pieces() {
+        if let Some(text) = &reply.thinking {
+            let deltas = vec![
+                json!({"type": "thinking_delta", "thinking": text}),
+                json!({"type": "signature_delta", "signature": format!("SIGNED-AT-{}", blocks.len())}),
+            ];
+            blocks.push((
+                json!({"type": "thinking", "thinking": "", "signature": ""}),
+                deltas,
+            ));
+        }
+        if !reply.text.is_empty() {
+            blocks.push((
+                json!({"type": "text", "text": ""}),
+                reply
+                    .words()
+                    .map(|word| json!({"type": "text_delta", "text": word}))
+                    .collect(),
+            ));
+        }
+        for (id, name, arguments) in &reply.calls {
+            let deltas = halves(arguments)
+                .map(|part| json!({"type": "input_json_delta", "partial_json": part}));
+            blocks.push((
+                json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
+                deltas.into(),
+            ));
+        }
     }
     let mut content = vec![
         event(json!({"type": "message_start", "message": message})),
@@ -302,7 +317,11 @@ fn anthropic(reply: &Reply) -> Frames {
         }));
         content.push(event(json!({"type": "content_block_stop", "index": index})));
     }
-    let delta = json!({"stop_reason": reply.reason(["end_turn", "tool_use", "max_tokens"])});
+    let mut delta = json!({"stop_reason": reply.reason(["end_turn", "tool_use", "max_tokens"])});
+    if delta["stop_reason"] == "refusal" {
+        delta["stop_details"] =
+            json!({"type": "refusal", "category": "cyber", "explanation": "It could enable harm."});
+    }
     (
         content,
         vec![

@@ -6,6 +6,7 @@ mod agent;
 mod dialects;
 mod mcp;
 mod model;
+mod strictness;
 
 use serde_json::Value;
 use std::io::Write;

@@ -14,7 +14,8 @@ use std::sync::{Arc, Mutex};
 type Arrivals = Arc<Mutex<HashMap<Vec<u8>, usize>>>;
 
 pub fn serve(script: Script) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = std::env::var("SCRIPTED_PORT").map_or(0, |port| port.parse().unwrap());
+    let listener = TcpListener::bind(("127.0.0.1", port)).unwrap();
     let arrivals = Arrivals::default();
     println!("{}", listener.local_addr().unwrap().port());
     for stream in listener.incoming().flatten() {
@@ -82,6 +83,16 @@ fn answer(script: &Script, arrivals: &Arrivals, mut stream: TcpStream) -> std::i
             &script.rule("list", "")["models"],
         );
     };
+    // A rule of the role `refuse` turns down every request that holds its `when`.
+    let refusal = script.rule("refuse", &request.to_string());
+    let error = match crate::strictness::fault(dialect, &request) {
+        Some(message) => json!({"message": message}),
+        None => refusal["error"].clone(),
+    };
+    if !error.is_null() {
+        script.log(&record);
+        return respond(&mut stream, &json!(400), "", &json!({"error": error}));
+    }
     let (prompt, replied, length) = dialect.position(&request);
     // A request with no tools is an agent's own business, such as a title for the session.
     let role = if request["tools"].is_array() {
@@ -125,6 +136,10 @@ fn answer(script: &Script, arrivals: &Arrivals, mut stream: TcpStream) -> std::i
     stream.write_all(content.concat().as_bytes())?;
     if let Some(path) = scripted["wait_for"].as_str() {
         crate::wait_for(path.as_ref());
+    }
+    for _ in 0..scripted["keep_alives"].as_u64().unwrap_or(0) {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        stream.write_all(b": keep-alive\n\n")?;
     }
     match &scripted["ending"] {
         Value::Array(frames) => {

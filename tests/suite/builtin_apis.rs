@@ -12,7 +12,7 @@ pub fn builtin_with(api: &str, more: &str, rules: &[Value]) -> (Project, ModelSe
     let server = ModelServer::start(&project, rules);
     project.env.push(("LOCAL_KEY".into(), KEY.into()));
     project.user_config(&format!(
-        "agent = 'builtin'\nmodel = 'local/coder'\n[providers.local]\napi = '{api}'\nbase_url = '{}/v1'\napi_key_env = 'LOCAL_KEY'\n{more}\n\
+        "agent = 'builtin'\nmodel = 'local/coder'\n[providers.local]\napi = '{api}'\nbase_url = '{}/v1'\napi_key_env = 'LOCAL_KEY'\npatience = '1ms'\n{more}\n\
          [providers.local.models.coder]\ncontext_window = 100000\ncost = {{ input = 3, output = 15.0, cache_read = 0.3 }}\n",
         server.url
     ));

@@ -250,7 +250,7 @@ fn a_message_is_kept_after_a_failure_only_if_it_was_acted_on() {
     let read = json!({"calls": [["read", {"path": "."}]]});
     for (replies, copies) in [
         (json!([denied]), 1),
-        (json!([{"say": "Half", "out_of_tokens": true}]), 1),
+        (json!([{"say": "Half", "out_of_tokens": true}]), 2),
         (json!([read, denied]), 2),
     ] {
         let (project, server) = builtin(&replying(replies));

@@ -23,6 +23,7 @@ mod browser;
 mod builtin_apis;
 mod builtin_dialects;
 mod builtin_memory;
+mod builtin_mending;
 mod builtin_tools;
 mod capabilities;
 mod cheats;

@@ -141,7 +141,7 @@ impl Session {
 
     /// `None` if the model's reply is no whole summary.
     async fn summary(&mut self, messages: &[Message]) -> Result<Option<String>, Failure> {
-        let completion = match self.complete(Some(messages)).await {
+        let completion = match self.complete(Some(messages), false).await {
             Err(Failure::Empty(_)) => return Ok(None),
             completion => completion?,
         };

@@ -40,7 +40,7 @@ impl Session {
                             self.client.update("tool_call", shown.clone());
                             open_calls.push_back(shown);
                         }
-                        Part::Signature(_) | Part::Opaque(_) => {}
+                        Part::Signature(_) | Part::Opaque(_) | Part::Phase(_) => {}
                     }
                 }
             }

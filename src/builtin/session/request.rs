@@ -1,9 +1,10 @@
 //! One request to the model, streamed to the client and counted.
 
-use super::{Counted, Session};
+use super::{Counted, Session, slips};
 use crate::agent::Doing;
 use crate::base::{Problem, msg, text};
-use crate::provider::{self, Completion, Failure, Message, Progress, Request, Stop};
+use crate::provider::{self, Completion, Failure, Message, Progress, Request, Stop, catalogue};
+use crate::sys;
 use std::time::{Duration, Instant};
 
 /// A call that is being written is reported at most this often.
@@ -19,9 +20,28 @@ pub fn fresh_id() -> String {
 }
 
 impl Session {
+    /// The turn goes on if the catalogue cannot be had.
+    pub(super) async fn learn_of_model(&mut self) {
+        let settings = &self.home.settings;
+        let find = |model: &Option<String>| settings.target(model.as_ref()?).ok();
+        let Some(target) = find(&self.history.chosen.model).filter(catalogue::is_due) else {
+            return;
+        };
+        if let Err(failure) = catalogue::refresh(&target.provider).await {
+            let why = failure.to_string();
+            self.client.notice(&msg!(
+                "catalogue.failed",
+                why = why.lines().next().unwrap_or_default()
+            ));
+        }
+        if let Some((client, target)) = self.model.as_mut().zip(find(&self.history.chosen.model)) {
+            client.set_target(target);
+        }
+    }
+
     /// The model's reply to the conversation as it stands.
-    pub(super) async fn reply(&mut self) -> Result<Reply, Failure> {
-        let completion = self.complete(None).await?;
+    pub(super) async fn reply(&mut self, may_be_empty: bool) -> Result<Reply, Failure> {
+        let completion = self.complete(None, may_be_empty).await?;
         self.counted = match completion.usage.total_tokens() {
             None | Some(0) => None,
             Some(tokens) => Some(Counted {
@@ -35,11 +55,12 @@ impl Session {
             .as_ref()
             .map(|model| model.target.id())
             .unwrap_or_default();
+        let parts = match completion.stop {
+            Stop::OutOfTokens => slips::stump(&completion.parts),
+            _ => completion.parts,
+        };
         Ok(Reply {
-            message: Message::Assistant {
-                model,
-                parts: completion.parts,
-            },
+            message: Message::Assistant { model, parts },
             stop: completion.stop,
         })
     }
@@ -49,6 +70,7 @@ impl Session {
     pub(super) async fn complete(
         &mut self,
         aside: Option<&[Message]>,
+        may_be_empty: bool,
     ) -> Result<Completion, Failure> {
         let thinking = self.thinking();
         let history = &self.history;
@@ -70,6 +92,7 @@ impl Session {
             messages: aside.unwrap_or(&history.messages),
             thinking: thinking.as_deref(),
             cache_key: &history.id,
+            may_be_empty,
         };
         let mut message = fresh_id();
         let mut told_at: Option<Instant> = None;
@@ -83,7 +106,11 @@ impl Session {
                     "Trying again in {}: {why}",
                     text::duration(wait.as_millis() as u64)
                 ));
+                client.doing(&Doing::Retrying {
+                    until: sys::now() + wait.as_millis() as u64,
+                });
             }
+            Progress::Mended(notice) => client.notice(&notice),
             _ if aside.is_some() => {}
             Progress::Text(text) => client.chunk("agent_message_chunk", &message, &text),
             Progress::Thinking(text) => client.chunk("agent_thought_chunk", &message, &text),

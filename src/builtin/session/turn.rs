@@ -2,6 +2,7 @@
 
 use super::Session;
 use super::request::{Reply, fresh_id};
+use super::slips::Slip;
 use crate::base::usage::Usage;
 use crate::base::{Problem, msg};
 use crate::builtin::tools::{Output, Timing};
@@ -89,6 +90,7 @@ impl Session {
             return Ok(StopReason::EndTurn);
         }
         self.controls.open_steering();
+        self.learn_of_model().await;
         self.make_room(text.len(), None).await?;
         let mut asked = Some(Message::User {
             text: text.clone(),
@@ -96,20 +98,41 @@ impl Session {
         });
         let mut last_round = Vec::new();
         let mut repeats = 0;
+        let mut reminders = 0;
+        let mut has_called = false;
         for _ in 0..REQUESTS_LIMIT {
             let reply = match asked.take() {
                 Some(asked) => self.first_reply(asked).await?,
                 None => self.next_reply(&text).await?,
             };
-            match reply.stop {
-                Stop::OutOfTokens | Stop::WindowFull => {
+            if reply.stop == Stop::Refused {
+                return Ok(StopReason::Refusal);
+            }
+            let unused = if has_called {
+                &[]
+            } else {
+                self.history.opening.tools.as_slice()
+            };
+            match Slip::of(&reply.message, reply.stop, unused) {
+                Some(slip) if reminders < slip.reminders() => {
+                    reminders += 1;
+                    self.client.notice(&slip.for_user());
+                    self.history.push(Message::user(slip.for_model()))?;
+                    continue;
+                }
+                Some(Slip::CutOff) => {
                     self.client.notice(TOKEN_LIMIT_NOTICE);
                     return Ok(StopReason::MaxTokens);
                 }
-                Stop::Refused => return Ok(StopReason::Refusal),
-                Stop::Finished => {}
+                Some(Slip::CallInProse) => {
+                    return Err(Problem::new(msg!("failure.calls_in_prose"))
+                        .hint(msg!("hint.try_tools"))
+                        .into());
+                }
+                Some(Slip::Silence) | None => reminders = 0,
             }
             let round = self.perform_all(&reply.message).await?;
+            has_called |= !round.is_empty();
             if round.is_empty() && self.controls.close_steering_if_empty() {
                 return Ok(StopReason::EndTurn);
             }
@@ -169,14 +192,14 @@ impl Session {
         }
     }
 
-    /// A message that gets no whole reply is taken back, so that sending it again does not give two
+    /// A message that gets no reply is taken back, so that sending it again does not give two
     /// copies.
     async fn offer(&mut self, asked: Message) -> Result<Reply, Failure> {
         let counted = self.counted;
         self.history.push(asked)?;
-        let replied = self.reply().await;
+        let replied = self.reply(false).await;
         if let Ok(reply) = &replied
-            && reply.stop == Stop::Finished
+            && reply.stop != Stop::Refused
         {
             self.history.push(reply.message.clone())?;
         } else {
@@ -189,10 +212,10 @@ impl Session {
     /// `task` is the prompt that began the turn, which outlives a compaction word for word.
     async fn next_reply(&mut self, task: &str) -> Result<Reply, Failure> {
         self.make_room(0, Some(task)).await?;
-        let reply = match self.reply().await {
+        let reply = match self.reply(true).await {
             Err(Failure::Overflow(_)) if self.history.has_reply() => {
                 self.compact("", Some(task)).await?;
-                self.reply().await?
+                self.reply(true).await?
             }
             replied => replied?,
         };

@@ -66,6 +66,10 @@ pub const SCHEMA: Schema = &[
             "api_key_env",
             "api_key",
             "allow_missing_finish_reason",
+            "patience",
+            "silence",
+            "catalogue",
+            "catalogue_url",
             "models",
         ],
     ),
@@ -74,6 +78,7 @@ pub const SCHEMA: Schema = &[
         &[
             "context_window",
             "max_output",
+            "output_limit",
             "cost",
             "images",
             "thinking_levels",

@@ -147,6 +147,16 @@ impl SettingsCommands {
     }
 
     async fn fetch_models(&self, provider: &Provider) -> Result<()> {
+        if let Err(problem) = self
+            .dialogs()
+            .wait(provider::catalogue::refresh(provider))
+            .await
+        {
+            self.events().notice(msg!(
+                "catalogue.failed",
+                why = Problem::from(problem).message
+            ));
+        }
         let models = self
             .dialogs()
             .wait(provider::fetch_models(provider))

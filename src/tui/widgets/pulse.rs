@@ -14,7 +14,15 @@ const SILENCE_MS: u64 = 5000;
 pub fn row(pulse: &Pulse, now: u64, columns: usize, look: &Look) -> Option<Line<'static>> {
     let what = match &pulse.doing {
         Doing::Starting => t!("doing.starting"),
-        Doing::Waiting => t!("doing.waiting"),
+        Doing::Retrying { until } if *until > now => {
+            let left = clock((until - now).next_multiple_of(1000));
+            let spans = vec![
+                look.glyph(Status::Running, Some(now)),
+                look.span("warning", t!("doing.retrying", time = left)),
+            ];
+            return Some(wrap::cut(spans, columns).into());
+        }
+        Doing::Waiting | Doing::Retrying { .. } => t!("doing.waiting"),
         Doing::Thinking => t!("transcript.thinking"),
         Doing::Writing => t!("doing.writing"),
         Doing::Preparing { tool, .. } => t!("doing.preparing", tool = text::one_line(tool)),

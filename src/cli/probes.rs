@@ -1,23 +1,63 @@
-//! `doctor --cache`: whether the provider reuses the start of a conversation.
+//! `doctor --cache` and `--tools`: trying the built-in agent's model.
 
 use super::output;
 use crate::base::usage::Usage;
-use crate::base::{Problem, Result, msg, t};
+use crate::base::{Problem, Result, msg, t, text};
 use crate::project::{Project, Workspace};
-use crate::provider::{Client, Message};
+use crate::provider::{Client, Message, Part, Request, ToolSpec};
+use serde_json::json;
 
 const REQUESTS: usize = 3;
 /// About 5,000 tokens. Some models cache nothing shorter than 4,096.
 const FILLER_LINES: usize = 420;
 
-/// Exits 1 if no request read from the cache.
-pub async fn probe(project: &Project) -> Result<u8> {
+fn main_model(project: &Project) -> Result<Client> {
     let settings = Workspace::open(project)?.settings;
     let no_model = || Problem::new(msg!("error.no_model")).hint(msg!("hint.set_model"));
     let choice = settings.model_choice(Workspace::MAIN, true)?;
     let model = choice.model.ok_or_else(no_model)?;
-    let mut client = Client::new(settings.target(&model)?);
-    client.target.provider.key()?;
+    let mut target = settings.target(&model)?;
+    target.provider.key()?;
+    target.provider.patience = std::time::Duration::ZERO;
+    Ok(Client::new(target))
+}
+
+/// Exits 1 unless the model makes the call that it is asked for.
+pub async fn tools(project: &Project) -> Result<u8> {
+    let mut client = main_model(project)?;
+    let request = Request {
+        system: "You are a coding agent, and work through your tools.",
+        tools: &[ToolSpec {
+            name: "read".into(),
+            description: "Read a file.".into(),
+            schema: json!({"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}),
+        }],
+        messages: &[Message::user("What does the file notes.txt say?")],
+        thinking: None,
+        cache_key: "devdeck",
+        may_be_empty: true,
+    };
+    let reply = match client.complete(request, &mut |_| {}).await {
+        Ok(reply) => reply,
+        Err(failure) => {
+            output::error(&failure.into());
+            return Ok(1);
+        }
+    };
+    let model = client.target.id();
+    let mut calls = reply.parts.iter().filter_map(Part::as_call);
+    if calls.any(|call| call.name == "read" && call.arguments["path"].is_string()) {
+        output::line(&t!("doctor.calls_tools", model = model));
+        return Ok(0);
+    }
+    let words = text::headline(&text::one_line(&reply.text()), 200);
+    output::line(&t!("doctor.calls_no_tool", model = model, words = words));
+    Ok(1)
+}
+
+/// Exits 1 if no request read from the cache.
+pub async fn cache(project: &Project) -> Result<u8> {
+    let mut client = main_model(project)?;
     // A small window gets a prompt that fits it.
     let lines = match client.target.model.context_window {
         Some(window) => FILLER_LINES.min(window as usize / 40),
