@@ -329,7 +329,10 @@ fn next_moves(run: &Run, live: bool) -> Vec<String> {
             run = id
         ));
     }
-    if !is_settled && let Some(place) = &run.start.worktree {
+    if !is_settled
+        && !live
+        && let Some(place) = &run.start.worktree
+    {
         lines.push(t!(
             "worktree.in_shell",
             folder = place.folder.display(),

@@ -70,7 +70,8 @@ fn in_words(project: &Project, run: &Run, asking: &Asking, names_project: bool) 
     }
     let mut lines = vec![text::one_line(&heading)];
     lines.extend(asking.label.lines().map(|line| format!("  {line}")));
-    let body: Vec<&str> = asking.body.lines().collect();
+    let body = asking.plain_body();
+    let body: Vec<&str> = body.lines().collect();
     lines.extend(
         body.iter()
             .take(LINES_SHOWN)
@@ -103,14 +104,23 @@ fn in_words(project: &Project, run: &Run, asking: &Asking, names_project: bool) 
 pub fn answer(project: &Project, id: &str, number: usize, text: Option<String>) -> Result<u8> {
     let id = id.trim().to_lowercase();
     let unknown = || Problem::new(msg!("inbox.unknown", id = id)).hint(msg!("inbox.see_open"));
-    let (run, _) = id
-        .split_once('-')
-        .filter(|(run, _)| !run.is_empty())
+    let run = id
+        .split('-')
+        .next()
+        .filter(|run| !run.is_empty())
         .ok_or_else(unknown)?;
     let (project, folder) = Registry::find(project, Some(run)).map_err(|_| unknown())?;
     let run = folder.read()?;
-    let asking = run.host.question(&id).ok_or_else(|| host::closed(&id))?;
-    let Some(option) = number.checked_sub(1).and_then(|at| asking.options.get(at)) else {
+    let asking = match &run.host.questions[..] {
+        // A run's id stands for its only question.
+        [only] if !id.contains('-') => only,
+        _ => run.host.question(&id).ok_or_else(|| host::closed(&id))?,
+    };
+    // As in the app, 0 is the option that cancels.
+    let at = number
+        .checked_sub(1)
+        .or(asking.options.iter().position(|option| option.cancels));
+    let Some(option) = at.and_then(|at| asking.options.get(at)) else {
         let problem = msg!(
             "inbox.no_option",
             number = number,
@@ -125,16 +135,13 @@ pub fn answer(project: &Project, id: &str, number: usize, text: Option<String>) 
                 .hint(msg!("inbox.add_text")),
         );
     }
-    let reply = Reply {
-        option: Some(number - 1),
-        text,
-    };
+    let reply = Reply { option: at, text };
     let (context, mut deliveries) = background::unattended();
     let answered = block_on(orders::answer(
         &project,
         context.events(),
         &folder,
-        &id,
+        &asking.id,
         &reply,
     ));
     background::print_notices(&mut deliveries);

@@ -245,10 +245,25 @@ pub fn plain(text: &str) -> String {
     shown
 }
 
+/// Takes back what [`plain`] has added. Code stays as it is.
+pub fn unescaped(markdown: &str) -> String {
+    let mut shown = String::new();
+    let mut is_code = false;
+    let mut rest = markdown.chars().peekable();
+    while let Some(c) = rest.next() {
+        let escaped = rest.next_if(|next| c == '\\' && !is_code && MARKS.contains(*next));
+        shown.push(escaped.unwrap_or(c));
+        is_code ^= c == '`' && rest.peek() != Some(&'`');
+    }
+    shown
+}
+
+const MARKS: &str = "\\`*_[]<>|#&@~";
+
 fn escaped(text: &str) -> String {
     let mut escaped = String::new();
     for c in text.chars() {
-        if "\\`*_[]<>|#&@~".contains(c) {
+        if MARKS.contains(c) {
             escaped.push('\\');
         }
         escaped.push(c);

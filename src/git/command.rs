@@ -123,7 +123,7 @@ impl Git {
         let output = file
             .try_clone()
             .and_then(|file| helpers::capture_to(&mut self.command, input, file.into()));
-        let output = output.map_err(|error| cannot_run(&error))?;
+        let output = output.map_err(|error| cannot_run(&self.command, &error))?;
         if !output.status.success() {
             return Err(self.failure(&output));
         }
@@ -153,7 +153,7 @@ impl Git {
         } else {
             helpers::capture(&mut self.command, input)
         };
-        output.map_err(|error| cannot_run(&error))
+        output.map_err(|error| cannot_run(&self.command, &error))
     }
 
     fn failure(&self, output: &Output) -> Problem {
@@ -192,7 +192,11 @@ impl Git {
     }
 }
 
-fn cannot_run(error: &std::io::Error) -> Problem {
+fn cannot_run(command: &Command, error: &std::io::Error) -> Problem {
+    if let Some(folder) = command.get_current_dir().filter(|folder| !folder.exists()) {
+        return Problem::new(msg!("error.folder_gone", folder = folder.display()))
+            .hint(msg!("hint.resume_remakes"));
+    }
     Problem::new(msg!("error.cannot_run_git", error = error)).hint(msg!("hint.install_git"))
 }
 

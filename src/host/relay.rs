@@ -5,13 +5,15 @@ use super::clients::{ClientId, Clients, Heard};
 use super::notices::Notice;
 use super::notifier::Notifier;
 use super::wire::{Order, Position, Told, closed};
-use crate::base::form::{Form, Response};
-use crate::base::{Result, msg};
+use crate::agent::Doing;
+use crate::base::form::{Choice, Form, Response};
+use crate::base::{Result, msg, t};
 use crate::guard::Autonomy;
 use crate::project::{Registry, RunFolder, Workspace};
 use crate::protocol::{Channel, ChildRow, Delivery, Event, Meter, TranscriptItem};
 use crate::runner::{Context, Driver, Record, RunHandle};
 use crate::sys::lines::Appender;
+use crate::turn::Hold;
 use crate::workflow::engine::Input;
 use crate::workflow::{Asking, HostEvent, Hosting, Reply, Status};
 use std::collections::BTreeMap;
@@ -51,6 +53,8 @@ pub struct Relay {
     children: BTreeMap<usize, Box<ChildRow>>,
     /// The form that waits for the answer to each question.
     forms: BTreeMap<String, u64>,
+    /// The question that stands for a turn which the user has stopped.
+    stop: Option<String>,
     /// A dead host's question and its answer, which holds if the next question is the same.
     carried: Option<(Asking, Reply)>,
 }
@@ -89,6 +93,7 @@ impl Relay {
             meters: Vec::new(),
             children: BTreeMap::new(),
             forms: BTreeMap::new(),
+            stop: None,
             carried: run.host.answer.clone(),
         }
     }
@@ -189,10 +194,40 @@ impl Relay {
             transcripts.pop_first();
         }
         match item {
-            TranscriptItem::Pulse(_) => self.pulse = Some((channel, item.clone())),
+            TranscriptItem::Pulse(pulse) => {
+                self.pulse = Some((channel, item.clone()));
+                let noted = self.note_stop(pulse.doing == Doing::Stopped);
+                self.context.events().report(noted);
+            }
             TranscriptItem::End => self.pulse = None,
             _ => {}
         }
+    }
+
+    /// A stopped turn waits for a person as any question does, so it is journalled as one.
+    fn note_stop(&mut self, is_stopped: bool) -> Result<()> {
+        if !is_stopped {
+            return self
+                .stop
+                .take()
+                .map_or(Ok(()), |id| self.journal(HostEvent::Withdrawn { id }));
+        }
+        if self.stop.is_some() {
+            return Ok(());
+        }
+        let mut form = Form::question(String::new(), t!("inbox.stopped"), String::new());
+        form.fields[0].options = vec![Choice::new(t!("inbox.go_on"))];
+        let asking = Asking {
+            is_stop: true,
+            ..Asking::new(self.next_question_id()?, form)
+        };
+        self.stop = Some(asking.id.clone());
+        self.journal(HostEvent::Asked(asking))
+    }
+
+    fn next_question_id(&mut self) -> Result<String> {
+        let run = &self.record()?.run;
+        Ok(format!("{}-{}", run.id(), run.host.asked + 1))
     }
 
     /// Keeps who is at work, and with what.
@@ -225,8 +260,7 @@ impl Relay {
     }
 
     fn publish(&mut self, form_id: u64, form: Form) -> Result<()> {
-        let run = &self.record()?.run;
-        let asking = Asking::new(format!("{}-{}", run.id(), run.host.asked + 1), form);
+        let asking = Asking::new(self.next_question_id()?, form);
         if let Some((earlier, reply)) = self.carried.take()
             && earlier.is_like(&asking)
         {
@@ -283,15 +317,23 @@ impl Relay {
     }
 
     fn answer(&mut self, id: &str, mut reply: Reply) -> bool {
-        let Some(&form) = self.forms.get(id) else {
+        let form = self.forms.get(id).copied();
+        if form.is_none() && self.stop.as_deref() != Some(id) {
             return false;
-        };
+        }
+        // Words let a stopped turn go on by themselves.
+        let has_words = !reply.text.is_empty();
         if let Err(problem) = self.accept(id, &mut reply) {
             self.context.events().error(problem);
             return false;
         }
         self.forms.remove(id);
-        self.context.events().respond(form, reply.into());
+        self.stop.take_if(|stop| stop == id);
+        match form {
+            Some(form) => self.context.events().respond(form, reply.into()),
+            None if has_words => {}
+            None => self.handle.hold(Hold::GoOn),
+        }
         true
     }
 

@@ -8,7 +8,7 @@ use crate::project::{Registry, RunFolder, Workspace, WriteLock};
 use crate::protocol::Delivery;
 use crate::runner::{Context, Driver};
 use crate::sys::detached::PrivateListener;
-use crate::sys::{Lock, files};
+use crate::sys::{self, Lock, files};
 use crate::workflow::{Run, summary};
 use std::fs::File;
 use std::path::Path;
@@ -109,6 +109,7 @@ impl Host {
         let folder = driver.folder().clone();
         let mut listener = self.listener.as_ref();
         let mut driving = tokio::spawn(driver.drive());
+        let mut deleted = std::pin::pin!(sys::until_deleted(folder.journal()));
         let ended = loop {
             tokio::select! {
                 Some(delivery) = relay.deliveries.recv() => relay.pass_on(delivery),
@@ -128,10 +129,17 @@ impl Host {
                     }
                 },
                 ended = &mut driving => break ended,
+                // Its project is gone, and nobody could reach the run again. A cancel would write there.
+                () = &mut deleted, if relay.printer.is_none() => {
+                    driving.abort();
+                    break driving.await;
+                }
             }
         };
         context.services.tools.close().await;
-        relay.drain();
+        if folder.journal().exists() {
+            relay.drain();
+        }
         let is_in_front = relay.printer.take().is_some();
         drop(self.held);
         if is_in_front {

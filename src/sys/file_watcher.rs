@@ -82,6 +82,25 @@ impl FileWatcher {
     }
 }
 
+/// Returns when `file` has been deleted. If it cannot be watched, that is never.
+pub async fn until_deleted(file: PathBuf) {
+    let watching = async {
+        let inotify = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC)?;
+        let readiness = Receiver::from_owned_fd_unchecked(inotify.as_fd().try_clone_to_owned()?)?;
+        inotify.add_watch(file.parent().unwrap_or(&file), AddWatchFlags::IN_DELETE)?;
+        while file.exists() {
+            readiness.readable().await?;
+            // There may be none to read, and it is the file that counts.
+            let _ = readiness.try_io(|| Ok(inotify.read_events()?));
+        }
+        io::Result::Ok(())
+    };
+    if let Err(error) = watching.await {
+        tracing::warn!(%error, file = %file.display(), "cannot watch a file");
+        std::future::pending::<()>().await;
+    }
+}
+
 fn nearest_existing(file: &Path) -> &Path {
     file.ancestors().find(|path| path.exists()).unwrap_or(file)
 }

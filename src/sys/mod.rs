@@ -24,7 +24,7 @@ pub mod supervisor;
 
 pub use blocking::blocking;
 pub use clock::{local_time, now};
-pub use file_watcher::FileWatcher;
+pub use file_watcher::{FileWatcher, until_deleted};
 pub use lock::Lock;
 pub use parallel::{map_on_all_cores, share_among_cores};
 pub use process_tree::{end_leftovers, is_running};

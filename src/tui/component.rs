@@ -285,6 +285,7 @@ pub enum Request {
     /// To the next or the previous tab.
     SwitchScreen(isize),
     ShowRun(String),
+    NewRun,
     ReviewRun(String),
     /// Opens its question.
     AnswerRun(String),

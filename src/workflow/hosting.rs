@@ -4,7 +4,7 @@
 use crate::base::Message;
 use crate::base::form::{Answer, Choice, Form, Response};
 use crate::base::strings::Language;
-use crate::config::Choices;
+use crate::config::{Choices, template};
 use crate::guard::Autonomy;
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +51,9 @@ pub struct Asking {
     pub options: Vec<Choice>,
     pub interrupts: bool,
     pub countdown_ms: Option<u64>,
+    /// The user has stopped the turn. An app shows that on its Run screen, and opens no dialog.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_stop: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -87,6 +90,7 @@ impl Asking {
             options: field.options,
             interrupts: form.interrupts,
             countdown_ms: form.countdown_ms,
+            is_stop: false,
         }
     }
 
@@ -110,9 +114,14 @@ impl Asking {
     }
 
     pub fn text(&self) -> String {
-        format!("{}\n\n{}", self.label, self.body)
+        format!("{}\n\n{}", self.label, self.plain_body())
             .trim_end()
             .to_owned()
+    }
+
+    /// For a reader that draws no Markdown.
+    pub fn plain_body(&self) -> String {
+        template::unescaped(&self.body)
     }
 
     pub fn option_labels(&self) -> Vec<&str> {

@@ -90,6 +90,7 @@ fn a_question_answered_from_a_shell_leaves_the_screen() {
     app.sees("Start Plan?");
     answer(&project, &project.inbox()[0], "1").exits(0);
     assert_lacks(&app.sees("Start Implement"), "Start Plan?");
+    assert!(app.has_shown("settled elsewhere"));
 }
 
 #[test]
@@ -160,7 +161,7 @@ fn the_board_lists_other_projects_live_and_opens_a_run_there() {
     project.root = project.root.with_file_name("other");
     let mut app = App::open(&project);
     app.press(BACK).sees("No run yet");
-    app.press("\x14").sees("app Make add add");
+    app.press("\x14").sees("app         Make add add");
     let_go(&project);
     app.sees("passed");
     assert_has(&app.press(ENTER).sees("Summary"), "~/app");
@@ -191,4 +192,58 @@ fn a_tool_call_of_a_run_from_a_shell_rings_the_app_and_is_answered_there() {
     app.pick("Allow once").sees("passed");
     assert!(app.has_shown("devdeck needs your answer"));
     assert!(!project.has("a.txt"));
+}
+
+#[test]
+fn quitting_lists_and_cancels_the_runs_that_the_app_does_not_follow_too() {
+    let project = held_fix();
+    let runs = [(); 3].map(|()| project.detach("fix", &["--worktree"]));
+    let mut app = App::open(&project);
+    app.enter("/quit").sees("3 runs are still going");
+    app.pick("Cancel them");
+    assert_eq!(app.exit_code(), 0);
+    assert_eq!(runs.map(|run| project.outcome_of(&run)), ["cancelled"; 3]);
+}
+
+#[test]
+fn no_question_opens_by_itself_on_the_board() {
+    let project = Project::new();
+    project.write("a.txt", "x");
+    project.worker_does(&[
+        json!({"say": "Working"}),
+        json!({"wait_for": project.aside("go")}),
+        json!({"bash": "rm a.txt"}),
+    ]);
+    project.detach("fix", &[]);
+    let mut app = App::launch(&project, &["attach"], 120, 40);
+    app.sees("Working");
+    app.press(BACK).press(BACK).press("add").sees("1 of 1 runs");
+    let_go(&project);
+    assert_lacks(&app.sees("1 question waits for you"), "Allow once");
+    app.press(ENTER).sees("Allow once");
+    assert!(project.has("a.txt"));
+}
+
+#[test]
+fn a_stopped_turn_is_in_the_inbox_and_gives_up_its_place() {
+    let project = fix_but(&[
+        json!({"role": "worker", "when": "stopped you", "do": [{"edit": ["add.sh", POLISHED]}]}),
+        json!({"role": "worker", "when": "subtracts", "do": [{"say": "Halfway"}, {"hang": true}]}),
+    ]);
+    let config = project.read("../.config/devdeck/config.toml");
+    project.user_config(&format!("max_runs = 1\n{config}"));
+    let mut app = App::open(&project);
+    start_fix(&mut app, "full-auto");
+    app.sees("Halfway");
+    app.press(ESC).sees("press Enter to go on");
+    project.devdeck(&["wait"]).exits(3);
+    drop(app);
+
+    let question = project.await_question("stopped its agent");
+    project.detach("fix", &["--worktree"]);
+    project.devdeck(&["wait"]).exits(0);
+    answer(&project, &question, "1").exits(0);
+    project
+        .devdeck(&["wait", question["run"].as_str().unwrap()])
+        .exits(0);
 }

@@ -237,7 +237,7 @@ fn esc_stops_the_turn_which_goes_on_with_or_without_a_message_and_spends_no_atte
     app.sees("Halfway");
     app.press(ESC).sees("press Enter to go on");
     app.press(ESC).press(ESC).sees("Ctrl+Q cancels the run");
-    assert_eq!(project.show()["outcome"], "running");
+    project.await_question("stopped its agent");
     app.press(ENTER).sees("Going on");
     app.press(ESC).sees("press Enter to go on");
     app.enter("Mind the zero").sees(": passed");

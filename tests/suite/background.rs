@@ -399,3 +399,32 @@ fn the_runs_and_questions_of_another_project_are_reached_with_all() {
     elsewhere(&["answer", question["id"].as_str().unwrap(), "1"]);
     assert!(!project.inbox().contains(&question));
 }
+
+#[test]
+fn a_host_ends_when_its_project_is_deleted() {
+    let project = fix_but(&[]);
+    project.detach("fix", &["--mode", "attended"]);
+    project.devdeck(&["wait"]).exits(3);
+    let host = project.hosts().remove(0);
+    fs::remove_dir_all(&project.root).unwrap();
+    until(
+        || "the host's end".into(),
+        || process_state(&host).is_none().then_some(()),
+    );
+    assert!(!project.root.exists());
+}
+
+#[test]
+fn a_deleted_worktree_is_named_and_made_again() {
+    let project = fix_but(&[]);
+    let run = project.detach("fix", &["--mode", "attended", "--worktree"]);
+    project.devdeck(&["wait"]).exits(3);
+    fs::remove_dir_all(project.show()["worktree"]["folder"].as_str().unwrap()).unwrap();
+    project.devdeck(&["answer", &run, "1"]).exits(0);
+    project.devdeck(&["wait"]).exits(1);
+    assert_lacks(
+        &project.devdeck(&["show"]).says("is gone").stdout,
+        "install git",
+    );
+    project.devdeck(&["resume", "--mode", "full-auto"]).exits(0);
+}

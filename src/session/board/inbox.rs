@@ -32,7 +32,7 @@ impl Inbox {
 
     pub fn update<'a>(&mut self, open: impl Iterator<Item = OpenQuestion<'a>>) {
         let mut earlier = std::mem::take(&mut self.shown);
-        for question in open {
+        for question in open.filter(|question| !question.asking.is_stop) {
             let id = question.asking.id.clone();
             let shown = earlier.remove(&id).unwrap_or_else(|| self.show(&question));
             self.shown.insert(id, shown);

@@ -1,13 +1,14 @@
 //! The runs that the app follows, and what the user does to them.
 
 use super::{Next, Service, send};
-use crate::base::form::{Choice, Form};
-use crate::base::{Result, msg, t, text};
-use crate::config::template::plain;
+use crate::session::quitting;
+
+use crate::base::{Result, msg, t};
+
 use crate::guard::Autonomy;
 use crate::host::{Followed, Follower, Order, orders};
 use crate::project::{Registry, RunFolder};
-use crate::protocol::{Addressee, Event, Picked};
+use crate::protocol::{Addressee, Event};
 use crate::session::board::BoardRequest;
 use crate::session::launched::RunNews;
 use crate::session::watching::Seen;
@@ -199,48 +200,12 @@ impl Service {
     }
 
     pub(super) fn ask_to_quit(&mut self) {
-        let mut titles = Vec::new();
-        let mut going = Vec::new();
-        for (id, run) in self.in_background() {
-            let start = self
-                .project
-                .runs
-                .find(Some(id))
-                .and_then(|folder| folder.start());
-            let title = start.map_or_else(|_| id.clone(), |start| start.title);
-            titles.push(format!("- {}", plain(&text::one_line(&title))));
-            going.push(run.clone());
-        }
-        if going.is_empty() || self.is_demo() {
+        if self.is_demo() {
             self.next = Some(Next::Nothing);
-            return;
+        } else {
+            self.runs
+                .spawn(quitting::ask(self.project.clone(), self.context.clone()));
         }
-        let count = going.len();
-        let mut form = Form::question(
-            t!("quit.title"),
-            t!("quit.question", count = count),
-            titles.join("\n"),
-        );
-        form.is_last = true;
-        let options = vec![
-            (
-                Choice::new(t!("quit.leave", count = count)).note(t!("quit.leave_note")),
-                false,
-            ),
-            (
-                Choice::new(t!("quit.cancel", count = count)).note(t!("ask.cancel_note")),
-                true,
-            ),
-        ];
-        let events = self.events().clone();
-        self.runs.spawn(async move {
-            match events.choose(form, options).await {
-                Picked::One(true, _) => stop_all(&going).await,
-                Picked::One(false, _) => {}
-                Picked::Back | Picked::Dismissed => return RunNews::Nothing,
-            }
-            RunNews::Quit
-        });
     }
 
     fn is_demo(&self) -> bool {
@@ -251,12 +216,8 @@ impl Service {
     pub(super) async fn leave_runs(&mut self) {
         let followed = Vec::from_iter(std::mem::take(&mut self.followed).into_values());
         if self.is_demo() {
-            stop_all(&followed).await;
+            futures::future::join_all(followed.iter().map(Followed::stop)).await;
         }
         self.runs.shutdown().await;
     }
-}
-
-async fn stop_all(runs: &[Followed]) {
-    futures::future::join_all(runs.iter().map(Followed::stop)).await;
 }

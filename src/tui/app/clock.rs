@@ -24,6 +24,7 @@ impl App {
         self.screens.tick(&mut self.cx);
         self.overlays.tick(&mut self.cx);
         self.perform_requests();
+        self.overlays.holds_back_runs = self.screens.is_shown::<BoardScreen>();
         if self.composer.editor.is_empty() {
             self.overlays.open_due(now);
         }

@@ -306,7 +306,7 @@ impl App {
         }
         let opens = if self.cx.runs.has(run) {
             self.note = None;
-            self.remark = None;
+            self.remark.take_if(|remark| *remark != t!("inbox.gone"));
             Opens::AfterPause
         } else {
             Opens::OnRequest
@@ -326,6 +326,15 @@ impl App {
 
     /// What was typed in the dialog moves to the composer.
     fn withdraw(&mut self, form: u64) {
+        let is_it =
+            |overlay: &dyn Overlay| overlay.question().is_some_and(|asked| asked.form == form);
+        if self
+            .overlays
+            .top()
+            .is_some_and(|top| is_it(top) && top.asker().is_some())
+        {
+            self.remark = Some(t!("inbox.gone"));
+        }
         if let Some(dialog) = self.overlays.withdraw(form)
             && let Some(text) = dialog.unsent()
         {

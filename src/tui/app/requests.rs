@@ -6,6 +6,7 @@ use crate::protocol::Command;
 use crate::review::Scope;
 use crate::tui::component::{Confirm, Request};
 use crate::tui::composer::Does;
+use crate::tui::keys::Action;
 use crate::tui::keys::{KeyPress, Move};
 use crate::tui::screens::{ChatScreen, ReviewScreen, RunScreen};
 use crossterm::event::KeyCode;
@@ -30,6 +31,9 @@ impl App {
             }
             Request::Handover(handover) => self.handovers.push(handover),
             Request::Type(text) => self.type_in_composer(&text),
+            Request::NewRun if self.composer.editor.is_empty() => self.type_in_composer("/dev-"),
+            // The palette has the wizards too, and leaves a draft as it is.
+            Request::NewRun => self.cx.request(Request::Act(Action::Palette)),
             Request::GiveBack(text) => self.give_back(&text),
             Request::Slash(name) => self.pick_slash(&name),
             Request::Act(action) => self.press(KeyPress {

@@ -17,6 +17,8 @@ pub struct Overlays {
     waiting: Vec<Waiting>,
     last_key_at: u64,
     awaiting_until: u64,
+    /// The screen has keys of its own that would answer a run's question, so none opens by itself.
+    pub holds_back_runs: bool,
 }
 
 struct Waiting {
@@ -231,6 +233,7 @@ impl Overlays {
     fn opens_at(&self, waiting: &Waiting) -> Option<u64> {
         match waiting.opens {
             _ if !self.open.is_empty() => None,
+            _ if self.holds_back_runs && waiting.overlay.asker().is_some() => None,
             Opens::WhenFree => Some(0),
             Opens::AfterPause => Some(self.last_key_at + QUIET_MS),
             Opens::OnRequest => None,

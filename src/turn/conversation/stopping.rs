@@ -69,7 +69,16 @@ impl Conversation<'_> {
         self.recorder.notice(msg!("chat.stopped")).await;
         if !has_message {
             self.announce(Doing::Stopped, exchange).await;
+            let services = self.approver.services.clone();
+            services.place.leave();
             self.wait_for_user(exchange).await?;
+            self.announce(Doing::Waiting, exchange).await;
+            let taken = cancel
+                .run_until_cancelled(services.place.take(&services.events))
+                .await;
+            services
+                .events
+                .report(taken.ok_or(Halt::Cancelled { clean: true })?);
         }
         let follow_up = &mut exchange.follow_up;
         follow_up.messages.append(&mut exchange.unconfirmed);

@@ -73,6 +73,7 @@ fn cell(words: String, style: Style, columns: usize, is_figure: bool) -> wrap::S
 pub fn line(
     run: &RunRow,
     is_selected: bool,
+    has_projects: bool,
     columns: usize,
     now: u64,
     look: &Look,
@@ -90,7 +91,11 @@ pub fn line(
             format!("{:<6}", text::one_line(&run.workflow) + " "),
         ),
     ];
-    left.extend(project_name(run).map(|name| look.span("accent", name + " ")));
+    if has_projects {
+        let name = project_name(run).unwrap_or_else(|| t!("board.here"));
+        left.extend(cell(name, look.fg("accent"), 10, false));
+        left.push("  ".into());
+    }
     left.push(Span::raw(text::one_line(&run.title)));
 
     let muted = look.fg("muted");

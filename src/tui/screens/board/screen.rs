@@ -28,6 +28,8 @@ pub struct BoardScreen {
     listed: Vec<usize>,
     /// A place in `listed`.
     selected: usize,
+    /// Until the user has moved the selection, each new list starts at its top.
+    has_moved: bool,
     preview: Option<Preview>,
     /// One preview is asked for at a time, so that a held key makes no backlog.
     awaits_preview: bool,
@@ -45,7 +47,10 @@ struct Preview {
 
 impl BoardScreen {
     pub fn fill(&mut self, runs: Vec<RunRow>) {
-        let id = self.selected_id().map(String::from);
+        let id = self
+            .selected_id()
+            .filter(|_| self.has_moved)
+            .map(String::from);
         self.runs = runs;
         let going = self
             .going
@@ -173,6 +178,7 @@ impl BoardScreen {
             row::line(
                 &self.runs[self.listed[at]],
                 at == self.selected,
+                self.of_all,
                 list.width.into(),
                 now,
                 look,
@@ -242,7 +248,7 @@ impl Component for BoardScreen {
                 | Action::SettleRun),
             ) => self.act(action, cx),
             Some(Action::NewRun) => {
-                cx.request(Request::Type("/dev-".to_owned()));
+                cx.request(Request::NewRun);
                 Outcome::Handled
             }
             Some(Action::AllProjects) => {
@@ -265,13 +271,12 @@ impl Component for BoardScreen {
         let run = self.selected_run();
         let is = |check: fn(&RunRow) -> bool| run.is_some_and(check);
         Hints::new(KeyContext::Board)
-            .key_if(is(|run| run.has_question), "key.answer")
-            .key_if(run.is_some(), "key.open")
-            .key_if(!self.filter.is_empty(), "key.clear_filter")
             .key_if(
                 is(|run| run.has_worktree && !run.status.is_going() && run.project.is_none()),
                 "key.settle",
             )
+            .key_if(run.is_some(), "key.open")
+            .key_if(!self.filter.is_empty(), "key.clear_filter")
             .key_if(
                 is(|run| !run.files.is_empty() && run.project.is_none()),
                 "key.review_run",
@@ -291,6 +296,7 @@ impl Component for BoardScreen {
             Move::Start => 0,
             Move::End => usize::MAX,
         };
+        self.has_moved = true;
         self.selected = at.min(self.listed.len().saturating_sub(1));
         Outcome::Handled
     }
@@ -301,6 +307,7 @@ impl Component for BoardScreen {
             Click::Run(at) if at == self.selected => self.open_selected(cx),
             Click::Run(at) => {
                 self.selected = at;
+                self.has_moved = true;
                 Outcome::Handled
             }
             _ => Outcome::Ignored,
