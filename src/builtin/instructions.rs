@@ -4,11 +4,12 @@
 use super::history::Opening;
 use super::home::Home;
 use crate::base::{Result, text};
+use crate::config::agents_md::Gathered;
 use crate::config::assets::Assets;
 use crate::config::template::Template;
-use crate::config::{Places, instructions, reach, skills};
-use crate::provider::ToolSpec;
-use crate::sys::files::{self, MIB};
+use crate::config::{Places, instructions, skills};
+use crate::provider::{Message, ToolSpec};
+
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 
@@ -39,32 +40,51 @@ pub fn opening(
 /// Files go from the general to the particular. One that cannot be read is left out, with a notice.
 fn user_instructions(home: &Home, folder: &Path, notices: &mut Vec<String>) -> Vec<Value> {
     let places = &home.places;
-    let mut folders: Vec<&Path> = folder
+    let Gathered {
+        mut texts,
+        problems,
+        ..
+    } = Gathered::for_session(places, folder);
+    let mut left_out = problems;
+    match instructions::for_every_agent(places, &home.settings) {
+        Ok(text) => texts.push(("the developer".into(), text)),
+        Err(problem) => left_out.push(problem),
+    }
+    notices.extend(
+        left_out
+            .iter()
+            .map(|problem| format!("Left out of the instructions: {problem}")),
+    );
+    texts.retain(|(_, text)| !text.trim().is_empty());
+    let entry = |(path, text): &(PathBuf, String)| json!({"path": path.to_string_lossy(), "text": text.trim()});
+    texts.iter().map(entry).collect()
+}
+
+/// The instructions of the folders between the session's and `path`, unless `history` has them. They
+/// go with a call's result, which leaves the provider's cache whole.
+pub fn on_the_way(home: &Home, session: &Path, path: &Path, history: &[Message]) -> String {
+    let Ok(path) = path.canonicalize() else {
+        return String::new();
+    };
+    let between = path
         .ancestors()
-        .take_while(|inner| inner.starts_with(&places.root))
-        .collect();
-    folders.extend(places.user.as_deref());
-    folders.reverse();
-    let mut sources = Vec::new();
-    for folder in folders {
-        if let Some(path) = instructions::find(folder, instructions::FOR_AGENTS) {
-            let text = reach::require(places, &path).and_then(|()| files::read_text(&path, MIB));
-            sources.push((path.display().to_string(), text));
+        .take_while(|folder| folder.starts_with(session) && *folder != session);
+    let mut gathered = Gathered::default();
+    for folder in Vec::from_iter(between).into_iter().rev() {
+        gathered.add_folder(&home.places, folder);
+    }
+    let mut added = String::new();
+    for (file, text) in gathered.texts {
+        let heading = format!(
+            "# The developer's instructions for this folder, from {}",
+            file.display()
+        );
+        let has_it = |message: &Message| matches!(message, Message::Tool(outcome) if outcome.text.contains(&heading));
+        if !history.iter().any(has_it) {
+            added += &format!("\n\n{heading}\n\n{}", text.trim());
         }
     }
-    sources.push((
-        "the developer".to_owned(),
-        instructions::for_every_agent(places, &home.settings),
-    ));
-    let mut texts = Vec::new();
-    for (path, text) in sources {
-        match text {
-            Ok(text) if text.trim().is_empty() => {}
-            Ok(text) => texts.push(json!({"path": path, "text": text.trim()})),
-            Err(problem) => notices.push(format!("Left out of the instructions: {problem}")),
-        }
-    }
-    texts
+    home.settings.secrets().hide(added)
 }
 
 /// A line for each skill that the model may read.

@@ -138,14 +138,16 @@ pub fn tools() -> Value {
         "operation": {"type": "string"},
         "arguments": {"type": "object"},
     });
+    // Without this, Claude Code shows a tool only to a model that searches for it.
+    let meta = json!({"anthropic/alwaysLoad": true});
     json!([
         {
-            "name": LOAD,
+            "name": LOAD, "_meta": meta,
             "description": format!("Get the guide and the operations of one of devdeck's capabilities: {ids}. With action `list`, get what each is for."),
             "inputSchema": {"type": "object", "properties": load},
         },
         {
-            "name": CALL,
+            "name": CALL, "_meta": meta,
             "description": format!("Perform an operation that {LOAD} has described."),
             "inputSchema": {"type": "object", "properties": call, "required": ["capability", "operation"]},
         },

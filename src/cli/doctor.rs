@@ -5,6 +5,9 @@ use crate::agent::Agent;
 use crate::base::{Result, t};
 use crate::capability::browser;
 use crate::check;
+use crate::config::agents_md::Gathered;
+use crate::config::assets::Kind;
+use crate::config::instructions;
 use crate::config::mcp::Server;
 use crate::git::Repo;
 use crate::jobs::validate;
@@ -12,7 +15,9 @@ use crate::project::{Project, Workspace};
 use crate::sys::process::Launch;
 use crate::sys::sandbox;
 use crate::workflow::Status;
+use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::path::Path;
 
 /// Exits 1 if no run could start, and 2 if a file is broken.
 pub fn run(project: &Project) -> u8 {
@@ -28,6 +33,7 @@ pub fn run(project: &Project) -> u8 {
     let is_valid = config(&workspace);
     let has_agents = roles(&workspace);
     commands(&workspace);
+    found_files(&workspace);
     capabilities(&workspace);
     agents(&workspace);
     providers(&workspace);
@@ -131,6 +137,39 @@ fn commands(workspace: &Workspace) {
             "test",
             &t!("run.no_command", name = "test"),
         );
+    }
+}
+
+/// What the user has written for agents, in devdeck's folders or in those of other tools.
+fn found_files(workspace: &Workspace) {
+    let places = &workspace.project.places;
+    let shown = |file: &Path| {
+        file.strip_prefix(&places.root)
+            .unwrap_or(file)
+            .display()
+            .to_string()
+    };
+    let for_builtin = Gathered::for_session(places, &places.root)
+        .texts
+        .into_iter()
+        .map(|(file, _)| file);
+    for file in for_builtin.chain(instructions::appended_files(places)) {
+        row(Status::Passed, "instructions", &shown(&file));
+    }
+    for kind in [Kind::Role, Kind::Prompt] {
+        let mut names = BTreeSet::new();
+        for (name, file) in workspace.assets.on_disk(kind) {
+            let line = format!("{name}: {}", shown(&file));
+            if names.insert(name) {
+                row(Status::Passed, kind.noun(), &line);
+            } else {
+                row(
+                    Status::Pending,
+                    kind.noun(),
+                    &t!("doctor.shadowed", file = line),
+                );
+            }
+        }
     }
 }
 

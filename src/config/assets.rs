@@ -41,7 +41,10 @@ fn role_name(stem: &str) -> String {
         .strip_prefix("dev-")
         .and_then(|rest| rest.strip_suffix("-grill-agent"));
     match (stem, grilled) {
-        ("docWriter", _) => "doc-writer".into(),
+        ("docWriter" | "docWriter-agent", _) => "doc-writer".into(),
+        ("planner-agent" | "worker-agent" | "reviewer-agent" | "trimmer-agent", _) => {
+            stem.trim_end_matches("-agent").into()
+        }
         ("dev-prd-agent", _) => "prd-writer".into(),
         ("dev-grill-agent", _) => "grill-feat".into(),
         (_, Some(subject)) => format!("grill-{subject}"),
@@ -127,6 +130,7 @@ impl Kind {
         }
         match self {
             Kind::Role => Some(role_name(stem)),
+            Kind::Prompt if stem.eq_ignore_ascii_case("APPEND_SYSTEM") => None,
             _ => Some(stem.to_owned()),
         }
     }
@@ -184,6 +188,38 @@ impl Assets {
         paths
             .filter(|path| self.require_trust(path).is_ok())
             .filter_map(move |path| Some((kind.name_of(&path)?, path)))
+            .chain(self.of_claude(kind))
+    }
+
+    /// Claude Code's commands and agents, the project's and then the user's.
+    pub fn of_claude(&self, kind: Kind) -> Vec<(String, PathBuf)> {
+        let (Some(places), Kind::Prompt | Kind::Role) = (&self.places, kind) else {
+            return Vec::new();
+        };
+        let folder = if kind == Kind::Role {
+            ".claude/agents"
+        } else {
+            ".claude/commands"
+        };
+        let homes = [&places.root].into_iter().chain(&places.home);
+        let paths = homes.flat_map(|home| files_under(&home.join(folder), 2));
+        let named = |path: PathBuf| {
+            let name = kind.name_of(&path)?;
+            // It was not written to take the place of a role of ours.
+            let is_taken = name == "main" || kind.built_in().any(|(built_in, _)| built_in == name);
+            Some((
+                if is_taken {
+                    format!("claude-{name}")
+                } else {
+                    name
+                },
+                path,
+            ))
+        };
+        paths
+            .filter(|path| reach::allows(places, path))
+            .filter_map(named)
+            .collect()
     }
 
     pub fn names(&self, kind: Kind) -> BTreeSet<String> {

@@ -1,6 +1,5 @@
-//! MCP servers: `[mcp.servers.NAME]`, and the `mcpServers` JSON that other tools keep.
+//! MCP servers, and the `[mcp.servers.NAME]` tables that set them.
 
-use super::asset::Asset;
 use super::document::Document;
 use crate::base::{Problem, Result, msg};
 use crate::sys::Secrets;
@@ -9,8 +8,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 use toml::Spanned;
 
-pub const PROJECT_FILE: &str = ".mcp.json";
-const USUAL_TIMEOUT: Duration = Duration::from_secs(60);
+pub(super) const USUAL_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub type Servers = BTreeMap<String, Server>;
 
@@ -37,7 +35,7 @@ pub struct Server {
     pub enabled: bool,
     /// For a tool with no rule of its own.
     pub policy: Rule,
-    tools: BTreeMap<String, Rule>,
+    pub(super) tools: BTreeMap<String, Rule>,
 }
 
 #[derive(Deserialize, Default)]
@@ -58,23 +56,6 @@ struct RawServer {
     enabled: Option<bool>,
     policy: Option<Spanned<String>>,
     tools: BTreeMap<String, Spanned<String>>,
-}
-
-#[derive(Deserialize, Default)]
-#[serde(default, rename_all = "camelCase")]
-struct JsonServer {
-    command: Option<String>,
-    args: Vec<String>,
-    env: BTreeMap<String, String>,
-    cwd: Option<String>,
-    url: Option<String>,
-    headers: BTreeMap<String, String>,
-    timeout_ms: Option<u64>,
-    enabled: Option<bool>,
-    disabled: bool,
-    policy: String,
-    /// True, or the names of tools.
-    always_allow: serde_json::Value,
 }
 
 const RULES: [(&str, Rule); 4] = [
@@ -139,56 +120,6 @@ impl RawServer {
     }
 }
 
-impl JsonServer {
-    fn into_server(self, name: String) -> Server {
-        let mut tools = BTreeMap::new();
-        if let Some(allowed) = self.always_allow.as_array() {
-            for tool in allowed.iter().filter_map(|tool| tool.as_str()) {
-                tools.insert(tool.to_owned(), Rule::Allow);
-            }
-        }
-        let allows_all = self.always_allow == true || self.policy == "allow";
-        let mut command = self.args;
-        if let Some(program) = self.command {
-            command.insert(0, program);
-        }
-        let timeout = match self.timeout_ms {
-            Some(millis) => Duration::from_millis(millis.clamp(1000, 600_000)),
-            None => USUAL_TIMEOUT,
-        };
-        Server {
-            name,
-            command,
-            env: self.env,
-            cwd: self.cwd,
-            url: self.url,
-            headers: self.headers,
-            timeout,
-            enabled: self.enabled.unwrap_or(!self.disabled),
-            policy: if allows_all { Rule::Allow } else { Rule::Ask },
-            tools,
-        }
-    }
-}
-
-pub(super) fn from_json(asset: &Asset) -> Result<Servers> {
-    #[derive(Deserialize)]
-    struct File {
-        #[serde(rename = "mcpServers", default)]
-        servers: BTreeMap<String, JsonServer>,
-    }
-    let file: File = serde_json::from_str(&asset.text).map_err(|error| {
-        Problem::literal(error.to_string())
-            .at(&asset.origin, error.line().max(1))
-            .hint(msg!("hint.servers_left_out"))
-    })?;
-    let mut servers = Servers::new();
-    for (name, raw) in file.servers {
-        servers.insert(name.clone(), raw.into_server(name));
-    }
-    Ok(servers)
-}
-
 /// `${NAME}` and `${NAME:-default}`.
 fn expand(text: &mut String) -> std::result::Result<(), String> {
     let mut parts = text.split("${");
@@ -201,6 +132,7 @@ fn expand(text: &mut String) -> std::result::Result<(), String> {
             Some((name, default)) => (name, Some(default)),
             None => (slot, None),
         };
+
         match (std::env::var(name), default) {
             (Ok(value), _) => whole.push_str(&value),
             (Err(_), Some(default)) => whole.push_str(default),

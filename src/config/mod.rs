@@ -6,6 +6,7 @@
 //! thing.
 
 mod agents;
+pub mod agents_md;
 mod asset;
 pub mod assets;
 pub mod detect;
@@ -16,6 +17,7 @@ pub mod git_agent;
 pub mod instructions;
 mod layout;
 pub mod mcp;
+mod mcp_files;
 pub mod models;
 mod places;
 pub mod program;

@@ -26,11 +26,23 @@ impl Prompt {
     /// the end.
     pub fn fill(&self, typed: &str) -> String {
         let words = words(typed);
+        // Newer commands of Claude Code count from 0.
+        let is_zero = |(at, _)| {
+            slot(&self.text[at..], "", &[], 0).is_some() && !self.text[..at].ends_with('\\')
+        };
+        let counts_from_zero =
+            self.text.match_indices("$0").any(is_zero) && !self.text.contains("awk ");
+        let first_number = usize::from(!counts_from_zero);
         let mut rest = self.text.as_str();
         let mut filled = String::new();
         let mut has_slot = false;
         while let Some(first) = rest.chars().next() {
-            match slot(rest, typed, &words) {
+            if let Some(literal) = literal(rest) {
+                filled.push_str(literal.strip_prefix('\\').unwrap_or(literal));
+                rest = &rest[literal.len()..];
+                continue;
+            }
+            match slot(rest, typed, &words, first_number) {
                 Some((value, after)) => {
                     filled.push_str(&value);
                     rest = after;
@@ -50,8 +62,31 @@ impl Prompt {
     }
 }
 
+/// What `text` starts with, if that holds no slot: `\$`, or a program such as awk's `'{print $1}'`.
+fn literal(text: &str) -> Option<&str> {
+    if text.starts_with("\\$") {
+        return Some(&text[..2]);
+    }
+    let line = text::head(text.strip_prefix("'{")?, 1000).lines().next()?;
+    let program = &line[..line.find("}'")?];
+    // JSON in quotes may well hold a slot.
+    (!program.trim_start().starts_with('"')).then(|| &text[..program.len() + 4])
+}
+
 /// The value of the slot that `text` starts with, and what follows it.
-fn slot<'a>(text: &'a str, typed: &str, words: &[&str]) -> Option<(String, &'a str)> {
+fn slot<'a>(
+    text: &'a str,
+    typed: &str,
+    words: &[&str],
+    first_number: usize,
+) -> Option<(String, &'a str)> {
+    let word = |at: usize| words.get(at).copied().unwrap_or_default().to_owned();
+    if let Some(inner) = text.strip_prefix("$ARGUMENTS[")
+        && let Some(end) = text::head(inner, 10).find(']')
+        && let Ok(at) = inner[..end].parse()
+    {
+        return Some((word(at), &inner[end + 1..]));
+    }
     for all in ["$ARGUMENTS", "$@", "{{focus}}"] {
         if let Some(after) = text.strip_prefix(all) {
             return Some((typed.to_owned(), after));
@@ -71,7 +106,10 @@ fn slot<'a>(text: &'a str, typed: &str, words: &[&str]) -> Option<(String, &'a s
     if is_price {
         return None;
     }
-    Some((words_from(words, digit, 1)?, after))
+    Some((
+        word(digit.parse::<usize>().ok()?.checked_sub(first_number)?),
+        after,
+    ))
 }
 
 /// `slot` is what stands between the braces of `${2}`, `${@:2:1}` or `${1:-default}`.
@@ -137,6 +175,12 @@ mod tests {
             "中 文, 中 文, $HOME, ${x}"
         );
         assert_eq!(fill("$5.00, $20: $@", "a\n  b"), "$5.00, $20: a\n  b");
+        assert_eq!(
+            fill("awk '{print $1}' $1 \\$2", "x"),
+            "awk '{print $1}' x $2"
+        );
+        assert_eq!(fill("$0 $1 $ARGUMENTS[1]", "a b"), "a b b");
+        assert_eq!(fill("$0.50 for $1", "a b"), "$0.50 for a");
         assert_eq!(fill("No slot.", "more"), "No slot.\n\nmore");
     }
 }

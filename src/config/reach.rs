@@ -15,6 +15,11 @@ pub enum Reach {
         file: PathBuf,
         target: PathBuf,
     },
+    /// The same, by an `@` in a file of instructions.
+    Import {
+        file: PathBuf,
+        target: PathBuf,
+    },
     Hook {
         root: PathBuf,
         script: String,
@@ -29,26 +34,27 @@ impl Reach {
         if target == file {
             return None;
         }
-        let root = places.root.canonicalize().ok()?;
-        // A project may be one folder of its repository.
-        let top = root.ancestors().find(|folder| folder.join(".git").exists());
-        let stays = target
-            .strip_prefix(top.unwrap_or(&root))
-            .is_ok_and(|inner| {
-                !inner
-                    .iter()
-                    .any(|part| part == ".git" || is_secret(&part.to_string_lossy()))
-            });
-        (!stays).then(|| Self::Link {
+        (!stays_inside(places, &target)).then(|| Self::Link {
             file: name.to_owned(),
             target,
+        })
+    }
+
+    /// `None` if `target`, a real path, is among the project's own, or `file` is not the project's.
+    pub fn of_import(places: &Places, file: &Path, target: &Path) -> Option<Self> {
+        let name = file.strip_prefix(&places.root).ok()?;
+        (!stays_inside(places, target)).then(|| Self::Import {
+            file: name.to_owned(),
+            target: target.to_owned(),
         })
     }
 
     /// A link is trusted by its target, so that it also holds in the project's worktrees.
     fn record(&self, places: &Places) -> Option<PathBuf> {
         let digest = match self {
-            Self::Link { target, .. } => Sha256::digest(target.as_os_str().as_encoded_bytes()),
+            Self::Link { target, .. } | Self::Import { target, .. } => {
+                Sha256::digest(target.as_os_str().as_encoded_bytes())
+            }
             Self::Hook { root, script } => Sha256::new_with_prefix(script)
                 .chain_update([0])
                 .chain_update(root.as_os_str().as_encoded_bytes())
@@ -79,6 +85,11 @@ impl Reach {
                     target = target.display()
                 )
             }
+            Self::Import { file, target } => msg!(
+                "trust.import",
+                file = file.display(),
+                target = target.display()
+            ),
             Self::Hook { script, .. } => msg!("trust.hook", script = script),
         }
     }
@@ -87,6 +98,20 @@ impl Reach {
         Problem::new(msg!("error.untrusted_reach", what = self.describe()))
             .hint(msg!("hint.look_then_trust"))
     }
+}
+
+/// It is in the repository, and is neither git's own nor a secret.
+fn stays_inside(places: &Places, target: &Path) -> bool {
+    let root = places
+        .root
+        .canonicalize()
+        .unwrap_or_else(|_| places.root.clone());
+    // A project may be one folder of its repository.
+    let top = root.ancestors().find(|folder| folder.join(".git").exists());
+    let is_private = |part: &std::ffi::OsStr| part == ".git" || is_secret(&part.to_string_lossy());
+    target
+        .strip_prefix(top.unwrap_or(&root))
+        .is_ok_and(|inner| !inner.iter().any(is_private))
 }
 
 /// Whether the file may be read for an agent.

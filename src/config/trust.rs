@@ -1,11 +1,11 @@
 //! Which projects may name programs to start and places to send keys.
 
 use super::asset::Asset;
-use super::mcp;
+use super::mcp_files::ServerFile;
 use super::places::{Places, no_home};
 use crate::base::Result;
 use crate::sys::files;
-use serde_json::{Value, json};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 use std::path::PathBuf;
 
@@ -31,18 +31,15 @@ impl Restricted {
     pub(super) fn untrusted(
         places: &Places,
         config: Option<&Asset>,
-        servers: Option<&Asset>,
+        server_files: &[(&str, ServerFile)],
     ) -> Option<Self> {
         // A config that does not parse is reported when its values are read.
         let mut tables: toml::Table = config
             .and_then(|config| config.text.parse().ok())
             .unwrap_or_default();
         tables.retain(|key, _| RESTRICTED_KEYS.contains(&key));
-        if let Some(file) = servers
-            && let Ok(json) = serde_json::from_str::<Value>(&file.text)
-        {
-            let listed = format!("{:#}", json["mcpServers"]);
-            tables.insert(mcp::PROJECT_FILE.to_owned(), listed.into());
+        for (name, file) in server_files {
+            tables.insert((*name).to_owned(), format!("{:#}", file.listed).into());
         }
         let project = digest(places.root.as_os_str().as_encoded_bytes());
         let record = places

@@ -1,5 +1,6 @@
 //! Finding every link and hook of a project that waits for trust.
 
+use super::agents_md::Gathered;
 use super::assets::files_under;
 use super::reach::Reach;
 use super::{Places, git_agent, instructions, skills};
@@ -8,8 +9,9 @@ use crate::base::Result;
 /// Among instructions, skills and assets.
 pub fn links(places: &Places) -> Vec<Reach> {
     let mut files = skills::skill_files(places);
-    for names in [instructions::APPENDED, instructions::FOR_AGENTS] {
-        files.extend(instructions::find(&places.root, names));
+    files.extend(instructions::appended_files(places));
+    for folder in ["commands", "agents"] {
+        files.extend(files_under(&places.root.join(".claude").join(folder), 2));
     }
     for layer in [places.project(), places.devflow()] {
         let mut found = files_under(&layer, 0);
@@ -30,6 +32,7 @@ pub fn links(places: &Places) -> Vec<Reach> {
         .iter()
         .filter_map(|file| Reach::behind(places, file))
         .filter(|link| !link.is_trusted(places))
+        .chain(Gathered::for_session(places, &places.root).untrusted)
         .collect()
 }
 

@@ -1,6 +1,8 @@
 //! Checking the config and every asset, with the loaders that a run would use.
 
+use crate::base::msg;
 use crate::base::{Problem, Result};
+use crate::config::agents_md::Gathered;
 use crate::config::assets::Kind;
 use crate::config::prompts::Prompt;
 use crate::config::role::Role;
@@ -10,6 +12,7 @@ use crate::config::{instructions, skills};
 use crate::devflow::backlog::Backlog;
 use crate::devflow::{selection, state};
 use crate::project::Workspace;
+use crate::sys::process::Launch;
 use crate::wizard::Wizard;
 use crate::workflow::Setup;
 use std::collections::BTreeSet;
@@ -47,6 +50,18 @@ impl Validation {
             let agent = settings.agent_named(&named.name);
             self.check(agent.map_err(|problem| named.blame(problem)));
         }
+        let notifier = Launch {
+            command: settings.runs.notify_command.clone(),
+            ..workspace.helper_launch()
+        };
+        if let Some(program) = notifier
+            .command
+            .first()
+            .filter(|_| notifier.locate().is_none())
+        {
+            self.warnings
+                .push(Problem::new(msg!("host.no_notifier", program = program)));
+        }
         let theme = Theme::load(&workspace.assets, &settings.theme.name);
         self.check(theme.map_err(|problem| settings.theme.blame(problem)));
         for role in settings.roles.keys() {
@@ -65,6 +80,8 @@ impl Validation {
         self.check(workspace.guard().and_then(|guard| guard.rules.load()));
         self.check(Backlog::read(places));
         self.check(instructions::for_every_agent(places, &workspace.settings));
+        self.warnings
+            .extend(Gathered::for_session(places, &places.root).problems);
         self.checked += skills::load(places, &mut self.errors).len();
     }
 
@@ -80,8 +97,10 @@ impl Validation {
             Kind::Template,
             Kind::Theme,
         ] {
+            let of_claude = assets.of_claude(kind);
             for name in assets.names(kind) {
                 self.checked += 1;
+                let errors = self.errors.len();
                 match kind {
                     Kind::Workflow => {
                         let survey =
@@ -98,6 +117,10 @@ impl Validation {
                     Kind::Template => self.check(Template::named(assets, &name)),
                     Kind::Prompt => self.check(Prompt::load(assets, &name)),
                     Kind::Theme => self.check(Theme::load(assets, &name)),
+                }
+                // Another tool's file must not keep devdeck from working.
+                if of_claude.iter().any(|(theirs, _)| *theirs == name) {
+                    self.warnings.extend(self.errors.drain(errors..));
                 }
             }
         }

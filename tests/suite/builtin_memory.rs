@@ -24,7 +24,7 @@ fn instruction_files_are_read_once_for_a_conversation() {
         "{}",
         systems[0]
     );
-    assert!(systems[1].contains("From AGENTS.") && !systems[1].contains("From CLAUDE."));
+    assert!(systems[1].contains("From AGENTS.") && systems[1].contains("From CLAUDE."));
 }
 
 #[test]

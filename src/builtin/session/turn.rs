@@ -5,6 +5,7 @@ use super::request::{Reply, fresh_id};
 use super::slips::Slip;
 use crate::base::usage::Usage;
 use crate::base::{Problem, msg};
+use crate::builtin::instructions;
 use crate::builtin::tools::{Output, Timing};
 use crate::provider::{Call, Failure, Image, Message, Outcome, Stop};
 use agent_client_protocol::v1::schema::StopReason;
@@ -66,6 +67,10 @@ impl Session {
                 "tool_call_update",
                 json!({"toolCallId": id, "status": "failed"}),
             );
+        }
+        // In a run, checks come next, and a server would be in their way.
+        if std::env::var_os("DEVDECK_RUN").is_some_and(|run| !run.is_empty()) {
+            self.tools.stop_jobs();
         }
         let unheard = self.controls.close_steering();
         self.history.close_calls()?;
@@ -249,7 +254,7 @@ impl Session {
         let result = performed.await;
         let failed = result.is_err();
         let output = result.unwrap_or_else(Output::from);
-        let outcome = Outcome {
+        let mut outcome = Outcome {
             call: call.id.clone(),
             text: self.tools.hide_keys(output.text),
             failed,
@@ -257,6 +262,15 @@ impl Session {
         };
         self.open_call = None;
         self.client.call_ended(&shown, &outcome);
+        if let Some(path) = call.arguments["path"].as_str().filter(|_| !failed) {
+            let folder = self.tools.folder();
+            outcome.text += &instructions::on_the_way(
+                &self.home,
+                folder,
+                &folder.join(path),
+                &self.history.messages,
+            );
+        }
         outcome
     }
 }

@@ -1,5 +1,6 @@
 //! `write` and `edit`. A file keeps its line ends, its byte order mark, its mode and its links.
 
+use super::matching;
 use super::spec::tool_spec;
 use crate::provider::ToolSpec;
 use crate::sys::Secrets;
@@ -21,6 +22,14 @@ pub struct Write {
 #[derive(Deserialize)]
 pub struct Edit {
     pub path: String,
+    #[serde(flatten)]
+    only: Option<Replacement>,
+    #[serde(default)]
+    edits: Vec<Replacement>,
+}
+
+#[derive(Deserialize)]
+pub struct Replacement {
     pub old_text: String,
     pub new_text: String,
 }
@@ -36,15 +45,18 @@ pub fn write_spec() -> ToolSpec {
 }
 
 pub fn edit_spec() -> ToolSpec {
+    let text = json!({"type": "string"});
+    let one = json!({"type": "object", "properties": {"old_text": text, "new_text": text}, "required": ["old_text", "new_text"]});
     let properties = json!({
-        "path": {"type": "string"},
-        "old_text": {"type": "string", "description": "Exactly as in the file, indentation included. It must occur once"},
-        "new_text": {"type": "string"},
+        "path": text,
+        "old_text": {"type": "string", "description": "As in the file, indentation included. It must occur once"},
+        "new_text": text,
+        "edits": {"type": "array", "items": one, "description": "For several passages, in order. All are made, or none"},
     });
     tool_spec(
         "edit",
-        "Replace one passage of a file.",
-        &["path", "old_text", "new_text"],
+        "Replace a passage of a file, or several.",
+        &["path"],
         properties,
     )
 }
@@ -131,12 +143,29 @@ impl Write {
 }
 
 impl Edit {
+    pub fn replacements(&self) -> impl Iterator<Item = &Replacement> {
+        // Some models fill in every argument.
+        let only = self
+            .only
+            .iter()
+            .filter(|only| self.edits.is_empty() || !only.old_text.is_empty());
+        only.chain(&self.edits)
+    }
     pub fn run(self, folder: &Path) -> Result<String, String> {
         let path = folder.join(&self.path);
-        let text =
+        let mut edited =
             current(&path).map_err(|error| format!("Cannot edit {}: {error}.", self.path))?;
-        keeps_keys(&text, &self.new_text)?;
-        let edited = replace_once(&text, &self.old_text, &self.new_text)?;
+        let count = self.replacements().count();
+        if count == 0 {
+            return Err("Give old_text and new_text, or `edits`.".into());
+        }
+        for (Replacement { old_text, new_text }, number) in self.replacements().zip(1..) {
+            keeps_keys(&edited, new_text)?;
+            edited = replace_once(&edited, old_text, new_text).map_err(|why| match count {
+                1 => why,
+                _ => format!("Nothing was changed, since edit {number} of {count} failed: {why}"),
+            })?;
+        }
         if has_hard_links(&path) {
             overwrite(&path, &edited)?;
         } else {
@@ -152,7 +181,7 @@ impl Edit {
 fn replace_once(text: &str, old: &str, new: &str) -> Result<String, String> {
     let plain = text.replace("\r\n", "\n");
     let old = old.replace("\r\n", "\n");
-    let mut new = new.replace("\r\n", "\n");
+    let new = new.replace("\r\n", "\n");
     if old.is_empty() {
         return Err("old_text is empty. To create a file, use `write`.".into());
     }
@@ -160,22 +189,7 @@ fn replace_once(text: &str, old: &str, new: &str) -> Result<String, String> {
         return Err("old_text and new_text are the same.".into());
     }
     let line = |at: usize| plain[..at].matches('\n').count();
-    let start = match (plain.find(&old), plain.rfind(&old)) {
-        (Some(first), Some(last)) if first == last => first,
-        (Some(first), Some(last)) => {
-            return Err(format!(
-                "old_text occurs more than once, on lines {} and {}. Include more of the text around it.",
-                line(first) + 1,
-                line(last) + 1
-            ));
-        }
-        _ => {
-            return Err(
-                "old_text is not in the file. Read the file again, and copy the passage exactly."
-                    .into(),
-            );
-        }
-    };
+    let (passage, mut new) = matching::find(&plain, &old, &new)?;
     let with_returns = |at: usize| {
         at + text
             .split_inclusive('\n')
@@ -183,8 +197,8 @@ fn replace_once(text: &str, old: &str, new: &str) -> Result<String, String> {
             .filter(|line| line.ends_with("\r\n"))
             .count()
     };
-    let end = with_returns(start + old.len());
-    let start = with_returns(start);
+    let end = with_returns(passage.end);
+    let start = with_returns(passage.start);
     let nearest_end = text[start..]
         .find('\n')
         .map(|at| start + at)

@@ -5,9 +5,12 @@
 mod capture;
 mod context;
 mod edit;
+mod jobs;
+mod matching;
 mod mcp;
 mod output;
 mod read;
+mod search;
 mod seen;
 mod shell;
 mod spec;

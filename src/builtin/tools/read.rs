@@ -1,17 +1,15 @@
-//! `read`: a file's lines, an image, a folder's entries, or the lines that match a pattern.
+//! `read`: a file's lines, an image, or a folder's entries.
 
-use super::capture::{Captured, Ending, capture};
 use super::context::Context;
 use super::output::{OUTPUT_BYTES, OUTPUT_LINES, Output};
 use super::spec::tool_spec;
 use crate::provider::{Image, ToolSpec};
 use serde::Deserialize;
 use serde_json::json;
-use std::ffi::OsStr;
+
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read as _};
 use std::path::Path;
-use std::time::Duration;
 
 const LINE_LIMIT: u64 = 4000;
 
@@ -20,23 +18,21 @@ pub struct Read {
     pub path: String,
     offset: Option<usize>,
     limit: Option<usize>,
-    pub pattern: Option<String>,
 }
 
 pub fn spec() -> ToolSpec {
-    let description = "Read a text file or an image, or list a folder. With `pattern`, search the file or the whole folder instead. \
-                       Gives at most 2000 lines or 50 KB at a time.";
+    let description = "Read a text file or an image, or list a folder. Gives at most 2000 lines or 50 KB at a time.";
     let properties = json!({
         "path": {"type": "string", "description": "Relative to the project, or absolute"},
         "offset": {"type": "integer", "description": "The first line to read, counting from 1"},
         "limit": {"type": "integer", "description": "How many lines to read"},
-        "pattern": {"type": "string", "description": "A POSIX extended regular expression"},
+
     });
     tool_spec("read", description, &["path"], properties)
 }
 
 impl Read {
-    pub async fn run(self, context: &Context, overflow: &Path) -> Result<Output, String> {
+    pub fn run(self, context: &Context) -> Result<Output, String> {
         let path = context.folder.join(&self.path);
         let failed = |error: io::Error| format!("Cannot read {}: {error}.", self.path);
         let kind = path.metadata().map_err(failed)?;
@@ -44,13 +40,7 @@ impl Read {
         if !kind.is_file() && !kind.is_dir() {
             return Err(format!("{} is neither a file nor a folder.", self.path));
         }
-        if let Some(pattern) = &self.pattern
-            && !pattern.is_empty()
-        {
-            return search(context, &path, pattern, overflow)
-                .await
-                .map(Output::from);
-        }
+
         if kind.is_dir() {
             let names = listing(&path).map_err(failed)?;
             return self
@@ -137,53 +127,4 @@ fn listing(folder: &Path) -> io::Result<String> {
     }
     names.sort();
     Ok(names.concat())
-}
-
-/// The folder to run a search in, and what to search there. Inside the project, paths are shown
-/// from its root.
-fn search_scope<'a>(project: &'a Path, path: &'a Path) -> (&'a Path, &'a OsStr) {
-    if let Ok(inside) = path.strip_prefix(project) {
-        if !inside.as_os_str().is_empty() {
-            return (project, inside.as_os_str());
-        }
-    } else if path.is_file()
-        && let Some(folder) = path.parent()
-        && let Some(name) = path.file_name()
-    {
-        return (folder, name);
-    }
-    (path, ".".as_ref())
-}
-
-/// git searches outside a repository too. It follows no link, and skips ignored and binary files.
-async fn search(
-    context: &Context,
-    path: &Path,
-    pattern: &str,
-    overflow: &Path,
-) -> Result<String, String> {
-    let (folder, within) = search_scope(&context.folder, path);
-    let git = [
-        "git",
-        "--literal-pathspecs",
-        "-c",
-        "core.quotePath=false",
-        "grep",
-        "--no-index",
-        "--exclude-standard",
-        "-nIE",
-        "-e",
-        pattern,
-        "--",
-    ];
-    let mut launch = context.launch(git.map(String::from).into());
-    launch.command.push(within.to_string_lossy().into_owned());
-    launch.folder = folder.to_owned();
-    let Captured { ending, output } =
-        capture(launch, Duration::from_secs(60), overflow, &mut |_| {}).await?;
-    match ending {
-        Ending::Exited(exit) if exit.success() => Ok(output),
-        Ending::Exited(_) if output.is_empty() => Ok("[Nothing matches.]".into()),
-        _ => Err(format!("The search failed or took too long. {output}")),
-    }
 }

@@ -2,6 +2,7 @@
 
 use super::capture::{Captured, Ending, capture};
 use super::context::Context;
+use super::jobs::Jobs;
 use super::output::Show;
 use super::spec::tool_spec;
 use super::writable;
@@ -19,6 +20,17 @@ use tempfile::{NamedTempFile, TempDir};
 
 const USUAL_SECONDS: f64 = 300.0;
 const MOST_SECONDS: f64 = 3600.0;
+
+/// Nobody is there to close an editor or a pager, or to type a password.
+const UNATTENDED: [(&str, &str); 7] = [
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("EDITOR", "true"),
+    ("VISUAL", "true"),
+    ("GIT_PAGER", "cat"),
+    ("PAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+];
 
 const POWERSHELL_START: &str = "$OutputEncoding = [Console]::InputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false); \
                                 $ProgressPreference = 'SilentlyContinue'; $env:NO_COLOR = '1'";
@@ -40,6 +52,8 @@ pub struct Command {
     pub command: String,
     timeout: Option<f64>,
     #[serde(default)]
+    background: bool,
+    #[serde(default)]
     pub no_sandbox: bool,
 }
 
@@ -52,7 +66,8 @@ pub fn spec(shell: Shell) -> ToolSpec {
     let properties = json!({
         "command": {"type": "string"},
         "timeout": {"type": "number", "description": "Seconds; 300 unless given"},
-        "no_sandbox": {"type": "boolean", "description": "Ask the user to let it write outside the project"},
+        "background": {"type": "boolean", "description": "Leave it running, as for a dev server; `job` looks at it"},
+    "no_sandbox": {"type": "boolean", "description": "Ask the user to let it write outside the project"},
     });
     tool_spec(shell.name(), &description, &["command"], properties)
 }
@@ -139,6 +154,7 @@ impl Command {
     pub async fn run(
         self,
         context: &Context,
+        jobs: &mut Jobs,
         permit: Permit,
         overflow: &Path,
         show: Show<'_>,
@@ -154,12 +170,18 @@ impl Command {
         words.extend(script.flags.iter().map(ToString::to_string));
         words.push(file.path().display().to_string());
         let mut launch = context.launch(words);
+        launch
+            .env
+            .extend(UNATTENDED.map(|(name, value)| (name.to_owned(), value.to_owned())));
         let is_confined = permit.sandbox != Confinement::None && sandbox::is_available();
-        let _temp = if is_confined {
+        let temp = if is_confined {
             Some(confine(&mut launch, permit.sandbox)?)
         } else {
             None
         };
+        if self.background {
+            return jobs.start(launch, (file, temp), overflow.to_owned()).await;
+        }
         let seconds = self
             .timeout
             .filter(|seconds| *seconds > 0.0)

@@ -4,7 +4,7 @@ use super::context::Context;
 use super::output::{Output, Show};
 use super::seen::Seen;
 use super::shell::Permit;
-use super::{edit, mcp, read, shell};
+use super::{edit, jobs, mcp, read, search, shell};
 use crate::base::text;
 use crate::config::Settings;
 use crate::provider::{Call, ToolSpec};
@@ -16,6 +16,9 @@ use std::time::SystemTime;
 
 pub enum Tool {
     Read(read::Read),
+    Grep(search::Grep),
+    Glob(search::Glob),
+    Job(jobs::Look),
     Write(edit::Write),
     Edit(edit::Edit),
     Shell(shell::Command),
@@ -34,6 +37,7 @@ pub struct Tools {
     context: Context,
     servers: mcp::Servers,
     seen: Seen,
+    jobs: jobs::Jobs,
 }
 
 fn arguments<T: DeserializeOwned>(call: &Call) -> Result<T, String> {
@@ -55,12 +59,17 @@ impl Tools {
             context,
             servers,
             seen,
+            jobs: jobs::Jobs::default(),
         }
     }
 
     /// For a conversation that is taken up again, and last moved at `moment`.
     pub fn continue_from(&mut self, moment: SystemTime) {
         self.seen = Seen::since(moment);
+    }
+
+    pub fn stop_jobs(&mut self) {
+        self.jobs.stop_all();
     }
 
     pub fn folder(&self) -> &Path {
@@ -78,9 +87,12 @@ impl Tools {
     pub fn specs(&self) -> Vec<ToolSpec> {
         let mut specs = vec![
             read::spec(),
+            search::grep_spec(),
+            search::glob_spec(),
             edit::write_spec(),
             edit::edit_spec(),
             shell::spec(self.context.shell),
+            jobs::spec(),
         ];
         specs.extend(self.servers.specs());
         specs
@@ -99,7 +111,7 @@ impl Tools {
         }
         match call.name.as_str() {
             // As a plain name it would make a folder called `~`, which is dangerous to remove.
-            "read" | "write" | "edit"
+            "read" | "write" | "edit" | "grep" | "glob"
                 if call.arguments["path"]
                     .as_str()
                     .is_some_and(|path| Path::new(path).starts_with("~")) =>
@@ -109,7 +121,18 @@ impl Tools {
                         .into(),
                 )
             }
+            // A stored conversation keeps its list of tools, in which `read` may search too.
+            "read"
+                if call.arguments["pattern"]
+                    .as_str()
+                    .is_some_and(|text| !text.is_empty()) =>
+            {
+                arguments(call).map(Tool::Grep)
+            }
             "read" => arguments(call).map(Tool::Read),
+            "grep" => arguments(call).map(Tool::Grep),
+            "glob" => arguments(call).map(Tool::Glob),
+            "job" => arguments(call).map(Tool::Job),
             "write" => arguments(call).map(Tool::Write),
             "edit" => arguments(call).map(Tool::Edit),
             name if name == self.context.shell.name() => arguments(call).map(Tool::Shell),
@@ -139,23 +162,37 @@ impl Tools {
                 "rawInput": input,
             })
         };
-        let changing = |path: &str, old: Option<String>, new: &str| {
+        let changing = |path: &str, changes: Vec<(Option<String>, &str)>| {
             let mut shown = on_file("edit", path, json!({}));
             let path = &shown["locations"][0]["path"];
-            shown["content"] =
-                json!([{"type": "diff", "path": path, "oldText": old, "newText": new}]);
+            let diff =
+                |(old, new)| json!({"type": "diff", "path": path, "oldText": old, "newText": new});
+            shown["content"] = changes.into_iter().map(diff).collect();
             shown
         };
         let mut shown = match self.parse(call) {
-            Ok(Tool::Read(read)) => on_file("read", &read.path, json!({"pattern": read.pattern})),
+            Ok(Tool::Read(read)) => on_file("read", &read.path, json!({})),
+            Ok(
+                Tool::Grep(search::Grep { path, pattern, .. })
+                | Tool::Glob(search::Glob { path, pattern }),
+            ) => on_file("search", &path, json!({"pattern": pattern})),
+            // It reaches only what was allowed to start.
+            Ok(Tool::Job(_)) => {
+                json!({"kind": "read", "title": format!("job {}", call.arguments["id"])})
+            }
             Ok(Tool::Write(write)) => {
                 let old = match timing {
                     Timing::Due => self.text_before(&write.path),
                     Timing::Past => None,
                 };
-                changing(&write.path, old, &write.content)
+                changing(&write.path, vec![(old, &write.content)])
             }
-            Ok(Tool::Edit(edit)) => changing(&edit.path, Some(edit.old_text), &edit.new_text),
+            Ok(Tool::Edit(edit)) => changing(
+                &edit.path,
+                edit.replacements()
+                    .map(|it| (Some(it.old_text.clone()), it.new_text.as_str()))
+                    .collect(),
+            ),
             Ok(Tool::Shell(shell)) => {
                 let input = json!({"command": shell.command, "no_sandbox": shell.no_sandbox});
                 json!({"kind": "execute", "title": shell.command, "rawInput": input})
@@ -179,7 +216,7 @@ impl Tools {
 
     /// `overflow` is where output goes that is too long for the model.
     pub async fn run(
-        &self,
+        &mut self,
         tool: Tool,
         permit: Permit,
         overflow: &Path,
@@ -188,15 +225,18 @@ impl Tools {
         let context = &self.context;
         match tool {
             Tool::Read(read) => {
-                if read.pattern.as_deref().is_none_or(str::is_empty) {
-                    self.seen.note(&context.folder.join(&read.path));
-                }
-                read.run(context, overflow).await
+                self.seen.note(&context.folder.join(&read.path));
+                read.run(context)
             }
+            Tool::Grep(grep) => grep.run(context, overflow).await.map(Output::from),
+            Tool::Glob(glob) => glob.run(context, overflow).await.map(Output::from),
+            Tool::Job(look) => self.jobs.look(look).await.map(Output::from),
             Tool::Write(write) => self.write(write).map(Output::from),
             Tool::Edit(edit) => self.edit(edit).map(Output::from),
             Tool::Shell(command) => {
-                let output = command.run(context, permit, overflow, show).await;
+                let output = command
+                    .run(context, &mut self.jobs, permit, overflow, show)
+                    .await;
                 self.seen.note_command();
                 output.map(Output::from)
             }

@@ -20,6 +20,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// A server that never stops giving a cursor must not fill our memory.
+const OLDER_TRANSPORT: &str = ". It may speak only the older SSE transport, which devdeck does not: \
+    give its streamable HTTP address, which often ends in /mcp";
 const PAGES_LIMIT: usize = 200;
 /// Progress renews a call's time, but not for ever.
 const LONGEST: Duration = Duration::from_secs(3600);
@@ -148,10 +150,13 @@ impl Connection {
         .await;
         // rmcp begins with the name of its transport's type.
         let service = service.map_err(|why| {
-            format!(
-                "cannot connect to it: {}",
-                why.rsplit("] error: ").next().unwrap_or(&why)
-            )
+            let why = why.rsplit("] error: ").next().unwrap_or(&why);
+            let cure = if why.contains("405") {
+                OLDER_TRANSPORT
+            } else {
+                ""
+            };
+            format!("cannot connect to it: {why}{cure}")
         })?;
         Ok(Self {
             service,
@@ -195,13 +200,34 @@ impl Connection {
 
     /// All its `tools`, `prompts` or `resources`.
     pub async fn list(&self, kind: &str) -> Result<Vec<Value>, String> {
+        if json!(self.service.peer_info())["capabilities"][kind].is_null() {
+            return Ok(Vec::new());
+        }
+        let mut all = self.pages(&format!("{kind}/list"), kind).await?;
+        if kind == "resources" {
+            // Many servers lack this method.
+            let templates = self
+                .pages("resources/templates/list", "resourceTemplates")
+                .await;
+            all.extend(
+                templates
+                    .unwrap_or_default()
+                    .into_iter()
+                    .filter(Value::is_object)
+                    .map(|mut template| {
+                        template["uri"] = template["uriTemplate"].clone();
+                        template
+                    }),
+            );
+        }
+        Ok(all)
+    }
+
+    async fn pages(&self, method: &str, kind: &str) -> Result<Vec<Value>, String> {
         let mut all = Vec::new();
         let mut parameters = json!({});
-        if json!(self.service.peer_info())["capabilities"][kind].is_null() {
-            return Ok(all);
-        }
         for _ in 0..PAGES_LIMIT {
-            let page = self.request(&format!("{kind}/list"), parameters).await?;
+            let page = self.request(method, parameters).await?;
             all.extend(page[kind].as_array().into_iter().flatten().cloned());
             match page["nextCursor"].as_str() {
                 None | Some("") => return Ok(all),

@@ -7,6 +7,7 @@ use crate::base::{Problem, Result, msg};
 use crate::config::agents::presets;
 use crate::config::assets::{Asset, Assets, Kind};
 use crate::config::devflow::DevflowConfig;
+use crate::config::mcp_files::{self, ServerFile};
 use crate::config::models::ModelSettings;
 use crate::config::places::Places;
 use crate::config::sections::{
@@ -21,22 +22,6 @@ use std::path::Path;
 
 const FILE: &str = "config.toml";
 
-/// A JSON file of MCP servers.
-struct ServerFile {
-    asset: Asset,
-    servers: mcp::Servers,
-}
-
-impl ServerFile {
-    fn read(path: &Path) -> Result<Option<Self>> {
-        let Some(asset) = Asset::read_if_present(path)? else {
-            return Ok(None);
-        };
-        let servers = mcp::from_json(&asset)?;
-        Ok(Some(Self { asset, servers }))
-    }
-}
-
 impl Settings {
     pub fn load(places: &Places) -> Result<Self> {
         let mut settings = Self::built_in(places);
@@ -44,16 +29,22 @@ impl Settings {
         let role_names: Vec<&str> = roles.iter().map(String::as_str).chain(["main"]).collect();
         let project_config = Asset::read_if_present(&places.project().join(FILE))?;
 
-        let project_servers = settings.servers_in(&places.root.join(mcp::PROJECT_FILE));
-        let servers_asset = project_servers.as_ref().map(|file| &file.asset);
-        settings.untrusted = Restricted::untrusted(places, project_config.as_ref(), servers_asset);
+        let mut read = |path: &Path| ServerFile::read(path, &places.root, &mut settings.warnings);
+        let in_project = mcp_files::IN_PROJECT.into_iter();
+        let server_files: Vec<_> = in_project
+            .filter_map(|name| Some((name, read(&places.root.join(name))?)))
+            .collect();
+        let pis = places
+            .home
+            .as_ref()
+            .and_then(|home| read(&home.join(".pi/agent/mcp-servers.json")));
+        settings.untrusted = Restricted::untrusted(places, project_config.as_ref(), &server_files);
         let is_trusted = settings.untrusted.is_none();
-        if let Some(home) = &places.home
-            && let Some(file) = settings.servers_in(&home.join(".pi/agent/mcp-servers.json"))
-        {
-            settings.mcp.extend(file.servers);
-        }
-        if is_trusted && let Some(file) = project_servers {
+        let trusted = server_files
+            .into_iter()
+            .filter(|_| is_trusted)
+            .map(|(_, file)| file);
+        for file in pis.into_iter().chain(trusted) {
             settings.mcp.extend(file.servers);
         }
 
@@ -113,17 +104,6 @@ impl Settings {
             roles: BTreeMap::new(),
             untrusted: None,
             warnings: Vec::new(),
-        }
-    }
-
-    /// Another tool's file must not keep devdeck from starting.
-    fn servers_in(&mut self, path: &Path) -> Option<ServerFile> {
-        match ServerFile::read(path) {
-            Ok(file) => file,
-            Err(problem) => {
-                self.warnings.push(problem);
-                None
-            }
         }
     }
 

@@ -1,0 +1,144 @@
+//! `grep` and `glob`, by way of git, which follows no link and skips ignored files.
+
+use super::capture::{Captured, Ending, capture};
+use super::context::Context;
+use super::spec::tool_spec;
+use crate::provider::ToolSpec;
+use serde::Deserialize;
+use serde_json::json;
+use std::path::Path;
+use std::time::Duration;
+
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+
+#[derive(Deserialize)]
+pub struct Grep {
+    pub pattern: String,
+    #[serde(default)]
+    pub path: String,
+    #[serde(default)]
+    glob: String,
+    #[serde(default)]
+    ignore_case: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Glob {
+    pub pattern: String,
+    #[serde(default)]
+    pub path: String,
+}
+
+pub fn grep_spec() -> ToolSpec {
+    let properties = json!({
+        "pattern": {"type": "string", "description": "A POSIX extended regular expression"},
+        "path": {"type": "string", "description": "A file or folder; the project unless given"},
+        "glob": {"type": "string", "description": "Only files such as *.py"},
+        "ignore_case": {"type": "boolean"},
+    });
+    tool_spec(
+        "grep",
+        "Search the text of files. Gives FILE:LINE:TEXT.",
+        &["pattern"],
+        properties,
+    )
+}
+
+pub fn glob_spec() -> ToolSpec {
+    let properties = json!({
+        "pattern": {"type": "string", "description": "Such as *.py, or src/**/*.{ts,tsx}"},
+        "path": {"type": "string", "description": "A folder; the project unless given"},
+    });
+    tool_spec(
+        "glob",
+        "Find files by name, at any depth.",
+        &["pattern"],
+        properties,
+    )
+}
+
+impl Grep {
+    pub async fn run(self, context: &Context, overflow: &Path) -> Result<String, String> {
+        let flags = if self.ignore_case { "-nIEi" } else { "-nIE" };
+        let arguments = [
+            "grep",
+            "--no-index",
+            "--exclude-standard",
+            flags,
+            "-e",
+            &self.pattern,
+        ];
+        git(context, &arguments, &self.path, &self.glob, overflow).await
+    }
+}
+
+impl Glob {
+    pub async fn run(self, context: &Context, overflow: &Path) -> Result<String, String> {
+        let arguments = ["ls-files", "--cached", "--others", "--exclude-standard"];
+        git(context, &arguments, &self.path, &self.pattern, overflow).await
+    }
+}
+
+/// The folder to run git in, and what to look at there. Inside the project, paths are shown from
+/// its root.
+fn scope<'a>(project: &'a Path, path: &'a Path) -> (&'a Path, &'a Path) {
+    if let Ok(inside) = path.strip_prefix(project) {
+        return (project, inside);
+    }
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) if path.is_file() => (folder, name.as_ref()),
+        _ => (path, "".as_ref()),
+    }
+}
+
+fn pathspecs(within: &Path, glob: &str) -> Vec<String> {
+    let within = Path::new(".").join(within);
+    let within = within.to_string_lossy();
+    if glob.is_empty() {
+        return vec![format!(":(literal){within}")];
+    }
+    let depth = if glob.contains('/') { "" } else { "**/" };
+    let start = format!(":(glob){}/{depth}", glob::Pattern::escape(&within));
+    // git knows no braces.
+    let braces = glob
+        .split_once('{')
+        .and_then(|(head, rest)| Some((head, rest.split_once('}')?)));
+    let (head, (choices, tail)) = braces.unwrap_or((glob, ("", "")));
+    choices
+        .split(',')
+        .map(|choice| format!("{start}{head}{choice}{tail}"))
+        .collect()
+}
+
+async fn git(
+    context: &Context,
+    arguments: &[&str],
+    path: &str,
+    glob: &str,
+    overflow: &Path,
+) -> Result<String, String> {
+    // The guard judges `path`, so the pattern must not lead anywhere else.
+    if glob.starts_with(['/', '~']) || glob.contains("..") {
+        return Err("Give the folder as `path`, and a file pattern that stays inside it.".into());
+    }
+    let full = context.folder.join(path);
+    let kind = full
+        .metadata()
+        .map_err(|error| format!("Cannot search {path}: {error}."))?;
+    if !kind.is_file() && !kind.is_dir() {
+        return Err(format!("{path} is neither a file nor a folder."));
+    }
+    let (folder, within) = scope(&context.folder, &full);
+    let words = [&["git", "-c", "core.quotePath=false"], arguments, &["--"]].concat();
+    let mut launch = context.launch(words.into_iter().map(String::from).collect());
+    launch
+        .command
+        .extend(pathspecs(within, if kind.is_dir() { glob } else { "" }));
+    launch.folder = folder.to_owned();
+    let Captured { ending, output } = capture(launch, TIME_LIMIT, overflow, &mut |_| {}).await?;
+    match ending {
+        Ending::Exited(_) if output.is_empty() => Ok("[Nothing matches.]".into()),
+        Ending::Exited(exit) if exit.success() => Ok(output),
+        _ => Err(format!("The search failed or took too long. {output}")),
+    }
+}
