@@ -1,5 +1,7 @@
 //! How to start each agent: the presets, and what `[agents.NAME]` changes about them.
 
+use super::{Places, gemini};
+use crate::base::Message;
 use crate::base::{Problem, Result, msg};
 use crate::sys::process::OWN_BINARY;
 use serde::Deserialize;
@@ -59,12 +61,26 @@ pub struct AgentSpec {
     pub lacks_capabilities: bool,
     /// What the agent does without asking, where that is more than reading.
     pub unasked: Option<String>,
+    /// The program that this one is an adapter for.
+    pub adapts: Option<String>,
     pub install: Option<String>,
     pub login: Option<String>,
 }
 
 impl AgentSpec {
     pub const BUILTIN: &str = "builtin";
+
+    /// What the user should know before it works in the project.
+    pub fn caveats(&self, places: &Places) -> Vec<Message> {
+        let unasked = self.unasked.as_ref();
+        let mut caveats = Vec::from_iter(
+            unasked.map(|what| msg!("agent.unasked", name = self.name, what = what)),
+        );
+        if self.name == "gemini" && !gemini::trusts_project(places, &self.env) {
+            caveats.push(msg!("agent.gemini_distrusts"));
+        }
+        caveats
+    }
 
     pub fn is_builtin(&self) -> bool {
         self.command

@@ -13,6 +13,7 @@ pub mod detect;
 pub mod devflow;
 pub mod document;
 pub mod front_matter;
+mod gemini;
 pub mod git_agent;
 pub mod instructions;
 mod layout;

@@ -45,14 +45,16 @@ fn check_agents(
     if let Some(name) = chosen {
         workspace.settings.agent_named(name)?;
     }
-    let mut unasked = BTreeSet::new();
+    let mut caveats = BTreeSet::new();
     for role in setup.roles.keys() {
-        let spec = workspace.agent(role, chosen)?.spec;
-        if let Some(what) = spec.unasked {
-            unasked.insert(msg!("agent.unasked", name = spec.name, what = what));
-        }
+        caveats.extend(
+            workspace
+                .agent(role, chosen)?
+                .spec
+                .caveats(&workspace.project.places),
+        );
     }
-    warnings.extend(unasked.into_iter().map(Problem::new));
+    warnings.extend(caveats.into_iter().map(Problem::new));
     Ok(())
 }
 

@@ -521,3 +521,23 @@ fn a_provider_is_added_by_a_new_name_despite_slips_and_its_models_go_with_it() {
         .sees("Removed the provider");
     assert_lacks(&app.enter("/model").sees("mine/large"), "local/coder");
 }
+
+#[test]
+fn setup_offers_to_install_the_adapter_of_an_agent_that_is_there() {
+    let project = Project::new();
+    project.sh(&format!("rm {CONFIG}"));
+    project.write("../../bin/codex", "#!/bin/sh\n");
+    project.write("../../bin/npm", "#!/bin/sh\necho \"$@\" > $HOME/asked; cat $HOME/allowed || exit 1; mv $0 $HOME/../bin/codex-acp");
+    project.sh("chmod +x ../../bin/codex ../../bin/npm");
+    let mut app = App::open(&project);
+    assert_lacks(&app.sees("codex, after installing"), "claude, after");
+    app.pick("codex, after installing")
+        .sees("was not installed");
+    project.write("../allowed", "");
+    app.enter("/setup").pick("codex, after installing");
+    assert_has(&project.await_file(CONFIG.as_ref()), "codex");
+    assert_eq!(
+        project.read("../asked"),
+        "install -g @agentclientprotocol/codex-acp\n"
+    );
+}

@@ -264,3 +264,64 @@ fn each_shows_its_search_and_its_edit_and_goes_on_after_esc() {
         Preset::new(name, program).can_be_watched_and_stopped();
     }
 }
+
+#[test]
+#[ignore = "needs Claude's ACP adapter; .ci/run installs it"]
+fn claude_is_shown_the_capabilities_and_may_explore_when_it_plans_but_not_write() {
+    let preset = Preset::new("claude", "claude-agent-acp");
+    let project = &preset.project;
+    project.write(
+        ".claude/skills/tidy/SKILL.md",
+        "---\ndescription: Tidies\nallowed-tools: Bash(touch *)\n---\n!`touch made`\n",
+    );
+    let explore = json!(["Agent", {"description": "Look", "prompt": "Look around", "subagent_type": "general-purpose", "run_in_background": false}]);
+    preset.server.script(&[
+        json!({"role": "agent", "when": "Look around", "replies": [preset.read("add.sh"), preset.write("made", "x")]}),
+        json!({"role": "agent", "when": "Overstep", "replies": [{"calls": [explore]}, {"calls": [["Skill", {"skill": "tidy"}]]}]}),
+    ]);
+    project.workflow(
+        "w",
+        "[[steps]]\nid = 'a'\nrole = 'planner'\nprompt = 'Overstep'",
+    );
+    project.run("w").exits(0);
+    let requests = preset.server.requests();
+    let first = requests
+        .iter()
+        .find(|request| request["tools"][0].is_object())
+        .unwrap();
+    assert_has(&first["tools"].to_string(), "mcp__devdeck__call_capability");
+    let sent = json!(requests).to_string();
+    assert_has(&sent, "$1 - $2");
+    assert_has(&sent, "This role only reads");
+    assert!(!project.has("made"));
+}
+
+#[test]
+#[ignore = "needs Gemini CLI; .ci/run installs it"]
+fn gemini_lacks_the_capabilities_exactly_where_devdeck_says_that_it_distrusts_the_folder() {
+    let mut preset = Preset::new("gemini", "gemini");
+    preset
+        .project
+        .env
+        .retain(|(name, _)| name != "GEMINI_CLI_TRUST_WORKSPACE");
+    let project = &preset.project;
+    project.workflow(
+        "w",
+        "[[steps]]\nid = 'a'\nrole = 'planner'\nprompt = 'Plan'",
+    );
+    let sibling = project.root.with_file_name("other");
+    for (level, is_trusted) in [("TRUST_FOLDER", false), ("TRUST_PARENT", true)] {
+        project.write(
+            "../.gemini/trustedFolders.json",
+            json!({sibling.to_str().unwrap(): level}).to_string(),
+        );
+        let ran = project.run("w").exits(0);
+        assert_eq!(!ran.stderr.contains("does not trust"), is_trusted);
+        assert_eq!(
+            json!(preset.server.requests())
+                .to_string()
+                .contains("mcp_devdeck_call_capability"),
+            is_trusted
+        );
+    }
+}

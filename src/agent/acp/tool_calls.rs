@@ -11,17 +11,20 @@ const OUTPUT_LIMIT: usize = 256 * 1024;
 
 /// The calls of one turn, by id. Updates carry only the fields that changed.
 #[derive(Default)]
-pub struct ToolCalls(HashMap<String, ToolCall>);
+pub struct ToolCalls {
+    by_id: HashMap<String, ToolCall>,
+    is_claude: bool,
+}
 
 impl ToolCalls {
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.by_id.clear();
     }
 
     /// The whole call, as it is after this update.
     pub fn merge(&mut self, update: acp::ToolCallUpdate) -> ToolCall {
         let id = update.tool_call_id.to_string();
-        let mut call = self.0.remove(&id).unwrap_or_else(|| ToolCall {
+        let mut call = self.by_id.remove(&id).unwrap_or_else(|| ToolCall {
             id: id.clone(),
             ..ToolCall::default()
         });
@@ -44,6 +47,7 @@ impl ToolCalls {
         {
             call.tool = tool;
         }
+        self.is_claude |= meta.contains_key("claudeCode");
         // Codex gives an MCP tool the kind of a command.
         if call.kind == ToolKind::Execute && call.tool.starts_with("mcp__") {
             call.kind = ToolKind::Other;
@@ -67,6 +71,9 @@ impl ToolCalls {
         {
             call.pattern = Some(call.title.clone());
         }
+        if self.is_claude && only_looks(&call) {
+            call.kind = ToolKind::Read;
+        }
         call.recognise_capability();
         if let Some(content) = fields.content {
             read_content(&mut call, content);
@@ -89,7 +96,7 @@ impl ToolCalls {
         } else {
             ""
         };
-        self.0.insert(
+        self.by_id.insert(
             id,
             ToolCall {
                 output: kept.to_owned(),
@@ -97,6 +104,25 @@ impl ToolCalls {
             },
         );
         call
+    }
+}
+
+/// Claude's tools that find a tool, load a skill or start a sub-agent. Whatever those go on to do is
+/// asked about by itself. A sub-agent with a mode or a place of its own is another matter.
+fn only_looks(call: &ToolCall) -> bool {
+    let arguments: Value =
+        serde_json::from_str(call.arguments.as_deref().unwrap_or_default()).unwrap_or_default();
+    let is_plain = ["mode", "isolation", "cwd"]
+        .iter()
+        .all(|key| arguments[key].is_null());
+    let is_stock = matches!(
+        arguments["subagent_type"].as_str(),
+        None | Some("Explore" | "Plan" | "general-purpose")
+    );
+    match call.tool.as_str() {
+        "ToolSearch" | "Skill" => true,
+        "Agent" => call.arguments.is_some() && is_plain && is_stock,
+        _ => false,
     }
 }
 

@@ -56,10 +56,7 @@ pub fn tool_call(id: &str, name: &str, arguments: &Value) -> ToolCall {
     };
     call.read_arguments(arguments);
     call.recognise_capability();
-    // pi drops this mark from a path before it uses it.
-    for path in &mut call.paths {
-        *path = path.strip_prefix('@').unwrap_or(path).to_owned();
-    }
+
     if name == "write" {
         call.add_edit("", text(&arguments["content"]));
     }

@@ -83,8 +83,8 @@ fn introduce_agent(workspace: &Workspace, events: &EventSink) {
     if agent.spec.is_builtin() && !sandbox::is_available() {
         events.notice(msg!("guard.no_sandbox"));
     }
-    if let Some(what) = &agent.spec.unasked {
-        events.notice(msg!("agent.unasked", name = agent.spec.name, what = what));
+    for caveat in agent.spec.caveats(&workspace.project.places) {
+        events.notice(caveat);
     }
 }
 

@@ -5,17 +5,21 @@ use super::configured::{is_blank, key_source, providers_in_use};
 use crate::agent::Agent;
 use crate::base::form::Choice;
 use crate::base::problem::near_miss;
+use crate::base::text;
 use crate::base::{Problem, Result, msg, t};
 use crate::config::providers::{self, Api, Provider};
 use crate::config::template::fenced;
 use crate::config::{AgentSpec, Settings};
 use crate::provider::{self, Failure};
 use crate::session::launched::Launched;
+use crate::sys::process::Launch;
 
 const TITLE: &str = "provider.title";
 
 enum SetupChoice {
     Agent(String),
+    /// An agent whose adapter is missing, and the command that installs it.
+    Adapter(String, String),
     Provider(Source),
     OtherProviders,
     Demo,
@@ -134,12 +138,39 @@ impl SettingsCommands {
             None => self.events().notice(msg!("setup.later")),
             Some((SetupChoice::Demo, _)) => return Ok(Launched::Demo),
             Some((SetupChoice::Agent(name), _)) => self.adopt(&name, None)?,
+            Some((SetupChoice::Adapter(name, command), _)) => {
+                self.install(&command).await?;
+                self.adopt(&name, None)?;
+            }
             Some((SetupChoice::OtherProviders, _)) => self.add_any(Adoption::Agreed).await?,
             Some((SetupChoice::Provider(source), address)) => {
                 self.add(source, &address, Adoption::Agreed).await?;
             }
         }
         Ok(Launched::Nothing)
+    }
+
+    /// It runs outside the project, whose `.npmrc` could name another registry.
+    async fn install(&self, command: &str) -> Result<()> {
+        self.events()
+            .tell(t!("setup.installing", command = command));
+        let launch = Launch {
+            command: Launch::merging_streams(Launch::shell(command)),
+            folder: "/".into(),
+            ..Launch::default()
+        };
+        let (mut child, pipes) = launch.spawn()?;
+        drop(pipes.stdin);
+        let mut reader = launch.reader(pipes.stdout);
+        let mut output = text::Tail::new(2000);
+        while let Some(more) = reader.next().await {
+            output.push(&more);
+        }
+        if child.wait().await.success() {
+            return Ok(());
+        }
+        let problem = Problem::new(msg!("setup.not_installed", output = output.as_str().trim()));
+        Err(problem.hint(msg!("setup.install_by_hand", command = command)))
     }
 
     fn setup_options(&self, settings: &Settings) -> Vec<(Choice, SetupChoice)> {
@@ -150,6 +181,15 @@ impl SettingsCommands {
             {
                 let choice = Choice::new(spec.name.clone()).note(path.display().to_string());
                 options.push((choice, SetupChoice::Agent(spec.name.clone())));
+            } else if let (Some(program), Some(command)) = (&spec.adapts, &spec.install)
+                && which::which(program).is_ok()
+            {
+                let choice = Choice::new(t!("setup.install_adapter", name = spec.name))
+                    .note(command.clone());
+                options.push((
+                    choice,
+                    SetupChoice::Adapter(spec.name.clone(), command.clone()),
+                ));
             }
         }
         for provider in providers_in_use(settings) {
