@@ -137,27 +137,27 @@ impl FormView {
         look: &Look,
     ) {
         let parts = self.parts(state, area.width, look);
-        let mut pane = look
-            .pane(title, area.width)
-            .border_style(look.fg("borderAccent"));
         let rows = parts.constraints(
             state.selected,
             area.height.saturating_sub(BORDER_ROWS).into(),
         );
-        let [heading, _, body, _, answers] = Layout::vertical(rows).areas(pane.inner(area));
+        let inner = look.pane("", area.width).inner(area);
+        let [heading, _, body, _, answers] = Layout::vertical(rows).areas(inner);
 
         let shown = state.scroll.view_all(&parts.body, body.height.into());
         self.hides_rows = shown.len() < parts.body.len();
-        if state.lacks_answer {
-            pane = pane.title(options::required(look));
+        let note = if state.lacks_answer {
+            options::required(look)
         } else if self.hides_rows {
-            pane = pane.title(options::position(
-                &state.scroll,
-                shown.len(),
-                parts.body.len(),
-                look,
-            ));
-        }
+            options::position(&state.scroll, shown.len(), parts.body.len(), look)
+        } else {
+            Line::default()
+        };
+        let room = area.width.saturating_sub(note.width() as u16);
+        let pane = look
+            .pane(title, room)
+            .title(note)
+            .border_style(look.fg("borderAccent"));
         let columns = area.width.saturating_sub(BORDER_COLUMNS).into();
         frame.render_widget(Clear, area);
         frame.render_widget(
