@@ -180,8 +180,8 @@ fn a_makefile_may_work_out_its_programs_folders_and_rules() {
          ask   make test
          ask   make check
          ask   make build
-         ask   make docs
-         ask   make fmt",
+         allow make docs
+         allow make fmt",
     );
 }
 

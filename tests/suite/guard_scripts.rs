@@ -88,7 +88,8 @@ fn a_package_script_is_judged_by_its_body_its_hooks_and_what_it_calls() {
          ask   npm run build
          ask   npm run polish
          ask   npm run both
-         ask   npm run test:absent
+         allow npm run test:absent
+         ask   npm run absent
          ask   echo {} > package.json && npm run ok",
     );
 }
@@ -154,7 +155,8 @@ fn make_is_read_with_its_variables_prerequisites_includes_and_both_sides_of_a_co
          ask   make check
          ask   make build
          ask   make docs
-         ask   make verify",
+         allow make verify
+         ask   make absent",
     );
 }
 
@@ -166,7 +168,7 @@ fn the_other_runners_are_read_too() {
                 "justfile",
                 "tool := 'cargo'\nalias u := unit\nunit *args:\n  @{{tool}} test {{args}}\n\
                  test: unit (gone 'data')\ngone what:\n  rm -r {{what}}\n\
-                 docs:\n  #!/usr/bin/env python3\n  ls\n",
+                 docs:\n  #!/usr/bin/env python3\n  db.drop_all()\n",
             ),
             (
                 "Taskfile.yml",
@@ -195,7 +197,8 @@ fn the_other_runners_are_read_too() {
             (
                 "mix.exs",
                 "  defp aliases do\n    [\n      ok: [\"credo\", \"format\"],\n      \
-                 compile: [\"format\", \"compile\"],\n      test: [\"ecto.drop\", \"test\"]\n    ]\n  end\n",
+                 compile: [\"format\", \"compile\"],\n      test: [\"ecto.drop\", \"test\"],\n      \
+                 docs: [\"ecto.drop\"]\n    ]\n  end\n",
             ),
         ],
         "allow just
@@ -219,7 +222,9 @@ fn the_other_runners_are_read_too() {
          allow mix ok
          allow mix compile
          allow mix dialyzer
-         ask   mix test",
+         allow mix test
+         ask   MIX_ENV=dev mix test
+         ask   mix docs",
     );
 }
 
@@ -247,7 +252,8 @@ fn a_shell_script_is_read_with_its_variables_functions_and_arguments() {
         "allow scripts/go -x
          allow chmod +x scripts/go && bash scripts/go
          ask   scripts/go --basetemp=src
-         ask   scripts/test.sh
+         allow scripts/test.sh
+         ask   scripts/test.sh all
          ask   sh scripts/lint.sh
          ask   scripts/check.sh
          ask   scripts/build.sh

@@ -39,6 +39,7 @@ mod devflow_state;
 mod gates;
 mod git_agent;
 mod guard;
+mod guard_everyday;
 mod guard_harm;
 mod guard_runners;
 mod guard_scripts;

@@ -131,11 +131,12 @@ impl Sorted {
         self.flags.iter().any(|flag| is_among(flag, listed))
     }
 
-    pub fn risk(&self, known: &Known) -> Risk {
+    /// `does` is what it does with no flag and no operand.
+    pub fn risk(&self, known: &Known, does: Risk) -> Risk {
         let only_lists = self.flags.iter().any(|flag| known.lists.contains(flag));
         let plain = match known.with_operands {
             Some(risk) if !self.operands.is_empty() && !only_lists => risk,
-            _ => known.does,
+            _ => does,
         };
         known
             .flags

@@ -18,6 +18,8 @@ pub struct Knowledge {
     /// Words that are ordinary only with nothing beside them, and words that only contain a risky one.
     vague: Vec<String>,
     not_risky: Vec<String>,
+    /// The risky words that everyday work has a use for.
+    chores: Vec<String>,
     /// Subcommands, and ends of words in programs' names, that mean everyday work in any tool.
     pub verbs: Vec<String>,
     checkers: Vec<String>,
@@ -26,6 +28,12 @@ pub struct Knowledge {
     harmful_words: Vec<String>,
     /// What an unlisted program or its arguments must not say either.
     doubtful_words: Vec<String>,
+    /// Those of them that say nothing in a flag.
+    plain_in_flags: Vec<String>,
+    /// Kinds of database, among which tests may choose.
+    pub engines: Vec<String>,
+    /// Subcommands with which even a `remote` program changes nothing.
+    pub looking_verbs: Vec<String>,
     /// Programs that run unseen code or act on the machine, and so are never taken for a tool.
     system_programs: Vec<String>,
     pub calls: Calls,
@@ -51,6 +59,8 @@ pub struct Knowledge {
     /// Patterns of what no build makes, and of the folders that a command line may remove.
     precious: Vec<String>,
     rebuilt: Vec<String>,
+    /// Patterns of the folders that a package manager fills.
+    installed: Vec<String>,
     /// The user's other names for `git commit`.
     #[serde(skip)]
     pub commit_aliases: Vec<String>,
@@ -69,6 +79,8 @@ pub struct Calls {
     /// These count in a program that has one of the words in `stores`.
     pub harm_a_store: Vec<String>,
     pub stores: Vec<String>,
+    /// These have other meanings too, and count only before the call on its line.
+    pub stores_before: Vec<String>,
 }
 
 impl Calls {
@@ -80,6 +92,7 @@ impl Calls {
         self.harm.extend(more.harm);
         self.harm_a_store.extend(more.harm_a_store);
         self.stores.extend(more.stores);
+        self.stores_before.extend(more.stores_before);
     }
 }
 
@@ -89,6 +102,10 @@ pub struct Known {
     /// A program, or a program and its subcommands.
     names: Vec<String>,
     pub does: Risk,
+    /// What it does in a script for everyday work.
+    pub everyday: Option<Risk>,
+    /// It changes a database, which these variables or flags choose, or else its last operand.
+    pub database: Option<Vec<String>>,
     /// What it does when it has any operand.
     pub with_operands: Option<Risk>,
     pub operands: Use,
@@ -101,7 +118,7 @@ pub struct Known {
     pub target_flags: Vec<String>,
     pub goals: Vec<String>,
     /// Words that keep a target of this program from being ordinary.
-    risky_goals: Vec<String>,
+    pub risky_goals: Vec<String>,
     /// What stands before the last of these in a target names a part of the project.
     pub task_after: Option<String>,
     /// It runs a program of the project's, which may do what its operands say.
@@ -131,6 +148,10 @@ pub struct Known {
     pub whole_flags: bool,
     /// A flag after which it keeps what its files hold.
     pub keeps: Vec<String>,
+    /// With `--dry-run` it only builds.
+    pub rehearses: bool,
+    /// It removes its operands, and with none whatever it finds.
+    pub cleans: bool,
 }
 
 pub fn is_among(name: &str, patterns: &[String]) -> bool {
@@ -141,6 +162,12 @@ pub fn is_among(name: &str, patterns: &[String]) -> bool {
             pattern == name
         }
     })
+}
+
+/// Whether the name of an entry is that of `program`, or of one of its subcommands.
+fn is_of(name: &str, program: &str) -> bool {
+    let rest = name.strip_prefix(program);
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(' ')) && !program.contains(' ')
 }
 
 /// In lower case. `cleanTest` and `clean-test` have the same two.
@@ -183,11 +210,16 @@ impl Knowledge {
         self.risky.extend(more.risky);
         self.vague.extend(more.vague);
         self.not_risky.extend(more.not_risky);
+        self.chores.extend(more.chores);
+        self.installed.extend(more.installed);
         self.verbs.extend(more.verbs);
         self.checkers.extend(more.checkers);
         self.harmful_phrases.extend(more.harmful_phrases);
         self.harmful_words.extend(more.harmful_words);
         self.doubtful_words.extend(more.doubtful_words);
+        self.plain_in_flags.extend(more.plain_in_flags);
+        self.engines.extend(more.engines);
+        self.looking_verbs.extend(more.looking_verbs);
         self.generated.extend(more.generated);
         self.system_programs.extend(more.system_programs);
         self.calls.extend(more.calls);
@@ -210,7 +242,7 @@ impl Knowledge {
     /// Whether any entry is of this program, whatever it does.
     pub(super) fn lists(&self, program: &str) -> bool {
         let mut names = self.command.iter().flat_map(|known| &known.names);
-        names.any(|name| name.split(' ').next() == Some(program))
+        names.any(|name| is_of(name, program))
     }
 
     pub(super) fn knows(&self, program: &str) -> bool {
@@ -219,7 +251,7 @@ impl Knowledge {
             .iter()
             .filter(is_tool)
             .flat_map(|known| &known.names)
-            .any(|name| name.split(' ').next() == Some(program))
+            .any(|name| is_of(name, program))
     }
 
     /// Whether it is a program for building, testing or checking.
@@ -227,14 +259,14 @@ impl Knowledge {
         let tools = self.command.iter().filter(|known| known.does == Risk::Run);
         tools
             .flat_map(|known| &known.names)
-            .any(|name| name.split(' ').next() == Some(program))
+            .any(|name| is_of(name, program))
     }
 
     /// Whether building, testing and checking is all that is listed for it.
     pub(super) fn is_only_a_tool(&self, program: &str) -> bool {
         let is_its = |known: &&Known| {
             let mut names = known.names.iter();
-            names.any(|name| name.split(' ').next() == Some(program))
+            names.any(|name| is_of(name, program))
         };
         let is_plain = |known: &Known| known.does == Risk::Run && known.wraps.is_none();
         self.lists(program) && self.command.iter().filter(is_its).all(is_plain)
@@ -313,6 +345,10 @@ impl Knowledge {
         is_among(name, &self.rebuilt)
     }
 
+    pub(super) fn is_installed(&self, name: &str) -> bool {
+        is_among(name, &self.installed)
+    }
+
     pub(super) fn is_database_variable(&self, name: &str) -> bool {
         is_among(name, &self.database_variables)
     }
@@ -335,6 +371,9 @@ impl Knowledge {
     /// The entry that names the most of `words`, and how many.
     pub(super) fn find(&self, words: &[&str]) -> Option<(&Known, usize)> {
         let length = |name: &String| {
+            if !name.starts_with(words.first()?) {
+                return None;
+            }
             let parts: Vec<&str> = name.split(' ').collect();
             words.starts_with(&parts).then_some(parts.len())
         };
@@ -352,16 +391,28 @@ impl Knowledge {
     }
 
     pub(super) fn is_everyday(&self, name: &str) -> bool {
+        self.has_everyday_word(name) && !self.is_risky(name)
+    }
+
+    /// In `test-install` and `lint:migrations`, the rest only says what is looked at.
+    pub(super) fn begins_as_everyday(&self, name: &str) -> bool {
+        let words = words_of(name);
+        words.first().is_some_and(|it| self.has_everyday_word(it))
+    }
+
+    pub(super) fn has_everyday_word(&self, name: &str) -> bool {
         // A short word must be whole: `ci` is ordinary, and `circle` is not.
         let is_listed = |word: &str| {
-            word.ends_with("tests")
+            ["tests", "fmt", "format", "lint", "check"]
+                .iter()
+                .any(|end| word.ends_with(end))
                 || ["pretest", "posttest"].contains(&word)
                 || self
                     .ordinary
                     .iter()
                     .any(|listed| word == listed || (listed.len() > 3 && word.starts_with(listed)))
         };
-        words_of(name).iter().any(|word| is_listed(word)) && !self.is_risky(name)
+        words_of(name).iter().any(|word| is_listed(word))
     }
 
     pub(super) fn is_build(&self, name: &str) -> bool {
@@ -384,18 +435,45 @@ impl Knowledge {
     }
 
     pub(super) fn is_risky(&self, text: &str) -> bool {
+        self.has_risky_word(text, &[])
+    }
+
+    /// Risky for more than a word such as `install`.
+    pub(super) fn is_grave(&self, text: &str) -> bool {
+        self.has_risky_word(text, &self.chores)
+    }
+
+    /// `task` may be several names. One that speaks of tests may also tend their database.
+    pub(super) fn is_grave_task(&self, task: &str) -> bool {
+        task.split(' ').any(|name| {
+            let first = words_of(name).into_iter().next().unwrap_or_default();
+            let only_checks = self.is_test(name) || ["lint", "check"].contains(&first.as_str());
+            self.is_grave(name) && (!only_checks || self.has_harmful_word(name))
+        })
+    }
+
+    fn has_risky_word(&self, text: &str, but: &[String]) -> bool {
+        let is_built = !text.contains(' ')
+            && ["build/", "target/", "bin/Release"]
+                .iter()
+                .any(|it| text.contains(it));
+        let text = &if is_built && !text.ends_with(".sh") {
+            text.replace("/release/", "/").replace("/Release/", "/")
+        } else {
+            text.to_owned()
+        };
         let mut words = words_of(text);
-        // In `build:prod` and `assembleRelease`, the last word only says which kind of build.
-        if self.is_build(text) && !text.contains([' ', '/']) {
-            words.pop_if(|word| ["release", "prod", "production"].contains(&word.as_str()));
+        // In `build:prod` and `assembleRelease`, the word only says which kind of build.
+        if self.is_build(text) && !text.contains([' ', '/']) && !words.iter().any(|it| it == "and")
+        {
+            words.retain(|word| !["release", "prod", "production"].contains(&word.as_str()));
         }
-        words.retain(|word| !self.not_risky.contains(word));
+        words.retain(|word| !is_among(word, &self.not_risky));
         let is_in = |risky: &String, word: &String| {
             word == risky || (risky.len() > 3 && word.contains(risky))
         };
-        words
-            .iter()
-            .any(|word| self.risky.iter().any(|risky| is_in(risky, word)))
+        let mut listed = self.risky.iter().filter(|risky| !but.contains(risky));
+        listed.any(|risky| words.iter().any(|word| is_in(risky, word)))
     }
 
     /// Punctuation does not count, so `run("git", ["push"])` says `git push`.
@@ -406,15 +484,19 @@ impl Knowledge {
     }
 
     pub(super) fn has_doubtful_word(&self, text: &str) -> bool {
+        let is_flag = text.starts_with("--") && !text.contains([' ', '=']);
         let mut words = words_of(text).into_iter();
-        words.any(|word| is_among(&word, &self.doubtful_words))
+        words.any(|word| {
+            is_among(&word, &self.doubtful_words)
+                && !(is_flag && self.plain_in_flags.contains(&word))
+        })
     }
 
     /// Fewer words than are risky: `install` and `db` alone do no harm.
     pub(super) fn has_harmful_word(&self, text: &str) -> bool {
         let is_harmful = |word: &String| {
             let mut listed = self.harmful_words.iter();
-            !self.not_risky.contains(word) && listed.any(|it| word.starts_with(it))
+            listed.any(|it| word.starts_with(it)) && !is_among(word, &self.not_risky)
         };
         words_of(text).iter().any(is_harmful)
     }

@@ -2,6 +2,7 @@
 
 /// Of the tokens in a call's arguments or in an assignment.
 const SPAN_LIMIT: usize = 200;
+const SHOWING: &str = "log warn warning error info debug abort desc raise valueerror runtimeerror";
 const DEFINERS: [&str; 5] = ["def", "defp", "function", "func", "fn"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -82,6 +83,19 @@ impl Call<'_> {
     pub fn first_argument(&self) -> &[Token<'_>] {
         span(self.arguments, &[','])
     }
+
+    /// What says which path a call removes.
+    pub fn removed(&self) -> &[Token<'_>] {
+        match self.first_argument() {
+            // `rm('-rf', 'dist')`
+            [Token::Text(flags)] if flags.starts_with('-') => {
+                self.arguments.get(2..).unwrap_or_default()
+            }
+            // `Path("a").unlink()`
+            [] | [Token::Name("missing_ok"), ..] => self.before,
+            tokens => tokens,
+        }
+    }
 }
 
 impl<'t> Source<'t> {
@@ -101,6 +115,33 @@ impl<'t> Source<'t> {
             text = &text[length..];
         }
         Self { tokens }
+    }
+
+    /// Its names and strings, but for those that it only shows, and those that document it.
+    pub fn without_messages(&self) -> String {
+        let mut kept = String::new();
+        for (at, token) in self.tokens.iter().enumerate() {
+            let before = match &self.tokens[..at] {
+                [before @ .., Token::Name("f")] => before,
+                before => before,
+            };
+            let is_shown = match before {
+                [.., Token::Name(name), Token::Mark('(')]
+                | [.., Token::Name(name), Token::Mark('('), Token::Mark('\n')]
+                | [.., Token::Name(name)] => SHOWING.split(' ').any(|it| it == plain(name)),
+                [] | [.., Token::Mark(':'), Token::Mark('\n')] => {
+                    self.tokens.get(at + 1) == Some(&Token::Mark('\n'))
+                }
+                _ => false,
+            };
+            match token {
+                Token::Text(text) if is_shown && !text.contains("$(") => {}
+                Token::Name(text) | Token::Text(text) => kept += text,
+                Token::Mark(_) => {}
+            }
+            kept.push(' ');
+        }
+        kept
     }
 
     pub fn calls(&self) -> impl Iterator<Item = Call<'_>> {
@@ -143,6 +184,30 @@ impl<'t> Source<'t> {
                 rest @ ..,
             ] if *own == name && !matches!(rest.first(), Some(Token::Mark('=' | '>'))) => {
                 Some(span(rest, &['\n', ';']))
+            }
+            _ => None,
+        })
+    }
+
+    /// `tokens`, and those from which the variables among them get their values.
+    pub fn origins<'s>(&'s self, tokens: &[Token<'s>]) -> Vec<Token<'s>> {
+        let mut found = tokens.to_vec();
+        for at in 0..SPAN_LIMIT {
+            if let Some(token @ Token::Name(name)) = found.get(at).copied()
+                && !found[..at].contains(&token)
+            {
+                let value = self.value(name).or_else(|| self.looped_over(name));
+                found.extend(value.unwrap_or_default());
+            }
+        }
+        found
+    }
+
+    /// What follows `name in` or `name of` in a loop.
+    fn looped_over(&self, name: &str) -> Option<&[Token<'_>]> {
+        (0..self.tokens.len()).find_map(|at| match &self.tokens[at..] {
+            [Token::Name(own), Token::Name("in" | "of"), rest @ ..] if *own == name => {
+                Some(span(rest, &['\n', ':']))
             }
             _ => None,
         })
@@ -218,29 +283,58 @@ impl<'t> Source<'t> {
 
 /// The lines that define the function or task `name`, and those that it names in turn.
 pub fn task_text(text: &str, name: &str) -> String {
+    reached_text(text, vec![plain(&name.replace('-', "_"))])
+}
+
+fn reached_text(text: &str, mut named: Vec<String>) -> String {
     let lines: Vec<&str> = text.lines().collect();
     let mut waiting: Vec<(&str, usize)> = Vec::new();
     for (at, line) in lines.iter().enumerate() {
         waiting.extend(defined_name(line).map(|name| (name, at)));
     }
     let mut found = String::new();
-    let mut named = vec![plain(&name.replace('-', "_"))];
+
     while let Some(next) = waiting.iter().position(|it| named.contains(&plain(it.0))) {
         let (_, start) = waiting.swap_remove(next);
-        let indent = |line: &str| line.len() - line.trim_start().len();
-        let is_inside = |line: &&&str| {
-            line.trim().is_empty()
-                || line.starts_with("):")
-                || line.starts_with(") ->")
-                || indent(line) > indent(lines[start])
-        };
-        let length = 1 + lines[start + 1..].iter().take_while(is_inside).count();
-        let block = lines[start..start + length].join("\n");
+        let block = lines[start..start + block_length(&lines[start..])].join("\n");
         named.extend(used_names(&block, lines[start]));
         found += &block;
         found.push('\n');
     }
     found
+}
+
+/// What runs whichever task is chosen: the lines outside all definitions, and what they call.
+pub fn outside_tasks(text: &str) -> String {
+    let lines: Vec<&str> = text.lines().collect();
+    let mut rest = &lines[..];
+    let mut found = String::new();
+    while let Some(line) = rest.first() {
+        if defined_name(line).is_some() {
+            rest = &rest[block_length(rest)..];
+        } else {
+            found += line;
+            found.push('\n');
+            rest = &rest[1..];
+        }
+    }
+    let called = reached_text(text, used_names(&found, ""));
+    found + &called
+}
+
+/// Of the first line and those that are indented below it.
+fn block_length(lines: &[&str]) -> usize {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let Some((first, rest)) = lines.split_first() else {
+        return 0;
+    };
+    let is_inside = |line: &&&str| {
+        line.trim().is_empty()
+            || line.starts_with("):")
+            || line.starts_with(") ->")
+            || indent(line) > indent(first)
+    };
+    1 + rest.iter().take_while(is_inside).count()
 }
 
 /// The functions that `block` calls, and the prerequisites on its first line.
@@ -257,6 +351,8 @@ fn defined_name(line: &str) -> Option<&str> {
         .split(|c| !is_in_name(c))
         .filter(|word| !["", "pub", "async", "export", "gulp", "grunt"].contains(word));
     let first = words.next()?;
-    let defines = DEFINERS.contains(&first) || ["task", "registerTask"].contains(&first);
+    let defines = DEFINERS.contains(&first)
+        || ["task", "registerTask"].contains(&first)
+        || (line.starts_with("target.") && line.contains(" = "));
     words.next().filter(|_| defines)
 }

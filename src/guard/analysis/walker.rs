@@ -5,15 +5,21 @@
 //! program by `commands.toml`, and `wrappers` those that run other programs. `runners` and
 //! `package_managers` find what a project's script stands for, `bodies` enters it, and
 //! `script_syntax` follows what only scripts may use, or `lines` where the parser fails. `losses`
-//! weighs the files that would go.
+//! weighs the files that would go. `values` keeps a script's variables, `conditions` decides its
+//! tests, and `branches` follows the way that they choose. In everyday work, `signs` says what is
+//! worth a question, and `chores` what is not.
 //! `launchers` and `containers` find a program behind another, `by_name` judges what cannot be
 //! read, `unlisted` what `commands.toml` lacks, and `settings` the variables that a command sets.
 //! `own_code` finds the project's code in other languages, and `searches` looks through it.
 
 mod bodies;
+mod branches;
 mod by_name;
+mod chores;
 mod commands;
+mod conditions;
 mod containers;
+mod finds;
 mod known;
 mod launchers;
 mod lines;
@@ -25,8 +31,10 @@ mod runners;
 mod script_syntax;
 mod searches;
 mod settings;
+mod signs;
 mod statements;
 mod unlisted;
+mod values;
 mod words;
 mod wrappers;
 
@@ -36,13 +44,13 @@ use super::holding::Holdings;
 use super::knowledge::Knowledge;
 use super::places::{self, Places, Use};
 use super::word::Word;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use tree_sitter::Node;
 
 /// Of nesting, and of the commands and paths that are looked at in all.
 const DEPTH_LIMIT: usize = 64;
-const WORK_LIMIT: usize = 20_000;
+const WORK_LIMIT: usize = 40_000;
 /// Past this many, only a worse effect is noted.
 const EFFECTS_LIMIT: usize = 200;
 
@@ -76,12 +84,22 @@ pub struct Analysis<'a> {
     /// The values of the variables of the `for` loops that it is in.
     bound: Vec<(String, String)>,
     variables: Variables,
+    /// What the values that are not known were made from.
+    sources: BTreeMap<String, Vec<String>>,
+    /// The variables that the next program surely gets.
+    exported: BTreeMap<String, String>,
+    /// What is sure now may not be when this runs, so no condition is decided.
+    is_undecided: bool,
+    /// Code that cannot be read may have come from the network.
+    has_downloaded: bool,
     /// The scripts that it is in, the innermost last.
     frames: Vec<Frame>,
     /// Digests of what has been read of the outermost script and of those that it calls.
     followed: BTreeSet<Vec<u8>>,
     written: Vec<PathBuf>,
-    /// After a `mv`, a folder may hold more than it does now.
+    /// After a `mv`, these may hold more than they do now.
+    moved_to: Vec<PathBuf>,
+    /// So may any folder.
     has_moved_files: bool,
     /// The folder that the last command prints, if that is all it does.
     printed: Option<String>,
@@ -118,6 +136,9 @@ struct Frame {
     arguments: Option<Vec<Word>>,
     /// Names and bodies.
     functions: Vec<(String, String)>,
+    /// The functions that it is in.
+    called: Vec<String>,
+    flow: branches::Flow,
 }
 
 impl Frame {
@@ -139,15 +160,25 @@ struct Site<'a> {
     input: Input,
 }
 
-/// What a command gets on its standard input.
+/// What a command gets on its standard input, or prints.
 #[derive(Clone, Copy, PartialEq)]
 enum Input {
     /// Names of the project's files.
     FileNames,
+    /// Names of files whose removal loses nothing.
+    SpareNames,
     Other,
 }
 
-impl Site<'_> {
+impl<'a> Site<'a> {
+    fn new(text: &'a str, folders: &'a [PathBuf]) -> Self {
+        Self {
+            text,
+            folders,
+            input: Input::Other,
+        }
+    }
+
     /// For a command that this one runs.
     fn inner(self) -> Self {
         Self {
@@ -161,8 +192,9 @@ impl Site<'_> {
 struct After {
     success: Vec<PathBuf>,
     failure: Vec<PathBuf>,
-    /// Its output is names of the project's files.
-    lists_files: bool,
+    output: Input,
+    /// Whether it succeeded, if that is sure.
+    truth: Option<bool>,
 }
 
 impl After {
@@ -170,7 +202,8 @@ impl After {
         Self {
             success: folders.to_vec(),
             failure: folders.to_vec(),
-            lists_files: false,
+            output: Input::Other,
+            truth: None,
         }
     }
 
@@ -204,9 +237,14 @@ impl<'a> Analysis<'a> {
             rule: command.trim().to_owned(),
             bound: Vec::new(),
             variables: Variables::new(),
+            sources: BTreeMap::new(),
+            exported: BTreeMap::new(),
+            is_undecided: false,
+            has_downloaded: false,
             frames: Vec::new(),
             followed: BTreeSet::new(),
             written: Vec::new(),
+            moved_to: Vec::new(),
             has_moved_files: false,
             printed: None,
             listings: BTreeSet::new(),
@@ -232,12 +270,25 @@ impl<'a> Analysis<'a> {
     /// A script such as `test` or `build` runs it, and none such as `db:reset` does.
     fn is_in_everyday_task(&self) -> bool {
         let is_everyday = |task: &str| {
-            self.knowledge.is_everyday(task)
-                || self.knowledge.is_only_a_tool(task)
-                || matches!(task.split(' ').next(), Some("all" | "default"))
+            let first = task.split(' ').next().unwrap_or(task);
+            self.knowledge.has_everyday_word(task)
+                || self.knowledge.is_only_a_tool(first)
+                || ["all", "default", "help"].contains(&first)
         };
         let tasks = || self.frames.iter().map(|frame| frame.task.as_str());
-        tasks().any(is_everyday) && !tasks().any(|task| self.knowledge.is_risky(task))
+        // `test` may install what it needs, but `install` is no everyday work for building too.
+        let begins_with_chore = tasks().find(|task| !task.is_empty()).is_some_and(|task| {
+            let goal = task.split(' ').next().unwrap_or(task);
+            self.knowledge.is_risky(goal) && !self.knowledge.begins_as_everyday(goal)
+        });
+        tasks().any(is_everyday)
+            && !begins_with_chore
+            && !tasks().any(|task| self.knowledge.is_grave_task(task))
+    }
+
+    /// Neither a folder that is worked out nor a container's own files are seen from here.
+    fn is_blind(&self) -> bool {
+        self.is_lost || self.container_depth == Some(self.frames.len())
     }
 
     fn note(&mut self, risk: Risk, subject: &str) {
@@ -245,10 +296,8 @@ impl<'a> Analysis<'a> {
         if self.is_vouched_for && !(self.is_in_script() && risk >= Risk::Publish) {
             return;
         }
-        // A container's own files, such as a database's, are not seen from here.
-        let is_blind = self.is_lost || self.container_depth == Some(self.frames.len());
         let risk = match risk {
-            Risk::Write if is_blind => Risk::Unknown,
+            Risk::Write if self.is_blind() && !self.is_in_everyday_task() => Risk::Unknown,
             _ if !self.is_in_script() => risk,
             // The user may have a reason to run a script that does what no agent may do directly.
             Risk::Protected if subject.contains("node_modules") => Risk::Destroy,
@@ -319,7 +368,9 @@ impl<'a> Analysis<'a> {
     /// False once there is too much of it.
     fn may_go_on(&mut self) -> bool {
         self.work += 1;
-        let may = self.work <= WORK_LIMIT && self.depth <= DEPTH_LIMIT;
+        // Each call of a script's function takes several levels.
+        let depth_limit = DEPTH_LIMIT * (1 + usize::from(self.is_in_script()));
+        let may = self.work <= WORK_LIMIT && self.depth <= depth_limit;
         if !may && self.work <= WORK_LIMIT + 1 {
             self.give_up(self.whole);
         }
@@ -336,8 +387,15 @@ impl<'a> Analysis<'a> {
             let is_report = !path.contains('/') && self.knowledge.is_output_file(path.as_ref());
             if (self.is_lost && is_report && risk == Risk::Write)
                 || (risk <= Risk::Outside && self.is_common_ground(path, how))
+                || (how == Use::Read && risk != Risk::Read && self.is_absent(&folder.join(path)))
             {
                 continue;
+            }
+            // What it would replace there cannot be looked at.
+            let is_data = path.split('/').any(|name| self.knowledge.is_data(name));
+            let may_lose = is_data || (how != Use::Write && !path.starts_with('/') && !is_report);
+            if risk == Risk::Write && self.is_blind() && may_lose {
+                self.note(Risk::Unknown, path);
             }
             self.note(risk, path);
             if risk == Risk::Write

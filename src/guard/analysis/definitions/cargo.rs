@@ -24,7 +24,8 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
         // The program is not read, so the alias or its first argument must say what it does.
         let task = arguments.first().map_or("", |word| &word.text);
         let name = Word::known(format!("{} {task}", name.text));
-        steps.push(Step::by_name(call.folder, &[name]));
+        let words = [&[name], arguments.get(1..2).unwrap_or_default()].concat();
+        steps.push(Step::by_name(call.folder, &words));
     }
     Ok(files::named(steps, &name.text))
 }

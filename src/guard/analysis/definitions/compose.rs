@@ -46,10 +46,7 @@ pub fn service(files: Files, folder: &Path, given: &[String], name: &str) -> Fou
         if !seen.insert(next.clone()) {
             continue;
         }
-        let mut parts = Vec::new();
-        for config in &configs {
-            with_merged(&config["services"][&next], &mut parts);
-        }
+        let parts = parts(&configs, &next);
         needed(parts.first())?;
         for part in parts {
             if UNREAD_KEYS.split(' ').any(|key| !part[key].is_null()) {
@@ -60,14 +57,57 @@ pub fn service(files: Files, folder: &Path, given: &[String], name: &str) -> Fou
                 service.take(part)?;
             } else {
                 service.other_mounts.extend(mounts(part)?);
-                let parts = [&part["entrypoint"], &part["command"]];
-                let words = parts.into_iter().flat_map(files::items);
-                let words: Vec<&str> = words.filter_map(Value::as_str).collect();
-                service.started.push(words.join(" "));
+                service.started.push(line(part));
             }
         }
     }
     Ok(service)
+}
+
+/// What `up` runs: the commands of the services among `words` and of those that they need, or of all.
+pub fn started(
+    files: Files,
+    folder: &Path,
+    given: &[String],
+    words: &[&str],
+) -> Found<Vec<String>> {
+    let (_, configs) = configs(files, folder, given)?;
+    let tables = configs.iter().filter_map(|it| it["services"].as_object());
+    let all: Vec<String> = tables.flat_map(|table| table.keys().cloned()).collect();
+    let mut waiting = all.clone();
+    waiting.retain(|name| words.contains(&name.as_str()));
+    if waiting.is_empty() {
+        waiting = all;
+    }
+    let mut seen = BTreeSet::new();
+    let mut lines = Vec::new();
+    while let Some(next) = waiting.pop() {
+        if seen.insert(next.clone()) {
+            for part in parts(&configs, &next) {
+                waiting.extend(needs(part)?);
+                lines.push(line(part));
+            }
+        }
+    }
+    Ok(lines)
+}
+
+/// All that the files say of one service.
+fn parts<'v>(configs: &'v [Value], name: &str) -> Vec<&'v Value> {
+    let mut parts = Vec::new();
+    for config in configs {
+        with_merged(&config["services"][name], &mut parts);
+    }
+    parts
+}
+
+fn line(part: &Value) -> String {
+    let parts = [&part["entrypoint"], &part["command"]];
+    let words = parts.into_iter().flat_map(files::items);
+    words
+        .filter_map(Value::as_str)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// The folder that paths start from, and the files in the order in which they count.

@@ -57,6 +57,11 @@ impl Step {
         Self::with_arguments(folder, "unread task", words)
     }
 
+    /// For a task in another language than the shell's, whose text can only be searched.
+    pub fn of_program(folder: &Path, text: &str) -> Self {
+        Self::with_arguments(folder, "python -c", &[Word::known(text)])
+    }
+
     /// As most runners do, this puts the caller's arguments at the end.
     pub fn with_arguments(folder: &Path, line: &str, arguments: &[Word]) -> Self {
         let line = format!("{} {}", line.trim_end(), word::joined(arguments));

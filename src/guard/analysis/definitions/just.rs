@@ -5,6 +5,10 @@ use super::files::{self, Call, Found, Missed, NOT_KNOWN, Step, needed, optional}
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+const NAMES: [&str; 4] = ["justfile", "Justfile", ".justfile", "JUSTFILE"];
+/// Of modules within modules.
+const MODULES_LIMIT: usize = 4;
+
 #[derive(Default)]
 struct Recipe<'t> {
     name: &'t str,
@@ -27,10 +31,66 @@ struct Justfile<'t> {
 }
 
 pub fn steps(call: &Call) -> Found<Vec<Step>> {
-    let names = ["justfile", "Justfile", ".justfile", "JUSTFILE"];
-    let (folder, text) = call.files.nearest(call.folder, &names)?;
-    let text = with_imports(call, &folder, &text)?.replace("\\\n", " ");
-    let file = parse(&text, &folder)?;
+    let mut arguments = call.arguments;
+    let mut file = None;
+    let mut start = None;
+    while let [flag, value, rest @ ..] = arguments
+        && value.is_known
+    {
+        match flag.text.as_str() {
+            "-f" | "--justfile" => file = Some(call.folder.join(&value.text)),
+            "-d" | "--working-directory" => start = Some(call.folder.join(&value.text)),
+            _ => break,
+        }
+        arguments = rest;
+    }
+    let Some(file) = file else {
+        let (folder, text) = call.files.nearest(call.folder, &NAMES)?;
+        return steps_of(call, &folder, &text, "");
+    };
+    // Its recipes call each other by name, so `just` must find this very file from its folder.
+    let folder = needed(file.parent())?;
+    let text = call.files.read(&file)?;
+    if start.is_some_and(|start| start != folder)
+        || call.files.first(folder, &NAMES) != Ok(text.clone())
+    {
+        return Err(Missed::NotUnderstood);
+    }
+    steps_of(
+        &Call {
+            folder,
+            arguments,
+            ..*call
+        },
+        folder,
+        &text,
+        "",
+    )
+}
+
+/// `module` is empty for the main file, and else ends in `::`.
+fn steps_of(call: &Call, folder: &Path, text: &str, module: &str) -> Found<Vec<Step>> {
+    let text = with_imports(call, folder, text)?.replace("\\\n", " ");
+    if let Some(steps) = module_steps(call, folder, &text, module) {
+        return steps;
+    }
+    let folder = folder.to_owned();
+    let mut file = parse(&text, &folder)?;
+    let mut arguments = call.arguments;
+    while let [first, rest @ ..] = arguments
+        && let Some((name, value)) = first.text.split_once('=')
+    {
+        // What other variables were made from it is not worked out again.
+        let is_used = |line: &str| {
+            line.split_once(":=")
+                .is_some_and(|(_, it)| it.contains(name))
+        };
+        if text.lines().any(is_used) {
+            return Err(Missed::NotUnderstood);
+        }
+        value.clone_into(needed(file.values.get_mut(name))?);
+        arguments = rest;
+    }
     // A default holds only while nothing sets its variable.
     let is_read = |name: &String| {
         let mut lines = text
@@ -49,10 +109,10 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
     let is_default = |recipe: &&Recipe| recipe.attributes.contains(&"[default]");
     let default = file.recipes.iter().find(is_default);
     let default = [Word::known(needed(default.or(file.recipes.first()))?.name)];
-    let mut words = if call.arguments.is_empty() {
+    let mut words = if arguments.is_empty() {
         &default
     } else {
-        call.arguments
+        arguments
     };
     while let Some((name, rest)) = words.split_first() {
         let name = name.text.as_str();
@@ -67,7 +127,17 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
                 } else {
                     folder.join(file.working_folder)
                 };
-                let mut own = recipe_steps(recipe, &values, &folder, start)?;
+                let mut own = dependency_steps(
+                    recipe,
+                    &values,
+                    if module.is_empty() {
+                        &folder
+                    } else {
+                        call.folder
+                    },
+                    module,
+                )?;
+                own.extend(recipe_steps(recipe, &values, start)?);
                 if file.is_positional || recipe.attributes.contains(&"[positional-arguments]") {
                     for step in &mut own {
                         step.line = step.line.replace("\"$@\"", &word::joined(&rest[..count]));
@@ -80,6 +150,33 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
         words = &rest[needed(taken)?..];
     }
     Ok(steps)
+}
+
+/// `None` unless the arguments begin with the name of a module, as in `just web test` or `just web::test`.
+fn module_steps(call: &Call, folder: &Path, text: &str, module: &str) -> Option<Found<Vec<Step>>> {
+    let (first, rest) = call.arguments.split_first()?;
+    let (name, recipe) = first.text.split_once("::").unwrap_or((&first.text, ""));
+    let path = text.lines().find_map(|line| match words(line)[..] {
+        ["mod" | "mod?", own] if own == name && line.starts_with('m') => Some(name),
+        ["mod" | "mod?", own, path] if own == name => Some(path.trim_matches(['\'', '"'])),
+        _ => None,
+    })?;
+    let mut places = vec![
+        folder.join(format!("{path}.just")),
+        folder.join(path).join("mod.just"),
+    ];
+    places.extend(NAMES.map(|it| folder.join(path).join(it)));
+    places.push(folder.join(path));
+    let file = places.into_iter().find(|it| it.is_file())?;
+    let own_folder = file.parent()?;
+    let recipe = Some(Word::known(recipe)).filter(|it| !it.text.is_empty());
+    let arguments = &[recipe.as_slice(), rest].concat();
+    let module = format!("{module}{name}::");
+    if module.matches("::").count() > MODULES_LIMIT {
+        return Some(Err(Missed::NotUnderstood));
+    }
+    let text = call.files.read(&file);
+    Some(text.and_then(|text| steps_of(&Call { arguments, ..*call }, own_folder, &text, &module)))
 }
 
 /// The files that it imports follow it. What those import is not read, so their recipes are not found.
@@ -173,9 +270,10 @@ fn parse<'t>(text: &'t str, folder: &Path) -> Found<Justfile<'t>> {
                 }
                 _ => return Err(Missed::NotUnderstood),
             }
-        } else if let [head, dependencies] = split(line, ':')[..]
+        } else if let [head, _, ..] = split(line, ':')[..]
             && let [name, parameters @ ..] = &words(head)[..]
         {
+            let dependencies = &line[head.len() + 1..];
             in_recipe = true;
             file.recipes.push(Recipe {
                 name: name.trim_start_matches('@'),
@@ -184,8 +282,6 @@ fn parse<'t>(text: &'t str, folder: &Path) -> Found<Justfile<'t>> {
                 attributes: std::mem::take(&mut attributes),
                 body: Vec::new(),
             });
-        } else if line.contains("::") {
-            return Err(Missed::NotUnderstood);
         }
     }
     Ok(file)
@@ -248,11 +344,11 @@ fn bind<'t>(
     (values, taken)
 }
 
-fn recipe_steps(
+fn dependency_steps(
     recipe: &Recipe,
     values: &BTreeMap<&str, String>,
     root: &Path,
-    mut folder: PathBuf,
+    module: &str,
 ) -> Found<Vec<Step>> {
     let mut steps = Vec::new();
     for dependency in &recipe.dependencies {
@@ -264,13 +360,25 @@ fn recipe_steps(
             .collect();
         steps.push(Step::with_arguments(
             root,
-            &format!("just {name}"),
+            &format!("just {module}{name}"),
             &arguments,
         ));
     }
+    Ok(steps)
+}
+
+fn recipe_steps(
+    recipe: &Recipe,
+    values: &BTreeMap<&str, String>,
+    mut folder: PathBuf,
+) -> Found<Vec<Step>> {
+    let mut steps = Vec::new();
+    let mut is_shell_script = false;
     for attribute in &recipe.attributes {
         if attribute.starts_with("[working-directory") {
             folder.push(needed(attribute.split(['\'', '"']).nth(1))?);
+        } else if attribute.starts_with("[script(") && files::names_a_shell(attribute) {
+            is_shell_script = true;
         } else if ["script", "working-directory"].iter().any(|word| {
             attribute
                 .split(['[', ' ', ',', '(', ']'])
@@ -281,19 +389,22 @@ fn recipe_steps(
         }
     }
     let fill = |text: &str| {
-        files::filled(text, |expression| match expression {
-            _ if expression.contains('`') || expression.contains("shell(") => {
-                Err(Missed::NotUnderstood)
-            }
-            _ => Ok(evaluate(expression, values)),
-        })
+        files::filled(
+            &text.replace("{{{{", "{ {"),
+            |expression| match expression {
+                _ if expression.contains('`') || expression.contains("shell(") => {
+                    Err(Missed::NotUnderstood)
+                }
+                _ => Ok(evaluate(expression, values)),
+            },
+        )
     };
     let lines: Vec<&str> = recipe.body.iter().map(|line| line.trim_start()).collect();
     match lines.first() {
-        Some(first) if first.starts_with("#!") => {
-            if !files::names_a_shell(first) {
-                return Err(Missed::NotUnderstood);
-            }
+        Some(first) if first.starts_with("#!") && !files::names_a_shell(first) => {
+            steps.push(Step::of_program(&folder, &fill(&lines[1..].join("\n"))?));
+        }
+        Some(first) if first.starts_with("#!") || is_shell_script => {
             steps.push(Step::new(&folder, fill(&lines.join("\n"))?));
         }
         _ => {

@@ -125,8 +125,10 @@ fn task_steps(task: &Value, root: &Path, arguments: &[Word]) -> Found<Vec<Step>>
     let folder = root.join(inner_folder);
     let mut steps = Vec::new();
     for key in ["depends", "depends_post"] {
-        for other in files::strings(&task[key])? {
-            let words: Vec<Word> = other.split(' ').map(Word::known).collect();
+        for other in files::items(&task[key]) {
+            let mut parts = files::strings(other.get("task").unwrap_or(other))?;
+            parts.extend(files::strings(&other["args"])?);
+            let words: Vec<Word> = parts.join(" ").split(' ').map(Word::known).collect();
             steps.push(Step::with_arguments(root, "mise run", &words));
         }
     }
@@ -150,14 +152,26 @@ fn task_steps(task: &Value, root: &Path, arguments: &[Word]) -> Found<Vec<Step>>
     }
     for (at, text) in lines.iter().enumerate() {
         let first_line = text.trim_start().lines().next().unwrap_or("");
-        if text.contains("{% ")
-            || (first_line.starts_with("#!") && !files::names_a_shell(first_line))
-        {
-            return Err(Missed::NotUnderstood);
+        let text = &without_tags(text)?;
+        if first_line.starts_with("#!") && !files::names_a_shell(first_line) {
+            steps.push(Step::of_program(&folder, &fill(text)?));
+            continue;
         }
         let is_last = at + 1 == lines.len();
         let passed = if is_last { &arguments[..] } else { &[] };
         steps.push(Step::with_arguments(&folder, &fill(text)?, passed));
     }
     Ok(steps)
+}
+
+/// Each branch of an `{% if %}` counts. One within a line could only be guessed at.
+fn without_tags(text: &str) -> Found<String> {
+    let is_tag = |line: &str| {
+        line.trim().starts_with("{%")
+            && line.trim().ends_with("%}")
+            && line.matches("{%").count() == 1
+            && !line.contains("exec")
+    };
+    let lines: Vec<&str> = text.lines().filter(|line| !is_tag(line)).collect();
+    needed(Some(lines.join("\n")).filter(|text| !text.contains("{% ")))
 }

@@ -11,12 +11,27 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
     let Some(tasks) = alias(&text, &name.text)? else {
         return Err(Missed::NoFile);
     };
+    // Mix runs these in the test environment, unless it is told another.
+    let is_test = name.text == "test"
+        || [":", "\":"].iter().any(|end| {
+            let key = format!("{}{end} :test", name.text);
+            text.split(&key).next().is_some_and(|before| {
+                before.len() < text.len() && before.ends_with([' ', '[', '"'])
+            })
+        });
+    let setting = if is_test && !call.variables.contains_key("MIX_ENV") {
+        "MIX_ENV=test "
+    } else {
+        ""
+    };
     let mut steps = Vec::new();
     for (at, task) in tasks.iter().enumerate() {
         let line = match task.strip_prefix("cmd ") {
             Some(command) => command.to_owned(),
-            None if task.split(' ').next() == Some(&name.text) => format!("{UNALIASED} {task}"),
-            None => format!("mix {task}"),
+            None if task.split(' ').next() == Some(&name.text) => {
+                format!("{setting}{UNALIASED} {task}")
+            }
+            None => format!("{setting}mix {task}"),
         };
         let passed = if at + 1 == tasks.len() {
             arguments

@@ -103,9 +103,12 @@ impl Package {
     }
 
     fn depends_on(&self, other: &Package) -> bool {
-        let Some(name) = other.manifest["name"].as_str() else {
-            return false;
-        };
+        other.manifest["name"]
+            .as_str()
+            .is_some_and(|name| self.needs(name))
+    }
+
+    pub fn needs(&self, name: &str) -> bool {
         ["dependencies", "devDependencies", "peerDependencies"]
             .iter()
             .any(|kind| !self.manifest[kind][name].is_null())
@@ -288,6 +291,10 @@ pub fn run_all_steps(call: &Call) -> Found<Vec<Step>> {
         }
         let mut parts = word.text.split(' ');
         let pattern = needed(parts.next())?.replace(':', "/");
+        // `lint:!(fix)` and `lint:{js,css}` are taken for all that begin alike.
+        let pattern = pattern
+            .split_once(['!', '{', '@', '('])
+            .map_or(pattern.clone(), |(start, _)| format!("{start}*"));
         let pattern = glob::Pattern::new(&pattern).map_err(|_| Missed::NotUnderstood)?;
         let arguments: Vec<Word> = parts
             .filter(|part| *part != "--")

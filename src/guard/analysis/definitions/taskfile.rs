@@ -121,7 +121,17 @@ fn source(call: &Call, main: &Value, root: &Path, name: &str) -> Found<Source> {
         return Ok(source);
     }
     let (namespace, _) = needed(name.split_once(':'))?;
-    let include = &main["includes"][namespace];
+    let includes = needed(main["includes"].as_object())?;
+    let has_alias = |it: &&Value| {
+        files::items(&it["aliases"])
+            .iter()
+            .any(|is| is == namespace)
+    };
+    let include = needed(
+        includes
+            .get(namespace)
+            .or_else(|| includes.values().find(has_alias)),
+    )?;
     let path = root.join(needed(include.as_str().or(include["taskfile"].as_str()))?);
     let text = if path.is_dir() {
         source.own_folder.clone_from(&path);
@@ -195,7 +205,10 @@ fn task_call(item: &Value, namespace: &str) -> Found<String> {
         None => format!("{namespace}{name}"),
     })];
     for (variable, value) in item["vars"].as_object().into_iter().flatten() {
-        words.push(Word::known(format!("{variable}={}", needed(plain(value))?)));
+        // What a command of the caller's gives would go unread.
+        needed(value.get("sh").is_none().then_some(()))?;
+        let value = plain(value).unwrap_or(NOT_KNOWN.to_owned());
+        words.push(Word::known(format!("{variable}={value}")));
     }
     Ok(format!("{CALL}{}", word::joined(&words)))
 }

@@ -73,28 +73,40 @@ impl Analysis<'_> {
                 .as_encoded_bytes(),
         );
         digest.update(format!(
-            "\0{}\0{}\0{:?}",
-            step.task, step.line, self.variables
+            "\0{}\0{}\0{:?}\0{:?}",
+            step.task, step.line, self.variables, self.exported
         ));
         // A guess is judged less strictly, so it must not stand for the real call.
-        digest.update([u8::from(self.is_guessing)]);
+        let modes = [
+            self.is_guessing,
+            self.is_undecided,
+            self.is_in_everyday_task(),
+        ];
+        digest.update(modes.map(u8::from));
         digest.update(word::joined(frame.arguments.as_deref().unwrap_or(&[])));
         if !self.may_go_on() || !self.followed.insert(digest.finalize().to_vec()) {
             return;
         }
         let variables = self.variables.clone();
+        let sources = self.sources.clone();
+        let exported = self.exported.clone();
         let is_lost = self.is_lost;
         self.frames.push(Frame {
             task: step.task.clone(),
             reaches_far: self.reaches_far(&step.line),
             ..frame.clone()
         });
+        if let Some(flow) = self.flow() {
+            flow.settled.clone_from(&exported);
+        }
         let root = [self.places.root.clone()];
         let mut folders = self.enter(&step.folder.to_string_lossy(), &root).success;
         folders.truncate(2);
         self.script(&step.line, &folders);
         self.frames.pop();
         self.variables = variables;
+        self.sources = sources;
+        self.exported = exported;
         self.is_lost = is_lost;
     }
 
@@ -119,6 +131,13 @@ impl Analysis<'_> {
 
     /// A file of the project's, with its arguments. A shell script is read, and any other is judged by its name.
     pub(super) fn project_script(&mut self, words: &[Word], by: Interpreter, site: Site) {
+        if let Some((file, arguments)) = words.split_first()
+            && (!file.is_known || (self.is_lost && !file.text.starts_with('/')))
+            && let Some(file) = self.guessed_file(&file.text)
+        {
+            self.project_script(&[&[file], arguments].concat(), by, site);
+            return;
+        }
         let Some((file, arguments)) = words.split_first().filter(|(file, _)| file.is_known) else {
             if words.is_empty() {
                 // It runs its input.
@@ -150,19 +169,73 @@ impl Analysis<'_> {
                         ..Frame::of(site.text)
                     };
                     let name = file.text.rsplit('/').next().unwrap_or_default();
+                    // `./dev test` is everyday work, whatever else the script can do.
+                    let mut operands = arguments.iter().filter(|it| !it.text.starts_with('-'));
+                    let verb = operands.next().filter(|it| {
+                        !it.text.contains(['/', '.']) && self.knowledge.is_everyday(&it.text)
+                    });
                     let step = Step {
-                        task: name.to_owned(),
+                        task: verb.map_or(name.to_owned(), |it| format!("{name} {}", it.text)),
                         ..Step::new(folder, text)
                     };
                     self.follow(&[step], &frame, site);
                 }
+                // A script that is not there yet, or the input, may be what was downloaded.
+                Err(Missed::NoFile)
+                    if self.has_downloaded
+                        && (by == Interpreter::Shell
+                            || file.text == "-"
+                            || file.text.starts_with("/dev/")
+                            || file.text.ends_with(".sh")) =>
+                {
+                    self.note_doubt(site.text);
+                }
                 Err(Missed::NoFile) => self.program(words, site),
+                // An earlier step puts a tool there.
+                Err(Missed::NotUnderstood)
+                    if by == Interpreter::OfFile
+                        && self.is_in_everyday_task()
+                        && !folder.join(&file.text).exists()
+                        && file
+                            .text
+                            .rsplit('/')
+                            .next()
+                            .is_some_and(|it| self.knowledge.is_only_a_tool(it)) =>
+                {
+                    self.program(words, site);
+                }
                 Err(Missed::NotUnderstood) => {
                     self.script_paths(words, site);
                     self.note_unknown(site.text);
                 }
             }
         }
+    }
+
+    /// In everyday work, `"$ROOT/scripts/lint.sh"` is taken for the project's file with that ending.
+    pub(super) fn guessed_file(&self, path: &str) -> Option<Word> {
+        let mut files = self
+            .readings(path)
+            .into_iter()
+            .map(|it| self.file_with_ending(&it));
+        let first = files.next()??;
+        files
+            .all(|other| other.as_ref() == Some(&first))
+            .then_some(first)
+    }
+
+    fn file_with_ending(&self, path: &str) -> Option<Word> {
+        let end = match path.rsplit_once(['$', ')', '}', '`']) {
+            Some((_, rest)) => rest.split_once('/')?.1,
+            None => path,
+        };
+        let root = &self.places.root;
+        let script = self.frames.last().and_then(|frame| frame.file.as_ref());
+        let beside = script.and_then(|file| Some(root.join(file).parent()?.join(end)));
+        let mut files = beside.into_iter().chain([root.join(end)]);
+        let file = files.find(|file| file.is_file() && file.starts_with(root))?;
+        let is_guess = self.is_in_everyday_task() && !self.reaches_far(&path.replace(end, ""));
+        is_guess.then(|| Word::known(file.to_string_lossy()))
     }
 
     /// `NoFile` also for a file that is no shell script.

@@ -4,6 +4,7 @@ use super::super::arguments::Sorted;
 use super::super::effect::Risk;
 use super::super::knowledge::Known;
 use super::super::word::Word;
+use super::settings::is_live;
 use super::{Analysis, Site};
 use std::path::Path;
 
@@ -73,7 +74,9 @@ impl Analysis<'_> {
                 .any(|end| stem.ends_with(end));
         let mut is_searched = !is_test;
         for folder in site.folders.iter().filter(|_| !is_test) {
-            is_searched &= self.search_program(&folder.join(path), site);
+            let file = folder.join(path);
+            is_searched &= self.search_chosen_task(&file, &words[1..], site)
+                || self.search_program(&file, site);
         }
         let is_in_test_folder = name.split('/').rev().skip(1).any(|folder| {
             let folder = folder.trim_start_matches('_').to_lowercase();
@@ -82,7 +85,8 @@ impl Analysis<'_> {
         let is_named_so = is_test
             || is_in_test_folder
             || self.knowledge.is_ordinary(&stem)
-            || self.has_everyday_verb(&words[1..]);
+            || self.has_everyday_verb(&words[1..])
+            || (is_searched && self.has_everyday_verb(words.get(2..).unwrap_or_default()));
         // What is not among the project's files is the image's, and no name speaks for that.
         let is_unseen = self.container_depth.is_some() && !is_searched && !is_test;
         // A project that calls its script `build` says as much as one that calls the file `build.js`.
@@ -91,14 +95,23 @@ impl Analysis<'_> {
         let is_yet_to_come = !is_searched && self.is_in_everyday_task() && !is_unseen;
         if is_ordinary
             && !is_unseen
-            && (is_test || !self.knowledge.is_risky(&name))
+            && (is_test || !self.is_alarming(&name))
             && !self.sounds_risky(&stem, &words[1..])
         {
             self.note(Risk::Run, site.text);
-        } else if is_yet_to_come && !self.knowledge.is_risky(&name) {
+        } else if is_yet_to_come && !self.is_alarming(&name) {
             self.ask_at_signs_of_harm(&stem, &words[1..], site);
         } else {
             self.note_unknown(site.text);
+        }
+    }
+
+    /// Risky, but for the words that everyday work has a use for.
+    pub(super) fn is_alarming(&self, text: &str) -> bool {
+        if self.is_in_everyday_task() {
+            self.knowledge.is_grave(text)
+        } else {
+            self.knowledge.is_risky(text)
         }
     }
 
@@ -117,7 +130,7 @@ impl Analysis<'_> {
                     &frame.task
                 };
                 let is_mode = name == "production" && program.ends_with("build");
-                (self.knowledge.is_risky(name) && !is_mode)
+                (self.knowledge.is_risky(name) && !is_mode && !self.is_in_everyday_task())
                     || self.has_risky_word(program, frame.arguments.as_deref().unwrap_or(&[]))
             })
     }
@@ -134,9 +147,17 @@ impl Analysis<'_> {
             let text = self.without_root(&word.text);
             let is_test_file = text.contains(['/', '.']) && self.knowledge.is_test(&text);
             let is_filter = tests && at > 0 && words[at - 1].is_one_of(&TEST_FILTERS);
-            let is_mode = builds && word.is_one_of(&BUILD_MODES);
-            let is_harmless = (is_test_file && !text.starts_with('-')) || is_filter || is_mode;
-            !is_harmless && self.knowledge.is_risky(&text)
+            let is_mode = (builds && word.is_one_of(&BUILD_MODES))
+                || (self.is_in_everyday_task()
+                    && (text == "--release" || text.ends_with("Release")));
+            // A test runner's operands name tests, as in `runtests.py migrations`.
+            let is_label = (program.ends_with("tests") || program.ends_with("test"))
+                && !text.starts_with('-')
+                && !self.knowledge.has_harmful_word(&text)
+                && !is_live(&text);
+            let is_harmless =
+                (is_test_file && !text.starts_with('-')) || is_filter || is_mode || is_label;
+            !is_harmless && self.is_alarming(&text)
         })
     }
 
@@ -158,7 +179,11 @@ impl Analysis<'_> {
                 .split([',', ';'])
                 .all(|target| self.is_ordinary_target(known, target.trim())),
         };
-        targets(known, sorted, name_length).iter().all(is_ordinary)
+        // In `cargo xtask docs check`, the second word says what is done.
+        let says_verb = known.own_program
+            && name_length > 1
+            && self.has_everyday_verb(sorted.operands.get(1..).unwrap_or_default());
+        (says_verb || targets(known, sorted, name_length).iter().all(is_ordinary))
             && !(known.own_program && self.sounds_risky("", &sorted.operands))
     }
 
@@ -166,7 +191,12 @@ impl Analysis<'_> {
         // In `:db:test` and `db/testOnly Sum`, only the task says what is done.
         let task = match &known.task_after {
             Some(mark) => {
-                let first = target.split(' ').next().unwrap_or(target);
+                let last_part = target.rsplit_once(" / ").map_or(target, |(_, rest)| rest);
+                let first = last_part.split(' ').next().unwrap_or(target);
+                // sbt's `++3.3` only chooses a version, unless a task follows.
+                if first.starts_with("++") && first == target {
+                    return true;
+                }
                 first.rsplit(mark).next().unwrap_or(first)
             }
             None => target,
@@ -174,7 +204,7 @@ impl Analysis<'_> {
         let is_a_step = self.is_in_everyday_task()
             && !self.knowledge.is_risky(task)
             && !self.knowledge.has_doubtful_word(task)
-            && !task.contains(['$', ':']);
+            && (!task.contains(':') || known.risky_goals.is_empty());
         ["", "clean"].contains(&task)
             || self.knowledge.is_only_a_tool(task.trim_end_matches(":fix"))
             || known.goals.iter().any(|goal| goal == task)

@@ -196,11 +196,13 @@ impl Analysis<'_> {
                 if self.is_in_script() && !self.knowledge.is_harmful(name) => {}
             _ if self.launcher(name, arguments, site) => {}
             (shell, [flag, script])
-                if SHELLS.contains(&shell)
-                    && ["-c", "-lc", "-ec", "-euc"].contains(flag)
-                    && arguments[1].is_known =>
+                if SHELLS.contains(&shell) && ["-c", "-lc", "-ec", "-euc"].contains(flag) =>
             {
-                self.script(script, folders);
+                if arguments[1].is_known {
+                    self.undecided(|it| it.script(script, folders));
+                } else {
+                    self.worked_out_script(script, site);
+                }
             }
             (shell, ["-n", script])
                 if SHELLS.contains(&shell)
@@ -212,16 +214,29 @@ impl Analysis<'_> {
             ("sh" | "bash", [script, ..]) if !script.starts_with(['-', '+']) => {
                 self.project_script(arguments, Interpreter::Shell, site);
             }
-            ("sh" | "bash", ["-e" | "-x" | "-eu" | "-ex" | "-eux" | "-xe", _, ..]) => {
+            ("sh" | "bash", [flag, _, ..])
+                if flag[1..].chars().all(|c| "eux".contains(c)) && flag.len() > 1 =>
+            {
                 return self.run_again(name, &arguments[1..], site);
             }
             ("git" | "make", ["-C", path, ..]) if arguments[1].is_known => {
                 let folders = &self.enter(path, folders).success;
                 self.run_again(name, &arguments[2..], Site { folders, ..site });
             }
+            ("git" | "make", ["-C", _, _, ..]) if self.is_in_everyday_task() => {
+                let is_lost = std::mem::replace(&mut self.is_lost, true);
+                self.run_again(name, &arguments[2..], site);
+                self.is_lost = is_lost;
+            }
             // With a key and no value it only reads.
             ("git", ["config", key])
                 if arguments[1].is_known && key.contains('.') && !key.starts_with('-') => {}
+            ("eval", _) if self.is_in_everyday_task() => {
+                self.worked_out_script(&texts.join(" "), site);
+                if let Some(flow) = self.flow() {
+                    flow.settled.clear();
+                }
+            }
             ("eval", _) => {
                 self.script(&texts.join(" "), folders);
                 self.give_up(text);
@@ -268,7 +283,8 @@ impl Analysis<'_> {
         After {
             success,
             failure,
-            lists_files: false,
+            output: Input::Other,
+            truth: None,
         }
     }
 }

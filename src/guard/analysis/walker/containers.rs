@@ -2,14 +2,21 @@
 
 use super::super::definitions::compose;
 use super::super::effect::Risk;
+use super::super::knowledge::words_of;
 use super::super::places::{self, Use};
 use super::super::word::{self, Word};
+use super::settings::is_live;
 use super::{Analysis, Site};
 use std::path::{Path, PathBuf};
 
-const PLAIN_FLAGS: &str =
-    "--rm -i -t -it -ti -T --tty --no-TTY --interactive --init --no-deps --build --quiet-pull";
-const FLAGS_WITH_TEXT: [&str; 5] = ["-u", "--user", "--platform", "--pull", "--profile"];
+const PLAIN_FLAGS: &str = "--rm -i -t -it -ti -T --tty --no-TTY --interactive --init --no-deps \
+    --build --quiet-pull -d --detach -q --quiet --service-ports --use-aliases --remove-orphans \
+    --read-only --compatibility --no-tty -P --publish-all --no-healthcheck --all-resources";
+const FLAGS_WITH_TEXT: &str = "-u --user --platform --pull --profile --name -p --publish \
+    --project-name --network --net --add-host --hostname --label -l --memory -m --cpus --shm-size \
+    --tmpfs --ulimit --progress --ansi --health-cmd --health-interval --health-timeout \
+    --health-retries --log-level --userns --group-add --restart --expose --dns --link \
+    --network-alias --stop-timeout --stop-signal --log-driver --parallel --gpus --index";
 
 /// The folder of the project in which a command starts, if that can be told.
 type Start = Option<PathBuf>;
@@ -21,16 +28,18 @@ struct Options {
     mounts: Vec<String>,
     working_folder: Option<String>,
     settings: Vec<Word>,
+    has_unread_settings: bool,
+    entrypoint: Option<Word>,
 }
 
 impl Options {
     /// Takes the flags that `words` begin with. `None` at one that is not known.
     fn take<'w>(&mut self, mut words: &'w [Word]) -> Option<&'w [Word]> {
         while let Some((word, rest)) = words.split_first()
-            && word.text.starts_with('-')
+            && (word.text.starts_with('-') || is_terminal_flag(word))
         {
             words = rest;
-            if PLAIN_FLAGS.split(' ').any(|plain| plain == word.text) {
+            if PLAIN_FLAGS.split(' ').any(|plain| plain == word.text) || is_terminal_flag(word) {
                 continue;
             }
             let (flag, value) = if let Some((flag, text)) = word.text.split_once('=') {
@@ -42,9 +51,17 @@ impl Options {
                 (word.text.as_str(), value.clone())
             };
             match flag {
-                _ if FLAGS_WITH_TEXT.contains(&flag) => {}
+                _ if FLAGS_WITH_TEXT.split(' ').any(|plain| plain == flag) => {}
                 "-e" | "--env" => self.settings.push(value),
+                "--env-file" => self.has_unread_settings = true,
+                "-v" | "--volume" if !value.is_known => {
+                    self.mounts.push(value.text.replace(['"', '\''], ""))
+                }
+                "-w" | "--workdir" if !value.is_known => {}
                 _ if !value.is_known => return None,
+                "--project-directory" if value.text == "." => {}
+                "--mount" => self.mounts.push(as_volume(&value.text)?),
+                "--entrypoint" => self.entrypoint = Some(value),
                 "-f" | "--file" => self.files.push(value.text),
                 "-v" | "--volume" => self.mounts.push(value.text),
                 "-w" | "--workdir" => self.working_folder = Some(value.text),
@@ -53,6 +70,27 @@ impl Options {
         }
         Some(words)
     }
+}
+
+/// Scripts work out whether to give `-it`.
+fn is_terminal_flag(word: &Word) -> bool {
+    let says_so = |it: &String| ["tty", "interactive"].contains(&it.as_str());
+    !word.is_known && word.text.starts_with('$') && words_of(&word.text).iter().any(says_so)
+}
+
+/// `.:/app` for `type=bind,source=.,target=/app`.
+fn as_volume(mount: &str) -> Option<String> {
+    let field = |keys: &[&str]| {
+        let mut fields = mount.split(',').filter_map(|it| it.split_once('='));
+        fields
+            .find(|(key, _)| keys.contains(key))
+            .map(|(_, value)| value)
+    };
+    let source = field(&["source", "src"]).filter(|_| !mount.contains("volume-opt"))?;
+    Some(format!(
+        "{source}:{}",
+        field(&["target", "dst", "destination"])?
+    ))
 }
 
 /// `./docker/start.sh` for `/app/docker/start.sh`, if the project has that file.
@@ -76,12 +114,19 @@ impl Analysis<'_> {
                 }
                 return true;
             }
+            (_, ["exec", ..]) => {
+                if self.running_command(&arguments[1..], site).is_none() {
+                    self.note_unknown(site.text);
+                }
+                return true;
+            }
             _ => return false,
         };
         let mut options = Options::default();
         match options.take(words) {
             Some([verb, rest @ ..]) if verb.is_one_of(&["run", "exec"]) => {
-                if self.service_command(options, rest, site).is_none() {
+                let starts = verb.text == "run";
+                if self.service_command(options, starts, rest, site).is_none() {
                     self.note_unknown(site.text);
                 }
             }
@@ -89,11 +134,51 @@ impl Analysis<'_> {
                 for file in &options.files {
                     self.touch(file, Use::Read, site.folders);
                 }
+                if let [verb, named @ ..] = rest
+                    && verb.is_one_of(&["up", "start", "restart"])
+                    && self.is_in_everyday_task()
+                    && self.start_services(&options, named, site).is_none()
+                {
+                    self.note_doubt(site.text);
+                }
                 self.known_command("docker-compose", rest, site);
             }
             None => return false,
         }
         true
+    }
+
+    /// Searches what the named services run, or all of them. `None` if one may do harm.
+    fn start_services(&mut self, options: &Options, named: &[Word], site: Site) -> Option<()> {
+        for folder in site.folders {
+            let named = word::texts(named);
+            let started = compose::started(self.files(), folder, &options.files, &named).ok()?;
+            self.search_started(&started, folder, site)?;
+        }
+        Some(())
+    }
+
+    /// A service may be a job that resets the database.
+    fn search_started(&mut self, lines: &[String], context: &PathBuf, site: Site) -> Option<()> {
+        for line in lines {
+            if self.knowledge.has_harmful_word(line) {
+                return None;
+            }
+            let words: Vec<String> = line.split(' ').map(|it| in_project(it, context)).collect();
+            let folders = std::slice::from_ref(context);
+            self.search_command(&words.join(" "), Site { folders, ..site });
+        }
+        Some(())
+    }
+
+    /// `docker exec`, in a container of which only the name is known.
+    fn running_command(&mut self, words: &[Word], site: Site) -> Option<()> {
+        let mut options = Options::default();
+        let (name, command) = options.take(words)?.split_first()?;
+        if is_live(&name.text) {
+            return None;
+        }
+        self.in_container(&options, command, site.folders.first()?.clone(), site)
     }
 
     /// `None` if it is not understood.
@@ -108,6 +193,11 @@ impl Analysis<'_> {
         }
         let inside = self.mounted(&options, folder)?.unwrap_or(folder.clone());
         let program = name.rsplit('/').next()?;
+        let command = &[options.entrypoint.as_slice(), command].concat()[..];
+        // With none of the project's files and no volume, it starts a server that has no data yet.
+        if options.mounts.is_empty() && command.is_empty() && self.is_in_everyday_task() {
+            return (!self.knowledge.is_risky(name)).then_some(());
+        }
         if self.knowledge.is_risky(name)
             || name
                 .split(['/', '-'])
@@ -126,28 +216,52 @@ impl Analysis<'_> {
             command.to_vec()
         };
         // Another's image may hand a word such as `test` to an entry point of its own.
-        let first = &command.first()?.text;
-        if name.contains('/') && self.knowledge.verbs.contains(first) {
+        let first = command.first().map_or("", |word| &word.text).to_owned();
+        if first.is_empty() || first.starts_with('-') {
+            let has_volume = options.mounts.iter().any(|it| !it.starts_with(['.', '/']));
+            return (!has_volume && self.is_overlooked(site)).then_some(());
+        }
+        if self.is_in_everyday_task()
+            && self.knowledge.names_a_checker(program)
+            && !self.is_program(&first)
+            && !self.knowledge.lists(&first)
+        {
+            return self.in_container(
+                &options,
+                &[&[Word::known(program)], &command[..]].concat(),
+                inside,
+                site,
+            );
+        }
+        if name.contains('/') && self.knowledge.verbs.contains(&first) {
             return None;
         }
         self.in_container(&options, &command, inside, site)
     }
 
-    fn service_command(&mut self, mut options: Options, words: &[Word], site: Site) -> Option<()> {
+    /// Unless it `starts` the service, no entry point and no other service is run.
+    fn service_command(
+        &mut self,
+        mut options: Options,
+        starts: bool,
+        words: &[Word],
+        site: Site,
+    ) -> Option<()> {
         let (name, command) = options.take(words)?.split_first()?;
         let [folder] = site.folders else { return None };
         let is_moved = |variable: &String| variable.starts_with("COMPOSE_FILE");
         if self.variables.keys().any(is_moved) {
             return None;
         }
-        let service = compose::service(self.files(), folder, &options.files, &name.text).ok()?;
-        // What the service needs is started too, and may be a job that resets the database.
-        if service
-            .started
-            .iter()
-            .any(|text| self.knowledge.is_risky(text))
-        {
-            return None;
+        let mut service =
+            compose::service(self.files(), folder, &options.files, &name.text).ok()?;
+        if !starts {
+            service.started.clear();
+            service.other_mounts.clear();
+            service.entrypoint.clear();
+        }
+        if let Some(entrypoint) = &options.entrypoint {
+            service.entrypoint = vec![entrypoint.clone()];
         }
         for mount in &service.other_mounts {
             self.mount_source(mount, &service.folder)?;
@@ -155,7 +269,7 @@ impl Analysis<'_> {
         let context = service.built_from.as_ref().unwrap_or(&service.folder);
         let entrypoint = service
             .image_setting(self.files(), "ENTRYPOINT")
-            .filter(|_| service.entrypoint.is_empty());
+            .filter(|_| starts && service.entrypoint.is_empty());
         let image_start = service
             .image_setting(self.files(), "WORKDIR")
             .and_then(|path| {
@@ -163,11 +277,11 @@ impl Analysis<'_> {
                 let (_, below) = path.trim_matches('/').split_once('/')?;
                 Some(context.join(below)).filter(|start| start.is_dir())
             });
-        for line in service.started.iter().chain(&entrypoint) {
-            let words: Vec<String> = line.split(' ').map(|it| in_project(it, context)).collect();
-            let folders = std::slice::from_ref(context);
-            self.search_command(&words.join(" "), Site { folders, ..site });
-        }
+        self.search_started(
+            &[&service.started[..], entrypoint.as_slice()].concat(),
+            context,
+            site,
+        )?;
         for (name, value) in service.settings.iter().filter_map(|it| it.split_once('=')) {
             let is_given = |word: &Word| word.text.starts_with(&format!("{name}="));
             if self.knowledge.is_database_variable(name) && !options.settings.iter().any(is_given) {
@@ -196,6 +310,7 @@ impl Analysis<'_> {
     /// The real path of what a mount shows, or nothing for a volume. `None` if it is not the project's.
     fn mount_source(&self, mount: &str, folder: &Path) -> Option<Vec<PathBuf>> {
         let source = match mount.split_once(':') {
+            Some((source, _)) if self.is_shared(source, mount) => return Some(Vec::new()),
             Some((source, _)) if source.contains(['/', '.', '~', '$']) => source,
             _ => return Some(Vec::new()),
         };
@@ -203,6 +318,41 @@ impl Analysis<'_> {
             && self.places.risk(folder, source, Use::Write) == Risk::Write;
         let real = places::resolve(&folder.join(source)).filter(|_| is_inside)?;
         Some(vec![real])
+    }
+
+    /// The machine's clock, or a tool's cache.
+    fn is_shared(&self, source: &str, mount: &str) -> bool {
+        let is_clock = ["/etc/localtime", "/etc/timezone"].contains(&source);
+        let is_cache = |text: &String| {
+            let text = text.to_lowercase();
+            [
+                "gocache",
+                "gomodcache",
+                "/pkg/mod",
+                "/.cache",
+                "/.m2",
+                "/.gradle",
+                "/.npm",
+                "/.cargo/registry",
+            ]
+            .iter()
+            .any(|it| text.contains(it))
+                && !text.contains("..")
+        };
+        let is_only_read = mount.ends_with(":ro")
+            && source.starts_with('$')
+            && self.is_in_everyday_task()
+            && !self
+                .readings(source)
+                .iter()
+                .any(|it| self.reaches_far(it) || it.contains("sock"));
+        is_only_read
+            || (is_clock && mount.ends_with(":ro"))
+            || (source.contains(['$', '~'])
+                && self.is_in_everyday_task()
+                && self.readings(source).iter().all(is_cache))
+            || (!source.starts_with(&*self.places.root.to_string_lossy())
+                && self.is_common_ground(source, Use::Write))
     }
 
     /// `None` if a mount is not the project's.
@@ -248,13 +398,20 @@ impl Analysis<'_> {
     ) -> Option<()> {
         // With no command it runs whatever the image says.
         command.first()?;
+        if options.has_unread_settings && !self.is_in_everyday_task() {
+            return None;
+        }
+        // The container has an environment of its own.
+        let exported = std::mem::take(&mut self.exported);
         for setting in &options.settings {
             let (name, value) = setting.text.split_once('=').unwrap_or((&setting.text, "$"));
             let value = Some(value).filter(|value| setting.is_known && *value != "$");
-            if !self.may_set(name, value) {
+            if !self.may_set(name, value) && !(name == "HOME" && self.is_in_script()) {
                 return None;
             }
             self.remember(name, value);
+            self.exported
+                .extend(value.map(|it| (name.to_owned(), it.to_owned())));
         }
         self.note(Risk::Run, site.text);
         self.note_covered(&options.mounts);
@@ -262,6 +419,7 @@ impl Analysis<'_> {
         let outer = self.container_depth.replace(self.frames.len());
         self.run(command, Site { folders, ..site }.inner());
         self.container_depth = outer;
+        self.exported = exported;
         Some(())
     }
 }

@@ -61,6 +61,14 @@ fn is_publishing_flag(text: &str) -> bool {
         && !["false", "never"].contains(&value)
 }
 
+fn is_dry_run(texts: &[&str]) -> bool {
+    let mut own = texts.iter().take_while(|text| **text != "--");
+    own.any(|text| *text == "--dry-run")
+        && !texts
+            .iter()
+            .any(|text| text.ends_with("false") || *text == "--no-dry-run")
+}
+
 impl Analysis<'_> {
     pub(super) fn known_command(&mut self, name: &str, arguments: &[Word], site: Site) -> After {
         let Site { text, folders, .. } = site;
@@ -77,7 +85,11 @@ impl Analysis<'_> {
             }
             return After::staying(folders);
         };
-        if self.installs_in_project(name, &texts) || self.tends_a_server(name, arguments) {
+        if known.remote && self.only_looks(arguments) {
+            return After::staying(folders);
+        }
+        let chore = self.chore(name, known, arguments);
+        if chore.is_none() && self.installs_in_project(name, &texts) {
             return After::staying(folders);
         }
         let mut sorted = Sorted::new(known, &arguments[name_length - 1..]);
@@ -88,7 +100,12 @@ impl Analysis<'_> {
         if self.removal(name, known, &sorted, site) {
             return After::staying(folders);
         }
-        let risk = self.note_own_risk(name, &texts, known, &sorted, text);
+        if chore.is_some() && (known.database.is_some() || known.remote) {
+            return After::staying(folders);
+        }
+        let rehearsal = (known.rehearses && is_dry_run(&texts)).then_some(Risk::Run);
+        let risk = sorted.risk(known, rehearsal.or(chore).unwrap_or(known.does));
+        let risk = self.note_own_risk(name, &texts, known, &sorted, risk, site);
         if known.wraps.is_some() {
             self.paths(&sorted, known, known.operands, Risk::Read, site);
             if known.interprets {
@@ -116,14 +133,16 @@ impl Analysis<'_> {
         if is_understood {
             self.search_tasks(name, &tasks, site);
         } else if name != "tox" || !self.tox_environments(&tasks, &sorted, site) {
-            self.note_unknown(text);
+            self.skip_unlisted(site);
         }
         self.note(
             self.risk_by_operands(name, &texts, &sorted.operands, risk, folders),
             text,
         );
         let appends = known.operands == Use::Replace && sorted.has(&known.keeps);
-        let how = if appends || sorted.has(&known.in_place) {
+        // A formatter does the same in a container as outside.
+        let formats = known.does == Risk::Run && self.container_depth.is_some();
+        let how = if appends || (sorted.has(&known.in_place) && !formats) {
             Use::Write
         } else {
             known.operands
@@ -133,9 +152,11 @@ impl Analysis<'_> {
         // Neither these nor a formatter change what a script says.
         if known.does == Risk::Run || ["chmod", "mkdir", "touch"].contains(&name) {
             self.written.truncate(written);
+        } else if ["curl", "wget"].contains(&name) {
+            self.note_download(written, site);
         }
         if name == "mv" || (name, texts.first()) == ("git", Some(&"mv")) {
-            self.note_move(&sorted.operands, folders);
+            self.note_move(&sorted, folders);
         }
         let only_filters = name == "grep"
             && sorted.operands.is_empty()
@@ -143,9 +164,13 @@ impl Analysis<'_> {
                 .flags
                 .iter()
                 .all(|flag| ["-v", "-E", "-e", "-F"].contains(&flag.as_str()));
+        let output = match site.input {
+            _ if lists_files(name, &texts, &sorted) => Input::FileNames,
+            input if only_filters => input,
+            _ => Input::Other,
+        };
         After {
-            lists_files: lists_files(name, &texts, &sorted)
-                || (only_filters && site.input == Input::FileNames),
+            output,
             ..After::staying(folders)
         }
     }
@@ -162,6 +187,12 @@ impl Analysis<'_> {
         if sorted.values.is_empty() && self.clears_only_output(changed, folders) {
             return true;
         }
+        if known.cleans && self.clears_only_output(&sorted.operands, folders) {
+            return sorted
+                .flags
+                .iter()
+                .all(|flag| ["-x", "-X", "-d", "-f", "-q"].contains(&&**flag));
+        }
         if name == "rm" && sorted.values.is_empty() && self.clears_only_builds(changed, folders) {
             self.note(Risk::Write, text);
             return true;
@@ -170,6 +201,14 @@ impl Analysis<'_> {
             && self.is_in_script()
             && sorted.operands.iter().any(|word| !word.is_known)
         {
+            let is_spare = |word: &Word| {
+                self.clears_only_output(std::slice::from_ref(word), folders)
+                    || (!word.is_known
+                        && (self.lies_in_output(word, folders) || self.is_temporary(word)))
+            };
+            if self.is_in_everyday_task() && sorted.operands.iter().all(is_spare) {
+                return true;
+            }
             self.note_harm(text);
             self.paths(sorted, known, Use::Destroy, Risk::Destroy, site);
             return true;
@@ -184,9 +223,10 @@ impl Analysis<'_> {
         texts: &[&str],
         known: &Known,
         sorted: &Sorted,
-        text: &str,
+        mut risk: Risk,
+        site: Site,
     ) -> Risk {
-        let mut risk = sorted.risk(known);
+        let text = site.text;
         let is_for_scripts =
             known.only_in_scripts || !self.has_plain_script_flags(name, known, sorted);
         if is_for_scripts && !self.is_in_script() {
@@ -196,12 +236,14 @@ impl Analysis<'_> {
         if is_tool && texts.iter().any(|text| is_publishing_flag(text)) {
             risk = risk.max(Risk::Publish);
         }
-        if risk == Risk::Unknown {
+        if risk == Risk::Unknown && !known.remote && self.is_overlooked(site) {
+            risk = known.does.min(Risk::Run);
+        } else if risk == Risk::Unknown {
             self.note_unknown(text);
         } else {
             self.note(risk, text);
         }
-        if (known.remote && self.is_vouched_for)
+        if (known.remote && self.is_vouched_for && risk > Risk::Write)
             || (is_tool && self.tests_on_live_data(name, texts))
         {
             self.note_harm(text);
@@ -240,36 +282,6 @@ impl Analysis<'_> {
         (name, texts.first()) == ("go", Some(&"install"))
             && self.is_in_script()
             && folders.is_some_and(|folders| folders.iter().all(is_inside))
-    }
-
-    /// A test may see whether a server on this machine answers, and end one by the number that it kept.
-    fn tends_a_server(&self, name: &str, arguments: &[Word]) -> bool {
-        let is_quiet = |flag: &str| {
-            ["--silent", "--fail", "--show-error"].contains(&flag)
-                || (flag.starts_with('-') && flag[1..].chars().all(|c| "sSfI".contains(c)))
-        };
-        let is_near = |address: &str| {
-            let address = address
-                .trim_start_matches('"')
-                .trim_start_matches("http://");
-            let host = address.split([':', '/']).next().unwrap_or(address);
-            ["localhost", "127.0.0.1"].contains(&host)
-                && !address.contains('@')
-                && !self.knowledge.is_risky(address)
-        };
-        let is_kept = |word: &Word| {
-            let text = word.text.to_lowercase();
-            !word.is_known && !text.contains(['(', '`']) && (text.contains("pid") || text == "$!")
-        };
-        let is_plain = match (name, arguments) {
-            ("curl", _) => arguments
-                .iter()
-                .all(|it| is_quiet(&it.text) || is_near(&it.text)),
-            ("kill", [process]) => is_kept(process),
-            ("kill", [signal, process]) => signal.text.starts_with('-') && is_kept(process),
-            _ => false,
-        };
-        is_plain && self.is_in_everyday_task()
     }
 
     /// For commands that destroy or not by what their operands are.
@@ -356,18 +368,29 @@ impl Analysis<'_> {
                     && self.places.risk(start, &word.text, Use::Write) == Risk::Write
             };
             if !word.is_known {
-                let is_only_text =
-                    how == Use::Text && !word.splits && !sorted.operands.contains(word);
+                let is_only_text = how == Use::Text
+                    && (!word.splits || self.is_overlooked(site))
+                    && !sorted.operands.contains(word);
                 // A script may hand a tool whatever it has worked out, as in `go test $(go list ./...)`.
                 let is_for_tool = self.is_in_script()
                     && does <= Risk::Run
-                    && known.with_operands.is_none()
+                    && (known.with_operands.is_none() || self.is_overlooked(site))
                     && known.last.is_none()
-                    && (known.does == Risk::Run || matches!(how, Use::Read | Use::Text));
+                    && (known.does == Risk::Run
+                        || matches!(how, Use::Read | Use::Text)
+                        || (how == Use::Write
+                            && known.does == Risk::Read
+                            && self.is_overlooked(site)
+                            && !self.reaches_far(site.text)));
+                let is_source = how == Use::Read
+                    && sorted.operands.len() > 1
+                    && sorted.values.is_empty()
+                    && known.last.is_some();
                 let is_written = known.last.is_some() || matches!(how, Use::Write | Use::Replace);
                 if does <= Risk::Write
                     && (self.lies_in_output(word, site.folders)
-                        || (is_written && self.is_own_path(word)))
+                        || (is_written && self.may_write_to(word, site.folders))
+                        || (is_source && self.is_overlooked(site)))
                 {
                     continue;
                 }
@@ -376,6 +399,7 @@ impl Analysis<'_> {
                     self.give_up(site.text);
                 }
             } else if (how == Use::Read && does == Risk::Run && self.is_no_path(&word.text))
+                || (how == Use::Read && does == Risk::Run && self.is_only_a_word(word, site))
                 || (matches!(how, Use::Read | Use::Write) && starts.iter().any(is_from_a_start))
             {
                 continue;
@@ -405,6 +429,12 @@ impl Analysis<'_> {
             && !text.contains(['*', '?', '[', '{'])
             && Path::new("/").join(first).symlink_metadata().is_err()
             && !text.split('/').any(|part| part == "..")
+    }
+
+    /// In `--features credentials`, nothing of that name is there to be read.
+    fn is_only_a_word(&self, word: &Word, site: Site) -> bool {
+        let is_absent = |folder: &PathBuf| folder.join(&word.text).symlink_metadata().is_err();
+        !word.text.contains(['/', '.', '*', '?', '[']) && site.folders.iter().all(is_absent)
     }
 
     /// A tool that is given a folder may start from there, as in `pack crates/web --out ../../dist`.

@@ -6,13 +6,18 @@ use super::super::word::{self, Word};
 use super::{Analysis, Site};
 
 /// With these, a program first goes to the folder that they name.
-const FOLDER_FLAGS: [(&str, &[&str]); 6] = [
+const FOLDER_FLAGS: [(&str, &[&str]); 7] = [
+    ("mise", &["-C", "--cd"]),
     ("composer", &["-d", "--working-dir"]),
     ("go", &["-C"]),
     ("make", &["--directory"]),
     ("poetry", &["-C", "--directory"]),
     ("task", &["-d", "--dir"]),
     ("uv", &["--directory"]),
+];
+const CONTAINER_TOOLS: [&str; 12] = [
+    "exec", "bin", "test", "artisan", "composer", "php", "phpunit", "pest", "pint", "npm", "pnpm",
+    "yarn",
 ];
 /// These may stand before a subcommand, and do not change what it does.
 const LEADING_FLAGS: [(&str, &str); 6] = [
@@ -33,7 +38,7 @@ const LEADING_FLAGS: [(&str, &str); 6] = [
     ),
 ];
 
-/// `prettier@3` is `prettier`, and `python3.12` is `python3`.
+/// `prettier@3` is `prettier`, `python3.12` is `python3`, and GNU's `gsed` is `sed`.
 pub fn without_version(name: &str) -> &str {
     let is_version = |text: &str| {
         text.chars()
@@ -43,6 +48,9 @@ pub fn without_version(name: &str) -> &str {
         && (version == "latest" || is_version(version))
     {
         return tool;
+    }
+    if ["gsed", "ggrep", "gfind", "gtar", "gxargs"].contains(&name) {
+        return &name[1..];
     }
     if name.strip_prefix("python3.").is_some_and(is_version) {
         return "python3";
@@ -190,6 +198,34 @@ impl Analysis<'_> {
                 let words = [&[Word::known("run")], arguments].concat();
                 self.package_manager("yarn", &words, site);
             }
+            // The versions of tools stand before the command.
+            ("mise", ["exec" | "x", tool, ..])
+                if !tool.starts_with('-')
+                    && !tool.contains([':', '/'])
+                    && texts.contains(&"--") =>
+            {
+                self.run_again(name, &[&arguments[..1], &arguments[2..]].concat(), site);
+            }
+            ("hatch", ["-e" | "--env", environment, "run", script, ..]) => {
+                let words = [
+                    Word::known("run"),
+                    Word {
+                        text: format!("{environment}:{script}"),
+                        ..arguments[3]
+                    },
+                ];
+                self.run_again(name, &[&words, &arguments[4..]].concat(), site);
+            }
+            // These hand their arguments to the tool of that name in the project's own container.
+            ("sail" | "ddev" | "lando", [tool, ..]) if CONTAINER_TOOLS.contains(tool) => {
+                let outer = self.container_depth.replace(self.frames.len());
+                match *tool {
+                    "exec" | "bin" => self.run(&arguments[1..], site.inner()),
+                    "test" => self.run_again("artisan", arguments, site),
+                    _ => self.run(arguments, site.inner()),
+                };
+                self.container_depth = outer;
+            }
             ("mise", ["tasks", "run", ..]) => {
                 self.run_again(name, &arguments[1..], site);
             }
@@ -226,7 +262,7 @@ impl Analysis<'_> {
                 }
                 _ => return false,
             },
-            ("source" | ".", [file]) if file.ends_with("/bin/activate") => {
+            ("source" | ".", [file]) if file.trim_end_matches('"').ends_with("/bin/activate") => {
                 self.note(Risk::Run, site.text);
                 self.script_paths(arguments, site);
             }

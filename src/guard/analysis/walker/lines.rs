@@ -21,6 +21,14 @@ fn without_keywords(line: &str) -> &str {
     line
 }
 
+/// The word that ends what `cat <<EOF` only shows.
+fn shown_text_end(line: &str) -> Option<&str> {
+    let word = line
+        .strip_prefix("cat <<")?
+        .trim_matches(['-', ' ', '\'', '"']);
+    (!word.is_empty() && word.chars().all(char::is_alphabetic)).then_some(word)
+}
+
 impl Analysis<'_> {
     /// Which line runs where, and with which arguments, is not known then.
     pub(super) fn line_by_line(&mut self, script: &str, folders: &[PathBuf]) -> After {
@@ -28,7 +36,13 @@ impl Analysis<'_> {
             frame.arguments = None;
         }
         let mut now = folders.to_vec();
+        let mut text_end = None;
         for line in script.replace("\\\n", " ").lines().map(without_keywords) {
+            if text_end.is_some() && !line.contains('`') && !line.contains("$(") {
+                text_end.take_if(|end| *end == line);
+                continue;
+            }
+            text_end = text_end.or(shown_text_end(line));
             if !is_misread(line) && parse(line).is_some() {
                 now = union(self.script(line, &now).either(), &now);
             } else if self.may_act(line) {
@@ -39,12 +53,22 @@ impl Analysis<'_> {
     }
 
     /// Whether a piece of a statement has a word or a sign that may stand for more than looking.
-    fn may_act(&self, piece: &str) -> bool {
+    pub(super) fn may_act(&self, piece: &str) -> bool {
         let mut words = piece.split(|c: char| !c.is_alphanumeric() && !"._-/".contains(c));
+        let is_head = ["for ", "case ", "[ ", "[[ "]
+            .iter()
+            .any(|it| piece.starts_with(it))
+            && !piece.contains(['(', '`', ';']);
         let runs_more = |word: &str| {
-            self.is_program(word) || ["cd", "pushd", "source"].contains(&word) || word.contains('/')
+            self.is_program(word)
+                || ["cd", "pushd", "source"].contains(&word)
+                || (word.contains('/') && !is_head)
         };
-        piece.contains('>')
+        piece
+            .replace(">/dev/null", "")
+            .replace("> /dev/null", "")
+            .replace(">&", "")
+            .contains('>')
             || self.knowledge.is_risky(piece)
             || self.knowledge.has_doubtful_word(piece)
             || words.any(runs_more)

@@ -1,24 +1,38 @@
 //! Replacing and removing files: which of that loses something.
 
+use super::super::arguments::Sorted;
 use super::super::effect::Risk;
 use super::super::holding::Holding;
 use super::super::knowledge::words_of;
 use super::super::places::{self, Use};
 use super::super::source;
-use super::super::word::{self, Word};
+use super::super::word::Word;
 use super::Analysis;
+use super::conditions::name_in;
+use super::searches::OUTPUT_WORDS;
 use super::wrappers::FOUND;
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 /// Of the files in a scratch folder that are looked at.
 const ENTRIES_LIMIT: usize = 5000;
-const SYSTEM_PATHS: [&str; 4] = [
-    "/usr/include",
-    "/usr/share/",
-    "/usr/bin/",
+const SYSTEM_PATHS: [&str; 13] = [
+    "/sys/",
+    "/lib/",
+    "/nix/store/",
+    "/Applications/",
+    "/etc/hosts",
+    "/usr/",
+    "/bin/",
+    "/opt/homebrew/",
     "/etc/os-release",
+    "/proc/cpuinfo",
+    "/proc/meminfo",
+    "/proc/version",
+    "/.dockerenv",
 ];
+/// In the home folder.
+const TOOL_CACHES: [&str; 5] = [".cache", "go/bin", "go/pkg", ".cargo/bin", ".m2/repository"];
 const FAR_PLACES: [&str; 9] = [
     "HOME",
     "~/",
@@ -35,7 +49,7 @@ fn is_in_name(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-fn name_of(path: &Path) -> Cow<'_, str> {
+pub fn name_of(path: &Path) -> Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()
 }
 
@@ -47,23 +61,6 @@ fn holds(folder: &Path, wanted: &dyn Fn(&Path) -> bool, room: &mut usize) -> boo
         let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
         *room == 0 || wanted(&entry.path()) || (is_folder && holds(&entry.path(), wanted, room))
     })
-}
-
-/// The tests of a `find` whose only action is to remove what it finds.
-fn before_removal<'t>(expression: &'t [&'t str]) -> Option<&'t [&'t str]> {
-    match expression {
-        [tests @ .., "-delete"]
-        | [tests @ .., "-exec", "rm", "{}", "+" | ";"]
-        | [
-            tests @ ..,
-            "-exec",
-            "rm",
-            "-f" | "-r" | "-rf" | "-fr",
-            "{}",
-            "+" | ";",
-        ] => Some(tests),
-        _ => None,
-    }
 }
 
 impl Analysis<'_> {
@@ -87,6 +84,19 @@ impl Analysis<'_> {
         let Ok(below) = real.strip_prefix(&self.places.root) else {
             return false;
         };
+        if self
+            .moved_to
+            .iter()
+            .any(|to| to.starts_with(real) || real.starts_with(to))
+        {
+            return false;
+        }
+        let is_installed = below
+            .iter()
+            .any(|it| self.knowledge.is_installed(&it.to_string_lossy()));
+        if is_installed && self.is_in_everyday_task() && (self.holdings)(real) <= Holding::Ignored {
+            return !below.iter().any(|name| name == ".git") && !self.holds_precious(real, 1);
+        }
         if self.places.is_protected("", real) {
             return false;
         }
@@ -110,31 +120,85 @@ impl Analysis<'_> {
 
     /// A script's `dist/app-$VERSION`, whose name is not known but whose folder holds only output.
     pub(super) fn lies_in_output(&self, word: &Word, folders: &[PathBuf]) -> bool {
-        let is_literal = |c: char| c.is_alphanumeric() || "/._-".contains(c);
-        let text = word.text.trim_start_matches('"');
-        let start = text.split(|c| !is_literal(c)).next().unwrap_or("");
-        start.rsplit_once('/').is_some_and(|(folder, _)| {
-            !text.contains("..") && self.clears_only_output(&[Word::known(folder)], folders)
+        self.readings(&word.text).iter().all(|text| {
+            let start = text
+                .split(['$', '`', '*', '?', '[', '{', '~'])
+                .next()
+                .unwrap_or("");
+            let folder = start.rsplit_once('/').map_or("", |(folder, _)| folder);
+            !folder.is_empty()
+                && !start.contains(' ')
+                && !text[start.len()..].contains("..")
+                && !text[start.len()..]
+                    .split('/')
+                    .any(|it| self.knowledge.is_data(it))
+                && self.clears_only_output(&[Word::known(folder)], folders)
         })
     }
 
     /// A path that a script for everyday work makes from its own variables, as in `"$file.part"`.
     /// It may be written unless the script speaks of data or of places outside the project.
     pub(super) fn is_own_path(&self, word: &Word) -> bool {
-        let is_set = |rest: &str| {
-            let mut names = rest.trim_start_matches('{').split(|c| !is_in_name(c));
-            names
-                .next()
-                .is_some_and(|name| name.parse::<u8>().is_ok() || self.variables.contains_key(name))
-        };
+        // Where all that it was made from is known, the rest of the script does not matter.
+        let is_near = |text: &String| !text.contains("$_") && !self.reaches_far(text);
         self.is_in_everyday_task()
-            && self.frames.iter().all(|frame| !frame.reaches_far)
+            && (self.frames.iter().all(|frame| !frame.reaches_far)
+                || self.readings(&word.text).iter().all(is_near))
             && self.container_depth.is_none()
             && !word.text.trim_start_matches('"').starts_with(['/', '~'])
             && !word.text.contains(['`', '*'])
             && !word.text.contains("..")
             && word.text.contains('$')
-            && word.text.split('$').skip(1).all(is_set)
+            && self.sets_all_in(word)
+    }
+
+    /// `pkg/app-$VERSION`, whose name is not known but whose folder holds nothing that git lacks.
+    pub(super) fn lies_in_saved_folder(&self, word: &Word, folders: &[PathBuf]) -> bool {
+        let is_saved = |text: &String| {
+            let start = text
+                .split(['$', '`', '*', '?', '[', '{', '~'])
+                .next()
+                .unwrap_or("");
+            let inner = start.rsplit_once('/').map_or("", |(inner, _)| inner);
+            let is_kept = |folder: &PathBuf| {
+                self.places.risk(folder, inner, Use::Write) == Risk::Write
+                    && places::resolve(&folder.join(inner))
+                        .is_some_and(|it| it != self.places.root && !self.holds_work(&it))
+            };
+            !inner.is_empty()
+                && !start.contains(' ')
+                && !text[start.len()..].contains("..")
+                && !text.split('/').any(|it| self.knowledge.is_data(it))
+                && (self.is_common_ground(&format!("{inner}/{FOUND}"), Use::Write)
+                    || folders.iter().all(is_kept))
+        };
+        self.is_in_everyday_task()
+            && !self.is_blind()
+            && self.readings(&word.text).iter().all(is_saved)
+    }
+
+    /// Whether everyday work may write a path that is not known.
+    pub(super) fn may_write_to(&self, word: &Word, folders: &[PathBuf]) -> bool {
+        self.is_own_path(word)
+            || self.is_named_as_output(word)
+            || self.lies_in_saved_folder(word, folders)
+    }
+
+    /// Whether each variable in `word` is the script's own.
+    fn sets_all_in(&self, word: &Word) -> bool {
+        let is_set = |name: &str| name.parse::<u8>().is_ok() || self.variables.contains_key(name);
+        word.text.split('$').skip(1).map(name_in).all(is_set)
+    }
+
+    /// As `$BUILD_DIR` and `"$TMPDIR/$name"` are, unless they are made from data or a far place.
+    pub(super) fn is_named_as_output(&self, word: &Word) -> bool {
+        let is_output_word = |word: &String| OUTPUT_WORDS.split(' ').any(|it| it == word);
+        let is_near = |text: &String| !self.reaches_far(text) && !text.contains("..");
+        self.is_in_everyday_task()
+            && self.container_depth.is_none()
+            && word.text.trim_start_matches('"').starts_with('$')
+            && words_of(name_in(&word.text)).iter().any(is_output_word)
+            && self.readings(&word.text).iter().all(is_near)
     }
 
     /// Whether the text of a script speaks of data, or of places outside the project.
@@ -201,13 +265,33 @@ impl Analysis<'_> {
         };
         let is_temporary = path.starts_with("/tmp/")
             && !path.contains(['*', '?', '[', '{'])
-            && !path.split('/').any(|name| self.knowledge.is_data(name))
+            && (how != Use::Destroy || !path.split('/').any(|name| self.knowledge.is_data(name)))
             && !Path::new(path).starts_with(&self.places.root)
             && places::resolve(path.as_ref()).is_some_and(is_own);
         let is_the_images = self.container_depth.is_some() && path.starts_with('/');
         let is_the_systems = how == Use::Read
             && (is_the_images || SYSTEM_PATHS.iter().any(|it| path.starts_with(it)));
-        (is_temporary || is_the_systems) && !path.contains("..") && self.is_in_everyday_task()
+        let is_cached = |home: &PathBuf| {
+            let is_in = |cache: &&str| Path::new(path).starts_with(home.join(cache));
+            // `.cache` holds the files of all programs, and some are costly to get again.
+            TOOL_CACHES.iter().any(is_in) && (how != Use::Destroy || is_in(&"go/bin"))
+        };
+        (is_temporary || is_the_systems || self.places.home.as_ref().is_some_and(is_cached))
+            && !path.contains("..")
+            && self.is_in_everyday_task()
+    }
+
+    /// In everyday work, nothing is there now, and no command has put anything there.
+    pub(super) fn is_absent(&self, path: &Path) -> bool {
+        let is_absent = |real: PathBuf| {
+            !real.exists()
+                && !real.starts_with("/dev")
+                && !self.written.iter().any(|it| real.starts_with(it))
+        };
+        self.is_in_everyday_task()
+            && !self.is_blind()
+            && !path.to_string_lossy().contains(['*', '?', '['])
+            && places::resolve(path).is_some_and(is_absent)
     }
 
     /// People keep results in `out`. Only the top is looked at, and a tool's hidden folder is its own.
@@ -250,44 +334,55 @@ impl Analysis<'_> {
     }
 
     /// Moving build output about puts nothing of the user's into a folder that may be cleared.
-    pub(super) fn note_move(&mut self, operands: &[Word], folders: &[PathBuf]) {
-        self.has_moved_files |= !self.clears_only_output(operands, folders);
+    pub(super) fn note_move(&mut self, sorted: &Sorted, folders: &[PathBuf]) {
+        if !sorted.values.is_empty() {
+            self.has_moved_files = true;
+            return;
+        }
+        let operands = &sorted.operands;
+        let is_renaming = operands.last().is_some_and(|to| {
+            !to.is_known && self.is_own_path(to) && !self.lies_in_output(to, folders)
+        });
+        let sources = &operands[..operands.len().saturating_sub(1)];
+        let are_spare = sources.iter().all(|word| {
+            self.clears_only_output(std::slice::from_ref(word), folders)
+                || self.is_temporary(word)
+                || (!word.is_known && self.lies_in_output(word, folders))
+        });
+        if is_renaming || are_spare {
+            return;
+        }
+        let target = operands.last().filter(|to| to.is_known && !self.is_lost);
+        for folder in folders {
+            match target.and_then(|to| places::resolve(&folder.join(&to.text))) {
+                Some(real) => self.moved_to.push(real),
+                None => self.has_moved_files = true,
+            }
+        }
     }
 
-    /// A script's `find . -name '*.pyc' -delete`, and the same with `-exec rm`.
-    pub(super) fn finds_only_caches(
-        &self,
-        starts: &[Word],
-        expression: &[Word],
-        folders: &[PathBuf],
-    ) -> bool {
-        let texts = word::texts(expression);
-        let Some(mut tests) = before_removal(&texts) else {
-            return false;
+    /// A path that everyday work has from `mktemp`, or whose ending is that of a working copy or a report.
+    pub(super) fn is_temporary(&self, word: &Word) -> bool {
+        let is_temporary = |text: &String| {
+            let is_new = ["$(mktemp", "`mktemp"]
+                .iter()
+                .any(|it| text.starts_with(it));
+            let is_copy = [".bak", ".orig", ".part", ".new", ".pid"]
+                .iter()
+                .any(|it| text.ends_with(it));
+            let is_one_file = !text.contains(['*', ' ']) && !self.reaches_far(text);
+            let is_named_so = self.is_named_as_output(word)
+                && self.sets_all_in(word)
+                && text.starts_with('$')
+                && !text.contains("$_");
+            !text.contains("..")
+                && (is_new
+                    || is_named_so
+                    || (is_one_file && (is_copy || self.knowledge.is_output_file(text.as_ref()))))
         };
-        let mut has_name = false;
-        while !tests.is_empty() {
-            tests = match tests {
-                ["-name", name, rest @ ..] if self.knowledge.is_cache(name) => {
-                    has_name = true;
-                    match rest {
-                        ["-o", "-name", ..] => &rest[1..],
-                        _ => rest,
-                    }
-                }
-                ["-type" | "-maxdepth", _, rest @ ..] | ["-prune" | "(" | ")", rest @ ..] => rest,
-                _ => return false,
-            };
-        }
-        let is_inside = |start: &Word| {
-            let risk = |folder: &PathBuf| self.places.risk(folder, &start.text, Use::Write);
-            folders.iter().all(|folder| risk(folder) == Risk::Write)
-        };
-        has_name
-            && self.is_in_script()
-            && !self.is_lost
-            && !starts.is_empty()
-            && starts.iter().all(is_inside)
+        !word.is_known
+            && self.is_in_everyday_task()
+            && self.readings(&word.text).iter().all(is_temporary)
     }
 
     /// A script may clear what a build makes, as in `rm -rf dist && tsc`.
@@ -302,7 +397,11 @@ impl Analysis<'_> {
             let is_kind_of_output = self.knowledge.is_output_file(Path::new(&word.text))
                 && folder.join(&fixed).starts_with(&self.places.root)
                 && fixed != Path::new(&word.text);
-            let climbs = word.text.contains("..") && fixed != Path::new(&word.text);
+            let is_pattern = fixed != Path::new(&word.text);
+            if (is_pattern || word.text.starts_with("/tmp")) && !self.moved_to.is_empty() {
+                return false;
+            }
+            let climbs = word.text.contains("..") && is_pattern;
             let is_covered = |name: &str| self.covered.iter().any(|covered| covered == name);
             !climbs
                 && !word.text.split('/').any(is_covered)
@@ -311,9 +410,12 @@ impl Analysis<'_> {
                     || is_spare(&folder.join(fixed))
                     || self.matches_only_output(&word.text, folder))
         };
+        let is_same_anywhere = |word: &Word| {
+            word.text.starts_with('/') || self.knowledge.is_output_file(word.text.as_ref())
+        };
         self.is_in_script()
             && !self.has_moved_files
-            && !self.is_lost
+            && (!self.is_lost || operands.iter().all(is_same_anywhere))
             && self.container_depth != Some(self.frames.len())
             && !operands.is_empty()
             && operands

@@ -12,7 +12,10 @@ const PLAIN_FLAGS: &str = "-s --silent -q --quiet --parallel --sequential --stre
     --no-bail --aggregate-output --reporter-hide-prefix --no-sort --color --bun \
     --verbose --coverage --watch -u --update --update-snapshots --updateSnapshot --fix \
     --no-color --shell-emulator --ignore-scripts --foreground-scripts \
-    --fail-if-no-match --bail --sort --report-summary";
+    --inspect --inspect-brk --frozen-lockfile --immutable --prefer-offline --offline \
+    --non-interactive --ignore-engines --fail-if-no-match --bail --sort --report-summary";
+const SCRIPTS_FLAGS: &str = "--grep --browser --browsers --component --spec --file --files --project \
+    --run --ci --headed --testPathPattern --testNamePattern --runInBand --watchAll";
 /// The managers' own commands win over a script of the same name.
 const OWN_COMMANDS: &str = "cache config create dedupe deploy dlx env fetch global import init \
     link ln pack patch plugin pm prune rebuild rm self-update set setup store un unlink up upgrade \
@@ -61,6 +64,8 @@ impl Choice {
                     value()?;
                 }
                 _ if PLAIN_FLAGS.split(' ').any(|plain| plain == flag) => {}
+                // npm hands a flag that it does not know to the script, as a variable.
+                ("npm", _) if SCRIPTS_FLAGS.split(' ').any(|plain| plain == flag) => {}
                 _ => return None,
             }
             words = rest;
@@ -154,7 +159,8 @@ impl Analysis<'_> {
             let found = self
                 .packages(&choice, folder)
                 .and_then(|packages| self.script_steps(name, &packages, script, &passed));
-            match found {
+            let is_by_name = self.is_lost && self.is_overlooked(site);
+            match found.map_err(|missed| if is_by_name { Missed::NoFile } else { missed }) {
                 Ok(steps) => self.follow(&steps, &Frame::of(site.text), site),
                 Err(Missed::NoFile) => {
                     let words = [&[Word::known("run"), Word::known(script)], &passed[..]].concat();
@@ -208,7 +214,12 @@ impl Analysis<'_> {
             && !script.contains(':')
             && !self.knowledge.verbs.iter().any(|verb| verb == script);
         if manager == "npm" || !(is_file || is_program) {
-            return Err(Missed::NotUnderstood);
+            let is_missing = self.knowledge.is_everyday(script);
+            return Err(if is_missing {
+                Missed::NoFile
+            } else {
+                Missed::NotUnderstood
+            });
         }
         let line = word::joined(&[Word::known(script)]);
         let step = |package: &Package| Step::with_arguments(&package.folder, &line, arguments);
@@ -239,8 +250,10 @@ impl Analysis<'_> {
                         self.install_scripts(&packages, site);
                     }
                 }
-                Err(Missed::NoFile) => {}
-                Err(Missed::NotUnderstood) => self.note_unknown(site.text),
+                Err(Missed::NotUnderstood) if !self.is_lost || !self.is_overlooked(site) => {
+                    self.note_unknown(site.text);
+                }
+                Err(_) => {}
             }
             for folder in &folders {
                 let folders = std::slice::from_ref(folder);

@@ -37,7 +37,9 @@ impl Analysis<'_> {
             None => After::staying(folders),
         };
         // With no command to fill it, a redirection only empties its file.
-        if body.is_none_or(|body| [":", "true"].contains(&source[body.byte_range()].trim())) {
+        let only_empties =
+            body.is_none_or(|body| [":", "true"].contains(&source[body.byte_range()].trim()));
+        if only_empties && !self.is_in_everyday_task() {
             self.rule = text.to_owned();
             self.note(Risk::Destroy, text);
         }
@@ -62,7 +64,11 @@ impl Analysis<'_> {
             self.redirection(part, source, &opened_in);
         }
         After {
-            lists_files: after.lists_files && only_errors && !text.contains(">&"),
+            output: if only_errors && !text.contains(">&") {
+                after.output
+            } else {
+                Input::Other
+            },
             ..after
         }
     }
@@ -82,18 +88,20 @@ impl Analysis<'_> {
 
     pub(super) fn redirection(&mut self, node: Node, source: &str, folders: &[PathBuf]) {
         let text = &source[node.byte_range()];
-        let site = Site {
-            text,
-            folders,
-            input: Input::Other,
-        };
+        let site = Site::new(text, folders);
         let mut parts = children(node);
         parts.retain(|part| part.kind() != "file_descriptor");
         let sign = text.trim_start_matches(|c: char| c.is_ascii_digit());
         match (node.kind(), &parts[..]) {
             ("file_redirect", [target]) if sign.starts_with(">&") && target.kind() == "number" => {}
             ("file_redirect", []) if [">&-", "<&-"].contains(&sign) => {}
-            ("file_redirect", [target]) => {
+            // The parser takes the words that follow for a part of the redirection.
+            ("file_redirect", [target, rest @ ..])
+                if rest.is_empty() || self.is_overlooked(site) =>
+            {
+                for word in rest {
+                    self.words(*word, source, folders);
+                }
                 let how = if sign.starts_with('<') && !sign.starts_with("<>") {
                     Use::Read
                 } else if sign.starts_with("<>") || sign.trim_start_matches('&').starts_with(">>") {
@@ -126,7 +134,7 @@ impl Analysis<'_> {
             } else if !self.is_in_script()
                 || (how != Use::Read
                     && !self.lies_in_output(&word, site.folders)
-                    && !self.is_own_path(&word))
+                    && !self.may_write_to(&word, site.folders))
             {
                 let reaches_far = self.frames.last().is_some_and(|frame| frame.reaches_far);
                 if how == Use::Replace && reaches_far && self.is_vouched_for {
@@ -141,6 +149,17 @@ impl Analysis<'_> {
     fn heredoc(&mut self, start: Node, rest: &[Node], source: &str, site: Site) {
         let Site { text, folders, .. } = site;
         let is_quoted = source[start.byte_range()].starts_with(['\'', '"']);
+        let line = source[..start.start_byte()]
+            .rsplit('\n')
+            .next()
+            .unwrap_or("");
+        if self.is_in_script()
+            && line
+                .split([' ', '/'])
+                .any(|it| self.knowledge.interprets(it))
+        {
+            self.search_text(text, site);
+        }
         for part in rest {
             match part.kind() {
                 "heredoc_end" => {}
@@ -153,9 +172,11 @@ impl Analysis<'_> {
                 }
                 "file_redirect" => self.redirection(*part, source, folders),
                 "pipeline" | "command" | "list" => {
-                    self.statement(*part, source, folders, Input::Other);
+                    self.perhaps(false, |it| {
+                        it.statement(*part, source, folders, Input::Other)
+                    });
                 }
-                _ => self.give_up(text),
+                _ => self.skip_syntax(site),
             }
         }
         let word = source[start.byte_range()].trim_matches(['\'', '"']);

@@ -72,7 +72,9 @@ impl Analysis<'_> {
 
     /// Whether it is a program for building, testing or checking, or one that runs such programs.
     pub(super) fn is_tool(&self, name: &str) -> bool {
-        self.knowledge.is_tool(name) || reader(name, &[]).is_some() || name == "concurrently"
+        self.knowledge.is_tool(name)
+            || reader(name, &[]).is_some()
+            || ["concurrently", "sail"].contains(&name)
     }
 
     /// Whether `commands.toml` says what this very subcommand does.
@@ -101,6 +103,9 @@ impl Analysis<'_> {
             let site = Site { folders, ..site };
             match found {
                 Ok(steps) => self.follow(&steps, &Frame::of(site.text), site),
+                Err(Missed::NotUnderstood) if self.is_lost && self.is_overlooked(site) => {
+                    self.known_command(name, arguments, site);
+                }
                 Err(Missed::NoFile) => {
                     self.known_command(name, arguments, site);
                 }

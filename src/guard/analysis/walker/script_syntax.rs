@@ -1,94 +1,16 @@
-//! The shell syntax that is followed only in a project's scripts: variables, arguments, functions, loops.
+//! The shell syntax that is followed only in a project's scripts: declarations, functions, loops and builtins.
 
 use super::super::definitions::Missed;
 use super::super::word::{self, Word};
 use super::bodies::Interpreter;
+use super::conditions::name_in;
+use super::statements::KINDS_WITH_COMMANDS;
+use super::values::may_split;
 use super::{After, Analysis, Input, Site, children, union};
 use std::path::PathBuf;
 use tree_sitter::Node;
 
-/// A variable with more values than this counts as not known.
-const VALUES_LIMIT: usize = 4;
-const VALUE_LENGTH_LIMIT: usize = 4096;
-
-/// A `shift` that stands in no branch or loop of its script or function.
-fn is_sure_shift(node: Node, text: &str) -> bool {
-    let mut above = std::iter::successors(node.parent(), Node::parent);
-    let count = text.strip_prefix("shift").map(str::trim);
-    count.is_some_and(|count| count.is_empty() || count.parse::<usize>().is_ok())
-        && above.all(|node| ["program", "compound_statement"].contains(&node.kind()))
-}
-
 impl Analysis<'_> {
-    /// Branches are not told apart, so a variable keeps every value that it has had.
-    pub(super) fn remember(&mut self, name: &str, value: Option<&str>) {
-        let values = self.variables.entry(name.to_owned()).or_default();
-        let value = value
-            .filter(|value| values.len() < VALUES_LIMIT && value.len() <= VALUE_LENGTH_LIMIT)
-            .map(String::from);
-        if !values.contains(&value) {
-            values.push(value);
-        }
-    }
-
-    /// `$name`, `$1` or `${name:-default}`, without the `$` and the braces.
-    pub(super) fn script_value(&self, expression: &str) -> Option<String> {
-        let frame = self.frames.last()?;
-        if let Some(name) = expression.strip_suffix("%/*") {
-            let value = self.script_value(name)?;
-            return Some(value.rsplit_once('/')?.0.to_owned());
-        }
-        let (name, default) = match expression.split_once(":-") {
-            Some((name, default)) => (name, Some(default)),
-            None => (expression, None),
-        };
-        let default = default.filter(|default| !default.contains(['$', '"', '\'', '\\', '~']));
-        if ["0", "BASH_SOURCE", "BASH_SOURCE[0]"].contains(&name) {
-            return frame.file.clone();
-        }
-        let value = if let Some((_, value)) = self.bound.iter().rfind(|(bound, _)| bound == name) {
-            value
-        } else if let Ok(number) = name.parse::<usize>() {
-            match frame.arguments.as_ref()?.get(number.checked_sub(1)?) {
-                Some(word) if word.is_known => &word.text,
-                Some(_) => return None,
-                None => "",
-            }
-        } else {
-            match self.variables.get(name).map(Vec::as_slice) {
-                Some([value]) => value.as_deref()?,
-                Some(_) => return None,
-                None => default?,
-            }
-        };
-        let has_default = value.is_empty() && expression != name;
-        Some(if has_default { default? } else { value }.to_owned())
-    }
-
-    /// A word that is nothing but `"$@"` or a bare variable, and so may be any number of words.
-    pub(super) fn script_words(&self, text: &str) -> Option<Vec<Word>> {
-        // The parser takes the end of `-run=^Sum$` for the start of a variable.
-        if let Some(start) = text.strip_suffix('$')
-            && start
-                .chars()
-                .all(|c| c.is_alphanumeric() || "^=_-./".contains(c))
-        {
-            return Some(vec![Word::known(text)]);
-        }
-        let frame = self.frames.last()?;
-        if ["$@", "${@}", "$*"].contains(&text.trim_matches('"')) {
-            return frame.arguments.clone();
-        }
-        let name = text.strip_prefix('$')?;
-        let name = match name.strip_prefix('{') {
-            Some(name) => name.strip_suffix('}')?,
-            None => name,
-        };
-        let value = self.script_value(name)?;
-        let is_plain = !name.contains(['}', '`']) && !value.contains(['*', '?', '[']);
-        is_plain.then(|| value.split_whitespace().map(Word::known).collect())
-    }
-
     /// `None` for a kind of syntax that is read as it is on the command line.
     pub(super) fn script_statement(
         &mut self,
@@ -98,15 +20,17 @@ impl Analysis<'_> {
     ) -> Option<After> {
         let Site { text, folders, .. } = site;
         let parts = children(node);
+        let sets_unseen = ["let ", "unset ", "printf -v", "((", "for ((", "for(("]
+            .iter()
+            .any(|start| text.starts_with(start))
+            || (parts
+                .iter()
+                .all(|it| !KINDS_WITH_COMMANDS.contains(&it.kind()))
+                && ["$((", ":="].iter().any(|sign| text.contains(sign)));
+        if sets_unseen {
+            self.unsettle_all_in(text);
+        }
         match node.kind() {
-            "command" if is_sure_shift(node, text) => {
-                let count = text["shift".len()..].trim().parse().unwrap_or(1);
-                let arguments = self.frames.last_mut()?.arguments.as_mut()?;
-                if arguments.iter().take(count).any(|word| word.splits) {
-                    return None;
-                }
-                arguments.drain(..count.min(arguments.len()));
-            }
             "command" | "redirected_statement" => return self.with_each_value(node, source, site),
             "function_definition" => {
                 let name = &source[node.child_by_field_name("name")?.byte_range()];
@@ -115,48 +39,66 @@ impl Analysis<'_> {
                 let functions = &mut self.frames.last_mut()?.functions;
                 functions.push((name.to_owned(), body.to_owned()));
             }
-            "while_statement" | "for_statement" | "case_statement" | "case_item" => {
-                if node.kind() == "for_statement" && !self.loop_variable(node, source, folders) {
-                    return None;
-                }
-                // The second round of a loop sees what the first has set.
-                let rounds = if node.kind().starts_with("case") {
-                    1
-                } else {
-                    2
-                };
-                let mut now = folders.to_vec();
-                for part in parts.repeat(rounds) {
-                    now = union(self.commands_in(part, source, &now), &now);
-                }
-                return Some(After::staying(&now));
-            }
-            "test_command" | "unset_command" | "declaration_command" | "variable_assignments" => {
+            "case_statement" => return Some(self.case_statement(node, source, folders)),
+            "while_statement" => return Some(self.while_loop(node, source, folders)),
+            "for_statement" => return self.loop_over_unknown(node, source, folders),
+            "declaration_command" => {
                 for part in parts {
+                    let name = name_in(&source[part.byte_range()]);
+                    if !text.starts_with("export ") {
+                        self.unsettle(name);
+                        self.flow()?.locals.push(name.to_owned());
+                    }
                     self.commands_in(part, source, folders);
                 }
+            }
+            "test_command" | "unset_command" | "variable_assignments" => {
+                self.commands_in_each(node, source, folders);
             }
             "compound_statement" if text.starts_with("((") => {
-                for part in parts {
-                    self.commands_in(part, source, folders);
-                }
+                self.commands_in_each(node, source, folders);
             }
             _ => return None,
         }
         Some(After::staying(folders))
     }
 
-    /// False for a loop over known words, which is followed word by word.
-    fn loop_variable(&mut self, node: Node, source: &str, folders: &[PathBuf]) -> bool {
+    /// `None` for a loop over known words, which is followed word by word.
+    fn loop_over_unknown(
+        &mut self,
+        node: Node,
+        source: &str,
+        folders: &[PathBuf],
+    ) -> Option<After> {
+        let values: Vec<Node> = node
+            .children_by_field_name("value", &mut node.walk())
+            .collect();
         let mut words = Vec::new();
-        for value in node.children_by_field_name("value", &mut node.walk()) {
-            words.extend(self.words(value, source, folders));
+        for value in &values {
+            words.extend(self.words(*value, source, folders));
         }
-        let is_known = !words.is_empty() && words.iter().all(|word| word.is_known);
-        if !is_known && let Some(name) = node.child_by_field_name("variable") {
-            self.remember(&source[name.byte_range()], None);
+        if !values.is_empty() && words.iter().all(|word| word.is_known) {
+            let is_settled = values
+                .iter()
+                .all(|it| self.is_settled(&source[it.byte_range()]));
+            if !words.is_empty() || (is_settled && !self.is_undecided) {
+                return None;
+            }
         }
-        !is_known
+        let name = &source[node.child_by_field_name("variable")?.byte_range()];
+        self.remember(name, None);
+        for word in words {
+            self.remember_source(name, &word.text);
+        }
+        Some(self.any_rounds(&[node.child_by_field_name("body")?], source, folders))
+    }
+
+    pub(super) fn commands_in_each(&mut self, node: Node, source: &str, folders: &[PathBuf]) {
+        for part in children(node) {
+            self.perhaps(node.kind() == "variable_assignments", |it| {
+                it.commands_in(part, source, folders)
+            });
+        }
     }
 
     /// Walks the statements and substitutions in an expression whose own value does not matter.
@@ -169,7 +111,7 @@ impl Analysis<'_> {
         let kind = node.kind();
         let is_statement = kind.ends_with("_statement")
             || kind.ends_with("_command")
-            || super::statements::KINDS_WITH_COMMANDS.contains(&kind)
+            || KINDS_WITH_COMMANDS.contains(&kind)
             || ["variable_assignment", "function_definition"].contains(&kind);
         if is_statement {
             return self.statement(node, source, folders, Input::Other).either();
@@ -182,7 +124,7 @@ impl Analysis<'_> {
             // The parser misses these in some places.
             let text = text.replace("\\`", "").replace("\\$", "");
             if text.contains('`') || text.contains("$(") {
-                self.give_up(&text);
+                self.skip_syntax(Site::new(&text, folders));
             }
         } else if self.may_go_on() {
             for part in children(node) {
@@ -197,6 +139,7 @@ impl Analysis<'_> {
     fn with_each_value(&mut self, node: Node, source: &str, site: Site) -> Option<After> {
         let is_open = |name: &String| {
             self.bound.iter().all(|(bound, _)| bound != name)
+                && self.settled(name).is_none()
                 && (site.text.contains(&format!("${name}"))
                     || site.text.contains(&format!("${{{name}")))
         };
@@ -208,7 +151,7 @@ impl Analysis<'_> {
         let mut folders = Vec::new();
         for value in values.clone().into_iter().flatten() {
             self.bound.push((name.clone(), value));
-            let after = self.statement(node, source, site.folders, site.input);
+            let after = self.undecided(|it| it.statement(node, source, site.folders, site.input));
             folders = union(after.either(), &folders);
             self.bound.pop();
         }
@@ -227,21 +170,53 @@ impl Analysis<'_> {
         let bodies: Vec<String> = functions.map(|(_, body)| body.clone()).collect();
         let mut after = After::staying(site.folders);
         match (name, arguments) {
-            _ if !bodies.is_empty() => {
+            // A function may have the name of the program that it runs, or call itself.
+            _ if !bodies.is_empty() && frame.called.iter().filter(|it| *it == name).count() < 2 => {
+                frame.called.push(name.to_owned());
                 let outer = frame.arguments.replace(arguments.to_vec());
-                for body in bodies {
-                    let folders = self.script(&body, site.folders).either();
-                    after = After::staying(&union(folders, &after.success));
+                // As in `./run.sh test`, where the function is all that says what the work is.
+                let task = format!("{} {name}", frame.task);
+                let is_telling = self.knowledge.is_everyday(name) && frame.flow.is_sure();
+                let task = is_telling.then(|| std::mem::replace(&mut frame.task, task));
+                for body in &bodies {
+                    let ends =
+                        self.perhaps(bodies.len() == 1, |it| it.function_body(body, site.folders));
+                    after = After::staying(&union(ends.either(), &after.success));
                 }
-                self.frames.last_mut()?.arguments = outer;
+                let frame = self.frames.last_mut()?;
+                frame.arguments = outer;
+                frame.called.pop();
+                if let Some(task) = task {
+                    frame.task = task;
+                }
             }
-            ("set", [first, ..]) if first.text.starts_with(['-', '+']) && first.text != "--" => {}
-            ("set", [_, ..]) | ("shift", _) => frame.arguments = None,
-            ("return" | "break" | "continue" | "wait" | "shopt" | "ulimit" | "umask", _) => {}
+            ("set", [first, ..])
+                if first.text.starts_with(['-', '+'])
+                    && !arguments.iter().any(|it| it.is_one_of(&["-", "--"])) => {}
+            ("set", [_, ..]) => frame.arguments = None,
+            ("shift", _) => {
+                let count = arguments.first().map_or(Some(1), |it| it.text.parse().ok());
+                let count = count.filter(|_| frame.flow.is_sure_in_function());
+                frame.arguments = frame
+                    .arguments
+                    .take()
+                    .zip(count)
+                    .and_then(|(words, count)| {
+                        // A shell shifts nothing if there are too few.
+                        let (gone, rest) = words.split_at_checked(count).unwrap_or((&[], &words));
+                        let is_countable = gone.len() == count || !words.iter().any(may_split);
+                        (is_countable && !gone.iter().any(may_split)).then(|| rest.to_vec())
+                    });
+            }
+            (
+                "return" | "let" | "disown" | "jobs" | "break" | "continue" | "wait" | "shopt"
+                | "ulimit" | "umask",
+                _,
+            ) => {}
             // It only redirects.
             ("exec", []) => {}
             ("hash", [program]) if !program.text.starts_with('-') => {}
-            ("cd" | "pushd", [path]) | ("cd", [_, path]) => {
+            ("cd" | "pushd", [path]) | ("cd", [_, path] | [_, _, path]) => {
                 if name == "pushd" {
                     frame.left.push(site.folders.to_vec());
                 }
@@ -259,7 +234,7 @@ impl Analysis<'_> {
                 if !arguments.iter().any(|word| word.text.starts_with("-C")) =>
             {
                 for word in arguments {
-                    self.remember(&word.text, None);
+                    self.remember_input(&word.text);
                 }
             }
             ("exec", [first, ..]) if !first.text.starts_with('-') => {
@@ -267,16 +242,31 @@ impl Analysis<'_> {
             }
             ("trap", [action, _, ..]) if action.is_known => {
                 if action.text != "-" {
-                    self.script(&action.text, site.folders);
+                    self.undecided(|it| it.script(&action.text, site.folders));
                 }
             }
-            ("source" | ".", [file]) if file.is_known && !file.text.ends_with("bin/activate") => {
+            ("trap", [action, _, ..]) if self.is_in_everyday_task() => {
+                for reading in self.readings(&action.text) {
+                    self.undecided(|it| it.script(&reading, site.folders));
+                }
+            }
+            ("source" | ".", [file]) if !file.is_known => {
+                let file = self.guessed_file(&file.text)?;
+                let is_lost = std::mem::take(&mut self.is_lost);
+                let text = self.shell_text(file.text.as_ref(), Interpreter::Shell);
+                self.is_lost = is_lost;
+                let text = text.ok()?;
+                self.followed.insert(text.clone().into_bytes());
+                after = self.function_body(&text, site.folders);
+            }
+            ("source" | ".", [file]) if !file.text.ends_with("bin/activate") => {
                 let [folder] = site.folders else { return None };
                 match self.shell_text(&folder.join(&file.text), Interpreter::Shell) {
                     Ok(text) => {
                         self.followed.insert(text.clone().into_bytes());
-                        after = self.script(&text, site.folders);
+                        after = self.function_body(&text, site.folders);
                     }
+                    Err(_) if self.is_absent(&folder.join(&file.text)) && !self.has_downloaded => {}
                     Err(Missed::NoFile | Missed::NotUnderstood) => self.note_unknown(site.text),
                 }
             }
@@ -302,9 +292,36 @@ impl Analysis<'_> {
                 .join(".cache/mktemp")
                 .to_str()
                 .map(String::from),
+            (["basename", path], _) => {
+                Some(std::path::Path::new(path).file_name()?.to_str()?.to_owned())
+            }
+            (["go", "env", "GOPATH"], _) => self
+                .places
+                .home
+                .as_ref()?
+                .join("go")
+                .to_str()
+                .map(String::from),
+            (["git", "-C", path, rest @ ..], [folder]) => {
+                let words: Vec<Word> = ["git"]
+                    .iter()
+                    .chain(rest)
+                    .map(|it| Word::known(*it))
+                    .collect();
+                self.printed_folder(
+                    &words,
+                    &[super::super::places::resolve(&folder.join(path))?],
+                )
+            }
+            (["uname"] | ["uname", "-s"], _) => self.system_name().map(String::from),
             (["which", program] | ["command", "-v", program], _) => Some((*program).to_owned()),
-            (["pwd"] | ["pwd", "-P"], [folder]) => folder.to_str().map(String::from),
-            (["realpath", path] | ["readlink", "-f", path], [folder]) => {
+            (["pwd"] | ["pwd", "-P" | "-L"], [folder]) => folder.to_str().map(String::from),
+            (
+                ["realpath", path]
+                | ["realpath" | "readlink", "-f" | "-e" | "-m" | "--", path]
+                | ["readlink", "-f", "--", path],
+                [folder],
+            ) => {
                 let real = super::super::places::resolve(&folder.join(path))?;
                 real.to_str().map(String::from)
             }

@@ -1,9 +1,11 @@
 //! Searching a program that is no shell script for what destroys or publishes.
 
 use super::super::definitions::{Missed, Step, tox};
+use super::super::holding::Holding;
 use super::super::knowledge::{is_among, words_of};
 use super::super::places;
 use super::super::source::{self, Call, Source, Token};
+use super::super::word::Word;
 use super::{Analysis, Frame, Site};
 use std::path::{Path, PathBuf};
 
@@ -12,8 +14,9 @@ const FILES_LIMIT: usize = 40;
 const CALLS_LIMIT: usize = 200;
 const ENDINGS: &str =
     ".js .mjs .cjs .ts .mts /index.js /index.ts .py /__main__.py /__init__.py .rb";
-const OUTPUT_WORDS: &str = "dist out outdir output build tmp tmpdir temp tempdir tempfile \
-    temporary mkdtemp cache coverage";
+pub const OUTPUT_WORDS: &str = "dist out outdir output build tmp tmpdir temp tempdir tempfile \
+    temporary mkdtemp cache coverage junit report reports artifacts summary log logfile";
+const CHOICE_WORDS: &str = "env environ getenv argv home homedir expanduser settings";
 /// Runners whose tasks are written in a program, and the names of that program.
 const TASK_FILES: [(&str, &str); 9] = [
     ("cargo", "xtask/src/main.rs"),
@@ -81,6 +84,28 @@ impl Analysis<'_> {
         true
     }
 
+    /// Searches only what `node make.js test` runs. False unless the program defines such a task.
+    pub(super) fn search_chosen_task(
+        &mut self,
+        path: &Path,
+        arguments: &[Word],
+        site: Site,
+    ) -> bool {
+        let ([task], Ok(text)) = (arguments, self.files().read(path)) else {
+            return false;
+        };
+        let text = source::without_comments(&text);
+        let chosen = source::task_text(&text, &task.text);
+        if chosen.is_empty() || !self.knowledge.is_everyday(&task.text) {
+            return false;
+        }
+        self.search_text(&(chosen + &source::outside_tasks(&text)), site);
+        if self.is_in_script() {
+            self.followed.insert(text.into_bytes());
+        }
+        true
+    }
+
     /// The tasks of Rake, nox, tox and their like, where the runner's main file defines them.
     pub(super) fn search_tasks(&mut self, runner: &str, tasks: &[&str], site: Site) {
         if runner == "cargo" && tasks.is_empty() {
@@ -111,13 +136,13 @@ impl Analysis<'_> {
     }
 
     pub(super) fn search_text(&mut self, text: &str, site: Site) {
-        if let Some(phrase) = self.knowledge.harmful_phrase(text) {
+        let source = Source::new(text);
+        if let Some(phrase) = self.knowledge.harmful_phrase(&source.without_messages()) {
             self.note_harm(&format!("{} → {phrase}", site.text));
             return;
         }
         let calls = &self.knowledge.calls;
         let uses_a_store = words_of(text).iter().any(|it| calls.stores.contains(it));
-        let source = Source::new(text);
         let truncates =
             |it: &Token| matches!(it, Token::Text(sql) if sql.trim().starts_with("TRUNCATE "));
         if source.tokens.iter().any(truncates) {
@@ -128,18 +153,22 @@ impl Analysis<'_> {
         for call in source.calls() {
             let is =
                 |names: &[String]| is_among(&call.name, names) || names.contains(&call.full_name);
-            let is_harmful = if is(&calls.remove) {
+            let is_near_a_store = |token: &Token| matches!(token, Token::Name(name) if calls.stores_before.iter().any(|it| it == name));
+            let is_harmful = if is(&calls.harm_a_store)
+                && (uses_a_store || call.before.iter().any(is_near_a_store))
+            {
+                true
+            } else if is(&calls.remove) {
                 followed += 1;
                 !self.removes_only_output(&source, &call, site)
                     && !self.is_given_only_output(&source, &call, site)
+                    && !self.removes_with_no_sign(&source, &call, site)
             } else if is(&calls.run) {
                 followed += 1;
                 self.search_command(&source.command_line(&call), site);
                 false
             } else {
-                is(&calls.harm)
-                    || (uses_a_store && is(&calls.harm_a_store))
-                    || (is(&calls.write) && self.names_precious(call.first_argument()))
+                is(&calls.harm) || (is(&calls.write) && self.names_precious(call.first_argument()))
             };
             if is_harmful || followed > CALLS_LIMIT {
                 self.note_harm(&format!("{} → {}(…)", site.text, call.name));
@@ -181,6 +210,53 @@ impl Analysis<'_> {
             && callers.iter().all(is_plain)
     }
 
+    /// In everyday work, a path that is worked out passes unless its parts speak of data or of the
+    /// user's choice, or the program names anything that git could not bring back.
+    fn removes_with_no_sign(&self, source: &Source, call: &Call, site: Site) -> bool {
+        let is_literal =
+            matches!(call.removed(), [Token::Text(path)] if !path.contains(['$', '{', '*']));
+        let is_telling = |token: &Token| match token {
+            Token::Name(name) => words_of(name).iter().any(|word| {
+                CHOICE_WORDS.split(' ').any(|it| it == word) || self.knowledge.is_data(word)
+            }),
+            Token::Text(path) => {
+                path.starts_with('~')
+                    || path
+                        .split(['/', '{', '}'])
+                        .any(|it| self.knowledge.is_data(it))
+            }
+            Token::Mark(_) => false,
+        };
+        let mut names: Vec<&str> = Vec::new();
+        for token in &source.tokens {
+            if let Token::Text(path) = token {
+                let start = path.split(['*', '$', '{']).next().unwrap_or("");
+                names.push(start.trim_start_matches(['.', '/']));
+                names.push(start);
+            }
+        }
+        names.retain(|name| name.contains(char::is_alphanumeric) && !name.starts_with('/'));
+        names.sort_unstable();
+        names.dedup();
+        let is_at_stake = |name: &&str| {
+            let mut reals = site
+                .folders
+                .iter()
+                .filter_map(|it| places::resolve(&it.join(name)));
+            reals.any(|real| {
+                real.exists()
+                    && !self.places.is_protected("", &real)
+                    && (self.holdings)(&real) != Holding::Nothing
+                    && !self.is_spare(&real)
+            })
+        };
+        self.is_in_everyday_task()
+            && self.container_depth.is_none()
+            && !is_literal
+            && !source.origins(call.removed()).iter().any(is_telling)
+            && !names.iter().any(is_at_stake)
+    }
+
     /// A path that is worked out passes if its parts speak of output, and none of data.
     fn removes_only_output(&self, source: &Source, call: &Call, site: Site) -> bool {
         let is_spare = |path: &str| {
@@ -190,27 +266,19 @@ impl Analysis<'_> {
                 .map(|it| places::resolve(&it.join(path)));
             reals.all(|real| real.is_some_and(|real| self.is_spare(&real)))
         };
-        let mut tokens = match call.first_argument() {
-            // `rm('-rf', 'dist')`
-            [Token::Text(flags)] if flags.starts_with('-') => call.arguments.to_vec(),
-            [Token::Text(path)] if !path.contains(['$', '{', '*']) => return is_spare(path),
-            // `Path("a").unlink()`
-            [] | [Token::Name("missing_ok"), ..] => call.before.to_vec(),
-            tokens => tokens.to_vec(),
-        };
-        let mut next = 0;
+        if let [Token::Text(path)] = call.removed()
+            && !path.contains(['$', '{', '*'])
+        {
+            return is_spare(path);
+        }
         let mut speaks_of_output = false;
-        while let Some(token) = tokens.get(next).copied().filter(|_| next < CALLS_LIMIT) {
-            next += 1;
+        for token in source.origins(call.removed()) {
             let (Token::Name(text) | Token::Text(text)) = token else {
                 continue;
             };
             let is_output_word = |word: &String| OUTPUT_WORDS.split(' ').any(|it| it == word);
             if token == Token::Name(text) {
                 speaks_of_output |= words_of(text).iter().any(is_output_word);
-                if !tokens[..next - 1].contains(&token) {
-                    tokens.extend(source.value(text).unwrap_or_default());
-                }
                 continue;
             }
             for part in text.split(['/', '{', '}']) {

@@ -6,9 +6,16 @@ use super::commands::SHELLS;
 
 const SWITCHES: [&str; 7] = ["", "true", "false", "yes", "no", "on", "off"];
 
+/// In the name of a variable that chooses tests, these say nothing of programs or servers.
+const ENDS_FOR_TESTS: [&str; 4] = ["PATH", "DIR", "FLAGS", "OPTS"];
+
 /// It can name no program, file or address.
 fn is_switch(value: &str) -> bool {
-    SWITCHES.contains(&value.to_lowercase().as_str()) || value.chars().all(|c| c.is_ascii_digit())
+    SWITCHES.contains(&value.to_lowercase().as_str())
+        || value.chars().all(|c| c.is_ascii_digit())
+        || (value.starts_with(|c: char| c.is_ascii_digit())
+            && value.matches('.').count() < 3
+            && value.chars().all(|c| c.is_ascii_digit() || c == '.'))
 }
 
 /// One word, which is neither a flag nor an address, and does not lead out of the project.
@@ -81,12 +88,70 @@ impl Analysis<'_> {
             && !SHELLS.contains(&value)
             && !self.knowledge.has_options(name);
         let chooses_tests = self.knowledge.is_test_variable(name)
-            && self.is_free(name.trim_end_matches("PATH").trim_end_matches("DIR"));
+            && self.is_free(
+                ENDS_FOR_TESTS
+                    .iter()
+                    .fold(name, |name, end| name.trim_end_matches(end)),
+            );
         // Only an interactive shell reads the file that `ENV` names.
         (self.is_in_script() && name != "HOME" && (is_neutral || (name == "ENV" && is_choice)))
             || self.knowledge.has_plain_options(name, value)
             || (self.is_free(name) && (is_switch(value) || is_choice))
-            || (chooses_tests && is_plain(value))
+            || (chooses_tests && (is_plain(value) || self.is_plain_text(name, value)))
+            || self.is_for_tests(name, value)
+    }
+
+    /// Words and flags for a test runner, with no path from outside and no syntax of the shell's.
+    fn is_plain_text(&self, name: &str, value: &str) -> bool {
+        let is_plain_word = |word: &str| {
+            let mut parts = word.trim_start_matches('-').split(['=', ':', '#']);
+            parts.all(is_plain) && !word.contains("exec") && !self.knowledge.is_harmful(word)
+        };
+        !self.knowledge.has_options(name)
+            && !self
+                .knowledge
+                .has_harmful_word(&value.replace("--seed", ""))
+            && value.split(' ').all(is_plain_word)
+    }
+
+    /// `DB=mysql` chooses a kind of database, and `DB_NAME=app_test` one that is plainly for tests.
+    fn is_for_tests(&self, name: &str, value: &str) -> bool {
+        let words = words_of(name);
+        let has = |listed: &[&str]| words.iter().any(|it| listed.contains(&it.as_str()));
+        let is_engine = self.knowledge.engines.iter().any(|it| it == value);
+        let is_test = self
+            .knowledge
+            .is_test(value.rsplit('/').next().unwrap_or(value));
+        if has(&["url", "uri", "dsn"]) {
+            let address = value.split_once("://").map_or("", |(_, rest)| rest);
+            let (host, path) = address.split_once('/').unwrap_or((address, ""));
+            let host = host.rsplit('@').next().and_then(|it| it.split(':').next());
+            return matches!(host, Some("localhost" | "127.0.0.1"))
+                && !value.contains('?')
+                && (is_test || has(&["test"]) || (path.is_empty() && value.starts_with("http")))
+                && self.is_free(
+                    name.trim_end_matches("URL")
+                        .trim_end_matches("URI")
+                        .trim_end_matches("DSN")
+                        .replace("DATABASE", "")
+                        .replace("DB", "")
+                        .as_str(),
+                );
+        }
+        let is_kind = words.len() == 1
+            || has(&[
+                "adapter",
+                "engine",
+                "type",
+                "driver",
+                "backend",
+                "connection",
+                "test",
+            ]);
+        has(&["db", "database"])
+            && !has(&["host", "server"])
+            && is_plain(value)
+            && ((is_engine && is_kind) || is_test)
     }
 
     /// For `make NAME=value` and `rake NAME=value`, whose variables are mostly the project's own.

@@ -3,6 +3,7 @@
 use super::super::effect::Risk;
 use super::super::places::Use;
 use super::super::word::{self, Word};
+use super::conditions::name_in;
 use super::{After, Analysis, Input, Site, children, union};
 use std::path::PathBuf;
 use tree_sitter::{Node, Parser, Tree};
@@ -119,10 +120,13 @@ impl Analysis<'_> {
         if is_readable && let Some(tree) = parse(script) {
             return self.statement(tree.root_node(), script, folders, Input::Other);
         }
-        if is_readable && script.trim().contains('\n') && self.is_in_everyday_task() {
-            return self.line_by_line(script, folders);
+        let has_lines = script.len() <= LENGTH_LIMIT && script.trim().contains('\n');
+        if has_lines && self.is_in_everyday_task() && self.may_go_on() {
+            return self.undecided(|it| it.line_by_line(script, folders));
         }
-        self.give_up(script);
+        if !is_readable || !self.is_in_everyday_task() || self.may_act(script) {
+            self.give_up(script);
+        }
         After::staying(folders)
     }
 
@@ -135,19 +139,27 @@ impl Analysis<'_> {
     ) -> After {
         let text = source.get(node.byte_range()).unwrap_or_default();
         let first_folder = &folders[..folders.len().min(1)];
-        if folders.len() > FOLDERS_LIMIT {
+        if folders.len() > FOLDERS_LIMIT && self.is_in_everyday_task() {
+            self.is_lost = true;
+            return self.statement(node, source, first_folder, input);
+        } else if folders.len() > FOLDERS_LIMIT {
             self.give_up(text);
             return After::staying(first_folder);
         }
         if !self.may_go_on() {
             return After::staying(first_folder);
         }
+        if self.flow().is_some_and(|flow| flow.has_left()) {
+            return After::staying(folders);
+        }
         if node.kind() != "program" && self.is_configured(text, folders) {
             self.configured_command(text, folders);
             return After::staying(folders);
         }
+        let is_simple = ["command", "test_command"].contains(&node.kind());
+        let truth = is_simple.then(|| self.truth(text)).flatten();
         self.depth += 1;
-        let after = self.by_kind(
+        let mut after = self.by_kind(
             node,
             source,
             Site {
@@ -157,6 +169,12 @@ impl Analysis<'_> {
             },
         );
         self.depth -= 1;
+        if is_simple {
+            after.truth = truth;
+            if let Some(flow) = self.flow() {
+                flow.leave(text);
+            }
+        }
         after
     }
 
@@ -170,20 +188,31 @@ impl Analysis<'_> {
         let is_assignment = |part: &Node| part.kind() == "variable_assignment";
         match (node.kind(), &children(node)[..]) {
             ("command", _) => return self.simple(node, source, site),
-            ("list", [left, right]) => return self.list(node, *left, *right, source, folders),
+            ("list", [left, right]) => return self.list(node, [*left, *right], source, folders),
             ("program", [only]) if !text.trim_end().ends_with('&') => {
                 let after = self.statement(*only, source, folders, Input::Other);
                 return After {
-                    lists_files: after.lists_files,
+                    output: after.output,
                     ..After::staying(&union(after.either(), &[]))
                 };
             }
             ("pipeline", stages) => return self.pipeline(stages, source, folders),
-            (
-                "program" | "compound_statement" | "do_group" | "subshell" | "negated_command"
-                | "if_statement" | "elif_clause" | "else_clause",
-                parts,
-            ) if !text.starts_with("((") => return self.sequence(node, parts, source, folders),
+            ("program" | "compound_statement" | "do_group", parts) if !text.starts_with("((") => {
+                return self.sequence(parts, source, folders);
+            }
+            ("subshell", parts) if !text.starts_with("((") => {
+                let is_lost = self.is_lost;
+                self.perhaps(false, |it| it.sequence(parts, source, folders));
+                self.is_lost = is_lost;
+            }
+            ("negated_command", parts) => {
+                let after = self.sequence(parts, source, folders);
+                return After {
+                    truth: after.truth.map(|it| !it),
+                    ..After::staying(&union(after.either(), folders))
+                };
+            }
+            ("if_statement", _) => return self.if_statement(node, source, folders),
             ("redirected_statement", _) => return self.redirected(node, source, site),
             ("for_statement", [name, values @ .., body])
                 if text.starts_with("for") && !values.is_empty() =>
@@ -199,87 +228,35 @@ impl Analysis<'_> {
                 }
             }
             ("test_command", _) if is_plain_test(text) => {}
+            ("c_style_for_statement", [.., body]) if self.is_in_everyday_task() => {
+                self.commands_in_each(node, source, folders);
+                return self.any_rounds(&[*body], source, folders);
+            }
             (_, parts) => {
                 // What can be seen inside it still counts.
                 for part in parts {
                     if part.kind().ends_with("_statement")
                         || KINDS_WITH_COMMANDS.contains(&part.kind())
                     {
-                        self.statement(*part, source, folders, Input::Other);
+                        self.undecided(|it| it.statement(*part, source, folders, Input::Other));
                     }
                 }
-                self.give_up(text);
+                self.skip_syntax(site);
             }
         }
         After::staying(folders)
     }
 
-    /// `left && right` or `left || right`.
-    fn list(
-        &mut self,
-        node: Node,
-        left: Node,
-        right: Node,
-        source: &str,
-        folders: &[PathBuf],
-    ) -> After {
-        let is_and = node
-            .children(&mut node.walk())
-            .any(|child| child.kind() == "&&");
-        let first = self.statement(left, source, folders, Input::Other);
-        let reached = if is_and {
-            &first.success
-        } else {
-            &first.failure
-        };
-        let reached = if reached.is_empty() { folders } else { reached };
-        let second = self.statement(right, source, reached, Input::Other);
-        if is_and {
-            After {
-                success: second.success,
-                failure: union(first.failure, &second.failure),
-                lists_files: false,
-            }
-        } else {
-            After {
-                success: union(first.success, &second.success),
-                failure: second.failure,
-                lists_files: false,
-            }
-        }
-    }
-
     fn pipeline(&mut self, stages: &[Node], source: &str, folders: &[PathBuf]) -> After {
         let mut last = After::staying(folders);
         for stage in stages {
-            let input = if last.lists_files {
-                Input::FileNames
-            } else {
-                Input::Other
-            };
-            last = self.statement(*stage, source, folders, input);
+            let input = last.output;
+            last = self.perhaps(false, |it| it.statement(*stage, source, folders, input));
         }
         After {
-            lists_files: last.lists_files,
+            output: last.output,
             ..After::staying(&union(last.either(), folders))
         }
-    }
-
-    /// Statements one after another. One in a branch or in the background may leave the folder as
-    /// it was.
-    fn sequence(&mut self, node: Node, parts: &[Node], source: &str, folders: &[PathBuf]) -> After {
-        let is_plain = matches!(node.kind(), "program" | "compound_statement");
-        let mut now = folders.to_vec();
-        for part in parts {
-            let is_sure = is_plain && part.next_sibling().is_none_or(|next| next.kind() != "&");
-            let after = self.statement(*part, source, &now, Input::Other).either();
-            now = union(after, if is_sure { &[] } else { &now });
-        }
-        After::staying(if node.kind() == "subshell" {
-            folders
-        } else {
-            &now
-        })
     }
 
     fn for_loop(
@@ -302,6 +279,11 @@ impl Analysis<'_> {
                     .any(|other| other != word && pattern.matches(&other.text))
             })
         };
+        let is_sure = !words.iter().any(super::values::may_split)
+            && values
+                .iter()
+                .all(|it| self.is_settled(&source[it.byte_range()]));
+        self.unsettle(name);
         let mut now = site.folders.to_vec();
         for word in &words {
             if word.is_known && has_matches(word) {
@@ -311,8 +293,16 @@ impl Analysis<'_> {
                 self.give_up(site.text);
             }
             self.bound.push((name.to_owned(), word.text.clone()));
-            now = self.statement(body, source, &now, Input::Other).either();
+            let round = |it: &mut Self| it.statement(body, source, &now, Input::Other).either();
+            now = if is_sure {
+                round(self)
+            } else {
+                self.undecided(round)
+            };
             self.bound.pop();
+            if !self.end_round() {
+                break;
+            }
         }
         After::staying(&now)
     }
@@ -339,9 +329,29 @@ impl Analysis<'_> {
             words.iter().all(|word| word.is_known) && !text[name.len()..].starts_with('+');
         let value = word::texts(&words).join(" ");
         let value = is_known.then_some(value.as_str());
-        self.remember(name, value);
+        let is_sure = self.is_settled(text) && !self.is_undecided && !text.contains('*');
+        // `list[0]=a` changes `list`.
+        self.remember(name_in(name), value.filter(|_| name == name_in(name)));
+        let owner = node.parent().filter(|it| it.kind() != "program");
+        let is_for_one_command = owner.is_some_and(|it| it.kind() == "command");
+        let is_export = owner.is_some_and(|it| source[it.byte_range()].starts_with("export "));
+        match value {
+            Some(value) if is_sure => {
+                if !is_for_one_command {
+                    self.settle(name, value);
+                }
+                if is_for_one_command || (is_export && self.settled(name).is_some()) {
+                    self.exported.insert(name.to_owned(), value.to_owned());
+                }
+            }
+            Some(_) => {}
+            None => {
+                let made_from = text.split_once('=').map_or("", |(_, it)| it);
+                self.remember_source(name_in(name), made_from);
+            }
+        }
         if !self.may_set(name, value) {
-            self.give_up(text);
+            self.skip_syntax(Site::new(text, folders));
         }
     }
 
@@ -349,7 +359,8 @@ impl Analysis<'_> {
     fn setting(&mut self, value: &[Word], assignment: &str, folders: &[PathBuf]) {
         for word in value {
             if word.is_known {
-                for path in word.text.split(':') {
+                let paths = word.text.split(':').filter(|_| !word.text.contains("://"));
+                for path in paths {
                     self.touch(path, Use::Read, folders);
                 }
             } else {
@@ -377,7 +388,7 @@ impl Analysis<'_> {
                 }
                 continue;
             } else if is_joined {
-                self.give_up(text);
+                self.skip_syntax(site);
             }
             match part.kind() {
                 "variable_assignment" => self.assignment(part, source, folders),
@@ -399,7 +410,7 @@ impl Analysis<'_> {
                 .contains(|c| c != ' ' && c != '\t')
         });
         if has_more || spans_lines {
-            self.give_up(text);
+            self.skip_syntax(site);
         }
         let is_redirected = parts.iter().any(|part| part.kind().ends_with("redirect"));
         let input = if is_redirected {
@@ -407,6 +418,15 @@ impl Analysis<'_> {
         } else {
             site.input
         };
-        self.command(&words, folders, input)
+        // What it calls gets these words for arguments, and may choose a branch by them.
+        let after = if self.is_settled(text) {
+            self.command(&words, folders, input)
+        } else {
+            self.undecided(|it| it.command(&words, folders, input))
+        };
+        for part in parts.iter().filter(|it| it.kind() == "variable_assignment") {
+            self.unsettle(name_in(&source[part.byte_range()]));
+        }
+        after
     }
 }

@@ -1,15 +1,13 @@
 //! Programs and subcommands that `commands.toml` lacks.
 //!
-//! A test runs any code of the project's, so in a script for everyday work a question is worth
-//! asking only at a sign of harm. Elsewhere it takes a name that says what the program is for.
+//! Outside a script for everyday work, it takes a name that says what the program is for.
 
+use super::super::definitions::packages::Package;
 use super::super::effect::Risk;
 use super::super::knowledge::words_of;
-use super::super::places;
 use super::super::word::Word;
-use super::settings::is_live;
 use super::{Analysis, Site};
-use std::path::Path;
+use std::path::PathBuf;
 
 /// A tool that is not listed may push what it builds, or format a disk.
 const DOUBTFUL_VERBS: [&str; 3] = ["build", "compile", "format"];
@@ -35,7 +33,7 @@ impl Analysis<'_> {
         let is_declared = ["bundle exec ", "pnpm exec ", "poetry run ", "uv run "]
             .iter()
             .any(|start| site.text.starts_with(start));
-        let is_the_projects = self.is_in_script() || is_declared;
+        let is_the_projects = self.is_in_script() || is_declared || self.is_dependency(name, site);
         let may_pass = self.is_in_everyday_task() || (is_the_projects && says_what_it_is_for);
         if self.knowledge.is_system_program(name) {
             self.note_doubt(site.text);
@@ -46,44 +44,88 @@ impl Analysis<'_> {
         }
     }
 
+    /// `npx` takes the project's own copy of such a package.
+    fn is_dependency(&self, name: &str, site: Site) -> bool {
+        let has_it = |folder: &PathBuf| {
+            Package::nearest(self.files(), folder).is_ok_and(|it| it.needs(name))
+        };
+        site.text.starts_with("npx ") && site.folders.iter().all(has_it)
+    }
+
     /// Such as `remix vite:build` or `cargo check-wasm`.
     pub(super) fn unlisted_subcommand(&mut self, name: &str, arguments: &[Word], site: Site) {
         let words = words_of(arguments.first().map_or("", |word| &word.text));
         let mut ends = words.first().into_iter().chain(words.last());
-        let has_verb = ends.any(|word| self.knowledge.verbs.contains(word));
+        // As in `cargo xwin clippy`.
+        let passes_on = name == "cargo"
+            && arguments
+                .get(1)
+                .is_some_and(|it| it.is_one_of(&["check", "clippy", "test", "build"]));
+        let has_verb = passes_on
+            || ends.any(|word| self.knowledge.verbs.contains(word))
+            || self.knowledge.names_a_checker(&words.join("-"));
         let is_flag = arguments.first().is_some_and(|it| it.text.starts_with('-'));
+        // Behind a flag that is not understood, a script's name is all there is to go by.
+        let hides_a_script = is_flag
+            && super::runners::is_runner(name)
+            && !arguments
+                .last()
+                .is_some_and(|it| self.knowledge.is_everyday(&it.text));
         let has_plain_subcommands = !self.knowledge.is_system_program(name)
             && (self.knowledge.is_only_a_tool(name) || TOOLCHAINS.contains(&name));
         if has_plain_subcommands && ((has_verb && !is_flag) || self.is_in_everyday_task()) {
+            self.ask_at_signs_of_harm(name, arguments, site);
+        } else if self.is_overlooked(site)
+            && !self.knowledge.is_system_program(name)
+            && !hides_a_script
+        {
             self.ask_at_signs_of_harm(name, arguments, site);
         } else {
             self.note_unknown(site.text);
         }
     }
 
-    /// In everyday work, `$BIN/pytest` and `$PYTEST` are taken for pytest. `$RUNNER test` passes for
-    /// its argument.
+    /// What `eval` or `sh -c` runs, as far as its variables tell.
+    pub(super) fn worked_out_script(&mut self, text: &str, site: Site) {
+        if !self.is_in_everyday_task() || self.has_downloaded {
+            self.note_doubt(site.text);
+            return;
+        }
+        for reading in self.readings(&text.replace("\\\"", "")) {
+            self.undecided(|it| it.script(&reading, site.folders));
+        }
+    }
+
+    /// In everyday work, `$BIN/pytest` and `$PYTEST` are taken for pytest. Any other program
+    /// passes if neither it nor what it was made from shows harm.
     pub(super) fn worked_out_program(&mut self, name: &str, arguments: &[Word], site: Site) {
-        let is_everyday = |word: &Word| {
-            self.knowledge.verbs.contains(&word.text) || self.knowledge.is_tool(&word.text)
-        };
         let file = name.trim_end_matches('"').rsplit_once('/');
         let has_own_name = file.is_some_and(|(_, file)| !file.contains(['$', '`', ')']));
         // A script of the project's could be read, if only its folder were known.
         let is_program = has_own_name && !file.is_some_and(|(_, file)| file.contains('.'));
         if !self.is_in_everyday_task() {
             self.give_up(site.text);
+        } else if let Some(file) = self.guessed_file(name) {
+            self.run(&[&[file], arguments].concat(), site);
         } else if let Some((_, file)) = file.filter(|_| is_program) {
             self.run_again(file, arguments, site);
         } else if let Some(program) = named_by_variable(name).filter(|it| self.knowledge.lists(it))
         {
             self.run_again(&program, arguments, site);
-        } else if (!has_own_name && arguments.iter().any(is_everyday))
-            || self.sounds_risky(name, arguments)
+        } else if self.names_harm(name) {
+            self.note_doubt(site.text);
+        } else if (name.contains(['(', '`']) && (self.has_downloaded || name.contains("cat ")))
+            || self.readings(name).iter().any(|it| it.ends_with(".sh"))
         {
-            self.ask_at_signs_of_harm(name, arguments, site);
-        } else {
             self.give_up(site.text);
+        } else {
+            // It may be a wrapper or nothing at all, and then the next word is the program.
+            match arguments.first() {
+                Some(next) if !next.is_known && next.splits || next.text.ends_with(".sh") => {
+                    self.run(arguments, site.inner());
+                }
+                _ => self.ask_at_signs_of_harm("", arguments, site),
+            }
         }
     }
 
@@ -117,28 +159,13 @@ impl Analysis<'_> {
     }
 
     fn shows_harm(&self, name: &str, arguments: &[Word], site: Site) -> bool {
-        let is_telling = |word: &Word| {
-            let text = self.without_root(&word.text);
-            let value = text.rsplit('=').next().unwrap_or(&text);
-            let is_path = value.contains(['/', '.']) && !value.contains(' ');
-            (!is_path && self.knowledge.has_doubtful_word(&text))
-                || (value.contains("://") && (is_live(value) || !value.starts_with("http")))
-                || value.ends_with(".sql")
-                || (value.contains('@') && value.contains(':'))
-                || self.names_data(value, site)
-        };
-        self.knowledge.is_risky(name)
+        let is_telling = |word: &Word| self.word_shows_harm(&word.text, site);
+        let has = |listed: &[&str]| arguments.iter().any(|it| it.is_one_of(listed));
+        // Whatever Compose is called here, this removes its volumes.
+        (has(&["down"]) && has(&["-v", "--volumes"]))
+            || self.is_alarming(name)
             || self.knowledge.has_doubtful_word(name)
             || arguments.iter().any(is_telling)
-    }
-
-    /// A path with a name such as `dev.db` that git cannot bring back.
-    fn names_data(&self, path: &str, site: Site) -> bool {
-        let is_unsaved = |real: &Path| self.holds_work(real);
-        path.split('/').any(|name| self.knowledge.is_data(name))
-            && site.folders.iter().any(|folder| {
-                places::resolve(&folder.join(path)).is_none_or(|real| is_unsaved(&real))
-            })
     }
 
     /// It counts behind one of `[commands]` too, but not in a command that may be misread.

@@ -4,13 +4,19 @@ use super::super::effect::Risk;
 use super::super::letters::{self, Letters, Quoting, quoted, substituted, unescaped};
 use super::super::places::Use;
 use super::super::word::Word;
-use super::Analysis;
+use super::conditions::name_in;
+use super::{Analysis, Input, Site};
 use std::path::PathBuf;
 use tree_sitter::Node;
 
 /// More matches of one pattern are not looked at one by one.
 const MATCHES_LIMIT: usize = 2000;
 const SECRET_WORDS: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "AUTH"];
+
+pub fn names_a_secret(name: &str) -> bool {
+    let name = name.to_uppercase();
+    SECRET_WORDS.iter().any(|word| name.contains(word))
+}
 
 /// The shell's folder, if it can be in only one.
 fn only_folder(folders: &[PathBuf]) -> Option<&str> {
@@ -22,9 +28,20 @@ fn only_folder(folders: &[PathBuf]) -> Option<&str> {
 
 /// Whether all that `command` prints comes from its last command.
 fn is_one_answer(command: &str) -> bool {
-    let before_last = command.rsplit_once("&&").map(|(before, _)| before.trim());
-    !command.contains([';', '|', '\n'])
-        && before_last.is_none_or(|before| before.starts_with("cd ") && !before.contains("&&"))
+    let command = command
+        .replace(" || exit 1", "")
+        .replace(" || exit", "")
+        .replace(" || true", "");
+    let command = command.trim().trim_end_matches(';').replace(';', "&&");
+    let only_moves = |before: &str| {
+        let before = before
+            .trim()
+            .trim_start_matches("builtin ")
+            .trim_start_matches("CDPATH=");
+        let before = before.trim_start_matches(['\'', '"', ' ']);
+        before.starts_with("cd ") || before == "unset CDPATH"
+    };
+    !command.contains(['|', '\n']) && command.rsplit("&&").skip(1).all(only_moves)
 }
 
 // Older shells let `.*` and `.?` match `..`.
@@ -75,6 +92,9 @@ impl Analysis<'_> {
         quoting: Quoting,
     ) -> Option<Letters> {
         let text = source.get(node.byte_range())?;
+        if let Some(default) = self.taken_default(node, source) {
+            return self.letters(default, source, folders, quoting);
+        }
         let literal = match node.kind() {
             "word" | "number" if node.child_count() == 0 => unescaped(text, Quoting::Bare),
             "raw_string" => text.get(1..text.len() - 1).map(quoted),
@@ -128,9 +148,29 @@ impl Analysis<'_> {
             _ => None,
         };
         if literal.is_none() {
-            self.give_up(text);
+            self.skip_syntax(Site::new(text, folders));
         }
         literal
+    }
+
+    /// What follows `:-` in a script's `${ROOT:-$(pwd)}`, if nothing has set the variable.
+    fn taken_default<'t>(&self, node: Node<'t>, source: &str) -> Option<Node<'t>> {
+        let text = source.get(node.byte_range())?.trim().strip_prefix("${")?;
+        let (name, rest) = text.strip_suffix('}')?.split_once(":-")?;
+        let default = super::children(node)
+            .pop()
+            .filter(|_| node.kind() == "expansion")?;
+        let is_unset = match self.script_value(name) {
+            Some(value) => value.is_empty(),
+            None => {
+                name.starts_with(char::is_alphabetic)
+                    && name == name_in(name)
+                    && !self.variables.contains_key(name)
+                    && !["HOME", "PWD"].contains(&name)
+            }
+        };
+        let is_whole = source.get(default.byte_range()) == Some(rest);
+        (self.is_in_script() && is_unset && is_whole && rest.contains('$')).then_some(default)
     }
 
     /// A word of several parts, with literal text in the gaps between them.
@@ -161,7 +201,7 @@ impl Analysis<'_> {
         }
         let last_gap = source.get(at..end).and_then(|gap| unescaped(gap, quoting));
         if is_misread || last_gap.is_none() {
-            self.give_up(&source[node.byte_range()]);
+            self.skip_syntax(Site::new(&source[node.byte_range()], folders));
             return None;
         }
         pieces.push(last_gap);
@@ -180,10 +220,7 @@ impl Analysis<'_> {
             self.give_up(text);
             return None;
         }
-        if SECRET_WORDS
-            .iter()
-            .any(|word| name.to_uppercase().contains(word))
-        {
+        if names_a_secret(name) {
             self.note(Risk::Secret, text);
         }
         let value = match name {
@@ -206,7 +243,10 @@ impl Analysis<'_> {
         };
         let rule = self.rule.clone();
         self.printed = None;
-        if self.script(command, folders).lists_files {
+        let is_lost = self.is_lost;
+        let after = self.perhaps(false, |it| it.script(command, folders));
+        self.is_lost = is_lost;
+        if after.output != Input::Other {
             self.listings.insert(text.to_owned());
         }
         self.rule = rule;

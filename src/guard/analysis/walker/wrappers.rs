@@ -27,10 +27,25 @@ fn filled(words: &[Word], mark: Option<&str>, file: &Word) -> Vec<Word> {
     words
 }
 
+/// `rm` with nothing but flags.
+fn only_removes(words: &[Word]) -> bool {
+    let is_flag = |word: &Word| word.text.starts_with('-');
+    matches!(words, [name, flags @ ..] if name.text == "rm" && flags.iter().all(is_flag))
+}
+
 impl Analysis<'_> {
     pub(super) fn wrapped(&mut self, name: &str, sorted: &Sorted, site: Site) -> After {
         match name {
-            "env" | "cross-env" => self.env(&sorted.rest, site),
+            "env" | "cross-env" => {
+                let exported = self.exported.clone();
+                // `-i` and `-u` take variables away.
+                if !sorted.flags.is_empty() {
+                    self.exported.clear();
+                }
+                self.env(&sorted.rest, site);
+                self.exported = exported;
+            }
+            "xargs" if site.input == Input::SpareNames && only_removes(&sorted.rest) => {}
             "dotenv" | "godotenv" | "env-cmd" => {
                 // The file's name tells which database it chooses.
                 for value in &sorted.values {
@@ -41,7 +56,7 @@ impl Analysis<'_> {
             "xargs" => {
                 let file = Word {
                     text: FOUND.into(),
-                    is_known: site.input == Input::FileNames,
+                    is_known: site.input != Input::Other,
                     splits: true,
                 };
                 let mark = sorted
@@ -57,6 +72,7 @@ impl Analysis<'_> {
                 folders.extend_from_slice(site.folders);
                 return After::staying(&folders);
             }
+
             _ => {
                 self.run(&sorted.rest, site.inner());
             }
@@ -66,14 +82,17 @@ impl Analysis<'_> {
 
     fn env(&mut self, mut words: &[Word], site: Site) {
         while let Some((first, rest)) = words.split_first()
-            && let Some((variable, value)) = first.text.split_once('=')
+            && let Some((variable, value)) = first.text.trim_start_matches('"').split_once('=')
         {
             if !self.may_set(variable, first.is_known.then_some(value))
                 || (!first.is_known && !self.is_in_script())
             {
-                self.give_up(site.text);
+                self.skip_syntax(site);
             }
             self.remember(variable, first.is_known.then_some(value));
+            if first.is_known && !self.is_undecided {
+                self.exported.insert(variable.to_owned(), value.to_owned());
+            }
             if !self.is_in_script() {
                 for path in value.split(':') {
                     self.touch(path, Use::Read, site.folders);
@@ -99,7 +118,11 @@ impl Analysis<'_> {
             let entry = self.knowledge.find(&word::texts(words));
             let runs_a_test = |known: &Known| known.interprets && self.is_in_everyday_task();
             entry.is_some_and(|(known, _)| {
-                known.does > Risk::Run || (known.wraps.is_some() && !runs_a_test(known))
+                let is_plain =
+                    known.wraps.is_none() || runs_a_test(known) || self.is_overlooked(site);
+                let changes_files = known.does == Risk::Write || known.does > Risk::Unknown;
+                (known.does > Risk::Run && (changes_files || !self.is_overlooked(site)))
+                    || !is_plain
             })
         } else {
             !file.is_known
@@ -121,7 +144,9 @@ impl Analysis<'_> {
                 .any(|action| word.text.starts_with(action))
         };
         let only_looks = self.is_in_script() && !arguments.iter().any(may_act);
-        if !only_looks && arguments.iter().any(|word| !word.is_known) {
+        let deletes = arguments.iter().any(|word| word.text == "-delete");
+        let is_followed = only_looks || (!deletes && self.is_overlooked(site));
+        if !is_followed && arguments.iter().any(|word| !word.is_known) {
             self.give_up(site.text);
             return after;
         }
@@ -130,29 +155,34 @@ impl Analysis<'_> {
             .position(|word| word.text.starts_with(['-', '(', '!']))
             .unwrap_or(arguments.len());
         let (starts, mut rest) = arguments.split_at(expression_at);
-        if self.finds_only_caches(starts, rest, site.folders) {
+        if self.finds_only_spare(starts, rest, site.folders)
+            || self.empties_output(starts, rest, site.folders)
+        {
+            if !arguments.iter().any(may_act) {
+                after.output = Input::SpareNames;
+            }
             return after;
         }
         self.find_starts(starts, rest, site);
         let runs = rest
             .iter()
             .any(|word| word.text.starts_with("-exec") || word.text.starts_with("-ok"));
-        after.lists_files = true;
+        after.output = Input::FileNames;
         while let Some((word, following)) = rest.split_first() {
             rest = following;
             match word.text.as_str() {
                 "-exec" => {
                     rest = self.find_exec(following, site);
-                    after.lists_files = false;
+                    after.output = Input::Other;
                 }
                 "-fprint" | "-fprint0" | "-fprintf" | "-fls" => match following.first() {
                     Some(file) => self.touch(&file.text, Use::Replace, site.folders),
-                    None => after.lists_files = false,
+                    None => after.output = Input::Other,
                 },
                 "-execdir" | "-ok" | "-okdir" | "-files0-from" | "-L" | "-H" | "-P" | "-D"
-                | "-follow" | "--" => self.note_unknown(site.text),
+                | "-follow" | "--" => self.skip_unlisted(site),
                 option if option.starts_with("-O") => self.note_unknown(site.text),
-                "-printf" | "-ls" => after.lists_files = false,
+                "-printf" | "-ls" => after.output = Input::Other,
                 "-name" | "-iname" => {
                     if let Some(name) = following.first()
                         && self.places.risk(&self.places.root, &name.text, Use::Read)
@@ -161,7 +191,7 @@ impl Analysis<'_> {
                         if runs {
                             self.note(Risk::Secret, &name.text);
                         }
-                        after.lists_files = false;
+                        after.output = Input::Other;
                     }
                 }
                 _ => {}

@@ -4,7 +4,7 @@
 //! time every variable has its first value, then its second, and so on.
 
 use super::super::files::{Found, Missed, NOT_KNOWN, Variables, needed};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Stands for what `$(shell …)` gives.
@@ -33,6 +33,12 @@ pub struct Expander<'a> {
     values: BTreeMap<String, Vec<String>>,
     /// `$@`, `$1` and their like.
     automatic: BTreeMap<String, String>,
+    /// The variables that may have another value than the one that is expanded.
+    open: BTreeSet<String>,
+    /// Whether such a variable has been expanded.
+    is_open: bool,
+    /// The functions that `$(call …)` is in.
+    called: Vec<String>,
     choice: usize,
     choices: usize,
     depth: usize,
@@ -159,11 +165,16 @@ fn possible_outputs(command: &str) -> Option<Vec<String>> {
         let output = match words {
             [] | ["[" | "test" | "true", ..] => continue,
             _ if part.replace("> ", ">").contains(" >/dev/null") => continue,
-            ["which", program] | ["command", "-v", program] => (*program).to_owned(),
+            ["which", program] | ["command", "-v", program] | ["type", "-p" | "-P", program] => {
+                (*program).to_owned()
+            }
             ["echo", words @ ..] => words.join(" ").replace(['"', '\''], ""),
             _ => return None,
         };
-        if output.contains(['$', '`', '|', '>', '(', '\\', '*']) {
+        if output
+            .replace("${HOME}", "")
+            .contains(['$', '`', '|', '>', '(', '\\', '*'])
+        {
             return None;
         }
         outputs.push(output);
@@ -181,6 +192,9 @@ impl<'a> Expander<'a> {
             given,
             values: BTreeMap::new(),
             automatic: BTreeMap::new(),
+            open: BTreeSet::new(),
+            is_open: false,
+            called: Vec::new(),
             choice,
             choices: 1,
             depth: 0,
@@ -188,7 +202,7 @@ impl<'a> Expander<'a> {
         }
     }
 
-    /// The most values that any variable has had.
+    /// The most values that any variable has had when it was used.
     pub fn choices(&self) -> usize {
         let given = self.given.values().map(Vec::len).max().unwrap_or(0);
         self.choices + given
@@ -242,6 +256,17 @@ impl<'a> Expander<'a> {
         value: &str,
         certainty: Certainty,
     ) -> Found<()> {
+        // `A := $(A) more` only appends, and so gives no further value to choose.
+        let own = [format!("$({name}) "), format!("${{{name}}} ")];
+        if let Some(more) = own.iter().find_map(|it| value.strip_prefix(it))
+            && self.values.contains_key(name)
+            && operator == ":="
+        {
+            let more = self.expand(more)?.replace('$', "$$");
+            self.open.insert(name.to_owned());
+            return self.assign(name, "+=", &more, certainty);
+        }
+        self.is_open = false;
         let value = match operator {
             "!=" => self
                 .expand(&format!("$(shell {value})"))?
@@ -249,6 +274,9 @@ impl<'a> Expander<'a> {
             ":=" | "::=" => self.expand(value)?.replace('$', "$$"),
             _ => value.to_owned(),
         };
+        if self.is_open || certainty == Certainty::Maybe {
+            self.open.insert(name.to_owned());
+        }
         let values = self.values.entry(name.to_owned()).or_default();
         match operator {
             "+=" if !values.is_empty() => {
@@ -261,8 +289,14 @@ impl<'a> Expander<'a> {
             _ if values.contains(&value) => {}
             _ => values.push(value),
         }
-        self.choices = self.choices.max(values.len());
         Ok(())
+    }
+
+    /// `None` if the environment, a command or an open condition has a part in it.
+    pub fn sure_text(&mut self, text: &str) -> Found<Option<String>> {
+        self.is_open = false;
+        let text = self.expand(text)?;
+        Ok(Some(text).filter(|text| !self.is_open && !text.contains('$')))
     }
 
     pub fn expand(&mut self, text: &str) -> Found<String> {
@@ -310,7 +344,9 @@ impl<'a> Expander<'a> {
         let Some((name, change)) = inside.split_once(':') else {
             return self.variable(&inside);
         };
-        let (from, to) = needed(change.split_once('='))?;
+        let Some((from, to)) = change.split_once('=') else {
+            return Ok(String::new());
+        };
         let start = if from.contains('%') { "" } else { "%" };
         let value = self.variable(name)?;
         substituted(&format!("{start}{from}"), &format!("{start}{to}"), &value)
@@ -322,10 +358,13 @@ impl<'a> Expander<'a> {
             return Ok(value.clone());
         }
         let mut values = self.values.get(name).cloned().unwrap_or_default();
+        self.choices = self.choices.max(values.len());
         for value in self.given.get(name).into_iter().flatten() {
             let not_known = || NOT_KNOWN.replace('$', "$$");
             values.push(value.clone().unwrap_or_else(not_known));
         }
+        self.is_open |=
+            values.len() != 1 || self.open.contains(name) || self.given.contains_key(name);
         if let Some(value) = values.get(self.choice).or(values.last()) {
             return self.expand(value);
         }
@@ -346,6 +385,8 @@ impl<'a> Expander<'a> {
     }
 
     fn function(&mut self, name: &str, text: &str) -> Found<String> {
+        // What most functions give is only approached here.
+        self.is_open |= name != "strip";
         if name == "shell" {
             return self.shell(text);
         }
@@ -369,7 +410,8 @@ impl<'a> Expander<'a> {
             // The shell, and the search for rules, take a pattern for its files.
             ("wildcard", [patterns]) => patterns.trim().to_owned(),
             ("strip" | "sort" | "filter" | "filter-out", [.., words]) => words.trim().to_owned(),
-            ("abspath" | "realpath", [path]) if !path.contains('$') => {
+            ("abspath" | "realpath", [path]) if path.starts_with('$') => (*path).to_owned(),
+            ("abspath" | "realpath", [path]) => {
                 self.folder.join(path).to_string_lossy().into_owned()
             }
             ("firstword" | "lastword" | "dir" | "notdir" | "basename", [text])
@@ -389,13 +431,19 @@ impl<'a> Expander<'a> {
             ("if", [_, first, second]) => self.either(first, second),
             ("or", ["", second]) => (*second).to_owned(),
             ("or", [first, second]) => self.either(first, second),
+            // One that calls itself walks through folders.
+            ("call", [name, ..]) if self.called.iter().any(|it| it == name) => {
+                FILE_NAMES.to_owned()
+            }
             ("call", [name, values @ ..]) => {
                 let outer = self.automatic.clone();
+                self.called.push((*name).to_owned());
                 for (at, value) in values.iter().enumerate() {
                     self.automatic
                         .insert((at + 1).to_string(), (*value).to_owned());
                 }
                 let value = self.variable(name.trim())?;
+                self.called.pop();
                 self.automatic = outer;
                 value
             }
@@ -446,6 +494,8 @@ impl<'a> Expander<'a> {
         let command = self.expand(text)?;
         let output = match command.split_whitespace().collect::<Vec<_>>()[..] {
             ["pwd"] => self.folder.to_string_lossy().into_owned(),
+            ["go", "env", "GOPATH"] => "${HOME}/go".to_owned(),
+            ["go", "env", "GOBIN"] => "${HOME}/go/bin".to_owned(),
             ["git", "rev-parse", "--show-toplevel"] => {
                 let top = self
                     .folder

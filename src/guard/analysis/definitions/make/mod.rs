@@ -3,6 +3,7 @@
 mod expansion;
 mod parsing;
 
+use super::super::word::Word;
 use super::files::{self, Call, Found, Missed, NOT_KNOWN, Step, needed};
 use expansion::{Expander, FILE_NAMES, stem};
 use parsing::{Makefile, Rule};
@@ -12,7 +13,12 @@ use std::path::PathBuf;
 const TARGETS_LIMIT: usize = 5000;
 /// Of the values that conditions may give one variable.
 const CHOICES_LIMIT: usize = 24;
-const PLAIN_FLAGS: [&str; 14] = [
+const PLAIN_FLAGS: [&str; 19] = [
+    "--ignore-errors",
+    "--print-directory",
+    "--no-builtin-rules",
+    "--warn-undefined-variables",
+    "--trace",
     "-i",
     "-r",
     "--dry-run",
@@ -84,7 +90,14 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
             goals.push(makefile.default_goal()?);
         }
         for goal in &goals {
-            steps.extend(recipes(&mut makefile, goal)?);
+            let mut own = recipes(&mut makefile, goal)?;
+            // To make the default, or a file, is to build.
+            if request.goals.is_empty() || goal.contains('/') {
+                for step in &mut own {
+                    step.task += " build";
+                }
+            }
+            steps.extend(own);
         }
         let commands = makefile.expander.commands.iter();
         let commands = commands.map(|line| Step::new(&request.folder, line));
@@ -105,8 +118,10 @@ fn recipes(makefile: &mut Makefile, goal: &str) -> Found<Vec<Step>> {
     }
     let mut targets = makefile.rules.iter().flat_map(|rule| &rule.targets);
     let is_file = makefile.expander.folder.join(goal).exists();
+    // make has no rule for it, or one that was not seen here, so its name decides.
     if !is_file && !targets.any(|target| stem(target, goal).is_some()) {
-        return Err(Missed::NotUnderstood);
+        let step = Step::by_name(makefile.expander.folder, &[Word::known(goal)]);
+        return Ok(vec![step]);
     }
     let mut waiting = vec![goal.to_owned()];
     // make first brings the files that it reads up to date.

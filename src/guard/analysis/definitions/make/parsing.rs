@@ -1,7 +1,7 @@
-//! The rules and variables of a Makefile. Both sides of a condition are read.
+//! The rules and variables of a Makefile. Both sides of a condition are read, unless it is sure.
 
-use super::super::files::{Files, Found, Missed, needed, optional};
-use super::expansion::{Certainty, Expander, outside_brackets};
+use super::super::files::{Files, Found, Missed, NOT_KNOWN, needed, optional};
+use super::expansion::{Certainty, Expander, FILE_NAMES, outside_brackets};
 use crate::base::secret_files::is_secret;
 
 const INCLUDE_DEPTH_LIMIT: usize = 4;
@@ -30,9 +30,10 @@ pub struct Makefile<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Condition {
     MayHold,
-    /// It holds everywhere but on Windows, or only there.
     Holds,
     Skipped,
+    /// An earlier branch has held.
+    Done,
 }
 
 impl<'a> Makefile<'a> {
@@ -67,7 +68,10 @@ impl<'a> Makefile<'a> {
         let text = text.replace("\\\n", " ");
         let mut lines = text.lines();
         while let Some(line) = lines.next() {
-            let is_skipped = self.conditions.contains(&Condition::Skipped);
+            let is_skipped = self
+                .conditions
+                .iter()
+                .any(|it| matches!(it, Condition::Skipped | Condition::Done));
             if let Some(first) = self.open_rules
                 && let Some(command) = line.strip_prefix('\t')
             {
@@ -78,16 +82,31 @@ impl<'a> Makefile<'a> {
                 }
                 continue;
             }
-            let line = without_comment(line).trim();
+            let mut line = without_comment(line).trim();
+            for start in ["export ", "override "] {
+                line = line
+                    .strip_prefix(start)
+                    .filter(|it| it.starts_with("define "))
+                    .unwrap_or(line);
+            }
+            let line = &line
+                .replacen("ifeq(", "ifeq (", 1)
+                .replacen("ifneq(", "ifneq (", 1)[..];
             let (keyword, rest) = line.split_once([' ', '\t']).unwrap_or((line, ""));
             match keyword {
-                "ifeq" | "ifneq" | "ifdef" | "ifndef" => self.open_condition(keyword, rest)?,
+                "ifeq" | "ifneq" | "ifdef" | "ifndef" => {
+                    let condition = self.condition(keyword, rest)?;
+                    self.conditions.push(condition);
+                }
                 "else" => {
-                    self.expander.expand(rest)?;
+                    let (keyword, test) = rest.trim().split_once([' ', '\t']).unwrap_or_default();
+                    let own = self.condition(keyword, test)?;
                     let condition = needed(self.conditions.last_mut())?;
                     *condition = match condition {
-                        Condition::Holds => Condition::Skipped,
-                        _ => Condition::MayHold,
+                        Condition::Holds | Condition::Done => Condition::Done,
+                        Condition::Skipped if rest.trim().is_empty() => Condition::Holds,
+                        Condition::Skipped => own,
+                        Condition::MayHold => Condition::MayHold,
                     };
                 }
                 "endif" => {
@@ -96,13 +115,15 @@ impl<'a> Makefile<'a> {
                 "define" => {
                     let body: Vec<&str> = lines
                         .by_ref()
-                        .take_while(|line| line.trim() != "endef")
+                        .take_while(|line| without_comment(line).trim() != "endef")
                         .collect();
                     let name = needed(rest.split([' ', '=', ':']).next())?;
-                    self.assign(&format!("{name} ="), &body.join("\n"), self.certainty())?;
+                    if !is_skipped {
+                        self.assign(&format!("{name} ="), &body.join("\n"), self.certainty())?;
+                    }
                 }
                 _ if is_skipped => {}
-                "" | "unexport" | "vpath" => {}
+                "" | "unexport" | "vpath" | "undefine" => {}
                 "include" | "-include" | "sinclude" => self.include(rest, files, depth)?,
                 "export" | "override" if rest.contains('=') => self.statement(rest)?,
                 "export" => {}
@@ -120,19 +141,38 @@ impl<'a> Makefile<'a> {
         Ok(())
     }
 
-    fn open_condition(&mut self, keyword: &str, test: &str) -> Found<()> {
-        self.expander.expand(test)?;
+    fn condition(&mut self, keyword: &str, test: &str) -> Found<Condition> {
         let is_about_windows = test.replace([' ', '"'], "") == "($(OS),Windows_NT)";
-        self.conditions.push(match keyword {
-            "ifeq" if is_about_windows => Condition::Skipped,
-            "ifneq" if is_about_windows => Condition::Holds,
+        let sides = test
+            .trim()
+            .strip_prefix('(')
+            .and_then(|it| it.strip_suffix(')'));
+        let sides = sides.and_then(|it| Some(it.split_at(outside_brackets(it, ',').next()?)));
+        let is_same = match sides {
+            _ if is_about_windows => Some(false),
+            Some((left, right)) => {
+                let left = self.expander.sure_text(left.trim())?;
+                let right = self.expander.sure_text(right[1..].trim())?;
+                // make keeps some of the spaces around a value, which are not kept here.
+                let both = left.zip(right);
+                let both =
+                    both.filter(|(left, right)| left == right || left.trim() != right.trim());
+                both.map(|(left, right)| left == right)
+            }
+            None => {
+                self.expander.expand(test)?;
+                None
+            }
+        };
+        Ok(match (keyword, is_same) {
+            ("ifeq", Some(true)) | ("ifneq", Some(false)) => Condition::Holds,
+            ("ifeq" | "ifneq", Some(_)) => Condition::Skipped,
             _ => Condition::MayHold,
-        });
-        Ok(())
+        })
     }
 
     fn certainty(&self) -> Certainty {
-        if self.conditions.is_empty() {
+        if self.conditions.iter().all(|it| *it == Condition::Holds) {
             Certainty::Sure
         } else {
             Certainty::Maybe
@@ -141,7 +181,20 @@ impl<'a> Makefile<'a> {
 
     fn include(&mut self, names: &str, files: Files, depth: usize) -> Found<()> {
         let names = self.expander.expand(names)?;
-        for name in &self.expander.matching(&names)? {
+        // Each file that `Makefile.$(OS)` may mean is read, as one that may not count.
+        let mut open = names.replace("$$", "$");
+        for mark in [NOT_KNOWN, FILE_NAMES] {
+            for sign in ['.', '-', '_'] {
+                open = open.replace(&format!("{sign}{mark}"), &format!("{sign}*"));
+            }
+        }
+        let doubt = if open == names {
+            Condition::Holds
+        } else {
+            Condition::MayHold
+        };
+        self.conditions.push(doubt);
+        for name in &self.expander.matching(&open)? {
             let is_too_much = depth >= INCLUDE_DEPTH_LIMIT || self.included.len() >= INCLUDES_LIMIT;
             if is_too_much || name.contains(['$', '*']) {
                 return Err(Missed::NotUnderstood);
@@ -156,6 +209,7 @@ impl<'a> Makefile<'a> {
                 self.read(&text, files, depth + 1)?;
             }
         }
+        self.conditions.pop();
         self.open_rules = None;
         Ok(())
     }
@@ -176,11 +230,23 @@ impl<'a> Makefile<'a> {
                 self.assign(head, &line[equals + 1..], Certainty::Maybe)
             }
             (_, Some(equals)) => {
+                // It ends the recipe before it.
+                if self.certainty() == Certainty::Sure {
+                    self.open_rules = None;
+                }
                 self.assign(&line[..=equals], &line[equals + 1..], self.certainty())
             }
             (Some(colon), None) if colon < semicolon => self.rule(line, colon, semicolon),
-            _ if self.expander.expand(line)?.trim().is_empty() => Ok(()),
-            _ => Err(Missed::NotUnderstood),
+            _ => {
+                // make takes a rule from what the calls give, and stops at any other text.
+                let text = self.expander.expand(line)?;
+                if text.contains(':') {
+                    self.expander
+                        .evaluated
+                        .push(text.replace(FILE_NAMES, NOT_KNOWN));
+                }
+                Ok(())
+            }
         }
     }
 
@@ -210,7 +276,7 @@ impl<'a> Makefile<'a> {
                 .map(|name| name.trim_start_matches("./").replace("\\:", ":"))
                 .collect()
         };
-        let rule = Rule {
+        let mut rule = Rule {
             targets: names(&targets),
             pattern: pattern.map(String::from),
             needs: names(needs),
@@ -220,10 +286,12 @@ impl<'a> Makefile<'a> {
                 .into_iter()
                 .collect(),
         };
+        // Its recipe is for any target that has no other.
         if rule.targets == [".DEFAULT"] {
-            return Err(Missed::NotUnderstood);
+            rule.targets = vec!["%".into()];
+            rule.needs.clear();
         }
-        let is_alternative = !self.conditions.is_empty()
+        let is_alternative = self.certainty() == Certainty::Maybe
             && self.rules.last().is_some_and(|last| {
                 last.recipe.is_empty() && !last.targets.iter().any(|name| name.starts_with('.'))
             });

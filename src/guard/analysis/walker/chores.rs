@@ -1,0 +1,182 @@
+//! What everyday work does to get ready: fetching what it needs, and tending its server and its database.
+
+use super::super::effect::Risk;
+use super::super::knowledge::Known;
+use super::super::places::Use;
+use super::super::word::Word;
+use super::settings::is_live;
+use super::words::names_a_secret;
+use super::{Analysis, Site};
+
+/// With these, a client of a database goes to a server or a database of their choice.
+const ADDRESS_VARIABLES: [&str; 3] = ["DATABASE_URL", "PGHOST", "DB_HOST"];
+
+impl Analysis<'_> {
+    /// What a command does here, if everyday work may do it with no question.
+    pub(super) fn chore(&self, name: &str, known: &Known, arguments: &[Word]) -> Option<Risk> {
+        let is_chore = match name {
+            _ if !self.is_in_everyday_task() => false,
+            "psql" | "mysql" | "mariadb" => self.only_readies_tests(arguments),
+            "docker" if known.does == Risk::Destroy && known.everyday.is_some() => {
+                self.names_own_containers(arguments)
+            }
+            "kill" => self.ends_own_process(arguments),
+            // A page can stand for an action, and an address can carry a password.
+            "curl" | "wget" => !arguments.iter().any(|word| {
+                let address = word.text.rsplit("://").next().unwrap_or("");
+                let is_elsewhere = is_live(&word.text);
+                address.split('/').next().is_some_and(|it| it.contains('@'))
+                    || (!is_elsewhere && self.knowledge.has_harmful_word(address))
+            }),
+            _ => match &known.database {
+                Some(variables) => self.is_test_database(name, variables, arguments),
+                None => known.everyday.is_some(),
+            },
+        };
+        is_chore.then_some(known.everyday.unwrap_or(Risk::Run))
+    }
+
+    /// As in `minikube ip` and `kind get clusters`, whatever else the program can do.
+    pub(super) fn only_looks(&self, arguments: &[Word]) -> bool {
+        let verbs = &self.knowledge.looking_verbs;
+        let is_telling = |word: &Word| {
+            !word.is_known
+                || self.knowledge.is_grave(&word.text)
+                || self.knowledge.has_harmful_word(&word.text)
+                || names_a_secret(&word.text)
+        };
+        let looks = match arguments {
+            [first, ..] if verbs.contains(&first.text) => true,
+            [first, second, ..] => first.text == "config" && verbs.contains(&second.text),
+            _ => false,
+        };
+        looks && self.is_in_everyday_task() && !arguments.iter().any(is_telling)
+    }
+
+    /// A container may hold data of its own, so its name must speak of everyday work.
+    fn names_own_containers(&self, arguments: &[Word]) -> bool {
+        let is_own = |word: &Word| {
+            let is_made = |text: &String| {
+                self.knowledge.has_everyday_word(text)
+                    || ["$(docker create ", "$(docker run "]
+                        .iter()
+                        .any(|it| text.starts_with(it))
+            };
+            self.readings(&word.text).iter().all(is_made) && !word.text.contains("docker ps")
+        };
+        arguments
+            .iter()
+            .skip(1)
+            .all(|it| it.text.starts_with('-') || it.text == "rm" || is_own(it))
+    }
+
+    /// A client that is given only statements which look, create, or drop the tests' database.
+    fn only_readies_tests(&self, arguments: &[Word]) -> bool {
+        let is_plain = |statement: &str| {
+            let statement = statement.to_lowercase();
+            match statement.split_whitespace().collect::<Vec<_>>()[..] {
+                [] | ["select", "1"] | ["\\q" | "\\l"] | ["show", ..] => true,
+                ["create", "database" | "user" | "role" | "extension", ..] => true,
+                ["drop", "database", name] | ["drop", "database", "if", "exists", name] => {
+                    self.knowledge.is_test(name)
+                }
+                _ => false,
+            }
+        };
+        let given = arguments
+            .windows(2)
+            .filter(|pair| pair[0].is_one_of(&["-c", "-e"]));
+        let scripts: Vec<&Word> = given.map(|pair| &pair[1]).collect();
+        let is_other = |word: &Word| {
+            let is_host = word.text.contains('.') && !word.text.contains("127.0.0.1");
+            let runs_more = ["-f", "--f", "--c", "--e", "--init"]
+                .iter()
+                .any(|it| word.text.starts_with(it));
+            !word.is_known || is_host || runs_more || is_live(&word.text)
+        };
+        !scripts.is_empty()
+            && scripts.iter().all(|it| it.text.split(';').all(is_plain))
+            && !arguments.iter().any(is_other)
+            && !self.goes_elsewhere()
+    }
+
+    fn is_test_name(&self, text: &str) -> bool {
+        let name = text.split('?').next().and_then(|it| it.rsplit('/').next());
+        let name = name.unwrap_or(text);
+        (name == "testing" || self.knowledge.is_test(name)) && !is_live(text)
+    }
+
+    /// Whether a variable may lead a client to another machine or another database.
+    fn goes_elsewhere(&self) -> bool {
+        let is_here =
+            |value: &str| self.is_test_name(value) || ["localhost", "127.0.0.1"].contains(&value);
+        let mut values = ADDRESS_VARIABLES
+            .iter()
+            .filter_map(|it| self.variables.get(*it))
+            .flatten();
+        values.any(|value| !value.as_deref().is_some_and(is_here))
+    }
+
+    /// A test may end a server by the number that it kept.
+    fn ends_own_process(&self, arguments: &[Word]) -> bool {
+        let is_kept = |word: &Word| {
+            let text = word.text.to_lowercase();
+            let is_looked_up =
+                text.contains(['(', '`']) && (!text.contains("$(cat ") || text.contains(" /"));
+            !word.is_known && !is_looked_up && (text.contains("pid") || text == "$!")
+        };
+        match arguments {
+            [process] => is_kept(process),
+            [signal, process] => signal.text.starts_with('-') && is_kept(process),
+            _ => false,
+        }
+    }
+
+    /// `variables` choose the tool's database. With none, its operands name it.
+    fn is_test_database(&self, name: &str, variables: &[String], arguments: &[Word]) -> bool {
+        let is_test = |text: &str| self.is_test_name(text);
+        // These may choose another environment, connection or host than the variables do.
+        let chooses = |word: &Word| {
+            let flag = word.text.split('=').next().unwrap_or("");
+            let is_choice = word.text.contains('=')
+                || ["-e", "-h", "--env", "--host", "--url", "--database"].contains(&flag);
+            is_choice && !is_test(&word.text)
+        };
+        let texts: Vec<&str> = arguments.iter().map(|word| word.text.as_str()).collect();
+        let line = texts.join(" ").replace("-e test", "--env=test");
+        let words: Vec<Word> = line
+            .replace("--env test", "--env=test")
+            .split(' ')
+            .map(Word::known)
+            .collect();
+        let is_chosen = if variables.is_empty() {
+            texts.last().is_some_and(|last| is_test(last))
+        } else {
+            variables.iter().any(|variable| {
+                let is_given = |word: &Word| {
+                    let value = word.text.strip_prefix(&format!("{variable}="));
+                    value.is_some_and(is_test)
+                };
+                self.exported.get(variable).is_some_and(|it| is_test(it))
+                    || words.iter().any(is_given)
+            }) || (name != "mix" && texts.iter().all(|task| task.starts_with("db:test:")))
+        };
+        // `db:drop:all` means the databases of every environment.
+        let takes_all = texts.iter().any(|text| text.ends_with(":all"));
+        is_chosen
+            && !self.goes_elsewhere()
+            && !takes_all
+            && arguments.iter().all(|word| word.is_known)
+            && !words.iter().any(chooses)
+    }
+
+    /// What `curl` or `wget` has fetched is a tool like any other, unless a shell is given it.
+    pub(super) fn note_download(&mut self, first_written: usize, site: Site) {
+        self.has_downloaded = true;
+        for path in self.written.split_off(first_written) {
+            if path.exists() {
+                self.touch(&path.to_string_lossy(), Use::Replace, site.folders);
+            }
+        }
+    }
+}

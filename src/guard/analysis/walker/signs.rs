@@ -1,0 +1,98 @@
+//! Signs of harm in what is not understood.
+//!
+//! A test runs any code of the project's, so in a script for everyday work a question is worth
+//! asking only at such a sign.
+
+use super::super::effect::Risk;
+use super::super::places;
+use super::settings::is_live;
+use super::{Analysis, Site};
+use std::path::Path;
+
+fn words_in(text: &str) -> Vec<&str> {
+    let is_gap = |c: char| c.is_whitespace() || ";|&()`<>,{}\\".contains(c);
+    text.split(is_gap).filter(|it| !it.is_empty()).collect()
+}
+
+impl Analysis<'_> {
+    /// Whether this is everyday work, and `site` may stay unread there.
+    pub(super) fn is_overlooked(&self, site: Site) -> bool {
+        self.is_in_everyday_task() && !self.text_shows_harm(site.text, site)
+    }
+
+    /// For syntax that is not followed.
+    pub(super) fn skip_syntax(&mut self, site: Site) {
+        if !self.is_overlooked(site) {
+            self.give_up(site.text);
+        }
+    }
+
+    /// For a flag, a subcommand or a target that is not listed.
+    pub(super) fn skip_unlisted(&mut self, site: Site) {
+        if !self.is_overlooked(site) {
+            self.note_unknown(site.text);
+        }
+    }
+
+    /// Any word of `text` may be a program, or an argument of one.
+    pub(super) fn text_shows_harm(&self, text: &str, site: Site) -> bool {
+        let is_telling = |word: &&str| {
+            (!word.contains('/') && self.knowledge.is_grave(word))
+                || self.word_shows_harm(word, site)
+        };
+        let mut readings = self
+            .readings(text)
+            .into_iter()
+            .map(|it| self.without_root(&it));
+        self.names_harm(text) || readings.any(|it| words_in(&it).iter().any(is_telling))
+    }
+
+    /// Only the plainest signs: a command, a phrase or a word that stands for harm.
+    pub(super) fn names_harm(&self, text: &str) -> bool {
+        self.readings(text).iter().any(|reading| {
+            let reading = self.without_root(reading);
+            let words = words_in(&reading);
+            self.knowledge.harmful_phrase(&reading).is_some()
+                || self.knowledge.has_harmful_word(&reading)
+                || (words.contains(&"down")
+                    && words.iter().any(|it| ["-v", "--volumes"].contains(it)))
+                || (0..words.len()).any(|at| self.begins_harm(&words[at..]))
+        })
+    }
+
+    fn begins_harm(&self, words: &[&str]) -> bool {
+        let program = words[0].rsplit(['/', '=']).next().unwrap_or("");
+        let command = [&[program], &words[1..words.len().min(4)]].concat();
+        match self.knowledge.find(&command) {
+            Some((known, _)) if known.does == Risk::Unknown => known.remote,
+            Some((known, _)) => {
+                known.does > Risk::Write
+                    && (known.everyday.is_none() || known.does == Risk::Destroy)
+            }
+            None => {
+                program.len() > 1 && program != "at" && self.knowledge.is_system_program(program)
+            }
+        }
+    }
+
+    /// A doubtful word, another machine, a SQL file, or data that git cannot bring back.
+    pub(super) fn word_shows_harm(&self, word: &str, site: Site) -> bool {
+        let text = self.without_root(word);
+        let value = text.rsplit('=').next().unwrap_or(&text);
+        let is_path = value.contains(['/', '.']) && !value.contains(' ');
+        (!is_path && self.knowledge.has_doubtful_word(&text))
+            || (value.contains("://") && (is_live(value) || !value.starts_with("http")))
+            || value.ends_with(".sql")
+            || (value.contains('@') && value.contains(':') && !value.starts_with('$'))
+            || self.names_data(value, site)
+    }
+
+    /// A path with a name such as `dev.db` that git cannot bring back.
+    fn names_data(&self, path: &str, site: Site) -> bool {
+        let is_unsaved = |real: &Path| self.holds_work(real);
+        path.split('/').any(|name| self.knowledge.is_data(name))
+            && site.folders.iter().any(|folder| {
+                places::resolve(&folder.join(path)).is_none_or(|real| is_unsaved(&real))
+            })
+    }
+}
