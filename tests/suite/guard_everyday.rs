@@ -32,6 +32,7 @@ fn project_with_services() -> Project {
         ".venv/a.py",
         "uploads/a.png",
         "dev.db",
+        ".env",
         "notes/a.md",
     ] {
         project.write(file, "the only copy");
@@ -151,7 +152,7 @@ fn everyday_work_may_reset_only_a_database_that_is_plainly_for_tests() {
 fn everyday_work_may_remove_what_can_be_installed_again() {
     assert_scripts(
         &project_with_services(),
-        "allow rm -rf node_modules .venv && npm ci
+        "allow rm -rf node_modules .venv && npm ci && touch node_modules/.stamp
          allow find . -name '*.orig' -delete
          ask   find . -name '*.png' -delete
          ask   find . -name '*.md' | xargs rm
@@ -164,12 +165,14 @@ fn everyday_work_may_look_at_a_server_rehearse_and_remove_its_own_containers() {
     assert_scripts(
         &project_with_services(),
         "allow minikube ip; kind get clusters
-         allow npm publish --dry-run
+         allow wrangler deploy --dry-run
          allow psql -h localhost -c 'DROP DATABASE IF EXISTS app_test; CREATE DATABASE app_test'
          allow docker rm -f app-test-db
          ask   kubectl get secret app
-         ask   npm publish --dry-run=false
-         ask   npm publish --dry-run false
+         ask   sqlite3 status 'DELETE FROM users'
+         ask   psql -c 'SELECT 1' -qc 'DROP DATABASE app'
+         ask   wrangler deploy --dry-run=false
+         ask   wrangler deploy --dry-run false
          ask   psql -c 'DROP DATABASE app'
          ask   psql -c 'SELECT 1; DELETE FROM users'
          ask   psql -c 'SELECT 1' -f rows.sql
@@ -201,6 +204,9 @@ fn a_path_that_is_worked_out_is_judged_by_what_it_is_made_from() {
            ask   rm -rf "$BUILD_DIR/"
            ask   out=$HOME/$NAME; rm -rf "$out"
            ask   echo > "notes/$NAME"
+           allow find . -name go.mod -exec sh -c 'dirname "$1"' _ {} ';'
+           ask   find . -name '*.md' -exec sh -c 'echo > "$1"' _ {} ';'
+           ask   sh -c 'rm -r "$1"' _ notes
            ask   git clean -fdx
            ask   git clean -fdx uploads
            ask   find uploads -type f -delete
@@ -286,6 +292,10 @@ fn a_command_line_may_choose_a_database_for_tests_and_a_way_to_start_a_tool() {
          allow docker exec app pytest
          allow sbt 'core / Test / testOnly Sum'
          allow npm run lint:markdown
+         allow ninja -C build app
+         ask   ninja -C build reset-db
+         allow bazel run //tools:format
+         ask   bazel run //tools:deploy
          ask   DB=orders bundle exec rspec
          ask   DATABASE_URL=postgres://localhost/app pytest
          ask   DATABASE_URL=postgres://db.example.com/app_test pytest

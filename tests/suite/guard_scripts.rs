@@ -78,6 +78,9 @@ fn a_package_script_is_judged_by_its_body_its_hooks_and_what_it_calls() {
          allow pnpm vitest run
          allow pnpm run '/^test:.*/'
          ask   pnpm run '/^db:.*/'
+         allow pnpm run '/^(test:.+|fmt)$/'
+         ask   pnpm run '/^(test:.+|lint)$/'
+         ask   pnpm run '/^(test:)?lint/'
          allow npm ci --ignore-scripts
          ask   npm ci
          ask   npm run fmt -- ../other

@@ -152,6 +152,8 @@ pub struct Known {
     pub rehearses: bool,
     /// It removes its operands, and with none whatever it finds.
     pub cleans: bool,
+    /// Its targets name what is built, so any without a sign of harm is ordinary.
+    pub builds_targets: bool,
 }
 
 pub fn is_among(name: &str, patterns: &[String]) -> bool {
@@ -448,7 +450,15 @@ impl Knowledge {
         task.split(' ').any(|name| {
             let first = words_of(name).into_iter().next().unwrap_or_default();
             let only_checks = self.is_test(name) || ["lint", "check"].contains(&first.as_str());
-            self.is_grave(name) && (!only_checks || self.has_harmful_word(name))
+            // `db-up` and `create-db` lose nothing.
+            let mut words = words_of(name);
+            let tends = words
+                .iter()
+                .any(|it| ["up", "start", "wait", "stop", "down", "create"].contains(&&**it));
+            words.retain(|word| !tends || !["db", "database"].contains(&&**word));
+            self.is_grave(name)
+                && self.is_grave(&words.join("-"))
+                && (!only_checks || self.has_harmful_word(name))
         })
     }
 
@@ -467,6 +477,10 @@ impl Knowledge {
         if self.is_build(text) && !text.contains([' ', '/']) && !words.iter().any(|it| it == "and")
         {
             words.retain(|word| !["release", "prod", "production"].contains(&word.as_str()));
+        }
+        // So it does in `lintRelease` and `testReleaseUnitTest`.
+        if text.starts_with("lintRelease") || text.starts_with("testRelease") {
+            words.retain(|word| word != "release");
         }
         words.retain(|word| !is_among(word, &self.not_risky));
         let is_in = |risky: &String, word: &String| {

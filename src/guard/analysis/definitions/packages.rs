@@ -18,6 +18,18 @@ const TURBO_FLAGS_WITH_TEXT: [&str; 6] = [
     "--ui",
 ];
 
+/// `build:` for `^(build:.+)$`. Nothing where a sign may make that text optional.
+fn plain_start(expression: &str) -> &str {
+    let text = expression.trim_start_matches(['^', '(']);
+    let end = text.find(|c: char| !c.is_alphanumeric() && !":-_".contains(c));
+    let (start, rest) = text.split_at(end.unwrap_or(text.len()));
+    if rest.replace(".*", "").contains(['?', '*', '{']) {
+        ""
+    } else {
+        start
+    }
+}
+
 #[derive(Clone)]
 pub struct Package {
     pub folder: PathBuf,
@@ -85,15 +97,11 @@ impl Package {
         else {
             return self.script_names().filter(|own| *own == name).collect();
         };
-        let start = expression
-            .trim_start_matches('^')
-            .trim_end_matches(".*")
-            .trim_end_matches(".+");
-        let is_plain = start
-            .chars()
-            .all(|c| c.is_alphanumeric() || ":-_".contains(c));
-        self.script_names()
-            .filter(|own| !is_plain || own.contains(start))
+        // Each alternative begins with plain text, which a name that matches must hold.
+        let starts: Vec<&str> = expression.split('|').map(plain_start).collect();
+        let names = self.script_names();
+        names
+            .filter(|own| starts.iter().any(|start| own.contains(start)))
             .collect()
     }
 

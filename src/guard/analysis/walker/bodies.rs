@@ -6,9 +6,10 @@ use super::super::effect::Risk;
 use super::super::knowledge::Known;
 use super::super::places::Use;
 use super::super::word::{self, Word};
+use super::wrappers::FOUND;
 use super::{Analysis, Frame, Site};
 use sha2::{Digest, Sha256};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Of scripts that call scripts.
 const FRAMES_LIMIT: usize = 12;
@@ -210,6 +211,27 @@ impl Analysis<'_> {
                 }
             }
         }
+    }
+
+    /// `sh -c SCRIPT NAME ARGUMENTS`. What `find` gives there may be any file.
+    pub(super) fn script_with_arguments(&mut self, script: &str, arguments: &[Word], site: Site) {
+        let is_known = !arguments.iter().any(|word| word.text == FOUND);
+        let frame = Frame {
+            arguments: is_known.then(|| arguments.to_vec()),
+            ..Frame::of(site.text)
+        };
+        let step = |folder: &PathBuf| Step::new(folder, script);
+        let steps: Vec<Step> = site.folders.iter().map(step).collect();
+        let is_changer = |word: &str| ["mv", "cp", "tee", "rm", "ln"].contains(&word);
+        let changes_files = script.contains('>')
+            || script
+                .split([' ', ';', '(', '|', '&', '\n'])
+                .any(is_changer);
+        // Neither its `$0` nor a file that it would overwrite is known.
+        if script.contains("$0") || script.contains("${0") || (!is_known && changes_files) {
+            self.give_up(site.text);
+        }
+        self.follow(&steps, &frame, site);
     }
 
     /// In everyday work, `"$ROOT/scripts/lint.sh"` is taken for the project's file with that ending.

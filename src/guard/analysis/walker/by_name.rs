@@ -74,9 +74,7 @@ impl Analysis<'_> {
                 .any(|end| stem.ends_with(end));
         let mut is_searched = !is_test;
         for folder in site.folders.iter().filter(|_| !is_test) {
-            let file = folder.join(path);
-            is_searched &= self.search_chosen_task(&file, &words[1..], site)
-                || self.search_program(&file, site);
+            is_searched &= self.search_program_given(&folder.join(path), &words[1..], site);
         }
         let is_in_test_folder = name.split('/').rev().skip(1).any(|folder| {
             let folder = folder.trim_start_matches('_').to_lowercase();
@@ -193,15 +191,17 @@ impl Analysis<'_> {
             Some(mark) => {
                 let last_part = target.rsplit_once(" / ").map_or(target, |(_, rest)| rest);
                 let first = last_part.split(' ').next().unwrap_or(target);
-                // sbt's `++3.3` only chooses a version, unless a task follows.
-                if first.starts_with("++") && first == target {
+                // sbt's `++3.3` and `project core` only choose what the next task is for.
+                if (first.starts_with("++") && first == target)
+                    || (first == "project" && target.matches(' ').count() == 1)
+                {
                     return true;
                 }
                 first.rsplit(mark).next().unwrap_or(first)
             }
             None => target,
         };
-        let is_a_step = self.is_in_everyday_task()
+        let is_a_step = (known.builds_targets || self.is_in_everyday_task())
             && !self.knowledge.is_risky(task)
             && !self.knowledge.has_doubtful_word(task)
             && (!task.contains(':') || known.risky_goals.is_empty());

@@ -41,6 +41,7 @@ impl Analysis<'_> {
         let verbs = &self.knowledge.looking_verbs;
         let is_telling = |word: &Word| {
             !word.is_known
+                || word.text.contains([' ', ':'])
                 || self.knowledge.is_grave(&word.text)
                 || self.knowledge.has_harmful_word(&word.text)
                 || names_a_secret(&word.text)
@@ -92,7 +93,8 @@ impl Analysis<'_> {
             let runs_more = ["-f", "--f", "--c", "--e", "--init"]
                 .iter()
                 .any(|it| word.text.starts_with(it));
-            !word.is_known || is_host || runs_more || is_live(&word.text)
+            let is_unread = word.text.contains(' ') && !scripts.contains(&word);
+            !word.is_known || is_host || runs_more || is_unread || is_live(&word.text)
         };
         !scripts.is_empty()
             && scripts.iter().all(|it| it.text.split(';').all(is_plain))
@@ -125,11 +127,9 @@ impl Analysis<'_> {
                 text.contains(['(', '`']) && (!text.contains("$(cat ") || text.contains(" /"));
             !word.is_known && !is_looked_up && (text.contains("pid") || text == "$!")
         };
-        match arguments {
-            [process] => is_kept(process),
-            [signal, process] => signal.text.starts_with('-') && is_kept(process),
-            _ => false,
-        }
+        let has_signal = arguments.first().is_some_and(|it| it.text.starts_with('-'));
+        let processes = &arguments[usize::from(has_signal)..];
+        !processes.is_empty() && processes.iter().all(is_kept)
     }
 
     /// `variables` choose the tool's database. With none, its operands name it.

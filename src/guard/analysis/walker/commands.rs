@@ -22,6 +22,12 @@ fn is_tool_folder(folder: &str) -> bool {
         .any(|known| Path::new(folder).ends_with(known))
 }
 
+/// A shell's `-c`, alone or after flags that run nothing.
+fn gives_a_script(flag: &str) -> bool {
+    let letters = flag.strip_prefix('-').and_then(|it| it.strip_suffix('c'));
+    letters.is_some_and(|letters| letters.chars().all(|c| "leux".contains(c)))
+}
+
 /// git's arguments from its subcommand on.
 fn without_git_options<'a>(mut arguments: &'a [&'a str]) -> &'a [&'a str] {
     while let [option, ..] = arguments
@@ -195,9 +201,20 @@ impl Analysis<'_> {
             (_, ["--version" | "-V"])
                 if self.is_in_script() && !self.knowledge.is_harmful(name) => {}
             _ if self.launcher(name, arguments, site) => {}
-            (shell, [flag, script])
-                if SHELLS.contains(&shell) && ["-c", "-lc", "-ec", "-euc"].contains(flag) =>
+            (shell, ["-o" | "-eo" | "-euo" | "-euxo", "pipefail", _, ..])
+                if SHELLS.contains(&shell) =>
             {
+                return self.run_again(name, &arguments[2..], site);
+            }
+            (shell, [flag, script, _, ..])
+                if SHELLS.contains(&shell)
+                    && gives_a_script(flag)
+                    && arguments[1].is_known
+                    && self.is_in_script() =>
+            {
+                self.script_with_arguments(script, &arguments[3..], site);
+            }
+            (shell, [flag, script]) if SHELLS.contains(&shell) && gives_a_script(flag) => {
                 if arguments[1].is_known {
                     self.undecided(|it| it.script(script, folders));
                 } else {

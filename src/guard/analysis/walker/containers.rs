@@ -55,7 +55,7 @@ impl Options {
                 "-e" | "--env" => self.settings.push(value),
                 "--env-file" => self.has_unread_settings = true,
                 "-v" | "--volume" if !value.is_known => {
-                    self.mounts.push(value.text.replace(['"', '\''], ""))
+                    self.mounts.push(value.text.replace(['"', '\''], ""));
                 }
                 "-w" | "--workdir" if !value.is_known => {}
                 _ if !value.is_known => return None,
@@ -406,7 +406,8 @@ impl Analysis<'_> {
         for setting in &options.settings {
             let (name, value) = setting.text.split_once('=').unwrap_or((&setting.text, "$"));
             let value = Some(value).filter(|value| setting.is_known && *value != "$");
-            if !self.may_set(name, value) && !(name == "HOME" && self.is_in_script()) {
+            let is_its_home = name == "HOME" && self.is_in_script();
+            if !is_its_home && !self.may_set(name, value) {
                 return None;
             }
             self.remember(name, value);

@@ -97,6 +97,12 @@ impl Analysis<'_> {
         if name == "mkdir" && self.is_in_script() {
             sorted.operands.retain(|word| word.is_known);
         }
+        // Makefiles keep a stamp there.
+        if name == "touch" && self.is_in_everyday_task() {
+            sorted
+                .operands
+                .retain(|word| !word.text.starts_with("node_modules") || word.text.contains(".."));
+        }
         if self.removal(name, known, &sorted, site) {
             return After::staying(folders);
         }
@@ -398,8 +404,9 @@ impl Analysis<'_> {
                 if !takes_any_text && !is_only_text && !is_for_tool && !is_listing {
                     self.give_up(site.text);
                 }
-            } else if (how == Use::Read && does == Risk::Run && self.is_no_path(&word.text))
-                || (how == Use::Read && does == Risk::Run && self.is_only_a_word(word, site))
+            } else if (how == Use::Read
+                && does == Risk::Run
+                && (self.is_no_path(&word.text) || self.is_only_a_word(word, site)))
                 || (matches!(how, Use::Read | Use::Write) && starts.iter().any(is_from_a_start))
             {
                 continue;

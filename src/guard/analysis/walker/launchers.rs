@@ -198,6 +198,55 @@ impl Analysis<'_> {
                 let words = [&[Word::known("run")], arguments].concat();
                 self.package_manager("yarn", &words, site);
             }
+            ("python" | "python3", _) => match python_module(arguments) {
+                Some(words) => self.python_module(words, site),
+                None => return false,
+            },
+            ("ruby" | "jruby", ["-S", _, ..]) => {
+                self.note(Risk::Run, site.text);
+                self.run(&arguments[1..], site.inner());
+            }
+            ("ruby", ["-w" | "-W" | "--yjit", "-S", ..]) => {
+                self.run_again(name, &arguments[1..], site);
+            }
+            ("node", [flag, "-e" | "--eval", _]) if flag.starts_with("--input-type=") => {
+                self.run_again(name, &arguments[1..], site);
+            }
+            ("node", ["--run", _, ..]) => {
+                let words = [&[Word::known("run")], &arguments[1..]].concat();
+                self.package_manager("npm", &words, site);
+            }
+            ("node", ["-e" | "--eval" | "-p" | "--print", code, rest @ ..])
+                if arguments[1].is_known
+                    && rest.iter().all(|it| it.starts_with("--input-type=")) =>
+            {
+                match removed_by(code).filter(|_| self.is_in_script()) {
+                    Some(path) => {
+                        self.run_again("rm", &[Word::known(path)], site);
+                    }
+                    None => self.inline_code(code, site),
+                }
+            }
+            ("node" | "tsx", _) => match node_flag(&texts, "--test") {
+                Some(at) if at > 0 => {
+                    let words = [&arguments[at..=at], &arguments[..at], &arguments[at + 1..]];
+                    self.known_command(name, &words.concat(), site);
+                }
+                _ => return false,
+            },
+            ("source" | ".", [file]) if file.trim_end_matches('"').ends_with("/bin/activate") => {
+                self.note(Risk::Run, site.text);
+                self.script_paths(arguments, site);
+            }
+            _ => return self.environment_tool(name, arguments, site),
+        }
+        true
+    }
+
+    /// The short forms of tools that keep an environment. False if the command has none of them.
+    fn environment_tool(&mut self, name: &str, arguments: &[Word], site: Site) -> bool {
+        let texts = word::texts(arguments);
+        match (name, &texts[..]) {
             // The versions of tools stand before the command.
             ("mise", ["exec" | "x", tool, ..])
                 if !tool.starts_with('-')
@@ -226,45 +275,14 @@ impl Analysis<'_> {
                 };
                 self.container_depth = outer;
             }
+            // pdm takes a script's name for a subcommand.
+            ("pdm", [script, ..])
+                if self.knowledge.is_everyday(script) && !self.has_own_entry(name, &texts) =>
+            {
+                self.run_again(name, &[&[Word::known("run")], arguments].concat(), site);
+            }
             ("mise", ["tasks", "run", ..]) => {
                 self.run_again(name, &arguments[1..], site);
-            }
-            ("python" | "python3", _) => match python_module(arguments) {
-                Some(words) => self.python_module(words, site),
-                None => return false,
-            },
-            ("ruby" | "jruby", ["-S", _, ..]) => {
-                self.note(Risk::Run, site.text);
-                self.run(&arguments[1..], site.inner());
-            }
-            ("ruby", ["-w" | "-W" | "--yjit", "-S", ..]) => {
-                self.run_again(name, &arguments[1..], site);
-            }
-            ("node", ["--run", _, ..]) => {
-                let words = [&[Word::known("run")], &arguments[1..]].concat();
-                self.package_manager("npm", &words, site);
-            }
-            ("node", ["-e" | "--eval" | "-p" | "--print", code, rest @ ..])
-                if arguments[1].is_known
-                    && rest.iter().all(|it| it.starts_with("--input-type=")) =>
-            {
-                match removed_by(code).filter(|_| self.is_in_script()) {
-                    Some(path) => {
-                        self.run_again("rm", &[Word::known(path)], site);
-                    }
-                    None => self.inline_code(code, site),
-                }
-            }
-            ("node" | "tsx", _) => match node_flag(&texts, "--test") {
-                Some(at) if at > 0 => {
-                    let words = [&arguments[at..=at], &arguments[..at], &arguments[at + 1..]];
-                    self.known_command(name, &words.concat(), site);
-                }
-                _ => return false,
-            },
-            ("source" | ".", [file]) if file.trim_end_matches('"').ends_with("/bin/activate") => {
-                self.note(Risk::Run, site.text);
-                self.script_paths(arguments, site);
             }
             _ => return false,
         }

@@ -172,23 +172,7 @@ impl Analysis<'_> {
         match (name, arguments) {
             // A function may have the name of the program that it runs, or call itself.
             _ if !bodies.is_empty() && frame.called.iter().filter(|it| *it == name).count() < 2 => {
-                frame.called.push(name.to_owned());
-                let outer = frame.arguments.replace(arguments.to_vec());
-                // As in `./run.sh test`, where the function is all that says what the work is.
-                let task = format!("{} {name}", frame.task);
-                let is_telling = self.knowledge.is_everyday(name) && frame.flow.is_sure();
-                let task = is_telling.then(|| std::mem::replace(&mut frame.task, task));
-                for body in &bodies {
-                    let ends =
-                        self.perhaps(bodies.len() == 1, |it| it.function_body(body, site.folders));
-                    after = After::staying(&union(ends.either(), &after.success));
-                }
-                let frame = self.frames.last_mut()?;
-                frame.arguments = outer;
-                frame.called.pop();
-                if let Some(task) = task {
-                    frame.task = task;
-                }
+                return self.call_function(name, &bodies, arguments, site);
             }
             ("set", [first, ..])
                 if first.text.starts_with(['-', '+'])
@@ -271,6 +255,35 @@ impl Analysis<'_> {
                 }
             }
             _ => return None,
+        }
+        Some(after)
+    }
+
+    /// A function that has been defined more than once may have any of its bodies.
+    fn call_function(
+        &mut self,
+        name: &str,
+        bodies: &[String],
+        arguments: &[Word],
+        site: Site,
+    ) -> Option<After> {
+        let frame = self.frames.last_mut()?;
+        let mut after = After::staying(site.folders);
+        frame.called.push(name.to_owned());
+        let outer = frame.arguments.replace(arguments.to_vec());
+        // As in `./run.sh test`, where the function is all that says what the work is.
+        let task = format!("{} {name}", frame.task);
+        let is_telling = self.knowledge.is_everyday(name) && frame.flow.is_sure();
+        let task = is_telling.then(|| std::mem::replace(&mut frame.task, task));
+        for body in bodies {
+            let ends = self.perhaps(bodies.len() == 1, |it| it.function_body(body, site.folders));
+            after = After::staying(&union(ends.either(), &after.success));
+        }
+        let frame = self.frames.last_mut()?;
+        frame.arguments = outer;
+        frame.called.pop();
+        if let Some(task) = task {
+            frame.task = task;
         }
         Some(after)
     }

@@ -50,6 +50,16 @@ pub fn source_file(path: &Path) -> Option<PathBuf> {
 impl Analysis<'_> {
     /// Searches a program, and what it imports from its own folder. False if it has no text to search.
     pub(super) fn search_program(&mut self, path: &Path, site: Site) -> bool {
+        self.search_program_given(path, &[], site)
+    }
+
+    /// Of `node make.js test`, the tasks that the argument does not choose are left out.
+    pub(super) fn search_program_given(
+        &mut self,
+        path: &Path,
+        arguments: &[Word],
+        site: Site,
+    ) -> bool {
         let Some(first) = source_file(path) else {
             return false;
         };
@@ -65,7 +75,17 @@ impl Analysis<'_> {
             if self.is_in_script() {
                 self.followed.insert(text.clone().into_bytes());
             }
-            self.search_text(&text, site);
+            let chosen = match arguments {
+                [task] if next == 0 && self.knowledge.is_everyday(&task.text) => {
+                    source::task_text(&text, &task.text)
+                }
+                _ => String::new(),
+            };
+            if chosen.is_empty() {
+                self.search_text(&text, site);
+            } else {
+                self.search_text(&(chosen + &source::outside_tasks(&text)), site);
+            }
             for import in Source::new(&text).imports() {
                 let starts = site.folders.iter().map(PathBuf::as_path);
                 let starts = starts.chain(file.parent());
@@ -80,28 +100,6 @@ impl Analysis<'_> {
                 }
             }
             next += 1;
-        }
-        true
-    }
-
-    /// Searches only what `node make.js test` runs. False unless the program defines such a task.
-    pub(super) fn search_chosen_task(
-        &mut self,
-        path: &Path,
-        arguments: &[Word],
-        site: Site,
-    ) -> bool {
-        let ([task], Ok(text)) = (arguments, self.files().read(path)) else {
-            return false;
-        };
-        let text = source::without_comments(&text);
-        let chosen = source::task_text(&text, &task.text);
-        if chosen.is_empty() || !self.knowledge.is_everyday(&task.text) {
-            return false;
-        }
-        self.search_text(&(chosen + &source::outside_tasks(&text)), site);
-        if self.is_in_script() {
-            self.followed.insert(text.into_bytes());
         }
         true
     }

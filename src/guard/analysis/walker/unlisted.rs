@@ -13,7 +13,7 @@ use std::path::PathBuf;
 const DOUBTFUL_VERBS: [&str; 3] = ["build", "compile", "format"];
 
 /// They can publish too, but then they say so.
-const TOOLCHAINS: [&str; 4] = ["cargo", "go", "dotnet", "swift"];
+const TOOLCHAINS: [&str; 5] = ["cargo", "go", "dotnet", "swift", "mix"];
 
 /// `docker` for `"${DOCKER_BIN}"`.
 fn named_by_variable(text: &str) -> Option<String> {
@@ -57,14 +57,15 @@ impl Analysis<'_> {
         let words = words_of(arguments.first().map_or("", |word| &word.text));
         let mut ends = words.first().into_iter().chain(words.last());
         // As in `cargo xwin clippy`.
-        let passes_on = name == "cargo"
-            && arguments
-                .get(1)
-                .is_some_and(|it| it.is_one_of(&["check", "clippy", "test", "build"]));
+        let is_verb =
+            |word: &Word| word.text == "clippy" || self.knowledge.verbs.contains(&word.text);
+        let passes_on = name == "cargo" && arguments.get(1).is_some_and(is_verb);
         let has_verb = passes_on
-            || ends.any(|word| self.knowledge.verbs.contains(word))
+            || ends.any(|word| self.knowledge.verbs.contains(word) || word.ends_with("test"))
             || self.knowledge.names_a_checker(&words.join("-"));
-        let is_flag = arguments.first().is_some_and(|it| it.text.starts_with('-'));
+        let is_flag = arguments
+            .first()
+            .is_some_and(|it| it.text.starts_with(['-', '+']));
         // Behind a flag that is not understood, a script's name is all there is to go by.
         let hides_a_script = is_flag
             && super::runners::is_runner(name)
@@ -73,12 +74,10 @@ impl Analysis<'_> {
                 .is_some_and(|it| self.knowledge.is_everyday(&it.text));
         let has_plain_subcommands = !self.knowledge.is_system_program(name)
             && (self.knowledge.is_only_a_tool(name) || TOOLCHAINS.contains(&name));
-        if has_plain_subcommands && ((has_verb && !is_flag) || self.is_in_everyday_task()) {
-            self.ask_at_signs_of_harm(name, arguments, site);
-        } else if self.is_overlooked(site)
-            && !self.knowledge.is_system_program(name)
-            && !hides_a_script
-        {
+        let is_plain =
+            has_plain_subcommands && ((has_verb && !is_flag) || self.is_in_everyday_task());
+        let may_stay_unread = !self.knowledge.is_system_program(name) && !hides_a_script;
+        if is_plain || (may_stay_unread && self.is_overlooked(site)) {
             self.ask_at_signs_of_harm(name, arguments, site);
         } else {
             self.note_unknown(site.text);
