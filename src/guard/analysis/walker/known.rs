@@ -93,16 +93,7 @@ impl Analysis<'_> {
             return After::staying(folders);
         }
         let mut sorted = Sorted::new(known, &arguments[name_length - 1..]);
-        // A folder that a script makes is empty, wherever it is.
-        if name == "mkdir" && self.is_in_script() {
-            sorted.operands.retain(|word| word.is_known);
-        }
-        // Makefiles keep a stamp there.
-        if name == "touch" && self.is_in_everyday_task() {
-            sorted
-                .operands
-                .retain(|word| !word.text.starts_with("node_modules") || word.text.contains(".."));
-        }
+        self.drop_harmless_operands(name, &mut sorted);
         if self.removal(name, known, &sorted, site) {
             return After::staying(folders);
         }
@@ -178,6 +169,19 @@ impl Analysis<'_> {
         After {
             output,
             ..After::staying(folders)
+        }
+    }
+
+    fn drop_harmless_operands(&self, name: &str, sorted: &mut Sorted) {
+        // A folder that a script makes is empty, wherever it is.
+        if name == "mkdir" && self.is_in_script() {
+            sorted.operands.retain(|word| word.is_known);
+        }
+        // Makefiles keep a stamp there.
+        if name == "touch" && self.is_in_everyday_task() {
+            sorted
+                .operands
+                .retain(|word| !word.text.starts_with("node_modules") || word.text.contains(".."));
         }
     }
 

@@ -160,6 +160,7 @@ impl Analysis<'_> {
         {
             self.search_text(text, site);
         }
+        let has_backticks = text.replace("\\\\", "").replace("\\`", "").contains('`');
         for part in rest {
             match part.kind() {
                 "heredoc_end" => {}
@@ -167,7 +168,7 @@ impl Analysis<'_> {
                     if is_quoted
                         || !source[start.end_byte()..part.end_byte()]
                             .contains(['$', '`', '\\']) => {}
-                "heredoc_body" if self.is_in_script() && !text.contains('`') => {
+                "heredoc_body" if self.is_in_script() && !has_backticks => {
                     self.commands_in(*part, source, folders);
                 }
                 "file_redirect" => self.redirection(*part, source, folders),
