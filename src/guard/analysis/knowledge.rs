@@ -32,6 +32,8 @@ pub struct Knowledge {
     plain_in_flags: Vec<String>,
     /// Kinds of database, among which tests may choose.
     pub engines: Vec<String>,
+    /// Starts of the paths outside the project that everyday work may read.
+    pub system_paths: Vec<String>,
     /// Subcommands with which even a `remote` program changes nothing.
     pub looking_verbs: Vec<String>,
     /// Programs that run unseen code or act on the machine, and so are never taken for a tool.
@@ -221,6 +223,7 @@ impl Knowledge {
         self.doubtful_words.extend(more.doubtful_words);
         self.plain_in_flags.extend(more.plain_in_flags);
         self.engines.extend(more.engines);
+        self.system_paths.extend(more.system_paths);
         self.looking_verbs.extend(more.looking_verbs);
         self.generated.extend(more.generated);
         self.system_programs.extend(more.system_programs);

@@ -20,6 +20,7 @@ mod commands;
 mod conditions;
 mod containers;
 mod finds;
+mod flow;
 mod known;
 mod launchers;
 mod lines;
@@ -138,7 +139,7 @@ struct Frame {
     functions: Vec<(String, String)>,
     /// The functions that it is in.
     called: Vec<String>,
-    flow: branches::Flow,
+    flow: flow::Flow,
 }
 
 impl Frame {

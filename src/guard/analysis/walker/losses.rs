@@ -16,21 +16,6 @@ use std::path::{Path, PathBuf};
 
 /// Of the files in a scratch folder that are looked at.
 const ENTRIES_LIMIT: usize = 5000;
-const SYSTEM_PATHS: [&str; 13] = [
-    "/sys/",
-    "/lib/",
-    "/nix/store/",
-    "/Applications/",
-    "/etc/hosts",
-    "/usr/",
-    "/bin/",
-    "/opt/homebrew/",
-    "/etc/os-release",
-    "/proc/cpuinfo",
-    "/proc/meminfo",
-    "/proc/version",
-    "/.dockerenv",
-];
 /// In the home folder.
 const TOOL_CACHES: [&str; 5] = [".cache", "go/bin", "go/pkg", ".cargo/bin", ".m2/repository"];
 const FAR_PLACES: [&str; 9] = [
@@ -270,7 +255,12 @@ impl Analysis<'_> {
             && places::resolve(path.as_ref()).is_some_and(is_own);
         let is_the_images = self.container_depth.is_some() && path.starts_with('/');
         let is_the_systems = how == Use::Read
-            && (is_the_images || SYSTEM_PATHS.iter().any(|it| path.starts_with(it)));
+            && (is_the_images
+                || self
+                    .knowledge
+                    .system_paths
+                    .iter()
+                    .any(|it| path.starts_with(it)));
         let is_cached = |home: &PathBuf| {
             let is_in = |cache: &&str| Path::new(path).starts_with(home.join(cache));
             // `.cache` holds the files of all programs, and some are costly to get again.
