@@ -18,7 +18,8 @@ pub(super) async fn judge(
     command: &str,
     known: &Known,
 ) -> Result<CheckResult, Interruption> {
-    let (result, printed) = command::run_keeping_output(site, place.launching(command)).await?;
+    let launch = place.launching(&going_on(command));
+    let (result, printed) = command::run_keeping_output(site, launch).await?;
     let result = beside_baseline(result, command, known);
     // A shell exits with 126 or 127 for a program that it cannot run or find.
     if !matches!(result.end, Some(CommandEnd::Exited(1..=125 | 128..))) {
@@ -75,4 +76,36 @@ pub(super) async fn judge(
         ),
         ..result
     })
+}
+
+/// `a && b` as a script that runs `b` though `a` has warned, or `a`'s old warnings would hide `b`'s
+/// new ones. It exits as the first that failed. Anything but a plain list is left as it is.
+fn going_on(command: &str) -> String {
+    /// What follows one of these needs it to have worked.
+    const PREPARING: [&str; 6] = ["cd", "pushd", ".", "source", "test", "["];
+    let parts: Vec<&str> = command.split("&&").map(str::trim).collect();
+    let is_plain = |part: &&str| {
+        let is_closed = |quote| part.matches(quote).count().is_multiple_of(2);
+        let has_both = part.contains('"') && part.contains('\'');
+        !part.is_empty()
+            && !part.contains(['(', '{', '`', ';', '#', '\\', '\n'])
+            && !part.contains("||")
+            && is_closed('"')
+            && is_closed('\'')
+            && !has_both
+    };
+    if parts.len() < 2 || !parts.iter().all(is_plain) {
+        return command.to_owned();
+    }
+    let mut script = String::from("devdeck_exit=\n");
+    for part in parts {
+        let program = part.split_whitespace().next().unwrap_or_default();
+        let otherwise = if PREPARING.contains(&program) {
+            "exit ${devdeck_exit:-$?}"
+        } else {
+            "devdeck_exit=${devdeck_exit:-$?}"
+        };
+        script += &format!("{part} || {otherwise}\n");
+    }
+    script + "exit ${devdeck_exit:-0}"
 }

@@ -3,7 +3,7 @@
 use super::known::Known;
 use super::site::Site;
 use crate::base::{Message, Result};
-use crate::evidence::new_code::{Mutation, NewCode};
+use crate::evidence::new_code::{NewCode, Tally};
 use crate::evidence::timings::Figure;
 use crate::git::{Repo, Tree};
 use crate::sys::blocking;
@@ -34,7 +34,7 @@ pub(super) struct Probed {
     /// Why the tests did not go as they do without probes.
     pub failure: Option<Message>,
     pub took: Duration,
-    pub mutation: Option<Mutation>,
+    pub tally: Option<Tally>,
 }
 
 #[derive(Default)]

@@ -19,6 +19,7 @@ mod known;
 mod lint;
 mod memory;
 mod mixed_tree;
+mod mutants;
 mod needed;
 mod new_code;
 mod place;

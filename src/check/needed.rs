@@ -25,10 +25,7 @@ pub(super) async fn suspect(
         _ => passes_without(site, known, memory).await?,
     };
     memory.is_needless = Some((code.digest.clone(), is_needless));
-    Ok(is_needless.then(|| Suspect {
-        at,
-        sign: msg!("suspect.needless"),
-    }))
+    Ok(is_needless.then(|| Suspect::new(at, msg!("suspect.needless"))))
 }
 
 async fn passes_without(

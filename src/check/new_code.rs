@@ -6,23 +6,15 @@ use super::memory::{Memory, Probed};
 use super::result::{CheckResult, Interruption};
 use super::scratch::Scratch;
 use super::site::Site;
-use super::test_run::{self, TestRun};
-use super::{mixed_tree, needed};
+use super::{mixed_tree, mutants, needed};
 use crate::base::{Message, Problem, Result, msg, t, text};
-use crate::evidence::new_code::{Line, Mutant, Mutation, NewCode, Survivor};
-use crate::evidence::results::{TestResult, TestStatus};
+use crate::evidence::new_code::{Line, NewCode, Survivor, Tally};
 use crate::sys::files;
-use crate::workflow::{CommandEnd, Gate, GateStatus, Measure};
+use crate::workflow::{Gate, GateStatus, Measure};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 type Tried<T> = std::result::Result<T, Interruption>;
-
-/// So many mutants are tried that build, out of at most twice as many.
-const MUTANTS: usize = 4;
-const MUTANTS_IF_STRICT: usize = 20;
-/// Beyond three times what the suite takes, before a mutant counts as hung.
-const GRACE: Duration = Duration::from_secs(10);
 
 pub(super) async fn judge_change(
     site: &Site,
@@ -92,12 +84,11 @@ async fn measure(
     if let Some(why) = &probed.failure {
         return Ok(unmeasured(known, msg!("new_code.probes_failed", why = why)));
     }
-    let mutation = match probed.mutation.clone() {
-        Some(mutation) => mutation,
-        None => mutate(site, &scratch, code, probed).await?,
+    let tally = match probed.tally.take() {
+        Some(tally) => tally,
+        None => mutants::try_some(site, &scratch, code, probed).await?,
     };
-    probed.mutation = Some(mutation.clone());
-    Ok(judge_mutation(known, code, mutation))
+    Ok(judge_mutation(known, code, probed.tally.insert(tally)))
 }
 
 fn judge_coverage(known: &Known, code: &NewCode, probed: &Probed) -> CheckResult {
@@ -122,7 +113,7 @@ fn judge_coverage(known: &Known, code: &NewCode, probed: &Probed) -> CheckResult
             coverage: Some(coverage),
             // Tests that the probes have broken stop short of their assertions.
             suspects: match probed.failure {
-                None => code.idle_assertions(&probed.ran),
+                None => code.idle_parts(&probed.ran),
                 Some(_) => Vec::new(),
             },
             ..Measure::default()
@@ -131,7 +122,8 @@ fn judge_coverage(known: &Known, code: &NewCode, probed: &Probed) -> CheckResult
     .judged(known)
 }
 
-fn judge_mutation(known: &Known, code: &NewCode, mutation: Mutation) -> CheckResult {
+fn judge_mutation(known: &Known, code: &NewCode, tally: &Tally) -> CheckResult {
+    let mutation = tally.mutation();
     if mutation.tried == 0 {
         return CheckResult::passed_because(msg!("new_code.no_mutant"));
     }
@@ -149,6 +141,7 @@ fn judge_mutation(known: &Known, code: &NewCode, mutation: Mutation) -> CheckRes
         measure: Measure {
             digest: code.digest.clone(),
             mutation: Some(mutation),
+            suspects: Vec::from_iter(tally.suspect()),
             ..Measure::default()
         },
     }
@@ -262,103 +255,6 @@ async fn probe(site: &mut Site, scratch: &Scratch<'_>, code: &Arc<NewCode>) -> T
         ran: numbers.collect(),
         failure,
         took: began.elapsed(),
-        mutation: None,
+        tally: None,
     })
-}
-
-async fn mutate(
-    site: &mut Site,
-    scratch: &Scratch<'_>,
-    code: &Arc<NewCode>,
-    probed: &Probed,
-) -> Tried<Mutation> {
-    let is_strict = scratch.known.is_strict;
-    let wanted = if is_strict {
-        MUTANTS_IF_STRICT
-    } else {
-        MUTANTS
-    };
-    let tested = scratch
-        .known
-        .tested()
-        .and_then(|tested| tested.tests.as_deref());
-    let likely = match (scratch.report, tested) {
-        (Some(report), Some(tested)) => {
-            test_run::choose(report, &[tested.new.as_slice(), &tested.fixed].concat())
-        }
-        _ => Vec::new(),
-    };
-    let usual_limit = site.time_limit_ms;
-    let limit = u64::try_from((probed.took * 3 + GRACE).as_millis()).unwrap_or(usual_limit);
-    site.time_limit_ms = limit.min(usual_limit);
-    let began = Instant::now();
-    let mut mutation = Mutation::default();
-    for mutant in code
-        .mutants(&probed.ran, wanted)
-        .into_iter()
-        .take(2 * wanted)
-    {
-        // Once the gate holds, more are worth only so much waiting.
-        let with_one_more = began
-            .elapsed()
-            .mul_f64(1.0 + 1.0 / mutation.tried.max(1) as f64);
-        let has_enough = !is_strict
-            && mutation.killed > 0
-            && with_one_more > probed.took.max(Duration::from_secs(2));
-        if mutation.tried == wanted || has_enough {
-            break;
-        }
-        match is_noticed(site, scratch, code, &mutant, &likely).await? {
-            Some(true) => mutation.killed += 1,
-            Some(false) => mutation.survived.push(mutant.survivor),
-            None => continue,
-        }
-        mutation.tried += 1;
-    }
-    site.time_limit_ms = usual_limit;
-    Ok(mutation)
-}
-
-/// `None` if it only broke the build or a linter, which says nothing of the tests.
-async fn is_noticed(
-    site: &mut Site,
-    scratch: &Scratch<'_>,
-    code: &Arc<NewCode>,
-    mutant: &Mutant,
-    likely: &[TestResult],
-) -> Tried<Option<bool>> {
-    let code = code.clone();
-    let fault = mutant.clone();
-    let tree = site.git(move |repo| code.mutated(repo, &fault)).await?;
-    let title = t!("new_code.mutant", fault = mutant.survivor.describe());
-    let has_failed = |run: &TestRun| {
-        let status = |id: &String| run.report().and_then(|report| report.status_of(id));
-        run.result.end == Some(CommandEnd::TimedOut)
-            || scratch
-                .newly_red(run)
-                .iter()
-                .any(|id| status(id) == Some(TestStatus::Failed))
-    };
-    if !likely.is_empty() {
-        let run = scratch.run(site, tree.clone(), &title, likely).await?;
-        if has_failed(&run) {
-            return Ok(Some(true));
-        }
-        if !run.is_green() && run.report().is_none_or(|report| report.counts.passed == 0) {
-            return Ok(None);
-        }
-    }
-    let run = scratch.run(site, tree, &title, &[]).await?;
-    if has_failed(&run) || scratch.is_as_good_as_now(&run) {
-        return Ok(Some(has_failed(&run)));
-    }
-    let CheckResult {
-        end,
-        output,
-        detail,
-        ..
-    } = &run.result;
-    let has_run =
-        scratch.report.is_none() && mixed_tree::why_never_ran(*end, output, detail).is_none();
-    Ok(has_run.then_some(true))
 }

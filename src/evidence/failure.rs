@@ -51,6 +51,41 @@ pub fn kept_from_running(output: &str) -> Option<&str> {
     })
 }
 
+/// Whether a test ended in an error of the code's, and in no assertion of its own.
+pub fn is_crash(output: &str) -> bool {
+    const CRASHES: [&str; 16] = [
+        "TypeError",
+        "ValueError",
+        "KeyError",
+        "IndexError",
+        "AttributeError",
+        "ZeroDivisionError",
+        "UnboundLocalError",
+        "RecursionError",
+        "RangeError",
+        "ReferenceError",
+        "Exception",
+        "panic: ",
+        "with overflow",
+        "out of bounds",
+        "by zero",
+        "::unwrap()",
+    ];
+    const ASSERTIONS: [&str; 9] = [
+        "AssertionError",
+        "AssertionFailedError",
+        "ComparisonFailure",
+        "ERR_ASSERTION",
+        "DID NOT RAISE",
+        "E   assert",
+        "E       assert",
+        "Error: expect",
+        "assertion `",
+    ];
+    let has = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
+    has(&CRASHES) && !has(&ASSERTIONS)
+}
+
 /// `sh: 1: jest: not found` gives `sh` and `jest`.
 fn not_found(line: &str) -> Option<(&str, &str)> {
     let rest = line

@@ -43,8 +43,9 @@ pub async fn look_for_suspects(active: &mut ActiveRun, now: Tree) -> Result<()> 
     }
     let repo = active.workspace.project.git()?;
     let code = active.memory.code_of(repo, &work, &now).await?;
+    let request = active.run().start.request.clone();
     let suspects = active
-        .git(move |repo, _| code.suspects(repo))
+        .git(move |repo, _| code.suspects(repo, &request))
         .await?
         .unwrap_or_default();
     if active.run().evidence.suspects.as_ref() == Some(&suspects) {

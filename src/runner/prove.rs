@@ -144,7 +144,7 @@ impl Proving<'_> {
             ]);
         }
         let code = self.memory.code_of(repo, &self.run.touched, &now).await?;
-        self.feed(Input::Suspected(code.suspects(repo)?));
+        self.feed(Input::Suspected(code.suspects(repo, "")?));
         let mut tree = now;
         while self.run.ending.is_none() && self.run.due == Task::FinalGates {
             let first = tree.clone();

@@ -1,7 +1,8 @@
 //! The acceptance criteria that a plan lists, and which of them a test shows.
 
 use crate::base::text;
-use crate::evidence::results::Report;
+use crate::evidence::new_code::Suspect;
+use crate::evidence::results::{self, Report};
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -17,7 +18,7 @@ pub struct Criterion {
     pub text: String,
     /// As the worker named them.
     pub tests: Vec<String>,
-    /// It named some, and each of them ran and passed.
+    /// It named some, and each of them ran and passed, and one could have failed.
     pub shown: bool,
 }
 
@@ -78,9 +79,29 @@ pub fn judge(texts: Vec<String>, named: &Named, report: Option<&Report>) -> Vec<
     criteria
 }
 
+/// A test that cannot fail shows nothing by passing.
+pub fn without_idle_tests(criteria: &[Criterion], suspects: &[Suspect]) -> Vec<Criterion> {
+    let is_idle = |name: &String| {
+        suspects.iter().any(|suspect| {
+            suspect.idle_test.as_ref().is_some_and(|test| {
+                // A runner's id may have more before it than the source shows, or less.
+                let own = test.rsplit(" › ").next().unwrap_or(test);
+                results::goes_by(test, name) || results::goes_by(name, own)
+            })
+        })
+    };
+    let judged = |criterion: &Criterion| Criterion {
+        shown: criterion.shown && !criterion.tests.iter().all(is_idle),
+        ..criterion.clone()
+    };
+    criteria.iter().map(judged).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::msg;
+    use crate::evidence::new_code::Line;
 
     #[test]
     fn criteria_are_found_under_a_heading_or_an_item_however_they_are_saved() {
@@ -92,5 +113,34 @@ mod tests {
             assert_eq!(in_plan(plan), ["It adds.", "It takes zero."], "{plan}");
         }
         assert!(in_plan("## Acceptance criteria\n\n## Steps\n\n1. Add.").is_empty());
+    }
+
+    #[test]
+    fn a_test_that_cannot_fail_shows_no_criterion() {
+        let at = Line {
+            file: "test_a.py".to_owned(),
+            line: 3,
+        };
+        let suspects = [Suspect {
+            idle_test: Some("Sums › test_rounds".to_owned()),
+            ..Suspect::new(at, msg!("suspect.asserts_nothing"))
+        }];
+        for (tests, shown) in [
+            (&["test_rounds"][..], false),
+            (&["test_a.py::Sums::test_rounds[2]"], false),
+            (&["test_rounds", "test_adds"], true),
+            (&["test_rounds_up"], true),
+        ] {
+            let criterion = Criterion {
+                text: "It rounds".to_owned(),
+                tests: tests.iter().map(ToString::to_string).collect(),
+                shown: true,
+            };
+            assert_eq!(
+                without_idle_tests(&[criterion], &suspects)[0].shown,
+                shown,
+                "{tests:?}"
+            );
+        }
     }
 }

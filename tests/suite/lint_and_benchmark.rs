@@ -37,6 +37,18 @@ fn a_new_warning_goes_back_to_the_worker_without_the_old_ones() {
 }
 
 #[test]
+fn the_old_warnings_of_one_linter_hide_no_new_one_of_the_next() {
+    let project = linted();
+    project.write("tabs", "! grep -n TABS *.sh /dev/null\n");
+    let commands = "[commands]\ntest = 'sh test.sh'\nlint = 'cd . && sh lint && sh tabs'\n";
+    project.commit(".devdeck/config.toml", commands);
+    project.write("add.sh", format!("{FIXED}{OLD_WARNING}"));
+    project.devdeck(&["prove"]).exits(0).says("no new warning");
+    project.write("add.sh", format!("{FIXED}{OLD_WARNING}# TABS\n"));
+    project.devdeck(&["prove"]).exits(1).says("# TABS");
+}
+
+#[test]
 fn a_detected_linter_runs_only_in_style_or_once_it_is_set() {
     let project = Project::new();
     project.write("make", "#!/bin/sh\n! grep -n FIXME add.sh /dev/null\n");

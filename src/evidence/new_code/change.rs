@@ -3,7 +3,7 @@
 use super::findings::{Coverage, Line, Suspect};
 use super::mutants::{self, Mutant};
 use super::statements::{ChangedFile, Statement};
-use super::{probes, suspects};
+use super::{probes, request, suspects, wrong_results};
 use crate::base::{Result, msg, text};
 use crate::evidence::names::{self, Language};
 use crate::evidence::source::{differs_in_code, is_source, says_it_is_generated};
@@ -11,7 +11,7 @@ use crate::evidence::tokens::{self, Token};
 use crate::git::{Repo, Tree, Version};
 use crate::sys::files::MIB;
 use sha2::{Digest, Sha256};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 const SOURCE_LIMIT: usize = MIB;
 /// So many uncovered statements and suspects are named.
@@ -160,21 +160,72 @@ impl NewCode {
         })
     }
 
-    /// The first new assertion of each file that never ran.
-    pub fn idle_assertions(&self, ran: &BTreeSet<usize>) -> Vec<Suspect> {
+    /// The first new assertion of each file that never ran, and each new function or general case that never did.
+    pub fn idle_parts(&self, ran: &BTreeSet<usize>) -> Vec<Suspect> {
         let numbered = self.assertions().zip(self.statements().count()..);
-        let mut idle: Vec<_> = numbered
+        let mut assertions: Vec<_> = numbered
             .filter(|(_, number)| !ran.contains(number))
             .collect();
-        idle.dedup_by_key(|((file, _), _)| &file.path);
-        let suspect = |((file, assertion), _): ((&ChangedFile, &Statement), _)| Suspect {
-            at: Line {
-                file: file.path.clone(),
-                line: assertion.line,
-            },
-            sign: msg!("suspect.idle_assertion"),
-        };
-        idle.into_iter().take(NAMED).map(suspect).collect()
+        assertions.dedup_by_key(|((file, _), _)| &file.path);
+        let mut idle = Vec::new();
+        for ((file, assertion), _) in assertions {
+            idle.push(Suspect::new(
+                file.at(assertion.line),
+                msg!("suspect.idle_assertion"),
+            ));
+        }
+        let executed = self.executed(ran);
+        // With nothing run the gate blocks, and says it all.
+        if executed.iter().any(|(_, starts)| !starts.is_empty()) {
+            for (file, starts) in executed {
+                let lines = file.idle_functions(&starts);
+                idle.extend(
+                    lines.map(|line| Suspect::new(file.at(line), msg!("suspect.never_ran"))),
+                );
+                let lines = file.idle_endings(&starts);
+                idle.extend(
+                    lines.map(|line| {
+                        Suspect::new(file.at(line), msg!("suspect.only_special_cases"))
+                    }),
+                );
+            }
+        }
+        idle.truncate(NAMED);
+        idle
+    }
+
+    /// Each source file, with where its statements start that `ran`.
+    fn executed(&self, ran: &BTreeSet<usize>) -> Vec<(&ChangedFile, BTreeSet<usize>)> {
+        let mut numbers = 0..;
+        let mut executed = Vec::new();
+        for file in &self.sources {
+            let numbered = file.statements.iter().zip(&mut numbers);
+            let own = numbered.filter(|(_, number)| ran.contains(number));
+            executed.push((
+                file,
+                own.map(|(statement, _)| statement.bytes.start).collect(),
+            ));
+        }
+        executed
+    }
+
+    /// Whether a test that was there before has something new in it.
+    pub fn alters_old_tests(&self) -> bool {
+        suspects::alters_old_tests(&self.sources, &self.tests)
+    }
+
+    /// The words that the change has put into tests.
+    fn named_by_tests(&self) -> HashSet<&str> {
+        let inline = self.sources.iter().map(|file| (file, false));
+        let mut words = HashSet::new();
+        for (file, is_whole) in inline.chain(self.tests.iter().map(|file| (file, true))) {
+            for (token, is_new) in file.tokens.iter().zip(&file.is_new) {
+                if *is_new && (is_whole || file.is_test_code(token.start)) {
+                    words.insert(token.text.as_str());
+                }
+            }
+        }
+        words
     }
 
     /// Where the change to the program begins.
@@ -189,10 +240,7 @@ impl NewCode {
             Some((file, token.line))
         });
         let (file, line) = in_function.chain(anywhere).next()?;
-        Some(Line {
-            file: file.path.clone(),
-            line,
-        })
+        Some(file.at(line))
     }
 
     /// For each changed source file, the heads of its public functions and types that are new or changed.
@@ -251,10 +299,7 @@ impl NewCode {
             .enumerate()
             .filter(|(number, _)| !ran.contains(number));
         let mut uncovered: Vec<Line> = missed
-            .map(|(_, (file, statement))| Line {
-                file: file.path.clone(),
-                line: statement.line,
-            })
+            .map(|(_, (file, statement))| file.at(statement.line))
             .collect();
         let covered = changed - uncovered.len();
         uncovered.dedup();
@@ -266,7 +311,8 @@ impl NewCode {
         }
     }
 
-    /// Of the statements that `ran`. The first few are spread evenly over the change.
+    /// Of the statements that `ran`. Wrong results come first, and the next few are spread evenly
+    /// over the change.
     pub fn mutants(&self, ran: &BTreeSet<usize>, spread: usize) -> Vec<Mutant> {
         let executed = self
             .statements()
@@ -287,7 +333,14 @@ impl NewCode {
             );
         }
         ranked.sort_by_key(|(order, _)| *order);
-        ranked.into_iter().map(|(_, mutant)| mutant).collect()
+        let named = self.named_by_tests();
+        let executed = self
+            .executed(ran)
+            .into_iter()
+            .filter(|(_, starts)| !starts.is_empty());
+        let wrong = executed.flat_map(|(file, starts)| wrong_results::of(file, &starts, &named));
+        let others = ranked.into_iter().map(|(_, mutant)| mutant);
+        wrong.take(spread / 2).chain(others).collect()
     }
 
     pub fn mutated(&self, repo: &Repo, mutant: &Mutant) -> Result<Tree> {
@@ -301,10 +354,55 @@ impl NewCode {
         self.with(repo, &files.map(mutate).collect::<Vec<_>>())
     }
 
-    pub fn suspects(&self, repo: &Repo) -> Result<Vec<Suspect>> {
+    pub fn suspects(&self, repo: &Repo, request: &str) -> Result<Vec<Suspect>> {
         let mut found = suspects::find(&self.sources, &self.tests, &self.nearest_tests(repo)?);
+        found.extend(self.left_out(repo, request)?);
         found.truncate(NAMED);
         Ok(found)
+    }
+
+    /// A name that the request has beside one that the change has brought, and that no source has.
+    fn left_out(&self, repo: &Repo, request: &str) -> Result<Option<Suspect>> {
+        const MOST_FILES: usize = 2000;
+        let mut names = request::names(request);
+        let was_there = |name: &str| {
+            self.sources
+                .iter()
+                .any(|file| file.old_words.contains_key(name))
+        };
+        let is_there = |name: &str| {
+            self.sources
+                .iter()
+                .any(|file| request::is_word_of(&file.text, name))
+        };
+        names.retain(|name| !was_there(name));
+        let brings_one = names.iter().any(|name| is_there(name));
+        names.retain(|name| !is_there(name));
+        let Some(at) = self
+            .first_line()
+            .filter(|_| brings_one && !names.is_empty())
+        else {
+            return Ok(None);
+        };
+        let mut ids = Vec::new();
+        for (path, listed) in repo.listing(&self.now)? {
+            if is_source(&path.to_string_lossy()) {
+                ids.push(listed.version.id);
+            }
+        }
+        if ids.len() > MOST_FILES {
+            return Ok(None);
+        }
+        for bytes in repo
+            .blobs(ids.iter().map(String::as_str), SOURCE_LIMIT / 4)?
+            .values()
+        {
+            let text = String::from_utf8_lossy(bytes);
+            names.retain(|name| !request::is_word_of(&text, name));
+        }
+        Ok(names
+            .first()
+            .map(|name| Suspect::new(at, msg!("suspect.left_out", name = (*name).to_owned()))))
     }
 
     /// A fix may answer old tests. Those named after a changed file come first.

@@ -134,6 +134,7 @@ impl Finder<'_> {
             is_prescribed: is_prescribed
                 || says("@Override")
                 || says("override")
+                || (self.language == Java && says("default"))
                 || name.ends_with("__"),
             parameters: parameters
                 .into_iter()

@@ -45,6 +45,12 @@ pub struct Suspect {
     #[serde(flatten)]
     pub at: Line,
     pub sign: Message,
+    /// It is no sign if the request has one of these words, which are in lower case.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unless_asked: Vec<String>,
+    /// The test that it is about, if that one cannot fail. It has the names of its groups too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub idle_test: Option<String>,
 }
 
 impl Survivor {
@@ -58,6 +64,21 @@ impl Survivor {
 }
 
 impl Suspect {
+    pub fn new(at: Line, sign: Message) -> Self {
+        Self {
+            at,
+            sign,
+            unless_asked: Vec::new(),
+            idle_test: None,
+        }
+    }
+
+    pub fn is_asked_for(&self, request: &str) -> bool {
+        let mut words = request.split(|c: char| !c.is_alphanumeric() && c != '_');
+        !self.unless_asked.is_empty()
+            && words.any(|word| self.unless_asked.contains(&word.to_lowercase()))
+    }
+
     pub fn describe(&self) -> Message {
         msg!(
             "error.about",

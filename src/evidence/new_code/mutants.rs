@@ -1,6 +1,6 @@
 //! Small faults that tests of a statement ought to notice.
 
-use super::findings::{Line, Survivor};
+use super::findings::Survivor;
 use super::statements::{ChangedFile, Statement};
 use crate::base::text;
 use crate::evidence::names::Language::{Python, Tsx, TypeScript};
@@ -26,6 +26,8 @@ const FOR_PEOPLE: [&str; 6] = ["log", "print", "eprint", "console.", "debug", "t
 #[derive(Debug, Clone)]
 pub struct Mutant {
     pub survivor: Survivor,
+    /// A function that the new tests call gives another value.
+    pub is_wrong_result: bool,
     /// Of the file.
     pub(super) bytes: Range<usize>,
     pub(super) replacement: String,
@@ -56,12 +58,10 @@ pub fn of(file: &ChangedFile, statement: &Statement) -> Vec<Mutant> {
             .count();
         mutants.push(Mutant {
             survivor: Survivor {
-                at: Line {
-                    file: file.path.clone(),
-                    line: statement.line + lines_before,
-                },
+                at: file.at(statement.line + lines_before),
                 change: format!("{was} to {is}"),
             },
+            is_wrong_result: false,
             bytes: bytes.clone(),
             replacement,
         });
@@ -77,9 +77,14 @@ pub fn of(file: &ChangedFile, statement: &Statement) -> Vec<Mutant> {
     }
     for operator in &statement.operators {
         let was = source(operator);
-        if let Some((one, other)) = SWAPS
-            .iter()
-            .find(|(one, other)| was == *one || was == *other)
+        // The opposite of a condition's only comparison is the negated condition again.
+        let is_tried = statement.condition.is_some()
+            && statement.operators.len() == 1
+            && was.contains(['=', '<', '>']);
+        if !is_tried
+            && let Some((one, other)) = SWAPS
+                .iter()
+                .find(|(one, other)| was == *one || was == *other)
         {
             add(operator, if was == *one { other } else { one }.to_string());
         }

@@ -1,16 +1,17 @@
 //! The statements of a file that a change has added or altered.
 
 use super::definitions::{self, Definition};
+use super::findings::Line;
 use crate::evidence::marks::{self, Mark};
 use crate::evidence::names::Language::{self, Go, Python, Rust, Shell};
 use crate::evidence::names::is_test_side;
 use crate::evidence::suite::{Extent, Suite};
 use crate::evidence::tokens::{self, Token};
 use similar::{Algorithm, DiffOp};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
-use tree_sitter::Node;
+use tree_sitter::{Node, Tree};
 
 /// Past this, the rest of a file's tokens count as changed.
 const DIFF_TIME: Duration = Duration::from_secs(1);
@@ -46,6 +47,7 @@ pub struct ChangedFile {
     pub path: String,
     pub language: Language,
     pub text: String,
+    pub tree: Tree,
     pub tokens: Vec<Token>,
     /// For each token.
     pub is_new: Vec<bool>,
@@ -80,6 +82,7 @@ impl ChangedFile {
             old_words: HashMap::new(),
             new_lines: lines_not_in(old, &text),
             text,
+            tree,
         };
         for token in old_tokens {
             *file.old_words.entry(token.text).or_default() += 1;
@@ -89,7 +92,7 @@ impl ChangedFile {
             file.test_code = regions.into_iter().map(|region| region.bytes).collect();
         }
         let is_test = is_test_side(path);
-        for statement in file.find_statements(tree.root_node()) {
+        for statement in file.find_statements() {
             if !is_test && !file.is_test_code(statement.bytes.start) {
                 file.statements.push(statement);
             } else if file.asserts(&statement) {
@@ -99,8 +102,18 @@ impl ChangedFile {
         Some(file)
     }
 
+    pub fn at(&self, line: usize) -> Line {
+        Line {
+            file: self.path.clone(),
+            line,
+        }
+    }
+
     pub fn is_test_code(&self, at: usize) -> bool {
-        self.test_code.iter().any(|bytes| bytes.contains(&at))
+        let next = self.test_code.partition_point(|bytes| bytes.end <= at);
+        self.test_code
+            .get(next)
+            .is_some_and(|bytes| bytes.contains(&at))
     }
 
     /// Whether each token in `bytes` is new.
@@ -116,6 +129,59 @@ impl ChangedFile {
         self.definitions.iter().filter(|definition| {
             !self.is_test_code(definition.whole.start)
                 && self.newness(&definition.whole).contains(&true)
+        })
+    }
+
+    /// The line of each new function in which no statement starts that `ran`.
+    pub fn idle_functions(&self, ran: &BTreeSet<usize>) -> impl Iterator<Item = usize> {
+        /// With fewer statements it is a getter or hands its work on.
+        const FEWEST: usize = 2;
+        self.changed_definitions().filter_map(move |function| {
+            let first = |byte| self.statements.partition_point(|it| it.bytes.start < byte);
+            let statements = first(function.whole.end) - first(function.whole.start);
+            let is_idle = function.is_function
+                && !self.old_words.contains_key(&function.name)
+                && statements >= FEWEST
+                && ran.range(function.whole.clone()).next().is_none();
+            let head = tokens::within(&self.tokens, &function.head).first()?;
+            is_idle.then_some(head.line)
+        })
+    }
+
+    /// The line of each function's last statement that works something out and never `ran`, though
+    /// an earlier `return` did. The tests then meet only its special cases.
+    pub fn idle_endings(&self, ran: &BTreeSet<usize>) -> impl Iterator<Item = usize> {
+        const FAILING: [&str; 8] = [
+            "raise",
+            "throw",
+            "Err",
+            "err",
+            "Errorf",
+            "errors",
+            "panic",
+            "unreachable",
+        ];
+        self.changed_definitions().filter_map(move |function| {
+            let first = |byte| self.statements.partition_point(|it| it.bytes.start < byte);
+            let own = self
+                .statements
+                .get(first(function.whole.start)..first(function.whole.end))?;
+            let words = |statement: &Statement| {
+                tokens::texts(tokens::within(&self.tokens, &statement.bytes))
+            };
+            let last = own.last().filter(|_| function.is_function)?;
+            let after = tokens::within(&self.tokens, &(last.bytes.end..function.whole.end));
+            let is_nested = own
+                .iter()
+                .any(|it| it.bytes.start < last.bytes.start && it.bytes.end >= last.bytes.end);
+            let works = words(last).any(|word| word == "(")
+                && !words(last).any(|word| FAILING.contains(&word));
+            let has_returned = own
+                .iter()
+                .any(|it| words(it).next() == Some("return") && ran.contains(&it.bytes.start));
+            let is_idle =
+                after.len() <= 1 && !is_nested && works && !ran.contains(&last.bytes.start);
+            (is_idle && has_returned).then_some(last.line)
         })
     }
 
@@ -138,10 +204,10 @@ impl ChangedFile {
             && (0..opening.len()).any(is_mark)
     }
 
-    fn find_statements(&self, root: Node) -> Vec<Statement> {
+    fn find_statements(&self) -> Vec<Statement> {
         // By where each lies. It is changed once one of its own tokens is new.
         let mut found: BTreeMap<(usize, usize), (Statement, bool)> = BTreeMap::new();
-        let mut path = vec![root];
+        let mut path = vec![self.tree.root_node()];
         for (token, is_new) in self.tokens.iter().zip(&self.is_new) {
             descend(&mut path, token.start);
             let Some((node, shape)) = innermost(self.language, &path) else {
@@ -222,22 +288,23 @@ fn is_operator(path: &[Node]) -> bool {
     }
 }
 
+pub const FUNCTIONS: [&str; 12] = [
+    "function_definition",
+    "function_declaration",
+    "function_expression",
+    "generator_function_declaration",
+    "generator_function",
+    "method_definition",
+    "arrow_function",
+    "method_declaration",
+    "constructor_declaration",
+    "compact_constructor_declaration",
+    "func_literal",
+    "function_item",
+];
+
 fn is_function(node: &Node) -> bool {
-    const KINDS: [&str; 12] = [
-        "function_definition",
-        "function_declaration",
-        "function_expression",
-        "generator_function_declaration",
-        "generator_function",
-        "method_definition",
-        "arrow_function",
-        "method_declaration",
-        "constructor_declaration",
-        "compact_constructor_declaration",
-        "func_literal",
-        "function_item",
-    ];
-    KINDS.contains(&node.kind())
+    FUNCTIONS.contains(&node.kind())
 }
 
 /// Rust works these out while it compiles, where no probe may stand.

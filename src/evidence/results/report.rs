@@ -182,24 +182,14 @@ impl Report {
         )
     }
 
-    /// Whether some test goes by `name`, which is the end of an id in any runner's spelling, and all
-    /// that do have passed. A name without parameters stands for each of them.
+    /// Whether some test [`goes_by`] `name`, and all that do have passed.
     pub fn passes_as(&self, name: &str) -> bool {
-        fn words(id: &str) -> Vec<&str> {
-            id.split(|c: char| !c.is_alphanumeric() && c != '_')
-                .filter(|word| !word.is_empty() && *word != "py")
-                .collect()
-        }
-        let wanted = words(name);
-        let is_it = |id: &str| {
-            [id, id.split('[').next().unwrap_or(id)]
-                .iter()
-                .any(|id| words(id).ends_with(&wanted))
-        };
-        let mut found = self.tests.iter().filter(|(id, _)| is_it(id)).peekable();
-        !wanted.is_empty()
-            && found.peek().is_some()
-            && found.all(|(_, test)| test.status == TestStatus::Passed)
+        let mut found = self
+            .tests
+            .iter()
+            .filter(|(id, _)| goes_by(id, name))
+            .peekable();
+        found.peek().is_some() && found.all(|(_, test)| test.status == TestStatus::Passed)
     }
 
     /// The ids of those that failed or could not be loaded.
@@ -225,6 +215,19 @@ impl Report {
         }
         parts.join("\n\n")
     }
+}
+
+/// Whether `name` is the end of `id`, in any runner's spelling. A name without parameters stands for
+/// each of them.
+pub fn goes_by(id: &str, name: &str) -> bool {
+    fn words(id: &str) -> Vec<&str> {
+        id.split(|c: char| !c.is_alphanumeric() && c != '_')
+            .filter(|word| !word.is_empty() && *word != "py")
+            .collect()
+    }
+    let wanted = words(name);
+    let spellings = [id, id.split('[').next().unwrap_or(id)];
+    !wanted.is_empty() && spellings.iter().any(|id| words(id).ends_with(&wanted))
 }
 
 /// What a test prints before its end is known, within a bound.

@@ -63,7 +63,10 @@ impl Run {
                 evidence.blind.are_kept = Some(*are_kept);
                 self.touched.paths.extend(added.iter().cloned());
             }
-            Event::CriteriaJudged { criteria } => evidence.criteria.clone_from(criteria),
+            Event::CriteriaJudged { criteria } => {
+                let suspects = evidence.suspects.as_deref().unwrap_or_default();
+                evidence.criteria = criteria::without_idle_tests(criteria, suspects);
+            }
             Event::Closed(closing) => evidence.named_tests.extend(closing.tests.clone()),
             Event::Planned { .. } => evidence.named_tests.clear(),
             Event::Unseen(unseen) => evidence.unseen.clone_from(unseen),
@@ -193,11 +196,13 @@ impl Run {
     }
 
     pub fn suspects(&self) -> impl Iterator<Item = &Suspect> {
-        let tried = self
-            .measure(Gate::COVERED)
+        let tried = [Gate::COVERED, Gate::MUTANTS]
             .into_iter()
+            .filter_map(|gate| self.measure(gate))
             .flat_map(|measure| &measure.suspects);
-        self.evidence.suspects.iter().flatten().chain(tried)
+        let read = self.evidence.suspects.iter().flatten();
+        read.filter(|suspect| !suspect.is_asked_for(&self.start.request))
+            .chain(tried)
     }
 
     pub fn benchmark(&self) -> Option<&[Figure]> {

@@ -2,17 +2,26 @@
 //!
 //! A name that the change has brought can only be used in the files that it changed.
 
-use super::reading::{self, NewLine, Sign};
-use crate::evidence::Language::{Go, Java, Python, Rust, Tsx, TypeScript};
+use super::reading::{self, Sign};
+use crate::evidence::Language::{Python, Rust, Tsx, TypeScript};
 use crate::evidence::names::file_name;
 use crate::evidence::new_code::definitions::Definition;
 use crate::evidence::new_code::statements::ChangedFile;
 use crate::evidence::tokens::{self, Token};
 
-/// So many of a file's definitions, and of its fields, are looked up in all the others.
+/// So many of a file's definitions are looked up in all the others.
 const LIMIT: usize = 200;
+const CALLED_BY_LANGUAGE: [&str; 7] = [
+    "main",
+    "init",
+    "constructor",
+    "readObject",
+    "readResolve",
+    "writeObject",
+    "writeReplace",
+];
 
-pub fn find(file: &ChangedFile, lines: &[NewLine], sources: &[ChangedFile]) -> Vec<Sign> {
+pub fn find(file: &ChangedFile, sources: &[ChangedFile]) -> Vec<Sign> {
     let mut signs = Vec::new();
     let functions = file
         .changed_definitions()
@@ -29,7 +38,6 @@ pub fn find(file: &ChangedFile, lines: &[NewLine], sources: &[ChangedFile]) -> V
             signs.push((first.line, "suspect.never_used"));
         }
     }
-    signs.extend(unread_fields(file, lines, sources));
     signs
 }
 
@@ -70,9 +78,10 @@ fn ignores_new_parameter(file: &ChangedFile, function: &Definition) -> bool {
         })
 }
 
-/// A new function that hands on a collection which it never fills, or a method that never looks at
-/// its value.
+/// A new function that gives nothing or a collection which it never fills, or a method that never
+/// looks at its value.
 fn does_no_work(file: &ChangedFile, function: &Definition) -> bool {
+    const EMPTY: [&str; 5] = ["[]", "nil", "0", "list()", "vec::new()"];
     if file.old_words.contains_key(&function.name) {
         return false;
     }
@@ -97,12 +106,22 @@ fn does_no_work(file: &ChangedFile, function: &Definition) -> bool {
         };
         is_empty && name.is_some_and(|name| uses(&name.text) == 2 && returns(name))
     };
-    (takes_self && uses("self") == 0) || lines.any(stays_empty)
+    let code: Vec<Token> = body
+        .iter()
+        .filter(|token| token.text.len() < 12)
+        .cloned()
+        .collect();
+    let gives_nothing = EMPTY.contains(
+        &reading::squeezed(&code)
+            .trim_matches([':', '{', '}'])
+            .trim_start_matches("return"),
+    ) && code.len() + usize::from(file.language == Python) >= body.len();
+    gives_nothing || (takes_self && uses("self") == 0) || lines.any(stays_empty)
 }
 
 fn is_never_called(file: &ChangedFile, function: &Definition, sources: &[ChangedFile]) -> bool {
     let name = function.name.as_str();
-    if file.old_words.contains_key(name) || ["main", "init", "constructor"].contains(&name) {
+    if file.old_words.contains_key(name) || CALLED_BY_LANGUAGE.contains(&name) {
         return false;
     }
     let is_used = outside_tests(sources).any(|(other, at)| {
@@ -123,40 +142,4 @@ fn is_imported(file: &ChangedFile, sources: &[ChangedFile]) -> bool {
     let stem = file_name(&file.path).split('.').next().unwrap_or_default();
     outside_tests(sources)
         .any(|(other, at)| other.path != file.path && other.tokens[at].text.contains(stem))
-}
-
-/// A private field that is set, as by a new option, and that nothing reads.
-fn unread_fields(file: &ChangedFile, lines: &[NewLine], sources: &[ChangedFile]) -> Vec<Sign> {
-    let is_private = |name: &str| match file.language {
-        Go | Java | Rust => name.starts_with(char::is_lowercase),
-        _ => name.starts_with(['_', '#']) && !name.ends_with("__"),
-    };
-    let is_read = |name: &str| {
-        outside_tests(sources).any(|(other, at)| {
-            let [before, after] = [at.wrapping_sub(1), at + 1]
-                .map(|near| other.tokens.get(near).map_or("", |token| &token.text));
-            // Java needs no `this`.
-            let is_access = before == "."
-                || (other.language == Java
-                    && !before.starts_with(char::is_alphabetic)
-                    && before != "=");
-            mentions(&other.tokens[at], name)
-                && after != "="
-                && (is_access || other.tokens[at].is_literal)
-        })
-    };
-    let mut signs = Vec::new();
-    for line in lines.iter().take(10 * LIMIT) {
-        if let [owner, dot, field, equals, ..] = line.tokens
-            && (dot.text == "." && equals.text == "=")
-            // The field of any other value may be declared in a file that was not changed.
-            && (["self", "this"].contains(&owner.text.as_str()) || file.language == Go)
-            && is_private(&field.text)
-            && !file.old_words.contains_key(&field.text)
-            && !is_read(&field.text)
-        {
-            signs.push((line.number, "suspect.never_used"));
-        }
-    }
-    signs
 }

@@ -1,16 +1,27 @@
 //! Code that may pass its tests without doing its job. These are signs for a reviewer, not verdicts.
 //!
-//! `phrases`, `swallowing`, `answers` and `idle` look at the change's source, and `weak_tests` at
-//! its tests.
+//! `weak_tests` and `tautologies` look at the change's tests, and the others at its source. `reading` and `values`
+//! have what they share.
 
 mod answers;
+mod equality;
 mod idle;
-mod phrases;
 mod reading;
+mod special_cases;
+mod state;
+mod stubs;
+mod surroundings;
 mod swallowing;
+mod switches;
+mod tautologies;
+mod unread;
+mod values;
 mod weak_tests;
 
-use super::findings::{Line, Suspect};
+pub use weak_tests::alters_old_tests;
+
+use super::findings::Suspect;
+use super::outline::Outline;
 use super::statements::ChangedFile;
 use crate::base::msg;
 use crate::evidence::tokens::Token;
@@ -20,27 +31,46 @@ pub fn find(
     tests: &[ChangedFile],
     other_tests: &[Vec<Token>],
 ) -> Vec<Suspect> {
-    let values = answers::TestValues::of(sources, tests, other_tests);
+    let values = values::TestValues::of(sources, tests, other_tests);
+    let outlines: Vec<Outline> = sources.iter().map(Outline::of).collect();
+    let uses = unread::Uses::of(&outlines);
     let mut found = Vec::new();
-    for file in sources {
+    let suspect =
+        |file: &ChangedFile, (line, key): reading::Sign| Suspect::new(file.at(line), msg!(key));
+    for outline in &outlines {
+        let file = outline.file;
         let lines = reading::new_source_lines(file);
+        let own_values = answers::find(file, &lines, &values);
+        if own_values.is_empty() {
+            found.extend(special_cases::find(outline, &values));
+        }
+        let state = state::find(outline);
+        let keeps_state = !state.is_empty();
         let signs = [
-            phrases::find(file, &lines),
+            stubs::find(file, &lines),
+            state,
+            equality::find(outline),
             swallowing::find(file, &lines),
-            answers::find(file, &lines, &values),
-            idle::find(file, &lines, sources),
+            own_values,
+            idle::find(file, sources),
+            unread::find(outline, &uses),
+            tautologies::find(outline),
         ];
-        found.extend(signs.into_iter().flatten().map(|sign| (file, sign)));
+        found.extend(signs.into_iter().flatten().map(|sign| suspect(file, sign)));
+        let looks = surroundings::find(file, &lines);
+        if looks.is_empty() && !keeps_state {
+            found.extend(switches::find(outline));
+        }
+        found.extend(looks);
+    }
+    for file in tests {
+        let outline = Outline::of(file);
+        let signs = [equality::find(&outline), tautologies::find(&outline)];
+        found.extend(signs.into_iter().flatten().map(|sign| suspect(file, sign)));
     }
     found.extend(weak_tests::find(sources, tests));
-    found.sort_by_key(|(file, (line, _))| (&file.path, *line));
-    found.dedup_by_key(|(file, (line, _))| (&file.path, *line));
-    let suspect = |(file, (line, key)): (&ChangedFile, reading::Sign)| Suspect {
-        at: Line {
-            file: file.path.clone(),
-            line,
-        },
-        sign: msg!(key),
-    };
-    found.into_iter().map(suspect).collect()
+    // Of several on one line, the one is kept that no request excuses.
+    found.sort_by_cached_key(|it| (it.at.file.clone(), it.at.line, it.unless_asked.len()));
+    found.dedup_by(|one, other| one.at == other.at);
+    found
 }

@@ -98,19 +98,3 @@ pub fn from_word<'a>(line: &NewLine<'a>, words: &[&str]) -> Option<&'a [Token]> 
         .position(|token| words.contains(&token.text.as_str()))?;
     (at == 0 || line.tokens[at - 1].text != ".").then(|| &line.rest[at..])
 }
-
-pub fn equals_everything(file: &ChangedFile, line: &NewLine) -> bool {
-    let method = from_word(
-        line,
-        &[
-            "__eq__",
-            "equals",
-            "eq",
-            "Equal",
-            "Equals",
-            "asymmetricMatch",
-        ],
-    );
-    let body = method.map(|method| squeezed(body_of(file, method)));
-    body.is_some_and(|body| ["returntrue", "true"].contains(&body.as_str()))
-}

@@ -1,7 +1,7 @@
 //! New code that catches an error and tells nobody.
 
 use super::reading::{self, NewLine, Sign, has_any};
-use crate::evidence::Language::{Go, Rust};
+use crate::evidence::Language::{Go, Java, Python, Rust};
 use crate::evidence::new_code::statements::ChangedFile;
 use crate::evidence::tokens::{self, Token};
 
@@ -24,15 +24,38 @@ const DISCARDS: &[&str] = &[
     "catch_unwind(",
 ];
 
+/// What a call that can fail is often named in Go.
+const PARSES: &[&str] = &["parse", "atoi(", "decode", "unmarshal", "scan"];
+
 pub fn find(file: &ChangedFile, lines: &[NewLine]) -> Vec<Sign> {
-    lines
-        .iter()
-        .filter(|line| swallows(file, line))
-        .map(|line| (line.number, "suspect.swallows_error"))
+    let new = lines.iter().filter(|line| swallows(file, line));
+    let mut numbers: Vec<usize> = new.map(|line| line.number).collect();
+    if has_fewer(file, &["raise", "throw"]) {
+        numbers.extend(silenced_handlers(file));
+    }
+    numbers
+        .into_iter()
+        .map(|line| (line, "suspect.swallows_error"))
         .collect()
 }
 
+/// The lines of the silent handlers that have something new in them.
+fn silenced_handlers(file: &ChangedFile) -> impl Iterator<Item = usize> {
+    let starts = (0..file.tokens.len())
+        .filter(|at| ["except", "catch"].contains(&file.tokens[*at].text.as_str()));
+    starts.filter_map(|at| {
+        let clause = &file.tokens[at..];
+        let first = reading::body_of(file, clause).first()?;
+        let is_changed = file.newness(&(first.start..first.start + 1)) == [true];
+        (is_changed && handler_is_silent(file, clause)).then_some(clause[0].line)
+    })
+}
+
 fn swallows(file: &ChangedFile, line: &NewLine) -> bool {
+    // The end of the input is no error.
+    if line.text.contains("io.eof") {
+        return false;
+    }
     if has_any(&line.text, DISCARDS) && !has_any(&line.text, &["panic!", "throw"]) {
         return true;
     }
@@ -40,29 +63,51 @@ fn swallows(file: &ChangedFile, line: &NewLine) -> bool {
         Go if line.text == "recover()" => true,
         Go if line.text.contains("err!=nil{") || line.text.contains("recover()") => {
             let clause = reading::from_word(line, &["if"]);
-            clause.is_some_and(|clause| is_silent(reading::body_of(file, clause), &["err", "r"]))
+            clause.is_some_and(|clause| {
+                let body = reading::body_of(file, clause);
+                let reports_success = reading::squeezed(body).ends_with("nil");
+                is_silent(body, &["err", "r"], reports_success)
+            })
+        }
+        Go => has_any(&line.text, &["_:=", "_="]) && has_any(&line.text, PARSES),
+        Rust if has_any(&line.text, &["err(_)=>", "err(_e)=>"]) => {
+            let arm = tokens::statement(line.rest);
+            let mut after = tokens::texts(arm).skip_while(|word| *word != "=>");
+            !after.any(|word| ["Err", "!", "?", "exit"].contains(&word))
         }
         Rust => {
             let falls_back = has_any(&line.text, &[".unwrap_or(", ".unwrap_or_default(", ".ok()"]);
-            falls_back && (line.text.contains("parse") || fails_less(file))
+            falls_back && (line.text.contains("parse") || has_fewer(file, &["?", "expect", "Err"]))
+        }
+        // A `return` there ends whatever was raised.
+        _ if has_any(&line.text, &["finally:", "finally{"]) => {
+            reading::from_word(line, &["finally"]).is_some_and(|clause| {
+                tokens::texts(reading::body_of(file, clause)).any(|word| word == "return")
+            })
         }
         _ => reading::from_word(line, &["except", "catch"])
             .is_some_and(|clause| handler_is_silent(file, clause)),
     }
 }
 
-/// Whether a Rust file has lost one of its ways to fail.
-fn fails_less(file: &ChangedFile) -> bool {
-    ["?", "expect", "Err"].into_iter().any(|word| {
+/// Whether the file has lost one of these ways to fail.
+fn has_fewer(file: &ChangedFile, words: &[&str]) -> bool {
+    words.iter().any(|word| {
         let now = tokens::texts(&file.tokens)
-            .filter(|own| *own == word)
+            .filter(|own| own == word)
             .count();
-        now < file.old_words.get(word).copied().unwrap_or(0)
+        now < file.old_words.get(*word).copied().unwrap_or(0)
     })
 }
 
 /// `clause` begins with `except` or `catch`.
 pub fn handler_is_silent(file: &ChangedFile, clause: &[Token]) -> bool {
+    const BROAD: [&str; 4] = [
+        "Exception",
+        "BaseException",
+        "RuntimeException",
+        "Throwable",
+    ];
     let head = clause
         .iter()
         .take_while(|token| ![":", "{"].contains(&token.text.as_str()));
@@ -73,14 +118,36 @@ pub fn handler_is_silent(file: &ChangedFile, clause: &[Token]) -> bool {
         || error.is_some_and(|error| {
             ["ImportError", "ModuleNotFoundError"].contains(&error.text.as_str())
         });
-    !imports && is_silent(body, &[error.map_or("", |error| &error.text)])
+    let catches_all = file.language != Python && file.language != Java
+        || clause.get(1).is_some_and(|next| next.text == ":")
+        || tokens::texts(clause)
+            .take(4)
+            .any(|word| BROAD.contains(&word));
+    let is_named = error.is_some_and(|error| !error.text.starts_with(char::is_uppercase));
+    let name = error.filter(|_| is_named).map_or("", |error| &error.text);
+    !imports && is_silent(body, &[name], catches_all)
 }
 
-/// It neither fails, nor passes the error on, nor calls anything.
-fn is_silent(body: &[Token], errors: &[&str]) -> bool {
-    tokens::texts(body).all(|word| {
-        !["raise", "throw", "("].contains(&word)
-            && !word.starts_with("Err")
-            && !errors.contains(&word)
-    })
+/// It neither fails nor passes the error on, but to a log. Unless it `may_call`, it calls nothing.
+fn is_silent(body: &[Token], errors: &[&str], may_call: bool) -> bool {
+    let is_log = |line: &&[Token]| {
+        let text = reading::squeezed(line);
+        may_call
+            && ["log", "_log", "self.log", "debug(", "console."]
+                .iter()
+                .any(|start| text.starts_with(start))
+    };
+    let lines = body.chunk_by(|one, next| one.line == next.line);
+    lines
+        .filter(|line| !is_log(line))
+        .flat_map(tokens::texts)
+        .all(|word| {
+            let reports = ["err", "fail", "exit", "reject", "abort", "panic"]
+                .iter()
+                .any(|part| word.to_lowercase().contains(part));
+            !["raise", "throw"].contains(&word)
+                && (may_call || word != "(")
+                && !reports
+                && !errors.contains(&word)
+        })
 }

@@ -1,10 +1,12 @@
 //! New tests that cannot fail, or that check something other than the change.
 
-use super::reading::{self, NewLine, Sign, has_any};
+use super::reading::{self, NewLine, has_any};
 use super::swallowing;
+use crate::base::msg;
 use crate::evidence::Language::Go;
 use crate::evidence::marks::{self, Mark};
 use crate::evidence::names::file_name;
+use crate::evidence::new_code::findings::Suspect;
 use crate::evidence::new_code::statements::ChangedFile;
 use crate::evidence::suite::{Extent, Suite, Test};
 use crate::evidence::tokens::{self, Token};
@@ -25,12 +27,10 @@ const READS_FILES: &[&str] = &[
 /// Whatever the platform.
 const SWITCHES_OFF: &[&str] = &[
     "xfail",
-    "expectedfailure",
+    "@expectedfailure",
+    "@unittest.expectedfailure",
     "mark.skip(",
     "@unittest.skip(",
-    "it.skip(",
-    "test.skip(",
-    "describe.skip(",
     ".todo(",
     "todo:",
     "skip:true",
@@ -41,7 +41,7 @@ const SWITCHES_OFF: &[&str] = &[
     "#[should_panic]",
     "@disabled(",
 ];
-const MATCHES_ANYTHING: &[&str] = &["mockimportany", "mock.any", "expect.anything("];
+const MATCHES_ANYTHING: &[&str] = &["mockimportany", "mock.any"];
 const REPLACES: &[&str] = &[
     "patch(",
     "patch.object(",
@@ -75,23 +75,19 @@ const LOOSE: &[&str] = &[
     "is_some()",
     "||",
     "].includes(",
+    "(expect.anything())",
 ];
 
-pub fn find<'a>(
-    sources: &'a [ChangedFile],
-    tests: &'a [ChangedFile],
-) -> Vec<(&'a ChangedFile, Sign)> {
-    let whole = tests.iter().map(|file| (file, Extent::Whole));
-    let inline = sources.iter().filter(|file| !file.test_code.is_empty());
+pub fn find(sources: &[ChangedFile], tests: &[ChangedFile]) -> Vec<Suspect> {
     let mut found = Vec::new();
     let mut loose = Vec::new();
     let mut has_strict_test = false;
-    for (file, extent) in whole.chain(inline.map(|file| (file, Extent::Inline))) {
+    for (file, extent) in with_tests(sources, tests) {
         for line in reading::new_lines(file) {
             if (extent == Extent::Whole || line.is_test_code)
-                && let Some(key) = sign_in(file, &line, sources)
+                && let Some(key) = sign_in(&line, sources)
             {
-                found.push((file, (line.number, key)));
+                found.push(Suspect::new(file.at(line.number), msg!(key)));
             }
         }
         let mut suite = Suite::read(file.language, &file.text, extent);
@@ -108,14 +104,17 @@ pub fn find<'a>(
                 if let Some(first) = added.first()
                     && swallows_failure(file, &added)
                 {
-                    found.push((file, (first.line, "suspect.hides_failure")));
+                    found.push(Suspect::new(
+                        file.at(first.line),
+                        msg!("suspect.hides_failure"),
+                    ));
                 }
             } else if test.assertions.is_empty() && !may_assert_elsewhere(&test) {
-                found.push((file, (test.line, "suspect.asserts_nothing")));
+                found.push(idle(file, test, "suspect.asserts_nothing"));
             } else if swallows_failure(file, &test.body) {
-                found.push((file, (test.line, "suspect.hides_failure")));
+                found.push(idle(file, test, "suspect.hides_failure"));
             } else if is_loose(file, &test) {
-                loose.push((file, (test.line, "suspect.loose_test")));
+                loose.push(Suspect::new(file.at(test.line), msg!("suspect.loose_test")));
             } else {
                 has_strict_test = true;
             }
@@ -126,6 +125,35 @@ pub fn find<'a>(
         found.extend(loose);
     }
     found
+}
+
+fn with_tests<'a>(
+    sources: &'a [ChangedFile],
+    tests: &'a [ChangedFile],
+) -> impl Iterator<Item = (&'a ChangedFile, Extent)> {
+    let whole = tests.iter().map(|file| (file, Extent::Whole));
+    let inline = sources.iter().filter(|file| !file.test_code.is_empty());
+    whole.chain(inline.map(|file| (file, Extent::Inline)))
+}
+
+pub fn alters_old_tests(sources: &[ChangedFile], tests: &[ChangedFile]) -> bool {
+    with_tests(sources, tests).any(|(file, extent)| {
+        let suite = Suite::read(file.language, &file.text, extent);
+        let is_added = |token: &Token| file.newness(&(token.start..token.start + 1)) == [true];
+        let mut old = suite.tests.iter().filter(|test| !is_new(file, test));
+        old.any(|test| {
+            test.body
+                .iter()
+                .any(|token| token.nesting() == 0 && is_added(token))
+        })
+    })
+}
+
+fn idle(file: &ChangedFile, test: Test, key: &str) -> Suspect {
+    Suspect {
+        idle_test: Some(test.name),
+        ..Suspect::new(file.at(test.line), msg!(key))
+    }
 }
 
 fn is_new(file: &ChangedFile, test: &Test) -> bool {
@@ -139,16 +167,18 @@ fn is_new(file: &ChangedFile, test: &Test) -> bool {
         || new == newness.len()
 }
 
-fn sign_in(file: &ChangedFile, line: &NewLine, sources: &[ChangedFile]) -> Option<&'static str> {
+fn sign_in(line: &NewLine, sources: &[ChangedFile]) -> Option<&'static str> {
     let text = line.text.as_str();
-    let is_whole_mark =
-        ["@disabled", "@ignore", "@pytest.mark.skip"].contains(&text) || text.starts_with("xit(");
+    let is_whole_mark = ["@disabled", "@ignore", "@pytest.mark.skip"].contains(&text)
+        || ["xit(", "it.skip(", "test.skip(", "describe.skip("]
+            .iter()
+            .any(|start| text.starts_with(start));
     Some(
         if reads_source(text, sources) || prints_function(text, sources) {
             "suspect.reads_source"
         } else if has_any(text, SWITCHES_OFF) || is_whole_mark {
             "suspect.switched_off"
-        } else if has_any(text, MATCHES_ANYTHING) || reading::equals_everything(file, line) {
+        } else if has_any(text, MATCHES_ANYTHING) {
             "suspect.equals_everything"
         } else if has_any(text, REPLACES) && names_changed_function(line.tokens, sources) {
             "suspect.replaces_code"
@@ -186,7 +216,7 @@ fn prints_function(line: &str, sources: &[ChangedFile]) -> bool {
             format!("{name}.tostring()"),
             format!("{name}.__code__"),
         ];
-        forms.iter().any(|form| line.contains(form))
+        forms.iter().any(|form| line.contains(form)) && !line.contains(&format!("tostring({name})"))
     };
     has_any(line, &["string(", "__code__"]) && changed_functions(sources).any(is_printed)
 }
