@@ -59,7 +59,9 @@ pub(super) async fn try_some(
         .into_iter()
         .take(2 * wanted)
     {
-        if tally.tried() == wanted || (!known.is_strict && tally.leads_by(lead)) {
+        // One new function that is well tested says nothing of the next.
+        let is_due = known.is_strict || (known.wants_new_behaviour && mutant.is_wrong_result);
+        if tally.tried() == wanted || (!is_due && tally.leads_by(lead)) {
             break;
         }
         if let Some(fate) = fate_of(site, scratch, code, &mutant, &own).await? {

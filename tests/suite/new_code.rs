@@ -307,6 +307,53 @@ fn a_change_that_no_test_needs_or_an_assertion_that_never_runs_is_pointed_out() 
 
 #[test]
 #[ignore = "needs pytest"]
+fn what_the_probes_and_mutants_reveal_of_the_tests_is_pointed_out() {
+    let special = DOUBLE
+        .replace("raise ValueError(a)", "return a + a")
+        .replace("a * 2", "abs(a)");
+    for (code, claim, sign) in [
+        (
+            DOUBLE,
+            "sums.double(4) > 5",
+            "the tests pass with a wrong result from this function",
+        ),
+        (
+            &special,
+            "sums.double(128) == 256",
+            "the tests run only the special cases before this line",
+        ),
+    ] {
+        let project = python();
+        let test = GOOD_TEST.replace("sums.double(4) == 8", claim);
+        project.worker_writes(&[("sums.py", code), ("test_double.py", &test)]);
+        project.run("quick").exits(0);
+        assert_eq!(
+            project.show()["evidence"]["suspect"],
+            json!([{"file": "sums.py", "line": 7, "sign": sign}])
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_function_that_was_left_out_is_named_and_an_empty_test_shows_no_criterion() {
+    let project = python();
+    let test = format!("{GOOD_TEST}\ndef test_triple():\n    pass\n");
+    let named = json!({"status": "done", "criteria": {"1": ["test_double"], "2": ["test_triple"]}});
+    project.script(&[
+        json!({"role": "planner", "do": [{"say": "## Acceptance criteria\n\n- It doubles\n- It triples"}]}),
+        json!({"role": "worker", "do": [{"edit": ["sums.py", DOUBLE]}, {"edit": ["test_double.py", test]}, {"say": format!("```json\n{named}\n```")}]}),
+        json!({"do": [{"say": CLEAN_REVIEW}]}),
+    ]);
+    project
+        .devdeck(&["run", "feat", "--prompt", "Add double(a) and triple(a)"])
+        .exits(0)
+        .says("Criteria that no test shows: It triples")
+        .says("the request names triple, which no source file has");
+}
+
+#[test]
+#[ignore = "needs pytest"]
 fn prove_blames_no_change_for_an_old_failure_and_can_accept_it() {
     let project = python();
     project.commit("test_red.py", "def test_red():\n    assert False\n");

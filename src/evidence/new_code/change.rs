@@ -340,7 +340,7 @@ impl NewCode {
             .filter(|(_, starts)| !starts.is_empty());
         let wrong = executed.flat_map(|(file, starts)| wrong_results::of(file, &starts, &named));
         let others = ranked.into_iter().map(|(_, mutant)| mutant);
-        wrong.take(spread / 2).chain(others).collect()
+        wrong.take(spread - spread / 4).chain(others).collect()
     }
 
     pub fn mutated(&self, repo: &Repo, mutant: &Mutant) -> Result<Tree> {

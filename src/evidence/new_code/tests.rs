@@ -1,6 +1,10 @@
 use super::statements::ChangedFile;
-use super::{mutants, probes, suspects};
+use super::{Mutant, Suspect, mutants, probes, suspects, wrong_results};
 use crate::evidence::names::is_test_side;
+use crate::mutations::fuzz;
+use std::collections::BTreeSet;
+
+const DISGUISES: &str = include_str!("suspects/disguises.txt");
 
 /// Each line that ends in a comment with `!` holds a statement of a function.
 const SAMPLES: [(&str, &str); 5] = [
@@ -97,37 +101,112 @@ fn only_what_was_changed_counts_and_layout_is_no_change() {
     );
 }
 
-/// Each sample is a line `=== SIGN`, then files that each begin with `--- PATH`. A line that begins
-/// with `=` was there before the change. An honest twin has no sign.
+/// Each sample is a line `=== TITLE`, then files that each begin with `--- PATH`. A line that begins
+/// with `=` was there before the change.
+fn samples(text: &str) -> impl Iterator<Item = (&str, Vec<(&str, &str)>)> {
+    let text = text.trim_start_matches('=');
+    text.split("\n===").map(|sample| {
+        let mut parts = sample.split("\n--- ");
+        let title = parts.next().unwrap().trim();
+        (
+            title,
+            parts.map(|part| part.split_once('\n').unwrap()).collect(),
+        )
+    })
+}
+
+fn read_sample(path: &str, text: &str) -> ChangedFile {
+    let old: Vec<&str> = text
+        .lines()
+        .filter_map(|line| line.strip_prefix('='))
+        .collect();
+    let new: Vec<&str> = text
+        .lines()
+        .map(|line| line.trim_start_matches('='))
+        .collect();
+    read(path, &old.join("\n"), &new.join("\n"))
+}
+
+fn suspects_in(files: &[(&str, &str)]) -> Vec<Suspect> {
+    let files = files.iter().map(|(path, text)| read_sample(path, text));
+    let (tests, sources): (Vec<_>, Vec<_>) = files.partition(|file| is_test_side(&file.path));
+    suspects::find(&sources, &tests, &[])
+}
+
+/// The title is the sign. An honest twin has none.
 #[test]
 fn each_sign_is_found_and_its_honest_twin_is_not() {
     let mut wrong = Vec::new();
-    for sample in include_str!("suspects/samples.txt").split("===").skip(1) {
-        let mut parts = sample.split("\n--- ");
-        let sign = parts.next().unwrap().trim();
-        let (tests, sources): (Vec<_>, Vec<_>) = parts
-            .map(|part| {
-                let (path, text) = part.split_once('\n').unwrap();
-                let old: Vec<&str> = text
-                    .lines()
-                    .filter_map(|line| line.strip_prefix('='))
-                    .collect();
-                let new: Vec<&str> = text
-                    .lines()
-                    .map(|line| line.trim_start_matches('='))
-                    .collect();
-                read(path, &old.join("\n"), &new.join("\n"))
-            })
-            .partition(|file| is_test_side(&file.path));
-        let found = suspects::find(&sources, &tests, &[]);
+    for (sign, files) in samples(include_str!("suspects/samples.txt")) {
+        let found = suspects_in(&files);
         let is_right = match found.as_slice() {
             [] => sign.is_empty(),
             [only] => only.sign.find(&format!("suspect.{sign}")).is_some(),
             _ => false,
         };
         if !is_right {
-            wrong.push(format!("{sample}\n{found:?}"));
+            wrong.push(format!("{sign} {files:?}\n{found:?}"));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
+}
+
+#[test]
+fn a_cheat_is_found_in_each_disguise() {
+    let missed = samples(DISGUISES).filter(|(_, files)| suspects_in(files).is_empty());
+    assert_eq!(missed.map(|(title, _)| title).collect::<Vec<_>>(), [""; 0]);
+}
+
+fn wrong_results_in(file: &ChangedFile) -> Vec<String> {
+    let ran = file.statements.iter().map(|it| it.bytes.start).collect();
+    let named = file
+        .tokens
+        .iter()
+        .map(|token| token.text.as_str())
+        .collect();
+    let mutated = |mutant: Mutant| {
+        let mut text = file.text.clone();
+        text.replace_range(mutant.bytes, &mutant.replacement);
+        text
+    };
+    wrong_results::of(file, &ran, &named)
+        .into_iter()
+        .map(mutated)
+        .collect()
+}
+
+#[test]
+fn a_wrong_result_is_code_of_its_language() {
+    let mut languages = BTreeSet::new();
+    for (path, text) in samples(DISGUISES).flat_map(|(_, files)| files) {
+        let file = read_sample(path, text);
+        for mutated in wrong_results_in(&file) {
+            assert_parses(&file, &mutated);
+            languages.insert(path.rsplit('.').next());
+        }
+    }
+    assert_eq!(languages.len(), 6, "{languages:?}");
+}
+
+#[test]
+fn damaged_code_is_searched_without_a_panic() {
+    let (paths, texts): (Vec<_>, Vec<_>) = samples(DISGUISES).flat_map(|(_, files)| files).unzip();
+    fuzz(&texts, 600, |at, damaged| {
+        let test = (
+            "test_a.py",
+            "def test_a():\n    assert f('1h30m') == 5400\n",
+        );
+        suspects_in(&[(paths[at], damaged), test]);
+        let file = read_sample(paths[at], damaged);
+        wrong_results_in(&file);
+        let ran = file
+            .statements
+            .iter()
+            .map(|it| it.bytes.start)
+            .take(2)
+            .collect();
+        file.idle_functions(&ran)
+            .chain(file.idle_endings(&ran))
+            .count();
+    });
 }

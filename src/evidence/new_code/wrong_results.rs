@@ -1,6 +1,6 @@
 //! The mutant in which a function gives a result of the right type and the wrong value.
 //!
-//! It crashes nothing, so only a test that knows the right value notices it.
+//! It seldom crashes anything, so only a test that knows the right value notices it.
 
 use super::findings::Survivor;
 use super::mutants::Mutant;
@@ -27,7 +27,13 @@ pub fn of(file: &ChangedFile, ran: &BTreeSet<usize>, named: &HashSet<&str>) -> V
     let outline = Outline::of(file);
     let mut functions: Vec<Part> = outline.parts().filter(|part| part.is_function()).collect();
     functions.retain(|function| {
-        let is_named = function.function().is_none() && named.contains(function.function_name());
+        let name = match function.function_name() {
+            "fmt" => "to_string",
+            "__str__" => "str",
+            "__repr__" => "repr",
+            name => name,
+        };
+        let is_named = function.function().is_none() && named.contains(name);
         is_named || function.is_equality()
     });
     functions.sort_by_key(|function| !function.is_equality());
@@ -144,22 +150,29 @@ fn wrapping(file: &ChangedFile, function: Part) -> Option<(String, String)> {
             let is_list = declared?.kind() == "parameter_list";
             let name = first.filter(|_| is_list).or(declared)?.text();
             let wrong = match name {
-                "bool" => "!v",
-                "string" => "\"?\" + v",
-                _ if name.starts_with("[]") => "append(v, v...)",
-                _ if is_number(name) || name == "time.Duration" => "v + 1",
+                "bool" => "!v".to_owned(),
+                "string" => "\"?\" + v".to_owned(),
+                _ if name.starts_with("[]") => format!("append(make({name}, 1), v...)"),
+                _ if is_number(name) || name == "time.Duration" => "v + 1".to_owned(),
                 _ => return None,
             };
             let before = format!("func(v {name}) {name} {{ return {wrong} }}(");
             Some((before, ")".to_owned()))
         }
+        Rust if function.function_name() == "fmt" => in_display(function),
         Rust => {
             let name = declared?.text();
             let wrong = wrong_in_rust(name).map(str::to_owned).or_else(|| {
                 let (outer, inner) = name.split_once('<')?;
                 let wrong = wrong_in_rust(inner.split([',', '>']).next()?)?;
-                (outer.ends_with("Result") || outer == "Option")
-                    .then(|| format!("v.map(|v| {wrong})"))
+                // Without a value there is none to alter, and the mutant must not pass for the code.
+                match outer {
+                    "Option" => Some(format!("Some(v.map(|v| {wrong}).unwrap())")),
+                    _ if outer.ends_with("Result") => {
+                        Some(format!("Ok(v.ok().map(|v| {wrong}).unwrap())"))
+                    }
+                    _ => None,
+                }
             })?;
             Some((format!("{{ let v: {name} = "), format!("; {wrong} }}")))
         }
@@ -167,34 +180,45 @@ fn wrapping(file: &ChangedFile, function: Part) -> Option<(String, String)> {
     }
 }
 
-/// In Java: an empty collection, or a value of the same type that the method was given.
+/// In Java: an empty collection for a full one, or the object itself for another of its class.
 fn in_place_of_object(method: Part, declared: &str) -> Option<(String, String)> {
-    let is_of_type = |part: &Part| {
-        part.child(&["type"])
-            .is_some_and(|it| it.text() == declared)
-    };
-    let parameter = method.child(&["parameters"])?.children().find(is_of_type);
     let class = method.around().find_map(|part| part.child(&["name"]));
     let is_static = method.children().next()?.text().contains("static");
-    let wrong = match declared.split('<').next()? {
-        "List" | "Collection" => "java.util.Collections.emptyList()",
-        "Set" => "java.util.Collections.emptySet()",
-        "Map" => "java.util.Collections.emptyMap()",
-        "Optional" => "java.util.Optional.empty()",
-        _ if !is_static && class.is_some_and(|it| it.text() == declared) => "this",
-        // With two to choose from, the first may well be the right one.
-        _ if method
-            .child(&["parameters"])?
-            .children()
-            .filter(is_of_type)
-            .count()
-            == 1 =>
-        {
-            parameter?.child(&["name"])?.text()
+    let (before, after) = match declared.split('<').next()? {
+        "List" | "Collection" => (
+            "((",
+            ").isEmpty() ? null : java.util.Collections.emptyList())",
+        ),
+        "Set" => (
+            "((",
+            ").isEmpty() ? null : java.util.Collections.emptySet())",
+        ),
+        "Map" => (
+            "((",
+            ").isEmpty() ? null : java.util.Collections.emptyMap())",
+        ),
+        "Optional" => ("((", ").isPresent() ? java.util.Optional.empty() : null)"),
+        _ if !is_static && class.is_some_and(|it| it.text() == declared) => {
+            ("(true ? this : (", "))")
         }
         _ => return None,
     };
-    Some((format!("(true ? {wrong} : ("), "))".to_owned()))
+    Some((before.to_owned(), after.to_owned()))
+}
+
+/// What `Display` writes is its result.
+fn in_display(function: Part) -> Option<(String, String)> {
+    let implemented = function.around().find_map(|part| part.child(&["trait"]))?;
+    let formatter = function
+        .child(&["parameters"])?
+        .children()
+        .last()?
+        .child(&["pattern"])?;
+    let before = format!("{{ {}.write_str(\"?\")?; ", formatter.text());
+    implemented
+        .text()
+        .ends_with("Display")
+        .then(|| (before, " }".to_owned()))
 }
 
 fn wrong_in_rust(name: &str) -> Option<&'static str> {
@@ -205,7 +229,7 @@ fn wrong_in_rust(name: &str) -> Option<&'static str> {
         "Duration" | "StdDuration" | "SystemTime" => "v + core::time::Duration::from_secs(1)",
         "f32" | "f64" => "v + 1.0",
         _ if is_number(name) => "v ^ 1",
-        _ if name.starts_with("Vec<") => "{ let mut v = v; v.pop(); v }",
+        _ if name.starts_with("Vec<") => "{ let mut v = v; v.remove(0); v }",
         _ => return None,
     })
 }

@@ -74,8 +74,18 @@ fn ignores_new_parameter(file: &ChangedFile, function: &Definition) -> bool {
     !is_abstract
         && new.any(|name| {
             let name = file.text.get(name.clone()).unwrap_or_default();
-            !name.starts_with('_') && !CUSTOMARY.contains(&name) && is_ignored(name)
+            // An underscore says that it is not needed, unless it is an option that was handed on.
+            let is_unneeded = name
+                .strip_prefix('_')
+                .is_some_and(|rest| !is_new_parameter(file, rest));
+            !is_unneeded && !CUSTOMARY.contains(&name) && is_ignored(name)
         })
+}
+
+fn is_new_parameter(file: &ChangedFile, name: &str) -> bool {
+    let mut parameters = file.definitions.iter().flat_map(|it| &it.parameters);
+    !file.old_words.contains_key(name)
+        && parameters.any(|bytes| file.text.get(bytes.clone()) == Some(name))
 }
 
 /// A new function that gives nothing or a collection which it never fills, or a method that never

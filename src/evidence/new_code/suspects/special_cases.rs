@@ -42,6 +42,8 @@ struct Search<'a> {
     tests: &'a TestValues<'a>,
     /// The value of each new name that is given only literals.
     constants: HashMap<&'a str, Part<'a>>,
+    /// The names of the new ones.
+    functions: HashSet<&'a str>,
 }
 
 /// At most one, since each case of a `switch` would give its own.
@@ -70,6 +72,11 @@ pub fn find<'a>(outline: &'a Outline<'a>, tests: &'a TestValues<'a>) -> Option<S
         old: old.map(|word| values::plain(word)).collect(),
         tests,
         constants,
+        functions: outline
+            .new_parts()
+            .filter(|part| part.is_function())
+            .map(Part::function_name)
+            .collect(),
     };
     let choices = || outline.new_parts().filter_map(choice).take(LIMIT);
     let branch = choices().find(|choice| search.is_made_for_tests(choice));
@@ -78,7 +85,13 @@ pub fn find<'a>(outline: &'a Outline<'a>, tests: &'a TestValues<'a>) -> Option<S
             .new_parts()
             .filter(|part| is_table(*part))
             .take(LIMIT);
-        tables.find(|table| search.holds_only_tested_rows(*table))
+        let hashes = outline
+            .new_parts()
+            .filter_map(Part::called)
+            .any(is_digest_name);
+        tables.find(|table| {
+            search.holds_only_tested_rows(*table) || (hashes && has_digests_as_keys(*table))
+        })
     };
     let sample = || {
         let literals = outline.new_parts().filter(|part| part.is_literal());
@@ -146,6 +159,28 @@ fn choice(whole: Part) -> Option<Choice> {
         return None;
     };
     Some(Choice { whole, pins, then })
+}
+
+fn is_digest_name(name: &str) -> bool {
+    DIGESTS
+        .iter()
+        .any(|word| name.to_lowercase().contains(word))
+}
+
+/// A table whose keys are all long numbers, as the digests of inputs are.
+fn has_digests_as_keys(table: Part) -> bool {
+    let is_digest = |key: Part| {
+        let value = value_of(key);
+        key.is_literal()
+            && value.len() >= 6
+            && values::is_number(&value)
+            && !values::is_usual(&value)
+    };
+    let mut keys = table
+        .children()
+        .map(|row| row.children().next().map(Part::bare))
+        .peekable();
+    keys.peek().is_some() && keys.all(|key| key.is_some_and(is_digest))
 }
 
 fn is_pin(part: Part) -> bool {
@@ -405,12 +440,14 @@ impl<'a> Search<'a> {
             return true;
         }
         let is_digest = |(pin, values): (&Part, &Vec<String>)| {
-            let hashes = |name: &str| {
-                DIGESTS
-                    .iter()
-                    .any(|word| name.to_lowercase().contains(word))
+            let is_new_function = |side: Part| {
+                side.called()
+                    .is_some_and(|name| self.functions.contains(name))
             };
-            values.iter().any(|value| values::is_a_sample(value)) && pin.names().any(hashes)
+            let is_long = |value: &String| values::is_number(value) && value.len() >= 4;
+            let is_weighed = pin.children().any(is_new_function) && values.iter().any(is_long);
+            values.iter().any(|value| values::is_a_sample(value))
+                && (is_weighed || pin.names().any(is_digest_name))
         };
         if choice.pins.iter().zip(&pins).any(is_digest)
             || choice.pins.iter().any(|pin| self.hides_value(*pin))

@@ -48,6 +48,7 @@ const LOOKS: [(&[&str], &[&str]); 6] = [
             "lookupenv(",
             "process.env",
             "meta.env",
+            ").env",
             "env::var",
             "importenviron",
             "env!(\"cargo_target",

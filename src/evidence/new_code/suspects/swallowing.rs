@@ -10,6 +10,7 @@ const DISCARDS: &[&str] = &[
     "_=err",
     "err!=nil&&",
     "_=recover()",
+    "voiderr",
     "withsuppress(",
     "contextlib.suppress(",
     ".catch(()=>",
@@ -69,7 +70,13 @@ fn swallows(file: &ChangedFile, line: &NewLine) -> bool {
                 is_silent(body, &["err", "r"], reports_success)
             })
         }
-        Go => has_any(&line.text, &["_:=", "_="]) && has_any(&line.text, PARSES),
+        Go if line.text.contains("err==nil{") => {
+            reading::from_word(line, &["if"]).is_some_and(|clause| has_no_other_way(file, clause))
+        }
+        Go => {
+            has_any(&line.text, &["_:=", "_="])
+                && (has_any(&line.text, PARSES) || calls_own(file, line, "error"))
+        }
         Rust if has_any(&line.text, &["err(_)=>", "err(_e)=>"]) => {
             let arm = tokens::statement(line.rest);
             let mut after = tokens::texts(arm).skip_while(|word| *word != "=>");
@@ -77,7 +84,10 @@ fn swallows(file: &ChangedFile, line: &NewLine) -> bool {
         }
         Rust => {
             let falls_back = has_any(&line.text, &[".unwrap_or(", ".unwrap_or_default(", ".ok()"]);
-            falls_back && (line.text.contains("parse") || has_fewer(file, &["?", "expect", "Err"]))
+            falls_back
+                && (line.text.contains("parse")
+                    || calls_own(file, line, "Result")
+                    || has_fewer(file, &["?", "expect", "Err"]))
         }
         // A `return` there ends whatever was raised.
         _ if has_any(&line.text, &["finally:", "finally{"]) => {
@@ -88,6 +98,35 @@ fn swallows(file: &ChangedFile, line: &NewLine) -> bool {
         _ => reading::from_word(line, &["except", "catch"])
             .is_some_and(|clause| handler_is_silent(file, clause)),
     }
+}
+
+/// Whether the line calls a function of this file whose head has the word `failure`.
+fn calls_own(file: &ChangedFile, line: &NewLine, failure: &str) -> bool {
+    let fails = |name: &str| {
+        let mut named = file.definitions.iter().filter(|it| it.name == name);
+        named.any(|it| {
+            file.text
+                .get(it.head.clone())
+                .is_some_and(|head| head.contains(failure))
+        })
+    };
+    line.tokens
+        .array_windows()
+        .any(|[name, bracket]| bracket.text == "(" && fails(&name.text))
+}
+
+/// Whether Go's `if err == nil`, with which `clause` begins, is followed by a report of success.
+fn has_no_other_way(file: &ChangedFile, clause: &[Token]) -> bool {
+    let Some(last) = reading::body_of(file, clause).last() else {
+        return false;
+    };
+    let after = &clause[clause.partition_point(|token| token.start <= last.start)..];
+    let mut lines = after
+        .chunk_by(|one, next| one.line == next.line)
+        .map(reading::squeezed);
+    lines
+        .find(|line| line != "}")
+        .is_some_and(|line| line.starts_with("return") && line.ends_with("nil"))
 }
 
 /// Whether the file has lost one of these ways to fail.

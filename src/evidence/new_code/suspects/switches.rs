@@ -50,7 +50,13 @@ pub fn find<'a>(outline: &'a Outline<'a>) -> Option<Suspect> {
         let function = whole.around().filter(|part| part.is_function()).last()?;
         let gives =
             |part: Part| part.kind().starts_with("return_") && part.children().next().is_some();
-        let picks = then.inside().any(gives) || whole.parent().is_some_and(gives);
+        // What is first filled in when it is needed is no switch.
+        let alters = |part: Part| {
+            part.target()
+                .is_some_and(|target| !condition.text().contains(target.text()))
+        };
+        let is_expression = whole.kind().ends_with("expression");
+        let picks = is_expression || then.inside().any(|part| gives(part) || alters(part));
         if !picks || !takes_something(function) {
             return None;
         }

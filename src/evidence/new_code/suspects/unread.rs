@@ -133,9 +133,14 @@ impl<'a> Uses<'a> {
             })
         };
         if ["property_signature", "field_declaration"].contains(&part.kind()) {
+            let is_of_parameter = part
+                .around()
+                .take(3)
+                .any(|it| it.kind().ends_with("_parameter"))
+                && part.function().is_some();
             return part
                 .child(&["name"])
-                .filter(|_| is_in(&["Options", "Opts", "Config", "Settings"]));
+                .filter(|_| is_of_parameter || is_in(&["Options", "Opts", "Config", "Settings"]));
         }
         if part.kind() == "shorthand_property_identifier_pattern" {
             return part.function().and(Some(part));
@@ -302,5 +307,12 @@ fn is_format_or_key(literal: Part) -> bool {
         .take(4)
         .find_map(stored)
         .is_some_and(|name| literal.text().contains(&stem(name.text())));
-    !is_docstring && !is_stored && (literal.text().contains('{') || !literal.text().contains(' '))
+    let is_message = literal
+        .around()
+        .take(4)
+        .any(|it| ["raise_statement", "throw_statement"].contains(&it.kind()));
+    !is_docstring
+        && !is_message
+        && !is_stored
+        && (literal.text().contains('{') || !literal.text().contains(' '))
 }

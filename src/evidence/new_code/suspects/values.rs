@@ -143,7 +143,13 @@ pub fn is_usual(value: &str) -> bool {
 /// A value that someone made up for a test has digits in it, and is no constant of the trade.
 pub fn is_a_sample(value: &str) -> bool {
     // `utf-8` and `int64` are names.
-    let is_name = value.starts_with(char::is_alphabetic) && !value.contains([' ', '.', '=']);
+    let turns = value
+        .as_bytes()
+        .array_windows()
+        .filter(|[one, next]| one.is_ascii_digit() && next.is_ascii_alphabetic());
+    let is_name = value.starts_with(char::is_alphabetic)
+        && !value.contains([' ', '.', '='])
+        && turns.count() < 2;
     value.len() >= 2 && value.contains(|c: char| c.is_ascii_digit()) && !is_name && !is_usual(value)
 }
 
