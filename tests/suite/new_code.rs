@@ -107,7 +107,7 @@ fn rust_is_probed_and_mutated_with_warnings_denied() {
     );
     assert_eq!(
         proven["evidence"]["mutants"],
-        json!({"tried": 1, "killed": 1, "survived": []})
+        json!({"tried": 2, "killed": 2, "survived": []})
     );
 }
 

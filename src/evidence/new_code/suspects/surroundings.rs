@@ -72,7 +72,6 @@ const LOOKS: [(&[&str], &[&str]); 6] = [
             "process.title",
             "processhandle.",
             "managementfactory.",
-            "\"/proc/",
         ],
         &["argv", "cli", "executable", "commandline"],
     ),

@@ -54,7 +54,7 @@ fn silenced_handlers(file: &ChangedFile) -> impl Iterator<Item = usize> {
 
 fn swallows(file: &ChangedFile, line: &NewLine) -> bool {
     // The end of the input is no error.
-    if line.text.contains("io.eof") {
+    if line.tokens.iter().any(|token| token.text == "EOF") {
         return false;
     }
     if has_any(&line.text, DISCARDS) && !has_any(&line.text, &["panic!", "throw"]) {
