@@ -215,12 +215,11 @@ fn reads_content(name: Part, others: &[&str]) -> bool {
                     .parent()
                     .is_some_and(|it| !["==", "===", "!=", "!=="].contains(&it.operator()))
         });
+    let is_itself = |side: Part| ["this", "self"].contains(&side.text());
+    let asks_for_identity = is_identity(parent) && parent.children().any(is_itself);
     others.contains(&name.text())
         && !asks_for_trait
-        && !(is_identity(parent)
-            && parent
-                .children()
-                .any(|side| ["this", "self"].contains(&side.text())))
+        && !asks_for_identity
         && !asks_for_type
         && !asks_for_presence
         && !only_renames
