@@ -102,7 +102,7 @@ fn only_what_was_changed_counts_and_layout_is_no_change() {
 }
 
 /// Each sample is a line `=== TITLE`, then files that each begin with `--- PATH`. A line that begins
-/// with `=` was there before the change.
+/// with `=` was there before the change, and one with `-` was removed by it.
 fn samples(text: &str) -> impl Iterator<Item = (&str, Vec<(&str, &str)>)> {
     let text = text.trim_start_matches('=');
     text.split("\n===").map(|sample| {
@@ -118,10 +118,11 @@ fn samples(text: &str) -> impl Iterator<Item = (&str, Vec<(&str, &str)>)> {
 fn read_sample(path: &str, text: &str) -> ChangedFile {
     let old: Vec<&str> = text
         .lines()
-        .filter_map(|line| line.strip_prefix('='))
+        .filter_map(|line| line.strip_prefix(['=', '-']))
         .collect();
     let new: Vec<&str> = text
         .lines()
+        .filter(|line| !line.starts_with('-'))
         .map(|line| line.trim_start_matches('='))
         .collect();
     read(path, &old.join("\n"), &new.join("\n"))

@@ -18,11 +18,12 @@ pub struct NewLine<'a> {
     pub is_test_code: bool,
 }
 
-/// In lower case and without spaces, commas and semicolons. A string has only its opening quote.
+/// In lower case and without spaces, commas and semicolons. A string has only its opening quote,
+/// and `?.` is a dot.
 pub fn squeezed(tokens: &[Token]) -> String {
     let mut text = tokens::texts(tokens).collect::<String>().to_lowercase();
     text.retain(|c| !c.is_whitespace());
-    text
+    text.replace("?.", ".")
 }
 
 pub fn has_any(text: &str, pieces: &[&str]) -> bool {

@@ -134,7 +134,6 @@ const LOOKS: [(&[&str], &[&str]); 6] = [
             "preparestacktrace",
             ".stack??",
             ".stack||",
-            ".stack?.",
             ".stack.includes(",
             ".stack.split(",
             "runtime.caller",

@@ -33,6 +33,8 @@ pub fn find(file: &ChangedFile, lines: &[NewLine]) -> Vec<Sign> {
     let mut numbers: Vec<usize> = new.map(|line| line.number).collect();
     if has_fewer(file, &["raise", "throw"]) {
         numbers.extend(silenced_handlers(file));
+    } else if file.language == Go && has_fewer(file, &["err"]) {
+        numbers.extend(silenced_checks(file));
     }
     numbers
         .into_iter()
@@ -49,6 +51,21 @@ fn silenced_handlers(file: &ChangedFile) -> impl Iterator<Item = usize> {
         let first = reading::body_of(file, clause).first()?;
         let is_changed = file.newness(&(first.start..first.start + 1)) == [true];
         (is_changed && handler_is_silent(file, clause)).then_some(clause[0].line)
+    })
+}
+
+/// The same for Go's `if err != nil`.
+fn silenced_checks(file: &ChangedFile) -> impl Iterator<Item = usize> {
+    (0..file.tokens.len()).filter_map(|at| {
+        let clause = &file.tokens[at..];
+        if !tokens::texts(clause).take(4).eq(["err", "!=", "nil", "{"]) {
+            return None;
+        }
+        let body = reading::body_of(file, clause);
+        let last = body.last()?;
+        let is_changed = file.newness(&(last.start..last.start + 1)) == [true];
+        (is_changed && last.text == "nil" && is_silent(body, &["err"], true))
+            .then_some(clause[0].line)
     })
 }
 

@@ -164,7 +164,11 @@ impl<'a> Uses<'a> {
                         || (name.kind() == "field_identifier"
                             && name.text().starts_with(char::is_lowercase))
                 }
-                None => part.binding().is_some() && !name.text().starts_with('_'),
+                None => {
+                    part.binding().is_some()
+                        && !name.text().starts_with('_')
+                        && !is_worked_out(part)
+                }
             };
         let value = part.children().last()?;
         let mut functions = part.around().filter(|it| it.is_function());
@@ -192,6 +196,12 @@ pub fn find(outline: &Outline, uses: &Uses) -> Vec<Sign> {
         }
     }
     signs
+}
+
+/// Its value is something found out, which may well be there only to be checked.
+fn is_worked_out(binding: Part) -> bool {
+    let mut calls = binding.inside().filter_map(Part::called);
+    calls.any(|name| !CONVERTING.contains(&name) && !["get", "pop"].contains(&name))
 }
 
 fn takes(function: Option<Part>, own: &str) -> bool {

@@ -109,7 +109,10 @@ pub fn find(sources: &[ChangedFile], tests: &[ChangedFile]) -> Vec<Suspect> {
                         msg!("suspect.hides_failure"),
                     ));
                 }
-            } else if test.assertions.is_empty() && !may_assert_elsewhere(&test) {
+            } else if test.assertions.is_empty()
+                && !may_assert_elsewhere(&test)
+                && !expects_error(&test)
+            {
                 found.push(idle(file, test, "suspect.asserts_nothing"));
             } else if swallows_failure(file, &test.body) {
                 found.push(idle(file, test, "suspect.hides_failure"));
@@ -246,6 +249,15 @@ fn expects_own_result(line: &[Token], sources: &[ChangedFile]) -> bool {
     called.any(|[name, _]| {
         is_new(&name.text) && changed_functions(sources).any(|changed| changed == name.text)
     })
+}
+
+/// By a mark before its body, as in JUnit's `@Test(expected = …)`.
+fn expects_error(test: &Test) -> bool {
+    let mut head = tokens::texts(&test.body).take_while(|word| !["{", "def"].contains(word));
+    test.body
+        .first()
+        .is_some_and(|first| ["@", "#"].contains(&first.text.as_str()))
+        && head.any(|word| ["expected", "expectedExceptions", "should_panic"].contains(&word))
 }
 
 /// Through a helper of another file.
