@@ -9,7 +9,7 @@ use crate::protocol::{Channel, ChildRow, ChildState, Event, EventSink, Transcrip
 use crate::sys::lines::Reader;
 use crate::sys::{self, blocking};
 use crate::turn::Services;
-use crate::workflow::Entry;
+use crate::workflow::{Entry, Run};
 use std::collections::BTreeMap;
 use std::time::Duration;
 use tokio::sync::mpsc;
@@ -47,6 +47,16 @@ pub struct Follower {
     position: Position,
     /// This process has just started or resumed the run.
     is_new: bool,
+    /// Absent until its files have been read.
+    arrival: Option<Arrival>,
+}
+
+/// The run as it stood where the follower came in.
+struct Arrival {
+    run: Box<Run>,
+    /// Reads on from there.
+    journal: Reader,
+    transcripts: Vec<(usize, Vec<TranscriptItem>)>,
 }
 
 /// What following has come to know.
@@ -76,6 +86,7 @@ impl From<Launched> for Follower {
             connection: launched.connection,
             position: launched.position,
             is_new: true,
+            arrival: None,
         }
     }
 }
@@ -86,12 +97,47 @@ impl Follower {
         let Some(mut connection) = Connection::to(folder).await? else {
             return Ok(None);
         };
-        Ok(connection.follow().await.map(|position| Self {
+        let Some(position) = connection.follow().await else {
+            return Ok(None);
+        };
+        let mut follower = Self {
             folder: folder.clone(),
             connection,
             position,
             is_new: false,
-        }))
+            arrival: None,
+        };
+        follower.arrival = Some(follower.read().await?);
+        Ok(Some(follower))
+    }
+
+    async fn read(&self) -> Result<Arrival> {
+        let folder = self.folder.clone();
+        let position = self.position.clone();
+        let is_new = self.is_new;
+        let reading = move || {
+            let (run, journal) = folder.read_to(position.journal)?;
+            let mut transcripts = Vec::new();
+            let mut lengths = position.transcripts;
+            if run
+                .activities
+                .last()
+                .is_some_and(|last| last.ended_at.is_none())
+                && !is_new
+            {
+                // It has said nothing yet, and what it says will come piece by piece.
+                lengths.entry(run.activities.len() - 1).or_default();
+            }
+            for (activity, length) in lengths {
+                transcripts.push((activity, transcript::load_start(&folder, activity, length)));
+            }
+            Ok(Arrival {
+                run: Box::new(run),
+                journal,
+                transcripts,
+            })
+        };
+        blocking(reading).await
     }
 
     pub fn folder(&self) -> &RunFolder {
@@ -128,7 +174,7 @@ impl Following {
 
     async fn follow(&mut self, mut follower: Follower) -> Result<()> {
         loop {
-            let mut journal = self.come_in(&follower).await?;
+            let mut journal = self.come_in(&mut follower).await?;
             match self.listen(&mut follower.connection, &mut journal).await? {
                 End::Closed | End::Left => return Ok(()),
                 End::Lost => {}
@@ -144,29 +190,15 @@ impl Following {
     }
 
     /// Sends the run as it stands. Gives what reads on from there.
-    async fn come_in(&mut self, follower: &Follower) -> Result<Reader> {
-        let folder = follower.folder.clone();
-        let position = follower.position.clone();
-        let is_new = follower.is_new;
-        let reading = move || {
-            let (run, journal) = folder.read_to(position.journal)?;
-            let mut transcripts = Vec::new();
-            let mut lengths = position.transcripts;
-            if run
-                .activities
-                .last()
-                .is_some_and(|last| last.ended_at.is_none())
-                && !is_new
-            {
-                // It has said nothing yet, and what it says will come piece by piece.
-                lengths.entry(run.activities.len() - 1).or_default();
-            }
-            for (activity, length) in lengths {
-                transcripts.push((activity, transcript::load_start(&folder, activity, length)));
-            }
-            Ok((Box::new(run), journal, transcripts))
+    async fn come_in(&mut self, follower: &mut Follower) -> Result<Reader> {
+        let Arrival {
+            run,
+            journal,
+            transcripts,
+        } = match follower.arrival.take() {
+            Some(arrival) => arrival,
+            None => follower.read().await?,
         };
-        let (run, journal, transcripts) = blocking(reading).await?;
         let id = run.id().to_owned();
         self.events().emit(if follower.is_new {
             Event::RunOpened(run)

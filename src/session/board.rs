@@ -43,7 +43,7 @@ struct OpenRun {
     is_told: bool,
 }
 
-/// Until the app quits.
+/// From the first request until the app quits.
 pub async fn keep(
     home: Project,
     context: Context,
@@ -65,15 +65,6 @@ pub async fn keep(
     let mut sent = None;
     let mut looks_again = false;
     loop {
-        let Ok((looked, rows)) = blocking(move || Ok(board.look())).await else {
-            return;
-        };
-        board = looked;
-        inbox.update(board.questions());
-        if sent.as_ref() != Some(&rows) {
-            sent = Some(rows.clone());
-            events.emit(Event::RunsGoing(rows));
-        }
         let mut request = tokio::select! {
             request = requests.recv() => match request {
                 Some(request) => Some(request),
@@ -82,8 +73,8 @@ pub async fn keep(
             () = signal(&mut elsewhere) => Some(BoardRequest::Look),
             () = tokio::time::sleep(SECOND_LOOK), if looks_again => None,
         };
-        looks_again = request.is_some() && !board.open.is_empty();
-        if matches!(request, Some(BoardRequest::Look)) {
+        let is_asked = request.is_some();
+        if sent.is_some() && matches!(request, Some(BoardRequest::Look)) {
             tokio::time::sleep(PAUSE).await;
         }
         while let Some(next) = request {
@@ -100,6 +91,16 @@ pub async fn keep(
             }
             request = requests.try_recv().ok();
         }
+        let Ok((looked, rows)) = blocking(move || Ok(board.look())).await else {
+            return;
+        };
+        board = looked;
+        inbox.update(board.questions());
+        if sent.as_ref() != Some(&rows) {
+            sent = Some(rows.clone());
+            events.emit(Event::RunsGoing(rows));
+        }
+        looks_again = is_asked && !board.open.is_empty();
     }
 }
 

@@ -44,6 +44,7 @@ impl Service {
             Ok(_) => {}
             Err(problem) => events.error(problem),
         }
+        self.update_board();
         let user_folder = workspace.project.places.user.as_ref();
         let has_config = user_folder.is_some_and(|folder| folder.join("config.toml").exists());
         if !has_config && configured::is_blank(&workspace.settings) {

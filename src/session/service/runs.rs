@@ -62,8 +62,15 @@ impl Service {
         }
     }
 
+    /// A run that is being joined is read first, since the user waits for it.
+    pub(super) fn update_board(&self) {
+        if self.joining.is_empty() {
+            send(&self.board, BoardRequest::Look);
+        }
+    }
+
     pub(super) fn journal_moved(&mut self) {
-        send(&self.board, BoardRequest::Look);
+        self.update_board();
         self.refresh_quietly();
     }
 
@@ -104,6 +111,7 @@ impl Service {
 
     fn joined(&mut self, folder: &RunFolder, joined: Result<Option<Box<Follower>>>) {
         self.joining.remove(folder.id());
+        send(&self.board, BoardRequest::Look);
         match joined {
             // This app has launched it meanwhile, and it came with a follower.
             Ok(Some(_)) if self.handle_of(folder.id()).is_some() => {}
