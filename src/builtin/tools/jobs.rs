@@ -76,7 +76,7 @@ impl Jobs {
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
             let _files = files;
             capture(launch, LIFETIME, &overflow, &mut |end| {
-                end.clone_into(&mut lock(&latest))
+                end.clone_into(&mut lock(&latest));
             })
             .await
         }));
