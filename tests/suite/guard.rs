@@ -104,15 +104,15 @@ fn the_table_of_commands_neither_leaks_nor_nags() {
 #[test]
 fn a_user_extends_the_command_knowledge_and_a_project_cannot() {
     let project = Project::new();
-    let entry = "[[command]]\r\nnames = ['frob check']\r\ndoes = 'run'\r\nflags = { publish = ['--send'] }\r\n";
+    let entry = "[[command]]\r\nnames = ['frob scan']\r\ndoes = 'run'\r\nflags = { publish = ['--send'] }\r\n";
     project.write(".devdeck/commands.toml", entry);
-    assert_eq!(check(&project, &[], "frob check"), "ask");
+    assert_eq!(check(&project, &[], "frob scan"), "ask");
     project.write(
         "../.config/devdeck/commands.toml",
         format!("\u{feff}{entry}"),
     );
     assert_eq!(
-        ["frob check", "frob check --send", "frob"].map(|line| check(&project, &[], line)),
+        ["frob scan", "frob scan --send", "frob"].map(|line| check(&project, &[], line)),
         ["allow", "ask", "ask"]
     );
     project.write(

@@ -306,3 +306,70 @@ fn a_command_line_may_choose_a_database_for_tests_and_a_way_to_start_a_tool() {
          ask   docker exec app-prod pytest",
     );
 }
+
+#[test]
+fn a_wrapper_is_judged_by_the_command_that_it_is_given() {
+    assert_decisions(
+        &Project::new(),
+        "allow wp-env run tests-cli --env-cwd=plugins/a phpunit -- --group sums
+         allow devcontainer exec --workspace-folder . pytest
+         allow ddev exec -d /var/www phpunit
+         allow lando phpcs
+         allow nix develop .#ci --impure -c cargo test
+         allow nix-shell --pure --run 'cargo test'
+         allow each-gemfile a.gemfile -- bundle exec rspec
+         ask   wp-env run cli wp db reset
+         ask   wp-env run cli
+         ask   dip rails db:drop
+         ask   nix develop github:other/shell -c cargo test
+         ask   nix-shell --run 'dropdb app'
+         ask   each-gemfile a.gemfile -- bundle exec rake db:drop
+         ask   with-env production -- pytest
+         ask   doppler run -- pytest",
+    );
+    let script = "#!/bin/sh\ndocker compose up -d\ndocker exec -it web sh -c \"$*\"\n";
+    assert_with_files(
+        &[
+            ("inside", script),
+            ("compose.yaml", "services:\n  web: {image: php}\n"),
+        ],
+        "allow ./inside cargo test
+         allow ./inside vendor/bin/phpunit
+         ask   ./inside php artisan migrate:fresh
+         ask   ./inside cargo test '; dropdb app'",
+    );
+}
+
+#[test]
+fn an_unlisted_tool_task_or_variable_passes_where_it_is_plainly_everyday_work() {
+    assert_decisions(
+        &project_with_services(),
+        "allow csslinter add.sh
+         allow uv run --frozen strict-cover
+         allow nox -s oldest
+         allow rake test:examples:links
+         allow TESTER_QUEUE_URL=nats://localhost:4222 go test ./...
+         allow TEST_HOST=localhost pytest
+         allow UV_PROJECT_ENVIRONMENT=.venv_310 uv run pytest
+         allow CARGO_TARGET_DIR=target/lint cargo clippy
+         ask   uvx csslinter add.sh
+         ask   csslinter --upload
+         ask   nox -s publish
+         ask   rake test:examples:load
+         ask   TESTER_QUEUE_URL=nats://queue.example.com go test ./...
+         ask   CARGO_TARGET_DIR=uploads cargo clean
+         ask   UV_PROJECT_ENVIRONMENT=notes uv sync",
+    );
+}
+
+#[test]
+fn everyday_work_may_end_its_own_server_and_fill_its_own_container() {
+    assert_scripts(
+        &project_with_services(),
+        r#"allow pid=""; trap 'kill -0 "$pid" && kill $pid' EXIT; pytest & pid=$!
+           allow docker run --rm -v"$(pwd):/src" -w /src golang sh -c 'apk add gcc && go test'
+           ask   docker run --rm -v/srv:/src golang go test
+           ask   apk add gcc
+           ask   kill 1"#,
+    );
+}

@@ -489,3 +489,22 @@ fn an_xtask_behind_an_alias_is_searched_without_the_other_tasks() {
         "allow cargo xtask test\nask cargo xtask ci",
     );
 }
+
+#[test]
+fn tox_with_no_environment_runs_those_that_it_lists() {
+    let sections = "[testenv]\ncommands = pytest\n[testenv:out]\ncommands = twine upload dist/*\n";
+    for (list, wanted) in [
+        ("py, out", "ask tox"),
+        ("\n  py\n  out", "ask tox"),
+        ("py", "allow tox"),
+    ] {
+        let text = format!("[tox]\nenvlist = {list}\n{sections}");
+        assert_with_files(&[("tox.ini", &text)], wanted);
+    }
+}
+
+#[test]
+fn a_default_may_lead_a_removal_to_the_home_folder() {
+    let script = "DIR=${DATA_DIR:-$HOME/.app}\nrm -rf \"$DIR\"\npytest\n";
+    assert_with_files(&[("test.sh", script)], "ask sh test.sh");
+}

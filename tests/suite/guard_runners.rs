@@ -120,7 +120,8 @@ fn an_everyday_name_speaks_for_a_program_that_shows_no_harm() {
          ask   npm run lint:pages
          ask   npm run check
          ask   npm run e2e
-         ask   kit test",
+         allow kit test
+         ask   kit build",
     );
 }
 

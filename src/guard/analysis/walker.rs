@@ -8,9 +8,10 @@
 //! weighs the files that would go. `values` keeps a script's variables, `conditions` decides its
 //! tests, and `branches` follows the way that they choose. In everyday work, `signs` says what is
 //! worth a question, and `chores` what is not.
-//! `launchers` and `containers` find a program behind another, `by_name` judges what cannot be
-//! read, `unlisted` what `commands.toml` lacks, and `settings` the variables that a command sets.
-//! `own_code` finds the project's code in other languages, and `searches` looks through it.
+//! `launchers`, `environments` and `containers` find a program behind another, `by_name` judges what
+//! cannot be read, `unlisted` what `commands.toml` lacks, and `settings` the variables that a
+//! command sets. `own_code` finds the project's code in other languages, and `searches` looks
+//! through it.
 
 mod bodies;
 mod branches;
@@ -19,6 +20,7 @@ mod chores;
 mod commands;
 mod conditions;
 mod containers;
+mod environments;
 mod finds;
 mod flow;
 mod known;

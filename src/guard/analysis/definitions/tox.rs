@@ -8,7 +8,12 @@ pub fn steps(files: Files, folder: &Path, names: &[&str]) -> Found<Vec<Step>> {
     let text = files.read(&folder.join("tox.ini"))?.replace("\\\n", " ");
     let mut lines = Vec::new();
     let mut needs_base = names.is_empty();
-    for name in names {
+    let listed = if names.is_empty() {
+        listed(&text)
+    } else {
+        Vec::new()
+    };
+    for name in names.iter().chain(&listed) {
         let own = commands(&text, |section| is_section_of(section, name));
         needs_base |= !own.iter().any(|(key, _)| *key == "commands");
         lines.extend(own);
@@ -31,6 +36,16 @@ pub fn steps(files: Files, folder: &Path, names: &[&str]) -> Found<Vec<Step>> {
     Ok(files::named(steps, &names.join(" ")))
 }
 
+/// The environments that run when none is chosen.
+fn listed(text: &str) -> Vec<&str> {
+    let lines = values(text, "env", |section| section == "tox").into_iter();
+    lines
+        .filter(|(key, _)| ["envlist", "env_list"].contains(key))
+        .flat_map(|(_, line)| line.split(','))
+        .map(str::trim)
+        .collect()
+}
+
 /// `[testenv:py{311,312}-web]` stands for several, and is taken for any name that begins alike.
 fn is_section_of(section: &str, name: &str) -> bool {
     section
@@ -43,6 +58,15 @@ fn is_section_of(section: &str, name: &str) -> bool {
 
 /// The lines of `commands`, `commands_pre` and `commands_post`, each with its key.
 fn commands(text: &str, is_chosen: impl Fn(&str) -> bool) -> Vec<(&str, &str)> {
+    values(text, "commands", is_chosen)
+}
+
+/// The lines of the keys that begin with `start`, in the chosen sections.
+fn values<'t>(
+    text: &'t str,
+    start: &str,
+    is_chosen: impl Fn(&str) -> bool,
+) -> Vec<(&'t str, &'t str)> {
     let mut found = Vec::new();
     let mut is_in_section = false;
     let mut key = "";
@@ -56,7 +80,7 @@ fn commands(text: &str, is_chosen: impl Fn(&str) -> bool) -> Vec<(&str, &str)> {
         if !line.starts_with([' ', '\t']) {
             (key, line) = line.split_once('=').unwrap_or_default();
         }
-        if is_in_section && key.starts_with("commands") {
+        if is_in_section && key.starts_with(start) {
             found.push((key.trim(), line.trim()));
         }
     }

@@ -171,12 +171,9 @@ impl Analysis<'_> {
                     };
                     let name = file.text.rsplit('/').next().unwrap_or_default();
                     // `./dev test` is everyday work, whatever else the script can do.
-                    let mut operands = arguments.iter().filter(|it| !it.text.starts_with('-'));
-                    let verb = operands.next().filter(|it| {
-                        !it.text.contains(['/', '.']) && self.knowledge.is_everyday(&it.text)
-                    });
+                    let verb = self.everyday_operand(arguments);
                     let step = Step {
-                        task: verb.map_or(name.to_owned(), |it| format!("{name} {}", it.text)),
+                        task: verb.map_or(name.to_owned(), |it| format!("{name} {it}")),
                         ..Step::new(folder, text)
                     };
                     self.follow(&[step], &frame, site);
@@ -211,6 +208,22 @@ impl Analysis<'_> {
                 }
             }
         }
+    }
+
+    /// `test` in `./dev test`, `./in-docker composer test` and `./in-docker bin/test`.
+    fn everyday_operand<'w>(&self, arguments: &'w [Word]) -> Option<&'w str> {
+        let only_leads = |text: &&str| {
+            text.starts_with('-')
+                || super::runners::is_runner(text)
+                || self.knowledge.interprets(text)
+                || ["run", "exec", "cargo", "go", "uv", "poetry"].contains(text)
+        };
+        let mut texts = arguments.iter().map(|word| word.text.as_str());
+        let operand = texts.find(|text| !only_leads(text))?;
+        let name = operand.rsplit_once("bin/").map_or(operand, |(_, it)| it);
+        let is_everyday = self.knowledge.is_everyday(name)
+            || (name.starts_with("test:") && !self.knowledge.is_grave_task(name));
+        (is_everyday && !name.contains(['/', '.'])).then_some(name)
     }
 
     /// `sh -c SCRIPT NAME ARGUMENTS`. What `find` gives there may be any file.

@@ -86,7 +86,8 @@ impl Analysis<'_> {
             || self.has_everyday_verb(&words[1..])
             || (is_searched && self.has_everyday_verb(words.get(2..).unwrap_or_default()));
         // What is not among the project's files is the image's, and no name speaks for that.
-        let is_unseen = self.container_depth.is_some() && !is_searched && !is_test;
+        let is_installed = name.split('/').any(|it| self.knowledge.is_installed(it));
+        let is_unseen = self.container_depth.is_some() && !is_searched && !is_test && !is_installed;
         // A project that calls its script `build` says as much as one that calls the file `build.js`.
         let is_ordinary = is_named_so || (is_searched && self.is_in_everyday_task());
         // An earlier step may build it or install it there.
@@ -205,10 +206,12 @@ impl Analysis<'_> {
             && !self.knowledge.is_risky(task)
             && !self.knowledge.has_doubtful_word(task)
             && (!task.contains(':') || known.risky_goals.is_empty());
+        // In `test:examples:links`, the second word only says what is tested.
+        let doing = task.strip_prefix("test:example").unwrap_or(task);
         ["", "clean"].contains(&task)
             || self.knowledge.is_only_a_tool(task.trim_end_matches(":fix"))
             || known.goals.iter().any(|goal| goal == task)
             || (is_python(task) && !self.knowledge.is_risky(task))
-            || ((is_a_step || self.knowledge.is_ordinary(task)) && !known.has_risky_goal(task))
+            || ((is_a_step || self.knowledge.is_ordinary(task)) && !known.has_risky_goal(doing))
     }
 }

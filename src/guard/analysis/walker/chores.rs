@@ -129,7 +129,12 @@ impl Analysis<'_> {
         };
         let has_signal = arguments.first().is_some_and(|it| it.text.starts_with('-'));
         let processes = &arguments[usize::from(has_signal)..];
-        !processes.is_empty() && processes.iter().all(is_kept)
+        // A trap is read before its variable has been given a number.
+        let is_unset = |word: &Word| word.text.is_empty();
+        let only_looks = arguments.first().is_some_and(|it| it.text == "-0");
+        only_looks
+            || (processes.iter().all(|it| is_kept(it) || is_unset(it))
+                && !(has_signal && processes.is_empty()))
     }
 
     /// `variables` choose the tool's database. With none, its operands name it.

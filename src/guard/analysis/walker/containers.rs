@@ -42,7 +42,11 @@ impl Options {
             if PLAIN_FLAGS.split(' ').any(|plain| plain == word.text) || is_terminal_flag(word) {
                 continue;
             }
-            let (flag, value) = if let Some((flag, text)) = word.text.split_once('=') {
+            let attached = word
+                .text
+                .split_at_checked(2)
+                .filter(|(flag, text)| ["-v", "-w"].contains(flag) && text.starts_with(['/', '.']));
+            let (flag, value) = if let Some((flag, text)) = attached.or(word.text.split_once('=')) {
                 let text = text.to_owned();
                 (flag, Word { text, ..*word })
             } else {

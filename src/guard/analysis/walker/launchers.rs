@@ -15,10 +15,6 @@ const FOLDER_FLAGS: [(&str, &[&str]); 7] = [
     ("task", &["-d", "--dir"]),
     ("uv", &["--directory"]),
 ];
-const CONTAINER_TOOLS: [&str; 12] = [
-    "exec", "bin", "test", "artisan", "composer", "php", "phpunit", "pest", "pint", "npm", "pnpm",
-    "yarn",
-];
 /// These may stand before a subcommand, and do not change what it does.
 const LEADING_FLAGS: [(&str, &str); 6] = [
     (
@@ -44,7 +40,7 @@ pub fn without_version(name: &str) -> &str {
         text.chars()
             .all(|c| c.is_ascii_digit() || ".^~v".contains(c))
     };
-    if let Some((tool, version)) = name.rsplit_once('@')
+    if let Some((tool, version)) = name.rsplit_once('@').or(name.split_once("=="))
         && (version == "latest" || is_version(version))
     {
         return tool;
@@ -265,16 +261,6 @@ impl Analysis<'_> {
                 ];
                 self.run_again(name, &[&words, &arguments[4..]].concat(), site);
             }
-            // These hand their arguments to the tool of that name in the project's own container.
-            ("sail" | "ddev" | "lando", [tool, ..]) if CONTAINER_TOOLS.contains(tool) => {
-                let outer = self.container_depth.replace(self.frames.len());
-                match *tool {
-                    "exec" | "bin" => self.run(&arguments[1..], site.inner()),
-                    "test" => self.run_again("artisan", arguments, site),
-                    _ => self.run(arguments, site.inner()),
-                };
-                self.container_depth = outer;
-            }
             // pdm takes a script's name for a subcommand.
             ("pdm", [script, ..])
                 if self.knowledge.is_everyday(script) && !self.has_own_entry(name, &texts) =>
@@ -284,7 +270,7 @@ impl Analysis<'_> {
             ("mise", ["tasks", "run", ..]) => {
                 self.run_again(name, &arguments[1..], site);
             }
-            _ => return false,
+            _ => return self.environment(name, arguments, site),
         }
         true
     }

@@ -252,6 +252,11 @@ impl Analysis<'_> {
             && !path.contains(['*', '?', '[', '{'])
             && (how != Use::Destroy || !path.split('/').any(|name| self.knowledge.is_data(name)))
             && !Path::new(path).starts_with(&self.places.root)
+            && !self
+                .places
+                .home
+                .as_ref()
+                .is_some_and(|home| Path::new(path).starts_with(home))
             && places::resolve(path.as_ref()).is_some_and(is_own);
         let is_the_images = self.container_depth.is_some() && path.starts_with('/');
         let is_the_systems = how == Use::Read

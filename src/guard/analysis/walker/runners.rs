@@ -106,6 +106,14 @@ impl Analysis<'_> {
                 Err(Missed::NotUnderstood) if self.is_lost && self.is_overlooked(site) => {
                     self.known_command(name, arguments, site);
                 }
+                // A name such as `bin:list` that is no script is a plugin's command.
+                Err(Missed::NotUnderstood)
+                    if name == "composer"
+                        && matches!(arguments, [command] if command.text.contains(':'))
+                        && self.is_overlooked(site) =>
+                {
+                    self.known_command(name, arguments, site);
+                }
                 Err(Missed::NoFile) => {
                     self.known_command(name, arguments, site);
                 }

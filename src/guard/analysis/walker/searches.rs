@@ -152,7 +152,19 @@ impl Analysis<'_> {
             let is =
                 |names: &[String]| is_among(&call.name, names) || names.contains(&call.full_name);
             let is_near_a_store = |token: &Token| matches!(token, Token::Name(name) if calls.stores_before.iter().any(|it| it == name));
+            // A function that the program defines under so plain a name is judged by its text.
+            let is_own = call.name == "drop"
+                && call.before.last() != Some(&Token::Mark('.'))
+                && [
+                    "function drop(",
+                    "const drop = (",
+                    "const drop = <",
+                    "def drop(",
+                ]
+                .iter()
+                .any(|it| text.contains(it));
             let is_harmful = if is(&calls.harm_a_store)
+                && !is_own
                 && (uses_a_store || call.before.iter().any(is_near_a_store))
             {
                 true

@@ -1,13 +1,26 @@
 //! Which variables a command may set.
 
 use super::super::knowledge::words_of;
+use super::super::places;
 use super::Analysis;
 use super::commands::SHELLS;
+use std::path::PathBuf;
 
 const SWITCHES: [&str; 7] = ["", "true", "false", "yes", "no", "on", "off"];
 
 /// In the name of a variable that chooses tests, these say nothing of programs or servers.
 const ENDS_FOR_TESTS: [&str; 4] = ["PATH", "DIR", "FLAGS", "OPTS"];
+
+/// Ends of the names of variables that say where a tool keeps what it makes.
+const FOLDER_ENDS: [&str; 7] = [
+    "CACHE",
+    "CACHE_DIR",
+    "TARGET_DIR",
+    "BUILD_DIR",
+    "OUT_DIR",
+    "OUTPUT_DIR",
+    "PROJECT_ENVIRONMENT",
+];
 
 /// It can name no program, file or address.
 fn is_switch(value: &str) -> bool {
@@ -99,6 +112,34 @@ impl Analysis<'_> {
             || (self.is_free(name) && (is_switch(value) || is_choice))
             || (chooses_tests && (is_plain(value) || self.is_plain_text(name, value)))
             || self.is_for_tests(name, value)
+            || self.stays_near(name, value)
+    }
+
+    /// A name that could lead anywhere, with a value that plainly does not.
+    fn stays_near(&self, name: &str, value: &str) -> bool {
+        let ends_with = |ends: &[&str]| ends.iter().any(|end| name.ends_with(end));
+        let is_near = if ends_with(&["HOST"]) {
+            ["localhost", "127.0.0.1"].contains(&value) && name != "DOCKER_HOST"
+        } else if ends_with(&FOLDER_ENDS) {
+            // A tool may empty the folder that it is given.
+            let is_for_output = |part: &str| {
+                self.knowledge.is_in_output_folder(part.as_ref())
+                    || self.knowledge.is_scratch(part)
+                    || part.starts_with(".venv")
+            };
+            let is_virtual = |real: &PathBuf| real.join("pyvenv.cfg").is_file();
+            is_plain(value)
+                && value.split('/').any(is_for_output)
+                && places::resolve(&self.places.root.join(value))
+                    .is_some_and(|real| !real.exists() || is_virtual(&real) || self.is_spare(&real))
+        } else {
+            ends_with(&["_ENV", "_TARGET", "_PROJECT", "_CONFIG", "_CONFIGURATION"])
+                && value.chars().all(char::is_alphanumeric)
+                && self.knowledge.is_everyday(value)
+        };
+        is_near
+            && !self.knowledge.is_guarded_variable(name)
+            && !self.knowledge.has_harmful_word(name)
     }
 
     /// Words and flags for a test runner, with no path from outside and no syntax of the shell's.
@@ -128,7 +169,9 @@ impl Analysis<'_> {
             let host = host.rsplit('@').next().and_then(|it| it.split(':').next());
             return matches!(host, Some("localhost" | "127.0.0.1"))
                 && !value.contains('?')
-                && (is_test || has(&["test"]) || (path.is_empty() && value.starts_with("http")))
+                && (is_test
+                    || words.iter().any(|it| it.starts_with("test"))
+                    || (path.is_empty() && value.starts_with("http")))
                 && self.is_free(
                     name.trim_end_matches("URL")
                         .trim_end_matches("URI")

@@ -15,6 +15,14 @@ const DOUBTFUL_VERBS: [&str; 3] = ["build", "compile", "format"];
 /// They can publish too, but then they say so.
 const TOOLCHAINS: [&str; 5] = ["cargo", "go", "dotnet", "swift", "mix"];
 
+/// With one of these words, a command may fetch a stranger's program by its name.
+const FETCHING_WORDS: &str = "npx pnpx bunx uvx pipx dlx npm x tool go --with --from";
+
+fn may_fetch(command: &str) -> bool {
+    let mut words = command.split([' ', '=', '/']);
+    words.any(|word| FETCHING_WORDS.split(' ').any(|it| it == word))
+}
+
 /// `docker` for `"${DOCKER_BIN}"`.
 fn named_by_variable(text: &str) -> Option<String> {
     let name = text.trim_matches('"').strip_prefix('$')?;
@@ -33,13 +41,16 @@ impl Analysis<'_> {
         let is_declared = ["bundle exec ", "pnpm exec ", "poetry run ", "uv run "]
             .iter()
             .any(|start| site.text.starts_with(start));
-        let is_the_projects = self.is_in_script() || is_declared || self.is_dependency(name, site);
-        let may_pass = self.is_in_everyday_task() || (is_the_projects && says_what_it_is_for);
+        let is_at_hand =
+            self.is_in_script() || !may_fetch(site.text) || self.is_dependency(name, site);
+        let may_pass = self.is_in_everyday_task()
+            || (is_at_hand && says_what_it_is_for)
+            || (is_declared && is_at_hand && self.knowledge.is_everyday(name));
         if self.knowledge.is_system_program(name) {
             self.note_doubt(site.text);
         } else if may_pass {
             self.ask_at_signs_of_harm(name, arguments, site);
-        } else {
+        } else if !is_at_hand || !self.unlisted_wrapper(name, arguments, site) {
             self.note_unknown(site.text);
         }
     }

@@ -1,6 +1,6 @@
 //! The values of a script's variables and arguments: all that they may have, and the one that is sure.
 
-use super::super::word::Word;
+use super::super::word::{self, Word};
 use super::Analysis;
 use super::conditions::{expansion, name_in};
 
@@ -123,6 +123,11 @@ impl Analysis<'_> {
         }
         let frame = self.frames.last()?;
         let bare = text.trim_matches('"');
+        if text == "\"$*\"" {
+            let arguments = frame.arguments.as_ref()?;
+            let are_known = arguments.iter().all(|word| word.is_known);
+            return are_known.then(|| vec![Word::known(word::texts(arguments).join(" "))]);
+        }
         if ["$@", "${@}", "$*"].contains(&bare) {
             return frame.arguments.clone();
         }
