@@ -373,3 +373,22 @@ fn everyday_work_may_end_its_own_server_and_fill_its_own_container() {
            ask   kill 1"#,
     );
 }
+
+#[test]
+fn an_unlisted_step_in_a_container_is_judged_by_its_own_words() {
+    let makefile = "lint:\n\tdocker compose run web composer spi:show\n\
+        check:\n\tdocker compose run web composer rows:purge\n";
+    assert_with_files(
+        &[
+            ("Makefile", makefile),
+            ("composer.json", "{}"),
+            ("compose.yaml", "services:\n  web: {image: php}\n"),
+        ],
+        "allow make lint
+         ask   make check
+         allow cargo watch -x test
+         ask   cargo watch -x publish
+         allow SERVER_PATH=build/server pytest
+         ask   LD_LIBRARY_PATH=build ls",
+    );
+}

@@ -508,3 +508,16 @@ fn a_default_may_lead_a_removal_to_the_home_folder() {
     let script = "DIR=${DATA_DIR:-$HOME/.app}\nrm -rf \"$DIR\"\npytest\n";
     assert_with_files(&[("test.sh", script)], "ask sh test.sh");
 }
+
+#[test]
+fn a_wrapper_or_a_trap_hides_no_harm() {
+    assert_bodies(
+        &project_with_data(),
+        "ask",
+        "ddev drush si -y
+         vendor/bin/drush site:install -y
+         docker exec web vendor/bin/drush site:install -y
+         wp-env run cli wp site empty --yes
+         P=''; trap 'kill $$P' EXIT; P=$$(pgrep postgres)",
+    );
+}

@@ -112,6 +112,8 @@ pub struct Analysis<'a> {
     is_lost: bool,
     /// How many scripts it was in when it entered a container.
     container_depth: Option<usize>,
+    /// The command that the container was given.
+    contained: String,
     /// The names of the folders where a container has a volume in place of the project's own.
     covered: Vec<String>,
     /// Only harm counts: it is in one of `[commands]`, or in a command that a search has found.
@@ -131,6 +133,8 @@ struct Frame {
     task: String,
     /// Its text speaks of data, or of places outside the project.
     reaches_far: bool,
+    /// Its text looks up processes that it has not started.
+    finds_processes: bool,
     /// The folders that `pushd` has left.
     left: Vec<Vec<PathBuf>>,
     /// `$0`.
@@ -253,6 +257,7 @@ impl<'a> Analysis<'a> {
             listings: BTreeSet::new(),
             is_lost: false,
             container_depth: None,
+            contained: String::new(),
             covered: Vec::new(),
             is_vouched_for: false,
             is_guessing: false,

@@ -23,6 +23,11 @@ pub enum Interpreter {
     Other,
 }
 
+fn finds_processes(script: &str) -> bool {
+    let mut words = script.split(|c: char| !c.is_alphanumeric());
+    words.any(|word| ["pgrep", "pidof", "lsof", "ps", "fuser"].contains(&word))
+}
+
 impl Analysis<'_> {
     pub(super) fn files(&self) -> Files<'_> {
         Files {
@@ -95,6 +100,7 @@ impl Analysis<'_> {
         self.frames.push(Frame {
             task: step.task.clone(),
             reaches_far: self.reaches_far(&step.line),
+            finds_processes: finds_processes(&step.line),
             ..frame.clone()
         });
         if let Some(flow) = self.flow() {

@@ -63,6 +63,12 @@ impl Analysis<'_> {
         }
         self.script_paths(words, site);
         let name = self.without_root(path);
+        let is_installed = name.split('/').any(|it| self.knowledge.is_installed(it));
+        // `vendor/bin/drush` acts on a database, as `drush` does.
+        if is_installed && self.knowledge.is_harmful(path) {
+            self.run_again(tool_names(path)[0], &words[1..], site);
+            return;
+        }
         let stem = Path::new(path)
             .file_stem()
             .unwrap_or_default()
@@ -86,7 +92,6 @@ impl Analysis<'_> {
             || self.has_everyday_verb(&words[1..])
             || (is_searched && self.has_everyday_verb(words.get(2..).unwrap_or_default()));
         // What is not among the project's files is the image's, and no name speaks for that.
-        let is_installed = name.split('/').any(|it| self.knowledge.is_installed(it));
         let is_unseen = self.container_depth.is_some() && !is_searched && !is_test && !is_installed;
         // A project that calls its script `build` says as much as one that calls the file `build.js`.
         let is_ordinary = is_named_so || (is_searched && self.is_in_everyday_task());

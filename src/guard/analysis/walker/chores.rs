@@ -130,10 +130,14 @@ impl Analysis<'_> {
         let has_signal = arguments.first().is_some_and(|it| it.text.starts_with('-'));
         let processes = &arguments[usize::from(has_signal)..];
         // A trap is read before its variable has been given a number.
+        let is_own = self.frames.iter().all(|frame| !frame.finds_processes);
         let is_unset = |word: &Word| word.text.is_empty();
         let only_looks = arguments.first().is_some_and(|it| it.text == "-0");
         only_looks
-            || (processes.iter().all(|it| is_kept(it) || is_unset(it))
+            || (processes
+                .iter()
+                .all(|it| is_kept(it) || (is_own && is_unset(it)))
+                && (is_own || !processes.is_empty())
                 && !(has_signal && processes.is_empty()))
     }
 

@@ -142,6 +142,10 @@ impl Analysis<'_> {
                     _ => self.named(name, arguments, site),
                 }
             }
+            // `@scope/tool` is a package, whichever folder a script has gone to.
+            Some((scope, _)) if scope.starts_with('@') && self.is_lost => {
+                self.named(&first.text, arguments, site)
+            }
             Some(_) if self.knowledge.find(&[&first.text]).is_none() => {
                 self.project_script(words, Interpreter::OfFile, site);
                 After::staying(folders)

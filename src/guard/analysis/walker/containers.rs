@@ -421,10 +421,16 @@ impl Analysis<'_> {
         self.note(Risk::Run, site.text);
         self.note_covered(&options.mounts);
         let folders = &self.enter(&folder.to_string_lossy(), site.folders).success;
-        let outer = self.container_depth.replace(self.frames.len());
-        self.run(command, Site { folders, ..site }.inner());
-        self.container_depth = outer;
+        self.run_contained(command, Site { folders, ..site });
         self.exported = exported;
         Some(())
+    }
+
+    pub(super) fn run_contained(&mut self, command: &[Word], site: Site) {
+        let depth = self.container_depth.replace(self.frames.len());
+        let outer = std::mem::replace(&mut self.contained, word::joined(command));
+        self.run(command, site.inner());
+        self.container_depth = depth;
+        self.contained = outer;
     }
 }

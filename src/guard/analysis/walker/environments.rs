@@ -51,7 +51,7 @@ impl Analysis<'_> {
             }
             (_, [tool, ..])
                 if CONTAINER_FRONTS.contains(&name)
-                    && (self.is_tool(tool) || super::runners::is_runner(tool)) =>
+                    && (self.is_tool(tool) || self.is_program(tool)) =>
             {
                 self.in_own_container(arguments, site)
             }
@@ -70,6 +70,17 @@ impl Analysis<'_> {
                     }
                     _ => false,
                 }
+            }
+            ("symfony", ["php" | "composer", ..]) => {
+                self.run(arguments, site.inner());
+                true
+            }
+            ("cargo", ["watch", "-x", line] | ["watch", "-c" | "-q", "-x", line])
+                if arguments.iter().all(|word| word.is_known) =>
+            {
+                self.note(Risk::Run, site.text);
+                self.undecided(|it| it.script(&format!("cargo {line}"), site.folders));
+                true
             }
             ("nix-shell", _) => match split_at_mark(arguments, &["--run", "--command"]) {
                 Some((options, [line])) if is_own_shell(options) => {
@@ -94,9 +105,7 @@ impl Analysis<'_> {
             return false;
         }
         self.note(Risk::Run, site.text);
-        let outer = self.container_depth.replace(self.frames.len());
-        self.run(command, site.inner());
-        self.container_depth = outer;
+        self.run_contained(command, site);
         true
     }
 

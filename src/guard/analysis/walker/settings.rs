@@ -12,15 +12,9 @@ const SWITCHES: [&str; 7] = ["", "true", "false", "yes", "no", "on", "off"];
 const ENDS_FOR_TESTS: [&str; 4] = ["PATH", "DIR", "FLAGS", "OPTS"];
 
 /// Ends of the names of variables that say where a tool keeps what it makes.
-const FOLDER_ENDS: [&str; 7] = [
-    "CACHE",
-    "CACHE_DIR",
-    "TARGET_DIR",
-    "BUILD_DIR",
-    "OUT_DIR",
-    "OUTPUT_DIR",
-    "PROJECT_ENVIRONMENT",
-];
+const FOLDER_ENDS: [&str; 4] = ["CACHE", "_DIR", "_PATH", "PROJECT_ENVIRONMENT"];
+/// With these, even a program that only reads may load code.
+const LOADING_PARTS: [&str; 5] = ["LD_", "GIT_", "CONFIG", "CONV", "MODULE"];
 
 /// It can name no program, file or address.
 fn is_switch(value: &str) -> bool {
@@ -129,6 +123,9 @@ impl Analysis<'_> {
             };
             let is_virtual = |real: &PathBuf| real.join("pyvenv.cfg").is_file();
             is_plain(value)
+                && !LOADING_PARTS
+                    .iter()
+                    .any(|part| name.replace("BUILD", "").contains(part))
                 && value.split('/').any(is_for_output)
                 && places::resolve(&self.places.root.join(value))
                     .is_some_and(|real| !real.exists() || is_virtual(&real) || self.is_spare(&real))

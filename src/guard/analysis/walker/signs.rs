@@ -17,7 +17,14 @@ fn words_in(text: &str) -> Vec<&str> {
 impl Analysis<'_> {
     /// Whether this is everyday work, and `site` may stay unread there.
     pub(super) fn is_overlooked(&self, site: Site) -> bool {
-        self.is_in_everyday_task() && !self.text_shows_harm(site.text, site)
+        // The words that start a container have been judged already.
+        let is_contained = !self.contained.is_empty() && site.text.ends_with(&self.contained);
+        let text = if is_contained {
+            &self.contained
+        } else {
+            site.text
+        };
+        self.is_in_everyday_task() && !self.text_shows_harm(text, site)
     }
 
     /// For syntax that is not followed.
