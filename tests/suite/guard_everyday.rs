@@ -347,6 +347,9 @@ fn an_unlisted_tool_task_or_variable_passes_where_it_is_plainly_everyday_work() 
         "allow csslinter add.sh
          allow uv run --frozen strict-cover
          allow nox -s oldest
+         allow nox -s \"tests(python='3.12')\"
+         allow rake spec:db
+         ask   rake test:db:drop
          allow rake test:examples:links
          allow TESTER_QUEUE_URL=nats://localhost:4222 go test ./...
          allow TEST_HOST=localhost pytest

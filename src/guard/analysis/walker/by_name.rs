@@ -10,6 +10,8 @@ use std::path::Path;
 
 /// What follows one of these chooses tests, and may be any word.
 const TEST_FILTERS: [&str; 7] = ["-n", "-k", "-t", "-g", "--grep", "--filter", "--name"];
+/// Risky words that name only a part of the tests in `test:db`.
+const TESTED_PARTS: [&str; 4] = ["db", "database", "migration", "migrations"];
 const BUILD_MODES: [&str; 4] = ["--release", "--prod", "--production", "production"];
 /// Unlike `build` and `docs`, which also hold the programs that release.
 const TEST_FOLDERS: [&str; 6] = ["test", "spec", "e2e", "bench", "example", "fuzz"];
@@ -173,6 +175,10 @@ impl Analysis<'_> {
     ) -> bool {
         let is_ordinary = |target: &&Word| match target.text.split_once('=') {
             Some((variable, _)) if !target.is_known => self.is_script_variable(variable),
+            // nox's `tests(python='3.12')`.
+            Some((start, _)) if known.builds_targets && start.contains('(') => {
+                self.knowledge.is_everyday(&target.text) && !is_live(&target.text)
+            }
             // The program may paste the value into a command.
             Some((variable, value)) => {
                 self.may_give(variable, Some(value))
@@ -213,7 +219,9 @@ impl Analysis<'_> {
             && (!task.contains(':') || known.risky_goals.is_empty());
         // In `test:examples:links`, the second word only says what is tested.
         let doing = task.strip_prefix("test:example").unwrap_or(task);
+        let tested = task.strip_prefix("test:").or(task.strip_prefix("spec:"));
         ["", "clean"].contains(&task)
+            || tested.is_some_and(|it| TESTED_PARTS.contains(&it))
             || self.knowledge.is_only_a_tool(task.trim_end_matches(":fix"))
             || known.goals.iter().any(|goal| goal == task)
             || (is_python(task) && !self.knowledge.is_risky(task))
