@@ -129,10 +129,19 @@ fn answer(script: &Script, arrivals: &Arrivals, mut stream: TcpStream) -> std::i
     record["usage"] = json!({"input": reply.input - reply.cached, "cache_read": reply.cached, "output": reply.output});
     script.log(&record);
 
+    play(stream, dialect, &reply, &scripted)
+}
+
+fn play(
+    mut stream: TcpStream,
+    dialect: Dialect,
+    reply: &Reply,
+    scripted: &Value,
+) -> std::io::Result<()> {
     stream.write_all(
         b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n",
     )?;
-    let (content, ending) = dialect.frames(&reply);
+    let (content, ending) = dialect.frames(reply);
     stream.write_all(content.concat().as_bytes())?;
     if let Some(path) = scripted["wait_for"].as_str() {
         crate::wait_for(path.as_ref());
