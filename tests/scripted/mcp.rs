@@ -15,7 +15,7 @@ pub fn serve() {
             parameters["name"].as_str(),
         ) {
             ("initialize", _) => {
-                json!({"protocolVersion": parameters["protocolVersion"], "capabilities": {"tools": {}, "prompts": {}}, "serverInfo": {"name": "echo", "version": "1"}})
+                json!({"protocolVersion": parameters["protocolVersion"], "capabilities": {"tools": {}, "prompts": {}, "resources": {}}, "serverInfo": {"name": "echo", "version": "1"}})
             }
             ("tools/list", _) => {
                 let name = parameters["cursor"].as_str().unwrap_or("say.it");
@@ -28,6 +28,10 @@ pub fn serve() {
                     None
                 };
                 json!({"tools": [{"name": name, "inputSchema": {"type": "object", "properties": {"text": {"type": "string"}}}}], "nextCursor": next})
+            }
+            ("resources/list", _) => json!({"resources": []}),
+            ("resources/templates/list", _) => {
+                json!({"resourceTemplates": [{"name": "row", "uriTemplate": "db://rows/{id}"}]})
             }
             ("prompts/list", _) => json!({"prompts": [], "nextCursor": "again"}),
             ("tools/call", Some("die")) => panic!("out of cheese"),

@@ -210,3 +210,13 @@ fn the_terminals_answer_about_its_background_chooses_the_colours_and_types_nothi
     holds(app.press("c"), "› abc");
     assert_eq!(accent(&app), on_dark);
 }
+
+#[test]
+fn control_keys_work_as_the_kitty_protocol_reports_them() {
+    let project = Project::new();
+    let mut app = App::open(&project);
+    app.press("half typed").sees("half typed");
+    // Ctrl+C on a Russian layout, and then Ctrl+_.
+    app.press("\x1b[1089;5u").loses("half typed");
+    app.press("\x1b[45;6u").sees("half typed");
+}

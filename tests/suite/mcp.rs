@@ -3,6 +3,7 @@
 use crate::real_agents::installed;
 use crate::support::*;
 use serde_json::{Value, json};
+use std::io::{Read, Write};
 
 fn with_echo(more: &str) -> Project {
     let project = Project::new();
@@ -220,4 +221,32 @@ fn the_reference_server_works_over_stdio_and_http() {
             "Its schema is",
         );
     }
+}
+
+#[test]
+fn resource_templates_are_listed_and_the_older_transport_is_named() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let _ = stream.read(&mut [0; 8192]);
+            let refusal =
+                "HTTP/1.1 405 Method Not Allowed\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
+            let _ = stream.write_all(refusal.as_bytes());
+            // Closing with a part of the request unread would reset the connection.
+            let _ = stream.read_to_end(&mut Vec::new());
+        }
+    });
+    let project = with_echo(&format!("[mcp.servers.old]\nurl = 'http://{address}/sse'"));
+    let mut router = Router::start(&project, "guarded");
+    let resources = json!({"server": "echo", "action": "resources"});
+    assert_has(
+        &router.call("mcp.mcp_discover", resources),
+        "db://rows/{id}",
+    );
+    router.refuses(
+        "mcp.mcp_discover",
+        json!({"server": "old"}),
+        "older SSE transport",
+    );
 }

@@ -9,7 +9,7 @@ use crate::protocol::{Command, TranscriptItem};
 use crate::sys::files::MIB;
 use crate::tui::component::{Confirm, Handover, Outcome, Placement};
 use crate::tui::composer::{Completion, Query};
-use crate::tui::keys::{Action, KeyPress, Move};
+use crate::tui::keys::{self, Action, KeyPress, Move};
 use crate::tui::overlays::{Page, Palette, SearchField, Unfolder};
 use crate::tui::render::Click;
 use crate::tui::screens::ChatScreen;
@@ -109,6 +109,7 @@ impl App {
     }
 
     fn key(&mut self, event: KeyEvent) {
+        let event = keys::as_usually_sent(event);
         self.remark = None;
         self.note = None;
         let armed = self.armed;

@@ -7,4 +7,4 @@ mod names;
 
 pub use action::{Action, CommitAction, KeyContext, KeyPress, Move, ReviewAction};
 pub use keymap::Keymap;
-pub use names::typed;
+pub use names::{as_usually_sent, typed};

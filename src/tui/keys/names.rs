@@ -80,3 +80,26 @@ fn code_named(text: &str) -> Option<KeyCode> {
         .chain((1..=24).map(F))
         .find(|code| name((*code).into()).eq_ignore_ascii_case(text))
 }
+
+/// Under the kitty protocol a terminal reports the unshifted key of the active layout, where others
+/// send one control code whatever the layout.
+pub fn as_usually_sent(key: KeyEvent) -> KeyEvent {
+    const RUSSIAN: &str = "фисвуапршолдьтщзйкыегмцчня";
+    let KeyCode::Char(pressed) = key.code else {
+        return key;
+    };
+    if !key.modifiers.contains(KeyModifiers::CONTROL) {
+        return key;
+    }
+    if pressed == '-' && key.modifiers.contains(KeyModifiers::SHIFT) {
+        return KeyEvent::new(KeyCode::Char('_'), key.modifiers - KeyModifiers::SHIFT);
+    }
+    match RUSSIAN
+        .chars()
+        .zip('a'..='z')
+        .find(|(russian, _)| *russian == pressed)
+    {
+        Some((_, latin)) => KeyEvent::new(KeyCode::Char(latin), key.modifiers),
+        None => key,
+    }
+}
