@@ -31,8 +31,22 @@ impl Project {
             .collect()
     }
 
-    /// Returns when they are gone.
+    /// Returns when their locks are free, which can be a moment after the processes look dead.
     pub fn end_hosts(&self, signal: Signal) {
+        self.signal_hosts(signal);
+        let is_live = |run: &Value| {
+            matches!(
+                run["outcome"].as_str(),
+                Some("running" | "waiting" | "queued")
+            )
+        };
+        until(
+            || "every run to show as stopped".into(),
+            || (!self.json(&["runs"]).as_array()?.iter().any(is_live)).then_some(()),
+        );
+    }
+
+    fn signal_hosts(&self, signal: Signal) {
         for pid in self.hosts() {
             // It may have ended by itself meanwhile.
             let _ = kill(Pid::from_raw(pid.parse().unwrap()), signal);
@@ -81,6 +95,6 @@ impl Project {
 
 impl Drop for Project {
     fn drop(&mut self) {
-        self.end_hosts(Signal::SIGKILL);
+        self.signal_hosts(Signal::SIGKILL);
     }
 }
