@@ -26,14 +26,7 @@ pub async fn start(
     messages: Vec<String>,
 ) -> Result<Launched> {
     let work = Work::Start(Box::new(request));
-    let launched = commission(
-        project,
-        context.events(),
-        work,
-        chosen(project, context),
-        messages,
-    )
-    .await?;
+    let launched = commission_as_chosen(project, context, work, messages).await?;
     launched.ok_or_else(|| died(project))
 }
 
@@ -45,22 +38,21 @@ pub async fn resume(
     messages: Vec<String>,
 ) -> Result<Option<Launched>> {
     let work = Work::Resume(Box::new(resume));
-    commission(
-        project,
-        context.events(),
-        work,
-        chosen(project, context),
-        messages,
-    )
-    .await
+    commission_as_chosen(project, context, work, messages).await
 }
 
-fn chosen(project: &Project, context: &Context) -> Hosting {
-    Hosting {
+async fn commission_as_chosen(
+    project: &Project,
+    context: &Context,
+    work: Work,
+    messages: Vec<String>,
+) -> Result<Option<Launched>> {
+    let hosting = Hosting {
         autonomy: context.services.policy.autonomy(),
         choices: project.choose(|choices| choices.clone()),
         language: strings::language(),
-    }
+    };
+    commission(project, context.events(), work, hosting, messages).await
 }
 
 fn log(project: &Project) -> std::path::PathBuf {

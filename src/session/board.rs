@@ -119,19 +119,14 @@ fn list(home: &Project, of_all: bool) -> Result<Vec<RunRow>> {
     let mut all = Vec::new();
     for project in Registry::projects(home, of_all) {
         let folders = project.runs.list()?;
-        all.extend(sys::map_on_all_cores(&folders, |folder| match read_listed(
-            &project,
-            folder,
-            folders.first(),
-        ) {
-            Ok(run) => rows::of_run(
-                home,
-                &project,
-                &run,
-                run.ending.is_none() && folder.is_live(),
-            ),
+        let row = |folder: &RunFolder| match read_listed(&project, folder, folders.first()) {
+            Ok(run) => {
+                let is_live = run.ending.is_none() && folder.is_live();
+                rows::of_run(home, &project, &run, is_live)
+            }
             Err(problem) => rows::of_unreadable(home, &project, folder, &problem),
-        }));
+        };
+        all.extend(sys::map_on_all_cores(&folders, row));
     }
     Ok(all)
 }

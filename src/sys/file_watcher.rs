@@ -22,8 +22,7 @@ impl FileWatcher {
     }
 
     fn open(file: &Path) -> io::Result<Self> {
-        let inotify = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC)?;
-        let readiness = Receiver::from_owned_fd_unchecked(inotify.as_fd().try_clone_to_owned()?)?;
+        let (inotify, readiness) = open_inotify()?;
         let mut watcher = Self {
             file: file.to_owned(),
             inotify,
@@ -85,8 +84,7 @@ impl FileWatcher {
 /// Returns when `file` has been deleted. If it cannot be watched, that is never.
 pub async fn until_deleted(file: PathBuf) {
     let watching = async {
-        let inotify = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC)?;
-        let readiness = Receiver::from_owned_fd_unchecked(inotify.as_fd().try_clone_to_owned()?)?;
+        let (inotify, readiness) = open_inotify()?;
         inotify.add_watch(file.parent().unwrap_or(&file), AddWatchFlags::IN_DELETE)?;
         while file.exists() {
             readiness.readable().await?;
@@ -99,6 +97,13 @@ pub async fn until_deleted(file: PathBuf) {
         tracing::warn!(%error, file = %file.display(), "cannot watch a file");
         std::future::pending::<()>().await;
     }
+}
+
+/// With the same descriptor in a form that tokio can wait on.
+fn open_inotify() -> io::Result<(Inotify, Receiver)> {
+    let inotify = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC)?;
+    let readiness = Receiver::from_owned_fd_unchecked(inotify.as_fd().try_clone_to_owned()?)?;
+    Ok((inotify, readiness))
 }
 
 fn nearest_existing(file: &Path) -> &Path {

@@ -230,8 +230,7 @@ fn a_stopped_turn_is_in_the_inbox_and_gives_up_its_place() {
         json!({"role": "worker", "when": "stopped you", "do": [{"edit": ["add.sh", POLISHED]}]}),
         json!({"role": "worker", "when": "subtracts", "do": [{"say": "Halfway"}, {"hang": true}]}),
     ]);
-    let config = project.read("../.config/devdeck/config.toml");
-    project.user_config(&format!("max_runs = 1\n{config}"));
+    project.add_setting("max_runs = 1");
     let mut app = App::open(&project);
     start_fix(&mut app, "full-auto");
     app.sees("Halfway");
@@ -246,4 +245,20 @@ fn a_stopped_turn_is_in_the_inbox_and_gives_up_its_place() {
     project
         .devdeck(&["wait", question["run"].as_str().unwrap()])
         .exits(0);
+}
+
+#[test]
+fn the_board_reviews_a_run_and_starts_another_without_harm_to_a_draft() {
+    let project = fix_but(&[]);
+    project.run("fix").exits(0);
+    let mut app = App::open(&project);
+    app.press(BACK).sees("Ctrl+R review");
+    app.press("\x12").sees("+   echo");
+    app.press(TAB).press(TAB).sees("Ctrl+N new run");
+    app.press("\x0e").sees("/dev-feat");
+    app.press("\x15").press("a draft").sees("› a draft");
+    app.press(BACK).sees("Ctrl+N new run");
+    app.press("\x0e").sees("Type part of a command");
+    app.press(ESC).loses("Type part of a command");
+    assert_lacks(&app.press(TAB).sees("› a draft"), "a draft/dev-");
 }

@@ -241,10 +241,7 @@ fn a_detached_run_stops_at_its_budget() {
 }
 
 fn notify_with(project: &Project, script: &str) {
-    let config = project.read("../.config/devdeck/config.toml");
-    project.user_config(&format!(
-        "notify_command = ['sh', '-c', {script:?}]\n{config}"
-    ));
+    project.add_setting(&format!("notify_command = ['sh', '-c', {script:?}]"));
 }
 
 #[test]

@@ -4,11 +4,6 @@ use crate::background::{answer, held_fix, let_go};
 use crate::support::*;
 use serde_json::json;
 
-fn set_first(project: &Project, setting: &str) {
-    let config = project.read("../.config/devdeck/config.toml");
-    project.user_config(&format!("{setting}\n{config}"));
-}
-
 #[test]
 fn runs_that_queue_get_the_work_tree_in_order_and_can_leave_the_line() {
     let project = held_fix();
@@ -39,7 +34,7 @@ fn runs_that_queue_get_the_work_tree_in_order_and_can_leave_the_line() {
 #[test]
 fn max_runs_queues_the_rest_and_a_run_that_waits_for_a_person_gives_up_its_place() {
     let project = held_fix();
-    set_first(&project, "max_runs = 1");
+    project.add_setting("max_runs = 1");
     let asking = project.detach("fix", &["--worktree", "--mode", "attended"]);
     project.devdeck(&["wait", &asking]).exits(3);
     let working = project.detach("fix", &["--worktree"]);

@@ -156,6 +156,12 @@ impl Project {
         self.write("../.config/devdeck/config.toml", text);
     }
 
+    /// Puts a top-level setting before all that the user's config has.
+    pub fn add_setting(&self, setting: &str) {
+        let config = self.read("../.config/devdeck/config.toml");
+        self.user_config(&format!("{setting}\n{config}"));
+    }
+
     /// The user's config: the scripted agent, then `more`, which starts inside that agent's table.
     pub fn configure(&self, more: &str) {
         let command = format!(
