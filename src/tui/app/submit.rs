@@ -149,11 +149,11 @@ impl App {
             Does::Context => self.overlays.push(Page::context(self.focus())),
             Does::Copy => self.copy(),
             Does::Cancel => self.cancel_run()?,
-            Does::Quit if self.cx.runs.follows_any() => {
+            Does::Quit => {
                 self.keep_unsent();
                 self.send_and_await(Command::AskToQuit);
             }
-            Does::Quit => self.quit(),
+
             Does::Say => {
                 let message = format!("/{name} {argument}");
                 self.send_in_chat(Command::Chat(message.trim().to_owned()));
