@@ -42,7 +42,10 @@ impl App {
                 let typed = typed.trim_end();
                 self.cx.hud.blocked = None;
                 self.composer.sent(typed);
-                self.cx.send(Command::Remember(typed.to_owned()));
+                // It would be the first thing that the next start recalls.
+                if !name.is_some_and(|name| name.eq_ignore_ascii_case("quit")) {
+                    self.cx.send(Command::Remember(typed.to_owned()));
+                }
             }
             Err(refusal) => self.remark = Some(refusal.to_string()),
         }
