@@ -2,6 +2,7 @@
 
 use super::tool_call::ToolCall;
 use crate::base::Message;
+use crate::base::form::{Form, Response};
 use crate::base::usage::Usage;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -26,6 +27,13 @@ pub enum Report {
         answer: oneshot::Sender<Decision>,
         carries_reason: bool,
     },
+    /// An extension of the agent's has a question for the user. Closing `answer` dismisses it.
+    Dialog {
+        form: Form,
+        answer: oneshot::Sender<Response>,
+    },
+    /// All of its own `/` commands.
+    Commands(Vec<AgentCommand>),
     /// More usage since the last such report.
     Used(Usage),
     Window(Window),
@@ -44,6 +52,13 @@ pub enum Report {
         heard: bool,
     },
     Ended(Result<Reply, Message>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct AgentCommand {
+    /// Without its slash.
+    pub name: String,
+    pub description: String,
 }
 
 /// What an agent is busy with.

@@ -2,6 +2,7 @@
 
 use super::definition::Agent;
 use super::link::{DriverError, Link, Order, Reporter};
+use super::report::AgentCommand;
 use super::report::Report;
 use super::wire::Log;
 use super::{acp, command, pi};
@@ -29,6 +30,8 @@ pub struct Session {
     unsent_instructions: String,
     /// For the next prompt.
     images: Vec<Image>,
+    /// Absent until the agent has listed them.
+    pub commands: Option<Vec<AgentCommand>>,
 }
 
 impl Session {
@@ -61,6 +64,7 @@ impl Session {
             has_started,
             unsent_instructions,
             images: Vec::new(),
+            commands: None,
         }
     }
 
@@ -100,6 +104,9 @@ impl Session {
     pub async fn next(&mut self) -> Option<Report> {
         let report = self.reports.recv().await;
         self.has_started |= matches!(report, Some(Report::Opened(_)));
+        if let Some(Report::Commands(commands)) = &report {
+            self.commands = Some(commands.clone());
+        }
         report
     }
 

@@ -42,3 +42,19 @@ pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Rejection> {
         msg!("reply.invalid", error = text::head(&error, 300))
     })
 }
+
+/// A document without the line that announces it, such as "Here is the plan:".
+pub fn without_preface(message: &str) -> &str {
+    let Some((first, rest)) = message.split_once("\n\n") else {
+        return message;
+    };
+    let announces = first.len() < 200
+        && !first.contains('\n')
+        && !first.starts_with('#')
+        && first.trim_end().ends_with([':', '：']);
+    if announces && rest.trim_start().starts_with('#') {
+        rest.trim_start()
+    } else {
+        message
+    }
+}

@@ -16,6 +16,9 @@ pub struct Usage {
     pub cost: Option<f64>,
     /// More was used than these figures say.
     pub partial: bool,
+    /// Some of the tokens have no known price. That makes a cost partial, and leaves the counts whole.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unpriced: bool,
 }
 
 impl Usage {
@@ -27,6 +30,7 @@ impl Usage {
         cache_write: None,
         cost: None,
         partial: true,
+        unpriced: false,
     };
 
     pub fn add(&mut self, more: &Usage) {
@@ -44,7 +48,9 @@ impl Usage {
         if let Some(cost) = more.cost {
             self.cost = Some(self.cost.unwrap_or(0.0) + cost);
         }
-        self.partial |= more.partial;
+        let unpriced = self.unpriced || more.unpriced;
+        self.partial |= more.partial || (unpriced && self.cost.is_some());
+        self.unpriced = unpriced && !self.partial;
     }
 
     pub fn total_tokens(&self) -> Option<u64> {

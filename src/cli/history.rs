@@ -352,6 +352,13 @@ fn next_moves(run: &Run, live: bool) -> Vec<String> {
     if run.is_complete() && !is_settled && !run.undone().is_empty() {
         lines.push(t!("closing.how_to_go_on", run = id));
     }
+    if run
+        .reasons()
+        .iter()
+        .any(|reason| reason.find("gate.only_words").is_some())
+    {
+        lines.push(t!("cli.try_tools"));
+    }
     if run.offers_commit() {
         lines.push(t!("commit.offer_in_shell", run = id));
     }

@@ -40,6 +40,9 @@ const TURN_VARIABLES: &[&str] = &[
     "interrupted",
     "writes_plan",
     "related",
+    "named_criteria",
+    "later_steps",
+    "base",
 ];
 
 /// The templates in `templates/`, and the variables that each may use.

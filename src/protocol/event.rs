@@ -111,6 +111,8 @@ pub enum Event {
     /// Background work has ended.
     Finished(String),
     Library(Box<Library>),
+    /// The main agent's own.
+    AgentCommands(Vec<Offer>),
     /// Earlier messages, oldest first.
     Messages(Vec<String>),
     Paths(Vec<String>),
@@ -170,12 +172,18 @@ pub struct Library {
 }
 
 /// A command that comes from a file.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Offer {
     pub name: String,
     pub description: String,
     /// Without one, it is a skill or a prompt, and goes to the chat as it was typed.
     pub wizard: Option<String>,
+}
+
+impl Offer {
+    /// What goes before the name of an agent's command, or of a prompt file, if the app has taken it.
+    pub const OF_AGENT: &str = "agent:";
+    pub const OF_FILE: &str = "prompt:";
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -274,7 +274,7 @@ fn usage(target: &Target, parsed: Option<&genai::chat::Usage>, raw: &Value) -> U
     usage.cost = raw["cost"]
         .as_f64()
         .or_else(|| Some(cost(&usage, target.model.cost?)));
-    usage.partial = usage.cost.is_none();
+    usage.unpriced = usage.cost.is_none();
     usage
 }
 

@@ -28,6 +28,7 @@ pub fn settle(run: &Run, check: Check) -> Result<Check> {
         Check::Changed if has_given_up(run) => {
             Ok(Check::Settled(GateStatus::Skipped, msg!("gate.unchanged")))
         }
+        Check::Changed if has_only_talked(run) => failed(msg!("gate.only_words")),
         Check::Approved { item, is_fresh } if run.is_approved(&item, is_fresh) => {
             Ok(Check::Settled(GateStatus::Passed, Message::default()))
         }
@@ -117,4 +118,14 @@ fn may_ask_for_test(run: &Run) -> bool {
 fn has_given_up(run: &Run) -> bool {
     run.progress()
         .is_some_and(|step| !step.closing.undone.is_empty() && step.pass.touched.paths.is_empty())
+}
+
+fn has_only_talked(run: &Run) -> bool {
+    let has_changed_nothing = run.touched.base.is_some()
+        && run.touched.paths.is_empty()
+        && summary::unheld(run).is_empty();
+    has_changed_nothing
+        && run
+            .progress()
+            .is_some_and(|step| step.closing.called_no_tool)
 }

@@ -4,10 +4,12 @@ use super::active::ActiveRun;
 use super::record::{self, Record};
 use super::spending;
 use crate::agent::{Agent, Session, limit};
+use crate::base::reply;
 use crate::base::reply::Rejection;
 use crate::base::usage::Usage;
 use crate::base::{Image, Message, Problem, Result, msg, text};
 use crate::check::concurrent_edits;
+use crate::config::Protocol;
 use crate::evidence::source::is_source;
 use crate::git::{Change, ChangeKind, Repo, Snapshot, Tree};
 use crate::guard::Access;
@@ -239,6 +241,7 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
     approver.guard.commands = record.run.commands().into_values().collect();
     approver.guard.goal = record.run.start.request.as_str().into();
 
+    let shows_calls = agent.spec.protocol != Protocol::Command;
     let agent_name = agent.spec.name.clone();
     context.events().meter(
         &role,
@@ -306,7 +309,10 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
         model: tools.model(),
     }))?;
 
-    let result = result_of(active, answered)?;
+    let mut result = result_of(active, answered)?;
+    if let TurnResult::Closed(closing) = &mut result {
+        closing.called_no_tool = shows_calls && !recorder.acted;
+    }
     if let Some(why) = why_it_failed(&result, timeout_ms) {
         recorder.error(why).await;
     }
@@ -356,7 +362,8 @@ fn result_of(
         Ok(Answer::Done(message)) => TurnResult::Closed(Closing::read(&message)),
         Ok(Answer::Verdict(verdict)) => TurnResult::Verdict(verdict),
         Ok(Answer::Plan(text)) if text.is_empty() => TurnResult::Failed(msg!("agent.no_plan")),
-        Ok(Answer::Plan(text)) => {
+        Ok(Answer::Plan(message)) => {
+            let text = reply::without_preface(&message).to_owned();
             let file = active
                 .workspace
                 .project

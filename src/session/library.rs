@@ -122,7 +122,7 @@ pub fn expand(workspace: &Workspace, message: &str) -> Result<Option<String>> {
         return expand_skill(workspace, skill, typed).map(Some);
     }
     for file in workspace.assets.names(Kind::Prompt) {
-        if command_name(&file) == name {
+        if command_name(&file) == name.strip_prefix(Offer::OF_FILE).unwrap_or(name) {
             return Ok(Some(Prompt::load(&workspace.assets, &file)?.fill(typed)));
         }
     }

@@ -150,7 +150,8 @@ impl Approver {
         });
         let state = self.workspace.project.state_folder("");
         events.report(state.and_then(|state| audit::append(&state, &entry)));
-        if is_refused {
+        // The user knows what they have refused themselves.
+        if is_refused && by != Decider::User {
             events.emit(Event::Blocked(text::headline(&shown, 200)));
         }
         decision

@@ -67,6 +67,9 @@ impl Briefing {
             "blind_failures": run.open_blind_failures(),
             "blind_tests": self.blind_tests,
             "criteria": if role == WORKER { run.planned_criteria() } else { Vec::new() },
+            "named_criteria": run.evidence.criteria.iter().filter(|criterion| !criterion.tests.is_empty()).collect::<Vec<_>>(),
+            "later_steps": later_steps(run),
+            "base": run.touched.base,
             "last_words": progress.closing.words,
             "undone": progress.closing.undone,
             "old_failures": old_failures(run, step),
@@ -86,6 +89,15 @@ impl Briefing {
             "interrupted": progress.pass.last_work.is_some_and(|end| end != TurnEnd::Replied),
         }))
     }
+}
+
+/// So that nobody does a later agent's work, or misses it in a review.
+fn later_steps(run: &Run) -> Vec<String> {
+    let mut ahead = run.upcoming();
+    ahead.retain(|(position, step)| {
+        !run.is_switched_off(position) && step.work.is_some() && !step.is_workers()
+    });
+    ahead.iter().map(|(_, step)| step.name.clone()).collect()
 }
 
 fn failed_gate(gate: &GateResult) -> Value {

@@ -18,6 +18,9 @@ pub struct Closing {
     pub question: Option<String>,
     #[serde(default)]
     pub tests: Named,
+    /// The whole turn was words.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub called_no_tool: bool,
 }
 
 impl Closing {
@@ -55,6 +58,7 @@ impl Closing {
             undone,
             question,
             tests,
+            called_no_tool: false,
         }
     }
 }

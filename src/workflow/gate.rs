@@ -328,6 +328,10 @@ impl Gate {
         &self.0
     }
 
+    pub fn is_of_the_work(name: &str) -> bool {
+        Self::OF_THE_WORK.contains(&name)
+    }
+
     pub fn is_lint(&self) -> bool {
         self.parts().0 == Self::LINT
     }

@@ -86,7 +86,9 @@ pub fn headline(run: &Run, live: bool) -> String {
 pub fn usage(run: &Run) -> Option<String> {
     let mut fields = run.usage.token_fields();
     fields.extend(run.usage.cost_field());
-    if run.usage.is_lower_bound() && !fields.is_empty() {
+    if run.usage.total_tokens().is_none() && run.usage.cost.is_none() && !fields.is_empty() {
+        fields = vec![t!("summary.not_reported")];
+    } else if run.usage.is_lower_bound() && !fields.is_empty() {
         fields.push(t!("hud.partial"));
     }
     if let Some(budget) = run.start.budget {

@@ -84,6 +84,16 @@ pub fn serve(script: Script) {
             Ok(result) => json!({"id": message["id"], "result": result}),
             Err(error) => json!({"id": message["id"], "error": error}),
         });
+        if message["method"] == "session/new" {
+            let commands = [
+                ("count", "Count the files"),
+                ("review", "The agent's own review"),
+            ]
+            .map(|(name, description)| json!({"name": name, "description": description}));
+            update(
+                json!({"sessionUpdate": "available_commands_update", "availableCommands": commands}),
+            );
+        }
         if let Some(id) = agent.missed.take() {
             send(json!({"id": id, "result": {"outcome": "promptRequired"}}));
         }
@@ -112,7 +122,7 @@ impl Agent {
         let step = variable("DEVDECK_STEP");
         let folder = std::env::current_dir().unwrap();
         self.script
-            .log(&json!({"role": role, "step": step, "run": run, "model": model, "folder": folder, "prompt": prompt}));
+            .log(&json!({"role": role, "step": step, "run": run, "model": model, "folder": folder, "task": variable("DEVDECK_TASK"), "prompt": prompt}));
         let rule = self.script.rule(&role, prompt);
         let reason = match self.act_all(&rule["do"]) {
             Ok(()) => "end_turn",

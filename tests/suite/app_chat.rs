@@ -132,9 +132,10 @@ fn the_hud_is_two_lines_that_count_every_agent() {
         ["WORK · GUARDED · scripted", "~/app (main)"]
     );
     app.enter("Hello").sees("↑600");
-    let screen = start(open_fix(&mut app), "quick", "full-auto").sees(": passed");
+    start(open_fix(&mut app), "quick", "full-auto").sees(": passed");
+    let screen = app.loses("run going");
     let totals = "↑1.2k ↓100 R800 CH40.0% $0.500 1.0%/100k WORK · GUARDED · (local) small";
-    assert_eq!(hud(&screen), [totals, "~/app (main) • add-subtracts"]);
+    assert_eq!(hud(&screen), [totals, "~/app (main) • add subtracts"]);
 }
 
 #[test]

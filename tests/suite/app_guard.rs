@@ -59,8 +59,10 @@ fn always_saves_the_rule_that_it_shows_until_it_is_removed() {
     drop(app);
     let mut app = App::open(&project);
     app.enter("First again").sees("Both ran.");
-    app.enter("Other").pick("Refuse").sees("blocked: ");
-    app.loses("Esc");
+    app.enter("Other")
+        .pick("Refuse")
+        .sees("The user refused it");
+    assert_lacks(&app.loses("Esc"), "blocked: ");
     app.enter("/permissions")
         .pick("rm -f a")
         .sees("Nothing is allowed for good");

@@ -1,6 +1,7 @@
 //! devdeck as its users meet it: the real binary, real git and real child processes.
 
 mod agents;
+mod app_agent_commands;
 mod app_board;
 mod app_chat;
 mod app_comfort;
@@ -19,6 +20,7 @@ mod app_wizard;
 mod background;
 mod bad_input;
 mod blind_tests;
+mod briefings;
 mod browser;
 mod builtin_apis;
 mod builtin_dialects;

@@ -316,7 +316,11 @@ fn pi_hears_steering_once_when_an_extension_rewords_it_or_holds_it_past_the_turn
         server.script(&[json!({"when": "Begin", "replies": [{"say": "Slowly ", "wait_for": go}]})]);
         let mut app = App::open(&project);
         app.enter("Begin").sees("Slowly");
-        app.enter(message).sees("Done.");
+        app.enter(message);
+        if message.contains("late") {
+            app.pick("Yes");
+        }
+        app.sees("Done.");
         app.loses("Working");
         let heard = server.requests().last().unwrap().to_string();
         assert_eq!(
@@ -422,4 +426,23 @@ fn both_show_a_command_as_it_runs_and_go_on_in_the_same_conversation_after_esc()
         assert_lacks(&app.enter("Do not wait").sees("Understood"), "was ended");
         assert_has(&server.requests().pop().unwrap().to_string(), "sh wait.sh");
     }
+}
+
+#[test]
+#[ignore = "needs pi; .ci/run installs it"]
+fn a_command_of_a_pi_extension_asks_in_the_chat_and_its_work_is_followed() {
+    let (project, server) = pi();
+    project.write(
+        "../.pi/agent/extensions/ship.js",
+        include_str!("asking_extension.mjs"),
+    );
+    server.script(&[
+        json!({"when": "Announce minor true Heron", "replies": [{"say": "Announced."}]}),
+    ]);
+    let mut app = App::open(&project);
+    app.enter("/ship today").sees("Which kind?");
+    app.pick("minor").sees("It cannot be taken back.");
+    app.pick("Yes").sees("Its name?");
+    app.pick("Type an answer").sees("such as Otter");
+    assert_has(&app.enter("Heron").sees("Announced."), "Shipping today");
 }

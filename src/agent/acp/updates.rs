@@ -2,6 +2,7 @@
 
 use super::options::Options;
 use super::tool_calls::{ToolCalls, text_of};
+use crate::agent::report::AgentCommand;
 use crate::agent::report::{Doing, Report, Window};
 use crate::agent::wire::LastMessage;
 use crate::base::Message;
@@ -30,6 +31,8 @@ pub struct Updates {
     /// Agents report cost as a running total for the session.
     session_cost: Option<f64>,
     counted_in_chunks: bool,
+    /// It has started a sub-agent of its own in this turn, whose tokens it does not report.
+    has_delegated: bool,
 }
 
 /// Tokens as an agent reports them. What each figure includes differs between agents.
@@ -48,10 +51,17 @@ impl Updates {
     }
 
     pub fn read(&mut self, update: acp::SessionUpdate) -> Vec<Report> {
-        if self.replaying {
-            return Vec::new();
-        }
         match update {
+            acp::SessionUpdate::AvailableCommandsUpdate(update) => {
+                let command = |listed: acp::AvailableCommand| AgentCommand {
+                    name: listed.name,
+                    description: listed.description,
+                };
+                vec![Report::Commands(
+                    update.available_commands.into_iter().map(command).collect(),
+                )]
+            }
+            _ if self.replaying => Vec::new(),
             acp::SessionUpdate::AgentThoughtChunk(chunk)
                 if builtin_meta(chunk.meta.as_ref())["notice"] == true =>
             {
@@ -74,7 +84,9 @@ impl Updates {
             }
             acp::SessionUpdate::ToolCall(call) => {
                 self.reply.end();
-                vec![Report::Tool(self.calls.merge(call.into()))]
+                let call = self.calls.merge(call.into());
+                self.has_delegated |= ["Agent", "Task"].contains(&call.tool.as_str());
+                vec![Report::Tool(call)]
             }
             acp::SessionUpdate::ToolCallUpdate(update) => {
                 vec![Report::Tool(self.calls.merge(update))]
@@ -187,7 +199,8 @@ impl Updates {
                 cache_write: turn.cached_write_tokens,
             }),
         };
-        usage.partial |= self.session_cost.is_none();
+        usage.partial |= std::mem::take(&mut self.has_delegated);
+        usage.unpriced = self.session_cost.is_none() && !usage.partial;
         usage
     }
 
@@ -211,6 +224,7 @@ impl Updates {
             cache_write: counts.cache_write,
             cost: None,
             partial: self.style.last_request_only,
+            unpriced: false,
         }
     }
 }
@@ -272,6 +286,20 @@ mod tests {
             total.add(&usage);
         }
         assert_eq!(counts(total), [Some(1800), Some(1200), Some(150)]);
+    }
+
+    #[test]
+    fn a_turn_in_which_claude_starts_a_sub_agent_is_marked_partial() {
+        let turn = json!({"totalTokens": 110, "inputTokens": 100, "outputTokens": 10});
+        let call = json!({"sessionUpdate": "tool_call", "toolCallId": "1", "title": "Explore", "_meta": {"claudeCode": {"toolName": "Agent"}}});
+        let mut claude = updates("claude");
+        claude.read(serde_json::from_value(call).unwrap());
+        let mut is_partial = || {
+            claude
+                .end_turn(serde_json::from_value(turn.clone()).unwrap())
+                .partial
+        };
+        assert_eq!([is_partial(), is_partial()], [true, false]);
     }
 
     #[test]

@@ -1,11 +1,14 @@
 //! The conversation with pi: orders become its commands, and its records become reports.
 
+use super::dialogs;
 use super::records::{content_text, text, tool_call, usage};
 use crate::agent::definition::{Agent, quoted_error};
 use crate::agent::link::{DriverError, Link, Order, Reporter, STARTUP_LIMIT};
+use crate::agent::report::AgentCommand;
 use crate::agent::report::{Decision, Doing, Identity, Reply, Report, Window};
 use crate::agent::tool_call::{ToolCall, ToolStatus};
 use crate::agent::wire::{JsonLines, LastMessage, LineWriter};
+use crate::base::form::Response;
 use crate::base::usage::Usage;
 use crate::base::{Image, Message, msg};
 use crate::config::models::ModelChoice;
@@ -15,12 +18,15 @@ use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use serde_json::{Value, json};
 use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
 use std::time::Instant;
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::oneshot;
 
 /// The dialog title by which the extension marks its questions.
 const PERMIT: &str = "devdeck:permit";
+const AFTER_COMMAND: &str = "after-command";
+const COMMAND_GRACE: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Copy, PartialEq)]
 enum TurnEnd {
@@ -86,6 +92,7 @@ pub async fn drive(
         awaits_prompt: false,
         questions: FuturesUnordered::new(),
     };
+    pi.send(&json!({"type": "get_commands"}));
     pi.send(&json!({"type": "get_state"}));
     let mut startup = Box::pin(tokio::time::sleep(STARTUP_LIMIT));
     loop {
@@ -211,7 +218,21 @@ impl Pi<'_> {
     async fn read_response(&mut self, record: &Value) {
         let data = &record["data"];
         match text(&record["command"]) {
+            "get_state" if record["id"] == AFTER_COMMAND => {
+                if self.busy && data["isStreaming"] != true {
+                    self.end_turn(TurnEnd::Finished).await;
+                }
+            }
             "get_state" => self.read_state(data).await,
+            "get_commands" => {
+                let command = |listed: &Value| AgentCommand {
+                    name: text(&listed["name"]).to_owned(),
+                    description: text(&listed["description"]).to_owned(),
+                };
+                let listed = data["commands"].as_array().into_iter().flatten();
+                self.report(Report::Commands(listed.map(command).collect()))
+                    .await;
+            }
             "get_available_models" => {
                 let named =
                     |model: &Value| format!("{}/{}", text(&model["provider"]), text(&model["id"]));
@@ -235,9 +256,17 @@ impl Pi<'_> {
                 self.failure = Some(quoted_error(text(&record["error"])));
                 self.end_turn(TurnEnd::Finished).await;
             }
-            "prompt" if data["disposition"] == "handled" => self.end_turn(TurnEnd::Finished).await,
+            "prompt" if data["disposition"] == "handled" => self.look_after_command(),
             _ => {}
         }
+    }
+
+    /// An extension's command may have given the model work, which pi starts a moment later.
+    fn look_after_command(&mut self) {
+        self.questions.push(Box::pin(async {
+            tokio::time::sleep(COMMAND_GRACE).await;
+            json!({"type": "get_state", "id": AFTER_COMMAND})
+        }));
     }
 
     /// The state ends the handshake, and each change of model.
@@ -330,6 +359,12 @@ impl Pi<'_> {
                 self.report(Report::Steered { text, heard: true }).await;
             }
         }
+        if message["role"] == "custom" && message["display"] == true {
+            let words = message["content"]
+                .as_str()
+                .map_or_else(|| content_text(message), String::from);
+            self.report(Report::Text(words + "\n\n")).await;
+        }
         if message["role"] != "assistant" {
             return;
         }
@@ -405,17 +440,24 @@ impl Pi<'_> {
                 carries_reason: true,
             })
             .await;
-        } else if matches!(
-            text(&record["method"]),
-            "select" | "confirm" | "input" | "editor"
-        ) {
-            // Another extension's dialog would hold the turn for ever.
-            self.send(&json!({"type": "extension_ui_response", "id": id, "cancelled": true}));
-            self.report(Report::Notice(msg!(
-                "agent.dialog_dismissed",
-                title = text(&record["title"])
-            )))
-            .await;
+        } else if let Some(form) = dialogs::form(record) {
+            let (answer, answered) = oneshot::channel();
+            let request = record.clone();
+            // pi goes on by itself after this, and the question then leaves the screen.
+            let limit = request["timeout"]
+                .as_u64()
+                .map_or(Duration::MAX, Duration::from_millis);
+            self.questions.push(Box::pin(async move {
+                let response = match tokio::time::timeout(limit, answered).await {
+                    Ok(Ok(response)) => response,
+                    _ => Response::Dismissed,
+                };
+                dialogs::answer(&request, response)
+            }));
+            self.report(Report::Dialog { form, answer }).await;
+        } else if record["method"] == "notify" {
+            self.report(Report::Notice(Message::literal(text(&record["message"]))))
+                .await;
         }
     }
 

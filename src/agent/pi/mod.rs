@@ -3,6 +3,7 @@
 //! `launch` builds pi's command line, `driver` holds the conversation, and `records` reads the
 //! parts of pi's JSON that need no state.
 
+mod dialogs;
 mod driver;
 mod launch;
 mod records;

@@ -36,7 +36,8 @@ pub fn usage(reported: &Value) -> Option<Usage> {
         cache_read,
         cache_write,
         cost,
-        partial: cost.is_none(),
+        partial: false,
+        unpriced: cost.is_none(),
     })
 }
 
@@ -68,4 +69,15 @@ pub fn tool_call(id: &str, name: &str, arguments: &Value) -> ToolCall {
         }
     }
     call
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_keeps_its_leading_at_sign_as_pi_does() {
+        let arguments = serde_json::json!({"path": "@types/x.d.ts", "content": ""});
+        assert_eq!(tool_call("1", "write", &arguments).paths, ["@types/x.d.ts"]);
+    }
 }

@@ -107,7 +107,13 @@ pub fn word(root: &Path, run: &Run, question: &Question) -> Wording {
         Question::Blocked { question } => Wording {
             label: t!("closing.question", role = role),
             body: question.clone(),
-            options: vec![instruct("closing.answer"), plain("ask.skip", Choice::Skip)],
+            options: vec![
+                (
+                    Row::new(t!("closing.answer")).typing(t!("ask.answer_placeholder"), ""),
+                    Pick::Instruct,
+                ),
+                plain("ask.skip", Choice::Skip),
+            ],
         },
         Question::TimedOut { reviews } => {
             let mut options = vec![plain("ask.retry", Choice::Go)];
@@ -153,7 +159,8 @@ fn whether_to_start(run: &Run) -> Wording {
     ];
     if let Some(visit) = rewinding::previous(run) {
         options.push((
-            Row::new(t!("rewind.back_to", step = run.visits[visit].name)),
+            Row::new(t!("rewind.back_to", step = run.visits[visit].name))
+                .note(t!("rewind.back_note")),
             Pick::Back,
         ));
     }
@@ -167,6 +174,7 @@ fn whether_to_start(run: &Run) -> Wording {
             };
         };
         let label = t!("ask.start_with_findings", count = minor.len(), step = step);
+        options[0].0.note = t!("ask.findings_stay");
         let body = listed(&minor);
         let fix = Row::new(t!("ask.fix_first")).note(t!("ask.fix_first_note"));
         options.push((fix, Pick::Fix(worker.clone(), minor)));
@@ -181,7 +189,9 @@ fn whether_to_start(run: &Run) -> Wording {
         .step_for_notes(true)
         .filter(|at| run.position() != Some(at))
     {
-        let revise = Row::new(t!("ask.revise_plan")).typing(t!("ask.revise_placeholder"), "");
+        let revise = Row::new(t!("ask.revise_plan"))
+            .note(t!("ask.revise_note"))
+            .typing(t!("ask.revise_placeholder"), "");
         options.push((revise, Pick::RevisePlan(planner.clone())));
     }
     let edit = Row::new(t!("ask.edit_plan")).typing(String::new(), &plan.text);

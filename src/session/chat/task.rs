@@ -2,6 +2,7 @@
 
 mod answering;
 mod checkpoints;
+mod commands;
 
 use super::request::ChatRequest;
 use super::runs::Told;
@@ -108,6 +109,7 @@ impl Chat {
                     let _measuring = events.busy(BusyReason::Checkpoint);
                     drop(answering);
                     self.end_checkpoint(End::Seen).await;
+                    self.publish_commands();
                     self.show_branch();
                 }
             }

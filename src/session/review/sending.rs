@@ -2,6 +2,7 @@
 
 use crate::base::{Problem, Result, msg, t};
 use crate::config::template::Template;
+use crate::host::Order;
 use crate::host::{Followed, launch};
 use crate::jobs::review::{notes, sheets};
 use crate::project::{Project, Workspace};
@@ -58,6 +59,25 @@ pub async fn send_notes(
         "document": edits_document.then_some(&sheet.key),
     }))?;
     if let (Some(handle), Some(run)) = (handle, &run) {
+        if run.open_turn().is_some_and(|turn| !turn.reviews)
+            && run.position() == step.as_ref()
+            && handle.order(Order::Steer(prompt.clone()))
+        {
+            let sending = Sending {
+                run: run.id().to_owned(),
+                visit: run.visits.len() - 1,
+            };
+            context.events().emit(Event::Remark(t!(
+                "review.sent_to_worker",
+                count = notes.len()
+            )));
+            blocking(move || {
+                store_lines(&project, &sheet, &notes)?;
+                mark_sent(&project, &notes, &sending)
+            })
+            .await?;
+            return Ok(Launched::Nothing);
+        }
         if !matches!(run.due, Task::Ask { .. }) {
             return Err(Problem::new(msg!("review.still_working")));
         }

@@ -9,8 +9,10 @@ use crate::base::{Problem, Result, t};
 use crate::config::role::Role;
 use crate::config::template::{Template, fenced};
 use crate::project::{Project, Workspace};
+use crate::protocol::TranscriptItem;
 use crate::protocol::{BusyReason, Channel, Picked};
 use crate::turn::{Answer, Consultation, Services};
+use crate::wizard::Wizard;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use tokio_util::sync::CancellationToken;
@@ -96,6 +98,19 @@ impl OpenWizard {
         inquiry.channel = Channel::Chat;
         inquiry.hides_text = writing == Writing::Questions;
         self.turn.send_replace(inquiry.cancel.clone());
+        if asked.is_empty() {
+            let task = self
+                .draft
+                .values
+                .get(Wizard::TASK)
+                .map_or("", String::as_str);
+            let typed = self
+                .workspace
+                .hide_keys(format!("/{} {task}", self.wizard.command));
+            self.events()
+                .say(Channel::Chat, TranscriptItem::User(typed))
+                .await;
+        }
         self.events().busy(reason).during(inquiry.ask(parse)).await
     }
 

@@ -106,6 +106,7 @@ impl App {
                     .update(*progress, self.cx.now);
             }
             Event::Library(library) => self.use_library(*library),
+            Event::AgentCommands(offers) => slash::set_agents(&mut self.slashes, &offers),
             Event::Messages(messages) => self.composer.add_earlier(messages),
             Event::Paths(paths) => {
                 self.suggestions.paths = paths;
@@ -232,7 +233,7 @@ impl App {
     fn run_opened(&mut self, run: Run) {
         self.begin_following(run.id());
         self.screens.show::<RunScreen>();
-        self.cx.hud.session = text::slug(&run.start.title);
+        self.cx.hud.session = text::headline(&run.start.title, 40);
         self.overlays.stop_awaiting();
         self.remark = None;
         self.note = None;
@@ -359,7 +360,11 @@ impl App {
                 .push(TranscriptItem::Error(problem.to_message()));
         }
         self.cx.look.keys = keys;
-        self.slashes = slash::all(library.offers);
+        let agents = self
+            .slashes
+            .extract_if(.., |slash| matches!(slash.does, slash::Does::Agent));
+        self.slashes = agents.collect();
+        self.slashes.splice(..0, slash::all(library.offers));
         self.settings = library.terminal;
         self.themes = library.themes;
         self.theme = library.theme;

@@ -6,7 +6,7 @@ use crate::tui::component::Placement;
 use crate::tui::keys::KeyContext;
 use crate::tui::render::{Click, markdown, wrap};
 use crate::tui::screens::RunScreen;
-use crate::tui::widgets::layout::DIALOG_WIDTH;
+
 use crate::tui::widgets::{Fold, Hints};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -92,21 +92,21 @@ impl App {
         let Some(overlay) = self.overlays.top_mut() else {
             return;
         };
-        let width = area.width.min(DIALOG_WIDTH);
-        let wanted_rows = overlay.height(width, &self.cx.look);
+
+        let wanted_rows = overlay.height(area.width, &self.cx.look);
         let status = self.urgent_status().unwrap_or_default();
         let status_rows = u16::from(!status.is_empty());
         let dialog_rows = wanted_rows.min(area.height.saturating_sub(status_rows));
         let [above, line, dialog] =
             Layout::vertical([Fill(1), Length(status_rows), Length(dialog_rows)]).areas(area);
-        let menu = self.menu(width, above.height);
+        let menu = self.menu(area.width, above.height);
         let [behind, list] = Layout::vertical([Fill(1), Length(menu.len() as u16)]).areas(above);
         if behind.height >= SCREEN_ROWS && self.screen().empty_text(&self.cx).is_none() {
             self.screens.shown_mut().draw(frame, behind, &mut self.cx);
         }
         frame.render_widget(Text::from(menu), list);
         frame.render_widget(Line::from([vec![Span::raw(" ")], status].concat()), line);
-        self.draw_overlay(frame, Rect { width, ..dialog });
+        self.draw_overlay(frame, dialog);
     }
 
     fn draw_with_composer(&mut self, frame: &mut Frame, area: Rect) {

@@ -122,7 +122,7 @@ impl App {
 
     fn pick_slash(&mut self, name: &str) {
         let slash = self.slashes.iter().find(|slash| slash.name == name);
-        if slash.is_some_and(|slash| matches!(slash.does, Does::Say)) {
+        if slash.is_some_and(|slash| matches!(slash.does, Does::Say | Does::Agent)) {
             // It wants a request, which the composer may hold already.
             let editor = &mut self.composer.editor;
             editor.replace(&format!("/{name} {}", editor.text()));

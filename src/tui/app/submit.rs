@@ -129,10 +129,16 @@ impl App {
             .map(|slash| slash.name.as_str())
             .collect();
         let typed = text::headline(name, 30);
-        Err(match near_miss(name, &known) {
-            Some(near) => msg!("composer.unknown_but", name = typed, near = near),
-            None => msg!("composer.unknown", name = typed),
-        })
+        match near_miss(name, &known) {
+            Some(near) => Err(msg!("composer.unknown_but", name = typed, near = near)),
+            // The agent may have it, and lists its commands only once it has started.
+            None if !name.is_empty() && self.require_idle_chat().is_ok() => Ok(Slash {
+                name: name.to_owned(),
+                description: String::new(),
+                does: Does::Agent,
+            }),
+            None => Err(msg!("composer.unknown", name = typed)),
+        }
     }
 
     /// The error says why the command cannot be run.
@@ -140,7 +146,11 @@ impl App {
         let Slash { name, does, .. } = self.slash_named(name)?;
         if matches!(
             does,
-            Does::Say | Does::NewChat | Does::Undo | Does::Settings(SettingsCommand::ResumeChat)
+            Does::Say
+                | Does::Agent
+                | Does::NewChat
+                | Does::Undo
+                | Does::Settings(SettingsCommand::ResumeChat)
         ) {
             self.require_idle_chat()?;
         }
@@ -157,7 +167,7 @@ impl App {
                 self.send_and_await(Command::AskToQuit);
             }
 
-            Does::Say => {
+            Does::Say | Does::Agent => {
                 let message = format!("/{name} {argument}");
                 self.send_in_chat(Command::Chat(message.trim().to_owned()));
             }

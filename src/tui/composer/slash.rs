@@ -27,6 +27,8 @@ pub enum Does {
     Help,
     /// The chat gets it as it was typed.
     Say,
+    /// The same, for a command of the agent's own.
+    Agent,
     Copy,
     NewChat,
     Quit,
@@ -214,9 +216,12 @@ const BUILT_IN: &[(&str, &str, Does)] = &[
 pub fn all(offers: Vec<Offer>) -> Vec<Slash> {
     let mut wizards = Vec::new();
     let mut others = Vec::new();
-    for offer in offers {
+    for mut offer in offers {
         if BUILT_IN.iter().any(|(name, ..)| *name == offer.name) {
-            continue;
+            if offer.wizard.is_some() || offer.name.contains(':') {
+                continue;
+            }
+            offer.name.insert_str(0, Offer::OF_FILE);
         }
         let (group, does) = match offer.wizard {
             Some(wizard) => (&mut wizards, Does::Wizard(wizard)),
@@ -234,4 +239,20 @@ pub fn all(offers: Vec<Offer>) -> Vec<Slash> {
         does: does.clone(),
     });
     wizards.into_iter().chain(built_in).chain(others).collect()
+}
+
+/// Replaces the agent's commands among `slashes`.
+pub fn set_agents(slashes: &mut Vec<Slash>, offers: &[Offer]) {
+    slashes.retain(|slash| !matches!(slash.does, Does::Agent));
+    for offer in offers {
+        let is_taken = slashes
+            .iter()
+            .any(|slash| slash.name.eq_ignore_ascii_case(&offer.name));
+        let prefix = if is_taken { Offer::OF_AGENT } else { "" };
+        slashes.push(Slash {
+            name: format!("{prefix}{}", offer.name),
+            description: offer.description.clone(),
+            does: Does::Agent,
+        });
+    }
 }

@@ -6,16 +6,19 @@ use crate::protocol::{Command, Planned};
 use crate::tui::component::{Component, Context, Handover, Outcome, Overlay, Placement, Request};
 use crate::tui::keys::{Action, CommitAction, KeyContext, KeyPress, Move};
 use crate::tui::render::{Look, wrap};
-use crate::tui::widgets::layout::{DIALOG_WIDTH, first_row_around};
+use crate::tui::widgets::layout::{self, first_row_around};
 use crate::tui::widgets::{Editor, Hints};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span, Text};
+use ratatui::widgets::{Block, Borders};
 use std::sync::Arc;
 
 const PAGE_ROWS: isize = 10;
 const LIST_ROWS_KEPT: usize = 4;
+/// A line of a commit's message fits, with the editor's lead.
+const MESSAGE_COLUMNS: u16 = 76;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Row {
@@ -260,6 +263,23 @@ impl CommitPane {
         [rows, ending].concat()
     }
 
+    /// Those of the list, a rule, and the message: side by side if there is room.
+    fn areas(&mut self, area: Rect, look: &Look) -> [Rect; 3] {
+        if area.width > layout::TEXT_WIDTH + MESSAGE_COLUMNS / 3 {
+            return Layout::horizontal([Fill(1), Length(1), Length(MESSAGE_COLUMNS)])
+                .spacing(1)
+                .areas(area);
+        }
+        // The list keeps a few rows, and the rule one.
+        let listed = self.rows().len().min(LIST_ROWS_KEPT);
+        let room = usize::from(area.height).saturating_sub(listed + 1);
+        let wanted = match &mut self.draft {
+            Some(draft) => usize::from(draft.editor.height(area.width)),
+            None => self.message_rows(area.width.into(), room, look).len(),
+        };
+        Layout::vertical([Fill(1), Length(1), Length(wanted.min(room) as u16)]).areas(area)
+    }
+
     /// The last `limit` rows of the problem, where a hook says what it wants.
     fn problem_rows(&self, columns: usize, limit: usize, look: &Look) -> Vec<Line<'static>> {
         let Some(problem) = &self.problem else {
@@ -280,12 +300,7 @@ fn answer(answer: Planned, cx: &Context) -> Outcome {
 impl Component for CommitPane {
     fn draw(&mut self, frame: &mut Frame, area: Rect, cx: &mut Context) {
         let look = &cx.look;
-        let area = Rect {
-            width: area.width.min(DIALOG_WIDTH),
-            ..area
-        };
-        let width = area.width.saturating_sub(4);
-        let columns = usize::from(width);
+        let columns = usize::from(area.width.saturating_sub(4));
         let title = if self.verifies {
             "commit.title_verified"
         } else {
@@ -295,33 +310,32 @@ impl Component for CommitPane {
             .pane(&t!(title), area.width)
             .title_bottom(self.hints(cx).footer(columns, look));
         let problem = self.problem_rows(columns, usize::from(area.height / 2), look);
-        // The list keeps a few rows, and the rule one.
-        let listed = self.rows().len().min(LIST_ROWS_KEPT);
-        let room = usize::from(pane.inner(area).height).saturating_sub(problem.len() + listed + 1);
-        let message = self.message_rows(columns, room, look);
-        let message_rows = match &mut self.draft {
-            Some(draft) => usize::from(draft.editor.height(width)),
-            None => message.len(),
-        };
-        let parts = [
-            Length(problem.len() as u16),
-            Fill(1),
-            Length(1),
-            Length(message_rows.min(room) as u16),
-        ];
-        let [above, list, rule, below] = Layout::vertical(parts).areas(pane.inner(area));
-
+        let [above, rest] =
+            Layout::vertical([Length(problem.len() as u16), Fill(1)]).areas(pane.inner(area));
+        let [list, rule, message] = self.areas(rest, look);
+        frame.render_widget(Text::from(problem), above);
         frame.render_widget(
-            Text::from(self.list(columns, list.height.into(), look)),
+            Text::from(self.list(list.width.into(), list.height.into(), look)),
             list,
         );
-        frame.render_widget(Text::from(problem), above);
-        frame.render_widget(look.span("borderMuted", "─".repeat(columns)), rule);
-        match &mut self.draft {
-            Some(draft) => draft
+        let side = if rule.width == 1 {
+            Borders::LEFT
+        } else {
+            Borders::TOP
+        };
+        frame.render_widget(
+            Block::new()
+                .borders(side)
+                .border_style(look.fg("borderMuted")),
+            rule,
+        );
+        if let Some(draft) = &mut self.draft {
+            draft
                 .editor
-                .draw(frame, below, &t!("commit.write_message"), look),
-            None => frame.render_widget(Text::from(message), below),
+                .draw(frame, message, &t!("commit.write_message"), look);
+        } else {
+            let rows = self.message_rows(message.width.into(), message.height.into(), look);
+            frame.render_widget(Text::from(rows), message);
         }
         frame.render_widget(pane, area);
     }

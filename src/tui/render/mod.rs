@@ -3,6 +3,7 @@
 pub mod contrast;
 pub mod fallback;
 mod highlight;
+pub mod inline;
 mod look;
 pub mod markdown;
 mod news;

@@ -1,5 +1,6 @@
 //! A reviewer's JSON, drawn for a person.
 
+use super::inline;
 use super::look::Look;
 use super::{markdown, wrap};
 use crate::base::{t, text};
@@ -11,8 +12,7 @@ use ratatui::text::{Line, Span};
 /// written.
 pub fn lines(message: &str, columns: usize, look: &Look) -> Option<Vec<Line<'static>>> {
     let (prose, verdict) = split(message)?;
-    let indented =
-        |text: &str, style| wrap::paragraph(text.trim(), style, columns, Span::raw("  "));
+    let indented = |text: &str, style| inline::paragraph(text, style, columns, "  ", look);
     let mut rows = markdown::render(prose, columns, look);
     let heading = t!("transcript.verdict", tally = verdict.tally());
     rows.push(look.span("dim", format!("▹ {heading}")).into());
@@ -51,7 +51,8 @@ pub fn finding_title(
         format!("{} ", finding.severity.label()),
         look.severity(finding.severity).bold(),
     );
-    let mut spans = vec![severity, text::one_line(&finding.title).into()];
+    let mut spans = vec![severity];
+    spans.extend(inline::inline(&finding.title, Style::new(), look));
     if let Some(place) = finding.place() {
         spans.push(look.span("muted", format!("  {}", text::one_line(&place))));
     }

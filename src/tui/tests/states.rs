@@ -172,6 +172,7 @@ pub fn work(app: &mut App, channel: Channel) {
         cache_write: Some(2000),
         cost: Some(0.085),
         partial: false,
+        unpriced: false,
     };
     let context = Meter::Window(Window {
         used: Some(32_000),

@@ -4,7 +4,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 
 /// Long lines are hard to read.
-pub const DIALOG_WIDTH: u16 = 120;
+pub const TEXT_WIDTH: u16 = 116;
 /// Below this width, panes stack.
 const SIDE_BY_SIDE: u16 = 100;
 

@@ -2,11 +2,14 @@
 
 use super::{Conversation, Exchange, Observed};
 use crate::agent::{Doing, Report, ToolCall, ToolKind, ToolStatus};
+use crate::base::form::{Form, Response};
+use crate::base::msg;
 use crate::base::text;
 use crate::protocol::{Meter, TranscriptItem};
 use crate::turn::hunks;
 use crate::turn::speed::Speed;
 use std::time::Duration;
+use tokio::sync::oneshot;
 
 /// A reply that came faster came in one burst, and says nothing about the model's speed.
 const SHORTEST_GENERATION: Duration = Duration::from_millis(250);
@@ -35,6 +38,32 @@ impl Conversation<'_> {
         } else {
             exchange.follow_up.messages.push(text);
         }
+    }
+
+    /// With nobody to ask, the agent is told no.
+    pub(super) async fn put_to_user(
+        &mut self,
+        form: Form,
+        mut answer: oneshot::Sender<Response>,
+        exchange: &mut Exchange,
+    ) {
+        let events = self.approver.services.events.clone();
+        if !events.attended {
+            let title = form.fields.first().map_or("", |field| &field.label);
+            return self
+                .recorder
+                .notice(msg!("agent.dialog_dismissed", title = title))
+                .await;
+        }
+        exchange.questions.push(Box::pin(async move {
+            let response = tokio::select! {
+                response = events.ask(form, |_| {}) => response,
+                () = answer.closed() => return None,
+            };
+            // An agent that stopped waiting needs no answer.
+            let _ = answer.send(response);
+            None
+        }));
     }
 
     pub(super) async fn show_messages(&mut self, messages: &[String]) {
@@ -106,6 +135,8 @@ impl Conversation<'_> {
             Report::Generated { .. }
             | Report::Doing(_)
             | Report::Permission { .. }
+            | Report::Dialog { .. }
+            | Report::Commands(_)
             | Report::Steered { .. }
             | Report::Configured(_)
             | Report::Ended(_) => {}

@@ -358,6 +358,7 @@ impl Simulation {
                 file: "plan.md".into(),
             },
             19..30 if !reviews && !plans => TurnResult::Closed(Closing {
+                called_no_tool: false,
                 words: "Got this far".into(),
                 tests: BTreeMap::new(),
                 undone: vec!["the rest".into(); self.rng.usize(..2)],

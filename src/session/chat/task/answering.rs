@@ -65,6 +65,10 @@ impl Chat {
         {
             self.configure(agent.model_choice.clone()).await?;
         }
+        let command = match expanded {
+            Some(_) => None,
+            None => self.as_command(&agent, message).await?,
+        };
         let services = &self.context.services;
         let mut approver = Approver::new(&workspace, services, Rights::OfPhase, &agent.spec.name)?;
         let message = workspace.hide_keys(message.to_owned());
@@ -91,8 +95,9 @@ impl Chat {
             follow_up,
             cancel,
         };
-        // An agent knows this command only when it stands alone.
-        if !message.starts_with("/compact") {
+        if let Some(command) = command {
+            prompt = exchange.workspace.hide_keys(command);
+        } else {
             let warning = exchange.access_warning().await?;
             let untold = std::mem::take(&mut self.state.untold);
             let preface = std::mem::take(&mut self.preface);

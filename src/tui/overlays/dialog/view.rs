@@ -5,7 +5,9 @@ use super::state::FormState;
 use crate::base::form::Choice;
 use crate::base::{t, text};
 use crate::tui::keys::KeyContext;
-use crate::tui::render::{Look, markdown, wrap};
+use crate::tui::render::inline;
+use crate::tui::render::{Look, markdown};
+use crate::tui::widgets::layout::TEXT_WIDTH;
 use crate::tui::widgets::{Cached, Hints, LayoutKey, Lines};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -16,6 +18,10 @@ use ratatui::widgets::Clear;
 /// What the borders and the padding take.
 const BORDER_COLUMNS: u16 = 4;
 const BORDER_ROWS: u16 = 2;
+/// A text of more lines has the options beside it, where there is room for both.
+const LONG_BODY: usize = 20;
+const OPTION_COLUMNS: u16 = 50;
+const GAP_COLUMNS: u16 = 3;
 
 #[derive(Default)]
 pub struct FormView {
@@ -32,6 +38,8 @@ struct Parts {
     /// The rows of each option.
     options: Vec<Rows>,
     editor_rows: usize,
+    /// The options stand beside the body.
+    is_beside: bool,
 }
 
 impl Parts {
@@ -42,6 +50,26 @@ impl Parts {
 
     fn answer_rows(&self) -> usize {
         self.editor_rows + self.options.iter().map(Vec::len).sum::<usize>()
+    }
+
+    /// Those of the heading, the body and the answers.
+    fn areas(&self, selected: usize, area: Rect) -> [Rect; 3] {
+        if !self.is_beside {
+            let rows = self.constraints(selected, area.height.into());
+            let [heading, _, body, _, answers] = Layout::vertical(rows).areas(area);
+            return [heading, body, answers];
+        }
+        let [heading, below] = Layout::vertical([
+            Constraint::Length(options::cells(self.heading.len())),
+            Constraint::Fill(1),
+        ])
+        .spacing(1)
+        .areas(area);
+        let [body, answers] =
+            Layout::horizontal([Constraint::Fill(1), Constraint::Length(OPTION_COLUMNS)])
+                .spacing(GAP_COLUMNS)
+                .areas(below);
+        [heading, body, answers]
     }
 
     /// The rows of the heading, a gap, the body, a gap and the answers.
@@ -76,14 +104,22 @@ impl Parts {
 impl FormView {
     fn parts(&mut self, state: &mut FormState, width: u16, look: &Look) -> Parts {
         let width = width.saturating_sub(BORDER_COLUMNS);
-        let columns = usize::from(width);
+        let is_beside = width > TEXT_WIDTH + OPTION_COLUMNS / 2
+            && state.editor.is_none()
+            && !state.is_reading
+            && state.field().body.lines().nth(LONG_BODY).is_some();
+        let (columns, option_columns) = if is_beside {
+            (width - OPTION_COLUMNS - GAP_COLUMNS, OPTION_COLUMNS)
+        } else {
+            (width, width)
+        };
+        let columns = usize::from(columns.min(TEXT_WIDTH));
         let mut editor_rows = state
             .editor
             .as_mut()
             .map_or(0, |editor| editor.height(width).into());
         let field = state.field();
-        let mut heading =
-            wrap::paragraph(&field.label, Style::new().bold(), columns, Span::raw(""));
+        let mut heading = inline::paragraph(&field.label, Style::new().bold(), columns, "", look);
         let mut shows_body = !field.body.is_empty();
         let mut options = Vec::new();
         if state.is_reading {
@@ -98,7 +134,7 @@ impl FormView {
                     options::number_of(option, row),
                     spans,
                     is_selected,
-                    columns,
+                    option_columns.into(),
                     look,
                 ));
             }
@@ -119,13 +155,19 @@ impl FormView {
             body,
             options,
             editor_rows,
+            is_beside,
         }
     }
 
     /// The height that shows everything.
     pub fn height(&mut self, state: &mut FormState, width: u16, look: &Look) -> u16 {
         let parts = self.parts(state, width, look);
-        options::cells(parts.reading_rows() + parts.answer_rows()).saturating_add(BORDER_ROWS)
+        let rows = if parts.is_beside {
+            parts.reading_rows().max(parts.answer_rows())
+        } else {
+            parts.reading_rows() + parts.answer_rows()
+        };
+        options::cells(rows).saturating_add(BORDER_ROWS)
     }
 
     pub fn draw(
@@ -137,12 +179,9 @@ impl FormView {
         look: &Look,
     ) {
         let parts = self.parts(state, area.width, look);
-        let rows = parts.constraints(
-            state.selected,
-            area.height.saturating_sub(BORDER_ROWS).into(),
-        );
+
         let inner = look.pane("", area.width).inner(area);
-        let [heading, _, body, _, answers] = Layout::vertical(rows).areas(inner);
+        let [heading, body, answers] = parts.areas(state.selected, inner);
 
         let shown = state.scroll.view_all(&parts.body, body.height.into());
         self.hides_rows = shown.len() < parts.body.len();

@@ -2,8 +2,10 @@
 
 use crate::base::usage::Usage;
 use crate::base::{t, text};
+use crate::tui::render::inline;
 use crate::tui::render::verdict::finding_title;
 use crate::tui::render::{Look, wrap};
+use crate::workflow::GateResult;
 use crate::workflow::{GateStatus, Run, Status, summary};
 use ratatui::text::{Line, Span};
 
@@ -34,7 +36,7 @@ pub fn lines(
     let checks = run.last_checks();
     let checks = checks
         .iter()
-        .map(|gate| row(gate.status.into(), &gate.label, &gate.detail.to_string()));
+        .map(|gate| row(gate.status.into(), &gate.label, &finding_of(gate)));
     let findings = run
         .findings()
         .into_iter()
@@ -61,7 +63,9 @@ pub fn lines(
         .map(|step| row(step.status, &step.name, &step.note()));
     let tests = [summary::test_lines(run), summary::gap_lines(run)].concat();
     let said = summary::last_words(run);
-    let said = said.iter().flat_map(|words| paragraph(words, "text", "  "));
+    let said = said
+        .iter()
+        .flat_map(|words| inline::paragraph(words, look.fg("text"), columns, "  ", look));
     let tests = tests.iter().flat_map(|line| paragraph(line, "text", "  "));
     let reasons = run.reasons().iter().skip(REASONS_ON_TOP);
     let reasons = reasons.flat_map(|reason| paragraph(&reason.to_string(), "text", "  "));
@@ -97,6 +101,16 @@ pub fn lines(
         rows.extend(paragraph(&line, "muted", ""));
     }
     rows
+}
+
+/// Of tests that did not have to run again, their counts say more than that they did not.
+fn finding_of(gate: &GateResult) -> String {
+    match &gate.tests {
+        Some(tests) if gate.detail.find("gate.already_passed").is_some() => {
+            tests.counts.describe().to_string()
+        }
+        _ => gate.detail.to_string(),
+    }
 }
 
 /// How it ended, its evidence in one line, and what stands against it.
@@ -156,7 +170,12 @@ fn criteria(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
         } else {
             Status::Unverified
         };
-        let tests = text::one_line(&format!("  {}", criterion.tests.join(", ")));
+        let tests = if criterion.tests.is_empty() {
+            t!("run.no_test")
+        } else {
+            criterion.tests.join(", ")
+        };
+        let tests = text::one_line(&format!("  {tests}"));
         let words = vec![
             text::one_line(&criterion.text).into(),
             look.span("muted", tests),

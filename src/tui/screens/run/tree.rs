@@ -6,6 +6,7 @@ use crate::evidence::results::Counts;
 use crate::tui::render::{Look, wrap};
 use crate::tui::runs::{Subject, is_listed};
 use crate::tui::widgets::{Fold, clock};
+use crate::workflow::Gate;
 use crate::workflow::{Activity, GateStatus, Mode, Run, Status, Task};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -246,7 +247,11 @@ impl Tree<'_> {
                     text::duration(turn.timeout_ms)
                 ),
             ),
-            (None, Status::Running) if let Some(counts) = self.counted => {
+            // Other gates want tests to fail, as on a mutant or without the fix.
+            (None, Status::Running)
+                if let Some(counts) = self.counted
+                    && !Gate::is_of_the_work(&activity.name) =>
+            {
                 let colour = if counts.failed > 0 {
                     "warning"
                 } else {

@@ -5,6 +5,7 @@ use crate::base::form::Field;
 use crate::base::{t, text};
 use crate::tui::keys::KeyContext;
 use crate::tui::overlays::dialog::options::{self, Rows};
+use crate::tui::render::inline::inline;
 use crate::tui::render::wrap::{self, Spans};
 use crate::tui::render::{Click, Look};
 use crate::tui::widgets::{Hints, Scroll};
@@ -16,28 +17,6 @@ use ratatui::text::{Line, Span, Text};
 
 /// Of a question or an answer in a list of them, in characters.
 const SUMMARY_LIMIT: usize = 240;
-
-/// On one line, with its `code` in colour. Nothing else is Markdown, so `__init__.py` stays.
-fn inline(source: &str, style: Style, look: &Look) -> Spans {
-    let line = text::one_line(source);
-    if !line.matches('`').count().is_multiple_of(2) || line.contains("``") {
-        return vec![Span::styled(line, style)];
-    }
-    let styles = [style, style.patch(look.fg("mdCode"))].into_iter().cycle();
-    let parts = line.split('`').zip(styles);
-    parts
-        .map(|(part, style)| Span::styled(part.to_owned(), style))
-        .collect()
-}
-
-/// As [`inline`], for each line of a text that is read whole.
-pub fn inline_lines(source: &str, style: Style, look: &Look) -> Vec<Spans> {
-    source
-        .trim()
-        .lines()
-        .map(|line| inline(line, style, look))
-        .collect()
-}
 
 fn summary(source: &str, colour: &str, look: &Look) -> Spans {
     inline(

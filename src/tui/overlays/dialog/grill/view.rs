@@ -1,10 +1,11 @@
 //! Drawing a Grill question: why it matters, what was asked back, its options and what is typed.
 
-use super::decided::{self, inline_lines};
+use super::decided;
 use super::state::{GrillState, Typing};
 use crate::base::{t, text};
 use crate::tui::keys::KeyContext;
 use crate::tui::overlays::dialog::options::{self, Rows, cells};
+use crate::tui::render::inline::inline_lines;
 use crate::tui::render::{Look, markdown, wrap};
 use crate::tui::widgets::{Cached, Hints, LayoutKey, Lines, Scroll, layout};
 use crate::wizard::decision::Meaning;
