@@ -2,6 +2,7 @@
 
 mod agent;
 mod base;
+mod batch;
 mod builtin;
 mod capability;
 mod check;

@@ -150,6 +150,19 @@ impl Budget {
         }
     }
 
+    /// With what `spent` has used taken off, and what `given` has used put on. It is never nothing.
+    pub fn adjusted(self, spent: &Usage, given: &Usage) -> Self {
+        match self {
+            Budget::Dollars(cap) => Budget::Dollars(
+                (cap - spent.cost.unwrap_or(0.0) + given.cost.unwrap_or(0.0)).max(f64::EPSILON),
+            ),
+            Budget::Tokens(cap) => {
+                let [spent, given] = [spent, given].map(|usage| usage.total_tokens().unwrap_or(0));
+                Budget::Tokens(cap.saturating_add(given).saturating_sub(spent).max(1))
+            }
+        }
+    }
+
     /// How much of it `usage` is, if anybody said.
     pub fn share(self, usage: &Usage) -> Option<Budget> {
         match self {

@@ -27,6 +27,7 @@ mod reports;
 mod reproduces;
 mod reruns;
 mod result;
+pub mod rivals;
 mod scratch;
 mod site;
 mod stillness;

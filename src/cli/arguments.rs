@@ -1,6 +1,7 @@
 //! devdeck's own command line.
 
 use super::options::{RunOptions, StepOptions};
+use super::tasks;
 use super::{flow, git_agent, guard, mcp, review};
 use crate::workflow::WorktreeOutcome;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -40,6 +41,26 @@ pub enum Command {
         options: RunOptions,
         #[command(flatten)]
         steps: StepOptions,
+        #[command(flatten)]
+        children: tasks::ChildOptions,
+    },
+    /// Have an agent cut a PRD or a request into tasks, for `run --tasks`
+    Split(tasks::SplitOptions),
+    /// Make another entrant that passed the result of a race
+    Pick {
+        /// As `show` lists it
+        entrant: String,
+        /// A run's id, or its start [default: the latest]
+        run: Option<String>,
+    },
+    /// Show the pass rate, rounds, time and cost by agent, model and workflow
+    Stats {
+        /// Of every project
+        #[arg(long)]
+        all: bool,
+        /// Print a JSON object
+        #[arg(long)]
+        json: bool,
     },
     /// Assemble a wizard's prompt from `--set FIELD=VALUE`, and run its workflow
     Wizard {

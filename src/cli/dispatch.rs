@@ -5,12 +5,14 @@ use super::background::block_on;
 use super::git_agent::Invoked;
 use super::options::{RunOptions, StepOptions};
 use super::output::{self, NO_RUN};
+use super::tasks;
 use super::{
     app, doctor, flow, following, git_agent, guard, headless, history, inbox, intact, mcp, probes,
     prove, review, setup, undo,
 };
 use crate::base::strings::{self, Language};
 use crate::base::{Problem, Result, msg};
+use crate::batch;
 use crate::builtin;
 use crate::config::assets::Kind;
 use crate::config::document::parse_duration;
@@ -18,7 +20,6 @@ use crate::config::{Places, program};
 use crate::devflow::selection;
 use crate::host;
 use crate::project::{Project, Registry, Workspace};
-use crate::runner::Request;
 use crate::workflow::engine::Resumption;
 use clap::{CommandFactory, Parser};
 use std::path::Path;
@@ -32,7 +33,7 @@ pub fn main() -> ExitCode {
     {
         return finish(
             Project::here()
-                .and_then(|project| block_on(host::process::main(project)))
+                .and_then(|project| block_on(host::process::main(project, batch::conduct)))
                 .map(|()| 0),
         );
     }
@@ -103,10 +104,18 @@ fn dispatch(project: &Project, command: Command) -> Result<u8> {
             adopt_changes,
             options,
             steps,
+            children,
         } => {
             let prompt = headless::read_prompt(prompt, prompt_file.as_deref())?;
-            run(project, workflow, prompt, adopt_changes, options, steps)
+            if workflow.is_none() && children.tasks.is_none() {
+                return run_selected(project, prompt, adopt_changes, options, &steps);
+            }
+            let request = tasks::request(project, workflow, prompt, children)?;
+            headless::launch(headless::open(project)?, request, options, steps)
         }
+        Command::Split(options) => tasks::split(project, options),
+        Command::Pick { entrant, run } => tasks::pick(project, &entrant, run.as_deref()),
+        Command::Stats { all, json } => tasks::stats(project, all, json),
         Command::Wizard {
             name,
             print,
@@ -207,18 +216,13 @@ fn wait(project: &Project, run: Option<&str>, timeout: Option<&str>) -> Result<u
 }
 
 /// Without a workflow, `run` goes on with the selected one.
-fn run(
+fn run_selected(
     project: &Project,
-    workflow: Option<String>,
     prompt: Option<String>,
     adopt: bool,
     options: RunOptions,
-    steps: StepOptions,
+    steps: &StepOptions,
 ) -> Result<u8> {
-    if let Some(workflow) = workflow {
-        let request = Request::new(workflow, prompt.unwrap_or_default());
-        return headless::launch(headless::open(project)?, request, options, steps);
-    }
     let is_tailored =
         !steps.skipped.is_empty() || !steps.timeouts.is_empty() || steps.worktree || steps.queue;
     if !is_tailored && selection::exists(project) {

@@ -5,8 +5,8 @@ use super::background::block_on;
 use super::output;
 use super::progress::Printer;
 use crate::base::{Problem, Result, t, text};
+use crate::host::Watch;
 use crate::host::notices::{self, Notice};
-use crate::host::{Connection, Order};
 use crate::project::{self, Project, RunFolder, transcript};
 use crate::protocol::{Channel, Event};
 use crate::sys::lines::Reader;
@@ -16,62 +16,42 @@ use std::time::Duration;
 
 /// As `timeout` has it.
 const TIMED_OUT: u8 = 124;
-/// Between two looks at a run that has no host to tell of it, such as an outside agent's.
-const POLL: Duration = Duration::from_millis(250);
-
-/// Says when a run's files may have grown.
-struct Changes {
-    folder: RunFolder,
-    connection: Option<Connection>,
-}
-
-impl Changes {
-    /// Whether a process has the run. Whatever it writes after this ends the next wait.
-    async fn listen(&mut self) -> bool {
-        if self.connection.is_none() {
-            // One that cannot be reached is looked at from time to time.
-            self.connection = Connection::of_any_version(&self.folder)
-                .await
-                .ok()
-                .flatten();
-            self.connection
-                .take_if(|connection| !connection.is_understood());
-            if let Some(connection) = &mut self.connection {
-                connection.send(&Order::Follow).await;
-            }
-        }
-        self.connection.is_some() || self.folder.is_live()
-    }
-
-    async fn wait(&mut self) {
-        let Some(connection) = &mut self.connection else {
-            return tokio::time::sleep(POLL).await;
-        };
-        if !connection.stirred().await {
-            self.connection = None;
-        }
-    }
-}
 
 fn goes_on(run: &Run, is_live: bool) -> bool {
     is_live || (run.outside && run.ending.is_none())
 }
 
+/// The run's own or a child's, with the run that asks. A parent hears of an answer a moment late, so
+/// the child's own journal decides.
+fn open_question(project: &Project, run: &Run) -> Option<(String, String)> {
+    let own = |run: &Run| {
+        Some((
+            run.id().to_owned(),
+            run.host.question_for_person()?.label.clone(),
+        ))
+    };
+    own(run).or_else(|| {
+        run.children.questions().find_map(|(child, _)| {
+            own(&project.runs.find(child.run.as_deref()).ok()?.read().ok()?)
+        })
+    })
+}
+
 pub fn wait(project: &Project, folder: &RunFolder, limit_ms: Option<u64>) -> Result<u8> {
     let (mut run, mut journal) = folder.read_first()?;
-    let mut changes = Changes {
-        folder: folder.clone(),
-        connection: None,
-    };
+    let mut changes = Watch::of(folder);
     let deadline = limit_ms
         .and_then(|limit| tokio::time::Instant::now().checked_add(Duration::from_millis(limit)));
     block_on(async {
         loop {
             let is_live = changes.listen().await;
             journal.read_to(u64::MAX, |entry: Entry, _| run.apply(&entry))?;
-            if let Some(asking) = run.host.question_for_person() {
-                let question = text::headline(&asking.label, 200);
-                output::progress(&t!("cli.needs_you", run = run.id(), question = question));
+            if let Some((asker, question)) = open_question(project, &run) {
+                output::progress(&t!(
+                    "cli.needs_you",
+                    run = asker,
+                    question = text::headline(&question, 200)
+                ));
                 return Ok(Outcome::Paused.exit_code());
             }
             if !goes_on(&run, is_live) {
@@ -143,10 +123,7 @@ impl Replay {
 /// Gives the run's exit code.
 pub fn print_from_start(folder: &RunFolder) -> Result<u8> {
     let (run, mut journal) = folder.read_first()?;
-    let mut changes = Changes {
-        folder: folder.clone(),
-        connection: None,
-    };
+    let mut changes = Watch::of(folder);
     let mut replay = Replay {
         folder: folder.clone(),
         printer: Printer::new(true),

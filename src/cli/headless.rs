@@ -4,6 +4,7 @@ use super::options::{RunOptions, StepOptions};
 use super::progress::Printer;
 use super::{background, output};
 use crate::base::{Problem, Result, msg, t};
+use crate::batch;
 use crate::cli::background::block_on;
 use crate::config::assets::Kind;
 use crate::config::document::parse_duration;
@@ -150,6 +151,7 @@ async fn serve(
     deliveries: UnboundedReceiver<Delivery>,
     printer: &mut Printer,
 ) {
+    let driver = driver.conducting(batch::conduct);
     let (to_print, mut printed) = mpsc::unbounded_channel();
     let serving = tokio::spawn(host.serve_in_front(driver, context.clone(), deliveries, to_print));
     while let Some(delivery) = printed.recv().await {

@@ -11,6 +11,7 @@ use crate::review::Finding;
 use crate::sys;
 use crate::workflow::blind::Failure;
 use crate::workflow::{Gate, Run, Status, summary};
+use crate::workflow::{Task, family};
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 
@@ -18,8 +19,9 @@ pub fn runs(project: &Project, of_all: bool, json: bool) -> Result<u8> {
     let projects = Registry::projects(project, of_all);
     let mut listed = Vec::new();
     for project in &projects {
-        for (at, folder) in project.runs.list()?.into_iter().enumerate() {
-            match row(project, &folder, at == 0, of_all) {
+        let latest = project.runs.latest()?;
+        for folder in project.runs.list()? {
+            match row(project, &folder, latest.as_ref() == Some(&folder), of_all) {
                 Ok(row) => listed.push((folder.order(), row)),
                 // One damaged journal must not hide the others.
                 Err(problem) => output::warning(&problem),
@@ -85,7 +87,7 @@ fn run_json(run: &Run, status: Status) -> Value {
         "outcome": status,
         "started": sys::local_time(run.began_at, "%Y-%m-%dT%H:%M:%S%:z"),
         "usage": run.usage,
-    })
+"parent": run.start.parent.as_ref().map(|parent| &parent.run), })
 }
 
 pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
@@ -146,6 +148,10 @@ pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
         "stale": run.evidence.stale,
         "receipt": run.receipt(),
         "worktree": worktree,
+        "parent": run.start.parent.as_ref().map(|parent| &parent.run),
+        "children": family::children(&run, live).iter().map(child_json).collect::<Value>(),
+        "winner": run.winner(),
+        "why": run.children.winner.as_ref().map(|(_, why)| why.to_string()),
         "budget": run.start.budget,
         "usage": run.usage,
         "journal": folder.journal().to_string_lossy(),
@@ -198,6 +204,28 @@ fn tests_json(tests: &Summary) -> Value {
         "runners": tests.runners,
         "complete": !tests.is_partial,
     })
+}
+
+fn child_json(line: &family::ChildLine) -> Value {
+    json!({
+        "id": line.node.id,
+        "run": line.child.run,
+        "outcome": line.status,
+        "commit": line.child.commit,
+        "reasons": Message::texts(&line.child.reasons),
+        "usage": line.child.standing.usage,
+    })
+}
+
+pub fn child_line(line: &family::ChildLine) -> String {
+    let run = line.child.run.as_deref().unwrap_or_default();
+    let words = format!(
+        "{} {}  {}  {run}",
+        line.status.glyph(),
+        line.node.id,
+        line.note
+    );
+    text::one_line(words.trim_end())
 }
 
 fn step_json(step: &summary::StepLine) -> Value {
@@ -258,6 +286,14 @@ fn sections(run: &Run, live: bool) -> Vec<(String, Vec<String>)> {
     let findings = run.findings().into_iter().map(finding_line);
     let (benchmark, figures) = summary::benchmark(run).unwrap_or_default();
     vec![
+        (
+            family::children_title(run),
+            family::children(run, live)
+                .iter()
+                .map(child_line)
+                .chain(family::race_lines(run))
+                .collect(),
+        ),
         (t!("baseline.red"), red.collect()),
         (t!("tests.title"), summary::test_lines(run)),
         (t!("new_code.title"), summary::gap_lines(run)),
@@ -301,6 +337,13 @@ fn next_moves(run: &Run, live: bool) -> Vec<String> {
         let question = text::headline(&asking.label, 200);
         lines.push(t!("cli.needs_you", run = id, question = question));
     }
+    for (child, question) in run.children.questions().filter(|_| live) {
+        lines.push(t!(
+            "cli.needs_you",
+            run = child.run.as_deref().unwrap_or_default(),
+            question = question
+        ));
+    }
     lines.extend(
         run.host
             .queued
@@ -329,7 +372,15 @@ fn next_moves(run: &Run, live: bool) -> Vec<String> {
             run = id
         ));
     }
-    if !is_settled
+    if !is_settled && !live && run.due == Task::Children {
+        lines.extend(
+            run.start
+                .worktree
+                .as_ref()
+                .filter(|_| run.children.tip.is_some())
+                .map(|place| t!("graph.so_far", branch = place.branch, run = id)),
+        );
+    } else if !is_settled
         && !live
         && let Some(place) = &run.start.worktree
     {
@@ -339,6 +390,9 @@ fn next_moves(run: &Run, live: bool) -> Vec<String> {
             branch = place.branch,
             run = id
         ));
+    }
+    if !is_settled && !live && family::race_lines(run).len() > 1 {
+        lines.push(t!("race.how_to_pick", run = id));
     }
     if run.outside && run.ending.is_none() {
         lines.push(t!("flow.go_on", run = id));

@@ -24,6 +24,7 @@ mod progress;
 mod prove;
 mod review;
 mod setup;
+mod tasks;
 mod undo;
 
 pub use dispatch::main;

@@ -6,7 +6,7 @@ use crate::workflow::engine::BudgetChoice;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct RunOptions {
     /// Set a variable; `test_command=...` replaces the test command
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_variable)]

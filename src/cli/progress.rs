@@ -6,6 +6,8 @@ use crate::base::{Message, msg, t, text};
 use crate::protocol::{self, Channel, TranscriptItem};
 use crate::review::Verdict;
 use crate::workflow::blind::TESTER;
+use crate::workflow::family;
+use crate::workflow::graph::GraphEvent;
 use crate::workflow::{
     Ending, Event, GateResult, HostEvent, Outcome, Run, Status, Task, TurnEnd, Worked,
 };
@@ -147,12 +149,41 @@ impl Printer {
                 self.emit(json!({"type": "waiting", "step": step, "until": until}));
             }
             Event::Host(event) => self.waited(event),
+            Event::Child { child, event } => self.child_moved(run, *child, event),
             Event::Left { status } => {
                 let left = run.last_position().map(|position| &position.step);
                 self.emit(json!({"type": "step_ended", "step": left, "status": status}));
             }
             _ => {}
         }
+    }
+
+    fn child_moved(&self, run: &Run, at: usize, event: &GraphEvent) {
+        let lines = family::children(run, true);
+        let Some(line) = lines.get(at) else { return };
+        let state = match event {
+            GraphEvent::Crossed { .. } => return,
+            GraphEvent::Seen(standing) if standing.question.is_none() => return,
+            GraphEvent::Seen(_) => "asked",
+            GraphEvent::Started { .. } => "started",
+            GraphEvent::Resumed => "resumed",
+            GraphEvent::Ended(_) => "ended",
+            GraphEvent::Merging { .. } => "merging",
+            GraphEvent::Clashed { .. } => "conflict",
+            GraphEvent::SentBack => "sent_back",
+            GraphEvent::Refused { .. } => "refused",
+            GraphEvent::Landed { .. } => "landed",
+            GraphEvent::Chosen { .. } => "won",
+        };
+        output::progress(&history::child_line(line));
+        if matches!(
+            event,
+            GraphEvent::Ended(_) | GraphEvent::Clashed { .. } | GraphEvent::Refused { .. }
+        ) && let Some(reason) = line.child.reasons.last()
+        {
+            output::progress(&textwrap::indent(&reason.to_string(), "    "));
+        }
+        self.emit(json!({"type": "child", "id": line.node.id, "run": line.child.run, "event": state, "status": line.status}));
     }
 
     fn waited(&self, event: &HostEvent) {

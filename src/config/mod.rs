@@ -7,7 +7,7 @@
 
 mod agents;
 pub mod agents_md;
-mod asset;
+pub mod asset;
 pub mod assets;
 pub mod detect;
 pub mod devflow;

@@ -46,7 +46,16 @@ const TURN_VARIABLES: &[&str] = &[
 ];
 
 /// The templates in `templates/`, and the variables that each may use.
-const NAMED: [(&str, &[&str]); 21] = [
+const NAMED: [(&str, &[&str]); 24] = [
+    (
+        "split",
+        &["instructions", "request", "titles", "earlier", "remark"],
+    ),
+    ("task", &["request", "landed", "others"]),
+    (
+        "merge",
+        &["conflicts", "failed", "landed", "theirs", "ours"],
+    ),
     (
         "blind-tests",
         &[
@@ -141,6 +150,9 @@ const NAMED: [(&str, &[&str]); 21] = [
             "files",
             "authors",
             "steps",
+            "children",
+            "children_title",
+            "race",
             "total",
         ],
     ),

@@ -13,6 +13,7 @@ mod history;
 mod index;
 mod lfs;
 pub mod logs;
+mod merging;
 mod moves;
 mod objects;
 mod own_output;

@@ -47,12 +47,24 @@ async fn commission_as_chosen(
     work: Work,
     messages: Vec<String>,
 ) -> Result<Option<Launched>> {
-    let hosting = Hosting {
+    commission(
+        project,
+        context.events(),
+        work,
+        as_chosen(project, context),
+        messages,
+    )
+    .await
+}
+
+/// The autonomy, the models and the language of this process.
+pub fn as_chosen(project: &Project, context: &Context) -> Hosting {
+    Hosting {
         autonomy: context.services.policy.autonomy(),
         choices: project.choose(|choices| choices.clone()),
         language: strings::language(),
-    };
-    commission(project, context.events(), work, hosting, messages).await
+        is_unattended: false,
+    }
 }
 
 fn log(project: &Project) -> std::path::PathBuf {
@@ -64,7 +76,8 @@ fn died(project: &Project) -> Problem {
         .hint(msg!("host.read_log", path = log(project).display()))
 }
 
-pub(super) async fn commission(
+/// `None` if the run has reached its end already.
+pub async fn commission(
     project: &Project,
     events: &EventSink,
     work: Work,

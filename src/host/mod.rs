@@ -13,9 +13,10 @@ pub mod orders;
 pub mod process;
 mod relay;
 mod serving;
+mod watch;
 mod wire;
 
-pub use connection::Connection;
 pub use follower::{Followed, Follower};
 pub use serving::Host;
-pub use wire::{Order, closed};
+pub use watch::Watch;
+pub use wire::{Order, Work, closed};

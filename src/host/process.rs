@@ -10,6 +10,7 @@ use crate::base::{Problem, Result, msg, strings};
 use crate::devflow;
 use crate::project::{Project, Workspace};
 use crate::protocol::{Delivery, Event, EventSink};
+use crate::runner::Conduct;
 use crate::runner::{self, Context, Driver, Resume, Resumed};
 use crate::sys::signals::Signals;
 use crate::sys::{detached, helpers};
@@ -30,7 +31,7 @@ struct Ready {
 }
 
 /// Its commission comes on standard input, which is a socket. Whoever sent it is its first follower.
-pub async fn main(mut project: Project) -> Result<()> {
+pub async fn main(mut project: Project, conduct: Conduct) -> Result<()> {
     let stream = detached::settle_in()
         .map_err(|error| Problem::new(msg!("host.not_for_people", error = error)))?;
     let (mut incoming, outgoing) = wire::split(stream);
@@ -47,7 +48,7 @@ pub async fn main(mut project: Project) -> Result<()> {
     project.places = scratch.unwrap_or(project.places);
     project.choose(|choices| *choices = hosting.choices.clone());
     strings::set_language(hosting.language);
-    let (events, deliveries) = EventSink::new(true);
+    let (events, deliveries) = EventSink::new(!hosting.is_unattended);
     let context = devflow::context(Services::new(events), CancellationToken::new());
     context.services.policy.set_autonomy(hosting.autonomy);
     stop_on_interrupt(&context)?;
@@ -73,7 +74,7 @@ pub async fn main(mut project: Project) -> Result<()> {
     }
     let starter = relay.clients.add(incoming, outgoing);
     relay.follow(starter);
-    let driver = driver.in_background(hosting);
+    let driver = driver.in_background(hosting).conducting(conduct);
     host.serve(driver, &context, relay, orders, is_demo.then_some(starter))
         .await;
     Ok(())

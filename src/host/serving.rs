@@ -157,7 +157,8 @@ impl Host {
 }
 
 fn announce_end(relay: &mut Relay, run: &Run) {
-    if run.ending.is_some() {
+    // A child's end is its parent's to tell.
+    if run.ending.is_some() && run.start.parent.is_none() {
         relay
             .notifier
             .notify(run.status(false), &summary::headline(run, false));

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 
 const OPEN: &str = "open";
+/// In the folder of a run that has a parent.
+const CHILD: &str = "child";
 
 /// The runs of one project, as seen from one of its work trees.
 #[derive(Debug, Clone)]
@@ -116,8 +118,15 @@ impl Store {
         Ok(runs)
     }
 
+    /// Without the children of other runs.
+    pub fn top_level(&self) -> Result<Vec<RunFolder>> {
+        let mut runs = self.list()?;
+        runs.retain(|run| !run.is_child());
+        Ok(runs)
+    }
+
     pub fn latest(&self) -> Result<Option<RunFolder>> {
-        Ok(self.list()?.into_iter().next())
+        Ok(self.list()?.into_iter().find(|run| !run.is_child()))
     }
 
     /// The run whose id starts with `wanted`, or else the latest.
@@ -152,11 +161,15 @@ impl Store {
     ) -> Result<(Journal, WriteLock)> {
         // A clock that was set back must not make an older run the latest.
         let after_latest = self
-            .latest()?
-            .and_then(|latest| latest.order())
+            .list()?
+            .first()
+            .and_then(RunFolder::order)
             .map_or(0, |order| order.saturating_add(1));
         let folder = self.run_folder(format!("{:013}-{run}", first.at.max(after_latest)));
         files::create_dir(&folder.path)?;
+        if matches!(first.events.first(), Some(Event::Began(start)) if start.parent.is_some()) {
+            files::replace(&folder.path.join(CHILD), b"")?;
+        }
         let lock = folder.write_lock(cancel)?;
         let file = lines::Appender::create(&folder.journal(), first)?;
         let mut reader = folder.reader();
@@ -182,6 +195,10 @@ impl RunFolder {
 
     pub fn id(&self) -> &str {
         self.name().split_once('-').map_or("", |(_, id)| id)
+    }
+
+    pub fn is_child(&self) -> bool {
+        self.path.join(CHILD).exists()
     }
 
     /// About when it began.

@@ -27,6 +27,8 @@ pub struct Project {
     choices: Arc<Mutex<Choices>>,
     /// Tells this process's run from the user's others, so that each can have its own ports.
     pub slot: Option<usize>,
+    /// The id that this process's run has in its parent.
+    pub task: Option<String>,
 }
 
 impl Project {
@@ -53,6 +55,7 @@ impl Project {
             original: None,
             choices: Arc::default(),
             slot: None,
+            task: None,
         }
     }
 
@@ -92,6 +95,7 @@ impl Project {
         Self {
             choices: self.choices.clone(),
             slot: self.slot,
+            task: self.task.clone(),
             places: self.places.clone(),
             ..Self::at(&self.places.root)
         }

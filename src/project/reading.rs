@@ -33,7 +33,7 @@ pub fn changed_since(project: &Project, run: &Run) -> Vec<String> {
 
 fn compare(project: &Project, repo: &Repo, run: &Run, sealed: &Tree) -> Result<Vec<String>> {
     let now = match run.worktree_outcome {
-        Some(WorktreeOutcome::Discarded) => None,
+        Some(WorktreeOutcome::Discarded | WorktreeOutcome::Landed) => None,
         // Once it is merged and deleted, the branch has nothing more to say.
         Some(WorktreeOutcome::Kept) => {
             Worktree::of_run(project, run).and_then(|worktree| worktree.committed_tree())

@@ -69,6 +69,9 @@ impl Workspace {
         if let Some(slot) = self.project.slot {
             launch.env.insert("DEVDECK_SLOT".into(), slot.to_string());
         }
+        if let Some(task) = &self.project.task {
+            launch.env.insert("DEVDECK_TASK".into(), task.clone());
+        }
         if !role.is_empty() {
             launch
                 .env

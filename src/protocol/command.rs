@@ -81,6 +81,19 @@ pub enum Command {
     CancelRun {
         run: String,
     },
+    /// With what was typed after the command's name.
+    StartTasks(String),
+    StartRace(String),
+    /// These two are about the entrant at this place in a race.
+    Compare {
+        run: String,
+        at: usize,
+    },
+    Pick {
+        run: String,
+        at: usize,
+    },
+    Stats,
     /// Without a run, these three are about the latest.
     ContinueRun {
         run: Option<String>,

@@ -122,6 +122,9 @@ pub enum Event {
     RunsGoing(Vec<RunRow>),
     /// By its id. There is no run if its journal cannot be read.
     RunPreview(String, Option<Box<Run>>),
+    /// Two entrants of a race, each with its name and its diff.
+    Compared(Box<[(String, String); 2]>),
+    Stats(Vec<String>),
     /// For the terminal's clipboard.
     Clipboard(String),
     /// Shown until the next key.
@@ -206,6 +209,8 @@ pub struct RunRow {
     /// The latest of its tests, or else of its checks, in a word or two.
     pub evidence: String,
     pub has_question: bool,
+    /// Its parent stands for it, unless it has a question.
+    pub is_child: bool,
     /// Its worktree is still to be applied, kept or discarded.
     pub has_worktree: bool,
     /// It has stopped, and the user has not been told.
@@ -269,6 +274,7 @@ pub enum BusyReason {
     Settings,
     Grill,
     Prd,
+    Split,
     Review,
     Commit,
     Shell,

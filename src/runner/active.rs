@@ -13,6 +13,8 @@ use crate::turn::Hold;
 use crate::workflow::Run;
 use crate::workflow::blind::Written;
 use crate::workflow::engine::Input;
+use crate::workflow::engine::Resumption;
+use futures::future::BoxFuture;
 use std::collections::BTreeSet;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
@@ -34,6 +36,9 @@ impl Deferred {
         }
     }
 }
+
+/// Runs the children of a parent until none is going. That takes hosts, which lie above this module.
+pub type Conduct = for<'a> fn(&'a mut ActiveRun, Resumption) -> BoxFuture<'a, Result<()>>;
 
 pub struct ActiveRun {
     pub workspace: Workspace,

@@ -1,6 +1,6 @@
 //! Driving a run: perform the task that is due, tell the engine, journal what it decides.
 
-use super::active::ActiveRun;
+use super::active::{ActiveRun, Conduct};
 use super::record::Record;
 use super::{blind, gates, questions, queueing, spending, turns, worktrees};
 use crate::base::{Message, Problem, Result, msg};
@@ -25,6 +25,7 @@ pub struct Driver {
     hosting: Option<Hosting>,
     /// Absent while the run has yet to wait for it.
     work_tree: Option<Lock>,
+    conduct: Option<Conduct>,
 }
 
 /// Reaches a run from outside while it goes.
@@ -53,7 +54,13 @@ impl RunHandle {
 }
 
 impl Driver {
-    pub fn new(workspace: Workspace, record: Record, work_tree: Option<Lock>) -> Self {
+    pub fn new(mut workspace: Workspace, record: Record, work_tree: Option<Lock>) -> Self {
+        workspace.project.task = record
+            .run
+            .start
+            .parent
+            .as_ref()
+            .map(|parent| parent.node.clone());
         let (messages, inbox) = mpsc::unbounded_channel();
         for message in &record.run.host.unheard {
             messages
@@ -79,6 +86,7 @@ impl Driver {
             resumption: None,
             hosting: None,
             work_tree,
+            conduct: None,
         }
     }
 
@@ -97,6 +105,13 @@ impl Driver {
     pub fn in_background(self, hosting: Hosting) -> Self {
         Self {
             hosting: Some(hosting),
+            ..self
+        }
+    }
+
+    pub fn conducting(self, conduct: Conduct) -> Self {
+        Self {
+            conduct: Some(conduct),
             ..self
         }
     }
@@ -128,6 +143,7 @@ impl Driver {
             resumption,
             hosting,
             mut work_tree,
+            conduct,
             ..
         } = self;
         let events = active.events().clone();
@@ -138,7 +154,7 @@ impl Driver {
         );
         events.emit(Event::RunOpened(Box::new(active.run().clone())));
         if let Err(problem) =
-            advance_to_stop(&mut active, resumption, hosting, &mut work_tree).await
+            advance_to_stop(&mut active, resumption, hosting, conduct, &mut work_tree).await
         {
             tracing::error!(%problem, "the run cannot go on");
             active.record.stop_for(&problem);
@@ -177,8 +193,10 @@ async fn advance_to_stop(
     active: &mut ActiveRun,
     resumption: Option<Resumption>,
     hosting: Option<Hosting>,
+    conduct: Option<Conduct>,
     work_tree: &mut Option<Lock>,
 ) -> Result<()> {
+    let for_children = resumption.clone().unwrap_or_default();
     if let Some(mut resumption) = resumption {
         turns::settle_open_turn(active).await?;
         questions::take_edited_plan(active)?;
@@ -199,6 +217,14 @@ async fn advance_to_stop(
             return active.feed(Input::Cancel);
         }
     }
+    if let Some(conduct) = conduct.filter(|_| active.run().due == Task::Children) {
+        conduct(active, for_children).await?;
+        if active.run().ending.is_some() {
+            return Ok(());
+        }
+        worktrees::move_in(active).await?;
+    }
+    worktrees::fill(active).await?;
     if !matches!(active.run().due, Task::Ask { .. }) {
         queueing::take_place(active).await?;
     }
@@ -236,7 +262,7 @@ async fn perform_due(active: &mut ActiveRun) -> Result<()> {
             gates::check(active, just_seen).await
         }
         Task::Ask { question } => questions::ask(active, &question).await,
-        Task::Nothing => Err(Problem::new(msg!("reason.no_step"))),
+        Task::Nothing | Task::Children => Err(Problem::new(msg!("reason.no_step"))),
     }
 }
 

@@ -2,6 +2,8 @@
 
 use super::context::Context;
 use super::driver::Driver;
+use super::family;
+use super::preflight::{check_agents, preflight};
 use super::record::Record;
 use super::request::{self, REQUEST_LIMIT, Request, Resume};
 use super::{spending, worktrees};
@@ -20,42 +22,6 @@ pub enum Resumed {
     Going(Box<Driver>),
     /// The run had reached its end already.
     Complete(Box<Run>),
-}
-
-/// The workflow as it is on disk now, with every agent that it needs found.
-pub fn preflight(
-    workspace: &Workspace,
-    workflow: &str,
-    agent: Option<&str>,
-    warnings: &mut Vec<Problem>,
-) -> Result<Setup> {
-    let setup = Setup::load(&workspace.assets, &workspace.settings, workflow, warnings)?;
-    check_agents(workspace, &setup, agent, warnings)?;
-    Ok(setup)
-}
-
-fn check_agents(
-    workspace: &Workspace,
-    setup: &Setup,
-    chosen: Option<&str>,
-    warnings: &mut Vec<Problem>,
-) -> Result<()> {
-    workspace.follow_up_template()?;
-    workspace.guard()?;
-    if let Some(name) = chosen {
-        workspace.settings.agent_named(name)?;
-    }
-    let mut caveats = BTreeSet::new();
-    for role in setup.roles.keys() {
-        caveats.extend(
-            workspace
-                .agent(role, chosen)?
-                .spec
-                .caveats(&workspace.project.places),
-        );
-    }
-    warnings.extend(caveats.into_iter().map(Problem::new));
-    Ok(())
 }
 
 fn check_request(request: &Request, setup: &Setup) -> Result<()> {
@@ -143,10 +109,11 @@ fn announce(events: &EventSink, warnings: &[Problem], blind_spots: &BTreeSet<Mes
 
 pub fn start(mut workspace: Workspace, context: &Context, mut request: Request) -> Result<Driver> {
     let events = context.events();
+    let mut warnings = Vec::new();
+    family::prepare(&mut workspace, &mut request, &mut warnings)?;
     let project = &workspace.project;
     request.prompt = workspace.hide_keys(request.prompt);
     request.title = request.title.map(|title| workspace.hide_keys(title));
-    let mut warnings = Vec::new();
     let setup = preflight(
         &workspace,
         &request.workflow,
@@ -171,11 +138,15 @@ pub fn start(mut workspace: Workspace, context: &Context, mut request: Request) 
     let has_worktree = request.has_worktree;
     let may_queue = request.queues && !has_worktree;
     let tester = tester_for(&workspace, &request, &setup, &mut warnings)?;
-    let mut start = request.into_start(request::new_id(), setup);
+    let (id, base) = match &request.child {
+        Some(child) => (child.run.clone(), Some(child.base.clone())),
+        None => (request::new_id(), None),
+    };
+    let mut start = request.into_start(id, setup);
     start.budget = budget;
     start.tester = tester;
     if has_worktree {
-        start.worktree = Some(worktrees::plan(project, &start, events)?);
+        start.worktree = Some(worktrees::plan(project, &start, base, events)?);
     }
     let work_tree = if may_queue {
         // It takes its place in the line, behind any that wait already.
@@ -202,7 +173,7 @@ pub fn start(mut workspace: Workspace, context: &Context, mut request: Request) 
     }
     announce(events, &warnings, &blind_spots);
     // The journal comes first, so that no worktree is ever without its run.
-    workspace.project = worktrees::enter(project, &run, events)?;
+    workspace.project = worktrees::enter_to_work(project, &run, events)?;
     let record = Record::new(&workspace.project, context, journal, run);
     Ok(Driver::new(workspace, record, work_tree).having_warned(blind_spots))
 }
@@ -285,10 +256,13 @@ pub fn resume(mut workspace: Workspace, context: &Context, resume: Resume) -> Re
             Problem::new(msg!("blind.none_to_keep", run = run.id())).hint(msg!("blind.how_to_get"))
         );
     }
-    if run.is_complete() && run.worktree_outcome.is_some() {
+    if run.is_complete() && run.worktree_outcome.is_some() && changes.pick.is_none() {
         return Ok(Resumed::Complete(Box::new(record.run)));
     }
-    workspace.project = worktrees::enter(&workspace.project, run, events)?;
+    workspace.project = worktrees::enter_to_work(&workspace.project, run, events)?;
+    if let Some(pick) = changes.pick {
+        family::check_pick(&workspace.project, run, pick)?;
+    }
     // Up to now its user could edit it in place.
     let adopt = adopt || run.outside;
     let has_more_to_prove = || {
@@ -297,6 +271,8 @@ pub fn resume(mut workspace: Workspace, context: &Context, resume: Resume) -> Re
             || changes.has_accepted_failures
             || !run.evidence.unseen.outside_git.is_empty()
             || changes.notes.is_some()
+            || changes.rebase.is_some()
+            || changes.pick.is_some()
             || changes.answer.is_some()
             || changes.keeps_blind_tests
             || (events.attended && !run.evidence.weakened.is_empty())
@@ -310,7 +286,10 @@ pub fn resume(mut workspace: Workspace, context: &Context, resume: Resume) -> Re
     let mut warnings = Vec::new();
     let agent = changes.agent.as_deref().or(run.start.agent.as_deref());
     let setup = changes.adopt.as_ref().unwrap_or(&run.start.setup);
-    check_agents(&workspace, setup, agent, &mut warnings)?;
+    // A race's entrants each check their own.
+    if !run.is_race() {
+        check_agents(&workspace, setup, agent, &mut warnings)?;
+    }
     let budget = changes.budget.applied_to(run.start.budget);
     let blind_spots = spending::blind_spots(&workspace, setup, agent, budget)?;
     announce(events, &warnings, &blind_spots);

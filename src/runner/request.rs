@@ -4,6 +4,7 @@ use crate::base::text;
 use crate::config::Tailoring;
 use crate::sys::files::MIB;
 use crate::workflow::engine::{BudgetChoice, Resumption};
+use crate::workflow::graph::{Graph, Parent};
 use crate::workflow::{Mode, Setup, Start};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -32,6 +33,18 @@ pub struct Request {
     pub blind_tests: bool,
     /// If another run has the work tree, this one waits for it.
     pub queues: bool,
+    /// Present if its children are to do the work.
+    pub graph: Option<Graph>,
+    pub child: Option<AsChild>,
+}
+
+/// What a parent decides about the run that it starts.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AsChild {
+    pub run: String,
+    /// The commit that its worktree begins at.
+    pub base: String,
+    pub parent: Parent,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -60,6 +73,8 @@ impl Request {
             has_worktree: false,
             blind_tests: false,
             queues: false,
+            graph: None,
+            child: None,
         }
     }
 
@@ -79,6 +94,8 @@ impl Request {
             budget: None,
             worktree: None,
             tester: None,
+            graph: self.graph.map(Arc::new),
+            parent: self.child.map(|child| child.parent),
             setup: Arc::new(setup),
         }
     }

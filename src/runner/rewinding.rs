@@ -38,6 +38,10 @@ pub fn previous(run: &Run) -> Option<usize> {
 }
 
 pub(super) fn plan(project: &Project, run: &Run, visit: usize) -> Result<Plan> {
+    if run.start.graph.is_some() || run.rebased.is_some() {
+        return Err(Problem::new(msg!("graph.no_rewind"))
+            .hint(msg!("graph.discard_instead", run = run.id())));
+    }
     let repo = project.git()?;
     let mut turns = Vec::new();
     for turn in run.turns_since(visit) {

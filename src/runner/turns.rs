@@ -243,13 +243,11 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
 
     let shows_calls = agent.spec.protocol != Protocol::Command;
     let agent_name = agent.spec.name.clone();
-    context.events().meter(
-        &role,
-        Meter::Agent {
-            name: agent_name.clone(),
-            asks: agent.asks(),
-        },
-    );
+    let meter = Meter::Agent {
+        name: agent_name.clone(),
+        asks: agent.asks(),
+    };
+    context.events().meter(&role, meter);
     recorder
         .record(TranscriptItem::Prompt(prompt.clone()))
         .await;
@@ -264,11 +262,8 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
     );
 
     let mut tools = agent_tools();
-    let mut session = Session::start(
-        tools.equip(agent)?,
-        launch,
-        recorder.path().with_extension("stderr.log"),
-    );
+    let errors = recorder.path().with_extension("stderr.log");
+    let mut session = Session::start(tools.equip(agent)?, launch, errors);
     session.attach(images);
     let budget_stop = CancellationToken::new();
     let mut first_failure = None;

@@ -3,6 +3,7 @@
 use super::active::ActiveRun;
 use super::context::Context;
 use super::record::Record;
+use crate::base::ToMessage;
 use crate::base::{Message, Problem, Result, msg, t, text};
 use crate::check::{self, Interruption};
 use crate::commit::{Changes, Plan, Scope, batch};
@@ -13,23 +14,35 @@ use crate::project::{
 use crate::protocol::EventSink;
 use crate::sys::{blocking, files};
 use crate::undo::About;
+use crate::workflow::Task;
 use crate::workflow::engine::{Input, TurnResult};
+use crate::workflow::family;
 use crate::workflow::{Run, Start, WorktreeOutcome, WorktreePlace, summary};
 use std::path::{Path, PathBuf};
 
 /// In the worktree's own git directory, once it is set up.
 const READY: &str = "devdeck-ready";
 
-/// Where the worktree of a new run will be.
-pub(super) fn plan(project: &Project, start: &Start, events: &EventSink) -> Result<WorktreePlace> {
+/// Where the worktree of a new run will be. Without a `base`, it begins at the last commit.
+pub(super) fn plan(
+    project: &Project,
+    start: &Start,
+    base: Option<String>,
+    events: &EventSink,
+) -> Result<WorktreePlace> {
     let repo = project.git()?;
-    let base = repo.head()?;
     let name = format!("{}-{}", text::slug(&start.title), start.run);
     let Worktree { folder, branch, .. } =
         Worktree::new(project, &start.run, name.trim_start_matches('-'))?;
-    if repo.unkept_snapshot()?.tree != repo.tree_of(&base)? {
-        events.notice(msg!("worktree.without_edits"));
-    }
+    let base = if let Some(base) = base {
+        base
+    } else {
+        let head = repo.head()?;
+        if repo.unkept_snapshot()?.tree != repo.tree_of(&head)? {
+            events.notice(msg!("worktree.without_edits"));
+        }
+        head
+    };
     Ok(WorktreePlace {
         folder,
         branch,
@@ -39,7 +52,7 @@ pub(super) fn plan(project: &Project, start: &Start, events: &EventSink) -> Resu
 
 /// The project at work where `run` works. A worktree that is not there is made, with the run's
 /// last snapshot in it.
-pub(super) fn enter(project: &Project, run: &Run, events: &EventSink) -> Result<Project> {
+pub fn enter(project: &Project, run: &Run, events: &EventSink) -> Result<Project> {
     if run.worktree_outcome.is_some() {
         return Err(
             Problem::new(msg!("error.worktree_gone", id = run.id())).hint(msg!("hint.new_run"))
@@ -67,6 +80,38 @@ pub(super) fn enter(project: &Project, run: &Run, events: &EventSink) -> Result<
         branch = place.branch
     ));
     Ok(inside)
+}
+
+/// A parent gets its worktree only once its children are done, so that its branch can move until then.
+pub(super) fn enter_to_work(project: &Project, run: &Run, events: &EventSink) -> Result<Project> {
+    if run.due == Task::Children && run.worktree_outcome.is_none() {
+        Ok(project.clone())
+    } else {
+        enter(project, run, events)
+    }
+}
+
+pub(super) async fn move_in(active: &mut ActiveRun) -> Result<()> {
+    let project = active.workspace.project.users_own();
+    let run = active.run().clone();
+    let events = active.events().clone();
+    active.workspace.project = blocking(move || enter(&project, &run, &events)).await?;
+    active.record.project = active.workspace.project.clone();
+    Ok(())
+}
+
+/// Gives the worktree the files that the journal says it has, unless that is done.
+pub(super) async fn fill(active: &mut ActiveRun) -> Result<()> {
+    let Some(rebase) = active.run().unfilled().cloned() else {
+        return Ok(());
+    };
+    active
+        .git(move |repo, _| {
+            repo.replace_files(&rebase.from, &rebase.tree)?;
+            repo.reset_to(&rebase.commit)
+        })
+        .await?;
+    active.feed(Input::Filled)
 }
 
 /// Copies in what the project needs and runs its set-up command, unless that is done.
@@ -124,7 +169,7 @@ fn find(project: &Project, id: Option<&str>, outcome: WorktreeOutcome) -> Result
         WorktreeOutcome::Applied => can_apply(project, folder),
         _ => folder.read().is_ok_and(|run| is_waiting(&run)),
     };
-    let latest = project.runs.list()?.into_iter().find(fits);
+    let latest = project.runs.top_level()?.into_iter().find(fits);
     latest.ok_or_else(no_worktree)
 }
 
@@ -151,6 +196,7 @@ pub fn settle(
     } else {
         settle_folder(workspace, &mut record, outcome)?
     };
+    lines.extend(settle_children(workspace, context, &record.run, outcome));
     let settled = project::read_run(project, &folder)?;
     workspace.write_receipt(&settled)?;
     if let Some(ending) = &settled.ending
@@ -159,6 +205,37 @@ pub fn settle(
         lines.extend(ending.reasons.last().cloned());
     }
     Ok(Message::Lines(lines))
+}
+
+/// Children's worktrees go with a parent that is discarded, or that has its winner. Others hold
+/// work that has not landed, and are named.
+fn settle_children(
+    workspace: &Workspace,
+    context: &Context,
+    parent: &Run,
+    outcome: WorktreeOutcome,
+) -> Vec<Message> {
+    let is_over = outcome == WorktreeOutcome::Discarded || parent.children.winner.is_some();
+    let mut lines = Vec::new();
+    for line in family::children(parent, false) {
+        let Some(id) = &line.child.run else { continue };
+        let child = workspace
+            .project
+            .runs
+            .find(Some(id))
+            .and_then(|folder| folder.read());
+        if !child.is_ok_and(|child| is_waiting(&child)) {
+            continue;
+        }
+        let said = if is_over {
+            settle(workspace, context, Some(id), WorktreeOutcome::Discarded)
+                .unwrap_or_else(|problem| problem.to_message())
+        } else {
+            msg!("graph.worktree_stays", run = id)
+        };
+        lines.push(msg!("error.about", subject = line.node.id, why = said));
+    }
+    lines
 }
 
 /// The copies from before a turn that a kill cut off last only once that turn has been measured.
@@ -186,6 +263,9 @@ fn settle_folder(
     let worktree = Worktree::of_run(project, &record.run).ok_or_else(no_worktree)?;
     let inside = enter(project, &record.run, &events)?;
     let mut lines = end_cut_turn(record, &inside)?;
+    if let Some(rebase) = record.run.unfilled() {
+        inside.git()?.replace_files(&rebase.from, &rebase.tree)?;
+    }
     let run = &record.run;
     let last = inside.git()?.exact_snapshot(run.id())?;
     let mut stock = Stock::of(&worktree, Some(&last))?;
@@ -202,9 +282,10 @@ fn settle_folder(
     lines.extend(match outcome {
         WorktreeOutcome::Applied => {
             let folder = &record.journal.folder;
-            apply_folder(project, folder, inside.git()?, &place, last, &mut stock)?
+            apply_folder(project, folder, inside.git()?, run, last, &mut stock)?
         }
         WorktreeOutcome::Kept => keep(workspace, &events, inside.git()?, run, &mut stock)?,
+        WorktreeOutcome::Landed => Vec::new(),
         WorktreeOutcome::Discarded => vec![msg!(
             "worktree.discarded",
             base = place.base,
@@ -214,12 +295,24 @@ fn settle_folder(
     lines.extend(stock.save_and_name(run.id())?);
 
     record.feed(Input::Settle(outcome))?;
-    let branch = if outcome == WorktreeOutcome::Kept {
+    let main = project.git()?;
+    let tip = record
+        .run
+        .children
+        .tip
+        .as_ref()
+        .filter(|tip| main.commit_of(&place.branch).as_ref() == Ok(*tip));
+    let branch = if outcome == WorktreeOutcome::Kept || tip.is_some() {
         Branch::Stays
     } else {
         Branch::Goes
     };
     lines.extend(stock.remove(branch)?);
+    // Those commits are devdeck's own, and nobody has added to them.
+    if let Some(tip) = tip.filter(|_| outcome != WorktreeOutcome::Kept) {
+        main.delete_branch(&place.branch)?;
+        lines.push(msg!("graph.commits_were", commit = format!("{tip:.12}")));
+    }
     Ok(lines)
 }
 
@@ -240,12 +333,18 @@ fn apply_folder(
     project: &Project,
     folder: &RunFolder,
     inside: &Repo,
-    place: &WorktreePlace,
+    run: &Run,
     last: Snapshot,
     stock: &mut Stock,
 ) -> Result<Vec<Message>> {
+    let place = run.start.worktree.as_ref().ok_or_else(no_worktree)?;
     let start = shared_base(project.git()?, inside, &place.base);
-    let pulled = inside.pulled_commits(&start, &place.branch)?;
+    // The branches of unfinished tasks have the landed commits too, which would make those look pulled.
+    let pulled = if run.children.tip.is_some() {
+        Vec::new()
+    } else {
+        inside.pulled_commits(&start, &place.branch)?
+    };
     let base = inside.tree_with_commits(&start, &pulled)?;
     inside.keep(&base, folder.id())?;
     let withheld = inside.withheld()?;

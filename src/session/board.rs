@@ -119,7 +119,8 @@ fn list(home: &Project, of_all: bool) -> Result<Vec<RunRow>> {
     let mut all = Vec::new();
     for project in Registry::projects(home, of_all) {
         let folders = project.runs.list()?;
-        let row = |folder: &RunFolder| match read_listed(&project, folder, folders.first()) {
+        let latest = folders.iter().find(|folder| !folder.is_child());
+        let row = |folder: &RunFolder| match read_listed(&project, folder, latest) {
             Ok(run) => {
                 let is_live = run.ending.is_none() && folder.is_live();
                 rows::of_run(home, &project, &run, is_live)

@@ -17,6 +17,7 @@ mod review;
 mod service;
 mod settings;
 mod stored;
+mod tasks;
 mod undoing;
 mod unsent;
 mod watching;

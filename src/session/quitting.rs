@@ -13,7 +13,7 @@ use crate::sys::blocking;
 /// Each with its line in a list. A run in another terminal's foreground belongs to that terminal.
 fn in_background(project: &Project) -> Vec<(RunFolder, String)> {
     let mut folders = project.runs.open_runs();
-    folders.retain(|folder| folder.socket().is_some());
+    folders.retain(|folder| folder.socket().is_some() && !folder.is_child());
     folders.sort();
     let listed = |folder: RunFolder| {
         let run = folder

@@ -10,6 +10,7 @@ use super::commit::GitCommand;
 use super::launched::{Launched, RunNews};
 use super::review::{AgentReview, PaneRequest, Watching};
 use super::settings::SettingsCommands;
+use super::tasks;
 use super::watching::Watcher;
 use super::{instructions, recall, resuming, review, undoing, unsent, wizard};
 use crate::base::{Result, msg};
@@ -340,13 +341,7 @@ impl Service {
             Command::NewChat => send(&self.chat_requests, ChatRequest::StartNew),
             Command::ExportChat(file) => send(&self.chat_requests, ChatRequest::Export(file)),
             Command::ReopenChat => send(&self.chat_requests, ChatRequest::Reopen(None)),
-            Command::Shell(command, tells_agent) => {
-                let request = ChatRequest::Shell {
-                    command,
-                    tells_agent,
-                };
-                send(&self.chat_requests, request);
-            }
+            Command::Shell(command, tells_agent) => self.run_shell(command, tells_agent),
             Command::Chat(message) => self.tell_chat(message),
             Command::Review(subject, typed) => self.review_in_chat(subject, typed),
             Command::Reviewing(request) => self.review(request),
@@ -370,6 +365,13 @@ impl Service {
             Command::StopTurn { run } => _ = self.order(&run, Order::Hold(Hold::Stop)),
             Command::GoOn { run } => _ = self.order(&run, Order::Hold(Hold::GoOn)),
             Command::CancelRun { run } => self.cancel_run(run),
+            Command::StartTasks(typed) => self.start_tasks(typed),
+            Command::StartRace(typed) => self.launch(tasks::start_race(project, context, typed)),
+            Command::Compare { run, at } => {
+                self.fetch(move |project| tasks::compare(project, &run, at));
+            }
+            Command::Pick { run, at } => self.launch(tasks::pick(project, context, run, at)),
+            Command::Stats => self.fetch(tasks::stats),
             Command::FixFindings { run } => {
                 self.launch(review::fix_findings(project, context, run));
             }
@@ -401,6 +403,14 @@ impl Service {
         }
     }
 
+    fn run_shell(&self, command: String, tells_agent: bool) {
+        let request = ChatRequest::Shell {
+            command,
+            tells_agent,
+        };
+        send(&self.chat_requests, request);
+    }
+
     fn start_wizard(&mut self, name: String, task: String) {
         let chat = self.chat_transcript.borrow().clone();
         let (remarks, remarked) = mpsc::unbounded_channel();
@@ -416,6 +426,21 @@ impl Service {
             self.side_turn.clone(),
             remarked,
         ));
+    }
+
+    fn start_tasks(&mut self, typed: String) {
+        let project = self.project.clone();
+        let context = self.context.clone();
+        let turn = self.side_turn.clone();
+        self.launch(async move {
+            let listing = tasks::Listing {
+                workspace: Workspace::open(&project)?,
+                context,
+                turn,
+                variables: BTreeMap::new(),
+            };
+            listing.open(&typed).await
+        });
     }
 
     fn tell_wizard(&self, message: String) {

@@ -4,6 +4,7 @@ use super::widgets::{Cached, LayoutKey, Scroll, Transcript, edit};
 use crate::agent::{ToolCall, ToolKind, ToolStatus};
 use crate::evidence::results::Counts;
 use crate::protocol::TranscriptItem;
+use crate::workflow::graph::Child;
 use crate::workflow::{Activity, ActivityKind, Entry, Event, Run, Status};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -129,6 +130,8 @@ pub enum Driver {
 /// What the pane beside a run's tree shows.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 pub enum Subject {
+    /// By its place in the graph.
+    Child(usize),
     Activity(usize),
     Summary,
 }
@@ -331,9 +334,12 @@ impl RunView {
     fn subjects(&self) -> impl DoubleEndedIterator<Item = Subject> {
         let activities = self.run.activities.iter().enumerate();
         let summary = (!self.is_going()).then_some(Subject::Summary);
-        activities
+        let listed = activities
             .filter(|(_, activity)| is_listed(activity))
-            .map(|(at, _)| Subject::Activity(at))
+            .map(|(at, _)| Subject::Activity(at));
+        (0..self.run.children.all.len())
+            .map(Subject::Child)
+            .chain(listed)
             .chain(summary)
     }
 
@@ -346,8 +352,20 @@ impl RunView {
         pointed
             .map(|(at, _)| Subject::Activity(*at))
             .or(self.chosen)
-            .or_else(|| self.subjects().next_back())
+            .or_else(|| self.current())
             .unwrap_or(Subject::Activity(0))
+    }
+
+    /// What the selection is on while it follows the run.
+    fn current(&self) -> Option<Subject> {
+        let children = &self.run.children.all;
+        let asking = children.iter().position(|child| child.question().is_some());
+        let going = asking
+            .or(children.iter().position(Child::is_going))
+            .filter(|_| self.is_going());
+        going
+            .map(Subject::Child)
+            .or_else(|| self.subjects().next_back())
     }
 
     pub fn select(&mut self, step: isize) {
@@ -358,8 +376,11 @@ impl RunView {
             self.subjects().find(|other| *other > current)
         };
         self.chosen = next.or(self.chosen);
+        self.summary_scroll = Scroll::default();
         // Coming back to the last row follows the run again.
-        if self.chosen == self.subjects().next_back() {
+        if self.chosen == self.subjects().next_back()
+            && !matches!(self.chosen, Some(Subject::Child(_)))
+        {
             self.chosen = None;
         }
     }
@@ -367,7 +388,7 @@ impl RunView {
     pub fn selected_transcript(&mut self) -> Option<&mut Transcript> {
         match self.selected() {
             Subject::Activity(at) => self.transcripts.get_mut(&at),
-            Subject::Summary => None,
+            Subject::Child(_) | Subject::Summary => None,
         }
     }
 }

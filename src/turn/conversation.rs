@@ -420,7 +420,7 @@ impl Conversation<'_> {
                 self.confirm(text, heard, exchange).await;
             }
             Woken::Report(Some(Report::Dialog { form, answer })) => {
-                self.put_to_user(form, answer, exchange).await
+                self.put_to_user(form, answer, exchange).await;
             }
             Woken::Report(Some(report)) => self.show(report, exchange).await,
         }

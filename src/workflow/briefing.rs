@@ -40,6 +40,7 @@ impl Briefing {
             "prompt" => Some(run.bare_request()),
             _ => run.variable(name),
         });
+        let task = with_surroundings(run, &task);
         let request = run.request_beside(step);
         let (request, _) = said::split_request(&request);
         let checks = run
@@ -98,6 +99,20 @@ fn later_steps(run: &Run) -> Vec<String> {
         !run.is_switched_off(position) && step.work.is_some() && !step.is_workers()
     });
     ahead.iter().map(|(_, step)| step.name.clone()).collect()
+}
+
+/// A child's task, with the larger work that it is part of, and with a merge that it has to mend.
+fn with_surroundings(run: &Run, task: &str) -> String {
+    let mut parts = vec![task.trim()];
+    parts.extend(
+        run.start
+            .parent
+            .as_ref()
+            .map(|parent| parent.context.as_str()),
+    );
+    parts.extend(run.rebased.as_ref().map(|rebased| rebased.to.note.as_str()));
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n\n")
 }
 
 fn failed_gate(gate: &GateResult) -> Value {

@@ -2,12 +2,14 @@
 //! on what a later release's engine would decide.
 
 use super::criteria::Criterion;
+use super::graph::{Graph, GraphEvent, Parent, Rebase};
 use super::hosting::HostEvent;
-use super::{Closing, GateResult, GateStatus, Position, Setup, Tally};
+use super::status::{Ending, Status};
+use super::{Closing, GateResult, Position, Setup, Tally};
 use super::{blind, said};
+use crate::base::Message;
 use crate::base::text;
 use crate::base::usage::{Budget, Usage};
-use crate::base::{Message, t};
 use crate::config::Places;
 use crate::config::Tailoring;
 use crate::evidence::new_code::Suspect;
@@ -234,6 +236,15 @@ pub enum Event {
         worktree_outcome: WorktreeOutcome,
     },
     Host(Box<HostEvent>),
+    /// About the child at this place in the graph.
+    Child {
+        child: usize,
+        event: Box<GraphEvent>,
+    },
+    /// The work is now that of this tree, on another commit.
+    Rebased(Box<Rebase>),
+    /// The worktree has those files.
+    Filled,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -258,6 +269,8 @@ pub enum WorktreeOutcome {
     Applied,
     Kept,
     Discarded,
+    /// Its work is a commit on its parent's branch.
+    Landed,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -281,6 +294,11 @@ pub struct Start {
     /// Present if the run is to have blind tests.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tester: Option<blind::Tester>,
+    /// Present if its children do the work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub graph: Option<Arc<Graph>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Parent>,
     pub setup: Arc<Setup>,
 }
 
@@ -312,6 +330,8 @@ pub enum Task {
     },
     Baseline,
     FinalGates,
+    /// The runs of its graph.
+    Children,
     Nothing,
 }
 
@@ -379,41 +399,6 @@ pub struct Worked {
     pub cut: Option<Cut>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Pending,
-    Running,
-    Passed,
-    Unverified,
-    Failed,
-    Skipped,
-    Paused,
-    Cancelled,
-    /// The process was killed.
-    Interrupted,
-    /// It goes on when a person has answered.
-    Waiting,
-    /// It goes on when its turn has come.
-    Queued,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Passed,
-    Failed,
-    Paused,
-    Unverified,
-    Cancelled,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Ending {
-    pub outcome: Outcome,
-    pub reasons: Vec<Message>,
-}
-
 impl Start {
     /// The name of the run's file in one of the output folders, relative to the project.
     pub fn output_file(&self, folder: &str, began_at: u64) -> String {
@@ -440,77 +425,8 @@ impl Task {
             Task::Ask { .. } => "ask",
             Task::Baseline => "baseline",
             Task::FinalGates => "final_gates",
+            Task::Children => "children",
             Task::Nothing => "nothing",
-        }
-    }
-}
-
-impl Outcome {
-    pub fn exit_code(self) -> u8 {
-        match self {
-            Outcome::Passed => 0,
-            Outcome::Failed => 1,
-            Outcome::Paused => 3,
-            Outcome::Unverified => 4,
-            Outcome::Cancelled => 130,
-        }
-    }
-
-    pub fn status(self) -> Status {
-        match self {
-            Outcome::Passed => Status::Passed,
-            Outcome::Failed => Status::Failed,
-            Outcome::Paused => Status::Paused,
-            Outcome::Unverified => Status::Unverified,
-            Outcome::Cancelled => Status::Cancelled,
-        }
-    }
-}
-
-impl Status {
-    /// It has a process, or an outside agent.
-    pub fn is_going(self) -> bool {
-        matches!(self, Status::Running | Status::Waiting | Status::Queued)
-    }
-
-    pub fn label(self) -> String {
-        t!(match self {
-            Status::Pending => "status.pending",
-            Status::Running => "status.running",
-            Status::Passed => "status.passed",
-            Status::Unverified => "status.unverified",
-            Status::Failed => "status.failed",
-            Status::Skipped => "status.skipped",
-            Status::Paused => "status.paused",
-            Status::Cancelled => "status.cancelled",
-            Status::Interrupted => "status.interrupted",
-            Status::Waiting => "status.waiting",
-            Status::Queued => "status.queued",
-        })
-    }
-
-    pub fn glyph(self) -> &'static str {
-        match self {
-            Status::Pending | Status::Queued => "○",
-            Status::Waiting => "!",
-            Status::Running => "▸",
-            Status::Passed => "✓",
-            Status::Unverified => "?",
-            Status::Failed => "✗",
-            Status::Skipped => "–",
-            Status::Paused => "‖",
-            Status::Cancelled | Status::Interrupted => "■",
-        }
-    }
-}
-
-impl From<GateStatus> for Status {
-    fn from(status: GateStatus) -> Self {
-        match status {
-            GateStatus::Passed => Status::Passed,
-            GateStatus::Failed => Status::Failed,
-            GateStatus::Skipped => Status::Unverified,
-            GateStatus::Waiting => Status::Paused,
         }
     }
 }

@@ -38,6 +38,9 @@ pub struct Hosting {
     pub autonomy: Autonomy,
     pub choices: Choices,
     pub language: Language,
+    /// Its parent runs in a foreground, so a question pauses it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unattended: bool,
 }
 
 /// A question for a person, in the words in which they read it.

@@ -11,7 +11,9 @@ mod definition;
 mod devflow_state;
 pub mod engine;
 mod event;
+pub mod family;
 mod gate;
+pub mod graph;
 mod hosting;
 mod loader;
 mod outcome;
@@ -20,6 +22,7 @@ pub mod receipt;
 mod run;
 pub mod said;
 mod setup;
+mod status;
 pub mod summary;
 
 pub use briefing::Briefing;
@@ -27,10 +30,11 @@ pub use closing::Closing;
 pub use definition::{FailRoute, PLANNER, Position, REVIEWER, Step, WORKER};
 pub use devflow_state::{DevflowState, Tally};
 pub use event::{
-    Author, Ending, Entry, Event, Mode, Outcome, Question, Start, Status, Task, TurnEnd, Unseen,
-    Worked, WorktreeOutcome, WorktreePlace,
+    Author, Entry, Event, Mode, Question, Start, Task, TurnEnd, Unseen, Worked, WorktreeOutcome,
+    WorktreePlace,
 };
 pub use gate::{Check, CommandEnd, Gate, GateResult, GateStatus, Measure};
 pub use hosting::{Asking, HostEvent, Hosting, Reply};
 pub use run::{Activity, ActivityKind, Run, Touched, Visit};
 pub use setup::Setup;
+pub use status::{Ending, Outcome, Status};

@@ -1,5 +1,7 @@
 //! The account of a run that goes into a pull request.
 
+use super::family;
+use super::graph::race;
 use super::{GateResult, GateStatus, Run, Status, summary};
 use crate::base::usage::Usage;
 use crate::base::{Message, Result, t, text};
@@ -181,6 +183,31 @@ fn file_row(change: &Change) -> Value {
     json!({"kind": change.kind.letter(), "path": change.label(), "counts": counts.trim()})
 }
 
+fn children(run: &Run) -> Vec<Value> {
+    let row = |line: family::ChildLine| {
+        let account = line.child.account.as_ref();
+        let mut evidence = Message::texts(&line.child.reasons);
+        evidence.extend(
+            account
+                .iter()
+                .flat_map(|account| Message::texts(&account.evidence)),
+        );
+        if run.is_race() && line.status == Status::Passed {
+            evidence.push(Message::join(&race::scores(line.child), "; "));
+        }
+        json!({
+            "id": line.node.id,
+            "title": line.node.title,
+            "run": line.child.run,
+            "result": line.note.to_string(),
+            "time": account.map(|account| text::duration(account.active_ms)).unwrap_or_default(),
+            "cost": cost(&line.child.standing.usage),
+            "evidence": evidence,
+        })
+    };
+    family::children(run, false).into_iter().map(row).collect()
+}
+
 fn total(run: &Run) -> Value {
     let tokens = match run.usage.total_tokens() {
         Some(_) => run.usage.token_fields().join(" "),
@@ -213,6 +240,9 @@ pub fn render(run: &Run, template: &Template) -> Result<String> {
         "request": text::clean(&request),
         "decisions": text::clean(text::head(&decisions, 16 * REQUEST_SHOWN)),
         "unverified": unverified(run),
+        "children": children(run),
+        "children_title": family::children_title(run),
+        "race": family::race_lines(run),
         "baseline": baseline(run),
         "gates": gates(run),
         "criteria": evidence.criteria,

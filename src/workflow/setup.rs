@@ -189,6 +189,14 @@ impl Setup {
             .find(|step| step.id == at.step)
     }
 
+    pub fn workers_step(&self, workflow: &str) -> Option<Position> {
+        let mut steps = self.workflows.get(workflow)?.steps.iter();
+        Some(Position {
+            workflow: workflow.to_owned(),
+            step: steps.find(|step| step.is_workers())?.id.clone(),
+        })
+    }
+
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
         self.workflows.values().flat_map(|workflow| &workflow.steps)
     }

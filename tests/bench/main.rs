@@ -14,6 +14,7 @@ mod review;
 mod scale;
 mod stage;
 mod streaming;
+mod tasks;
 mod terminal;
 
 use stage::Stage;
@@ -22,7 +23,7 @@ use stage::Stage;
 pub type Row = (String, f64, Option<f64>);
 type Group = fn(&Stage) -> Vec<Row>;
 
-const GROUPS: [(&str, Group); 14] = [
+const GROUPS: [(&str, Group); 15] = [
     ("start", idle::start),
     ("waiting", idle::waiting),
     ("typing", streaming::typing),
@@ -32,6 +33,7 @@ const GROUPS: [(&str, Group); 14] = [
     ("history", scale::history),
     ("board", background::board),
     ("attach", background::attach),
+    ("tasks", tasks::waves),
     ("agent", commands::agent),
     ("current", commands::current),
     ("review", review::rows),

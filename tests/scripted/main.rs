@@ -17,11 +17,13 @@ use std::path::{Path, PathBuf};
 pub struct Script(PathBuf);
 
 impl Script {
-    /// The first rule whose `role` is `role` and whose `when` is in `prompt`. Either may be absent.
+    /// The first rule whose `role` and `task` are the turn's, and whose `when` is in `prompt`. Any may be absent.
     fn rule(&self, role: &str, prompt: &str) -> Value {
         let rules: Vec<Value> = serde_json::from_slice(&std::fs::read(&self.0).unwrap()).unwrap();
+        let task = std::env::var("DEVDECK_TASK").unwrap_or_default();
         let fits = |rule: &Value| {
-            rule["role"].as_str().is_none_or(|wanted| wanted == role)
+            rule["task"].as_str().is_none_or(|wanted| wanted == task)
+                && rule["role"].as_str().is_none_or(|wanted| wanted == role)
                 && rule["when"]
                     .as_str()
                     .is_none_or(|wanted| prompt.contains(wanted))

@@ -48,7 +48,7 @@ pub fn answer(request: &Value, response: Response) -> Value {
     };
     match (text(&request["method"]), answer.choice) {
         ("select", Some(at)) if request["options"][at].is_string() => {
-            line["value"] = request["options"][at].clone()
+            line["value"] = request["options"][at].clone();
         }
         ("confirm", Some(at @ (0 | 1))) => line["confirmed"] = json!(at == 0),
         ("input" | "editor", Some(0)) => line["value"] = json!(answer.text),

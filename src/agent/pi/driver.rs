@@ -219,7 +219,8 @@ impl Pi<'_> {
         let data = &record["data"];
         match text(&record["command"]) {
             "get_state" if record["id"] == AFTER_COMMAND => {
-                if self.busy && data["isStreaming"] != true {
+                let has_begun_no_turn = self.busy && data["isStreaming"] != true;
+                if has_begun_no_turn {
                     self.end_turn(TurnEnd::Finished).await;
                 }
             }

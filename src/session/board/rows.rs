@@ -4,6 +4,7 @@ use crate::base::{Problem, t};
 use crate::project::{Project, RunFolder};
 use crate::protocol::RunRow;
 use crate::sys;
+use crate::workflow::Task;
 use crate::workflow::{GateStatus, Run, Status, Step};
 use std::path::PathBuf;
 
@@ -22,10 +23,11 @@ pub fn of_run(home: &Project, project: &Project, run: &Run, is_live: bool) -> Ru
         active_ms: run.active_ms,
         workflow: run.start.workflow.clone(),
         title: run.start.title.clone(),
-        step: run.step().map(Step::title).unwrap_or_default(),
+        step: step(run),
         cost: run.usage.cost,
         evidence: evidence(run),
         has_question: run.host.question_for_person().is_some(),
+        is_child: run.start.parent.is_some(),
         has_worktree: run.start.worktree.is_some() && run.worktree_outcome.is_none(),
         is_news: false,
         files: run.files.iter().map(|change| change.path.clone()).collect(),
@@ -53,10 +55,22 @@ pub fn of_unreadable(
         cost: None,
         evidence: String::new(),
         has_question: false,
+        is_child: folder.is_child(),
         has_worktree: false,
         is_news: false,
         files: Vec::new(),
     }
+}
+
+fn step(run: &Run) -> String {
+    if run.due != Task::Children {
+        return run.step().map(Step::title).unwrap_or_default();
+    }
+    t!(
+        "graph.progress",
+        done = run.children.order.len(),
+        all = run.children.all.len()
+    )
 }
 
 fn evidence(run: &Run) -> String {

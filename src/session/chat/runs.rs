@@ -65,7 +65,13 @@ impl Told {
     /// What has happened since it was last told, to go before a message. Empty if nothing has.
     pub fn news(&mut self, project: &Project) -> Result<String> {
         let mut news = Vec::new();
-        for (at, folder) in project.runs.list()?.iter().take(RUNS_NAMED).enumerate() {
+        for (at, folder) in project
+            .runs
+            .top_level()?
+            .iter()
+            .take(RUNS_NAMED)
+            .enumerate()
+        {
             // The list of runs says why one cannot be read.
             let Ok(run) = folder.read() else { continue };
             let heard = self.0.get(run.id());

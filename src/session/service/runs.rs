@@ -83,7 +83,7 @@ impl Service {
             .runs
             .open_runs()
             .iter()
-            .any(|other| other != folder && other.is_live());
+            .any(|other| other != folder && !other.is_child() && other.is_live());
         let has_worktree = folder.start().is_ok_and(|start| start.worktree.is_some());
         self.watcher
             .hand_over(folder.id(), has_company || has_worktree);

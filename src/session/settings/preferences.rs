@@ -122,7 +122,7 @@ fn resumable(project: &Project) -> Result<Vec<(Choice, Resumable)>> {
         found.push((chat.written_at, choice, Resumable::Chat(chat.files)));
     }
     // The board says what is wrong with a run that cannot be read.
-    let runs = project.runs.list()?.into_iter().take(LISTED);
+    let runs = project.runs.top_level()?.into_iter().take(LISTED);
     for run in runs.filter_map(|folder| folder.read().ok()) {
         let is_over = run.is_complete() || run.worktree_outcome.is_some();
         if !is_over && !run.outside && !project.runs.is_live(run.id()) {

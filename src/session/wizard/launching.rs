@@ -55,7 +55,7 @@ fn step_rows(steps: &[Step], tailoring: &Tailoring) -> Vec<(Choice, StepRow)> {
 
 impl OpenWizard {
     /// The draft goes only when its prompt is safe elsewhere.
-    fn hand_over(&self, launched: Launched) -> Stage {
+    pub(super) fn hand_over(&self, launched: Launched) -> Stage {
         files::remove_leftover(&self.draft_file);
         Stage::Over(launched)
     }

@@ -117,6 +117,7 @@ pub async fn run(
             Stage::Write(Writing::Questions) => Some(Ok(open.write_questions().await)),
             Stage::Write(Writing::Prd) => Some(Ok(open.write_prd().await)),
             Stage::Grill(first) => Some(Ok(open.grill(first).await)),
+            Stage::Split => Some(open.split_prd().await),
             stage => quit.run_until_cancelled(open.ask(stage)).await,
         };
     }
@@ -131,7 +132,7 @@ impl OpenWizard {
             Stage::Prd => self.prd().await,
             Stage::Failed(writing, problem) => Ok(self.offer_retry(writing, &problem).await),
             Stage::Launch => self.launch().await,
-            Stage::Write(_) | Stage::Grill(_) | Stage::Over(_) => Ok(stage),
+            Stage::Write(_) | Stage::Grill(_) | Stage::Split | Stage::Over(_) => Ok(stage),
         }
     }
 

@@ -26,7 +26,7 @@ impl OpenWizard {
     /// This wizard's latest run, if it stopped short of its end.
     fn unfinished_run(&self) -> Result<Option<Run>> {
         let runs = &self.workspace.project.runs;
-        for folder in runs.list()?.iter().take(RUNS_SEARCHED) {
+        for folder in runs.top_level()?.iter().take(RUNS_SEARCHED) {
             // A run that cannot be read cannot be resumed, and the list of runs says why.
             let Ok(run) = folder.read() else { continue };
             let started_by = run.start.wizard.as_ref().unwrap_or(&run.start.workflow);

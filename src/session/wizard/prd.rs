@@ -1,13 +1,22 @@
 //! Having a PRD written, and reading it.
 
 use super::OpenWizard;
+use super::paragraphs;
 use super::stage::{Setting, Stage, Writing};
 use crate::base::form::Choice;
 use crate::base::{Result, t, text};
 use crate::project::Project;
 use crate::protocol::Picked;
+use crate::session::launched::Launched;
+use crate::session::tasks::Listing;
 use crate::sys;
 use crate::wizard::{Wizard, prd};
+
+enum Next {
+    Build,
+    Later,
+    Split,
+}
 
 impl OpenWizard {
     pub(super) async fn write_prd(&mut self) -> Stage {
@@ -27,6 +36,32 @@ impl OpenWizard {
             }
             Err(problem) => Stage::Failed(Writing::Prd, problem),
         }
+    }
+
+    /// The draft stays until the tasks have started.
+    pub(super) async fn split_prd(&mut self) -> Result<Stage> {
+        let listing = Listing {
+            workspace: self.workspace.clone(),
+            context: self.context.clone(),
+            turn: self.turn.clone(),
+            variables: self
+                .wizard
+                .command_variables(&self.draft.values, &self.workspace.settings.commands),
+        };
+        let request = paragraphs(&[
+            self.prompt(),
+            &self.draft.remarks.join("\n\n"),
+            &self.prd_record()?,
+            &self.grill_record()?,
+        ]);
+        Ok(match listing.split(&request).await {
+            Ok(Launched::Nothing) => self.leave(),
+            Ok(launched) => self.hand_over(launched),
+            Err(problem) => {
+                self.events().error(problem);
+                Stage::Prd
+            }
+        })
     }
 
     /// What the PRD's file is named after.
@@ -63,13 +98,17 @@ impl OpenWizard {
             return Ok(Stage::Page(None));
         };
         let options = vec![
-            (Choice::new(t!("prd.start")), true),
+            (Choice::new(t!("prd.start")), Next::Build),
             (
                 Choice::new(t!("prd.start_with"))
                     .typing(t!("ask.instruction_placeholder"), &saved.instruction),
-                true,
+                Next::Build,
             ),
-            (Choice::new(t!("prd.later")), false),
+            (Choice::new(t!("prd.later")), Next::Later),
+            (
+                Choice::new(t!("prd.split")).note(t!("prd.split_note")),
+                Next::Split,
+            ),
         ];
         let document = saved.read(self.workspace.project.root())?;
         let mut form = self
@@ -86,12 +125,13 @@ impl OpenWizard {
         };
         let picked = events.choose_keeping(form, options, &mut keep).await;
         Ok(match picked {
-            Picked::One(true, instruction) => {
+            Picked::One(Next::Split, _) => Stage::Split,
+            Picked::One(Next::Build, instruction) => {
                 keep(&instruction);
                 self.after_prd()
             }
             Picked::Back => Stage::Page(Some(Setting::Prd)),
-            Picked::One(false, _) | Picked::Dismissed => self.leave(),
+            Picked::One(Next::Later, _) | Picked::Dismissed => self.leave(),
         })
     }
 }

@@ -12,6 +12,8 @@ pub enum Stage {
     /// It opens on this question, or else where it was left.
     Grill(Option<usize>),
     Prd,
+    /// The PRD is cut into tasks.
+    Split,
     Failed(Writing, Problem),
     Launch,
     Over(Launched),

@@ -35,8 +35,9 @@ fn describe(run: &RunRow) -> String {
 
 impl App {
     pub(super) fn runs_going(&mut self, rows: Vec<RunRow>) {
-        let own: Vec<&RunRow> = rows.iter().filter(|run| run.project.is_none()).collect();
+        let mut own: Vec<&RunRow> = rows.iter().filter(|run| run.project.is_none()).collect();
         let waiting = own.iter().filter(|run| run.has_question).count();
+        own.retain(|run| !run.is_child);
         let is_going = |run: &&&RunRow| matches!(run.status, Status::Running | Status::Queued);
         self.cx.hud.runs_going = own.iter().filter(is_going).count();
         self.cx.hud.runs_waiting = waiting;

@@ -11,6 +11,7 @@ use crate::review::Sheet;
 use crate::tui::component::{Handover, Opens, Overlay, Placement};
 use crate::tui::composer::slash;
 use crate::tui::keys::Keymap;
+use crate::tui::overlays::Page;
 use crate::tui::overlays::{CommitPane, Dialog, Grill, WizardPage};
 use crate::tui::render::{Highlighted, News};
 use crate::tui::runs::{Driver, RunView};
@@ -54,6 +55,8 @@ impl App {
             Event::RunClosed => self.run_closed(from),
             Event::RunRestarts(run) => self.restarting = Some(run),
             Event::Runs(runs) => self.screens.get_mut::<BoardScreen>().fill(runs),
+            Event::Compared(sides) => self.open_form(Page::comparison(*sides), true),
+            Event::Stats(lines) => self.open_form(Page::stats(lines), true),
             Event::RunsGoing(rows) => self.runs_going(rows),
             Event::RunPreview(id, run) => self
                 .screens
@@ -65,9 +68,8 @@ impl App {
             Event::Diff(change, diff) => self.review().diff_loaded(&change, diff.map(|diff| *diff)),
             Event::Matches(query, files) => {
                 self.remark = None;
-                self.screens
-                    .get_mut::<ReviewScreen>()
-                    .matched(&query, files, &mut self.cx);
+                let review = self.screens.get_mut::<ReviewScreen>();
+                review.matched(&query, files, &mut self.cx);
             }
             Event::Finished(headline) => self.work_finished(headline.to_message()),
             Event::Ask { id, form } => match from {
@@ -100,10 +102,8 @@ impl App {
             Event::Blocked(call) => self.cx.hud.blocked = Some(call),
             Event::Branch(branch) => self.cx.hud.place.branch = branch,
             Event::Plan(progress) => {
-                self.screens
-                    .get_mut::<ChatScreen>()
-                    .plan
-                    .update(*progress, self.cx.now);
+                let chat = self.screens.get_mut::<ChatScreen>();
+                chat.plan.update(*progress, self.cx.now);
             }
             Event::Library(library) => self.use_library(*library),
             Event::AgentCommands(offers) => slash::set_agents(&mut self.slashes, &offers),

@@ -152,8 +152,8 @@ impl App {
                 return Outcome::Ignored;
             }
         }
-        // With text in the composer, Enter sends it.
-        if key.action == Some(Action::Accept)
+        // With text in the composer, Enter sends it, and the left arrow moves in it.
+        if matches!(key.action, Some(Action::Accept | Action::Back))
             && self.screen().has_composer()
             && !self.composer.editor.is_empty()
         {

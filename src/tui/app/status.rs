@@ -118,6 +118,7 @@ impl App {
             (_, Some(note)) => return Some(self.warning(t!(note))),
             (Some(BusyReason::Commit), _) => "commit.busy",
             (Some(BusyReason::Prd), _) => "prd.writing",
+            (Some(BusyReason::Split), _) => "tasks.writing",
             (Some(BusyReason::Chat | BusyReason::Shell | BusyReason::Checkpoint), _)
                 if self.is_in_chat() =>
             {

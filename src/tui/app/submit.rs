@@ -186,6 +186,7 @@ impl App {
                 task: argument,
             }),
             Does::Git(from_argument) => self.send_and_await(Command::Git(from_argument(argument))),
+            Does::Launch(from_argument) => self.send_and_await(from_argument(argument)),
             Does::Undo => self.send_and_await(Command::UndoChat),
             Does::Rewind
                 if given.is_none()

@@ -15,6 +15,8 @@ pub enum Does {
     Send(Command),
     /// From its argument.
     Git(fn(String) -> Git),
+    /// From its argument. Its answer is a dialog, a page or a run.
+    Launch(fn(String) -> Command),
     StopChildren,
     Rewind,
     Undo,
@@ -44,6 +46,9 @@ pub struct Slash {
 /// Each with its name, and the catalogue's key of its description.
 const BUILT_IN: &[(&str, &str, Does)] = &[
     ("dev-workflow-continue", "command.continue", Does::Continue),
+    ("tasks", "command.tasks", Does::Launch(Command::StartTasks)),
+    ("race", "command.race", Does::Launch(Command::StartRace)),
+    ("stats", "command.stats", Does::Launch(|_| Command::Stats)),
     ("cancel", "command.cancel", Does::Cancel),
     ("review", "command.review", Does::Review(Subject::Latest)),
     (

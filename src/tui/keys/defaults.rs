@@ -123,6 +123,10 @@ const RUN: &[Row] = &[
     ("Esc", "key.stop", &[("Esc", Escape)]),
     ("Esc", "key.stop_and_send", &[("Esc", Escape)]),
     ("Enter", "key.go_on", &[("Enter", Accept)]),
+    ("Enter", "key.open_child", &[("Enter", Accept)]),
+    ("←", "key.to_parent", &[("Left", Back)]),
+    ("Ctrl+O", "key.compare", &[("Ctrl+o", Unfold)]),
+    ("Ctrl+S", "key.pick", &[("Ctrl+s", CommitRun)]),
 ];
 
 const REVIEW: &[Row] = &[

@@ -3,6 +3,7 @@
 //! A new overlay implements `Component` and `Overlay`, and is opened with [`Overlays::push`].
 
 mod commit_pane;
+mod comparison;
 mod context_page;
 mod dialog;
 mod finder;

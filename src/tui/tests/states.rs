@@ -227,6 +227,8 @@ pub fn new_run(id: &str, now: u64) -> Run {
         budget: None,
         worktree: None,
         tester: None,
+        graph: None,
+        parent: None,
         setup: setup.into(),
     };
     engine::begin(start, None, now).0
@@ -485,6 +487,7 @@ pub fn board(app: &mut App) {
     let row = |id: &str, status| RunRow {
         id: id.into(),
         project: None,
+        is_child: false,
         status,
         began_at: 0,
         started: "2026-03-01 09:30".into(),

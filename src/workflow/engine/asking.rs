@@ -3,7 +3,8 @@
 use super::Engine;
 use super::input::Choice;
 use crate::base::msg;
-use crate::workflow::event::{Event, Mode, Outcome, Question, Task};
+use crate::workflow::event::{Event, Mode, Question, Task};
+use crate::workflow::status::Outcome;
 use crate::workflow::{Step, reason, said};
 
 impl Engine<'_> {

@@ -9,6 +9,7 @@ use crate::review::Verdict;
 use crate::workflow::blind::Written;
 use crate::workflow::criteria::Criterion;
 use crate::workflow::event::{Author, Mode, Unseen, Worked, WorktreeOutcome};
+use crate::workflow::graph::{GraphEvent, Rebase};
 use crate::workflow::{Closing, DevflowState, GateResult, HostEvent, Position, Setup};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -88,6 +89,12 @@ pub enum Input {
     Replace(Message),
     Cancel,
     Host(HostEvent),
+    Child(usize, GraphEvent),
+    /// The race's result, with the files that it gives the parent.
+    Choose(usize, GraphEvent, Rebase),
+    /// None is going, and none can be.
+    ChildrenEnded,
+    Filled,
     /// devdeck itself could not do its part.
     Broke(Message),
 }
@@ -145,6 +152,10 @@ pub struct Resumption {
     pub answer: Option<String>,
     /// A person's notes, and the step that is to deal with them first.
     pub notes: Option<(Position, String)>,
+    /// From a parent, whose branch has moved.
+    pub rebase: Option<Rebase>,
+    /// The entrant that is to be a race's result, by its place.
+    pub pick: Option<usize>,
 }
 
 /// What a person says about the budget that a run would otherwise have.

@@ -2,6 +2,7 @@
 //! into journal events, the last of which names the next effect.
 
 mod asking;
+mod family;
 mod gates;
 mod input;
 mod outside;
@@ -30,7 +31,11 @@ pub fn begin(start: Start, plan: Option<GivenPlan>, at: u64) -> (Run, Entry) {
     if let Some(GivenPlan { text, file }) = plan {
         engine.emit(Event::Planned { text, file });
     }
-    engine.enter(first);
+    if engine.run.start.graph.is_some() {
+        engine.due(Task::Children);
+    } else {
+        engine.enter(first);
+    }
     let entry = engine.into_entry();
     (run, entry)
 }
@@ -157,6 +162,10 @@ impl Engine<'_> {
 
             Input::Host(event) => self.emit(Event::Host(Box::new(event))),
 
+            Input::Child(child, event) => self.hear_of_child(child, event),
+            Input::Choose(child, event, rebase) => self.choose(child, event, rebase),
+            Input::ChildrenEnded => self.after_children(),
+            Input::Filled => self.emit(Event::Filled),
             Input::HandOver => self.hand_over(),
             Input::Place(devflow_state) => self.place(devflow_state),
             Input::Edited { changes, setup } => self.take_edits(changes, setup),

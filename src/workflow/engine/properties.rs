@@ -228,6 +228,8 @@ fn random_start(rng: &mut Rng, built_in: &[(String, Setup)]) -> Start {
         budget: None,
         worktree: None,
         tester: None,
+        graph: None,
+        parent: None,
         setup: Arc::new(setup),
     }
 }
@@ -324,7 +326,9 @@ impl Simulation {
             Task::Work { .. } | Task::Review { .. } => self.take_turn(),
             Task::Gates { .. } | Task::FinalGates | Task::Baseline => self.check_gates(),
             Task::Ask { question } => self.answer(&question),
-            Task::Nothing => panic!("seed {}: the run goes, and nothing is due", self.seed),
+            Task::Nothing | Task::Children => {
+                panic!("seed {}: the run goes, and nothing is due", self.seed)
+            }
         }
     }
 

@@ -33,6 +33,15 @@ impl Engine<'_> {
             self.emit(Event::Set { name, value });
         }
 
+        if let Some(rebase) = resumption.rebase {
+            return self.take_up_rebased(rebase);
+        }
+        if self.run.due == Task::Children || resumption.pick.is_some() {
+            if let Some(answer) = resumption.answer {
+                self.instruct(answer);
+            }
+            return self.due(Task::Children);
+        }
         if let Some((position, text)) = resumption.notes {
             return self.revise(position, text, Kind::Notes);
         }

@@ -7,6 +7,13 @@ use crate::workflow::{Event, Outcome, Position, Status, said};
 
 impl Engine<'_> {
     pub(super) fn revise(&mut self, position: Position, text: String, kind: said::Kind) {
+        self.go_back_to(position);
+        self.emit(Event::Instructed { text, kind });
+        self.attempt_here();
+    }
+
+    /// The run afterwards goes on where it stands now.
+    pub(super) fn go_back_to(&mut self, position: Position) {
         let here = self.run.position().cloned();
         if here.as_ref() != Some(&position) {
             if here.is_some() {
@@ -17,7 +24,9 @@ impl Engine<'_> {
             self.emit(Event::Entered { position });
             self.emit(Event::Detour { then: here });
         }
-        self.emit(Event::Instructed { text, kind });
+    }
+
+    pub(super) fn attempt_here(&mut self) {
         if let Some(step) = self.run.step().cloned() {
             self.attempt(&step, false);
         }

@@ -224,10 +224,17 @@ impl Run {
     }
 
     pub fn planned_criteria(&self) -> Vec<String> {
-        self.plan
+        let planned = self
+            .plan
             .as_ref()
             .map(|plan| criteria::in_plan(&plan.text))
-            .unwrap_or_default()
+            .unwrap_or_default();
+        // A task comes with criteria of its own.
+        if planned.is_empty() && self.start.parent.is_some() {
+            criteria::in_plan(&self.start.request)
+        } else {
+            planned
+        }
     }
 
     pub fn undone(&self) -> Vec<&String> {

@@ -3,6 +3,7 @@
 use super::Run;
 use super::parts::Detour;
 use crate::review::{Finding, Verdict, identity};
+use crate::workflow::event::Task;
 use crate::workflow::{PLANNER, Position, WORKER, blind};
 
 impl Run {
@@ -93,6 +94,11 @@ impl Run {
         }
         self.latest_step_by(|role| role == WORKER)
             .or_else(|| self.latest_step_by(|role| role != PLANNER))
+            .or(self
+                .children
+                .step_for_notes
+                .as_ref()
+                .filter(|_| self.due != Task::Children))
     }
 
     fn latest_step_by(&self, is_wanted_role: impl Fn(&str) -> bool) -> Option<&Position> {

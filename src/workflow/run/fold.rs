@@ -95,9 +95,7 @@ impl Run {
             Event::Set { name, value } => {
                 self.start.variables.insert(name.clone(), value.clone());
             }
-            Event::Unset { name } => {
-                self.start.variables.remove(name);
-            }
+            Event::Unset { name } => _ = self.start.variables.remove(name),
             Event::Budgeted { budget } => self.start.budget = *budget,
             Event::Due { task } => self.make_due(task),
             Event::Stopped(ending) => self.stop(ending, at),
@@ -107,6 +105,9 @@ impl Run {
             Event::SetUp { failure } => self.end_set_up(failure.as_ref(), at),
             Event::Settled { worktree_outcome } => self.worktree_outcome = Some(*worktree_outcome),
 
+            Event::Child { child, event } => self.hear_of_child(*child, event),
+            Event::Rebased(to) => self.rebase(to),
+            Event::Filled => self.note_filled(),
             Event::Entered { position } => self.enter(position),
             Event::Detour { then } => self.begin_detour(then.clone()),
             Event::Attempted => self.count_attempt(),
@@ -174,6 +175,7 @@ impl Run {
         self.ending = None;
         self.iterations = 0;
         self.wait = None;
+        self.children.resume();
         if self.outside {
             self.outside = false;
             for step in self.steps.values_mut() {
@@ -254,6 +256,9 @@ impl Run {
                 step.failed_gates.clear();
             });
             self.gates.clear();
+            if let Some(rebased) = &mut self.rebased {
+                rebased.to.note.clear();
+            }
         }
         self.update_visit(|visit| visit.left = Some(status));
     }

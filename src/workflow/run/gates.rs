@@ -62,6 +62,7 @@ impl Run {
         entered
             .flat_map(|(_, workflow)| &workflow.final_gates)
             .chain(checks)
+            .chain(&self.children.gates)
             .chain(self.blind_gate(None))
             .filter(|gate| self.applies(gate) && seen.insert(*gate))
             .collect()

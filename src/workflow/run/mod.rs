@@ -3,6 +3,7 @@
 mod activities;
 mod blind;
 mod evidence;
+mod family;
 mod findings;
 mod fold;
 mod gates;
@@ -14,9 +15,11 @@ mod said;
 pub use parts::{Activity, ActivityKind, Touched, Visit};
 
 use super::definition::{Assignment, WORKER};
-use super::event::{Ending, Outcome, Start, Status, Task, WorktreeOutcome};
+use super::event::{Start, Task, WorktreeOutcome};
+use super::graph::Children;
 use super::hosting::HostState;
 use super::said::{Said, split_request};
+use super::status::{Ending, Outcome, Status};
 use super::{DevflowState, GateResult, Position, Step, Tally};
 use crate::base::usage::Usage;
 use crate::base::{Message, text};
@@ -73,6 +76,9 @@ pub struct Run {
     /// Set while a rate limit holds the next turn back.
     pub wait: Option<Wait>,
     pub host: HostState,
+    pub children: Children,
+    /// The latest time that its work was put on another commit.
+    pub rebased: Option<parts::Rebased>,
     /// What became of its worktree.
     pub worktree_outcome: Option<WorktreeOutcome>,
     /// Its changes are in the last commit. No journal says so: it is found out on reading.
@@ -84,7 +90,13 @@ pub struct Run {
 impl Run {
     pub fn new(start: Start, at: u64) -> Self {
         let (_, decisions) = split_request(start.variables.get("prompt").unwrap_or(&start.request));
+        let children = start
+            .graph
+            .as_ref()
+            .map(|graph| Children::of(graph, start.setup.workers_step(&start.workflow)));
         Self {
+            children: children.unwrap_or_default(),
+            rebased: None,
             start,
             said: decisions,
             began_at: at,
@@ -323,6 +335,13 @@ impl Run {
 
     /// The work tree as it was last seen.
     pub fn last_tree(&self) -> Option<&Tree> {
+        if let Some(rebased) = &self.rebased
+            && self.activities[rebased.after..]
+                .iter()
+                .all(|since| since.turn().is_none())
+        {
+            return self.evidence.sealed.as_ref().or(Some(&rebased.to.tree));
+        }
         let turn = self.turns_since(0).rfind(|turn| turn.before.is_some())?;
         self.evidence
             .sealed
@@ -401,6 +420,7 @@ impl Run {
         match &self.ending {
             Some(ending) => ending.outcome.status(),
             None if live && self.host.question_for_person().is_some() => Status::Waiting,
+            None if live && self.children.questions().next().is_some() => Status::Waiting,
             None if live && self.host.queued.is_some() => Status::Queued,
             None if live || self.outside => Status::Running,
             None => Status::Interrupted,
@@ -408,8 +428,9 @@ impl Run {
     }
 
     pub fn is_complete(&self) -> bool {
-        self.ending
-            .as_ref()
-            .is_some_and(|ending| matches!(ending.outcome, Outcome::Passed | Outcome::Unverified))
+        self.due != Task::Children
+            && self.ending.as_ref().is_some_and(|ending| {
+                matches!(ending.outcome, Outcome::Passed | Outcome::Unverified)
+            })
     }
 }

@@ -12,6 +12,7 @@ use crate::undo::turn::{Cut, Measured};
 use crate::workflow::blind::BlindTests;
 use crate::workflow::criteria::{Criterion, Named};
 use crate::workflow::definition::OUTSIDE;
+use crate::workflow::graph::Rebase;
 use crate::workflow::{Author, Closing, GateResult, Position, Status, TurnEnd, Unseen};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -235,4 +236,12 @@ pub(super) struct Stall {
     pub state: Vec<Message>,
     pub turns: u32,
     pub has_worked: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Rebased {
+    pub to: Rebase,
+    /// How many activities there had been.
+    pub after: usize,
+    pub is_filled: bool,
 }

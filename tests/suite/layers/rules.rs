@@ -33,6 +33,7 @@ const ROWS: &[&[&str]] = &[
     &["devflow"],
     &["jobs"],
     &["host"],
+    &["batch"],
     &["session"],
     &["tui"],
     &["cli"],

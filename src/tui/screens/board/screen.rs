@@ -110,6 +110,9 @@ impl BoardScreen {
         let words = self.filter.text().to_lowercase();
         let all = 0..self.runs.len();
         self.listed = all
+            .filter(|at| {
+                !self.runs[*at].is_child || self.runs[*at].has_question || !words.is_empty()
+            })
             .filter(|at| row::matches(&self.runs[*at], &words))
             .collect();
         let is_kept = |at: &usize| Some(self.runs[*at].id.as_str()) == kept;

@@ -1,5 +1,6 @@
 //! The Run screen: the shown run's progress tree, beside the transcript of what is selected in it.
 
+mod children;
 mod next;
 mod screen;
 pub mod summary;

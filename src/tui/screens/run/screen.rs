@@ -1,5 +1,6 @@
 //! The Run screen's keys and panes. What it shows is kept with each run.
 
+use super::children;
 use super::next::{self, Next};
 use super::summary;
 use super::tree::Tree;
@@ -11,7 +12,9 @@ use crate::tui::keys::{Action, KeyContext, KeyPress, Move};
 use crate::tui::render::{Look, markdown, wrap};
 use crate::tui::runs::{RunView, Runs, Subject};
 use crate::tui::widgets::{Hints, LayoutKey, Showing, Transcript, clock, layout};
+use crate::workflow::graph::Stage;
 use crate::workflow::{Activity, Run, Step};
+use crate::workflow::{Task, family};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Text};
@@ -57,8 +60,8 @@ impl Component for RunScreen {
             // The summary lists the steps itself, and needs the room more.
             Subject::Summary => 0,
             // Above a tall question, the tree would be a border around nothing.
-            Subject::Activity(_) if most_rows == 0 => 0,
-            Subject::Activity(_) => rows.len().min(most_rows) as u16 + 2,
+            _ if most_rows == 0 => 0,
+            _ => rows.len().min(most_rows) as u16 + 2,
         };
         let [mut list, detail] = layout::list_and_detail(area, stacked_rows);
         // A question about the plan shows it itself.
@@ -78,6 +81,7 @@ impl Component for RunScreen {
 
         match selected {
             Subject::Activity(at) => draw_activity(view, at, frame, detail, showing, look),
+            Subject::Child(at) => draw_child(view, at, frame, detail, look),
             Subject::Summary => {
                 let pane = if is_wide {
                     look.pane(&t!("run.summary"), detail.width)
@@ -98,8 +102,29 @@ impl Component for RunScreen {
             return Outcome::Ignored;
         };
         let run = view.run.id().to_owned();
+        let child = selected_child(view);
         match key.action {
             Some(Action::Select(step)) => view.select(step),
+            Some(Action::Accept) if let Some((_, child)) = child => {
+                cx.request(Request::ShowRun(child));
+            }
+            Some(Action::Back) if let Some(parent) = &view.run.start.parent => {
+                let parent = parent.run.clone();
+                cx.request(Request::ShowRun(parent));
+            }
+            Some(Action::Unfold)
+                if view.run.is_race()
+                    && let Some((at, _)) = child =>
+            {
+                cx.send(Command::Compare { run, at });
+            }
+            Some(Action::CommitRun)
+                if let Some((at, _)) = child
+                    && can_pick(view, at) =>
+            {
+                cx.send(Command::Pick { run, at });
+                cx.request(Request::AwaitAnswer);
+            }
             Some(Action::Rewind) => cx.request(Request::Slash("rewind".to_owned())),
             Some(Action::Escape) if view.has_turn() && !view.is_stopped() => {
                 view.follow();
@@ -123,6 +148,13 @@ impl Component for RunScreen {
         let Some(view) = cx.runs.shown() else {
             return hints.key("key.next_screen");
         };
+        if let Some((at, _)) = selected_child(view) {
+            hints = hints
+                .key("key.open_child")
+                .key_if(view.run.is_race(), "key.compare")
+                .key_if(can_pick(view, at), "key.pick");
+        }
+        hints = hints.key_if(view.run.start.parent.is_some(), "key.to_parent");
         if view.is_stopped() {
             hints = hints.key("key.go_on");
         } else if view.has_turn() && cx.queue.holds_any(&addressee(view)) {
@@ -137,8 +169,11 @@ impl Component for RunScreen {
         hints
             .key_if(view.is_live(), "key.cancel_run")
             .key("key.select")
-            .key_if(view.selected() != Subject::Summary, "key.unfold")
-            .key("key.rewind")
+            .key_if(
+                matches!(view.selected(), Subject::Activity(_)),
+                "key.unfold",
+            )
+            .key_if(view.run.start.graph.is_none(), "key.rewind")
             .key_if(
                 view.is_going() || view.run.files.is_empty(),
                 "key.next_screen",
@@ -149,7 +184,7 @@ impl Component for RunScreen {
         let Some(view) = cx.runs.shown_mut() else {
             return Outcome::Ignored;
         };
-        if view.selected() == Subject::Summary {
+        if !matches!(view.selected(), Subject::Activity(_)) {
             view.summary_scroll.go(movement);
         } else if let Some(transcript) = view.selected_transcript() {
             transcript.scroll.go(movement);
@@ -206,6 +241,7 @@ impl Screen for RunScreen {
         let view = cx.runs.live()?;
         let run = &view.run;
         Some(match run.activities.last() {
+            _ if run.due == Task::Children => t!("composer.steer_children"),
             Some(turn) if view.is_stopped() => t!("composer.stopped", role = turn.name),
             Some(turn) if run.open_turn().is_some() => t!("composer.steer", role = turn.name),
             _ => t!("composer.steer_next"),
@@ -290,6 +326,42 @@ fn draw_summary(
     let shown = view.summary_scroll.view_all(&lines, inner.height.into());
     frame.render_widget(Text::from(shown), inner);
     frame.render_widget(view.summary_scroll.note_more(pane, look), area);
+}
+
+fn draw_child(view: &mut RunView, at: usize, frame: &mut Frame, area: Rect, look: &Look) {
+    let lines = family::children(&view.run, view.is_going());
+    let Some(line) = lines.get(at) else { return };
+    let pane = look.pane(
+        format!("{} · {}", line.node.id, line.node.title).trim_end_matches([' ', '·']),
+        area.width,
+    );
+    let inner = pane.inner(area);
+    let rows = children::page(&view.run, line, inner.width.into(), look);
+    let shown = view
+        .summary_scroll
+        .view_all(&rows.into(), inner.height.into());
+    frame.render_widget(Text::from(shown), inner);
+    frame.render_widget(view.summary_scroll.note_more(pane, look), area);
+}
+
+/// The selected child, if it has begun: its place, and its run.
+fn selected_child(view: &RunView) -> Option<(usize, String)> {
+    let Subject::Child(at) = view.selected() else {
+        return None;
+    };
+    Some((at, view.run.children.all.get(at)?.run.clone()?))
+}
+
+fn can_pick(view: &RunView, at: usize) -> bool {
+    let children = &view.run.children;
+    let is_another = children
+        .winner
+        .as_ref()
+        .is_some_and(|(winner, _)| *winner != at);
+    is_another
+        && !view.is_going()
+        && view.run.worktree_outcome.is_none()
+        && children.all[at].stage == Stage::Passed
 }
 
 fn draw_activity(

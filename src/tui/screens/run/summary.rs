@@ -1,5 +1,6 @@
 //! The page at a run's end: what passed, what did not, and what changed.
 
+use super::children;
 use crate::base::usage::Usage;
 use crate::base::{t, text};
 use crate::tui::render::inline;
@@ -7,6 +8,7 @@ use crate::tui::render::verdict::finding_title;
 use crate::tui::render::{Look, wrap};
 use crate::workflow::GateResult;
 use crate::workflow::{GateStatus, Run, Status, summary};
+use crate::workflow::{Task, family};
 use ratatui::text::{Line, Span};
 
 /// Names and their notes stand no further apart than this.
@@ -73,8 +75,15 @@ pub fn lines(
     let figures = figures
         .iter()
         .flat_map(|figure| paragraph(&figure.to_string(), "text", "  "));
-    let sections: [(String, Vec<Line>); 13] = [
+    let mut children = children::rows(run, false, None, None, narrow, look);
+    children.extend(
+        family::race_lines(run)
+            .iter()
+            .flat_map(|line| paragraph(line, "text", "  ")),
+    );
+    let sections: [(String, Vec<Line>); 14] = [
         (t!("run.more_reasons"), reasons.collect()),
+        (family::children_title(run), children),
         (t!("criteria.title"), criteria(run, columns, look)),
         (benchmark.to_string(), figures.collect()),
         (t!("summary.checks"), checks.collect()),
@@ -219,6 +228,7 @@ fn closing_lines(run: &Run) -> Vec<String> {
     }
     if let Some(worktree) = &run.start.worktree
         && run.worktree_outcome.is_none()
+        && run.due != Task::Children
     {
         lines.push(t!("worktree.in_app", folder = worktree.folder.display()));
     }

@@ -1,5 +1,6 @@
 //! The progress tree: steps, the turns and gates in them, and the files that each turn changed.
 
+use super::children;
 use crate::base::usage::Usage;
 use crate::base::{t, text};
 use crate::evidence::results::Counts;
@@ -47,10 +48,15 @@ impl Tree<'_> {
 
     fn lay_out(&self, fold: Fold) -> (Vec<Line<'static>>, usize) {
         let run = self.run;
-        let mut rows = Vec::new();
-        let mut selected = 0;
+        let child = match self.selected {
+            Subject::Child(at) => Some(at),
+            _ => None,
+        };
+        let now = self.is_live.then_some(self.now);
+        let mut rows = children::rows(run, self.is_going, child, now, self.columns, self.look);
+        let mut selected = child.unwrap_or(0);
         let mut groups: Vec<Option<usize>> = (0..run.visits.len()).map(Some).collect();
-        if run.position().is_none() && !run.final_gates().is_empty() {
+        if run.position().is_none() && run.due != Task::Children && !run.final_gates().is_empty() {
             groups.push(None);
         }
         for visit in groups {

@@ -1,0 +1,92 @@
+//! Tasks and races in the app.
+
+use crate::races::three_entrants;
+use crate::support::keys::*;
+use crate::support::*;
+use crate::tasks::{children, list, ports_project, prompts_of, script};
+use serde_json::{Value, json};
+
+fn splits(when: &str, ids: &[&str]) -> Value {
+    let task = |id| json!({"id": id, "prompt": format!("Add {id}"), "workflow": "quick"});
+    let list = json!({"title": "Ports", "tasks": ids.iter().map(task).collect::<Value>()});
+    json!({"role": "splitter", "when": when, "do": [{"say": format!("```json\n{list}\n```")}]})
+}
+
+#[test]
+fn a_request_is_cut_into_a_list_that_is_read_revised_and_edited_before_it_starts() {
+    let project = ports_project();
+    script(
+        &project,
+        &[
+            splits("also news", &["mail", "news"]),
+            splits("", &["mail"]),
+        ],
+    );
+    let mut app = App::open(&project);
+    app.enter("/tasks Give every service a port")
+        .sees("Start this task?");
+    app.press("2")
+        .press("also news")
+        .press(ENTER)
+        .sees("Start these 2 tasks?");
+    app.press("3").sees("[[tasks]]");
+    app.paste("\n[[tasks]]\nid = 'mine'\nprompt = 'Add mine'\nworkflow = 'quick'\n")
+        .press(ENTER)
+        .sees("Start these 3 tasks?");
+    assert_eq!(project.roles(), "splitter splitter");
+
+    app.press("1").sees("3 of 3");
+    project.devdeck(&["wait"]).exits(0);
+    assert_eq!(children(&project), "mail:passed news:passed mine:passed");
+    assert_has(
+        &prompts_of(&project, "mine", "worker")[0],
+        "Give every service a port",
+    );
+}
+
+#[test]
+fn the_graph_is_drawn_live_and_enter_opens_a_child() {
+    let project = ports_project();
+    let file = list(&project, &[("mail", &[]), ("news", &["mail"])]);
+    let work = json!([{"say": "Choosing a port"}, {"wait_for": project.aside("go")}, {"edit": ["ports/mail", "25\n"]}]);
+    script(
+        &project,
+        &[json!({"role": "worker", "task": "mail", "do": work})],
+    );
+    project
+        .devdeck(&["run", "--tasks", &file, "--detach"])
+        .exits(0);
+    let mut app = App::launch(&project, &["attach"], 120, 40);
+    assert_has(&app.sees("· worker"), "0 of 2");
+    app.sees("Enter open it");
+    app.press(ENTER).sees("Choosing a port");
+    app.press("\x1b[D").sees("0 of 2");
+    std::fs::write(project.aside("go"), "").unwrap();
+    assert_has(&app.sees("2 of 2"), "landed as");
+}
+
+#[test]
+fn entrants_are_compared_side_by_side_and_another_is_picked() {
+    let project = three_entrants();
+    let mut app = App::open(&project);
+    app.enter("/race scripted,scripted,scripted:local/large quick Make add add")
+        .sees("local/large wins");
+    let mut screen = app.screen();
+    while !screen.contains("pick this one") {
+        screen = app.press(UP).until("another row", |next| next != screen);
+    }
+    let screen = app.press(UNFOLD).sees("Side by side");
+    assert!(
+        screen
+            .lines()
+            .any(|line| line.contains("$1 + $2") && line.contains("${1:-0}")),
+        "{screen}"
+    );
+    app.press(ESC).loses("Side by side");
+    app.press("\x13");
+    until(
+        || app.screen(),
+        || (project.show()["winner"] == "scripted#2").then_some(()),
+    );
+    app.enter("/stats").sees("67% (2 of 3)");
+}
