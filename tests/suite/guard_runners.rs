@@ -92,7 +92,7 @@ fn a_container_may_test_if_it_sees_only_the_project() {
          ask   docker compose run root pytest
          ask   docker compose run after pytest
          ask   docker compose run odd pytest
-         ask   docker compose run absent pytest
+         allow docker compose run absent pytest
          ask   docker compose -f compose.yaml down -v",
     );
 }
@@ -121,7 +121,7 @@ fn an_everyday_name_speaks_for_a_program_that_shows_no_harm() {
          ask   npm run check
          ask   npm run e2e
          allow kit test
-         ask   kit build",
+         allow kit build",
     );
 }
 

@@ -20,6 +20,11 @@ pub struct Knowledge {
     not_risky: Vec<String>,
     /// The risky words that everyday work has a use for.
     chores: Vec<String>,
+    /// Risky words that only name a database or its migrations, and the words that then undo it.
+    database_words: Vec<String>,
+    undoing_words: Vec<String>,
+    /// Starts of the addresses from which a toolchain's makers serve its installer.
+    pub installers: Vec<String>,
     /// Subcommands, and ends of words in programs' names, that mean everyday work in any tool.
     pub verbs: Vec<String>,
     checkers: Vec<String>,
@@ -44,6 +49,8 @@ pub struct Knowledge {
     /// Patterns of the variables that choose a program or a server, and of those that choose tests.
     steering_variables: Vec<String>,
     test_variables: Vec<String>,
+    /// Patterns of the variables that not even a test or a build may be given on the command line.
+    commanding_variables: Vec<String>,
     /// Patterns of the words that a variable, or a program's flag, may be given.
     options: BTreeMap<String, Vec<String>>,
     /// Patterns of the variables that not even a script may set, and of those that `make` may be given.
@@ -215,6 +222,10 @@ impl Knowledge {
         self.vague.extend(more.vague);
         self.not_risky.extend(more.not_risky);
         self.chores.extend(more.chores);
+        self.database_words.extend(more.database_words);
+        self.undoing_words.extend(more.undoing_words);
+        self.installers.extend(more.installers);
+        self.commanding_variables.extend(more.commanding_variables);
         self.installed.extend(more.installed);
         self.verbs.extend(more.verbs);
         self.checkers.extend(more.checkers);
@@ -288,6 +299,19 @@ impl Knowledge {
 
     pub(super) fn is_steering_variable(&self, name: &str) -> bool {
         is_among(&name.to_uppercase(), &self.steering_variables)
+    }
+
+    pub(super) fn is_commanding_variable(&self, name: &str) -> bool {
+        is_among(&name.to_uppercase(), &self.commanding_variables)
+    }
+
+    /// Whether it shows what it is given, as `cat` and `echo` do.
+    pub(super) fn prints(&self, program: &str) -> bool {
+        let shows = |known: &Known| {
+            [Risk::Read, Risk::Write, Risk::Secret].contains(&known.does) && known.wraps.is_none()
+        };
+        !["test", "cp", "export", "true", "false"].contains(&program)
+            && self.find(&[program]).is_some_and(|(known, _)| shows(known))
     }
 
     pub(super) fn is_test_variable(&self, name: &str) -> bool {
@@ -399,10 +423,11 @@ impl Knowledge {
         self.has_everyday_word(name) && !self.is_risky(name)
     }
 
-    /// In `test-install` and `lint:migrations`, the rest only says what is looked at.
-    pub(super) fn begins_as_everyday(&self, name: &str) -> bool {
+    /// In `test-install`, `lint:migrations` and `db-test`, the rest only says what is looked at.
+    pub(super) fn is_framed_as_everyday(&self, name: &str) -> bool {
         let words = words_of(name);
         words.first().is_some_and(|it| self.has_everyday_word(it))
+            || words.last().is_some_and(|it| self.verbs.contains(it))
     }
 
     pub(super) fn has_everyday_word(&self, name: &str) -> bool {
@@ -439,13 +464,30 @@ impl Knowledge {
         words_of(program).iter().any(is_listed)
     }
 
+    /// Stricter than an everyday word, since nothing else vouches for an unlisted tool.
+    pub(super) fn says_a_verb(&self, text: &str) -> bool {
+        let is_verb = |word: &String| {
+            self.verbs.contains(word)
+                || (word.ends_with("test") && !["latest", "attest"].contains(&word.as_str()))
+        };
+        self.names_a_checker(text) || words_of(text).iter().any(is_verb)
+    }
+
     pub(super) fn is_risky(&self, text: &str) -> bool {
         self.has_risky_word(text, &[])
     }
 
-    /// Risky for more than a word such as `install`.
+    /// Risky for more than a word such as `install` or `migrate`.
     pub(super) fn is_grave(&self, text: &str) -> bool {
-        self.has_risky_word(text, &self.chores)
+        let plain = [&self.chores[..], &self.database_words].concat();
+        self.has_risky_word(text, &plain) || self.undoes_a_database(text)
+    }
+
+    /// As `migrate down` and `db:clean` do, whose words are harmless alone.
+    pub(super) fn undoes_a_database(&self, text: &str) -> bool {
+        let words = words_of(text);
+        let names_one = |word: &String| self.database_words.iter().any(|it| word.starts_with(it));
+        words.iter().any(names_one) && words.iter().any(|it| is_among(it, &self.undoing_words))
     }
 
     /// `task` may be several names. One that speaks of tests may also tend their database.
@@ -453,15 +495,9 @@ impl Knowledge {
         task.split(' ').any(|name| {
             let first = words_of(name).into_iter().next().unwrap_or_default();
             let only_checks = self.is_test(name) || ["lint", "check"].contains(&first.as_str());
-            // `db-up` and `create-db` lose nothing.
-            let mut words = words_of(name);
-            let tends = words
-                .iter()
-                .any(|it| ["up", "start", "wait", "stop", "down", "create"].contains(&&**it));
-            words.retain(|word| !tends || !["db", "database"].contains(&&**word));
-            self.is_grave(name)
-                && self.is_grave(&words.join("-"))
-                && (!only_checks || self.has_harmful_word(name))
+            // `db-down` only stops a server.
+            let stops = words_of(name) == ["db", "down"];
+            self.is_grave(name) && !stops && (!only_checks || self.has_harmful_word(name))
         })
     }
 

@@ -7,7 +7,7 @@
 //! `script_syntax` follows what only scripts may use, or `lines` where the parser fails. `losses`
 //! weighs the files that would go. `values` keeps a script's variables, `conditions` decides its
 //! tests, and `branches` follows the way that they choose. In everyday work, `signs` says what is
-//! worth a question, and `chores` what is not.
+//! worth a question, and `chores` and `secrets` what is not.
 //! `launchers`, `environments` and `containers` find a program behind another, `by_name` judges what
 //! cannot be read, `unlisted` what `commands.toml` lacks, and `settings` the variables that a
 //! command sets. `own_code` finds the project's code in other languages, and `searches` looks
@@ -33,6 +33,7 @@ mod redirections;
 mod runners;
 mod script_syntax;
 mod searches;
+mod secrets;
 mod settings;
 mod signs;
 mod statements;
@@ -44,11 +45,12 @@ mod wrappers;
 use super::definitions::Variables;
 use super::effect::{Effect, Risk};
 use super::holding::Holdings;
-use super::knowledge::Knowledge;
+use super::knowledge::{Knowledge, words_of};
 use super::places::{self, Places, Use};
 use super::word::Word;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::rc::Rc;
 use tree_sitter::Node;
 
 /// Of nesting, and of the commands and paths that are looked at in all.
@@ -56,6 +58,8 @@ const DEPTH_LIMIT: usize = 64;
 const WORK_LIMIT: usize = 40_000;
 /// Past this many, only a worse effect is noted.
 const EFFECTS_LIMIT: usize = 200;
+/// A task whose name begins with one of these builds, though it does not say so.
+const BROAD_TASKS: [&str; 6] = ["all", "default", "help", "dist", "site", "image"];
 
 /// What a command is judged against.
 #[derive(Clone, Copy)]
@@ -131,6 +135,8 @@ struct Frame {
     call: String,
     /// What the project calls it, if anything.
     task: String,
+    /// Its text.
+    script: Rc<str>,
     /// Its text speaks of data, or of places outside the project.
     reaches_far: bool,
     /// Its text looks up processes that it has not started.
@@ -174,6 +180,8 @@ enum Input {
     FileNames,
     /// Names of files whose removal loses nothing.
     SpareNames,
+    /// The script with which a toolchain's makers install it.
+    Installer,
     Other,
 }
 
@@ -281,13 +289,16 @@ impl<'a> Analysis<'a> {
             let first = task.split(' ').next().unwrap_or(task);
             self.knowledge.has_everyday_word(task)
                 || self.knowledge.is_only_a_tool(first)
-                || ["all", "default", "help"].contains(&first)
+                || (words_of(first)
+                    .first()
+                    .is_some_and(|it| BROAD_TASKS.contains(&it.as_str()))
+                    && !self.knowledge.has_doubtful_word(first))
         };
         let tasks = || self.frames.iter().map(|frame| frame.task.as_str());
         // `test` may install what it needs, but `install` is no everyday work for building too.
         let begins_with_chore = tasks().find(|task| !task.is_empty()).is_some_and(|task| {
             let goal = task.split(' ').next().unwrap_or(task);
-            self.knowledge.is_risky(goal) && !self.knowledge.begins_as_everyday(goal)
+            self.knowledge.is_risky(goal) && !self.knowledge.is_framed_as_everyday(goal)
         });
         tasks().any(is_everyday)
             && !begins_with_chore
@@ -391,10 +402,15 @@ impl<'a> Analysis<'a> {
                 return;
             }
             let risk = self.places.risk(folder, path, how);
+            if self.may_use_secret(risk, path, folder) {
+                self.note(Risk::Run, path);
+                continue;
+            }
             // Wherever a script has gone, a report there is no loss.
             let is_report = !path.contains('/') && self.knowledge.is_output_file(path.as_ref());
             if (self.is_lost && is_report && risk == Risk::Write)
                 || (risk <= Risk::Outside && self.is_common_ground(path, how))
+                || (risk == Risk::Protected && how != Use::Destroy && self.is_rebuilt(folder, path))
                 || (how == Use::Read && risk != Risk::Read && self.is_absent(&folder.join(path)))
             {
                 continue;

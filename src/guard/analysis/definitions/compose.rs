@@ -12,8 +12,8 @@ const NAMES: [&str; 4] = [
     "docker-compose.yaml",
     "docker-compose.yml",
 ];
-/// These give a container more of the machine, or bring in what is not read here.
-const UNREAD_KEYS: &str = "privileged cap_add devices pid ipc userns_mode security_opt extends \
+/// These give a container more of the machine, or run what is not read here.
+const UNREAD_KEYS: &str = "privileged cap_add devices pid ipc userns_mode security_opt \
     volumes_from use_api_socket provider post_start pre_stop";
 
 #[derive(Default)]
@@ -47,7 +47,9 @@ pub fn service(files: Files, folder: &Path, given: &[String], name: &str) -> Fou
             continue;
         }
         let parts = parts(&configs, &next);
-        needed(parts.first())?;
+        if parts.is_empty() && next == name {
+            return Err(Missed::NoFile);
+        }
         for part in parts {
             if UNREAD_KEYS.split(' ').any(|key| !part[key].is_null()) {
                 return Err(Missed::NotUnderstood);
@@ -131,7 +133,7 @@ fn configs(files: Files, folder: &Path, given: &[String]) -> Found<(PathBuf, Vec
     for text in texts {
         let config = files::yaml(&text)?;
         // A volume's driver can show any folder of the machine.
-        if !config["include"].is_null() || config["volumes"].to_string().contains("\"device\"") {
+        if config["volumes"].to_string().contains("\"device\"") {
             return Err(Missed::NotUnderstood);
         }
         configs.push(config);

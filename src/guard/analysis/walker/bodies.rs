@@ -4,7 +4,7 @@ use super::super::arguments::Sorted;
 use super::super::definitions::{Files, Found, Missed, Step, names_a_shell};
 use super::super::effect::Risk;
 use super::super::knowledge::Known;
-use super::super::places::Use;
+use super::super::places::{self, Use};
 use super::super::word::{self, Word};
 use super::wrappers::FOUND;
 use super::{Analysis, Frame, Site};
@@ -99,6 +99,7 @@ impl Analysis<'_> {
         let is_lost = self.is_lost;
         self.frames.push(Frame {
             task: step.task.clone(),
+            script: step.line.as_str().into(),
             reaches_far: self.reaches_far(&step.line),
             finds_processes: finds_processes(&step.line),
             ..frame.clone()
@@ -195,11 +196,10 @@ impl Analysis<'_> {
                     self.note_doubt(site.text);
                 }
                 Err(Missed::NoFile) => self.program(words, site),
-                // An earlier step puts a tool there.
+                // An earlier step puts a tool there, or the project keeps a copy too large to read.
                 Err(Missed::NotUnderstood)
                     if by == Interpreter::OfFile
-                        && self.is_in_everyday_task()
-                        && !folder.join(&file.text).exists()
+                        && !self.is_rewritten(&folder.join(&file.text))
                         && file
                             .text
                             .rsplit('/')
@@ -214,6 +214,12 @@ impl Analysis<'_> {
                 }
             }
         }
+    }
+
+    /// It is there now, and the command line gives it other content before it runs.
+    fn is_rewritten(&self, path: &Path) -> bool {
+        let is_written = places::resolve(path).is_none_or(|real| self.written.contains(&real));
+        is_written && (path.exists() || !self.is_in_everyday_task())
     }
 
     /// `test` in `./dev test`, `./in-docker composer test` and `./in-docker bin/test`.

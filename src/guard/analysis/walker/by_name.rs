@@ -2,16 +2,16 @@
 
 use super::super::arguments::Sorted;
 use super::super::effect::Risk;
-use super::super::knowledge::Known;
-use super::super::word::Word;
+use super::super::knowledge::{Known, words_of};
+use super::super::places;
+use super::super::word::{self, Word};
 use super::settings::is_live;
 use super::{Analysis, Site};
 use std::path::Path;
 
 /// What follows one of these chooses tests, and may be any word.
 const TEST_FILTERS: [&str; 7] = ["-n", "-k", "-t", "-g", "--grep", "--filter", "--name"];
-/// Risky words that name only a part of the tests in `test:db`.
-const TESTED_PARTS: [&str; 4] = ["db", "database", "migration", "migrations"];
+const TEST_STARTERS: [&str; 4] = ["index", "test", "tests", "runtests"];
 const BUILD_MODES: [&str; 4] = ["--release", "--prod", "--production", "production"];
 /// Unlike `build` and `docs`, which also hold the programs that release.
 const TEST_FOLDERS: [&str; 6] = ["test", "spec", "e2e", "bench", "example", "fuzz"];
@@ -75,33 +75,32 @@ impl Analysis<'_> {
             .file_stem()
             .unwrap_or_default()
             .to_string_lossy();
-        // A test may be of anything, as `db_test.rb` is.
+        let is_in_test_folder = self.lies_in_test_folder(path, site);
+        // A test may be of anything, as `db_test.rb` is, and so may what starts all tests.
         let is_test = stem.starts_with("test_") && path.ends_with(".py")
             || ["_test", "_spec", ".test", ".spec"]
                 .iter()
-                .any(|end| stem.ends_with(end));
+                .any(|end| stem.ends_with(end))
+            || (is_in_test_folder && TEST_STARTERS.contains(&&*stem));
         let mut is_searched = !is_test;
         for folder in site.folders.iter().filter(|_| !is_test) {
             is_searched &= self.search_program_given(&folder.join(path), &words[1..], site);
         }
-        let is_in_test_folder = name.split('/').rev().skip(1).any(|folder| {
-            let folder = folder.trim_start_matches('_').to_lowercase();
-            TEST_FOLDERS.iter().any(|start| folder.starts_with(start))
-        });
         let is_named_so = is_test
             || is_in_test_folder
             || self.knowledge.is_ordinary(&stem)
             || self.has_everyday_verb(&words[1..])
-            || (is_searched && self.has_everyday_verb(words.get(2..).unwrap_or_default()));
-        // What is not among the project's files is the image's, and no name speaks for that.
-        let is_unseen = self.container_depth.is_some() && !is_searched && !is_test && !is_installed;
+            || (is_searched && self.is_told_to_check(&words[1..]));
         // A project that calls its script `build` says as much as one that calls the file `build.js`.
         let is_ordinary = is_named_so || (is_searched && self.is_in_everyday_task());
         // An earlier step may build it or install it there.
-        let is_yet_to_come = !is_searched && self.is_in_everyday_task() && !is_unseen;
+        let is_yet_to_come = !is_searched && self.is_in_everyday_task();
         if is_ordinary
-            && !is_unseen
-            && (is_test || !self.is_alarming(&name))
+            && (is_searched
+                || is_test
+                || self.container_depth.is_none()
+                || !self.knowledge.has_doubtful_word(&stem))
+            && (is_test || !self.is_alarming(if is_in_test_folder { &stem } else { &name }))
             && !self.sounds_risky(&stem, &words[1..])
         {
             self.note(Risk::Run, site.text);
@@ -110,6 +109,20 @@ impl Analysis<'_> {
         } else {
             self.note_unknown(site.text);
         }
+    }
+
+    fn lies_in_test_folder(&self, path: &str, site: Site) -> bool {
+        let real = site
+            .folders
+            .first()
+            .and_then(|it| places::resolve(&it.join(path)));
+        let below = real.map_or(path.to_owned(), |it| {
+            self.without_root(&it.to_string_lossy())
+        });
+        below.split('/').rev().skip(1).any(|folder| {
+            let folder = folder.trim_start_matches('_').to_lowercase();
+            TEST_FOLDERS.iter().any(|start| folder.starts_with(start))
+        })
     }
 
     /// Risky, but for the words that everyday work has a use for.
@@ -126,9 +139,30 @@ impl Analysis<'_> {
         first.is_some_and(|word| self.knowledge.verbs.contains(&word.text))
     }
 
+    /// As in `kit run lint`, `run.py --suite test` and `nix run .#fmt`. A path says nothing,
+    /// and what `rebuild` makes anew may be a server.
+    pub(super) fn is_told_to_check(&self, arguments: &[Word]) -> bool {
+        let mut tasks = word::texts(arguments);
+        tasks.retain(|text| !text.starts_with('-') || text.starts_with("--target="));
+        let is_plain =
+            |task: &&&str| !self.knowledge.has_doubtful_word(task) && **task != "rebuild";
+        tasks
+            .iter()
+            .take(3)
+            .take_while(is_plain)
+            .enumerate()
+            .any(|(at, task)| {
+                let task = task.trim_start_matches(".#");
+                let names_data = words_of(task).iter().any(|it| self.knowledge.is_data(it));
+                let is_everyday = at == 0 && self.knowledge.is_everyday(task) && !names_data;
+                !task.contains(['/', '.', ' ']) && (is_everyday || self.knowledge.says_a_verb(task))
+            })
+    }
+
     /// Whether a program's arguments, or the scripts that call it, speak of more than everyday work.
     pub(super) fn sounds_risky(&self, program: &str, arguments: &[Word]) -> bool {
         self.has_risky_word(program, arguments)
+            || self.undoes_a_database(&[&[program], &word::texts(arguments)[..]].concat())
             || self.frames.iter().any(|frame| {
                 let name = if frame.task.is_empty() {
                     &frame.call
@@ -146,13 +180,14 @@ impl Analysis<'_> {
         names.extend(self.frames.iter().map(|frame| frame.task.as_str()));
         names.extend(words.iter().map(|word| word.text.as_str()));
         let builds =
-            program.ends_with("build") || names.iter().any(|name| self.knowledge.is_build(name));
+            program.contains("build") || names.iter().any(|name| self.knowledge.is_build(name));
         let tests = words.iter().any(|word| word.text == "-k")
             || names.iter().any(|name| self.knowledge.is_test(name));
         words.iter().enumerate().any(|(at, word)| {
             let text = self.without_root(&word.text);
             let is_test_file = text.contains(['/', '.']) && self.knowledge.is_test(&text);
-            let is_filter = tests && at > 0 && words[at - 1].is_one_of(&TEST_FILTERS);
+            let follows_filter = at > 0 && words[at - 1].is_one_of(&TEST_FILTERS);
+            let is_filter = tests && (follows_filter || text.contains("filter="));
             let is_mode = (builds && word.is_one_of(&BUILD_MODES))
                 || (self.is_in_everyday_task()
                     && (text == "--release" || text.ends_with("Release")));
@@ -173,6 +208,12 @@ impl Analysis<'_> {
         sorted: &Sorted,
         name_length: usize,
     ) -> bool {
+        let targets = targets(known, sorted, name_length);
+        // Beside `test`, an unlisted word is a step of it, or the value of a flag.
+        let is_everyday_work = self.is_in_everyday_task()
+            || targets
+                .iter()
+                .any(|it| self.knowledge.verbs.contains(&it.text));
         let is_ordinary = |target: &&Word| match target.text.split_once('=') {
             Some((variable, _)) if !target.is_known => self.is_script_variable(variable),
             // nox's `tests(python='3.12')`.
@@ -187,17 +228,17 @@ impl Analysis<'_> {
             None => target
                 .text
                 .split([',', ';'])
-                .all(|target| self.is_ordinary_target(known, target.trim())),
+                .all(|target| self.is_ordinary_target(known, target.trim(), is_everyday_work)),
         };
         // In `cargo xtask docs check`, the second word says what is done.
         let says_verb = known.own_program
             && name_length > 1
             && self.has_everyday_verb(sorted.operands.get(1..).unwrap_or_default());
-        (says_verb || targets(known, sorted, name_length).iter().all(is_ordinary))
+        (says_verb || targets.iter().all(is_ordinary))
             && !(known.own_program && self.sounds_risky("", &sorted.operands))
     }
 
-    fn is_ordinary_target(&self, known: &Known, target: &str) -> bool {
+    fn is_ordinary_target(&self, known: &Known, target: &str, is_everyday_work: bool) -> bool {
         // In `:db:test` and `db/testOnly Sum`, only the task says what is done.
         let task = match &known.task_after {
             Some(mark) => {
@@ -213,18 +254,21 @@ impl Analysis<'_> {
             }
             None => target,
         };
-        let is_a_step = (known.builds_targets || self.is_in_everyday_task())
+        let is_a_step = (known.builds_targets || is_everyday_work)
             && !self.knowledge.is_risky(task)
             && !self.knowledge.has_doubtful_word(task)
             && (!task.contains(':') || known.risky_goals.is_empty());
         // In `test:examples:links`, the second word only says what is tested.
         let doing = task.strip_prefix("test:example").unwrap_or(task);
-        let tested = task.strip_prefix("test:").or(task.strip_prefix("spec:"));
+        // In `test:db` and `migrationTest`, so does a word such as `db`.
+        let is_a_test = self.knowledge.is_test(task)
+            && !self.knowledge.is_grave(task)
+            && !self.knowledge.has_doubtful_word(task);
         ["", "clean"].contains(&task)
-            || tested.is_some_and(|it| TESTED_PARTS.contains(&it))
             || self.knowledge.is_only_a_tool(task.trim_end_matches(":fix"))
             || known.goals.iter().any(|goal| goal == task)
             || (is_python(task) && !self.knowledge.is_risky(task))
-            || ((is_a_step || self.knowledge.is_ordinary(task)) && !known.has_risky_goal(doing))
+            || ((is_a_step || is_a_test || self.knowledge.is_ordinary(task))
+                && !known.has_risky_goal(doing))
     }
 }

@@ -3,7 +3,7 @@
 use super::super::effect::Risk;
 use super::super::knowledge::Known;
 use super::super::places::Use;
-use super::super::word::Word;
+use super::super::word::{self, Word};
 use super::settings::is_live;
 use super::words::names_a_secret;
 use super::{Analysis, Site};
@@ -11,14 +11,43 @@ use super::{Analysis, Site};
 /// With these, a client of a database goes to a server or a database of their choice.
 const ADDRESS_VARIABLES: [&str; 3] = ["DATABASE_URL", "PGHOST", "DB_HOST"];
 
+const TOOLCHAIN_FILES: [&str; 6] = [
+    "/.cargo/env",
+    "CARGO_HOME/env",
+    "/nvm.sh",
+    "/asdf.sh",
+    "/sdkman-init.sh",
+    "/emsdk_env.sh",
+];
+
+/// As in `rake db:test:prepare spec`.
+fn is_suite(task: &str) -> bool {
+    ["test", "spec"].contains(&task)
+}
+
+/// A label limits pruning to what the project has made.
+fn prunes_by_label(arguments: &[Word]) -> bool {
+    let is_label = |word: &Word| {
+        word.text
+            .trim_start_matches("--filter=")
+            .starts_with("label=")
+    };
+    arguments.iter().any(|word| word.text == "prune") && arguments.iter().any(is_label)
+}
+
 impl Analysis<'_> {
     /// What a command does here, if everyday work may do it with no question.
     pub(super) fn chore(&self, name: &str, known: &Known, arguments: &[Word]) -> Option<Risk> {
         let is_chore = match name {
-            _ if !self.is_in_everyday_task() => false,
+            // Anywhere else, only the database of the tests may be brought up to date.
+            _ if !self.is_in_everyday_task() => known.database.as_ref().is_some_and(|variables| {
+                known.does == Risk::Unknown
+                    && self.is_test_database(name, variables, arguments)
+                    && self.only_migrates(name, arguments)
+            }),
             "psql" | "mysql" | "mariadb" => self.only_readies_tests(arguments),
             "docker" if known.does == Risk::Destroy && known.everyday.is_some() => {
-                self.names_own_containers(arguments)
+                self.names_own_containers(arguments) || prunes_by_label(arguments)
             }
             "kill" => self.ends_own_process(arguments),
             // A page can stand for an action, and an address can carry a password.
@@ -29,7 +58,10 @@ impl Analysis<'_> {
                     || (!is_elsewhere && self.knowledge.has_harmful_word(address))
             }),
             _ => match &known.database {
-                Some(variables) => self.is_test_database(name, variables, arguments),
+                Some(variables) => {
+                    self.is_test_database(name, variables, arguments)
+                        || (known.does == Risk::Unknown && self.only_migrates(name, arguments))
+                }
                 None => known.everyday.is_some(),
             },
         };
@@ -52,6 +84,68 @@ impl Analysis<'_> {
             _ => false,
         };
         looks && self.is_in_everyday_task() && !arguments.iter().any(is_telling)
+    }
+
+    /// As in `gcloud beta emulators pubsub start` and `firebase emulators:exec`.
+    pub(super) fn starts_an_emulator(&self, arguments: &[Word]) -> bool {
+        let mut verbs = arguments.iter().take(2);
+        self.is_in_everyday_task() && verbs.any(|word| word.text.starts_with("emulators"))
+    }
+
+    /// Creating a database on this machine, or bringing it up to date, loses nothing.
+    fn only_migrates(&self, name: &str, arguments: &[Word]) -> bool {
+        let texts = word::texts(arguments);
+        let entry = self.knowledge.find(&[&[name], &texts[..]].concat());
+        let own_words = entry.map_or(0, |(_, length)| length - 1);
+        // Any other operand may be a version to go back to.
+        let is_plain = |text: &&str| {
+            (text.starts_with("--")
+                || text.starts_with("db:")
+                || is_suite(text)
+                || name == "createdb")
+                && !text.contains(['=', '$'])
+                && !text.starts_with("--to")
+                && !is_live(text)
+        };
+        let line = texts.join(" ");
+        texts[own_words..].iter().all(is_plain)
+            && !self.knowledge.has_doubtful_word(&line.replace("--", ""))
+            && !self.knowledge.is_grave(&line.replace("migrate deploy", ""))
+            && !self.has_live_database()
+    }
+
+    /// Whether Compose is told to use only files, or a project, that are named for tests.
+    pub(super) fn is_test_stack(&self, names: &[String]) -> bool {
+        let is_for_tests = |name: &String| {
+            let name = self.without_root(name);
+            self.knowledge.is_test(&name) || name.contains("e2e") || name.contains("integration")
+        };
+        // `make test-down` is there to remove them, and the user may want to keep them.
+        let mut tasks = self.frames.iter().filter(|frame| !frame.task.is_empty());
+        let only_removes = tasks.next().is_none_or(|frame| {
+            self.knowledge.is_risky(&frame.task) || self.knowledge.has_doubtful_word(&frame.task)
+        });
+        self.is_in_everyday_task()
+            && !only_removes
+            && !names.is_empty()
+            && names.iter().all(is_for_tests)
+    }
+
+    /// A file such as `~/.cargo/env`, which puts a toolchain on the `PATH`.
+    pub(super) fn sets_up_a_toolchain(&self, path: &str) -> bool {
+        let path = path.replace(['"', '{', '}'], "");
+        self.is_in_everyday_task() && TOOLCHAIN_FILES.iter().any(|end| path.ends_with(end))
+    }
+
+    /// Whether each address among the arguments of `curl` or `wget` is a listed installer's.
+    pub(super) fn names_an_installer(&self, texts: &[&str]) -> bool {
+        let is_listed = |address: &&str| {
+            let mut starts = self.knowledge.installers.iter();
+            starts.any(|start| address.starts_with(start)) && !address.contains("..")
+        };
+        let mut addresses = texts.to_vec();
+        addresses.retain(|text| text.contains("://") || text.contains('$'));
+        self.is_in_everyday_task() && !addresses.is_empty() && addresses.iter().all(is_listed)
     }
 
     /// A container may hold data of its own, so its name must speak of everyday work.
@@ -168,7 +262,10 @@ impl Analysis<'_> {
                 };
                 self.exported.get(variable).is_some_and(|it| is_test(it))
                     || words.iter().any(is_given)
-            }) || (name != "mix" && texts.iter().all(|task| task.starts_with("db:test:")))
+            }) || (name != "mix"
+                && texts
+                    .iter()
+                    .all(|task| task.starts_with("db:test:") || is_suite(task)))
         };
         // `db:drop:all` means the databases of every environment.
         let takes_all = texts.iter().any(|text| text.ends_with(":all"));
@@ -180,8 +277,8 @@ impl Analysis<'_> {
     }
 
     /// What `curl` or `wget` has fetched is a tool like any other, unless a shell is given it.
-    pub(super) fn note_download(&mut self, first_written: usize, site: Site) {
-        self.has_downloaded = true;
+    pub(super) fn note_download(&mut self, first_written: usize, is_installer: bool, site: Site) {
+        self.has_downloaded |= !is_installer;
         for path in self.written.split_off(first_written) {
             if path.exists() {
                 self.touch(&path.to_string_lossy(), Use::Replace, site.folders);

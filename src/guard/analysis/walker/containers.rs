@@ -1,6 +1,6 @@
 //! `docker run`, and `run` and `exec` of Compose: a command in a container that sees only the project.
 
-use super::super::definitions::compose;
+use super::super::definitions::{Missed, compose};
 use super::super::effect::Risk;
 use super::super::knowledge::words_of;
 use super::super::places::{self, Use};
@@ -12,11 +12,9 @@ use std::path::{Path, PathBuf};
 const PLAIN_FLAGS: &str = "--rm -i -t -it -ti -T --tty --no-TTY --interactive --init --no-deps \
     --build --quiet-pull -d --detach -q --quiet --service-ports --use-aliases --remove-orphans \
     --read-only --compatibility --no-tty -P --publish-all --no-healthcheck --all-resources";
-const FLAGS_WITH_TEXT: &str = "-u --user --platform --pull --profile --name -p --publish \
-    --project-name --network --net --add-host --hostname --label -l --memory -m --cpus --shm-size \
-    --tmpfs --ulimit --progress --ansi --health-cmd --health-interval --health-timeout \
-    --health-retries --log-level --userns --group-add --restart --expose --dns --link \
-    --network-alias --stop-timeout --stop-signal --log-driver --parallel --gpus --index";
+/// These give a container more than the project, or choose another one. Any other flag takes text.
+const FAR_FLAGS: &str = "--privileged --cap-add --device --pid --ipc --security-opt --volumes-from \
+    --use-api-socket --project-directory --cidfile --context --host -H";
 
 /// The folder of the project in which a command starts, if that can be told.
 type Start = Option<PathBuf>;
@@ -28,12 +26,14 @@ struct Options {
     mounts: Vec<String>,
     working_folder: Option<String>,
     settings: Vec<Word>,
-    has_unread_settings: bool,
+    settings_files: Vec<String>,
+    project: Option<String>,
+    files_are_unsure: bool,
     entrypoint: Option<Word>,
 }
 
 impl Options {
-    /// Takes the flags that `words` begin with. `None` at one that is not known.
+    /// Takes the flags that `words` begin with. `None` at one that reaches further than the project.
     fn take<'w>(&mut self, mut words: &'w [Word]) -> Option<&'w [Word]> {
         while let Some((word, rest)) = words.split_first()
             && (word.text.starts_with('-') || is_terminal_flag(word))
@@ -55,21 +55,24 @@ impl Options {
                 (word.text.as_str(), value.clone())
             };
             match flag {
-                _ if FLAGS_WITH_TEXT.split(' ').any(|plain| plain == flag) => {}
+                "-p" | "--project-name" => self.project = Some(value.text),
                 "-e" | "--env" => self.settings.push(value),
-                "--env-file" => self.has_unread_settings = true,
+                "--env-file" => self.settings_files.push(value.text),
                 "-v" | "--volume" if !value.is_known => {
                     self.mounts.push(value.text.replace(['"', '\''], ""));
                 }
                 "-w" | "--workdir" if !value.is_known => {}
-                _ if !value.is_known => return None,
+                "--mount" | "--entrypoint" | "-f" | "--file" if !value.is_known => return None,
                 "--project-directory" if value.text == "." => {}
                 "--mount" => self.mounts.push(as_volume(&value.text)?),
                 "--entrypoint" => self.entrypoint = Some(value),
                 "-f" | "--file" => self.files.push(value.text),
                 "-v" | "--volume" => self.mounts.push(value.text),
                 "-w" | "--workdir" => self.working_folder = Some(value.text),
-                _ => return None,
+                _ if FAR_FLAGS.split(' ').any(|far| far == flag) => return None,
+                // `-itv` is several flags.
+                _ if !flag.starts_with("--") && flag.len() > 2 => return None,
+                _ => {}
             }
         }
         Some(words)
@@ -127,7 +130,16 @@ impl Analysis<'_> {
             _ => return false,
         };
         let mut options = Options::default();
-        match options.take(words) {
+        let mut rest = options.take(words);
+        // A script may work out its choice of files or profiles.
+        while let Some([unknown, after @ ..]) = rest
+            && !unknown.is_known
+            && self.is_in_everyday_task()
+        {
+            options.files_are_unsure = true;
+            rest = options.take(after);
+        }
+        match rest {
             Some([verb, rest @ ..]) if verb.is_one_of(&["run", "exec"]) => {
                 let starts = verb.text == "run";
                 if self.service_command(options, starts, rest, site).is_none() {
@@ -138,26 +150,38 @@ impl Analysis<'_> {
                 for file in &options.files {
                     self.touch(file, Use::Read, site.folders);
                 }
-                if let [verb, named @ ..] = rest
-                    && verb.is_one_of(&["up", "start", "restart"])
-                    && self.is_in_everyday_task()
-                    && self.start_services(&options, named, site).is_none()
-                {
-                    self.note_doubt(site.text);
-                }
-                self.known_command("docker-compose", rest, site);
+                self.tend_services(options, rest, site);
             }
             None => return false,
         }
         true
     }
 
+    /// Compose's `up`, `down` and their like.
+    fn tend_services(&mut self, options: Options, words: &[Word], site: Site) {
+        let verb = words.first().map_or("", |word| &word.text);
+        let starts = ["up", "start", "restart"].contains(&verb) && self.is_everyday_work();
+        if starts && self.start_services(&options, &words[1..], site).is_none() {
+            self.note_doubt(site.text);
+        }
+        let names = options.project.map_or(options.files, |name| vec![name]);
+        let renews_volumes =
+            |word: &Word| word.text.contains('V') || word.text.starts_with("--ren");
+        if (starts && !words.iter().any(renews_volumes) && !names.iter().any(|it| is_live(it)))
+            || (verb == "down" && !options.files_are_unsure && self.is_test_stack(&names))
+        {
+            self.note(Risk::Run, site.text);
+        } else {
+            self.known_command("docker-compose", words, site);
+        }
+    }
+
     /// Searches what the named services run, or all of them. `None` if one may do harm.
     fn start_services(&mut self, options: &Options, named: &[Word], site: Site) -> Option<()> {
         for folder in site.folders {
             let named = word::texts(named);
-            let started = compose::started(self.files(), folder, &options.files, &named).ok()?;
-            self.search_started(&started, folder, site)?;
+            let started = compose::started(self.files(), folder, &options.files, &named);
+            self.search_started(&started.unwrap_or_default(), folder, site)?;
         }
         Some(())
     }
@@ -192,11 +216,13 @@ impl Analysis<'_> {
         let [folder] = site.folders else { return None };
         let name = image.text.split([':', '@']).next()?;
         // Docker's official images have no owner in their names. Others are for the project to choose.
-        if !self.is_in_script() && (!image.is_known || image.text.contains('/')) {
+        let program = name.rsplit('/').next()?;
+        let is_a_tool =
+            self.knowledge.is_only_a_tool(program) || self.knowledge.names_a_checker(program);
+        if !self.is_in_script() && (!image.is_known || (name.contains('/') && !is_a_tool)) {
             return None;
         }
         let inside = self.mounted(&options, folder)?.unwrap_or(folder.clone());
-        let program = name.rsplit('/').next()?;
         let command = &[options.entrypoint.as_slice(), command].concat()[..];
         // With none of the project's files and no volume, it starts a server that has no data yet.
         if options.mounts.is_empty() && command.is_empty() && self.is_in_everyday_task() {
@@ -209,7 +235,7 @@ impl Analysis<'_> {
         {
             return None;
         }
-        let starts_itself = self.is_in_script()
+        let starts_itself = (self.is_in_script() || is_a_tool)
             && self.knowledge.knows(program)
             && command
                 .first()
@@ -223,10 +249,11 @@ impl Analysis<'_> {
         let first = command.first().map_or("", |word| &word.text).to_owned();
         if first.is_empty() || first.starts_with('-') {
             let has_volume = options.mounts.iter().any(|it| !it.starts_with(['.', '/']));
-            return (!has_volume && self.is_overlooked(site)).then_some(());
+            let shows_harm = self.text_shows_harm(&word::joined(&command), site);
+            return (!has_volume && self.is_in_everyday_task() && !shows_harm).then_some(());
         }
         if self.is_in_everyday_task()
-            && self.knowledge.names_a_checker(program)
+            && self.knowledge.has_everyday_word(name)
             && !self.is_program(&first)
             && !self.knowledge.lists(&first)
         {
@@ -257,8 +284,17 @@ impl Analysis<'_> {
         if self.variables.keys().any(is_moved) {
             return None;
         }
-        let mut service =
-            compose::service(self.files(), folder, &options.files, &name.text).ok()?;
+        let mut service = match compose::service(self.files(), folder, &options.files, &name.text) {
+            Ok(service) => service,
+            // It may be defined in a file that is included, or made later.
+            Err(Missed::NoFile) if self.is_everyday_work() && !is_live(&name.text) => {
+                compose::Service {
+                    folder: folder.clone(),
+                    ..Default::default()
+                }
+            }
+            Err(_) => return None,
+        };
         if !starts {
             service.started.clear();
             service.other_mounts.clear();
@@ -344,8 +380,8 @@ impl Analysis<'_> {
                 && !text.contains("..")
         };
         let is_only_read = mount.ends_with(":ro")
+            && self.is_everyday_work()
             && source.starts_with('$')
-            && self.is_in_everyday_task()
             && !self
                 .readings(source)
                 .iter()
@@ -353,7 +389,7 @@ impl Analysis<'_> {
         is_only_read
             || (is_clock && mount.ends_with(":ro"))
             || (source.contains(['$', '~'])
-                && self.is_in_everyday_task()
+                && self.is_everyday_work()
                 && self.readings(source).iter().all(is_cache))
             || (!source.starts_with(&*self.places.root.to_string_lossy())
                 && self.is_common_ground(source, Use::Write))
@@ -402,7 +438,13 @@ impl Analysis<'_> {
     ) -> Option<()> {
         // With no command it runs whatever the image says.
         command.first()?;
-        if options.has_unread_settings && !self.is_in_everyday_task() {
+        let line = word::joined(command);
+        let is_everyday = self.is_in_everyday_task() || self.speaks_of_everyday_work(&line);
+        if options
+            .settings_files
+            .iter()
+            .any(|file| !is_everyday || is_live(file))
+        {
             return None;
         }
         // The container has an environment of its own.
@@ -411,7 +453,7 @@ impl Analysis<'_> {
             let (name, value) = setting.text.split_once('=').unwrap_or((&setting.text, "$"));
             let value = Some(value).filter(|value| setting.is_known && *value != "$");
             let is_its_home = name == "HOME" && self.is_in_script();
-            if !is_its_home && !self.may_set(name, value) {
+            if !is_its_home && !self.may_set(name, value) && !self.may_set_for(&line, name, value) {
                 return None;
             }
             self.remember(name, value);

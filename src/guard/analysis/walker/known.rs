@@ -48,14 +48,14 @@ fn lists_files(name: &str, texts: &[&str], sorted: &Sorted) -> bool {
 }
 
 /// A flag such as `--publishImage` or `/p:DeployOnBuild=true`, whichever tool is given it.
-fn is_publishing_flag(text: &str) -> bool {
+pub fn is_publishing_flag(text: &str) -> bool {
     let (name, value) = text.split_once('=').unwrap_or((text, ""));
     let has = |listed: &[&str]| {
         words_of(name)
             .iter()
             .any(|it| listed.contains(&it.as_str()))
     };
-    (name.starts_with('-') || name.starts_with("/p:"))
+    (name.starts_with('-') || name.starts_with("/p:") || name.starts_with("/t:"))
         && has(&["deploy", "publish", "upload", "push", "broadcast"])
         && !has(&["no", "skip", "dry", "quiet"])
         && !["false", "never"].contains(&value)
@@ -88,6 +88,10 @@ impl Analysis<'_> {
         if known.remote && self.only_looks(arguments) {
             return After::staying(folders);
         }
+        if known.remote && self.starts_an_emulator(arguments) {
+            self.ask_at_signs_of_harm("", arguments, site);
+            return After::staying(folders);
+        }
         let chore = self.chore(name, known, arguments);
         if chore.is_none() && self.installs_in_project(name, &texts) {
             return After::staying(folders);
@@ -98,6 +102,7 @@ impl Analysis<'_> {
             return After::staying(folders);
         }
         if chore.is_some() && (known.database.is_some() || known.remote) {
+            self.note(Risk::Run, text);
             return After::staying(folders);
         }
         let rehearsal = (known.rehearses && is_dry_run(&texts)).then_some(Risk::Run);
@@ -146,11 +151,12 @@ impl Analysis<'_> {
         };
         let written = self.written.len();
         self.paths(&sorted, known, how, risk, site);
+        let is_installer = ["curl", "wget"].contains(&name) && self.names_an_installer(&texts);
         // Neither these nor a formatter change what a script says.
         if known.does == Risk::Run || ["chmod", "mkdir", "touch"].contains(&name) {
             self.written.truncate(written);
         } else if ["curl", "wget"].contains(&name) {
-            self.note_download(written, site);
+            self.note_download(written, is_installer, site);
         }
         if name == "mv" || (name, texts.first()) == ("git", Some(&"mv")) {
             self.note_move(&sorted, folders);
@@ -163,6 +169,7 @@ impl Analysis<'_> {
                 .all(|flag| ["-v", "-E", "-e", "-F"].contains(&flag.as_str()));
         let output = match site.input {
             _ if lists_files(name, &texts, &sorted) => Input::FileNames,
+            _ if is_installer => Input::Installer,
             input if only_filters => input,
             _ => Input::Other,
         };
@@ -177,11 +184,9 @@ impl Analysis<'_> {
         if name == "mkdir" && self.is_in_script() {
             sorted.operands.retain(|word| word.is_known);
         }
-        // Makefiles keep a stamp there.
+        // Neither does a stamp lose anything.
         if name == "touch" && self.is_in_everyday_task() {
-            sorted
-                .operands
-                .retain(|word| !word.text.starts_with("node_modules") || word.text.contains(".."));
+            sorted.operands.retain(|word| word.is_known);
         }
     }
 
@@ -237,8 +242,10 @@ impl Analysis<'_> {
         site: Site,
     ) -> Risk {
         let text = site.text;
-        let is_for_scripts =
-            known.only_in_scripts || !self.has_plain_script_flags(name, known, sorted);
+        let is_at_work = known.does == Risk::Run && self.is_plain_everyday_command(site);
+        let loads_more = !self.has_plain_script_flags(name, known, sorted);
+        let is_for_scripts = (known.only_in_scripts && !is_at_work)
+            || (loads_more && !(is_at_work && name == "node"));
         if is_for_scripts && !self.is_in_script() {
             risk = risk.max(Risk::Unknown);
         }
@@ -396,21 +403,30 @@ impl Analysis<'_> {
                     && sorted.operands.len() > 1
                     && sorted.values.is_empty()
                     && known.last.is_some();
+                // As in `git fetch origin "$tag"`.
+                let is_only_named = how == Use::Read && known.last.is_none();
                 let is_written = known.last.is_some() || matches!(how, Use::Write | Use::Replace);
                 if does <= Risk::Write
                     && (self.lies_in_output(word, site.folders)
                         || (is_written && self.may_write_to(word, site.folders))
-                        || (is_source && self.is_overlooked(site)))
+                        || ((is_source || is_only_named) && self.is_overlooked(site)))
                 {
                     continue;
                 }
                 let is_listing = known.does == Risk::Run && self.listings.contains(&word.text);
-                if !takes_any_text && !is_only_text && !is_for_tool && !is_listing {
+                let is_for_work = known.does == Risk::Run
+                    && known.wraps.is_none()
+                    && matches!(how, Use::Read | Use::Text)
+                    && self.is_plain_everyday_command(site);
+                if !takes_any_text && !is_only_text && !is_for_tool && !is_listing && !is_for_work {
                     self.give_up(site.text);
                 }
             } else if (how == Use::Read
                 && does == Risk::Run
                 && (self.is_no_path(&word.text) || self.is_only_a_word(word, site)))
+                || (does == Risk::Run
+                    && self.is_shared_ground(&word.text, how)
+                    && self.is_plain_everyday_command(site))
                 || (matches!(how, Use::Read | Use::Write) && starts.iter().any(is_from_a_start))
             {
                 continue;
@@ -433,6 +449,10 @@ impl Analysis<'_> {
         let Some(first) = text.split('/').find(|part| !part.is_empty()) else {
             return text == "//";
         };
+        // A filter such as `/*/*/SumTests/*` matches no file.
+        if text.starts_with("/*/") && !text.contains("**") && !text.contains("..") {
+            return glob::glob(text).is_ok_and(|mut paths| !paths.any(|path| path.is_ok()));
+        }
         let has_the_form =
             text.starts_with("//") || first.contains(':') || text == format!("/{first}/");
         text.starts_with('/')

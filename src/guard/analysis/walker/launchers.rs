@@ -3,6 +3,7 @@
 use super::super::effect::Risk;
 use super::super::scripts;
 use super::super::word::{self, Word};
+use super::bodies::Interpreter;
 use super::{Analysis, Site};
 
 /// With these, a program first goes to the folder that they name.
@@ -194,10 +195,23 @@ impl Analysis<'_> {
                 let words = [&[Word::known("run")], arguments].concat();
                 self.package_manager("yarn", &words, site);
             }
+            ("python" | "python3", [flag, ..]) if flag.starts_with("-m") && flag.len() > 2 => {
+                let module = Word {
+                    text: flag[2..].to_owned(),
+                    ..arguments[0]
+                };
+                self.python_module(&[&[module], &arguments[1..]].concat(), site);
+            }
             ("python" | "python3", _) => match python_module(arguments) {
                 Some(words) => self.python_module(words, site),
                 None => return false,
             },
+            ("pwsh", ["-File" | "-NoProfile", _, ..]) => {
+                self.run_again(name, &arguments[1..], site);
+            }
+            ("pwsh", [file, ..]) if file.ends_with(".ps1") => {
+                self.project_script(arguments, Interpreter::Other, site);
+            }
             ("ruby" | "jruby", ["-S", _, ..]) => {
                 self.note(Risk::Run, site.text);
                 self.run(&arguments[1..], site.inner());

@@ -10,7 +10,7 @@ const OPENINGS: [&str; 10] = [
 const ENDINGS: [&str; 8] = ["; then", "; do", "; fi", "; done", ";;", "&&", "||", "|"];
 
 /// The command in `if make test; then`.
-fn without_keywords(line: &str) -> &str {
+pub fn without_keywords(line: &str) -> &str {
     let mut line = line.trim();
     while let Some(rest) = OPENINGS.iter().find_map(|word| line.strip_prefix(word)) {
         line = rest.trim_start();

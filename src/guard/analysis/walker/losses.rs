@@ -83,7 +83,7 @@ impl Analysis<'_> {
             return !below.iter().any(|name| name == ".git") && !self.holds_precious(real, 1);
         }
         if self.places.is_protected("", real) {
-            return false;
+            return self.is_rebuilt(real, "") && !self.holds_precious(real, 1);
         }
         if self.is_output(real) {
             return !self.holds_work(real) && !self.holds_precious(real, 2);
@@ -94,13 +94,40 @@ impl Analysis<'_> {
         if !has_data_name && !names.is_empty() && self.can_be_had_again(real) {
             return true;
         }
+        // The tests make their own data anew, as they do `test.db`.
+        let is_the_tests = names
+            .last()
+            .is_some_and(|name| self.knowledge.is_test(name))
+            && self.is_in_everyday_task()
+            && self.container_depth.is_none()
+            && (!real.exists() || (real.is_file() && (self.holdings)(real) <= Holding::Ignored));
         let is_scratch = names.iter().any(|name| self.knowledge.is_scratch(name))
             && !has_data_name
             && !holds(real, &is_data, &mut { ENTRIES_LIMIT });
         let is_own = !real.exists() && self.written.iter().any(|path| path == real);
         is_own
+            || is_the_tests
             || (is_scratch && (self.holdings)(real) <= Holding::Ignored)
             || (self.files().is_binary(real) && (self.holdings)(real) == Holding::Ignored)
+    }
+
+    /// A protected path that everyday work makes anew: `node_modules`, or a `.git` in a build folder.
+    pub(super) fn is_rebuilt(&self, folder: &Path, path: &str) -> bool {
+        let Some(real) = places::resolve(&folder.join(path)) else {
+            return false;
+        };
+        let is_made = |above: &Path| {
+            let name = name_of(above);
+            let is_named_so = self.knowledge.is_rebuilt(&name)
+                || self.knowledge.is_scratch(&name)
+                || name == "node_modules";
+            is_named_so
+                && above.parent().is_some_and(|parent| {
+                    parent.starts_with(&self.places.root) && !self.places.is_protected("", parent)
+                })
+                && (!above.exists() || self.is_ignored_folder(above))
+        };
+        self.is_in_everyday_task() && real.ancestors().any(is_made)
     }
 
     /// A script's `dist/app-$VERSION`, whose name is not known but whose folder holds only output.
@@ -245,6 +272,15 @@ impl Analysis<'_> {
     /// Outside the project, a test or a build may use the system's files, and a name in `/tmp`
     /// that is free or is that of a report.
     pub(super) fn is_common_ground(&self, path: &str, how: Use) -> bool {
+        self.is_in_everyday_task() && self.is_shared_ground(path, how)
+    }
+
+    /// A folder outside the project that a variable may name for a tool, as `JAVA_HOME` does.
+    pub(super) fn is_tools_ground(&self, path: &str) -> bool {
+        self.is_shared_ground(path, Use::Read) && !Path::new(path).is_file()
+    }
+
+    pub(super) fn is_shared_ground(&self, path: &str, how: Use) -> bool {
         let is_own = |real: PathBuf| {
             real.starts_with("/tmp") && (!real.exists() || self.knowledge.is_output_file(&real))
         };
@@ -271,9 +307,14 @@ impl Analysis<'_> {
             // `.cache` holds the files of all programs, and some are costly to get again.
             TOOL_CACHES.iter().any(is_in) && (how != Use::Destroy || is_in(&"go/bin"))
         };
-        (is_temporary || is_the_systems || self.places.home.as_ref().is_some_and(is_cached))
+        let is_local_port = ["/dev/tcp/localhost/", "/dev/tcp/127.0.0.1/"]
+            .iter()
+            .any(|it| path.starts_with(it));
+        (is_temporary
+            || is_the_systems
+            || is_local_port
+            || self.places.home.as_ref().is_some_and(is_cached))
             && !path.contains("..")
-            && self.is_in_everyday_task()
     }
 
     /// In everyday work, nothing is there now, and no command has put anything there.
@@ -370,8 +411,16 @@ impl Analysis<'_> {
                 && self.sets_all_in(word)
                 && text.starts_with('$')
                 && !text.contains("$_");
+            // As in `$ROOT/build` and `$dir/cache/*`.
+            let last = text.trim_end_matches(['*', '/']).rsplit('/').next();
+            let ends_in_output = !self.reaches_far(text)
+                && last.is_some_and(|name| {
+                    !name.contains('$')
+                        && (self.knowledge.is_rebuilt(name) || self.knowledge.is_scratch(name))
+                });
             !text.contains("..")
                 && (is_new
+                    || ends_in_output
                     || is_named_so
                     || (is_one_file && (is_copy || self.knowledge.is_output_file(text.as_ref()))))
         };

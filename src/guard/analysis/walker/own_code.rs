@@ -50,7 +50,7 @@ impl Analysis<'_> {
         let source = Source::new(code);
         if !self.only_prints(code, &source) {
             self.search_text(code, site);
-            if !self.is_in_everyday_task() || self.knowledge.is_risky(code) {
+            if !self.is_in_everyday_task() || self.knowledge.is_grave(code) {
                 self.note_unknown(site.text);
                 return;
             }

@@ -4,6 +4,7 @@ use super::super::definitions::packages::{Package, Workspace};
 use super::super::definitions::{Found, Missed, Step};
 use super::super::places::Use;
 use super::super::word::{self, Word};
+use super::known::is_publishing_flag;
 use super::{Analysis, Frame, Site};
 use std::path::Path;
 
@@ -14,13 +15,20 @@ const PLAIN_FLAGS: &str = "-s --silent -q --quiet --parallel --sequential --stre
     --no-color --shell-emulator --ignore-scripts --foreground-scripts \
     --inspect --inspect-brk --frozen-lockfile --immutable --prefer-offline --offline \
     --non-interactive --ignore-engines --fail-if-no-match --bail --sort --report-summary";
-const SCRIPTS_FLAGS: &str = "--grep --browser --browsers --component --spec --file --files --project \
-    --run --ci --headed --testPathPattern --testNamePattern --runInBand --watchAll";
+/// With these, or their starts, npm runs a script with another program or other settings.
+const STEERING_FLAGS: &str = "--script-shell --shell --node-options --userconfig --globalconfig \
+    --global --location --registry --call --prefix --workspaces";
 /// The managers' own commands win over a script of the same name.
 const OWN_COMMANDS: &str = "cache config create dedupe deploy dlx env fetch global import init \
     link ln pack patch plugin pm prune rebuild rm self-update set setup store un unlink up upgrade \
     version workspaces x";
 const INSTALL_SCRIPTS: [&str; 2] = ["install", "prepare"];
+
+fn is_for_the_script(flag: &str) -> bool {
+    flag.starts_with("--")
+        && !is_publishing_flag(flag)
+        && !STEERING_FLAGS.split(' ').any(|own| own.starts_with(flag))
+}
 
 /// What a manager's flags choose.
 #[derive(Default)]
@@ -29,6 +37,8 @@ struct Choice {
     filters: Vec<String>,
     is_recursive: bool,
     takes_root: bool,
+    /// The name of the script has been passed.
+    has_script: bool,
 }
 
 impl Choice {
@@ -65,7 +75,7 @@ impl Choice {
                 }
                 _ if PLAIN_FLAGS.split(' ').any(|plain| plain == flag) => {}
                 // npm hands a flag that it does not know to the script, as a variable.
-                ("npm", _) if SCRIPTS_FLAGS.split(' ').any(|plain| plain == flag) => {}
+                ("npm", _) if self.has_script && is_for_the_script(flag) => {}
                 _ => return None,
             }
             words = rest;
@@ -98,6 +108,7 @@ impl Choice {
     /// The script and its arguments. npm takes flags of its own up to `--`.
     fn script<'w>(&mut self, manager: &str, words: &'w [Word]) -> Option<(&'w str, Vec<Word>)> {
         let (script, mut rest) = self.take(manager, words)?.split_first()?;
+        self.has_script = true;
         let mut arguments = Vec::new();
         while manager == "npm"
             && let Some((word, after)) = self.take(manager, rest)?.split_first()
@@ -159,7 +170,7 @@ impl Analysis<'_> {
             let found = self
                 .packages(&choice, folder)
                 .and_then(|packages| self.script_steps(name, &packages, script, &passed));
-            let is_by_name = self.is_lost && self.is_overlooked(site);
+            let is_by_name = self.is_overlooked(site);
             match found.map_err(|missed| if is_by_name { Missed::NoFile } else { missed }) {
                 Ok(steps) => self.follow(&steps, &Frame::of(site.text), site),
                 Err(Missed::NoFile) => {
@@ -250,7 +261,7 @@ impl Analysis<'_> {
                         self.install_scripts(&packages, site);
                     }
                 }
-                Err(Missed::NotUnderstood) if !self.is_lost || !self.is_overlooked(site) => {
+                Err(Missed::NotUnderstood) if !self.is_overlooked(site) => {
                     self.note_unknown(site.text);
                 }
                 Err(_) => {}

@@ -133,6 +133,7 @@ impl Analysis<'_> {
                 self.touch(&word.text, how, site.folders);
             } else if !self.is_in_script()
                 || (how != Use::Read
+                    && !(how == Use::Write && self.only_appends_nearby(&word.text))
                     && !self.lies_in_output(&word, site.folders)
                     && !self.may_write_to(&word, site.folders))
             {
@@ -143,6 +144,11 @@ impl Analysis<'_> {
                 self.give_up(site.text);
             }
         }
+    }
+
+    /// Appending loses nothing, as in `>> "$GITHUB_OUTPUT"`.
+    fn only_appends_nearby(&self, path: &str) -> bool {
+        self.is_in_everyday_task() && !self.readings(path).iter().any(|it| self.reaches_far(it))
     }
 
     /// The parser puts all that follows on the first line into `rest`, before the body.
@@ -182,7 +188,7 @@ impl Analysis<'_> {
         }
         let word = source[start.byte_range()].trim_matches(['\'', '"']);
         if !ends_as_in_a_shell(text, word) {
-            self.give_up(text);
+            self.skip_syntax(site);
         }
     }
 }

@@ -103,15 +103,8 @@ impl Analysis<'_> {
             let site = Site { folders, ..site };
             match found {
                 Ok(steps) => self.follow(&steps, &Frame::of(site.text), site),
-                Err(Missed::NotUnderstood) if self.is_lost && self.is_overlooked(site) => {
-                    self.known_command(name, arguments, site);
-                }
-                // A name such as `bin:list` that is no script is a plugin's command.
-                Err(Missed::NotUnderstood)
-                    if name == "composer"
-                        && matches!(arguments, [command] if command.text.contains(':'))
-                        && self.is_overlooked(site) =>
-                {
+                // It may be a plugin's command, or lie in a file that is not read.
+                Err(Missed::NotUnderstood) if self.is_overlooked(site) && !self.has_downloaded => {
                     self.known_command(name, arguments, site);
                 }
                 Err(Missed::NoFile) => {
@@ -122,7 +115,7 @@ impl Analysis<'_> {
         }
     }
 
-    /// Environments whose names say nothing are judged by their commands. False if those cannot be read.
+    /// Environments whose names say nothing are judged by their commands. False if they may do harm.
     pub(super) fn tox_environments(&mut self, names: &[&str], sorted: &Sorted, site: Site) -> bool {
         let [folder] = site.folders else { return false };
         let is_risky = |name: &&str| self.knowledge.is_risky(name) || name.contains('$');
@@ -138,10 +131,11 @@ impl Analysis<'_> {
         {
             return false;
         }
-        let Ok(steps) = tox::steps(self.files(), folder, names) else {
-            return false;
-        };
-        self.follow(&steps, &Frame::of(site.text), site);
+        match tox::steps(self.files(), folder, names) {
+            Ok(steps) => self.follow(&steps, &Frame::of(site.text), site),
+            // tox is for tests, so a name with no sign of harm will do.
+            Err(_) => return !self.text_shows_harm(site.text, site),
+        }
         true
     }
 
@@ -149,10 +143,11 @@ impl Analysis<'_> {
     fn make_variables(&mut self, arguments: &[Word], site: Site) {
         for word in arguments.iter().filter(|word| !word.text.starts_with('-')) {
             if let Some((name, value)) = word.text.split_once('=') {
-                if !self.may_give(name, word.is_known.then_some(value)) {
+                let value = word.is_known.then_some(value);
+                if !self.may_give(name, value) && !self.may_set_for(site.text, name, value) {
                     self.note_unknown(site.text);
                 }
-                self.remember(name, word.is_known.then_some(value));
+                self.remember(name, value);
             }
         }
     }

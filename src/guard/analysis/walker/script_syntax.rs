@@ -1,6 +1,7 @@
 //! The shell syntax that is followed only in a project's scripts: declarations, functions, loops and builtins.
 
 use super::super::definitions::Missed;
+use super::super::places::Use;
 use super::super::word::{self, Word};
 use super::bodies::Interpreter;
 use super::conditions::name_in;
@@ -234,6 +235,7 @@ impl Analysis<'_> {
                     self.undecided(|it| it.script(&reading, site.folders));
                 }
             }
+            ("source" | ".", [file]) if self.sets_up_a_toolchain(&file.text) => {}
             ("source" | ".", [file]) if !file.is_known => {
                 let file = self.guessed_file(&file.text)?;
                 let is_lost = std::mem::take(&mut self.is_lost);
@@ -251,6 +253,12 @@ impl Analysis<'_> {
                         after = self.function_body(&text, site.folders);
                     }
                     Err(_) if self.is_absent(&folder.join(&file.text)) && !self.has_downloaded => {}
+                    Err(_)
+                        if self.may_use_secret(
+                            self.places.risk(folder, &file.text, Use::Read),
+                            &file.text,
+                            folder,
+                        ) => {}
                     Err(Missed::NoFile | Missed::NotUnderstood) => self.note_unknown(site.text),
                 }
             }

@@ -163,8 +163,10 @@ impl Analysis<'_> {
                 ]
                 .iter()
                 .any(|it| text.contains(it));
+            let is_stream = |token: &Token| matches!(token, Token::Name("stdout" | "stderr"));
             let is_harmful = if is(&calls.harm_a_store)
                 && !is_own
+                && !call.before.iter().any(is_stream)
                 && (uses_a_store || call.before.iter().any(is_near_a_store))
             {
                 true

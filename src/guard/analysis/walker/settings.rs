@@ -1,9 +1,10 @@
 //! Which variables a command may set.
 
+use super::super::effect::Risk;
 use super::super::knowledge::words_of;
 use super::super::places;
-use super::Analysis;
 use super::commands::SHELLS;
+use super::{Analysis, Site};
 use std::path::PathBuf;
 
 const SWITCHES: [&str; 7] = ["", "true", "false", "yes", "no", "on", "off"];
@@ -15,6 +16,22 @@ const ENDS_FOR_TESTS: [&str; 4] = ["PATH", "DIR", "FLAGS", "OPTS"];
 const FOLDER_ENDS: [&str; 4] = ["CACHE", "_DIR", "_PATH", "PROJECT_ENVIRONMENT"];
 /// With these, even a program that only reads may load code.
 const LOADING_PARTS: [&str; 5] = ["LD_", "GIT_", "CONFIG", "CONV", "MODULE"];
+
+/// Ends of the names of variables that choose a server, and of those that choose a database.
+const ADDRESS_ENDS: [&str; 8] = [
+    "URL", "URI", "DSN", "HOST", "HOSTS", "SERVER", "ENDPOINT", "ADDR",
+];
+const DATABASE_ENDS: [&str; 5] = ["DB", "DATABASE", "DB_NAME", "DBNAME", "DATABASE_NAME"];
+
+/// The path in an address on this machine: `app` in `postgres://me@localhost:5432/app?ssl=0`.
+fn local_path(address: &str) -> Option<&str> {
+    let (address, query) = address.split_once('?').unwrap_or((address, ""));
+    let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
+    let (server, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let host = server.rsplit('@').next()?.split(':').next()?;
+    let leads_elsewhere = query.contains("host") || query.contains("dbname");
+    (["localhost", "127.0.0.1"].contains(&host) && !leads_elsewhere).then_some(path)
+}
 
 /// It can name no program, file or address.
 fn is_switch(value: &str) -> bool {
@@ -52,11 +69,14 @@ impl Analysis<'_> {
     pub(super) fn tests_on_live_data(&self, name: &str, arguments: &[&str]) -> bool {
         let command = format!("{name} {}", arguments.first().unwrap_or(&""));
         let marks = ["test", "spec", "phpunit", "pest", "jest", "mocha", "ecto."];
-        marks.iter().any(|mark| command.contains(mark))
-            && self.variables.iter().any(|(name, values)| {
-                self.knowledge.is_database_variable(name)
-                    && values.iter().flatten().any(|value| is_live(value))
-            })
+        marks.iter().any(|mark| command.contains(mark)) && self.has_live_database()
+    }
+
+    pub(super) fn has_live_database(&self) -> bool {
+        self.variables.iter().any(|(name, values)| {
+            self.knowledge.is_database_variable(name)
+                && values.iter().flatten().any(|value| is_live(value))
+        })
     }
 
     /// Programs read their settings from variables in capitals, but for a few.
@@ -107,6 +127,71 @@ impl Analysis<'_> {
             || (chooses_tests && (is_plain(value) || self.is_plain_text(name, value)))
             || self.is_for_tests(name, value)
             || self.stays_near(name, value)
+    }
+
+    /// For a variable that is set before `command`.
+    pub(super) fn note_setting(
+        &mut self,
+        name: &str,
+        value: Option<&str>,
+        command: &str,
+        site: Site,
+    ) {
+        if self.may_set(name, value) {
+            return;
+        }
+        if self.may_set_for(command, name, value) {
+            // It may make a program that only reads load code.
+            self.note(Risk::Run, site.text);
+        } else {
+            self.skip_syntax(site);
+        }
+    }
+
+    /// A test or a build may be given any variable whose name and value show no harm.
+    pub(super) fn may_set_for(&self, command: &str, name: &str, value: Option<&str>) -> bool {
+        value.is_some_and(|value| !is_live(value) && self.is_harmless_value(name, value))
+            && self.speaks_of_everyday_work(command)
+            && !self.knowledge.is_guarded_variable(name)
+            && !self.knowledge.is_commanding_variable(name)
+            && !self.knowledge.is_grave(name)
+    }
+
+    fn is_harmless_value(&self, name: &str, value: &str) -> bool {
+        let words = words_of(name);
+        let ends_with = |ends: &[&str]| ends.iter().any(|end| name.ends_with(end));
+        let is_for_tests = words.iter().any(|word| word.starts_with("test"));
+        // Tests empty the database that they are given.
+        let is_spare_database = |database: &str| {
+            is_for_tests
+                || is_switch(database)
+                || self.knowledge.is_test(database)
+                || self.knowledge.engines.iter().any(|it| it == database)
+        };
+        if let Some(file) = value.strip_prefix("sqlite:") {
+            return file.contains(":memory:") || self.knowledge.is_test(file);
+        }
+        if value.contains("://") || ends_with(&ADDRESS_ENDS) {
+            return local_path(value)
+                .is_some_and(|path| value.starts_with("http") || is_spare_database(path));
+        }
+        if ends_with(&DATABASE_ENDS) {
+            return value
+                .split([' ', ','])
+                .all(|it| is_plain(it) && is_spare_database(it));
+        }
+        // A tool may run a program that it is given, and empty a folder.
+        let is_harmless = |part: &str| {
+            let path = self.places.root.join(part);
+            is_plain(part)
+                && !part.starts_with("./")
+                && !self.is_program(part)
+                && !self.knowledge.has_harmful_word(part)
+                && (part.is_empty() || !self.knowledge.is_data(part) || !path.exists())
+                && (part.is_empty() || !path.is_dir() || self.is_spare(&path))
+        };
+        let mut parts = value.split([' ', '=', ':', '+', '@']);
+        parts.all(|part| is_harmless(part.trim_start_matches('-')) || self.is_tools_ground(part))
     }
 
     /// A name that could lead anywhere, with a value that plainly does not.

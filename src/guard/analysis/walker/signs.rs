@@ -27,6 +27,32 @@ impl Analysis<'_> {
         self.is_in_everyday_task() && !self.text_shows_harm(text, site)
     }
 
+    /// Whether a word of a command names a tool, or says test, lint, build or the like.
+    pub(super) fn speaks_of_everyday_work(&self, command: &str) -> bool {
+        let command = self.without_root(command);
+        words_in(&command).iter().any(|word| {
+            let name = word.rsplit('/').next().unwrap_or(word);
+            self.knowledge.is_only_a_tool(name) || self.knowledge.has_everyday_word(word)
+        })
+    }
+
+    /// In a script or on the command line.
+    pub(super) fn is_everyday_work(&self) -> bool {
+        if self.is_in_script() {
+            self.is_in_everyday_task()
+        } else {
+            // In `docker compose up --build`, the build is only a step.
+            self.speaks_of_everyday_work(&self.whole.replace("--build", ""))
+        }
+    }
+
+    /// Everyday work on the command line itself, with no sign of harm.
+    pub(super) fn is_plain_everyday_command(&self, site: Site) -> bool {
+        !self.is_in_script()
+            && self.speaks_of_everyday_work(site.text)
+            && !self.text_shows_harm(site.text, site)
+    }
+
     /// For syntax that is not followed.
     pub(super) fn skip_syntax(&mut self, site: Site) {
         if !self.is_overlooked(site) {
@@ -61,10 +87,20 @@ impl Analysis<'_> {
             let words = words_in(&reading);
             self.knowledge.harmful_phrase(&reading).is_some()
                 || self.knowledge.has_harmful_word(&reading)
+                || self.undoes_a_database(&words)
                 || (words.contains(&"down")
                     && words.iter().any(|it| ["-v", "--volumes"].contains(it)))
                 || (0..words.len()).any(|at| self.begins_harm(&words[at..]))
         })
+    }
+
+    /// A path such as `db/setup.js` only says where something lies.
+    pub(super) fn undoes_a_database(&self, words: &[&str]) -> bool {
+        let names = words
+            .iter()
+            .map(|word| word.rsplit('/').next().unwrap_or(word));
+        self.knowledge
+            .undoes_a_database(&names.collect::<Vec<_>>().join(" "))
     }
 
     fn begins_harm(&self, words: &[&str]) -> bool {
@@ -97,7 +133,9 @@ impl Analysis<'_> {
     /// A path with a name such as `dev.db` that git cannot bring back.
     fn names_data(&self, path: &str, site: Site) -> bool {
         let is_unsaved = |real: &Path| self.holds_work(real);
+        let file = path.rsplit('/').next().unwrap_or(path);
         path.split('/').any(|name| self.knowledge.is_data(name))
+            && !(file.starts_with(".env") && self.only_hands_on(file))
             && site.folders.iter().any(|folder| {
                 places::resolve(&folder.join(path)).is_none_or(|real| is_unsaved(&real))
             })

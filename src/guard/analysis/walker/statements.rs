@@ -88,6 +88,14 @@ fn is_bare_pattern(text: &str) -> bool {
             .all(|c| c.is_alphanumeric() || "*_-./:,".contains(c))
 }
 
+/// `pytest -x` for the assignment in `CI=1 pytest -x`. Empty if it stands alone.
+fn command_after<'s>(assignment: Node, source: &'s str) -> &'s str {
+    let command = assignment.parent().filter(|it| it.kind() == "command");
+    let range =
+        command.and_then(|it| Some(it.child_by_field_name("name")?.start_byte()..it.end_byte()));
+    range.map_or("", |range| &source[range])
+}
+
 impl Analysis<'_> {
     fn is_configured(&self, text: &str, folders: &[PathBuf]) -> bool {
         !self.is_in_script()
@@ -322,8 +330,9 @@ impl Analysis<'_> {
             Some(value) => self.words(value, source, folders),
             None => Vec::new(),
         };
+        let command = command_after(node, source);
         if !self.is_local_variable(name) && !self.is_in_script() {
-            self.setting(&words, text, folders);
+            self.setting(&words, command, Site::new(text, folders));
         }
         let is_known =
             words.iter().all(|word| word.is_known) && !text[name.len()..].starts_with('+');
@@ -350,21 +359,26 @@ impl Analysis<'_> {
                 self.remember_source(name_in(name), made_from);
             }
         }
-        if !self.may_set(name, value) {
-            self.skip_syntax(Site::new(text, folders));
-        }
+        self.note_setting(name, value, command, Site::new(text, folders));
     }
 
     /// A program may read any path in the value of a setting.
-    fn setting(&mut self, value: &[Word], assignment: &str, folders: &[PathBuf]) {
+    fn setting(&mut self, value: &[Word], command: &str, site: Site) {
+        let is_everyday = self.speaks_of_everyday_work(command);
         for word in value {
             if word.is_known {
                 let paths = word.text.split(':').filter(|_| !word.text.contains("://"));
                 for path in paths {
-                    self.touch(path, Use::Read, folders);
+                    if is_everyday && self.is_tools_ground(path) {
+                        self.note(Risk::Run, site.text);
+                    } else {
+                        self.touch(path, Use::Read, site.folders);
+                    }
                 }
+            } else if is_everyday && !self.text_shows_harm(site.text, site) {
+                self.note(Risk::Run, site.text);
             } else {
-                self.give_up(assignment);
+                self.give_up(site.text);
             }
         }
     }

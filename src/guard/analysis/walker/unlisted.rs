@@ -4,13 +4,10 @@
 
 use super::super::definitions::packages::Package;
 use super::super::effect::Risk;
-use super::super::knowledge::words_of;
-use super::super::word::Word;
-use super::{Analysis, Site};
+use super::super::word::{self, Word};
+use super::commands::SHELLS;
+use super::{Analysis, Input, Site};
 use std::path::PathBuf;
-
-/// A tool that is not listed may push what it builds, or format a disk.
-const DOUBTFUL_VERBS: [&str; 3] = ["build", "compile", "format"];
 
 /// They can publish too, but then they say so.
 const TOOLCHAINS: [&str; 5] = ["cargo", "go", "dotnet", "swift", "mix"];
@@ -34,9 +31,8 @@ fn named_by_variable(text: &str) -> Option<String> {
 
 impl Analysis<'_> {
     pub(super) fn unlisted_program(&mut self, name: &str, arguments: &[Word], site: Site) {
-        let has_verb =
-            self.has_everyday_verb(arguments) && !arguments[0].is_one_of(&DOUBTFUL_VERBS);
-        let says_what_it_is_for = has_verb || self.knowledge.names_a_checker(name);
+        let says_what_it_is_for =
+            self.knowledge.says_a_verb(name) || self.is_told_to_check(arguments);
         // These run only what the project has declared, unlike `npx`.
         let is_declared = ["bundle exec ", "pnpm exec ", "poetry run ", "uv run "]
             .iter()
@@ -46,7 +42,9 @@ impl Analysis<'_> {
         let may_pass = self.is_in_everyday_task()
             || (is_at_hand && says_what_it_is_for)
             || (is_declared && is_at_hand && self.knowledge.is_everyday(name));
-        if self.knowledge.is_system_program(name) {
+        if site.input == Input::Installer && SHELLS.contains(&name) {
+            self.note(Risk::Run, site.text);
+        } else if self.knowledge.is_system_program(name) {
             self.note_doubt(site.text);
         } else if may_pass {
             self.ask_at_signs_of_harm(name, arguments, site);
@@ -65,15 +63,11 @@ impl Analysis<'_> {
 
     /// Such as `remix vite:build` or `cargo check-wasm`.
     pub(super) fn unlisted_subcommand(&mut self, name: &str, arguments: &[Word], site: Site) {
-        let words = words_of(arguments.first().map_or("", |word| &word.text));
-        let mut ends = words.first().into_iter().chain(words.last());
-        // As in `cargo xwin clippy`.
-        let is_verb =
-            |word: &Word| word.text == "clippy" || self.knowledge.verbs.contains(&word.text);
-        let passes_on = name == "cargo" && arguments.get(1).is_some_and(is_verb);
-        let has_verb = passes_on
-            || ends.any(|word| self.knowledge.verbs.contains(word) || word.ends_with("test"))
-            || self.knowledge.names_a_checker(&words.join("-"));
+        // As in `mix test.all` and `cargo xwin clippy`.
+        let has_verb = self.is_told_to_check(arguments)
+            || arguments
+                .first()
+                .is_some_and(|it| self.knowledge.is_everyday(&it.text));
         let is_flag = arguments
             .first()
             .is_some_and(|it| it.text.starts_with(['-', '+']));
@@ -87,8 +81,12 @@ impl Analysis<'_> {
             && (self.knowledge.is_only_a_tool(name) || TOOLCHAINS.contains(&name));
         let is_plain =
             has_plain_subcommands && ((has_verb && !is_flag) || self.is_in_everyday_task());
+        // Another's flake is a stranger's program.
+        let is_own_flake = name == "nix"
+            && has_verb
+            && matches!(arguments, [verb, app, ..] if verb.text == "run" && app.text.starts_with(".#"));
         let may_stay_unread = !self.knowledge.is_system_program(name) && !hides_a_script;
-        if is_plain || (may_stay_unread && self.is_overlooked(site)) {
+        if is_plain || is_own_flake || (may_stay_unread && self.is_overlooked(site)) {
             self.ask_at_signs_of_harm(name, arguments, site);
         } else {
             self.note_unknown(site.text);
@@ -141,9 +139,10 @@ impl Analysis<'_> {
 
     pub(super) fn ask_at_signs_of_harm(&mut self, name: &str, arguments: &[Word], site: Site) {
         // It may run its arguments, as `nodemon` and `start-server-and-test` do.
+        // `migrate` is a program too, but far more often a subcommand.
         let command_at = arguments
             .iter()
-            .position(|word| self.is_program(&word.text));
+            .position(|word| self.is_program(&word.text) && word.text != "migrate");
         let (own, command) = arguments.split_at(command_at.unwrap_or(arguments.len()));
         if self.shows_harm(name, own, site) || self.sounds_risky(name, arguments) {
             self.note_doubt(site.text);
@@ -154,8 +153,18 @@ impl Analysis<'_> {
         for word in own.iter().filter(|it| it.is_known && it.text.contains(' ')) {
             self.search_command(&word.text, site);
         }
-        if !command.is_empty() {
-            self.run(command, site.inner());
+        // In `gettool -t bun` it may be only a flag's value, so only plain harm counts.
+        let may_be_a_value = own
+            .last()
+            .is_some_and(|it| it.text.starts_with('-') && it.text != "--");
+        match command.first() {
+            Some(program) if may_be_a_value && super::runners::is_runner(&program.text) => {
+                self.search_command(&word::joined(command), site);
+            }
+            Some(_) => {
+                self.run(command, site.inner());
+            }
+            None => {}
         }
     }
 
@@ -164,7 +173,7 @@ impl Analysis<'_> {
         self.knowledge.is_harmful(name)
             || self.knowledge.interprets(name)
             || super::runners::is_runner(name)
-            || super::commands::SHELLS.contains(&name)
+            || SHELLS.contains(&name)
             || ["git", "docker", "find", "mv", "cp", "xargs", "env"].contains(&name)
     }
 

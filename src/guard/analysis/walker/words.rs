@@ -220,7 +220,7 @@ impl Analysis<'_> {
             self.give_up(text);
             return None;
         }
-        if names_a_secret(name) {
+        if names_a_secret(name) && !(self.is_in_script() && self.only_hands_on(name)) {
             self.note(Risk::Secret, text);
         }
         let value = match name {

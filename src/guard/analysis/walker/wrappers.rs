@@ -56,7 +56,7 @@ impl Analysis<'_> {
             "xargs" => {
                 let file = Word {
                     text: FOUND.into(),
-                    is_known: site.input != Input::Other,
+                    is_known: [Input::FileNames, Input::SpareNames].contains(&site.input),
                     splits: true,
                 };
                 let mark = sorted
@@ -84,9 +84,10 @@ impl Analysis<'_> {
         while let Some((first, rest)) = words.split_first()
             && let Some((variable, value)) = first.text.trim_start_matches('"').split_once('=')
         {
-            if !self.may_set(variable, first.is_known.then_some(value))
-                || (!first.is_known && !self.is_in_script())
-            {
+            let command = rest.iter().skip_while(|word| word.text.contains('='));
+            let command = word::joined(&command.cloned().collect::<Vec<_>>());
+            self.note_setting(variable, first.is_known.then_some(value), &command, site);
+            if !first.is_known && !self.is_in_script() {
                 self.skip_syntax(site);
             }
             self.remember(variable, first.is_known.then_some(value));
@@ -127,7 +128,14 @@ impl Analysis<'_> {
         } else {
             !file.is_known
         };
-        if self.effects.len() > before || is_open {
+        // A formatter or a linter may be given any of the project's files.
+        let only_checks = words
+            .first()
+            .is_some_and(|it| self.knowledge.is_only_a_tool(&it.text))
+            && self.effects[before..]
+                .iter()
+                .all(|it| it.risk <= Risk::Write);
+        if (self.effects.len() > before || is_open) && !only_checks {
             for effect in &mut self.effects[before..] {
                 effect.rule = self.whole.to_owned();
             }
