@@ -458,6 +458,7 @@ fn everyday_work_may_ready_local_servers_and_toolchains() {
          allow prisma migrate deploy
          allow python manage.py migrate --noinput
          allow rowtool db migrate
+         allow for check in $(ls checks); do bash $check; done
          allow docker compose $PROFILES up -d db
          allow docker system prune -f --filter label=app
          allow docker compose -f compose.test.yaml down -v

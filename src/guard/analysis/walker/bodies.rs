@@ -152,8 +152,13 @@ impl Analysis<'_> {
                 self.note_harm(site.text);
             }
             // As in `for f in $(find test -name '*.js'); do node $f; done`.
+            let may_be_fetched = by != Interpreter::Other && self.has_downloaded;
             match words {
-                [file, rest @ ..] if by == Interpreter::Other && self.is_in_everyday_task() => {
+                [file, rest @ ..]
+                    if !may_be_fetched
+                        && !file.text.starts_with('<')
+                        && self.is_in_everyday_task() =>
+                {
                     self.ask_at_signs_of_harm(&file.text, rest, site);
                 }
                 _ => self.give_up(site.text),

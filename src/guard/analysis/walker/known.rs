@@ -47,6 +47,23 @@ fn lists_files(name: &str, texts: &[&str], sorted: &Sorted) -> bool {
         || (["rg", "grep", "git"].contains(&name) && names_only)
 }
 
+/// What a command prints, given its input.
+fn output_of(name: &str, texts: &[&str], sorted: &Sorted, input: Input) -> Input {
+    let only_filters = name == "grep"
+        && sorted.operands.is_empty()
+        && sorted
+            .flags
+            .iter()
+            .all(|flag| ["-v", "-E", "-e", "-F"].contains(&flag.as_str()));
+    if lists_files(name, texts, sorted) {
+        Input::FileNames
+    } else if only_filters {
+        input
+    } else {
+        Input::Other
+    }
+}
+
 /// A flag such as `--publishImage` or `/p:DeployOnBuild=true`, whichever tool is given it.
 pub fn is_publishing_flag(text: &str) -> bool {
     let (name, value) = text.split_once('=').unwrap_or((text, ""));
@@ -161,17 +178,10 @@ impl Analysis<'_> {
         if name == "mv" || (name, texts.first()) == ("git", Some(&"mv")) {
             self.note_move(&sorted, folders);
         }
-        let only_filters = name == "grep"
-            && sorted.operands.is_empty()
-            && sorted
-                .flags
-                .iter()
-                .all(|flag| ["-v", "-E", "-e", "-F"].contains(&flag.as_str()));
-        let output = match site.input {
-            _ if lists_files(name, &texts, &sorted) => Input::FileNames,
-            _ if is_installer => Input::Installer,
-            input if only_filters => input,
-            _ => Input::Other,
+        let output = if is_installer {
+            Input::Installer
+        } else {
+            output_of(name, &texts, &sorted, site.input)
         };
         After {
             output,

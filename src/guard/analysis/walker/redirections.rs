@@ -133,7 +133,7 @@ impl Analysis<'_> {
                 self.touch(&word.text, how, site.folders);
             } else if !self.is_in_script()
                 || (how != Use::Read
-                    && !(how == Use::Write && self.only_appends_nearby(&word.text))
+                    && !self.only_appends_nearby(how, &word.text)
                     && !self.lies_in_output(&word, site.folders)
                     && !self.may_write_to(&word, site.folders))
             {
@@ -147,8 +147,10 @@ impl Analysis<'_> {
     }
 
     /// Appending loses nothing, as in `>> "$GITHUB_OUTPUT"`.
-    fn only_appends_nearby(&self, path: &str) -> bool {
-        self.is_in_everyday_task() && !self.readings(path).iter().any(|it| self.reaches_far(it))
+    fn only_appends_nearby(&self, how: Use, path: &str) -> bool {
+        how == Use::Write
+            && self.is_in_everyday_task()
+            && !self.readings(path).iter().any(|it| self.reaches_far(it))
     }
 
     /// The parser puts all that follows on the first line into `rest`, before the body.

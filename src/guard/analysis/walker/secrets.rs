@@ -55,9 +55,10 @@ impl Analysis<'_> {
         let is_renamed = uses
             .iter()
             .any(|it| it.starts_with("export ") || sets_a_variable(it));
+        let may_be_sent = is_renamed && sends(script);
         self.is_everyday_work()
             && !is_live(name)
-            && !(is_renamed && sends(script))
+            && !may_be_sent
             && !uses.is_empty()
             && uses.iter().all(|it| self.keeps_unseen(it, name))
     }
