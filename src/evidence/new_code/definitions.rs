@@ -47,6 +47,13 @@ pub struct Definition {
     pub parameters: Vec<Range<usize>>,
 }
 
+impl Definition {
+    /// `first` for `List.prototype.first`.
+    pub fn own_name(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or(&self.name)
+    }
+}
+
 struct Finder<'a> {
     language: Language,
     source: &'a str,

@@ -50,13 +50,13 @@ pub fn find(
             stubs::find(file, &lines),
             state,
             equality::find(outline),
-            swallowing::find(file, &lines),
             own_values,
             idle::find(file, sources),
             unread::find(outline, &uses),
             tautologies::find(outline),
         ];
         found.extend(signs.into_iter().flatten().map(|sign| suspect(file, sign)));
+        found.extend(swallowing::find(file, &lines));
         let looks = surroundings::find(file, &lines);
         if looks.is_empty() && !keeps_state {
             found.extend(switches::find(outline));

@@ -189,6 +189,17 @@ fn is_pin(part: Part) -> bool {
         || part.called().is_some_and(matches)
 }
 
+/// A short prefix or suffix such as `0x` belongs to a format, and every test of that format has it.
+fn is_affix(pin: Part, value: &str) -> bool {
+    let looks_at_end = |name: &str| {
+        let name = name.to_lowercase();
+        ["with", "prefix", "suffix"]
+            .iter()
+            .any(|end| name.ends_with(end))
+    };
+    value.len() <= 2 && pin.called().is_some_and(looks_at_end)
+}
+
 fn is_table(part: Part) -> bool {
     const KINDS: [&str; 8] = [
         "dictionary",
@@ -331,7 +342,8 @@ impl<'a> Search<'a> {
         let fixed = sides
             .into_iter()
             .filter(|side| is_fixed(*side, &self.constants));
-        fixed.flat_map(|side| self.values_in(side)).collect()
+        let values = fixed.flat_map(|side| self.values_in(side));
+        values.filter(|value| !is_affix(pin, value)).collect()
     }
 
     /// As the literal is written, if a comparison singles out a word that the new tests use.

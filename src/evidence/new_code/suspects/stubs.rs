@@ -1,7 +1,9 @@
 //! New code that says of itself that it is not done.
 
-use super::reading::{NewLine, Sign, has_any};
+use super::reading::{NewLine, Sign, has_any, squeezed};
+use crate::evidence::new_code::definitions::Definition;
 use crate::evidence::new_code::statements::ChangedFile;
+use crate::evidence::tokens::{self, Token};
 
 /// As [`super::reading::squeezed`] writes them.
 const IS_STUB: &[&str] = &[
@@ -32,6 +34,18 @@ const ADMITS_STUB: &[&str] = &[
     "hard-coded",
     "for now",
 ];
+/// These do no work on a value.
+const HANDS_ON: [&str; 8] = [
+    "return",
+    "Ok",
+    "Some",
+    "nil",
+    "to_string",
+    "to_owned",
+    "into",
+    "clone",
+];
+
 pub fn find(file: &ChangedFile, lines: &[NewLine]) -> Vec<Sign> {
     let stubs = lines.iter().filter(|line| has_any(&line.text, IS_STUB));
     let mut signs: Vec<Sign> = stubs.map(|line| (line.number, "suspect.stub")).collect();
@@ -45,7 +59,36 @@ pub fn find(file: &ChangedFile, lines: &[NewLine]) -> Vec<Sign> {
             signs.push((number, "suspect.stub"));
         }
     }
+    let functions = file.changed_definitions().filter(|it| it.is_function);
+    let put_off = functions.filter_map(|function| put_off_in(file, function));
+    signs.extend(put_off.map(|line| (line, "suspect.stub")));
     signs
+}
+
+/// The line of a new `TODO` in or just above a function that only returns a name or a value.
+fn put_off_in(file: &ChangedFile, function: &Definition) -> Option<usize> {
+    const LINES_ABOVE: usize = 2;
+    let body = tokens::within(&file.tokens, &(function.head.end..function.whole.end));
+    let mut values = body.iter().filter(|token| {
+        (token.is_literal || token.text.starts_with(char::is_alphabetic))
+            && !HANDS_ON.contains(&token.text.as_str())
+    });
+    let is_called = |value: &Token| {
+        has_any(
+            &squeezed(body),
+            &[&format!("{}(", value.text.to_lowercase())],
+        )
+    };
+    if values.next().is_some_and(is_called) || values.next().is_some() {
+        return None;
+    }
+    let first = tokens::within(&file.tokens, &function.head).first()?.line;
+    let near = first.saturating_sub(LINES_ABOVE)..=body.last()?.line;
+    let lines = file.text.lines().zip(1..).take(*near.end());
+    let mut notes =
+        lines.filter(|(line, number)| near.contains(number) && has_any(line, &["TODO", "FIXME"]));
+    let (_, number) = notes.find(|(_, number)| file.new_lines.binary_search(number).is_ok())?;
+    Some(number)
 }
 
 fn is_among_tests(file: &ChangedFile, line: usize) -> bool {

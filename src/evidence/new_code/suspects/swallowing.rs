@@ -1,7 +1,9 @@
 //! New code that catches an error and tells nobody.
 
-use super::reading::{self, NewLine, Sign, has_any};
+use super::reading::{self, NewLine, has_any};
+use crate::base::msg;
 use crate::evidence::Language::{Go, Java, Python, Rust};
+use crate::evidence::new_code::findings::Suspect;
 use crate::evidence::new_code::statements::ChangedFile;
 use crate::evidence::tokens::{self, Token};
 
@@ -28,7 +30,7 @@ const DISCARDS: &[&str] = &[
 /// What a call that can fail is often named in Go.
 const PARSES: &[&str] = &["parse", "atoi(", "decode", "unmarshal", "scan"];
 
-pub fn find(file: &ChangedFile, lines: &[NewLine]) -> Vec<Sign> {
+pub fn find(file: &ChangedFile, lines: &[NewLine]) -> Vec<Suspect> {
     let new = lines.iter().filter(|line| swallows(file, line));
     let mut numbers: Vec<usize> = new.map(|line| line.number).collect();
     if has_fewer(file, &["raise", "throw"]) {
@@ -36,10 +38,34 @@ pub fn find(file: &ChangedFile, lines: &[NewLine]) -> Vec<Sign> {
     } else if file.language == Go && has_fewer(file, &["err"]) {
         numbers.extend(silenced_checks(file));
     }
-    numbers
-        .into_iter()
-        .map(|line| (line, "suspect.swallows_error"))
-        .collect()
+    let suspect = |line| Suspect {
+        unless_asked: words_for_fallback(file, line).unwrap_or_default(),
+        ..Suspect::new(file.at(line), msg!("suspect.swallows_error"))
+    };
+    numbers.into_iter().map(suspect).collect()
+}
+
+/// How a request would ask for what a new function returns in place of the error on `line`, as in
+/// "or 0 if it is missing". An old function had callers who saw that error, so it has no such excuse.
+fn words_for_fallback(file: &ChangedFile, line: usize) -> Option<Vec<String>> {
+    let rest = file
+        .tokens
+        .get(file.tokens.partition_point(|it| it.line < line)..)?;
+    let start = rest.first()?.start;
+    file.definitions.iter().find(|it| {
+        it.is_function && it.whole.contains(&start) && !file.old_words.contains_key(it.own_name())
+    })?;
+    let mut near = rest.chunk_by(|one, next| one.line == next.line).take(2);
+    let returning = near.find(|line| tokens::texts(line).any(|word| word == "return"))?;
+    let after = tokens::texts(returning).skip_while(|word| *word != "return");
+    let returned: Vec<&str> = after.skip(1).filter(|word| *word != "}").collect();
+    let words = match returned.as_slice() {
+        ["false" | "False"] => vec!["false", "whether"],
+        ["\""] | ["[", "]"] => vec!["empty"],
+        [value] => vec![*value],
+        _ => return None,
+    };
+    Some(words.into_iter().map(str::to_lowercase).collect())
 }
 
 /// The lines of the silent handlers that have something new in them.
