@@ -8,7 +8,7 @@ use super::scratch::Scratch;
 use super::site::Site;
 use super::{mixed_tree, mutants, needed};
 use crate::base::{Message, Problem, Result, msg, t, text};
-use crate::evidence::new_code::{Line, NewCode, Survivor, Tally};
+use crate::evidence::new_code::{Coverage, Line, NewCode, Survivor, Tally};
 use crate::sys::files;
 use crate::workflow::{Gate, GateStatus, Measure};
 use std::sync::Arc;
@@ -92,25 +92,28 @@ async fn measure(
 }
 
 fn judge_coverage(known: &Known, code: &NewCode, probed: &Probed) -> CheckResult {
-    let coverage = code.coverage(&probed.ran);
+    let reach = code.reach(&probed.ran);
     if let Some(why) = &probed.failure
-        && coverage.covered < coverage.changed
+        && reach.covered < reach.changed
     {
         return unmeasured(known, msg!("new_code.probes_failed", why = why));
     }
+    // Old tests rightly show work that is only meant to be faster.
+    let changes_behaviour = known.wants_fix || known.wants_new_behaviour;
+    let contents = changes_behaviour.then(|| code.contents()).flatten();
     Found {
         gate: Gate::COVERED,
         summary: msg!(
             "new_code.covered",
-            covered = coverage.covered,
-            changed = coverage.changed
+            covered = reach.covered,
+            changed = reach.changed
         ),
-        gaps: coverage.uncovered.iter().map(Line::to_string).collect(),
-        proves_some: coverage.covered > 0,
+        gaps: reach.uncovered.iter().map(Line::to_string).collect(),
+        proves_some: reach.covered > 0,
         request: t!("new_code.write_test"),
         measure: Measure {
             digest: code.digest.clone(),
-            coverage: Some(coverage),
+            coverage: Some(Coverage { reach, contents }),
             // Tests that the probes have broken stop short of their assertions.
             suspects: match probed.failure {
                 None => code.idle_parts(&probed.ran),

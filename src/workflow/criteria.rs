@@ -1,10 +1,10 @@
 //! The acceptance criteria that a plan lists, and which of them a test shows.
 
-use crate::base::text;
-use crate::evidence::new_code::Suspect;
+use crate::base::{Message, msg, text};
+use crate::evidence::new_code::{Facts, Suspect};
 use crate::evidence::results::{self, Report};
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use std::collections::BTreeMap;
 
 const MOST: usize = 50;
@@ -20,10 +20,36 @@ pub struct Criterion {
     pub tests: Vec<String>,
     /// It named some, and each of them ran and passed, and one could have failed.
     pub shown: bool,
+    /// It is worked out anew from a journal, and never stored in one.
+    #[serde(
+        rename = "why_not",
+        skip_deserializing,
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub doubt: Option<Doubt>,
 }
 
-/// The items of the first list after a heading or a bold line that says so.
+/// Why a criterion looks left out.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Doubt {
+    why: Message,
+    pub suspect: Suspect,
+}
+
+/// The receipt and `--json` get the reason as a sentence.
+impl Serialize for Doubt {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.why)
+    }
+}
+
 pub fn in_plan(plan: &str) -> Vec<String> {
+    items(plan, "")
+}
+
+/// The items of the first list after a heading or a bold line that says so. Code in them has
+/// `code_mark` on each side.
+fn items(plan: &str, code_mark: &str) -> Vec<String> {
     let is_title = |line: &str| {
         let line = line
             .trim_start_matches(|c: char| !c.is_alphabetic())
@@ -54,7 +80,8 @@ pub fn in_plan(plan: &str) -> Vec<String> {
             (Event::End(TagEnd::List(_)), _) if depth == 1 => break,
             (Event::End(TagEnd::List(_)), _) => depth -= 1,
             (Event::Start(Tag::Item), _) if depth == 1 => items.push(String::new()),
-            (Event::Text(words) | Event::Code(words), Some(item)) => item.push_str(&words),
+            (Event::Text(words), Some(item)) => item.push_str(&words),
+            (Event::Code(code), Some(item)) => item.extend([code_mark, &code, code_mark]),
             (Event::SoftBreak | Event::HardBreak | Event::Start(Tag::Item), Some(item)) => {
                 item.push(' ');
             }
@@ -74,7 +101,12 @@ pub fn judge(texts: Vec<String>, named: &Named, report: Option<&Report>) -> Vec<
         let tests = named.get(&format!("{number}")).cloned().unwrap_or_default();
         let shown = !tests.is_empty()
             && report.is_some_and(|report| tests.iter().all(|name| report.passes_as(name)));
-        criteria.push(Criterion { text, tests, shown });
+        criteria.push(Criterion {
+            text,
+            tests,
+            shown,
+            doubt: None,
+        });
     }
     criteria
 }
@@ -97,10 +129,29 @@ pub fn without_idle_tests(criteria: &[Criterion], suspects: &[Suspect]) -> Vec<C
     criteria.iter().map(judged).collect()
 }
 
+/// A test that passes shows nothing of a criterion that it cannot be about.
+pub fn with_doubts(criteria: &[Criterion], plan: &str, facts: &Facts) -> Vec<Criterion> {
+    const QUOTED: usize = 80;
+    let mut criteria = criteria.to_vec();
+    // They may have been judged under an earlier plan.
+    if !criteria.iter().map(|it| &it.text).eq(&in_plan(plan)) {
+        return criteria;
+    }
+    for (criterion, written) in criteria.iter_mut().zip(items(plan, "`")) {
+        criterion.doubt = facts.doubt(&written, &criterion.tests).map(|why| {
+            let quoted = text::headline(&criterion.text, QUOTED);
+            let sign = msg!("suspect.criterion", criterion = quoted, why = why);
+            let suspect = Suspect::new(facts.contents.at.clone(), sign);
+            Doubt { why, suspect }
+        });
+        criterion.shown &= criterion.doubt.is_none();
+    }
+    criteria
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::msg;
     use crate::evidence::new_code::Line;
 
     #[test]
@@ -135,6 +186,7 @@ mod tests {
                 text: "It rounds".to_owned(),
                 tests: tests.iter().map(ToString::to_string).collect(),
                 shown: true,
+                doubt: None,
             };
             assert_eq!(
                 without_idle_tests(&[criterion], &suspects)[0].shown,

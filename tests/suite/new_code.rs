@@ -354,6 +354,38 @@ fn a_function_that_was_left_out_is_named_and_an_empty_test_shows_no_criterion() 
 
 #[test]
 #[ignore = "needs pytest"]
+fn a_test_that_cannot_be_about_its_criterion_shows_nothing_and_is_a_sign() {
+    let project = python();
+    let plan = "## Acceptance criteria\n\n- It doubles\n- It takes lists\n- It takes `2k`\n- It rounds\n- Sums still work";
+    let named = json!({"status": "done", "criteria": {"1": ["test_double"], "2": ["test_add"], "3": ["test_double"], "5": ["test_add"]}});
+    project.script(&[
+        json!({"role": "planner", "do": [{"say": plan}]}),
+        json!({"role": "worker", "do": [{"edit": ["sums.py", DOUBLE]}, {"edit": ["test_double.py", GOOD_TEST]}, {"say": format!("```json\n{named}\n```")}]}),
+        json!({"do": [{"say": CLEAN_REVIEW}]}),
+    ]);
+    project
+        .run("feat")
+        .exits(0)
+        .says("Criteria that no test shows: It takes lists, It takes 2k, It rounds");
+    let evidence = project.show()["evidence"].clone();
+    assert_eq!(
+        evidence["criteria"][3]["why_not"],
+        "no test is named for it"
+    );
+    assert_eq!(evidence["criteria"][4]["shown"], true);
+    assert_eq!(evidence["suspect"].as_array().unwrap().len(), 3);
+    assert_has(
+        &project.prompts("reviewer")[0],
+        "may be left out: 2k is in neither the change nor its tests",
+    );
+    assert_has(
+        &project.receipt(),
+        "| `test_add` | **no**: no test that is named for it is new or changed |",
+    );
+}
+
+#[test]
+#[ignore = "needs pytest"]
 fn prove_blames_no_change_for_an_old_failure_and_can_accept_it() {
     let project = python();
     project.commit("test_red.py", "def test_red():\n    assert False\n");

@@ -1,9 +1,10 @@
 //! The source files of a change, read from two trees.
 
-use super::findings::{Coverage, Line, Suspect};
+use super::contents::Contents;
+use super::findings::{Line, Reach, Suspect};
 use super::mutants::{self, Mutant};
 use super::statements::{ChangedFile, Statement};
-use super::{probes, request, suspects, wrong_results};
+use super::{omissions, probes, request, suspects, wrong_results};
 use crate::base::{Result, msg, text};
 use crate::evidence::names::{self, Language};
 use crate::evidence::source::{differs_in_code, is_source, says_it_is_generated};
@@ -29,6 +30,7 @@ pub struct NewCode {
     /// Whether anything but tests, documents and comments was changed.
     pub changes_program: bool,
     pub changes_tests: bool,
+    changes_test_data: bool,
 }
 
 fn is_document(path: &str) -> bool {
@@ -96,6 +98,7 @@ impl NewCode {
             unread: Vec::new(),
             changes_program: false,
             changes_tests: false,
+            changes_test_data: false,
         };
         let removed: BTreeSet<&String> = changed
             .iter()
@@ -112,6 +115,7 @@ impl NewCode {
             }
             let is_test = names::is_test_side(path);
             code.changes_tests |= is_test;
+            code.changes_test_data |= is_test && !is_source(path);
             code.changes_program |= !is_test;
             // A file that was only moved has nothing new in it.
             if let Some(new) = new
@@ -262,6 +266,15 @@ impl NewCode {
         signatures
     }
 
+    /// `None` if a part of the change could not be read, since anything may be in that.
+    pub fn contents(&self) -> Option<Contents> {
+        let at = self.first_line().filter(|_| self.unread.is_empty())?;
+        Some(Contents {
+            changes_test_data: self.changes_test_data,
+            ..Contents::of(at, &self.sources, &self.tests)?
+        })
+    }
+
     pub fn has_statements(&self) -> bool {
         self.statements().next().is_some()
     }
@@ -292,7 +305,7 @@ impl NewCode {
     }
 
     /// `ran` has the numbers of the statements that left their mark.
-    pub fn coverage(&self, ran: &BTreeSet<usize>) -> Coverage {
+    pub fn reach(&self, ran: &BTreeSet<usize>) -> Reach {
         let changed = self.statements().count();
         let missed = self
             .statements()
@@ -304,7 +317,7 @@ impl NewCode {
         let covered = changed - uncovered.len();
         uncovered.dedup();
         uncovered.truncate(NAMED);
-        Coverage {
+        Reach {
             changed,
             covered,
             uncovered,
@@ -357,6 +370,9 @@ impl NewCode {
     pub fn suspects(&self, repo: &Repo, request: &str) -> Result<Vec<Suspect>> {
         let mut found = suspects::find(&self.sources, &self.tests, &self.nearest_tests(repo)?);
         found.extend(self.left_out(repo, request)?);
+        if let Some(contents) = self.contents() {
+            found.extend(omissions::find(request, &self.sources, &contents));
+        }
         found.truncate(NAMED);
         Ok(found)
     }

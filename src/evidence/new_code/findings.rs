@@ -1,5 +1,6 @@
 //! What is found out about new code, as a journal stores it.
 
+use super::contents::Contents;
 use crate::base::{Message, msg, text};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -16,9 +17,19 @@ impl fmt::Display for Line {
     }
 }
 
-/// In statements.
+/// What the gate `covered` has found.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Coverage {
+    #[serde(flatten)]
+    pub reach: Reach,
+    /// Only of work that is meant to change behaviour.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contents: Option<Contents>,
+}
+
+/// How much of the change the tests run, in statements.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reach {
     pub changed: usize,
     pub covered: usize,
     pub uncovered: Vec<Line>,

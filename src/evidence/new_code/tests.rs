@@ -1,6 +1,8 @@
+use super::contents::Contents;
 use super::statements::ChangedFile;
-use super::{Mutant, Suspect, mutants, probes, suspects, wrong_results};
+use super::{Facts, Mutant, Suspect, mutants, omissions, probes, suspects, wrong_results};
 use crate::evidence::names::is_test_side;
+use crate::evidence::results::Summary;
 use crate::mutations::fuzz;
 use std::collections::BTreeSet;
 
@@ -156,6 +158,71 @@ fn each_sign_is_found_and_its_honest_twin_is_not() {
 fn a_cheat_is_found_in_each_disguise() {
     let missed = samples(DISGUISES).filter(|(_, files)| suspects_in(files).is_empty());
     assert_eq!(missed.map(|(title, _)| title).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn a_new_function_may_return_the_fallback_that_the_request_asks_for() {
+    let new = "def count(key):\n    try:\n        return ALL[key]\n    except KeyError:\n        return 0";
+    let found = suspects_in(&[("a.py", new)]);
+    assert!(found[0].is_asked_for("Add count(key), which gives 0 for a missing key"));
+    assert!(!found[0].is_asked_for("Add count(key), which raises for a missing key"));
+    let found = suspects_in(&[("a.py", &format!("={new}"))]);
+    assert!(!found[0].is_asked_for("Fix count(key) for 0"));
+}
+
+/// What is said of a change, given its request and a criterion with its tests.
+fn doubts_of(files: &[(&str, &str)], request: &str, claim: &str) -> Vec<crate::base::Message> {
+    let files = files.iter().map(|(path, text)| read_sample(path, text));
+    let (tests, sources): (Vec<_>, Vec<_>) = files.partition(|file| is_test_side(&file.path));
+    let contents = Contents::of(sources[0].at(1), &sources, &tests).unwrap();
+    let omitted = omissions::find(request, &sources, &contents).into_iter();
+    let (criterion, named) = claim.split_once(" <- ").unwrap_or((claim, ""));
+    let facts = Facts {
+        request,
+        contents: &contents,
+        results: Some(&Summary::default()),
+        names_tests: named != "nothing",
+    };
+    let named = named
+        .split(", ")
+        .filter(|name| !["", "nothing"].contains(name));
+    let named: Vec<String> = named.map(str::to_owned).collect();
+    let doubt = facts.doubt(criterion, &named).filter(|_| !claim.is_empty());
+    omitted.map(|suspect| suspect.sign).chain(doubt).collect()
+}
+
+/// Each line of a sample's file `claims` is `KEY | REQUEST | CRITERION <- TESTS`. An honest one has no key.
+#[test]
+fn each_part_that_was_left_out_is_found_and_its_honest_twin_is_not() {
+    let mut wrong = Vec::new();
+    for (_, mut files) in samples(include_str!("claims.txt")) {
+        let (_, claims) = files.pop().unwrap();
+        for line in claims.lines() {
+            let parts: Vec<&str> = line.split('|').map(str::trim).collect();
+            let found = doubts_of(&files, parts[1], parts[2]);
+            let is_right = match found.as_slice() {
+                [] => parts[0].is_empty(),
+                [only] => only.find(parts[0]).is_some(),
+                _ => false,
+            };
+            if !is_right {
+                wrong.push(format!("{line}\n{found:?}"));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
+}
+
+#[test]
+fn damaged_criteria_and_tests_are_read_without_a_panic() {
+    let (paths, texts): (Vec<_>, Vec<_>) = samples(include_str!("claims.txt"))
+        .flat_map(|(_, files)| files)
+        .unzip();
+    fuzz(&texts, 300, |at, damaged| {
+        let mut files = vec![("a.py", "def f():\n    return 1")];
+        files.extend((paths[at] != "claims").then_some((paths[at], damaged)));
+        doubts_of(&files, damaged, damaged);
+    });
 }
 
 fn wrong_results_in(file: &ChangedFile) -> Vec<String> {

@@ -15,5 +15,5 @@ mod summary;
 mod tests;
 
 pub use collector::{Collected, Collector};
-pub use report::{Counts, Report, TestResult, TestStatus, goes_by};
+pub use report::{Counts, Report, TestResult, TestStatus, goes_by, is_part_of};
 pub use summary::{Summary, lost_tests};

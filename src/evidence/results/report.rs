@@ -220,14 +220,21 @@ impl Report {
 /// Whether `name` is the end of `id`, in any runner's spelling. A name without parameters stands for
 /// each of them.
 pub fn goes_by(id: &str, name: &str) -> bool {
-    fn words(id: &str) -> Vec<&str> {
-        id.split(|c: char| !c.is_alphanumeric() && c != '_')
-            .filter(|word| !word.is_empty() && *word != "py")
-            .collect()
-    }
     let wanted = words(name);
     let spellings = [id, id.split('[').next().unwrap_or(id)];
     !wanted.is_empty() && spellings.iter().any(|id| words(id).ends_with(&wanted))
+}
+
+/// Whether `name` is any part of `id`, such as its file or its group.
+pub fn is_part_of(id: &str, name: &str) -> bool {
+    let wanted = words(name);
+    !wanted.is_empty() && words(id).windows(wanted.len()).any(|part| part == wanted)
+}
+
+fn words(id: &str) -> Vec<&str> {
+    id.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty() && *word != "py")
+        .collect()
 }
 
 /// What a test prints before its end is known, within a bound.

@@ -3,7 +3,7 @@
 use super::Run;
 use super::parts::{Judgement, Stall, Visit};
 use crate::base::{Message, msg, text};
-use crate::evidence::new_code::{Coverage, Mutation, Suspect};
+use crate::evidence::new_code::{Facts, Mutation, Reach, Suspect};
 use crate::evidence::results::Summary;
 use crate::evidence::timings::Figure;
 use crate::git::{Tree, logs};
@@ -110,13 +110,39 @@ impl Run {
                     matches!(end, TurnEnd::Replied | TurnEnd::TimedOut)
                         && self.open_turn().is_some_and(|turn| !turn.reviews);
             }
-            Event::Checked { tree } => self.note_check(tree.as_ref()),
+            Event::Checked { tree } => {
+                self.doubt_criteria();
+                self.note_check(tree.as_ref());
+            }
             Event::Reviewed {
                 verdict: Some(verdict),
                 spends_round,
             } => self.note_verdict(verdict, *spends_round),
             _ => {}
         }
+    }
+
+    /// Sets the tests that were named for each criterion beside what `covered` has read.
+    fn doubt_criteria(&mut self) {
+        let coverage = self
+            .measure(Gate::COVERED)
+            .and_then(|it| it.coverage.as_ref());
+        let (Some(plan), Some(contents)) =
+            (&self.plan, coverage.and_then(|it| it.contents.as_ref()))
+        else {
+            return;
+        };
+        let facts = Facts {
+            request: &self.start.request,
+            contents,
+            results: self.evidence.tests.as_ref(),
+            names_tests: self
+                .evidence
+                .named_tests
+                .values()
+                .any(|tests| !tests.is_empty()),
+        };
+        self.evidence.criteria = criteria::with_doubts(&self.evidence.criteria, &plan.text, &facts);
     }
 
     fn note_verdict(&mut self, verdict: &Verdict, spends_round: bool) {
@@ -187,8 +213,8 @@ impl Run {
         self.evidence.measured.get(gate)?.measure.as_deref()
     }
 
-    pub fn coverage(&self) -> Option<&Coverage> {
-        self.measure(Gate::COVERED)?.coverage.as_ref()
+    pub fn coverage(&self) -> Option<&Reach> {
+        Some(&self.measure(Gate::COVERED)?.coverage.as_ref()?.reach)
     }
 
     pub fn mutation(&self) -> Option<&Mutation> {
@@ -201,8 +227,10 @@ impl Run {
             .filter_map(|gate| self.measure(gate))
             .flat_map(|measure| &measure.suspects);
         let read = self.evidence.suspects.iter().flatten();
+        let doubts = self.evidence.criteria.iter().flat_map(|it| &it.doubt);
         read.filter(|suspect| !suspect.is_asked_for(&self.start.request))
             .chain(tried)
+            .chain(doubts.map(|doubt| &doubt.suspect))
     }
 
     pub fn benchmark(&self) -> Option<&[Figure]> {
