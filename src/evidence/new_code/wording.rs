@@ -112,6 +112,7 @@ enum Piece<'a> {
     Quoted(&'a str),
     /// In backticks.
     Code(&'a str),
+    Comma,
     EndOfSentence,
 }
 
@@ -207,15 +208,14 @@ impl<'a> Wording<'a> {
             }
             _ => None,
         };
+        let joins = |piece: &Piece| matches!(piece, Piece::Comma | Piece::Word("and"));
         let mut pieces = self.pieces.clone();
-        pieces.retain(|piece| *piece != Piece::Word("and"));
-        let pairs = pieces.array_windows();
-        pairs
-            .filter_map(|[one, next]| Some([function(one)?, function(next)?]))
-            .filter(|[one, next]| {
-                // A call among the arguments of another is no item of a list.
-                !self.text.contains(&format!("{one}({next}")) && one != next
-            })
+        pieces.dedup_by(|one, next| joins(one) && joins(next));
+        let joined = pieces
+            .array_windows()
+            .filter(|[_, between, _]| joins(between));
+        joined
+            .filter_map(|[one, _, next]| Some([function(one)?, function(next)?]))
             .collect()
     }
 
@@ -290,6 +290,8 @@ fn split(text: &str) -> Vec<Piece<'_>> {
         } else {
             if ";。；\n".contains(first) || rest.starts_with(". ") {
                 pieces.push(Piece::EndOfSentence);
+            } else if first == ',' {
+                pieces.push(Piece::Comma);
             }
             rest = after_first;
         }
