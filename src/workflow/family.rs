@@ -35,6 +35,15 @@ pub fn children(run: &Run, live: bool) -> Vec<ChildLine<'_>> {
         .collect()
 }
 
+/// How many have landed, or in a race have passed.
+pub fn progress(run: &Run) -> String {
+    t!(
+        "graph.progress",
+        done = run.children.order.len(),
+        all = run.children.all.len()
+    )
+}
+
 pub fn children_title(run: &Run) -> String {
     t!(if run.is_race() {
         "race.entrants"

@@ -35,7 +35,7 @@ fn a_request_is_cut_into_a_list_that_is_read_revised_and_edited_before_it_starts
         .sees("Start these 3 tasks?");
     assert_eq!(project.roles(), "splitter splitter");
 
-    app.press("1").sees("3 of 3");
+    app.press("1").sees("✓ mine");
     project.devdeck(&["wait"]).exits(0);
     assert_eq!(children(&project), "mail:passed news:passed mine:passed");
     assert_has(
@@ -62,7 +62,7 @@ fn the_graph_is_drawn_live_and_enter_opens_a_child() {
     app.press(ENTER).sees("Choosing a port");
     app.press("\x1b[D").sees("0 of 2");
     std::fs::write(project.aside("go"), "").unwrap();
-    assert_has(&app.sees("2 of 2"), "landed as");
+    assert_has(&app.sees("✓ news"), "landed as");
 }
 
 #[test]

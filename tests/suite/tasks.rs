@@ -72,7 +72,10 @@ pub fn children(project: &Project) -> String {
 }
 
 pub fn branch(project: &Project) -> String {
-    format!("devdeck/{}", project.show()["id"].as_str().unwrap())
+    project.show()["worktree"]["branch"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 pub fn prompts_of(project: &Project, task: &str, role: &str) -> Vec<String> {
@@ -396,7 +399,14 @@ fn findings_about_the_whole_are_mended_and_judged_in_the_parents_worktree() {
             writes("", "index.txt", "web a\n"),
         ],
     );
-    project.devdeck(&["run", "--tasks", &file]).exits(0);
+    project
+        .devdeck(&["run", "--tasks", &file])
+        .exits(4)
+        .says("a critical finding is open");
+    let mut app = App::launch(&project, &["attach"], 120, 40);
+    app.sees("Ctrl+T");
+    app.press("\x14").sees(": passed");
+    project.await_no_host();
     project.devdeck(&["worktree", "apply"]).exits(0);
     assert_eq!(
         project.read("index.txt") + &project.read("ports/a"),

@@ -5,6 +5,7 @@ use crate::project::{Project, RunFolder};
 use crate::protocol::RunRow;
 use crate::sys;
 use crate::workflow::Task;
+use crate::workflow::family;
 use crate::workflow::{GateStatus, Run, Status, Step};
 use std::path::PathBuf;
 
@@ -66,11 +67,7 @@ fn step(run: &Run) -> String {
     if run.due != Task::Children {
         return run.step().map(Step::title).unwrap_or_default();
     }
-    t!(
-        "graph.progress",
-        done = run.children.order.len(),
-        all = run.children.all.len()
-    )
+    family::progress(run)
 }
 
 fn evidence(run: &Run) -> String {

@@ -302,6 +302,9 @@ fn draw_plan(
 fn run_pane(view: &RunView, now: u64, width: u16, look: &Look) -> Block<'static> {
     let usage = &view.run.usage;
     let mut facts = clock(view.elapsed(now));
+    if view.run.due == Task::Children {
+        facts = format!("{} · {facts}", family::progress(&view.run));
+    }
     if let Some(cost) = usage.cost.filter(|cost| *cost > 0.0) {
         let digits = if cost < 0.01 { 3 } else { 2 };
         let more = if usage.is_lower_bound() { "+" } else { "" };
