@@ -71,6 +71,7 @@ pub fn request(
         budget: budget(parent, &Usage::default()),
         has_worktree: true,
         blind_tests: graph.blind_tests,
+        issue: start.issue.clone(),
         child: Some(AsChild {
             run,
             base,

@@ -6,7 +6,7 @@
 mod briefing;
 mod child;
 mod conductor;
-mod landing;
+pub mod landing;
 mod list;
 pub mod race;
 mod reading;
@@ -14,6 +14,7 @@ mod spec_kit;
 pub mod split;
 mod task_master;
 
+pub use briefing::merge_note;
 pub use conductor::conduct;
 pub use list::{JOBS, TaskList, WORKFLOW};
 pub use reading::{name_as_prd, read};

@@ -1,6 +1,8 @@
 //! devdeck's own command line.
 
 use super::options::{RunOptions, StepOptions};
+use super::prove;
+use super::pull;
 use super::tasks;
 use super::{flow, git_agent, guard, mcp, review};
 use crate::workflow::WorktreeOutcome;
@@ -34,6 +36,14 @@ pub enum Command {
         /// Read what to do from a file; `-` is standard input
         #[arg(long, value_name = "FILE", conflicts_with = "prompt")]
         prompt_file: Option<PathBuf>,
+        /// Take the request from this issue: its number, or its URL
+        #[arg(
+            long,
+            value_name = "N|URL",
+            requires = "workflow",
+            conflicts_with = "tasks"
+        )]
+        issue: Option<String>,
         /// Take the workflow and commands as they are now, not as the selected run began with them
         #[arg(long, conflicts_with = "workflow")]
         adopt_changes: bool,
@@ -44,6 +54,8 @@ pub enum Command {
         #[command(flatten)]
         children: tasks::ChildOptions,
     },
+    /// Commit a run's work on a branch, push it and open a pull request; again, it updates that one
+    Pr(pull::PullOptions),
     /// Have an agent cut a PRD or a request into tasks, for `run --tasks`
     Split(tasks::SplitOptions),
     /// Make another entrant that passed the result of a race
@@ -215,22 +227,7 @@ pub enum Command {
         dry_run: bool,
     },
     /// Gather the evidence for the changes in the work tree, with no agent
-    Prove {
-        /// The revision before the change. For a branch, where the work left it
-        #[arg(long, value_name = "REV", default_value = "HEAD")]
-        base: String,
-        /// Also ask for a test that fails without the change
-        #[arg(long)]
-        fix: bool,
-        /// Accept the tests that failed before the change too as known failures of this project
-        #[arg(long)]
-        accept_failures: bool,
-        /// Write the receipt to this file
-        #[arg(long, value_name = "FILE")]
-        receipt: Option<PathBuf>,
-        #[command(flatten)]
-        format: flow::Format,
-    },
+    Prove(prove::Options),
     /// Say which tests a change removed, skipped, focused or stripped; it runs nothing
     Intact {
         /// The revision before the change

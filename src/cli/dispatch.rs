@@ -5,6 +5,7 @@ use super::background::block_on;
 use super::git_agent::Invoked;
 use super::options::{RunOptions, StepOptions};
 use super::output::{self, NO_RUN};
+use super::pull;
 use super::tasks;
 use super::{
     app, doctor, flow, following, git_agent, guard, headless, history, inbox, intact, mcp, probes,
@@ -20,6 +21,7 @@ use crate::config::{Places, program};
 use crate::devflow::selection;
 use crate::host;
 use crate::project::{Project, Registry, Workspace};
+use crate::pull::detached;
 use crate::workflow::engine::Resumption;
 use clap::{CommandFactory, Parser};
 use std::path::Path;
@@ -27,15 +29,22 @@ use std::process::ExitCode;
 
 pub fn main() -> ExitCode {
     super::log::start();
-    if std::env::args_os()
+    let hidden = match std::env::args_os()
         .nth(1)
-        .is_some_and(|first| first == host::process::ARGUMENT)
+        .as_ref()
+        .and_then(|first| first.to_str())
     {
-        return finish(
+        Some(host::process::ARGUMENT) => Some(
             Project::here()
-                .and_then(|project| block_on(host::process::main(project, batch::conduct)))
-                .map(|()| 0),
-        );
+                .and_then(|project| block_on(host::process::main(project, batch::conduct))),
+        ),
+        Some(detached::ARGUMENT) => {
+            Some(Project::here().and_then(|project| block_on(detached::main(project))))
+        }
+        _ => None,
+    };
+    if let Some(ended) = hidden {
+        return finish(ended.map(|()| 0));
     }
     if program::is_alias() {
         return flow::main().into();
@@ -101,6 +110,7 @@ fn dispatch(project: &Project, command: Command) -> Result<u8> {
             workflow,
             prompt,
             prompt_file,
+            issue,
             adopt_changes,
             options,
             steps,
@@ -110,9 +120,14 @@ fn dispatch(project: &Project, command: Command) -> Result<u8> {
             if workflow.is_none() && children.tasks.is_none() {
                 return run_selected(project, prompt, adopt_changes, options, &steps);
             }
-            let request = tasks::request(project, workflow, prompt, children)?;
-            headless::launch(headless::open(project)?, request, options, steps)
+            let mut request = tasks::request(project, workflow, prompt, children)?;
+            let workspace = headless::open(project)?;
+            if let Some(issue) = issue {
+                pull::add_issue(&workspace, &mut request, &issue)?;
+            }
+            headless::launch(workspace, request, options, steps)
         }
+        Command::Pr(options) => pull::run(project, &options),
         Command::Split(options) => tasks::split(project, options),
         Command::Pick { entrant, run } => tasks::pick(project, &entrant, run.as_deref()),
         Command::Stats { all, json } => tasks::stats(project, all, json),
@@ -147,20 +162,7 @@ fn dispatch(project: &Project, command: Command) -> Result<u8> {
         Command::Runs { all, json } => history::runs(project, all, json),
         Command::Show { run, json } => history::show(project, run.as_deref(), json),
         Command::Validate(format) => Ok(setup::validate(project, format.json)),
-        Command::Prove {
-            base,
-            fix,
-            accept_failures,
-            receipt,
-            format,
-        } => prove::run(
-            project,
-            &base,
-            fix,
-            accept_failures,
-            receipt.as_deref(),
-            format.json,
-        ),
+        Command::Prove(options) => prove::run(project, options),
         Command::Intact {
             base,
             revision,

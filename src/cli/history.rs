@@ -7,6 +7,7 @@ use crate::evidence::results::Summary;
 use crate::git::Change;
 use crate::git::unheld::UnheldChange;
 use crate::project::{self, Project, Registry, RunFolder};
+use crate::pull::Record;
 use crate::review::Finding;
 use crate::sys;
 use crate::workflow::blind::Failure;
@@ -95,12 +96,15 @@ pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
     let project = &project;
     let live = project.runs.is_live(folder.id());
     let run = project::read_run(project, &folder)?;
+    let pull = Record::read(&folder)?.filter(|pull| pull.number.is_some());
     if !json {
-        output::line(&format!(
-            "{}\n{}",
-            summary(&run, live),
-            t!("cli.journal", path = folder.journal().display())
-        ));
+        output::line(&summary(&run, live));
+        if let Some(pull) = pull {
+            output::line(
+                format!("{}\n{}", t!("pull.is_at", url = pull.url), pull.standing).trim_end(),
+            );
+        }
+        output::line(&t!("cli.journal", path = folder.journal().display()));
         return Ok(0);
     }
     let not_reviewed: Vec<&String> = run
@@ -151,6 +155,8 @@ pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
         "parent": run.start.parent.as_ref().map(|parent| &parent.run),
         "children": family::children(&run, live).iter().map(child_json).collect::<Value>(),
         "winner": run.winner(),
+    "issue": run.start.issue,
+    "pull_request": pull.map(|pull| json!({"url": pull.url, "number": pull.number, "branch": pull.branch, "standing": pull.standing.to_string(), "watched": Record::is_watched(&folder)})),
         "why": run.children.winner.as_ref().map(|(_, why)| why.to_string()),
         "budget": run.start.budget,
         "usage": run.usage,

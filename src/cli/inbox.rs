@@ -5,6 +5,7 @@ use super::output;
 use crate::base::{Problem, Result, msg, t, text};
 use crate::host::{self, orders};
 use crate::project::{Project, Registry};
+use crate::pull::detached;
 use crate::workflow::{Asking, Reply, Run, summary};
 use serde_json::{Value, json};
 
@@ -165,6 +166,12 @@ pub fn steer(project: &Project, run: Option<&str>, message: &str) -> Result<u8> 
 
 pub fn cancel(project: &Project, run: Option<&str>) -> Result<u8> {
     let (project, folder) = Registry::find(project, run)?;
+    if block_on(detached::stop(&folder))? {
+        output::progress(&t!("pull.stopped"));
+        if !folder.is_live() {
+            return Ok(0);
+        }
+    }
     let (context, _) = background::unattended();
     block_on(orders::cancel(&project, &context, &folder))?;
     output::progress(&summary::headline(&folder.read()?, false));

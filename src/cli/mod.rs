@@ -22,6 +22,7 @@ mod output;
 mod probes;
 mod progress;
 mod prove;
+mod pull;
 mod review;
 mod setup;
 mod tasks;

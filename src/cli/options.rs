@@ -53,7 +53,7 @@ pub struct StepOptions {
     pub blind_tests: bool,
 }
 
-fn parse_budget(text: &str) -> Result<BudgetChoice, String> {
+pub fn parse_budget(text: &str) -> Result<BudgetChoice, String> {
     BudgetChoice::parse(text).map_err(|problem| problem.hint.unwrap_or(problem.message).to_string())
 }
 

@@ -17,6 +17,7 @@ pub mod setup;
 mod shown;
 
 pub use changes::{Changes, Scope};
+pub use item::Hold;
 pub use item::Item;
 pub use plan::{Plan, Proposal};
 pub use shown::Shown;

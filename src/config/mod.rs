@@ -12,6 +12,7 @@ pub mod assets;
 pub mod detect;
 pub mod devflow;
 pub mod document;
+pub mod forge;
 pub mod front_matter;
 mod gemini;
 pub mod git_agent;

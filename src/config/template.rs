@@ -46,7 +46,9 @@ const TURN_VARIABLES: &[&str] = &[
 ];
 
 /// The templates in `templates/`, and the variables that each may use.
-const NAMED: [(&str, &[&str]); 24] = [
+const NAMED: [(&str, &[&str]); 26] = [
+    ("issue-record", &["number", "url", "text"]),
+    ("round", &["checks", "comments", "request"]),
     (
         "split",
         &["instructions", "request", "titles", "earlier", "remark"],

@@ -9,7 +9,8 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use std::path::PathBuf;
 
-const RESTRICTED_KEYS: [&str; 6] = [
+const RESTRICTED_KEYS: [&str; 7] = [
+    "forge",
     "agents",
     "providers",
     "mcp",

@@ -73,6 +73,11 @@ impl Git {
         self
     }
 
+    pub fn variable(mut self, name: &str, value: &str) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
     pub fn index(mut self, path: &Path) -> Self {
         self.command.env("GIT_INDEX_FILE", path);
         self

@@ -46,4 +46,5 @@ pub struct Repo {
     /// This work tree's own git directory.
     pub git_dir: PathBuf,
 }
+pub use remote::Login;
 pub use unsaved::{Unsaved, unsaved};

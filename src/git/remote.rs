@@ -1,9 +1,120 @@
-//! Pushing, and asking what has been pushed.
+//! Pushing and fetching, and asking what has been pushed.
 
 use super::Repo;
+use super::command::Git;
 use crate::base::{Problem, Result, msg};
+use std::path::Path;
+
+/// A forge's token, and the one origin that it is for.
+#[derive(Clone)]
+pub struct Login {
+    pub origin: String,
+    pub token: String,
+}
+
+/// Names the token's variable, so that the token is on no command line.
+const GIVE_TOKEN: &str =
+    "!f() { echo username=x-access-token; echo \"password=$DEVDECK_FORGE_TOKEN\"; }; f";
 
 impl Repo {
+    /// Each name with its address, the likeliest to push to first.
+    pub fn remotes(&self) -> Result<Vec<(String, String)>> {
+        let preferred = self.setting("remote.pushDefault");
+        let mut remotes = Vec::new();
+        for name in self.git(&["remote"]).line()?.lines() {
+            remotes.extend(
+                self.setting(&format!("remote.{name}.url"))
+                    .map(|url| (name.to_owned(), url)),
+            );
+        }
+        remotes.sort_by_key(|(name, _)| (Some(name) != preferred.as_ref(), name != "origin"));
+        Ok(remotes)
+    }
+
+    /// A helper of the user's would store the token, so `login` is only for those who have none.
+    fn signed_in(&self, arguments: &[&str], login: Option<&Login>) -> Git {
+        let git = self.as_user(arguments);
+        let has_helper = |login: &&Login| {
+            self.git(&[
+                "config",
+                "--get-urlmatch",
+                "credential.helper",
+                &login.origin,
+            ])
+            .answer()
+            .is_some_and(|helper| !helper.is_empty())
+        };
+        match login.filter(|login| !has_helper(login)) {
+            Some(login) => git
+                .setting(
+                    &format!("credential.{}.helper", login.origin),
+                    Path::new(GIVE_TOKEN),
+                )
+                .variable("DEVDECK_FORGE_TOKEN", &login.token),
+            None => git,
+        }
+    }
+
+    /// Gives its commit, or `None` if the remote has no such branch.
+    pub fn fetch_branch(
+        &self,
+        remote: &str,
+        branch: &str,
+        login: Option<&Login>,
+    ) -> Result<Option<String>> {
+        let name = format!("refs/heads/{branch}");
+        let listed = self
+            .signed_in(&["ls-remote", "--", remote, &name], login)
+            .line()?;
+        if !listed
+            .lines()
+            .any(|line| line.ends_with(&format!("\t{name}")))
+        {
+            return Ok(None);
+        }
+        let copy = format!("refs/remotes/{remote}/{branch}");
+        let refspec = format!("+{name}:{copy}");
+        let fetch = [
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-recurse-submodules",
+            "--",
+            remote,
+            &refspec,
+        ];
+        self.signed_in(&fetch, login).run()?;
+        self.commit_of(&copy).map(Some)
+    }
+
+    /// git refuses unless `commit` builds on all that the branch has there.
+    pub fn push_commit(
+        &self,
+        remote: &str,
+        commit: &str,
+        branch: &str,
+        login: Option<&Login>,
+    ) -> Result<()> {
+        let refspec = format!("{commit}:refs/heads/{branch}");
+        self.signed_in(&["push", "--no-follow-tags", "--", remote, &refspec], login)
+            .run()
+    }
+
+    /// The short id and the subject of each commit of `commit`'s that no remote is known to have, oldest first.
+    pub fn unpushed(&self, commit: &str) -> Result<Vec<String>> {
+        let log = [
+            "log",
+            "--no-show-signature",
+            "--reverse",
+            "--format=%h %s",
+            commit,
+            "--not",
+            "--remotes",
+            "--",
+        ];
+        Ok(self.git(&log).line()?.lines().map(String::from).collect())
+    }
     pub fn is_pushed(&self, commit: &str) -> Result<bool> {
         let arguments = [
             "for-each-ref",

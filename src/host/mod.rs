@@ -17,6 +17,7 @@ mod watch;
 mod wire;
 
 pub use follower::{Followed, Follower};
+pub use notifier::Notifier;
 pub use serving::Host;
 pub use watch::Watch;
 pub use wire::{Order, Work, closed};

@@ -29,6 +29,8 @@ pub struct Project {
     pub slot: Option<usize>,
     /// The id that this process's run has in its parent.
     pub task: Option<String>,
+    /// Strangers have had a say in this process's run, so its gates get no forge's token.
+    pub is_from_forge: bool,
 }
 
 impl Project {
@@ -56,6 +58,7 @@ impl Project {
             choices: Arc::default(),
             slot: None,
             task: None,
+            is_from_forge: false,
         }
     }
 
@@ -96,6 +99,7 @@ impl Project {
             choices: self.choices.clone(),
             slot: self.slot,
             task: self.task.clone(),
+            is_from_forge: self.is_from_forge,
             places: self.places.clone(),
             ..Self::at(&self.places.root)
         }

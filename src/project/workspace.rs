@@ -77,6 +77,9 @@ impl Workspace {
                 .env
                 .insert("GIT_REFLOG_ACTION".into(), AGENT_MARK.into());
         }
+        if !role.is_empty() || self.project.is_from_forge {
+            launch.unset.extend(self.settings.forge.token_variables());
+        }
         self.project.redirect(&mut launch);
         let home = &self.project.places.root;
         if home != self.project.root() {

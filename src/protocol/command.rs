@@ -94,6 +94,10 @@ pub enum Command {
         at: usize,
     },
     Stats,
+    /// Without a run, for the latest.
+    PullRequest {
+        run: Option<String>,
+    },
     /// Without a run, these three are about the latest.
     ContinueRun {
         run: Option<String>,

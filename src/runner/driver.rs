@@ -61,6 +61,7 @@ impl Driver {
             .parent
             .as_ref()
             .map(|parent| parent.node.clone());
+        workspace.project.is_from_forge = record.run.start.issue.is_some();
         let (messages, inbox) = mpsc::unbounded_channel();
         for message in &record.run.host.unheard {
             messages

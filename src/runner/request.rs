@@ -3,6 +3,7 @@
 use crate::base::text;
 use crate::config::Tailoring;
 use crate::sys::files::MIB;
+use crate::workflow::IssueLink;
 use crate::workflow::engine::{BudgetChoice, Resumption};
 use crate::workflow::graph::{Graph, Parent};
 use crate::workflow::{Mode, Setup, Start};
@@ -36,6 +37,7 @@ pub struct Request {
     /// Present if its children are to do the work.
     pub graph: Option<Graph>,
     pub child: Option<AsChild>,
+    pub issue: Option<IssueLink>,
 }
 
 /// What a parent decides about the run that it starts.
@@ -75,6 +77,7 @@ impl Request {
             queues: false,
             graph: None,
             child: None,
+            issue: None,
         }
     }
 
@@ -96,6 +99,7 @@ impl Request {
             tester: None,
             graph: self.graph.map(Arc::new),
             parent: self.child.map(|child| child.parent),
+            issue: self.issue,
             setup: Arc::new(setup),
         }
     }

@@ -239,7 +239,7 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
     let rights = rights_for(purpose);
     let mut approver = Approver::new(workspace, &context.services, rights, &role)?;
     approver.guard.commands = record.run.commands().into_values().collect();
-    approver.guard.goal = record.run.start.request.as_str().into();
+    approver.guard.goal = record.run.users_goal().into();
 
     let shows_calls = agent.spec.protocol != Protocol::Command;
     let agent_name = agent.spec.name.clone();

@@ -9,6 +9,7 @@ mod dialogs;
 mod instructions;
 mod launched;
 mod library;
+mod pull;
 mod quitting;
 mod recall;
 mod related;

@@ -8,6 +8,7 @@ use super::chat::Rewound;
 use super::chat::{Chat, ChatRequest};
 use super::commit::GitCommand;
 use super::launched::{Launched, RunNews};
+use super::pull;
 use super::review::{AgentReview, PaneRequest, Watching};
 use super::settings::SettingsCommands;
 use super::tasks;
@@ -371,6 +372,7 @@ impl Service {
                 self.fetch(move |project| tasks::compare(project, &run, at));
             }
             Command::Pick { run, at } => self.launch(tasks::pick(project, context, run, at)),
+            Command::PullRequest { run } => self.converse(pull::open(project, context, run)),
             Command::Stats => self.fetch(tasks::stats),
             Command::FixFindings { run } => {
                 self.launch(review::fix_findings(project, context, run));

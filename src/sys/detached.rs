@@ -6,6 +6,7 @@ use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 use std::fs::{File, Permissions};
 use std::io;
+use std::num::NonZero;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net;
@@ -52,6 +53,11 @@ pub fn interrupt_peer(stream: &UnixStream) -> bool {
     };
     process_tree::send(pid, Signal::SIGINT);
     true
+}
+
+/// As Ctrl+C would.
+pub fn interrupt(pid: NonZero<u32>) {
+    process_tree::send(Pid::from_raw(pid.get().cast_signed()), Signal::SIGINT);
 }
 
 /// The kernel says 0 for a process that this one cannot see.

@@ -30,6 +30,9 @@ pub async fn run(
         secrets: workspace.settings.secrets(),
         ..Launch::default()
     };
+    if workspace.project.is_from_forge {
+        launch.unset = workspace.settings.forge.token_variables();
+    }
     workspace.project.redirect(&mut launch);
     let (mut child, pipes) = launch.spawn()?;
     drop(pipes.stdin);

@@ -35,6 +35,20 @@ pub struct Draft {
     /// What the user typed while the Grill or the PRD was being written.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub issue: Option<DraftIssue>,
+}
+
+/// An issue that the task names, once the user has read it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct DraftIssue {
+    /// The word in the task.
+    pub named: String,
+    /// The rest is empty if the user goes on without it.
+    pub record: String,
+    pub title: String,
+    pub repo: String,
+    pub number: u64,
 }
 
 impl Draft {
@@ -52,6 +66,7 @@ impl Draft {
             chat: String::new(),
             leaves_out_chat: false,
             remarks: Vec::new(),
+            issue: None,
         }
     }
 

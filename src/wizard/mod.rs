@@ -13,3 +13,4 @@ pub mod prd;
 pub use choices::{Choices, Route};
 pub use definition::{Opening, Values, Wizard};
 pub use draft::Draft;
+pub use draft::DraftIssue;

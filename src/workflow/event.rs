@@ -299,6 +299,9 @@ pub struct Start {
     pub graph: Option<Arc<Graph>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<Parent>,
+    /// Present if the request holds text from a forge, which anybody may have written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub issue: Option<IssueLink>,
     pub setup: Arc<Setup>,
 }
 
@@ -441,4 +444,11 @@ impl Mode {
             Mode::FullAttended => "full-attended",
         }
     }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct IssueLink {
+    /// `owner/name`.
+    pub repo: String,
+    pub number: u64,
 }

@@ -29,6 +29,7 @@ pub use briefing::Briefing;
 pub use closing::Closing;
 pub use definition::{FailRoute, PLANNER, Position, REVIEWER, Step, WORKER};
 pub use devflow_state::{DevflowState, Tally};
+pub use event::IssueLink;
 pub use event::{
     Author, Entry, Event, Mode, Question, Start, Task, TurnEnd, Unseen, Worked, WorktreeOutcome,
     WorktreePlace,

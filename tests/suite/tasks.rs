@@ -236,10 +236,7 @@ fn keep_leaves_one_commit_for_each_task_whatever_its_agent_committed() {
     let mut titles = landed(&project);
     titles.sort();
     assert_eq!(titles, ["Add a", "Add b"]);
-    assert_eq!(
-        project.sh("git branch --format='%(refname:short)'"),
-        format!("{}\nmain\n", branch(&project))
-    );
+    assert_has(&project.sh("git log --branches --format=%s"), "two\n");
 }
 
 #[test]
@@ -368,7 +365,7 @@ fn a_secret_holds_its_task_back_and_a_hooks_rewrite_is_judged_again() {
 }
 
 #[test]
-fn discarding_the_parent_names_its_commits_and_a_failed_task_keeps_its_work() {
+fn what_has_landed_can_be_applied_and_a_failed_task_keeps_its_work() {
     let project = ports_project();
     let file = list(&project, &[("good", &[]), ("bad", &[])]);
     script(&project, &[writes("bad", "ports/bad", "broken\n")]);
@@ -379,12 +376,15 @@ fn discarding_the_parent_names_its_commits_and_a_failed_task_keeps_its_work() {
         .unwrap()
         .to_owned();
     project
-        .devdeck(&["worktree", "discard"])
+        .devdeck(&["worktree", "apply"])
         .exits(0)
         .says(&tip[..7])
         .says(&bad);
     project.devdeck(&["worktree", "apply", &bad]).exits(0);
-    assert_eq!(project.read("ports/bad"), "broken\n");
+    assert_eq!(
+        project.read("ports/good") + &project.read("ports/bad"),
+        "good\nbroken\n"
+    );
 }
 
 #[test]

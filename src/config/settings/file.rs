@@ -1,6 +1,7 @@
 //! One `config.toml` as it is written.
 
 use crate::config::document::Schema;
+use crate::config::forge::RawForge;
 use crate::config::mcp::RawMcp;
 use crate::config::providers::RawProvider;
 use crate::config::sections::{
@@ -40,7 +41,12 @@ pub const SCHEMA: Schema = &[
             "mcp",
             "browser",
             "guard",
+            "forge",
         ],
+    ),
+    (
+        "forge",
+        &["kind", "api_url", "token_env", "poll", "patience", "rounds"],
     ),
     ("worktree", &["copy", "setup"]),
     ("proof", &["junit", "strict"]),
@@ -124,6 +130,7 @@ pub struct RawConfig {
     pub budget: Option<Spanned<toml::Value>>,
     pub worktree: WorktreeSettings,
     pub proof: ProofSettings,
+    pub(in crate::config) forge: RawForge,
     pub guard: GuardSettings,
     pub browser: BrowserSettings,
     pub mcp: RawMcp,

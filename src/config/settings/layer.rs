@@ -68,6 +68,7 @@ impl Settings {
         self.browser.overlay(raw.browser);
         self.worktree.overlay(raw.worktree);
         self.proof.overlay(raw.proof);
+        self.forge.overlay(raw.forge, &mut document);
         raw.mcp.overlay(&mut self.mcp, &mut document);
         for (name, raw) in raw.agents {
             let agent = self.agents.entry(name.get_ref().clone()).or_default();

@@ -7,6 +7,7 @@ use crate::base::{Problem, Result, msg};
 use crate::config::agents::presets;
 use crate::config::assets::{Asset, Assets, Kind};
 use crate::config::devflow::DevflowConfig;
+use crate::config::forge::ForgeSettings;
 use crate::config::mcp_files::{self, ServerFile};
 use crate::config::models::ModelSettings;
 use crate::config::places::Places;
@@ -94,6 +95,7 @@ impl Settings {
             runs: RunSettings::default(),
             worktree: WorktreeSettings::default(),
             proof: ProofSettings::default(),
+            forge: ForgeSettings::default(),
             guard: GuardSettings::default(),
             browser: BrowserSettings::default(),
             mcp: mcp::Servers::new(),
@@ -119,6 +121,7 @@ impl Settings {
         self.agents = before.agents;
         self.providers = before.providers;
         self.guard = before.guard;
+        self.forge = before.forge;
         self.browser = before.browser;
         self.mcp = before.mcp;
         self.runs.notify_command = before.runs.notify_command;

@@ -17,6 +17,7 @@ use super::trust::Restricted;
 use crate::base::strings::Language;
 use crate::base::usage::Budget;
 use crate::base::{Problem, Result, msg};
+use crate::config::forge::ForgeSettings;
 use crate::sys::Secrets;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -36,6 +37,7 @@ pub struct Settings {
     pub runs: RunSettings,
     pub worktree: WorktreeSettings,
     pub proof: ProofSettings,
+    pub forge: ForgeSettings,
     pub guard: GuardSettings,
     pub browser: BrowserSettings,
     pub mcp: mcp::Servers,
@@ -79,7 +81,17 @@ impl Settings {
     }
 
     pub fn secrets(&self) -> Secrets {
-        Secrets::new(self.providers.values().flat_map(Provider::keys_to_hide))
+        let variables = self.forge.token_variables();
+        let tokens = variables
+            .iter()
+            .filter_map(|name| std::env::var(name).ok())
+            .map(|token| token.trim().to_owned());
+        Secrets::new(
+            self.providers
+                .values()
+                .flat_map(Provider::keys_to_hide)
+                .chain(tokens),
+        )
     }
 
     /// Why there is no agent or provider of this name. Its table is named by the plural of `noun`.

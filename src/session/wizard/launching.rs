@@ -12,6 +12,7 @@ use crate::runner::Request;
 use crate::session::launched::Launched;
 use crate::sys::files;
 use crate::wizard::Wizard;
+use crate::workflow::IssueLink;
 use crate::workflow::Step;
 
 /// A row of the page on which steps are tailored. A step is named by its id.
@@ -106,7 +107,15 @@ impl OpenWizard {
         tailoring.skipped.retain(has_step);
         tailoring.timeouts.retain(|id, _| has_step(id));
         let request = Request {
-            title: self.draft.values.get(Wizard::TASK).cloned(),
+            title: self
+                .issue()
+                .map(|issue| &issue.title)
+                .or(self.draft.values.get(Wizard::TASK))
+                .cloned(),
+            issue: self.issue().map(|issue| IssueLink {
+                repo: issue.repo.clone(),
+                number: issue.number,
+            }),
             wizard: Some(self.wizard.name.clone()),
             mode: self.mode(),
             variables: self

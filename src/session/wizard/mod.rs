@@ -3,6 +3,7 @@
 
 mod consulting;
 mod grilling;
+mod issue;
 mod launching;
 mod opening;
 mod page;
@@ -113,6 +114,9 @@ pub async fn run(
         next = match stage? {
             Stage::Over(launched) => return Ok(launched),
             _ if quit.is_cancelled() => break,
+            stage @ (Stage::Write(_) | Stage::Launch) if open.has_unread_issue() => {
+                quit.run_until_cancelled(open.read_issue(stage)).await
+            }
             // These have a child to end first, so they watch for the quit themselves.
             Stage::Write(Writing::Questions) => Some(Ok(open.write_questions().await)),
             Stage::Write(Writing::Prd) => Some(Ok(open.write_prd().await)),
@@ -211,6 +215,10 @@ impl OpenWizard {
         self.workspace.project.repo.is_some() && steps.any(Step::is_workers)
     }
 
+    fn issue_record(&self) -> &str {
+        self.issue().map_or("", |issue| &issue.record)
+    }
+
     fn chat_record(&self) -> Result<String> {
         if self.draft.chat.is_empty() || self.draft.leaves_out_chat {
             return Ok(String::new());
@@ -247,6 +255,7 @@ impl OpenWizard {
             None => self.draft.remarks.join("\n\n"),
         };
         Ok(paragraphs(&[
+            self.issue_record(),
             &said,
             &self.prd_record()?,
             &self.grill_record()?,
@@ -262,6 +271,7 @@ impl OpenWizard {
         Ok(paragraphs(&[
             self.prompt(),
             &self.draft.remarks.join("\n\n"),
+            self.issue_record(),
             &self.chat_record()?,
             &self.grill_record()?,
         ]))

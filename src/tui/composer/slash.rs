@@ -48,6 +48,13 @@ const BUILT_IN: &[(&str, &str, Does)] = &[
     ("dev-workflow-continue", "command.continue", Does::Continue),
     ("tasks", "command.tasks", Does::Launch(Command::StartTasks)),
     ("race", "command.race", Does::Launch(Command::StartRace)),
+    (
+        "pr",
+        "command.pr",
+        Does::Launch(|run| Command::PullRequest {
+            run: Some(run).filter(|run| !run.is_empty()),
+        }),
+    ),
     ("stats", "command.stats", Does::Launch(|_| Command::Stats)),
     ("cancel", "command.cancel", Does::Cancel),
     ("review", "command.review", Does::Review(Subject::Latest)),

@@ -48,6 +48,7 @@ pub enum Action {
     CommitRun,
     ContinueRun,
     FixFindings,
+    PullRequest,
     CancelRun,
     ReviewRun,
     SettleRun,

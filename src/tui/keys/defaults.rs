@@ -118,6 +118,7 @@ const RUN: &[Row] = &[
     ),
     ("Ctrl+R", "key.rewind", &[("Ctrl+r", Rewind)]),
     ("Ctrl+S", "key.commit_run", &[("Ctrl+s", CommitRun)]),
+    ("F2", "key.pull_request", &[("F2", PullRequest)]),
     ("Ctrl+T", "key.fix_findings", &[("Ctrl+t", FixFindings)]),
     ("Ctrl+N", "key.continue_run", &[("Ctrl+n", ContinueRun)]),
     ("Esc", "key.stop", &[("Esc", Escape)]),

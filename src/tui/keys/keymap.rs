@@ -38,10 +38,11 @@ const ACTIONS: [(&str, Action); 28] = [
 ];
 
 /// The user's own keys may take theirs, since a command or another screen does the same.
-const SPARE_ACTIONS: [(&str, Action); 3] = [
+const SPARE_ACTIONS: [(&str, Action); 4] = [
     ("cancel", Action::CancelRun),
     ("continue", Action::ContinueRun),
     ("fix_findings", Action::FixFindings),
+    ("pull_request", Action::PullRequest),
 ];
 
 pub struct Keymap {

@@ -229,6 +229,7 @@ pub fn new_run(id: &str, now: u64) -> Run {
         tester: None,
         graph: None,
         parent: None,
+        issue: None,
         setup: setup.into(),
     };
     engine::begin(start, None, now).0

@@ -230,6 +230,7 @@ fn random_start(rng: &mut Rng, built_in: &[(String, Setup)]) -> Start {
         tester: None,
         graph: None,
         parent: None,
+        issue: None,
         setup: Arc::new(setup),
     }
 }

@@ -32,6 +32,14 @@ impl Run {
             .to_owned()
     }
 
+    /// What a judging model may take for the user's wish. An issue's text is not that.
+    pub fn users_goal(&self) -> String {
+        match self.start.issue {
+            Some(_) => self.own_request(),
+            None => self.start.request.clone(),
+        }
+    }
+
     /// What still holds, each with its place in the list.
     pub fn standing(&self) -> impl Iterator<Item = (usize, &Said)> {
         self.said

@@ -1,4 +1,5 @@
 mod acp;
+mod github;
 mod hosts;
 mod project;
 mod router;
@@ -6,6 +7,7 @@ mod server;
 mod terminal;
 
 pub use acp::AcpClient;
+pub use github::{Fault, GitHub, TOKEN};
 pub use project::{Project, Ran, Running};
 pub use router::{Router, capability_call};
 pub use server::ModelServer;

@@ -15,6 +15,7 @@ pub enum Next {
     Review,
     FixFindings,
     Commit,
+    PullRequest,
 }
 
 impl Next {
@@ -28,6 +29,10 @@ impl Next {
             (Self::Review, !run.files.is_empty()),
             (Self::FixFindings, can_fix && !run.findings().is_empty()),
             (Self::Commit, run.offers_commit()),
+            (
+                Self::PullRequest,
+                run.is_complete() && !run.files.is_empty() && run.start.parent.is_none(),
+            ),
         ];
         all.into_iter()
             .filter_map(|(next, applies)| applies.then_some(next))
@@ -41,6 +46,7 @@ impl Next {
             Self::Review => "key.next_screen",
             Self::FixFindings => "key.fix_findings",
             Self::Commit => "key.commit_run",
+            Self::PullRequest => "key.pull_request",
         }
     }
 }
@@ -52,6 +58,7 @@ pub fn command(run: &Run, action: Action) -> Option<Command> {
     match action {
         // Where there is nothing to commit, its answer says why.
         Action::CommitRun => Some(Command::Git(Git::CommitRun(id))),
+        Action::PullRequest => Some(Command::PullRequest { run: Some(id) }),
         Action::ContinueRun if is_offered(Next::Continue) => {
             Some(Command::ContinueRun { run: Some(id) })
         }
@@ -72,7 +79,7 @@ pub fn rows(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
         let words = match next {
             Next::FixFindings => t!("run.fix_findings", count = run.findings().len()),
             Next::Review => t!("run.review"),
-            Next::Continue | Next::Commit => t!(next.hint()),
+            Next::Continue | Next::Commit | Next::PullRequest => t!(next.hint()),
         };
         let entry = vec![
             Span::styled(label.to_owned(), look.fg("accent").bold()),
