@@ -39,9 +39,13 @@ fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     match arguments.split_first() {
         Some((first, rest)) if first == sys::supervisor::ARGUMENT => sys::supervisor::main(rest),
+        #[cfg(target_os = "linux")]
         Some((first, rest)) if first == sys::sandbox::ARGUMENT => sys::sandbox::main(rest),
         Some((first, rest)) if first == sys::socket::ARGUMENT => sys::socket::main(rest),
         _ => {
+            // Both are read once, and have to be read now.
+            sys::files::umask();
+            sys::process::own_binary();
             provider::install_tls();
             cli::main()
         }

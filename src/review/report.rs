@@ -5,6 +5,7 @@ use super::{DiffBody, FileDiff, Note, Severity, Sheet, State, TextDiff};
 use crate::base::syntax::Grammars;
 use crate::base::{Problem, Result, msg, syntax, t, text};
 use crate::git::Change;
+use minijinja::HtmlEscape;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 
@@ -32,7 +33,14 @@ fn note(note: &Note) -> Value {
     })
 }
 
-/// The rows, with each of `notes` that is at a line taken out and put under it.
+fn start_of_row(class: &str, [old, new, sign]: [&str; 3]) -> String {
+    format!(
+        "<tr class=\"{class}\"><td class=\"n\">{old}<td class=\"n\">{new}<td class=\"n\">{sign}"
+    )
+}
+
+/// Each row's HTML, with those of `notes` that are at its line, which are taken out. A template would
+/// need many times the page's size in values for the rows' parts.
 fn rows(
     diff: &TextDiff,
     change: &Change,
@@ -56,10 +64,10 @@ fn rows(
         let marks = proof.at(&change.path, line.new);
         if !near[at] && here.is_empty() && marks.is_empty() {
             if !is_in_gap {
-                rows.push(json!({
-                    "class": "gap", "old": "", "new": "⋮", "sign": "", "spans": [], "notes": [],
-                    "mark": "", "remarks": [],
-                }));
+                rows.push(json!([
+                    start_of_row("gap", ["", "⋮", ""]) + "<td class=\"code\"></td>",
+                    []
+                ]));
             }
             is_in_gap = true;
             continue;
@@ -70,34 +78,47 @@ fn rows(
             None => line.old.and_then(|number| old_colours.get(number - 1)),
         };
         let (class, sign) = line.side.class_and_sign();
-        rows.push(json!({
-            "class": class,
-            "old": number(line.old),
-            "new": number(line.new),
-            "sign": sign,
-            "spans": spans(diff, at, runs),
-            "notes": here,
-            "mark": marks.first().map_or("", Mark::glyph),
-            "remarks": marks.iter().filter_map(Mark::remark).collect::<Value>(),
-        }));
+        let mut row = start_of_row(
+            class,
+            [&number(line.old), &number(line.new), &sign.to_string()],
+        );
+        if let Some(mark) = marks.first() {
+            row += &format!("<b class=\"mark\">{}</b>", HtmlEscape(mark.glyph()));
+        }
+        row += &format!("<td class=\"code\">{}</td>", spans(diff, at, runs));
+        for remark in marks.iter().filter_map(Mark::remark) {
+            row += &format!(
+                "<tr><td colspan=\"3\"><td class=\"code mark\">{}</td>",
+                HtmlEscape(&remark)
+            );
+        }
+        rows.push(json!([row, here]));
     }
     rows
 }
 
-/// Each part of a line: its colour, its text, and whether it is a changed word.
-fn spans(diff: &TextDiff, at: usize, runs: Option<&Vec<(&'static str, usize)>>) -> Vec<Value> {
+/// A line in its colours, with its changed words marked.
+fn spans(diff: &TextDiff, at: usize, runs: Option<&Vec<(&'static str, usize)>>) -> String {
+    let span = |class: &str, words: &str, is_changed: bool| match (class, is_changed) {
+        ("text", false) => HtmlEscape(words).to_string(),
+        _ => format!(
+            "<span class=\"{class}{}\">{}</span>",
+            if is_changed { " w" } else { "" },
+            HtmlEscape(words)
+        ),
+    };
     let whole = diff.text(at);
     let painted = syntax::paint(text::head(whole, LINE_LIMIT), runs);
-    let mut spans = Vec::new();
+    let mut html = String::new();
     for (class, part, is_changed) in syntax::emphasise(painted, &diff.changed_words(at)) {
-        spans.push(json!([class, text::reveal(part), is_changed]));
+        html += &span(class, &text::reveal(part), is_changed);
     }
     if whole.len() > LINE_LIMIT {
-        spans.push(json!(["syntaxComment", "…", false]));
+        html += &span("syntaxComment", "…", false);
     } else if let Some(ending) = diff.ending(at) {
-        spans.push(json!(["syntaxComment", ending, false]));
+        html += &span("syntaxComment", &ending, false);
     }
-    spans
+    html
 }
 
 /// Each file's section. The notes that they show are taken out of `unplaced`.
@@ -129,7 +150,7 @@ fn files(diffs: &[FileDiff], unplaced: &mut Vec<&Note>, proof: &Proof) -> Vec<Va
         }
         room = room.saturating_sub(shown.len());
         let (added, removed) = change.counts();
-        files.push(json!({
+        let mut file = json!({
             "kind": change.kind.letter(),
             "name": change.label(),
             "added": added,
@@ -137,9 +158,11 @@ fn files(diffs: &[FileDiff], unplaced: &mut Vec<&Note>, proof: &Proof) -> Vec<Va
             "count": count,
             "open": count > 0 || (at < 10 && !is_folded),
             "remarks": remarks,
-            "rows": shown,
             "notes": notes.into_iter().map(note).collect::<Value>(),
-        }));
+        });
+        // `json!` would copy them.
+        file["rows"] = shown.into();
+        files.push(file);
     }
     files
 }
@@ -183,21 +206,21 @@ pub fn html(
     let files = files(diffs, &mut others, &sheet.proof);
     let mut worst_first: Vec<&Note> = sheet.notes.iter().collect();
     worst_first.sort_by_key(|note| (note.state, Reverse(note.severity)));
-    let values = json!({
-        "title": text::one_line(&sheet.title),
-        "language": t!("report.language"),
-        "heading": t!("report.heading"),
-        "file_count": t!("review.files", count = diffs.len()),
-        "outcome": judged.map(outcome),
-        "summary": text::reveal(&sheet.summary),
-        "none": sheet.notes.is_empty().then(|| t!("review.no_findings")),
-        "filters": filters(&sheet.notes),
-        "index": worst_first.into_iter().map(note).collect::<Value>(),
-        "others": others.into_iter().map(note).collect::<Value>(),
-        "left_out_title": t!("review.left_out"),
-        "left_out": left_out,
-        "files": files,
+    let mut values = json!({
+    "title": text::one_line(&sheet.title),
+    "language": t!("report.language"),
+    "heading": t!("report.heading"),
+    "file_count": t!("review.files", count = diffs.len()),
+    "outcome": judged.map(outcome),
+    "summary": text::reveal(&sheet.summary),
+    "none": sheet.notes.is_empty().then(|| t!("review.no_findings")),
+    "filters": filters(&sheet.notes),
+    "index": worst_first.into_iter().map(note).collect::<Value>(),
+    "others": others.into_iter().map(note).collect::<Value>(),
+    "left_out_title": t!("review.left_out"),
+    "left_out": left_out,
     });
+    values["files"] = files.into();
     let page = minijinja::Environment::new().render_named_str(
         "report.html",
         include_str!("../../assets/report.html"),

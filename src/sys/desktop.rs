@@ -16,6 +16,9 @@ const COPIERS: [(&str, &[&str]); 4] = [
 
 /// False if no program took it. These stay behind to own the clipboard, so they get no supervisor.
 pub fn copy(text: &str) -> bool {
+    if cfg!(target_os = "macos") && std::env::var_os("SSH_TTY").is_none() {
+        return pipe_to(&["pbcopy"], text).is_ok();
+    }
     for (variable, command) in COPIERS {
         if std::env::var_os(variable).is_none() {
             continue;
@@ -48,6 +51,15 @@ fn pipe_to(command: &[&str], text: &str) -> io::Result<()> {
 
 /// The command that shows a notification, where there is a desktop.
 pub fn notification(title: &str, body: &str) -> Option<Vec<String>> {
+    if cfg!(target_os = "macos") {
+        // The texts are arguments, and no part of the script.
+        let script = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run";
+        return Some(
+            ["osascript", "-e", script, "--", title, body]
+                .map(String::from)
+                .into(),
+        );
+    }
     let is_set = |name: &&str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     ["WAYLAND_DISPLAY", "DISPLAY"].into_iter().find(is_set)?;
     // The program reads backslash escapes in a body, and the desktop reads markup.

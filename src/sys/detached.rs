@@ -1,6 +1,6 @@
 //! A devdeck process that outlives the one that starts it, and the socket by which it is reached.
 
-use super::process::OWN_BINARY;
+use super::process::own_binary;
 use super::{files, process_tree};
 use nix::sys::signal::Signal;
 use nix::unistd::Pid;
@@ -22,7 +22,7 @@ const LONGEST_PARENT: usize = 70;
 /// Starts devdeck with `argument`, under no supervisor. The stream leads to its standard input.
 pub fn spawn(argument: &str, folder: &Path, log: &Path) -> io::Result<UnixStream> {
     let (ours, theirs) = net::UnixStream::pair()?;
-    let mut child = tokio::process::Command::new(OWN_BINARY)
+    let mut child = tokio::process::Command::new(own_binary())
         .arg0("devdeck")
         .arg(argument)
         .current_dir(folder)
@@ -93,6 +93,11 @@ impl PrivateListener {
         })
     }
 
+    /// For a socket that this process's agents are to reach too. It lasts as long as the folder.
+    pub(super) fn into_parts(self) -> (UnixListener, TempDir) {
+        (self.listener, self.folder)
+    }
+
     pub fn path(&self) -> PathBuf {
         self.folder.path().join("socket")
     }
@@ -112,13 +117,22 @@ impl PrivateListener {
     /// answer the questions about themselves.
     pub async fn accept(&self) -> io::Result<UnixStream> {
         loop {
-            let (stream, _) = self.listener.accept().await?;
-            let is_user = stream
-                .peer_cred()
-                .is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw());
-            if is_user && !peer(&stream).is_some_and(process_tree::works_for_us) {
+            let stream = accept_own_user(&self.listener).await?;
+            if !peer(&stream).is_some_and(process_tree::works_for_us) {
                 return Ok(stream);
             }
+        }
+    }
+}
+
+pub(super) async fn accept_own_user(listener: &UnixListener) -> io::Result<UnixStream> {
+    loop {
+        let (stream, _) = listener.accept().await?;
+        if stream
+            .peer_cred()
+            .is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw())
+        {
+            return Ok(stream);
         }
     }
 }

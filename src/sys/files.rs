@@ -189,18 +189,16 @@ pub fn create_ignored_dir(path: &Path) -> Result<()> {
 
 /// The permissions that new files do not get. Asking by system call would change it for other
 /// threads.
+///
+/// It can only be read by setting it, so `main` calls this before there is another thread.
 pub fn umask() -> u32 {
-    const USUAL: u32 = 0o022;
-    static MASK: LazyLock<u32> = LazyLock::new(|| read_umask().unwrap_or(USUAL));
+    static MASK: LazyLock<u32> = LazyLock::new(|| {
+        let mask = rustix::process::umask(rustix::fs::Mode::RWXO);
+        rustix::process::umask(mask);
+        #[allow(clippy::useless_conversion, reason = "it has 16 bits on macOS")]
+        mask.as_raw_mode().into()
+    });
     *MASK
-}
-
-fn read_umask() -> Option<u32> {
-    let status = read_text_if_possible(Path::new("/proc/self/status"), MIB)?;
-    let octal = status
-        .lines()
-        .find_map(|line| line.strip_prefix("Umask:"))?;
-    u32::from_str_radix(octal.trim(), 8).ok()
 }
 
 /// A file, a link or a whole folder. What is at `to` already stays.

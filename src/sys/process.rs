@@ -1,5 +1,6 @@
 //! The one way to start an agent or a gate: under a supervisor, leaving no descendant behind.
 
+use super::portable::is_portable;
 use super::{Secrets, process_tree, supervisor};
 use crate::base::{Problem, Result, msg};
 use nix::sys::signal::Signal;
@@ -9,17 +10,60 @@ use std::fmt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 
-/// This path still works after an upgrade has replaced the binary.
+/// How a command names devdeck itself. On Linux, this path still works after an upgrade has replaced the binary.
 pub const OWN_BINARY: &str = "/proc/self/exe";
 
-/// [`OWN_BINARY`], for another program to start.
+/// The path behind [`OWN_BINARY`]. Without `/proc`, it leads to the new binary after an upgrade, so the
+/// hidden arguments have to stay compatible.
+pub fn own_binary() -> &'static str {
+    static PATH: LazyLock<String> = LazyLock::new(|| match std::env::current_exe() {
+        Ok(path) if is_portable() => path.display().to_string(),
+        _ => OWN_BINARY.to_owned(),
+    });
+    &PATH
+}
+
+/// [`own_binary`], for another program to start.
 pub fn own_path() -> String {
-    format!("/proc/{}/exe", std::process::id())
+    if is_portable() {
+        own_binary().to_owned()
+    } else {
+        format!("/proc/{}/exe", std::process::id())
+    }
+}
+
+fn real_word(word: &str) -> &str {
+    if word == OWN_BINARY {
+        own_binary()
+    } else {
+        word
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn stream_paths() -> Vec<PathBuf> {
+    let streams = ["/proc/self/fd/1", "/proc/self/fd/2"].into_iter();
+    streams
+        .filter_map(|link| std::fs::read_link(link).ok())
+        .collect()
+}
+
+#[cfg(target_os = "macos")]
+fn stream_paths() -> Vec<PathBuf> {
+    let paths = [
+        rustix::fs::getpath(std::io::stdout()),
+        rustix::fs::getpath(std::io::stderr()),
+    ];
+    paths
+        .into_iter()
+        .flatten()
+        .map(|path| path.to_string_lossy().into_owned().into())
+        .collect()
 }
 
 static LOG: OnceLock<PathBuf> = OnceLock::new();
@@ -31,10 +75,7 @@ pub fn note_log(path: &Path) {
 
 /// Where our standard output, our standard error and our log lead, also by way of `tee`.
 pub fn output_paths() -> impl Iterator<Item = PathBuf> {
-    let streams = ["/proc/self/fd/1", "/proc/self/fd/2"].into_iter();
-    let mut paths: Vec<PathBuf> = streams
-        .filter_map(|link| std::fs::read_link(link).ok())
-        .collect();
+    let mut paths = stream_paths();
     paths.extend(process_tree::written_by_readers_of(&paths));
     paths.into_iter().chain(LOG.get().cloned())
 }
@@ -104,13 +145,13 @@ impl Launch {
             .get("PATH")
             .map(Into::into)
             .or_else(|| std::env::var_os("PATH"));
-        which::which_in(self.command.first()?, path, &self.folder).ok()
+        which::which_in(real_word(self.command.first()?), path, &self.folder).ok()
     }
 
     /// Call this from an async task only: the supervisor takes the end of the calling thread for
     /// devdeck's death, and the threads of the blocking pool come and go.
     pub fn spawn(&self) -> Result<(Child, Pipes)> {
-        let mut command = tokio::process::Command::new(OWN_BINARY);
+        let mut command = tokio::process::Command::new(own_binary());
         for variable in &self.unset {
             command.env_remove(variable);
         }
@@ -118,7 +159,7 @@ impl Launch {
             .arg0("devdeck")
             .arg(supervisor::ARGUMENT)
             .arg(std::process::id().to_string())
-            .args(&self.command)
+            .args(self.command.iter().map(|word| real_word(word)))
             .current_dir(&self.folder)
             .env("PWD", &self.folder)
             .envs(&self.env)
@@ -240,12 +281,12 @@ impl<R: AsyncRead + Unpin> TextReader<R> {
 
 /// Becomes devdeck again, in `folder` and with other arguments. It returns only if it cannot.
 pub fn restart(folder: &Path, arguments: &[&str]) -> Problem {
-    let error = Command::new(OWN_BINARY)
+    let error = Command::new(own_binary())
         .arg0("devdeck")
         .args(arguments)
         .current_dir(folder)
         .exec();
-    Problem::io("io.start", Path::new(OWN_BINARY), &error)
+    Problem::io("io.start", Path::new(own_binary()), &error)
 }
 
 #[cfg(test)]

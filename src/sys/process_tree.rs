@@ -1,8 +1,10 @@
 //! Finding and ending a process's descendants, whatever group or session they moved to.
 
 use super::files;
+use super::portable::is_portable;
+use super::process_table::{Table, listed_in_proc};
 use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, getsid};
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fs;
@@ -18,12 +20,6 @@ const GRACE: Duration = Duration::from_millis(1500);
 /// A process stuck in the kernel cannot be killed; it cannot run either.
 const GIVE_UP: Duration = Duration::from_secs(10);
 
-fn processes() -> impl Iterator<Item = Pid> {
-    files::readable_entries(Path::new("/proc"))
-        .filter_map(|path| path.file_name()?.to_str()?.parse().ok())
-        .map(Pid::from_raw)
-}
-
 /// A process that has just ended is not an error.
 pub fn send(pid: Pid, signal: Signal) {
     if let Err(error) = kill(pid, signal) {
@@ -31,55 +27,37 @@ pub fn send(pid: Pid, signal: Signal) {
     }
 }
 
-/// The parent of a process that still runs.
-fn parent(pid: Pid) -> Option<Pid> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    // The name in parentheses may hold anything, so fields count from the last one.
-    let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
-    let is_zombie = *fields.first()? == "Z";
-    // A process whose first thread has ended shows as a zombie while its other threads run.
-    if is_zombie && *fields.get(17)? == "1" {
-        return None;
-    }
-    fields.get(1)?.parse().ok().map(Pid::from_raw)
-}
-
-pub fn is_running(pid: i32) -> bool {
-    parent(Pid::from_raw(pid)).is_some()
-}
-
 /// Whether it runs under a supervisor that this process has started for a run.
 pub fn works_for_us(pid: Pid) -> bool {
-    let mut line = std::iter::successors(Some(pid), |pid| parent(*pid));
-    let Some(child) = line.find(|pid| parent(*pid) == Some(Pid::this())) else {
+    let table = Table::read();
+    let line = table.line_of(pid);
+    let Some(child) = line
+        .windows(2)
+        .find(|pair| pair[1] == Pid::this())
+        .map(|pair| pair[0])
+    else {
         return false;
     };
     let mark = format!("{OWNER}=");
-    has_variable(child, |variable| variable.starts_with(mark.as_bytes()))
+    table.has_variable(child, |variable| variable.starts_with(mark.as_bytes()))
 }
 
-/// The environment cannot be read for a process that has ended, or is another user's.
-fn has_variable(pid: Pid, is_wanted: impl Fn(&[u8]) -> bool) -> bool {
-    fs::read(format!("/proc/{pid}/environ"))
-        .is_ok_and(|environment| environment.split(|byte| *byte == 0).any(is_wanted))
-}
-
-pub fn descendants(roots: &[Pid]) -> BTreeSet<Pid> {
-    let mut children: HashMap<Pid, Vec<Pid>> = HashMap::new();
-    for pid in processes() {
-        if let Some(parent) = parent(pid) {
-            children.entry(parent).or_default().push(pid);
-        }
+/// All that this supervisor has started. With no subreaper an orphan has lost its link to it, and is
+/// found by its session, or else by `mark` in its environment.
+pub fn supervised(mark: &str) -> BTreeSet<Pid> {
+    let table = Table::read();
+    let is_ours = |pid: &Pid| {
+        getsid(Some(*pid)) == Ok(Pid::this())
+            || table.has_variable(*pid, |variable| variable == mark.as_bytes())
+    };
+    let mut roots = vec![Pid::this()];
+    if is_portable() {
+        roots.extend(table.all().filter(is_ours));
     }
-    let mut found = BTreeSet::new();
-    let mut pending = roots.to_vec();
-    while let Some(pid) = pending.pop() {
-        let next = children.remove(&pid).unwrap_or_default();
-        found.extend(&next);
-        pending.extend(next);
-    }
-    found
+    let mut all = table.descendants(&roots);
+    all.extend(roots);
+    all.remove(&Pid::this());
+    all
 }
 
 /// What the programs further down a shell's pipeline write to. `streams` are ours, as `/proc` names them.
@@ -90,7 +68,7 @@ pub fn written_by_readers_of(streams: &[PathBuf]) -> Vec<PathBuf> {
         return Vec::new();
     }
     let input_of = |pid: Pid| Some((fs::read_link(format!("/proc/{pid}/fd/0")).ok()?, pid));
-    let mut readers: HashMap<PathBuf, Pid> = processes().filter_map(input_of).collect();
+    let mut readers: HashMap<PathBuf, Pid> = listed_in_proc().filter_map(input_of).collect();
     let mut written = Vec::new();
     while let Some(pipe) = pipes.pop() {
         let Some(reader) = readers.remove(&pipe) else {
@@ -134,17 +112,14 @@ pub fn end_all(mut list: impl FnMut() -> BTreeSet<Pid>) {
 /// this by themselves; this waits for them, and covers for any that were killed too.
 pub fn end_leftovers(owner: &OsStr) {
     let mark = [OWNER.as_bytes(), b"=", owner.as_encoded_bytes()].concat();
-    let is_marked = |pid: &Pid| has_variable(*pid, |variable| variable == mark);
-    let ours: Vec<Pid> = std::iter::successors(Some(Pid::this()), |pid| parent(*pid)).collect();
     end_all(|| {
-        let marked: Vec<Pid> = processes()
-            .filter(|pid| !ours.contains(pid))
-            .filter(is_marked)
-            .collect();
-        if marked.is_empty() {
-            return BTreeSet::new();
-        }
-        let mut all = descendants(&marked);
+        let table = Table::read();
+        let ours = table.line_of(Pid::this());
+        let is_marked = |pid: &Pid| {
+            !ours.contains(pid) && table.has_variable(*pid, |variable| variable == mark)
+        };
+        let marked: Vec<Pid> = table.all().filter(is_marked).collect();
+        let mut all = table.descendants(&marked);
         all.extend(marked);
         all
     });

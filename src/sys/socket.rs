@@ -1,12 +1,13 @@
-//! A socket that only this user can reach and that leaves no file, and a relay to it for programs
-//! that speak on stdio.
+//! A socket that only this user can reach, and a relay to it for programs that speak on stdio. On Linux
+//! it has an abstract name, so that even a kill leaves no file.
 
+use super::detached::{PrivateListener, accept_own_user};
+use super::portable::is_portable;
 use super::process;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{self, SocketAddr};
+use std::os::unix::net;
 use std::process::ExitCode;
 use tokio::net::{UnixListener, UnixStream};
 
@@ -16,14 +17,34 @@ pub const ARGUMENT: &str = "__relay";
 pub struct Listener {
     listener: UnixListener,
     name: String,
+    _folder: Option<tempfile::TempDir>,
+}
+
+fn address(name: &str) -> String {
+    if name.starts_with('/') {
+        name.to_owned()
+    } else {
+        format!("\0{name}")
+    }
 }
 
 impl Listener {
     pub fn open() -> io::Result<Self> {
+        if is_portable() {
+            let private = PrivateListener::open()?;
+            let name = private.path().display().to_string();
+            let (listener, folder) = private.into_parts();
+            return Ok(Self {
+                listener,
+                name,
+                _folder: Some(folder),
+            });
+        }
         let name = format!("devdeck-{:032x}", fastrand::u128(..));
         Ok(Self {
-            listener: UnixListener::bind(format!("\0{name}"))?,
+            listener: UnixListener::bind(address(&name))?,
             name,
+            _folder: None,
         })
     }
 
@@ -33,15 +54,7 @@ impl Listener {
     }
 
     pub async fn accept(&self) -> io::Result<UnixStream> {
-        loop {
-            let (stream, _) = self.listener.accept().await?;
-            if stream
-                .peer_cred()
-                .is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw())
-            {
-                return Ok(stream);
-            }
-        }
+        accept_own_user(&self.listener).await
     }
 }
 
@@ -53,7 +66,7 @@ pub async fn connect_directly(command: &[String]) -> Option<UnixStream> {
     if argument != ARGUMENT {
         return None;
     }
-    match UnixStream::connect(format!("\0{name}")).await {
+    match UnixStream::connect(address(name)).await {
         Ok(stream) => Some(stream),
         Err(error) => {
             // The caller starts the relay instead, which reports it.
@@ -73,8 +86,17 @@ fn pump(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
     Ok(())
 }
 
+fn connect(name: &[u8]) -> io::Result<net::UnixStream> {
+    #[cfg(target_os = "linux")]
+    if !name.starts_with(b"/") {
+        use std::os::linux::net::SocketAddrExt;
+        return net::UnixStream::connect_addr(&net::SocketAddr::from_abstract_name(name)?);
+    }
+    net::UnixStream::connect(&*String::from_utf8_lossy(name))
+}
+
 fn relay(name: &[u8]) -> io::Result<()> {
-    let stream = net::UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?;
+    let stream = connect(name)?;
     let upward = stream.try_clone()?;
     std::thread::spawn(move || {
         let sent = pump(io::stdin(), &upward);

@@ -1,10 +1,10 @@
 //! The small process that stands between devdeck and each child.
 //!
-//! As a subreaper it inherits every orphan, so nothing escapes by `setsid` or a double fork. It
-//! ends them all when the child exits, when devdeck asks, and when devdeck is killed.
+//! It ends all of the child's descendants when the child exits, when devdeck asks, and when devdeck is
+//! killed. On Linux it is a subreaper and inherits every orphan, so nothing escapes by `setsid` or a double fork.
 
+use super::portable::is_portable;
 use super::process_tree;
-use nix::sys::prctl;
 use nix::sys::signal::Signal;
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{Pid, setsid};
@@ -15,6 +15,7 @@ use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::time::Duration;
 
 /// The first argument that makes the binary a supervisor.
 pub const ARGUMENT: &str = "__supervise";
@@ -45,6 +46,23 @@ pub fn death_mark(owner: &Path) -> PathBuf {
     owner.with_extension("died")
 }
 
+/// From now on, the parent's death is a SIGTERM.
+fn tie_to_parent() -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    if !is_portable() {
+        nix::sys::prctl::set_child_subreaper(true)?;
+        return Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?);
+    }
+    let parent = Pid::parent();
+    std::thread::Builder::new().spawn(move || {
+        while Pid::parent() == parent {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        process_tree::send(Pid::this(), Signal::SIGTERM);
+    })?;
+    Ok(())
+}
+
 fn supervise(arguments: &[OsString]) -> io::Result<i32> {
     let [parent, program, arguments @ ..] = arguments else {
         return Err(io::ErrorKind::InvalidInput.into());
@@ -52,13 +70,15 @@ fn supervise(arguments: &[OsString]) -> io::Result<i32> {
     let mut signals = Signals::new([SIGCHLD, SIGTERM, SIGINT, SIGHUP])?;
     // Without a controlling terminal, no child can draw over the app or read its keys.
     setsid()?;
-    prctl::set_child_subreaper(true)?;
-    prctl::set_pdeathsig(Signal::SIGTERM)?;
+    tie_to_parent()?;
     if *parent != *Pid::parent().to_string() {
         return Ok(SIGNALLED + SIGTERM);
     }
+    // Each supervisor has a name of its own, so that one below it keeps this mark too.
+    let mark = format!("DEVDECK_UNDER_{:016X}", fastrand::u64(..));
     let child = Command::new(program)
         .args(arguments)
+        .envs(is_portable().then_some((&mark, "1")))
         .process_group(0)
         .spawn()?
         .id();
@@ -69,7 +89,7 @@ fn supervise(arguments: &[OsString]) -> io::Result<i32> {
     });
     process_tree::end_all(|| {
         reap(child);
-        process_tree::descendants(&[Pid::this()])
+        process_tree::supervised(&format!("{mark}=1"))
     });
     reap(child);
     if *parent != *Pid::parent().to_string()

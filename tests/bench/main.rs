@@ -23,7 +23,7 @@ use stage::Stage;
 pub type Row = (String, f64, Option<f64>);
 type Group = fn(&Stage) -> Vec<Row>;
 
-const GROUPS: [(&str, Group); 15] = [
+const GROUPS: [(&str, Group); 16] = [
     ("start", idle::start),
     ("waiting", idle::waiting),
     ("typing", streaming::typing),
@@ -37,6 +37,7 @@ const GROUPS: [(&str, Group); 15] = [
     ("agent", commands::agent),
     ("current", commands::current),
     ("review", review::rows),
+    ("report", review::report),
     ("related", commands::related),
     ("backtest", backtest::rows),
 ];

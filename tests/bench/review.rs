@@ -1,8 +1,9 @@
 //! The Review screen on a diff of 1,000 files and 100,000 lines.
 
-use crate::stage::{Stage, median, percentile};
+use crate::stage::{DEVDECK, Stage, median, megabytes_if_running, percentile};
 use crate::terminal::Started;
 use crate::{Row, row};
+use std::process::Stdio;
 
 const FILES: usize = 1000;
 /// Each is removed, and added again with a change.
@@ -48,4 +49,37 @@ pub fn rows(stage: &Stage) -> Vec<Row> {
             16.0,
         ),
     ]
+}
+
+/// A fifth of those files makes a diff of 20,000 lines.
+pub fn report(stage: &Stage) -> Vec<Row> {
+    write_files(stage, "count");
+    stage.sh("git add -A && git commit -qm old");
+    write_files(stage, "total");
+    stage.sh("git add src/m0[0-3] && git checkout -q .");
+    stage.script(
+        serde_json::json!([{"do": [{"say": "{\"summary\": \"Sound.\", \"findings\": []}"}]}]),
+    );
+    let mut command = stage.command(DEVDECK);
+    command
+        .args(["review", "--html", "../report.html"])
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    let mut child = command.spawn().unwrap();
+    let mut peak = 0.0;
+    while let Some(so_far) = megabytes_if_running(child.id(), "VmHWM") {
+        peak = so_far;
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    child.wait().unwrap();
+    assert!(
+        std::fs::read_to_string(stage.home().join("report.html"))
+            .unwrap()
+            .contains("total_199_49")
+    );
+    vec![row(
+        "the HTML report of a 20,000-line diff: peak memory, MB",
+        peak,
+        80.0,
+    )]
 }

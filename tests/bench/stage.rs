@@ -143,16 +143,19 @@ pub fn median(count: usize, mut measure: impl FnMut() -> f64) -> f64 {
 
 /// `VmRSS` is the resident set, and `VmHWM` its peak.
 pub fn megabytes(pid: u32, field: &str) -> f64 {
+    megabytes_if_running(pid, field).unwrap()
+}
+
+pub fn megabytes_if_running(pid: u32, field: &str) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let line = status
-        .lines()
-        .find_map(|line| line.strip_prefix(field))
-        .unwrap();
-    line.trim_matches([':', ' ', '\t', 'k', 'B'])
-        .parse::<f64>()
-        .unwrap()
-        * 1024.0
-        / 1e6
+    let line = status.lines().find_map(|line| line.strip_prefix(field))?;
+    Some(
+        line.trim_matches([':', ' ', '\t', 'k', 'B'])
+            .parse::<f64>()
+            .unwrap()
+            * 1024.0
+            / 1e6,
+    )
 }
 
 pub fn cpu_milliseconds(pid: u32) -> f64 {

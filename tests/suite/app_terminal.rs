@@ -78,6 +78,7 @@ fn a_suspend_gives_the_terminal_back_and_takes_it_again() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn mouse_reporting_stops_before_echo_returns() {
     let project = Project::new();
     let mut app = App::open(&project);

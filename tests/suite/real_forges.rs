@@ -76,7 +76,11 @@ impl Gitea {
     #[track_caller]
     fn ask(&self, user: usize, request: &str, body: Value) -> Value {
         let (method, path) = request.split_once(' ').unwrap();
-        let body = body.to_string();
+        let body = if body.is_null() {
+            String::new()
+        } else {
+            body.to_string()
+        };
         let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
         let headers = format!(
             "Authorization: token {}\r\nContent-Type: application/json\r\nContent-Length: {}",

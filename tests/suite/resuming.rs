@@ -156,11 +156,13 @@ fn after_a_kill_the_old_writer_is_gone_before_a_new_one_starts() {
     let running = project.spawn(&["run", "quick", "--prompt", "x"]);
     let pid = project.await_file(&stray);
     drop(running);
-    let look = format!("cat /proc/{pid}/stat > ../stat 2>/dev/null; true");
+    project.install_all(&["ps"]);
+    let look = format!("ps -o state= -p $$ > ../own; ps -o state= -p {pid} > ../stat");
     project.script(&[json!({"do": [{"unasked": look}, {"edit": ["add.sh", FIXED]}]})]);
     project.devdeck(&["resume"]).exits(0);
     let stat = project.read("../stat");
-    assert!(stat.is_empty() || stat.contains(") Z"), "{stat}");
+    assert_ne!(project.read("../own"), "");
+    assert!(stat.is_empty() || stat.contains('Z'), "{stat}");
 }
 
 #[test]

@@ -6,8 +6,10 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 /// Below the home folder.
-const CACHES: [&str; 14] = [
+const CACHES: [&str; 16] = [
     ".cache",
+    "Library/Caches",
+    "Library/pnpm",
     ".cargo/registry",
     ".cargo/git",
     ".npm",

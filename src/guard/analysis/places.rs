@@ -56,6 +56,11 @@ pub fn resolve(path: &Path) -> Option<PathBuf> {
         }
         if real.is_symlink() {
             real = real.canonicalize().ok()?;
+        } else if cfg!(target_os = "macos")
+            && let Ok(spelled) = real.canonicalize()
+        {
+            // Its disks ignore letter case, and folders are compared by their bytes.
+            real = spelled;
         }
     }
     Some(real)

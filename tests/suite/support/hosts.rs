@@ -4,7 +4,6 @@ use super::{Project, process_state, until};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
-use std::fs;
 
 impl Project {
     /// Starts a run in the background, and gives its id.
@@ -18,16 +17,18 @@ impl Project {
 
     /// Their process ids.
     pub fn hosts(&self) -> Vec<String> {
-        let is_ours = |pid: &String| {
-            let command = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-            command == b"devdeck\0__host\0"
-                && fs::read_link(format!("/proc/{pid}/cwd"))
-                    .is_ok_and(|folder| folder.starts_with(self.aside("")))
+        let is_ours = |process: &&sysinfo::Process| {
+            matches!(process.cmd(), [_, argument] if argument == "__host" || argument == "__watch")
+                && process
+                    .cwd()
+                    .is_some_and(|folder| folder.starts_with(self.aside("")))
         };
-        let processes = fs::read_dir("/proc").unwrap().flatten();
-        processes
-            .map(|entry| entry.file_name().to_string_lossy().into_owned())
+        let system = super::processes(sysinfo::ProcessesToUpdate::All);
+        system
+            .processes()
+            .values()
             .filter(is_ours)
+            .map(|process| process.pid().to_string())
             .collect()
     }
 

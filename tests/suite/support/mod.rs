@@ -16,6 +16,7 @@ pub use terminal::{App, keys};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 pub const DEVDECK: &str = env!("CARGO_BIN_EXE_devdeck");
 
@@ -109,14 +110,34 @@ pub fn until<T>(what: impl Fn() -> String, mut check: impl FnMut() -> Option<T>)
     }
 }
 
-/// The letter that the kernel gives a process's state, or `None` once it has ended.
+/// Every process with its arguments and its folder. It fails if it cannot see even this one.
+pub fn processes(which: ProcessesToUpdate) -> System {
+    let wanted = ProcessRefreshKind::nothing()
+        .without_tasks()
+        .with_cmd(UpdateKind::Always)
+        .with_cwd(UpdateKind::Always);
+    let own = sysinfo::get_current_pid().unwrap();
+    let mut system = System::new().unwrap();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, wanted);
+    assert!(
+        system.process(own).is_some(),
+        "processes cannot be listed here"
+    );
+    system.refresh_processes_specifics(which, false, wanted);
+    system
+}
+
+/// `T` for a process that is stopped, `R` for any other, and `None` once it has ended.
 pub fn process_state(pid: &str) -> Option<char> {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim())).ok()?;
-    stat.rsplit_once(") ")?
-        .1
-        .chars()
-        .next()
-        .filter(|state| *state != 'Z')
+    let pid = pid.trim().parse().unwrap();
+    match processes(ProcessesToUpdate::Some(&[pid]))
+        .process(pid)?
+        .status()
+    {
+        ProcessStatus::Zombie | ProcessStatus::Dead => None,
+        ProcessStatus::Stop => Some('T'),
+        _ => Some('R'),
+    }
 }
 
 pub fn json_lines(text: &str) -> Vec<Value> {

@@ -50,6 +50,9 @@ impl Project {
             [("TERM", "xterm-256color"), ("GIT_CONFIG_NOSYSTEM", "1")]
                 .map(|(name, value)| (name.into(), value.into())),
         );
+        env.extend(
+            std::env::var("DEVDECK_PORTABLE").map(|value| ("DEVDECK_PORTABLE".into(), value)),
+        );
         let project = Self {
             root: base.join("home/app"),
             folder,

@@ -70,17 +70,13 @@ impl Router {
 
     /// Its child processes.
     pub fn children(&self) -> usize {
-        let files = glob::glob(&format!("/proc/{}/task/*/children", self.child.id()))
-            .unwrap()
-            .flatten();
-        files
-            .map(|file| {
-                std::fs::read_to_string(file)
-                    .unwrap_or_default()
-                    .split_whitespace()
-                    .count()
-            })
-            .sum()
+        let own = Some(sysinfo::Pid::from_u32(self.child.id()));
+        let system = super::processes(sysinfo::ProcessesToUpdate::All);
+        system
+            .processes()
+            .values()
+            .filter(|process| process.parent() == own)
+            .count()
     }
 }
 

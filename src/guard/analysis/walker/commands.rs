@@ -9,7 +9,7 @@ use super::launchers::without_version;
 use super::{After, Analysis, Input, Site};
 use std::path::{Component, Path, PathBuf};
 
-const SYSTEM_FOLDERS: [&str; 3] = ["/bin", "/usr/bin", "/usr/local/bin"];
+const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
 const TOOL_FOLDERS: [&str; 4] = ["node_modules/.bin", ".venv/bin", "venv/bin", "env/bin"];
 /// Scripts that a tool has written into the project, which only fetch and start it.
 const TOOL_WRAPPERS: [&str; 2] = ["gradlew", "mvnw"];

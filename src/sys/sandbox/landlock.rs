@@ -1,8 +1,8 @@
 //! Confining a command's writes with Landlock. The binary restricts itself, and then becomes the
 //! command.
 
-use super::process;
-use landlock::{
+use crate::sys::process;
+use ::landlock::{
     ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
     path_beneath_rules,
 };
@@ -17,7 +17,7 @@ pub const ARGUMENT: &str = "__confine";
 /// From this version on, truncating a file counts as writing it.
 const VERSION: ABI = ABI::V3;
 
-fn ruleset() -> Result<landlock::RulesetCreated, landlock::RulesetError> {
+fn ruleset() -> Result<::landlock::RulesetCreated, ::landlock::RulesetError> {
     Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)
         .handle_access(AccessFs::from_write(VERSION))?
@@ -38,7 +38,7 @@ pub fn confining(writable: &[PathBuf], command: Vec<String>) -> Vec<String> {
     words
 }
 
-fn confine(writable: &[OsString]) -> Result<(), landlock::RulesetError> {
+fn confine(writable: &[OsString]) -> Result<(), ::landlock::RulesetError> {
     let rules = path_beneath_rules(writable, AccessFs::from_write(VERSION));
     ruleset()?.add_rules(rules)?.restrict_self()?;
     Ok(())
