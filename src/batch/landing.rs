@@ -212,6 +212,8 @@ pub fn catch_up(repo: &Repo, branch: &str, tip: &str) -> Result<()> {
                 commit = format!("{tip:.12}")
             )))
         }
-        _ => repo.move_branch(branch, tip),
+        _ => repo
+            .move_branch(branch, tip)
+            .map_err(|problem| problem.hint(msg!("graph.leave_branch", branch = branch))),
     }
 }

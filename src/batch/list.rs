@@ -21,7 +21,17 @@ const SCHEMA: Schema = &[
     ("", &["title", "prd", "request", "tasks"]),
     (
         "tasks.*",
-        &["id", "title", "prompt", "workflow", "needs", "criteria"],
+        &[
+            "id",
+            "title",
+            "prompt",
+            "workflow",
+            "needs",
+            "depends",
+            "depends_on",
+            "dependencies",
+            "criteria",
+        ],
     ),
 ];
 
@@ -49,6 +59,7 @@ pub struct Task {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub workflow: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(alias = "depends", alias = "depends_on", alias = "dependencies")]
     pub needs: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub criteria: Vec<String>,

@@ -29,7 +29,7 @@ pub fn read(file: &Path, root: &Path, warnings: &mut Vec<Problem>) -> Result<Tas
     } else if extension == "md" || extension == "markdown" {
         let beside = ["spec.md", "plan.md"].map(|name| folder.join(name));
         (
-            spec_kit::parse(&asset.text),
+            spec_kit::parse(&asset.text, warnings),
             beside.into_iter().filter(|file| file.is_file()).collect(),
         )
     } else {

@@ -2,9 +2,14 @@
 //! may run beside their neighbours.
 
 use super::list::{Task, TaskList};
+use crate::base::{Problem, msg, text};
 
 /// A group of more tasks than a list may hold is refused later, and need not be followed.
 const NEEDS_LIMIT: usize = 1000;
+
+/// A task that starts with one of these may rightly change nothing, so it gets the workflow that allows that.
+const ONLY_CHECKS: [&str; 5] = ["run", "verify", "validate", "confirm", "check"];
+const WORKFLOW_FOR_CHECKS: &str = "round";
 
 #[derive(Default)]
 struct Reader {
@@ -18,6 +23,8 @@ struct Reader {
     may_join: bool,
     /// Indented lines belong to the latest task.
     is_in_task: bool,
+    /// Open boxes that are no task, by their words.
+    unread: Vec<String>,
 }
 
 struct Item<'a> {
@@ -26,7 +33,7 @@ struct Item<'a> {
     is_done: bool,
 }
 
-pub fn parse(markdown: &str) -> TaskList {
+pub fn parse(markdown: &str, warnings: &mut Vec<Problem>) -> TaskList {
     let mut reader = Reader::default();
     let mut is_fenced = false;
     let mut is_comment = false;
@@ -40,6 +47,10 @@ pub fn parse(markdown: &str) -> TaskList {
         }
         is_fenced ^= is_fence && !is_comment;
         is_comment &= !line.contains("-->");
+    }
+    if !reader.unread.is_empty() {
+        let problem = Problem::new(msg!("tasks.unread", lines = text::listed(&reader.unread)));
+        warnings.push(problem.hint(msg!("tasks.how_to_write")));
     }
     reader.list.without(&reader.done)
 }
@@ -97,11 +108,16 @@ fn named_needs(words: &str) -> Vec<String> {
 impl Reader {
     fn read(&mut self, line: &str) {
         let level = line.len() - line.trim_start_matches('#').len();
-        if (1..=6).contains(&level) {
-            self.open_section(level, line[level..].trim());
-        } else if let Some(item) = item(line) {
+        if let Some(item) = item(&line[level..]) {
             self.add(&item);
+        } else if (1..=6).contains(&level) {
+            self.open_section(level, line[level..].trim());
         } else {
+            if line.starts_with(['-', '*', '+'])
+                && let Some((_, words)) = line.split_once("[ ]")
+            {
+                self.unread.push(text::headline(words, 40));
+            }
             self.add_detail(line);
         }
     }
@@ -152,6 +168,7 @@ impl Reader {
             .skip(1)
             .filter(|heading| !heading.is_empty());
         let section = headings.map(String::as_str).collect::<Vec<_>>().join(" › ");
+        let verb = words.split(' ').next().unwrap_or_default().to_lowercase();
         self.list.tasks.push(Task {
             id: item.id.clone(),
             title: words.to_owned(),
@@ -160,6 +177,12 @@ impl Reader {
             } else {
                 format!("{words}\n({section})")
             },
+            workflow: if ONLY_CHECKS.contains(&verb.as_str()) {
+                WORKFLOW_FOR_CHECKS
+            } else {
+                ""
+            }
+            .to_owned(),
             needs: [self.before.clone(), named_needs(words)].concat(),
             ..Task::default()
         });

@@ -62,7 +62,7 @@ pub enum Command {
     Pick {
         /// As `show` lists it
         entrant: String,
-        /// A run's id, or its start [default: the latest]
+        /// A run's id, or its first characters [default: the latest]
         run: Option<String>,
     },
     /// Show the pass rate, rounds, time and cost by agent, model and workflow
@@ -76,6 +76,7 @@ pub enum Command {
     },
     /// Assemble a wizard's prompt from `--set FIELD=VALUE`, and run its workflow
     Wizard {
+        /// Such as fix or feat; without one, they are listed
         name: Option<String>,
         /// Print the prompt, and run nothing
         #[arg(long)]
@@ -87,12 +88,12 @@ pub enum Command {
     },
     /// Continue a run that failed, paused, was cancelled or was killed
     Resume {
-        /// A run's id, or its start [default: the latest]
+        /// A run's id, or its first characters [default: the latest]
         run: Option<String>,
         /// Take the workflow and commands as they are now, not as the run began with them
         #[arg(long)]
         adopt_changes: bool,
-        /// Answer the question that a worker is blocked on
+        /// Answer a blocked worker's question, or give the worker another turn with these words
         #[arg(long, value_name = "TEXT")]
         answer: Option<String>,
         /// Add the run's blind tests to the project
@@ -105,7 +106,7 @@ pub enum Command {
     Flow(flow::Flow),
     /// Open the app on a run, or with --json print its events from the start
     Attach {
-        /// A run's id, or its start [default: the latest]
+        /// A run's id, or its first characters [default: the latest]
         run: Option<String>,
         /// Print the lines of `run --json`, and exit with the run's code
         #[arg(long)]
@@ -113,7 +114,7 @@ pub enum Command {
     },
     /// Wait for a run, and exit with its code; 3 as soon as it needs a person
     Wait {
-        /// A run's id, or its start [default: the latest]
+        /// A run's id, or its first characters [default: the latest]
         run: Option<String>,
         /// Give up after this long, as in 90s or 10m, and exit 124
         #[arg(long, value_name = "TIME")]
@@ -121,14 +122,14 @@ pub enum Command {
     },
     /// Stop a run that is going; it can be resumed
     Cancel {
-        /// A run's id, or its start [default: the latest]
+        /// A run's id, or its first characters [default: the latest]
         run: Option<String>,
     },
     /// Send a message to the agent of a run that is going
     Steer {
         #[arg(allow_hyphen_values = true)]
         text: String,
-        /// A run's id, or its start [default: the latest]
+        /// A run's id, or its first characters [default: the latest]
         run: Option<String>,
     },
     /// List the questions that runs wait on
@@ -142,6 +143,7 @@ pub enum Command {
     },
     /// Answer a question from `inbox`; exits 2 if it is no longer open
     Answer {
+        /// The question's id, as `inbox` lists it
         id: String,
         /// The option's number, from 1
         #[arg(value_name = "N")]
@@ -161,7 +163,7 @@ pub enum Command {
     },
     /// Show one run
     Show {
-        /// A run's id, or its start [default: the latest]
+        /// A run's id, or its first characters [default: the latest]
         run: Option<String>,
         /// Print a JSON object
         #[arg(long)]
@@ -199,9 +201,10 @@ pub enum Command {
     Mcp(mcp::Action),
     /// Put files and run back to before a step; your own later edits are kept
     Rewind {
+        /// The step's id, as `show` lists it
         #[arg(required_unless_present = "undo")]
         step: Option<String>,
-        /// A run's id, or its start [default: the latest]
+        /// A run's id, or its first characters [default: the latest]
         run: Option<String>,
         /// Do not ask
         #[arg(long, short)]
@@ -214,7 +217,7 @@ pub enum Command {
     Worktree {
         #[arg(value_parser = worktree_action_parser())]
         action: WorktreeOutcome,
-        /// A run's id, or its start [default: the latest with a worktree]
+        /// A run's id, or its first characters [default: the latest with a worktree]
         run: Option<String>,
     },
     /// Remove old runs with their snapshots and worktrees, but no unsaved work
@@ -240,9 +243,9 @@ pub enum Command {
     },
     /// Check the config and every workflow, wizard, role, skill, prompt and theme
     Validate(flow::Format),
-    /// Let this project's config name agents and servers
+    /// Let this project's config name agents, servers and a forge
     Trust,
-    /// Show what was found and what is missing, with the cure
+    /// Show what was found, what is missing, and how to get it
     Doctor {
         /// Send three small requests to the model's provider, and see whether it reuses its cache
         #[arg(long)]
@@ -282,6 +285,6 @@ mod tests {
             .filter(|name| !words.contains(name))
             .collect();
         assert_eq!(missing, Vec::<&str>::new());
-        assert!(HELP.lines().count() <= 43);
+        assert!(HELP.lines().count() <= 50);
     }
 }

@@ -12,7 +12,7 @@ use crate::turn;
 pub enum Action {
     /// Serve load_capability and call_capability over MCP, on standard input and output
     Serve {
-        /// Who decides on a call that is not ordinary work: nobody, a model, or all is allowed
+        /// What becomes of a risky tool call: guarded asks you or refuses it, auto has a model judge it, and auto-all allows it
         #[arg(long, value_enum, default_value_t)]
         autonomy: Autonomy,
     },

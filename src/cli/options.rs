@@ -17,14 +17,14 @@ pub struct RunOptions {
     /// What to ask; in the foreground, a question pauses the run [default: full-auto]
     #[arg(long, value_parser = mode_parser())]
     pub mode: Option<Mode>,
-    /// Pause after this many goes at a step [default: 50]
+    /// Pause after this many attempts at steps, counted over the whole run [default: 50]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub max_iterations: Option<u32>,
-    /// Who decides on a tool call that is not ordinary work: nobody, a model, or all is allowed
+    /// What becomes of a risky tool call: guarded asks you or refuses it, auto has a model judge it, and auto-all allows it
     #[arg(long, value_enum, default_value_t)]
     pub autonomy: Autonomy,
     /// Pause at so many dollars, such as 2.50, or tokens, such as 200k; `off` lifts the cap
-    #[arg(long, value_name = "USD", value_parser = parse_budget)]
+    #[arg(long, value_name = "AMOUNT", value_parser = parse_budget)]
     pub budget: Option<BudgetChoice>,
     /// Print the run's id, and leave it going in the background, where its questions wait
     #[arg(long)]

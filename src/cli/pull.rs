@@ -18,7 +18,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 #[derive(Args)]
 pub struct PullOptions {
-    /// A run's id, or its start [default: the latest]
+    /// A run's id, or its first characters [default: the latest]
     run: Option<String>,
     /// Open it as a draft; a run that did not pass always is one
     #[arg(long)]
@@ -36,9 +36,9 @@ pub struct PullOptions {
     #[arg(long, requires = "watch")]
     detach: bool,
     /// What all rounds together may spend, in dollars or as in 200k [default: the run's budget, or 10]
-    #[arg(long, value_name = "USD", requires = "watch", value_parser = options::parse_budget)]
+    #[arg(long, value_name = "AMOUNT", requires = "watch", value_parser = options::parse_budget)]
     budget: Option<BudgetChoice>,
-    /// Who decides on a round's tool call that is not ordinary work
+    /// What becomes of a risky tool call: guarded asks you or refuses it, auto has a model judge it, and auto-all allows it
     #[arg(long, value_enum, default_value_t)]
     autonomy: Autonomy,
     /// Print a JSON object

@@ -186,6 +186,11 @@ impl Forge {
         }
     }
 
+    pub async fn has_branch(&self, target: &Target, branch: &str) -> Result<bool> {
+        let path = format!("{}/branches/{}", path_of(target), encoded(branch));
+        Ok(optional(self.api.get(&path).await)?.is_some())
+    }
+
     pub async fn set_body(&self, target: &Target, number: u64, body: &str) -> Result<()> {
         let path = format!("{}/pulls/{number}", path_of(target));
         self.api

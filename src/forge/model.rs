@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 #[derive(Debug, Clone)]
 pub struct Issue {
@@ -107,6 +108,14 @@ impl Pull {
 }
 
 impl Comment {
+    /// Its key with a digest of its text, so that a comment is open again when it has been edited.
+    pub fn version(&self) -> String {
+        format!(
+            "{}-{:.8}",
+            self.key,
+            format!("{:x}", Sha256::digest(&self.body))
+        )
+    }
     pub(super) fn read(letter: char, comment: &Value) -> Self {
         Self {
             key: format!("{letter}{}", comment["id"].as_u64().unwrap_or_default()),

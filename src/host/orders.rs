@@ -94,6 +94,21 @@ pub async fn cancel(project: &Project, context: &Context, folder: &RunFolder) ->
     if folder.is_live() || run.ending.is_some() || run.outside {
         return Err(not_going(folder));
     }
+    // Children outlive a parent that was killed.
+    for id in run
+        .children
+        .all
+        .iter()
+        .filter_map(|child| child.run.as_deref())
+    {
+        if let Ok(child) = project.runs.find(Some(id))
+            && child.is_live()
+        {
+            context
+                .events()
+                .report(Box::pin(cancel(project, context, &child)).await);
+        }
+    }
     // Its host is dead, and its questions should go too.
     let project = project.clone();
     let context = context.clone();

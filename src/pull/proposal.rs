@@ -6,6 +6,7 @@ use super::site::Site;
 use crate::base::{Message, Problem, Result, msg, t, text};
 use crate::config::template::plain;
 use crate::forge::{NewPull, Pull};
+use crate::workflow::family;
 use crate::workflow::{Status, summary};
 
 /// Of the worker's own account.
@@ -86,7 +87,13 @@ fn first_body(site: &Site, commits: &Commits) -> Result<String> {
         .first()
         .map(|(_, closing)| closing.words.clone())
         .filter(|words| !words.trim().is_empty());
-    let words = words.unwrap_or(run.start.title.clone());
+    let mut words = words.unwrap_or(run.start.title.clone()) + "\n";
+    for line in family::children(run, false)
+        .iter()
+        .filter(|_| !run.is_race())
+    {
+        words += &format!("\n- {}: {}", line.node.title, line.note);
+    }
     let issue = run.start.issue.as_ref().map(|issue| {
         let repo = if issue.repo.eq_ignore_ascii_case(&site.record.target.repo) {
             ""
@@ -119,6 +126,20 @@ fn first_body(site: &Site, commits: &Commits) -> Result<String> {
 impl Proposal {
     /// It makes the commits, and sends nothing.
     pub async fn of(site: &Site, options: Options) -> Result<Self> {
+        if let Some(base) = &options.base
+            && !site.forge.has_branch(&site.record.target, base).await?
+        {
+            let problem = msg!(
+                "pull.no_base",
+                repo = site.record.target.repo,
+                branch = base
+            );
+            return Err(Problem::new(problem).hint(msg!("hint.check_spelling")));
+        }
+        if !site.run.evidence.stale.is_empty() {
+            site.events()
+                .notice(msg!("pull.later_edits", run = site.run.id()));
+        }
         let existing = site.pull().await?;
         let tip = site.fetch(&site.record.branch).await?;
         let commits = commits::make(site, tip.clone()).await?;

@@ -28,7 +28,7 @@ pub struct Record {
     pub round: Option<Round>,
     /// A line for each round that was pushed.
     pub rounds: Vec<Message>,
-    /// The comments that have had their reply, by key.
+    /// The comments that have had their reply, each by its version.
     pub answered: BTreeSet<String>,
     /// The watcher's last words.
     pub standing: Message,

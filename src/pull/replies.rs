@@ -62,8 +62,8 @@ pub async fn unanswered(
     let mut by_others = 0;
     for comment in all {
         if replies_to(comment, pull).is_some()
-            || replied.contains(&comment.key.as_str())
-            || site.record.answered.contains(&comment.key)
+            || replied.contains(&comment.version().as_str())
+            || site.record.answered.contains(&comment.version())
         {
             continue;
         }
@@ -179,10 +179,10 @@ pub async fn send(
         .comments(&site.record.target, pull.number)
         .await?;
     for comment in &round.comments {
-        let has_reply = site.record.answered.contains(&comment.key)
+        let has_reply = site.record.answered.contains(&comment.version())
             || all
                 .iter()
-                .any(|other| replies_to(other, pull) == Some(&comment.key));
+                .any(|other| replies_to(other, pull) == Some(&comment.version()));
         let is_there = all.iter().any(|other| other.key == comment.key);
         if is_there && !has_reply {
             let mut parts = Vec::new();
@@ -205,13 +205,13 @@ pub async fn send(
             let body = format!(
                 "{}\n\n{MARK}{} -->",
                 site.public(parts.join("\n\n")),
-                comment.key
+                comment.version()
             );
             site.forge
                 .reply(&site.record.target, pull.number, comment, &body)
                 .await?;
         }
-        site.record.answered.insert(comment.key.clone());
+        site.record.answered.insert(comment.version());
         site.save()?;
     }
     Ok(())

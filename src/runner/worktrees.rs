@@ -69,7 +69,8 @@ pub fn enter(project: &Project, run: &Run, events: &EventSink) -> Result<Project
         events.notice(remains);
     }
     let inside = worktree.create(&place.base, run.last_tree())?;
-    let key = if run.last_tree().is_some() {
+    // A race's first worktree has its winner's files.
+    let key = if run.last_tree().is_some() && !(run.is_race() && run.visits.is_empty()) {
         "worktree.restored"
     } else {
         "worktree.made"

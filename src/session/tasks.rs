@@ -125,7 +125,11 @@ impl Listing {
                 .unwrap_or(&file)
                 .display()
                 .to_string();
-            let list = self.read(&file);
+            let mut warnings = Vec::new();
+            let list = batch::read(&file, self.workspace.project.root(), &mut warnings);
+            for warning in warnings {
+                self.context.events().notice(warning);
+            }
             if let Ok(list) = &list {
                 title.clone_from(&list.title);
             }
@@ -223,6 +227,9 @@ impl Listing {
 fn is_prose(file: &Path) -> bool {
     let extension = file.extension().unwrap_or_default();
     file.is_file()
+        && !file
+            .file_stem()
+            .is_some_and(|name| name.eq_ignore_ascii_case("tasks"))
         && !extension.eq_ignore_ascii_case("toml")
         && !extension.eq_ignore_ascii_case("json")
 }
@@ -259,7 +266,7 @@ fn described(list: &TaskList) -> String {
             lines.extend(
                 text::head(task.prompt.trim(), PROMPT_BYTES)
                     .lines()
-                    .filter(|line| !line.trim().is_empty())
+                    .filter(|line| !line.trim().is_empty() && line.trim() != task.headline())
                     .map(|line| plain(line.trim())),
             );
         }

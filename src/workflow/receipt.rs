@@ -217,7 +217,12 @@ fn total(run: &Run) -> Value {
 }
 
 pub fn render(run: &Run, template: &Template) -> Result<String> {
-    let request = run.bare_request();
+    // The issue is on the forge already, and what is said to agents about it is of no use to a reader.
+    let request = if run.start.issue.is_some() {
+        run.own_request()
+    } else {
+        run.bare_request()
+    };
     let request = request.trim();
     let ellipsis = if request.len() > REQUEST_SHOWN {
         "…"

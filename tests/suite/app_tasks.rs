@@ -70,10 +70,14 @@ fn entrants_are_compared_side_by_side_and_another_is_picked() {
     let project = three_entrants();
     let mut app = App::open(&project);
     app.enter("/race scripted,scripted,scripted:local/large quick Make add add")
-        .sees("local/large wins");
-    let mut screen = app.screen();
-    while !screen.contains("pick this one") {
-        screen = app.press(UP).until("another row", |next| next != screen);
+        .pick("Decide later")
+        .loses("Decide later");
+    // From the summary, past the final gates and the winner.
+    for _ in 0..5 {
+        let screen = app.screen();
+        if !screen.contains("pick this one") {
+            app.press(UP).until("another row", |next| next != screen);
+        }
     }
     let screen = app.press(UNFOLD).sees("Side by side");
     assert!(

@@ -128,12 +128,12 @@ fn no_checks_queued_ones_fewer_than_before_and_a_missing_required_one_are_not_gr
 
     another_pushes(&project, "theirs.txt", "Theirs\n");
     forge.set_checks(&first, &[("a", "success"), ("b", "success")]);
-    stays("cancelled: a, b");
+    stays("way: a, b");
     forge.set_checks(&forge.head(), &[("a", "success")]);
-    stays("cancelled: b");
+    stays("way: b");
     forge.state().required = vec!["c"];
     forge.set_checks(&forge.head(), &[("a", "success"), ("b", "success")]);
-    stays("cancelled: c");
+    stays("way: c");
     forge.set_checks(
         &forge.head(),
         &[("a", "success"), ("b", "success"), ("c", "success")],
@@ -203,6 +203,10 @@ fn a_question_gets_its_answer_with_no_commit() {
         reply,
         "Why a plus?\n\nBecause it adds.\n\nNo code was changed",
     );
+
+    forge.state().comments.get_mut("issues/8").unwrap()[0]["body"] = "Edited: it has a bug".into();
+    project.devdeck(&["pr", "--watch"]).exits(0);
+    assert_has(&project.prompts("worker")[2], "it has a bug");
 }
 
 #[test]

@@ -73,8 +73,7 @@ impl Gitea {
         }
     }
 
-    #[track_caller]
-    fn ask(&self, user: usize, request: &str, body: Value) -> Value {
+    fn reply_to(&self, user: usize, request: &str, body: Value) -> String {
         let (method, path) = request.split_once(' ').unwrap();
         let body = if body.is_null() {
             String::new()
@@ -94,6 +93,12 @@ impl Gitea {
         .unwrap();
         let mut reply = String::new();
         stream.read_to_string(&mut reply).unwrap();
+        reply
+    }
+
+    #[track_caller]
+    fn ask(&self, user: usize, request: &str, body: Value) -> Value {
+        let reply = self.reply_to(user, request, body);
         assert!(reply.starts_with("HTTP/1.0 2"), "{request}: {reply}");
         serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap_or_default()
     }
@@ -104,7 +109,19 @@ impl Gitea {
                 .as_str()
                 .map(String::from)
         };
-        until(|| "a push".into(), || head().filter(|head| head != earlier))
+        // The fork's commit reaches the repository a moment after the pull request names it.
+        let has_arrived = |head: &String| {
+            self.reply_to(
+                OWNER,
+                &format!("GET repos/owner/app/git/commits/{head}"),
+                Value::Null,
+            )
+            .starts_with("HTTP/1.0 2")
+        };
+        until(
+            || "a push".into(),
+            || head().filter(|head| head != earlier).filter(has_arrived),
+        )
     }
 
     fn report(&self, commit: &str, test: &str) {

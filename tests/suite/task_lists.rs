@@ -88,6 +88,23 @@ fn spec_kits_list_runs_in_its_order_with_its_spec_and_without_what_is_done() {
 }
 
 #[test]
+fn a_task_that_only_checks_may_change_nothing_and_a_line_with_no_id_is_named() {
+    let project = ports_project();
+    script(
+        &project,
+        &[json!({"role": "worker", "do": [{"say": "They pass."}]})],
+    );
+    project.write(
+        "tasks.md",
+        "### - [ ] T001 Run the tests\n- [ ] Tell the team\n",
+    );
+    project
+        .devdeck(&["run", "--tasks", "tasks.md"])
+        .says("are not run: Tell the team");
+    assert_eq!(children(&project), "T001:passed");
+}
+
+#[test]
 fn task_masters_list_runs_for_the_tag_in_use() {
     let tasks = json!({
         "master": {"tasks": [{"id": 9, "title": "Other"}]},

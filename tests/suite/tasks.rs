@@ -342,6 +342,21 @@ fn a_child_that_outlives_its_parent_is_not_run_again() {
 }
 
 #[test]
+fn cancelling_a_parent_that_was_killed_ends_its_children() {
+    let project = ports_project();
+    let file = list(&project, &[("a", &[])]);
+    script(
+        &project,
+        &[json!({"role": "worker", "do": [{"hang": true}]})],
+    );
+    let parent = project.spawn(&["run", "--tasks", &file]);
+    await_worker(&project, "a");
+    drop(parent);
+    project.devdeck(&["cancel"]).exits(0);
+    project.await_no_host();
+}
+
+#[test]
 fn a_secret_holds_its_task_back_and_a_hooks_rewrite_is_judged_again() {
     let project = ports_project();
     let file = list(&project, &[("leak", &[]), ("hooked", &[])]);

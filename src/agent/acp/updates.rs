@@ -291,7 +291,7 @@ mod tests {
     #[test]
     fn a_turn_in_which_claude_starts_a_sub_agent_is_marked_partial() {
         let turn = json!({"totalTokens": 110, "inputTokens": 100, "outputTokens": 10});
-        let call = json!({"sessionUpdate": "tool_call", "toolCallId": "1", "title": "Explore", "_meta": {"claudeCode": {"toolName": "Agent"}}});
+        let call = json!({"sessionUpdate": "tool_call", "toolCallId": "1", "title": "Explore", "name": "Agent"});
         let mut claude = updates("claude");
         claude.read(serde_json::from_value(call).unwrap());
         let mut is_partial = || {

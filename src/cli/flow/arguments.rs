@@ -70,6 +70,7 @@ pub enum Flow {
     ListWorkflows(Format),
     /// Choose a workflow, and show its step
     SelectWorkflow {
+        /// One of `list-workflows`
         workflow: String,
         /// What to do; it fills {prompt}
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -105,15 +106,18 @@ pub enum Flow {
     WorkflowStatus(Format),
     /// Approve what a gate waits for
     Approve {
+        /// As the paused run names it, such as known_failures
         item: String,
-        /// A run's id, or its start [default: the one that waits, or else the selected one]
+        /// A run's id, or its first characters [default: the one that waits, or else the selected one]
         run: Option<String>,
         #[command(flatten)]
         format: Format,
     },
     /// Set a variable of the selected run
     Set {
+        /// The variable's name, such as test_command
         key: String,
+        /// Its new value
         #[arg(allow_negative_numbers = true)]
         value: String,
         #[command(flatten)]

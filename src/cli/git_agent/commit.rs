@@ -85,7 +85,7 @@ pub struct Commit {
     /// The most of the diff that the model sees
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     max_diff_lines: Option<i64>,
-    /// The same in bytes [default: 393216]
+    /// The most bytes of the diff that the model is shown [default: 393216]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     max_diff_bytes: Option<i64>,
     /// Past this many files, the model is shown folders [default: 150]

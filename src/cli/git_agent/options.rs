@@ -21,7 +21,7 @@ pub struct Shared {
     /// Draft through this OpenAI-style API, in place of the agent
     #[arg(long, global = true, value_name = "URL")]
     pub base_url: Option<String>,
-    /// Its key
+    /// The API key for that provider
     #[arg(long, global = true, value_name = "KEY")]
     pub api_key: Option<String>,
     /// Show progress even if standard error is no terminal

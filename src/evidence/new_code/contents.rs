@@ -2,7 +2,7 @@
 //! for a criterion in a later turn that changes nothing.
 
 use super::cases::Case;
-use super::findings::Line;
+use super::findings::{Line, Reach};
 use super::statements::ChangedFile;
 use crate::base::text;
 use crate::evidence::suite::{Extent, Suite, Test};
@@ -19,6 +19,16 @@ const MOST_TESTS: usize = 2000;
 const LONGEST_WORD: usize = 200;
 /// A helper that lies deeper is not found.
 const DEPTH_LIMIT: usize = 20;
+
+/// What the gate `covered` has found.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Coverage {
+    #[serde(flatten)]
+    pub reach: Reach,
+    /// Only of work that is meant to change behaviour.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contents: Option<Contents>,
+}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Contents {

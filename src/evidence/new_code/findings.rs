@@ -1,6 +1,5 @@
 //! What is found out about new code, as a journal stores it.
 
-use super::contents::Contents;
 use crate::base::{Message, msg, text};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -15,16 +14,6 @@ impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", text::one_line(&self.file), self.line)
     }
-}
-
-/// What the gate `covered` has found.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Coverage {
-    #[serde(flatten)]
-    pub reach: Reach,
-    /// Only of work that is meant to change behaviour.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub contents: Option<Contents>,
 }
 
 /// How much of the change the tests run, in statements.

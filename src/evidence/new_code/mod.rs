@@ -26,6 +26,7 @@ mod wrong_results;
 
 pub use change::NewCode;
 pub use claims::Facts;
-pub use findings::{Coverage, Line, Mutation, Reach, Survivor, Suspect};
+pub use contents::Coverage;
+pub use findings::{Line, Mutation, Reach, Survivor, Suspect};
 pub use mutants::Mutant;
 pub use tally::{Fate, Tally};

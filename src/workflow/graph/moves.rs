@@ -90,11 +90,17 @@ pub fn ending(graph: &Graph, children: &Children) -> Option<Ending> {
         match child.stage {
             Stage::Stopped(outcome) => {
                 outcomes.push(outcome);
-                let why = child
-                    .reasons
-                    .last()
-                    .cloned()
-                    .unwrap_or(Message::literal(outcome.status().label()));
+                let why = if child.reasons.is_empty() {
+                    Message::literal(outcome.status().label())
+                } else {
+                    child
+                        .reasons
+                        .iter()
+                        .skip(1)
+                        .fold(child.reasons[0].clone(), |why, more| {
+                            msg!("error.about", subject = why, why = more)
+                        })
+                };
                 reasons.push(msg!("error.about", subject = node.id, why = why));
             }
             Stage::Pending | Stage::Due => unstarted.push(node.id.clone()),

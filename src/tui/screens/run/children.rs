@@ -29,14 +29,11 @@ pub fn rows(
     let row = |(at, line): (usize, ChildLine)| {
         let is_selected = selected == Some(at);
         let depth = levels[at].unwrap_or(0).min(DEEPEST);
-        let branch = if depth == 0 {
-            String::new()
-        } else {
-            format!("{}└ ", "  ".repeat(depth - 1))
-        };
+        // No line is drawn, since the row above need not be one of its needs.
+        let indent = "  ".repeat(depth);
         let name = vec![
             look.span("accent", if is_selected { "› " } else { "  " }),
-            look.span("dim", branch),
+            indent.into(),
             look.glyph(line.status, now),
             text::one_line(&line.node.id).into(),
         ];
