@@ -60,23 +60,19 @@ fn steps(run: &Run) -> Vec<Value> {
 /// Without an `id`, the row is about the final gates.
 fn step_row(run: &Run, id: Option<&str>, name: &str, status: Status) -> Value {
     let id_of = |at: usize| run.visits[at].position.name_from(&run.start.workflow);
-    let mut time = 0;
+    let mut time = None;
     let mut usage = Usage::default();
     for activity in &run.activities {
         if activity.visit.map(id_of).as_deref() != id {
             continue;
         }
         let ended_at = activity.ended_at.unwrap_or(run.updated_at);
-        time += activity.duration(ended_at);
+        *time.get_or_insert(0) += activity.duration(ended_at);
         if let Some(turn) = activity.turn() {
             usage.add(&turn.usage);
         }
     }
-    let time = if time > 0 {
-        text::duration(time)
-    } else {
-        String::new()
-    };
+    let time = time.map(text::duration).unwrap_or_default();
     json!({"name": name, "status": status.label(), "time": time, "cost": cost(&usage)})
 }
 

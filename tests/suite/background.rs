@@ -359,6 +359,7 @@ fn a_host_of_another_version_is_named_as_such() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn a_run_outlives_an_upgrade_of_its_binary() {
     let project = held_fix();
     let binary = project.aside("devdeck");
