@@ -149,6 +149,7 @@ fn a_second_run_is_refused_with_the_first_ones_id() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn after_a_kill_the_old_writer_is_gone_before_a_new_one_starts() {
     let project = Project::new();
     let stray = project.aside("stray");
@@ -156,13 +157,13 @@ fn after_a_kill_the_old_writer_is_gone_before_a_new_one_starts() {
     let running = project.spawn(&["run", "quick", "--prompt", "x"]);
     let pid = project.await_file(&stray);
     drop(running);
-    project.install_all(&["ps"]);
-    let look = format!("ps -o state= -p $$ > ../own; ps -o state= -p {pid} > ../stat");
+    let look =
+        format!("cat /proc/$$/stat > ../own; cat /proc/{pid}/stat > ../stat 2>/dev/null; true");
     project.script(&[json!({"do": [{"unasked": look}, {"edit": ["add.sh", FIXED]}]})]);
     project.devdeck(&["resume"]).exits(0);
     let stat = project.read("../stat");
     assert_ne!(project.read("../own"), "");
-    assert!(stat.is_empty() || stat.contains('Z'), "{stat}");
+    assert!(stat.is_empty() || stat.contains(") Z"), "{stat}");
 }
 
 #[test]
