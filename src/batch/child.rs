@@ -3,7 +3,6 @@
 use crate::base::{Result, ToMessage, text};
 use crate::host::{Order, Watch, Work, launch};
 use crate::project::{Project, RunFolder};
-use crate::protocol::EventSink;
 use crate::workflow::graph::{Account, GraphEvent, Standing};
 use crate::workflow::{Entry, Hosting, Run, family};
 use tokio::sync::mpsc;
@@ -58,13 +57,7 @@ impl Attendant {
     ) -> Result<Run> {
         // It may have outlived its parent, or the user may have resumed it themselves.
         if !self.project.runs.is_live(&self.run) {
-            // The parent has given the same warnings.
-            let (unheard, _) = EventSink::new(false);
-            if let Some(host) =
-                launch::commission(&self.project, &unheard, work, hosting, messages).await?
-            {
-                host.leave(&unheard).await?;
-            }
+            launch::in_silence(&self.project, work, hosting, messages).await?;
         }
         let folder = self.project.runs.find(Some(&self.run))?;
         self.follow(&folder).await

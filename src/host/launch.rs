@@ -135,3 +135,17 @@ impl Launched {
         Ok(())
     }
 }
+
+/// For a child, whose warnings its parent has given already. Returns once it goes, or has reached its end.
+pub async fn in_silence(
+    project: &Project,
+    work: Work,
+    hosting: Hosting,
+    messages: Vec<String>,
+) -> Result<()> {
+    let (unheard, _) = EventSink::new(false);
+    match commission(project, &unheard, work, hosting, messages).await? {
+        Some(host) => host.leave(&unheard).await,
+        None => Ok(()),
+    }
+}

@@ -9,7 +9,6 @@ use crate::batch::landing::{Landing, Stopped};
 use crate::config::template::Template;
 use crate::forge::{Check, Comment, Failure};
 use crate::host::{Watch, Work, launch, orders};
-use crate::protocol::EventSink;
 use crate::runner::{AsChild, Request, Resume, worktrees};
 use crate::sys::blocking;
 use crate::workflow::engine::{BudgetChoice, Resumption};
@@ -115,11 +114,7 @@ async fn host(site: &Site, work: Work) -> Result<()> {
     let project = &site.workspace.project;
     let mut hosting = launch::as_chosen(project, &site.context);
     hosting.is_unattended = !site.events().attended;
-    let (unheard, _) = EventSink::new(false);
-    match launch::commission(project, &unheard, work, hosting, Vec::new()).await? {
-        Some(host) => host.leave(&unheard).await,
-        None => Ok(()),
-    }
+    launch::in_silence(project, work, hosting, Vec::new()).await
 }
 
 pub async fn resume(

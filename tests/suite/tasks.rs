@@ -55,20 +55,7 @@ pub fn script(project: &Project, rules: &[Value]) {
 
 /// `a:passed b:failed`.
 pub fn children(project: &Project) -> String {
-    let line = |child: &Value| {
-        format!(
-            "{}:{}",
-            child["id"].as_str().unwrap(),
-            child["outcome"].as_str().unwrap()
-        )
-    };
-    project.show()["children"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(line)
-        .collect::<Vec<_>>()
-        .join(" ")
+    project.shown_by_id("children", "outcome")
 }
 
 pub fn branch(project: &Project) -> String {

@@ -285,14 +285,19 @@ impl Project {
 
     /// `plan:passed implement:failed`.
     pub fn steps(&self) -> String {
-        let line = |step: &Value| {
+        self.shown_by_id("steps", "status")
+    }
+
+    /// Each item of a list that `show` has, as its id and its `key`.
+    pub fn shown_by_id(&self, list: &str, key: &str) -> String {
+        let line = |item: &Value| {
             format!(
                 "{}:{}",
-                step["id"].as_str().unwrap(),
-                step["status"].as_str().unwrap()
+                item["id"].as_str().unwrap(),
+                item[key].as_str().unwrap()
             )
         };
-        self.show()["steps"]
+        self.show()[list]
             .as_array()
             .unwrap()
             .iter()
