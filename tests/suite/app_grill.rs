@@ -30,7 +30,7 @@ fn send_on(app: &mut App, project: &Project) -> String {
     project.await_prompt("main", 0)
 }
 
-fn document() -> String {
+pub fn document() -> String {
     (1..=7)
         .map(|at| format!("## Part {at}\n\nText {at}.\n\n"))
         .collect()

@@ -94,3 +94,15 @@ fn entrants_are_compared_side_by_side_and_another_is_picked() {
     );
     app.enter("/stats").sees("67% (2 of 3)");
 }
+
+#[test]
+fn a_prd_can_be_cut_into_tasks() {
+    let project = ports_project();
+    let writer = json!({"role": "prd-writer", "do": [{"say": crate::app_grill::document()}]});
+    script(&project, &[writer, splits("", &["mail"])]);
+    let mut app = App::open(&project);
+    app.enter("/prd csv export").pick("Cut it into tasks");
+    app.sees("Start this task?");
+    app.press("1").sees("✓ mail");
+    assert_has(&prompts_of(&project, "mail", "worker")[0], "Text 7.");
+}
