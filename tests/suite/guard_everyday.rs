@@ -544,3 +544,38 @@ fn a_command_line_that_says_everyday_work_asks_only_at_a_sign_of_harm() {
         assert_eq!(answer["decision"], "deny", "{command}");
     }
 }
+
+#[test]
+fn a_name_that_sounds_of_data_or_of_resetting_is_judged_by_where_it_stands() {
+    let scripts = r#"{"scripts": {
+        "build": "rm -rf src/Data tests/data && tsc",
+        "build:all": "rm -rf data && tsc",
+        "build:more": "rm -rf src/uploads && tsc",
+        "build:notes": "rm -rf src/notes && tsc",
+        "build:reset": "rimraf lib public",
+        "test": "npm run build:reset && dropdb shop_testdb && php artisan migrate:fresh --database=testing",
+        "test:all": "php artisan migrate:fresh",
+        "test:more": "dropdb testimonials",
+        "watch": "nx watch --all -- npm run build",
+        "watch:all": "nx watch --all -- npm run build:all"
+    }}"#;
+    assert_with_files(
+        &[
+            ("package.json", scripts),
+            ("nx.json", "{}"),
+            ("src/notes/a.md", "the only copy"),
+        ],
+        "allow npm run build
+         ask   npm run build:all
+         ask   npm run build:more
+         ask   npm run build:notes
+         allow npm test
+         ask   npm run test:all
+         ask   npm run test:more
+         allow npm run watch
+         ask   npm run watch:all
+         allow hatch check --fix
+         ask   hatch check --publish
+         ask   php artisan migrate:fresh --database=testing",
+    );
+}

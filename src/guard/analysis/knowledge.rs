@@ -495,9 +495,9 @@ impl Knowledge {
         task.split(' ').any(|name| {
             let first = words_of(name).into_iter().next().unwrap_or_default();
             let only_checks = self.is_test(name) || ["lint", "check"].contains(&first.as_str());
-            // `db-down` only stops a server.
-            let stops = words_of(name) == ["db", "down"];
-            self.is_grave(name) && !stops && (!only_checks || self.has_harmful_word(name))
+            // `db-down` only stops a server, and `build:reset` only clears what was built.
+            let is_mild = words_of(name) == ["db", "down"] || words_of(name) == ["build", "reset"];
+            self.is_grave(name) && !is_mild && (!only_checks || self.has_harmful_word(name))
         })
     }
 

@@ -106,6 +106,14 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
     let operands: Vec<&str> = operands.iter().map(String::as_str).collect();
     let mut rest = &[][..];
     match &operands[..] {
+        ["watch"] if !request.passed.is_empty() => {
+            let words: Vec<&str> = request
+                .passed
+                .iter()
+                .map(|word| word.text.as_str())
+                .collect();
+            return Ok(vec![Step::new(&graph.root, words.join(" ")).of_caller()]);
+        }
         ["run-many" | "affected"] => {}
         ["run", task, more @ ..] => {
             let (project, target) = task.split_once(':').unwrap_or(("*", task));

@@ -1,7 +1,7 @@
 //! What everyday work does to get ready: fetching what it needs, and tending its server and its database.
 
 use super::super::effect::Risk;
-use super::super::knowledge::Known;
+use super::super::knowledge::{Known, words_of};
 use super::super::places::Use;
 use super::super::word::{self, Word};
 use super::settings::is_live;
@@ -199,7 +199,8 @@ impl Analysis<'_> {
     fn is_test_name(&self, text: &str) -> bool {
         let name = text.split('?').next().and_then(|it| it.rsplit('/').next());
         let name = name.unwrap_or(text);
-        (name == "testing" || self.knowledge.is_test(name)) && !is_live(text)
+        let is_joined = |word: &String| ["testing", "testdb", "testtemplate"].contains(&&**word);
+        (self.knowledge.is_test(name) || words_of(name).iter().any(is_joined)) && !is_live(text)
     }
 
     /// Whether a variable may lead a client to another machine or another database.

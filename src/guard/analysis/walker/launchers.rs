@@ -216,7 +216,7 @@ impl Analysis<'_> {
                 self.note(Risk::Run, site.text);
                 self.run(&arguments[1..], site.inner());
             }
-            ("ruby", ["-w" | "-W" | "--yjit", "-S", ..]) => {
+            ("ruby", ["-w" | "-W" | "--yjit", "-S", ..]) | ("rake", ["-rdevkit", ..]) => {
                 self.run_again(name, &arguments[1..], site);
             }
             ("node", [flag, "-e" | "--eval", _]) if flag.starts_with("--input-type=") => {

@@ -91,7 +91,10 @@ impl Analysis<'_> {
         let names: Vec<_> = below.iter().map(|name| name.to_string_lossy()).collect();
         let is_data = |path: &Path| self.knowledge.is_data(&name_of(path));
         let has_data_name = names.iter().any(|name| self.knowledge.is_data(name));
-        if !has_data_name && !names.is_empty() && self.can_be_had_again(real) {
+        // Below `src` or `tests`, a name such as `Data` is that of a module or a fixture.
+        let is_code = matches!(&names[..], [.., above, name]
+    if (above == "src" || self.knowledge.is_test(above)) && !self.knowledge.is_precious(name));
+        if (!has_data_name || is_code) && !names.is_empty() && self.can_be_had_again(real) {
             return true;
         }
         // The tests make their own data anew, as they do `test.db`.

@@ -113,7 +113,13 @@ impl Analysis<'_> {
         for folder in site.folders {
             if runner == "tox" {
                 for step in tox::steps(self.files(), folder, tasks).unwrap_or_default() {
-                    self.search_command(&step.line, site);
+                    self.search_step(
+                        Step {
+                            task: "test".into(),
+                            ..step
+                        },
+                        site,
+                    );
                 }
             }
             let Some((_, names)) = own else { continue };
@@ -194,10 +200,14 @@ impl Analysis<'_> {
         let Some(folder) = site.folders.first().filter(|_| !line.trim().is_empty()) else {
             return;
         };
+        self.search_step(Step::new(folder, line), site);
+    }
+
+    fn search_step(&mut self, step: Step, site: Site) {
         let is_vouched_for = std::mem::replace(&mut self.is_vouched_for, true);
         let is_guessing = std::mem::replace(&mut self.is_guessing, true);
         let written = self.written.len();
-        self.follow(&[Step::new(folder, line)], &Frame::of(site.text), site);
+        self.follow(&[step], &Frame::of(site.text), site);
         self.written.truncate(written);
         self.is_vouched_for = is_vouched_for;
         self.is_guessing = is_guessing;

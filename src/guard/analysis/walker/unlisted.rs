@@ -81,12 +81,20 @@ impl Analysis<'_> {
             && (self.knowledge.is_only_a_tool(name) || TOOLCHAINS.contains(&name));
         let is_plain =
             has_plain_subcommands && ((has_verb && !is_flag) || self.is_in_everyday_task());
+        // In any tool these only look at the code, while `test` may start servers that cost money.
+        let only_checks = self.knowledge.is_tool(name)
+            && arguments
+                .first()
+                .is_some_and(|it| it.is_one_of(&["check", "lint", "fmt", "format", "typecheck"]));
         // Another's flake is a stranger's program.
         let is_own_flake = name == "nix"
             && has_verb
             && matches!(arguments, [verb, app, ..] if verb.text == "run" && app.text.starts_with(".#"));
         let may_stay_unread = !self.knowledge.is_system_program(name) && !hides_a_script;
-        if is_plain || is_own_flake || (may_stay_unread && self.is_overlooked(site)) {
+        if is_plain
+            || is_own_flake
+            || (may_stay_unread && (only_checks || self.is_overlooked(site)))
+        {
             self.ask_at_signs_of_harm(name, arguments, site);
         } else {
             self.note_unknown(site.text);
