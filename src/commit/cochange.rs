@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 
 /// What [`parse`] reads.
 pub const LOG: [&str; 8] = [
@@ -18,7 +19,9 @@ pub const LOG: [&str; 8] = [
 /// The backtest chose these.
 pub const USUAL_MIN_COUNT: u32 = 1;
 const HALF_WEIGHT_DAYS: f64 = 60.0;
-const POPULARITY_POWER: f64 = 0.2;
+const SAME_WORDS_BONUS: f64 = 1.4;
+const SAME_ENDING_BONUS: f64 = 0.3;
+const SAME_FOLDER_BONUS: f64 = 0.2;
 /// A larger commit is a sweep, and says nothing of what belongs together.
 pub const FILES_LIMIT: usize = 50;
 /// A changelog goes with everything, so it ranks low though its strength is true.
@@ -100,6 +103,41 @@ pub fn is_changelog(path: &str) -> bool {
         && ["", "md", "rst", "txt", "adoc"].contains(&ending)
 }
 
+/// Of the file's name, in lower case. `user_store_test.go` has the same two as `UserStore.java`.
+fn name_words(path: &Path) -> BTreeSet<String> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut spaced = String::new();
+    for c in name.chars().take_while(|c| *c != '.') {
+        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(c);
+    }
+    let words = spaced
+        .split(|c: char| !c.is_alphanumeric())
+        .map(str::to_lowercase);
+    words
+        .filter(|word| !["", "test", "tests", "spec"].contains(&word.as_str()))
+        .collect()
+}
+
+/// From 1 up: files whose paths are alike are more likely to change together again.
+fn likeness(one: &str, other: &str) -> f64 {
+    let one = Path::new(one);
+    let other = Path::new(other);
+    let ours = name_words(one);
+    let theirs = name_words(other);
+    let shared = ours.intersection(&theirs).count() as f64;
+    let mut bonus = SAME_WORDS_BONUS * shared / ours.union(&theirs).count().max(1) as f64;
+    if one.extension() == other.extension() {
+        bonus += SAME_ENDING_BONUS;
+    }
+    if one.parent() == other.parent() {
+        bonus += SAME_FOLDER_BONUS;
+    }
+    bonus.exp()
+}
+
 impl History {
     /// The file that has this name now.
     fn holder(&self, name: &str) -> Option<usize> {
@@ -155,15 +193,13 @@ impl History {
     /// Best first. A shared commit counts for more the newer and the smaller it is.
     pub fn partners(&self, seeds: &BTreeSet<usize>, min_count: u32) -> Vec<Partner> {
         let now = self.commits.last().map_or(0, |last| last.1);
-        let mut popularity = vec![0.0_f64; self.names.len()];
+
         let mut totals = HashMap::<usize, f64>::new();
         let mut pairs = BTreeMap::<(usize, usize), Together>::new();
         for Commit(_, time, _, files) in &self.commits {
             let weight =
                 1.0 / (1.0 + now.saturating_sub(*time).max(0) as f64 / 86_400.0 / HALF_WEIGHT_DAYS);
-            for file in files {
-                popularity[*file] += 1.0;
-            }
+
             for seed in files.iter().filter(|file| seeds.contains(file)) {
                 *totals.entry(*seed).or_default() += weight;
                 for file in files.iter().filter(|file| !seeds.contains(file)) {
@@ -188,9 +224,8 @@ impl History {
             } else {
                 1.0
             };
-            partner.score += share * together.weight_per_file
-                / totals[&seed]
-                / popularity[file].powf(POPULARITY_POWER);
+            let likeness = likeness(&self.names[seed], &self.names[file]);
+            partner.score += share * likeness * together.weight_per_file / totals[&seed];
             partner.strength = partner.strength.max(together.weight / totals[&seed]);
             partner.count += together.count;
             partner.seeds.push(seed);

@@ -128,3 +128,17 @@ fn the_planner_the_reviewer_an_agent_and_the_app_get_the_usual_partners() {
         "add.sh old.md gone",
     );
 }
+
+#[test]
+fn of_two_files_that_come_along_as_often_the_one_with_a_like_name_is_first() {
+    let project = Project::new();
+    change(
+        &project,
+        "UserStore.java tests/a_b.py tests/user_store_test.py",
+        2,
+    );
+    assert_eq!(
+        paths(&project, &["UserStore.java", "--top", "2"]),
+        ["tests/user_store_test.py", "tests/a_b.py"]
+    );
+}
