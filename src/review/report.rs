@@ -6,6 +6,8 @@ use crate::base::syntax::Grammars;
 use crate::base::{Problem, Result, msg, syntax, t, text};
 use crate::git::Change;
 use minijinja::HtmlEscape;
+use minijinja::context;
+use minijinja::value::Serde;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 
@@ -39,6 +41,11 @@ fn start_of_row(class: &str, [old, new, sign]: [&str; 3]) -> String {
     )
 }
 
+/// The template shares its HTML, and makes no copy of it.
+fn row_value(html: String, notes: Vec<Value>) -> minijinja::Value {
+    minijinja::Value::from(vec![html.into(), minijinja::Value::from(Serde(notes))])
+}
+
 /// Each row's HTML, with those of `notes` that are at its line, which are taken out. A template would
 /// need many times the page's size in values for the rows' parts.
 fn rows(
@@ -47,7 +54,7 @@ fn rows(
     notes: &mut Vec<&Note>,
     proof: &Proof,
     grammars: &Grammars,
-) -> Vec<Value> {
+) -> Vec<minijinja::Value> {
     let (_, name) = change.folder_and_name();
     let old_colours = grammars.highlight(name, &diff.old);
     let new_colours = grammars.highlight(name, &diff.new);
@@ -64,10 +71,8 @@ fn rows(
         let marks = proof.at(&change.path, line.new);
         if !near[at] && here.is_empty() && marks.is_empty() {
             if !is_in_gap {
-                rows.push(json!([
-                    start_of_row("gap", ["", "⋮", ""]) + "<td class=\"code\"></td>",
-                    []
-                ]));
+                let gap = start_of_row("gap", ["", "⋮", ""]) + "<td class=\"code\"></td>";
+                rows.push(row_value(gap, Vec::new()));
             }
             is_in_gap = true;
             continue;
@@ -92,7 +97,7 @@ fn rows(
                 HtmlEscape(&remark)
             );
         }
-        rows.push(json!([row, here]));
+        rows.push(row_value(row, here));
     }
     rows
 }
@@ -122,7 +127,7 @@ fn spans(diff: &TextDiff, at: usize, runs: Option<&Vec<(&'static str, usize)>>) 
 }
 
 /// Each file's section. The notes that they show are taken out of `unplaced`.
-fn files(diffs: &[FileDiff], unplaced: &mut Vec<&Note>, proof: &Proof) -> Vec<Value> {
+fn files(diffs: &[FileDiff], unplaced: &mut Vec<&Note>, proof: &Proof) -> Vec<minijinja::Value> {
     let grammars = Grammars::load();
     let mut room = LINES_LIMIT;
     let mut files = Vec::new();
@@ -150,8 +155,7 @@ fn files(diffs: &[FileDiff], unplaced: &mut Vec<&Note>, proof: &Proof) -> Vec<Va
         }
         room = room.saturating_sub(shown.len());
         let (added, removed) = change.counts();
-        let mut file = json!({
-            "kind": change.kind.letter(),
+        let file = json!({ "kind": change.kind.letter(),
             "name": change.label(),
             "added": added,
             "removed": removed,
@@ -160,9 +164,7 @@ fn files(diffs: &[FileDiff], unplaced: &mut Vec<&Note>, proof: &Proof) -> Vec<Va
             "remarks": remarks,
             "notes": notes.into_iter().map(note).collect::<Value>(),
         });
-        // `json!` would copy them.
-        file["rows"] = shown.into();
-        files.push(file);
+        files.push(context! { rows => shown, ..Serde(file) });
     }
     files
 }
@@ -206,7 +208,7 @@ pub fn html(
     let files = files(diffs, &mut others, &sheet.proof);
     let mut worst_first: Vec<&Note> = sheet.notes.iter().collect();
     worst_first.sort_by_key(|note| (note.state, Reverse(note.severity)));
-    let mut values = json!({
+    let values = json!({
     "title": text::one_line(&sheet.title),
     "language": t!("report.language"),
     "heading": t!("report.heading"),
@@ -220,11 +222,11 @@ pub fn html(
     "left_out_title": t!("review.left_out"),
     "left_out": left_out,
     });
-    values["files"] = files.into();
+
     let page = minijinja::Environment::new().render_named_str(
         "report.html",
         include_str!("../../assets/report.html"),
-        minijinja::value::Serde(values),
+        context! { files, ..Serde(values) },
     );
     page.map_err(|error| Problem::new(msg!("error.template_failed", error = error)))
 }
