@@ -4,7 +4,8 @@ use super::stored;
 use crate::base::Result;
 use crate::project::Project;
 use crate::protocol::{Event, EventSink};
-use crate::sys::{self, blocking, files};
+use crate::sys::Lock;
+use crate::sys::{blocking, files};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use tokio::sync::watch;
@@ -23,7 +24,7 @@ struct LeftBehind {
     texts: Vec<String>,
 }
 
-/// Each app has a file of its own, named by its process id. Returns when `typed` closes.
+/// Each app has a file of its own, with a lock beside it for as long as it runs. Returns when `typed` closes.
 pub async fn keep(project: Project, events: EventSink, typed: watch::Receiver<String>) {
     events.report(restore_and_save(project, &events, typed).await);
 }
@@ -38,36 +39,34 @@ async fn restore_and_save(
     if !text.is_empty() {
         events.emit(Event::Returned(text));
     }
+    let name = format!("{:016x}.json", fastrand::u64(..));
+    let own = project.state.join(FOLDER).join(name);
+    let mut lock = None;
     while typed.changed().await.is_ok() {
         let project = project.clone();
+        let own = own.clone();
         let text = typed.borrow_and_update().clone();
         let inherited = std::mem::take(&mut left.files);
-        blocking(move || save(&project, text, &inherited)).await?;
+        lock = blocking(move || save(&project, &own, lock, text, &inherited)).await?;
     }
     Ok(())
 }
 
-fn own_file(project: &Project) -> PathBuf {
-    project
-        .state
-        .join(FOLDER)
-        .join(format!("{}.json", std::process::id()))
+fn lock_of(file: &Path) -> PathBuf {
+    file.with_extension("lock")
 }
 
-fn has_owner_ended(file: &Path) -> bool {
-    let owner = file
-        .file_stem()
-        .and_then(|stem| stem.to_str()?.parse().ok());
-    owner.is_some_and(|owner| !sys::is_running(owner))
+fn remove(file: &Path) {
+    files::remove_leftover(file);
+    files::remove_leftover(&lock_of(file));
 }
 
 /// A file that cannot be read is reported, and stays where it is.
 fn left_behind(project: &Project, events: &EventSink) -> Result<LeftBehind> {
-    let own = own_file(project);
     let mut left = LeftBehind::default();
     for file in files::entries(&project.state.join(FOLDER))? {
-        // An earlier app may have had this one's process id.
-        if file != own && !has_owner_ended(&file) {
+        let is_text = file.extension().is_some_and(|ending| ending == "json");
+        if !is_text || Lock::holder(&lock_of(&file)).is_some() {
             continue;
         }
         match stored::read(&file, "unsent text") {
@@ -76,8 +75,7 @@ fn left_behind(project: &Project, events: &EventSink) -> Result<LeftBehind> {
                 left.files.push(file);
             }
             Ok(None) => {}
-            // Saving would write over it.
-            Err(problem) if file == own => return Err(problem),
+
             Err(problem) => events.error(problem),
         }
     }
@@ -85,18 +83,25 @@ fn left_behind(project: &Project, events: &EventSink) -> Result<LeftBehind> {
 }
 
 /// Inherited files go only once their text is in ours, or the user has sent or cleared it.
-fn save(project: &Project, text: String, inherited: &[PathBuf]) -> Result<()> {
-    project.state_folder(FOLDER)?;
-    let own = own_file(project);
+fn save(
+    project: &Project,
+    own: &Path,
+    mut lock: Option<Lock>,
+    text: String,
+    inherited: &[PathBuf],
+) -> Result<Option<Lock>> {
     if text.is_empty() {
-        files::remove_leftover(&own);
+        remove(own);
+        lock = None;
     } else {
-        stored::write(&own, &Unsent { text })?;
+        project.state_folder(FOLDER)?;
+        if lock.is_none() {
+            lock = Some(Lock::wait(&lock_of(own))?);
+        }
+        stored::write(own, &Unsent { text })?;
     }
     for file in inherited {
-        if *file != own {
-            files::remove_leftover(file);
-        }
+        remove(file);
     }
-    Ok(())
+    Ok(lock)
 }

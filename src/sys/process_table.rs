@@ -2,7 +2,7 @@
 
 use super::files;
 use super::portable::is_portable;
-use nix::sys::signal::kill;
+
 use nix::unistd::Pid;
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
@@ -33,16 +33,6 @@ fn parent_in_proc(pid: Pid) -> Option<Pid> {
         return None;
     }
     fields.get(1)?.parse().ok().map(Pid::from_raw)
-}
-
-pub fn is_running(pid: i32) -> bool {
-    let pid = Pid::from_raw(pid);
-    if is_portable() {
-        // Only the kernel's own word counts as an end, since what a dead process has left is taken over.
-        kill(pid, None) != Err(nix::Error::ESRCH)
-    } else {
-        parent_in_proc(pid).is_some()
-    }
 }
 
 impl Table {

@@ -9,6 +9,7 @@ use crate::git::unheld::is_secret_path;
 use crate::git::{Snapshot, Tree};
 use crate::project::{Branch, Merge, Project, Stock, Worktree, transcript};
 use crate::protocol::{ChildState, TranscriptItem};
+use crate::sys::Lock;
 use crate::sys::{self, files, lines};
 use crate::undo::{About, History};
 use serde::{Deserialize, Serialize};
@@ -33,7 +34,7 @@ pub struct SubAgentResult {
     /// A writer's files as it got them, and as it left them.
     base: Option<Tree>,
     last: Option<Snapshot>,
-    /// Its worktree's folder, while that exists, and the id of the process that works there.
+    /// Its worktree's folder, while that exists, and the id of the process that made it.
     worktree: Option<(PathBuf, u32)>,
     is_applied: bool,
     /// The result whose changes it carries on.
@@ -114,7 +115,11 @@ impl SubAgentResult {
     /// What a killed devdeck left in its worktree is taken in first.
     pub(super) fn open(project: &Project, shared: &SharedTools, id: &str) -> Result<Self> {
         let found = Self::read(project, id)?;
-        if shared.is_working_on(id) || found.as_ref().is_some_and(Self::is_at_work_elsewhere) {
+        if shared.is_working_on(id)
+            || found
+                .as_ref()
+                .is_some_and(|it| Lock::holder(&it.lock_path(project)).is_some())
+        {
             return Err(
                 Problem::new(msg!("error.sub_agent_at_work")).hint(msg!("hint.wait_or_stop"))
             );
@@ -126,11 +131,17 @@ impl SubAgentResult {
         Ok(result)
     }
 
-    fn is_at_work_elsewhere(&self) -> bool {
-        let Some((_, process)) = self.worktree else {
-            return false;
-        };
-        process != std::process::id() && sys::is_running(process.cast_signed())
+    /// Held by whoever works in its worktree.
+    fn lock_path(&self, project: &Project) -> PathBuf {
+        project
+            .state
+            .join(Self::FOLDER)
+            .join(format!("{}.lock", self.id))
+    }
+
+    pub(super) fn claim(&self, project: &Project) -> Result<Lock> {
+        project.state_folder(Self::FOLDER)?;
+        Lock::wait(&self.lock_path(project))
     }
 
     /// A line for each whose changes are in no file of the user's.
@@ -263,6 +274,7 @@ impl SubAgentResult {
         }
         self.remarks = stock.remove(Branch::Goes)?;
         self.worktree = None;
+        files::remove_leftover(&self.lock_path(project));
         self.store(project)
     }
 

@@ -12,6 +12,7 @@ use crate::guard::Access;
 use crate::project::Workspace;
 use crate::project::transcript::Recorder;
 use crate::protocol::{Channel, ChildRow, ChildState, TranscriptItem};
+use crate::sys::Lock;
 use crate::sys::blocking;
 use crate::turn::approval::{Approver, Rights};
 use crate::turn::conversation::{Conversation, Halt, Observed};
@@ -51,6 +52,7 @@ fn start(parent: Caller, job: &str, assignment: Assignment) -> Arc<SubAgent> {
         result: SubAgentResult::new(&sub_agent.result_id, &assignment.task),
         sub_agent: sub_agent.clone(),
         parent,
+        claim: None,
     };
     tokio::spawn(work.run(assignment, inbox));
     sub_agent
@@ -61,6 +63,8 @@ struct Work {
     sub_agent: Arc<SubAgent>,
     result: SubAgentResult,
     recorder: Recorder,
+    /// Tells other apps that its worktree is in use.
+    claim: Option<Lock>,
 }
 
 impl Work {
@@ -85,12 +89,14 @@ impl Work {
             sub_agent,
             result,
             mut recorder,
+            claim,
         } = self;
         let project = parent.workspace().project.clone();
         let account = match blocking(move || result.close(&project)).await {
             Ok(account) => account,
             Err(problem) => format!("Its work could not be saved: {problem}"),
         };
+        drop(claim);
         if !why.is_empty() {
             recorder.error(why.clone()).await;
         }
@@ -143,6 +149,7 @@ impl Work {
     async fn enter_worktree(&mut self, earlier: Option<SubAgentResult>) -> Result<Workspace> {
         let mut workspace = self.parent.workspace().clone();
         let project = workspace.project.clone();
+        self.claim = Some(self.result.claim(&project)?);
         let mut result = self.result.clone();
         let making = blocking(move || {
             let inside = result.make_worktree(&project, earlier)?;
