@@ -174,6 +174,7 @@ async fn cross(
         launch: workspace.place(Launch::default(), child.id(), "", ""),
         project: workspace.project,
         tree: None,
+        seen: None,
         keeper: active.run().id().to_owned(),
         time_limit_ms: child.gate_timeout_ms(),
         log: Recorder::new(active.events(), Channel::Hidden, log),

@@ -3,6 +3,7 @@
 use super::place::Place;
 use super::reports::Reports;
 use crate::base::Result;
+use crate::git::Snapshot;
 use crate::git::{Repo, Tree};
 use crate::project::Project;
 use crate::project::transcript::Recorder;
@@ -17,6 +18,8 @@ pub struct Site {
     pub project: Project,
     /// The files that are in it. Absent outside git.
     pub tree: Option<Tree>,
+    /// The files as the latest command left them.
+    pub seen: Option<Snapshot>,
     /// The name under which git keeps the trees that a check makes.
     pub keeper: String,
     /// The folder and the environment that a command starts with.

@@ -6,6 +6,7 @@ use super::result::{CheckResult, Interruption};
 use super::site::Site;
 use super::{command, concurrent_edits, lint, verdict};
 use crate::base::{Result, msg, t, text};
+use crate::git::Snapshot;
 use crate::git::{Touches, Tree};
 use crate::workflow::CommandEnd;
 use std::collections::BTreeSet;
@@ -42,7 +43,9 @@ pub(super) async fn judge(
         if result.end == Some(CommandEnd::TimedOut) {
             return Ok(result);
         }
-        let (now, mut movement) = look_again(site, known, tree, touches).await?;
+        let (seen, mut movement) = look_again(site, known, tree, touches).await?;
+        let now = seen.tree.clone();
+        site.seen = Some(seen);
         // What happens twice running is the command's own doing.
         movement
             .changed
@@ -114,12 +117,12 @@ async fn look_again(
     known: &Known,
     before: Tree,
     touches: Touches,
-) -> Result<(Tree, Movement)> {
+) -> Result<(Snapshot, Movement)> {
     let keeper = site.keeper.clone();
     let work = known.work.paths.clone();
     site.git(move |repo| {
-        let now = repo.snapshot(&keeper)?.tree;
-        let mut wrote = repo.changed_names(&before, &now)?;
+        let now = repo.snapshot(&keeper)?;
+        let mut wrote = repo.changed_names(&before, &now.tree)?;
         let changed = concurrent_edits::without_test_output(repo, wrote.clone(), &work)?;
         let no_output =
             concurrent_edits::without_test_output(repo, wrote.clone(), &BTreeSet::new())?;

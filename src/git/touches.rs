@@ -3,6 +3,7 @@
 use super::command::split_paths;
 use super::{Repo, Tree};
 use crate::base::Result;
+use crate::sys;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -23,16 +24,16 @@ impl Repo {
         let listing = self
             .git(&["ls-tree", "-r", "-z", "--name-only", &tree.0])
             .bytes()?;
-        let touches = split_paths(&listing).map(|path| (path.to_owned(), self.touch_of(path)));
-        Ok(Touches(touches.collect()))
+        let paths: Vec<&Path> = split_paths(&listing).collect();
+        let touch = |path: &&Path| (path.to_path_buf(), self.touch_of(path));
+        Ok(Touches(sys::map_on_all_cores(&paths, touch)))
     }
 
     pub fn touched_since(&self, Touches(before): &Touches) -> Vec<String> {
-        let touched = before
-            .iter()
-            .filter(|(path, touch)| self.touch_of(path) != *touch);
-        touched
-            .map(|(path, _)| path.display().to_string())
-            .collect()
+        let name_if_touched = |(path, touch): &(PathBuf, Touch)| {
+            (self.touch_of(path) != *touch).then(|| path.display().to_string())
+        };
+        let names = sys::map_on_all_cores(before, name_if_touched);
+        names.into_iter().flatten().collect()
     }
 }

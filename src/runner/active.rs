@@ -16,6 +16,7 @@ use crate::workflow::engine::Input;
 use crate::workflow::engine::Resumption;
 use futures::future::BoxFuture;
 use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -53,8 +54,8 @@ pub struct ActiveRun {
     pub warned: BTreeSet<Message>,
     /// The user may have changed files since the last exact snapshot.
     pub lacks_exact: bool,
-    /// The files as the last turn left them, for the task that comes straight after it.
-    pub just_seen: Option<Snapshot>,
+    /// The files as the last turn or command left them, and when.
+    pub(super) just_seen: Option<(Snapshot, Instant)>,
 }
 
 impl ActiveRun {
@@ -72,6 +73,17 @@ impl ActiveRun {
 
     pub fn feed(&mut self, input: Input) -> Result<()> {
         self.record.feed(input)
+    }
+
+    pub fn remember(&mut self, seen: Option<Snapshot>) {
+        self.just_seen = seen.map(|seen| (seen, Instant::now()));
+    }
+
+    /// Spares a snapshot where one task follows another with no wait, in which a person might edit.
+    pub fn take_just_seen(&mut self) -> Option<Snapshot> {
+        const FRESH: Duration = Duration::from_millis(100);
+        let (seen, at) = self.just_seen.take()?;
+        (at.elapsed() < FRESH).then_some(seen)
     }
 
     /// Runs `work` with the repository and the run's id. Outside git the answer is `None`.
@@ -124,6 +136,7 @@ impl ActiveRun {
         Ok(Site {
             project: self.workspace.project.clone(),
             tree,
+            seen: None,
             keeper: run.id().to_owned(),
             launch: self.workspace.place(Launch::default(), run.id(), step, ""),
             time_limit_ms: run.gate_timeout_ms(),

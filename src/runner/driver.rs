@@ -207,7 +207,7 @@ async fn advance_to_stop(
         active.feed(Input::Resume(resumption))?;
     }
     if active.record.is_rehearsal {
-        return gates::check(active, None).await;
+        return gates::check(active).await;
     }
     if let Some(hosting) = hosting {
         active.feed(Input::Host(HostEvent::Hosted(hosting)))?;
@@ -243,8 +243,8 @@ async fn advance_to_stop(
 }
 
 async fn perform_due(active: &mut ActiveRun) -> Result<()> {
-    let just_seen = active.just_seen.take();
     if matches!(active.run().due, Task::Ask { .. }) {
+        active.remember(None);
         queueing::leave_place(active);
     } else {
         queueing::take_place(active).await?;
@@ -259,9 +259,7 @@ async fn perform_due(active: &mut ActiveRun) -> Result<()> {
             queueing::leave_place(active);
             blind::offer(active).await
         }
-        Task::Gates { .. } | Task::FinalGates | Task::Baseline => {
-            gates::check(active, just_seen).await
-        }
+        Task::Gates { .. } | Task::FinalGates | Task::Baseline => gates::check(active).await,
         Task::Ask { question } => questions::ask(active, &question).await,
         Task::Nothing | Task::Children => Err(Problem::new(msg!("reason.no_step"))),
     }

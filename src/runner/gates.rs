@@ -4,22 +4,23 @@ use super::active::ActiveRun;
 use super::{baseline, inspecting, knowing, queueing};
 use crate::base::Result;
 use crate::check::{self, Interruption, concurrent_edits};
-use crate::git::{Repo, Snapshot, Tree};
+use crate::git::{Repo, Tree};
 use crate::project::known_failures;
 use crate::workflow::engine::Input;
 use crate::workflow::{Check, Gate};
 
-/// `just_seen` spares a snapshot straight after a turn.
-pub async fn check(active: &mut ActiveRun, just_seen: Option<Snapshot>) -> Result<()> {
+pub async fn check(active: &mut ActiveRun) -> Result<()> {
     if let Some(revocation) = active.record.revocation() {
         active.feed(revocation)?;
     }
     let is_final = active.run().step().is_none();
     let gates: Vec<Gate> = active.run().gates_due().into_iter().cloned().collect();
-    let snapshot = match just_seen {
-        _ if !is_final && gates.is_empty() => None,
-        Some(seen) => Some(seen),
-        None => active.git(Repo::snapshot).await?,
+    let snapshot = if !is_final && gates.is_empty() {
+        None
+    } else if let Some(seen) = active.take_just_seen() {
+        Some(seen)
+    } else {
+        active.git(Repo::snapshot).await?
     };
     let first = snapshot.as_ref().map(|snapshot| snapshot.tree.clone());
     if is_final && let Some(snapshot) = snapshot {
@@ -102,6 +103,7 @@ async fn judge(
     } else {
         let result = check::judge(&mut site, check, &known, &mut active.memory).await?;
         *tree = site.tree;
+        active.remember(site.seen);
         result
     };
     active.feed(Input::GateEnded(result.of_gate(gate, label)))?;

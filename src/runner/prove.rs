@@ -188,6 +188,7 @@ impl Proving<'_> {
         let mut site = Site {
             project: project.clone(),
             tree: Some(tree.clone()),
+            seen: None,
             keeper: NAME.to_owned(),
             launch: self.workspace.place(Launch::default(), NAME, "", ""),
             time_limit_ms: self.run.gate_timeout_ms(),

@@ -11,7 +11,7 @@ use crate::base::{Image, Message, Problem, Result, msg, text};
 use crate::check::concurrent_edits;
 use crate::config::Protocol;
 use crate::evidence::source::is_source;
-use crate::git::{Change, ChangeKind, Repo, Snapshot, Tree};
+use crate::git::{Change, ChangeKind, Snapshot, Tree};
 use crate::guard::Access;
 use crate::project::related;
 use crate::project::transcript::Recorder;
@@ -77,14 +77,16 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
     while active.holds.try_recv().is_ok() {}
 
     let is_exact = purpose != Purpose::Review && std::mem::take(&mut active.lacks_exact);
-    let snapshot = if is_exact {
-        Repo::exact_snapshot
-    } else {
-        Repo::snapshot
-    };
-    let before = active
-        .git(move |repo, run| turn::begin(repo, run, snapshot(repo, run)?))
-        .await?;
+    let just_seen = active.take_just_seen();
+    let beginning = active.git(move |repo, run| {
+        let snapshot = match just_seen {
+            _ if is_exact => repo.exact_snapshot(run)?,
+            Some(seen) => seen,
+            None => repo.snapshot(run)?,
+        };
+        turn::begin(repo, run, snapshot)
+    });
+    let before = beginning.await?;
     let briefing = briefing(active, purpose, before.as_ref()).await?;
     let prompt = briefing.prompt(active.run(), &step, &assignment.role)?;
     active.feed(Input::TurnStarted {
@@ -134,7 +136,7 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
             result = TurnResult::Void(changed);
         }
     }
-    active.just_seen = worked.as_ref().map(|worked| worked.after.clone());
+    active.remember(worked.as_ref().map(|worked| worked.after.clone()));
     active.feed(Input::TurnEnded { result, worked })?;
     if let Some(repo) = &active.workspace.project.repo {
         UnheldStore::of(repo)?.close_turn(active.run().id())?;
