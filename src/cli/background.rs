@@ -75,3 +75,22 @@ pub fn print_notices(deliveries: &mut UnboundedReceiver<Delivery>) {
         }
     }
 }
+
+/// Gives each event to `print` while `work` goes on, and those that are left at its end.
+pub async fn printing<T>(
+    deliveries: &mut UnboundedReceiver<Delivery>,
+    mut print: impl FnMut(Event),
+    work: impl Future<Output = T>,
+) -> T {
+    let mut work = Box::pin(work);
+    let result = loop {
+        tokio::select! {
+            Some(delivery) = deliveries.recv() => print(delivery.event),
+            result = &mut work => break result,
+        }
+    };
+    while let Ok(delivery) = deliveries.try_recv() {
+        print(delivery.event);
+    }
+    result
+}

@@ -41,23 +41,14 @@ pub fn run(project: &Project, mut options: Options) -> Result<u8> {
     let mut printer = Printer::new(false);
     let run = background::block_on(async {
         background::stop_run_on_signal(&context)?;
-        let mut proving = Box::pin(runner::prove(
+        let proving = runner::prove(
             &workspace,
             context.events(),
             &context.cancel,
             &options.base,
             options.fix,
-        ));
-        let run = loop {
-            tokio::select! {
-                Some(delivery) = deliveries.recv() => printer.print(delivery.event),
-                run = &mut proving => break run,
-            }
-        };
-        while let Ok(delivery) = deliveries.try_recv() {
-            printer.print(delivery.event);
-        }
-        run
+        );
+        background::printing(&mut deliveries, |event| printer.print(event), proving).await
     })?;
     if let Some(file) = &options.receipt {
         files::replace(file, workspace.receipt(&run)?.as_bytes())?;

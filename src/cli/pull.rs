@@ -51,22 +51,12 @@ async fn aloud<T>(
     deliveries: &mut UnboundedReceiver<Delivery>,
     work: impl Future<Output = T>,
 ) -> T {
-    let print = |delivery: Delivery| {
-        if let Some(notice) = background::notice_in(&delivery.event) {
+    let print = |event| {
+        if let Some(notice) = background::notice_in(&event) {
             output::progress(&notice.to_string());
         }
     };
-    let mut work = std::pin::pin!(work);
-    let result = loop {
-        tokio::select! {
-            Some(delivery) = deliveries.recv() => print(delivery),
-            result = &mut work => break result,
-        }
-    };
-    while let Ok(delivery) = deliveries.try_recv() {
-        print(delivery);
-    }
-    result
+    background::printing(deliveries, print, work).await
 }
 
 /// Puts the issue after the user's own words, if they gave any.

@@ -149,19 +149,8 @@ async fn ask_splitter(
     let (context, mut deliveries) = background::unattended();
     background::cancel_on_signal(&context)?;
     let mut printer = Printer::new(false);
-    let mut splitting = std::pin::pin!(split::split(
-        workspace,
-        &context.services,
-        ask,
-        &context.cancel
-    ));
-    loop {
-        tokio::select! {
-            biased;
-            Some(delivery) = deliveries.recv() => printer.print(delivery.event),
-            list = &mut splitting => return list,
-        }
-    }
+    let splitting = split::split(workspace, &context.services, ask, &context.cancel);
+    background::printing(&mut deliveries, |event| printer.print(event), splitting).await
 }
 
 pub fn pick(project: &Project, name: &str, run: Option<&str>) -> Result<u8> {

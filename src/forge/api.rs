@@ -4,6 +4,7 @@ use super::model::{items, words};
 use crate::base::text::{self, Tail};
 use crate::base::{Message, Problem, msg};
 use crate::sys::files::MIB;
+use crate::sys::http;
 use crate::sys::{self, Secrets};
 use reqwest::header::HeaderMap;
 use reqwest::{Method, Response, Url};
@@ -111,20 +112,10 @@ fn next_query(headers: &HeaderMap) -> Option<String> {
 impl Api {
     pub fn new(url: Url, token: Option<String>, token_env: String, notify: Notify) -> Result<Self> {
         // reqwest drops the token at a redirect to another host, which is where logs are.
-        let mut builder = reqwest::Client::builder()
+        let builder = reqwest::Client::builder()
             .user_agent(concat!("devdeck/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(Duration::from_secs(20))
             .read_timeout(Duration::from_secs(60));
-        if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-            builder = builder.no_proxy();
-        }
-        if url.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
-        }
-        let client = builder.build().map_err(|error| {
-            Problem::new(msg!("failure.no_https", cause = error.to_string()))
-                .hint(msg!("hint.install_certificates"))
-        })?;
+        let client = http::client(builder, &url)?;
         Ok(Self {
             client,
             url,
@@ -146,10 +137,7 @@ impl Api {
     }
 
     fn broke(&self, error: &reqwest::Error) -> Failure {
-        let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| {
-            error.source()
-        });
-        self.lost(&causes.last().map(ToString::to_string).unwrap_or_default())
+        self.lost(&http::root_cause(error))
     }
 
     fn refusal(&self, status: u16, path: &str, said: &str) -> Failure {

@@ -5,6 +5,7 @@
 use crate::base::{Message, Problem, ToMessage, msg, text};
 use crate::config::providers::Provider;
 use crate::sys::Secrets;
+use crate::sys::http::root_cause;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822;
 use reqwest::header::HeaderMap;
@@ -78,13 +79,6 @@ impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
         Failure::Other(problem.to_message())
     }
-}
-
-pub fn root_cause(mut error: &(dyn std::error::Error + 'static)) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    error.to_string()
 }
 
 impl Failure {

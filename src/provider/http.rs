@@ -1,9 +1,9 @@
 //! The HTTP client for a provider.
 
-use super::failure::{Failure, root_cause, with_hint};
-use crate::base::msg;
+use super::failure::Failure;
+use crate::base::{ToMessage, msg};
 use crate::config::providers::Provider;
-use std::time::Duration;
+use crate::sys::http;
 
 pub fn client(provider: &Provider) -> Result<reqwest::Client, Failure> {
     let url = reqwest::Url::parse(&provider.base_url).map_err(|error| {
@@ -14,23 +14,11 @@ pub fn client(provider: &Provider) -> Result<reqwest::Client, Failure> {
         ))
     })?;
     // A redirect would carry the key to another host.
-    let mut builder = reqwest::Client::builder()
+    let builder = reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())
-        .connect_timeout(Duration::from_secs(20))
         // Any byte counts, so a keep-alive does too.
         .read_timeout(provider.silence);
-    if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-        builder = builder.no_proxy();
-    }
-    if url.scheme() == "http" {
-        builder = builder.tls_certs_only([]);
-    }
-    builder.build().map_err(|error| {
-        Failure::Other(with_hint(
-            msg!("failure.no_https", cause = root_cause(&error)),
-            msg!("hint.install_certificates"),
-        ))
-    })
+    http::client(builder, &url).map_err(|problem| Failure::Other(problem.to_message()))
 }
 
 /// A body over `limit` bytes is cut there.

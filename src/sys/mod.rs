@@ -8,6 +8,7 @@ pub mod detached;
 mod file_watcher;
 pub mod files;
 pub mod helpers;
+pub mod http;
 #[cfg(target_os = "linux")]
 mod inotify;
 pub mod keyboard;
@@ -31,7 +32,7 @@ pub use clock::{local_time, now};
 pub use file_watcher::{FileWatcher, until_deleted};
 pub use lock::Lock;
 pub use parallel::{map_on_all_cores, share_among_cores};
-pub use process_table::is_running;
+
 pub use process_tree::end_leftovers;
 pub use queue::{Queue, Ticket};
 pub use secrets::Secrets;
