@@ -363,7 +363,7 @@ fn next_moves(run: &Run, live: bool) -> Vec<String> {
     if !live && !run.evidence.weakened.is_empty() {
         lines.push(t!("intact.how_to_accept", run = id));
     }
-    if !live && !run.old_failures().is_empty() {
+    if !live && run.may_let_old_failures_stand() {
         lines.push(t!("tests.how_to_accept", run = id));
     }
     for gate in Gate::MEASURING {

@@ -249,7 +249,7 @@ impl Template {
 
 /// `text` on one line, with nothing in it that Markdown or HTML would act on but its `code`.
 pub fn plain(text: &str) -> String {
-    let line = text::one_line(text);
+    let line = text::one_line(&text.lines().collect::<Vec<_>>().join(" "));
     let is_balanced = line.matches('`').count().is_multiple_of(2) && !line.contains("``");
     if !is_balanced {
         return escaped(&line);

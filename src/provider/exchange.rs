@@ -37,6 +37,8 @@ pub enum Progress {
 pub enum Stop {
     Finished,
     OutOfTokens,
+    /// devdeck ended it, since it only repeated itself.
+    Circling,
     /// The prompt and the reply so far fill the model's window.
     WindowFull,
     Refused,

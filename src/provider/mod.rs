@@ -7,6 +7,7 @@
 
 mod anthropic;
 pub mod catalogue;
+mod circling;
 mod client;
 mod exchange;
 mod failure;

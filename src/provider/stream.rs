@@ -1,5 +1,6 @@
 //! One attempt at a reply. Only a stream that says why it ended is an answer.
 
+use super::circling::goes_in_circles;
 use super::exchange::{Completion, Listener, Progress, Request, Stop};
 use super::failure::{Failure, with_hint};
 use super::frames::{Frames, REPLY_LIMIT};
@@ -30,6 +31,8 @@ struct Streamed {
     first_token: Option<Instant>,
     /// Which block or item the latest text was of.
     text_block: usize,
+    /// It was not read to its end, since it only repeats itself.
+    is_circling: bool,
 }
 
 pub async fn read(
@@ -76,6 +79,7 @@ pub async fn read(
     let promised_calls = matches!(reason, Some(StopReason::ToolCall(_)));
     let stop = match reason {
         _ if frames.refusal.is_some() => Stop::Refused,
+        _ if streamed.is_circling => Stop::Circling,
         Some(reason) if !reason.raw().is_empty() => stop_for(target, reason, &usage)?,
         _ if end.is_none() => return Err(Failure::no_end_mark(provider)),
         _ if provider.allow_missing_finish_reason => Stop::Finished,
@@ -172,6 +176,9 @@ impl Streamed {
                 }
                 Some(Err(error)) => return Err(Failure::of(provider, &error)),
             }
+            if self.is_circling {
+                return Ok(None);
+            }
         }
     }
 
@@ -184,10 +191,12 @@ impl Streamed {
                     listen(Progress::Text("\n\n".to_owned()));
                 }
                 self.text.push_str(&chunk.content);
+                self.is_circling = goes_in_circles(&self.text, chunk.content.len());
                 listen(Progress::Text(chunk.content));
             }
             ChatStreamEvent::ReasoningChunk(chunk) => {
                 self.thinking.push_str(&chunk.content);
+                self.is_circling = goes_in_circles(&self.thinking, chunk.content.len());
                 listen(Progress::Thinking(chunk.content));
             }
             // Each chunk holds the whole call so far, except in the chat API, where `frames` does.

@@ -143,14 +143,14 @@ fn evidence(run: &Run) -> Vec<String> {
     lines
 }
 
-/// Only the first agent that works hears of them.
+/// For each worker, since a retry is a fresh agent, and for whoever else works first.
 fn old_failures(run: &Run, step: &Step) -> Vec<String> {
     const NAMED: usize = 30;
     let mut turns = run
         .activities
         .iter()
         .filter(|activity| activity.turn().is_some());
-    if step.plans() || turns.any(|turn| turn.name != PLANNER) {
+    if step.plans() || (!step.is_workers() && turns.any(|turn| turn.name != PLANNER)) {
         return Vec::new();
     }
     let old = run

@@ -244,6 +244,14 @@ fn a_model_that_slips_is_told_and_goes_on() {
             "reached the token limit",
         ),
         (
+            json!([{"say": "{'name': 'write', 'arguments': {'path': 'done.txt'}}"}]),
+            "No tool was called",
+        ),
+        (
+            json!([{"say": "Wait, let me look at that again. ".repeat(400), "calls": read()}]),
+            "kept repeating itself",
+        ),
+        (
             json!([{"calls": read()}, {"say": ""}]),
             "Your reply was empty",
         ),
@@ -261,6 +269,9 @@ fn a_model_that_slips_is_told_and_goes_on() {
         );
         assert!(project.has("done.txt"), "{replies}");
     }
+
+    let (project, _server) = builtin(&replying(json!([{"say": "So, yes. ".repeat(900)}])));
+    project.run("quick").exits(1).says("only repeated itself");
 
     let (project, server) = builtin(&replying(json!([{"say": in_prose}])));
     project

@@ -56,7 +56,7 @@ impl Session {
             .map(|model| model.target.id())
             .unwrap_or_default();
         let parts = match completion.stop {
-            Stop::OutOfTokens => slips::stump(&completion.parts),
+            Stop::OutOfTokens | Stop::Circling => slips::stump(&completion.parts),
             _ => completion.parts,
         };
         Ok(Reply {

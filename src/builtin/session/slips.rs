@@ -18,6 +18,8 @@ const CALL_MARKS: [&str; 5] = [
 pub enum Slip {
     /// It reached the token limit.
     CutOff,
+    /// It says the same thing over and over.
+    Circling,
     /// It has neither a word nor a call.
     Silence,
     /// It describes a call and makes none.
@@ -31,6 +33,7 @@ impl Slip {
         let words = reply.text();
         match stop {
             Stop::OutOfTokens => Some(Slip::CutOff),
+            Stop::Circling => Some(Slip::Circling),
             Stop::Refused | Stop::WindowFull => None,
             Stop::Finished if reply.calls().next().is_some() => None,
             Stop::Finished if words.trim().is_empty() => Some(Slip::Silence),
@@ -42,7 +45,7 @@ impl Slip {
     pub fn reminders(self) -> usize {
         match self {
             Slip::Silence => 1,
-            Slip::CutOff | Slip::CallInProse => 2,
+            Slip::CutOff | Slip::Circling | Slip::CallInProse => 2,
         }
     }
 
@@ -51,6 +54,10 @@ impl Slip {
             Slip::CutOff => {
                 "Your reply reached the token limit, so it was thrown away and none of its calls ran. Go on in \
                  smaller steps: think less at a time, make one call, and write a long file in several parts."
+            }
+            Slip::Circling => {
+                "Your reply kept repeating itself, so it was stopped and none of its calls ran. Do not start it \
+                again. Make one tool call for the next step, or give your answer in a few sentences."
             }
             Slip::Silence => {
                 "Your reply was empty. If the task is done, say what you did. If not, go on with it."
@@ -65,6 +72,7 @@ impl Slip {
     pub fn for_user(self) -> Message {
         match self {
             Slip::CutOff => msg!("slip.cut_off"),
+            Slip::Circling => msg!("slip.circling"),
             Slip::Silence => msg!("slip.silence"),
             Slip::CallInProse => msg!("slip.call_in_prose"),
         }
@@ -81,7 +89,8 @@ pub fn stump(parts: &[Part]) -> Vec<Part> {
 }
 
 fn describes_call(words: &str, tools: &[ToolSpec]) -> bool {
-    let packed: String = words.split_whitespace().collect();
+    // Some models quote as Python does.
+    let packed: String = words.replace('\'', "\"").split_whitespace().collect();
     let names = |tool: &ToolSpec| {
         let name = &tool.name;
         let required = tool.schema["required"][0].as_str().unwrap_or("path");

@@ -129,6 +129,11 @@ impl Session {
                     self.client.notice(TOKEN_LIMIT_NOTICE);
                     return Ok(StopReason::MaxTokens);
                 }
+                Some(Slip::Circling) => {
+                    return Err(Problem::new(msg!("failure.circling"))
+                        .hint(msg!("hint.reword_or_stronger"))
+                        .into());
+                }
                 Some(Slip::CallInProse) => {
                     return Err(Problem::new(msg!("failure.calls_in_prose"))
                         .hint(msg!("hint.try_tools"))

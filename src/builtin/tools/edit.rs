@@ -30,7 +30,10 @@ pub struct Edit {
 
 #[derive(Deserialize)]
 pub struct Replacement {
+    /// Models that were trained with other agents use those agents' names.
+    #[serde(alias = "old_string", alias = "old_str", alias = "oldText")]
     pub old_text: String,
+    #[serde(alias = "new_string", alias = "new_str", alias = "newText")]
     pub new_text: String,
 }
 

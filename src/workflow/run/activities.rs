@@ -108,7 +108,15 @@ impl Run {
     }
 
     pub(super) fn end_turn(&mut self, end: &TurnEnd, worked: Option<&Worked>, at: u64) {
+        let has_only_talked = self.last_turn_mut().is_some_and(|turn| !turn.reviews)
+            && worked.is_some_and(|worked| worked.changes.is_empty())
+            && self
+                .progress()
+                .is_some_and(|step| step.closing.called_no_tool);
         match end {
+            TurnEnd::Replied if has_only_talked => {
+                self.end_activity(Status::Passed, msg!("run.called_no_tool"), at)
+            }
             TurnEnd::Replied => self.end_activity(Status::Passed, Message::default(), at),
             TurnEnd::TimedOut => self.end_activity(Status::Failed, msg!("run.timed_out"), at),
             TurnEnd::Failed { reason } => self.end_activity(Status::Failed, reason.clone(), at),

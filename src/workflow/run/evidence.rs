@@ -8,6 +8,7 @@ use crate::evidence::results::Summary;
 use crate::evidence::timings::Figure;
 use crate::git::{Tree, logs};
 use crate::review::{Verdict, Wrong};
+use crate::workflow::Status;
 use crate::workflow::{
     Check, Closing, Event, Gate, GateResult, GateStatus, Measure, Outcome, Step, TurnEnd, blind,
     criteria,
@@ -201,6 +202,12 @@ impl Run {
             .as_ref()
             .map(Summary::unaccepted)
             .unwrap_or_default()
+    }
+
+    /// Not where the run was to mend them, or has failed before it changed anything.
+    pub fn may_let_old_failures_stand(&self) -> bool {
+        let has_done_nothing = self.files.is_empty() && self.status(false) == Status::Failed;
+        !self.old_failures().is_empty() && !self.evidence.must_mend && !has_done_nothing
     }
 
     /// Whether `gate` is one that measures, and has found something that a person could accept.

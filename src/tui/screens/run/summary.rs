@@ -220,7 +220,7 @@ fn closing_lines(run: &Run) -> Vec<String> {
     if run.usage != Usage::UNREPORTED {
         lines.extend(summary::usage(run));
     }
-    if !run.old_failures().is_empty() {
+    if run.may_let_old_failures_stand() {
         lines.push(t!("tests.accept_in_app"));
     }
     if run.lacks_command() {
