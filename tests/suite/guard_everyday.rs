@@ -579,3 +579,41 @@ fn a_name_that_sounds_of_data_or_of_resetting_is_judged_by_where_it_stands() {
          ask   php artisan migrate:fresh --database=testing",
     );
 }
+
+#[test]
+fn a_task_that_is_a_function_is_searched_and_a_folder_that_was_just_made_is_there() {
+    let poe = "[tool.poe.tasks]\nlint = {script = 'neat:lint'}\ntest = {script = 'rough:test'}\n";
+    let mix =
+        |body: &str| format!("defp aliases do\n  [check: [\"format\", &own/1]]\n  end\n{body}\n");
+    assert_with_files(
+        &[
+            ("pyproject.toml", poe),
+            ("neat.py", "def lint():\n    print('fine')\n"),
+            (
+                "rough.py",
+                "def test():\n    db.execute('DROP TABLE users')\n",
+            ),
+            ("a/mix.exs", &mix("defp own(_), do: IO.puts(\"fine\")")),
+            (
+                "b/mix.exs",
+                &mix("defp own(_), do: System.cmd(\"git\", [\"push\"])"),
+            ),
+            (
+                "Makefile",
+                "build:\n\tmkdir -p unit\n\tcd unit; cmake ..\ntest:\n\tcd gone; cmake ..\n",
+            ),
+        ],
+        "allow poe lint
+         ask   poe test
+         allow cd a && mix check
+         ask   cd b && mix check
+         allow make build
+         ask   make test
+         allow earthly +unit-test
+         ask   earthly --push +build
+         ask   earthly -P +test
+         ask   earthly +deploy
+         allow docker run --rm shop:test
+         ask   docker run --rm shop:latest",
+    );
+}

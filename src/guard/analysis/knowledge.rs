@@ -495,8 +495,16 @@ impl Knowledge {
         task.split(' ').any(|name| {
             let first = words_of(name).into_iter().next().unwrap_or_default();
             let only_checks = self.is_test(name) || ["lint", "check"].contains(&first.as_str());
-            // `db-down` only stops a server, and `build:reset` only clears what was built.
-            let is_mild = words_of(name) == ["db", "down"] || words_of(name) == ["build", "reset"];
+            // `db-down` only stops a server, `build:reset` clears what was built, and `prod-deps` installs.
+            let words = words_of(name);
+            let is_mild = matches!(
+                words.iter().map(String::as_str).collect::<Vec<_>>()[..],
+                ["db", "down"]
+                    | ["build", "reset"]
+                    | ["prodenv"]
+                    | ["prod", "deps" | "requirements"]
+                    | ["deps" | "requirements", "prod"]
+            );
             self.is_grave(name) && !is_mild && (!only_checks || self.has_harmful_word(name))
         })
     }

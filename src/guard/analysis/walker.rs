@@ -104,6 +104,8 @@ pub struct Analysis<'a> {
     /// Digests of what has been read of the outermost script and of those that it calls.
     followed: BTreeSet<Vec<u8>>,
     written: Vec<PathBuf>,
+    /// The folders that a script has made.
+    made: Vec<PathBuf>,
     /// After a `mv`, these may hold more than they do now.
     moved_to: Vec<PathBuf>,
     /// So may any folder.
@@ -259,6 +261,7 @@ impl<'a> Analysis<'a> {
             frames: Vec::new(),
             followed: BTreeSet::new(),
             written: Vec::new(),
+            made: Vec::new(),
             moved_to: Vec::new(),
             has_moved_files: false,
             printed: None,

@@ -38,8 +38,11 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
     let real = aliases.find(|(_, names)| files::items(names).iter().any(|it| *it == *name.text));
     let name = real.map_or_else(|| name.clone(), |(real, _)| Word::known(real));
     let script = &manifest["scripts"][&name.text];
-    if script.is_null() || own.iter().any(moves) {
+    if own.iter().any(moves) {
         return Err(Missed::NotUnderstood);
+    }
+    if script.is_null() {
+        return Err(Missed::NoFile);
     }
     let arguments = [own, passed].concat();
     let mut steps = lines(call, script, &arguments)?;

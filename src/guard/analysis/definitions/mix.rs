@@ -43,7 +43,7 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
     Ok(files::named(steps, &name.text))
 }
 
-/// Only a string, or a list of strings, is understood: the rest is Elixir.
+/// Only a task, or a list of tasks, is understood: the rest is Elixir.
 fn alias<'t>(text: &'t str, name: &str) -> Found<Option<Vec<&'t str>>> {
     let start = ["defp aliases", "def aliases", "aliases: ["]
         .iter()
@@ -68,7 +68,7 @@ fn alias<'t>(text: &'t str, name: &str) -> Found<Option<Vec<&'t str>>> {
     };
     let value = value.trim_start();
     let Some(mut rest) = value.strip_prefix('[') else {
-        return Ok(Some(vec![string(value)?.0]));
+        return Ok(Some(vec![task(value)?.0]));
     };
     let mut tasks = Vec::new();
     loop {
@@ -80,14 +80,22 @@ fn alias<'t>(text: &'t str, name: &str) -> Found<Option<Vec<&'t str>>> {
             rest = files::needed(rest.split_once('\n'))?.1;
             continue;
         }
-        let (task, after) = string(rest)?;
-        tasks.push(task);
+        let (next, after) = task(rest)?;
+        tasks.push(next);
         rest = after;
     }
 }
 
-/// The plain string that `text` begins with, and what follows it.
-fn string(text: &str) -> Found<(&str, &str)> {
+/// The plain string that `text` begins with, and what follows it. For a function such as `&check/1`,
+/// the whole file is searched.
+fn task(text: &str) -> Found<(&str, &str)> {
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+    let function = text
+        .strip_prefix('&')
+        .map(|it| it.trim_start_matches(is_in_name));
+    if let Some(rest) = function.and_then(|it| it.strip_prefix("/1")) {
+        return Ok(("cmd elixir mix.exs", rest));
+    }
     let (string, rest) = needed(text.strip_prefix('"').and_then(|text| text.split_once('"')))?;
     if string.contains(['\\', '#']) || rest.trim_start().starts_with('<') {
         return Err(Missed::NotUnderstood);

@@ -78,6 +78,12 @@ fn poe_task(task: &Value, folder: &Path, arguments: &[Word]) -> Found<Vec<Step>>
             .is_none_or(files::names_a_shell)
     {
         steps.push(Step::new(folder, text));
+    } else if let Some((module, _)) = task["script"].as_str().and_then(|it| it.split_once(':')) {
+        steps.push(Step::with_arguments(
+            folder,
+            &format!("python -m {module}"),
+            arguments,
+        ));
     } else if !task.is_string() && !task["ref"].is_string() {
         return Err(Missed::NotUnderstood);
     }

@@ -294,7 +294,9 @@ impl Analysis<'_> {
             self.touch(&folder.to_string_lossy(), Use::Read, &folders[..1]);
         }
         // It cannot fail if the folder is there, and nothing so far could have removed it.
-        let failure = if success.iter().all(|folder| folder.is_dir())
+        let failure = if success
+            .iter()
+            .all(|folder| folder.is_dir() || self.made.contains(folder))
             && (self.effects.is_empty() || self.is_in_script())
         {
             Vec::new()

@@ -225,7 +225,8 @@ impl Analysis<'_> {
         let inside = self.mounted(&options, folder)?.unwrap_or(folder.clone());
         let command = &[options.entrypoint.as_slice(), command].concat()[..];
         // With none of the project's files and no volume, it starts a server that has no data yet.
-        if options.mounts.is_empty() && command.is_empty() && self.is_in_everyday_task() {
+        let is_at_work = self.is_in_everyday_task() || self.knowledge.is_test(&image.text);
+        if options.mounts.is_empty() && command.is_empty() && is_at_work {
             return (!self.knowledge.is_risky(name)).then_some(());
         }
         if self.knowledge.is_risky(name)

@@ -3,7 +3,7 @@
 use super::super::arguments::{Sorted, is_among};
 use super::super::effect::Risk;
 use super::super::knowledge::{Known, words_of};
-use super::super::places::Use;
+use super::super::places::{self, Use};
 use super::super::scripts;
 use super::super::word::{self, Word};
 use super::bodies::Interpreter;
@@ -175,6 +175,15 @@ impl Analysis<'_> {
         } else if ["curl", "wget"].contains(&name) {
             self.note_download(written, is_installer, site);
         }
+        if name == "mkdir"
+            && self.is_in_everyday_task()
+            && !self.is_undecided
+            && let [folder] = folders
+        {
+            let made = sorted.operands.iter().map(|word| folder.join(&word.text));
+            self.made
+                .extend(made.filter_map(|path| places::resolve(&path)));
+        }
         if name == "mv" || (name, texts.first()) == ("git", Some(&"mv")) {
             self.note_move(&sorted, folders);
         }
@@ -260,7 +269,10 @@ impl Analysis<'_> {
             risk = risk.max(Risk::Unknown);
         }
         let is_tool = known.does == Risk::Run && known.wraps.is_none();
-        if is_tool && texts.iter().any(|text| is_publishing_flag(text)) {
+        let never_publishes = texts.windows(2).any(|pair| pair == ["--publish", "never"]);
+        let is_publishing =
+            |text: &&str| is_publishing_flag(text) && !(never_publishes && *text == "--publish");
+        if is_tool && texts.iter().any(is_publishing) {
             risk = risk.max(Risk::Publish);
         }
         if risk == Risk::Unknown && !known.remote && self.is_overlooked(site) {

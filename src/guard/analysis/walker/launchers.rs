@@ -212,7 +212,10 @@ impl Analysis<'_> {
             ("pwsh", [file, ..]) if file.ends_with(".ps1") => {
                 self.project_script(arguments, Interpreter::Other, site);
             }
-            ("ruby" | "jruby", ["-S", _, ..]) => {
+            ("elixir", ["--erl" | "--sname" | "--name", _, ..]) if !texts[1].contains("eval") => {
+                self.run_again(name, &arguments[2..], site);
+            }
+            ("ruby" | "jruby" | "elixir", ["-S", _, ..]) => {
                 self.note(Risk::Run, site.text);
                 self.run(&arguments[1..], site.inner());
             }

@@ -46,7 +46,7 @@ impl Analysis<'_> {
                 self.exported = exported;
             }
             "xargs" if site.input == Input::SpareNames && only_removes(&sorted.rest) => {}
-            "dotenv" | "godotenv" | "env-cmd" => {
+            "dotenv" | "dotenvx" | "godotenv" | "env-cmd" => {
                 // The file's name tells which database it chooses.
                 for value in &sorted.values {
                     self.remember("APP_ENV", Some(&value.word.text));
