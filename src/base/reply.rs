@@ -48,12 +48,16 @@ pub fn without_preface(message: &str) -> &str {
     let Some((first, rest)) = message.split_once("\n\n") else {
         return message;
     };
-    let announces = first.len() < 200
-        && !first.contains('\n')
-        && !first.starts_with('#')
-        && first.trim_end().ends_with([':', '：']);
-    if announces && rest.trim_start().starts_with('#') {
-        rest.trim_start()
+    let rest = rest.trim_start();
+    let after_rule = rest.strip_prefix("---\n").map(str::trim_start);
+    let document = after_rule.unwrap_or(rest);
+    let words = first.trim_end().to_lowercase().replace('’', "'");
+    let announces = words.ends_with([':', '：'])
+        || ["here is ", "here's "].iter().any(|it| words.contains(it))
+        || after_rule.is_some();
+    let is_one_line = first.len() < 200 && !first.contains('\n') && !first.starts_with('#');
+    if announces && is_one_line && document.starts_with('#') {
+        document
     } else {
         message
     }

@@ -1,5 +1,6 @@
 //! A product requirements document, written between the Grill and the run.
 
+use crate::base::reply;
 use crate::base::reply::Rejection;
 use crate::base::{Result, msg};
 use crate::sys::files::{self, MIB};
@@ -36,5 +37,5 @@ pub fn parse(message: &str) -> std::result::Result<String, Rejection> {
             sections = SECTIONS
         ));
     }
-    Ok(message.to_owned())
+    Ok(reply::without_preface(message).to_owned())
 }

@@ -3,6 +3,7 @@
 use super::{Position, Run, Status};
 use crate::base::{Message, msg, t, text};
 use crate::evidence::new_code::{Survivor, Suspect};
+use crate::evidence::results::Summary;
 use crate::evidence::timings::Figure;
 use crate::git::unheld::{UnheldChange, Why};
 use crate::git::{ChangeKind, Dropped, Snapshot, UNTRACKED_LIMIT, UNTRACKED_TOTAL};
@@ -85,7 +86,9 @@ pub fn headline(run: &Run, live: bool) -> String {
 
 pub fn usage(run: &Run) -> Option<String> {
     let mut fields = run.usage.token_fields();
-    fields.extend(run.usage.cost_field());
+    // Only a budget makes it matter that the cost is not known.
+    let shows_cost = run.usage.cost.is_some() || run.start.budget.is_some() || fields.is_empty();
+    fields.extend(run.usage.cost_field().filter(|_| shows_cost));
     if run.usage.total_tokens().is_none() && run.usage.cost.is_none() && !fields.is_empty() {
         fields = vec![t!("summary.not_reported")];
     } else if run.usage.is_lower_bound() && !fields.is_empty() {
@@ -97,13 +100,16 @@ pub fn usage(run: &Run) -> Option<String> {
     (!fields.is_empty()).then(|| t!("summary.usage", fields = fields.join(" ")))
 }
 
+pub fn test_counts(tests: &Summary) -> String {
+    format!("{} ({})", tests.counts.describe(), tests.runner_names())
+}
+
 /// The counts, then a line for each kind of test that is worth naming. Empty with only an exit code.
 pub fn test_lines(run: &Run) -> Vec<String> {
     let Some(tests) = &run.evidence.tests else {
         return Vec::new();
     };
-    let runners = tests.runner_names();
-    let mut lines = vec![format!("{} ({runners})", tests.counts.describe())];
+    let mut lines = vec![test_counts(tests)];
     for (title, names) in tests.lists() {
         lines.push(format!("{}: {}", t!(title), text::listed(&names)));
     }

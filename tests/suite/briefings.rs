@@ -5,7 +5,8 @@ use serde_json::json;
 
 #[test]
 fn each_role_knows_the_steps_around_it_and_the_tests_that_were_named() {
-    let plan = "Now I have all I need. Here is the plan:\n\n## Acceptance criteria\n\n1. It adds.";
+    let plan =
+        "Now I have all I need. Here is the plan.\n\n---\n\n## Acceptance criteria\n\n1. It adds.";
     let closing = "```json\n{\"status\": \"done\", \"criteria\": {\"1\": [\"adds_two\"]}}\n```";
     let project = Project::with(&[
         json!({"role": "planner", "do": [{"say": plan}]}),

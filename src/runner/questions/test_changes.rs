@@ -9,6 +9,8 @@ use crate::sys::Secrets;
 
 const WEAKENINGS_SHOWN: usize = 200;
 const FILES_SHOWN: usize = 20;
+/// The others follow the file's lines, so that a small screen shows an assertion at once.
+const NAMED_FIRST: usize = 2;
 /// Of each file.
 const LINES_SHOWN: usize = 120;
 const LINE_BYTES: usize = 400;
@@ -30,7 +32,8 @@ pub fn describe(
             .iter()
             .map(|weakening| format!("- {}", plain(&weakening.describe().to_string())))
             .collect();
-        parts.push(lines.join("\n"));
+        let (first, others) = lines.split_at(lines.len().min(NAMED_FIRST));
+        parts.push(first.join("\n"));
         let is_its = |change: &&Change| change.paths().any(|path| *path == in_file[0].file);
         if at < FILES_SHOWN
             && let Some(repo) = repo
@@ -39,6 +42,9 @@ pub fn describe(
             && let Some(lines) = excerpt(&diff, in_file)
         {
             parts.push(fenced(&lines, "diff"));
+        }
+        if !others.is_empty() {
+            parts.push(others.join("\n"));
         }
     }
     Ok(parts.join("\n\n"))

@@ -7,11 +7,15 @@ use crate::base::{t, text};
 use crate::review::{Finding, Verdict};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use std::cmp::Reverse;
 
 /// `None` unless the Markdown ends in a whole verdict, so that anything else is shown as it was
 /// written.
 pub fn lines(message: &str, columns: usize, look: &Look) -> Option<Vec<Line<'static>>> {
-    let (prose, verdict) = split(message)?;
+    let (prose, mut verdict) = split(message)?;
+    verdict
+        .findings
+        .sort_by_key(|finding| Reverse(finding.severity));
     let indented = |text: &str, style| inline::paragraph(text, style, columns, "  ", look);
     let mut rows = markdown::render(prose, columns, look);
     let heading = t!("transcript.verdict", tally = verdict.tally());

@@ -8,6 +8,7 @@ use crate::evidence::results::Summary;
 use crate::evidence::timings::Figure;
 use crate::git::{Tree, logs};
 use crate::review::{Verdict, Wrong};
+use crate::workflow::Position;
 use crate::workflow::Status;
 use crate::workflow::{
     Check, Closing, Event, Gate, GateResult, GateStatus, Measure, Outcome, Step, TurnEnd, blind,
@@ -256,6 +257,17 @@ impl Run {
         closings
             .filter(|(_, closing)| **closing != Closing::default())
             .collect()
+    }
+
+    /// False outside git, where that is not known.
+    pub fn has_changed_nothing_in(&self, position: &Position) -> bool {
+        let is_there =
+            |visit: Option<usize>| visit.is_some_and(|at| self.visits[at].position == *position);
+        let activities = self.activities.iter().filter(|it| is_there(it.visit));
+        let mut turns = activities
+            .filter_map(|it| it.turn())
+            .filter(|turn| !turn.reviews);
+        turns.all(|turn| turn.after.is_some() && turn.changes.is_empty() && turn.unheld.is_empty())
     }
 
     pub fn planned_criteria(&self) -> Vec<String> {

@@ -3,12 +3,13 @@
 use super::children;
 use crate::base::usage::Usage;
 use crate::base::{t, text};
-use crate::tui::render::inline;
+use crate::tui::render::markdown;
 use crate::tui::render::verdict::finding_title;
 use crate::tui::render::{Look, wrap};
 use crate::workflow::GateResult;
 use crate::workflow::{GateStatus, Run, Status, summary};
 use crate::workflow::{Task, family};
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 /// Names and their notes stand no further apart than this.
@@ -63,12 +64,7 @@ pub fn lines(
     let steps = steps
         .iter()
         .map(|step| row(step.status, &step.name, &step.note()));
-    let tests = [summary::test_lines(run), summary::gap_lines(run)].concat();
-    let said = summary::last_words(run);
-    let said = said
-        .iter()
-        .flat_map(|words| inline::paragraph(words, look.fg("text"), columns, "  ", look));
-    let tests = tests.iter().flat_map(|line| paragraph(line, "text", "  "));
+
     let reasons = run.reasons().iter().skip(REASONS_ON_TOP);
     let reasons = reasons.flat_map(|reason| paragraph(&reason.to_string(), "text", "  "));
     let (benchmark, figures) = summary::benchmark(run).unwrap_or_default();
@@ -87,12 +83,12 @@ pub fn lines(
         (t!("criteria.title"), criteria(run, columns, look)),
         (benchmark.to_string(), figures.collect()),
         (t!("summary.checks"), checks.collect()),
-        (t!("tests.title"), tests.collect()),
+        (t!("tests.title"), tests(run, columns, look)),
         (t!("summary.findings"), findings.collect()),
         (t!("summary.files"), files(run, narrow, look)),
         (t!("summary.unheld"), unheld.collect()),
         (t!("summary.dropped"), dropped.collect()),
-        (t!("closing.title"), said.collect()),
+        (t!("closing.title"), last_words(run, columns, look)),
         (t!("flow.edits"), edits.collect()),
         (summary::left_out_title(), left_out.collect()),
         (t!("summary.steps"), steps.collect()),
@@ -166,6 +162,57 @@ fn outcome(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
             columns,
             "  ".into(),
         ));
+    }
+    rows
+}
+
+/// The counts, each test that is worth naming on a row of its own, and the gaps.
+fn tests(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
+    const NAMED: usize = 8;
+    let paragraph =
+        |text: &str, colour, lead| wrap::paragraph(text, look.fg(colour), columns, Span::raw(lead));
+    let mut rows = Vec::new();
+    if let Some(tests) = &run.evidence.tests {
+        rows.extend(paragraph(&summary::test_counts(tests), "text", "  "));
+        for (title, names) in tests.lists() {
+            rows.extend(paragraph(&format!("{}:", t!(title)), "text", "  "));
+            for name in names.iter().take(NAMED) {
+                rows.extend(paragraph(&text::one_line(name), "muted", "    "));
+            }
+            if names.len() > NAMED {
+                rows.extend(paragraph(
+                    &t!("summary.more", count = names.len() - NAMED),
+                    "muted",
+                    "    ",
+                ));
+            }
+        }
+    }
+    for gap in summary::gap_lines(run) {
+        rows.extend(paragraph(&gap, "text", "  "));
+    }
+    rows
+}
+
+/// An agent may speak of an edit that it never made, so a step that changed nothing says so.
+fn last_words(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
+    let mut rows = Vec::new();
+    for (visit, closing) in run.closings() {
+        if closing.words.is_empty() {
+            continue;
+        }
+        let mut title = vec![Span::styled(
+            format!("  {}", text::one_line(&visit.name)),
+            Style::new().bold(),
+        )];
+        if run.has_changed_nothing_in(&visit.position) {
+            title.push(look.span("muted", format!("  {}", t!("closing.changed_nothing"))));
+        }
+        rows.extend(wrap::wrap(title, columns, &[], &[]));
+        for mut row in markdown::render_plain(&closing.words, columns.saturating_sub(4), look) {
+            row.spans.insert(0, Span::raw("    "));
+            rows.push(row);
+        }
     }
     rows
 }
