@@ -1,5 +1,5 @@
 //! Packs the binary's relocations where the C library can read them, which saves each process a
-//! megabyte.
+//! megabyte. A binary for other machines is not packed, since glibc before 2.36 would refuse it.
 
 use std::env;
 use std::process::Command;
@@ -10,8 +10,10 @@ fn main() {
     for folder in ["assets", "themes", "workflows"] {
         println!("cargo::rerun-if-changed={folder}");
     }
-    let is_native = env::var("HOST") == env::var("TARGET");
-    if is_native && glibc_minor_version().is_some_and(|minor| minor >= 36) {
+    println!("cargo::rerun-if-env-changed=DEVDECK_FOR_OTHERS");
+    let stays_here =
+        env::var("HOST") == env::var("TARGET") && env::var_os("DEVDECK_FOR_OTHERS").is_none();
+    if stays_here && glibc_minor_version().is_some_and(|minor| minor >= 36) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
 }
