@@ -1,13 +1,13 @@
 //! Each parser of ours, on damaged copies of good input. None may panic. `DEVDECK_FUZZ_ROUNDS` makes it last longer.
 
-use crate::base::{text, usage};
+use crate::base::{reply, text, usage};
 use crate::config::assets::files_under;
 use crate::config::template::Template;
 use crate::guard::contract::Contract;
 use crate::jobs::validate::validate;
 use crate::project::{Project, Workspace};
-use crate::workflow::{Gate, receipt, summary};
-use crate::{agent, commit, config, evidence, guard, review, wizard};
+use crate::workflow::{Closing, Gate, criteria, receipt, summary};
+use crate::{agent, batch, commit, config, evidence, forge, guard, review, wizard};
 use std::path::{Path, PathBuf};
 
 const PIECES: &str = "\n~\r\n~\t~ ~\0~\u{feff}~中~İ~🙂~\u{301}~\x1b[~\x1b]~\x07~\"~'~`~```~\\~{~}~[~]~(~)~{{~{%~$~${~:~=~,~#~---~|~/~..~*~-~\
@@ -96,6 +96,9 @@ fn no_damaged_reply_or_argument_panics() {
         "feat(api)!: a title\n\n- a bullet\n\nCo-Authored-By: A <a@example.com>",
         "\u{1}abc\u{0}1700000000\u{0}title\u{0}\nR100\u{0}old\u{0}new\u{0}M\u{0}file\u{0}",
         "file_contains:{name}/*.md:text",
+        "Done.\n```json\n{\"status\": \"partial\", \"undone\": [\"a\"], \"criteria\": {\"1\": [\"t\"]}}\n```",
+        "Here is the plan:\n\n## Acceptance criteria\n1. `a` is b\n   - c\n2. d",
+        "see https://example.com:3000/git/owner/name/issues/12#c and owner/name#3",
         "1h30m",
         "$2.50",
         "500k",
@@ -143,6 +146,15 @@ fn no_damaged_reply_or_argument_panics() {
             config::document::parse_duration(said),
             text::slug(said),
             text::headline(said, 20),
+        );
+        let _ = (
+            Closing::read(said),
+            criteria::in_plan(said),
+            reply::without_preface(said),
+        );
+        let _ = (
+            forge::IssueName::parse(said),
+            forge::IssueName::in_text(said),
         );
     });
 }
@@ -201,4 +213,105 @@ fn no_damaged_journal_panics() {
         }
     });
     assert!(opened > 10);
+}
+
+#[test]
+fn no_damaged_list_of_tasks_panics() {
+    let (names, samples): (Vec<_>, Vec<_>) = [
+        ("t.toml", "title = 't'\n[[tasks]]\nid = 'a'\nprompt = 'Do'\ncriteria = ['c']\n[[tasks]]\nid = 'b'\nprompt = 'Do'\nneeds = ['a']\n"),
+        ("t.md", "# Tasks: X\n## Phase 1: Setup\n- [x] T001 One\n- [ ] T002 [P] [US1] Two in `a.py`\n  more\n## Phase 2: User Story 1\n- [ ] T003 Three (depends on T002, T001)\n"),
+        ("t.json", r#"{"master": {"tasks": [{"id": 1, "title": "a", "status": "done"}, {"id": "2", "title": "b", "details": "d", "dependencies": [1, "1.2"], "subtasks": [{"id": 1, "title": "s"}]}]}}"#),
+    ]
+    .into_iter()
+    .unzip();
+    let folder = tempfile::tempdir().unwrap();
+    let mut usable = 0;
+    fuzz(&samples, 1500, |at, text| {
+        let file = folder.path().join(names[at]);
+        std::fs::write(&file, text).unwrap();
+        if let Ok(list) = batch::read(&file, folder.path(), &mut Vec::new()) {
+            let _ = list.to_toml();
+            usable += usize::from(list.nodes("feat").is_ok());
+        }
+    });
+    assert!(usable > 100);
+}
+
+#[test]
+fn no_damaged_output_of_a_tool_panics() {
+    let samples = [
+        "     Running unittests src/lib.rs (target/debug/deps/a-1f)\nrunning 2 tests\ntest a::b ... ok\ntest c ... FAILED\ntest result: FAILED. 1 passed; 1 failed; 0 ignored\n",
+        "    Starting 1 test across 1 binary\n        PASS [   0.004s] (1/1) a b::c\n     Summary [   0.005s] 1 test run: 1 passed\n",
+        "{\"Action\":\"run\",\"Package\":\"a\",\"Test\":\"TestB/c\"}\n{\"Action\":\"fail\",\"Package\":\"a\",\"Test\":\"TestB\",\"Elapsed\":0.1}\n",
+        "> Task :app:test UP-TO-DATE\n[INFO] --- surefire:3.2:test (default-test) @ app ---\n",
+        "<testsuite name=\"s\"><testcase classname=\"a.B\" name=\"c\" file=\"a.py\"><failure message=\"x\"/></testcase></testsuite>",
+        "src/a.py:3:1: F401 `os` imported but unused\nwarning: unused\n --> src/a.rs:2:9\n/p/a.js\n  1:7  error  No  no-undef\n",
+        "BenchmarkSum-2   1000   12.5 ns/op\ntest sum ... bench:  1,234 ns/iter (+/- 5)\nsum  time:   [1.1 ms 1.2 ms 1.3 ms]\n",
+    ];
+    fuzz(&samples, 2000, |at, printed| {
+        let mut collector = evidence::results::Collector::new("/p");
+        collector.printed(printed);
+        collector.end_line();
+        collector.hook_line(printed);
+        collector.junit(printed);
+        let _ = (
+            collector.finish(),
+            evidence::warnings::new_among(samples[at], printed, &[]),
+            evidence::timings::printed_in(printed),
+        );
+    });
+}
+
+#[test]
+fn no_damaged_script_of_a_project_makes_the_guard_panic() {
+    let cases = [
+        (
+            "make test",
+            "Makefile",
+            "A := $(shell ls) b\nifeq ($(A),x)\nB = $(A:.c=.o)\nendif\ndefine R\n$(1): ; echo $$@\nendef\n$(eval $(call R,b))\ntest: b %.o\n\t@rm -rf $(patsubst %.c,%.o,$(B)) \\\n\tdist\n",
+        ),
+        (
+            "just test",
+            "justfile",
+            "a := 'x' + env('B', \"c\")\nalias t := test\ntest *args='-v': (build a)\n  pytest {{args}} {{ if a == 'x' { 'y' } else { 'z' } }}\nbuild x:\n  #!/bin/sh\n  rm -rf {{x}}\n",
+        ),
+        (
+            "task test",
+            "Taskfile.yml",
+            "version: '3'\nvars: {A: {sh: ls}}\ntasks:\n  test:\n    deps: [b]\n    cmds: ['rm {{.A}}', {task: b}]\n  b: echo\n",
+        ),
+        (
+            "npm test",
+            "package.json",
+            r#"{"scripts": {"pretest": "rimraf dist/**", "test": "run-p t:* && node -e \"print(1)\"", "t:a": "jest"}}"#,
+        ),
+        (
+            "mix test",
+            "mix.exs",
+            "defp aliases do\n  [test: [\"ecto.create\", &own/1, \"test\"]]\n  end\n",
+        ),
+        (
+            "tox",
+            "tox.ini",
+            "[tox]\nenvlist = py3{11,12}\n[testenv]\ncommands =\n  py311: pytest {posargs:-v}\n",
+        ),
+        (
+            "docker compose run web pytest",
+            "compose.yaml",
+            "services:\n  web: {image: a, volumes: ['.:/app'], depends_on: [db]}\n  db: {command: [a, b]}\n",
+        ),
+        (
+            "bash test.sh a",
+            "test.sh",
+            "f() { cd \"$(dirname $0)\"; }\ncase $1 in a) f;; esac\nfor x in *.c; do rm \"${x%.c}.o\"; done\n",
+        ),
+    ];
+    let (_folder, project) = scratch();
+    let guard = Workspace::open(&project).unwrap().guard().unwrap();
+    fuzz(&cases.map(|(.., text)| text), 400, |at, text| {
+        let (command, name, _) = cases[at];
+        std::fs::write(project.root().join(name), text).unwrap();
+        let call = agent::ToolCall::running(command);
+        guard.judge(&call, guard::Access::Work, guard::Autonomy::Guarded);
+    });
 }

@@ -150,3 +150,24 @@ fn in_our_terms(text: &str, root: &Path) -> String {
         .replace("${env:", "{env:")
         .replace("{env:", "${")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::ServerFile;
+
+    #[test]
+    fn no_damaged_list_of_servers_panics() {
+        let samples = [
+            r#"{"mcpServers": {"a": {"command": "x", "args": ["${HOME:-b}"], "env": {"K": "${env:K}"}}}} // c"#,
+            r#"{"mcp": {"a": {"type": "local", "command": ["x", "{env:K}"]}, "b": {"url": "http://a", "headers": {}}}}"#,
+        ];
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("mcp.json");
+        let mut read = 0;
+        crate::mutations::fuzz(&samples, 1000, |_, text| {
+            std::fs::write(&file, text).unwrap();
+            read += usize::from(ServerFile::read(&file, folder.path(), &mut Vec::new()).is_some());
+        });
+        assert!(read > 20);
+    }
+}

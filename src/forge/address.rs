@@ -100,6 +100,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn no_damaged_remote_panics() {
+        let samples = [
+            "git@example.com:owner/name.git",
+            "https://me:pw@example.com:3000/git/owner/name/",
+            "ssh://git@[::1]:22/a/b",
+        ];
+        crate::mutations::fuzz(&samples, 2000, |_, address| {
+            let _ = Address::of_remote(address);
+        });
+    }
+
+    #[test]
     fn every_form_of_remote_gives_its_site_and_repository() {
         for remote in [
             "https://GitHub.com/acme/app.git",

@@ -110,6 +110,16 @@ pub fn with_own_part(body: &str, own: &str) -> String {
 mod tests {
     use super::*;
 
+    #[test]
+    fn a_damaged_template_still_gets_the_summary_and_devdecks_own_part() {
+        let sample =
+            "## Summary\n<!-- why -->\nFixes # (issue)\n```\n# x\n```\n## Tests\n- [ ] a\n";
+        crate::mutations::fuzz(&[sample], 1000, |_, template| {
+            let body = with_own_part(&with_own_part(&filled(template), "OLD"), "NEW");
+            assert!(body.contains("SUMMARY") && body.contains("NEW") && !body.contains("OLD"));
+        });
+    }
+
     fn filled(template: &str) -> String {
         fill(
             template,
