@@ -617,3 +617,34 @@ fn a_task_that_is_a_function_is_searched_and_a_folder_that_was_just_made_is_ther
          ask   docker run --rm shop:latest",
     );
 }
+
+#[test]
+fn a_definition_is_read_although_it_names_a_file_that_is_not_the_projects() {
+    let pgxs = "PGXS := $(shell pg_config --pgxs)\ninclude $(PGXS)\nfresh:\n\tdropdb app\n";
+    let just = "import? '../../absent.just'\ntest:\n  pytest\nlint:\n  dropdb app\n";
+    let mix = "defp aliases do\n  [fix: \"cmd x lint:fix\", lint: \"cmd --cd web npm run lint\", check: \"cmd --cd web npm test\"]\n  end\n";
+    assert_with_files(
+        &[
+            ("a/Makefile", pgxs),
+            ("b/Makefile", pgxs),
+            ("b/rules.mk", "installcheck:\n\tdropdb app\n"),
+            ("a/justfile", just),
+            ("mix.exs", mix),
+            ("web/package.json", r#"{"scripts": {"lint": "dropdb app"}}"#),
+            (
+                "integration/run.sh",
+                "./server &\npid=$!\npytest\nkill $pid\n",
+            ),
+            ("tests/run.sh", "dropdb app\n"),
+        ],
+        "allow make -C a installcheck
+         ask   make -C a fresh
+         ask   make -C b installcheck
+         allow cd a && just test
+         ask   cd a && just lint
+         ask   mix lint
+         allow mix check
+         allow bash integration/run.sh
+         ask   bash tests/run.sh",
+    );
+}

@@ -51,7 +51,13 @@ pub fn service(files: Files, folder: &Path, given: &[String], name: &str) -> Fou
             return Err(Missed::NoFile);
         }
         for part in parts {
-            if UNREAD_KEYS.split(' ').any(|key| !part[key].is_null()) {
+            // With SELinux, a container cannot read the project's files without this option.
+            let only_unlabels = |value: &Value| {
+                files::items(value)
+                    .iter()
+                    .all(|it| it == "label:disable" || it == "label=disable")
+            };
+            if UNREAD_KEYS.split(' ').any(|key| !only_unlabels(&part[key])) {
                 return Err(Missed::NotUnderstood);
             }
             waiting.extend(needs(part)?);

@@ -1,5 +1,6 @@
 //! The recipes of a `justfile`.
 
+use super::super::places;
 use super::super::word::{self, Word};
 use super::files::{self, Call, Found, Missed, NOT_KNOWN, Step, needed, optional};
 use std::collections::BTreeMap;
@@ -184,7 +185,13 @@ fn with_imports(call: &Call, folder: &Path, text: &str) -> Found<String> {
     let mut whole = text.to_owned();
     for line in text.lines().filter(|line| line.starts_with("import")) {
         if let ["import" | "import?", path] = words(line)[..] {
-            let path = folder.join(path.trim_matches(['\'', '"']));
+            let path = needed(places::resolve(
+                &folder.join(path.trim_matches(['\'', '"'])),
+            ))?;
+            // An optional import may name a sibling checkout that this user lacks.
+            if !path.exists() && !path.starts_with(call.files.root) {
+                continue;
+            }
             whole += "\n";
             whole += &optional(call.files.read(&path))?.unwrap_or_default();
         }

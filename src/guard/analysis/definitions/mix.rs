@@ -27,7 +27,13 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
     let mut steps = Vec::new();
     for (at, task) in tasks.iter().enumerate() {
         let line = match task.strip_prefix("cmd ") {
-            Some(command) => command.to_owned(),
+            Some(command) => match command
+                .strip_prefix("--cd ")
+                .and_then(|it| it.split_once(' '))
+            {
+                Some((folder, command)) => format!("cd {folder} && {command}"),
+                None => command.to_owned(),
+            },
             None if task.split(' ').next() == Some(&name.text) => {
                 format!("{setting}{UNALIASED} {task}")
             }
@@ -57,7 +63,8 @@ fn alias<'t>(text: &'t str, name: &str) -> Found<Option<Vec<&'t str>>> {
     };
     let aliases = &text[start..];
     let aliases = aliases.split("\n  end").next().unwrap_or(aliases);
-    let keys = [" ", "["].map(|before| format!("{before}{name}:"));
+    let keys = [[" ", " "], ["[", " "], [" ", "\n"]]
+        .map(|[before, after]| format!("{before}{name}:{after}"));
     let quoted_key = format!("\"{name}\":");
     let found = keys
         .iter()

@@ -183,7 +183,11 @@ impl Analysis<'_> {
                     };
                     let name = file.text.rsplit('/').next().unwrap_or_default();
                     // `./dev test` is everyday work, whatever else the script can do.
-                    let verb = self.everyday_operand(arguments);
+                    let runs_tests =
+                        name.starts_with("run.") && self.lies_in_test_folder(&file.text, site);
+                    let verb = self
+                        .everyday_operand(arguments)
+                        .or(runs_tests.then_some("test"));
                     let step = Step {
                         task: verb.map_or(name.to_owned(), |it| format!("{name} {it}")),
                         ..Step::new(folder, text)

@@ -14,7 +14,15 @@ const TEST_FILTERS: [&str; 7] = ["-n", "-k", "-t", "-g", "--grep", "--filter", "
 const TEST_STARTERS: [&str; 4] = ["index", "test", "tests", "runtests"];
 const BUILD_MODES: [&str; 4] = ["--release", "--prod", "--production", "production"];
 /// Unlike `build` and `docs`, which also hold the programs that release.
-const TEST_FOLDERS: [&str; 6] = ["test", "spec", "e2e", "bench", "example", "fuzz"];
+const TEST_FOLDERS: [&str; 7] = [
+    "test",
+    "spec",
+    "e2e",
+    "integration",
+    "bench",
+    "example",
+    "fuzz",
+];
 
 /// The tool that a path may be a copy of: `bin/jest.js`, `phpunit-9.phar`, `node_modules/tap/cli.js`.
 fn tool_names(path: &str) -> Vec<&str> {
@@ -111,7 +119,7 @@ impl Analysis<'_> {
         }
     }
 
-    fn lies_in_test_folder(&self, path: &str, site: Site) -> bool {
+    pub(super) fn lies_in_test_folder(&self, path: &str, site: Site) -> bool {
         let real = site
             .folders
             .first()

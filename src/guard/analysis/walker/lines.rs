@@ -21,6 +21,16 @@ pub fn without_keywords(line: &str) -> &str {
     line
 }
 
+/// The head of a function, or a pattern of `case`. The lines that follow it are judged anyway.
+fn only_opens(line: &str) -> bool {
+    let name = line.trim_start_matches("function ").strip_suffix("() {");
+    let is_head = name.is_some_and(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'));
+    let is_pattern = line
+        .strip_suffix(')')
+        .is_some_and(|it| it.contains('*') && !it.contains([' ', '(', '`', '>', ';']));
+    is_head || is_pattern
+}
+
 /// The word that ends what `cat <<EOF` only shows.
 fn shown_text_end(line: &str) -> Option<&str> {
     let word = line
@@ -43,6 +53,9 @@ impl Analysis<'_> {
                 continue;
             }
             text_end = text_end.or(shown_text_end(line));
+            if only_opens(line) {
+                continue;
+            }
             if !is_misread(line) && parse(line).is_some() {
                 now = union(self.script(line, &now).either(), &now);
             } else if self.may_act(line) {

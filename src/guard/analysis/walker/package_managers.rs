@@ -120,7 +120,10 @@ impl Choice {
             }
             arguments.push(word.clone());
         }
-        if manager != "npm" {
+        // `test` is pnpm's own command, so `pnpm test -r` tests every package.
+        if (manager, &*script.text) == ("pnpm", "test") && word::texts(rest) == ["-r"] {
+            self.is_recursive = true;
+        } else if manager != "npm" {
             let (own, passed) = word::split_at_dashes(rest);
             arguments = [own, passed].concat();
         }
@@ -225,7 +228,7 @@ impl Analysis<'_> {
             && !script.contains(':')
             && !self.knowledge.verbs.iter().any(|verb| verb == script);
         if manager == "npm" || !(is_file || is_program) {
-            let is_missing = self.knowledge.is_everyday(script);
+            let is_missing = self.knowledge.is_ordinary(script);
             return Err(if is_missing {
                 Missed::NoFile
             } else {

@@ -181,6 +181,15 @@ impl<'a> Makefile<'a> {
 
     fn include(&mut self, names: &str, files: Files, depth: usize) -> Found<()> {
         let names = self.expander.expand(names)?;
+        // As with PostgreSQL's `$(PGXS)`, a program names a file of its own, unless the project has one that it could mean.
+        if [NOT_KNOWN, FILE_NAMES].contains(&&*names.trim().replace("$$", "$"))
+            && self
+                .expander
+                .matching("*.mk */*.mk *.inc Makefile.[cl]*")?
+                .is_empty()
+        {
+            return Ok(());
+        }
         // Each file that `Makefile.$(OS)` may mean is read, as one that may not count.
         let mut open = names.replace("$$", "$");
         for mark in [NOT_KNOWN, FILE_NAMES] {
