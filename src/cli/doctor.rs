@@ -2,6 +2,7 @@
 
 use super::output::{self, NO_RUN};
 use crate::agent::Agent;
+use crate::base::text;
 use crate::base::{Result, t};
 use crate::capability::browser;
 use crate::check;
@@ -9,6 +10,7 @@ use crate::config::agents_md::Gathered;
 use crate::config::assets::Kind;
 use crate::config::instructions;
 use crate::config::mcp::Server;
+use crate::config::role::Role;
 use crate::git::Repo;
 use crate::jobs::validate;
 use crate::project::{Project, Workspace};
@@ -156,10 +158,31 @@ fn found_files(workspace: &Workspace) {
     for file in for_builtin.chain(instructions::appended_files(places)) {
         row(Status::Passed, "instructions", &shown(&file));
     }
+    let in_project = workspace
+        .project
+        .repo
+        .iter()
+        .flat_map(|repo| repo.files().unwrap_or_default());
+    for file in in_project.filter(|file| {
+        ["/AGENTS.md", "/CLAUDE.md"]
+            .iter()
+            .any(|name| file.ends_with(name))
+    }) {
+        row(
+            Status::Passed,
+            "instructions",
+            &t!("doctor.nested", file = text::one_line(&file)),
+        );
+    }
     for kind in [Kind::Role, Kind::Prompt] {
         let mut names = BTreeSet::new();
         for (name, file) in workspace.assets.on_disk(kind) {
-            let line = format!("{name}: {}", shown(&file));
+            let mut line = format!("{name}: {}", shown(&file));
+            if kind == Kind::Role
+                && Role::load(&workspace.assets, &name).is_ok_and(|role| role.lists_tools)
+            {
+                line = t!("doctor.tools_unused", file = line);
+            }
             if names.insert(name) {
                 row(Status::Passed, kind.noun(), &line);
             } else {

@@ -2,6 +2,7 @@
 
 use super::Places;
 pub use super::asset::Asset;
+use super::front_matter::Markdown;
 use super::reach;
 use crate::base::{Problem, Result, msg};
 use crate::sys::files::{self, MIB};
@@ -50,6 +51,16 @@ fn role_name(stem: &str) -> String {
         (_, Some(subject)) => format!("grill-{subject}"),
         _ => stem.into(),
     }
+}
+
+/// Claude Code calls an agent by this, whatever its file is called.
+fn claude_agents_name(file: &Path) -> Option<String> {
+    let name = Markdown::split(&Asset::read(file).ok()?)
+        .ok()?
+        .text("name")?;
+    name.chars()
+        .all(|c| c.is_alphanumeric() || "-_".contains(c))
+        .then_some(name)
 }
 
 fn built_in_folder(path: &str) -> &'static Dir<'static> {
@@ -204,7 +215,13 @@ impl Assets {
         let homes = [&places.root].into_iter().chain(&places.home);
         let paths = homes.flat_map(|home| files_under(&home.join(folder), 2));
         let named = |path: PathBuf| {
-            let name = kind.name_of(&path)?;
+            let stem = kind
+                .name_of(&path)
+                .filter(|stem| !stem.eq_ignore_ascii_case("readme"))?;
+            let own = (kind == Kind::Role)
+                .then(|| claude_agents_name(&path))
+                .flatten();
+            let name = own.unwrap_or(stem);
             // It was not written to take the place of a role of ours.
             let is_taken = name == "main" || kind.built_in().any(|(built_in, _)| built_in == name);
             Some((

@@ -42,6 +42,13 @@ impl ServerFile {
         let mut servers = Servers::new();
         let entries = listed.as_object()?.iter();
         for (name, entry) in entries.filter(|(_, entry)| wrapped.is_some() || entry.is_object()) {
+            if entry["type"] == "sse" {
+                warnings.push(Problem::new(msg!(
+                    "error.sse_server",
+                    name = name,
+                    file = path.display()
+                )));
+            }
             match server(name, entry, root) {
                 Some(server) => _ = servers.insert(name.clone(), server),
                 None => warnings.push(Problem::new(msg!(

@@ -11,6 +11,8 @@ pub struct Role {
     pub instructions: String,
     pub timeout: Option<u64>,
     pub thinking: Option<String>,
+    /// It lists the tools that another agent would allow it, which devdeck does not go by.
+    pub lists_tools: bool,
 }
 
 impl Role {
@@ -20,6 +22,7 @@ impl Role {
         Ok(Self {
             timeout: file.read("timeout", parse_duration)?,
             thinking: file.read("thinking", parse_level)?,
+            lists_tools: file.text("tools").is_some(),
             instructions: file.body,
         })
     }

@@ -1,5 +1,10 @@
 // A user's pi extension whose command asks in each kind of dialog, and then gives the model work.
 export default function asking(pi) {
+	pi.registerCommand("boom", {
+		handler: async () => {
+			throw new Error("kaboom");
+		},
+	});
 	pi.registerCommand("ship", {
 		description: "Ship a release",
 		handler: async (words, context) => {

@@ -252,6 +252,10 @@ fn a_model_that_slips_is_told_and_goes_on() {
             "kept repeating itself",
         ),
         (
+            json!([{"calls": read()}, {"say": "<tool_call>{\"name\": \"write\"}</tool_call>"}]),
+            "No tool was called",
+        ),
+        (
             json!([{"calls": read()}, {"say": ""}]),
             "Your reply was empty",
         ),

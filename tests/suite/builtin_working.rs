@@ -109,3 +109,13 @@ fn a_job_goes_on_between_calls_until_it_is_stopped_or_its_run_goes_to_the_gates(
         .devdeck(&["run", "w", "--prompt", "x", "--autonomy", "auto-all"])
         .exits(0);
 }
+
+#[test]
+fn an_editor_is_not_opened_and_a_job_that_was_ended_is_named() {
+    let (project, server) = builtin(&[]);
+    let calls = ["vim add.sh", "sleep 100 & echo started"]
+        .map(|command| json!(["bash", {"command": command}]));
+    let said = results(&project, &server, &calls);
+    assert_has(&said[0], "Use `edit` or `write`");
+    assert_has(&said[1], "use `background`");
+}

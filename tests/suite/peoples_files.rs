@@ -105,10 +105,17 @@ fn claudes_commands_and_agents_are_there_and_replace_none_of_ours() {
     );
     project.write(".claude/commands/broken.md", "---\nnever closed");
     project.write(".claude/agents/planner.md", "THEIR PLANNER");
+    project.write(
+        ".claude/agents/cr.md",
+        "---\nname: critic\ntools: Read\n---\nRead it.",
+    );
+    project.write("web/AGENTS.md", "Use tabs.");
     project.devdeck(&["validate"]).exits(0).says("broken.md");
     project
         .devdeck(&["doctor"])
-        .says("claude-planner: .claude/agents/planner.md");
+        .says("claude-planner: .claude/agents/planner.md")
+        .says("critic: .claude/agents/cr.md. Its `tools` line is not used")
+        .says("web/AGENTS.md, once");
     project.run("fix").exits(0);
     assert_lacks(&project.prompts("planner")[0], "THEIR PLANNER");
     App::open(&project)

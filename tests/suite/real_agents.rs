@@ -445,4 +445,6 @@ fn a_command_of_a_pi_extension_asks_in_the_chat_and_its_work_is_followed() {
     app.pick("Yes").sees("Its name?");
     app.pick("Type an answer").sees("such as Otter");
     assert_has(&app.enter("Heron").sees("Announced."), "Shipping today");
+    app.loses("Esc");
+    app.enter("/boom").sees("kaboom");
 }

@@ -166,6 +166,13 @@ impl Pi<'_> {
                 self.read_tool(record).await;
             }
             "extension_ui_request" => self.read_question(record).await,
+            "extension_error" => {
+                let notice = msg!(
+                    "agent.extension_failed",
+                    error = quoted_error(text(&record["error"]))
+                );
+                self.report(Report::Notice(notice)).await;
+            }
             "auto_retry_start" => {
                 let notice = msg!("agent.retrying", error = text(&record["errorMessage"]));
                 self.report(Report::Notice(notice)).await;

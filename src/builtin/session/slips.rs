@@ -28,7 +28,7 @@ pub enum Slip {
 
 impl Slip {
     /// `unused` are the tools, while the turn has yet to call one. A model that has made a real call
-    /// knows how, and may well be writing about one.
+    /// knows how, and may well be writing about one, unless its reply ends in it.
     pub fn of(reply: &provider::Message, stop: Stop, unused: &[ToolSpec]) -> Option<Self> {
         let words = reply.text();
         match stop {
@@ -37,6 +37,7 @@ impl Slip {
             Stop::Refused | Stop::WindowFull => None,
             Stop::Finished if reply.calls().next().is_some() => None,
             Stop::Finished if words.trim().is_empty() => Some(Slip::Silence),
+            Stop::Finished if words.trim_end().ends_with("</tool_call>") => Some(Slip::CallInProse),
             Stop::Finished => describes_call(&words, unused).then_some(Slip::CallInProse),
         }
     }

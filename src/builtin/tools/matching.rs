@@ -8,12 +8,18 @@ use std::ops::Range;
 /// Of the nearest passage, when none fits.
 const BYTES_SHOWN: usize = 3000;
 const LEAST_LIKENESS: f64 = 0.5;
+const UNSURE_INDENT: &str = "old_text lacks the indentation that it has in the file, so that of \
+    new_text is unclear. Give both as whole lines, indented as they are to stand in the file.";
 
 /// What to replace in the file, and with what.
 pub type Splice = (Range<usize>, String);
 
 pub fn find(file: &str, old: &str, new: &str) -> Result<Splice, String> {
     if let Some(start) = only_place(file, old)? {
+        let before = file[..start].rsplit('\n').next().unwrap_or_default();
+        if would_lose_indent(before, old, new) {
+            return Err(UNSURE_INDENT.into());
+        }
         return Ok((start..start + old.len(), new.to_owned()));
     }
     let plain = Plain::of(file);
@@ -23,9 +29,29 @@ pub fn find(file: &str, old: &str, new: &str) -> Result<Splice, String> {
     if let Some(indent) = missing_indent(&plain.text, &Plain::of(old).text)?
         && let Some(splice) = plain.splice(&indented(old, indent), &indented(new, indent))?
     {
+        // Either `new` has the indentation that `old` lacks, or it is meant to go one level deeper.
+        if !indent.is_empty() && indent_of(new) == format!("{indent}{}", indent_of(old)) {
+            return Err(UNSURE_INDENT.into());
+        }
         return Ok(splice);
     }
     Err(not_found(file, old))
+}
+
+/// Of the first line that is not blank.
+fn indent_of(passage: &str) -> &str {
+    let line = passage
+        .lines()
+        .find(|line| !line.trim().is_empty())
+        .unwrap_or_default();
+    &line[..line.len() - line.trim_start().len()]
+}
+
+/// A line was quoted without the indentation `before` it, and a line is added below it in the same way.
+fn would_lose_indent(before: &str, old: &str, new: &str) -> bool {
+    let is_indent = !before.is_empty() && before.trim().is_empty();
+    let second = new.lines().nth(1).filter(|line| !line.trim().is_empty());
+    is_indent && !old.contains('\n') && second.is_some_and(|line| indent_of(line) == indent_of(old))
 }
 
 fn ambiguous(first: usize, last: usize) -> String {
@@ -235,6 +261,20 @@ mod tests {
             error.ends_with("from line 2, reads:\nlet total = 1;\nend"),
             "{error}"
         );
+    }
+
+    #[test]
+    fn it_does_not_guess_how_new_lines_are_indented() {
+        let file = "class A:\n    def g(self):\n        y = 3\n";
+        for (old, new) in [
+            ("def g(self):\n    y = 3", "    def g(self):\n        y = 9"),
+            ("y = 3", "y = 3\nz = 4"),
+            ("    y = 3", "    y = 3\n    z = 4"),
+        ] {
+            assert_eq!(edit(file, old, new).unwrap_err(), UNSURE_INDENT);
+        }
+        let edited = edit(file, "y = 3", "y = 3\n        z = 4").unwrap();
+        assert!(edited.ends_with("        y = 3\n        z = 4\n"));
     }
 
     #[test]

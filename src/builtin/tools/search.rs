@@ -57,8 +57,45 @@ pub fn glob_spec() -> ToolSpec {
     )
 }
 
+/// Models write `\d` and `(?:` whatever they are told, and POSIX reads those otherwise.
+fn as_posix(pattern: &str) -> String {
+    let mut posix = String::new();
+    let mut is_in_set = false;
+    let mut chars = pattern.chars();
+    while let Some(c) = chars.next() {
+        if c != '\\' {
+            posix.push(c);
+            is_in_set = c == '[' || (is_in_set && c != ']');
+            if c == '('
+                && !is_in_set
+                && let Some(rest) = chars.as_str().strip_prefix("?:")
+            {
+                chars = rest.chars();
+            }
+            continue;
+        }
+        let class = match chars.next() {
+            Some('d') => "0-9",
+            Some('s') => "[:space:]",
+            Some('w') => "[:alnum:]_",
+            other => {
+                posix.push(c);
+                posix.extend(other);
+                continue;
+            }
+        };
+        posix += &if is_in_set {
+            class.to_owned()
+        } else {
+            format!("[{class}]")
+        };
+    }
+    posix
+}
+
 impl Grep {
     pub async fn run(self, context: &Context, overflow: &Path) -> Result<String, String> {
+        let pattern = as_posix(&self.pattern);
         let flags = if self.ignore_case { "-nIEi" } else { "-nIE" };
         let arguments = [
             "grep",
@@ -66,7 +103,7 @@ impl Grep {
             "--exclude-standard",
             flags,
             "-e",
-            &self.pattern,
+            &pattern,
         ];
         git(context, &arguments, &self.path, &self.glob, overflow).await
     }
@@ -140,5 +177,16 @@ async fn git(
         Ending::Exited(_) if output.is_empty() => Ok("[Nothing matches.]".into()),
         Ending::Exited(exit) if exit.success() => Ok(output),
         _ => Err(format!("The search failed or took too long. {output}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_usual_classes_and_groups_become_posix() {
+        assert_eq!(
+            super::as_posix(r"(?:a|b)\(\d+[\w.]\\d"),
+            r"(a|b)\([0-9]+[[:alnum:]_.]\\d"
+        );
     }
 }

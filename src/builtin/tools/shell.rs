@@ -150,6 +150,19 @@ fn confine(launch: &mut Launch, confinement: Confinement) -> Result<TempDir, Str
     Ok(temp)
 }
 
+/// As `vim notes.md` does, which would wait for keys until its time is up.
+fn opens_an_editor(command: &str) -> bool {
+    let mut words = command.split_whitespace();
+    let is_editor = words
+        .next()
+        .is_some_and(|program| ["vi", "vim", "nvim", "nano", "emacs"].contains(&program));
+    is_editor && !words.any(|word| word.starts_with(['-', '+']))
+}
+
+fn leaves_a_job(command: &str) -> bool {
+    command.split_whitespace().any(|word| word == "&")
+}
+
 impl Command {
     pub async fn run(
         self,
@@ -159,10 +172,11 @@ impl Command {
         overflow: &Path,
         show: Show<'_>,
     ) -> Result<String, String> {
-        let script = Script::new(
-            context.shell,
-            permit.command.as_ref().unwrap_or(&self.command),
-        );
+        let command = permit.command.as_ref().unwrap_or(&self.command);
+        if opens_an_editor(command) {
+            return Err("Nobody can type into an editor here. Use `edit` or `write`.".into());
+        }
+        let script = Script::new(context.shell, command);
         let mut words = vec![script.program(context)?.to_owned()];
         let file = script
             .save()
@@ -191,6 +205,10 @@ impl Command {
             capture(launch, Duration::from_secs_f64(seconds), overflow, show).await?;
         if let Some(edited) = &permit.command {
             output = format!("[The user changed the command to: {edited}]\n{output}");
+        }
+        if context.shell == Shell::Bash && leaves_a_job(command) {
+            output +=
+                "\n[Whatever it left running has been ended. To keep a server, use `background`.]";
         }
         match ending {
             Ending::Exited(exit) if exit.success() && output.is_empty() => {

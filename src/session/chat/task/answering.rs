@@ -9,6 +9,7 @@ use crate::guard::contract::Progress;
 use crate::project::Workspace;
 use crate::project::transcript::Recorder;
 use crate::protocol::TranscriptItem;
+use crate::turn::attachments::Attachments;
 
 use crate::session::chat::contract::{self, BetweenTurns};
 use crate::session::library;
@@ -79,7 +80,11 @@ impl Chat {
             Some(expanded) => workspace.hide_keys(expanded),
             None => message.clone(),
         };
-        let attached = attachments::of(&message, &workspace.project);
+        // An agent's own command has to stand alone.
+        let attached = match command {
+            Some(_) => Attachments::default(),
+            None => attachments::of(&message, &workspace.project),
+        };
         prompt += &workspace.hide_keys(attached.text);
         for notice in attached.notices {
             recorder.record(TranscriptItem::Notice(notice)).await;
