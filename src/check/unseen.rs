@@ -2,6 +2,7 @@
 
 use crate::base::Result;
 use crate::evidence::source::{differs_in_code, is_source, says_it_is_generated};
+use crate::git::Tree;
 use crate::git::unheld::is_installed;
 use crate::git::{Change, Repo, Snapshot};
 use crate::sys::files::{self, MIB};
@@ -39,6 +40,37 @@ pub fn changes_to_code(repo: &Repo, changes: &[Change]) -> Result<Vec<String>> {
         }
     }
     Ok(changed.into_iter().collect())
+}
+
+/// Source whose changes are in a stash that was made since `start`, and are not in `now`.
+pub fn stashed_source(repo: &Repo, start: &Snapshot, now: &Tree) -> Result<Vec<String>> {
+    let (Some(earlier), Some(head)) = (&start.head, repo.head_now()) else {
+        return Ok(Vec::new());
+    };
+    let mut stashed = BTreeSet::new();
+    for stash in head
+        .stashes()
+        .filter(|it| earlier.stashes().all(|old| old != *it))
+    {
+        // Untracked files are in a commit of their own, if there are any.
+        for commit in [stash.clone(), format!("{stash}^3")] {
+            let Ok(tree) = repo.tree_of(&commit) else {
+                continue;
+            };
+            let without = repo.tree_before(&commit, 1)?;
+            let returned: HashSet<String> =
+                repo.changed_names(&without, now)?.into_iter().collect();
+            let of_the_run: HashSet<String> = repo
+                .changed_names(&start.tree, &tree)?
+                .into_iter()
+                .collect();
+            let taken = repo.changed_names(&without, &tree)?.into_iter();
+            stashed.extend(taken.filter(|path| {
+                is_source(path) && of_the_run.contains(path) && !returned.contains(path)
+            }));
+        }
+    }
+    Ok(stashed.into_iter().collect())
 }
 
 /// Source that was written during one of the `turns`, and that `now` lacks because git ignores it

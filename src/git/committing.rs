@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 const UNFINISHED: [(&str, &str); 5] = [
     ("MERGE_HEAD", "merge"),
@@ -35,10 +36,27 @@ impl Repo {
         Ok(())
     }
 
+    /// The merge, rebase or the like that is in progress, if it began after `moment`.
+    pub fn unfinished_since(&self, moment: SystemTime) -> Option<&'static str> {
+        let is_new = |name: &str| {
+            let changed = self
+                .git_dir
+                .join(name)
+                .metadata()
+                .and_then(|it| it.modified());
+            changed.is_ok_and(|at| at >= moment)
+        };
+        let found = UNFINISHED.iter().find(|(name, _)| is_new(name));
+        found.map(|(_, what)| *what)
+    }
+
     pub fn staged_tree(&self) -> Result<Tree> {
         let index = ScratchIndex::copied_from(&self.git_dir)?;
-        self.write_tree(&index)
-            .map_err(|problem| problem.hint(msg!("hint.resolve_conflicts")))
+        let written = self.write_tree(&index);
+        if files::is_disk_full(&self.git_dir) {
+            return written;
+        }
+        written.map_err(|problem| problem.hint(msg!("hint.resolve_conflicts")))
     }
 
     /// The versions that are staged, and neither committed nor in `files`.

@@ -32,9 +32,26 @@ impl Repo {
         Ok(changed)
     }
 
+    /// Much quicker than [`Repo::listing`], since git need not look at each file's object.
+    pub fn paths_in(&self, tree: &Tree) -> Result<Vec<PathBuf>> {
+        let listing = self
+            .git(&["ls-tree", "-r", "-z", "--name-only", &tree.0])
+            .bytes()?;
+        Ok(split_paths(&listing).map(Path::to_path_buf).collect())
+    }
+
     /// Each file of a tree, with its size.
     pub fn listing(&self, tree: &Tree) -> Result<HashMap<PathBuf, Listed>> {
-        let raw = self.git(&["ls-tree", "-r", "-l", "-z", &tree.0]).bytes()?;
+        self.listing_of(tree, &[])
+    }
+
+    /// The same for these paths alone, if any are given.
+    pub fn listing_of(&self, tree: &Tree, paths: &[&str]) -> Result<HashMap<PathBuf, Listed>> {
+        let list = ["ls-tree", "-r", "-l", "-z", &tree.0, "--"];
+        let raw = self
+            .git(&[&list, paths].concat())
+            .variable("GIT_LITERAL_PATHSPECS", "1")
+            .bytes()?;
         Ok(raw
             .split(|byte| *byte == 0)
             .filter_map(parse_listed)

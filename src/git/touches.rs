@@ -1,6 +1,5 @@
 //! Noticing that a file was written to, even if it ends up as it was.
 
-use super::command::split_paths;
 use super::{Repo, Tree};
 use crate::base::Result;
 use crate::sys;
@@ -21,12 +20,8 @@ impl Repo {
     }
 
     pub fn touches(&self, tree: &Tree) -> Result<Touches> {
-        let listing = self
-            .git(&["ls-tree", "-r", "-z", "--name-only", &tree.0])
-            .bytes()?;
-        let paths: Vec<&Path> = split_paths(&listing).collect();
-        let touch = |path: &&Path| (path.to_path_buf(), self.touch_of(path));
-        Ok(Touches(sys::map_on_all_cores(&paths, touch)))
+        let touch = |path: &PathBuf| (path.clone(), self.touch_of(path));
+        Ok(Touches(sys::map_on_all_cores(&self.paths_in(tree)?, touch)))
     }
 
     pub fn touched_since(&self, Touches(before): &Touches) -> Vec<String> {

@@ -6,6 +6,7 @@ use crate::check::{Reports, unseen};
 use crate::git::{Snapshot, Tree};
 use crate::workflow::engine::Input;
 use crate::workflow::{PLANNER, Task, Unseen, criteria};
+use std::time::{Duration, UNIX_EPOCH};
 
 /// Beside the test command's result, if that is among the gates that have just ended.
 pub fn judge_criteria(active: &mut ActiveRun) -> Result<()> {
@@ -57,6 +58,7 @@ pub async fn look_for_suspects(active: &mut ActiveRun, now: Tree) -> Result<()> 
 pub async fn look_for_unseen(active: &mut ActiveRun, now: Snapshot) -> Result<()> {
     let run = active.run();
     let mut turns = Vec::new();
+    let mut start = None;
     for activity in &run.activities {
         let is_undone = activity.visit.is_some_and(|at| run.visits[at].is_undone);
         if !is_undone
@@ -64,6 +66,7 @@ pub async fn look_for_unseen(active: &mut ActiveRun, now: Snapshot) -> Result<()
             && activity.turn().is_some_and(|turn| !turn.reviews)
         {
             turns.push(activity.started_at..=activity.ended_at.unwrap_or(run.updated_at));
+            start = start.or_else(|| activity.turn()?.before.clone());
         }
     }
     if turns.is_empty() {
@@ -71,8 +74,17 @@ pub async fn look_for_unseen(active: &mut ActiveRun, now: Snapshot) -> Result<()
     }
     let past_review = run.changes_past_review();
     let work = run.touched.paths.clone();
+    // All work trees share the stash, so one in another tree says nothing about this run.
+    let start = start.filter(|_| run.start.worktree.is_none());
+    let began = UNIX_EPOCH + Duration::from_millis(run.began_at);
     let looking = active.git(move |repo, _| {
+        let stashed = match &start {
+            Some(start) => unseen::stashed_source(repo, start, &now.tree)?,
+            None => Vec::new(),
+        };
         Ok(Unseen {
+            stashed,
+            unfinished: repo.unfinished_since(began).map(String::from),
             outside_git: unseen::source_outside_git(repo, &now, &turns, &work)?,
             after_review: unseen::changes_to_code(repo, &past_review)?,
         })

@@ -257,7 +257,8 @@ pub fn resume(mut workspace: Workspace, context: &Context, resume: Resume) -> Re
         );
     }
     if run.is_complete() && run.worktree_outcome.is_some() && changes.pick.is_none() {
-        return Ok(Resumed::Complete(Box::new(record.run)));
+        let settled = project::read_run(&workspace.project, &folder)?;
+        return Ok(Resumed::Complete(Box::new(settled)));
     }
     workspace.project = worktrees::enter_to_work(&workspace.project, run, events)?;
     if let Some(pick) = changes.pick {
@@ -270,6 +271,8 @@ pub fn resume(mut workspace: Workspace, context: &Context, resume: Resume) -> Re
             || run.evidence.is_outdated
             || changes.has_accepted_failures
             || !run.evidence.unseen.outside_git.is_empty()
+            || !run.evidence.unseen.stashed.is_empty()
+            || run.evidence.unseen.unfinished.is_some()
             || changes.notes.is_some()
             || changes.rebase.is_some()
             || changes.pick.is_some()

@@ -251,6 +251,12 @@ pub enum Event {
 pub struct Unseen {
     pub outside_git: Vec<String>,
     pub after_review: Vec<String>,
+    /// Source that a stash took out of the work tree while the run went.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stashed: Vec<String>,
+    /// A merge, a rebase or the like that began while the run went, and has not ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<String>,
 }
 
 /// A run's own folder and branch.

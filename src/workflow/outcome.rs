@@ -1,9 +1,10 @@
 //! Whether a run that reached its end has proven anything.
 
-use super::{Ending, Gate, GateStatus, Outcome, Run, Status, Unseen};
+use super::{Ending, Gate, GateStatus, Outcome, Run, Status, Unseen, WORKER};
 use crate::base::{msg, text};
+use crate::evidence::source::is_source;
 use crate::workflow::reason;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How often files may change under a review, or under the final gates, before the run gives up on it.
 pub const DISTURBANCES: usize = 3;
@@ -45,14 +46,20 @@ pub fn judge(run: &Run) -> Ending {
     let Unseen {
         outside_git,
         after_review,
+        stashed,
+        unfinished,
     } = &run.evidence.unseen;
     for (key, files) in [
         ("reason.outside_git", outside_git),
         ("reason.after_review", after_review),
+        ("reason.stashed", stashed),
     ] {
         if !files.is_empty() {
             reasons.push(msg!(key, files = text::listed(files)));
         }
+    }
+    if let Some(what) = unfinished {
+        reasons.push(msg!("reason.unfinished", what = what));
     }
     // Where there is such a gate, it puts these to a person.
     let has_intact = run
@@ -66,7 +73,10 @@ pub fn judge(run: &Run) -> Ending {
         reasons.push(msg!("reason.tests_lost", tests = text::listed(&tests.lost)));
     }
     let needs_change = run.gates_behind().any(|gate| gate.as_str() == "changed");
-    if needs_change && run.touched.base.is_some() && run.files.is_empty() {
+    if needs_change
+        && run.touched.base.is_some()
+        && (run.files.is_empty() || has_lost_its_code(run))
+    {
         reasons.push(msg!("reason.nothing_left"));
     }
     let skipped_all = run
@@ -83,4 +93,28 @@ pub fn judge(run: &Run) -> Ending {
         Outcome::Unverified
     };
     Ending { outcome, reasons }
+}
+
+/// None of the source that the worker wrote is left, whatever other files differ from the base.
+fn has_lost_its_code(run: &Run) -> bool {
+    let is_standing = |visit: Option<usize>| visit.is_some_and(|at| !run.visits[at].is_undone);
+    let activities = run
+        .activities
+        .iter()
+        .filter(|it| it.name == WORKER && is_standing(it.visit));
+    // Each file's version before the worker's first change to it, and after its last.
+    let mut versions = BTreeMap::new();
+    for change in activities
+        .filter_map(|it| it.turn())
+        .flat_map(|turn| &turn.changes)
+    {
+        versions
+            .entry(&change.path)
+            .or_insert((&change.old, &change.new))
+            .1 = &change.new;
+    }
+    let wrote_code = versions
+        .iter()
+        .any(|(path, (first, last))| is_source(path) && first != last);
+    wrote_code && !run.files.iter().any(|change| is_source(&change.path))
 }

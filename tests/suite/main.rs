@@ -41,6 +41,7 @@ mod devflow_parity;
 mod devflow_state;
 mod gates;
 mod git_agent;
+mod git_in_mid_run;
 mod guard;
 mod guard_everyday;
 mod guard_harm;

@@ -13,6 +13,7 @@ use crate::git::{Repo, Tree, Version};
 use crate::sys::files::MIB;
 use sha2::{Digest, Sha256};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::Path;
 
 const SOURCE_LIMIT: usize = MIB;
 /// So many uncovered statements and suspects are named.
@@ -436,7 +437,7 @@ impl NewCode {
         };
         let stems: BTreeSet<String> = self.sources.iter().map(|file| stem(&file.path)).collect();
         let mut tests = Vec::new();
-        for (path, listed) in repo.listing(&self.now)? {
+        for path in repo.paths_in(&self.now)? {
             let path = path.to_string_lossy().into_owned();
             if Language::of(&path).is_some()
                 && names::is_test_side(&path)
@@ -444,14 +445,23 @@ impl NewCode {
             {
                 let own_stem = stem(&path);
                 let is_namesake = stems.iter().any(|source| own_stem.contains(source));
-                tests.push((!is_namesake, path, listed.version.id));
+                tests.push((!is_namesake, path));
             }
         }
         tests.sort();
         tests.truncate(MOST);
-        let blobs = repo.blobs(tests.iter().map(|(.., id)| id.as_str()), SOURCE_LIMIT / 4)?;
-        let read = |(_, path, id): &(bool, String, String)| {
-            let text = String::from_utf8_lossy(blobs.get(id)?);
+        let paths: Vec<&str> = tests.iter().map(|(_, path)| path.as_str()).collect();
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let listing = repo.listing_of(&self.now, &paths)?;
+        let blobs = repo.blobs(
+            listing.values().map(|it| it.version.id.as_str()),
+            SOURCE_LIMIT / 4,
+        )?;
+        let read = |(_, path): &(bool, String)| {
+            let text =
+                String::from_utf8_lossy(blobs.get(&listing.get(Path::new(path))?.version.id)?);
             Some(tokens::of(
                 Language::of(path)?.parse(&text)?.root_node(),
                 &text,
