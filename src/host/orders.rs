@@ -2,6 +2,7 @@
 
 use super::connection::Connection;
 use super::launch;
+use crate::workflow::Asking;
 
 use super::wire::{Order, Work, closed};
 use crate::base::{Problem, Result, msg};
@@ -32,7 +33,7 @@ pub async fn answer(
         if let Some(mut connection) = Connection::to(folder).await? {
             match connection.ask(&order).await {
                 Some(true) => return Ok(()),
-                Some(false) => return Err(closed(id)),
+                Some(false) => return Err(refusal(folder, id, reply).await?),
                 None => continue,
             }
         }
@@ -54,6 +55,16 @@ pub async fn answer(
         }
     }
     Err(failure)
+}
+
+/// Why a live host did not take an answer.
+async fn refusal(folder: &RunFolder, id: &str, reply: &Reply) -> Result<Problem> {
+    let run = read(folder).await?;
+    let fits = |asking: &Asking| reply.option.is_none_or(|at| at < asking.options.len());
+    if !run.host.question(id).is_some_and(fits) {
+        return Ok(closed(id));
+    }
+    Ok(Problem::new(msg!("host.answer_not_stored")).hint(msg!("hint.free_space")))
 }
 
 async fn read(folder: &RunFolder) -> Result<Run> {

@@ -107,7 +107,12 @@ impl Relay {
     }
 
     fn journal(&mut self, event: HostEvent) -> Result<()> {
-        self.record()?.feed(Input::Host(event))
+        let stored = self.record()?.feed(Input::Host(event));
+        // What could not be stored did not happen, so the run is read anew.
+        if stored.is_err() {
+            self.record = None;
+        }
+        stored
     }
 
     /// For what the run can do without.

@@ -60,6 +60,23 @@ impl Worktree {
         is_whole.then(|| self.project.in_worktree(&self.owner, repo))
     }
 
+    /// A copy of a project has the original's runs, whose worktrees stay the original's.
+    pub fn refuse_foreign(&self) -> Result<()> {
+        let Some(inside) = self.open() else {
+            return Ok(());
+        };
+        let owner = inside.git()?.common_dir()?;
+        if owner == self.project.git()?.common_dir()? {
+            return Ok(());
+        }
+        let message = msg!(
+            "worktree.foreign",
+            folder = self.folder.display(),
+            owner = owner.display()
+        );
+        Err(Problem::new(message).hint(msg!("worktree.settle_there")))
+    }
+
     /// Makes it at the commit `base`, with the files of `tree` if one is given.
     pub fn create(&self, base: &str, tree: Option<&Tree>) -> Result<Project> {
         tracing::debug!(owner = self.owner, folder = %self.folder.display(), "making a worktree");
@@ -90,6 +107,7 @@ impl Worktree {
 
     /// Only [`Stock::remove`](super::Stock::remove) calls this, once all that would be lost is saved.
     pub(super) fn delete(&self) -> Result<()> {
+        self.refuse_foreign()?;
         tracing::debug!(owner = self.owner, "removing a worktree");
         if let Some(inside) = self.open() {
             inside.remove_scratch();

@@ -62,6 +62,7 @@ pub fn enter(project: &Project, run: &Run, events: &EventSink) -> Result<Project
     else {
         return Ok(project.clone());
     };
+    worktree.refuse_foreign()?;
     if let Some(inside) = worktree.open() {
         return Ok(inside);
     }

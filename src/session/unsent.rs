@@ -34,20 +34,33 @@ async fn restore_and_save(
     events: &EventSink,
     mut typed: watch::Receiver<String>,
 ) -> Result<()> {
-    let mut left = left_behind(&project, events)?;
+    let left = left_behind(&project, events)?;
     let text = left.texts.join("\n\n");
     if !text.is_empty() {
         events.emit(Event::Returned(text));
     }
     let name = format!("{:016x}.json", fastrand::u64(..));
     let own = project.state.join(FOLDER).join(name);
-    let mut lock = None;
+    let mut saver = Saver {
+        project,
+        own,
+        lock: None,
+        inherited: left.files,
+    };
+    let mut has_failed = false;
     while typed.changed().await.is_ok() {
-        let project = project.clone();
-        let own = own.clone();
         let text = typed.borrow_and_update().clone();
-        let inherited = std::mem::take(&mut left.files);
-        lock = blocking(move || save(&project, &own, lock, text, &inherited)).await?;
+        let saved;
+        (saver, saved) = blocking(move || {
+            let saved = saver.save(text);
+            Ok((saver, saved))
+        })
+        .await?;
+        // It is tried again at the next key, as a full disk may have room by then.
+        let is_news = !std::mem::replace(&mut has_failed, saved.is_err());
+        if is_news {
+            events.report(saved);
+        }
     }
     Ok(())
 }
@@ -82,26 +95,29 @@ fn left_behind(project: &Project, events: &EventSink) -> Result<LeftBehind> {
     Ok(left)
 }
 
-/// Inherited files go only once their text is in ours, or the user has sent or cleared it.
-fn save(
-    project: &Project,
-    own: &Path,
-    mut lock: Option<Lock>,
-    text: String,
-    inherited: &[PathBuf],
-) -> Result<Option<Lock>> {
-    if text.is_empty() {
-        remove(own);
-        lock = None;
-    } else {
-        project.state_folder(FOLDER)?;
-        if lock.is_none() {
-            lock = Some(Lock::wait(&lock_of(own))?);
+struct Saver {
+    project: Project,
+    own: PathBuf,
+    lock: Option<Lock>,
+    inherited: Vec<PathBuf>,
+}
+
+impl Saver {
+    /// Inherited files go only once their text is in ours, or the user has sent or cleared it.
+    fn save(&mut self, text: String) -> Result<()> {
+        if text.is_empty() {
+            remove(&self.own);
+            self.lock = None;
+        } else {
+            self.project.state_folder(FOLDER)?;
+            if self.lock.is_none() {
+                self.lock = Some(Lock::wait(&lock_of(&self.own))?);
+            }
+            stored::write(&self.own, &Unsent { text })?;
         }
-        stored::write(own, &Unsent { text })?;
+        for file in self.inherited.drain(..) {
+            remove(&file);
+        }
+        Ok(())
     }
-    for file in inherited {
-        remove(file);
-    }
-    Ok(lock)
 }

@@ -173,3 +173,16 @@ fn two_apps_keep_their_own_chats_and_text_and_share_one_work_tree() {
         "In the second",
     );
 }
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn an_answer_that_finds_the_disk_full_leaves_its_question_open() {
+    let project = Project::with(&[json!({"do": [{"edit": ["add.sh", FIXED]}]})]);
+    let words = "x".repeat(9000);
+    let script = format!(
+        "run=$(devdeck run quick --prompt x --mode full-attended --detach); devdeck wait; {FILL}; \
+         devdeck answer $run 1 --text {words} 2>../said; rm .git/filler; devdeck answer $run 1; echo exit $?; devdeck cancel"
+    );
+    assert_has(&on_a_small_disk(&project, &script).stdout, "exit 0");
+    assert_has(&project.read("../said"), "the question is still open");
+}

@@ -4,6 +4,7 @@ use crate::safe_git_state::earlier_version;
 use crate::support::*;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use serde_json::json;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -270,4 +271,24 @@ fn apply_leaves_out_what_only_the_worktree_has_pulled() {
         let theirs = project.sh("git -C ../theirs rev-parse main");
         ran.says(&format!("git merge {theirs:.12}"));
     }
+}
+
+#[test]
+fn a_copy_of_a_project_leaves_the_originals_worktree_alone() {
+    let project = Project::with(&[json!({"do": [{"edit": ["add.sh", FIXED]}]})]);
+    project
+        .devdeck(&["run", "quick", "--prompt", "x", "--worktree"])
+        .exits(0);
+    project.install("cp", &which::which("cp").unwrap());
+    for action in ["keep", "discard", "apply"] {
+        let said = project.sh(&format!(
+            "cp -a . ../{action}; cd ../{action}; {DEVDECK} worktree {action} 2>&1; true"
+        ));
+        assert_has(&said, "of which this one is a copy");
+    }
+    project.devdeck(&["worktree", "apply"]).exits(0);
+    assert_eq!(project.read("add.sh"), FIXED);
+
+    project.write("add.sh", "changed since");
+    project.devdeck(&["resume"]).exits(4).says("now differ");
 }

@@ -58,7 +58,10 @@ impl Committer {
                 }
                 made => made,
             };
-            repo.release(KEEPER)?;
+            // A ref that stays does no harm, and must not make commits that were made look failed.
+            if let Err(problem) = repo.release(KEEPER) {
+                tracing::warn!(%problem, "the snapshot from before the hooks stays");
+            }
             made
         })
         .await
