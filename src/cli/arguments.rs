@@ -56,7 +56,7 @@ pub enum Command {
     },
     /// Commit a run's work on a branch, push it and open a pull request; again, it updates that one
     Pr(pull::PullOptions),
-    /// Have an agent cut a PRD or a request into tasks, for `run --tasks`
+    /// Have an agent cut a request or a requirements document into tasks, for `run --tasks`
     Split(tasks::SplitOptions),
     /// Make another entrant that passed the result of a race
     Pick {
@@ -76,7 +76,7 @@ pub enum Command {
     },
     /// Assemble a wizard's prompt from `--set FIELD=VALUE`, and run its workflow
     Wizard {
-        /// Such as fix or feat; without one, they are listed
+        /// Such as fix or feat; `devdeck wizard` names them all
         name: Option<String>,
         /// Print the prompt, and run nothing
         #[arg(long)]
@@ -122,14 +122,15 @@ pub enum Command {
     },
     /// Stop a run that is going; it can be resumed
     Cancel {
-        /// A run's id, or its first characters [default: the latest]
+        /// A run's id, or its first characters [default: the latest that is going]
         run: Option<String>,
     },
     /// Send a message to the agent of a run that is going
     Steer {
+        /// What to tell it
         #[arg(allow_hyphen_values = true)]
         text: String,
-        /// A run's id, or its first characters [default: the latest]
+        /// A run's id, or its first characters [default: the latest that is going]
         run: Option<String>,
     },
     /// List the questions that runs wait on
@@ -243,7 +244,7 @@ pub enum Command {
     },
     /// Check the config and every workflow, wizard, role, skill, prompt and theme
     Validate(flow::Format),
-    /// Let this project's config name agents, servers and a forge
+    /// Print and accept the agents, servers, commands and forge that this project's config names
     Trust,
     /// Show what was found, what is missing, and how to get it
     Doctor {

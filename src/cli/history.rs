@@ -10,6 +10,7 @@ use crate::project::{self, Project, Registry, RunFolder};
 use crate::pull::Record;
 use crate::review::Finding;
 use crate::sys;
+use crate::workflow::Question;
 use crate::workflow::blind::Failure;
 use crate::workflow::{Gate, Run, Status, summary};
 use crate::workflow::{Task, family};
@@ -405,6 +406,15 @@ fn next_moves(run: &Run, live: bool) -> Vec<String> {
     } else if !live && !run.is_complete() && !is_settled && !run.is_over_budget() {
         if run.status(live) == Status::Failed && !run.failing_commands().is_empty() {
             lines.push(t!("cli.resume_or_adopt", run = id));
+        } else if run.status(live) == Status::Paused
+            && matches!(
+                run.due,
+                Task::Ask {
+                    question: Question::Start | Question::AnotherRound
+                }
+            )
+        {
+            lines.push(t!("cli.resume_to_answer", run = id));
         } else {
             lines.push(t!("cli.resume", run = id));
         }

@@ -4,6 +4,7 @@ use super::background::{self, block_on};
 use super::output;
 use crate::base::{Problem, Result, msg, t, text};
 use crate::host::{self, orders};
+use crate::project::RunFolder;
 use crate::project::{Project, Registry};
 use crate::pull::detached;
 use crate::workflow::{Asking, Reply, Run, summary};
@@ -154,18 +155,32 @@ pub fn answer(project: &Project, id: &str, number: usize, text: Option<String>) 
     Ok(0)
 }
 
+/// The run that is named, or else the latest that is going, or else the latest.
+fn find_going(project: &Project, run: Option<&str>) -> Result<(Project, RunFolder)> {
+    if run.is_none()
+        && let Some(going) = project
+            .runs
+            .top_level()?
+            .into_iter()
+            .find(RunFolder::is_live)
+    {
+        return Ok((project.clone(), going));
+    }
+    Registry::find(project, run)
+}
+
 pub fn steer(project: &Project, run: Option<&str>, message: &str) -> Result<u8> {
     if message.trim().is_empty() {
         return Err(Problem::new(msg!("cli.empty_message")));
     }
-    let (_, folder) = Registry::find(project, run)?;
+    let (_, folder) = find_going(project, run)?;
     block_on(orders::steer(&folder, message.trim().to_owned()))?;
     output::progress(&t!("cli.steered", run = folder.id()));
     Ok(0)
 }
 
 pub fn cancel(project: &Project, run: Option<&str>) -> Result<u8> {
-    let (project, folder) = Registry::find(project, run)?;
+    let (project, folder) = find_going(project, run)?;
     if block_on(detached::stop(&folder))? {
         output::progress(&t!("pull.stopped"));
         if !folder.is_live() {

@@ -8,13 +8,13 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 #[derive(Args, Default)]
 pub struct RunOptions {
-    /// Set a variable; `test_command=...` replaces the test command
+    /// Set a variable, or fill a wizard's field; `test_command=...` replaces the test command
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_variable)]
     pub variables: Vec<(String, String)>,
     /// Use this agent in place of the configured one
     #[arg(long, visible_alias = "tool", value_name = "NAME")]
     pub agent: Option<String>,
-    /// What to ask; in the foreground, a question pauses the run [default: full-auto]
+    /// How often the run asks you: never, at its main steps, or at every step. In the foreground, a question pauses the run [default: full-auto]
     #[arg(long, value_parser = mode_parser())]
     pub mode: Option<Mode>,
     /// Pause after this many attempts at steps, counted over the whole run [default: 50]

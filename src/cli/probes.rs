@@ -50,6 +50,11 @@ pub async fn tools(project: &Project) -> Result<u8> {
         output::line(&t!("doctor.calls_tools", model = model));
         return Ok(0);
     }
+    if let Some(call) = reply.parts.iter().find_map(Part::as_call) {
+        let made = text::headline(&format!("{} {}", call.name, call.arguments), 200);
+        output::line(&t!("doctor.calls_wrongly", model = model, call = made));
+        return Ok(1);
+    }
     let words = text::headline(&text::one_line(&reply.text()), 200);
     output::line(&t!("doctor.calls_no_tool", model = model, words = words));
     Ok(1)

@@ -172,7 +172,9 @@ impl Filter {
 pub enum DocumentAction {
     /// Create one, with an id such as REQ-001 or FEAT-001
     New {
+        /// Such as REQ-001 for a requirement, or FEAT-001 for a feature
         id: String,
+        /// Its title
         #[arg(long, short)]
         title: Option<String>,
         /// The requirement that a feature serves
@@ -193,8 +195,10 @@ pub enum DocumentAction {
 pub enum TaskAction {
     /// Create one
     New {
+        /// The requirement that it serves
         #[arg(long, short)]
         requirement: Option<String>,
+        /// Its title
         #[arg(long, short)]
         title: Option<String>,
     },

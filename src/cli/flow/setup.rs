@@ -34,6 +34,9 @@ pub(super) fn init(
                 "? No test command was found. Set `test` under [commands] in the config.".into()
             }
         });
+        for (name, command) in made.commands.iter().filter(|(name, _)| *name != "test") {
+            lines.push(format!("✓ Command for {name}: {command}"));
+        }
     } else {
         lines.push(format!(
             "Project already initialized at {config}\nUse --force to overwrite."
