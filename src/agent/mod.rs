@@ -17,6 +17,6 @@ mod wire;
 
 pub use definition::{Agent, SavedConversation};
 pub use link::STARTUP_LIMIT;
-pub use report::{Confinement, Decision, Doing, Identity, Reply, Report, Window};
+pub use report::{AgentCommand, Confinement, Decision, Doing, Identity, Reply, Report, Window};
 pub use session::Session;
 pub use tool_call::{Nature, ToolCall, ToolKind, ToolStatus};

@@ -429,6 +429,9 @@ fn next_moves(run: &Run, live: bool) -> Vec<String> {
     {
         lines.push(t!("cli.try_tools"));
     }
+    if run.status(live) == Status::Unverified {
+        lines.push(t!("cli.see_unverified"));
+    }
     if run.offers_commit() {
         lines.push(t!("commit.offer_in_shell", run = id));
     }

@@ -26,7 +26,11 @@ impl Git {
             "core.quotePath=false",
             "submodule.recurse=false",
         ];
-        Self::with(folder, &settings, arguments)
+        // A repository from a disk that ignores letter case keeps saying so, in a copy and in each
+        // worktree. git would then overlook a file whose name differs from a tracked one only in case.
+        let minds_case = folder.join(".git").exists() && !folder.join(".GIT").exists();
+        let case = minds_case.then_some("core.ignoreCase=false");
+        Self::with(folder, &[&settings, case.as_slice()].concat(), arguments)
     }
 
     /// With the user's hooks and settings.
@@ -181,6 +185,8 @@ impl Git {
             .is_some_and(files::is_disk_full)
         {
             problem.hint(msg!("hint.free_space"))
+        } else if printed.contains("/worktrees/") && printed.contains("not a git repository") {
+            problem.hint(msg!("hint.resume_remakes"))
         } else {
             problem.hint(msg!("hint.correct_git"))
         }

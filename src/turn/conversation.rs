@@ -8,6 +8,7 @@ use super::attachments::{self, Attachments};
 use super::pace::Pace;
 use super::speed::Speed;
 use super::tools::{AgentTools, ToolEvent};
+use crate::agent::AgentCommand;
 use crate::agent::{Decision, Doing, Identity, Reply, Report, STARTUP_LIMIT, Session, ToolCall};
 use crate::base::reply::Rejection;
 use crate::base::usage::Usage;
@@ -55,6 +56,8 @@ pub enum Observed {
     Used(Usage),
     Steered(String),
     Opened(String),
+    /// The agent has listed its own `/` commands.
+    Commands(Vec<AgentCommand>),
     Said(String),
     /// An answer after which the agent is given a message that came meanwhile.
     Answered(String),

@@ -55,7 +55,7 @@ pub fn step(stage: &Stage) -> Vec<Row> {
         row(
             "50,000 files, ms: each step",
             (more - one) / STEPS as f64,
-            status * 3.0,
+            status * 2.0,
         ),
     ]
 }

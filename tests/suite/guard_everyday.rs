@@ -583,8 +583,11 @@ fn a_name_that_sounds_of_data_or_of_resetting_is_judged_by_where_it_stands() {
 #[test]
 fn a_task_that_is_a_function_is_searched_and_a_folder_that_was_just_made_is_there() {
     let poe = "[tool.poe.tasks]\nlint = {script = 'neat:lint'}\ntest = {script = 'rough:test'}\n";
-    let mix =
-        |body: &str| format!("defp aliases do\n  [check: [\"format\", &own/1]]\n  end\n{body}\n");
+    let mix = |body: &str| {
+        format!(
+            "defp aliases do\n  [check: [\"format\", &own/1, &own([1, 2], &1)]]\n  end\n{body}\n"
+        )
+    };
     assert_with_files(
         &[
             ("pyproject.toml", poe),

@@ -521,3 +521,49 @@ fn a_wrapper_or_a_trap_hides_no_harm() {
          P=''; trap 'kill $$P' EXIT; P=$$(pgrep postgres)",
     );
 }
+
+#[test]
+fn a_command_that_a_project_adds_to_its_framework_is_searched() {
+    let signed = |name: &str, body: &str| {
+        format!(
+            "<?php class A {{ protected $signature = '{name} {{--x}}'; function handle() {{ {body} }} }}"
+        )
+    };
+    assert_with_files(
+        &[
+            ("manage.py", "import sys\n"),
+            (
+                "apps/core/management/commands/buildfixtures.py",
+                "Page.objects.all().delete()\n",
+            ),
+            (
+                "apps/core/management/commands/buildcss.py",
+                "print('css')\n",
+            ),
+            ("artisan", "<?php\n"),
+            (
+                "Makefile",
+                "build-%:\n\tpython manage.py build$*\ncheck-%:\n\tphp artisan check:$*\n",
+            ),
+            (
+                "app/Console/Commands/A.php",
+                &signed("check:users", "DB::statement('DROP TABLE users');"),
+            ),
+            (
+                "app/Console/Commands/B.php",
+                &signed("check:links", "echo 1;"),
+            ),
+            ("Rakefile", "task :lint do\n  puts 1\nend\n"),
+            (
+                "lib/tasks/a.rake",
+                "task :check do\n  User.delete_all\nend\n",
+            ),
+        ],
+        "ask   make build-fixtures
+         allow make build-css
+         ask   make check-users
+         allow make check-links
+         ask   bundle exec rake check
+         allow bundle exec rake lint",
+    );
+}

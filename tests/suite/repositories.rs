@@ -115,3 +115,17 @@ fn with_no_commit_yet_a_run_is_credited_with_its_own_files() {
         json!([{"path": "add.sh", "status": "modified"}])
     );
 }
+
+#[test]
+fn a_rename_in_case_alone_is_seen_in_a_repository_that_came_from_a_mac() {
+    let project = Project::with(&[
+        json!({"do": [{"edit": ["add.sh", FIXED]}, {"unasked": "mv notes.md Notes.md"}]}),
+    ]);
+    project.sh(
+        "echo words > notes.md; git add -A; git commit -qm notes; git config core.ignorecase true",
+    );
+    project.run("quick").exits(0).says("notes.md → Notes.md");
+    project.devdeck(&["rewind", "implement", "--yes"]).exits(0);
+    assert_eq!(project.read("notes.md"), "words\n");
+    assert!(!project.has("Notes.md"));
+}

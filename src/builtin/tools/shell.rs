@@ -206,7 +206,10 @@ impl Command {
         if let Some(edited) = &permit.command {
             output = format!("[The user changed the command to: {edited}]\n{output}");
         }
-        if context.shell == Shell::Bash && leaves_a_job(command) {
+        if matches!(ending, Ending::Exited(_))
+            && context.shell == Shell::Bash
+            && leaves_a_job(command)
+        {
             output +=
                 "\n[Whatever it left running has been ended. To keep a server, use `background`.]";
         }

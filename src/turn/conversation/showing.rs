@@ -124,6 +124,7 @@ impl Conversation<'_> {
                 self.meter(Meter::Identity(identity));
             }
             Report::Opened(id) => (self.observe)(Observed::Opened(id)),
+            Report::Commands(listed) => (self.observe)(Observed::Commands(listed)),
             Report::Window(window) => self.meter(Meter::Window(window)),
             Report::FirstToken(wait) => self.meter(Meter::FirstToken(wait.as_millis() as u64)),
             Report::Generated { tokens, time } if time > SHORTEST_GENERATION => {
@@ -136,7 +137,6 @@ impl Conversation<'_> {
             | Report::Doing(_)
             | Report::Permission { .. }
             | Report::Dialog { .. }
-            | Report::Commands(_)
             | Report::Steered { .. }
             | Report::Configured(_)
             | Report::Ended(_) => {}

@@ -96,12 +96,13 @@ fn alias<'t>(text: &'t str, name: &str) -> Found<Option<Vec<&'t str>>> {
 /// The plain string that `text` begins with, and what follows it. For a function such as `&check/1`,
 /// the whole file is searched.
 fn task(text: &str) -> Found<(&str, &str)> {
-    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
-    let function = text
-        .strip_prefix('&')
-        .map(|it| it.trim_start_matches(is_in_name));
-    if let Some(rest) = function.and_then(|it| it.strip_prefix("/1")) {
-        return Ok(("cmd elixir mix.exs", rest));
+    if text.starts_with('&') {
+        let mut depth = 0;
+        let ends = |c: char| {
+            depth += i32::from("([".contains(c)) - i32::from(")]".contains(c));
+            depth < 0 || (depth == 0 && ",\n".contains(c))
+        };
+        return Ok(("cmd elixir mix.exs", &text[needed(text.find(ends))?..]));
     }
     let (string, rest) = needed(text.strip_prefix('"').and_then(|text| text.split_once('"')))?;
     if string.contains(['\\', '#']) || rest.trim_start().starts_with('<') {

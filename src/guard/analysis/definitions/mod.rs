@@ -19,4 +19,4 @@ pub mod python;
 pub mod taskfile;
 pub mod tox;
 
-pub use files::{Call, Files, Found, Missed, Step, Variables, names_a_shell};
+pub use files::{Call, Files, Found, Missed, Step, Variables, matching, names_a_shell};

@@ -64,6 +64,9 @@ impl Analysis<'_> {
     /// The project's copy of a known tool, such as `bin/rails`, or a program of its own.
     pub(super) fn program(&mut self, words: &[Word], site: Site) {
         let path = words[0].text.as_str();
+        if let Some(command) = words.get(1) {
+            self.search_framework_command(path, &command.text, site);
+        }
         let is_tool = |name: &&str| self.is_tool(name) && !self.knowledge.interprets(name);
         if let Some(name) = tool_names(path).into_iter().find(is_tool) {
             self.script_paths(&words[..1], site);

@@ -1,5 +1,6 @@
 //! The project's code behind `python -c`, `node -p`, `go run`, `cargo run` and a task of Mix.
 
+use super::super::definitions::matching;
 use super::super::effect::Risk;
 use super::super::knowledge::words_of;
 use super::super::source::{self, Source, Token};
@@ -163,6 +164,32 @@ impl Analysis<'_> {
                             self.search_program(&path, site);
                         }
                     }
+                }
+            }
+        }
+    }
+
+    /// Searches a command that the project has added to Django's `manage.py` or Laravel's `artisan`.
+    pub(super) fn search_framework_command(&mut self, program: &str, command: &str, site: Site) {
+        let is_django = program.ends_with("manage.py");
+        let patterns = if is_django {
+            let file = format!("management/commands/{}.py", glob::Pattern::escape(command));
+            ["*/", "*/*/", "*/*/*/"].map(|above| format!("{above}{file}"))
+        } else if program.ends_with("artisan") {
+            ["", "*/", "*/*/"].map(|below| format!("app/Console/Commands/{below}*.php"))
+        } else {
+            return;
+        };
+        for folder in site.folders {
+            let home = folder.join(program).with_file_name("");
+            for file in patterns.iter().flat_map(|it| matching(&home, it)) {
+                let is_its = |text: String| {
+                    ["'", "\""]
+                        .iter()
+                        .any(|quote| text.contains(&format!("signature = {quote}{command}")))
+                };
+                if is_django || self.files().read(&file).is_ok_and(is_its) {
+                    self.search_program(&file, site);
                 }
             }
         }

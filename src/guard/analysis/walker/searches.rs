@@ -1,5 +1,6 @@
 //! Searching a program that is no shell script for what destroys or publishes.
 
+use super::super::definitions::matching;
 use super::super::definitions::{Missed, Step, tox};
 use super::super::holding::Holding;
 use super::super::knowledge::{is_among, words_of};
@@ -124,7 +125,16 @@ impl Analysis<'_> {
             }
             let Some((_, names)) = own else { continue };
             let names: Vec<&str> = names.split(' ').collect();
-            if let Ok(text) = self.files().first(folder, &names) {
+            let mut texts = Vec::from_iter(self.files().first(folder, &names));
+            if names == ["Rakefile"] {
+                let more = ["lib/tasks/*.rake", "rakelib/*.rake"].map(|it| matching(folder, it));
+                texts.extend(
+                    more.iter()
+                        .flatten()
+                        .flat_map(|file| self.files().read(file)),
+                );
+            }
+            for text in texts {
                 let text = source::without_comments(&text);
                 let tasks = if tasks.is_empty() {
                     &["default"]

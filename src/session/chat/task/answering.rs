@@ -140,6 +140,7 @@ impl Chat {
                     self.state.session = Some(id);
                     events.report(self.files.write_state(&self.state));
                 }
+                Observed::Commands(listed) => events.emit(super::commands::offer(listed.iter())),
                 observed => contract::follow(
                     &mut self.state.progress,
                     &mut latest_text,

@@ -2,6 +2,7 @@
 
 use super::{Chat, agent_gone};
 use crate::agent::Agent;
+use crate::agent::AgentCommand;
 use crate::base::{Problem, Result, msg, text};
 use crate::config::Protocol;
 use crate::protocol::{Event, Offer};
@@ -10,18 +11,22 @@ use std::time::Duration;
 /// An agent lists its commands just after its handshake, if it has any.
 const LISTING_LIMIT: Duration = Duration::from_secs(2);
 
+pub(super) fn offer<'a>(listed: impl Iterator<Item = &'a AgentCommand>) -> Event {
+    let offers = listed.map(|command| Offer {
+        name: text::one_line(&command.name),
+        description: text::headline(&command.description, 200),
+        wizard: None,
+    });
+    Event::AgentCommands(offers.collect())
+}
+
 impl Chat {
     pub(super) fn publish_commands(&self) {
         let listed = self
             .running
             .iter()
             .flat_map(|running| running.session.commands.iter().flatten());
-        let offers = listed.map(|command| Offer {
-            name: text::one_line(&command.name),
-            description: text::headline(&command.description, 200),
-            wizard: None,
-        });
-        self.events().emit(Event::AgentCommands(offers.collect()));
+        self.events().emit(offer(listed));
     }
 
     /// The message as the agent is to get it, if it calls a command. That has to stand alone.
