@@ -4,6 +4,7 @@
 use super::bytes::{Bytes, Spool};
 use super::content::{Content, Slot, Swap};
 use super::plan::Plan;
+use super::plan::spellings::Going;
 use crate::base::{Problem, Result};
 use crate::git::{Repo, Tree};
 use crate::sys::{self, files, lines};
@@ -183,9 +184,16 @@ impl Entry {
         let spool = Spool::new(repo)?;
         let mut plan = Plan::default();
         plan.folder_modes.clone_from(&self.record.folder_modes);
+        let made = self.record.swaps.iter().filter(|swap| swap.1.is_none());
+        plan.going = Going::of(
+            &repo.root,
+            made.map(|swap| Path::new(OsStr::from_bytes(&swap.0))),
+        );
         for StoredSwap(path, before, after) in &self.record.swaps {
             let path = Path::new(OsStr::from_bytes(path));
-            let now = Content::read(&repo.root, path)?;
+            let is_respelled =
+                after.is_none() && plan.going.other_spelling(&repo.root, path).is_some();
+            let now = Content::read(&repo.root, path)?.filter(|_| !is_respelled);
             let back = Swap {
                 from: slot(after)?,
                 to: slot(before)?,
@@ -199,8 +207,9 @@ impl Entry {
     pub fn take_back(self, plan: &Plan, root: &Path, conflicts: &Path) -> Result<Vec<PathBuf>> {
         let saved = plan.save_conflicts(conflicts, &self.folder)?;
         plan.perform(root, &self.folder)?;
-        std::fs::remove_dir_all(&self.folder)
-            .map_err(|error| Problem::io("io.delete", &self.folder, &error))?;
+        files::remove(&self.folder.join(RECORD))?;
+        // The plan still has a file open in it, which on a network's disk keeps the folder there.
+        files::remove_leftover(&self.folder);
         Ok(saved)
     }
 }

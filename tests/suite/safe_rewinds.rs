@@ -423,3 +423,17 @@ fn the_file_that_a_linked_secret_leads_to_is_watched() {
     project.devdeck(&REWIND).exits(0).says(&copy);
     assert_eq!(project.read("../shared"), "KEY=2\n");
 }
+
+#[test]
+fn a_file_that_answers_to_two_spellings_comes_back_under_the_old_one() {
+    let rename = json!({"unasked": "mv notes.md Notes.md; echo more >> Notes.md"});
+    let project = Project::with(&[json!({"do": [{"edit": ["add.sh", FIXED]}, rename]})]);
+    project.write("notes.md", "mine\n");
+    project.run("quick").exits(0);
+    // As on a disk that ignores letter case, the old name leads to the file, and git does not list it.
+    std::fs::hard_link(project.root.join("Notes.md"), project.root.join("notes.md")).unwrap();
+    project.write(".git/info/exclude", "notes.md\n");
+    project.devdeck(&["rewind", "implement", "--yes"]).exits(0);
+    assert_eq!(project.read("notes.md"), "mine\n");
+    assert!(!project.has("Notes.md"));
+}

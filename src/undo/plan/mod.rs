@@ -1,6 +1,7 @@
 //! What is to happen to each file, worked out before anything is touched.
 
 pub mod moves;
+pub(super) mod spellings;
 mod turns;
 mod unheld;
 
@@ -28,6 +29,7 @@ pub struct Plan {
     doubtful: BTreeSet<PathBuf>,
     /// What the user should know before the list of files.
     warnings: Vec<Message>,
+    pub(super) going: spellings::Going,
     /// For the folders that it has to make, or that taking it back has to.
     pub(super) folder_modes: BTreeMap<String, u32>,
 }
@@ -163,7 +165,7 @@ impl Plan {
             return true;
         };
         if !meta.is_dir() {
-            return self.deletes(path);
+            return self.deletes(self.going.other_spelling(root, path).unwrap_or(path));
         }
         // A folder that cannot be listed may hold anything.
         let Ok(mut entries) = root.join(path).read_dir() else {

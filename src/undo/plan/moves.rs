@@ -1,5 +1,6 @@
 //! A plan from the differences between snapshots.
 
+use super::spellings::Going;
 use super::{MERGE_LIMIT, Plan};
 use crate::base::{Problem, Result, msg, text};
 use crate::git::{Listed, Repo, Snapshot, Tree, Version};
@@ -293,15 +294,22 @@ impl Plan {
         let listing = repo.listing(&repo.unkept_snapshot()?.tree)?;
 
         let checkout = Checkout::new(repo, exact, &files)?;
+        let is_deleted = |(path, steps): &(&PathBuf, &Vec<Step>)| {
+            listing.contains_key(*path) && steps.last().is_some_and(|step| step.to.is_none())
+        };
+        let deleted = files.iter().filter(is_deleted);
+        plan.going = Going::of(&repo.root, deleted.map(|(path, _)| path.as_path()));
         for (path, steps) in &files {
             let listed = listing.get(path);
-            if is_unsaved(&repo.root, path, listed) {
+            let is_respelled =
+                listed.is_none() && plan.going.other_spelling(&repo.root, path).is_some();
+            if !is_respelled && is_unsaved(&repo.root, path, listed) {
                 plan.left.insert(path.clone());
                 continue;
             }
             let file = Current {
                 path,
-                content: Content::read(&repo.root, path)?,
+                content: Content::read(&repo.root, path)?.filter(|_| !is_respelled),
                 listed,
                 origin: steps[0].from.as_ref(),
             };
