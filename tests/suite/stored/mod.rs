@@ -3,6 +3,7 @@
 mod app;
 mod case;
 mod files;
+mod interface;
 mod journals;
 mod outside;
 mod runs;
