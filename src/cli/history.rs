@@ -404,20 +404,7 @@ fn next_moves(run: &Run, live: bool) -> Vec<String> {
     if run.outside && run.ending.is_none() {
         lines.push(t!("flow.go_on", run = id));
     } else if !live && !run.is_complete() && !is_settled && !run.is_over_budget() {
-        if run.status(live) == Status::Failed && !run.failing_commands().is_empty() {
-            lines.push(t!("cli.resume_or_adopt", run = id));
-        } else if run.status(live) == Status::Paused
-            && matches!(
-                run.due,
-                Task::Ask {
-                    question: Question::Start | Question::AnotherRound
-                }
-            )
-        {
-            lines.push(t!("cli.resume_to_answer", run = id));
-        } else {
-            lines.push(t!("cli.resume", run = id));
-        }
+        lines.push(t!(how_to_resume(run), run = id));
     }
     if run.is_complete() && !is_settled && !run.undone().is_empty() {
         lines.push(t!("closing.how_to_go_on", run = id));
@@ -468,4 +455,18 @@ pub fn finding_line(finding: &Finding) -> String {
         finding.severity.label(),
         text::one_line(&finding.headline())
     )
+}
+
+fn how_to_resume(run: &Run) -> &'static str {
+    match (run.status(false), &run.due) {
+        (Status::Failed, _) if !run.failing_commands().is_empty() => "cli.resume_or_adopt",
+        // A plain `resume` would only pause at the same question.
+        (
+            Status::Paused,
+            Task::Ask {
+                question: Question::Start | Question::AnotherRound,
+            },
+        ) => "cli.resume_to_answer",
+        _ => "cli.resume",
+    }
 }

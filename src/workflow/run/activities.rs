@@ -115,7 +115,7 @@ impl Run {
                 .is_some_and(|step| step.closing.called_no_tool);
         match end {
             TurnEnd::Replied if has_only_talked => {
-                self.end_activity(Status::Passed, msg!("run.called_no_tool"), at)
+                self.end_activity(Status::Passed, msg!("run.called_no_tool"), at);
             }
             TurnEnd::Replied => self.end_activity(Status::Passed, Message::default(), at),
             TurnEnd::TimedOut => self.end_activity(Status::Failed, msg!("run.timed_out"), at),

@@ -175,14 +175,8 @@ impl Analysis<'_> {
         } else if ["curl", "wget"].contains(&name) {
             self.note_download(written, is_installer, site);
         }
-        if name == "mkdir"
-            && self.is_in_everyday_task()
-            && !self.is_undecided
-            && let [folder] = folders
-        {
-            let made = sorted.operands.iter().map(|word| folder.join(&word.text));
-            self.made
-                .extend(made.filter_map(|path| places::resolve(&path)));
+        if name == "mkdir" {
+            self.note_made(&sorted, folders);
         }
         if name == "mv" || (name, texts.first()) == ("git", Some(&"mv")) {
             self.note_move(&sorted, folders);
@@ -195,6 +189,18 @@ impl Analysis<'_> {
         After {
             output,
             ..After::staying(folders)
+        }
+    }
+
+    /// A later `cd` into such a folder cannot fail.
+    fn note_made(&mut self, sorted: &Sorted, folders: &[PathBuf]) {
+        if self.is_in_everyday_task()
+            && !self.is_undecided
+            && let [folder] = folders
+        {
+            let made = sorted.operands.iter().map(|word| folder.join(&word.text));
+            self.made
+                .extend(made.filter_map(|path| places::resolve(&path)));
         }
     }
 
