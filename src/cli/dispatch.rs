@@ -15,6 +15,7 @@ use crate::base::strings::{self, Language};
 use crate::base::{Problem, Result, msg};
 use crate::batch;
 use crate::builtin;
+use crate::config::Settings;
 use crate::config::assets::Kind;
 use crate::config::document::parse_duration;
 use crate::config::{Places, program};
@@ -90,11 +91,9 @@ fn names_git_agent_command() -> bool {
 
 fn start(cli: Cli) -> Result<u8> {
     let project = Project::here()?;
-    strings::set_language(match Workspace::open(&project) {
-        Ok(workspace) => workspace.settings.language,
-        // A broken config is reported by the command itself.
-        Err(_) => Language::of_locale(),
-    });
+    // A broken config is reported by the command itself.
+    let language = Settings::language_in(&project.places).unwrap_or_else(|_| Language::of_locale());
+    strings::set_language(language);
     match cli.command {
         Some(command) => dispatch(&project, command),
         None if cli.reopen => app::open(&project, app::Opening::LastChat),

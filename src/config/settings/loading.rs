@@ -25,6 +25,22 @@ const FILE: &str = "config.toml";
 
 impl Settings {
     pub fn load(places: &Places) -> Result<Self> {
+        let mut settings = Self::of_files(places)?;
+        settings.add_detected_commands(&places.root);
+        settings.warn_of_odd_commands();
+        // An empty command switches a detected one off.
+        settings
+            .commands
+            .retain(|_, command| !command.trim().is_empty());
+        Ok(settings)
+    }
+
+    /// Every command needs it first, and it does not need the project's commands detected.
+    pub fn language_in(places: &Places) -> Result<Language> {
+        Ok(Self::of_files(places)?.language)
+    }
+
+    fn of_files(places: &Places) -> Result<Self> {
         let mut settings = Self::built_in(places);
         let roles = Assets::new(places).names(Kind::Role);
         let role_names: Vec<&str> = roles.iter().map(String::as_str).chain(["main"]).collect();
@@ -62,12 +78,6 @@ impl Settings {
             None => {}
         }
 
-        settings.add_detected_commands(&places.root);
-        settings.warn_of_odd_commands();
-        // An empty command switches a detected one off.
-        settings
-            .commands
-            .retain(|_, command| !command.trim().is_empty());
         Ok(settings)
     }
 
