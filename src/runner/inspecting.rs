@@ -5,7 +5,7 @@ use crate::base::Result;
 use crate::check::{Reports, unseen};
 use crate::git::{Snapshot, Tree};
 use crate::workflow::engine::Input;
-use crate::workflow::{PLANNER, Task, Unseen, criteria};
+use crate::workflow::{GateResult, PLANNER, Task, Unseen, criteria};
 use std::time::{Duration, UNIX_EPOCH};
 
 /// Beside the test command's result, if that is among the gates that have just ended.
@@ -13,10 +13,9 @@ pub fn judge_criteria(active: &mut ActiveRun) -> Result<()> {
     let run = active.run();
     let planned = run.planned_criteria();
     let command = run.variable("test_command");
-    let tested = run
-        .gates
-        .iter()
-        .find(|gate| Some(&gate.label) == command.as_ref());
+    let is_test = |gate: &&GateResult| Some(&gate.label) == command.as_ref();
+    let tested = run.gates.iter().find(is_test);
+    let baseline = run.evidence.baseline.iter().flatten().find(is_test);
     if planned.is_empty() || tested.is_none() || run.due == Task::Baseline {
         return Ok(());
     }
@@ -27,6 +26,7 @@ pub fn judge_criteria(active: &mut ActiveRun) -> Result<()> {
         planned,
         &run.evidence.named_tests,
         reports.of(tested)?.as_ref(),
+        reports.of(baseline)?.as_ref(),
     );
     if judged == run.evidence.criteria {
         return Ok(());

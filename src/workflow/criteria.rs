@@ -95,12 +95,18 @@ fn items(plan: &str, code_mark: &str) -> Vec<String> {
 }
 
 /// Without a report, no test is known to have run.
-pub fn judge(texts: Vec<String>, named: &Named, report: Option<&Report>) -> Vec<Criterion> {
+pub fn judge(
+    texts: Vec<String>,
+    named: &Named,
+    report: Option<&Report>,
+    baseline: Option<&Report>,
+) -> Vec<Criterion> {
     let mut criteria = Vec::new();
     for (text, number) in texts.into_iter().zip(1..) {
         let tests = named.get(&format!("{number}")).cloned().unwrap_or_default();
         let shown = !tests.is_empty()
-            && report.is_some_and(|report| tests.iter().all(|name| report.passes_as(name)));
+            && report
+                .is_some_and(|report| tests.iter().all(|name| report.passes_as(name, baseline)));
         criteria.push(Criterion {
             text,
             tests,

@@ -209,6 +209,26 @@ fn a_failed_test_fails_the_gate_even_if_the_command_exits_0() {
 }
 
 #[test]
+fn a_new_test_shows_a_criterion_though_an_old_one_of_its_name_is_skipped() {
+    let project = with_tests(&[
+        ("tests/old-adds", "exit 77\n"),
+        ("tests/old-keeps", "exit 77\n"),
+        ("tests/keeps", ZERO),
+    ]);
+    let plan = "## Acceptance criteria\n\n- It adds\n- It keeps";
+    let named = json!({"status": "done", "criteria": {"1": ["adds"], "2": ["keeps"]}});
+    project.script(&[
+        json!({"role": "planner", "do": [{"say": plan}]}),
+        json!({"role": "worker", "do": [{"edit": ["add.sh", FIXED]}, {"edit": ["tests/adds", ADDS]}, {"say": format!("```json\n{named}\n```")}]}),
+        json!({"do": [{"say": CLEAN_REVIEW}]}),
+    ]);
+    project
+        .run("feat")
+        .exits(0)
+        .says("Criteria that no test shows: It keeps");
+}
+
+#[test]
 fn a_criterion_is_shown_only_by_named_tests_that_ran_and_passed() {
     let project = with_tests(&[("tests/later", "exit 77\n")]);
     let plan = "## Acceptance criteria\n\n- It adds | sums\n- It rounds\n- It is quick\n- It logs";

@@ -182,14 +182,28 @@ impl Report {
         )
     }
 
-    /// Whether some test [`goes_by`] `name`, and all that do have passed.
-    pub fn passes_as(&self, name: &str) -> bool {
-        let mut found = self
+    /// Whether some test [`goes_by`] `name`, and all that do have passed. A namesake that was skipped
+    /// `before` too is left out if another passes only now, since that is the one that was meant.
+    pub fn passes_as(&self, name: &str, before: Option<&Report>) -> bool {
+        let status_before = |id: &str| before.and_then(|before| before.status_of(id));
+        let mut found: Vec<(&String, TestStatus)> = self
             .tests
             .iter()
             .filter(|(id, _)| goes_by(id, name))
-            .peekable();
-        found.peek().is_some() && found.all(|(_, test)| test.status == TestStatus::Passed)
+            .map(|(id, test)| (id, test.status))
+            .collect();
+        let passes_only_now = found.iter().any(|(id, status)| {
+            *status == TestStatus::Passed && status_before(id) != Some(TestStatus::Passed)
+        });
+        if passes_only_now {
+            found.retain(|(id, status)| {
+                *status != TestStatus::Skipped || status_before(id) != Some(TestStatus::Skipped)
+            });
+        }
+        !found.is_empty()
+            && found
+                .iter()
+                .all(|(_, status)| *status == TestStatus::Passed)
     }
 
     /// The ids of those that failed or could not be loaded.
