@@ -7,7 +7,7 @@ use std::num::NonZero;
 use vt100::{Cell, Color, Screen};
 
 const PAGES: &str =
-    "Grill me|question 1/2|question 2/2|2 of 2 are answered|This fails before|This is the plan";
+    "Grill me|question 1/2|question 2/2|2 of 2 answered|This fails before|This is the plan";
 const ROWS: u16 = 34;
 const COLUMNS: u16 = 120;
 /// Of a cell, in pixels.

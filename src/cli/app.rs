@@ -49,7 +49,9 @@ pub fn demo() -> Result<u8> {
         .tempdir()
         .map_err(|error| Problem::io("io.write_in", &std::env::temp_dir(), &error))?;
     let project = session::demo::create(scratch.path())?;
-    Ok(show(&project, Opening::Demo)?.code)
+    let closed = show(&project, Opening::Demo)?;
+    output::progress(&t!("cli.after_demo"));
+    Ok(closed.code)
 }
 
 fn show(project: &Project, opening: Opening) -> Result<Closed> {

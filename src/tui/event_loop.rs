@@ -5,7 +5,7 @@ use super::component::Handover;
 use super::hud::Place;
 use super::render::{Highlighter, Look, fallback};
 use super::terminal::{Input, Tty, background, reader};
-use crate::base::{Problem, Result, msg};
+use crate::base::{Problem, Result, msg, t};
 use crate::config::TerminalSettings;
 use crate::config::theme::Theme;
 use crate::protocol::{Aside, Command, Delivery, Event};
@@ -153,11 +153,17 @@ fn hand_over(
 }
 
 fn wait_aside(aside: Aside) {
-    if let Err(error) = writeln!(io::stdout(), "{}", aside.doing) {
-        // The work that wants the terminal goes on without its heading.
-        tracing::debug!(%error, "cannot write to the terminal");
-    }
+    print_aside(&aside.doing);
     drop(aside.is_free);
     // Nothing is sent: the channel closes when the work is done.
     while aside.until_back.recv().is_ok() {}
+    // Both lines are still in the terminal when the app has closed.
+    print_aside(&t!("commit.git_finished"));
+}
+
+fn print_aside(line: &str) {
+    if let Err(error) = writeln!(io::stdout(), "{line}") {
+        // The work that wants the terminal goes on without it.
+        tracing::debug!(%error, "cannot write to the terminal");
+    }
 }

@@ -2,6 +2,7 @@
 
 use super::widgets::{Cached, LayoutKey, Scroll, Transcript, edit};
 use crate::agent::{ToolCall, ToolKind, ToolStatus};
+use crate::base::Message;
 use crate::evidence::results::Counts;
 use crate::protocol::TranscriptItem;
 use crate::workflow::graph::Child;
@@ -157,6 +158,13 @@ pub struct RunView {
     pub summary_scroll: Scroll,
 }
 
+/// Such a gate lets the run go on, but it is no evidence.
+pub fn has_measured_nothing(detail: &Message) -> bool {
+    ["new_code.nothing", "new_code.unmeasured"]
+        .iter()
+        .any(|key| detail.find(key).is_some())
+}
+
 /// Gates such as `changed` are worth a row only when they do not hold.
 pub fn is_listed(activity: &Activity) -> bool {
     let is_quiet = matches!(
@@ -166,10 +174,8 @@ pub fn is_listed(activity: &Activity) -> bool {
             ..
         }
     );
-    let has_measured_nothing = ["new_code.nothing", "new_code.unmeasured"]
-        .iter()
-        .any(|key| activity.detail.find(key).is_some());
-    !(is_quiet || has_measured_nothing)
+
+    !(is_quiet || has_measured_nothing(&activity.detail))
         || !matches!(activity.status, Status::Passed | Status::Running)
 }
 

@@ -44,7 +44,7 @@ fn questions_can_be_skipped_recommended_changed_and_followed_up() {
     app.enter("/grill a cache").sees("question 1/3");
     app.press(TAB).sees("question 2/3");
     assert_has(
-        &app.press(RECOMMEND).sees("2 of 3 are answered"),
+        &app.press(RECOMMEND).sees("2 of 3 answered"),
         "→ skipped",
     );
     app.pick("Q2").sees("question 2/3");
@@ -52,7 +52,7 @@ fn questions_can_be_skipped_recommended_changed_and_followed_up() {
     app.pick("Ask me more").sees("question 4/4");
     app.press("Too slow")
         .press(FINISH)
-        .sees("3 of 4 are answered");
+        .sees("3 of 4 answered");
     let prompt = send_on(&mut app, &project);
     for wanted in [
         "a cache",
@@ -137,7 +137,7 @@ fn a_question_that_is_asked_back_is_answered_and_settles_nothing() {
     ] {
         assert_has(asked, wanted);
     }
-    app.press(TAB).sees("0 of 1 are answered");
+    app.press(TAB).sees("0 of 1 answered");
     assert_eq!(send_on(&mut app, &project), "slugs");
 }
 

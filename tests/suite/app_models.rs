@@ -256,7 +256,7 @@ fn the_demo_plays_a_grill_a_failed_gate_and_a_finding_and_touches_nothing_of_the
         "Grill me",
         "question 1/2",
         "question 2/2",
-        "2 of 2 are answered",
+        "2 of 2 answered",
         "This fails before",
         "This is the plan",
         "Digits are lost",

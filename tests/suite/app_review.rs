@@ -72,6 +72,19 @@ fn a_comment_on_a_line_is_sent_and_closed_by_the_workers_fix() {
 }
 
 #[test]
+fn a_runs_changes_are_committed_from_its_review() {
+    let plan = json!({"groups": [{"files": ["add.sh"], "title": "fix: add"}]});
+    let project = fix_but(&[json!({"role": "committer", "do": [{"say": plan.to_string()}]})]);
+    project.write("mine.txt", "From before the run");
+    project.run("fix").exits(0);
+    let mut app = open_review(&project);
+    app.sees("Ctrl+S commit");
+    app.press("\x13").sees("Commit plan");
+    app.press(ENTER).sees("Commits made: 1");
+    assert_eq!(project.sh("git status --short"), "?? mine.txt\n");
+}
+
+#[test]
 fn a_comment_survives_a_restart_follows_its_lines_and_stays_open_if_they_do_not_change() {
     let project = Project::with(&[json!({"do": [{"edit": ["add.sh", FIXED]}]})]);
     project.write("notes", numbered(1..=9));

@@ -98,7 +98,7 @@ fn from_the_wizard_through_the_grill_and_an_attended_run_to_the_review() {
     app.press(BACK).sees("✓ your answer");
     app.press("1").sees("question 2/3");
     app.press(ENTER).sees("question 3/3");
-    app.enter("bash and dash only").sees("3 of 3 are answered");
+    app.enter("bash and dash only").sees("3 of 3 answered");
     app.pick("Start").pick(IT_IS_THE_BUG);
 
     assert_has(&app.sees("This is the plan"), "The sign in add is wrong");

@@ -196,6 +196,7 @@ const REVIEW: &[Row] = &[
     ("e", "key.open_line", &[("e", Review(R::Edit))]),
     ("y", "key.copy_notes", &[("y", Copy)]),
     ("H", "key.report", &[("H", Review(R::Export))]),
+    ("Ctrl+S", "key.commit_run", &[("Ctrl+s", CommitRun)]),
     ("/", "key.type", &[("/", Type)]),
     ("Esc", "key.end_selection", &[("Esc", Escape)]),
 ];

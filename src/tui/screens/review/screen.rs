@@ -6,7 +6,7 @@ use super::page::{Page, Target};
 use super::sheet_view::SheetView;
 use crate::base::{Message, msg, t, text};
 use crate::git::Change;
-use crate::protocol::{Command, Reviewing};
+use crate::protocol::{Command, Git, Reviewing};
 use crate::review::{FileDiff, Note, Scope, Sheet, State, as_markdown};
 use crate::tui::component::{Component, Context, Find, Handover, Outcome, Request, Screen};
 use crate::tui::keys::{Action, KeyContext, KeyPress, Move, ReviewAction};
@@ -285,6 +285,18 @@ impl ReviewScreen {
         }
     }
 
+    /// A run's sheet commits that run's changes alone. Any other commits what `/git-commit` does.
+    fn commit(&self) -> Git {
+        match self.view.sheet.scope.run() {
+            Some(run) => Git::CommitRun(run.to_owned()),
+            None => Git::Commit {
+                message: String::new(),
+                intent: String::new(),
+                pushes: false,
+            },
+        }
+    }
+
     fn delete(&self) -> Result<Reviewing, Message> {
         match self.comment_here() {
             Some(comment) if comment.state == State::Fixed => {
@@ -331,12 +343,23 @@ impl Component for ReviewScreen {
                     cx.request(Request::Remark(refusal.to_string()));
                 }
             }
+            Some(Action::CommitRun) if cx.runs.shown().is_some_and(|view| view.is_going()) => {
+                cx.request(Request::Remark(t!("review.commit_later")));
+            }
+            Some(Action::CommitRun) => {
+                cx.send(Command::Git(self.commit()));
+                cx.request(Request::AwaitAnswer);
+            }
             _ => return Outcome::Ignored,
         }
         Outcome::Handled
     }
 
-    fn hints(&self, _cx: &Context) -> Hints {
+    fn hints(&self, cx: &Context) -> Hints {
+        let can_commit = cx
+            .runs
+            .shown()
+            .is_some_and(|view| !view.is_going() && view.run.offers_commit());
         let has_pages = !self.view.is_empty();
         let is_on_note = self.view.note_here().is_some();
         Hints::new(KeyContext::Review)
@@ -344,6 +367,7 @@ impl Component for ReviewScreen {
             .key_if(has_pages, "key.comment")
             .key_if(is_on_note, "key.dismiss")
             .key_if(is_on_note, "key.mark")
+            .key_if(has_pages && can_commit, "key.commit_run")
             .key_if(has_pages, "key.file")
             .key_if(has_pages, "key.hunk")
             .key_if(has_pages, "key.finding")

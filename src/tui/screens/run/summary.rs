@@ -6,6 +6,7 @@ use crate::base::{t, text};
 use crate::tui::render::markdown;
 use crate::tui::render::verdict::finding_title;
 use crate::tui::render::{Look, wrap};
+use crate::tui::runs::has_measured_nothing;
 use crate::workflow::GateResult;
 use crate::workflow::{GateStatus, Run, Status, summary};
 use crate::workflow::{Task, family};
@@ -135,7 +136,10 @@ fn outcome(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
         let files = t!("review.files", count = run.files.len());
         facts.push(format!("{files} {counts}").trim_end().to_owned());
     }
-    let checks = run.last_checks();
+    let is_evidence = |gate: &&GateResult| {
+        gate.status != GateStatus::Passed || !has_measured_nothing(&gate.detail)
+    };
+    let checks: Vec<_> = run.last_checks().iter().filter(is_evidence).collect();
     if !checks.is_empty() {
         let held = checks
             .iter()
