@@ -43,16 +43,11 @@ fn questions_can_be_skipped_recommended_changed_and_followed_up() {
     let mut app = App::open(&project);
     app.enter("/grill a cache").sees("question 1/3");
     app.press(TAB).sees("question 2/3");
-    assert_has(
-        &app.press(RECOMMEND).sees("2 of 3 answered"),
-        "→ skipped",
-    );
+    assert_has(&app.press(RECOMMEND).sees("2 of 3 answered"), "→ skipped");
     app.pick("Q2").sees("question 2/3");
     app.press("2").sees("→ Return it");
     app.pick("Ask me more").sees("question 4/4");
-    app.press("Too slow")
-        .press(FINISH)
-        .sees("3 of 4 answered");
+    app.press("Too slow").press(FINISH).sees("3 of 4 answered");
     let prompt = send_on(&mut app, &project);
     for wanted in [
         "a cache",
