@@ -3,8 +3,7 @@
 use super::place::Place;
 use super::reports::Reports;
 use crate::base::Result;
-use crate::git::Snapshot;
-use crate::git::{Repo, Tree};
+use crate::git::{Repo, Snapshot, Tree};
 use crate::project::Project;
 use crate::project::transcript::Recorder;
 use crate::protocol::TranscriptItem;

@@ -6,8 +6,7 @@ use super::result::{CheckResult, Interruption};
 use super::site::Site;
 use super::{command, concurrent_edits, lint, verdict};
 use crate::base::{Result, msg, t, text};
-use crate::git::Snapshot;
-use crate::git::{Touches, Tree};
+use crate::git::{Snapshot, Touches, Tree};
 use crate::workflow::CommandEnd;
 use std::collections::BTreeSet;
 

@@ -2,9 +2,8 @@
 
 use crate::base::Result;
 use crate::evidence::source::{differs_in_code, is_source, says_it_is_generated};
-use crate::git::Tree;
 use crate::git::unheld::is_installed;
-use crate::git::{Change, Repo, Snapshot};
+use crate::git::{Change, Repo, Snapshot, Tree};
 use crate::sys::files::{self, MIB};
 use std::collections::{BTreeSet, HashSet};
 use std::ops::RangeInclusive;

@@ -2,8 +2,7 @@
 
 use super::output::{self, NO_RUN};
 use crate::agent::Agent;
-use crate::base::text;
-use crate::base::{Result, t};
+use crate::base::{Result, t, text};
 use crate::capability::browser;
 use crate::check;
 use crate::config::agents_md::Gathered;

@@ -10,10 +10,8 @@ use crate::project::{self, Project, Registry, RunFolder};
 use crate::pull::Record;
 use crate::review::Finding;
 use crate::sys;
-use crate::workflow::Question;
 use crate::workflow::blind::Failure;
-use crate::workflow::{Gate, Run, Status, summary};
-use crate::workflow::{Task, family};
+use crate::workflow::{Gate, Question, Run, Status, Task, family, summary};
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 

@@ -116,6 +116,7 @@ impl Comment {
             format!("{:x}", Sha256::digest(&self.body))
         )
     }
+
     pub(super) fn read(letter: char, comment: &Value) -> Self {
         Self {
             key: format!("{letter}{}", comment["id"].as_u64().unwrap_or_default()),

@@ -2,7 +2,7 @@
 
 use super::connection::Connection;
 use super::launch;
-use crate::workflow::Asking;
+use crate::workflow::{Asking, Reply, Run};
 
 use super::wire::{Order, Work, closed};
 use crate::base::{Problem, Result, msg};
@@ -11,7 +11,6 @@ use crate::protocol::EventSink;
 use crate::runner::{Context, Record};
 use crate::sys::blocking;
 use crate::workflow::engine::Input;
-use crate::workflow::{Reply, Run};
 
 /// How often the host may die, or another take its place, while an answer is on its way.
 const TRIES: usize = 3;

@@ -6,8 +6,7 @@ use super::site::Site;
 use crate::base::{Message, Problem, Result, msg, t, text};
 use crate::config::template::plain;
 use crate::forge::{NewPull, Pull};
-use crate::workflow::family;
-use crate::workflow::{Status, summary};
+use crate::workflow::{Status, family, summary};
 
 /// Of the worker's own account.
 const SUMMARY_BYTES: usize = 4000;

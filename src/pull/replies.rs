@@ -61,9 +61,10 @@ pub async fn unanswered(
     let mut open = Vec::new();
     let mut by_others = 0;
     for comment in all {
+        let version = comment.version();
         if replies_to(comment, pull).is_some()
-            || replied.contains(&comment.version().as_str())
-            || site.record.answered.contains(&comment.version())
+            || replied.contains(&version.as_str())
+            || site.record.answered.contains(&version)
         {
             continue;
         }
@@ -179,10 +180,11 @@ pub async fn send(
         .comments(&site.record.target, pull.number)
         .await?;
     for comment in &round.comments {
-        let has_reply = site.record.answered.contains(&comment.version())
+        let version = comment.version();
+        let has_reply = site.record.answered.contains(&version)
             || all
                 .iter()
-                .any(|other| replies_to(other, pull) == Some(&comment.version()));
+                .any(|other| replies_to(other, pull) == Some(&version));
         let is_there = all.iter().any(|other| other.key == comment.key);
         if is_there && !has_reply {
             let mut parts = Vec::new();
@@ -202,16 +204,12 @@ pub async fn send(
                 Some(commit) => t!("pull.reply_changed", commit = commit),
                 None => t!("pull.reply_unchanged"),
             });
-            let body = format!(
-                "{}\n\n{MARK}{} -->",
-                site.public(parts.join("\n\n")),
-                comment.version()
-            );
+            let body = format!("{}\n\n{MARK}{version} -->", site.public(parts.join("\n\n")));
             site.forge
                 .reply(&site.record.target, pull.number, comment, &body)
                 .await?;
         }
-        site.record.answered.insert(comment.version());
+        site.record.answered.insert(version);
         site.save()?;
     }
     Ok(())

@@ -325,3 +325,10 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
         .create(path);
     created.map_err(|error| Problem::io("io.create", path, &error))
 }
+
+/// The paths below `folder` that fit the glob `pattern`. A bad pattern fits nothing.
+pub fn matching(folder: &Path, pattern: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    let escaped = glob::Pattern::escape(&folder.to_string_lossy());
+    let paths = glob::glob(&format!("{escaped}/{pattern}"));
+    paths.into_iter().flatten().flatten()
+}

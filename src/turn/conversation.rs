@@ -8,8 +8,9 @@ use super::attachments::{self, Attachments};
 use super::pace::Pace;
 use super::speed::Speed;
 use super::tools::{AgentTools, ToolEvent};
-use crate::agent::AgentCommand;
-use crate::agent::{Decision, Doing, Identity, Reply, Report, STARTUP_LIMIT, Session, ToolCall};
+use crate::agent::{
+    AgentCommand, Decision, Doing, Identity, Reply, Report, STARTUP_LIMIT, Session, ToolCall,
+};
 use crate::base::reply::Rejection;
 use crate::base::usage::Usage;
 use crate::base::{Message, ToMessage, msg, text};

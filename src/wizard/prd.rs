@@ -1,8 +1,7 @@
 //! A product requirements document, written between the Grill and the run.
 
-use crate::base::reply;
 use crate::base::reply::Rejection;
-use crate::base::{Result, msg};
+use crate::base::{Result, msg, reply};
 use crate::sys::files::{self, MIB};
 use pulldown_cmark::{Event, Parser, Tag};
 use serde::{Deserialize, Serialize};

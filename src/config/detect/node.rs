@@ -110,7 +110,7 @@ fn members(root: &Path, own: &Value) -> Vec<(PathBuf, Value)> {
         &of_pnpm.unwrap_or_default()["packages"],
     ]
     .map(Value::clone);
-    let escaped = glob::Pattern::escape(&root.to_string_lossy());
+
     let mut found = Vec::new();
     for pattern in lists
         .iter()
@@ -119,8 +119,7 @@ fn members(root: &Path, own: &Value) -> Vec<(PathBuf, Value)> {
         .filter_map(Value::as_str)
     {
         // `**` would lead through every installed package.
-        let folders = glob::glob(&format!("{escaped}/{}", pattern.replace("**", "*")));
-        for folder in folders.into_iter().flatten().flatten().take(MOST) {
+        for folder in files::matching(root, &pattern.replace("**", "*")).take(MOST) {
             found.extend(manifest(&folder).map(|member| (folder, member)));
         }
     }

@@ -90,17 +90,13 @@ pub fn ending(graph: &Graph, children: &Children) -> Option<Ending> {
         match child.stage {
             Stage::Stopped(outcome) => {
                 outcomes.push(outcome);
-                let why = if child.reasons.is_empty() {
-                    Message::literal(outcome.status().label())
-                } else {
-                    child
-                        .reasons
-                        .iter()
-                        .skip(1)
-                        .fold(child.reasons[0].clone(), |why, more| {
-                            msg!("error.about", subject = why, why = more)
-                        })
-                };
+                let joined = |why, more| msg!("error.about", subject = why, why = more);
+                let why = child
+                    .reasons
+                    .iter()
+                    .cloned()
+                    .reduce(joined)
+                    .unwrap_or_else(|| Message::literal(outcome.status().label()));
                 reasons.push(msg!("error.about", subject = node.id, why = why));
             }
             Stage::Pending | Stage::Due => unstarted.push(node.id.clone()),

@@ -8,11 +8,9 @@ use crate::evidence::results::Summary;
 use crate::evidence::timings::Figure;
 use crate::git::{Tree, logs};
 use crate::review::{Verdict, Wrong};
-use crate::workflow::Position;
-use crate::workflow::Status;
 use crate::workflow::{
-    Check, Closing, Event, Gate, GateResult, GateStatus, Measure, Outcome, Step, TurnEnd, blind,
-    criteria,
+    Check, Closing, Event, Gate, GateResult, GateStatus, Measure, Outcome, Position, Status, Step,
+    TurnEnd, blind, criteria,
 };
 use std::collections::BTreeSet;
 

@@ -227,9 +227,9 @@ pub fn matches(pattern: &str, name: &str) -> bool {
 
 /// The first few hundred paths below `folder` that fit `pattern`.
 pub fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
-    let whole = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
-    let paths = glob::glob(&whole.to_string_lossy()).into_iter().flatten();
-    paths.flatten().take(200).collect()
+    crate::sys::files::matching(folder, pattern)
+        .take(200)
+        .collect()
 }
 
 pub fn quoted(text: &str) -> String {

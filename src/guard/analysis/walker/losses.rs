@@ -92,8 +92,13 @@ impl Analysis<'_> {
         let is_data = |path: &Path| self.knowledge.is_data(&name_of(path));
         let has_data_name = names.iter().any(|name| self.knowledge.is_data(name));
         // Below `src` or `tests`, a name such as `Data` is that of a module or a fixture.
-        let is_code = matches!(&names[..], [.., above, name]
-    if (above == "src" || self.knowledge.is_test(above)) && !self.knowledge.is_precious(name));
+        let is_code = match &names[..] {
+            [.., above, name] => {
+                (above == "src" || self.knowledge.is_test(above))
+                    && !self.knowledge.is_precious(name)
+            }
+            _ => false,
+        };
         if (!has_data_name || is_code) && !names.is_empty() && self.can_be_had_again(real) {
             return true;
         }

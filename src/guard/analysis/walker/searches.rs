@@ -1,7 +1,6 @@
 //! Searching a program that is no shell script for what destroys or publishes.
 
-use super::super::definitions::matching;
-use super::super::definitions::{Missed, Step, tox};
+use super::super::definitions::{Missed, Step, matching, tox};
 use super::super::holding::Holding;
 use super::super::knowledge::{is_among, words_of};
 use super::super::places;

@@ -1,8 +1,7 @@
 //! The main agent's own `/` commands.
 
 use super::{Chat, agent_gone};
-use crate::agent::Agent;
-use crate::agent::AgentCommand;
+use crate::agent::{Agent, AgentCommand};
 use crate::base::{Problem, Result, msg, text};
 use crate::config::Protocol;
 use crate::protocol::{Event, Offer};

@@ -3,9 +3,8 @@
 use super::children;
 use crate::base::usage::Usage;
 use crate::base::{t, text};
-use crate::tui::render::markdown;
 use crate::tui::render::verdict::finding_title;
-use crate::tui::render::{Look, wrap};
+use crate::tui::render::{Look, markdown, wrap};
 use crate::tui::runs::has_measured_nothing;
 use crate::workflow::GateResult;
 use crate::workflow::{GateStatus, Run, Status, summary};
