@@ -6,9 +6,10 @@ use super::result::{CheckResult, Interruption};
 use super::site::Site;
 use super::{command, concurrent_edits, lint, verdict};
 use crate::base::{Result, msg, t, text};
-use crate::git::{Snapshot, Touches, Tree};
+use crate::git::{Repo, Snapshot, Survey, Tree};
 use crate::workflow::CommandEnd;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 const TRIES: usize = 3;
 /// Of the files that a command writes, so many are remembered.
@@ -36,13 +37,12 @@ pub(super) async fn judge(
         let Some(tree) = site.tree.clone() else {
             return once(site, command, known, memory).await;
         };
-        let watched = tree.clone();
-        let touches = site.git(move |repo| repo.touches(&watched)).await?;
+        let survey = site.git(Repo::survey).await?;
         let mut result = once(site, command, known, memory).await?;
         if result.end == Some(CommandEnd::TimedOut) {
             return Ok(result);
         }
-        let (seen, mut movement) = look_again(site, known, tree, touches).await?;
+        let (seen, mut movement) = look_again(site, known, tree, survey).await?;
         let now = seen.tree.clone();
         site.seen = Some(seen);
         // What happens twice running is the command's own doing.
@@ -115,7 +115,7 @@ async fn look_again(
     site: &Site,
     known: &Known,
     before: Tree,
-    touches: Touches,
+    survey: Arc<Survey>,
 ) -> Result<(Snapshot, Movement)> {
     let keeper = site.keeper.clone();
     let work = known.work.paths.clone();
@@ -127,8 +127,8 @@ async fn look_again(
             concurrent_edits::without_test_output(repo, wrote.clone(), &BTreeSet::new())?;
         wrote.retain(|path| !no_output.contains(path));
         wrote.truncate(OUTPUTS_LIMIT);
-        let mut restored =
-            concurrent_edits::without_test_output(repo, repo.touched_since(&touches), &work)?;
+        let touched = repo.touched_between(&before, &survey, &*repo.survey()?)?;
+        let mut restored = concurrent_edits::without_test_output(repo, touched, &work)?;
         restored.retain(|path| changed.binary_search(path).is_err());
         Ok((
             now,

@@ -1,11 +1,9 @@
 //! What differs between two snapshots.
 
-use super::command::split_paths;
-use super::index::ScratchIndex;
-use super::{Change, ChangeKind, Repo, Snapshot, Tree, Version};
+use super::{Change, ChangeKind, Edit, Repo, Snapshot, Tree, Version};
 use crate::base::{Problem, Result, msg};
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt;
+
 use std::path::Path;
 
 impl Repo {
@@ -69,31 +67,16 @@ impl Repo {
         if paths.is_empty() || base == now {
             return Ok(base.clone());
         }
-        let raw = self
-            .git(&["diff-tree", "-r", "-z", "--no-renames", &base.0, &now.0])
-            .bytes()?;
-        let fields: Vec<&Path> = split_paths(&raw).collect();
-        let mut reverted = Vec::new();
-        for [header, path] in fields.as_chunks().0 {
-            let header = header.to_string_lossy();
-            let words: Vec<&str> = header.trim_start_matches(':').split(' ').collect();
-            if let [old_mode, _, old_id, ..] = words[..]
-                && !paths.contains(path.to_string_lossy().as_ref())
-            {
-                reverted.extend(format!("{old_mode} {old_id}\t").as_bytes());
-                reverted.extend(path.as_os_str().as_bytes());
-                reverted.push(0);
+        let mut reverted: Vec<Edit> = Vec::new();
+        for (path, old, _) in self.changed_paths(base, now)? {
+            if !paths.contains(path.to_string_lossy().as_ref()) {
+                reverted.push((path, old));
             }
         }
         if reverted.is_empty() {
             return Ok(now.clone());
         }
-        let index = ScratchIndex::empty()?;
-        self.git(&["read-tree", &now.0]).index(&index.path).run()?;
-        self.git(&["update-index", "-z", "--index-info"])
-            .index(&index.path)
-            .feed(&reverted)?;
-        let tree = self.write_tree(&index)?;
+        let tree = self.tree_with(now, reverted.iter())?;
         self.keep(&tree, keeper)?;
         Ok(tree)
     }

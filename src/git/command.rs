@@ -23,6 +23,7 @@ impl Git {
             "core.hooksPath=/dev/null",
             "core.splitIndex=false",
             "core.safecrlf=false",
+            "core.ignoreStat=false",
             "core.quotePath=false",
             "submodule.recurse=false",
         ];

@@ -2,7 +2,9 @@
 
 use crate::base::{Problem, Result};
 use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 /// An index that is removed when dropped.
 pub(super) struct ScratchIndex {
@@ -26,6 +28,40 @@ impl ScratchIndex {
     pub fn copied_from(git_dir: &Path) -> Result<Self> {
         let index = Self::empty()?;
         copy_index(&git_dir.join("index"), &index.path)?;
+        Ok(index)
+    }
+}
+
+/// An index in memory, where a kill leaves no file behind. git writes none while it has no entry.
+#[derive(Debug)]
+pub(super) struct HeldIndex(Option<(Vec<u8>, SystemTime)>);
+
+impl HeldIndex {
+    pub fn of(index: &ScratchIndex) -> Result<Self> {
+        let path = &index.path;
+        if !path.exists() {
+            return Ok(Self(None));
+        }
+        let read = || {
+            Ok(Self(Some((
+                std::fs::read(path)?,
+                path.metadata()?.modified()?,
+            ))))
+        };
+        read().map_err(|error| Problem::io("io.read", path, &error))
+    }
+
+    /// With its time, for the reason that [`copy_index`] gives.
+    pub fn written_out(&self) -> Result<ScratchIndex> {
+        let index = ScratchIndex::empty()?;
+        if let Some((bytes, modified)) = &self.0 {
+            let write = || {
+                let mut file = File::create(&index.path)?;
+                file.write_all(bytes)?;
+                file.set_modified(*modified)
+            };
+            write().map_err(|error| Problem::io("io.write", &index.path, &error))?;
+        }
         Ok(index)
     }
 }

@@ -11,6 +11,7 @@ mod committing;
 mod exact;
 mod history;
 mod index;
+mod latest;
 mod lfs;
 pub mod logs;
 mod merging;
@@ -22,7 +23,8 @@ mod remote;
 mod repo;
 mod scratch;
 mod snapshot;
-mod touches;
+
+mod survey;
 mod tree;
 pub mod unheld;
 mod unsaved;
@@ -31,20 +33,23 @@ mod worktree;
 
 pub use change::{Change, ChangeKind};
 pub use moves::{AGENT_MARK, Commits};
-pub use touches::Touches;
+pub use remote::Login;
+pub use survey::Survey;
 pub use tree::{
     ChangedPath, Dropped, Edit, Exact, Head, Listed, Snapshot, Tree, UNTRACKED_LIMIT,
     UNTRACKED_TOTAL, Version,
 };
+pub use unsaved::{Unsaved, unsaved};
 pub use withheld::Withheld;
 
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 #[derive(Debug, Clone)]
 pub struct Repo {
     pub root: PathBuf,
     /// This work tree's own git directory.
     pub git_dir: PathBuf,
+    /// `None` unless it [remembers](Repo::start_remembering).
+    latest: Option<Arc<Mutex<Option<latest::Latest>>>>,
 }
-pub use remote::Login;
-pub use unsaved::{Unsaved, unsaved};

@@ -17,6 +17,8 @@ impl Repo {
         }
         let raw = self
             .git(&["diff-tree", "-r", "-z", "--no-renames", &from.0, &to.0])
+            // git would read the whole of the user's index, and make no use of it.
+            .index(&self.git_dir.join("devdeck/no-index"))
             .bytes()?;
         let fields: Vec<&Path> = split_paths(&raw).collect();
         let mut changed = Vec::new();

@@ -11,12 +11,18 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 impl Repo {
+    pub fn at(root: PathBuf, git_dir: PathBuf) -> Self {
+        Self {
+            root,
+            git_dir,
+            latest: None,
+        }
+    }
+
     pub fn discover(folder: &Path) -> Option<Self> {
         if let Ok(repository) = git2::Repository::discover(folder) {
-            return Some(Self {
-                root: repository.workdir()?.canonicalize().ok()?,
-                git_dir: repository.path().canonicalize().ok()?,
-            });
+            let root = repository.workdir()?.canonicalize().ok()?;
+            return Some(Self::at(root, repository.path().canonicalize().ok()?));
         }
         let ask = |question| {
             // git fails outside a repository.
@@ -25,10 +31,10 @@ impl Repo {
                 answer.strip_suffix(b"\n")?,
             )))
         };
-        Some(Self {
-            root: ask("--show-toplevel")?,
-            git_dir: ask("--absolute-git-dir")?,
-        })
+        Some(Self::at(
+            ask("--show-toplevel")?,
+            ask("--absolute-git-dir")?,
+        ))
     }
 
     /// Makes `folder` a repository, with its files as the first commit.

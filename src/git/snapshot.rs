@@ -1,5 +1,6 @@
 //! Writing the work tree to a git tree, through an index of our own.
 
+use super::command::join_paths;
 use super::index::{ScratchIndex, copy_index};
 use super::{Repo, Snapshot, Tree, UNTRACKED_LIMIT, UNTRACKED_TOTAL, unheld};
 use crate::base::Result;
@@ -7,7 +8,7 @@ use crate::sys::files;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The files that `git add --update` does not get right. Lists of bytes are git's `-z` input.
 #[derive(Default)]
@@ -21,18 +22,24 @@ struct SpecialFiles {
     left_out: Vec<String>,
 }
 
-impl Repo {
-    /// Leaves the user's index, stash and HEAD alone. `keeper` names the folder of refs that keeps
-    /// the tree from being collected.
-    pub fn snapshot(&self, keeper: &str) -> Result<Snapshot> {
-        let snapshot = self.unkept_snapshot()?;
-        self.keep(&snapshot.tree, keeper)?;
-        self.keep_lfs_objects(&snapshot.tree, keeper)?;
-        Ok(snapshot)
-    }
+pub(super) struct Taken {
+    pub snapshot: Snapshot,
+    pub index: ScratchIndex,
+    pub unusual: Unusual,
+}
 
-    /// A snapshot that no ref keeps.
-    pub fn unkept_snapshot(&self) -> Result<Snapshot> {
+/// The files that are not plainly tracked.
+#[derive(Debug)]
+pub(super) struct Unusual {
+    /// As [`Repo::special_files`] takes them.
+    listing: Vec<u8>,
+    /// The untracked ones that the snapshot holds.
+    taken_in: Vec<u8>,
+}
+
+impl Repo {
+    /// git looks at every file for it.
+    pub(super) fn take_whole(&self) -> Result<Taken> {
         let index = ScratchIndex::copied_from(&self.git_dir)?;
         let as_it_was = index.path.with_file_name("listed");
         copy_index(&index.path, &as_it_was)?;
@@ -52,7 +59,8 @@ impl Repo {
             scope.spawn(|| listing = self.git(&list).index(&as_it_was).bytes());
             add_tracked()
         })?;
-        let files = self.special_files(&listing?)?;
+        let listing = listing?;
+        let files = self.special_files(&listing)?;
         if !files.assumed_unchanged.is_empty() || !files.skipped.is_empty() {
             // From the start, or git would miss an edit to them that is as old as the user's index.
             copy_index(&as_it_was, &index.path)?;
@@ -67,13 +75,40 @@ impl Repo {
             &["--add", "--remove", "--replace"],
             &files.untracked,
         )?;
-        Ok(Snapshot {
+        let snapshot = Snapshot {
             tree: self.write_tree(&index)?,
             left_out: files.left_out,
             exact: None,
             head: None,
             as_taken: None,
+        };
+        let entries = listing.split_inclusive(|byte| *byte == 0);
+        let unusual = entries.filter(|entry| !entry.starts_with(b"H "));
+        let unusual = Unusual {
+            listing: unusual.flatten().copied().collect(),
+            taken_in: files.untracked,
+        };
+        Ok(Taken {
+            snapshot,
+            index,
+            unusual,
         })
+    }
+
+    /// Whether the same files would be taken in and left out now, given that no name has changed.
+    pub(super) fn sorts_alike(&self, unusual: &Unusual, snapshot: &Snapshot) -> Result<bool> {
+        let files = self.special_files(&unusual.listing)?;
+        Ok(files.untracked == unusual.taken_in && files.left_out == snapshot.left_out)
+    }
+
+    /// It fails for a file that `index` does not have.
+    pub(super) fn with_files_read_again(
+        &self,
+        index: &ScratchIndex,
+        paths: &[PathBuf],
+    ) -> Result<Tree> {
+        self.update_index(index, &[], &join_paths(paths.iter().map(PathBuf::as_path)))?;
+        self.write_tree(index)
     }
 
     /// `listing` is from `git ls-files -z -v`, which puts a letter before each name.

@@ -243,7 +243,13 @@ async fn advance_to_stop(
 }
 
 async fn perform_due(active: &mut ActiveRun) -> Result<()> {
-    if matches!(active.run().due, Task::Ask { .. }) {
+    let waits = matches!(active.run().due, Task::Ask { .. });
+    match &mut active.workspace.project.repo {
+        Some(repo) if waits => repo.stop_remembering(),
+        Some(repo) => repo.start_remembering(),
+        None => {}
+    }
+    if waits {
         active.remember(None);
         queueing::leave_place(active);
     } else {

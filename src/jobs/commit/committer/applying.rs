@@ -99,10 +99,7 @@ impl Committer {
         let repo = self.repo.clone();
         let scratch = project.scratch()?.join(".commits");
         let root = blocking(move || repo.check_out_in(&repo.tree_of(&commit)?, &scratch)).await?;
-        let copy = Repo {
-            root,
-            ..self.repo.clone()
-        };
+        let copy = Repo::at(root, self.repo.git_dir.clone());
         Ok(Workspace {
             project: project.in_worktree("verify", copy),
             ..self.workspace.clone()

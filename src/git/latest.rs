@@ -1,0 +1,195 @@
+//! What a run remembers of its latest snapshot, so that git need not walk the work tree for the next.
+//!
+//! The short way is taken only if a [`Survey`] shows nothing but plain writes to files that were
+//! there before, and nothing else that git goes by has changed. In any doubt, git does the whole work.
+
+use super::index::HeldIndex;
+use super::snapshot::{Taken, Unusual};
+use super::survey::{Survey, Touch};
+use super::{Repo, Snapshot};
+use crate::base::{Result, lock};
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+#[derive(Debug)]
+pub(super) struct Latest {
+    /// These two are from before the snapshot, so whatever changed during it shows next time.
+    rules: Rules,
+    survey: Arc<Survey>,
+    snapshot: Snapshot,
+    index: HeldIndex,
+    unusual: Unusual,
+    ignored: Vec<PathBuf>,
+    closed_folders: HashSet<PathBuf>,
+}
+
+/// What decides a snapshot, apart from the work tree.
+#[derive(Debug, PartialEq)]
+struct Rules {
+    config: Vec<u8>,
+    users_index: Option<Touch>,
+    /// The ignore and attribute files that lie outside the work tree. Most are absent.
+    files: Vec<Option<Vec<u8>>>,
+}
+
+impl Repo {
+    /// From now on, this value and its clones remember their latest snapshot.
+    pub fn start_remembering(&mut self) {
+        self.latest.get_or_insert_default();
+    }
+
+    /// Frees the memory, which grows with the number of files.
+    pub fn stop_remembering(&mut self) {
+        if let Some(latest) = self.latest.take() {
+            lock(&latest).take();
+        }
+    }
+
+    /// Leaves the user's index, stash and HEAD alone. `keeper` names the folder of refs that keeps
+    /// the tree from being collected.
+    pub fn snapshot(&self, keeper: &str) -> Result<Snapshot> {
+        let snapshot = self.unkept_snapshot()?;
+        self.keep(&snapshot.tree, keeper)?;
+        self.keep_lfs_objects(&snapshot.tree, keeper)?;
+        Ok(snapshot)
+    }
+
+    /// A snapshot that no ref keeps.
+    pub fn unkept_snapshot(&self) -> Result<Snapshot> {
+        let Some(latest) = &self.latest else {
+            return Ok(self.take_whole()?.snapshot);
+        };
+        let mut latest = lock(latest);
+        let now = self.next_after(latest.take())?;
+        Ok(latest.insert(now).snapshot.clone())
+    }
+
+    /// That of the latest snapshot, if it has only just been taken.
+    pub fn survey(&self) -> Result<Arc<Survey>> {
+        let recent = self.if_recent(|latest| Some(latest.survey.clone()));
+        if let Some(survey) = recent {
+            return Ok(survey);
+        }
+        let closed = self.closed_folders(&self.ignored()?)?;
+        Ok(Arc::new(Survey::take(&self.root, &closed)))
+    }
+
+    /// What git ignores, beside a `snapshot` that was just taken.
+    pub(super) fn ignored_beside(&self, snapshot: &Snapshot) -> Result<Vec<PathBuf>> {
+        let recent = self.if_recent(|latest| {
+            (latest.snapshot.tree == snapshot.tree).then(|| latest.ignored.clone())
+        });
+        recent.map_or_else(|| self.ignored(), Ok)
+    }
+
+    fn if_recent<T>(&self, read: impl FnOnce(&Latest) -> Option<T>) -> Option<T> {
+        const RECENT: Duration = Duration::from_millis(500);
+        let latest = lock(self.latest.as_ref()?);
+        let latest = latest.as_ref()?;
+        latest
+            .survey
+            .is_younger_than(RECENT)
+            .then(|| read(latest))?
+    }
+
+    fn next_after(&self, earlier: Option<Latest>) -> Result<Latest> {
+        let rules = self.rules()?;
+        let Some(mut earlier) = earlier else {
+            let closed = self.closed_folders(&self.ignored()?)?;
+            return self.anew(rules, Survey::take(&self.root, &closed));
+        };
+        let survey = Survey::take(&self.root, &earlier.closed_folders);
+        if rules == earlier.rules
+            && let Some(written) = survey.written_since(&earlier.survey)
+            && !written.iter().any(|path| holds_rules(path))
+            && self.sorts_alike(&earlier.unusual, &earlier.snapshot)?
+        {
+            match self.bring_up_to_date(&mut earlier, written) {
+                Ok(()) => {
+                    earlier.survey = Arc::new(survey);
+                    return Ok(earlier);
+                }
+                // git refuses a file that the snapshot does not hold, such as a large one.
+                Err(problem) => tracing::debug!(%problem, "the snapshot is taken anew"),
+            }
+        }
+        self.anew(rules, survey)
+    }
+
+    fn anew(&self, rules: Rules, survey: Survey) -> Result<Latest> {
+        let mut ignored = Ok(Vec::new());
+        let Taken {
+            snapshot,
+            index,
+            unusual,
+        } = std::thread::scope(|scope| {
+            scope.spawn(|| ignored = self.ignored());
+            self.take_whole()
+        })?;
+        let ignored = ignored?;
+        Ok(Latest {
+            rules,
+            survey: Arc::new(survey),
+            snapshot,
+            index: HeldIndex::of(&index)?,
+            unusual,
+            closed_folders: self.closed_folders(&ignored)?,
+            ignored,
+        })
+    }
+
+    fn bring_up_to_date(&self, latest: &mut Latest, mut written: Vec<PathBuf>) -> Result<()> {
+        let ignored: HashSet<&Path> = latest.ignored.iter().map(PathBuf::as_path).collect();
+        written.retain(|path| !path.ancestors().any(|place| ignored.contains(place)));
+        if !written.is_empty() {
+            let index = latest.index.written_out()?;
+            latest.snapshot.tree = self.with_files_read_again(&index, &written)?;
+            latest.index = HeldIndex::of(&index)?;
+        }
+        Ok(())
+    }
+
+    fn rules(&self) -> Result<Rules> {
+        let config = self.git(&["config", "--list", "-z"]).bytes()?;
+        let common = self.common_dir()?;
+        let home = std::env::home_dir().unwrap_or_default();
+        let xdg = std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
+        let global = xdg.map_or_else(|| home.join(".config"), PathBuf::from);
+        let mut files = vec![
+            common.join("info/exclude"),
+            common.join("info/attributes"),
+            global.join("git/ignore"),
+            global.join("git/attributes"),
+        ];
+        for setting in config.split(|byte| *byte == 0) {
+            let value = setting
+                .strip_prefix(b"core.excludesfile\n")
+                .or_else(|| setting.strip_prefix(b"core.attributesfile\n"));
+            if let Some(path) = value.map(|value| Path::new(OsStr::from_bytes(value))) {
+                files.push(match path.strip_prefix("~") {
+                    Ok(below) => home.join(below),
+                    Err(_) => self.root.join(path),
+                });
+            }
+        }
+        let users_index = self.git_dir.join("index").metadata();
+        Ok(Rules {
+            config,
+            users_index: users_index.ok().map(|meta| Touch::of(&meta)),
+            files: files.iter().map(|file| std::fs::read(file).ok()).collect(),
+        })
+    }
+}
+
+/// Some disks ignore letter case.
+fn holds_rules(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    name.eq_ignore_ascii_case(".gitignore") || name.eq_ignore_ascii_case(".gitattributes")
+}
+
+#[cfg(test)]
+mod tests;
