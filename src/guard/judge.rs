@@ -116,7 +116,10 @@ fn reasons(effects: &[Effect]) -> Vec<String> {
     distinct.dedup_by(|later, earlier| {
         later.risk == earlier.risk && earlier.subject.contains(&later.subject)
     });
-    distinct.iter().map(describe).collect()
+    let mut sentences: Vec<String> = distinct.iter().map(describe).collect();
+    // Long commands are cut short, and may then read the same.
+    sentences.dedup();
+    sentences
 }
 
 impl Guard {

@@ -651,3 +651,46 @@ fn a_definition_is_read_although_it_names_a_file_that_is_not_the_projects() {
          ask   bash tests/run.sh",
     );
 }
+
+#[test]
+fn a_command_is_found_behind_a_function_or_a_chosen_engine() {
+    assert_scripts(
+        &project_with_services(),
+        r#"allow show() { echo "$*"; eval "$*"; }; show go build -o "dist/$(date +%s)" .
+           ask   show() { echo "$*"; eval "$*"; }; show rm -r "notes/$(date +%s)"
+           ask   show() { echo "$*"; eval "$*"; }; show pytest '; dropdb app'
+           allow RUNTIME=$(command -v podman || command -v docker); $RUNTIME run --rm -v .:/app python pytest
+           ask   RUNTIME=$(command -v podman || command -v docker); $RUNTIME run --rm -v /:/app python pytest
+           ask   RUNTIME=$(command -v podman || command -v docker); $RUNTIME compose down -v"#,
+    );
+}
+
+#[test]
+fn a_task_is_read_although_its_name_or_its_flags_are_unusual() {
+    let tox = "[testenv:migrations-lite]\ncommands = pytest\n[testenv:migrations-pg]\ncommands = dropdb app\n\
+        [testenv:{web,old}]\ncommands = dropdb app\n";
+    assert_with_files(
+        &[
+            ("tox.ini", tox),
+            (
+                "Makefile",
+                "build:\n\trm -rf ./**/__pycache__\ntest:\n\trm -rf ./**/notes\n",
+            ),
+            ("justfile", "tool := 'pytest'\ntest:\n  {{tool}} app\n"),
+            ("scripts/run-pytest.py", "import pytest\npytest.main()\n"),
+            (
+                "scripts/then-pytest.py",
+                "import os\nos.system('dropdb app')\n",
+            ),
+        ],
+        "allow tox -e migrations-lite
+         ask   tox -e migrations-pg
+         ask   tox -e old
+         allow make build
+         ask   make test
+         allow just --set tool mypy test
+         ask   just --set tool dropdb test
+         allow python scripts/run-pytest.py
+         ask   python scripts/then-pytest.py",
+    );
+}

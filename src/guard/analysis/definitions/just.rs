@@ -69,6 +69,20 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
     )
 }
 
+/// The `NAME=value` or `--set NAME value` that `arguments` begin with, and what follows it.
+fn assignment(arguments: &[Word]) -> Option<(&str, &str, &[Word])> {
+    match arguments {
+        [flag, name, value, rest @ ..] if flag.text == "--set" => {
+            Some((&name.text, &value.text, rest))
+        }
+        [first, rest @ ..] => first
+            .text
+            .split_once('=')
+            .map(|(name, value)| (name, value, rest)),
+        [] => None,
+    }
+}
+
 /// `module` is empty for the main file, and else ends in `::`.
 fn steps_of(call: &Call, folder: &Path, text: &str, module: &str) -> Found<Vec<Step>> {
     let text = with_imports(call, folder, text)?.replace("\\\n", " ");
@@ -78,9 +92,7 @@ fn steps_of(call: &Call, folder: &Path, text: &str, module: &str) -> Found<Vec<S
     let folder = folder.to_owned();
     let mut file = parse(&text, &folder)?;
     let mut arguments = call.arguments;
-    while let [first, rest @ ..] = arguments
-        && let Some((name, value)) = first.text.split_once('=')
-    {
+    while let Some((name, value, rest)) = assignment(arguments) {
         // What other variables were made from it is not worked out again.
         let is_used = |line: &str| {
             line.split_once(":=")

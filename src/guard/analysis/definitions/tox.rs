@@ -46,14 +46,25 @@ fn listed(text: &str) -> Vec<&str> {
         .collect()
 }
 
-/// `[testenv:py{311,312}-web]` stands for several, and is taken for any name that begins alike.
+/// `[testenv:py{311,312}-web]` stands for several.
 fn is_section_of(section: &str, name: &str) -> bool {
     section
         .strip_prefix("testenv:")
-        .is_some_and(|own| match own.split_once('{') {
-            Some((start, _)) => name.starts_with(start),
-            None => own == name,
-        })
+        .is_some_and(|own| stands_for(own, name))
+}
+
+/// After the first choice, or with a range such as `{9-13}`, any name that begins alike is taken.
+fn stands_for(pattern: &str, name: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('{') else {
+        return pattern == name;
+    };
+    let choices = rest.split('}').next().unwrap_or(rest);
+    name.strip_prefix(start).is_some_and(|end| {
+        choices.contains('-')
+            || choices
+                .split(',')
+                .any(|choice| end.starts_with(choice.trim()))
+    })
 }
 
 /// The lines of `commands`, `commands_pre` and `commands_post`, each with its key.

@@ -101,7 +101,11 @@ impl Analysis<'_> {
             || is_in_test_folder
             || self.knowledge.is_ordinary(&stem)
             || self.has_everyday_verb(&words[1..])
-            || (is_searched && self.is_told_to_check(&words[1..]));
+            || (is_searched && self.is_told_to_check(&words[1..]))
+            || (is_searched
+                && words_of(&stem)
+                    .iter()
+                    .any(|it| self.knowledge.is_only_a_tool(it)));
         // A project that calls its script `build` says as much as one that calls the file `build.js`.
         let is_ordinary = is_named_so || (is_searched && self.is_in_everyday_task());
         // An earlier step may build it or install it there.

@@ -170,7 +170,7 @@ impl Analysis<'_> {
         let is_plain = |statement: &str| {
             let statement = statement.to_lowercase();
             match statement.split_whitespace().collect::<Vec<_>>()[..] {
-                [] | ["select", "1"] | ["\\q" | "\\l"] | ["show", ..] => true,
+                [] | ["select", "1" | "version()"] | ["\\q" | "\\l"] | ["show", ..] => true,
                 ["create", "database" | "user" | "role" | "extension", ..] => true,
                 ["drop", "database", name] | ["drop", "database", "if", "exists", name] => {
                     self.knowledge.is_test(name)

@@ -446,7 +446,9 @@ impl Analysis<'_> {
                 .iter()
                 .take_while(|part| !part.to_string_lossy().contains(['*', '?', '[', '{']))
                 .collect();
-            let is_kind_of_output = self.knowledge.is_output_file(Path::new(&word.text))
+            let is_of_a_kind = self.knowledge.is_output_file(Path::new(&word.text))
+                || self.knowledge.is_cache(&name_of(Path::new(&word.text)));
+            let is_kind_of_output = is_of_a_kind
                 && folder.join(&fixed).starts_with(&self.places.root)
                 && fixed != Path::new(&word.text);
             let is_pattern = fixed != Path::new(&word.text);

@@ -69,7 +69,9 @@ impl Choice {
                 }
                 ("yarn", "-T" | "--top-level") => self.takes_root = true,
                 (_, "-C" | "--dir" | "--prefix" | "--cwd") => self.folder = value()?,
-                (_, "-r" | "--recursive" | "--workspaces" | "-ws") => self.is_recursive = true,
+                (_, "-r" | "--r" | "--recursive" | "--workspaces" | "-ws") => {
+                    self.is_recursive = true
+                }
                 (_, "--reporter" | "--loglevel" | "--workspace-concurrency") => {
                     value()?;
                 }

@@ -118,7 +118,7 @@ impl Analysis<'_> {
     /// Environments whose names say nothing are judged by their commands. False if they may do harm.
     pub(super) fn tox_environments(&mut self, names: &[&str], sorted: &Sorted, site: Site) -> bool {
         let [folder] = site.folders else { return false };
-        let is_risky = |name: &&str| self.knowledge.is_risky(name) || name.contains('$');
+        let is_risky = |name: &&str| self.knowledge.is_grave(name) || name.contains('$');
         // A label or a factor chooses environments that are not named here.
         let chooses_others = |flag: &String| ["-m", "-f"].contains(&flag.as_str());
         if names.is_empty()
@@ -134,7 +134,10 @@ impl Analysis<'_> {
         match tox::steps(self.files(), folder, names) {
             Ok(steps) => self.follow(&steps, &Frame::of(site.text), site),
             // tox is for tests, so a name with no sign of harm will do.
-            Err(_) => return !self.text_shows_harm(site.text, site),
+            Err(_) => {
+                return !names.iter().any(|name| self.knowledge.is_risky(name))
+                    && !self.text_shows_harm(site.text, site);
+            }
         }
         true
     }

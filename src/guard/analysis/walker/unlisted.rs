@@ -29,6 +29,14 @@ fn named_by_variable(text: &str) -> Option<String> {
     Some(short.unwrap_or(&name).replace('_', "-"))
 }
 
+/// Scripts choose between Docker and Podman at the last moment.
+fn is_for_docker(arguments: &[Word]) -> bool {
+    matches!(
+        word::texts(arguments)[..],
+        ["run", "--rm", ..] | ["compose" | "rmi", ..]
+    )
+}
+
 impl Analysis<'_> {
     pub(super) fn unlisted_program(&mut self, name: &str, arguments: &[Word], site: Site) {
         let says_what_it_is_for =
@@ -107,6 +115,14 @@ impl Analysis<'_> {
             self.note_doubt(site.text);
             return;
         }
+        // A function such as `run() { echo "$*"; eval "$*"; }` runs its arguments.
+        let given = self.frames.last().and_then(|it| it.arguments.as_deref());
+        let text = match given {
+            Some(words) if ["$*", "$@"].contains(&text.trim_matches('"')) => {
+                word::texts(words).join(" ")
+            }
+            _ => text.to_owned(),
+        };
         for reading in self.readings(&text.replace("\\\"", "")) {
             self.undecided(|it| it.script(&reading, site.folders));
         }
@@ -128,6 +144,8 @@ impl Analysis<'_> {
         } else if let Some(program) = named_by_variable(name).filter(|it| self.knowledge.lists(it))
         {
             self.run_again(&program, arguments, site);
+        } else if is_for_docker(arguments) {
+            self.run_again("docker", arguments, site);
         } else if self.names_harm(name) {
             self.note_doubt(site.text);
         } else if (name.contains(['(', '`']) && (self.has_downloaded || name.contains("cat ")))
