@@ -7,7 +7,7 @@ use super::super::knowledge::Known;
 use super::super::places::{self, Use};
 use super::super::word::{self, Word};
 use super::wrappers::FOUND;
-use super::{Analysis, Frame, Site};
+use super::{Analysis, Frame, Input, Site};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 
@@ -147,6 +147,10 @@ impl Analysis<'_> {
             return;
         }
         let Some((file, arguments)) = words.split_first().filter(|(file, _)| file.is_known) else {
+            if words.is_empty() && site.input == Input::Installer {
+                self.note(Risk::Run, site.text);
+                return;
+            }
             if words.is_empty() {
                 // It runs its input.
                 self.note_harm(site.text);
@@ -168,6 +172,10 @@ impl Analysis<'_> {
         for folder in site.folders {
             let folders = std::slice::from_ref(folder);
             let site = Site { folders, ..site };
+            if self.files().is_from_autoconf(&folder.join(&file.text)) {
+                self.ask_at_signs_of_harm("configure", arguments, site);
+                continue;
+            }
             // A path from the root means the same wherever a script has gone.
             let is_lost = self.is_lost;
             self.is_lost &= !file.text.starts_with('/');

@@ -5,6 +5,8 @@ use super::super::word::{self, Word};
 use super::settings::is_live;
 use super::{Analysis, Site};
 
+const WATCH_FLAGS: &str = "-w --watch -e --ext --exts -i --ignore --initial -q --quiet -r --restart \
+    -k --kill -d --delay --debounce --clear --silent --verbose";
 /// These hand their arguments to the tool of that name in the project's own container.
 const CONTAINER_FRONTS: [&str; 4] = ["sail", "ddev", "lando", "dip"];
 const FLAGS_WITH_VALUE: &str = "--env-cwd --workspace-folder --config -d --dir -s --service \
@@ -24,6 +26,23 @@ fn after_flags(mut words: &[Word]) -> &[Word] {
 fn split_at_mark<'w>(words: &'w [Word], marks: &[&str]) -> Option<(&'w [Word], &'w [Word])> {
     let at = words.iter().position(|word| word.is_one_of(marks))?;
     Some((&words[..at], &words[at + 1..]))
+}
+
+/// A file watcher's own arguments, and the command line that it runs at each change.
+fn watched_command<'w>(name: &str, words: &'w [Word]) -> Option<(&'w [Word], String)> {
+    let marks: &[&str] = match name {
+        "nodemon" => &["-x", "--exec"],
+        "chokidar" => &["-c", "--command"],
+        _ => &["--"],
+    };
+    let (options, command) = split_at_mark(words, marks)?;
+    let is_plain = |word: &Word| word.is_known && !word.text.starts_with(['-', '@']);
+    // Any other flag may name a second program, or a file of settings that does.
+    let are_options_plain = options
+        .iter()
+        .all(|word| is_plain(word) || WATCH_FLAGS.split(' ').any(|flag| flag == word.text));
+    let line = word::texts(command).join(" ");
+    (are_options_plain && command.iter().all(|word| word.is_known)).then_some((options, line))
 }
 
 /// Flags, and the project's own flake. Another's flake brings a shell hook that is not seen.
@@ -80,6 +99,20 @@ impl Analysis<'_> {
             {
                 self.note(Risk::Run, site.text);
                 self.undecided(|it| it.script(&format!("cargo {line}"), site.folders));
+                true
+            }
+            ("cmake", ["-E", "chdir", folder, _, ..]) if arguments[2].is_known => {
+                let folders = &self.enter(folder, site.folders).success;
+                self.run(&arguments[3..], Site { folders, ..site }.inner());
+                true
+            }
+            ("nodemon" | "chokidar" | "onchange" | "watchexec", _) => {
+                let Some((options, line)) = watched_command(name, arguments) else {
+                    return false;
+                };
+                self.note(Risk::Run, site.text);
+                self.script_paths(options, site);
+                self.undecided(|it| it.script(&line, site.folders));
                 true
             }
             ("nix-shell", _) => match split_at_mark(arguments, &["--run", "--command"]) {
