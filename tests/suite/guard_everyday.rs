@@ -701,7 +701,6 @@ fn a_watcher_or_a_change_of_folder_is_judged_by_the_command_that_it_runs() {
         &[("build/a", "")],
         "allow nodemon --watch src --ext ts --exec tsc
          ask   nodemon --watch src --exec 'tsc; dropdb app'
-         
          allow chokidar 'src/**/*' --initial -c 'tsc --noEmit'
          ask   chokidar 'src/**/*' -c 'git clean -fdx'
          allow watchexec -e rs -- cargo test
@@ -732,5 +731,22 @@ fn autoconfs_script_is_a_build_step_and_any_other_configure_is_read() {
         "allow ./configure --disable-shared CXXFLAGS=-O0
          ask   own/configure
          ask   echo 'dropdb app' >> configure && ./configure",
+    );
+}
+
+#[test]
+fn a_function_that_a_script_picks_by_its_argument_is_read() {
+    let functions = "#!/bin/bash\ndo_lint() { ruff check; }\ndo_test() { dropdb app; }\n\
+        lint() { do_lint; }\nci:test() { do_test; }\n";
+    assert_with_files(
+        &[
+            ("a", &format!("{functions}time \"${{@:-lint}}\"\n")),
+            ("b", &format!("{functions}\"do_${{1//-/_}}\"\n")),
+        ],
+        "allow ./a lint
+         allow ./a
+         ask   ./a ci:test
+         allow ./b lint
+         ask   ./b test",
     );
 }

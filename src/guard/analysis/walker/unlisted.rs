@@ -131,6 +131,7 @@ impl Analysis<'_> {
     /// In everyday work, `$BIN/pytest` and `$PYTEST` are taken for pytest. Any other program
     /// passes if neither it nor what it was made from shows harm.
     pub(super) fn worked_out_program(&mut self, name: &str, arguments: &[Word], site: Site) {
+        self.functions_that_may_be_meant(arguments, site);
         let file = name.trim_end_matches('"').rsplit_once('/');
         let has_own_name = file.is_some_and(|(_, file)| !file.contains(['$', '`', ')']));
         // A script of the project's could be read, if only its folder were known.

@@ -131,6 +131,16 @@ impl Analysis<'_> {
         if ["$@", "${@}", "$*"].contains(&bare) {
             return frame.arguments.clone();
         }
+        if let Some(default) = bare
+            .strip_prefix("${@:-")
+            .and_then(|it| it.strip_suffix('}'))
+        {
+            let arguments = frame.arguments.clone()?;
+            if arguments.is_empty() {
+                return (!default.contains(['$', '`', ' '])).then(|| vec![Word::known(default)]);
+            }
+            return Some(arguments);
+        }
         if let Some(first) = bare
             .strip_prefix("${@:")
             .and_then(|it| it.strip_suffix('}'))
