@@ -269,6 +269,7 @@ pub fn resume(mut workspace: Workspace, context: &Context, resume: Resume) -> Re
     let has_more_to_prove = || {
         (run.lacks_command() && (adopt || !changes.variables.is_empty()))
             || run.evidence.is_outdated
+            || run.step_without_verdict().is_some()
             || changes.has_accepted_failures
             || !run.evidence.unseen.outside_git.is_empty()
             || !run.evidence.unseen.stashed.is_empty()

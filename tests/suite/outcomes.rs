@@ -107,6 +107,44 @@ fn a_reviewer_with_no_verdict_is_asked_once_more_and_is_no_pass() {
     assert_has(&project.prompts("reviewer")[1], "no fenced `json` block");
 }
 
+/// The trimmer's own change gets `trim_review`, and the worker's gets no verdict.
+fn left_without_verdict(trim_review: &str) -> Project {
+    let project = fix_but(&[
+        json!({"role": "reviewer", "when": "+trimmed", "do": [{"say": trim_review}]}),
+        json!({"role": "reviewer", "do": [{"say": "Hm."}]}),
+        json!({"role": "trimmer", "do": [{"edit": ["notes.txt", "trimmed\n"]}]}),
+    ]);
+    project.run("feat").exits(4).says("no valid verdict");
+    project.script(&[json!({"do": [{"say": CLEAN_REVIEW}]})]);
+    project
+}
+
+#[test]
+fn resuming_asks_again_for_a_missing_verdict_and_for_nothing_else() {
+    let project = left_without_verdict("Hm.");
+    let before = project.roles();
+    project.devdeck(&["resume"]).exits(0);
+    assert_eq!(project.roles(), format!("{before} reviewer reviewer"));
+    assert_has(
+        &project.prompts("reviewer").pop().unwrap(),
+        "+  echo $(($1 + $2))",
+    );
+}
+
+#[test]
+fn a_turn_that_changes_nothing_does_not_make_up_for_a_missing_verdict() {
+    let project = left_without_verdict(CLEAN_REVIEW);
+    let before = project.roles();
+    project
+        .devdeck(&["resume", "--answer", "Look again"])
+        .exits(0);
+    assert_eq!(project.roles(), format!("{before} worker reviewer"));
+    assert_has(
+        &project.prompts("reviewer").pop().unwrap(),
+        "+  echo $(($1 + $2))",
+    );
+}
+
 #[test]
 fn a_verdict_that_comes_on_the_second_asking_counts() {
     let project = fix_but(&[

@@ -72,6 +72,7 @@ impl Engine<'_> {
             // A step that changed nothing leaves a reviewer nothing new to read.
             let nothing_new = step.is_loop()
                 && self.run.reviewed
+                && !self.run.progress().is_some_and(|step| step.lacks_verdict)
                 && pass.touched.paths.is_empty()
                 && pass.rounds == 0
                 && !timed_out;

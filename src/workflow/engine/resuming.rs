@@ -7,6 +7,7 @@ use crate::workflow::{Event, Question, Step, Task, TurnEnd};
 
 impl Engine<'_> {
     pub(super) fn resume(&mut self, resumption: Resumption) {
+        let was_complete = self.run.is_complete();
         let start = &self.run.start;
         self.emit(Event::Resumed {
             mode: resumption.mode.unwrap_or(start.mode),
@@ -66,10 +67,22 @@ impl Engine<'_> {
         if self.run.host.answer.is_some() && !changed {
             return;
         }
-        match self.run.step().cloned() {
-            Some(step) => self.take_up(&step, changed),
-            None => self.recheck(),
+        if let Some(step) = self.run.step().cloned() {
+            return self.take_up(&step, changed);
         }
+        if was_complete {
+            self.return_for_verdict();
+        }
+        self.recheck();
+    }
+
+    /// Goes back to a step whose reviewer gave no verdict. False if there is none.
+    pub(super) fn return_for_verdict(&mut self) -> bool {
+        let Some(position) = self.run.step_without_verdict().cloned() else {
+            return false;
+        };
+        self.go_back_to(position);
+        true
     }
 
     /// Makes due again what the step waited for. `changed` says that its gates may now judge otherwise.

@@ -164,7 +164,12 @@ impl Engine<'_> {
             Some(detour) => detour.then.clone(),
             None => step.next.clone(),
         };
+        let came_back = self.run.detour().is_some();
+        let has_verdict = self.run.progress().is_some_and(|step| !step.lacks_verdict);
         self.emit(Event::Left { status });
+        if came_back && has_verdict && next.is_none() && self.return_for_verdict() {
+            return self.recheck();
+        }
         self.enter(next);
     }
 }

@@ -198,6 +198,7 @@ impl Run {
 
     pub(super) fn record_review(&mut self, verdict: Option<&Verdict>, spends_round: bool) {
         self.reviewed = verdict.is_some();
+
         if let Some(verdict) = verdict {
             self.review_summary.clone_from(&verdict.summary);
         }
@@ -206,6 +207,7 @@ impl Run {
             self.unread.retain(|path| !read.contains(path));
         }
         self.update(|step| {
+            step.lacks_verdict = verdict.is_none();
             step.rounds += u32::from(spends_round);
             step.pass.rounds += u32::from(spends_round);
             // Without a verdict, what the last round found is still open.

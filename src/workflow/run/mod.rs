@@ -273,12 +273,19 @@ impl Run {
     }
 
     /// A step's reviewer reads what that step changed or, with no agent in the step, what the run changed.
+    /// So it does after a review with no verdict, which may have been of an earlier pass.
     pub fn under_review(&self) -> &Touched {
         let has_agent = self.step().is_some_and(|step| step.work.is_some());
         match self.progress() {
-            Some(step) if has_agent => &step.pass.touched,
+            Some(step) if has_agent && !step.lacks_verdict => &step.pass.touched,
             _ => &self.touched,
         }
+    }
+
+    /// A step that is unverified because its reviewer gave no verdict.
+    pub fn step_without_verdict(&self) -> Option<&Position> {
+        let mut positions = self.stays().map(|(_, visit)| &visit.position);
+        positions.find(|at| self.steps.get(*at).is_some_and(|step| step.lacks_verdict))
     }
 
     /// Whether a run that had a review changed this file where no reviewer saw it.

@@ -67,6 +67,8 @@ pub struct Progress {
     /// Those of earlier rounds that a later round no longer found.
     pub fixed: Vec<Finding>,
     pub doubts: Vec<Message>,
+    /// Its latest review gave none.
+    pub lacks_verdict: bool,
     pub failed_gates: Vec<GateResult>,
     /// The files that were cut from the diff for the latest review.
     pub cut_files: Vec<String>,
