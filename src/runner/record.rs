@@ -9,9 +9,9 @@ use crate::protocol::Event;
 use crate::sys::{self, supervisor};
 use crate::undo::turn::{self, End, Measured};
 use crate::workflow::engine::{self, Input, TurnResult};
-use crate::workflow::{Check, Run, Status, Touched, Worked};
+use crate::workflow::{Activity, Check, Run, Status, Touched, Worked};
 use std::collections::BTreeMap;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub struct Record {
     pub run: Run,
@@ -216,7 +216,38 @@ pub(super) fn end_of_open_turn(project: &Project, run: &Run) -> End {
         UNIX_EPOCH + Duration::from_millis(run.activities.last().map_or(0, |turn| turn.started_at));
     // There is none after a power cut, and an older one is of another kill.
     let died = mark.metadata().and_then(|mark| mark.modified()).ok();
-    End::Killed(died.filter(|died| *died >= last_seen))
+    End::Killed {
+        at: died.filter(|died| *died >= last_seen),
+        found: next_start_in_tree(project, run, last_seen).map(Box::new),
+    }
+}
+
+/// What the first turn of any other run in the same work tree began from, after `moment`.
+fn next_start_in_tree(project: &Project, run: &Run, moment: SystemTime) -> Option<Snapshot> {
+    if run.start.worktree.is_some() {
+        return None;
+    }
+    let mut starts = Vec::new();
+    for folder in project.runs.list().ok()? {
+        let written = folder.journal().metadata().and_then(|it| it.modified());
+        if folder.id() == run.id() || written.is_ok_and(|written| written < moment) {
+            continue;
+        }
+        let Some(other) = folder.read().ok().filter(|it| it.start.worktree.is_none()) else {
+            continue;
+        };
+        let is_later =
+            |turn: &&Activity| UNIX_EPOCH + Duration::from_millis(turn.started_at) > moment;
+        let mut later = other.activities.iter().filter(is_later);
+        starts.extend(later.find_map(|it| Some((it.started_at, it.turn()?.before.clone()?))));
+    }
+    let (_, mut first) = starts.into_iter().min_by_key(|(at, _)| *at)?;
+    first.exact = None;
+    // Its tree has since been given what a move of HEAD brought during its own turn.
+    if let Some(as_taken) = first.as_taken.take() {
+        first.tree = as_taken;
+    }
+    Some(first)
 }
 
 /// What the turn that began at `start` changed, and with it the whole run.

@@ -25,12 +25,16 @@ pub struct Cut {
 }
 
 /// How a turn came to its end.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum End {
     /// devdeck saw it.
     Seen,
-    /// With when its agent was ended, if that is known.
-    Killed(Option<SystemTime>),
+    Killed {
+        /// When its agent was ended, if that is known.
+        at: Option<SystemTime>,
+        /// The files as another run then found them. What has changed since is not this turn's.
+        found: Option<Box<Snapshot>>,
+    },
     /// An outside agent's turn lasts until it says so.
     Reported,
 }
@@ -50,8 +54,19 @@ pub fn withhold_ignored(repo: &Repo) -> Result<()> {
 
 /// It can be called again for the same turn, as a preview does.
 pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Result<Measured> {
-    let mut after = repo.snapshot(owner)?;
-    after.head = repo.head_now();
+    let mut after = if let End::Killed {
+        found: Some(found), ..
+    } = &end
+    {
+        repo.keep(&found.tree, owner)?;
+        (**found).clone()
+    } else {
+        let snapshot = repo.snapshot(owner)?;
+        Snapshot {
+            head: repo.head_now(),
+            ..snapshot
+        }
+    };
     if matches!(end, End::Seen) {
         // What is un-ignored from here on is so by the user's choice.
         repo.withhold(Vec::new(), &after)?;
@@ -81,7 +96,7 @@ pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Resu
         }
     }
     let cut = match end {
-        End::Killed(ended) => {
+        End::Killed { at: ended, .. } => {
             let mut changed = repo.changed_names(&before.tree, &after.tree)?;
             changed.extend(unheld.iter().map(|change| change.path.clone()));
             Some(Cut {

@@ -222,3 +222,29 @@ fn a_torn_last_line_is_dropped_and_other_damage_is_reported() {
     project.devdeck(&["resume"]).exits(0);
     assert_eq!(project.steps(), "plan:passed implement:passed docs:passed");
 }
+
+#[test]
+fn a_killed_run_does_not_claim_what_a_later_run_has_made() {
+    let project = Project::new();
+    project.command_agent(
+        "echo a > first.txt; echo yes > ../began; until [ -e ../never ]; do sleep 0.1; done",
+    );
+    project.workflow("one", "[[steps]]\nid = 'work'\nprompt = 'Work'\n");
+    let killed = project.spawn(&["run", "one"]);
+    project.await_file("../began".as_ref());
+    let run = project.show()["run"].as_str().unwrap().to_owned();
+    killed.signal(Signal::SIGKILL);
+    killed.finish();
+    project.command_agent("echo b > second.txt");
+    project.run("one").exits(0);
+
+    project.command_agent("true");
+    let resumed = project
+        .devdeck(&["resume", &run])
+        .exits(0)
+        .says("A first.txt");
+    assert_lacks(&(resumed.stdout + &resumed.stderr), "second.txt");
+    project.devdeck(&["rewind", "work", &run, "--yes"]).exits(0);
+    assert!(!project.has("first.txt"));
+    assert_eq!(project.read("second.txt"), "b\n");
+}

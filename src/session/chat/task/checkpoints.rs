@@ -67,7 +67,11 @@ impl Chat {
         let transcript = self.files.transcript().metadata();
         let last_seen = transcript.and_then(|file| file.modified()).ok();
         let ended = last_seen.map(|at| at + TRANSCRIPT_LAG);
-        self.end_checkpoint(End::Killed(ended)).await;
+        self.end_checkpoint(End::Killed {
+            at: ended,
+            found: None,
+        })
+        .await;
     }
 
     async fn name_unheld(&self, changes: &[UnheldChange]) {
