@@ -182,6 +182,25 @@ fn what_is_typed_and_not_sent_comes_back_in_the_next_app() {
 }
 
 #[test]
+fn a_message_that_waited_for_the_agent_comes_back_after_a_kill() {
+    let project = Project::new();
+    project.command_agent("echo yes > ../began; until [ -e ../never ]; do sleep 0.1; done");
+    let mut app = App::open(&project);
+    app.enter("Go");
+    project.await_file("../began".as_ref());
+    app.enter("and then the docs").sees("queued");
+    let is_kept = || {
+        project
+            .sh("cat .git/devdeck/unsent/*.json || true")
+            .contains("the docs")
+    };
+    until(|| "the kept message".into(), || is_kept().then_some(()));
+    app.signal(nix::sys::signal::Signal::SIGKILL);
+    app.exit_code();
+    App::open(&project).sees("› and then the docs");
+}
+
+#[test]
 fn a_digit_answers_a_permission_and_what_is_typed_next_is_a_command() {
     let project = Project::with(&[json!({"do": [{"bash": "touch ../marker"}, {"say": "Made."}]})]);
     let mut app = App::open(&project);

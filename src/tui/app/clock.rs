@@ -1,7 +1,7 @@
 //! What happens by the clock, with no key and no event.
 
 use super::App;
-use crate::protocol::Command;
+use crate::protocol::{Addressee, Command};
 use crate::tui::render::SPINNER_MS;
 use crate::tui::runs::RunView;
 use crate::tui::screens::BoardScreen;
@@ -65,7 +65,9 @@ impl App {
         if self.keep_at.take().is_none() {
             return;
         }
-        let mut texts = vec![self.composer.editor.text()];
+        // A run journals the messages that wait for it.
+        let mut texts = self.cx.queue.messages_for(&Addressee::Chat);
+        texts.push(self.composer.editor.text());
         texts.extend(self.overlays.unsent());
         texts.retain(|text| !text.is_empty());
         self.cx.send(Command::Unsent(texts.join("\n\n")));

@@ -78,7 +78,10 @@ impl App {
             },
             Event::Revise { id, form } => self.overlays.revise(id, form),
             Event::Withdraw(form) => self.withdraw(form),
-            Event::Queued(to, message) => self.cx.queue.push(to, message),
+            Event::Queued(to, message) => {
+                self.cx.queue.push(to, message);
+                self.keep_at = Some(self.cx.now);
+            }
             Event::Returned(text) => {
                 self.cx.queue.remove(None, &text);
                 self.give_back(&text);
@@ -171,7 +174,10 @@ impl App {
                 Channel::Activity(_) => Addressee::Run(from.unwrap_or_default().to_owned()),
                 Channel::Child(number) => Addressee::Child(number),
             };
-            self.cx.queue.remove(Some(&heard_by), message);
+            if self.cx.queue.holds_any(&heard_by) {
+                self.cx.queue.remove(Some(&heard_by), message);
+                self.keep_at = Some(self.cx.now);
+            }
         }
         match channel {
             // It is no news, and no answer.

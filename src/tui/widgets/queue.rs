@@ -29,6 +29,11 @@ impl Queue {
         self.0.retain(|(its, _)| its != to);
     }
 
+    pub fn messages_for(&self, to: &Addressee) -> Vec<String> {
+        let waiting = self.0.iter().filter(|(its, _)| its == to);
+        waiting.map(|(_, message)| message.clone()).collect()
+    }
+
     pub fn holds_any(&self, to: &Addressee) -> bool {
         self.0.iter().any(|(its, _)| its == to)
     }
