@@ -268,6 +268,8 @@ impl Conductor<'_> {
     }
 
     async fn land(&mut self, at: usize) -> Result<()> {
+        // If someone has moved the branch, this stops before the task counts as landed.
+        self.move_branch().await?;
         let workspace = self.active.workspace.clone();
         let run = self.run_of(at);
         let tip = self.tip();

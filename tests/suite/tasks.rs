@@ -415,3 +415,23 @@ fn findings_about_the_whole_are_mended_and_judged_in_the_parents_worktree() {
         "web a\na\n"
     );
 }
+
+#[test]
+fn a_task_does_not_land_on_a_branch_that_someone_has_moved() {
+    let project = ports_project();
+    let file = list(&project, &[("a", &[])]);
+    let work = json!([{"wait_for": project.aside("go")}, {"edit": ["ports/a", "1\n"]}]);
+    script(&project, &[json!({"role": "worker", "do": work})]);
+    let parent = project.spawn(&["run", "--tasks", &file]);
+    await_worker(&project, "a");
+    let branch = branch(&project);
+    project.sh(&format!(
+        "git update-ref refs/heads/{branch} $(git commit-tree -p HEAD -m mine HEAD^{{tree}})"
+    ));
+    std::fs::write(project.aside("go"), "").unwrap();
+    parent.finish().exits(1).says("someone has moved");
+    assert_lacks(&project.devdeck(&["show"]).stdout, "landed as");
+    project.sh(&format!("git branch --force {branch} main"));
+    project.devdeck(&["resume"]).exits(0);
+    assert_eq!(landed(&project), ["Add a"]);
+}
