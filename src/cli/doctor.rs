@@ -2,7 +2,7 @@
 
 use super::output::{self, NO_RUN};
 use crate::agent::Agent;
-use crate::base::{Result, t, text};
+use crate::base::{Problem, Result, t, text};
 use crate::capability::browser;
 use crate::check;
 use crate::config::agents_md::Gathered;
@@ -10,6 +10,7 @@ use crate::config::assets::Kind;
 use crate::config::instructions;
 use crate::config::mcp::Server;
 use crate::config::role::Role;
+use crate::forge::Forge;
 use crate::git::Repo;
 use crate::jobs::validate;
 use crate::project::{Project, Workspace};
@@ -19,6 +20,7 @@ use crate::workflow::Status;
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::path::Path;
+use std::sync::Arc;
 
 /// Exits 1 if no run could start, and 2 if a file is broken.
 pub fn run(project: &Project) -> u8 {
@@ -36,6 +38,7 @@ pub fn run(project: &Project) -> u8 {
     commands(&workspace);
     found_files(&workspace);
     capabilities(&workspace);
+    forge(&workspace);
     agents(&workspace);
     providers(&workspace);
     if is_valid {
@@ -212,6 +215,26 @@ fn capabilities(workspace: &Workspace) {
         };
         row(status, "mcp", &format!("{}: {text}", server.name));
     }
+}
+
+/// Only where the config names one, since most projects have no use for it. It sends no request.
+fn forge(workspace: &Workspace) {
+    let settings = &workspace.settings;
+    let is_named = settings.forge.kind.is_some() || settings.forge.api_url.is_some();
+    let Some(repo) = workspace.project.repo.as_ref().filter(|_| is_named) else {
+        return;
+    };
+    let (status, text) = match Forge::of(repo, settings, Arc::new(drop)) {
+        Ok(forge) => match forge.describe() {
+            (url, None) => (Status::Passed, t!("doctor.forge", url = url)),
+            (url, Some(variable)) => (
+                Status::Unverified,
+                t!("doctor.forge_without_token", url = url, variable = variable),
+            ),
+        },
+        Err(failure) => (Status::Unverified, Problem::from(failure).to_string()),
+    };
+    row(status, "forge", &text);
 }
 
 /// Its address as the config writes it, or the path of its program.

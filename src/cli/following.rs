@@ -2,8 +2,8 @@
 //! look again, so they cannot slow it down and miss nothing if they are slow themselves.
 
 use super::background::block_on;
-use super::output;
 use super::progress::Printer;
+use super::{history, output};
 use crate::base::{Problem, Result, t, text};
 use crate::host::Watch;
 use crate::host::notices::{self, Notice};
@@ -57,6 +57,9 @@ pub fn wait(project: &Project, folder: &RunFolder, limit_ms: Option<u64>) -> Res
             if !goes_on(&run, is_live) {
                 let run = project::read_run(project, folder)?;
                 output::progress(&summary::headline(&run, false));
+                if let Some(line) = history::full_disk_line(project, &run, false) {
+                    output::progress(&line);
+                }
                 let outcome = run.ending.map_or(Outcome::Failed, |ending| ending.outcome);
                 return Ok(outcome.exit_code());
             }

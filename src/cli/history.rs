@@ -9,7 +9,7 @@ use crate::git::unheld::UnheldChange;
 use crate::project::{self, Project, Registry, RunFolder};
 use crate::pull::Record;
 use crate::review::Finding;
-use crate::sys;
+use crate::sys::{self, files};
 use crate::workflow::blind::Failure;
 use crate::workflow::{Gate, Question, Run, Status, Task, family, summary};
 use serde_json::{Value, json};
@@ -98,6 +98,9 @@ pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
     let pull = Record::read(&folder)?.filter(|pull| pull.number.is_some());
     if !json {
         output::line(&summary(&run, live));
+        if let Some(line) = full_disk_line(project, &run, live) {
+            output::line(&line);
+        }
         if let Some(pull) = pull {
             output::line(
                 format!("{}\n{}", t!("pull.is_at", url = pull.url), pull.standing).trim_end(),
@@ -453,6 +456,12 @@ pub fn finding_line(finding: &Finding) -> String {
         finding.severity.label(),
         text::one_line(&finding.headline())
     )
+}
+
+/// On a full disk a run may be unable to store even why it has stopped.
+pub fn full_disk_line(project: &Project, run: &Run, live: bool) -> Option<String> {
+    let is_cause = run.status(live) == Status::Interrupted && files::is_disk_full(&project.state);
+    is_cause.then(|| t!("cli.disk_full"))
 }
 
 fn how_to_resume(run: &Run) -> &'static str {

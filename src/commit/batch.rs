@@ -259,9 +259,14 @@ pub fn apply(
     {
         tracing::warn!(%error, "cannot keep the index from before the commits");
     }
-    repo.keep_only([&publishable_staged(repo, changes)?].into_iter(), KEEPER)?;
-    record.staged = Some(repo.staged_tree()?);
-    record.write(state)?;
+    let mut complete_record = || {
+        repo.keep_only([&publishable_staged(repo, changes)?].into_iter(), KEEPER)?;
+        record.staged = Some(repo.staged_tree()?);
+        record.write(state)
+    };
+    if let Err(problem) = complete_record() {
+        tracing::warn!(%problem, "`undo` will take the commits back, and leave the index as it is");
+    }
     Ok(made)
 }
 

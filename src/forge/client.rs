@@ -38,6 +38,16 @@ impl Forge {
         Ok(Self { kind, api, remotes })
     }
 
+    /// Its address, and the variable in which a token is wanted if it has none.
+    pub fn describe(&self) -> (String, Option<&str>) {
+        let wanted = self
+            .api
+            .token
+            .is_none()
+            .then_some(self.api.token_env.as_str());
+        (self.api.url.origin().ascii_serialization(), wanted)
+    }
+
     /// For git, where the user has set up no way of their own to sign in.
     pub fn login(&self) -> Option<Login> {
         let mut site = self.api.url.clone();

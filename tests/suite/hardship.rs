@@ -40,6 +40,16 @@ fn a_disk_that_fills_stops_the_run_and_it_resumes_with_its_work() {
 
 #[test]
 #[ignore = "needs user namespaces"]
+fn a_run_that_could_not_even_store_its_end_is_shown_with_the_full_disk() {
+    let project = Project::new();
+    project.command_agent(&format!("{FILL}; kill -9 $(cat ../pid)"));
+    let script = "sh -c 'echo $$ >../pid; exec devdeck run quick --prompt x'; devdeck show; devdeck wait 2>&1";
+    let shown = on_a_small_disk(&project, script).stdout;
+    assert_eq!(shown.matches("The disk is full").count(), 2, "{shown}");
+}
+
+#[test]
+#[ignore = "needs user namespaces"]
 fn on_a_full_or_read_only_disk_each_command_names_the_cause_and_changes_nothing() {
     for (trouble, cause) in [
         (FILL, "free some disk space"),
