@@ -1,8 +1,13 @@
-//! Packs the binary's relocations where the C library can read them, which saves each process a
-//! megabyte. A binary for other machines is not packed, since glibc before 2.36 would refuse it.
+//! Tells the linker how to make each process smaller in memory.
+//!
+//! Packed relocations save a megabyte. A binary for other machines is not packed, since glibc
+//! before 2.36 would refuse it. Keeping the code of the start together saves five, since the kernel
+//! maps a binary 64 KB at a time.
 
 use std::env;
 use std::process::Command;
+
+const START_ORDER: &str = ".ci/start-order.ld";
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -16,6 +21,21 @@ fn main() {
     if stays_here && glibc_minor_version().is_some_and(|minor| minor >= 36) {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
+    println!("cargo::rerun-if-changed={START_ORDER}");
+    if wants_start_order() {
+        let root = env::var("CARGO_MANIFEST_DIR").unwrap_or_default();
+        println!("cargo::rustc-link-arg-bins=-T{root}/{START_ORDER}");
+    }
+}
+
+/// Only the `dist` profile spends the time on it. A linker of the user's choice, such as mold, may
+/// not read the script.
+fn wants_start_order() -> bool {
+    let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+    env::var("OPT_LEVEL").is_ok_and(|level| level == "s")
+        && env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux")
+        && env::var_os("RUSTC_LINKER").is_none()
+        && !flags.contains("link")
 }
 
 /// `None` where the C library is another.

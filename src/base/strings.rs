@@ -80,6 +80,10 @@ pub fn language() -> Language {
 /// A text from an asset file, such as a field's label. Those of the built-in assets have
 /// translations.
 pub fn data(english: &str) -> String {
+    // Reading the catalogue would be nearly half the work of a command such as `current`.
+    if language() == Language::English {
+        return english.to_owned();
+    }
     let translated = language().catalogue().get(&format!("data.{english}"));
     translated.map_or(english, String::as_str).to_owned()
 }
@@ -337,8 +341,10 @@ mod tests {
                 "cfg", "html", "toml", "json", "jsonl", "lock", "log", "md", "py", "ts",
             ]
             .contains(&name);
+            let is_gradles = *literal == "tasks.test";
             sections.contains(section)
                 && !file
+                && !is_gradles
                 && !name.is_empty()
                 && name.chars().all(|c| c.is_ascii_lowercase() || c == '_')
         };

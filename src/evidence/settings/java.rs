@@ -35,7 +35,7 @@ pub fn build(text: &str) -> Settings {
             is_about_tests = false;
         } else if line.contains("maven-surefire-plugin")
             || line.trim().starts_with("test {")
-            || line.contains(concat!("tasks.", "test"))
+            || line.contains("tasks.test")
         {
             is_about_tests = true;
         }
