@@ -21,14 +21,17 @@ const UNFINISHED: [(&str, &str); 5] = [
 
 impl Repo {
     pub fn refuse_unfinished(&self) -> Result<()> {
+        // Such a repository keeps some of these among its refs.
+        let has_reftable = self.common_dir()?.join("reftable").exists();
         for (name, what) in UNFINISHED {
-            // A reftable repository keeps some of these among its refs.
             let is_ref = || {
                 self.git(&["rev-parse", "--verify", "--quiet", name])
                     .answer()
                     .is_some()
             };
-            if self.git_dir.join(name).exists() || (name.ends_with("_HEAD") && is_ref()) {
+            if self.git_dir.join(name).exists()
+                || (has_reftable && name.ends_with("_HEAD") && is_ref())
+            {
                 let problem = Problem::new(msg!("error.git_busy", what = what));
                 return Err(problem.hint(msg!("hint.continue_or_abort", what = what)));
             }
@@ -137,7 +140,11 @@ impl Repo {
         let git = |arguments| self.git(arguments).index(&index.path);
         let read = ["read-tree", "--reset", "-i", &tree.0];
         git(&read).run()?;
-        git(&["update-index", "-z", "--replace", "--index-info"]).feed(&index_info(edits, tree))?;
+        let info = index_info(edits, tree);
+        if info.is_empty() {
+            return Ok((index, tree.clone()));
+        }
+        git(&["update-index", "-z", "--replace", "--index-info"]).feed(&info)?;
         let edited = self.write_tree(&index)?;
         Ok((index, edited))
     }

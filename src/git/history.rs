@@ -5,6 +5,12 @@ use super::{Repo, Tree};
 use crate::base::{Problem, Result, msg};
 use crate::sys;
 
+/// What a user types may use more of git's syntax than the library reads alike.
+fn is_plain(revision: &str) -> bool {
+    ["HEAD", "HEAD~0"].contains(&revision)
+        || (revision.len() == 40 && revision.bytes().all(|digit| digit.is_ascii_hexdigit()))
+}
+
 impl Repo {
     pub fn commit_of(&self, revision: &str) -> Result<String> {
         if let Some(commit) = self.resolve(revision, "commit") {
@@ -22,8 +28,20 @@ impl Repo {
             .ok_or_else(|| no_revision(revision))
     }
 
+    /// It saves a process, but cannot open every repository.
+    fn resolve_by_library(&self, name: &str) -> Option<String> {
+        let repository = git2::Repository::open(&self.git_dir).ok()?;
+        let id = repository.revparse_single(name).ok()?.id();
+        Some(id.to_string())
+    }
+
     fn resolve(&self, revision: &str, kind: &str) -> Option<String> {
         let name = format!("{revision}^{{{kind}}}");
+        if is_plain(revision)
+            && let Some(id) = self.resolve_by_library(&name)
+        {
+            return Some(id);
+        }
         self.git(&[
             "rev-parse",
             "--verify",

@@ -24,9 +24,7 @@ pub enum Commits {
 impl Repo {
     /// `None` before the first commit.
     pub fn head_now(&self) -> Option<Head> {
-        let commit = self
-            .git(&["rev-parse", "--verify", "--quiet", "HEAD"])
-            .answer()?;
+        let commit = self.commit_of("HEAD").ok()?;
         let stashes = self
             .git(&["rev-list", "--walk-reflogs", "refs/stash", "--"])
             .answer()

@@ -8,9 +8,7 @@ use std::path::{Path, PathBuf};
 
 impl Repo {
     pub fn head(&self) -> Result<String> {
-        let head = self
-            .git(&["rev-parse", "--verify", "--quiet", "HEAD^{commit}"])
-            .line();
+        let head = self.commit_of("HEAD");
         head.map_err(|_| Problem::new(msg!("error.no_commit")).hint(msg!("hint.first_commit")))
     }
 
