@@ -15,7 +15,7 @@ use crate::runner::{self, Context, Driver, Resume, Resumed};
 use crate::sys::signals::Signals;
 use crate::sys::{detached, helpers};
 use crate::turn::Services;
-use crate::workflow::Reply;
+use crate::workflow::{Hosting, Reply};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -46,12 +46,8 @@ pub async fn main(mut project: Project, conduct: Conduct) -> Result<()> {
     } = commission;
     let is_demo = scratch.is_some();
     project.places = scratch.unwrap_or(project.places);
-    project.choose(|choices| *choices = hosting.choices.clone());
-    strings::set_language(hosting.language);
     let (events, deliveries) = EventSink::new(!hosting.is_unattended);
-    let context = devflow::context(Services::new(events), CancellationToken::new());
-    context.services.policy.set_autonomy(hosting.autonomy);
-    stop_on_interrupt(&context)?;
+    let context = settle_as(&project, &hosting, events)?;
 
     let Ready {
         host,
@@ -78,6 +74,16 @@ pub async fn main(mut project: Project, conduct: Conduct) -> Result<()> {
     host.serve(driver, &context, relay, orders, is_demo.then_some(starter))
         .await;
     Ok(())
+}
+
+/// Takes on the starter's choices, for any process that works in the background.
+pub fn settle_as(project: &Project, hosting: &Hosting, events: EventSink) -> Result<Context> {
+    project.choose(|choices| *choices = hosting.choices.clone());
+    strings::set_language(hosting.language);
+    let context = devflow::context(Services::new(events), CancellationToken::new());
+    context.services.policy.set_autonomy(hosting.autonomy);
+    stop_on_interrupt(&context)?;
+    Ok(context)
 }
 
 /// However the run is cancelled, a slow git command is then cut short.

@@ -3,19 +3,15 @@
 use super::record::Record;
 use super::site::Site;
 use super::watcher;
-use crate::base::{Problem, Result, msg, strings};
-use crate::devflow;
-use crate::host::launch;
+use crate::base::{Problem, Result, msg};
+use crate::host::{launch, process};
 use crate::project::{Project, RunFolder, Workspace};
 use crate::protocol::EventSink;
-use crate::sys::signals::Signals;
 use crate::sys::{Lock, detached};
-use crate::turn::Services;
 use crate::workflow::Hosting;
 use crate::workflow::engine::BudgetChoice;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio_util::sync::CancellationToken;
 
 /// The first argument that makes the binary a watcher.
 pub const ARGUMENT: &str = "__watch";
@@ -65,17 +61,7 @@ pub async fn main(project: Project) -> Result<()> {
         budget,
         hosting,
     } = serde_json::from_str(&line).map_err(|error| refused(error.to_string()))?;
-    project.choose(|choices| *choices = hosting.choices.clone());
-    strings::set_language(hosting.language);
-    let (events, _) = EventSink::new(true);
-    let context = devflow::context(Services::new(events), CancellationToken::new());
-    context.services.policy.set_autonomy(hosting.autonomy);
-    let mut interrupts = Signals::interrupts()?;
-    let cancel = context.cancel.clone();
-    tokio::spawn(async move {
-        interrupts.next().await;
-        cancel.cancel();
-    });
+    let context = process::settle_as(&project, &hosting, EventSink::new(true).0)?;
     let mut site = Site::open(Workspace::open(&project)?, &context, Some(&run)).await?;
     // Whoever started it may be gone already.
     let _ = stream.write_u8(1).await;

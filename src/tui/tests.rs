@@ -1,6 +1,7 @@
 //! Every screen, drawn from plain state with a fixed clock.
 
 mod colours;
+mod driving;
 mod states;
 
 use super::app::App;
@@ -27,6 +28,7 @@ use crate::wizard::{Values, Wizard, grill};
 use crate::workflow::engine::{self, Input, TurnResult};
 use crate::workflow::{Gate, GateResult, GateStatus, Mode, Run, Setup, Start, Status, Worked};
 use crossterm::event::{self, KeyCode, MouseButton, MouseEventKind};
+use driving::*;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use states::*;

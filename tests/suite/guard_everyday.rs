@@ -750,3 +750,16 @@ fn a_function_that_a_script_picks_by_its_argument_is_read() {
          ask   ./b test",
     );
 }
+
+#[test]
+fn a_mount_is_judged_by_its_default_and_a_containers_pid_file_may_go() {
+    let services = "services:\n  a: {image: python, volumes: ['${CODE:-.:/app}']}\n  \
+        b: {image: python, volumes: ['${CODE:-/home}:/app']}\n";
+    assert_with_files(
+        &[("compose.yaml", services)],
+        "allow docker compose run a pytest
+         ask   docker compose run b pytest
+         allow docker compose run a sh -c 'rm -f /app/tmp/server.pid; pytest'
+         ask   docker compose run a sh -c 'rm -f /app/tmp/server.db; pytest'",
+    );
+}

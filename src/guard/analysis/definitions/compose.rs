@@ -175,9 +175,20 @@ fn mounts(part: &Value) -> Found<Vec<String>> {
             (None, Some(source)) => format!("{source}:{}", needed(mount["target"].as_str())?),
             (None, None) => continue,
         };
-        mounts.push(text.replace("${PWD}", ".").replace("$PWD", "."));
+        mounts.push(with_default(
+            &text.replace("${PWD}", ".").replace("$PWD", "."),
+        ));
     }
     Ok(mounts)
+}
+
+/// `./data:/data` for `${DATA:-./data}:/data`.
+fn with_default(mount: &str) -> String {
+    let filled = || {
+        let (variable, rest) = mount.strip_prefix("${")?.split_once('}')?;
+        Some(format!("{}{rest}", variable.split_once(":-")?.1))
+    };
+    filled().unwrap_or_else(|| mount.to_owned())
 }
 
 fn words(command: &Value) -> Found<Vec<Word>> {

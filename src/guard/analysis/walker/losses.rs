@@ -464,6 +464,13 @@ impl Analysis<'_> {
                     || is_spare(&folder.join(fixed))
                     || self.matches_only_output(&word.text, folder))
         };
+        // Entry points remove the file that the last container's server has left.
+        let is_pid_file = |word: &Word| word.is_known && word.text.ends_with(".pid");
+        if (self.container_depth.is_some() || self.is_guessing) && !operands.is_empty()
+            && operands.iter().all(is_pid_file)
+        {
+            return true;
+        }
         let is_same_anywhere = |word: &Word| {
             word.text.starts_with('/') || self.knowledge.is_output_file(word.text.as_ref())
         };
