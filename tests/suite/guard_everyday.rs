@@ -763,3 +763,15 @@ fn a_mount_is_judged_by_its_default_and_a_containers_pid_file_may_go() {
          ask   docker compose run a sh -c 'rm -f /app/tmp/server.db; pytest'",
     );
 }
+
+#[test]
+fn a_step_that_a_script_looks_up_may_be_any_of_its_functions() {
+    assert_scripts(
+        &project_with_services(),
+        r#"allow one() { pytest; }; for f in $(compgen -A function); do $f; done
+           ask   one() { dropdb app; }; for f in $(compgen -A function); do $f; done
+           ask   one() { dropdb app; }; while read -r s; do $s; done <<< one
+           ask   one() { dropdb app; }; declare -A T=([a]=one); "${T[$1]}"
+           ask   declare -A T; T[a]="dropdb app"; eval "${T[$1]}""#,
+    );
+}

@@ -466,7 +466,8 @@ impl Analysis<'_> {
         };
         // Entry points remove the file that the last container's server has left.
         let is_pid_file = |word: &Word| word.is_known && word.text.ends_with(".pid");
-        if (self.container_depth.is_some() || self.is_guessing) && !operands.is_empty()
+        if (self.container_depth.is_some() || self.is_guessing)
+            && !operands.is_empty()
             && operands.iter().all(is_pid_file)
         {
             return true;

@@ -270,18 +270,26 @@ impl Analysis<'_> {
 
     /// A function that has been defined more than once may have any of its bodies.
     /// A script may work out which of its functions to call, as `"task_${1//-/_}"` does. Those that
-    /// are named after one of its arguments are judged.
-    pub(super) fn functions_that_may_be_meant(&mut self, arguments: &[Word], site: Site) {
+    /// are named after one of its arguments are judged, and all of them for a bare `$step`.
+    pub(super) fn functions_that_may_be_meant(
+        &mut self,
+        program: &str,
+        arguments: &[Word],
+        site: Site,
+    ) {
         let Some(frame) = self.frames.last() else {
             return;
         };
         let called_with = words_of(frame.call.split_once(' ').map_or("", |(_, rest)| rest));
+        let is_bare = arguments.is_empty()
+            && program.trim_start_matches('"').starts_with('$')
+            && !program.contains('/');
         let mut meant = frame.functions.clone();
         meant.retain(|(name, _)| {
             let is_named = words_of(name)
                 .last()
                 .is_some_and(|it| called_with.contains(it));
-            is_named && !frame.called.contains(name)
+            (is_named || is_bare) && !frame.called.contains(name)
         });
         for (name, body) in meant {
             self.undecided(|it| it.call_function(&name, &[body], arguments, site));

@@ -111,7 +111,8 @@ impl Analysis<'_> {
 
     /// What `eval` or `sh -c` runs, as far as its variables tell.
     pub(super) fn worked_out_script(&mut self, text: &str, site: Site) {
-        if !self.is_in_everyday_task() || self.has_downloaded {
+        // What a table such as `${TASKS[$1]}` holds is not kept.
+        if !self.is_in_everyday_task() || self.has_downloaded || text.contains("[$") {
             self.note_doubt(site.text);
             return;
         }
@@ -131,7 +132,7 @@ impl Analysis<'_> {
     /// In everyday work, `$BIN/pytest` and `$PYTEST` are taken for pytest. Any other program
     /// passes if neither it nor what it was made from shows harm.
     pub(super) fn worked_out_program(&mut self, name: &str, arguments: &[Word], site: Site) {
-        self.functions_that_may_be_meant(arguments, site);
+        self.functions_that_may_be_meant(name, arguments, site);
         let file = name.trim_end_matches('"').rsplit_once('/');
         let has_own_name = file.is_some_and(|(_, file)| !file.contains(['$', '`', ')']));
         // A script of the project's could be read, if only its folder were known.
