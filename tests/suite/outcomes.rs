@@ -132,6 +132,20 @@ fn resuming_asks_again_for_a_missing_verdict_and_for_nothing_else() {
 }
 
 #[test]
+fn a_verdict_that_was_given_while_the_work_was_stashed_is_asked_for_again() {
+    let project = left_without_verdict(CLEAN_REVIEW);
+    project.write("test.sh", "true\n");
+    project.sh("git stash -q -- add.sh");
+    project.devdeck(&["resume"]).exits(4).says("stash");
+    project.sh("git stash pop -q; git checkout test.sh");
+    project.devdeck(&["resume"]).exits(0);
+    assert_has(
+        &project.prompts("reviewer").pop().unwrap(),
+        "+  echo $(($1 + $2))",
+    );
+}
+
+#[test]
 fn a_turn_that_changes_nothing_does_not_make_up_for_a_missing_verdict() {
     let project = left_without_verdict(CLEAN_REVIEW);
     let before = project.roles();

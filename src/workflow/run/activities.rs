@@ -207,6 +207,7 @@ impl Run {
             self.unread.retain(|path| !read.contains(path));
         }
         self.update(|step| {
+            step.has_late_verdict |= step.lacks_verdict;
             step.lacks_verdict = verdict.is_none();
             step.rounds += u32::from(spends_round);
             step.pass.rounds += u32::from(spends_round);

@@ -69,7 +69,12 @@ impl Run {
             }
             Event::Closed(closing) => evidence.named_tests.extend(closing.tests.clone()),
             Event::Planned { .. } => evidence.named_tests.clear(),
-            Event::Unseen(unseen) => evidence.unseen.clone_from(unseen),
+            Event::Unseen(unseen) => {
+                evidence.unseen.clone_from(unseen);
+                for step in self.steps.values_mut() {
+                    step.lacks_verdict |= step.has_late_verdict && !unseen.stashed.is_empty();
+                }
+            }
             Event::Baselined => evidence.baseline = Some(std::mem::take(&mut self.gates)),
             Event::Excused => {
                 self.evidence.excused =

@@ -69,6 +69,8 @@ pub struct Progress {
     pub doubts: Vec<Message>,
     /// Its latest review gave none.
     pub lacks_verdict: bool,
+    /// Its verdict came only at a later asking, when the user may have put the work aside.
+    pub has_late_verdict: bool,
     pub failed_gates: Vec<GateResult>,
     /// The files that were cut from the diff for the latest review.
     pub cut_files: Vec<String>,
