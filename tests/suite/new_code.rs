@@ -124,7 +124,7 @@ fn a_change_of_comments_alone_is_no_fix_and_no_refactor() {
         project
             .run(workflow)
             .exits(4)
-            .says("comments and documents was changed");
+            .says("comments, layout and documents was changed");
     }
 }
 

@@ -19,7 +19,11 @@ pub fn names(request: &str) -> BTreeSet<&str> {
         let has_hump = name.as_bytes().array_windows().any(|[one, next]| {
             one.is_ascii_lowercase() && (next.is_ascii_uppercase() || *next == b'_')
         });
-        let is_code = after == '(' || (before == '`' && after == '`' && has_hump);
+        // As in `feat(parser): add a flag`.
+        let is_commit_type = request.starts_with(piece)
+            && request.lines().next().is_some_and(|it| it.contains("):"));
+        let is_code =
+            (after == '(' && !is_commit_type) || (before == '`' && after == '`' && has_hump);
         let is_name = name.len() > 3 && !name.starts_with(|c: char| c.is_ascii_digit());
         if is_code && is_name && names.len() < LIMIT {
             names.insert(name);
@@ -37,6 +41,10 @@ pub fn is_word_of(text: &str, name: &str) -> bool {
 mod tests {
     #[test]
     fn only_what_is_written_as_code_is_a_name() {
+        assert_eq!(
+            Vec::from_iter(super::names("feat(parser): add split()")),
+            ["split"]
+        );
         let request =
             "Add Set.first() and `lastOf`, as in JavaScript (see `docs`). 加 to_list(2) `a_b c`";
         assert_eq!(
