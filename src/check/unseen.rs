@@ -3,7 +3,7 @@
 use crate::base::Result;
 use crate::evidence::source::{differs_in_code, is_source, says_it_is_generated};
 use crate::git::unheld::is_installed;
-use crate::git::{Change, Repo, Snapshot, Tree};
+use crate::git::{self, Change, Repo, Snapshot, Tree, Unsaved};
 use crate::sys::files::{self, MIB};
 use std::collections::{BTreeSet, HashSet};
 use std::ops::RangeInclusive;
@@ -93,6 +93,7 @@ pub fn source_outside_git(
             }
         }
     }
+    written.extend(unsaved_in_nested_repositories(repo, now, turns));
     if written.is_empty() {
         return Ok(Vec::new());
     }
@@ -122,6 +123,32 @@ pub fn source_outside_git(
             && (!may_be_built || is_asked_for && !tracked.contains(stem(path)))
     };
     Ok(written.into_iter().filter(is_by_hand).collect())
+}
+
+/// What a clone has brought is somebody else's code, and is committed there.
+fn unsaved_in_nested_repositories(
+    repo: &Repo,
+    now: &Snapshot,
+    turns: &[RangeInclusive<u64>],
+) -> Vec<String> {
+    let mut written = Vec::new();
+    for nested in now.left_out.iter().filter(|path| path.ends_with('/')) {
+        for entry in files::readable_entries(&repo.root.join(nested)).take(FOLDER_LIMIT) {
+            for file in files_in(&repo.root, &entry) {
+                let path = file
+                    .strip_prefix(&repo.root)
+                    .unwrap_or(&file)
+                    .to_string_lossy();
+                if is_source(&path)
+                    && was_written_in(&file, turns)
+                    && git::unsaved(&file) > Some(Unsaved::Ignored)
+                {
+                    written.push(path.into_owned());
+                }
+            }
+        }
+    }
+    written
 }
 
 /// What code may load. It counts only if the changed code names it.

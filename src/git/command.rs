@@ -24,6 +24,8 @@ impl Git {
             "core.splitIndex=false",
             "core.safecrlf=false",
             "core.ignoreStat=false",
+            "core.trustctime=true",
+            "core.checkStat=default",
             "core.quotePath=false",
             "submodule.recurse=false",
         ];
@@ -99,6 +101,11 @@ impl Git {
             "'core.sparseCheckout=false' 'core.fsmonitor=false'",
         );
         self
+    }
+
+    /// Otherwise git passes over a file that was written outside a sparse checkout.
+    pub fn not_sparse(self) -> Self {
+        self.variable("GIT_CONFIG_PARAMETERS", "'core.sparseCheckout=false'")
     }
 
     pub fn offline(mut self) -> Self {

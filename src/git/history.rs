@@ -35,7 +35,7 @@ impl Repo {
         Some(id.to_string())
     }
 
-    fn resolve(&self, revision: &str, kind: &str) -> Option<String> {
+    pub(super) fn resolve(&self, revision: &str, kind: &str) -> Option<String> {
         let name = format!("{revision}^{{{kind}}}");
         if is_plain(revision)
             && let Some(id) = self.resolve_by_library(&name)

@@ -9,7 +9,7 @@ use crate::sys::files;
 use std::path::{Path, PathBuf};
 
 /// The specification's limit for a pointer file.
-const POINTER_LIMIT: usize = 1024;
+pub const POINTER_LIMIT: usize = 1024;
 
 fn object_id(pointer: &[u8]) -> Option<&str> {
     let text = str::from_utf8(pointer)
@@ -62,6 +62,15 @@ impl Repo {
             link(&self.lfs_object(id)?, &self.lfs_keep(keeper)?.join(id))?;
         }
         Ok(())
+    }
+
+    /// The file that `pointer` stands for, if it is one and the object is here.
+    pub fn lfs_content(&self, pointer: &[u8], version: &Version) -> Result<Option<PathBuf>> {
+        let Some(id) = object_id(pointer) else {
+            return Ok(None);
+        };
+        self.restore_lfs_object(version)?;
+        Ok(Some(self.lfs_object(id)?).filter(|object| object.is_file()))
     }
 
     /// Puts the object back that `version` points to, if it was pruned and is kept.

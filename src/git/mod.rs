@@ -32,6 +32,7 @@ mod withheld;
 mod worktree;
 
 pub use change::{Change, ChangeKind};
+pub use lfs::POINTER_LIMIT;
 pub use moves::{AGENT_MARK, Commits};
 pub use remote::Login;
 pub use survey::Survey;

@@ -24,7 +24,7 @@ pub enum Commits {
 impl Repo {
     /// `None` before the first commit.
     pub fn head_now(&self) -> Option<Head> {
-        let commit = self.commit_of("HEAD").ok()?;
+        let commit = self.head().ok()?;
         let stashes = self
             .git(&["rev-list", "--walk-reflogs", "refs/stash", "--"])
             .answer()
@@ -78,11 +78,12 @@ impl Repo {
         Ok(changed.into_iter().map(|(path, ..)| path).collect())
     }
 
-    /// The files in the commits that the agent made since HEAD was at `from`. `None` if there is
-    /// no reflog to say.
+    /// The files in the commits that the agent made since HEAD was at `from`, and in those of
+    /// earlier turns that it has now merged or left behind. `None` if there is no reflog to say.
     fn committed_by_agent(
         &self,
         from: &Head,
+        to: &Head,
         commits: Commits,
     ) -> Result<Option<BTreeSet<PathBuf>>> {
         let format = "--format=%H%x00%gd%x00%gs%x00%s%x00%P";
@@ -101,6 +102,12 @@ impl Repo {
         if reflog.is_empty() {
             return Ok(None);
         }
+        let range = format!("{}...{}", from.commit, to.commit);
+        let crossed = self
+            .git(&["rev-list", REFLOG_LIMIT, &range, "--"])
+            .answer()
+            .unwrap_or_default();
+        let mut has_moved_head = false;
         let mut paths = BTreeSet::new();
         for line in reflog.lines() {
             let [commit, selector, action, subject, parents] =
@@ -112,16 +119,20 @@ impl Repo {
                 .trim_start_matches("HEAD@{")
                 .trim_end_matches('}')
                 .parse::<u64>();
-            if seconds.is_ok_and(|seconds| seconds < from.at / 1000) {
+            let is_earlier = seconds.is_ok_and(|seconds| seconds < from.at / 1000);
+            if is_earlier && !has_moved_head {
                 break;
             }
+            has_moved_head |= action.starts_with(AGENT_MARK);
             let is_marked = action
                 .strip_prefix(AGENT_MARK)
                 .and_then(|rest| rest.strip_prefix(": "))
                 .is_some_and(|line| subject.starts_with(line));
             let is_commit = is_marked || (commits == Commits::All && action.starts_with("commit"));
             // The reflog counts in seconds, so it may show a commit from just before the turn.
-            if is_commit && !parents.contains(' ') && !self.is_ancestor(commit, &from.commit) {
+            let is_new = || !is_earlier && !self.is_ancestor(commit, &from.commit);
+            let is_crossed = is_marked && crossed.contains(commit);
+            if is_commit && !parents.contains(' ') && (is_crossed || is_new()) {
                 let changed =
                     self.changed_paths(&self.tree_before(commit, 1)?, &self.tree_of(commit)?)?;
                 paths.extend(changed.into_iter().map(|(path, ..)| path));
@@ -144,7 +155,7 @@ impl Repo {
             return Ok(before.clone());
         }
         // What cannot be told from the agent's work is reviewed as such.
-        let Some(by_agent) = self.committed_by_agent(from, commits)? else {
+        let Some(by_agent) = self.committed_by_agent(from, to, commits)? else {
             return Ok(before.clone());
         };
         let had = self.listing(before)?;

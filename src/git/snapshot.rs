@@ -43,7 +43,12 @@ impl Repo {
         let index = ScratchIndex::copied_from(&self.git_dir)?;
         let as_it_was = index.path.with_file_name("listed");
         copy_index(&index.path, &as_it_was)?;
-        let add_tracked = || self.git(&["add", "--update"]).index(&index.path).run();
+        let add_tracked = || {
+            self.git(&["add", "--update"])
+                .index(&index.path)
+                .not_sparse()
+                .run()
+        };
 
         // Each walks the whole work tree, so they go side by side.
         let mut listing = Ok(Vec::new());
@@ -56,7 +61,7 @@ impl Repo {
             "--exclude-standard",
         ];
         std::thread::scope(|scope| {
-            scope.spawn(|| listing = self.git(&list).index(&as_it_was).bytes());
+            scope.spawn(|| listing = self.git(&list).index(&as_it_was).not_sparse().bytes());
             add_tracked()
         })?;
         let listing = listing?;

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 impl Repo {
     pub fn head(&self) -> Result<String> {
-        let head = self.commit_of("HEAD");
-        head.map_err(|_| Problem::new(msg!("error.no_commit")).hint(msg!("hint.first_commit")))
+        let head = self.resolve("HEAD", "commit");
+        head.ok_or_else(|| Problem::new(msg!("error.no_commit")).hint(msg!("hint.first_commit")))
     }
 
     /// git cannot add or remove two at once.

@@ -7,10 +7,10 @@ use crate::git::{Change, Repo, Snapshot, logs};
 use crate::project::{Journal, Project, RunFolder, WriteLock};
 use crate::protocol::Event;
 use crate::sys::{self, supervisor};
-use crate::undo::turn::{self, End, Measured};
+use crate::undo::turn::{self, End, Measured, OtherRuns};
 use crate::workflow::engine::{self, Input, TurnResult};
 use crate::workflow::{Activity, Check, Run, Status, Touched, Worked};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub struct Record {
@@ -218,16 +218,17 @@ pub(super) fn end_of_open_turn(project: &Project, run: &Run) -> End {
     let died = mark.metadata().and_then(|mark| mark.modified()).ok();
     End::Killed {
         at: died.filter(|died| *died >= last_seen),
-        found: next_start_in_tree(project, run, last_seen).map(Box::new),
+        others: other_runs_since(project, run, last_seen),
     }
 }
 
-/// What the first turn of any other run in the same work tree began from, after `moment`.
-fn next_start_in_tree(project: &Project, run: &Run, moment: SystemTime) -> Option<Snapshot> {
+/// `None` if no other run has had a turn in the same work tree after `moment`.
+fn other_runs_since(project: &Project, run: &Run, moment: SystemTime) -> Option<OtherRuns> {
     if run.start.worktree.is_some() {
         return None;
     }
     let mut starts = Vec::new();
+    let mut changed = BTreeSet::new();
     for folder in project.runs.list().ok()? {
         let written = folder.journal().metadata().and_then(|it| it.modified());
         if folder.id() == run.id() || written.is_ok_and(|written| written < moment) {
@@ -238,16 +239,19 @@ fn next_start_in_tree(project: &Project, run: &Run, moment: SystemTime) -> Optio
         };
         let is_later =
             |turn: &&Activity| UNIX_EPOCH + Duration::from_millis(turn.started_at) > moment;
-        let mut later = other.activities.iter().filter(is_later);
-        starts.extend(later.find_map(|it| Some((it.started_at, it.turn()?.before.clone()?))));
+        for activity in other.activities.iter().filter(is_later) {
+            let Some(turn) = activity.turn() else {
+                continue;
+            };
+            changed.extend(turn.changes.iter().flat_map(Change::paths).cloned());
+            starts.extend(turn.before.clone().map(|it| (activity.started_at, it)));
+        }
     }
-    let (_, mut first) = starts.into_iter().min_by_key(|(at, _)| *at)?;
-    first.exact = None;
-    // Its tree has since been given what a move of HEAD brought during its own turn.
-    if let Some(as_taken) = first.as_taken.take() {
-        first.tree = as_taken;
-    }
-    Some(first)
+    let (_, first) = starts.into_iter().min_by_key(|(at, _)| *at)?;
+    Some(OtherRuns {
+        found: first.as_taken.unwrap_or(first.tree),
+        changed,
+    })
 }
 
 /// What the turn that began at `start` changed, and with it the whole run.

@@ -4,8 +4,9 @@ use super::unheld_list::Stock;
 use super::unheld_store::UnheldStore;
 use crate::base::Result;
 use crate::git::unheld::UnheldChange;
-use crate::git::{Commits, Repo, Snapshot};
+use crate::git::{Commits, Repo, Snapshot, Tree};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::time::SystemTime;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -32,11 +33,18 @@ pub enum End {
     Killed {
         /// When its agent was ended, if that is known.
         at: Option<SystemTime>,
-        /// The files as another run then found them. What has changed since is not this turn's.
-        found: Option<Box<Snapshot>>,
+        others: Option<OtherRuns>,
     },
     /// An outside agent's turn lasts until it says so.
     Reported,
+}
+
+/// What other runs have done in the work tree since a kill.
+#[derive(Clone)]
+pub struct OtherRuns {
+    /// The files as the first of them found them.
+    pub found: Tree,
+    pub changed: BTreeSet<String>,
 }
 
 /// Completes the `snapshot` that a turn of `owner` starts from.
@@ -54,19 +62,18 @@ pub fn withhold_ignored(repo: &Repo) -> Result<()> {
 
 /// It can be called again for the same turn, as a preview does.
 pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Result<Measured> {
-    let mut after = if let End::Killed {
-        found: Some(found), ..
+    let mut after = repo.snapshot(owner)?;
+    after.head = repo.head_now();
+    if let End::Killed {
+        others: Some(others),
+        ..
     } = &end
     {
-        repo.keep(&found.tree, owner)?;
-        (**found).clone()
-    } else {
-        let snapshot = repo.snapshot(owner)?;
-        Snapshot {
-            head: repo.head_now(),
-            ..snapshot
-        }
-    };
+        let mut own = BTreeSet::from_iter(repo.changed_names(&others.found, &after.tree)?);
+        own.retain(|path| !others.changed.contains(path));
+        after.tree = repo.restrict(&others.found, &after.tree, &own, owner)?;
+        repo.keep(&after.tree, owner)?;
+    }
     if matches!(end, End::Seen) {
         // What is un-ignored from here on is so by the user's choice.
         repo.withhold(Vec::new(), &after)?;

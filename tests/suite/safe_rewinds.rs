@@ -437,3 +437,67 @@ fn a_file_that_answers_to_two_spellings_comes_back_under_the_old_one() {
     assert_eq!(project.read("notes.md"), "mine\n");
     assert!(!project.has("Notes.md"));
 }
+
+#[test]
+fn what_an_agent_committed_in_one_turn_and_left_behind_in_the_next_comes_back() {
+    for (first, second) in [
+        (
+            "git add -A; git commit -qm wip",
+            "git reset -q --hard HEAD~",
+        ),
+        (
+            "git checkout -qb try; git add -A; git commit -qm wip",
+            "git checkout -q main",
+        ),
+    ] {
+        let project = Project::new();
+        let steps = "[[steps]]\nid = 'one'\nprompt = 'x'\nnext = 'two'\n[[steps]]\nid = 'two'\nprompt = 'x'\n";
+        project.workflow("one", steps);
+        project
+            .sh("git add -A; git commit -qm workflow; echo mine > add.sh; echo mine > notes.txt");
+        work(
+            &project,
+            &format!("if [ $DEVDECK_STEP = one ]; then {first}; else {second}; fi"),
+        )
+        .says("D notes.txt");
+        project.devdeck(&REWIND).exits(0);
+        assert_eq!(project.read("add.sh"), "mine\n", "{second}");
+        assert_eq!(project.read("notes.txt"), "mine\n", "{second}");
+    }
+}
+
+#[test]
+fn a_file_that_git_was_told_not_to_look_at_closely_is_seen_to_change() {
+    let sparse = "mkdir far; echo 1 > far/x; git add -A; git commit -qm far; git sparse-checkout set .devdeck";
+    work(&with_one_step(sparse), "mkdir far; echo 2 > far/x").says("M far/x");
+
+    let project =
+        with_one_step("git config core.trustctime false; touch -d 2001-01-01 add.sh; git status");
+    // Only its inode tells it from the file that was there.
+    project.sh("git config core.checkStat minimal");
+    work(
+        &project,
+        "tr - + < add.sh > ../new; touch -r add.sh ../new; mv ../new add.sh",
+    )
+    .says("M add.sh");
+}
+
+#[test]
+#[ignore = "needs git-lfs"]
+fn a_file_that_the_agent_took_out_of_lfs_does_not_become_a_pointer() {
+    let project = with_one_step("");
+    project.install("git-lfs", &which::which("git-lfs").unwrap());
+    project.sh("git lfs install --local; git lfs track '*.psd'; echo first > art.psd; git add -A; git commit -qm Art
+         echo mine > art.psd");
+    work(&project, "git lfs untrack '*.psd'");
+    project.devdeck(&REWIND).exits(0);
+    assert_eq!(project.read("art.psd"), "mine\n");
+}
+
+#[test]
+fn source_in_a_repository_that_the_agent_made_is_no_pass_and_a_clone_is() {
+    let project = with_one_step("");
+    project.command_agent("git init -q lib; echo 'x = 1' > lib/part.py");
+    project.devdeck(&START).exits(4).says("lib/part.py");
+    work(&with_one_step(""), "git clone -q . copy");
+}

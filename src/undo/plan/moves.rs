@@ -3,7 +3,7 @@
 use super::spellings::Going;
 use super::{MERGE_LIMIT, Plan};
 use crate::base::{Problem, Result, msg, text};
-use crate::git::{Listed, Repo, Snapshot, Tree, Version};
+use crate::git::{self, Listed, Repo, Snapshot, Tree, Version};
 use crate::undo::bytes::{Bytes, Spool};
 use crate::undo::content::{self, Content, Slot, Swap};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -243,6 +243,13 @@ impl<'a> Checkout<'a> {
             return self
                 .spool
                 .add_with(|spool| self.repo.smudge_into(file.path, version, spool));
+        }
+        // The turn may have taken away the attribute that made git store a pointer.
+        if let Some(pointer) = stored.load(git::POINTER_LIMIT)
+            && let Some(object) = self.repo.lfs_content(&pointer, version)?
+            && let Ok(meta) = object.metadata()
+        {
+            return Ok(Bytes::File(object, meta.len()));
         }
         // An exact snapshot would have noted CRLF in it, and nobody has edited the file since.
         let had_no_returns = end == End::To && self.exact.has_any && file.is_stored_as(file.origin);

@@ -69,7 +69,7 @@ impl Chat {
         let ended = last_seen.map(|at| at + TRANSCRIPT_LAG);
         self.end_checkpoint(End::Killed {
             at: ended,
-            found: None,
+            others: None,
         })
         .await;
     }
