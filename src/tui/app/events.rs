@@ -78,10 +78,7 @@ impl App {
             },
             Event::Revise { id, form } => self.overlays.revise(id, form),
             Event::Withdraw(form) => self.withdraw(form),
-            Event::Queued(to, message) => {
-                self.cx.queue.push(to, message);
-                self.keep_at = Some(self.cx.now);
-            }
+            Event::Queued(to, message) => self.queue_message(to, message),
             Event::Returned(text) => {
                 self.cx.queue.remove(None, &text);
                 self.give_back(&text);
@@ -285,6 +282,11 @@ impl App {
         if std::mem::take(&mut self.awaits_review) && is_free {
             self.screens.show::<ReviewScreen>();
         }
+    }
+
+    fn queue_message(&mut self, to: Addressee, message: String) {
+        self.cx.queue.push(to, message);
+        self.keep_at = Some(self.cx.now);
     }
 
     fn ask(&mut self, id: u64, form: Form) {

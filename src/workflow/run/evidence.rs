@@ -10,7 +10,7 @@ use crate::git::{Tree, logs};
 use crate::review::{Verdict, Wrong};
 use crate::workflow::{
     Check, Closing, Event, Gate, GateResult, GateStatus, Measure, Outcome, Position, Status, Step,
-    TurnEnd, blind, criteria,
+    TurnEnd, Unseen, blind, criteria,
 };
 use std::collections::BTreeSet;
 
@@ -69,12 +69,7 @@ impl Run {
             }
             Event::Closed(closing) => evidence.named_tests.extend(closing.tests.clone()),
             Event::Planned { .. } => evidence.named_tests.clear(),
-            Event::Unseen(unseen) => {
-                evidence.unseen.clone_from(unseen);
-                for step in self.steps.values_mut() {
-                    step.lacks_verdict |= step.has_late_verdict && !unseen.stashed.is_empty();
-                }
-            }
+            Event::Unseen(unseen) => self.note_unseen(unseen),
             Event::Baselined => evidence.baseline = Some(std::mem::take(&mut self.gates)),
             Event::Excused => {
                 self.evidence.excused =
@@ -169,6 +164,13 @@ impl Run {
                     .map(|finding| Message::literal(finding.headline()))
                     .collect(),
             );
+        }
+    }
+
+    fn note_unseen(&mut self, unseen: &Unseen) {
+        self.evidence.unseen.clone_from(unseen);
+        for step in self.steps.values_mut() {
+            step.lacks_verdict |= step.has_late_verdict && !unseen.stashed.is_empty();
         }
     }
 

@@ -70,7 +70,7 @@ impl Choice {
                 ("yarn", "-T" | "--top-level") => self.takes_root = true,
                 (_, "-C" | "--dir" | "--prefix" | "--cwd") => self.folder = value()?,
                 (_, "-r" | "--r" | "--recursive" | "--workspaces" | "-ws") => {
-                    self.is_recursive = true
+                    self.is_recursive = true;
                 }
                 (_, "--reporter" | "--loglevel" | "--workspace-concurrency") => {
                     value()?;
