@@ -1,12 +1,14 @@
-//! What a run remembers of its latest snapshot, so that git need not walk the work tree for the next.
+//! Taking a snapshot from the latest one, so that git need not walk the work tree again.
 //!
 //! The short way is taken only if a [`Survey`] shows nothing but plain writes to files that were
 //! there before, and nothing else that git goes by has changed. In any doubt, git does the whole work.
 
+use super::command::{join_paths, split_paths};
 use super::index::HeldIndex;
-use super::snapshot::{Taken, Unusual};
+use super::remembered::{Latest, Rules};
+use super::snapshot::Taken;
 use super::survey::{Survey, Touch};
-use super::{Repo, Snapshot};
+use super::{Repo, Snapshot, Tree};
 use crate::base::{Result, lock};
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -14,27 +16,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-
-#[derive(Debug)]
-pub(super) struct Latest {
-    /// These two are from before the snapshot, so whatever changed during it shows next time.
-    rules: Rules,
-    survey: Arc<Survey>,
-    snapshot: Snapshot,
-    index: HeldIndex,
-    unusual: Unusual,
-    ignored: Vec<PathBuf>,
-    closed_folders: HashSet<PathBuf>,
-}
-
-/// What decides a snapshot, apart from the work tree.
-#[derive(Debug, PartialEq)]
-struct Rules {
-    config: Vec<u8>,
-    users_index: Option<Touch>,
-    /// The ignore and attribute files that lie outside the work tree. Most are absent.
-    files: Vec<Option<Vec<u8>>>,
-}
 
 impl Repo {
     /// From now on, this value and its clones remember their latest snapshot.
@@ -151,6 +132,42 @@ impl Repo {
             latest.index = HeldIndex::of(&index)?;
         }
         Ok(())
+    }
+
+    /// Of what git lists as `ignored`, the folders that it does not look into. It also lists a
+    /// folder whose files all happen to be ignored, although the next one may not be.
+    fn closed_folders(&self, ignored: &[PathBuf]) -> Result<HashSet<PathBuf>> {
+        // With its slash, a folder's name would match a pattern for what is in it. The dot keeps a
+        // name that begins with a colon from being read as magic.
+        let folders: Vec<PathBuf> = ignored
+            .iter()
+            .filter(|path| path.as_os_str().as_encoded_bytes().ends_with(b"/"))
+            .map(|path| Path::new(".").join(path).components().collect())
+            .collect();
+        if folders.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let closed = self
+            .git(&["check-ignore", "--no-index", "-z", "--stdin"])
+            .search(&join_paths(folders.iter().map(PathBuf::as_path)))?;
+        let closed = split_paths(&closed).filter_map(|path| path.strip_prefix(".").ok());
+        Ok(closed.map(Path::to_path_buf).collect())
+    }
+
+    /// The files of `tree` that were written to between two surveys.
+    pub fn touched_between(
+        &self,
+        tree: &Tree,
+        earlier: &Survey,
+        later: &Survey,
+    ) -> Result<Vec<String>> {
+        let touched = later.touched_since(earlier);
+        if touched.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut paths = self.paths_in(tree)?;
+        paths.retain(|path| touched.contains(path));
+        Ok(paths.iter().map(|it| it.display().to_string()).collect())
     }
 
     fn rules(&self) -> Result<Rules> {

@@ -1,8 +1,8 @@
 //! The repository: snapshots of the work tree, what differs between two of them, commits and
 //! linked work trees.
 //!
-//! `tree` and `change` are plain data, and `command` and `index` are the means of running git.
-//! Each other file gives [`Repo`] its methods for one job.
+//! `tree`, `change` and `remembered` are plain data, `command` and `index` are the means of running
+//! git, and `survey` looks at files without it. Each other file gives [`Repo`] its methods for one job.
 
 mod change;
 mod changes;
@@ -19,6 +19,7 @@ mod moves;
 mod objects;
 mod own_output;
 mod reflog;
+mod remembered;
 mod remote;
 mod repo;
 mod scratch;
@@ -52,5 +53,5 @@ pub struct Repo {
     /// This work tree's own git directory.
     pub git_dir: PathBuf,
     /// `None` unless it [remembers](Repo::start_remembering).
-    latest: Option<Arc<Mutex<Option<latest::Latest>>>>,
+    latest: Option<Arc<Mutex<Option<remembered::Latest>>>>,
 }

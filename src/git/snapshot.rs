@@ -2,6 +2,7 @@
 
 use super::command::join_paths;
 use super::index::{ScratchIndex, copy_index};
+use super::remembered::Unusual;
 use super::{Repo, Snapshot, Tree, UNTRACKED_LIMIT, UNTRACKED_TOTAL, unheld};
 use crate::base::Result;
 use crate::sys::files;
@@ -26,15 +27,6 @@ pub(super) struct Taken {
     pub snapshot: Snapshot,
     pub index: ScratchIndex,
     pub unusual: Unusual,
-}
-
-/// The files that are not plainly tracked.
-#[derive(Debug)]
-pub(super) struct Unusual {
-    /// As [`Repo::special_files`] takes them.
-    listing: Vec<u8>,
-    /// The untracked ones that the snapshot holds.
-    taken_in: Vec<u8>,
 }
 
 impl Repo {

@@ -2,9 +2,6 @@
 //!
 //! Two surveys show what was written between them, even if it ended up as it was.
 
-use super::command::{join_paths, split_paths};
-use super::{Repo, Tree};
-use crate::base::Result;
 use crate::sys::{self, helpers};
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
@@ -168,7 +165,7 @@ impl Survey {
     }
 
     /// The files of `earlier` that have been written to, replaced or removed.
-    fn touched_since(&self, earlier: &Self) -> HashSet<PathBuf> {
+    pub(super) fn touched_since(&self, earlier: &Self) -> HashSet<PathBuf> {
         let mut touched = HashSet::new();
         for (folder, old_entries) in &earlier.folders {
             let entries = self.folders.get(folder).map_or(&[][..], Vec::as_slice);
@@ -180,43 +177,5 @@ impl Survey {
             }
         }
         touched
-    }
-}
-
-impl Repo {
-    /// Of what git lists as `ignored`, the folders that it does not look into. It also lists a
-    /// folder whose files all happen to be ignored, although the next one may not be.
-    pub(super) fn closed_folders(&self, ignored: &[PathBuf]) -> Result<HashSet<PathBuf>> {
-        // With its slash, a folder's name would match a pattern for what is in it. The dot keeps a
-        // name that begins with a colon from being read as magic.
-        let folders: Vec<PathBuf> = ignored
-            .iter()
-            .filter(|path| path.as_os_str().as_encoded_bytes().ends_with(b"/"))
-            .map(|path| Path::new(".").join(path).components().collect())
-            .collect();
-        if folders.is_empty() {
-            return Ok(HashSet::new());
-        }
-        let closed = self
-            .git(&["check-ignore", "--no-index", "-z", "--stdin"])
-            .search(&join_paths(folders.iter().map(PathBuf::as_path)))?;
-        let closed = split_paths(&closed).filter_map(|path| path.strip_prefix(".").ok());
-        Ok(closed.map(Path::to_path_buf).collect())
-    }
-
-    /// The files of `tree` that were written to between two surveys.
-    pub fn touched_between(
-        &self,
-        tree: &Tree,
-        earlier: &Survey,
-        later: &Survey,
-    ) -> Result<Vec<String>> {
-        let touched = later.touched_since(earlier);
-        if touched.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut paths = self.paths_in(tree)?;
-        paths.retain(|path| touched.contains(path));
-        Ok(paths.iter().map(|it| it.display().to_string()).collect())
     }
 }

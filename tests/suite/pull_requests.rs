@@ -292,3 +292,14 @@ fn the_app_shows_the_issue_before_any_agent_and_the_pull_request_before_any_push
     forge.set_checks(&forge.head(), &[("ci", "success")]);
     app.sees("Green: 1 check passed");
 }
+
+#[test]
+fn doctor_says_whether_the_forge_has_a_token() {
+    let (mut project, _forge) = on_github();
+    assert_has(&project.devdeck(&["doctor"]).stdout, ", with a token");
+    project.set_env(&[("GH_TOKEN", "")]);
+    assert_has(
+        &project.devdeck(&["doctor"]).stdout,
+        "needs a token in GH_ENTERPRISE_TOKEN",
+    );
+}

@@ -13,17 +13,18 @@ fn is_of_name(c: char) -> bool {
 pub fn names(request: &str) -> BTreeSet<&str> {
     let mut names = BTreeSet::new();
     let mut before = ' ';
+    // The `feat` of `feat(parser): add a flag` is no function.
+    let request = match request.split_once("): ") {
+        Some((start, rest)) if !start.contains(char::is_whitespace) => rest,
+        _ => request,
+    };
     for piece in request.split_inclusive(|c| !is_of_name(c)) {
         let name = piece.trim_end_matches(|c| !is_of_name(c));
         let after = piece[name.len()..].chars().next().unwrap_or(' ');
         let has_hump = name.as_bytes().array_windows().any(|[one, next]| {
             one.is_ascii_lowercase() && (next.is_ascii_uppercase() || *next == b'_')
         });
-        // As in `feat(parser): add a flag`.
-        let is_commit_type = request.starts_with(piece)
-            && request.lines().next().is_some_and(|it| it.contains("):"));
-        let is_code =
-            (after == '(' && !is_commit_type) || (before == '`' && after == '`' && has_hump);
+        let is_code = after == '(' || (before == '`' && after == '`' && has_hump);
         let is_name = name.len() > 3 && !name.starts_with(|c: char| c.is_ascii_digit());
         if is_code && is_name && names.len() < LIMIT {
             names.insert(name);
