@@ -742,12 +742,23 @@ fn a_function_that_a_script_picks_by_its_argument_is_read() {
         &[
             ("a", &format!("{functions}time \"${{@:-lint}}\"\n")),
             ("b", &format!("{functions}\"do_${{1//-/_}}\"\n")),
+            (
+                "c",
+                &format!("{functions}check() {{ echo $STEPS | xargs -n1 \"$0\"; }}\n\"$@\"\n"),
+            ),
+            (
+                "d",
+                &format!("{functions}check() {{ ls | xargs -I{{}} bash \"$0\" {{}}; }}\n\"$@\"\n"),
+            ),
         ],
         "allow ./a lint
          allow ./a
          ask   ./a ci:test
          allow ./b lint
-         ask   ./b test",
+                  ask   ./b test
+         allow ./c lint
+         ask   ./c check
+         ask   ./d check",
     );
 }
 
@@ -773,5 +784,25 @@ fn a_step_that_a_script_looks_up_may_be_any_of_its_functions() {
            ask   one() { dropdb app; }; while read -r s; do $s; done <<< one
            ask   one() { dropdb app; }; declare -A T=([a]=one); "${T[$1]}"
            ask   declare -A T; T[a]="dropdb app"; eval "${T[$1]}""#,
+    );
+}
+
+#[test]
+fn everyday_work_may_look_at_a_setting_and_rehearse_a_release() {
+    assert_scripts(
+        &project_with_services(),
+        "allow v=$(printenv VERSION); pytest
+         ask   printenv API_TOKEN
+         ask   printenv
+         allow podman version
+         allow jsr publish --dry-run
+         ask   jsr publish",
+    );
+    assert_with_files(
+        &[("api/Makefile", "lint:\n\truff check\ntest:\n\tdropdb app\n")],
+        "allow make -wC api lint
+         ask   make -wC api test
+         allow python -W error -c 'import app'
+         ask   python -W error -c 'import os; os.remove(1)'",
     );
 }

@@ -97,6 +97,16 @@ pub struct Files<'a> {
 impl Files<'_> {
     /// Without a byte order mark, and with `\n` at the ends of lines.
     pub fn read(&self, path: &Path) -> Found<String> {
+        let real = self.readable(path)?;
+        if !real.metadata().is_ok_and(|about| about.len() <= SIZE_LIMIT) {
+            return Err(Missed::NotUnderstood);
+        }
+        let text = std::fs::read_to_string(real).map_err(|_| Missed::NotUnderstood)?;
+        Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    }
+
+    /// The real path of a plain file of the project's, which is no secret and stays as it is.
+    fn readable(&self, path: &Path) -> Found<PathBuf> {
         let real = places::resolve(path).ok_or(Missed::NotUnderstood)?;
         let is_secret = real
             .file_name()
@@ -109,14 +119,10 @@ impl Files<'_> {
             return Err(Missed::NoFile);
         }
         // Opening a pipe would block.
-        let is_small_file = real
-            .metadata()
-            .is_ok_and(|about| about.is_file() && about.len() <= SIZE_LIMIT);
-        if !is_small_file {
+        if !real.is_file() {
             return Err(Missed::NotUnderstood);
         }
-        let text = std::fs::read_to_string(real).map_err(|_| Missed::NotUnderstood)?;
-        Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+        Ok(real)
     }
 
     /// A compiled program of the project's, which the command line leaves as it is.
@@ -135,11 +141,7 @@ impl Files<'_> {
     }
 
     fn start_of(&self, path: &Path) -> Option<Vec<u8>> {
-        let real = places::resolve(path)?;
-        let will_change = self.written.iter().any(|path| real.starts_with(path));
-        if will_change || !real.starts_with(self.root) || !real.is_file() {
-            return None;
-        }
+        let real = self.readable(path).ok()?;
         let mut start = Vec::new();
         File::open(real)
             .ok()?

@@ -6,6 +6,7 @@ use super::super::places::{self, Use};
 use super::super::word::{self, Word};
 use super::bodies::Interpreter;
 use super::launchers::without_version;
+use super::words::names_a_secret;
 use super::{After, Analysis, Input, Site};
 use std::path::{Component, Path, PathBuf};
 
@@ -249,6 +250,19 @@ impl Analysis<'_> {
                 self.run_again(name, &arguments[2..], site);
                 self.is_lost = is_lost;
             }
+            ("make", ["-wC" | "-sC", ..]) => {
+                return self.run_again(
+                    name,
+                    &[&[Word::known("-C")], &arguments[1..]].concat(),
+                    site,
+                );
+            }
+            // As in `VERSION ?= $(shell printenv VERSION)`.
+            ("printenv", [variable])
+                if self.is_in_everyday_task()
+                    && arguments[0].is_known
+                    && !variable.starts_with('-')
+                    && !names_a_secret(variable) => {}
             // With a key and no value it only reads.
             ("git", ["config", key])
                 if arguments[1].is_known && key.contains('.') && !key.starts_with('-') => {}

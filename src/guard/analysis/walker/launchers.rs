@@ -17,7 +17,7 @@ const FOLDER_FLAGS: [(&str, &[&str]); 7] = [
     ("uv", &["--directory"]),
 ];
 /// These may stand before a subcommand, and do not change what it does.
-const LEADING_FLAGS: [(&str, &str); 6] = [
+const LEADING_FLAGS: [(&str, &str); 7] = [
     (
         "cargo",
         "-q --quiet -v -vv --verbose --locked --frozen --offline --color=never --color=always",
@@ -28,6 +28,7 @@ const LEADING_FLAGS: [(&str, &str); 6] = [
     ),
     ("git", "--no-pager -P --no-optional-locks"),
     ("just", "-q --quiet -v --verbose --unstable"),
+    ("make", "-w --print-directory"),
     ("poetry", "-q --quiet -v -n --no-interaction"),
     (
         "uv",
@@ -95,13 +96,13 @@ fn is_leading_flag(name: &str, flag: &str) -> bool {
             .any(|(program, flags)| *program == name && flags.split(' ').any(|own| own == flag))
 }
 
-/// What follows `-m`, if only flags that run nothing stand before it.
-fn python_module(mut arguments: &[Word]) -> Option<&[Word]> {
+/// What follows the flag `-m` or `-c`, if only flags that run nothing stand before it.
+fn after_python_flag<'w>(letter: &str, mut arguments: &'w [Word]) -> Option<&'w [Word]> {
     loop {
         let (first, rest) = arguments.split_first()?;
         let letters = first.text.strip_prefix('-')?;
         arguments = match letters.trim_start_matches(['b', 'B', 'E', 'I', 'O', 'P', 's', 'u']) {
-            "m" => return Some(rest).filter(|rest| !rest.is_empty()),
+            last if last == letter => return Some(rest).filter(|rest| !rest.is_empty()),
             "W" | "X" => rest.get(1..)?,
             other if other.is_empty() || other.starts_with(['W', 'X']) => rest,
             _ => return None,
@@ -173,8 +174,11 @@ impl Analysis<'_> {
             (_, [flag, ..]) if is_leading_flag(name, flag) => {
                 self.run_again(name, &arguments[1..], site);
             }
-            ("python" | "python3", ["-c", code]) if arguments[1].is_known => {
-                self.inline_code(code, site);
+            ("python" | "python3", _)
+                if let Some([code]) = after_python_flag("c", arguments)
+                    && code.is_known =>
+            {
+                self.inline_code(&code.text, site);
             }
             ("perl", _) if self.is_in_everyday_task() => match perl_as_sed(arguments) {
                 Some(_) if texts.iter().any(|it| self.knowledge.is_data(it)) => {
@@ -202,7 +206,7 @@ impl Analysis<'_> {
                 };
                 self.python_module(&[&[module], &arguments[1..]].concat(), site);
             }
-            ("python" | "python3", _) => match python_module(arguments) {
+            ("python" | "python3", _) => match after_python_flag("m", arguments) {
                 Some(words) => self.python_module(words, site),
                 None => return false,
             },

@@ -8,6 +8,7 @@ use super::bodies::Interpreter;
 use super::conditions::name_in;
 use super::statements::KINDS_WITH_COMMANDS;
 use super::values::may_split;
+use super::wrappers::FOUND;
 use super::{After, Analysis, Input, Site, children, union};
 use std::path::PathBuf;
 use tree_sitter::Node;
@@ -268,9 +269,9 @@ impl Analysis<'_> {
         Some(after)
     }
 
-    /// A function that has been defined more than once may have any of its bodies.
     /// A script may work out which of its functions to call, as `"task_${1//-/_}"` does. Those that
-    /// are named after one of its arguments are judged, and all of them for a bare `$step`.
+    /// are named after one of its arguments are judged, and all of them for a bare `$step` or for
+    /// what `xargs` gives.
     pub(super) fn functions_that_may_be_meant(
         &mut self,
         program: &str,
@@ -289,13 +290,14 @@ impl Analysis<'_> {
             let is_named = words_of(name)
                 .last()
                 .is_some_and(|it| called_with.contains(it));
-            (is_named || is_bare) && !frame.called.contains(name)
+            (is_named || is_bare || program == FOUND) && !frame.called.contains(name)
         });
         for (name, body) in meant {
             self.undecided(|it| it.call_function(&name, &[body], arguments, site));
         }
     }
 
+    /// A function that has been defined more than once may have any of its bodies.
     fn call_function(
         &mut self,
         name: &str,
