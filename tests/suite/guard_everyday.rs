@@ -806,3 +806,59 @@ fn everyday_work_may_look_at_a_setting_and_rehearse_a_release() {
          ask   python -W error -c 'import os; os.remove(1)'",
     );
 }
+
+#[test]
+fn everyday_work_may_point_git_at_committed_hooks_only() {
+    let project = project_with_services();
+    project.write(".githooks/pre-commit", "pytest\n");
+    project.sh("git add .githooks && git commit -qm hooks");
+    project.write("new-hooks/pre-commit", "pytest\n");
+    assert_scripts(
+        &project,
+        "allow git config core.hooksPath .githooks
+         allow git config --local core.hooksPath .githooks
+         allow pre-commit install
+         ask   git config --global core.hooksPath .githooks
+         ask   git config core.hooksPath new-hooks
+         ask   git config core.hooksPath absent
+         ask   git config core.hooksPath /dev/null",
+    );
+    assert_decisions(
+        &project,
+        "deny git config core.hooksPath .githooks
+         ask  pre-commit install",
+    );
+}
+
+#[test]
+fn a_filter_a_message_and_a_version_are_no_sign_of_harm() {
+    let project = project_with_services();
+    assert_scripts(
+        &project,
+        "allow psql --version
+         ask   psql --version; psql -f wipe.sql
+         allow $HOME/go/bin/refdocs -out docs/api.md
+         ask   $HOME/go/bin/refdocs deploy
+         allow rm -rf pkg_temp app_testing.db
+         ask   pytest /etc/sha*",
+    );
+    assert_decisions(
+        &project,
+        "allow pytest -k '/update.*record/'
+         allow dotnet test '/p:Include=[app]*'
+         allow DATABASES=sqlite3 pytest
+         ask   DATABASES=app pytest
+         allow mypy-baseline filter
+         ask   mypy-baseline deploy",
+    );
+    assert_with_files(
+        &[
+            ("build.py", "print('Next: twine upload dist/*')\n"),
+            ("check.py", "os.system('twine upload dist/*')\n"),
+            ("install_and_test.sh", "pip install -U pip; pytest\n"),
+        ],
+        "allow python build.py
+         ask   python check.py
+         allow bash install_and_test.sh",
+    );
+}

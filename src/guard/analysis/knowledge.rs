@@ -425,7 +425,7 @@ impl Knowledge {
 
     /// In `test-install`, `lint:migrations` and `db-test`, the rest only says what is looked at.
     pub(super) fn is_framed_as_everyday(&self, name: &str) -> bool {
-        let words = words_of(name);
+        let words = words_of(name.trim_end_matches(".sh"));
         words.first().is_some_and(|it| self.has_everyday_word(it))
             || words.last().is_some_and(|it| self.verbs.contains(it))
     }
@@ -436,7 +436,7 @@ impl Knowledge {
             ["tests", "fmt", "format", "lint", "check"]
                 .iter()
                 .any(|end| word.ends_with(end))
-                || ["pretest", "posttest"].contains(&word)
+                || ends_in_test(word)
                 || self
                     .ordinary
                     .iter()
@@ -466,10 +466,7 @@ impl Knowledge {
 
     /// Stricter than an everyday word, since nothing else vouches for an unlisted tool.
     pub(super) fn says_a_verb(&self, text: &str) -> bool {
-        let is_verb = |word: &String| {
-            self.verbs.contains(word)
-                || (word.ends_with("test") && !["latest", "attest"].contains(&word.as_str()))
-        };
+        let is_verb = |word: &String| self.verbs.contains(word) || ends_in_test(word);
         self.names_a_checker(text) || words_of(text).iter().any(is_verb)
     }
 
@@ -561,4 +558,9 @@ impl Knowledge {
         };
         words_of(text).iter().any(is_harmful)
     }
+}
+
+/// As `pretest` and `smoketest` do.
+fn ends_in_test(word: &str) -> bool {
+    word.ends_with("test") && !["latest", "attest", "contest", "fastest"].contains(&word)
 }

@@ -2,7 +2,8 @@
 
 /// Of the tokens in a call's arguments or in an assignment.
 const SPAN_LIMIT: usize = 200;
-const SHOWING: &str = "log warn warning error info debug abort desc raise valueerror runtimeerror";
+const SHOWING: &str =
+    "print println puts log warn warning error info debug abort desc raise valueerror runtimeerror";
 const DEFINERS: [&str; 5] = ["def", "defp", "function", "func", "fn"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -1,12 +1,14 @@
 //! What everyday work does to get ready: fetching what it needs, and tending its server and its database.
 
 use super::super::effect::Risk;
+use super::super::holding::Holding;
 use super::super::knowledge::{Known, words_of};
-use super::super::places::Use;
+use super::super::places::{self, Use};
 use super::super::word::{self, Word};
 use super::settings::is_live;
 use super::words::names_a_secret;
 use super::{Analysis, Site};
+use std::path::{Path, PathBuf};
 
 /// With these, a client of a database goes to a server or a database of their choice.
 const ADDRESS_VARIABLES: [&str; 3] = ["DATABASE_URL", "PGHOST", "DB_HOST"];
@@ -137,6 +139,29 @@ impl Analysis<'_> {
         self.is_in_everyday_task() && TOOLCHAIN_FILES.iter().any(|end| path.ends_with(end))
     }
 
+    /// Many projects' builds point git at the hooks that they have committed, as husky does.
+    pub(super) fn has_the_projects_hooks(&self, folder: &str) -> bool {
+        let root = &self.places.root;
+        self.is_in_everyday_task()
+            && !self.is_blind()
+            && self.places.risk(root, folder, Use::Write) == Risk::Write
+            && places::resolve(&root.join(folder))
+                .is_some_and(|real| real.is_dir() && (self.holdings)(&real) == Holding::Nothing)
+    }
+
+    /// A program that `go install` or `cargo install` has put in the home folder.
+    pub(super) fn is_installed_tool(&self, program: &Word) -> bool {
+        let folder = Path::new(&program.text).parent();
+        let is_there = |home: &PathBuf| {
+            ["go/bin", ".cargo/bin"]
+                .iter()
+                .any(|bin| folder == Some(&home.join(bin)))
+        };
+        self.is_in_everyday_task()
+            && program.is_known
+            && self.places.home.as_ref().is_some_and(is_there)
+    }
+
     /// Whether each address among the arguments of `curl` or `wget` is a listed installer's.
     pub(super) fn names_an_installer(&self, texts: &[&str]) -> bool {
         let is_listed = |address: &&str| {
@@ -196,7 +221,7 @@ impl Analysis<'_> {
             && !self.goes_elsewhere()
     }
 
-    fn is_test_name(&self, text: &str) -> bool {
+    pub(super) fn is_test_name(&self, text: &str) -> bool {
         let name = text.split('?').next().and_then(|it| it.rsplit('/').next());
         let name = name.unwrap_or(text);
         let is_joined = |word: &String| ["testing", "testdb", "testtemplate"].contains(&&**word);

@@ -111,7 +111,7 @@ impl Analysis<'_> {
             // As in `$(GOBIN)/golangci-lint`, wherever that is installed.
             Some((_, name))
                 if self.is_in_script()
-                    && self.is_tool(name)
+                    && (self.is_tool(name) || self.is_installed_tool(first))
                     && !self.is_project_path(first, folders) =>
             {
                 self.named(name, arguments, site)
@@ -203,6 +203,7 @@ impl Analysis<'_> {
             }
             ("cd" | "pushd" | "popd", _) => self.give_up(text),
             (_, ["--version" | "--help"]) if self.knowledge.knows(name) => {}
+            (_, ["--version"]) if self.is_in_script() && self.knowledge.lists(name) => {}
             (_, ["--version" | "-V"])
                 if self.is_in_script() && !self.knowledge.is_harmful(name) => {}
             _ if self.launcher(name, arguments, site) => {}
@@ -266,6 +267,10 @@ impl Analysis<'_> {
             // With a key and no value it only reads.
             ("git", ["config", key])
                 if arguments[1].is_known && key.contains('.') && !key.starts_with('-') => {}
+            (
+                "git",
+                ["config", "core.hooksPath", path] | ["config", "--local", "core.hooksPath", path],
+            ) if self.has_the_projects_hooks(path) => {}
             ("eval", _) if self.is_in_everyday_task() => {
                 self.worked_out_script(&texts.join(" "), site);
                 if let Some(flow) = self.flow() {

@@ -477,17 +477,24 @@ impl Analysis<'_> {
         let Some(first) = text.split('/').find(|part| !part.is_empty()) else {
             return text == "//";
         };
-        // A filter such as `/*/*/SumTests/*` matches no file.
-        if text.starts_with("/*/") && !text.contains("**") && !text.contains("..") {
-            return glob::glob(text).is_ok_and(|mut paths| !paths.any(|path| path.is_ok()));
+        // A comment for a bundler's banner.
+        if text.starts_with("/*") && text.contains('\n') {
+            return true;
         }
-        let has_the_form =
-            text.starts_with("//") || first.contains(':') || text == format!("/{first}/");
+        let has_the_form = text.starts_with("//")
+            || text.starts_with("/*/")
+            || first.contains(':')
+            || text == format!("/{first}/");
+        // A filter such as `/*/*/SumTests/*` or `/update.*record/` matches no file.
+        let matches_nothing =
+            || glob::glob(text).is_ok_and(|mut paths| !paths.any(|path| path.is_ok()));
         text.starts_with('/')
             && (has_the_form || self.is_in_script())
-            && !text.contains(['*', '?', '[', '{'])
+            && !text.contains('{')
+            && !text.contains("**")
             && Path::new("/").join(first).symlink_metadata().is_err()
             && !text.split('/').any(|part| part == "..")
+            && matches_nothing()
     }
 
     /// In `--features credentials`, nothing of that name is there to be read.

@@ -103,9 +103,7 @@ impl Analysis<'_> {
             return true;
         }
         // The tests make their own data anew, as they do `test.db`.
-        let is_the_tests = names
-            .last()
-            .is_some_and(|name| self.knowledge.is_test(name))
+        let is_the_tests = names.last().is_some_and(|name| self.is_test_name(name))
             && self.is_in_everyday_task()
             && self.container_depth.is_none()
             && (!real.exists() || (real.is_file() && (self.holdings)(real) <= Holding::Ignored));

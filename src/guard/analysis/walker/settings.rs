@@ -21,7 +21,14 @@ const LOADING_PARTS: [&str; 5] = ["LD_", "GIT_", "CONFIG", "CONV", "MODULE"];
 const ADDRESS_ENDS: [&str; 8] = [
     "URL", "URI", "DSN", "HOST", "HOSTS", "SERVER", "ENDPOINT", "ADDR",
 ];
-const DATABASE_ENDS: [&str; 5] = ["DB", "DATABASE", "DB_NAME", "DBNAME", "DATABASE_NAME"];
+const DATABASE_ENDS: [&str; 6] = [
+    "DB",
+    "DATABASE",
+    "DATABASES",
+    "DB_NAME",
+    "DBNAME",
+    "DATABASE_NAME",
+];
 
 /// The path in an address on this machine: `app` in `postgres://me@localhost:5432/app?ssl=0`.
 fn local_path(address: &str) -> Option<&str> {

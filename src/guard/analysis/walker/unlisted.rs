@@ -39,8 +39,12 @@ fn is_for_docker(arguments: &[Word]) -> bool {
 
 impl Analysis<'_> {
     pub(super) fn unlisted_program(&mut self, name: &str, arguments: &[Word], site: Site) {
+        // As `mypy-baseline` is.
+        let is_companion = name.split_once('-').is_some_and(|(tool, _)| {
+            self.knowledge.is_only_a_tool(tool) && self.knowledge.has_everyday_word(tool)
+        });
         let says_what_it_is_for =
-            self.knowledge.says_a_verb(name) || self.is_told_to_check(arguments);
+            self.knowledge.says_a_verb(name) || is_companion || self.is_told_to_check(arguments);
         // These run only what the project has declared, unlike `npx`.
         let is_declared = ["bundle exec ", "pnpm exec ", "poetry run ", "uv run "]
             .iter()
