@@ -3,7 +3,7 @@
 use crate::base::Result;
 use crate::evidence::source::{differs_in_code, is_source, says_it_is_generated};
 use crate::git::unheld::is_installed;
-use crate::git::{self, Change, Repo, Snapshot, Tree, Unsaved};
+use crate::git::{self, Change, Repo, Snapshot, Tree};
 use crate::sys::files::{self, MIB};
 use std::collections::{BTreeSet, HashSet};
 use std::ops::RangeInclusive;
@@ -93,7 +93,7 @@ pub fn source_outside_git(
             }
         }
     }
-    written.extend(unsaved_in_nested_repositories(repo, now, turns));
+
     if written.is_empty() {
         return Ok(Vec::new());
     }
@@ -125,30 +125,34 @@ pub fn source_outside_git(
     Ok(written.into_iter().filter(is_by_hand).collect())
 }
 
-/// What a clone has brought is somebody else's code, and is committed there.
-fn unsaved_in_nested_repositories(
+/// Source that was written during one of the `turns` in a submodule or a nested repository, and is
+/// not committed there. What a clone has brought is somebody else's code.
+pub fn source_in_other_repositories(
     repo: &Repo,
     now: &Snapshot,
     turns: &[RangeInclusive<u64>],
-) -> Vec<String> {
+) -> Result<Vec<String>> {
+    let nested = now.left_out.iter().filter(|path| path.ends_with('/'));
+    let submodules = repo
+        .submodules(&now.tree)?
+        .into_iter()
+        .map(|(path, _)| path);
     let mut written = Vec::new();
-    for nested in now.left_out.iter().filter(|path| path.ends_with('/')) {
+    for nested in nested.map(PathBuf::from).chain(submodules) {
         for entry in files::readable_entries(&repo.root.join(nested)).take(FOLDER_LIMIT) {
             for file in files_in(&repo.root, &entry) {
                 let path = file
                     .strip_prefix(&repo.root)
                     .unwrap_or(&file)
                     .to_string_lossy();
-                if is_source(&path)
-                    && was_written_in(&file, turns)
-                    && git::unsaved(&file) > Some(Unsaved::Ignored)
-                {
+                if is_source(&path) && was_written_in(&file, turns) && git::is_uncommitted(&file) {
                     written.push(path.into_owned());
                 }
             }
         }
     }
-    written
+    written.sort();
+    Ok(written)
 }
 
 /// What code may load. It counts only if the changed code names it.

@@ -55,8 +55,12 @@ impl Repo {
         if let Some(survey) = recent {
             return Ok(survey);
         }
+        self.first_survey().map(Arc::new)
+    }
+
+    fn first_survey(&self) -> Result<Survey> {
         let closed = self.closed_folders(&self.ignored()?)?;
-        Ok(Arc::new(Survey::take(&self.root, &closed)))
+        Ok(Survey::take(&self.root, &closed))
     }
 
     /// What git ignores, beside a `snapshot` that was just taken.
@@ -80,8 +84,7 @@ impl Repo {
     fn next_after(&self, earlier: Option<Latest>) -> Result<Latest> {
         let rules = self.rules()?;
         let Some(mut earlier) = earlier else {
-            let closed = self.closed_folders(&self.ignored()?)?;
-            return self.anew(rules, Survey::take(&self.root, &closed));
+            return self.anew(rules, self.first_survey()?);
         };
         let survey = Survey::take(&self.root, &earlier.closed_folders);
         if rules == earlier.rules
@@ -101,6 +104,7 @@ impl Repo {
         self.anew(rules, survey)
     }
 
+    /// What git ignores is listed after the `survey`, so that the next survey shows a change to it.
     fn anew(&self, rules: Rules, survey: Survey) -> Result<Latest> {
         let mut ignored = Ok(Vec::new());
         let Taken {

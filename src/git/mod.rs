@@ -41,7 +41,7 @@ pub use tree::{
     ChangedPath, Dropped, Edit, Exact, Head, Listed, Snapshot, Tree, UNTRACKED_LIMIT,
     UNTRACKED_TOTAL, Version,
 };
-pub use unsaved::{Unsaved, unsaved};
+pub use unsaved::{Unsaved, is_uncommitted, unsaved};
 pub use withheld::Withheld;
 
 use std::path::PathBuf;
@@ -54,4 +54,5 @@ pub struct Repo {
     pub git_dir: PathBuf,
     /// `None` unless it [remembers](Repo::start_remembering).
     latest: Option<Arc<Mutex<Option<remembered::Latest>>>>,
+    comparisons: Arc<Mutex<remembered::Comparisons>>,
 }

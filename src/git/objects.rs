@@ -3,7 +3,7 @@
 use super::command::split_paths;
 use super::index::ScratchIndex;
 use super::{ChangedPath, Edit, Listed, Repo, Tree, Version};
-use crate::base::{Problem, Result};
+use crate::base::{Problem, Result, lock};
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::ops::Range;
@@ -14,6 +14,9 @@ impl Repo {
     pub fn changed_paths(&self, from: &Tree, to: &Tree) -> Result<Vec<ChangedPath>> {
         if from == to {
             return Ok(Vec::new());
+        }
+        if let Some(changed) = lock(&self.comparisons).find(from, to) {
+            return Ok(changed);
         }
         let raw = self
             .git(&["diff-tree", "-r", "-z", "--no-renames", &from.0, &to.0])
@@ -31,6 +34,7 @@ impl Repo {
                 changed.push((path.to_path_buf(), old, new));
             }
         }
+        lock(&self.comparisons).add(from, to, &changed);
         Ok(changed)
     }
 

@@ -1,9 +1,9 @@
-//! What a run remembers of its latest snapshot.
+//! What is remembered to spare git its work: a run's latest snapshot, and the latest comparisons.
 
 use super::index::HeldIndex;
 use super::survey::{Survey, Touch};
-use super::tree::Snapshot;
-use std::collections::HashSet;
+use super::tree::{ChangedPath, Snapshot, Tree};
+use std::collections::{HashSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -35,4 +35,29 @@ pub(super) struct Unusual {
     pub listing: Vec<u8>,
     /// The untracked ones that the snapshot holds.
     pub taken_in: Vec<u8>,
+}
+
+/// Checking and committing a change asks about the same two trees many times, and no tree changes.
+#[derive(Debug, Default)]
+pub(super) struct Comparisons(VecDeque<(Tree, Tree, Vec<ChangedPath>)>);
+
+impl Comparisons {
+    const KEPT: usize = 4;
+    const MOST_PATHS: usize = 500;
+
+    pub fn find(&self, from: &Tree, to: &Tree) -> Option<Vec<ChangedPath>> {
+        let (_, _, changed) = self
+            .0
+            .iter()
+            .find(|(old, new, _)| old == from && new == to)?;
+        Some(changed.clone())
+    }
+
+    pub fn add(&mut self, from: &Tree, to: &Tree, changed: &[ChangedPath]) {
+        if changed.len() <= Self::MOST_PATHS {
+            self.0
+                .push_front((from.clone(), to.clone(), changed.to_vec()));
+            self.0.truncate(Self::KEPT);
+        }
+    }
 }

@@ -9,6 +9,7 @@ use crate::base::Result;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 impl Repo {
     pub fn at(root: PathBuf, git_dir: PathBuf) -> Self {
@@ -16,6 +17,7 @@ impl Repo {
             root,
             git_dir,
             latest: None,
+            comparisons: Arc::default(),
         }
     }
 

@@ -16,15 +16,25 @@ pub fn unsaved(path: &Path) -> Option<Unsaved> {
     ask(path).unwrap_or(Some(Unsaved::Untracked))
 }
 
-fn ask(path: &Path) -> Result<Option<Unsaved>, git2::Error> {
+/// Whether the file is new or changed since the latest commit of its own repository, staged or not.
+pub fn is_uncommitted(file: &Path) -> bool {
+    let status = repository_of(file).and_then(|(repository, below)| repository.status_file(below));
+    !status.is_ok_and(|status| status == Status::CURRENT || status.is_ignored())
+}
+
+/// With the path from that repository's root.
+fn repository_of(path: &Path) -> Result<(Repository, &Path), git2::Error> {
     // From its own folder, so that a submodule answers for its files.
     let repository = Repository::discover(path.parent().unwrap_or(path))?;
     let below = repository
         .workdir()
-        .and_then(|root| path.strip_prefix(root.canonicalize().ok()?).ok());
-    let Some(below) = below else {
-        return Ok(Some(Unsaved::Untracked));
-    };
+        .and_then(|root| path.strip_prefix(root.canonicalize().ok()?).ok())
+        .ok_or_else(|| git2::Error::from_str("outside the work tree"))?;
+    Ok((repository, below))
+}
+
+fn ask(path: &Path) -> Result<Option<Unsaved>, git2::Error> {
+    let (repository, below) = repository_of(path)?;
     let index = repository.index()?;
     let name = below.as_os_str().as_encoded_bytes();
     let mut is_tracked = false;

@@ -86,6 +86,7 @@ pub async fn look_for_unseen(active: &mut ActiveRun, now: Snapshot) -> Result<()
             stashed,
             unfinished: repo.unfinished_since(began).map(String::from),
             outside_git: unseen::source_outside_git(repo, &now, &turns, &work)?,
+            in_other_repositories: unseen::source_in_other_repositories(repo, &now, &turns)?,
             after_review: unseen::changes_to_code(repo, &past_review)?,
         })
     });

@@ -272,6 +272,7 @@ pub fn resume(mut workspace: Workspace, context: &Context, resume: Resume) -> Re
             || run.step_without_verdict().is_some()
             || changes.has_accepted_failures
             || !run.evidence.unseen.outside_git.is_empty()
+            || !run.evidence.unseen.in_other_repositories.is_empty()
             || !run.evidence.unseen.stashed.is_empty()
             || run.evidence.unseen.unfinished.is_some()
             || changes.notes.is_some()

@@ -91,6 +91,10 @@ fn written_so_far(mut file: File) -> io::Result<Vec<u8>> {
 
 fn feed_and_wait(mut child: Child, input: &[u8]) -> io::Result<Output> {
     let stdin = child.stdin.take();
+    if input.is_empty() {
+        drop(stdin);
+        return child.wait_with_output();
+    }
     std::thread::scope(|scope| {
         scope.spawn(move || {
             if let Some(mut stdin) = stdin

@@ -9,6 +9,9 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+/// So many bytes of lines are parsed side by side.
+const BATCH_SIZE: usize = files::MIB;
+
 #[derive(Debug)]
 pub struct Appender {
     file: File,
@@ -156,20 +159,20 @@ impl Reader {
         file.seek(SeekFrom::Start(self.offset))
             .map_err(unreadable)?;
         let mut reader = BufReader::new(file.take(end.saturating_sub(self.offset)));
+        let mut bytes = Vec::new();
         let mut batch = Vec::new();
-        let mut batch_size = 0;
         for number in 1.. {
-            let mut line = Vec::new();
-            reader.read_until(b'\n', &mut line).map_err(unreadable)?;
-            let is_whole = line.ends_with(b"\n");
+            let start = bytes.len();
+            reader.read_until(b'\n', &mut bytes).map_err(unreadable)?;
+            let is_whole = bytes[start..].ends_with(b"\n");
             if is_whole {
-                batch_size += line.len();
-                batch.push(line);
+                batch.push(start..bytes.len());
             }
             let is_last = !is_whole || number == count;
-            if is_last || batch_size > files::MIB {
+            if is_last || bytes.len() > BATCH_SIZE {
                 let newest = self.newest;
-                let values = map_on_all_cores(&batch, |line| parse_line(line, newest));
+                let values =
+                    map_on_all_cores(&batch, |line| parse_line(&bytes[line.clone()], newest));
                 for (value, line) in values.into_iter().zip(&batch) {
                     let value =
                         value.map_err(|fault| fault.at(path, self.lines + 1, &self.noun))?;
@@ -177,8 +180,8 @@ impl Reader {
                     self.offset += line.len() as u64;
                     take(value, self.offset);
                 }
+                bytes.clear();
                 batch.clear();
-                batch_size = 0;
             }
             if is_last {
                 break;

@@ -18,7 +18,7 @@ use crate::git::{Change, Snapshot, Tree};
 use crate::review::Verdict;
 use crate::sys;
 use crate::undo::turn::Cut;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -29,7 +29,13 @@ pub struct Entry {
     pub version: u32,
     /// Milliseconds since the Unix epoch.
     pub at: u64,
+    #[serde(deserialize_with = "without_spare_room")]
     pub events: Vec<Event>,
+}
+
+/// Most lines have one event, and room for four would more than double the memory that reading takes.
+fn without_spare_room<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Event>, D::Error> {
+    Box::<[Event]>::deserialize(from).map(Vec::from)
 }
 
 impl Entry {
@@ -251,6 +257,9 @@ pub enum Event {
 pub struct Unseen {
     pub outside_git: Vec<String>,
     pub after_review: Vec<String>,
+    /// Uncommitted source in a submodule or a nested repository.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub in_other_repositories: Vec<String>,
     /// Source that a stash took out of the work tree while the run went.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stashed: Vec<String>,

@@ -46,12 +46,14 @@ pub fn judge(run: &Run) -> Ending {
     let Unseen {
         outside_git,
         after_review,
+        in_other_repositories,
         stashed,
         unfinished,
     } = &run.evidence.unseen;
     for (key, files) in [
         ("reason.outside_git", outside_git),
         ("reason.after_review", after_review),
+        ("reason.in_other_repositories", in_other_repositories),
         ("reason.stashed", stashed),
     ] {
         if !files.is_empty() {

@@ -317,26 +317,38 @@ fn step_differences(name: &str, old: &Workflow, new: &Workflow) -> Vec<Message> 
         let step = format!("{name}:{id}");
         let before = old.steps.iter().find(|step| step.id == *id);
         let after = new.steps.iter().find(|step| step.id == *id);
-        differences.push(match (before, after) {
-            _ if before == after => continue,
-            (None, _) => msg!("adopt.step_added", step = step),
-            (_, None) => msg!("adopt.step_removed", step = step),
-            (Some(old), Some(new)) if old.gates != new.gates => {
-                gate_difference(&step, &old.gates, &new.gates)
-            }
-            (Some(old), Some(new))
-                if old.next != new.next || old.fail_routes != new.fail_routes =>
-            {
-                msg!("adopt.routes", step = step)
-            }
-            _ => msg!("adopt.step", step = step),
-        });
+        match (before, after) {
+            _ if before == after => {}
+            (Some(old), Some(new)) => differences.extend(changes_to_step(&step, old, new)),
+            (None, _) => differences.push(msg!("adopt.step_added", step = step)),
+            (_, None) => differences.push(msg!("adopt.step_removed", step = step)),
+        }
     }
     if old.final_gates != new.final_gates {
         let step = format!("{name}:final_gates");
         differences.push(gate_difference(&step, &old.final_gates, &new.final_gates));
     }
     differences
+}
+
+/// Each change that bears on what a pass proves is named, so that none hides behind another.
+fn changes_to_step(step: &str, old: &Step, new: &Step) -> Vec<Message> {
+    let mut changes = Vec::new();
+    if old.gates != new.gates {
+        changes.push(gate_difference(step, &old.gates, &new.gates));
+    }
+    match (&old.review, &new.review) {
+        (Some(_), None) => changes.push(msg!("adopt.review_removed", step = step)),
+        (old, new) if old != new => changes.push(msg!("adopt.review", step = step)),
+        _ => {}
+    }
+    if old.next != new.next || old.fail_routes != new.fail_routes {
+        changes.push(msg!("adopt.routes", step = step));
+    }
+    if changes.is_empty() {
+        changes.push(msg!("adopt.step", step = step));
+    }
+    changes
 }
 
 /// Gates are spelled out, since a change to them decides what a pass proves.

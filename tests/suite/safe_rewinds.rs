@@ -501,3 +501,43 @@ fn source_in_a_repository_that_the_agent_made_is_no_pass_and_a_clone_is() {
     project.devdeck(&START).exits(4).says("lib/part.py");
     work(&with_one_step(""), "git clone -q . copy");
 }
+
+#[test]
+fn source_in_a_submodule_is_no_pass_until_it_is_committed_there() {
+    let project = with_one_step("");
+    add_submodule(&project);
+    project.command_agent("echo 'x = 1' > library/part.py");
+    project
+        .devdeck(&START)
+        .exits(4)
+        .says("commit it there")
+        .says("library/part.py");
+    project.sh("git -C library add part.py");
+    project.devdeck(&["resume"]).exits(4);
+    project.sh("git -C library commit -qm part");
+    project.devdeck(&["resume"]).exits(0);
+}
+
+#[test]
+fn a_run_that_was_killed_in_a_turn_is_not_committed_without_that_turn() {
+    let project = with_one_step("");
+    drop(mid_turn(&project, "echo agent > made"));
+    project
+        .devdeck(&["commit", "--run", "-m", "Work"])
+        .exits(1)
+        .says("devdeck resume");
+    assert_eq!(project.sh("git status --short"), "?? made\n");
+}
+
+#[test]
+fn adopting_a_step_without_its_review_says_so_beside_its_other_changes() {
+    let project = Project::new();
+    project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'x'\ngates = ['command_success:false']\nmax_attempts = 1\nreview = {}\n");
+    project.command_agent("echo agent > made");
+    project.devdeck(&START).exits(1);
+    project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'x'\n");
+    project
+        .devdeck(&["resume", "--adopt-changes"])
+        .says("the gates of one:one")
+        .says("the removal of the review in one:one");
+}

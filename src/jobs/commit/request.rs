@@ -55,6 +55,11 @@ impl CommitRequest {
             let problem = Problem::new(msg!("error.run_in_worktree"));
             return Err(problem.hint(msg!("hint.keep_or_apply")));
         }
+        // What that turn has changed is not yet counted as the run's.
+        if run.open_turn().is_some_and(|turn| !turn.reviews) {
+            let problem = Problem::new(msg!("error.run_in_turn"));
+            return Err(problem.hint(msg!("hint.finish_run", run = run.id())));
+        }
         let (Some(base), Some(last)) = (&run.touched.base, run.last_tree()) else {
             return Err(Problem::new(msg!("commit.nothing")));
         };
