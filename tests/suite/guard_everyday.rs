@@ -862,3 +862,36 @@ fn a_filter_a_message_and_a_version_are_no_sign_of_harm() {
          allow bash install_and_test.sh",
     );
 }
+
+#[test]
+fn the_scripts_that_packing_and_adding_a_package_run_are_read() {
+    let package = |script: &str| format!(r#"{{"scripts": {{"{script}": "git restore src"}}}}"#);
+    assert_with_files(
+        &[
+            ("a/package.json", &package("postpack")),
+            ("b/package.json", &package("postinstall")),
+            ("c/package.json", &package("prepublish")),
+        ],
+        "ask   cd a && npm pack
+         ask   cd a && pnpm pack
+         allow cd a && npm pack --ignore-scripts
+         allow cd a && npm ci
+         allow cd b && npm pack
+         ask   cd b && yarn add left-pad
+         ask   cd c && npm ci",
+    );
+}
+
+#[test]
+fn everyday_work_may_read_the_systems_name_and_remove_its_own_temporary_file() {
+    assert_with_files(
+        &[
+            ("Makefile", "include /etc/os-release\ntest:\n\tpytest\n"),
+            ("check.sh", "t=/tmp/lint.$RANDOM; ruff check > $t; rm $t\n"),
+            ("lint.sh", "rm -r /tmp/$NAME\n"),
+        ],
+        "allow make test
+         allow bash check.sh
+         ask   bash lint.sh",
+    );
+}

@@ -190,6 +190,22 @@ impl Analysis<'_> {
         self.run(&[&[Word::known(name)], rest].concat(), site.inner())
     }
 
+    /// Forms that only print, of programs that can do more.
+    fn only_tells(&self, name: &str, arguments: &[Word]) -> bool {
+        let is_operand = |word: &Word| word.is_known && !word.text.starts_with('-');
+        match (name, &word::texts(arguments)[..]) {
+            (_, ["--version" | "--help"]) if self.knowledge.knows(name) => true,
+            (_, ["--version"]) => self.is_in_script(),
+            (_, ["-V"]) => self.is_in_script() && !self.knowledge.is_harmful(name),
+            // As in `VERSION ?= $(shell printenv VERSION)`.
+            ("printenv", [variable]) => {
+                self.is_in_everyday_task() && is_operand(&arguments[0]) && !names_a_secret(variable)
+            }
+            ("git", ["config", key]) => is_operand(&arguments[1]) && key.contains('.'),
+            _ => false,
+        }
+    }
+
     fn named(&mut self, name: &str, arguments: &[Word], site: Site) -> After {
         if let Some(after) = self.script_command(name, arguments, site) {
             return after;
@@ -202,10 +218,7 @@ impl Analysis<'_> {
                 return self.enter(path, folders);
             }
             ("cd" | "pushd" | "popd", _) => self.give_up(text),
-            (_, ["--version" | "--help"]) if self.knowledge.knows(name) => {}
-            (_, ["--version"]) if self.is_in_script() && self.knowledge.lists(name) => {}
-            (_, ["--version" | "-V"])
-                if self.is_in_script() && !self.knowledge.is_harmful(name) => {}
+            _ if self.only_tells(name, arguments) => {}
             _ if self.launcher(name, arguments, site) => {}
             (shell, ["-o" | "-eo" | "-euo" | "-euxo", "pipefail", _, ..])
                 if SHELLS.contains(&shell) =>
@@ -258,15 +271,7 @@ impl Analysis<'_> {
                     site,
                 );
             }
-            // As in `VERSION ?= $(shell printenv VERSION)`.
-            ("printenv", [variable])
-                if self.is_in_everyday_task()
-                    && arguments[0].is_known
-                    && !variable.starts_with('-')
-                    && !names_a_secret(variable) => {}
-            // With a key and no value it only reads.
-            ("git", ["config", key])
-                if arguments[1].is_known && key.contains('.') && !key.starts_with('-') => {}
+
             (
                 "git",
                 ["config", "core.hooksPath", path] | ["config", "--local", "core.hooksPath", path],

@@ -424,8 +424,12 @@ impl Analysis<'_> {
                     !name.contains('$')
                         && (self.knowledge.is_rebuilt(name) || self.knowledge.is_scratch(name))
                 });
+            let is_own_in_tmp = text.starts_with("/tmp/")
+                && !text.contains(['*', ' '])
+                && ["$$", "$RANDOM"].iter().any(|it| text.ends_with(it));
             !text.contains("..")
                 && (is_new
+                    || is_own_in_tmp
                     || ends_in_output
                     || is_named_so
                     || (is_one_file && (is_copy || self.knowledge.is_output_file(text.as_ref()))))

@@ -22,7 +22,19 @@ const STEERING_FLAGS: &str = "--script-shell --shell --node-options --userconfig
 const OWN_COMMANDS: &str = "cache config create dedupe deploy dlx env fetch global import init \
     link ln pack patch plugin pm prune rebuild rm self-update set setup store un unlink up upgrade \
     version workspaces x";
-const INSTALL_SCRIPTS: [&str; 2] = ["install", "prepare"];
+/// The project's scripts that one of the managers' own commands may run, each with its `pre` and `post`.
+fn scripts_run_by(texts: &[&str]) -> &'static [&'static str] {
+    match texts {
+        _ if texts.contains(&"--ignore-scripts") => &[],
+        []
+        | [
+            "install" | "i" | "ci" | "add" | "remove" | "uninstall" | "update" | "dedupe",
+            ..,
+        ] => &["install", "prepare", "prepublish", "dependencies"],
+        ["pack", ..] => &["prepack", "prepare", "postpack"],
+        _ => &[],
+    }
+}
 
 fn is_for_the_script(flag: &str) -> bool {
     flag.starts_with("--")
@@ -244,15 +256,13 @@ impl Analysis<'_> {
 
     /// `install`, `exec` and their like, in each folder that the flags choose.
     fn own_command(&mut self, name: &str, words: &[Word], choice: &Choice, site: Site) {
-        let texts = word::texts(words);
-        let installs = matches!(texts.first(), None | Some(&("install" | "i" | "ci")))
-            && !texts.contains(&"--ignore-scripts");
+        let scripts = scripts_run_by(&word::texts(words));
         for folder in site.folders {
             let mut folders = vec![folder.join(&choice.folder).components().collect()];
             if !choice.folder.is_empty() {
                 self.touch(&choice.folder, Use::Write, std::slice::from_ref(folder));
             }
-            let found = if installs || choice.is_of_workspace() {
+            let found = if !scripts.is_empty() || choice.is_of_workspace() {
                 self.packages(choice, folder)
             } else {
                 Err(Missed::NoFile)
@@ -262,8 +272,8 @@ impl Analysis<'_> {
                     if choice.is_of_workspace() {
                         folders = packages.iter().map(|it| it.folder.clone()).collect();
                     }
-                    if installs {
-                        self.install_scripts(&packages, site);
+                    if !scripts.is_empty() {
+                        self.lifecycle_scripts(&packages, scripts, site);
                     }
                 }
                 Err(Missed::NotUnderstood) if !self.is_overlooked(site) => {
@@ -278,10 +288,10 @@ impl Analysis<'_> {
         }
     }
 
-    fn install_scripts(&mut self, packages: &[Package], site: Site) {
+    fn lifecycle_scripts(&mut self, packages: &[Package], scripts: &[&str], site: Site) {
         let mut steps = Vec::new();
         for package in packages {
-            for script in INSTALL_SCRIPTS {
+            for script in scripts {
                 steps.extend(package.steps(script, &[]));
             }
         }

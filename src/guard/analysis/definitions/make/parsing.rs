@@ -209,8 +209,8 @@ impl<'a> Makefile<'a> {
                 return Err(Missed::NotUnderstood);
             }
             self.included.push(name.to_owned());
-            // The values in a `.env` must not show in a question.
-            if is_secret(name.rsplit('/').next().unwrap_or(name)) {
+            // The values in a `.env` must not show in a question, and the system's file has no rule.
+            if is_secret(name.rsplit('/').next().unwrap_or(name)) || name == "/etc/os-release" {
                 continue;
             }
             if let Some(text) = optional(files.read(&self.expander.folder.join(name)))? {
