@@ -254,6 +254,14 @@ fn is_spelt_as_code(name: &str) -> bool {
 fn open_code(piece: Piece) -> Vec<Piece> {
     match piece {
         Piece::Code(code) if code.contains(['(', '"', '\'']) => split(code),
+        // No single word of the code is spelt like `limit=3` or `rows[0]`.
+        Piece::Code(code) if !code.contains([' ', '<', '{']) => {
+            let parts = code.split(['=', '[', ']', '+', '*', '|', '&', ',', '!']);
+            parts
+                .filter(|part| !part.is_empty())
+                .map(Piece::Code)
+                .collect()
+        }
         other => vec![other],
     }
 }
