@@ -186,10 +186,7 @@ pub(super) fn beside_baseline(
         && let Some(program) = failure::missing_program(&result.output)
     {
         return CheckResult {
-            detail: msg!(
-                "baseline.no_program",
-                program = text::headline(program, 100)
-            ),
+            detail: not_found(program),
             end: Some(CommandEnd::NotStarted),
             ..result
         };
@@ -210,10 +207,19 @@ pub(super) fn beside_baseline(
     } else if known.excused.contains(command) {
         result.status = GateStatus::Skipped;
         msg!("baseline.excused", detail = detail)
+    } else if let Some(program) = failure::missing_program(&result.output) {
+        not_found(program)
     } else {
         msg!("baseline.already", detail = detail)
     };
     result
+}
+
+fn not_found(program: &str) -> Message {
+    msg!(
+        "baseline.no_program",
+        program = text::headline(program, 100)
+    )
 }
 
 fn newly_failing(before: &str, now: &str) -> Vec<String> {

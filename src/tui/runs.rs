@@ -160,9 +160,13 @@ pub struct RunView {
 
 /// Such a gate lets the run go on, but it is no evidence.
 pub fn has_measured_nothing(detail: &Message) -> bool {
-    ["new_code.nothing", "new_code.unmeasured"]
-        .iter()
-        .any(|key| detail.find(key).is_some())
+    [
+        "new_code.nothing",
+        "new_code.unmeasured",
+        "new_code.no_mutant",
+    ]
+    .iter()
+    .any(|key| detail.find(key).is_some())
 }
 
 /// Gates such as `changed` are worth a row only when they do not hold.

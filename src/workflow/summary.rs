@@ -1,6 +1,7 @@
 //! A run in brief, as the app and the command line both tell it.
 
 use super::{Position, Run, Status};
+use crate::base::usage::Budget;
 use crate::base::{Message, msg, t, text};
 use crate::evidence::new_code::{Survivor, Suspect};
 use crate::evidence::results::Summary;
@@ -86,18 +87,23 @@ pub fn headline(run: &Run, live: bool) -> String {
 
 pub fn usage(run: &Run) -> Option<String> {
     let mut fields = run.usage.token_fields();
-    // Only a budget makes it matter that the cost is not known.
-    let shows_cost = run.usage.cost.is_some() || run.start.budget.is_some() || fields.is_empty();
+    // Only a budget in dollars makes it matter that the cost is not known.
+    let counts_dollars = matches!(run.start.budget, Some(Budget::Dollars(_)));
+    let shows_cost = run.usage.cost.is_some() || counts_dollars || fields.is_empty();
     fields.extend(run.usage.cost_field().filter(|_| shows_cost));
     if run.usage.total_tokens().is_none() && run.usage.cost.is_none() && !fields.is_empty() {
         fields = vec![t!("summary.not_reported")];
     } else if run.usage.is_lower_bound() && !fields.is_empty() {
         fields.push(t!("hud.partial"));
     }
-    if let Some(budget) = run.start.budget {
-        fields.push(t!("budget.of", budget = budget));
+    if fields.is_empty() {
+        return None;
     }
-    (!fields.is_empty()).then(|| t!("summary.usage", fields = fields.join(" ")))
+    let fields = fields.join(" ");
+    Some(match run.start.budget {
+        Some(budget) => t!("summary.usage_of_budget", fields = fields, budget = budget),
+        None => t!("summary.usage", fields = fields),
+    })
 }
 
 pub fn test_counts(tests: &Summary) -> String {

@@ -25,7 +25,9 @@ fn a_red_baseline_is_shown_before_any_agent_and_can_be_narrowed_accepted_or_stop
         .press(ENTER)
         .sees("$ sh test.sh; false; echo narrow");
     assert_eq!(project.turns().len(), 0);
-    app.pick("Let it fail").pick("Run it").sees("Start Docs?");
+    app.pick("without mending")
+        .pick("Run it")
+        .sees("Start Docs?");
     app.pick("Skip this step").sees(": unverified");
     assert_has(
         &project.show()["reasons"].to_string(),

@@ -397,3 +397,18 @@ fn prove_blames_no_change_for_an_old_failure_and_can_accept_it() {
     project.devdeck(&["prove", "--accept-failures"]).exits(0);
     project.devdeck(&["prove"]).exits(0);
 }
+
+#[test]
+fn an_annotation_names_the_test_program_that_is_missing() {
+    let project = Project::new();
+    project.write(
+        ".devdeck/config.toml",
+        "[commands]\ntest = 'absent-runner'\n",
+    );
+    project.sh("git add -A; git commit -qm config");
+    project.write("add.sh", FIXED);
+    project
+        .devdeck(&["prove", "--base", "HEAD", "--annotate"])
+        .exits(1)
+        .says("::error::the final gate `absent-runner` failed: `absent-runner` was not found");
+}

@@ -44,7 +44,8 @@ fn a_budget_in_tokens_can_come_from_the_config() {
     project
         .devdeck(&["run", "tries"])
         .exits(3)
-        .says("the budget of 700 tokens is spent (800 tokens)");
+        .says("the budget of 700 tokens is spent (800 tokens)")
+        .says("with a budget of 700 tokens");
 }
 
 #[test]

@@ -37,9 +37,14 @@ pub fn lines(
         wrap::spread(name, vec![look.span("muted", text::one_line(note))], narrow)
     };
     let checks = run.last_checks();
-    let checks = checks
-        .iter()
-        .map(|gate| row(gate.status.into(), &gate.label, &finding_of(gate)));
+    let checks = checks.iter().map(|gate| {
+        let status = if is_evidence(gate) {
+            gate.status.into()
+        } else {
+            Status::Skipped
+        };
+        row(status, &gate.label, &finding_of(gate))
+    });
     let findings = run
         .findings()
         .into_iter()
@@ -108,6 +113,10 @@ pub fn lines(
     rows
 }
 
+fn is_evidence(gate: &GateResult) -> bool {
+    gate.status != GateStatus::Passed || !has_measured_nothing(&gate.detail)
+}
+
 /// Of tests that did not have to run again, their counts say more than that they did not.
 fn finding_of(gate: &GateResult) -> String {
     match &gate.tests {
@@ -135,10 +144,12 @@ fn outcome(run: &Run, columns: usize, look: &Look) -> Vec<Line<'static>> {
         let files = t!("review.files", count = run.files.len());
         facts.push(format!("{files} {counts}").trim_end().to_owned());
     }
-    let is_evidence = |gate: &&GateResult| {
-        gate.status != GateStatus::Passed || !has_measured_nothing(&gate.detail)
-    };
-    let checks: Vec<_> = run.last_checks().iter().filter(is_evidence).collect();
+
+    let checks: Vec<_> = run
+        .last_checks()
+        .iter()
+        .filter(|gate| is_evidence(gate))
+        .collect();
     if !checks.is_empty() {
         let held = checks
             .iter()
