@@ -3,8 +3,8 @@
 
 use crate::base::{Problem, Result, msg, text};
 use crate::commit::{Changes, Plan, Scope, batch};
-use crate::git::{Repo, Tree, logs};
-use crate::project::{Project, Workspace};
+use crate::git::{Repo, Snapshot, Tree, logs};
+use crate::project::{Project, Stock, Workspace, Worktree};
 use crate::protocol::EventSink;
 use crate::runner::worktrees;
 use crate::sys::Lock;
@@ -73,6 +73,7 @@ impl Stopped {
     pub fn land(&self, workspace: &Workspace, tip: &str, message: &str) -> Result<Landing> {
         let now = self.repo.snapshot(self.run.id())?;
         self.refuse_unless_approved(&now.left_out)?;
+        self.hand_on_submodules(&workspace.project.users_own(), &now)?;
         let Some(sealed) = self
             .run
             .evidence
@@ -103,6 +104,18 @@ impl Stopped {
             Err(problem) if after == now.tree => Err(problem),
             _ => self.merge(tip, after),
         }
+    }
+
+    /// The other tasks clone their submodules from the user's, which must have each commit that lands.
+    fn hand_on_submodules(&self, project: &Project, now: &Snapshot) -> Result<()> {
+        if let Some(worktree) = Worktree::of_run(project, &self.run)
+            && !self.repo.submodules(&now.tree)?.is_empty()
+        {
+            Stock::of(&worktree, Some(now))?.refuse_work_in_submodules()?;
+            self.repo
+                .share_submodule_commits(&now.tree, project.git()?)?;
+        }
+        Ok(())
     }
 
     fn refuse_unless_approved(&self, held: &[String]) -> Result<()> {

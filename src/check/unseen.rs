@@ -5,7 +5,8 @@ use crate::evidence::source::{differs_in_code, is_source, says_it_is_generated};
 use crate::git::unheld::is_installed;
 use crate::git::{self, Change, Repo, Snapshot, Tree};
 use crate::sys::files::{self, MIB};
-use std::collections::{BTreeSet, HashSet};
+use crate::workflow::Turn;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::RangeInclusive;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,42 @@ use std::path::{Path, PathBuf};
 const SOURCE_LIMIT: usize = 2 * MIB;
 /// An ignored folder with more entries than this is a build's or a package manager's.
 const FOLDER_LIMIT: usize = 2000;
+
+/// The turns in which agents worked.
+#[derive(Default)]
+pub struct Turns {
+    /// In milliseconds.
+    times: Vec<RangeInclusive<u64>>,
+    /// The files outside snapshots that they changed, each with a copy from before, if there is one.
+    changed: BTreeMap<String, Option<PathBuf>>,
+}
+
+impl Turns {
+    pub fn add(&mut self, time: RangeInclusive<u64>, turn: &Turn) {
+        self.times.push(time);
+        let is_the_users = |path| turn.cut.iter().any(|cut| cut.edited_later.contains(path));
+        for change in &turn.unheld {
+            if change.after.is_some() && !is_the_users(&change.path) {
+                self.changed
+                    .entry(change.path.clone())
+                    .or_insert(change.kept.clone());
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.times.is_empty()
+    }
+
+    /// Build folders are in no turn's list, so there a file's time is all there is to go by.
+    fn wrote(&self, path: &str, file: &Path) -> bool {
+        match self.changed.get(path) {
+            Some(Some(earlier)) => !files::are_alike(earlier, file),
+            Some(None) => true,
+            None => was_written_in(file, &self.times),
+        }
+    }
+}
 
 /// The source files among `changes` in which more than comments changed.
 pub fn changes_to_code(repo: &Repo, changes: &[Change]) -> Result<Vec<String>> {
@@ -73,11 +110,11 @@ pub fn stashed_source(repo: &Repo, start: &Snapshot, now: &Tree) -> Result<Vec<S
 }
 
 /// Source that was written during one of the `turns`, and that `now` lacks because git ignores it
-/// or it is too large. Times are in milliseconds. `work` has the files that the turns changed.
+/// or it is too large. `work` has the files that the turns changed.
 pub fn source_outside_git(
     repo: &Repo,
     now: &Snapshot,
-    turns: &[RangeInclusive<u64>],
+    turns: &Turns,
     work: &BTreeSet<String>,
 ) -> Result<Vec<String>> {
     let mut written = BTreeSet::new();
@@ -88,7 +125,7 @@ pub fn source_outside_git(
                 .strip_prefix(&repo.root)
                 .unwrap_or(&file)
                 .to_string_lossy();
-            if (is_source(&path) || is_resource(&path)) && was_written_in(&file, turns) {
+            if (is_source(&path) || is_resource(&path)) && turns.wrote(&path, &file) {
                 written.insert(path.into_owned());
             }
         }
@@ -130,13 +167,10 @@ pub fn source_outside_git(
 pub fn source_in_other_repositories(
     repo: &Repo,
     now: &Snapshot,
-    turns: &[RangeInclusive<u64>],
+    turns: &Turns,
 ) -> Result<Vec<String>> {
     let nested = now.left_out.iter().filter(|path| path.ends_with('/'));
-    let submodules = repo
-        .submodules(&now.tree)?
-        .into_iter()
-        .map(|(path, _)| path);
+    let submodules = repo.submodules(&now.tree)?.into_iter().map(|it| it.path);
     let mut written = Vec::new();
     for nested in nested.map(PathBuf::from).chain(submodules) {
         for entry in files::readable_entries(&repo.root.join(nested)).take(FOLDER_LIMIT) {
@@ -145,7 +179,7 @@ pub fn source_in_other_repositories(
                     .strip_prefix(&repo.root)
                     .unwrap_or(&file)
                     .to_string_lossy();
-                if is_source(&path) && was_written_in(&file, turns) && git::is_uncommitted(&file) {
+                if is_source(&path) && turns.wrote(&path, &file) && git::is_uncommitted(&file) {
                     written.push(path.into_owned());
                 }
             }

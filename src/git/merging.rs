@@ -122,10 +122,11 @@ impl Repo {
     }
 
     /// Only for a worktree of devdeck's whose files are those of `from`, which a ref keeps. Doing
-    /// it again after a kill gives the same.
-    pub fn replace_files(&self, from: &Tree, to: &Tree) -> Result<()> {
+    /// it again after a kill gives the same. The submodules of `source` have the commits that `to` names.
+    pub fn replace_files(&self, from: &Tree, to: &Tree, source: &Repo) -> Result<()> {
         self.git(&["read-tree", "--reset", &from.0]).run()?;
-        self.git(&["read-tree", "--reset", "-u", &to.0]).run()
+        self.git(&["read-tree", "--reset", "-u", &to.0]).run()?;
+        self.move_submodules_to(to, source)
     }
 
     /// Moves HEAD and the index, and no file.

@@ -24,7 +24,7 @@ mod remote;
 mod repo;
 mod scratch;
 mod snapshot;
-
+mod submodules;
 mod survey;
 mod tree;
 pub mod unheld;
@@ -36,6 +36,7 @@ pub use change::{Change, ChangeKind};
 pub use lfs::POINTER_LIMIT;
 pub use moves::{AGENT_MARK, Commits};
 pub use remote::Login;
+pub use submodules::Submodule;
 pub use survey::Survey;
 pub use tree::{
     ChangedPath, Dropped, Edit, Exact, Head, Listed, Snapshot, Tree, UNTRACKED_LIMIT,

@@ -37,7 +37,14 @@ impl Repo {
             original: &self.root,
             copy: &folder,
         };
-        for path in self.needed_to_run(tree)? {
+        for submodule in self.submodules(tree)? {
+            if submodule.has_moved() {
+                submodule.write_commit_to(&folder.join(&submodule.path))?;
+            } else {
+                mirror.update(&submodule.path)?;
+            }
+        }
+        for path in self.needed_to_run()? {
             // The tree may lack the package that it belongs to.
             if folder.join(&path).parent().is_some_and(Path::is_dir) {
                 mirror.update(&path)?;
@@ -65,9 +72,9 @@ impl Repo {
             .collect())
     }
 
-    /// What tests need beside `tree`. What a build makes stays behind, since it would hold the
+    /// What tests need beside a tree. What a build makes stays behind, since it would hold the
     /// wrong code.
-    fn needed_to_run(&self, tree: &Tree) -> Result<Vec<PathBuf>> {
+    fn needed_to_run(&self) -> Result<Vec<PathBuf>> {
         let ignored = self.ignored()?;
         let mut needed = self.installed_among(&ignored);
         needed.extend(self.local_among(ignored));
@@ -79,7 +86,6 @@ impl Repo {
                 .filter(|path| unheld::is_secret_path(path))
                 .map(Path::to_owned),
         );
-        needed.extend(self.submodules(tree)?.into_iter().map(|(path, _)| path));
         Ok(needed)
     }
 
@@ -179,20 +185,6 @@ impl Repo {
             &tree.0,
         ];
         Ok(!self.git(&grep).search(&[])?.is_empty())
-    }
-
-    /// Those that are checked out here, each with its commit.
-    pub fn submodules(&self, tree: &Tree) -> Result<Vec<(PathBuf, String)>> {
-        if !self.root.join(".gitmodules").exists() {
-            return Ok(Vec::new());
-        }
-        let mut found = Vec::new();
-        for (path, file) in self.listing(tree)? {
-            if file.version.is_submodule() && self.root.join(&path).join(".git").exists() {
-                found.push((path, file.version.id));
-            }
-        }
-        Ok(found)
     }
 
     /// The files that differ between two trees, for a person to read.

@@ -188,8 +188,8 @@ impl Repo {
                 },
             ));
         }
-        for (path, _) in self.submodules(&snapshot.tree)? {
-            places.push(place(&path, Why::Nested));
+        for submodule in self.submodules(&snapshot.tree)? {
+            places.push(place(&submodule.path, Why::Nested));
         }
         for path in outermost(self.ignored_beside(snapshot)?) {
             if !self.is_in_build_folder(&path) && !self.is_replaceable(&path) {

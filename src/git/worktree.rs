@@ -1,6 +1,5 @@
 //! Linked work trees, each on a branch of its own.
 
-use super::command::Git;
 use super::{Repo, Tree};
 use crate::base::{Problem, Result, msg};
 use crate::sys::{Lock, files};
@@ -55,25 +54,6 @@ impl Repo {
             .ok_or_else(|| Problem::io("io.open", folder, &std::io::ErrorKind::NotFound.into()))?;
         self.copy_submodules(&added)?;
         Ok(added)
-    }
-
-    /// From the copies that are here, so that no server is needed.
-    fn copy_submodules(&self, to: &Repo) -> Result<()> {
-        for (path, commit) in self.submodules(&to.tree_of("HEAD")?)? {
-            let source = self.root.join(&path);
-            let target = to.root.join(&path);
-            self.git(&["clone", "--quiet", "--no-checkout"])
-                .path(&source)
-                .path(&target)
-                .run()?;
-            Git::new(&target, &["checkout", "--quiet", "--detach", &commit]).run()?;
-            if let Some(inner) = Repo::discover(&source)
-                && let Some(to) = Repo::discover(&target)
-            {
-                inner.copy_submodules(&to)?;
-            }
-        }
-        Ok(())
     }
 
     /// Only for a worktree that was just made: its files become those of `tree`, and its index

@@ -2,15 +2,15 @@
 
 use crate::base::{Message, Result, msg, text};
 use crate::devflow::selection::Selection;
-use crate::git::Repo;
 use crate::git::unheld::Why;
+use crate::git::{Repo, Submodule, logs};
 use crate::project::{Branch, Checkpoints, Project, RunFolder, Stock, Worktree};
 use crate::sys::{self, files, supervisor};
 use crate::turn::SubAgentResult;
 use crate::undo::turn::Measured;
 use crate::undo::{History, UnheldStore};
 use crate::workflow::{Run, WorktreeOutcome};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use tokio_util::sync::CancellationToken;
 
@@ -66,12 +66,22 @@ fn remove_worktree(project: &Project, run: &Run) -> Result<Vec<Message>> {
     Ok(stays)
 }
 
-/// The copy of a file that an agent deleted, and that is still gone, is all that there is of it.
+/// Whether `copy` is of the version that its submodule's commit had in `tree`.
+fn is_committed_in_submodule(submodules: &[Submodule], path: &str, copy: &Path) -> bool {
+    submodules.iter().any(|submodule| {
+        let inner = Path::new(path).strip_prefix(&submodule.path);
+        inner.is_ok_and(|inner| submodule.has_committed(inner, copy))
+    })
+}
+
+/// The copy of a file that an agent deleted, or overwrote where git does not look, may be all that
+/// there is of the user's version.
 fn release_copies(repo: &Repo, owner: &str, turns: &[Measured]) -> Result<Vec<Message>> {
     let store = UnheldStore::of(repo)?;
     let is_gone = |path: &Path| repo.root.join(path).symlink_metadata().is_err();
     let mut only_copies = Vec::new();
     let mut made = BTreeSet::new();
+    let mut left_by_agent = BTreeMap::new();
     for Measured {
         before,
         after,
@@ -79,10 +89,22 @@ fn release_copies(repo: &Repo, owner: &str, turns: &[Measured]) -> Result<Vec<Me
         ..
     } in turns
     {
+        let submodules = repo.submodules(&before.tree).unwrap_or_default();
         for change in unheld {
+            // What a later turn found there is the agent's own, unless the user has saved it between.
+            let left = left_by_agent.insert(&change.path, change.after).flatten();
+            let is_the_users = |kept: &Path| {
+                left.is_none_or(|stamp| !kept.starts_with(store.folder_of(owner, stamp)))
+            };
+            let is_lost = |kept: &Path| {
+                is_the_users(kept)
+                    && !logs::is_log(change.path.as_ref())
+                    && !files::are_alike(kept, &repo.root.join(&change.path))
+                    && !is_committed_in_submodule(&submodules, &change.path, kept)
+            };
             if let Some(kept) = &change.kept
                 && kept.exists()
-                && (change.why == Why::Staged || is_gone(Path::new(&change.path)))
+                && (change.why == Why::Staged || is_gone(Path::new(&change.path)) || is_lost(kept))
             {
                 only_copies.push(kept.clone());
             }

@@ -2,6 +2,7 @@
 
 use super::journal::RunFolder;
 use super::location::Project;
+use super::submodules::edits_in_submodules;
 use super::worktree::Worktree;
 use crate::base::{Result, t};
 use crate::git::{Repo, Tree};
@@ -38,12 +39,29 @@ fn compare(project: &Project, repo: &Repo, run: &Run, sealed: &Tree) -> Result<V
         Some(WorktreeOutcome::Kept) => {
             Worktree::of_run(project, run).and_then(|worktree| worktree.committed_tree())
         }
-        Some(WorktreeOutcome::Applied) | None => Some(repo.unkept_snapshot()?.tree),
+        Some(WorktreeOutcome::Applied) | None => {
+            let now = repo.unkept_snapshot()?.tree;
+            let mut changed = repo.changed_but_for_logs(sealed, &now)?;
+            changed.extend(changed_in_submodules(repo, run, &now)?);
+            return Ok(changed);
+        }
     };
     match now {
         Some(now) => repo.changed_but_for_logs(sealed, &now),
         None => Ok(Vec::new()),
     }
+}
+
+fn changed_in_submodules(repo: &Repo, run: &Run, now: &Tree) -> Result<Vec<String>> {
+    let Some(tested) = &run.evidence.submodule_edits else {
+        return Ok(Vec::new());
+    };
+    let edits = edits_in_submodules(repo, now)?;
+    let paths: BTreeSet<&String> = tested.keys().chain(edits.keys()).collect();
+    let changed = paths
+        .into_iter()
+        .filter(|path| tested.get(*path) != edits.get(*path));
+    Ok(changed.cloned().collect())
 }
 
 /// The run, void if files have changed since it ended.

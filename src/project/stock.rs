@@ -1,5 +1,6 @@
 //! What a worktree holds that exists nowhere else. Every way of removing one takes stock first.
 
+use super::submodules;
 use super::worktree::Worktree;
 use crate::base::{Message, Problem, Result, msg, text};
 use crate::git::unheld::{Place, Why};
@@ -24,7 +25,7 @@ pub struct Stock {
     /// Each is saved whole, for its commits.
     repositories: Vec<PathBuf>,
     /// What was changed or committed in a submodule. No commit or merge out here can carry that.
-    pub in_submodules: Vec<String>,
+    in_submodules: Vec<String>,
     /// Versions that are staged, and no longer in the files.
     staged: Vec<(PathBuf, Version)>,
 }
@@ -87,7 +88,7 @@ impl Stock {
                 .map_err(|error| Problem::io("io.read", &file, &error))?;
             if submodules
                 .iter()
-                .any(|(submodule, _)| *submodule == place.path)
+                .any(|submodule| submodule.path == place.path)
             {
                 self.add_submodule(&path)?;
             } else if file.join(".git").exists() {
@@ -145,18 +146,40 @@ impl Stock {
             return Ok(());
         }
         let now = clone.unkept_snapshot()?;
-        for (changed, _, version) in clone.changed_paths(&clone.tree_of("HEAD")?, &now.tree)? {
+        for change in clone.changed_paths(&clone.tree_of("HEAD")?, &now.tree)? {
+            let is_work = submodules::is_work(&change);
+            let (changed, _, version) = change;
             let changed = path.join(changed);
             let is_unmatched = match version {
                 Some(version) if version.is_submodule() => false,
                 Some(_) => self.add_file(changed.clone()),
                 None => self.users_copy(&changed).exists(),
             };
-            if is_unmatched {
+            if is_unmatched && is_work {
                 self.in_submodules.push(changed.display().to_string());
             }
         }
+        // Only its reflog has these, and that goes with the worktree.
+        if clone.stray_commits()?.iter().any(is_new) {
+            self.files.retain(|file| !file.starts_with(path));
+            self.repositories.push(path.to_owned());
+            return Ok(());
+        }
         self.add_unheld(&clone, &now)
+    }
+
+    pub fn refuse_work_in_submodules(&self) -> Result<()> {
+        if self.in_submodules.is_empty() {
+            return Ok(());
+        }
+        let problem = Problem::new(msg!(
+            "worktree.in_submodule",
+            files = text::listed(&self.in_submodules)
+        ));
+        Err(problem.hint(msg!(
+            "hint.carry_submodule",
+            folder = self.worktree.folder.display()
+        )))
     }
 
     /// For files that a snapshot holds, and that are to be saved all the same.

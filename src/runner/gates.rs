@@ -28,6 +28,7 @@ pub async fn check(active: &mut ActiveRun) -> Result<()> {
         inspecting::look_for_unseen(active, snapshot).await?;
     }
     if let Some(now) = first.clone() {
+        inspecting::look_at_submodules(active, now.clone()).await?;
         inspecting::look_for_suspects(active, now).await?;
     }
     let mut tree = first.clone();
@@ -45,6 +46,8 @@ pub async fn check(active: &mut ActiveRun) -> Result<()> {
         if !shifted.is_empty() {
             return active.feed(Input::Shifted(shifted));
         }
+        // The gates may have written there themselves.
+        inspecting::look_at_submodules(active, now.clone()).await?;
         active.feed(Input::Sealed(now))?;
     }
     active.feed(Input::Checked { tree })

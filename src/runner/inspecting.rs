@@ -4,6 +4,7 @@ use super::active::ActiveRun;
 use crate::base::Result;
 use crate::check::{Reports, unseen};
 use crate::git::{Snapshot, Tree};
+use crate::project;
 use crate::workflow::engine::Input;
 use crate::workflow::{GateResult, PLANNER, Task, Unseen, criteria};
 use std::time::{Duration, UNIX_EPOCH};
@@ -57,16 +58,19 @@ pub async fn look_for_suspects(active: &mut ActiveRun, now: Tree) -> Result<()> 
 
 pub async fn look_for_unseen(active: &mut ActiveRun, now: Snapshot) -> Result<()> {
     let run = active.run();
-    let mut turns = Vec::new();
+    let mut turns = unseen::Turns::default();
     let mut start = None;
     for activity in &run.activities {
         let is_undone = activity.visit.is_some_and(|at| run.visits[at].is_undone);
         if !is_undone
             && activity.name != PLANNER
-            && activity.turn().is_some_and(|turn| !turn.reviews)
+            && let Some(turn) = activity.turn().filter(|turn| !turn.reviews)
         {
-            turns.push(activity.started_at..=activity.ended_at.unwrap_or(run.updated_at));
-            start = start.or_else(|| activity.turn()?.before.clone());
+            turns.add(
+                activity.started_at..=activity.ended_at.unwrap_or(run.updated_at),
+                turn,
+            );
+            start = start.or_else(|| turn.before.clone());
         }
     }
     if turns.is_empty() {
@@ -108,4 +112,20 @@ pub async fn measure_what_is_left(active: &mut ActiveRun, now: Tree) -> Result<(
     });
     let files = left.await?.unwrap_or_default();
     active.feed(Input::Measured(files))
+}
+
+/// What the gates have proven of a tree holds only while its submodules stay as they were.
+pub async fn look_at_submodules(active: &mut ActiveRun, now: Tree) -> Result<()> {
+    let looking = active.git(move |repo, _| {
+        let has_some = !repo.submodules(&now)?.is_empty();
+        has_some
+            .then(|| project::edits_in_submodules(repo, &now))
+            .transpose()
+    });
+    match looking.await?.flatten() {
+        Some(edits) if Some(&edits) != active.run().evidence.submodule_edits.as_ref() => {
+            active.feed(Input::SubmodulesSeen(edits))
+        }
+        _ => Ok(()),
+    }
 }

@@ -7,7 +7,7 @@ use super::preflight::{check_agents, preflight};
 use super::record::Record;
 use super::request::{self, REQUEST_LIMIT, Request, Resume};
 use super::{spending, worktrees};
-use crate::base::{Message, Problem, Result, msg};
+use crate::base::{Message, Problem, Result, msg, text};
 use crate::project::{self, Workspace};
 use crate::protocol::EventSink;
 use crate::sys;
@@ -231,6 +231,10 @@ fn setup_to_adopt(
             .hint(msg!("hint.restore_step")));
     }
     events.notice(msg!("adopt.adopted", changes = changes));
+    let behind = current.changed_steps_behind(&run.start.setup, run.position());
+    if !behind.is_empty() {
+        events.notice(msg!("adopt.behind", steps = text::listed(&behind)));
+    }
     Ok(Some(Arc::new(current)))
 }
 

@@ -6,15 +6,15 @@ use super::request::{self, Request};
 use crate::base::{Result, t};
 use crate::check::{self, Interruption, Memory, Reports, Site, concurrent_edits};
 use crate::config::assets::Assets;
-
+use crate::evidence::source::is_source;
 use crate::git::{Change, Repo, Tree};
 use crate::project::transcript::Recorder;
-use crate::project::{Workspace, known_failures};
+use crate::project::{Workspace, edits_in_submodules, known_failures};
 use crate::protocol::{self, Channel, EventSink};
 use crate::sys::process::Launch;
 use crate::sys::{self, files};
 use crate::workflow::engine::{self, Input};
-use crate::workflow::{Check, Entry, Event, Gate, Run, Setup, Task, Touched};
+use crate::workflow::{Check, Entry, Event, Gate, Run, Setup, Task, Touched, Unseen};
 use tokio_util::sync::CancellationToken;
 
 const NAME: &str = "prove";
@@ -145,6 +145,7 @@ impl Proving<'_> {
         }
         let code = self.memory.code_of(repo, &self.run.touched, &now).await?;
         self.feed(Input::Suspected(code.suspects(repo, "")?));
+        self.look_at_submodules(repo, &now)?;
         let mut tree = now;
         while self.run.ending.is_none() && self.run.due == Task::FinalGates {
             let first = tree.clone();
@@ -165,6 +166,16 @@ impl Proving<'_> {
         if self.run.ending.is_none() {
             self.feed(Input::NobodyToAsk);
         }
+        Ok(())
+    }
+
+    /// The tests run on what is uncommitted there too, and no commit of the change would hold it.
+    fn look_at_submodules(&mut self, repo: &Repo, now: &Tree) -> Result<()> {
+        let edits = edits_in_submodules(repo, now)?.into_keys();
+        self.feed(Input::Unseen(Unseen {
+            in_other_repositories: edits.filter(|path| is_source(path)).collect(),
+            ..Unseen::default()
+        }));
         Ok(())
     }
 

@@ -107,9 +107,10 @@ pub(super) async fn fill(active: &mut ActiveRun) -> Result<()> {
     let Some(rebase) = active.run().unfilled().cloned() else {
         return Ok(());
     };
+    let users_own = active.workspace.project.users_own();
     active
         .git(move |repo, _| {
-            repo.replace_files(&rebase.from, &rebase.tree)?;
+            repo.replace_files(&rebase.from, &rebase.tree, users_own.git()?)?;
             repo.reset_to(&rebase.commit)
         })
         .await?;
@@ -266,20 +267,15 @@ fn settle_folder(
     let inside = enter(project, &record.run, &events)?;
     let mut lines = end_cut_turn(record, &inside)?;
     if let Some(rebase) = record.run.unfilled() {
-        inside.git()?.replace_files(&rebase.from, &rebase.tree)?;
+        inside
+            .git()?
+            .replace_files(&rebase.from, &rebase.tree, project.users_own().git()?)?;
     }
     let run = &record.run;
     let last = inside.git()?.exact_snapshot(run.id())?;
     let mut stock = Stock::of(&worktree, Some(&last))?;
-    if outcome != WorktreeOutcome::Discarded && !stock.in_submodules.is_empty() {
-        let problem = Problem::new(msg!(
-            "worktree.in_submodule",
-            files = text::listed(&stock.in_submodules)
-        ));
-        return Err(problem.hint(msg!(
-            "hint.carry_submodule",
-            folder = worktree.folder.display()
-        )));
+    if outcome != WorktreeOutcome::Discarded {
+        stock.refuse_work_in_submodules()?;
     }
     lines.extend(match outcome {
         WorktreeOutcome::Applied => {

@@ -46,19 +46,19 @@ pub fn death_mark(owner: &Path) -> PathBuf {
     owner.with_extension("died")
 }
 
-/// From now on, the parent's death is a SIGTERM.
+/// From now on, the parent's death is a SIGHUP.
 fn tie_to_parent() -> io::Result<()> {
     #[cfg(target_os = "linux")]
     if !is_portable() {
         nix::sys::prctl::set_child_subreaper(true)?;
-        return Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?);
+        return Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGHUP)?);
     }
     let parent = Pid::parent();
     std::thread::Builder::new().spawn(move || {
         while Pid::parent() == parent {
             std::thread::sleep(Duration::from_millis(100));
         }
-        process_tree::send(Pid::this(), Signal::SIGTERM);
+        process_tree::send(Pid::this(), Signal::SIGHUP);
     })?;
     Ok(())
 }
@@ -83,16 +83,21 @@ fn supervise(arguments: &[OsString]) -> io::Result<i32> {
         .spawn()?
         .id();
     let child = Pid::from_raw(child.cast_signed());
-    let code = signals.forever().find_map(|signal| match signal {
-        SIGCHLD => reap(child),
-        signal => Some(SIGNALLED + signal),
+    let mut has_hung_up = false;
+    let code = signals.forever().find_map(|signal| {
+        has_hung_up = signal == SIGHUP;
+        match signal {
+            SIGCHLD => reap(child),
+            signal => Some(SIGNALLED + signal),
+        }
     });
     process_tree::end_all(|| {
         reap(child);
         process_tree::supervised(&format!("{mark}=1"))
     });
     reap(child);
-    if *parent != *Pid::parent().to_string()
+    // Linux signals when the parent's thread has ended, and its other threads may take longer.
+    if (has_hung_up || *parent != *Pid::parent().to_string())
         && let Some(owner) = std::env::var_os(process_tree::OWNER)
     {
         std::fs::write(death_mark(owner.as_ref()), "")?;

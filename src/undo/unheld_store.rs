@@ -257,6 +257,11 @@ impl UnheldStore {
         Ok(changes)
     }
 
+    /// Where the lasting copy of a file's version lies.
+    pub fn folder_of(&self, owner: &str, stamp: Stamp) -> PathBuf {
+        self.kept_for(owner).join(stamp.modified_ns.to_string())
+    }
+
     /// Gives the lasting copy of that version, if there is one in the cache.
     fn keep(&self, owner: &str, path: &str, stamp: Stamp) -> Result<Option<PathBuf>> {
         let cached = self.cached(stamp);
@@ -264,8 +269,7 @@ impl UnheldStore {
             return Ok(None);
         }
         let kept = self
-            .kept_for(owner)
-            .join(stamp.modified_ns.to_string())
+            .folder_of(owner, stamp)
             .join(path.trim_start_matches('/'));
         files::create_private_dir(&self.kept_for(owner))?;
         files::copy_new(&cached, &kept).map_err(|error| Problem::io("io.copy", &cached, &error))?;

@@ -205,6 +205,10 @@ pub enum Event {
     Shifted {
         files: Vec<String>,
     },
+    /// The uncommitted files in submodules, each with the id of its content.
+    SubmodulesSeen {
+        edits: BTreeMap<String, String>,
+    },
     /// The work tree as the final gates left it.
     Sealed {
         tree: Tree,

@@ -36,6 +36,6 @@ pub use event::{
 };
 pub use gate::{Check, CommandEnd, Gate, GateResult, GateStatus, Measure};
 pub use hosting::{Asking, HostEvent, Hosting, Reply};
-pub use run::{Activity, ActivityKind, Run, Touched, Visit};
+pub use run::{Activity, ActivityKind, Run, Touched, Turn, Visit};
 pub use setup::Setup;
 pub use status::{Ending, Outcome, Status};

@@ -211,6 +211,23 @@ impl Setup {
             .collect()
     }
 
+    /// The steps that are new or other than in `old`, and that a run `at` that place will not come to.
+    pub fn changed_steps_behind(&self, old: &Setup, at: Option<&Position>) -> Vec<String> {
+        let ahead = self.path_from(at.cloned());
+        let mut behind = Vec::new();
+        for workflow in self.workflows.keys() {
+            for (position, step) in self.path_from(self.start(workflow)) {
+                if position.workflow == *workflow
+                    && old.step(&position) != Some(step)
+                    && !ahead.iter().any(|(other, _)| *other == position)
+                {
+                    behind.push(position.step);
+                }
+            }
+        }
+        behind
+    }
+
     /// This setup, as it would be had it begun after an upgrade of devdeck: with each part that
     /// `current` takes from the built-in ones. What still differs from `current` is a person's edit.
     pub fn upgraded(&self, current: &Setup, settings: &Settings) -> Setup {

@@ -871,6 +871,7 @@ fn the_scripts_that_packing_and_adding_a_package_run_are_read() {
             ("a/package.json", &package("postpack")),
             ("b/package.json", &package("postinstall")),
             ("c/package.json", &package("prepublish")),
+            ("d/package.json", &package("prestart")),
         ],
         "ask   cd a && npm pack
          ask   cd a && pnpm pack
@@ -878,7 +879,11 @@ fn the_scripts_that_packing_and_adding_a_package_run_are_read() {
          allow cd a && npm ci
          allow cd b && npm pack
          ask   cd b && yarn add left-pad
-         ask   cd c && npm ci",
+                  ask   cd b && npm i --ignore-scripts false
+         ask   cd b && npm i --ignore-scripts --no-ignore-scripts
+         ask   cd b && npm audit fix
+         ask   cd c && npm ci
+         ask   cd d && npm start",
     );
 }
 

@@ -84,6 +84,7 @@ mod snapshots;
 mod spending;
 mod stored;
 mod sub_agents;
+mod submodules;
 mod support;
 mod task_lists;
 mod tasks;

@@ -1,6 +1,7 @@
 //! A run that failed, was cancelled or was killed goes on from where it was.
 
 use crate::outcomes::fix_but;
+use crate::safe_rewinds::START;
 use crate::support::*;
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
@@ -247,4 +248,35 @@ fn a_killed_run_does_not_claim_what_a_later_run_has_made() {
     project.devdeck(&["rewind", "work", &run, "--yes"]).exits(0);
     assert!(!project.has("first.txt"));
     assert_eq!(project.read("second.txt"), "b\n");
+}
+
+#[test]
+fn adopting_a_step_without_its_review_says_so_beside_its_other_changes() {
+    let project = Project::new();
+    project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'x'\ngates = ['command_success:false']\nmax_attempts = 1\nreview = {}\n");
+    project.command_agent("echo agent > made");
+    project.devdeck(&START).exits(1);
+    project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'x'\n");
+    project
+        .devdeck(&["resume", "--adopt-changes"])
+        .says("the gates of one:one")
+        .says("the removal of the review in one:one");
+}
+
+#[test]
+fn adopting_names_the_changed_steps_that_the_run_has_left_behind() {
+    let project = Project::new();
+    let steps = |review: &str, gate: &str| {
+        format!(
+            "[[steps]]\nid = 'one'\nprompt = 'x'\nnext = 'two'\n{review}\n\
+             [[steps]]\nid = 'two'\nprompt = 'x'\nmax_attempts = 1\ngates = ['command_success:{gate}']\n"
+        )
+    };
+    project.workflow("one", &steps("", "false"));
+    project.command_agent("echo agent > made");
+    project.devdeck(&START).exits(1);
+    project.workflow("one", &steps("review = {}", "true"));
+    project
+        .devdeck(&["resume", "--adopt-changes"])
+        .says("no effect on its result: one.");
 }

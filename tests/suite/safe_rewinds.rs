@@ -8,7 +8,7 @@ use serde_json::json;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-const START: [&str; 4] = ["run", "one", "--prompt", "x"];
+pub const START: [&str; 4] = ["run", "one", "--prompt", "x"];
 pub const REWIND: [&str; 3] = ["rewind", "one", "--yes"];
 
 pub fn with_one_step(start: &str) -> Project {
@@ -503,19 +503,38 @@ fn source_in_a_repository_that_the_agent_made_is_no_pass_and_a_clone_is() {
 }
 
 #[test]
-fn source_in_a_submodule_is_no_pass_until_it_is_committed_there() {
-    let project = with_one_step("");
-    add_submodule(&project);
-    project.command_agent("echo 'x = 1' > library/part.py");
-    project
-        .devdeck(&START)
-        .exits(4)
-        .says("commit it there")
-        .says("library/part.py");
-    project.sh("git -C library add part.py");
-    project.devdeck(&["resume"]).exits(4);
-    project.sh("git -C library commit -qm part");
+fn ignored_source_stays_unseen_through_a_kill_and_a_later_edit() {
+    let project = with_one_step("echo gen > .gitignore; git add -A; git commit -qm ignore");
+    drop(mid_turn(&project, "mkdir gen; echo 'x = 1' > gen/part.py"));
+    project.command_agent("echo more > made");
+    project.devdeck(&["resume"]).exits(4).says("gen/part.py");
+    project.sh("echo '# mine' >> gen/part.py");
+    project.devdeck(&["resume"]).exits(4).says("gen/part.py");
+    project.sh("git add --force gen");
     project.devdeck(&["resume"]).exits(0);
+}
+
+#[test]
+fn clean_keeps_the_users_version_of_an_ignored_file_that_an_agent_overwrote() {
+    let project = with_one_step("echo settings > .gitignore; echo mine > settings");
+    project.workflow(
+        "one",
+        "[[steps]]\nid = 'one'\nprompt = 'x'\nnext = 'two'\n[[steps]]\nid = 'two'\nprompt = 'x'\n",
+    );
+    work(&project, "echo $DEVDECK_STEP > settings");
+    assert_eq!(kept_by_clean(&project), ["mine\n"]);
+}
+
+/// The text of each copy that `clean` says it keeps.
+pub fn kept_by_clean(project: &Project) -> Vec<String> {
+    let ran = project.devdeck(&["clean", "--older-than", "0"]).exits(0);
+    let output = format!("{}{}", ran.stdout, ran.stderr);
+    let copies = output
+        .lines()
+        .filter_map(|line| line.split_once(" stays: "));
+    copies
+        .map(|(copy, _)| project.read(copy.trim_start_matches("note: ")))
+        .collect()
 }
 
 #[test]
@@ -527,17 +546,4 @@ fn a_run_that_was_killed_in_a_turn_is_not_committed_without_that_turn() {
         .exits(1)
         .says("devdeck resume");
     assert_eq!(project.sh("git status --short"), "?? made\n");
-}
-
-#[test]
-fn adopting_a_step_without_its_review_says_so_beside_its_other_changes() {
-    let project = Project::new();
-    project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'x'\ngates = ['command_success:false']\nmax_attempts = 1\nreview = {}\n");
-    project.command_agent("echo agent > made");
-    project.devdeck(&START).exits(1);
-    project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'x'\n");
-    project
-        .devdeck(&["resume", "--adopt-changes"])
-        .says("the gates of one:one")
-        .says("the removal of the review in one:one");
 }

@@ -38,6 +38,7 @@ pub enum Input {
     /// Files changed while the final gates ran.
     Shifted(Vec<String>),
     Sealed(Tree),
+    SubmodulesSeen(BTreeMap<String, String>),
     DeferBaseline,
     Suspected(Vec<Suspect>),
     CriteriaJudged(Vec<Criterion>),

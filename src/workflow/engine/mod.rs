@@ -119,6 +119,7 @@ impl Engine<'_> {
             Input::Checked { tree } => self.after_check(step, tree),
             Input::Measured(files) => self.emit(Event::Measured { files }),
             Input::Shifted(files) => self.after_shift(files),
+            Input::SubmodulesSeen(edits) => self.emit(Event::SubmodulesSeen { edits }),
             Input::Sealed(tree) => self.emit(Event::Sealed { tree }),
             Input::Suspected(suspects) => self.emit(Event::Suspected { suspects }),
             Input::CriteriaJudged(criteria) => self.emit(Event::CriteriaJudged { criteria }),

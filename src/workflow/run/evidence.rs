@@ -20,11 +20,12 @@ const STALL: u32 = 3;
 impl Run {
     /// Called before the event has any other effect.
     pub(super) fn note_evidence(&mut self, event: &Event) {
-        if let Event::GateEnded { result } = event {
-            self.note_result(result);
-        }
         let evidence = &mut self.evidence;
         match event {
+            Event::GateEnded { result } => {
+                self.note_result(result);
+                self.note_proof_gate(result);
+            }
             Event::BaselineDeferred => evidence.is_baseline_deferred = true,
             // What the gates found may have rested on another command, setting or base.
             Event::Adopted { .. } | Event::Set { .. } | Event::Rewound { .. } => evidence
@@ -51,13 +52,6 @@ impl Run {
                     .extend(measure.map(|measure| (gate.clone(), measure.digest.clone())));
                 evidence.is_outdated = true;
             }
-            Event::GateEnded { result } if Gate::MEASURING.contains(&result.gate.as_str()) => {
-                evidence.asked_for_test |=
-                    result.status == GateStatus::Failed && result.end.is_none();
-                evidence
-                    .measured
-                    .insert(result.gate.as_str().to_owned(), result.clone());
-            }
             Event::BlindTestsWritten(written) => evidence.blind.written = Some(written.clone()),
             Event::BlindTestsSettled { are_kept, added } => {
                 evidence.blind.are_kept = Some(*are_kept);
@@ -81,18 +75,16 @@ impl Run {
             }
             Event::LeftOpen => evidence.left_open.clone_from(&evidence.weakened),
             Event::Shifted { files } => evidence.shifts.push(files.clone()),
+            Event::SubmodulesSeen { edits } => {
+                evidence.submodule_edits = Some(edits.clone());
+                evidence.proofs.clear();
+            }
             Event::Sealed { tree } => evidence.sealed = Some(tree.clone()),
             Event::Resumed { .. } | Event::HandedOver => {
                 evidence.shifts.clear();
                 evidence.sealed = None;
                 evidence.stale.clear();
                 evidence.stall = Stall::default();
-            }
-            Event::GateEnded { result } if result.gate.as_str() == Gate::INTACT => {
-                evidence.weakened.clone_from(&result.weakened);
-            }
-            Event::GateEnded { result } if result.gate.as_str() == Gate::REPRODUCES => {
-                evidence.asked_for_test |= result.status == GateStatus::Failed;
             }
             Event::TurnEnded {
                 end,
@@ -119,6 +111,21 @@ impl Run {
                 spends_round,
             } => self.note_verdict(verdict, *spends_round),
             _ => {}
+        }
+    }
+
+    /// What one of devdeck's own gates has found.
+    fn note_proof_gate(&mut self, result: &GateResult) {
+        let evidence = &mut self.evidence;
+        let gate = result.gate.as_str();
+        let has_failed = result.status == GateStatus::Failed;
+        if Gate::MEASURING.contains(&gate) {
+            evidence.asked_for_test |= has_failed && result.end.is_none();
+            evidence.measured.insert(gate.to_owned(), result.clone());
+        } else if gate == Gate::INTACT {
+            evidence.weakened.clone_from(&result.weakened);
+        } else if gate == Gate::REPRODUCES {
+            evidence.asked_for_test |= has_failed;
         }
     }
 

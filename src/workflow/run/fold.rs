@@ -79,6 +79,7 @@ impl Run {
             | Event::Accepted
             | Event::LeftOpen
             | Event::Shifted { .. }
+            | Event::SubmodulesSeen { .. }
             | Event::Sealed { .. } => {}
 
             Event::Resumed {
@@ -118,11 +119,7 @@ impl Run {
                 }
             }
             Event::Planned { text, file } => self.set_plan(text, file),
-            Event::PlanRead => {
-                if let Some(plan) = &mut self.plan {
-                    plan.read = true;
-                }
-            }
+            Event::PlanRead => self.mark_plan_read(),
             Event::Doubted { reason } => self.update(|step| step.doubts.push(reason.clone())),
             Event::Left { status } => self.leave(*status),
 
@@ -167,6 +164,12 @@ impl Run {
                 self.count_failures(self.failures().saturating_add(1));
                 self.update(|step| step.pass.unrouted_failures += u32::from(!routed));
             }
+        }
+    }
+
+    fn mark_plan_read(&mut self) {
+        if let Some(plan) = &mut self.plan {
+            plan.read = true;
         }
     }
 

@@ -12,7 +12,7 @@ mod parts;
 mod rewound;
 mod said;
 
-pub use parts::{Activity, ActivityKind, Touched, Visit};
+pub use parts::{Activity, ActivityKind, Touched, Turn, Visit};
 
 use super::definition::{Assignment, WORKER};
 use super::event::{Start, Task, WorktreeOutcome};
@@ -26,7 +26,7 @@ use crate::base::{Message, text};
 use crate::config::Commands;
 use crate::git::{Change, Tree};
 use crate::review::{Finding, Severity};
-use parts::{Detour, Evidence, Plan, Progress, Turn, Wait};
+use parts::{Detour, Evidence, Plan, Progress, Wait};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Debug, Clone)]

@@ -220,7 +220,9 @@ pub struct Evidence {
     pub shifts: Vec<Vec<String>>,
     /// The tree that the outcome is about.
     pub sealed: Option<Tree>,
-    /// What differs from it now. No journal says so: see `Run::void`.
+    /// What was uncommitted in submodules when the gates last ran. `None` without submodules.
+    pub submodule_edits: Option<BTreeMap<String, String>>,
+    /// What differs from these now. No journal says so: see `Run::void`.
     pub stale: Vec<String>,
     /// A person has accepted something since the gates last ran.
     pub is_outdated: bool,

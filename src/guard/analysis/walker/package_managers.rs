@@ -22,15 +22,21 @@ const STEERING_FLAGS: &str = "--script-shell --shell --node-options --userconfig
 const OWN_COMMANDS: &str = "cache config create dedupe deploy dlx env fetch global import init \
     link ln pack patch plugin pm prune rebuild rm self-update set setup store un unlink up upgrade \
     version workspaces x";
+const INSTALLING: &str = "install i ci add remove uninstall update dedupe";
+const INSTALL_SCRIPTS: [&str; 5] = [
+    "install",
+    "prepare",
+    "prepublish",
+    "dependencies",
+    "pnpm:devPreinstall",
+];
 /// The project's scripts that one of the managers' own commands may run, each with its `pre` and `post`.
 fn scripts_run_by(texts: &[&str]) -> &'static [&'static str] {
+    let takes_it_back = |text: &&str| *text == "--no-ignore-scripts" || text.ends_with("false");
     match texts {
-        _ if texts.contains(&"--ignore-scripts") => &[],
-        []
-        | [
-            "install" | "i" | "ci" | "add" | "remove" | "uninstall" | "update" | "dedupe",
-            ..,
-        ] => &["install", "prepare", "prepublish", "dependencies"],
+        _ if texts.contains(&"--ignore-scripts") && !texts.iter().any(takes_it_back) => &[],
+        [] | ["audit", "fix", ..] => &INSTALL_SCRIPTS,
+        [command, ..] if INSTALLING.split(' ').any(|it| it == *command) => &INSTALL_SCRIPTS,
         ["pack", ..] => &["prepack", "prepare", "postpack"],
         _ => &[],
     }
@@ -226,7 +232,12 @@ impl Analysis<'_> {
     ) -> Found<Vec<Step>> {
         let mut steps = Vec::new();
         for package in packages {
-            for name in package.scripts_named(script) {
+            let names = package.scripts_named(script);
+            // Without such a script, `start` runs `server.js` between its `pre` and `post` scripts.
+            if names.is_empty() && script == "start" {
+                steps.extend(package.steps(script, arguments));
+            }
+            for name in names {
                 steps.extend(package.steps(name, arguments));
             }
         }
