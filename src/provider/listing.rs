@@ -42,10 +42,17 @@ pub async fn fetch_models(provider: &Provider) -> Result<Models, Failure> {
         ))
     };
     let json: Value = serde_json::from_str(&body).map_err(|_| not_a_list())?;
-    let list = json["data"]
-        .as_array()
-        .or(json["models"].as_array())
-        .ok_or_else(not_a_list)?;
+    let list = match json.get("data").or(json.get("models")) {
+        Some(Value::Array(list)) if !list.is_empty() => list,
+        // Ollama gives null until its first model is pulled.
+        Some(Value::Array(_) | Value::Null) if json["error"].is_null() => {
+            return Err(Failure::Other(with_hint(
+                msg!("failure.no_models", url = provider.base_url),
+                msg!("hint.load_model"),
+            )));
+        }
+        _ => return Err(not_a_list()),
+    };
     tracing::info!(
         provider = provider.name,
         models = list.len(),

@@ -163,6 +163,22 @@ fn the_first_run_offers_what_it_finds_and_contacts_only_what_is_picked() {
 }
 
 #[test]
+fn a_server_with_no_model_yet_is_asked_again_once_it_has_one() {
+    for none in [json!(null), json!([])] {
+        let project = Project::new();
+        let empty = json!({"role": "list", "models": {"object": "list", "data": none}});
+        let server = ModelServer::start(&project, &[empty]);
+        project.sh(&format!("rm {CONFIG}"));
+        let mut app = App::open(&project);
+        app.pick("a local server")
+            .enter(&server.url)
+            .sees("has no model yet");
+        server.script(&[listing()]);
+        app.press(ENTER).pick("coder").sees("Saved.");
+    }
+}
+
+#[test]
 fn a_provider_is_added_with_a_hidden_key_then_listed_tested_and_removed() {
     let project = Project::new();
     let server = ModelServer::start(&project, &[json!({"role": "login", "key": KEY}), listing()]);
