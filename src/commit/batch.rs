@@ -5,7 +5,7 @@ use crate::base::{Problem, Result, msg, t, text};
 use crate::git::{Edit, Repo, Tree};
 use crate::sys::{Lock, files, lines};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -134,12 +134,30 @@ impl Record {
         let was_asked = self.staged.is_none() && repo.tree_of(&head).ok() == self.asked;
         (self.commits.last() == Some(&head) || was_asked).then_some(head)
     }
+
+    /// How many commits it has made, given that `head` is its last.
+    fn count_up_to(&self, head: &str) -> usize {
+        let is_recorded = self.commits.last().is_some_and(|last| last == head);
+        self.commits.len() + usize::from(!is_recorded)
+    }
+
+    /// Its commits are there and the index does not know them, which would look like a staged revert.
+    /// That the record has no end is not enough, since a full disk may have kept that from being stored.
+    fn is_half_made(&self, repo: &Repo) -> Result<bool> {
+        let (None, Some(head)) = (&self.staged, self.head_if_ours(repo)) else {
+            return Ok(false);
+        };
+        let now = repo.tree_of(&head)?;
+        let before = repo.tree_before(&head, self.count_up_to(&head) as u32)?;
+        let committed = BTreeSet::from_iter(repo.changed_names(&before, &now)?);
+        let staged = repo.changed_names(&now, &repo.staged_tree()?)?;
+        Ok(staged.iter().any(|path| committed.contains(path)))
+    }
 }
 
-/// Its commits are there and the index does not know them, so that would look like a staged revert.
 pub fn refuse_half_made(repo: &Repo, state: &Path) -> Result<()> {
     match Record::read(state) {
-        Ok(Some(record)) if record.staged.is_none() && record.head_if_ours(repo).is_some() => {
+        Ok(Some(record)) if record.is_half_made(repo)? => {
             return Err(Problem::new(msg!("error.half_committed")).hint(msg!("hint.commit_undo")));
         }
         Ok(_) => {}
@@ -309,5 +327,5 @@ pub fn undo(repo: &Repo, state: &Path) -> Result<usize> {
     repo.move_head(&head, record.before.as_deref())?;
     files::remove_leftover(&state.join(RECORD));
     files::remove_leftover(&state.join(PENDING_INDEX));
-    Ok(record.commits.len() + usize::from(record.commits.last() != Some(&head)))
+    Ok(record.count_up_to(&head))
 }

@@ -85,6 +85,20 @@ fn on_a_full_or_read_only_disk_each_command_names_the_cause_and_changes_nothing(
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
+fn a_commit_that_fills_the_disk_counts_as_made_and_the_next_one_follows() {
+    let project = Project::new();
+    project.write("add.sh", FIXED);
+    crate::commit::hook(&project, "post-commit", &format!("{FILL}; rm $0"));
+    let script = "devdeck commit -m first >&2; echo $?; rm .git/filler; echo more >notes; \
+                  devdeck commit -m second >&2; git log --format=%s; git status --short";
+    assert_eq!(
+        on_a_small_disk(&project, script).stdout,
+        "0\nsecond\nfirst\nstart\n"
+    );
+}
+
+#[test]
 fn when_the_terminal_goes_away_the_agent_ends_and_the_typed_text_is_kept() {
     for sends_hangup in [true, false] {
         let project = Project::with(&[
