@@ -7,6 +7,7 @@
 
 mod benchmark;
 mod blind;
+mod bytecode;
 mod command;
 pub mod concurrent_edits;
 pub mod document;

@@ -4,7 +4,7 @@ use super::known::Known;
 use super::memory::Memory;
 use super::result::{CheckResult, Interruption};
 use super::site::Site;
-use super::{command, concurrent_edits, lint, verdict};
+use super::{bytecode, command, concurrent_edits, lint, verdict};
 use crate::base::{Result, msg, t, text};
 use crate::git::{Repo, Snapshot, Survey, Tree};
 use crate::workflow::CommandEnd;
@@ -32,6 +32,7 @@ pub(super) async fn judge(
     known: &Known,
     memory: &mut Memory,
 ) -> std::result::Result<CheckResult, Interruption> {
+    bytecode::remove_stale(site.place().root(), &known.work.paths);
     let mut last = Movement::default();
     for _ in 0..TRIES {
         let Some(tree) = site.tree.clone() else {

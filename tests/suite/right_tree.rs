@@ -378,3 +378,17 @@ fn a_worktree_installs_what_is_locked_and_a_link_to_the_users_packages_is_no_pas
         .exits(4)
         .says("packages/sums, which is not this tree's code");
 }
+
+#[test]
+#[ignore = "needs Python"]
+fn bytecode_that_an_agent_left_is_not_tested_in_place_of_its_source() {
+    let (project, packages) = python_with_environment(".venv");
+    project.sh(&format!("echo $PWD/src > {packages}/calc.pth"));
+    project.install_all(&["sed"]);
+    // Two edits of the same size, with the same time.
+    project.command_agent(
+        "sed -i 's/a - b/a + b/' src/calc.py; .venv/bin/python -c 'import calc'
+        touch -r src/calc.py ../was; sed -i 's/a + b/a * b/' src/calc.py; touch -r ../was src/calc.py",
+    );
+    project.run("quick").exits(1).says("test_zero");
+}
