@@ -5,6 +5,15 @@ use super::command::Git;
 use crate::base::{Problem, Result, msg};
 use std::path::Path;
 
+/// Fetches what is named, and nothing beside it.
+pub(super) const FETCH_ONLY: [&str; 5] = [
+    "fetch",
+    "--quiet",
+    "--no-tags",
+    "--no-write-fetch-head",
+    "--no-recurse-submodules",
+];
+
 /// A forge's token, and the one origin that it is for.
 #[derive(Clone)]
 pub struct Login {
@@ -74,16 +83,7 @@ impl Repo {
         }
         let copy = format!("refs/remotes/{remote}/{branch}");
         let refspec = format!("+{name}:{copy}");
-        let fetch = [
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--no-recurse-submodules",
-            "--",
-            remote,
-            &refspec,
-        ];
+        let fetch = [&FETCH_ONLY[..], &["--", remote, &refspec]].concat();
         self.signed_in(&fetch, login).run()?;
         self.commit_of(&copy).map(Some)
     }

@@ -1,6 +1,7 @@
 //! Submodules, of which a tree holds only the commit. Worktrees and scratch copies need their files.
 
 use super::index::ScratchIndex;
+use super::remote::FETCH_ONLY;
 use super::{Repo, Tree};
 use crate::base::{Problem, Result};
 use crate::sys::files;
@@ -127,15 +128,8 @@ impl Repo {
         if self.commit_of(commit).is_ok() {
             return Ok(());
         }
-        let fetch = [
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--no-recurse-submodules",
-        ];
         // The older protocol gives only a commit that a ref names.
-        self.git(&fetch)
+        self.git(&FETCH_ONLY)
             .setting("protocol.version", Path::new("2"))
             .path(&from.root)
             .path(Path::new(commit))
