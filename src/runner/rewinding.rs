@@ -175,6 +175,12 @@ fn take_back_earlier_parts(project: &Project, run: &str) -> Result<Vec<Message>>
     Ok(lines)
 }
 
+pub fn is_latest_of_a_chat(project: &Project) -> bool {
+    let latest = project.rewinds().entries().pop();
+    let entry = latest.and_then(|latest| History::open(latest).ok());
+    entry.is_some_and(|entry| Checkpoints::owned_by(project, &entry.about().run).is_some())
+}
+
 /// Takes back the latest rewind, or the latest worktree that was applied, and says what was done.
 pub fn undo(workspace: &Workspace, context: &Context) -> Result<Message> {
     let project = &workspace.project;

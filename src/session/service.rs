@@ -26,7 +26,7 @@ use crate::protocol::{
     Addressee, Command, Event, EventSink, Git, Planned, Reviewing, SettingsCommand,
 };
 use crate::review::Sheet;
-use crate::runner::Context;
+use crate::runner::{Context, rewinding};
 use crate::sys::blocking;
 use crate::sys::helpers;
 use crate::turn::{Hold, Services};
@@ -352,10 +352,7 @@ impl Service {
             Command::StartWizard { name, task } => self.start_wizard(name, task),
             Command::TellWizard(message) => self.tell_wizard(message),
             Command::ContinueRun { run } => self.continue_run(run),
-            Command::Rewind { run, to } => {
-                let handle = run.as_deref().and_then(|run| self.handle_of(run));
-                self.launch_until_quit(undoing::rewind(project, context, run, handle, to));
-            }
+            Command::Rewind { run, to } => self.rewind(run, to),
             Command::UndoChat => send(&self.chat_requests, ChatRequest::Undo),
             Command::RewindChat { run } => self.rewind_chat(run),
             Command::SettleWorktree { run } => self.settle_worktree(run, false),
@@ -451,6 +448,16 @@ impl Service {
             Some(Ok(())) => self.events().notice(msg!("said.added", words = message)),
             _ => self.events().give_back(message),
         }
+    }
+
+    fn rewind(&mut self, run: Option<String>, to: Rewind) {
+        if to == Rewind::Undo && rewinding::is_latest_of_a_chat(&self.project) {
+            return send(&self.chat_requests, ChatRequest::Redo);
+        }
+        let handle = run.as_deref().and_then(|run| self.handle_of(run));
+        let project = self.project.clone();
+        let context = self.context.clone();
+        self.launch_until_quit(undoing::rewind(project, context, run, handle, to));
     }
 
     fn rewind_chat(&mut self, run: Option<String>) {

@@ -47,7 +47,7 @@ pub(super) async fn rewind(
 ) -> Result<Launched> {
     let events = context.events().clone();
     let workspace = Workspace::open(&project)?;
-    // It may be about a chat, in a project that has no run.
+    // It may be about a hook or a sub-agent, in a project that has no run.
     if to == Rewind::Undo {
         events.notice(blocking(move || rewinding::undo(&workspace, &context)).await?);
         return Ok(Launched::Nothing);

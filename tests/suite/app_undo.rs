@@ -67,6 +67,21 @@ fn rewind_picks_an_earlier_turn_and_can_itself_be_taken_back() {
 }
 
 #[test]
+fn the_conversation_and_the_agent_learn_that_an_undo_was_taken_back() {
+    let project = chatting();
+    let mut app = App::open(&project);
+    say(&mut app, "Mend it", "Mended.");
+    app.enter("/undo").sees("M add.sh");
+    app.pick("Take the changes back")
+        .sees("The files are as before");
+    app.enter("/rewind --undo").sees("changes are back");
+    app.enter("Note it");
+    assert_has(&project.await_prompt("main", 1), "I restored the changes");
+    drop(app);
+    App::launch(&project, &["--continue"], 100, 40).sees("changes are back");
+}
+
+#[test]
 fn a_turn_of_a_command_agent_can_be_undone_in_a_later_app() {
     let project = Project::new();
     project.command_agent("git show HEAD:add.sh > add.sh; echo Restored.");

@@ -24,6 +24,8 @@ pub enum ChatRequest {
     SecurityReview,
     /// Takes back the last turn that changed files.
     Undo,
+    /// Takes back the latest undo.
+    Redo,
     /// The user picks the turn.
     Rewind(oneshot::Sender<Rewound>),
 }

@@ -168,6 +168,7 @@ impl Chat {
             ChatRequest::CancelPlan => self.cancel_plan(),
             ChatRequest::SecurityReview => self.review_security()?,
             ChatRequest::Undo => self.undo().await?,
+            ChatRequest::Redo => self.redo().await?,
             ChatRequest::Rewind(answer) => {
                 // Whoever asked may have been stopped meanwhile.
                 let _ = answer.send(self.rewind().await?);

@@ -6,8 +6,9 @@ use crate::base::{Message, Result, msg, t, text};
 use crate::config::template::fenced;
 use crate::git::ChangeKind;
 use crate::git::unheld::UnheldChange;
-use crate::project::{Checkpoint, Checkpoints};
+use crate::project::{Checkpoint, Checkpoints, Workspace};
 use crate::protocol::{Picked, TranscriptItem};
+use crate::runner::rewinding;
 use crate::session::chat::request::Rewound;
 use crate::sys::blocking;
 use crate::undo::turn::End;
@@ -99,6 +100,16 @@ impl Chat {
             return Ok(());
         }
         self.take_back(&turns, turns.len() - 1).await
+    }
+
+    pub(super) async fn redo(&mut self) -> Result<()> {
+        let workspace = Workspace::open(&self.project)?;
+        let context = self.context.clone();
+        let done = blocking(move || rewinding::undo(&workspace, &context)).await?;
+        self.recorder().record(TranscriptItem::Notice(done)).await;
+        self.state.untold += "I restored the changes that I had last taken back.\n\n";
+        self.save();
+        Ok(())
     }
 
     pub(super) async fn rewind(&mut self) -> Result<Rewound> {
