@@ -1,17 +1,16 @@
 //! Pruning old runs with their snapshots and worktrees. Work that is nowhere else stays.
 
+mod only_copies;
+
 use crate::base::{Message, Result, msg, text};
 use crate::devflow::selection::Selection;
-use crate::git::unheld::Why;
-use crate::git::{Repo, Submodule, logs};
 use crate::project::{Branch, Checkpoints, Project, RunFolder, Stock, Worktree};
 use crate::sys::{self, files, supervisor};
 use crate::turn::SubAgentResult;
+use crate::undo::History;
 use crate::undo::turn::Measured;
-use crate::undo::{History, UnheldStore};
 use crate::workflow::{Run, WorktreeOutcome};
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::collections::BTreeSet;
 use tokio_util::sync::CancellationToken;
 
 #[derive(Default)]
@@ -66,82 +65,6 @@ fn remove_worktree(project: &Project, run: &Run) -> Result<Vec<Message>> {
     Ok(stays)
 }
 
-/// Whether `copy` is of the version that its submodule's commit had in `tree`.
-fn is_committed_in_submodule(submodules: &[Submodule], path: &str, copy: &Path) -> bool {
-    submodules.iter().any(|submodule| {
-        let inner = Path::new(path).strip_prefix(&submodule.path);
-        inner.is_ok_and(|inner| submodule.has_committed(inner, copy))
-    })
-}
-
-/// The copy of a file that an agent deleted, or overwrote where git does not look, may be all that
-/// there is of the user's version.
-fn release_copies(repo: &Repo, owner: &str, turns: &[Measured]) -> Result<Vec<Message>> {
-    let store = UnheldStore::of(repo)?;
-    let is_gone = |path: &Path| repo.root.join(path).symlink_metadata().is_err();
-    let mut only_copies = Vec::new();
-    let mut made = BTreeSet::new();
-    let mut left_by_agent = BTreeMap::new();
-    for Measured {
-        before,
-        after,
-        unheld,
-        ..
-    } in turns
-    {
-        let submodules = repo.submodules(&before.tree).unwrap_or_default();
-        for change in unheld {
-            // What a later turn found there is the agent's own, unless the user has saved it between.
-            let left = left_by_agent.insert(&change.path, change.after).flatten();
-            let is_the_users = |kept: &Path| {
-                left.is_none_or(|stamp| !kept.starts_with(store.folder_of(owner, stamp)))
-            };
-            let is_lost = |kept: &Path| {
-                is_the_users(kept)
-                    && !logs::is_log(change.path.as_ref())
-                    && !files::are_alike(kept, &repo.root.join(&change.path))
-                    && !is_committed_in_submodule(&submodules, &change.path, kept)
-            };
-            if let Some(kept) = &change.kept
-                && kept.exists()
-                && (change.why == Why::Staged || is_gone(Path::new(&change.path)) || is_lost(kept))
-            {
-                only_copies.push(kept.clone());
-            }
-        }
-        // Old trees and commits may have been pruned, and then there is nothing left to keep.
-        let (Some(head), Ok(changed)) =
-            (&before.head, repo.changed_paths(&before.tree, &after.tree))
-        else {
-            continue;
-        };
-        let committed = repo
-            .tree_of(&head.commit)
-            .and_then(|tree| repo.listing(&tree));
-        let committed = committed.unwrap_or_default();
-        for (path, old, new) in changed {
-            let Some(old) = old else {
-                made.insert(path);
-                continue;
-            };
-            let is_committed = committed.get(&path).is_some_and(|file| file.version == old);
-            if new.is_none()
-                && !is_committed
-                && !old.is_submodule()
-                && !made.contains(&path)
-                && is_gone(&path)
-            {
-                only_copies.push(store.keep_stored(repo, owner, &path, &old)?);
-            }
-        }
-    }
-    store.release(owner, &only_copies)?;
-    Ok(only_copies
-        .iter()
-        .map(|copy| msg!("clean.only_copy", file = copy.display()))
-        .collect())
-}
-
 /// Removes the snapshots, rewinds and copies of a run or a chat. Says what of them stays.
 fn release(project: &Project, owner: &str, turns: &[Measured]) -> Result<Vec<Message>> {
     for entry in project.rewinds().entries() {
@@ -152,7 +75,7 @@ fn release(project: &Project, owner: &str, turns: &[Measured]) -> Result<Vec<Mes
     let Some(repo) = &project.repo else {
         return Ok(Vec::new());
     };
-    let stays = release_copies(repo, owner, turns)?;
+    let stays = only_copies::release(repo, owner, turns)?;
     repo.release(owner)?;
     Ok(stays)
 }
@@ -172,17 +95,24 @@ fn remove(project: &Project, folder: RunFolder, run: &Run) -> Result<Vec<Message
     Ok(stays)
 }
 
-/// A run that is going, selected or damaged is never pruned.
+/// A run that is going, selected or damaged is never pruned, nor one with a task that stays.
 pub fn clean(project: &Project, age_ms: u64, is_rehearsal: bool) -> Result<Cleaned> {
     let is_old = |moment: u64| sys::now().saturating_sub(moment) >= age_ms;
     let selection = Selection::read(project)?;
     let mut cleaned = Cleaned::default();
-    for folder in project.runs.list()?.into_iter().rev() {
+    let mut needed = BTreeSet::new();
+    // The newest come first, so each task comes before its parent.
+    for folder in project.runs.list()? {
+        let Ok(run) = folder.read() else { continue };
+        let parent = run.start.parent.as_ref().map(|parent| parent.run.clone());
         if project.runs.is_live(folder.id()) || selection.names(&folder) {
+            needed.extend(parent);
             continue;
         }
-        let Ok(run) = folder.read() else { continue };
         let files = unsaved(project, &run)?;
+        if !files.is_empty() || !is_old(run.updated_at) {
+            needed.extend(parent);
+        }
         if !files.is_empty() {
             let list = if is_old(run.updated_at) {
                 &mut cleaned.refused
@@ -194,7 +124,7 @@ pub fn clean(project: &Project, age_ms: u64, is_rehearsal: bool) -> Result<Clean
                 run = run.id(),
                 files = text::listed(&files)
             ));
-        } else if is_old(run.updated_at) {
+        } else if is_old(run.updated_at) && !needed.contains(run.id()) {
             cleaned.removed.push(format!(
                 "{}  {}",
                 run.id(),
@@ -205,6 +135,7 @@ pub fn clean(project: &Project, age_ms: u64, is_rehearsal: bool) -> Result<Clean
             }
         }
     }
+    cleaned.removed.reverse();
     for chat in Checkpoints::all(project)? {
         let written = chat.file().metadata().and_then(|file| file.modified());
         let age = written.ok().and_then(|at| at.elapsed().ok());

@@ -5,6 +5,7 @@ use crate::git::unheld::{Place, Stamp, Why, is_secret_path};
 use crate::git::{Repo, Snapshot, Version};
 use crate::sys::files::MIB;
 use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,13 @@ const PLACE_LIMIT: usize = 5000;
 const WATCHED_LIMIT: usize = 50_000;
 /// What devdeck has saved may be all that there is of a file.
 pub const SAVED_COPIES: &str = ".devdeck/output/conflicts";
+/// Plans, PRDs and task lists, which the user may have edited.
+pub const DOCUMENTS: [&str; 3] = [
+    ".devdeck/output/plans",
+    ".devdeck/output/prd",
+    ".devdeck/output/tasks",
+];
+const DOCUMENTS_LIMIT: usize = 100;
 const COPY_LIMIT: u64 = 32 * MIB as u64;
 const COPIES_TOTAL: u64 = 64 * MIB as u64;
 const COPIES_COUNT: usize = 2000;
@@ -89,6 +97,9 @@ impl Stock {
         for path in repo.cleaned_files()? {
             self.watch(repo, &path, Why::Filtered);
         }
+        for path in latest_documents(repo) {
+            self.watch(repo, &path, Why::Ignored);
+        }
         for (path, version) in repo.staged_only(&snapshot.tree)? {
             let name = path.to_string_lossy().into_owned();
             self.staged.push((name, version));
@@ -127,6 +138,22 @@ impl Stock {
         }
         chosen
     }
+}
+
+fn latest_documents(repo: &Repo) -> Vec<PathBuf> {
+    let mut documents = Vec::new();
+    for folder in DOCUMENTS {
+        let place = Place {
+            path: folder.into(),
+            why: Why::Ignored,
+        };
+        if let Ok(Some(files)) = repo.files_in(&place, PLACE_LIMIT) {
+            documents.extend(files);
+        }
+    }
+    documents.sort_by_key(|(_, stamp)| Reverse(stamp.modified_ns));
+    documents.truncate(DOCUMENTS_LIMIT);
+    documents.into_iter().map(|(path, _)| path).collect()
 }
 
 /// The file outside the repository that a link such as `.env` leads to. A link that came with a

@@ -4,7 +4,7 @@
 //! once. Afterwards the copy of each changed one is kept for as long as its run or chat is.
 
 use super::bytes::{Bytes, Spool};
-use super::unheld_list::{SAVED_COPIES, Stock, VERSION};
+use super::unheld_list::{DOCUMENTS, SAVED_COPIES, Stock, VERSION};
 use crate::base::{Problem, Result};
 use crate::git::Version;
 use crate::git::unheld::{Stamp, UnheldChange, Why};
@@ -128,6 +128,10 @@ impl UnheldStore {
             let file = repo.root.join(path);
             let now = Stamp::at(&file);
             if now == Some(*stamp) || files::are_alike(&file, &self.cached(*stamp)) {
+                continue;
+            }
+            // devdeck and its user write to these at any time.
+            if now.is_some() && DOCUMENTS.iter().any(|folder| path.starts_with(folder)) {
                 continue;
             }
             if *why == Why::Filtered && !self.was_stripped(repo, before, path, *stamp)? {

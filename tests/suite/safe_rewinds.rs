@@ -142,6 +142,40 @@ fn clean_leaves_the_only_copy_of_a_deleted_file() {
 }
 
 #[test]
+fn clean_leaves_uncommitted_work_that_an_agent_overwrote_and_not_what_it_built_on() {
+    let project = with_one_step("echo draft > notes; echo kept > plan; echo '# mine' >> add.sh");
+    let overwrites = "echo agent > notes; echo agent >> plan; git show HEAD:add.sh > add.sh";
+    work(&project, overwrites);
+    let ran = project.devdeck(&["clean", "--older-than", "0"]).exits(0);
+    let output = ran.stdout + &ran.stderr;
+    let copies = output.split_whitespace().filter(|it| it.contains("/kept/"));
+    let copies: Vec<_> = copies.map(|copy| project.read(copy)).collect();
+    assert_eq!(copies, [format!("{BROKEN}# mine\n"), "draft\n".into()]);
+}
+
+#[test]
+fn a_plan_that_an_agent_cleans_away_comes_back() {
+    let project = with_one_step("");
+    let plan = ".devdeck/output/plans/mine.md";
+    let list = ".devdeck/output/tasks/mine.toml";
+    project.write(".devdeck/output/.gitignore", "*\n");
+    project.write(plan, "edited\n");
+    project.write(list, "edited\n");
+    let ran = work(
+        &project,
+        &format!("echo '# more' >> add.sh; echo '# more' >> {list}"),
+    );
+    assert_lacks(&(ran.stdout + &ran.stderr), list);
+    work(&project, "git clean -fdxq; echo '# more' >> add.sh").says(plan);
+    project.devdeck(&REWIND).exits(0);
+    assert_eq!(
+        project.read(plan) + &project.read(list),
+        "edited\nedited\n# more\n"
+    );
+    assert_eq!(project.sh("git status --short"), " M add.sh\n");
+}
+
+#[test]
 #[ignore = "needs git-lfs"]
 fn an_lfs_file_comes_back_after_a_prune() {
     let project = with_one_step("");

@@ -322,8 +322,11 @@ fn a_child_that_outlives_its_parent_is_not_run_again() {
     await_worker(&project, "a");
     parent.signal(Signal::SIGKILL);
     parent.finish();
+    // The parent has to stay, or its task could never land.
+    project.devdeck(&["clean", "--older-than", "0"]).exits(0);
     std::fs::write(project.aside("go"), "").unwrap();
     project.await_no_host();
+    project.devdeck(&["clean", "--older-than", "0"]).exits(1);
     project.devdeck(&["resume"]).exits(0);
     assert_eq!(prompts_of(&project, "a", "worker").len(), 1);
 }

@@ -1,0 +1,153 @@
+//! The versions of the user's files that only a run or a chat still has, after an agent deleted or
+//! overwrote them.
+
+use crate::base::{Message, Result, msg};
+use crate::git::unheld::Why;
+use crate::git::{Repo, Submodule, UNTRACKED_LIMIT, Version, logs};
+use crate::sys::files;
+use crate::undo::UnheldStore;
+use crate::undo::turn::Measured;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+/// Removes the copies of `owner`, but for those. Says which stay.
+pub fn release(repo: &Repo, owner: &str, turns: &[Measured]) -> Result<Vec<Message>> {
+    let store = UnheldStore::of(repo)?;
+    let mut only_copies = outside_snapshots(repo, &store, owner, turns);
+    for (path, draft) in drafts(repo, turns) {
+        if draft.is_lost(repo, &path)? {
+            only_copies.push(store.keep_stored(repo, owner, &path, &draft.users)?);
+        }
+    }
+    store.release(owner, &only_copies)?;
+    Ok(only_copies
+        .iter()
+        .map(|copy| msg!("clean.only_copy", file = copy.display()))
+        .collect())
+}
+
+fn is_gone(repo: &Repo, path: &Path) -> bool {
+    repo.root.join(path).symlink_metadata().is_err()
+}
+
+/// Whether `copy` is of the version that its submodule's commit had in `tree`.
+fn is_committed_in_submodule(submodules: &[Submodule], path: &str, copy: &Path) -> bool {
+    submodules.iter().any(|submodule| {
+        let inner = Path::new(path).strip_prefix(&submodule.path);
+        inner.is_ok_and(|inner| submodule.has_committed(inner, copy))
+    })
+}
+
+fn outside_snapshots(
+    repo: &Repo,
+    store: &UnheldStore,
+    owner: &str,
+    turns: &[Measured],
+) -> Vec<PathBuf> {
+    let mut only_copies = Vec::new();
+    let mut left_by_agent = BTreeMap::new();
+    for Measured { before, unheld, .. } in turns {
+        let submodules = repo.submodules(&before.tree).unwrap_or_default();
+        for change in unheld {
+            // What a later turn found there is the agent's own, unless the user has saved it between.
+            let left = left_by_agent.insert(&change.path, change.after).flatten();
+            let is_the_users = |kept: &Path| {
+                left.is_none_or(|stamp| !kept.starts_with(store.folder_of(owner, stamp)))
+            };
+            let is_lost = |kept: &Path| {
+                is_the_users(kept)
+                    && !logs::is_log(change.path.as_ref())
+                    && !files::are_alike(kept, &repo.root.join(&change.path))
+                    && !is_committed_in_submodule(&submodules, &change.path, kept)
+            };
+            if let Some(kept) = &change.kept
+                && kept.exists()
+                && (change.why == Why::Staged
+                    || is_gone(repo, Path::new(&change.path))
+                    || is_lost(kept))
+            {
+                only_copies.push(kept.clone());
+            }
+        }
+    }
+    only_copies
+}
+
+/// An uncommitted version that an agent found and changed.
+struct Draft {
+    users: Version,
+    committed: Option<Version>,
+    /// After the last turn.
+    agents: Option<Version>,
+}
+
+fn drafts(repo: &Repo, turns: &[Measured]) -> Vec<(PathBuf, Draft)> {
+    let mut found = Vec::new();
+    let mut left_by_agent = BTreeMap::new();
+    for Measured { before, after, .. } in turns {
+        // Old trees and commits may have been pruned, and then there is nothing left to keep.
+        let (Some(head), Ok(changed)) =
+            (&before.head, repo.changed_paths(&before.tree, &after.tree))
+        else {
+            continue;
+        };
+        let committed = repo
+            .tree_of(&head.commit)
+            .and_then(|tree| repo.listing(&tree));
+        let mut committed = committed.unwrap_or_default();
+        for (path, old, new) in changed {
+            let is_the_agents = left_by_agent.insert(path.clone(), new).as_ref() == Some(&old);
+            let committed = committed.remove(&path).map(|file| file.version);
+            if old != committed
+                && !is_the_agents
+                && let Some(users) = old.filter(|old| !old.is_submodule())
+            {
+                found.push((path, users, committed));
+            }
+        }
+    }
+    let mut drafts = Vec::new();
+    for (path, users, committed) in found {
+        let draft = Draft {
+            users,
+            committed,
+            agents: left_by_agent.get(&path).cloned().flatten(),
+        };
+        drafts.push((path, draft));
+    }
+    drafts
+}
+
+impl Draft {
+    /// An agent that builds on a draft keeps most of its lines, and a rewind brings them all back.
+    fn is_lost(&self, repo: &Repo, path: &Path) -> Result<bool> {
+        if self.agents.is_none() && is_gone(repo, path) {
+            return Ok(true);
+        }
+        let versions = [
+            Some(&self.users),
+            self.committed.as_ref(),
+            self.agents.as_ref(),
+        ];
+        let ids = versions.into_iter().flatten().map(|it| it.id.as_str());
+        let blobs = repo.blobs(ids, UNTRACKED_LIMIT)?;
+        if !blobs.contains_key(&self.users.id) {
+            // It is too large to compare.
+            return Ok(true);
+        }
+        let [users, committed, agents] = versions.map(|version| {
+            let bytes = version.and_then(|version| blobs.get(&version.id));
+            String::from_utf8_lossy(bytes.map_or(&[], Vec::as_slice))
+        });
+        let now = files::read_text_if_possible(&repo.root.join(path), UNTRACKED_LIMIT);
+        let now = now.unwrap_or_default();
+        let own = &lines_of(&users) - &lines_of(&committed);
+        let missing = &(&own - &lines_of(&agents)) - &lines_of(&now);
+        Ok(2 * missing.len() > own.len())
+    }
+}
+
+fn lines_of(text: &str) -> BTreeSet<&str> {
+    let lines = text.lines().map(str::trim);
+    lines.filter(|line| !line.is_empty()).collect()
+}
