@@ -26,19 +26,34 @@ const SECRET_ENDINGS: [&str; 7] = [
     ".tfvars",
 ];
 
+/// What editors, file managers and people put after the name of a copy.
+const COPY_ENDINGS: [&str; 10] = [
+    "~", "#", ".bak", ".backup", ".old", ".orig", ".save", ".swp", ".tmp", " copy",
+];
+
+fn without_copy_marks(mut name: &str) -> &str {
+    while let Some(shorter) = COPY_ENDINGS.iter().find_map(|it| name.strip_suffix(it)) {
+        name = shorter;
+    }
+    name.trim_start_matches('#')
+}
+
 pub fn is_secret(name: &str) -> bool {
     // As in `git show HEAD:.env`.
     let name = name.rsplit(':').next().unwrap_or(name).to_lowercase();
-    let is_sample = [".example", ".sample", ".template", ".dist"]
-        .iter()
-        .any(|ending| name.ends_with(ending));
+    let name = without_copy_marks(&name);
+    let is_sample = name
+        .rsplit_once(['.', '-', '_'])
+        .is_some_and(|(_, last)| ["example", "sample", "template", "dist"].contains(&last));
+    let is_variant = name
+        .strip_prefix(".env")
+        .is_some_and(|rest| rest.starts_with(['.', '-', '_', ' ', '*']));
     let is_data = ["credentials.", "secrets."].iter().any(|start| {
         ["json", "yml", "yaml", "toml"].contains(&name.strip_prefix(start).unwrap_or(""))
     });
     !is_sample
         && (is_data
-            || name.starts_with(".env.")
-            || name.starts_with(".env*")
-            || SECRET_NAMES.contains(&name.as_str())
+            || is_variant
+            || SECRET_NAMES.contains(&name)
             || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }

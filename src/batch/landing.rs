@@ -159,7 +159,7 @@ impl Stopped {
         }
         self.refuse_unless_approved(&held)?;
         let steps = batch::steps(repo, &changes, &plan, &[])?;
-        let made = batch::apply(repo, &repo.git_dir, &changes, &steps, false)?;
+        let made = batch::apply(repo, &repo.git_dir, &changes, &steps, sealed, false)?;
         let as_planned = made
             .into_iter()
             .next()

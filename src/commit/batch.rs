@@ -1,6 +1,6 @@
 //! Making a plan's commits, all or none, and taking the last batch back.
 
-use super::{Changes, Plan};
+use super::{Changes, Plan, hooks_edits};
 use crate::base::{Problem, Result, msg, t, text};
 use crate::git::{Edit, Repo, Tree};
 use crate::sys::{Lock, files, lines};
@@ -186,6 +186,7 @@ fn make(
     state: &Path,
     changes: &Changes,
     steps: &[Step],
+    work: &Tree,
     amends: bool,
     record: &mut Record,
 ) -> Result<Vec<Made>> {
@@ -204,30 +205,18 @@ fn make(
         record.commits.push(repo.head()?);
         record.write(state)?;
         tree = repo.tree_of("HEAD")?;
-        let rewritten = repo.changed_paths(&wanted, &tree)?;
-        let names: Vec<String> = rewritten
-            .iter()
-            .map(|(path, ..)| path.display().to_string())
+        let rewritten: Vec<Edit> = repo
+            .changed_paths(&wanted, &tree)?
+            .into_iter()
+            .map(|(path, _, version)| (path, version))
             .collect();
-        if rewritten
-            .iter()
-            .any(|(path, ..)| step.edits.iter().all(|(edited, _)| edited != path))
-        {
-            return Err(
-                Problem::new(msg!("error.hook_added_files", names = text::listed(&names)))
-                    .hint(msg!("hint.add_to_plan")),
-            );
-        }
-        restaged.extend(
-            rewritten
-                .into_iter()
-                .map(|(path, _, version)| (path, version)),
-        );
+        hooks_edits::check(repo, &step.edits, &rewritten, &wanted, work)?;
         made.push(Made {
             commit: repo.head()?,
             said,
-            rewritten: names,
+            rewritten: hooks_edits::names_of(&rewritten),
         });
+        restaged.extend(rewritten);
     }
     // What a file replaces goes before it.
     let (removed, put): (Vec<Edit>, Vec<Edit>) = restaged
@@ -237,12 +226,13 @@ fn make(
     Ok(made)
 }
 
-/// If it fails, HEAD and the index are as they were.
+/// If it fails, HEAD and the index are as they were. `work` is a snapshot that was just taken.
 pub fn apply(
     repo: &Repo,
     state: &Path,
     changes: &Changes,
     steps: &[Step],
+    work: &Tree,
     amends: bool,
 ) -> Result<Vec<Made>> {
     let _lock = lock(state)?;
@@ -261,7 +251,7 @@ pub fn apply(
         asked: None,
         staged: None,
     };
-    let made = match make(repo, state, changes, steps, amends, &mut record) {
+    let made = match make(repo, state, changes, steps, work, amends, &mut record) {
         Ok(made) => made,
         Err(problem) => {
             files::remove_leftover(&pending);

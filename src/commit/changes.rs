@@ -180,6 +180,21 @@ impl Changes {
         Ok(())
     }
 
+    /// Holds back each file that would undo its own staged removal.
+    pub fn respect_removals(&mut self) {
+        let removed: BTreeSet<String> = self
+            .items
+            .iter()
+            .filter(|item| item.is_staged && item.change.new.is_none())
+            .map(|item| item.change.path.clone())
+            .collect();
+        for item in &mut self.items {
+            if !item.is_staged && removed.contains(&item.change.path) {
+                item.hold.get_or_insert(Hold::Untracked);
+            }
+        }
+    }
+
     /// The same for the same changes.
     pub fn fingerprint(&self, intent: &str) -> String {
         let each: Vec<_> = self

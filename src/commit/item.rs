@@ -15,6 +15,8 @@ pub enum Hold {
     Mixed,
     /// It was ignored until an agent changed the rules.
     Ignored,
+    /// The user has staged its removal and kept the file, as `git rm --cached` does.
+    Untracked,
 }
 
 impl Hold {
@@ -24,6 +26,7 @@ impl Hold {
             Hold::Large => "commit.large",
             Hold::Mixed => "commit.mixed",
             Hold::Ignored => "commit.was_ignored",
+            Hold::Untracked => "commit.untracked",
         })
     }
 }

@@ -92,20 +92,28 @@ pub fn seeds(repo: &Repo, here: &Path, typed: &[String]) -> Result<Vec<String>> 
         seeds.extend(repo.dirty_paths()?);
     }
     for path in typed {
-        let real = resolved(&repo.root, &here.join(path));
-        let Ok(inner) = real.strip_prefix(&repo.root) else {
-            return Err(Problem::new(msg!("error.outside_repository", path = path))
-                .hint(msg!("hint.name_file_inside")));
-        };
-        if real.is_dir() {
+        let inner = from_root(repo, &here.join(path))?;
+        if repo.root.join(&inner).is_dir() {
             let files = repo.files()?.into_iter();
-            seeds.extend(files.filter(|file| Path::new(file).starts_with(inner)));
+            seeds.extend(files.filter(|file| Path::new(file).starts_with(&inner)));
         } else {
             seeds.insert(inner.display().to_string());
         }
     }
     seeds.retain(|seed| !seed.starts_with(".git-agent/") && !seed.starts_with(".claude/"));
     Ok(seeds.into_iter().collect())
+}
+
+/// `file` is absolute.
+pub fn from_root(repo: &Repo, file: &Path) -> Result<PathBuf> {
+    let real = resolved(&repo.root, file);
+    let Ok(inner) = real.strip_prefix(&repo.root) else {
+        return Err(
+            Problem::new(msg!("error.outside_repository", path = real.display()))
+                .hint(msg!("hint.name_file_inside")),
+        );
+    };
+    Ok(inner.to_owned())
 }
 
 /// `path` without `..`. Links are followed only if it is not below `root` already.

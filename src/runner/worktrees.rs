@@ -7,7 +7,7 @@ use crate::base::ToMessage;
 use crate::base::{Message, Problem, Result, msg, t, text};
 use crate::check::{self, Interruption};
 use crate::commit::{Changes, Plan, Scope, batch};
-use crate::git::{Repo, Snapshot};
+use crate::git::{Repo, Snapshot, Tree};
 use crate::project::{
     self, Applied, Branch, Merge, Project, RunFolder, Stock, Workspace, Worktree,
 };
@@ -282,7 +282,14 @@ fn settle_folder(
             let folder = &record.journal.folder;
             apply_folder(project, folder, inside.git()?, run, last, &mut stock)?
         }
-        WorktreeOutcome::Kept => keep(workspace, &events, inside.git()?, run, &mut stock)?,
+        WorktreeOutcome::Kept => keep(
+            workspace,
+            &events,
+            inside.git()?,
+            run,
+            &last.tree,
+            &mut stock,
+        )?,
         WorktreeOutcome::Landed => Vec::new(),
         WorktreeOutcome::Discarded => vec![msg!(
             "worktree.discarded",
@@ -393,6 +400,7 @@ fn keep(
     events: &EventSink,
     inside: &Repo,
     run: &Run,
+    work: &Tree,
     stock: &mut Stock,
 ) -> Result<Vec<Message>> {
     let branch = run
@@ -421,7 +429,7 @@ fn keep(
     let steps = batch::steps(inside, &changes, &plan.without_empty(), &[])?;
     if !steps.is_empty() {
         let _terminal_is_free = events.step_aside(t!("commit.working"));
-        batch::apply(inside, &inside.git_dir, &changes, &steps, false)?;
+        batch::apply(inside, &inside.git_dir, &changes, &steps, work, false)?;
     }
     let key = if steps.is_empty() {
         "worktree.nothing_new"

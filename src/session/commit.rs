@@ -249,7 +249,7 @@ impl GitCommand {
                     let busy = self.busy(&mut committer);
                     match busy.during(committer.check_and_apply(&chosen)).await {
                         Ok(made) => {
-                            self.announce(&made, &chosen);
+                            self.announce(&made, &chosen, committer.left_behind(&made).await);
                             self.context.services.tools.set_author(None);
                             return Ok(Outcome::Done);
                         }
@@ -288,13 +288,14 @@ impl GitCommand {
         }
     }
 
-    fn announce(&self, made: &[Made], plan: &Plan) {
+    fn announce(&self, made: &[Made], plan: &Plan, notes: Vec<String>) {
         let mut lines = Vec::new();
         for (made, message) in made.iter().zip(&plan.messages) {
             let title = text::headline(message, 100);
             let line = format!("{:.7} {title}{}", made.commit, made.warning());
             lines.push(Message::literal(line));
         }
+        lines.extend(notes.into_iter().map(Message::literal));
         lines.push(msg!("commit.how_to_undo"));
         self.events()
             .emit(Event::Remark(t!("commit.done", count = made.len())));

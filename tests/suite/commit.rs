@@ -253,7 +253,10 @@ fn filters_apply_and_amend_keeps_trailers_and_a_merge_is_refused() {
 fn push_sets_an_upstream_and_never_forces_and_pushed_commits_are_not_undone() {
     let project = two_changes();
     project.sh("git init -q --bare ../remote; git remote add origin ../remote; git config remote.origin.push '+refs/heads/*:refs/heads/*'");
-    project.devdeck(&["commit", "--push"]).exits(0);
+    project
+        .devdeck(&["commit", "--push"])
+        .exits(0)
+        .says("Pushed to origin");
     assert_eq!(
         project.sh("git rev-parse --abbrev-ref @{u}"),
         "origin/main\n"

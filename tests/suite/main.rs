@@ -75,6 +75,7 @@ mod review;
 mod rewind;
 mod right_tree;
 mod runners;
+mod safe_commits;
 mod safe_git_state;
 mod safe_rewinds;
 mod safe_secrets;

@@ -5,7 +5,8 @@ use crate::base::{Problem, Result, msg, t, text};
 use crate::cli::background::{self, block_on};
 use crate::cli::output;
 use crate::commit::batch::Made;
-use crate::commit::{Plan, Scope, credit, setup};
+use crate::commit::{Plan, Scope, credit, related, setup};
+use crate::git::Repo;
 use crate::jobs::commit::{CommitRequest, Committer, Failure, push, undo_commits};
 use crate::project::{self, Project, Workspace};
 use crate::protocol::Event;
@@ -106,6 +107,21 @@ fn parse_trailer(typed: &str) -> std::result::Result<String, &'static str> {
 }
 
 impl Commit {
+    /// From the repository's root. A path that names nothing here is taken to start there, as
+    /// those in messages do.
+    fn included(&self, repo: &Repo) -> Result<Vec<String>> {
+        let mut paths = Vec::new();
+        for typed in &self.include {
+            paths.push(match std::path::absolute(typed) {
+                Ok(file) if file.symlink_metadata().is_ok() => {
+                    related::from_root(repo, &file)?.display().to_string()
+                }
+                _ => typed.clone(),
+            });
+        }
+        Ok(paths)
+    }
+
     fn request(
         &self,
         workspace: &Workspace,
@@ -125,7 +141,7 @@ impl Commit {
             amends: self.amend,
             verifies: self.verify,
             author: credit::session_model(),
-            included: self.include.clone(),
+            included: self.included(repo)?,
             ..CommitRequest::new(project)?
         };
         request.options.model = repo.setting("git-agent.model").or(request.options.model);
@@ -203,9 +219,14 @@ impl Job {
             committer.apply(steps).await?
         };
         self.report(&committer, &plan, &made);
+        for note in committer.left_behind(&made).await {
+            output::warning(&note);
+        }
         if options.push {
-            let events = context.events();
-            events.notice(push(&project, events).await?);
+            let pushed = push(&project, context.events()).await?;
+            if !self.json {
+                output::line(&pushed);
+            }
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 mod applying;
 mod drafting;
 mod hooks;
+mod left_behind;
 
 use super::request::CommitRequest;
 use crate::base::{Problem, Result, msg};
@@ -40,16 +41,17 @@ impl Committer {
         }
         request.complete_trailers(&repo)?;
         batch::refuse_half_made(&repo, &workspace.project.state)?;
-        let changes = {
+        let mut changes = {
             let repo = repo.clone();
             let scope = request.scope.clone();
             let secrets = workspace.settings.secrets();
             blocking(move || Changes::gather(&repo, &scope, &secrets)).await?
         };
+        changes.respect_removals();
         for path in &request.included {
             if !changes.items.iter().any(|item| item.change.path == *path) {
                 let problem = Problem::new(msg!("error.not_among_changes", path = path));
-                return Err(problem.hint(msg!("hint.path_from_root")));
+                return Err(problem.hint(msg!("hint.name_held_file")));
             }
         }
         Ok(Self {

@@ -1,7 +1,7 @@
 //! Making a plan's commits, testing each, and leaving nothing behind if that fails.
 
 use super::Committer;
-use crate::base::{Problem, Result, ToMessage, msg, t, text};
+use crate::base::{Message, Problem, Result, ToMessage, msg, t, text};
 use crate::commit::Plan;
 use crate::commit::batch::{self, Made, Step};
 use crate::git::{Repo, Snapshot};
@@ -49,7 +49,8 @@ impl Committer {
             let repo = project.git()?;
             let before = repo.exact_snapshot(KEEPER)?;
             let aside = events.step_aside(t!("commit.working"));
-            let made = batch::apply(repo, &project.state_folder("")?, &changes, &steps, amends);
+            let state = project.state_folder("")?;
+            let made = batch::apply(repo, &state, &changes, &steps, &before.tree, amends);
             drop(aside);
             let made = match made {
                 // Before the first commit there is no HEAD, on either side.
@@ -115,11 +116,30 @@ fn after_failure(
     steps: &[Step],
 ) -> Problem {
     let paths = steps.iter().flat_map(|step| step.files.clone()).collect();
-    problem.hint(match put_back(project, before, &paths) {
-        Ok(files) if files.is_empty() => msg!("commit.nothing_done"),
-        Ok(files) => msg!("commit.hook_edits_undone", files = text::listed(&files)),
-        Err(other) => other.to_message(),
-    })
+    let state = || {
+        let undone = put_back(project, before, &paths)?;
+        let repo = project.git()?;
+        let others = repo.changed_names(&before.tree, &repo.unkept_snapshot()?.tree)?;
+        let mut lines = Vec::new();
+        if !undone.is_empty() {
+            lines.push(msg!(
+                "commit.hook_edits_undone",
+                files = text::listed(&undone)
+            ));
+        }
+        if !others.is_empty() {
+            lines.push(msg!(
+                "commit.hook_edits_stay",
+                files = text::listed(&others)
+            ));
+        }
+        Ok(if lines.is_empty() {
+            msg!("commit.nothing_done")
+        } else {
+            Message::Lines(lines)
+        })
+    };
+    problem.hint(state().unwrap_or_else(|other: Problem| other.to_message()))
 }
 
 /// Takes back what failed hooks did to `paths`, in a way that `rewind --undo` can restore.

@@ -1,0 +1,45 @@
+//! What a git hook may change in a commit: the content of its files, and nothing else.
+
+use crate::base::{Problem, Result, msg, text};
+use crate::git::{Edit, Repo, Tree};
+
+/// Refuses a commit that a hook has made to hold more than was `wanted`. `work` is the work tree
+/// from before the hook ran.
+pub fn check(
+    repo: &Repo,
+    edits: &[Edit],
+    rewritten: &[Edit],
+    wanted: &Tree,
+    work: &Tree,
+) -> Result<()> {
+    let is_planned = |(path, _): &Edit| edits.iter().any(|(edited, _)| edited == path);
+    if !rewritten.iter().all(is_planned) {
+        let names = text::listed(&names_of(rewritten));
+        return Err(Problem::new(msg!("error.hook_added_files", names = names))
+            .hint(msg!("hint.add_to_plan")));
+    }
+    if rewritten.is_empty() {
+        return Ok(());
+    }
+    // A file that was to be committed in part, and of which nothing is left to commit.
+    let before = repo.listing(work)?;
+    let after = repo.listing(&repo.unkept_snapshot()?.tree)?;
+    let planned = repo.listing(wanted)?;
+    let mut swept = rewritten.to_vec();
+    swept.retain(|(path, committed)| {
+        let [before, after, planned] =
+            [&before, &after, &planned].map(|files| files.get(path).map(|file| &file.version));
+        before != planned && after == committed.as_ref()
+    });
+    if swept.is_empty() {
+        return Ok(());
+    }
+    let names = text::listed(&names_of(&swept));
+    Err(Problem::new(msg!("error.hook_added_lines", names = names))
+        .hint(msg!("hint.commit_whole_file")))
+}
+
+pub fn names_of(edits: &[Edit]) -> Vec<String> {
+    let paths = edits.iter().map(|(path, _)| path);
+    paths.map(|path| path.display().to_string()).collect()
+}

@@ -1,0 +1,141 @@
+//! A commit holds what the user meant it to, and says what it leaves behind.
+
+use crate::commit::{history, hook};
+use crate::safe_rewinds::{with_one_step, work};
+use crate::support::*;
+
+const LIST: &str = r"printf '%s\n' 1 2 3 4 5 6 7 8 9 > list; git add list; git commit -qm List";
+const ADDS_AGAIN: &str = "git diff --cached --name-only | xargs git add";
+
+#[test]
+fn a_hook_that_adds_its_files_again_sweeps_none_of_the_users_lines_in() {
+    for formats in ["", "sed -i 's/^/ /' list;"] {
+        let project = with_one_step(&format!("{LIST}; echo mine >> list"));
+        project.install_all(&["sed", "xargs"]);
+        hook(&project, "pre-commit", &format!("{formats} {ADDS_AGAIN}"));
+        work(&project, "sed -i 1s/1/agent/ list");
+        let state = || project.sh("git rev-parse HEAD; git status --short; cat list");
+        let before = state();
+        let refusal = "a hook staged all of list";
+        let of_run = ["commit", "--run", "-m", "Work"];
+        project.devdeck(&of_run).exits(1).says(refusal);
+        assert_eq!(state(), before);
+
+        project.sh("git add list; echo more >> list");
+        let staged = ["commit", "--no-stage", "-m", "Work"];
+        project.devdeck(&staged).exits(1).says(refusal);
+        project.sh("git add list");
+        project.devdeck(&staged).exits(0);
+    }
+}
+
+#[test]
+fn a_hook_may_format_the_staged_part_of_a_file() {
+    let project = with_one_step(LIST);
+    project.install_all(&["sed"]);
+    project.sh("sed -i 1s/1/one/ list; git add list; echo mine >> list");
+    let formats = "cat list > ../whole; git show :list | sed s/one/ONE/ > list; git add list
+        sed s/one/ONE/ ../whole > list";
+    hook(&project, "pre-commit", formats);
+    project
+        .devdeck(&["commit", "--no-stage", "-m", "Work"])
+        .exits(0)
+        .says("A hook changed list");
+    assert_eq!(project.sh("git diff --numstat"), "1\t0\tlist\n");
+}
+
+#[test]
+fn work_that_a_failed_hook_left_in_the_stash_is_named() {
+    let project = with_one_step("echo mine > draft; echo '# staged' >> add.sh; git add add.sh");
+    hook(
+        &project,
+        "pre-commit",
+        "git stash -q --keep-index -u; exit 1",
+    );
+    let ran = project.devdeck(&["commit", "--no-stage", "-m", "Work"]);
+    let ran = ran.exits(1).says("hooks ran: draft").says("git stash list");
+    assert_lacks(&ran.stderr, "as they were");
+}
+
+#[test]
+fn an_included_path_starts_from_the_current_folder() {
+    let project = Project::new();
+    project.write(".env", "KEY=real\n");
+    project.write("tests/.env", "KEY=dummy\n");
+    let whole = project.sh("echo $PWD/tests/.env");
+    for typed in [
+        ".env",
+        "./.env",
+        "../tests/.env",
+        "tests/.env",
+        whole.trim(),
+    ] {
+        let mut commit = project.command(DEVDECK);
+        commit.args(["commit", "-m", "Settings", "--include", typed]);
+        Running::start(commit.current_dir(project.root.join("tests")))
+            .finish()
+            .exits(0);
+        assert_eq!(history(&project), "Settings A tests/.env", "{typed}");
+        project.devdeck(&["commit", "--undo"]).exits(0);
+    }
+}
+
+#[test]
+fn a_file_that_the_user_stops_tracking_is_not_added_again() {
+    let project = Project::new();
+    project.sh("echo '# local' >> add.sh; git rm -q --cached add.sh");
+    project
+        .devdeck(&["commit", "-m", "Untrack"])
+        .exits(0)
+        .says("add.sh is held back: you staged its removal");
+    assert_eq!(history(&project), "Untrack D add.sh");
+    assert_eq!(project.read("add.sh"), format!("{BROKEN}# local\n"));
+}
+
+#[test]
+fn a_staged_version_that_reaches_no_commit_is_saved() {
+    let project = Project::new();
+    project.write("add.sh", FIXED);
+    project.sh("git add add.sh; echo new > new; echo KEY=1 > .env; git add .env");
+    project.write("add.sh", BROKEN);
+    let ran = project.devdeck(&["commit", "-m", "New"]).exits(0);
+    let copies = ran
+        .stderr
+        .split_whitespace()
+        .filter(|it| it.contains("/kept/"));
+    assert_eq!(Vec::from_iter(copies.map(|it| project.read(it))), [FIXED]);
+}
+
+#[test]
+fn a_runs_commit_names_the_code_that_was_tested_with_it_and_stays_out() {
+    for (mine, is_named) in [("helper.py", true), ("notes.md", false)] {
+        let project = with_one_step(&format!("echo mine > {mine}"));
+        work(&project, "echo '# more' >> add.sh");
+        let ran = project.devdeck(&["commit", "--run", "-m", "Work"]).exits(0);
+        assert_eq!(ran.stderr.contains(mine), is_named, "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn copies_and_variants_of_a_secret_file_are_held_back_and_samples_are_not() {
+    let project = Project::new();
+    let secrets = [
+        ".env~",
+        "#.env#",
+        ".env copy",
+        ".env-local",
+        ".env_old",
+        ".env.swp",
+        "prod.env.bak",
+        "id_rsa.old",
+        "server.key~",
+        "secrets.yml.orig",
+    ];
+    let others = [".env-example", ".env.example~", ".environment", "notes.bak"];
+    for name in secrets.iter().chain(&others) {
+        project.write(name, format!("KEY={name}\n"));
+    }
+    project.devdeck(&["commit", "-m", "All"]).exits(0);
+    let committed = project.sh("git show --format= --name-only");
+    assert_eq!(Vec::from_iter(committed.lines()), others);
+}
