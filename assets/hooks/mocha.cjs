@@ -3,21 +3,35 @@ const { asPattern, describe, only, sessionOf } = require("./report.cjs");
 
 /** @typedef {{file?: string, type?: string, titlePath(): string[]}} Runnable */
 
+/** @typedef {{suites: Suite[], bail(on: boolean): void}} Suite */
+
+/**
+ * One red test must not hide the others. Each suite has its own copy of the setting.
+ * @param {Suite} suite
+ */
+function goOn(suite) {
+	suite.bail(false);
+	suite.suites.forEach(goOn);
+}
+
 /** @param {any} runner */
 function listen(runner) {
 	const session = sessionOf("mocha");
 	session.isWhole = false;
 	const titles = only().map((test) => asPattern(test.name.split(" › ").join(" ")));
 	if (titles.length > 0) runner.grep(new RegExp(`^(${titles.join("|")})$`), false);
-	// One red test must not hide the others.
-	runner.on("suite", (/** @type {{bail(on: boolean): void}} */ suite) => suite.bail(false));
+	// Workers read the setting for themselves.
+	const stopsEarly = runner.isParallelMode?.() && runner.suite.bail();
+	goOn(runner.suite);
+	// A suite can also ask for it while it runs.
+	runner.on("fail", () => goOn(runner.suite));
 	runner.on("pass", (/** @type {Runnable} */ test) => session.test(test.file, test.titlePath(), "passed"));
 	runner.on("pending", (/** @type {Runnable} */ test) => session.test(test.file, test.titlePath(), "skipped"));
 	runner.on("fail", (/** @type {Runnable} */ test, /** @type {unknown} */ error) => {
 		session.test(test.file, test.titlePath(), test.type === "hook" ? "unloaded" : "failed", describe(error));
 	});
 	runner.on("end", () => {
-		session.isWhole = !runner._abort;
+		session.isWhole = !runner._abort && !(stopsEarly && session.failures > 0);
 	});
 }
 

@@ -173,6 +173,53 @@ fn mocha() {
 }
 
 #[test]
+#[ignore = "needs Node 24, Mocha, Jest and Vitest"]
+fn a_runner_that_stops_at_a_known_failure_gives_no_pass_for_what_comes_after() {
+    let old =
+        "describe('a', () => { it('ok', () => {}); it('old', () => { throw Error('old') }) })";
+    let later = "describe('z', () => it('two', () => {
+        if (require('node:fs').readFileSync('value', 'utf8') !== '2') throw Error('broken') }))";
+    for script in [
+        "mocha --bail",
+        "mocha --bail --parallel --jobs 2",
+        "jest --bail --runInBand",
+        "vitest --globals --bail 1 --no-file-parallelism",
+    ] {
+        let manifest = json!({"scripts": {"test": script}}).to_string();
+        // Jest and Vitest begin with the largest file.
+        let old = format!("{old}\n// {}", "x".repeat(200));
+        let mut project = Project::of_files([
+            ("package.json", manifest.as_str()),
+            (".gitignore", "node_modules\n"),
+            ("test/a.test.js", &old),
+            ("test/z.test.js", later),
+            ("value", "2"),
+        ]);
+        let program = script.split(' ').next().unwrap();
+        project.install_all(&[
+            "node",
+            "npm",
+            &installed(&format!("node_modules/.bin/{program}")),
+        ]);
+        project.set_env(&[("npm_config_update_notifier", "false")]);
+        project.workflow(
+            "once",
+            "[[steps]]\nid = 'work'\nprompt = 'x'\ngates = ['check:test']\nmax_attempts = 1",
+        );
+        project.worker_writes(&[("value", "3")]);
+        project.run("once");
+        project.devdeck(&["approve", "known_failures"]);
+        let ran = project.devdeck(&["prove"]);
+        // Which file comes first is up to the runner.
+        if ran.code == Some(1) || script == "mocha --bail" {
+            ran.exits(1).says("z › two");
+        } else {
+            ran.exits(4).says("the runner stop");
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs Node 24"]
 fn node_with_a_reporter_of_its_own() {
     in_node("node --test --test-reporter=tap", "node --test");
