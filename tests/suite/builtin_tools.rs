@@ -316,13 +316,17 @@ fn hard_links_and_encodings_survive_and_a_tilde_makes_no_folder() {
 #[test]
 fn a_write_over_what_the_user_saved_meanwhile_is_refused_until_the_file_is_read_again() {
     let read = json!(["read", {"path": "add.sh"}]);
+    let part = json!(["read", {"path": "add.sh", "limit": 2}]);
     let cat = json!(["bash", {"command": "cat add.sh"}]);
+    let other = json!(["bash", {"command": "cat test.sh"}]);
     let edit = json!(["edit", {"path": "add.sh", "old_text": "add()", "new_text": "sum()"}]);
     let write = json!(["write", {"path": "add.sh", "content": FIXED}]);
     for (look, then) in [
         (&read, json!([write])),
         (&read, json!([edit, write])),
+        (&read, json!([part, write])),
         (&cat, json!([write])),
+        (&cat, json!([other, write])),
     ] {
         let (project, server) = builtin(&replying(json!([{"calls": [look]}])));
         let mut client = AcpClient::open(&project);

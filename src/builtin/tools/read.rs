@@ -4,6 +4,7 @@ use super::context::Context;
 use super::output::{OUTPUT_BYTES, OUTPUT_LINES, Output};
 use super::spec::tool_spec;
 use crate::provider::{Image, ToolSpec};
+use crate::sys::files;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -32,7 +33,18 @@ pub fn spec() -> ToolSpec {
 }
 
 impl Read {
-    pub fn run(self, context: &Context) -> Result<Output, String> {
+    /// Whether it gives every line of the file.
+    pub fn covers(&self, file: &Path) -> bool {
+        let text = files::read_text_if_possible(file, OUTPUT_BYTES - 1);
+        self.offset.unwrap_or(1) <= 1 && text.is_some_and(|it| it.lines().count() <= self.wanted())
+    }
+
+    fn wanted(&self) -> usize {
+        let limit = self.limit.filter(|limit| *limit > 0);
+        limit.unwrap_or(OUTPUT_LINES).min(OUTPUT_LINES)
+    }
+
+    pub fn run(&self, context: &Context) -> Result<Output, String> {
         let path = context.folder.join(&self.path);
         let failed = |error: io::Error| format!("Cannot read {}: {error}.", self.path);
         let kind = path.metadata().map_err(failed)?;
@@ -82,11 +94,7 @@ impl Read {
         }
         let mut text = String::new();
         let mut next = first;
-        let wanted = self
-            .limit
-            .filter(|limit| *limit > 0)
-            .unwrap_or(OUTPUT_LINES)
-            .min(OUTPUT_LINES);
+        let wanted = self.wanted();
         while !reader.fill_buf()?.is_empty() {
             let mut bytes = Vec::new();
             reader

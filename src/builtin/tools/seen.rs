@@ -8,13 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::SystemTime;
 
-pub struct Seen(Mutex<Versions>);
-
-struct Versions {
+pub struct Seen {
     /// By each file's real path.
-    read: HashMap<PathBuf, u64>,
-    /// A command may have shown the model any file as it was then.
-    last_look: SystemTime,
+    read: Mutex<HashMap<PathBuf, u64>>,
+    /// For the files that were not read. A command may have shown any of them, or none.
+    since: SystemTime,
 }
 
 fn real_path(file: &Path) -> PathBuf {
@@ -31,33 +29,28 @@ fn fingerprint(file: &Path) -> Option<u64> {
 impl Seen {
     /// The model knows nothing of what changed after `moment`.
     pub fn since(moment: SystemTime) -> Self {
-        Self(Mutex::new(Versions {
-            read: HashMap::new(),
-            last_look: moment,
-        }))
+        Self {
+            read: Mutex::default(),
+            since: moment,
+        }
     }
 
     /// The model knows the file as it is now.
     pub fn note(&self, file: &Path) {
         if let Some(version) = fingerprint(file) {
-            lock(&self.0).read.insert(real_path(file), version);
+            lock(&self.read).insert(real_path(file), version);
         }
-    }
-
-    pub fn note_command(&self) {
-        lock(&self.0).last_look = SystemTime::now();
     }
 
     pub fn is_stale(&self, file: &Path) -> bool {
         let Some(now) = fingerprint(file) else {
             return false;
         };
-        let versions = lock(&self.0);
-        if let Some(read) = versions.read.get(&real_path(file)) {
+        if let Some(read) = lock(&self.read).get(&real_path(file)) {
             return *read != now;
         }
         let modified = file.metadata().and_then(|file| file.modified());
         // A time in the future comes from an archive or a wrong clock.
-        modified.is_ok_and(|at| at > versions.last_look && at <= SystemTime::now())
+        modified.is_ok_and(|at| at > self.since && at <= SystemTime::now())
     }
 }

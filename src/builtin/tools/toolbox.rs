@@ -224,10 +224,7 @@ impl Tools {
     ) -> Result<Output, String> {
         let context = &self.context;
         match tool {
-            Tool::Read(read) => {
-                self.seen.note(&context.folder.join(&read.path));
-                read.run(context)
-            }
+            Tool::Read(read) => self.read(&read),
             Tool::Grep(grep) => grep.run(context, overflow).await.map(Output::from),
             Tool::Glob(glob) => glob.run(context, overflow).await.map(Output::from),
             Tool::Job(look) => self.jobs.look(look).await.map(Output::from),
@@ -237,7 +234,6 @@ impl Tools {
                 let output = command
                     .run(context, &mut self.jobs, permit, overflow, show)
                     .await;
-                self.seen.note_command();
                 output.map(Output::from)
             }
             Tool::Mcp(name, arguments) => {
@@ -248,11 +244,20 @@ impl Tools {
         }
     }
 
+    /// A part of a file may not be the part that is new.
+    fn read(&self, read: &read::Read) -> Result<Output, String> {
+        let file = self.folder().join(&read.path);
+        if read.covers(&file) || !self.seen.is_stale(&file) {
+            self.seen.note(&file);
+        }
+        read.run(&self.context)
+    }
+
     fn write(&self, write: edit::Write) -> Result<String, String> {
         let file = self.folder().join(&write.path);
         if self.seen.is_stale(&file) {
             return Err(format!(
-                "{} has changed since you last read it, and nothing was written. Read it again, and keep what is new in it.",
+                "{} has changed since you last read it, and nothing was written. Read all of it in one call and keep what is new in it, or use `edit`.",
                 write.path
             ));
         }
