@@ -31,6 +31,8 @@ pub struct Project {
     pub task: Option<String>,
     /// Strangers have had a say in this process's run, so its gates get no forge's token.
     pub is_from_forge: bool,
+    /// A config between the current folder and the root, which has no effect.
+    pub overlooked_config: Option<PathBuf>,
 }
 
 impl Project {
@@ -48,7 +50,10 @@ impl Project {
         let repo = Repo::discover(here);
         let places = Places::new(find_root(here, repo.as_ref()));
         let state = state_path(&places, repo.as_ref());
+        let below_root = here.ancestors().take_while(|folder| *folder != places.root);
+        let mut configs = below_root.map(|it| it.join(Places::PROJECT_FOLDER).join("config.toml"));
         Self {
+            overlooked_config: configs.find(|file| file.is_file()),
             runs: Store::new(&state),
             root: places.root.clone(),
             places,

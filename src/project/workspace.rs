@@ -234,6 +234,12 @@ impl Workspace {
                     .hint(msg!("hint.read_both_then_trust")),
             );
         }
+        if let Some(file) = &self.project.overlooked_config {
+            warnings.push(
+                Problem::new(msg!("error.overlooked_config", file = file.display()))
+                    .hint(msg!("hint.move_config_to_root")),
+            );
+        }
         warnings.extend(
             untrusted::links(&self.project.places)
                 .iter()

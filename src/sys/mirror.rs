@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// Variables that choose an environment, or say where to look for programs and packages.
 const SEARCH_PATHS: [&str; 12] = [
@@ -127,7 +127,7 @@ fn update(source: &Path, target: &Path, moves: &Moves) -> io::Result<()> {
     if wanted.is_dir() {
         update_folder(source, target, moves)
     } else if wanted.is_symlink() {
-        symlink(moved(source.read_link()?, moves), target)
+        symlink(moved(destination(source, moves)?, moves), target)
     } else if wanted.is_file() {
         copy_file(source, target, &wanted, moves)
     } else {
@@ -153,6 +153,22 @@ fn update_folder(source: &Path, target: &Path, moves: &Moves) -> io::Result<()> 
         }
     }
     Ok(())
+}
+
+/// A relative link out of the tree, as `npm link` makes, would lead nowhere from the copy.
+fn destination(link: &Path, moves: &Moves) -> io::Result<PathBuf> {
+    let written = link.read_link()?;
+    let ups = written
+        .components()
+        .take_while(|part| *part == Component::ParentDir);
+    let top = link
+        .ancestors()
+        .nth(ups.count() + 1)
+        .unwrap_or(Path::new("/"));
+    if moves.iter().any(|(from, _)| top.starts_with(from)) {
+        return Ok(written);
+    }
+    Ok(link.canonicalize().unwrap_or(written))
 }
 
 fn moved(path: PathBuf, moves: &Moves) -> PathBuf {

@@ -392,3 +392,33 @@ fn bytecode_that_an_agent_left_is_not_tested_in_place_of_its_source() {
     );
     project.run("quick").exits(1).says("test_zero");
 }
+
+#[test]
+fn a_package_that_is_linked_from_beside_the_project_is_found_in_a_worktree() {
+    let project = Project::new();
+    project.commit(".gitignore", "node_modules\n");
+    project.write("../lib/index.js", "beside\n");
+    project.write("node_modules/own/index.js", "own\n");
+    project.install_all(&["ln"]);
+    project.sh("ln -s ../../lib node_modules/lib; ln -s ../node_modules/own node_modules/alias");
+    project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'x'\n");
+    project.command_agent("echo copy > node_modules/alias/index.js; cat node_modules/lib/index.js");
+    project
+        .devdeck(&["run", "one", "--prompt", "x", "--worktree"])
+        .exits(0)
+        .says("beside");
+    assert_eq!(project.read("node_modules/own/index.js"), "own\n");
+}
+
+#[test]
+fn a_config_in_a_subfolder_is_named_as_having_no_effect() {
+    let project = Project::new();
+    project.write("web/.devdeck/config.toml", "[commands]\ntest = 'false'\n");
+    let mut validate = project.command(DEVDECK);
+    validate
+        .arg("validate")
+        .current_dir(project.root.join("web"));
+    Running::start(&mut validate)
+        .finish()
+        .says("web/.devdeck/config.toml is not read");
+}
