@@ -2,6 +2,7 @@
 
 use super::{Changes, Plan, hooks_edits};
 use crate::base::{Problem, Result, msg, t, text};
+use crate::git::unheld::Stamp;
 use crate::git::{Edit, Repo, Tree};
 use crate::sys::{Lock, files, lines};
 use serde::{Deserialize, Serialize};
@@ -193,6 +194,8 @@ fn make(
     let mut tree = changes.base.clone();
     let mut restaged = BTreeMap::<PathBuf, _>::new();
     let mut made = Vec::new();
+    let index = repo.git_dir.join("index");
+    let index_before = Stamp::at(&index);
     for step in steps {
         let wanted = repo.tree_with(&tree, step.edits.iter())?;
         restaged.extend(step.restaged.iter().cloned());
@@ -217,6 +220,13 @@ fn make(
             rewritten: hooks_edits::names_of(&rewritten),
         });
         restaged.extend(rewritten);
+    }
+    // What the user has staged while the hooks ran stays staged, also through an undo.
+    if Stamp::at(&index) != index_before {
+        for (path, ..) in repo.changed_paths(&changes.staged, &repo.staged_tree()?)? {
+            restaged.remove(&path);
+        }
+        repo.save_index(&state.join(PENDING_INDEX))?;
     }
     // What a file replaces goes before it.
     let (removed, put): (Vec<Edit>, Vec<Edit>) = restaged

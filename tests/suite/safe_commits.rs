@@ -139,3 +139,16 @@ fn copies_and_variants_of_a_secret_file_are_held_back_and_samples_are_not() {
     let committed = project.sh("git show --format= --name-only");
     assert_eq!(Vec::from_iter(committed.lines()), others);
 }
+
+#[test]
+fn what_the_user_stages_while_a_hook_runs_stays_staged() {
+    let project = Project::new();
+    project.write("add.sh", FIXED);
+    let stages = "unset GIT_INDEX_FILE; cat add.sh > ../was; echo '# staged' >> add.sh
+        git add add.sh; cat ../was > add.sh";
+    hook(&project, "pre-commit", stages);
+    for command in [&["commit", "-m", "Fix"][..], &["commit", "--undo"]] {
+        project.devdeck(command).exits(0);
+        assert_eq!(project.sh("git show :add.sh"), format!("{FIXED}# staged\n"));
+    }
+}
