@@ -7,6 +7,7 @@ mod message;
 pub mod problem;
 pub mod reply;
 pub mod secret_files;
+pub mod secret_text;
 pub mod strings;
 mod sync;
 pub mod syntax;

@@ -1,6 +1,7 @@
 //! The names of files that hold secrets. The fuzzer includes this file by its path.
 
-const SECRET_NAMES: [&str; 13] = [
+const SECRET_NAMES: [&str; 14] = [
+    ".dev.vars",
     ".envrc",
     ".netrc",
     ".npmrc",

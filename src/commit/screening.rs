@@ -2,8 +2,9 @@
 
 use super::item::{Hold, Item};
 use crate::base::Result;
+use crate::base::secret_text::holds_token;
 use crate::git::{Change, ChangeKind, Repo, UNTRACKED_LIMIT, Version};
-use crate::guard::secrets::{holds_token, is_secret_file};
+use crate::guard::secrets::is_secret_file;
 use crate::review::generated;
 use crate::sys::Secrets;
 use std::collections::{BTreeSet, HashMap};

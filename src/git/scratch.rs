@@ -66,7 +66,7 @@ impl Repo {
             .index(&scratch.join(".index"))
             .elsewhere(&self.git_dir, copy)
             .bytes()?;
-        let paths = split_paths(&listing).filter(|path| !unheld::is_secret_path(path));
+        let paths = split_paths(&listing).filter(|path| !unheld::is_secret_file(copy, path));
         Ok(paths
             .filter_map(|path| Some(path.to_str()?.to_owned()))
             .collect())
@@ -83,7 +83,7 @@ impl Repo {
             .bytes()?;
         needed.extend(
             split_paths(&untracked)
-                .filter(|path| unheld::is_secret_path(path))
+                .filter(|path| unheld::is_secret_file(&self.root, path))
                 .map(Path::to_owned),
         );
         Ok(needed)

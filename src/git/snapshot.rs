@@ -11,6 +11,9 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+/// With more paths to look up, listing the whole tree is quicker.
+const NAMED_LIMIT: usize = 100;
+
 /// The files that `git add --update` does not get right. Lists of bytes are git's `-z` input.
 #[derive(Default)]
 struct SpecialFiles {
@@ -121,6 +124,9 @@ impl Repo {
             };
             let terminated = &entry[2..];
             let path = Path::new(OsStr::from_bytes(name));
+            if *tag != b'?' && unheld::is_secret_path(path) {
+                uncovered.push((*tag, terminated, path, path));
+            }
             match tag {
                 _ if is_bookkeeping(path) => files.removed.extend(terminated),
                 b'?' if own_output.iter().any(|output| output == path) => {}
@@ -139,7 +145,12 @@ impl Repo {
         }
         if !uncovered.is_empty() {
             // An agent may have staged them too. Only a commit shows that they are meant for git.
-            let committed = self.listing(&self.tree_before("HEAD", 0)?)?;
+            let names = uncovered.iter().map(|(_, _, path, _)| path.to_str());
+            let names = names
+                .collect::<Option<Vec<_>>>()
+                .filter(|it| it.len() <= NAMED_LIMIT);
+            let head = self.tree_before("HEAD", 0)?;
+            let committed = self.listing_of(&head, &names.unwrap_or_default())?;
             for (tag, entry, path, place) in uncovered {
                 if tag == b'?' || !committed.contains_key(path) {
                     files.removed.extend(entry);
@@ -227,7 +238,7 @@ struct Untracked<'a> {
 /// `None` for what no snapshot may hold. A ref keeps a snapshot, and `git push --mirror` would
 /// publish a secret in it.
 fn storable_size(root: &Path, path: &Path) -> Option<u64> {
-    if unheld::is_secret_path(path) {
+    if unheld::is_secret_file(root, path) {
         return None;
     }
     let file = root.join(path);

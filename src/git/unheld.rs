@@ -3,10 +3,12 @@
 
 use super::{ChangeKind, Repo, Snapshot};
 use crate::base::secret_files::is_secret;
+use crate::base::secret_text::begins_key;
 use crate::base::{Result, t, text};
 use crate::sys::files;
 use serde::{Deserialize, Serialize};
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
+use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -143,6 +145,19 @@ pub fn is_secret_path(path: &Path) -> bool {
         || path
             .iter()
             .any(|folder| folder == ".ssh" || folder == ".aws")
+}
+
+/// By its name, or because it is a private key.
+pub(super) fn is_secret_file(root: &Path, path: &Path) -> bool {
+    let is_key = || {
+        let file = root.join(path);
+        let mut start = Vec::new();
+        // Opening a pipe could wait for ever.
+        let is_read = file.symlink_metadata().is_ok_and(|meta| meta.is_file())
+            && File::open(file).is_ok_and(|file| file.take(64).read_to_end(&mut start).is_ok());
+        is_read && start.starts_with(b"-") && begins_key(&String::from_utf8_lossy(&start))
+    };
+    is_secret_path(path) || is_key()
 }
 
 /// `file` is absolute, and ignored.

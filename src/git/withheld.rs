@@ -1,7 +1,7 @@
 //! Files that were ignored when a turn began. An agent that changes the ignore rules must not bring
 //! them into a snapshot or a commit, which a push could publish.
 
-use super::unheld::is_secret_path;
+use super::unheld::is_secret_file;
 use super::{Repo, Snapshot};
 use crate::base::Result;
 use crate::sys::lines;
@@ -30,8 +30,8 @@ impl Withheld {
     }
 
     /// For a file that a snapshot left out: that was for what it may hold, and not for its size.
-    pub fn is_private(&self, path: &Path) -> bool {
-        is_secret_path(path) || self.covers(path)
+    pub fn is_private(&self, repo: &Repo, path: &Path) -> bool {
+        is_secret_file(&repo.root, path) || self.covers(path)
     }
 }
 

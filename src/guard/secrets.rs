@@ -1,6 +1,7 @@
 //! What looks like a secret.
 
 use crate::base::secret_files;
+use crate::base::secret_text::is_token;
 
 const NAMES: [&str; 8] = [
     "key",
@@ -11,19 +12,6 @@ const NAMES: [&str; 8] = [
     "passwd",
     "authorization",
     "credential",
-];
-const STARTS: [&str; 11] = [
-    "sk-",
-    "sk_live_",
-    "ghp_",
-    "gho_",
-    "ghs_",
-    "github_pat_",
-    "glpat-",
-    "xoxb-",
-    "xoxp-",
-    "AKIA",
-    "AIza",
 ];
 const MASK: &str = "[masked]";
 
@@ -66,22 +54,6 @@ pub fn masked(text: &str) -> String {
         out += separator;
     }
     out
-}
-
-fn is_token(word: &str) -> bool {
-    word.len() >= 20
-        && word.contains(|c: char| c.is_ascii_digit())
-        && STARTS.iter().any(|start| word.starts_with(start))
-}
-
-/// A known kind of token, or the start of a private key. A password with no telling shape is not
-/// seen.
-pub fn holds_token(line: &str) -> bool {
-    let begins_key = line.contains("-----BEGIN ") && line.contains(concat!("PRIVATE", " KEY"));
-    begins_key
-        || line
-            .split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_')
-            .any(is_token)
 }
 
 pub fn is_secret_file(path: &str) -> bool {

@@ -115,7 +115,7 @@ impl Stock {
                     .take_while(|folder| folder.starts_with(&place.path))
                     .map(Path::to_owned),
             );
-            let is_private = place.why == Why::LeftOut && withheld.is_private(&path);
+            let is_private = place.why == Why::LeftOut && withheld.is_private(repo, &path);
             let path = prefix.join(path);
             if self.add_file(path.clone()) && is_private {
                 self.secrets.push(path);

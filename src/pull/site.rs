@@ -2,10 +2,10 @@
 
 use super::issue;
 use super::record::Record;
+use crate::base::secret_text::holds_token;
 use crate::base::{Problem, Result, msg, t, text};
 use crate::config::template::plain;
 use crate::forge::{Forge, Pull};
-use crate::guard::secrets::holds_token;
 use crate::project::{self, RunFolder, Workspace};
 use crate::protocol::EventSink;
 use crate::runner::Context;

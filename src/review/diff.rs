@@ -1,7 +1,6 @@
 //! Two versions of a text, as lines to show.
 
 use crate::base::t;
-use crate::sys::Secrets;
 use similar::{Algorithm, ChangeTag, DiffOp, DiffTag};
 use std::ops::Range;
 use std::sync::Arc;
@@ -128,10 +127,10 @@ fn diff_lines(ops: &[DiffOp], old: &str, new: &str) -> Vec<DiffLine> {
 
 impl TextDiff {
     /// Keys go after the comparison, so that one key in place of another still shows as a change.
-    pub fn hiding(old: &str, new: &str, secrets: &Secrets) -> Self {
+    pub fn hiding(old: &str, new: &str, hide: impl Fn(&str) -> String) -> Self {
         let ops = line_ops(&split(old), &split(new));
-        let old: Arc<str> = secrets.hide(old.to_owned()).into();
-        let new: Arc<str> = secrets.hide(new.to_owned()).into();
+        let old: Arc<str> = hide(old).into();
+        let new: Arc<str> = hide(new).into();
         Self {
             lines: diff_lines(&ops, &old, &new),
             is_crlf: is_crlf(&old) && is_crlf(&new),
@@ -269,7 +268,7 @@ mod tests {
     #[test]
     fn only_the_words_that_differ_in_like_lines_stand_out() {
         let changed = |old: &str, new: &str| {
-            let diff = TextDiff::hiding(old, new, &Secrets::default());
+            let diff = TextDiff::hiding(old, new, str::to_owned);
             [0, 1].map(|at| {
                 diff.changed_words(at)
                     .into_iter()

@@ -2,7 +2,8 @@
 
 use super::diff::{Side, TextDiff};
 use super::generated;
-use crate::base::{Result, t, text};
+use crate::base::{Result, secret_text, t, text};
+use crate::git::unheld::is_secret_path;
 use crate::git::{Change, Repo, Version};
 use crate::sys::Secrets;
 use crate::sys::files::MIB;
@@ -30,7 +31,11 @@ pub struct FileDiff {
 
 impl DiffBody {
     /// `blobs` lacks the versions that are too large.
-    fn of(change: &Change, blobs: &HashMap<String, Vec<u8>>, secrets: &Secrets) -> Self {
+    fn of(
+        change: &Change,
+        blobs: &HashMap<String, Vec<u8>>,
+        hide: impl Fn(&str) -> String,
+    ) -> Self {
         if change.versions().any(Version::is_submodule) {
             return Self::Submodule;
         }
@@ -46,16 +51,32 @@ impl DiffBody {
         }
         let old = String::from_utf8_lossy(old);
         let new = String::from_utf8_lossy(new);
-        Self::Text(TextDiff::hiding(&old, &new, secrets))
+        Self::Text(TextDiff::hiding(&old, &new, hide))
     }
 }
 
 impl FileDiff {
     pub fn load(repo: &Repo, change: Change, secrets: &Secrets) -> Result<Self> {
-        Ok(Self::load_all(repo, &[change], secrets)?.remove(0))
+        Ok(Self::load_all(repo, &[change], |_, text| secrets.hide(text.to_owned()))?.remove(0))
     }
 
-    pub fn load_all(repo: &Repo, changes: &[Change], secrets: &Secrets) -> Result<Vec<Self>> {
+    /// For a model or a report, which must not get what a commit would hold back as a secret.
+    pub fn load_to_share(repo: &Repo, changes: &[Change], secrets: &Secrets) -> Result<Vec<Self>> {
+        Self::load_all(repo, changes, |change, text| {
+            let is_named = change.paths().any(|path| is_secret_path(Path::new(path)));
+            secrets.hide(if is_named {
+                secret_text::without_values(text)
+            } else {
+                secret_text::without_tokens(text)
+            })
+        })
+    }
+
+    fn load_all(
+        repo: &Repo,
+        changes: &[Change],
+        hide: impl Fn(&Change, &str) -> String,
+    ) -> Result<Vec<Self>> {
         let ids = changes
             .iter()
             .flat_map(Change::versions)
@@ -65,7 +86,7 @@ impl FileDiff {
         let marked = repo.marked_generated(changes.iter().map(|change| Path::new(&change.path)))?;
         let mut diffs = Vec::new();
         for change in changes {
-            let body = DiffBody::of(change, &blobs, secrets);
+            let body = DiffBody::of(change, &blobs, |text| hide(change, text));
             let says_so = matches!(&body, DiffBody::Text(diff) if generated::says_so(&diff.new));
             let is_generated = says_so
                 || generated::by_name(&change.path)

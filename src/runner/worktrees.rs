@@ -354,7 +354,7 @@ fn apply_folder(
     inside.keep(&base, folder.id())?;
     let withheld = inside.withheld()?;
     let mut too_large = last.left_out.clone();
-    too_large.retain(|path| !withheld.is_private(Path::new(path)));
+    too_large.retain(|path| !withheld.is_private(inside, Path::new(path)));
     let count = apply(project, folder, &Applied::new(base, last), &too_large)?;
     let count = count + stock.carry_secrets();
     let mut lines = vec![msg!("worktree.applied", count = count)];

@@ -1,5 +1,6 @@
 //! The files that a message names, and that go to the agent with it: `@file`, and any image's path.
 
+use crate::base::secret_text::holds_token;
 use crate::base::{Image, Message, msg, text};
 use crate::config::Places;
 use crate::config::template::fenced;
@@ -141,6 +142,7 @@ fn read(name: &str, path: &Path, places: &Places) -> Result<Content, Message> {
         Some(media_type) => Ok(Content::Image(Image::new(media_type, &bytes))),
         None if bytes.len() > TEXT_LIMIT => too_large(TEXT_LIMIT as u64),
         None => match files::read_text(&real, TEXT_LIMIT) {
+            Ok(text) if text.lines().any(holds_token) => Err(msg!("attach.secret")),
             Ok(text) if !text.contains('\0') => Ok(Content::Text(text)),
             _ => Err(msg!("attach.no_text")),
         },

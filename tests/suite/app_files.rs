@@ -13,10 +13,11 @@ fn a_mention_sends_a_small_file_and_says_why_it_does_not_send_another() {
     project.write("my notes.txt", "\u{feff}Ünï\r\n");
     project.write("large.txt", "wordy ".repeat(10_000));
     project.write(".env", "TOKEN=hush");
+    project.write("note", format!("hush ghp_{}", "a1".repeat(18)));
     project.write("../diary", "Dear diary");
     std::os::unix::fs::symlink("../diary", project.root.join("readme")).unwrap();
     let mut app = App::open(&project);
-    app.paste("Compare (@add.sh), @\"my notes.txt\" and @large.txt; ask me@add.sh, @nobody, @.env or @readme?")
+    app.paste("Compare (@add.sh), @\"my notes.txt\" and @large.txt; ask me@add.sh, @nobody, @.env, @note or @readme?")
         .press(keys::ENTER);
     let screen = app.sees("Seen.");
     for wanted in [

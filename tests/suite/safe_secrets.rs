@@ -8,11 +8,52 @@ use std::os::unix::fs::symlink;
 
 const SECRET: &str = "correct-horse-battery";
 
+fn key() -> String {
+    let kind = concat!("OPENSSH PRIVATE", " KEY");
+    format!(
+        "-----BEGIN {kind}-----\nb3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQ\n{SECRET}\n-----END {kind}-----\n"
+    )
+}
+
+#[test]
+fn a_review_and_its_report_get_no_secret_from_the_files_that_git_has() {
+    let verdict = r#"{"summary": "Sound.", "findings": []}"#;
+    let project = Project::with(&[json!({"do": [{"say": verdict}]})]);
+    project.commit(".env.development", "PASSWORD=none\n");
+    project.write(".env.development", format!("PASSWORD={SECRET}\n"));
+    project.write(".env", format!("PASSWORD={SECRET}\n"));
+    let token = format!("ghp_{}", "a1".repeat(18));
+    let code = format!(
+        "token = '{token}'\nkey = `{}`\nuse_all_of_the_above()\n",
+        key()
+    );
+    project.write("settings.js", code.replace(SECRET, ""));
+    project
+        .devdeck(&["review", "--html", "../report.html"])
+        .exits(0)
+        .says(".env: likely a secret");
+    for shared in [
+        project.prompts("reviewer").concat(),
+        project.read("../report.html"),
+    ] {
+        for secret in [SECRET, &token, "b3BlbnNzaC1rZXk"] {
+            assert_lacks(&shared, secret);
+        }
+        for rest in ["PASSWORD", "hidden secret", "use_all_of_the_above"] {
+            assert_has(&shared, rest);
+        }
+    }
+}
+
 #[test]
 fn an_untracked_secret_reaches_no_remote_prompt_or_report() {
     let project = Project::with(&fix_script());
     for file in [".env", "config/.env.production", "deploy/id_ed25519"] {
         project.write(file, format!("PASSWORD={SECRET}\n"));
+    }
+    project.write("deploy/server", key());
+    for (file, add) in [(".env.staged", "git add"), (".env.meant", "git add -N")] {
+        project.sh(&format!("echo PASSWORD={SECRET} > {file}; {add} {file}"));
     }
     project.run("fix").exits(0).says(".env");
     project

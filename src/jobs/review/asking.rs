@@ -101,13 +101,17 @@ fn cut(workspace: &Workspace, sheet: &Sheet, limit: usize) -> Result<Parts> {
     let secrets = workspace.settings.secrets();
     let mut parts = Parts::default();
     for batch in sheet.files.chunks(BATCH) {
-        for file in &FileDiff::load_all(workspace.project.git()?, batch, &secrets)? {
+        for file in &FileDiff::load_to_share(workspace.project.git()?, batch, &secrets)? {
             parts.add(file, limit);
         }
     }
+    let repo = workspace.project.git()?;
+    let withheld = repo.withheld()?;
     for path in &sheet.left_out {
         let why = if path.ends_with('/') {
             t!("review.out_repository")
+        } else if withheld.is_private(repo, path.as_ref()) {
+            t!("commit.secret")
         } else {
             t!("review.out_too_large")
         };

@@ -12,7 +12,7 @@ const REPORTED_FILES: usize = 1000;
 pub fn html(workspace: &Workspace, sheet: &Sheet, left_out: &[String]) -> Result<String> {
     let (shown, rest) = sheet.files.split_at(sheet.files.len().min(REPORTED_FILES));
     let secrets = workspace.settings.secrets();
-    let diffs = FileDiff::load_all(workspace.project.git()?, shown, &secrets)?;
+    let diffs = FileDiff::load_to_share(workspace.project.git()?, shown, &secrets)?;
     let mut left_out = left_out.to_vec();
     for change in rest {
         left_out.push(format!("{}: {}", change.label(), t!("report.too_long")));

@@ -43,7 +43,7 @@ pub fn review(app: &mut App) {
             is_chosen: false,
         },
     );
-    let body = DiffBody::Text(TextDiff::hiding(OLD, NEW, &Default::default()));
+    let body = DiffBody::Text(TextDiff::hiding(OLD, NEW, str::to_owned));
     app.deliver(
         None,
         Event::Diff(

@@ -1,0 +1,82 @@
+//! Secrets that can be told by their shape. A password that looks like ordinary text is not seen.
+
+const STARTS: [&str; 11] = [
+    "sk-",
+    "sk_live_",
+    "ghp_",
+    "gho_",
+    "ghs_",
+    "github_pat_",
+    "glpat-",
+    "xoxb-",
+    "xoxp-",
+    "AKIA",
+    "AIza",
+];
+/// A key is written in lines of 64 or 70 characters. Code has few words that come near that.
+const KEY_LINE: usize = 32;
+const MARK: &str = "[hidden secret]";
+
+pub fn is_token(word: &str) -> bool {
+    word.len() >= 20
+        && word.contains(|c: char| c.is_ascii_digit())
+        && STARTS.iter().any(|start| word.starts_with(start))
+}
+
+fn ends_word(c: char) -> bool {
+    !c.is_ascii_alphanumeric() && c != '-' && c != '_'
+}
+
+pub fn begins_key(line: &str) -> bool {
+    line.contains("-----BEGIN ") && line.contains(concat!("PRIVATE", " KEY"))
+}
+
+/// A known kind of token, or the start of a private key.
+pub fn holds_token(line: &str) -> bool {
+    begins_key(line) || line.split(ends_word).any(is_token)
+}
+
+/// Without tokens and private keys. Each line keeps its place.
+pub fn without_tokens(text: &str) -> String {
+    let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
+    let mut hidden = String::with_capacity(text.len());
+    let mut is_in_key = false;
+    for line in text.split_inclusive('\n') {
+        // A key may stand in a string of a program, with code around it.
+        is_in_key |= begins_key(line);
+        if is_in_key {
+            hidden += &without_words(line, |c| !is_base64(c), |word| word.len() >= KEY_LINE);
+        } else {
+            hidden += &without_words(line, ends_word, is_token);
+        }
+        is_in_key &= !line.contains("-----END ");
+    }
+    hidden
+}
+
+fn without_words(line: &str, ends: impl Fn(char) -> bool, is_secret: fn(&str) -> bool) -> String {
+    let mut hidden = String::new();
+    for piece in line.split_inclusive(&ends) {
+        let word = piece.trim_end_matches(&ends);
+        hidden += if is_secret(word) { MARK } else { word };
+        hidden += &piece[word.len()..];
+    }
+    hidden
+}
+
+/// For a file of secrets: only the names of its settings. Each line keeps its place.
+pub fn without_values(text: &str) -> String {
+    let mut hidden = String::new();
+    for line in text.split_inclusive('\n') {
+        let content = line.trim_end();
+        // The `=` that ends a line of base64 follows no name.
+        let name = content.trim_end_matches('=').split_once('=');
+        match name {
+            Some((name, _)) => hidden += &format!("{}={MARK}", without_tokens(name)),
+            None if content.is_empty() => {}
+            None => hidden += MARK,
+        }
+        hidden += &line[content.len()..];
+    }
+    hidden
+}
