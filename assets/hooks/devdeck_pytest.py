@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from devdeck_report import Session
+from pluggy import HookimplMarker
 
 if TYPE_CHECKING:
     import pytest
@@ -24,11 +25,14 @@ class Plugin:
         self.subtests: dict[str, list[str]] = {}
         self.failed_reports = 0
         self.is_whole = False
+        self.was_stopped = False
 
     def place(self, node: str) -> tuple[str, str]:
         file, _, name = node.partition("::")
         return os.path.normpath(os.path.join(self.root, file)), name
 
+    # Before pytest's own plugins have read the options.
+    @HookimplMarker("pytest")(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
         self.session = Session.begin("pytest")
         self.root = str(getattr(config, "rootpath", None) or config.rootdir)  # type: ignore[attr-defined]
@@ -36,6 +40,12 @@ class Plugin:
             # One red test must not hide the others.
             config.option.maxfail = 0
             config.option.continue_on_collection_errors = True
+            # Nor must what failed last time decide what runs now.
+            config.option.lf = False
+
+    def pytest_keyboard_interrupt(self) -> None:
+        # `pytest.exit` comes here too, and may give any exit code.
+        self.was_stopped = True
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         if self.session is not None and self.session.only:
@@ -68,7 +78,8 @@ class Plugin:
         # These were lost with a worker of xdist's, or their result came without a finish.
         for node in list(self.open):
             self.pytest_runtest_logfinish(node)
-        self.is_whole = exitstatus in (0, TESTS_FAILED, NO_TESTS) and not session.shouldstop and not session.shouldfail
+        was_stopped = self.was_stopped or session.shouldstop or session.shouldfail
+        self.is_whole = exitstatus in (0, TESTS_FAILED, NO_TESTS) and not was_stopped
         # A coverage limit counts as one more failure.
         only_tests_failed = exitstatus == TESTS_FAILED and session.testsfailed <= self.failed_reports
         if only_tests_failed and self.session.forgives():

@@ -38,7 +38,10 @@ function listen(runner) {
 /** @param {string} folder Where the Mocha that is starting is installed. */
 function watch(folder) {
 	const loaded = require(folder);
-	const { prototype } = (loaded.default ?? loaded).Runner;
+	const { Runner, Suite } = loaded.default ?? loaded;
+	// A forgotten `.only` would hide the other tests, without even counting them as skipped.
+	Suite.prototype.hasOnly = () => false;
+	const { prototype } = Runner;
 	const emit = prototype.emit;
 	let isFirst = true;
 	prototype.emit = function (/** @type {string} */ event, /** @type {unknown[]} */ ...rest) {

@@ -50,6 +50,8 @@ function start() {
 	if (/\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/.test(program)) {
 		chooseFiles(asPattern);
 		addReporter("jest", "--reporters");
+		// Jest's idea of what a change affects leaves out data files, and a scratch copy has no git.
+		if (!isGiven("--all")) addArguments(["--all"]);
 	} else if (program.endsWith("/vitest/vitest.mjs")) {
 		if (["bench", "list", "init"].includes(process.argv[2])) return;
 		addReporter("vitest", "--reporter");

@@ -93,6 +93,11 @@ case $program in
     export NODE_OPTIONS
     ;;
   go)
+    # Go's cache does not know what a test's child processes read. `-C` has to be the first flag.
+    if [ "${1:-}" = test ] && ! has '-count*' "$@"; then
+      shift
+      if has '-C*' "${1:-}"; then set -- test "$@" -count=1; else set -- test -count=1 "$@"; fi
+    fi
     # If the two streams differ, another program reads the output and expects its usual form.
     # shellcheck disable=SC3013
     if [ "${1:-}" = test ] && [ /dev/fd/1 -ef /dev/fd/2 ] && ! has -c "$@" && ! has '-list*' "$@"; then

@@ -48,6 +48,7 @@ mod guard_harm;
 mod guard_runners;
 mod guard_scripts;
 mod hardship;
+mod hidden_tests;
 mod instructions;
 mod language;
 mod layers;
