@@ -9,11 +9,8 @@ use crate::protocol::EventSink;
 use crate::runner::worktrees;
 use crate::sys::Lock;
 use crate::workflow::Run;
-use crate::workflow::graph::Rebase;
+use crate::workflow::graph::{Parent, Rebase};
 use std::collections::BTreeSet;
-
-/// What a person approves to let a task land with a file that a commit would hold back.
-const HELD_BACK: &str = "held_back";
 
 pub enum Landing {
     Committed(String),
@@ -119,7 +116,7 @@ impl Stopped {
     }
 
     fn refuse_unless_approved(&self, held: &[String]) -> Result<()> {
-        if held.is_empty() || self.run.tally.approves(HELD_BACK) {
+        if held.is_empty() || self.run.tally.approves(Parent::HELD_BACK) {
             return Ok(());
         }
         let problem = Problem::new(msg!("graph.held_back", files = text::listed(held)));

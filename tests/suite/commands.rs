@@ -85,3 +85,23 @@ fn doctor_names_what_is_missing_and_starts_no_agent() {
         .says("needs the program `pi`");
     assert_eq!(project.roles(), "");
 }
+
+#[test]
+fn each_command_that_a_message_names_has_the_flags_that_it_names() {
+    let project = Project::without_git();
+    let mut named = std::collections::BTreeSet::new();
+    let strings = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/strings/*/*.toml");
+    for file in glob::glob(strings).unwrap() {
+        let text = std::fs::read_to_string(file.unwrap()).unwrap();
+        let commands = text.split("`devdeck ").skip(1);
+        named.extend(commands.map(|rest| rest.split('`').next().unwrap().to_owned()));
+    }
+    assert!(named.len() > 30, "{named:?}");
+    for command in named {
+        let name = command.split(' ').next().unwrap();
+        let help = project.devdeck(&[name, "--help"]).exits(0).stdout;
+        for flag in command.split(' ').filter(|word| word.starts_with("--")) {
+            assert!(help.contains(flag), "devdeck {command}");
+        }
+    }
+}

@@ -370,6 +370,32 @@ fn a_secret_holds_its_task_back_and_a_hooks_rewrite_is_judged_again() {
 }
 
 #[test]
+fn a_task_that_was_held_back_lands_by_the_command_that_its_hint_gives() {
+    let project = ports_project();
+    project.commit(".npmrc", "save-exact=true\n");
+    let file = list(&project, &[("a", &[]), ("b", &["a"])]);
+    let work = json!([{"unasked": "echo fund=false > .npmrc"}]);
+    script(
+        &project,
+        &[json!({"role": "worker", "task": "a", "do": work})],
+    );
+    let ran = project.devdeck(&["run", "--tasks", &file]).exits(1);
+    let said = ran.stdout + &ran.stderr;
+    let hint = said
+        .split('`')
+        .find_map(|it| it.strip_prefix("devdeck approve"))
+        .expect(&said);
+    let approve: Vec<&str> = ["approve"]
+        .into_iter()
+        .chain(hint.split_whitespace())
+        .collect();
+    project.devdeck(&approve).exits(0);
+    project.devdeck(&["resume"]).exits(0);
+    let landed = project.sh(&format!("git show {}:.npmrc", branch(&project)));
+    assert_eq!(landed, "fund=false\n");
+}
+
+#[test]
 fn what_has_landed_can_be_applied_and_a_failed_task_keeps_its_work() {
     let project = ports_project();
     let file = list(&project, &[("good", &[]), ("bad", &[])]);

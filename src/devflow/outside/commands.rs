@@ -7,6 +7,7 @@ use crate::project::known_failures;
 use crate::runner::{self, Driver, Request};
 use crate::sys::files::MIB;
 use crate::workflow::engine::{Input, TurnResult};
+use crate::workflow::graph::Parent;
 use crate::workflow::{DevflowState, Gate, Position, Question, Run, Tally, Task};
 use std::collections::BTreeMap;
 
@@ -199,6 +200,7 @@ impl OutsideRun {
             _ if item == Gate::INTACT
                 || run.has_gaps(item)
                 || run.outside
+                || (item == Parent::HELD_BACK && run.start.parent.is_some())
                 || run.wanted_approvals().iter().any(|wanted| wanted == item) => {}
             Task::Ask {
                 question: Question::Approval { item: awaited },

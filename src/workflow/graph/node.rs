@@ -48,6 +48,11 @@ pub struct Parent {
     pub context: String,
 }
 
+impl Parent {
+    /// The approval with which a child lands although a commit would hold some of its files back.
+    pub const HELD_BACK: &str = "held_back";
+}
+
 /// A run's work, as it is to be on another commit.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Rebase {
