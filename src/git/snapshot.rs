@@ -1,6 +1,6 @@
 //! Writing the work tree to a git tree, through an index of our own.
 
-use super::command::join_paths;
+use super::command::{join_paths, split_paths};
 use super::index::{ScratchIndex, copy_index};
 use super::remembered::Unusual;
 use super::{Repo, Snapshot, Tree, UNTRACKED_LIMIT, UNTRACKED_TOTAL, unheld};
@@ -151,8 +151,15 @@ impl Repo {
                 .filter(|it| it.len() <= NAMED_LIMIT);
             let head = self.tree_before("HEAD", 0)?;
             let committed = self.listing_of(&head, &names.unwrap_or_default())?;
-            for (tag, entry, path, place) in uncovered {
-                if tag == b'?' || !committed.contains_key(path) {
+            uncovered.retain(|(tag, _, path, _)| *tag == b'?' || !committed.contains_key(*path));
+            let is_staged = uncovered.iter().any(|(tag, ..)| *tag != b'?');
+            let renamed = if is_staged {
+                self.staged_renames(&head)?
+            } else {
+                Vec::new()
+            };
+            for (_, entry, path, place) in uncovered {
+                if !renamed.iter().any(|new_name| new_name == path) {
                     files.removed.extend(entry);
                     files.left_out.push(place.to_string_lossy().into_owned());
                 }
@@ -169,6 +176,15 @@ impl Repo {
         files.left_out.sort();
         files.left_out.dedup();
         Ok(files)
+    }
+
+    /// The new names of files whose content is committed, and so no secret from git.
+    fn staged_renames(&self, head: &Tree) -> Result<Vec<PathBuf>> {
+        let flags = ["--cached", "-M100%", "--diff-filter=R", "--name-only", "-z"];
+        let names = self
+            .git(&[&["diff-index"], &flags[..], &[&head.0]].concat())
+            .bytes()?;
+        Ok(split_paths(&names).map(Path::to_owned).collect())
     }
 
     fn update_index(&self, index: &ScratchIndex, flags: &[&str], paths: &[u8]) -> Result<()> {

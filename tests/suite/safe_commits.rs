@@ -152,3 +152,20 @@ fn what_the_user_stages_while_a_hook_runs_stays_staged() {
         assert_eq!(project.sh("git show :add.sh"), format!("{FIXED}# staged\n"));
     }
 }
+
+#[test]
+fn a_committed_secret_may_be_renamed_and_a_new_one_is_named() {
+    let project = with_one_step("echo PORT=1 > .env.test; git add -A; git commit -qm Settings");
+    work(
+        &project,
+        "git mv .env.test .env.testing; echo KEY=1 > .env; git add -A",
+    );
+    project
+        .devdeck(&["commit", "--run", "-m", "Rename"])
+        .exits(0)
+        .says("The run also made .env,");
+    assert_eq!(
+        project.sh("git show --format= --name-status"),
+        "R100\t.env.test\t.env.testing\n"
+    );
+}

@@ -3,9 +3,10 @@
 use crate::base::{Problem, Result, msg, text};
 use crate::commit::{Scope, credit};
 use crate::config::git_agent::Options;
-use crate::git::Repo;
+use crate::git::unheld::Why;
+use crate::git::{ChangeKind, Repo};
 use crate::project::{Project, Workspace};
-use crate::workflow::{Run, WorktreeOutcome};
+use crate::workflow::{Run, WorktreeOutcome, summary};
 
 /// The role that drafts a plan.
 pub(super) const ROLE: &str = "committer";
@@ -22,6 +23,8 @@ pub struct CommitRequest {
     pub author: Option<String>,
     /// Held-back files that the user has agreed to.
     pub included: Vec<String>,
+    /// New files of the run's that no snapshot holds.
+    pub left_out: Vec<String>,
     /// With a `base_url`, that provider drafts in place of the agent.
     pub options: Options,
 }
@@ -37,6 +40,7 @@ impl CommitRequest {
             trailers: Vec::new(),
             author: None,
             included: Vec::new(),
+            left_out: Vec::new(),
             options: Options::load(&project.git_places())?,
         })
     }
@@ -68,6 +72,9 @@ impl CommitRequest {
             last: last.clone(),
             paths: run.touched.paths.clone(),
         };
+        let mut unheld = summary::unheld(run);
+        unheld.retain(|change| change.why == Why::LeftOut && change.kind == ChangeKind::Added);
+        self.left_out = unheld.into_iter().map(|change| change.path).collect();
         let request = run.request_as_it_stands();
         let task = text::head(&request, 20_000);
         self.intent = format!("{}\n\n{task}", self.intent).trim().to_owned();

@@ -30,9 +30,16 @@ impl Committer {
                 _ => Ok(Vec::new()),
             }
         });
-        notes
+        let mut notes = notes
             .await
-            .unwrap_or_else(|problem| vec![problem.to_string()])
+            .unwrap_or_else(|problem| vec![problem.to_string()]);
+        if !self.request.left_out.is_empty() {
+            notes.push(t!(
+                "commit.left_out_of_run",
+                files = text::listed(&self.request.left_out)
+            ));
+        }
+        notes
     }
 }
 
