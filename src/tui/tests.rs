@@ -46,9 +46,18 @@ fn every_screen_looks_as_recorded() {
 
 #[test]
 fn every_screen_draws_at_every_small_size_with_the_hud_in_its_last_two_lines() {
+    // The other tests are over long before this one, which would leave a core idle.
+    std::thread::scope(|scope| {
+        scope.spawn(|| draw_every_screen(0..=28));
+        draw_every_screen(29..=40);
+    });
+}
+
+fn draw_every_screen(widths: std::ops::RangeInclusive<u16>) {
     for (name, mut app) in screens() {
-        for (columns, rows) in
-            (0..=40).flat_map(|columns| (0..=15).map(move |rows| (columns, rows)))
+        for (columns, rows) in widths
+            .clone()
+            .flat_map(|columns| (0..=15).map(move |rows| (columns, rows)))
         {
             let screen = draw(&mut app, columns, rows);
             if columns >= 20 && rows >= 2 {

@@ -310,7 +310,8 @@ fn a_definition_that_is_broken_endless_or_outside_is_asked_about() {
 
 #[test]
 fn a_script_that_the_agent_has_just_edited_is_read_as_it_is_now() {
-    let edit = json!({"calls": [["write", {"path": "lint.sh", "content": "rm notes\n"}]]});
+    let write = json!(["write", {"path": "lint.sh", "content": "rm notes\n"}]);
+    let edit = json!({"calls": [["read", {"path": "lint.sh"}], write]});
     let (project, server) = builtin(&[json!({"replies": [
         bash("echo 'echo fine' > lint.sh"), bash("sh lint.sh"), edit, bash("sh lint.sh")
     ]})]);
