@@ -22,9 +22,10 @@ pub fn check(
         return Ok(());
     }
     // A file that was to be committed in part, and of which nothing is left to commit.
-    let before = repo.listing(work)?;
-    let after = repo.listing(&repo.unkept_snapshot()?.tree)?;
-    let planned = repo.listing(wanted)?;
+    let paths = || rewritten.iter().map(|(path, _)| path.as_path());
+    let before = repo.listing_of(work, paths())?;
+    let after = repo.listing_of(&repo.unkept_snapshot()?.tree, paths())?;
+    let planned = repo.listing_of(wanted, paths())?;
     let mut swept = rewritten.to_vec();
     swept.retain(|(path, committed)| {
         let [before, after, planned] =

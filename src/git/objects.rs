@@ -9,6 +9,9 @@ use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+/// With more paths to look up, listing the whole tree is quicker.
+const NAMED_LIMIT: usize = 100;
+
 impl Repo {
     /// Without rename detection or line counts.
     pub fn changed_paths(&self, from: &Tree, to: &Tree) -> Result<Vec<ChangedPath>> {
@@ -48,14 +51,33 @@ impl Repo {
 
     /// Each file of a tree, with its size.
     pub fn listing(&self, tree: &Tree) -> Result<HashMap<PathBuf, Listed>> {
-        self.listing_of(tree, &[])
+        self.list(tree, &[])
     }
 
-    /// The same for these paths alone, if any are given.
-    pub fn listing_of(&self, tree: &Tree, paths: &[&str]) -> Result<HashMap<PathBuf, Listed>> {
+    /// The same for these files alone.
+    pub fn listing_of<'a>(
+        &self,
+        tree: &Tree,
+        paths: impl Iterator<Item = &'a Path>,
+    ) -> Result<HashMap<PathBuf, Listed>> {
+        let paths: BTreeSet<&Path> = paths.collect();
+        if paths.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let names: Option<Vec<&str>> = paths.iter().map(|path| path.to_str()).collect();
+        let mut listing = match names {
+            Some(names) if names.len() <= NAMED_LIMIT => self.list(tree, &names)?,
+            _ => self.listing(tree)?,
+        };
+        listing.retain(|path, _| paths.contains(path.as_path()));
+        Ok(listing)
+    }
+
+    /// With no names, git lists everything.
+    fn list(&self, tree: &Tree, names: &[&str]) -> Result<HashMap<PathBuf, Listed>> {
         let list = ["ls-tree", "-r", "-l", "-z", &tree.0, "--"];
         let raw = self
-            .git(&[&list, paths].concat())
+            .git(&[&list, names].concat())
             .variable("GIT_LITERAL_PATHSPECS", "1")
             .bytes()?;
         Ok(raw

@@ -11,9 +11,6 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-/// With more paths to look up, listing the whole tree is quicker.
-const NAMED_LIMIT: usize = 100;
-
 /// The files that `git add --update` does not get right. Lists of bytes are git's `-z` input.
 #[derive(Default)]
 struct SpecialFiles {
@@ -145,12 +142,9 @@ impl Repo {
         }
         if !uncovered.is_empty() {
             // An agent may have staged them too. Only a commit shows that they are meant for git.
-            let names = uncovered.iter().map(|(_, _, path, _)| path.to_str());
-            let names = names
-                .collect::<Option<Vec<_>>>()
-                .filter(|it| it.len() <= NAMED_LIMIT);
             let head = self.tree_before("HEAD", 0)?;
-            let committed = self.listing_of(&head, &names.unwrap_or_default())?;
+            let paths = uncovered.iter().map(|(_, _, path, _)| *path);
+            let committed = self.listing_of(&head, paths)?;
             uncovered.retain(|(tag, _, path, _)| *tag == b'?' || !committed.contains_key(*path));
             let is_staged = uncovered.iter().any(|(tag, ..)| *tag != b'?');
             let renamed = if is_staged {

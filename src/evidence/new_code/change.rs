@@ -450,11 +450,8 @@ impl NewCode {
         }
         tests.sort();
         tests.truncate(MOST);
-        let paths: Vec<&str> = tests.iter().map(|(_, path)| path.as_str()).collect();
-        if paths.is_empty() {
-            return Ok(Vec::new());
-        }
-        let listing = repo.listing_of(&self.now, &paths)?;
+        let paths = tests.iter().map(|(_, path)| Path::new(path));
+        let listing = repo.listing_of(&self.now, paths)?;
         let blobs = repo.blobs(
             listing.values().map(|it| it.version.id.as_str()),
             SOURCE_LIMIT / 4,

@@ -91,9 +91,10 @@ fn drafts(repo: &Repo, turns: &[Measured]) -> Vec<(PathBuf, Draft)> {
         else {
             continue;
         };
+        let paths = changed.iter().map(|(path, ..)| path.as_path());
         let committed = repo
             .tree_of(&head.commit)
-            .and_then(|tree| repo.listing(&tree));
+            .and_then(|tree| repo.listing_of(&tree, paths));
         let mut committed = committed.unwrap_or_default();
         for (path, old, new) in changed {
             let is_the_agents = left_by_agent.insert(path.clone(), new).as_ref() == Some(&old);
