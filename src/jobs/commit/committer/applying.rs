@@ -116,30 +116,27 @@ fn after_failure(
     steps: &[Step],
 ) -> Problem {
     let paths = steps.iter().flat_map(|step| step.files.clone()).collect();
-    let state = || {
-        let undone = put_back(project, before, &paths)?;
-        let repo = project.git()?;
-        let others = repo.changed_names(&before.tree, &repo.unkept_snapshot()?.tree)?;
-        let mut lines = Vec::new();
-        if !undone.is_empty() {
-            lines.push(msg!(
-                "commit.hook_edits_undone",
-                files = text::listed(&undone)
-            ));
-        }
-        if !others.is_empty() {
-            lines.push(msg!(
-                "commit.hook_edits_stay",
-                files = text::listed(&others)
-            ));
-        }
-        Ok(if lines.is_empty() {
-            msg!("commit.nothing_done")
-        } else {
-            Message::Lines(lines)
-        })
-    };
-    problem.hint(state().unwrap_or_else(|other: Problem| other.to_message()))
+    let state = put_back(project, before, &paths)
+        .and_then(|undone| state_of_files(project.git()?, before, &undone));
+    problem.hint(state.unwrap_or_else(|other| other.to_message()))
+}
+
+/// Names what was `undone`, and what still differs from `before`.
+fn state_of_files(repo: &Repo, before: &Snapshot, undone: &[String]) -> Result<Message> {
+    let others = repo.changed_names(&before.tree, &repo.unkept_snapshot()?.tree)?;
+    if undone.is_empty() && others.is_empty() {
+        return Ok(msg!("commit.nothing_done"));
+    }
+    let mut lines = Vec::new();
+    if !undone.is_empty() {
+        let files = text::listed(undone);
+        lines.push(msg!("commit.hook_edits_undone", files = files));
+    }
+    if !others.is_empty() {
+        let files = text::listed(&others);
+        lines.push(msg!("commit.hook_edits_stay", files = files));
+    }
+    Ok(Message::Lines(lines))
 }
 
 /// Takes back what failed hooks did to `paths`, in a way that `rewind --undo` can restore.
