@@ -1,7 +1,7 @@
 //! A commit holds what the user meant it to, and says what it leaves behind.
 
 use crate::commit::{history, hook};
-use crate::safe_rewinds::{with_one_step, work};
+use crate::safe_rewinds::{kept_copies, with_one_step, work};
 use crate::support::*;
 
 const LIST: &str = r"printf '%s\n' 1 2 3 4 5 6 7 8 9 > list; git add list; git commit -qm List";
@@ -99,11 +99,7 @@ fn a_staged_version_that_reaches_no_commit_is_saved() {
     project.sh("git add add.sh; echo new > new; echo KEY=1 > .env; git add .env");
     project.write("add.sh", BROKEN);
     let ran = project.devdeck(&["commit", "-m", "New"]).exits(0);
-    let copies = ran
-        .stderr
-        .split_whitespace()
-        .filter(|it| it.contains("/kept/"));
-    assert_eq!(Vec::from_iter(copies.map(|it| project.read(it))), [FIXED]);
+    assert_eq!(kept_copies(&project, &ran.stderr), [FIXED]);
 }
 
 #[test]

@@ -127,6 +127,12 @@ fn changes_that_no_snapshot_holds_are_named_and_their_bytes_kept() {
     assert_eq!(project.read(".env"), "KEY=1\n");
 }
 
+/// The content of each saved copy that `output` names.
+pub fn kept_copies(project: &Project, output: &str) -> Vec<String> {
+    let copies = output.split_whitespace().filter(|it| it.contains("/kept/"));
+    copies.map(|copy| project.read(copy)).collect()
+}
+
 #[test]
 fn clean_leaves_the_only_copy_of_a_deleted_file() {
     let project =
@@ -134,10 +140,7 @@ fn clean_leaves_the_only_copy_of_a_deleted_file() {
     work(&project, "rm local.db notes add.sh");
     let ran = project.devdeck(&["clean", "--older-than", "0"]).exits(0);
     let output = ran.stdout + &ran.stderr;
-    let copies = output
-        .split_whitespace()
-        .filter(|word| word.contains("/kept/"));
-    let copies: Vec<_> = copies.map(|copy| project.read(copy)).collect();
+    let copies = kept_copies(&project, &output);
     assert_eq!(copies, ["mine\n"; 2], "{output}");
 }
 
@@ -148,8 +151,7 @@ fn clean_leaves_uncommitted_work_that_an_agent_overwrote_and_not_what_it_built_o
     work(&project, overwrites);
     let ran = project.devdeck(&["clean", "--older-than", "0"]).exits(0);
     let output = ran.stdout + &ran.stderr;
-    let copies = output.split_whitespace().filter(|it| it.contains("/kept/"));
-    let copies: Vec<_> = copies.map(|copy| project.read(copy)).collect();
+    let copies = kept_copies(&project, &output);
     assert_eq!(copies, [format!("{BROKEN}# mine\n"), "draft\n".into()]);
 }
 
