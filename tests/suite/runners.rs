@@ -208,8 +208,7 @@ fn a_runner_that_stops_at_a_known_failure_gives_no_pass_for_what_comes_after() {
         );
         project.worker_writes(&[("value", "3")]);
         project.run("once");
-        project.devdeck(&["approve", "known_failures"]);
-        let ran = project.devdeck(&["prove"]);
+        let ran = project.devdeck(&["prove", "--accept-failures"]);
         // Which file comes first is up to the runner.
         if ran.code == Some(1) || script == "mocha --bail" {
             ran.exits(1).says("z › two");
