@@ -30,7 +30,6 @@ pub struct Changes {
     pub items: Vec<Item>,
 }
 
-/// `onto`, with what changed from `old` to `new`. The outer `None` if that conflicts.
 enum Carried {
     /// `None` if the file is deleted.
     To(Option<Version>),
@@ -144,7 +143,7 @@ impl Changes {
         let staged = repo.listing(&self.staged)?;
         let mut edits = Vec::new();
         let mut restaged = BTreeMap::new();
-        let mut mixed = BTreeSet::new();
+        let mut held = BTreeMap::new();
         for (path, old, new) in repo.changed_paths(base, last)? {
             if !paths.contains(path.to_string_lossy().as_ref()) {
                 continue;
@@ -156,7 +155,13 @@ impl Changes {
             let after = if let Some(after) = before.with_change(repo, old.as_ref(), new.as_ref())? {
                 after
             } else {
-                mixed.insert(path.clone());
+                let is_unstaged = before.head.is_some() && before.index.is_none();
+                let why = if is_unstaged {
+                    Hold::Untracked
+                } else {
+                    Hold::Mixed
+                };
+                held.insert(path.clone(), why);
                 HeadAndIndex {
                     head: new.clone(),
                     index: new,
@@ -173,9 +178,7 @@ impl Changes {
                 .iter()
                 .filter_map(|(path, _)| restaged.remove_entry(path))
                 .collect();
-            if item.edits.iter().any(|(path, _)| mixed.contains(path)) {
-                item.hold = Some(Hold::Mixed);
-            }
+            item.hold = item.edits.iter().find_map(|(path, _)| held.remove(path));
         }
         Ok(())
     }

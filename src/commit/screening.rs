@@ -3,8 +3,9 @@
 use super::item::{Hold, Item};
 use crate::base::Result;
 use crate::base::secret_text::holds_token;
+use crate::git::unheld::is_secret_path;
 use crate::git::{Change, ChangeKind, Repo, UNTRACKED_LIMIT, Version};
-use crate::guard::secrets::is_secret_file;
+use crate::guard::secrets::masked;
 use crate::review::generated;
 use crate::sys::Secrets;
 use std::collections::{BTreeSet, HashMap};
@@ -33,7 +34,29 @@ pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> 
 }
 
 fn has_secret_name(change: &Change) -> bool {
-    change.paths().any(|path| is_secret_file(path))
+    change.paths().any(|path| is_secret_path(path.as_ref()))
+}
+
+/// Projects commit an `.npmrc` for its settings. npm takes a login only from a key that begins with
+/// `_` or with a registry's `//`, from `key`, or from an address.
+fn adds_only_npm_settings(change: &Change, blobs: &HashMap<String, Vec<u8>>) -> bool {
+    let text = |version: &Option<Version>| {
+        let bytes = blobs.get(&version.as_ref()?.id)?;
+        Some(String::from_utf8_lossy(bytes))
+    };
+    if change.kind != ChangeKind::Modified || change.folder_and_name().1 != ".npmrc" {
+        return false;
+    }
+    let (Some(old), Some(new)) = (text(&change.old), text(&change.new)) else {
+        return false;
+    };
+    let is_setting = |line: &str| {
+        let (name, value) = line.split_once('=').unwrap_or((line, ""));
+        !name.contains(['_', '/']) && !value.contains('@') && masked(line) == line
+    };
+    let old: BTreeSet<&str> = old.lines().collect();
+    new.lines()
+        .all(|line| old.contains(line) || is_setting(line))
 }
 
 /// What was in a secret file stays secret under another name.
@@ -83,7 +106,8 @@ fn screen_item(
         item.is_opaque = true;
     }
     let stores_content = change.new.is_some() && change.new != change.old;
-    if stores_content && (is_named || adds_secret) {
+    let may_hold_secret = is_named && !adds_only_npm_settings(change, blobs);
+    if stores_content && (may_hold_secret || adds_secret) {
         item.hold = Some(Hold::Secret);
     } else if stores_content && is_large {
         item.hold = Some(Hold::Large);

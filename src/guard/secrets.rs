@@ -1,6 +1,5 @@
 //! What looks like a secret.
 
-use crate::base::secret_files;
 use crate::base::secret_text::is_token;
 
 const NAMES: [&str; 8] = [
@@ -54,8 +53,4 @@ pub fn masked(text: &str) -> String {
         out += separator;
     }
     out
-}
-
-pub fn is_secret_file(path: &str) -> bool {
-    secret_files::is_secret(path.rsplit('/').next().unwrap_or(path))
 }

@@ -87,7 +87,7 @@ fn a_file_that_the_user_stops_tracking_is_not_added_again() {
     project
         .devdeck(&["commit", "-m", "Untrack"])
         .exits(0)
-        .says("add.sh is held back: you staged its removal");
+        .says("add.sh is held back: its removal from git is staged");
     assert_eq!(history(&project), "Untrack D add.sh");
     assert_eq!(project.read("add.sh"), format!("{BROKEN}# local\n"));
 }
@@ -164,4 +164,34 @@ fn a_committed_secret_may_be_renamed_and_a_new_one_is_named() {
         project.sh("git show --format= --name-status"),
         "R100\t.env.test\t.env.testing\n"
     );
+}
+
+#[test]
+fn an_edit_of_a_committed_npmrc_is_held_back_only_if_it_may_be_a_login() {
+    for (line, is_committed) in [
+        ("fund=false", true),
+        ("registry=https://registry.example.com/", true),
+        ("//registry.example.com/:_authToken=abc", false),
+        ("_auth = YTpi", false),
+        ("registry=https://ann:word@registry.example.com/", false),
+    ] {
+        let project =
+            with_one_step("echo save-exact=true > .npmrc; git add -A; git commit -qm npm");
+        project.sh(&format!("echo '{line}' >> .npmrc; echo '# more' >> add.sh"));
+        project.devdeck(&["commit", "-m", "chore: all"]).exits(0);
+        let committed = project.sh("git show HEAD:.npmrc");
+        assert_eq!(committed.contains(line), is_committed, "{line}");
+    }
+}
+
+#[test]
+fn a_file_that_an_agent_removed_from_git_and_wrote_again_is_held_back_for_that_reason() {
+    let project = with_one_step("");
+    work(
+        &project,
+        "git rm -q add.sh; echo new > add.sh; echo made > made",
+    );
+    project
+        .devdeck(&["commit", "--run", "-m", "chore: all"])
+        .says("add.sh is held back: its removal from git is staged");
 }

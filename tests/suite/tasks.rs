@@ -372,9 +372,9 @@ fn a_secret_holds_its_task_back_and_a_hooks_rewrite_is_judged_again() {
 #[test]
 fn a_task_that_was_held_back_lands_by_the_command_that_its_hint_gives() {
     let project = ports_project();
-    project.commit(".npmrc", "save-exact=true\n");
+    project.commit(".envrc", "use nix\n");
     let file = list(&project, &[("a", &[]), ("b", &["a"])]);
-    let work = json!([{"unasked": "echo fund=false > .npmrc"}]);
+    let work = json!([{"unasked": "echo use flake > .envrc"}]);
     script(
         &project,
         &[json!({"role": "worker", "task": "a", "do": work})],
@@ -391,8 +391,8 @@ fn a_task_that_was_held_back_lands_by_the_command_that_its_hint_gives() {
         .collect();
     project.devdeck(&approve).exits(0);
     project.devdeck(&["resume"]).exits(0);
-    let landed = project.sh(&format!("git show {}:.npmrc", branch(&project)));
-    assert_eq!(landed, "fund=false\n");
+    let landed = project.sh(&format!("git show {}:.envrc", branch(&project)));
+    assert_eq!(landed, "use flake\n");
 }
 
 #[test]
