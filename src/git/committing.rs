@@ -2,6 +2,7 @@
 
 use super::command::{join_paths, split_paths};
 use super::index::{ScratchIndex, copy_index};
+use super::objects::raw_changes;
 use super::{Edit, Repo, Tree, UNTRACKED_LIMIT, Version};
 use crate::base::{Problem, Result, msg};
 use crate::sys::files;
@@ -60,6 +61,32 @@ impl Repo {
             return written;
         }
         written.map_err(|problem| problem.hint(msg!("hint.resolve_conflicts")))
+    }
+
+    /// The versions that are staged and not committed. It fails before the first commit.
+    pub fn staged_changes(&self) -> Result<Vec<(PathBuf, Version)>> {
+        let compare = ["diff-index", "--cached", "-z", "--no-renames", "HEAD", "--"];
+        let changed = raw_changes(&self.git(&compare).bytes()?).into_iter();
+        let versions = changed.filter_map(|(path, _, version)| Some((path, version?)));
+        Ok(versions.filter(|(_, it)| !it.is_submodule()).collect())
+    }
+
+    /// The ids of all versions in the index and in HEAD.
+    pub fn staged_or_committed(&self) -> Result<BTreeSet<String>> {
+        let committed = self.tree_before("HEAD", 0)?;
+        let mut held = BTreeSet::new();
+        // An index with conflicts gives no tree.
+        for tree in self.staged_tree().into_iter().chain([committed]) {
+            let files = self.listing(&tree)?.into_values();
+            held.extend(files.map(|file| file.version.id));
+        }
+        Ok(held)
+    }
+
+    /// Whether the work tree's file at `path` has that version.
+    pub fn is_on_disk(&self, path: &Path, version: &Version) -> bool {
+        let id = self.git(&["hash-object", "--"]).path(path).answer();
+        id.as_ref() == Some(&version.id)
     }
 
     /// The versions that are staged, and neither committed nor in `files`.

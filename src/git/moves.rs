@@ -4,7 +4,7 @@ use super::{Dropped, Edit, Head, Repo, Tree, Version};
 use crate::base::Result;
 use crate::sys;
 use crate::sys::files::MIB;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 /// Agents get this as `GIT_REFLOG_ACTION`, so that the reflog tells their commits from the user's.
@@ -50,25 +50,59 @@ impl Repo {
 
     /// All work trees share the stash, so this also tells of what an agent in a worktree did to it.
     pub fn dropped_between(&self, from: &Head, to: &Head) -> Vec<Dropped> {
-        let describe = |commit: &String, is_stash| {
-            // It is named even if git has pruned it already.
-            let latest = self.log(commit, 1).unwrap_or_default().pop();
-            Dropped {
-                commit: commit.clone(),
-                subject: latest.map(|(_, subject)| subject).unwrap_or_default(),
-                is_stash,
-            }
-        };
         let mut dropped = Vec::new();
         if self.is_left_behind(from, to) {
-            dropped.push(describe(&from.commit, false));
+            dropped.push(self.described(&from.commit, false));
         }
         for stash in from.stashes() {
             if to.stashes().all(|kept| kept != stash) {
-                dropped.push(describe(stash, true));
+                dropped.push(self.described(stash, true));
             }
         }
         dropped
+    }
+
+    fn described(&self, commit: &str, is_stash: bool) -> Dropped {
+        // It is named even if git has pruned it already.
+        let latest = self.log(commit, 1).unwrap_or_default().pop();
+        Dropped {
+            commit: commit.to_owned(),
+            subject: latest.map(|(_, subject)| subject).unwrap_or_default(),
+            is_stash,
+            repository: None,
+        }
+    }
+
+    /// The commit of each branch, but for those of devdeck's runs, which come and go.
+    pub fn branch_tips(&self) -> Result<BTreeMap<String, String>> {
+        let format = "--format=%(objectname) %(refname)";
+        let listing = self.git(&["for-each-ref", format, "refs/heads"]).line()?;
+        let tips = listing.lines().filter_map(|line| line.split_once(' '));
+        Ok(tips
+            .filter(|(_, name)| !name.starts_with("refs/heads/devdeck/"))
+            .map(|(commit, name)| (name.to_owned(), commit.to_owned()))
+            .collect())
+    }
+
+    /// The commits of those `earlier` branches that are gone and took work with them, apart from
+    /// that of `head`. A branch that was only moved still has its reflog.
+    pub fn deleted_branches(
+        &self,
+        earlier: &BTreeMap<String, String>,
+        head: &Head,
+    ) -> Result<Vec<Dropped>> {
+        let now = self.branch_tips()?;
+        let mut dropped = Vec::new();
+        for (name, commit) in earlier {
+            if !now.contains_key(name)
+                && *commit != head.commit
+                && !self.is_ancestor(commit, "HEAD")
+                && !matches!(self.commits_only_in(commit, ""), Ok(0))
+            {
+                dropped.push(self.described(commit, false));
+            }
+        }
+        Ok(dropped)
     }
 
     /// The files whose committed version differs between two places of HEAD.

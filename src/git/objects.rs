@@ -12,6 +12,22 @@ use std::path::{Path, PathBuf};
 /// With more paths to look up, listing the whole tree is quicker.
 const NAMED_LIMIT: usize = 100;
 
+/// `raw` is from `git diff-tree` or `diff-index`, with `-z` and without renames.
+pub(super) fn raw_changes(raw: &[u8]) -> Vec<ChangedPath> {
+    let fields: Vec<&Path> = split_paths(raw).collect();
+    let mut changed = Vec::new();
+    for [header, path] in fields.as_chunks().0 {
+        let header = header.to_string_lossy();
+        let words: Vec<&str> = header.trim_start_matches(':').split(' ').collect();
+        if let [old_mode, new_mode, old_id, new_id, _] = words[..] {
+            let old = Version::parse(old_mode, old_id);
+            let new = Version::parse(new_mode, new_id);
+            changed.push((path.to_path_buf(), old, new));
+        }
+    }
+    changed
+}
+
 impl Repo {
     /// Without rename detection or line counts.
     pub fn changed_paths(&self, from: &Tree, to: &Tree) -> Result<Vec<ChangedPath>> {
@@ -26,17 +42,7 @@ impl Repo {
             // git would read the whole of the user's index, and make no use of it.
             .index(&self.git_dir.join("devdeck/no-index"))
             .bytes()?;
-        let fields: Vec<&Path> = split_paths(&raw).collect();
-        let mut changed = Vec::new();
-        for [header, path] in fields.as_chunks().0 {
-            let header = header.to_string_lossy();
-            let words: Vec<&str> = header.trim_start_matches(':').split(' ').collect();
-            if let [old_mode, new_mode, old_id, new_id, _] = words[..] {
-                let old = Version::parse(old_mode, old_id);
-                let new = Version::parse(new_mode, new_id);
-                changed.push((path.to_path_buf(), old, new));
-            }
-        }
+        let changed = raw_changes(&raw);
         lock(&self.comparisons).add(from, to, &changed);
         Ok(changed)
     }

@@ -66,7 +66,8 @@ impl Repo {
         Ok(found)
     }
 
-    fn repository_at(&self, path: &Path) -> Option<Repo> {
+    /// The submodule or nested repository in that folder.
+    pub fn repository_at(&self, path: &Path) -> Option<Repo> {
         let folder = self.root.join(path);
         folder
             .join(".git")

@@ -62,6 +62,9 @@ pub struct Dropped {
     pub commit: String,
     pub subject: String,
     pub is_stash: bool,
+    /// The folder of the submodule or nested repository that had it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
 }
 
 impl Dropped {
@@ -72,11 +75,19 @@ impl Dropped {
         } else {
             "summary.dropped_commit"
         };
-        msg!(
+        let line = msg!(
             key,
             commit = format!("{:.12}", self.commit),
             subject = text::headline(&self.subject, 60)
-        )
+        );
+        match &self.repository {
+            Some(folder) => msg!(
+                "summary.dropped_inside",
+                folder = text::one_line(folder),
+                line = line
+            ),
+            None => line,
+        }
     }
 }
 

@@ -80,15 +80,23 @@ fn release(project: &Project, owner: &str, turns: &[Measured]) -> Result<Vec<Mes
     Ok(stays)
 }
 
+/// Says what [`release`] would leave.
+fn preview(project: &Project, owner: &str, turns: &[Measured]) -> Result<Vec<Message>> {
+    match &project.repo {
+        Some(repo) => only_copies::preview(repo, owner, turns),
+        None => Ok(Vec::new()),
+    }
+}
+
+fn measured_turns(run: &Run) -> Vec<Measured> {
+    let turns = run.activities.iter().filter_map(|it| it.turn());
+    turns.filter_map(|turn| turn.measured()).collect()
+}
+
 /// Says what of it stays.
 fn remove(project: &Project, folder: RunFolder, run: &Run) -> Result<Vec<Message>> {
     let mut stays = remove_worktree(project, run)?;
-    let turns: Vec<_> = run
-        .activities
-        .iter()
-        .filter_map(|activity| activity.turn()?.measured())
-        .collect();
-    stays.extend(release(project, run.id(), &turns)?);
+    stays.extend(release(project, run.id(), &measured_turns(run))?);
     // `clean` catches no signal, so Ctrl+C ends a wait by ending the process.
     let lock = folder.write_lock(&CancellationToken::new())?;
     folder.remove(&lock)?;
@@ -130,23 +138,28 @@ pub fn clean(project: &Project, age_ms: u64, is_rehearsal: bool) -> Result<Clean
                 run.id(),
                 text::one_line(&run.start.title)
             ));
-            if !is_rehearsal {
-                cleaned.waiting.extend(remove(project, folder, &run)?);
-            }
+            let stays = if is_rehearsal {
+                preview(project, run.id(), &measured_turns(&run))?
+            } else {
+                remove(project, folder, &run)?
+            };
+            cleaned.waiting.extend(stays);
         }
     }
     cleaned.removed.reverse();
     for chat in Checkpoints::all(project)? {
         let written = chat.file().metadata().and_then(|file| file.modified());
         let age = written.ok().and_then(|at| at.elapsed().ok());
-        if !is_rehearsal
-            && age.is_some_and(|age| age.as_millis() >= age_ms.into())
+        if age.is_some_and(|age| age.as_millis() >= age_ms.into())
             && let Ok(turns) = chat.turns()
         {
-            cleaned
-                .waiting
-                .extend(release(project, chat.owner(), &turns)?);
-            files::remove(&chat.file())?;
+            let owner = chat.owner();
+            if is_rehearsal {
+                cleaned.waiting.extend(preview(project, owner, &turns)?);
+            } else {
+                cleaned.waiting.extend(release(project, owner, &turns)?);
+                files::remove(&chat.file())?;
+            }
         }
     }
     for result in SubAgentResult::all(project)? {

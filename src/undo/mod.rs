@@ -6,6 +6,7 @@
 
 mod bytes;
 mod content;
+mod git_state;
 mod history;
 mod plan;
 pub mod turn;

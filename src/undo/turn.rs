@@ -78,9 +78,11 @@ pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Resu
         // What is un-ignored from here on is so by the user's choice.
         repo.withhold(Vec::new(), &after)?;
     }
-    let unheld = UnheldStore::of(repo)?.changes(repo, owner, &before, &after)?;
+    let store = UnheldStore::of(repo)?;
+    let unheld = store.changes(repo, owner, &before, &after)?;
     if let (Some(from), Some(to)) = (&before.head, &mut after.head) {
         to.dropped = repo.dropped_between(from, to);
+        to.dropped.extend(store.dropped(repo, owner, from)?);
         let commits = if matches!(end, End::Reported) {
             Commits::All
         } else {

@@ -1,5 +1,6 @@
 //! The list of what no snapshot holds, at one moment.
 
+use super::git_state::GitState;
 use crate::base::Result;
 use crate::git::unheld::{Place, Stamp, Why, is_secret_path};
 use crate::git::{Repo, Snapshot, Version};
@@ -37,6 +38,11 @@ pub struct Stock {
     /// Versions that only the index has.
     #[serde(default)]
     pub staged: Vec<(String, Version)>,
+    #[serde(default)]
+    pub git_state: GitState,
+    /// The submodules and nested repositories.
+    #[serde(skip)]
+    repositories: Vec<PathBuf>,
     /// Also the files that are not watched, and the folders with too many.
     #[serde(skip)]
     pub ignored: Vec<PathBuf>,
@@ -55,6 +61,9 @@ impl Stock {
         });
         for place in places {
             let history = place.path.join(".git");
+            if repo.root.join(&history).exists() {
+                stock.repositories.push(place.path.clone());
+            }
             if repo.root.join(&history).is_dir() {
                 stock.histories.extend(history.to_str().map(String::from));
             } else {
@@ -104,6 +113,7 @@ impl Stock {
             let name = path.to_string_lossy().into_owned();
             self.staged.push((name, version));
         }
+        self.git_state = GitState::take(repo, &self.repositories)?;
         Ok(())
     }
 

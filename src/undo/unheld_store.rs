@@ -4,11 +4,11 @@
 //! once. Afterwards the copy of each changed one is kept for as long as its run or chat is.
 
 use super::bytes::{Bytes, Spool};
+use super::git_state::Unstaged;
 use super::unheld_list::{DOCUMENTS, SAVED_COPIES, Stock, VERSION};
 use crate::base::{Problem, Result};
-use crate::git::Version;
 use crate::git::unheld::{Stamp, UnheldChange, Why};
-use crate::git::{ChangeKind, Repo, Snapshot};
+use crate::git::{ChangeKind, Dropped, Head, Repo, Snapshot, Version};
 use crate::sys::files;
 use crate::sys::lines;
 use std::collections::{BTreeSet, HashMap};
@@ -123,7 +123,7 @@ impl UnheldStore {
             return Ok(Vec::new());
         };
         let new = Stock::take(repo, after)?;
-        let mut changes = self.unstaged(repo, owner, &old.staged)?;
+        let mut changes = self.unstaged(repo, owner, &old)?;
         for (path, (why, stamp)) in &old.files {
             let file = repo.root.join(path);
             let now = Stamp::at(&file);
@@ -186,35 +186,39 @@ impl UnheldStore {
         Ok(!stored.is_ok_and(|stored| stored == Bytes::File(cached, stamp.size)))
     }
 
-    /// Those of the `staged` versions that are now neither in the index nor in HEAD.
-    fn unstaged(
-        &self,
-        repo: &Repo,
-        owner: &str,
-        staged: &[(String, Version)],
-    ) -> Result<Vec<UnheldChange>> {
-        if staged.is_empty() {
-            return Ok(Vec::new());
+    /// The versions that were only staged, and are now neither in the index nor in HEAD.
+    fn unstaged(&self, repo: &Repo, owner: &str, old: &Stock) -> Result<Vec<UnheldChange>> {
+        let mut lost = old.git_state.unstaged(repo);
+        if !old.staged.is_empty() {
+            let held = repo.staged_or_committed()?;
+            for (path, version) in old.staged.iter().filter(|(_, it)| !held.contains(&it.id)) {
+                lost.push(Unstaged {
+                    repo: repo.clone(),
+                    path: path.into(),
+                    version,
+                });
+            }
         }
-        let committed = repo.tree_before("HEAD", 0)?;
-        let mut held = BTreeSet::new();
-        // An index with conflicts gives no tree.
-        for tree in repo.staged_tree().into_iter().chain([committed]) {
-            let files = repo.listing(&tree)?.into_values();
-            held.extend(files.map(|file| file.version.id));
+        let as_change = |lost: Unstaged| UnheldChange {
+            path: lost.path.to_string_lossy().into_owned(),
+            kind: ChangeKind::Deleted,
+            why: Why::Staged,
+            // It is named even if git has pruned it already.
+            kept: self
+                .keep_stored(&lost.repo, owner, &lost.path, lost.version)
+                .ok(),
+            after: None,
+        };
+        Ok(lost.into_iter().map(as_change).collect())
+    }
+
+    /// The branches that are gone since `owner` last took stock, when HEAD was at `head`, and what
+    /// the repositories inside this one have lost.
+    pub(super) fn dropped(&self, repo: &Repo, owner: &str, head: &Head) -> Result<Vec<Dropped>> {
+        match Self::read(&self.list_of(owner))? {
+            Some(old) => old.git_state.dropped(repo, head),
+            None => Ok(Vec::new()),
         }
-        let mut changes = Vec::new();
-        for (path, version) in staged.iter().filter(|(_, it)| !held.contains(&it.id)) {
-            changes.push(UnheldChange {
-                path: path.clone(),
-                kind: ChangeKind::Deleted,
-                why: Why::Staged,
-                // It is named even if git has pruned it already.
-                kept: self.keep_stored(repo, owner, Path::new(path), version).ok(),
-                after: None,
-            });
-        }
-        Ok(changes)
     }
 
     /// The files that the turn made, and those that it took out of the snapshots and changed.
@@ -280,6 +284,12 @@ impl UnheldStore {
         Ok(Some(kept))
     }
 
+    /// Where [`Self::keep_stored`] puts its copy.
+    pub fn place_of_stored(&self, owner: &str, path: &Path, version: &Version) -> PathBuf {
+        let folder = format!("{:.12}", version.id);
+        self.kept_for(owner).join(folder).join(path)
+    }
+
     /// Gives a lasting copy of a version that only a snapshot has.
     pub fn keep_stored(
         &self,
@@ -288,10 +298,9 @@ impl UnheldStore {
         path: &Path,
         version: &Version,
     ) -> Result<PathBuf> {
-        let folder = self.kept_for(owner).join(format!("{:.12}", version.id));
-        let kept = folder.join(path);
+        let kept = self.place_of_stored(owner, path, version);
         files::create_private_dir(&self.kept_for(owner))?;
-        files::create_dir(kept.parent().unwrap_or(&folder))?;
+        files::create_dir(kept.parent().unwrap_or(&self.kept))?;
         let file = File::create(&kept).map_err(|error| Problem::io("io.write", &kept, &error))?;
         repo.smudge_into(path, version, &file)?;
         Ok(kept)

@@ -3,7 +3,7 @@
 
 use crate::commit::{hook, two_changes};
 use crate::safe_rewinds::{REWIND, with_one_step, work};
-use crate::safe_worktrees::{mend, run_apart};
+use crate::safe_worktrees::{add_submodule, mend, run_apart};
 use crate::support::*;
 
 const PRIVATE: &str = "a private row";
@@ -134,6 +134,42 @@ fn the_summary_names_a_commit_that_a_turn_left_on_no_branch() {
     let commit = project.sh("git rev-parse HEAD");
     work(&project, "git reset -q --hard HEAD~").says(&format!("git branch NAME {commit:.12}"));
     assert_eq!(project.show()["dropped"][0]["commit"], commit.trim());
+}
+
+#[test]
+fn a_deleted_branch_is_named_only_if_it_took_commits_with_it() {
+    let project = with_one_step(
+        "git branch merged; git switch -qc idea; echo mine > mine; git add mine; git commit -qm Idea
+         git switch -q main",
+    );
+    let commit = project.sh("git rev-parse idea");
+    work(&project, "git branch -qD idea merged").says(&format!("git branch NAME {commit:.12}"));
+    assert_eq!(project.show()["dropped"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn what_a_submodule_or_a_nested_repository_loses_from_git_is_named() {
+    for folder in ["library", "nested"] {
+        let project = with_one_step("");
+        add_submodule(&project);
+        project.sh(&format!(
+            "git clone -q ../library nested; cd {folder}
+             git switch -qc idea; echo idea > part; git commit -qam Idea; git switch -q -
+             echo own > part; git commit -qam Own; echo aside > part; git stash -q -m Aside
+             echo staged > part; echo same > same; git add -A; echo later > part"
+        ));
+        work(&project, "echo agent >> add.sh");
+        assert_eq!(project.show()["dropped"], serde_json::json!([]));
+        let tidies = "git reset -q HEAD~; git stash clear; git branch -qD idea";
+        work(&project, &format!("cd {folder}; {tidies}")).says(&format!("Run that in {folder}"));
+        let shown = project.show();
+        let dropped = shown["dropped"].as_array().unwrap();
+        let subjects: Vec<_> = dropped.iter().map(|it| &it["subject"]).collect();
+        assert_eq!(subjects, ["Own", "On main: Aside", "Idea"]);
+        assert!(dropped.iter().all(|it| it["repository"] == folder));
+        assert_eq!(shown["outside_snapshots"].as_array().unwrap().len(), 1);
+        assert_eq!(earlier_version(&project).1, "staged\n");
+    }
 }
 
 #[test]

@@ -149,7 +149,9 @@ fn clean_leaves_uncommitted_work_that_an_agent_overwrote_and_not_what_it_built_o
     let project = with_one_step("echo draft > notes; echo kept > plan; echo '# mine' >> add.sh");
     let overwrites = "echo agent > notes; echo agent >> plan; git show HEAD:add.sh > add.sh";
     work(&project, overwrites);
+    let preview = project.devdeck(&["clean", "--older-than", "0", "--dry-run"]);
     let ran = project.devdeck(&["clean", "--older-than", "0"]).exits(0);
+    assert_eq!(preview.stderr.replace("would be kept", "stays"), ran.stderr);
     let output = ran.stdout + &ran.stderr;
     let copies = kept_copies(&project, &output);
     assert_eq!(copies, [format!("{BROKEN}# mine\n"), "draft\n".into()]);

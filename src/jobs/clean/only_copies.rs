@@ -10,20 +10,30 @@ use crate::undo::turn::Measured;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+/// Says which copies [`release`] would leave.
+pub fn preview(repo: &Repo, owner: &str, turns: &[Measured]) -> Result<Vec<Message>> {
+    let store = UnheldStore::of(repo)?;
+    let mut only_copies = outside_snapshots(repo, &store, owner, turns);
+    for (path, version) in lost_drafts(repo, turns)? {
+        only_copies.push(store.place_of_stored(owner, &path, &version));
+    }
+    Ok(named(&only_copies, "clean.would_keep"))
+}
+
 /// Removes the copies of `owner`, but for those. Says which stay.
 pub fn release(repo: &Repo, owner: &str, turns: &[Measured]) -> Result<Vec<Message>> {
     let store = UnheldStore::of(repo)?;
     let mut only_copies = outside_snapshots(repo, &store, owner, turns);
-    for (path, draft) in drafts(repo, turns) {
-        if draft.is_lost(repo, &path)? {
-            only_copies.push(store.keep_stored(repo, owner, &path, &draft.users)?);
-        }
+    for (path, version) in lost_drafts(repo, turns)? {
+        only_copies.push(store.keep_stored(repo, owner, &path, &version)?);
     }
     store.release(owner, &only_copies)?;
-    Ok(only_copies
-        .iter()
-        .map(|copy| msg!("clean.only_copy", file = copy.display()))
-        .collect())
+    Ok(named(&only_copies, "clean.only_copy"))
+}
+
+fn named(copies: &[PathBuf], key: &'static str) -> Vec<Message> {
+    let name = |copy: &PathBuf| msg!(key, file = copy.display());
+    copies.iter().map(name).collect()
 }
 
 fn is_gone(repo: &Repo, path: &Path) -> bool {
@@ -81,7 +91,8 @@ struct Draft {
     agents: Option<Version>,
 }
 
-fn drafts(repo: &Repo, turns: &[Measured]) -> Vec<(PathBuf, Draft)> {
+/// The user's version of each draft that is lost.
+fn lost_drafts(repo: &Repo, turns: &[Measured]) -> Result<Vec<(PathBuf, Version)>> {
     let mut found = Vec::new();
     let mut left_by_agent = BTreeMap::new();
     for Measured { before, after, .. } in turns {
@@ -107,16 +118,18 @@ fn drafts(repo: &Repo, turns: &[Measured]) -> Vec<(PathBuf, Draft)> {
             }
         }
     }
-    let mut drafts = Vec::new();
+    let mut lost = Vec::new();
     for (path, users, committed) in found {
         let draft = Draft {
             users,
             committed,
             agents: left_by_agent.get(&path).cloned().flatten(),
         };
-        drafts.push((path, draft));
+        if draft.is_lost(repo, &path)? {
+            lost.push((path, draft.users));
+        }
     }
-    drafts
+    Ok(lost)
 }
 
 impl Draft {
