@@ -1,6 +1,16 @@
 //! The names of files that hold secrets. The fuzzer includes this file by its path.
 
-const SECRET_NAMES: [&str; 14] = [
+const SECRET_NAMES: [&str; 24] = [
+    ".secrets",
+    ".vault_pass",
+    ".vault-pass",
+    ".vault-token",
+    ".htpasswd",
+    ".my.cnf",
+    ".s3cfg",
+    "env.local",
+    "kubeconfig",
+    "local.settings.json",
     ".dev.vars",
     ".envrc",
     ".netrc",
@@ -17,7 +27,7 @@ const SECRET_NAMES: [&str; 14] = [
     "id_ed25519",
 ];
 
-const SECRET_ENDINGS: [&str; 7] = [
+const SECRET_ENDINGS: [&str; 11] = [
     ".env",
     ".pem",
     ".key",
@@ -25,6 +35,10 @@ const SECRET_ENDINGS: [&str; 7] = [
     ".pfx",
     ".keystore",
     ".tfvars",
+    ".tfstate",
+    ".jks",
+    ".ppk",
+    ".kdbx",
 ];
 
 /// What editors, file managers and people put after the name of a copy.
@@ -52,8 +66,11 @@ pub fn is_secret(name: &str) -> bool {
     let is_data = ["credentials.", "secrets."].iter().any(|start| {
         ["json", "yml", "yaml", "toml"].contains(&name.strip_prefix(start).unwrap_or(""))
     });
+    // As Google names the file that it gives for download.
+    let is_client = name.starts_with("client_secret") && name.ends_with(".json");
     !is_sample
         && (is_data
+            || is_client
             || is_variant
             || SECRET_NAMES.contains(&name)
             || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending)))

@@ -147,14 +147,15 @@ pub fn source_outside_git(
         .filter(|path| is_source(path))
         .filter_map(|path| read(path))
         .collect();
+    let build_folders = repo.build_folders();
     let is_by_hand = |path: &String| {
         if is_resource(path) {
             let name = path.rsplit('/').next().unwrap_or(path);
-            return changed.contains(name) && !repo.is_in_build_folder(Path::new(path));
+            return changed.contains(name) && !build_folders.hold(Path::new(path));
         }
         // A compiler names what it makes after its source, and nothing that was changed asks for it.
         let is_asked_for = changed.contains(&reference_to(path));
-        let may_be_built = repo.is_in_build_folder(Path::new(path))
+        let may_be_built = build_folders.hold(Path::new(path))
             || (is_compiled(path) && tracked.contains(stem(path)));
         !read(path).is_some_and(|text| says_it_is_generated(&text))
             && (!may_be_built || is_asked_for && !tracked.contains(stem(path)))

@@ -7,7 +7,7 @@ use crate::sys::files::{self, MIB};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 const VERSION: u32 = 1;
 /// Older commits would count for next to nothing.
@@ -118,14 +118,7 @@ pub fn from_root(repo: &Repo, file: &Path) -> Result<PathBuf> {
 
 /// `path` without `..`. Links are followed only if it is not below `root` already.
 fn resolved(root: &Path, path: &Path) -> PathBuf {
-    let mut whole = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            whole.pop();
-        } else {
-            whole.push(part);
-        }
-    }
+    let whole = files::without_dots(path);
     if !whole.starts_with(root)
         && let Ok(real) = whole.canonicalize()
     {

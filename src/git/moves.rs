@@ -1,5 +1,6 @@
 //! What a pull, commit, rebase or branch switch brought while an agent worked.
 
+use super::command::split_paths;
 use super::{Dropped, Edit, Head, Repo, Tree, Version};
 use crate::base::Result;
 use crate::sys;
@@ -11,6 +12,15 @@ use std::path::PathBuf;
 pub const AGENT_MARK: &str = "devdeck agent";
 /// More moves of HEAD than this in one turn are not looked through.
 const REFLOG_LIMIT: &str = "--max-count=2000";
+/// While git waits for a conflict to be resolved, one of these names the commit that it is applying.
+const INCOMING: [&str; 4] = [
+    "MERGE_HEAD",
+    "CHERRY_PICK_HEAD",
+    "REVERT_HEAD",
+    "REBASE_HEAD",
+];
+/// How the reflog's entries begin for commands that carry a commit's work over to a new one.
+const REWRITES: [&str; 3] = ["commit", "rebase", "pull"];
 const MERGE_LIMIT: usize = 16 * MIB;
 
 /// Which commits hold the agent's own work.
@@ -31,12 +41,53 @@ impl Repo {
             .unwrap_or_default();
         let mut stashes = stashes.lines().map(String::from);
         Some(Head {
+            incoming: self.incoming(&commit),
             commit,
             stash: stashes.next(),
             older_stashes: stashes.collect(),
             dropped: Vec::new(),
             at: sys::now(),
         })
+    }
+
+    /// `head` is the commit that HEAD is at.
+    fn incoming(&self, head: &str) -> Option<String> {
+        let mut names = INCOMING.iter();
+        let name = names.find(|name| self.git_dir.join(name).exists())?;
+        let commit = self.commit_of(name).ok()?;
+        Some(if *name == "MERGE_HEAD" {
+            format!("{head}...{commit}")
+        } else {
+            format!("{commit}~..{commit}")
+        })
+    }
+
+    /// The files of a merge, rebase or the like that was begun, finished or aborted between the two.
+    pub fn incoming_between(&self, from: &Head, to: &Head) -> BTreeSet<PathBuf> {
+        let mut paths = BTreeSet::new();
+        if from.incoming == to.incoming {
+            return paths;
+        }
+        for range in [&from.incoming, &to.incoming].into_iter().flatten() {
+            let list = ["diff", "--name-only", "--no-renames", "-z", range, "--"];
+            // A first commit has no parent, and an old one may have been pruned.
+            let names = self.git(&list).bytes().unwrap_or_default();
+            paths.extend(split_paths(&names).map(PathBuf::from));
+        }
+        paths
+    }
+
+    /// Since `from`, HEAD has moved only by the user's own commits, amends and rebases.
+    fn is_only_rewritten(&self, from: &Head) -> bool {
+        let log = ["log", "-g", "--no-show-signature", REFLOG_LIMIT];
+        let reflog = self.git(&[&log[..], &["--format=%H %gs"]].concat());
+        let reflog = reflog.answer().unwrap_or_default();
+        let moves = reflog.lines().filter_map(|line| line.split_once(' '));
+        let mut since = moves
+            .take_while(|(commit, _)| *commit != from.commit)
+            .peekable();
+        since.peek().is_some()
+            && since.all(|(_, action)| REWRITES.iter().any(|start| action.starts_with(start)))
     }
 
     /// Neither HEAD, which is at `now`, nor any branch, tag or remote has the commit of `from`.
@@ -51,7 +102,7 @@ impl Repo {
     /// All work trees share the stash, so this also tells of what an agent in a worktree did to it.
     pub fn dropped_between(&self, from: &Head, to: &Head) -> Vec<Dropped> {
         let mut dropped = Vec::new();
-        if self.is_left_behind(from, to) {
+        if self.is_left_behind(from, to) && !self.is_only_rewritten(from) {
             dropped.push(self.described(&from.commit, false));
         }
         for stash in from.stashes() {
@@ -73,10 +124,12 @@ impl Repo {
         }
     }
 
-    /// The commit of each branch, but for those of devdeck's runs, which come and go.
-    pub fn branch_tips(&self) -> Result<BTreeMap<String, String>> {
+    /// Where each branch and tag points, but for the branches of devdeck's runs, which come and go.
+    pub fn tips(&self) -> Result<BTreeMap<String, String>> {
         let format = "--format=%(objectname) %(refname)";
-        let listing = self.git(&["for-each-ref", format, "refs/heads"]).line()?;
+        let listing = self
+            .git(&["for-each-ref", format, "refs/heads", "refs/tags"])
+            .line()?;
         let tips = listing.lines().filter_map(|line| line.split_once(' '));
         Ok(tips
             .filter(|(_, name)| !name.starts_with("refs/heads/devdeck/"))
@@ -84,14 +137,14 @@ impl Repo {
             .collect())
     }
 
-    /// The commits of those `earlier` branches that are gone and took work with them, apart from
+    /// The commits of those `earlier` tips that are gone and took work with them, apart from
     /// that of `head`. A branch that was only moved still has its reflog.
-    pub fn deleted_branches(
+    pub fn deleted_tips(
         &self,
         earlier: &BTreeMap<String, String>,
         head: &Head,
     ) -> Result<Vec<Dropped>> {
-        let now = self.branch_tips()?;
+        let now = self.tips()?;
         let mut dropped = Vec::new();
         for (name, commit) in earlier {
             if !now.contains_key(name)

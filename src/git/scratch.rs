@@ -97,9 +97,10 @@ impl Repo {
 
     fn local_among(&self, ignored: Vec<PathBuf>) -> Vec<PathBuf> {
         let mut sized = Vec::new();
+        let build_folders = self.build_folders();
         for path in unheld::outermost(ignored)
             .into_iter()
-            .filter(|path| self.may_be_needed(path))
+            .filter(|path| !build_folders.hold(path) && self.may_be_needed(path))
         {
             let place = Place {
                 path: path.components().collect(),
@@ -138,8 +139,7 @@ impl Repo {
         // In a Python package, a folder called `build` is a package too.
         let is_imported = name.ends_with(".egg-info")
             || (name == "build" && file.with_file_name("__init__.py").exists());
-        let is_made_again =
-            self.is_in_build_folder(path) || (self.is_replaceable(path) && !is_imported);
+        let is_made_again = self.is_replaceable(path) && !is_imported;
         !is_tools && !is_made_again && !file.join(".git").exists() && !super::logs::is_log(path)
     }
 

@@ -75,6 +75,18 @@ impl Repo {
             .then(|| Repo::discover(&folder))?
     }
 
+    /// Whether a commit has `file` as `copy` holds it, and HEAD has no such file any more.
+    pub fn has_left_behind(&self, file: &Path, copy: &Path) -> bool {
+        let answer = |arguments: &[&str], path: &Path| {
+            let git = self.git(arguments).variable("GIT_LITERAL_PATHSPECS", "1");
+            git.path(path).answer().unwrap_or_default()
+        };
+        let id = answer(&["hash-object", "--no-filters", "--"], copy);
+        let find = format!("--find-object={id}");
+        let search = ["log", "--all", "--reflog", "-1", "--format=%H", &find, "--"];
+        answer(&["ls-tree", "HEAD", "--"], file).is_empty() && !answer(&search, file).is_empty()
+    }
+
     /// From the copies that are here, so that no server is needed.
     pub(super) fn copy_submodules(&self, to: &Repo) -> Result<()> {
         for Submodule { path, commit, repo } in self.submodules(&to.tree_of("HEAD")?)? {

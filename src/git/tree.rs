@@ -46,6 +46,9 @@ pub struct Head {
     /// At the end of a turn: what git had at its start, and no longer leads to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dropped: Vec<Dropped>,
+    /// What an unfinished merge, rebase or the like is bringing in, as a range for `git diff`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub incoming: Option<String>,
     /// In milliseconds since the Unix epoch.
     pub at: u64,
 }

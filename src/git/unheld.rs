@@ -1,12 +1,16 @@
 //! The files of a work tree that no snapshot holds: ignored, large and secret ones, and those in
 //! submodules and nested repositories. Package and build folders do not count.
 
+use super::command::split_paths;
 use super::{ChangeKind, Repo, Snapshot};
 use crate::base::secret_files::is_secret;
 use crate::base::secret_text::begins_key;
 use crate::base::{Result, t, text};
 use crate::sys::files;
 use serde::{Deserialize, Serialize};
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsStr;
 use std::fs::{File, Metadata};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
@@ -56,6 +60,8 @@ const BUILT: [&str; 28] = [
     ".zig-cache",
     ".DS_Store",
 ];
+/// Folders of source have these names too.
+const PLAIN_NAMES: [&str; 5] = ["build", "target", "dist", "obj", "coverage"];
 const BUILT_ENDINGS: [&str; 5] = [".pyc", ".class", ".o", ".egg-info", ".tsbuildinfo"];
 
 /// Why a snapshot does not hold a file.
@@ -147,15 +153,19 @@ pub fn is_secret_path(path: &Path) -> bool {
             .any(|folder| folder == ".ssh" || folder == ".aws")
 }
 
-/// By its name, or because it is a private key.
+/// By its name, or because it is a private key or, as a service account's file does, wraps one.
 pub(super) fn is_secret_file(root: &Path, path: &Path) -> bool {
+    let is_json = path.extension().is_some_and(|ending| ending == "json");
     let is_key = || {
         let file = root.join(path);
         let mut start = Vec::new();
+        let length = if is_json { 1024 } else { 64 };
         // Opening a pipe could wait for ever.
         let is_read = file.symlink_metadata().is_ok_and(|meta| meta.is_file())
-            && File::open(file).is_ok_and(|file| file.take(64).read_to_end(&mut start).is_ok());
-        is_read && start.starts_with(b"-") && begins_key(&String::from_utf8_lossy(&start))
+            && File::open(file).is_ok_and(|file| file.take(length).read_to_end(&mut start).is_ok());
+        is_read
+            && (is_json || start.starts_with(b"-"))
+            && begins_key(&String::from_utf8_lossy(&start))
     };
     is_secret_path(path) || is_key()
 }
@@ -184,6 +194,34 @@ fn is_replaceable(file: &Path, meta: &Metadata) -> bool {
         || (meta.is_symlink() && is_installed(file))
 }
 
+/// The package and build folders of a work tree. It asks git about each doubtful one only once.
+pub struct BuildFolders<'a> {
+    repo: &'a Repo,
+    has_source: RefCell<HashMap<PathBuf, bool>>,
+}
+
+impl BuildFolders<'_> {
+    /// Whether `path` lies in one.
+    pub fn hold(&self, path: &Path) -> bool {
+        let mut folders = path.ancestors().skip(1).filter(|folder| *folder != "");
+        folders.any(|folder| self.repo.is_replaceable(folder) && !self.is_source(folder))
+    }
+
+    /// As `packages/build` is, if git tracks more there than a `.gitkeep`.
+    fn is_source(&self, folder: &Path) -> bool {
+        let ask = || {
+            let list = self.repo.git(&["ls-files", "-z", "--"]);
+            let list = list.variable("GIT_LITERAL_PATHSPECS", "1").path(folder);
+            let is_hidden = |name: &OsStr| name.as_encoded_bytes().starts_with(b".");
+            split_paths(&list.bytes().unwrap_or_default())
+                .any(|path| !path.file_name().is_some_and(is_hidden))
+        };
+        let mut known = self.has_source.borrow_mut();
+        PLAIN_NAMES.iter().any(|name| folder.ends_with(name))
+            && *known.entry(folder.to_owned()).or_insert_with(ask)
+    }
+}
+
 impl Repo {
     /// Where `snapshot`, which was just taken, does not reach.
     pub fn unheld_places(&self, snapshot: &Snapshot) -> Result<Vec<Place>> {
@@ -206,18 +244,31 @@ impl Repo {
         for submodule in self.submodules(&snapshot.tree)? {
             places.push(place(&submodule.path, Why::Nested));
         }
+        let build_folders = self.build_folders();
         for path in outermost(self.ignored_beside(snapshot)?) {
-            if !self.is_in_build_folder(&path) && !self.is_replaceable(&path) {
+            if !build_folders.hold(&path) && !self.is_replaceable(&path) {
                 places.push(place(&path, Why::Ignored));
             }
         }
         Ok(places)
     }
 
-    /// Package folders count too.
-    pub fn is_in_build_folder(&self, path: &Path) -> bool {
-        let mut folders = path.ancestors().skip(1).filter(|folder| *folder != "");
-        folders.any(|folder| self.is_replaceable(folder))
+    pub fn build_folders(&self) -> BuildFolders<'_> {
+        BuildFolders {
+            repo: self,
+            has_source: RefCell::default(),
+        }
+    }
+
+    /// Those below `place` that are repositories, given its `files`.
+    pub fn repositories_in(&self, place: &Place, files: &[(PathBuf, Stamp)]) -> Vec<PathBuf> {
+        let mut folders = BTreeSet::from([place.path.as_path()]);
+        for (path, _) in files {
+            let above = path.ancestors().skip(1);
+            folders.extend(above.take_while(|folder| folder.starts_with(&place.path)));
+        }
+        folders.retain(|folder| self.root.join(folder).join(".git").exists());
+        folders.into_iter().map(PathBuf::from).collect()
     }
 
     pub(super) fn is_replaceable(&self, path: &Path) -> bool {

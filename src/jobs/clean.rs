@@ -4,11 +4,12 @@ mod only_copies;
 
 use crate::base::{Message, Result, msg, text};
 use crate::devflow::selection::Selection;
+use crate::git::Snapshot;
 use crate::project::{Branch, Checkpoints, Project, RunFolder, Stock, Worktree};
 use crate::sys::{self, files, supervisor};
 use crate::turn::SubAgentResult;
 use crate::undo::History;
-use crate::undo::turn::Measured;
+use crate::undo::turn::{self, End, Measured};
 use crate::workflow::{Run, WorktreeOutcome};
 use std::collections::BTreeSet;
 use tokio_util::sync::CancellationToken;
@@ -88,15 +89,37 @@ fn preview(project: &Project, owner: &str, turns: &[Measured]) -> Result<Vec<Mes
     }
 }
 
-fn measured_turns(run: &Run) -> Vec<Measured> {
+/// Adds the turn that began from `open`, if a kill cut one off. It may have deleted the user's work.
+fn with_cut_turn(
+    project: &Project,
+    owner: &str,
+    mut turns: Vec<Measured>,
+    open: Option<Snapshot>,
+) -> Result<Vec<Measured>> {
+    if let (Some(repo), Some(before)) = (&project.repo, open)
+        && repo.tree_of(&before.tree.0).is_ok()
+    {
+        let end = End::Killed {
+            at: None,
+            others: None,
+        };
+        turns.push(turn::measure(repo, owner, before, end)?);
+    }
+    Ok(turns)
+}
+
+fn turns_of_run(project: &Project, run: &Run) -> Result<Vec<Measured>> {
     let turns = run.activities.iter().filter_map(|it| it.turn());
-    turns.filter_map(|turn| turn.measured()).collect()
+    let turns = turns.filter_map(|turn| turn.measured()).collect();
+    let open = run.open_turn().filter(|_| run.start.worktree.is_none());
+    let open = open.and_then(|turn| turn.before.clone());
+    with_cut_turn(project, run.id(), turns, open)
 }
 
 /// Says what of it stays.
 fn remove(project: &Project, folder: RunFolder, run: &Run) -> Result<Vec<Message>> {
     let mut stays = remove_worktree(project, run)?;
-    stays.extend(release(project, run.id(), &measured_turns(run))?);
+    stays.extend(release(project, run.id(), &turns_of_run(project, run)?)?);
     // `clean` catches no signal, so Ctrl+C ends a wait by ending the process.
     let lock = folder.write_lock(&CancellationToken::new())?;
     folder.remove(&lock)?;
@@ -139,7 +162,7 @@ pub fn clean(project: &Project, age_ms: u64, is_rehearsal: bool) -> Result<Clean
                 text::one_line(&run.start.title)
             ));
             let stays = if is_rehearsal {
-                preview(project, run.id(), &measured_turns(&run))?
+                preview(project, run.id(), &turns_of_run(project, &run)?)?
             } else {
                 remove(project, folder, &run)?
             };
@@ -154,6 +177,7 @@ pub fn clean(project: &Project, age_ms: u64, is_rehearsal: bool) -> Result<Clean
             && let Ok(turns) = chat.turns()
         {
             let owner = chat.owner();
+            let turns = with_cut_turn(project, owner, turns, chat.open_turn()?)?;
             if is_rehearsal {
                 cleaned.waiting.extend(preview(project, owner, &turns)?);
             } else {

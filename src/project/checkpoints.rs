@@ -5,7 +5,7 @@ use crate::base::{Message, Result};
 use crate::git::{Repo, Snapshot};
 use crate::sys::{files, lines};
 use crate::undo::turn::{self, End, Measured};
-use crate::undo::{About, Plan, UnheldStore};
+use crate::undo::{self, About, Plan, UnheldStore};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -157,6 +157,11 @@ impl Checkpoints {
         Ok(turns.map(|turn| turn.measured).collect())
     }
 
+    /// What the turn that was begun and never ended started from.
+    pub fn open_turn(&self) -> Result<Option<Snapshot>> {
+        Ok(self.read()?.open.map(|turn| turn.before))
+    }
+
     /// What takes back the standing turns from the one at `first` on.
     pub fn plan(&self, first: usize) -> Result<Plan> {
         let stored = self.read()?;
@@ -175,7 +180,8 @@ impl Checkpoints {
             visits: None,
         };
         let plan = self.plan(first)?;
-        let saved = self.project.perform(&plan, self.project.git()?, about)?;
+        let repo = self.project.git()?;
+        let saved = undo::withholding(repo, &plan, || self.project.perform(&plan, repo, about))?;
         let mut stored = self.read()?;
         let rewind = stored.latest_rewind().map_or(1, |latest| latest + 1);
         let turns = stored.turns.iter_mut();

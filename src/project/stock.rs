@@ -107,26 +107,18 @@ impl Stock {
         prefix: &Path,
         withheld: &Withheld,
     ) -> Result<()> {
-        let mut folders = BTreeSet::new();
-        for (path, _) in repo.files_in(place, usize::MAX)?.unwrap_or_default() {
-            folders.extend(
-                path.ancestors()
-                    .skip(1)
-                    .take_while(|folder| folder.starts_with(&place.path))
-                    .map(Path::to_owned),
-            );
+        let files = repo.files_in(place, usize::MAX)?.unwrap_or_default();
+        // An ignored folder may have a repository deep inside it.
+        for folder in repo.repositories_in(place, &files) {
+            self.repositories.push(prefix.join(folder));
+        }
+        for (path, _) in files {
             let is_private = place.why == Why::LeftOut && withheld.is_private(repo, &path);
             let path = prefix.join(path);
             if self.add_file(path.clone()) && is_private {
                 self.secrets.push(path);
             }
         }
-        // An ignored folder may have a repository deep inside it.
-        let repositories = folders
-            .iter()
-            .filter(|folder| repo.root.join(folder).join(".git").exists());
-        self.repositories
-            .extend(repositories.map(|folder| prefix.join(folder)));
         Ok(())
     }
 

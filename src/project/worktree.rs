@@ -6,7 +6,7 @@ use crate::config::{WorktreeSettings, detect};
 use crate::git::{Repo, Snapshot, Tree, unheld};
 use crate::sys::mirror::Mirror;
 use crate::sys::{self, files};
-use crate::undo::{Move, Plan, turn};
+use crate::undo::{Move, Plan};
 use crate::workflow::Run;
 use std::path::{Component, Path, PathBuf};
 
@@ -220,18 +220,6 @@ impl Merge {
             ignored: plan.left(),
             plan,
         })
-    }
-
-    /// Runs `perform`, which carries the plan out between turns. The files that its changes to the
-    /// ignore rules uncover are withheld, as they would be after a turn in this tree.
-    pub fn withholding<T>(&self, repo: &Repo, perform: impl FnOnce() -> Result<T>) -> Result<T> {
-        if !self.plan.changes_ignore_rules() {
-            return perform();
-        }
-        turn::withhold_ignored(repo)?;
-        let done = perform()?;
-        repo.withhold(Vec::new(), &repo.unkept_snapshot()?)?;
-        Ok(done)
     }
 
     /// Everything that stands in its way.

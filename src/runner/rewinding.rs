@@ -90,7 +90,7 @@ fn perform(record: &mut Record, visit: usize) -> Result<Rewound> {
         visits: Some(run.visits.len()),
     };
     let plan = plan(&record.project, run, visit)?;
-    let mut lines = record.project.perform(&plan, repo, about)?;
+    let mut lines = undo::withholding(repo, &plan, || record.project.perform(&plan, repo, about))?;
     let staying = plan.left();
     let all_stayed = plan.changes_nothing() && !staying.is_empty();
     if all_stayed {
@@ -157,7 +157,9 @@ pub fn rewind(
 fn take_back(project: &Project, entry: Entry, repo: &Repo) -> Result<Vec<Message>> {
     let conflicts = project.conflicts(&entry.about().run)?;
     let plan = entry.plan(repo)?;
-    let saved = entry.take_back(&plan, &repo.root, &conflicts)?;
+    let saved = undo::withholding(repo, &plan, || {
+        entry.take_back(&plan, &repo.root, &conflicts)
+    })?;
     let files = plan.preview().into_iter().map(Message::literal);
     Ok(files.chain(project.name_saved(&saved)).collect())
 }

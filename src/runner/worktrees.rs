@@ -13,7 +13,7 @@ use crate::project::{
 };
 use crate::protocol::EventSink;
 use crate::sys::{blocking, files};
-use crate::undo::About;
+use crate::undo::{self, About};
 use crate::workflow::Task;
 use crate::workflow::engine::{Input, TurnResult};
 use crate::workflow::family;
@@ -390,8 +390,9 @@ fn apply(
         run: folder.id().to_owned(),
         visits: None,
     };
-    merge.withholding(repo, || project.perform(&merge.plan, repo, about))?;
-    Ok(merge.plan.preview().len())
+    let plan = &merge.plan;
+    undo::withholding(repo, plan, || project.perform(plan, repo, about))?;
+    Ok(plan.preview().len())
 }
 
 /// Commits as `devdeck commit` does. What that holds back joins `stock`.

@@ -1,4 +1,4 @@
-//! The user's work that only git holds, at the start of a turn: branches, and the commits, stash
+//! The user's work that only git holds, at the start of a turn: branches and tags, and the commits, stash
 //! and index of each submodule and nested repository. A snapshot has the project's own HEAD and stash.
 
 use crate::base::Result;
@@ -12,7 +12,7 @@ const INNER_LIMIT: usize = 32;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct GitState {
-    branches: BTreeMap<String, String>,
+    tips: BTreeMap<String, String>,
     inner: Vec<Inner>,
 }
 
@@ -21,7 +21,7 @@ pub struct GitState {
 struct Inner {
     folder: String,
     head: Head,
-    branches: BTreeMap<String, String>,
+    tips: BTreeMap<String, String>,
     staged: Vec<(String, Version)>,
 }
 
@@ -41,7 +41,7 @@ impl Inner {
         Some(Self {
             folder: folder.to_str()?.to_owned(),
             head: repo.head_now()?,
-            branches: repo.branch_tips().ok()?,
+            tips: repo.tips().ok()?,
             staged: staged
                 .filter_map(|(path, version)| Some((path.to_str()?.to_owned(), version)))
                 .collect(),
@@ -51,7 +51,7 @@ impl Inner {
     fn dropped(&self, outer: &Repo) -> Option<Vec<Dropped>> {
         let repo = outer.repository_at(self.folder.as_ref())?;
         let mut dropped = repo.dropped_between(&self.head, &repo.head_now()?);
-        dropped.extend(repo.deleted_branches(&self.branches, &self.head).ok()?);
+        dropped.extend(repo.deleted_tips(&self.tips, &self.head).ok()?);
         for lost in &mut dropped {
             lost.repository = Some(self.folder.clone());
         }
@@ -63,14 +63,14 @@ impl GitState {
     pub fn take(repo: &Repo, inner_folders: &[PathBuf]) -> Result<Self> {
         let inner = inner_folders.iter().filter_map(|it| Inner::take(repo, it));
         Ok(Self {
-            branches: repo.branch_tips()?,
+            tips: repo.tips()?,
             inner: inner.take(INNER_LIMIT).collect(),
         })
     }
 
     /// `head` is where the project's HEAD was then.
     pub fn dropped(&self, repo: &Repo, head: &Head) -> Result<Vec<Dropped>> {
-        let mut dropped = repo.deleted_branches(&self.branches, head)?;
+        let mut dropped = repo.deleted_tips(&self.tips, head)?;
         for inner in &self.inner {
             // The loss of a whole repository is named with the files.
             dropped.extend(inner.dropped(repo).unwrap_or_default());

@@ -12,8 +12,10 @@ mod plan;
 pub mod turn;
 mod unheld_list;
 mod unheld_store;
+mod withholding;
 
 pub use history::{About, Entry, History};
 pub use plan::Plan;
 pub use plan::moves::Move;
 pub use unheld_store::UnheldStore;
+pub use withholding::withholding;

@@ -1,6 +1,5 @@
 //! Measuring what one turn of an agent did to a work tree.
 
-use super::unheld_list::Stock;
 use super::unheld_store::UnheldStore;
 use crate::base::Result;
 use crate::git::unheld::UnheldChange;
@@ -52,12 +51,6 @@ pub fn begin(repo: &Repo, owner: &str, mut snapshot: Snapshot) -> Result<Snapsho
     snapshot.head = repo.head_now();
     UnheldStore::of(repo)?.take_stock(repo, owner, &mut snapshot)?;
     Ok(snapshot)
-}
-
-/// As [`begin`] does, for an agent's changes that come in between turns.
-pub fn withhold_ignored(repo: &Repo) -> Result<()> {
-    let now = repo.unkept_snapshot()?;
-    repo.withhold(Stock::take(repo, &now)?.ignored, &now)
 }
 
 /// It can be called again for the same turn, as a preview does.

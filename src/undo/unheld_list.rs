@@ -33,7 +33,7 @@ pub struct Stock {
     pub files: BTreeMap<String, (Why, Stamp)>,
     /// Folders with too many files.
     unwatched: Vec<PathBuf>,
-    /// The `.git` of each nested repository. Only its loss is noticed.
+    /// The git directory of each submodule and nested repository. Only its loss is noticed.
     pub histories: Vec<String>,
     /// Versions that only the index has.
     #[serde(default)]
@@ -60,18 +60,12 @@ impl Stock {
             why: Why::Ignored,
         });
         for place in places {
-            let history = place.path.join(".git");
-            if repo.root.join(&history).exists() {
-                stock.repositories.push(place.path.clone());
-            }
-            if repo.root.join(&history).is_dir() {
-                stock.histories.extend(history.to_str().map(String::from));
-            } else {
-                // A submodule's `.git` is a file, without which its folder is none.
-                stock.watch(repo, &history, Why::Nested);
-            }
             let limit = PLACE_LIMIT.min(WATCHED_LIMIT.saturating_sub(stock.files.len()));
-            let Ok(Some(files)) = repo.files_in(&place, limit) else {
+            let files = repo.files_in(&place, limit).ok().flatten();
+            for folder in repo.repositories_in(&place, files.as_deref().unwrap_or_default()) {
+                stock.add_repository(repo, folder);
+            }
+            let Some(files) = files else {
                 tracing::debug!(path = %place.path.display(), "too many files to watch, or unreadable");
                 stock
                     .unwatched
@@ -99,6 +93,19 @@ impl Stock {
             }
         }
         Ok(stock)
+    }
+
+    fn add_repository(&mut self, repo: &Repo, folder: PathBuf) {
+        let mut history = folder.join(".git");
+        if !repo.root.join(&history).is_dir() {
+            // A submodule's `.git` is a file, without which its folder is none.
+            self.watch(repo, &history, Why::Nested);
+            if let Some(Repo { git_dir, .. }) = repo.repository_at(&folder) {
+                history = git_dir.strip_prefix(&repo.root).unwrap_or(&git_dir).into();
+            }
+        }
+        self.histories.extend(history.to_str().map(String::from));
+        self.repositories.push(folder);
     }
 
     /// Adds what counts only when a turn loses it, so that the turn's end need not list it.

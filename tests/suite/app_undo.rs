@@ -1,5 +1,6 @@
 //! `/undo` and `/rewind` in the chat.
 
+use crate::safe_rewinds::kept_copies;
 use crate::support::keys::*;
 use crate::support::*;
 use serde_json::json;
@@ -113,6 +114,18 @@ fn a_turn_that_a_kill_cut_off_can_be_undone() {
     app.enter("/undo").sees("D half");
     app.pick("Take the changes back").sees("Saved:");
     assert!(!project.has("half"));
+}
+
+#[test]
+fn clean_keeps_a_draft_that_a_cut_off_turn_overwrote() {
+    let project = chatting();
+    project.write("half", "my draft");
+    let mut app = App::open(&project);
+    app.enter("Hang").sees("Half done");
+    app.signal(nix::sys::signal::Signal::SIGKILL);
+    app.exit_code();
+    let ran = project.devdeck(&["clean", "--older-than", "0"]).exits(0);
+    assert_eq!(kept_copies(&project, &ran.stderr), ["my draft"]);
 }
 
 #[test]

@@ -78,6 +78,7 @@ mod right_tree;
 mod runners;
 mod safe_commits;
 mod safe_git_state;
+mod safe_inner_repositories;
 mod safe_rewinds;
 mod safe_secrets;
 mod safe_worktrees;

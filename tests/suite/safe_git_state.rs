@@ -2,8 +2,8 @@
 //! stash and commits.
 
 use crate::commit::{hook, two_changes};
-use crate::safe_rewinds::{REWIND, with_one_step, work};
-use crate::safe_worktrees::{add_submodule, mend, run_apart};
+use crate::safe_rewinds::{REWIND, mid_turn, with_one_step, work};
+use crate::safe_worktrees::{mend, run_apart};
 use crate::support::*;
 
 const PRIVATE: &str = "a private row";
@@ -148,28 +148,42 @@ fn a_deleted_branch_is_named_only_if_it_took_commits_with_it() {
 }
 
 #[test]
-fn what_a_submodule_or_a_nested_repository_loses_from_git_is_named() {
-    for folder in ["library", "nested"] {
-        let project = with_one_step("");
-        add_submodule(&project);
-        project.sh(&format!(
-            "git clone -q ../library nested; cd {folder}
-             git switch -qc idea; echo idea > part; git commit -qam Idea; git switch -q -
-             echo own > part; git commit -qam Own; echo aside > part; git stash -q -m Aside
-             echo staged > part; echo same > same; git add -A; echo later > part"
-        ));
-        work(&project, "echo agent >> add.sh");
-        assert_eq!(project.show()["dropped"], serde_json::json!([]));
-        let tidies = "git reset -q HEAD~; git stash clear; git branch -qD idea";
-        work(&project, &format!("cd {folder}; {tidies}")).says(&format!("Run that in {folder}"));
-        let shown = project.show();
-        let dropped = shown["dropped"].as_array().unwrap();
-        let subjects: Vec<_> = dropped.iter().map(|it| &it["subject"]).collect();
-        assert_eq!(subjects, ["Own", "On main: Aside", "Idea"]);
-        assert!(dropped.iter().all(|it| it["repository"] == folder));
-        assert_eq!(shown["outside_snapshots"].as_array().unwrap().len(), 1);
-        assert_eq!(earlier_version(&project).1, "staged\n");
-    }
+fn a_deleted_tag_is_named_and_the_users_own_amend_is_not() {
+    let project = with_one_step(
+        "git switch -q --detach; git commit -q --allow-empty -m Tagged; git tag -am backup backup
+         git switch -q main",
+    );
+    let running = mid_turn(&project, "git tag -d backup");
+    project.sh("git commit -q --amend -m Reworded; touch ../go");
+    running.finish().exits(0).says("\"Tagged\" was left");
+    assert_eq!(project.show()["dropped"].as_array().unwrap().len(), 1);
+    project
+        .devdeck(&REWIND)
+        .exits(0)
+        .says("\"Tagged\" was left");
+}
+
+#[test]
+fn a_file_that_a_rewind_un_ignores_reaches_no_remote() {
+    let project = with_one_step("");
+    work(&project, "echo local.yml > .gitignore");
+    project.write("local.yml", PRIVATE);
+    project.devdeck(&REWIND).exits(0);
+    work(&project, "echo agent >> add.sh");
+    let commit = project.devdeck(&["commit", "-m", "chore: all"]);
+    commit.exits(0).says("local.yml is held back");
+    assert_lacks(&published(&project), PRIVATE);
+}
+
+#[test]
+fn a_key_inside_a_json_file_reaches_no_remote() {
+    let project = with_one_step("");
+    let key = format!("-----BEGIN {} KEY-----\n{PRIVATE}", "PRIVATE");
+    let account = serde_json::json!({"type": "service_account", "private_key": key});
+    project.write("shop-4f2a.json", account.to_string());
+    project.write("terraform.tfstate.backup", PRIVATE);
+    work(&project, "echo agent >> add.sh");
+    assert_lacks(&published(&project), PRIVATE);
 }
 
 #[test]

@@ -24,7 +24,7 @@ pub fn work(project: &Project, script: &str) -> Ran {
 }
 
 /// Starts a turn that does `script`, and then lasts until `../go` is there.
-fn mid_turn(project: &Project, script: &str) -> Running {
+pub fn mid_turn(project: &Project, script: &str) -> Running {
     project.command_agent(&format!(
         "{script}\necho yes > ../started; until test -e ../go; do sleep 0.02; done"
     ));
@@ -56,6 +56,56 @@ fn what_the_user_pulls_or_commits_during_a_turn_is_not_the_agents() {
         assert_eq!(project.sh("git status --short"), "", "{moves}");
         assert!(project.has("pulled"));
     }
+}
+
+#[test]
+fn a_rewind_leaves_a_merge_that_stopped_on_a_conflict_or_was_aborted_during_the_turn() {
+    let merge = "git pull -q --no-rebase origin main || true";
+    for (before, during) in [
+        ("", merge),
+        ("", "git pull -q --rebase origin main || true"),
+        ("git fetch -q", "git cherry-pick origin/main || true"),
+        (merge, "git merge --abort"),
+    ] {
+        let project = with_one_step(COLLEAGUE);
+        project.sh(&format!(
+            "echo own > own; echo '# own' >> test.sh; git add -A; git commit -qm Own\n{before}"
+        ));
+        let running = mid_turn(&project, "echo agent > made");
+        project.sh(&format!("{during}; touch ../go"));
+        running.finish();
+        let state = "git status --short | grep -v made; cat test.sh";
+        let as_git_left_it = project.sh(state);
+        project.devdeck(&REWIND).exits(0).says("! test.sh  stays");
+        assert_eq!(project.sh(state), as_git_left_it, "{during}");
+        assert!(!project.has("made"));
+    }
+}
+
+#[test]
+fn an_ignored_file_is_watched_in_a_source_folder_that_is_called_build() {
+    let project = with_one_step(
+        "mkdir -p packages/build dist; touch packages/build/index.js dist/.gitkeep; git add -A
+         printf '*.db\\n' > .gitignore; git add -A; git commit -qm Packages
+         echo mine > packages/build/local.db; echo built > dist/made.db",
+    );
+    work(&project, "rm packages/build/local.db dist/made.db");
+    assert_eq!(earlier_version(&project).1, "mine\n");
+    assert_eq!(project.show()["outside_snapshots"][1], json!(null));
+}
+
+#[test]
+fn clean_keeps_what_a_turn_deleted_before_it_was_killed() {
+    let project = with_one_step("echo KEY=1 > .env; echo mine > notes");
+    drop(mid_turn(&project, "rm .env notes"));
+    let ran = until(
+        || "the run to be removed".into(),
+        || {
+            let ran = project.devdeck(&["clean", "--older-than", "0"]);
+            ran.stdout.contains("Removed 1").then_some(ran)
+        },
+    );
+    assert_eq!(kept_copies(&project, &ran.stderr), ["KEY=1\n", "mine\n"]);
 }
 
 #[test]

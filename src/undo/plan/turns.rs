@@ -39,9 +39,14 @@ impl Plan {
         plan.spare_later_work(repo, turns)?;
         plan.save_superseded(repo, turns)?;
         plan.take_back_unheld(repo, turns)?;
-        let dropped = turns.iter().flat_map(|turn| turn.after.dropped());
-        for stash in dropped.filter(|dropped| dropped.is_stash) {
-            plan.warnings.push(stash.describe());
+        for Measured { before, after, .. } in turns {
+            for dropped in after.dropped() {
+                // The line on HEAD has named that one.
+                let head = before.head.as_ref();
+                if head.is_none_or(|head| head.commit != dropped.commit) {
+                    plan.warnings.push(dropped.describe());
+                }
+            }
         }
         Ok(plan.finished(repo))
     }
@@ -55,11 +60,13 @@ impl Plan {
         for turn in turns {
             let changed = repo.changed_paths(&turn.before.tree, &turn.after.tree)?;
             let mut committed = BTreeSet::new();
+            let mut incoming = BTreeSet::new();
             let mut has_moved = false;
             let mut is_doubtful = turn.cut.is_some();
             if let (Some(start), Some(end), Some(now)) = (&turn.before.head, &turn.after.head, &now)
             {
                 has_moved = end.commit != now.commit;
+                incoming = repo.incoming_between(start, end);
                 // What a popped stash brought is nowhere else now.
                 is_doubtful |= start.stash != end.stash;
                 if self.warnings.is_empty() && (has_moved || start.commit != now.commit) {
@@ -85,6 +92,8 @@ impl Plan {
                 });
                 if committed.contains(&path) {
                     self.spare(&path, msg!("rewind.committed"));
+                } else if incoming.contains(&path) {
+                    self.spare(&path, msg!("rewind.incoming"));
                 } else if is_later && let Some(Swap { from: None, to }) = self.swaps.get(&path) {
                     // The agent may have deleted it after all.
                     let earlier = to.clone();

@@ -4,6 +4,7 @@ use super::Plan;
 use crate::base::{Message, Result, msg};
 use crate::git::unheld::{Stamp, UnheldChange, Why, is_secret_path};
 use crate::git::{ChangeKind, Repo};
+use crate::sys::files;
 use crate::undo::bytes::Spool;
 use crate::undo::content::{Content, Slot, Swap};
 use crate::undo::turn::Measured;
@@ -79,6 +80,23 @@ fn reach(change: &UnheldChange, submodules: &[Submodule]) -> Reach {
     }
 }
 
+/// Whether a deleted file would get in git's way if it came back.
+fn would_do_harm(repo: &Repo, change: &UnheldChange) -> bool {
+    let (ChangeKind::Deleted, Some(kept)) = (change.kind, &change.kept) else {
+        return false;
+    };
+    let file = repo.root.join(&change.path);
+    if file.ends_with(".git") {
+        // git stops at a `.git` that leads to no repository.
+        let text = std::fs::read_to_string(kept).unwrap_or_default();
+        let target = text.trim_end().trim_start_matches("gitdir: ");
+        return !files::without_dots(&file.with_file_name(target)).exists();
+    }
+    let nearest = file.ancestors().find(|folder| folder.is_dir());
+    let inner = nearest.and_then(Repo::discover);
+    inner.is_some_and(|inner| inner.root != repo.root && inner.has_left_behind(&file, kept))
+}
+
 fn earlier_version(change: &UnheldChange) -> Result<Slot> {
     match &change.kept {
         Some(kept) => Content::read(Path::new("/"), kept.strip_prefix("/").unwrap_or(kept)),
@@ -139,7 +157,7 @@ impl Plan {
             {
                 let is_as_left =
                     !edited_later.contains(path) && Stamp::at(&repo.root.join(path)) == last.after;
-                let reach = if is_as_left {
+                let reach = if is_as_left && !would_do_harm(repo, first) {
                     reach(first, &submodules)
                 } else {
                     Reach::Nothing
