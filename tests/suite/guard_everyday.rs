@@ -6,7 +6,7 @@ use crate::support::*;
 
 /// Each line of `cases` is a decision and the whole text of `check.sh`.
 #[track_caller]
-fn assert_scripts(project: &Project, cases: &str) {
+pub fn assert_scripts(project: &Project, cases: &str) {
     let mut wrong = Vec::new();
     for case in cases.lines() {
         let (wanted, script) = case.trim().split_once(' ').unwrap();
@@ -19,7 +19,7 @@ fn assert_scripts(project: &Project, cases: &str) {
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
-fn project_with_services() -> Project {
+pub fn project_with_services() -> Project {
     let project = Project::new();
     project.write(
         "compose.yaml",

@@ -45,6 +45,7 @@ mod git_in_mid_run;
 mod guard;
 mod guard_everyday;
 mod guard_harm;
+mod guard_preparing;
 mod guard_runners;
 mod guard_scripts;
 mod hardship;

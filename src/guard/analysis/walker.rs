@@ -151,6 +151,8 @@ struct Frame {
     arguments: Option<Vec<Word>>,
     /// Names and bodies.
     functions: Vec<(String, String)>,
+    /// The names of the functions that were read line by line, whether or not they are called.
+    judged_functions: Vec<String>,
     /// The functions that it is in.
     called: Vec<String>,
     flow: flow::Flow,

@@ -160,7 +160,15 @@ fn steps_of(call: &Call, folder: &Path, text: &str, module: &str) -> Found<Vec<S
                 taken = Some(count);
             }
         }
-        words = &rest[needed(taken)?..];
+        let Some(count) = taken else {
+            // just has no such recipe, or has it from a file that is not read, so its name decides.
+            if name.starts_with('-') || name.contains(['/', ':']) {
+                return Err(Missed::NotUnderstood);
+            }
+            steps.push(Step::by_name(&folder, words));
+            break;
+        };
+        words = &rest[count..];
     }
     Ok(steps)
 }

@@ -49,6 +49,10 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
     }
     let mut steps = Vec::new();
     for name in names {
+        if !name.starts_with('-') && is_undefined(&main, name) {
+            steps.push(Step::by_name(&root, &[Word::known(name)]));
+            continue;
+        }
         let source = source(call, &main, &root, name)?;
         let file = &source.file;
         let folder = &source.folder;
@@ -159,6 +163,14 @@ fn commands_of_variables(owner: &Value) -> Vec<String> {
     values
         .filter_map(|value| value["sh"].as_str().map(String::from))
         .collect()
+}
+
+/// No task, pattern or included file could stand for it.
+fn is_undefined(file: &Value, name: &str) -> bool {
+    let mut names = file["tasks"].as_object().into_iter().flat_map(Map::keys);
+    file["includes"].is_null()
+        && !names.any(|it| it.contains(['*', '<']))
+        && find(file, name).is_err()
 }
 
 fn find<'f>(file: &'f Value, name: &str) -> Found<&'f Value> {

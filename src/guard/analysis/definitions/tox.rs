@@ -3,6 +3,10 @@
 use super::files::{self, Files, Found, Missed, NOT_KNOWN, Step, needed};
 use std::path::Path;
 
+/// Of references within references, and of the lines that one stands for.
+const DEPTH_LIMIT: usize = 2;
+const REFERRED_LIMIT: usize = 50;
+
 /// Those of `[testenv]` count unless each chosen environment has its own.
 pub fn steps(files: Files, folder: &Path, names: &[&str]) -> Found<Vec<Step>> {
     let text = files.read(&folder.join("tox.ini"))?.replace("\\\n", " ");
@@ -24,7 +28,8 @@ pub fn steps(files: Files, folder: &Path, names: &[&str]) -> Found<Vec<Step>> {
             .filter(|(key, _)| needs_base || *key != "commands"),
     );
     let mut steps = Vec::new();
-    for (_, line) in lines.into_iter().filter(|(_, line)| !line.is_empty()) {
+    let lines = lines.into_iter().flat_map(|(_, it)| referred(&text, it, 0));
+    for line in lines.filter(|line| !line.is_empty()) {
         steps.push(Step::new(
             folder,
             plain_line(line).unwrap_or(NOT_KNOWN.into()),
@@ -34,6 +39,23 @@ pub fn steps(files: Files, folder: &Path, names: &[&str]) -> Found<Vec<Step>> {
         return Err(Missed::NotUnderstood);
     }
     Ok(files::named(steps, &names.join(" ")))
+}
+
+/// The lines that `{[base]commands}` stands for, or else the line itself.
+fn referred<'t>(text: &'t str, line: &'t str, depth: usize) -> Vec<&'t str> {
+    let reference = line.strip_prefix("{[").and_then(|it| it.strip_suffix('}'));
+    let Some((section, key)) = reference.and_then(|it| it.split_once(']')) else {
+        return vec![line];
+    };
+    let mut found = values(text, key, |own| own == section);
+    found.retain(|(own, _)| *own == key);
+    if found.is_empty() || found.len() > REFERRED_LIMIT || depth == DEPTH_LIMIT {
+        return vec![line];
+    }
+    let lines = found.into_iter();
+    lines
+        .flat_map(|(_, it)| referred(text, it, depth + 1))
+        .collect()
 }
 
 /// The environments that run when none is chosen.

@@ -21,6 +21,7 @@ fn is_tool_folder(folder: &str) -> bool {
     TOOL_FOLDERS
         .iter()
         .any(|known| Path::new(folder).ends_with(known))
+        || (folder.starts_with(".tox/") && folder.ends_with("/bin") && !folder.contains(".."))
 }
 
 /// A shell's `-c`, alone or after flags that run nothing.

@@ -17,7 +17,7 @@ const FOLDER_FLAGS: [(&str, &[&str]); 7] = [
     ("uv", &["--directory"]),
 ];
 /// These may stand before a subcommand, and do not change what it does.
-const LEADING_FLAGS: [(&str, &str); 7] = [
+const LEADING_FLAGS: [(&str, &str); 9] = [
     (
         "cargo",
         "-q --quiet -v -vv --verbose --locked --frozen --offline --color=never --color=always",
@@ -27,6 +27,8 @@ const LEADING_FLAGS: [(&str, &str); 7] = [
         "-q --quiet -v -n --no-interaction --ansi --no-ansi",
     ),
     ("git", "--no-pager -P --no-optional-locks"),
+    ("hatch", "-q --quiet -v --verbose"),
+    ("pdm", "-q --quiet -v --verbose"),
     ("just", "-q --quiet -v --verbose --unstable"),
     ("make", "-w --print-directory"),
     ("poetry", "-q --quiet -v -n --no-interaction"),
@@ -173,6 +175,19 @@ impl Analysis<'_> {
         match (name, &texts[..]) {
             (_, [flag, ..]) if is_leading_flag(name, flag) => {
                 self.run_again(name, &arguments[1..], site);
+            }
+            ("git", ["-c", setting, _, ..])
+                if self
+                    .knowledge
+                    .has_plain_options("git -c", &setting.to_lowercase())
+                    && !setting.contains([' ', '$', '`']) =>
+            {
+                self.run_again(name, &arguments[2..], site);
+            }
+            // npm takes this flag anywhere.
+            ("npm", ["install" | "i", first, ..]) if *first != "-g" && texts.contains(&"-g") => {
+                let start = [arguments[0].clone(), Word::known("-g")];
+                self.run_again(name, &[&start, &arguments[1..]].concat(), site);
             }
             ("python" | "python3", _)
                 if let Some([code]) = after_python_flag("c", arguments)

@@ -21,14 +21,19 @@ pub fn without_keywords(line: &str) -> &str {
     line
 }
 
+/// The name in the head of a function.
+fn function_name(line: &str) -> Option<&str> {
+    let name = line.trim_start_matches("function ").strip_suffix("() {")?;
+    let is_in_name = |c: char| c.is_alphanumeric() || "_:".contains(c);
+    name.chars().all(is_in_name).then_some(name)
+}
+
 /// The head of a function, or a pattern of `case`. The lines that follow it are judged anyway.
 fn only_opens(line: &str) -> bool {
-    let name = line.trim_start_matches("function ").strip_suffix("() {");
-    let is_head = name.is_some_and(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'));
     let is_pattern = line
         .strip_suffix(')')
         .is_some_and(|it| it.contains('*') && !it.contains([' ', '(', '`', '>', ';']));
-    is_head || is_pattern
+    function_name(line).is_some() || is_pattern
 }
 
 /// The word that ends what `cat <<EOF` only shows.
@@ -44,6 +49,8 @@ impl Analysis<'_> {
     pub(super) fn line_by_line(&mut self, script: &str, folders: &[PathBuf]) -> After {
         if let Some(frame) = self.frames.last_mut() {
             frame.arguments = None;
+            let names = script.lines().filter_map(|it| function_name(it.trim()));
+            frame.judged_functions.extend(names.map(String::from));
         }
         let mut now = folders.to_vec();
         let mut text_end = None;

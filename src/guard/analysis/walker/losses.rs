@@ -110,8 +110,16 @@ impl Analysis<'_> {
         let is_scratch = names.iter().any(|name| self.knowledge.is_scratch(name))
             && !has_data_name
             && !holds(real, &is_data, &mut { ENTRIES_LIMIT });
+        // `make clean` removes what a build has made, wherever that lies.
+        let is_cleaned = self.frames.iter().all(|frame| frame.task == "clean")
+            && self.is_in_script()
+            && self.container_depth.is_none()
+            && !has_data_name
+            && self.knowledge.is_generated(&name_of(real))
+            && (!real.exists() || (real.is_file() && (self.holdings)(real) == Holding::Ignored));
         let is_own = !real.exists() && self.written.iter().any(|path| path == real);
         is_own
+            || is_cleaned
             || is_the_tests
             || (is_scratch && (self.holdings)(real) <= Holding::Ignored)
             || (self.files().is_binary(real) && (self.holdings)(real) == Holding::Ignored)

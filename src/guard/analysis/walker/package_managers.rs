@@ -10,7 +10,7 @@ use std::path::Path;
 
 /// These change neither what is run nor where.
 const PLAIN_FLAGS: &str = "-s --silent -q --quiet --parallel --sequential --stream --if-present \
-    --no-bail --aggregate-output --reporter-hide-prefix --no-sort --color --bun \
+    --no-bail --aggregate-output --reporter-hide-prefix --no-sort --color --bun -b \
     --verbose --coverage --watch -u --update --update-snapshots --updateSnapshot --fix \
     --no-color --shell-emulator --ignore-scripts --foreground-scripts \
     --inspect --inspect-brk --frozen-lockfile --immutable --prefer-offline --offline \

@@ -202,6 +202,9 @@ impl Analysis<'_> {
             ) => {}
             // It only redirects.
             ("exec", []) => {}
+            ("builtin", [first, ..]) if first.is_one_of(&["type", "echo", "printf", "pwd"]) => {
+                after = self.run(arguments, site);
+            }
             ("hash", [program]) if !program.text.starts_with('-') => {}
             ("cd" | "pushd", [path]) | ("cd", [_, path] | [_, _, path]) => {
                 if name == "pushd" {

@@ -47,6 +47,23 @@ pub fn source_file(path: &Path) -> Option<PathBuf> {
     files.into_iter().find(|file| file.is_file())
 }
 
+/// A helper such as `node remove.js dist` is judged by the path that it is given.
+fn with_first_argument(text: String, arguments: &[Word]) -> String {
+    let is_in_path = |c: char| c.is_alphanumeric() || "_-./".contains(c);
+    match arguments {
+        [path]
+            if path.is_known
+                && !path.text.starts_with('-')
+                && path.text.chars().all(is_in_path) =>
+        {
+            let literal = format!("'{}'", path.text);
+            text.replace("process.argv[2]", &literal)
+                .replace("sys.argv[1]", &literal)
+        }
+        _ => text,
+    }
+}
+
 impl Analysis<'_> {
     /// Searches a program, and what it imports from its own folder. False if it has no text to search.
     pub(super) fn search_program(&mut self, path: &Path, site: Site) -> bool {
@@ -75,6 +92,7 @@ impl Analysis<'_> {
             if self.is_in_script() {
                 self.followed.insert(text.clone().into_bytes());
             }
+            let text = with_first_argument(text, arguments);
             let chosen = match arguments {
                 [task] if next == 0 && self.knowledge.is_everyday(&task.text) => {
                     source::task_text(&text, &task.text)

@@ -6,7 +6,7 @@ use super::super::definitions::packages::Package;
 use super::super::effect::Risk;
 use super::super::word::{self, Word};
 use super::commands::SHELLS;
-use super::{Analysis, Input, Site};
+use super::{Analysis, Frame, Input, Site};
 use std::path::PathBuf;
 
 /// They can publish too, but then they say so.
@@ -54,10 +54,13 @@ impl Analysis<'_> {
         let may_pass = self.is_in_everyday_task()
             || (is_at_hand && says_what_it_is_for)
             || (is_declared && is_at_hand && self.knowledge.is_everyday(name));
+        let is_judged = |frame: &Frame| frame.judged_functions.iter().any(|it| it == name);
         if site.input == Input::Installer && SHELLS.contains(&name) {
             self.note(Risk::Run, site.text);
         } else if self.knowledge.is_system_program(name) {
             self.note_doubt(site.text);
+        } else if self.frames.last().is_some_and(is_judged) {
+            self.ask_at_signs_of_harm("", arguments, site);
         } else if may_pass {
             self.ask_at_signs_of_harm(name, arguments, site);
         } else if !is_at_hand || !self.unlisted_wrapper(name, arguments, site) {

@@ -13,7 +13,10 @@ use std::path::PathBuf;
 const TARGETS_LIMIT: usize = 5000;
 /// Of the values that conditions may give one variable.
 const CHOICES_LIMIT: usize = 24;
-const PLAIN_FLAGS: [&str; 19] = [
+const PLAIN_FLAGS: [&str; 22] = [
+    "-e",
+    "-O",
+    "-R",
     "--ignore-errors",
     "--print-directory",
     "--no-builtin-rules",

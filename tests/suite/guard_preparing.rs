@@ -1,0 +1,94 @@
+//! What tests and builds do before and after their work, each beside its harmful twin. Nothing here is run.
+
+use crate::guard_everyday::{assert_scripts, project_with_services};
+use crate::guard_scripts::assert_with_files;
+
+#[test]
+fn everyday_work_may_give_git_plain_settings_and_install_with_npm() {
+    assert_scripts(
+        &project_with_services(),
+        "allow git -c log.showSignature=false describe --tags
+         ask   git -c log.showSignature=false reset --hard
+         ask   git -c alias.x=clean x -fdx
+         allow npm install swagger-merger -g && npm link",
+    );
+}
+
+#[test]
+fn a_recipe_or_a_task_that_is_not_defined_is_judged_by_its_name() {
+    assert_with_files(
+        &[
+            ("justfile", "build:\n  cargo build\n"),
+            ("Taskfile.yml", "tasks: {build: go build}\n"),
+        ],
+        "allow just test-unit
+         ask   just db-reset
+         allow task lint
+         ask   task deploy",
+    );
+}
+
+#[test]
+fn tox_is_followed_into_the_section_that_it_refers_to() {
+    let tox = "[base]\ncommands = pytest\n[anew]\ncommands = dropdb app\n\
+        [circle]\ncommands = {[circle]commands}\n\
+        [testenv:cython]\ncommands = {[base]commands}\n\
+        [testenv:lint]\ncommands = {[anew]commands}\n\
+        [testenv:other]\ncommands = {[circle]commands}\n";
+    assert_with_files(
+        &[("tox.ini", tox)],
+        "allow tox -e cython
+         ask   tox -e lint
+         ask   tox -e other",
+    );
+}
+
+#[test]
+fn a_helper_that_removes_its_argument_is_judged_by_that_argument() {
+    let scripts =
+        r#"{"scripts": {"build": "node helper.js dist", "test": "node helper.js uploads"}}"#;
+    assert_with_files(
+        &[
+            ("package.json", scripts),
+            (
+                "helper.js",
+                "fs.rmSync(process.argv[2], {recursive: true})\n",
+            ),
+            ("uploads/a.png", "the only copy"),
+        ],
+        "allow npm run build
+         ask   npm test",
+    );
+}
+
+#[test]
+fn a_clean_task_may_remove_a_generated_file_that_git_ignores() {
+    assert_with_files(
+        &[
+            (".gitignore", "server.js\n"),
+            ("Makefile", "clean:\n\trm -f server.js\n"),
+            ("server.js", "built"),
+            ("own/Makefile", "clean:\n\trm -f draft.js\n"),
+            ("own/draft.js", "the only copy"),
+        ],
+        "allow make clean
+         ask   make -C own clean",
+    );
+}
+
+#[test]
+fn in_a_script_that_is_read_line_by_line_a_function_counts_by_its_lines() {
+    let script = |body: &str, call: &str| {
+        format!("echo ${{a[@]:1:}} ${{!b@}} ${{\nutil::cleanup() {{\n  {body}\n}}\n{call}\n")
+    };
+    assert_with_files(
+        &[
+            ("a/test.sh", &script("echo done", "util::cleanup")),
+            ("b/test.sh", &script("dropdb app", "util::cleanup")),
+            ("c/test.sh", &script("\"$@\"", "util::cleanup dropdb app")),
+        ],
+        "allow bash a/test.sh
+         ask   bash b/test.sh
+         ask   bash c/test.sh",
+    );
+}
