@@ -92,3 +92,25 @@ fn in_a_script_that_is_read_line_by_line_a_function_counts_by_its_lines() {
          ask   bash c/test.sh",
     );
 }
+
+#[test]
+fn a_snapshot_release_and_an_image_are_builds_unless_they_are_pushed() {
+    assert_scripts(
+        &project_with_services(),
+        "allow goreleaser release --snapshot --clean
+         ask   goreleaser release --clean
+         allow ENGINE=$(which podman || which docker); $ENGINE buildx build -t app .
+         ask   ENGINE=$(which podman || which docker); $ENGINE buildx build -t app --push .",
+    );
+}
+
+#[test]
+fn the_long_form_of_hatch_run_is_read_too() {
+    let hatch = "[envs.test.scripts]\nall = 'pytest'\nanew = 'dropdb app'\n";
+    assert_with_files(
+        &[("hatch.toml", hatch)],
+        "allow hatch env run --env test all
+         allow hatch -v run test:all
+         ask   hatch env run --env test anew",
+    );
+}

@@ -297,6 +297,10 @@ impl Analysis<'_> {
                 ];
                 self.run_again(name, &[&words, &arguments[4..]].concat(), site);
             }
+            ("hatch", ["env", "run", "-e" | "--env", _, _, ..]) => {
+                let words = [&arguments[2..4], &arguments[1..2], &arguments[4..]];
+                self.run_again(name, &words.concat(), site);
+            }
             // pdm takes a script's name for a subcommand.
             ("pdm", [script, ..])
                 if self.knowledge.is_everyday(script) && !self.has_own_entry(name, &texts) =>

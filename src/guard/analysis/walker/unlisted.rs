@@ -33,7 +33,7 @@ fn named_by_variable(text: &str) -> Option<String> {
 fn is_for_docker(arguments: &[Word]) -> bool {
     matches!(
         word::texts(arguments)[..],
-        ["run", "--rm", ..] | ["compose" | "rmi", ..]
+        ["run", "--rm", ..] | ["compose" | "rmi" | "buildx", ..] | ["build", "-t", ..]
     )
 }
 
