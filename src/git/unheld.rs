@@ -62,6 +62,21 @@ const BUILT: [&str; 28] = [
 ];
 /// Folders of source have these names too.
 const PLAIN_NAMES: [&str; 5] = ["build", "target", "dist", "obj", "coverage"];
+const SOURCE_FOLDERS: [&str; 6] = ["scripts", "src", "pkg", "internal", "cmd", "tools"];
+/// A folder with one of these is a project's root, which has a build of its own.
+const MANIFESTS: [&str; 11] = [
+    ".git",
+    "CMakeLists.txt",
+    "Cargo.toml",
+    "Makefile",
+    "build.gradle",
+    "build.gradle.kts",
+    "meson.build",
+    "package.json",
+    "pom.xml",
+    "pyproject.toml",
+    "setup.py",
+];
 const BUILT_ENDINGS: [&str; 5] = [".pyc", ".class", ".o", ".egg-info", ".tsbuildinfo"];
 
 /// Why a snapshot does not hold a file.
@@ -178,11 +193,22 @@ pub fn is_installed(file: &Path) -> bool {
     is_named || file.join("pyvenv.cfg").exists() || file.join("conda-meta").exists()
 }
 
+/// A rule such as `build/` also ignores `scripts/build`, where no build writes.
+fn lies_among_source(folder: &Path) -> bool {
+    let is_named = |folder: &Path, names: &[&str]| names.iter().any(|it| folder.ends_with(it));
+    let has_beside = |name: &&str| folder.with_file_name(name).exists();
+    is_named(folder, &["build", "target"])
+        && folder
+            .parent()
+            .is_some_and(|it| is_named(it, &SOURCE_FOLDERS))
+        && !MANIFESTS.iter().any(has_beside)
+}
+
 /// A package manager or a build makes it again, or it is devdeck's own. `file` is absolute, and ignored.
 fn is_replaceable(file: &Path, meta: &Metadata) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     if BUILT.contains(&name.as_ref()) {
-        return true;
+        return !lies_among_source(file);
     }
     if meta.is_dir() {
         return is_installed(file)

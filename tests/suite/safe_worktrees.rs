@@ -292,3 +292,17 @@ fn a_copy_of_a_project_leaves_the_originals_worktree_alone() {
     project.write("add.sh", "changed since");
     project.devdeck(&["resume"]).exits(4).says("now differ");
 }
+
+#[test]
+fn a_script_in_an_ignored_folder_called_build_is_saved_and_a_builds_output_is_not() {
+    let project = Project::new();
+    project.commit(".gitignore", "build/\n");
+    let apart = run_apart(&project, "");
+    project.sh(&format!(
+        "cd {apart:?}; mkdir -p scripts/build build; echo mine > scripts/build/release
+         echo made > build/output"
+    ));
+    let ran = project.devdeck(&["worktree", "apply"]).exits(0);
+    assert_eq!(saved(&project, &ran, "scripts/build/release"), "mine\n");
+    assert_lacks(&ran.stdout, "build/output");
+}
