@@ -111,12 +111,16 @@ impl Trial {
     fn user_git(&mut self) -> String {
         self.lines += 1;
         let number = self.lines;
-        match self.random.u8(..5) {
+        match self.random.u8(..6) {
             0 => "git add a b d; git commit -qm Mine".to_owned(),
             1 => "git add a b".to_owned(),
             2 => format!("git switch -qc branch{number}"),
             3 => format!(
                 "(cd $HOME/theirs; echo user-{number} > pulled{number}; git add -A; git commit -qm Theirs); git pull -q --no-rebase --no-edit origin main"
+            ),
+            // It stops on a conflict if the user has committed a line of their own there.
+            4 => format!(
+                "(cd $HOME/theirs; echo user-{number} >> a; git commit -qam Theirs); git commit -qm Mine a; git pull -q --no-rebase --no-edit origin main"
             ),
             _ => format!(
                 "echo user-{number} > own{number}; git add own{number}; git commit -qm Own own{number}"
@@ -260,5 +264,24 @@ fn play(seed: u64) {
 fn whatever_was_the_users_is_in_place_in_git_or_named() {
     for seed in seeds(20) {
         play(seed);
+    }
+}
+
+#[test]
+fn clean_takes_nothing_of_the_users_with_a_run() {
+    for seed in seeds(10) {
+        let mut trial = Trial::new(seed);
+        let root = trial.project.root.clone();
+        trial.user_works(&root, 8);
+        let mut wanted = lines_at(&trial.project, &root);
+        let is_apart = trial.random.u8(..3) == 0;
+        let folder = trial.run(is_apart);
+        trial.user_works(&folder, 3);
+        wanted.extend(lines_at(&trial.project, &folder));
+        if trial.random.u8(..3) == 0 && !is_apart {
+            trial.devdeck(&["rewind", "one", "--yes"]);
+        }
+        trial.devdeck(&["clean", "--older-than", "0"]);
+        trial.assert_kept(&wanted, &folder, seed);
     }
 }

@@ -97,9 +97,10 @@ fn lost_drafts(repo: &Repo, turns: &[Measured]) -> Result<Vec<(PathBuf, Version)
     let mut left_by_agent = BTreeMap::new();
     for Measured { before, after, .. } in turns {
         // Old trees and commits may have been pruned, and then there is nothing left to keep.
-        let (Some(head), Ok(changed)) =
-            (&before.head, repo.changed_paths(&before.tree, &after.tree))
-        else {
+        let (Some(head), Ok(changed)) = (
+            &before.head,
+            repo.changed_paths(before.taken_tree(), &after.tree),
+        ) else {
             continue;
         };
         let paths = changed.iter().map(|(path, ..)| path.as_path());
