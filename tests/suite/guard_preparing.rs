@@ -114,3 +114,24 @@ fn the_long_form_of_hatch_run_is_read_too() {
          ask   hatch env run --env test anew",
     );
 }
+
+#[test]
+fn making_new_keys_is_no_everyday_work() {
+    let makefile = "generate-local-keys generate-api:\n\t./bin/admin create --dir out\n";
+    assert_with_files(
+        &[("Makefile", makefile)],
+        "allow make generate-api
+         ask   make generate-local-keys",
+    );
+}
+
+#[test]
+fn words_that_only_look_like_harm_do_not_ask() {
+    assert_with_files(
+        &[("package.json", r#"{"scripts": {"anew": "git clean -fdx"}}"#)],
+        "allow node -p \"require('./package.json').version\"
+         allow dotnet publish -c Release -p:PublishAot=true
+         ask   dotnet publish -c Release -p:PublishProfile=Server
+         allow dotnet test --treenode-filter '/*/*/*/*[Category!=Slow]'",
+    );
+}

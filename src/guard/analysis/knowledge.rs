@@ -531,7 +531,7 @@ impl Knowledge {
             word == risky || (risky.len() > 3 && word.contains(risky))
         };
         let mut listed = self.risky.iter().filter(|risky| !but.contains(risky));
-        listed.any(|risky| words.iter().any(|word| is_in(risky, word)))
+        makes_keys(&words) || listed.any(|risky| words.iter().any(|word| is_in(risky, word)))
     }
 
     /// Punctuation does not count, so `run("git", ["push"])` says `git push`.
@@ -558,6 +558,13 @@ impl Knowledge {
         };
         words_of(text).iter().any(is_harmful)
     }
+}
+
+/// A new key takes the place of the old one, and what that has encrypted is lost.
+fn makes_keys(words: &[String]) -> bool {
+    let is_making = |word: &String| ["gen", "generate", "regenerate"].contains(&word.as_str());
+    let is_key = |word: &String| ["key", "keys", "secret", "secrets"].contains(&word.as_str());
+    words.first().is_some_and(is_making) && words.last().is_some_and(is_key)
 }
 
 /// As `pretest` and `smoketest` do.

@@ -75,6 +75,8 @@ pub fn is_publishing_flag(text: &str) -> bool {
     (name.starts_with('-') || name.starts_with("/p:") || name.starts_with("/t:"))
         && has(&["deploy", "publish", "upload", "push", "broadcast"])
         && !has(&["no", "skip", "dry", "quiet"])
+        // These say how `dotnet publish` builds.
+        && !has(&["aot", "trimmed", "single", "ready"])
         && !["false", "never"].contains(&value)
 }
 

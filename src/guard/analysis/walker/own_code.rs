@@ -64,7 +64,10 @@ impl Analysis<'_> {
             for folder in site.folders {
                 if let Some(file) = source_file(&folder.join(&import)) {
                     self.script_paths(&[Word::known(file.to_string_lossy())], site);
-                    self.search_program(&file, site);
+                    // Loading `package.json` runs none of its scripts.
+                    if file.extension().is_none_or(|ending| ending != "json") {
+                        self.search_program(&file, site);
+                    }
                 }
             }
         }
