@@ -121,6 +121,7 @@ impl CheckResult {
             tree,
             measure,
             wrote,
+            lost: Vec::new(),
         }
     }
 }

@@ -143,6 +143,7 @@ pub fn show(project: &Project, id: Option<&str>, json: bool) -> Result<u8> {
         "undone": run.undone(),
         "last_words": summary::last_words(&run),
         "outside_snapshots": summary::unheld(&run).iter().map(unheld_json).collect::<Value>(),
+        "lost_under_gates": run.lost_under_gates.iter().map(unheld_json).collect::<Value>(),
         "dropped": summary::dropped(&run).collect::<Vec<_>>(),
         "findings": run.findings(),
         "edits": Message::texts(&run.edits),
@@ -317,6 +318,7 @@ fn sections(run: &Run, live: bool) -> Vec<(String, Vec<String>)> {
         (t!("summary.steps"), steps.collect()),
         (t!("summary.files"), files),
         (t!("summary.unheld"), summary::unheld_lines(run)),
+        (t!("summary.lost"), summary::lost_lines(run)),
         (t!("summary.dropped"), summary::dropped_lines(run)),
         (summary::left_out_title(), left_out.collect()),
         (

@@ -4,7 +4,7 @@ use super::command::split_paths;
 use super::{Dropped, Edit, Head, Repo, Tree, Version};
 use crate::base::Result;
 use crate::sys;
-use crate::sys::files::MIB;
+use crate::sys::files::{self, MIB};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
@@ -52,6 +52,14 @@ impl Repo {
 
     /// `head` is the commit that HEAD is at.
     fn incoming(&self, head: &str) -> Option<String> {
+        // After `--squash`, only the message names the commits, the newest first.
+        let message = files::read_text_if_possible(&self.git_dir.join("SQUASH_MSG"), MERGE_LIMIT);
+        let mut lines = message.iter().flat_map(|text| text.lines());
+        if let Some(newest) = lines.find_map(|line| line.strip_prefix("commit "))
+            && let Ok(commit) = self.commit_of(newest)
+        {
+            return Some(format!("{head}...{commit}"));
+        }
         let mut names = INCOMING.iter();
         let name = names.find(|name| self.git_dir.join(name).exists())?;
         let commit = self.commit_of(name).ok()?;

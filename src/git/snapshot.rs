@@ -6,6 +6,7 @@ use super::remembered::Unusual;
 use super::{Repo, Snapshot, Tree, UNTRACKED_LIMIT, UNTRACKED_TOTAL, unheld};
 use crate::base::Result;
 use crate::sys::files;
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
@@ -207,6 +208,18 @@ impl Repo {
             .bytes()?;
         self.git(&["update-ref", "--stdin"]).feed(&refs)?;
         files::remove(&self.lfs_keep(keeper)?)
+    }
+
+    /// All that keep a snapshot. Every work tree of a repository has the same.
+    pub fn keepers(&self) -> Result<BTreeSet<String>> {
+        let list = [
+            "for-each-ref",
+            "--format=%(refname:lstrip=2)",
+            "refs/devdeck/",
+        ];
+        let refs = self.git(&list).line()?;
+        let keepers = refs.lines().filter_map(|name| name.split('/').next());
+        Ok(keepers.map(String::from).collect())
     }
 
     /// In place of as many that `keeper` kept before.

@@ -94,6 +94,8 @@ pub enum Why {
     Nested,
     /// It is a version that only the index had.
     Staged,
+    /// It is a version that only the work tree had, outside any turn.
+    Uncommitted,
 }
 
 /// What tells one version of a file from the next, without reading it.

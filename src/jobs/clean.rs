@@ -126,6 +126,23 @@ fn remove(project: &Project, folder: RunFolder, run: &Run) -> Result<Vec<Message
     Ok(stays)
 }
 
+/// Names the runs and chats of other work trees whose snapshots stay. A mirror push sends those too.
+fn kept_elsewhere(project: &Project) -> Result<Option<Message>> {
+    let Some(repo) = &project.repo else {
+        return Ok(None);
+    };
+    let is_foreign = |keeper: &String| match Checkpoints::owned_by(project, keeper) {
+        Some(chat) => !chat.file().exists(),
+        None => is_run_id(keeper) && project.runs.find(Some(keeper)).is_err(),
+    };
+    let keepers: Vec<String> = repo.keepers()?.into_iter().filter(is_foreign).collect();
+    Ok((!keepers.is_empty()).then(|| msg!("clean.elsewhere", ids = text::listed(&keepers))))
+}
+
+fn is_run_id(name: &str) -> bool {
+    name.len() == 8 && name.chars().all(|c| c.is_ascii_hexdigit())
+}
+
 /// A run that is going, selected or damaged is never pruned, nor one with a task that stays.
 pub fn clean(project: &Project, age_ms: u64, is_rehearsal: bool) -> Result<Cleaned> {
     let is_old = |moment: u64| sys::now().saturating_sub(moment) >= age_ms;
@@ -201,6 +218,9 @@ pub fn clean(project: &Project, age_ms: u64, is_rehearsal: bool) -> Result<Clean
         if !is_rehearsal {
             result.delete(project)?;
         }
+    }
+    if age_ms == 0 {
+        cleaned.waiting.extend(kept_elsewhere(project)?);
     }
     if !is_rehearsal && project.runs.live().is_none() {
         project.remove_scratch();

@@ -4,10 +4,13 @@ use super::active::ActiveRun;
 use super::{baseline, inspecting, knowing, queueing};
 use crate::base::Result;
 use crate::check::{self, Interruption, concurrent_edits};
-use crate::git::{Repo, Tree};
+use crate::git::unheld::UnheldChange;
+use crate::git::{Repo, Snapshot, Tree};
 use crate::project::known_failures;
+use crate::sys::blocking;
+use crate::undo::Watch;
 use crate::workflow::engine::Input;
-use crate::workflow::{Check, Gate};
+use crate::workflow::{Check, Gate, GateResult};
 
 pub async fn check(active: &mut ActiveRun) -> Result<()> {
     if let Some(revocation) = active.record.revocation() {
@@ -23,7 +26,7 @@ pub async fn check(active: &mut ActiveRun) -> Result<()> {
         active.git(Repo::snapshot).await?
     };
     let first = snapshot.as_ref().map(|snapshot| snapshot.tree.clone());
-    if is_final && let Some(snapshot) = snapshot {
+    if is_final && let Some(snapshot) = snapshot.clone() {
         inspecting::measure_what_is_left(active, snapshot.tree.clone()).await?;
         inspecting::look_for_unseen(active, snapshot).await?;
     }
@@ -33,7 +36,7 @@ pub async fn check(active: &mut ActiveRun) -> Result<()> {
     }
     let mut tree = first.clone();
     for gate in gates {
-        match judge(active, gate, &mut tree).await {
+        match judge(active, gate, &mut tree, snapshot.as_ref()).await {
             Ok(Judged::Now) => {}
             Ok(Judged::Later) => return active.feed(Input::DeferBaseline),
             Err(Interruption::Cancelled) => return Ok(()),
@@ -71,11 +74,33 @@ enum Judged {
     Later,
 }
 
-/// `tree` becomes the new one if files change under a command.
+/// The baseline is the user's own code, and a worktree has none of their files.
+async fn watch(active: &ActiveRun, now: Option<&Snapshot>) -> Result<Option<Watch>> {
+    let run = active.run();
+    let Some(now) = now.filter(|_| run.start.worktree.is_none()).cloned() else {
+        return Ok(None);
+    };
+    let began = run.began_at;
+    active
+        .git(move |repo, _| Watch::begin(repo, &now, began))
+        .await
+}
+
+async fn lost_under(active: &ActiveRun, watch: Option<Watch>) -> Result<Vec<UnheldChange>> {
+    let Some(watch) = watch else {
+        return Ok(Vec::new());
+    };
+    let project = active.workspace.project.clone();
+    let run = active.run().id().to_owned();
+    blocking(move || watch.end(|| project.conflicts(&run))).await
+}
+
+/// `tree` becomes the new one if files change under a command. `first` is from before any gate.
 async fn judge(
     active: &mut ActiveRun,
     gate: Gate,
     tree: &mut Option<Tree>,
+    first: Option<&Snapshot>,
 ) -> std::result::Result<Judged, Interruption> {
     let check = active.run().resolve(&gate);
     let label = knowing::label(active.run(), &gate, &check);
@@ -100,15 +125,24 @@ async fn judge(
     let mut site = active.site(tree.clone())?;
     let result = if known.is_baseline {
         match baseline::take(active, site, check, known, &label, turn).await? {
-            Some(result) => result,
+            Some(result) => result.of_gate(gate, label),
             None => return Ok(Judged::Later),
         }
     } else {
-        let result = check::judge(&mut site, check, &known, &mut active.memory).await?;
+        let runs_here = matches!(check, Check::Command(_));
+        let watch = watch(active, first.filter(|_| runs_here)).await?;
+        let judged = check::judge(&mut site, check, &known, &mut active.memory).await;
+        let lost = lost_under(active, watch).await?;
+        if judged.is_err()
+            && let Some(notice) = Watch::describe(&lost)
+        {
+            active.events().notice(notice);
+        }
+        let result = judged?.of_gate(gate, label);
         *tree = site.tree;
         active.remember(site.seen);
-        result
+        GateResult { lost, ..result }
     };
-    active.feed(Input::GateEnded(result.of_gate(gate, label)))?;
+    active.feed(Input::GateEnded(result))?;
     Ok(Judged::Now)
 }

@@ -18,6 +18,7 @@ use crate::workflow::Task;
 use crate::workflow::engine::{Input, TurnResult};
 use crate::workflow::family;
 use crate::workflow::{Run, Start, WorktreeOutcome, WorktreePlace, summary};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 /// In the worktree's own git directory, once it is set up.
@@ -277,6 +278,16 @@ fn settle_folder(
     if outcome != WorktreeOutcome::Discarded {
         stock.refuse_work_in_submodules()?;
     }
+    if matches!(outcome, WorktreeOutcome::Applied | WorktreeOutcome::Kept)
+        && let Err(mut problem) = inside.git()?.refuse_unfinished()
+    {
+        let folder = place.folder.display();
+        problem.message = msg!("error.about", subject = folder, why = problem.message);
+        return Err(problem);
+    }
+    if outcome == WorktreeOutcome::Discarded {
+        stock.add(written_since_the_run(inside.git()?, run, &last.tree)?);
+    }
     lines.extend(match outcome {
         WorktreeOutcome::Applied => {
             let folder = &record.journal.folder;
@@ -319,6 +330,22 @@ fn settle_folder(
         lines.push(msg!("graph.commits_were", commit = format!("{tip:.12}")));
     }
     Ok(lines)
+}
+
+/// The uncommitted files that are no longer as the run left them, and so are the user's.
+fn written_since_the_run(inside: &Repo, run: &Run, now: &Tree) -> Result<Vec<PathBuf>> {
+    let Some(left) = run.last_tree() else {
+        return Ok(Vec::new());
+    };
+    let uncommitted = inside.changed_names(&inside.tree_before("HEAD", 0)?, now)?;
+    let uncommitted: HashSet<PathBuf> = uncommitted.into_iter().map(PathBuf::from).collect();
+    let mut paths = Vec::new();
+    for (path, _, version) in inside.changed_paths(left, now)? {
+        if version.is_some_and(|it| !it.is_submodule()) && uncommitted.contains(&path) {
+            paths.push(path);
+        }
+    }
+    Ok(paths)
 }
 
 /// Commits that both trees have had since `start`, as from a pull, are not the worktree's work.

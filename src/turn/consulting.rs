@@ -13,7 +13,8 @@ use crate::guard::Access;
 use crate::project::Workspace;
 use crate::project::transcript::Recorder;
 use crate::protocol::{Channel, Meter};
-use crate::sys::files;
+use crate::sys::{self, blocking, files};
+use crate::undo::Watch;
 use std::path::PathBuf;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -55,6 +56,19 @@ impl Consultation<'_> {
         Ok(configured.or(of_file).unwrap_or(USUAL_TIMEOUT_MS))
     }
 
+    /// Not every agent can be kept from writing. While a run has the work tree, what changes is the run's.
+    async fn watch(&self) -> Result<Option<Watch>> {
+        let project = &self.workspace.project;
+        let Some(repo) = project
+            .repo
+            .clone()
+            .filter(|_| project.runs.live().is_none())
+        else {
+            return Ok(None);
+        };
+        blocking(move || Watch::begin(&repo, &repo.unkept_snapshot()?, sys::now()).map(Some)).await
+    }
+
     pub async fn ask<T>(
         &mut self,
         prompt: String,
@@ -87,6 +101,7 @@ impl Consultation<'_> {
             self.step,
             self.role,
         );
+        let watch = self.watch().await?;
         let mut tools = agent_tools();
         let mut session = Session::start(
             tools.equip(agent)?,
@@ -115,6 +130,14 @@ impl Consultation<'_> {
         };
         let answer = conversation.typed(workspace.hide_keys(prompt), parse).await;
         session.close().await;
+        if let Some(watch) = watch {
+            let project = workspace.project.clone();
+            let step = self.step.to_owned();
+            let lost = blocking(move || watch.end(|| project.conflicts(&step))).await?;
+            if let Some(notice) = Watch::describe(&lost) {
+                events.notice(notice);
+            }
+        }
         Ok(match answer {
             Ok(Ok(value)) => Answer::Given(value),
             Ok(Err(why)) | Err(Halt::Failed(why)) => Answer::Missing(why),

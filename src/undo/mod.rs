@@ -2,20 +2,24 @@
 //!
 //! A [`Plan`] is worked out first, and touches nothing. [`History`] stores what it will replace
 //! and then performs it, so that it can be taken back. [`turn`] measures what one turn of an agent
-//! did, for a run and for the chat alike.
+//! did, for a run and for the chat alike. A [`Watch`] guards the files during other work.
 
 mod bytes;
 mod content;
+mod drafts;
 mod git_state;
 mod history;
 mod plan;
 pub mod turn;
 mod unheld_list;
 mod unheld_store;
+mod watch;
 mod withholding;
 
+pub use drafts::Draft;
 pub use history::{About, Entry, History};
 pub use plan::Plan;
 pub use plan::moves::Move;
 pub use unheld_store::UnheldStore;
+pub use watch::Watch;
 pub use withholding::withholding;

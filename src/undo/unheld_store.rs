@@ -14,7 +14,10 @@ use crate::sys::lines;
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+/// Begins the name of an owner that is no run and no chat.
+pub(super) const WATCH_PREFIX: &str = "watch-";
 const SMALL: u64 = 256 * 1024;
 /// Of one turn's changes, in the journal.
 const CHANGES_LIMIT: usize = 500;
@@ -29,6 +32,15 @@ fn version_name(stamp: Stamp) -> String {
     format!("{}-{}-{}", stamp.inode, stamp.size, stamp.modified_ns)
 }
 
+/// A kill leaves a watch's list behind, and nothing reads it again.
+fn is_of_a_dead_watch(list: &Path) -> bool {
+    const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);
+    let name = list.file_name().unwrap_or_default().to_string_lossy();
+    let written = list.metadata().and_then(|it| it.modified());
+    name.starts_with(WATCH_PREFIX)
+        && written.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > LONGEST))
+}
+
 impl UnheldStore {
     pub fn of(repo: &Repo) -> Result<Self> {
         Ok(Self {
@@ -41,7 +53,7 @@ impl UnheldStore {
         self.folder.join("lists").join(format!("{owner}.json"))
     }
 
-    fn cached(&self, stamp: Stamp) -> PathBuf {
+    pub(super) fn cached(&self, stamp: Stamp) -> PathBuf {
         self.folder.join("cache").join(version_name(stamp))
     }
 
@@ -66,15 +78,21 @@ impl UnheldStore {
             let modes = repo.folder_modes(stock.files.keys().map(Path::new));
             exact.folder_modes.extend(modes);
         }
+        self.copy_cheapest(repo, owner, &stock)?;
+        self.prune_cache(u64::MAX)
+    }
+
+    /// The copies stay in the cache until `owner` closes its turn.
+    pub(super) fn copy_cheapest(&self, repo: &Repo, owner: &str, stock: &Stock) -> Result<()> {
         files::create_private_dir(&self.folder.join("cache"))?;
-        lines::Appender::create(&self.list_of(owner), &stock)?;
+        lines::Appender::create(&self.list_of(owner), stock)?;
         for (path, stamp) in stock.cheapest() {
             // Without a copy, a change to the file is still named.
             if let Err(error) = self.cache(&repo.root.join(path), stamp) {
                 tracing::debug!(%error, path, "a file's bytes are not kept");
             }
         }
-        self.prune_cache(u64::MAX)
+        Ok(())
     }
 
     fn cache(&self, file: &Path, stamp: Stamp) -> std::io::Result<()> {
@@ -92,6 +110,9 @@ impl UnheldStore {
     fn prune_cache(&self, size: u64) -> Result<()> {
         let mut needed = BTreeSet::new();
         for list in files::entries(&self.folder.join("lists"))? {
+            if is_of_a_dead_watch(&list) {
+                files::remove_leftover(&list);
+            }
             // What a damaged list names could not be found again anyway.
             if let Ok(Some(stock)) = Self::read(&list) {
                 needed.extend(

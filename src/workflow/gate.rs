@@ -8,6 +8,7 @@ use crate::evidence::new_code::{Coverage, Mutation, Suspect};
 use crate::evidence::results::Summary;
 use crate::evidence::timings::Figure;
 use crate::git::Tree;
+use crate::git::unheld::UnheldChange;
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
@@ -136,6 +137,9 @@ pub struct GateResult {
     /// The untracked files, none of them source, that its command wrote.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub wrote: Vec<String>,
+    /// The user's files that were deleted or overwritten while its command ran.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lost: Vec<UnheldChange>,
 }
 
 /// What a gate found beyond its verdict.
@@ -189,6 +193,8 @@ struct StoredResult {
     measure: Option<Box<Measure>>,
     #[serde(default)]
     wrote: Vec<String>,
+    #[serde(default)]
+    lost: Vec<UnheldChange>,
 }
 
 impl StoredResult {
@@ -222,6 +228,7 @@ impl From<StoredResult> for GateResult {
             tree,
             measure,
             wrote,
+            lost,
             ..
         } = stored;
         Self {
@@ -236,6 +243,7 @@ impl From<StoredResult> for GateResult {
             tree,
             measure,
             wrote,
+            lost,
         }
     }
 }

@@ -249,6 +249,13 @@ pub fn dropped_lines(run: &Run) -> Vec<String> {
     dropped(run).map(|it| it.describe().to_string()).collect()
 }
 
+pub fn lost_lines(run: &Run) -> Vec<String> {
+    run.lost_under_gates
+        .iter()
+        .map(UnheldChange::line)
+        .collect()
+}
+
 /// Those that were lost or changed come first.
 pub fn unheld_lines(run: &Run) -> Vec<String> {
     let mut changes = unheld(run);

@@ -77,6 +77,7 @@ mod review;
 mod rewind;
 mod right_tree;
 mod runners;
+mod safe_between_turns;
 mod safe_commits;
 mod safe_git_state;
 mod safe_inner_repositories;

@@ -64,6 +64,7 @@ fn a_rewind_leaves_a_merge_that_stopped_on_a_conflict_or_was_aborted_during_the_
     for (before, during) in [
         ("", merge),
         ("", "git pull -q --rebase origin main || true"),
+        ("", "git pull -q --squash --no-rebase origin main || true"),
         ("git fetch -q", "git cherry-pick origin/main || true"),
         (merge, "git merge --abort"),
     ] {

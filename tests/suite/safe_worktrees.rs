@@ -306,3 +306,40 @@ fn a_script_in_an_ignored_folder_called_build_is_saved_and_a_builds_output_is_no
     assert_eq!(saved(&project, &ran, "scripts/build/release"), "mine\n");
     assert_lacks(&ran.stdout, "build/output");
 }
+
+#[test]
+fn a_discard_saves_what_the_user_wrote_in_the_worktree_and_not_the_agents_work() {
+    let project = Project::new();
+    let apart = run_apart(&project, "");
+    project.write(apart.join("mine.md").to_str().unwrap(), "mine\n");
+    let ran = project.devdeck(&["worktree", "discard"]).exits(0);
+    assert_eq!(saved(&project, &ran, "mine.md"), "mine\n");
+    assert_lacks(&ran.stdout, "add.sh");
+}
+
+#[test]
+fn apply_refuses_a_worktree_in_the_middle_of_a_rebase() {
+    let project = Project::new();
+    let apart = run_apart(&project, "");
+    project.commit("add.sh", "# another\n");
+    project.sh(&format!(
+        "cd {apart:?}; git commit -qam Mend; git rebase main || true"
+    ));
+    project
+        .devdeck(&["worktree", "apply"])
+        .exits(2)
+        .says(&format!("{}: a rebase", apart.display()));
+    assert_eq!(project.read("add.sh"), "# another\n");
+}
+
+#[test]
+fn clean_names_the_snapshots_that_a_removed_work_tree_has_left() {
+    let project = Project::new();
+    project.sh("git update-ref refs/devdeck/0123abcd/1 'HEAD^{tree}'");
+    let ran = project.devdeck(&["clean", "--older-than", "0"]).exits(0);
+    let mut commands = ran.stderr.split('`');
+    let command = commands.find(|it| it.starts_with("git for-each-ref"));
+    project.sh(&command.unwrap().replace("ID", "0123abcd"));
+    assert_eq!(project.sh("git for-each-ref refs/devdeck"), "");
+    ran.says("0123abcd");
+}

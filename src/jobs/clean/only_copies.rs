@@ -3,11 +3,11 @@
 
 use crate::base::{Message, Result, msg};
 use crate::git::unheld::Why;
-use crate::git::{Repo, Submodule, UNTRACKED_LIMIT, Version, logs};
+use crate::git::{Repo, Submodule, Version, logs};
 use crate::sys::files;
-use crate::undo::UnheldStore;
 use crate::undo::turn::Measured;
-use std::collections::{BTreeMap, BTreeSet};
+use crate::undo::{Draft, UnheldStore};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// Says which copies [`release`] would leave.
@@ -83,14 +83,6 @@ fn outside_snapshots(
     only_copies
 }
 
-/// An uncommitted version that an agent found and changed.
-struct Draft {
-    users: Version,
-    committed: Option<Version>,
-    /// After the last turn.
-    agents: Option<Version>,
-}
-
 /// The user's version of each draft that is lost.
 fn lost_drafts(repo: &Repo, turns: &[Measured]) -> Result<Vec<(PathBuf, Version)>> {
     let mut found = Vec::new();
@@ -131,38 +123,4 @@ fn lost_drafts(repo: &Repo, turns: &[Measured]) -> Result<Vec<(PathBuf, Version)
         }
     }
     Ok(lost)
-}
-
-impl Draft {
-    /// An agent that builds on a draft keeps most of its lines, and a rewind brings them all back.
-    fn is_lost(&self, repo: &Repo, path: &Path) -> Result<bool> {
-        if self.agents.is_none() && is_gone(repo, path) {
-            return Ok(true);
-        }
-        let versions = [
-            Some(&self.users),
-            self.committed.as_ref(),
-            self.agents.as_ref(),
-        ];
-        let ids = versions.into_iter().flatten().map(|it| it.id.as_str());
-        let blobs = repo.blobs(ids, UNTRACKED_LIMIT)?;
-        if !blobs.contains_key(&self.users.id) {
-            // It is too large to compare.
-            return Ok(true);
-        }
-        let [users, committed, agents] = versions.map(|version| {
-            let bytes = version.and_then(|version| blobs.get(&version.id));
-            String::from_utf8_lossy(bytes.map_or(&[], Vec::as_slice))
-        });
-        let now = files::read_text_if_possible(&repo.root.join(path), UNTRACKED_LIMIT);
-        let now = now.unwrap_or_default();
-        let own = &lines_of(&users) - &lines_of(&committed);
-        let missing = &(&own - &lines_of(&agents)) - &lines_of(&now);
-        Ok(2 * missing.len() > own.len())
-    }
-}
-
-fn lines_of(text: &str) -> BTreeSet<&str> {
-    let lines = text.lines().map(str::trim);
-    lines.filter(|line| !line.is_empty()).collect()
 }

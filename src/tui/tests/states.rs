@@ -189,6 +189,7 @@ pub fn running() -> (App, Run) {
         tree: None,
         measure: None,
         wrote: Vec::new(),
+        lost: Vec::new(),
         end: None,
         weakened: Vec::new(),
         gate,

@@ -231,6 +231,9 @@ impl Plan {
                 );
             }
             _ if was_new => self.spare(path, msg!("rewind.unheld_made")),
+            (Some(kept), Some(_)) if now.is_none() => {
+                self.spare(path, msg!("rewind.stays_deleted", file = kept.display()));
+            }
             (Some(kept), Some(_)) => {
                 self.spare(path, msg!("rewind.unheld_kept", file = kept.display()));
             }

@@ -484,6 +484,7 @@ impl Simulation {
             tree: None,
             measure: None,
             wrote: Vec::new(),
+            lost: Vec::new(),
         }
     }
 

@@ -266,6 +266,7 @@ impl Run {
             _ => result.detail.clone(),
         };
         self.end_activity(result.status.into(), detail, at);
+        self.lost_under_gates.extend_from_slice(&result.lost);
         self.gates.push(result.clone());
     }
 

@@ -24,6 +24,7 @@ use super::{DevflowState, GateResult, Position, Step, Tally};
 use crate::base::usage::Usage;
 use crate::base::{Message, text};
 use crate::config::Commands;
+use crate::git::unheld::UnheldChange;
 use crate::git::{Change, Tree};
 use crate::review::{Finding, Severity};
 use parts::{Detour, Evidence, Plan, Progress, Wait};
@@ -67,6 +68,8 @@ pub struct Run {
     pub touched: Touched,
     pub files: Vec<Change>,
     pub left_out: Vec<String>,
+    /// The user's files that were deleted or overwritten while a gate's command ran.
+    pub lost_under_gates: Vec<UnheldChange>,
     pub usage: Usage,
     pub evidence: Evidence,
     /// With the step whose review found each.
@@ -121,6 +124,7 @@ impl Run {
             touched: Touched::default(),
             files: Vec::new(),
             left_out: Vec::new(),
+            lost_under_gates: Vec::new(),
             usage: Usage::default(),
             evidence: Evidence::default(),
             dismissed: Vec::new(),

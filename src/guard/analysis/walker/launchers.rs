@@ -176,19 +176,6 @@ impl Analysis<'_> {
             (_, [flag, ..]) if is_leading_flag(name, flag) => {
                 self.run_again(name, &arguments[1..], site);
             }
-            ("git", ["-c", setting, _, ..])
-                if self
-                    .knowledge
-                    .has_plain_options("git -c", &setting.to_lowercase())
-                    && !setting.contains([' ', '$', '`']) =>
-            {
-                self.run_again(name, &arguments[2..], site);
-            }
-            // npm takes this flag anywhere.
-            ("npm", ["install" | "i", first, ..]) if *first != "-g" && texts.contains(&"-g") => {
-                let start = [arguments[0].clone(), Word::known("-g")];
-                self.run_again(name, &[&start, &arguments[1..]].concat(), site);
-            }
             ("python" | "python3", _)
                 if let Some([code]) = after_python_flag("c", arguments)
                     && code.is_known =>
@@ -270,15 +257,28 @@ impl Analysis<'_> {
                 self.note(Risk::Run, site.text);
                 self.script_paths(arguments, site);
             }
-            _ => return self.environment_tool(name, arguments, site),
+            _ => return self.respelled(name, arguments, site),
         }
         true
     }
 
-    /// The short forms of tools that keep an environment. False if the command has none of them.
-    fn environment_tool(&mut self, name: &str, arguments: &[Word], site: Site) -> bool {
+    /// Other spellings of git, npm and the tools that keep an environment. False if the command has none of them.
+    fn respelled(&mut self, name: &str, arguments: &[Word], site: Site) -> bool {
         let texts = word::texts(arguments);
         match (name, &texts[..]) {
+            ("git", ["-c", setting, _, ..])
+                if self
+                    .knowledge
+                    .has_plain_options("git -c", &setting.to_lowercase())
+                    && !setting.contains([' ', '$', '`']) =>
+            {
+                self.run_again(name, &arguments[2..], site);
+            }
+            // npm takes this flag anywhere.
+            ("npm", ["install" | "i", first, ..]) if *first != "-g" && texts.contains(&"-g") => {
+                let start = [arguments[0].clone(), Word::known("-g")];
+                self.run_again(name, &[&start, &arguments[1..]].concat(), site);
+            }
             // The versions of tools stand before the command.
             ("mise", ["exec" | "x", tool, ..])
                 if !tool.starts_with('-')

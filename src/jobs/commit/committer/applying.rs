@@ -9,9 +9,9 @@ use crate::jobs::commit::afterwards::undo_commits;
 use crate::project::transcript::Recorder;
 use crate::project::{Project, Workspace};
 use crate::protocol::Channel;
-use crate::sys::{blocking, files};
+use crate::sys::{self, blocking, files};
 use crate::turn::shell;
-use crate::undo::{self, About, Move};
+use crate::undo::{self, About, Move, Watch};
 use std::collections::BTreeSet;
 
 /// What keeps the snapshot from before git's hooks ran.
@@ -48,6 +48,7 @@ impl Committer {
         blocking(move || {
             let repo = project.git()?;
             let before = repo.exact_snapshot(KEEPER)?;
+            let watch = Watch::begin(repo, &before, sys::now())?;
             let aside = events.step_aside(t!("commit.working"));
             let state = project.state_folder("")?;
             let made = batch::apply(repo, &state, &changes, &steps, &before.tree, amends);
@@ -55,7 +56,7 @@ impl Committer {
             let made = match made {
                 // Before the first commit there is no HEAD, on either side.
                 Err(problem) if repo.head().ok() == changes.head => {
-                    Err(after_failure(problem, &project, &before, &steps))
+                    Err(after_failure(problem, &project, &before, &steps, watch))
                 }
                 made => made,
             };
@@ -114,11 +115,17 @@ fn after_failure(
     project: &Project,
     before: &Snapshot,
     steps: &[Step],
+    watch: Watch,
 ) -> Problem {
     let paths = steps.iter().flat_map(|step| step.files.clone()).collect();
     let state = put_back(project, before, &paths)
         .and_then(|undone| state_of_files(project.git()?, before, &undone));
-    problem.hint(state.unwrap_or_else(|other| other.to_message()))
+    let mut lines = vec![state.unwrap_or_else(|other| other.to_message())];
+    match watch.end(|| project.conflicts("hooks")) {
+        Ok(lost) => lines.extend(Watch::describe(&lost)),
+        Err(other) => lines.push(other.to_message()),
+    }
+    problem.hint(Message::Lines(lines))
 }
 
 /// Names what was `undone`, and what still differs from `before`.

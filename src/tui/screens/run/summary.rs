@@ -61,6 +61,10 @@ pub fn lines(
     let unheld = unheld
         .iter()
         .flat_map(|line| paragraph(line, "warning", "  "));
+    let lost = summary::lost_lines(run);
+    let lost = lost
+        .iter()
+        .flat_map(|line| paragraph(line, "warning", "  "));
     let dropped = summary::dropped_lines(run);
     let dropped = dropped
         .iter()
@@ -82,7 +86,7 @@ pub fn lines(
             .iter()
             .flat_map(|line| paragraph(line, "text", "  ")),
     );
-    let sections: [(String, Vec<Line>); 14] = [
+    let sections: [(String, Vec<Line>); 15] = [
         (t!("run.more_reasons"), reasons.collect()),
         (family::children_title(run), children),
         (t!("criteria.title"), criteria(run, columns, look)),
@@ -92,6 +96,7 @@ pub fn lines(
         (t!("summary.findings"), findings.collect()),
         (t!("summary.files"), files(run, narrow, look)),
         (t!("summary.unheld"), unheld.collect()),
+        (t!("summary.lost"), lost.collect()),
         (t!("summary.dropped"), dropped.collect()),
         (t!("closing.title"), last_words(run, columns, look)),
         (t!("flow.edits"), edits.collect()),

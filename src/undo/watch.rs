@@ -1,0 +1,122 @@
+//! The user's files during work that is no turn, and so has no rewind: a test command, a failing
+//! hook, or a role that should only read. What that deletes or overwrites is saved and named.
+
+use super::drafts::Draft;
+use super::unheld_list::Stock;
+use super::unheld_store::{UnheldStore, WATCH_PREFIX};
+use crate::base::{Message, Problem, Result, msg};
+use crate::git::unheld::{Stamp, UnheldChange, Why, is_secret_path};
+use crate::git::{ChangeKind, Repo, Snapshot, logs};
+use crate::sys::files;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// Of the files that one watch saves.
+const SAVED_LIMIT: usize = 500;
+
+pub struct Watch {
+    repo: Repo,
+    store: UnheldStore,
+    owner: String,
+    unheld: Stock,
+    drafts: Vec<(PathBuf, Stamp, Draft)>,
+}
+
+/// Tests and servers write to ignored files all the time, so only a loss counts there.
+fn is_loss(path: &Path, why: Why, old: Stamp, now: Option<Stamp>) -> bool {
+    let is_precious = why != Why::Ignored || is_secret_path(path);
+    now.is_none_or(|now| now != old && (is_precious || now.size < old.size))
+}
+
+impl Watch {
+    /// `now` was just taken. A file that was written after `since_ms` is not the user's.
+    pub fn begin(repo: &Repo, now: &Snapshot, since_ms: u64) -> Result<Self> {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let is_older = |stamp: &Stamp| stamp.modified_ns / 1_000_000 <= since_ms.cast_signed();
+        let mut unheld = Stock::take(repo, now)?;
+        unheld.files.retain(|_, (_, stamp)| is_older(stamp));
+        let mut drafts = Vec::new();
+        let head = repo.tree_before("HEAD", 0)?;
+        for (path, committed, users) in repo.changed_paths(&head, &now.tree)? {
+            if let Some(users) = users.filter(|it| !it.is_submodule() && !it.is_link())
+                && let Some(stamp) = Stamp::at(&repo.root.join(&path)).filter(is_older)
+                && !logs::is_log(&path)
+            {
+                let draft = Draft {
+                    users,
+                    committed,
+                    agents: None,
+                };
+                drafts.push((path, stamp, draft));
+            }
+        }
+        let number = COUNT.fetch_add(1, Ordering::Relaxed);
+        let watch = Self {
+            repo: repo.clone(),
+            store: UnheldStore::of(repo)?,
+            owner: format!("{WATCH_PREFIX}{}-{number}", std::process::id()),
+            unheld,
+            drafts,
+        };
+        watch
+            .store
+            .copy_cheapest(repo, &watch.owner, &watch.unheld)?;
+        Ok(watch)
+    }
+
+    /// Saves what was lost below the folder that `conflicts` gives.
+    pub fn end(self, conflicts: impl Fn() -> Result<PathBuf>) -> Result<Vec<UnheldChange>> {
+        let root = &self.repo.root;
+        let mut lost = Vec::new();
+        for (path, stamp, draft) in &self.drafts {
+            let now = Stamp::at(&root.join(path));
+            if now != Some(*stamp) && lost.len() < SAVED_LIMIT && draft.is_lost(&self.repo, path)? {
+                let copy = conflicts()?.join(path);
+                files::create_dir(copy.parent().unwrap_or(root))?;
+                let file = File::create(&copy).map_err(|it| Problem::io("io.write", &copy, &it))?;
+                self.repo.smudge_into(path, &draft.users, &file)?;
+                lost.push(change(path, Why::Uncommitted, now, Some(copy)));
+            }
+        }
+        for (name, (why, stamp)) in &self.unheld.files {
+            let path = Path::new(name);
+            let now = Stamp::at(&root.join(path));
+            let cached = self.store.cached(*stamp);
+            if is_loss(path, *why, *stamp, now)
+                && lost.len() < SAVED_LIMIT
+                && !files::are_alike(&root.join(path), &cached)
+            {
+                let copy = conflicts()?.join(name.trim_start_matches('/'));
+                let kept = files::copy_new(&cached, &copy).is_ok().then_some(copy);
+                lost.push(change(path, *why, now, kept));
+            }
+        }
+        Ok(lost)
+    }
+
+    /// For what [`Watch::end`] gave.
+    pub fn describe(lost: &[UnheldChange]) -> Option<Message> {
+        let lines = lost.iter().map(|change| Message::literal(change.line()));
+        let lines = [msg!("summary.lost_meanwhile")].into_iter().chain(lines);
+        (!lost.is_empty()).then(|| Message::Lines(lines.collect()))
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        if let Err(problem) = self.store.close_turn(&self.owner) {
+            tracing::debug!(%problem, "the copies of a watch stay");
+        }
+    }
+}
+
+fn change(path: &Path, why: Why, after: Option<Stamp>, kept: Option<PathBuf>) -> UnheldChange {
+    UnheldChange {
+        path: path.to_string_lossy().into_owned(),
+        kind: after.map_or(ChangeKind::Deleted, |_| ChangeKind::Modified),
+        why,
+        kept,
+        after,
+    }
+}

@@ -1,0 +1,65 @@
+//! The user's files while a test command, a hook or a role that should only read is at work.
+
+use crate::commit::hook;
+use crate::safe_rewinds::{with_one_step, work};
+use crate::support::*;
+use serde_json::json;
+
+const MINE: &str = "printf '.env\\n*.db\\n' > .gitignore; git add -A; git commit -qm Ignore
+    echo KEY=1 > .env; echo my notes > notes; echo my rows > dev.db; echo rows > busy.db";
+const HARM: &str = "echo KEY=test > .env; rm -f notes dev.db; echo more >> busy.db";
+const LOST: [&str; 3] = ["my notes\n", "KEY=1\n", "my rows\n"];
+
+/// The content of each earlier version that `ran` names.
+fn earlier_versions(project: &Project, ran: &Ran) -> Vec<String> {
+    let output = format!("{}{}", ran.stdout, ran.stderr);
+    let lines = output.lines();
+    let copies = lines.filter_map(|line| line.split_once("the earlier version is in "));
+    copies.map(|(_, copy)| project.read(copy)).collect()
+}
+
+fn with_a_gate() -> Project {
+    let project = Project::new();
+    let step = "[[steps]]\nid = 'one'\nprompt = 'x'\ngates = ['command_success:sh check.sh']\n";
+    project.workflow("one", step);
+    project.sh(&format!("echo true > check.sh; {MINE}"));
+    project
+}
+
+#[test]
+fn what_an_agents_test_deletes_or_overwrites_is_saved_and_named() {
+    let project = with_a_gate();
+    let ran = work(&project, &format!("echo '{HARM}' > check.sh"));
+    let ran = ran.says("Deleted or overwritten while the checks ran");
+    assert_eq!(project.show()["lost_under_gates"][0]["path"], "notes");
+    project.devdeck(&["clean", "--older-than", "0"]).exits(0);
+    assert_eq!(earlier_versions(&project, &ran), LOST);
+}
+
+#[test]
+fn a_test_may_replace_what_the_run_has_made() {
+    let project = with_a_gate();
+    let script = "echo 1 > made.db; echo 1 > report; echo 'rm -f made.db report' > check.sh";
+    project.command_agent(script);
+    project.devdeck(&["run", "one", "--prompt", "x"]);
+    assert!(!project.has("made.db"));
+    assert_eq!(project.show()["lost_under_gates"], json!([]));
+}
+
+#[test]
+fn what_a_reviewer_outside_a_run_destroys_is_saved_and_named() {
+    let project = with_one_step(MINE);
+    project.command_agent(&format!("{HARM}; echo '{{\"findings\": []}}'"));
+    let ran = project.devdeck(&["review"]);
+    assert_eq!(earlier_versions(&project, &ran), LOST);
+}
+
+#[test]
+fn an_edit_that_a_failed_hook_has_put_aside_is_saved_and_named() {
+    let project =
+        with_one_step("echo '# staged' >> add.sh; git add add.sh; echo '# mine' >> test.sh");
+    let mine = project.read("test.sh");
+    hook(&project, "pre-commit", "git checkout -q -- .; exit 1");
+    let ran = project.devdeck(&["commit", "--no-stage", "-m", "Work"]);
+    assert_eq!(earlier_versions(&project, &ran.exits(1)), [mine]);
+}
