@@ -139,6 +139,16 @@ pub struct UnheldChange {
 }
 
 impl UnheldChange {
+    /// A line for each of the first, and a count of the rest.
+    pub fn lines(changes: &[Self]) -> Vec<String> {
+        const SHOWN: usize = 30;
+        let mut lines: Vec<String> = changes.iter().take(SHOWN).map(Self::line).collect();
+        if changes.len() > SHOWN {
+            lines.push(t!("summary.more", count = changes.len() - SHOWN));
+        }
+        lines
+    }
+
     pub fn line(&self) -> String {
         let note = match &self.kept {
             Some(kept) => t!("summary.earlier_version", file = kept.display()),

@@ -134,8 +134,8 @@ impl Consultation<'_> {
             let project = workspace.project.clone();
             let step = self.step.to_owned();
             let lost = blocking(move || watch.end(|| project.conflicts(&step))).await?;
-            if let Some(notice) = Watch::describe(&lost) {
-                events.notice(notice);
+            if let Some(loss) = Watch::describe(&lost) {
+                events.error(loss);
             }
         }
         Ok(match answer {

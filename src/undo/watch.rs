@@ -2,6 +2,7 @@
 //! hook, or a role that should only read. What that deletes or overwrites is saved and named.
 
 use super::drafts::Draft;
+use super::plan::free_place;
 use super::unheld_list::Stock;
 use super::unheld_store::{UnheldStore, WATCH_PREFIX};
 use crate::base::{Message, Problem, Result, msg};
@@ -72,7 +73,7 @@ impl Watch {
         for (path, stamp, draft) in &self.drafts {
             let now = Stamp::at(&root.join(path));
             if now != Some(*stamp) && lost.len() < SAVED_LIMIT && draft.is_lost(&self.repo, path)? {
-                let copy = conflicts()?.join(path);
+                let copy = free_place(&conflicts()?, path);
                 files::create_dir(copy.parent().unwrap_or(root))?;
                 let file = File::create(&copy).map_err(|it| Problem::io("io.write", &copy, &it))?;
                 self.repo.smudge_into(path, &draft.users, &file)?;
@@ -87,7 +88,7 @@ impl Watch {
                 && lost.len() < SAVED_LIMIT
                 && !files::are_alike(&root.join(path), &cached)
             {
-                let copy = conflicts()?.join(name.trim_start_matches('/'));
+                let copy = free_place(&conflicts()?, name.trim_start_matches('/').as_ref());
                 let kept = files::copy_new(&cached, &copy).is_ok().then_some(copy);
                 lost.push(change(path, *why, now, kept));
             }
@@ -97,7 +98,7 @@ impl Watch {
 
     /// For what [`Watch::end`] gave.
     pub fn describe(lost: &[UnheldChange]) -> Option<Message> {
-        let lines = lost.iter().map(|change| Message::literal(change.line()));
+        let lines = UnheldChange::lines(lost).into_iter().map(Message::literal);
         let lines = [msg!("summary.lost_meanwhile")].into_iter().chain(lines);
         (!lost.is_empty()).then(|| Message::Lines(lines.collect()))
     }

@@ -11,8 +11,6 @@ use crate::git::{ChangeKind, Dropped, Snapshot, UNTRACKED_LIMIT, UNTRACKED_TOTAL
 use crate::sys::files::MIB;
 use std::collections::{BTreeMap, BTreeSet};
 
-const UNHELD_SHOWN: usize = 30;
-
 pub struct StepLine {
     /// `WORKFLOW:STEP` for a step of a workflow that the run jumped to.
     pub id: String,
@@ -250,20 +248,12 @@ pub fn dropped_lines(run: &Run) -> Vec<String> {
 }
 
 pub fn lost_lines(run: &Run) -> Vec<String> {
-    run.lost_under_gates
-        .iter()
-        .map(UnheldChange::line)
-        .collect()
+    UnheldChange::lines(&run.lost_under_gates)
 }
 
 /// Those that were lost or changed come first.
 pub fn unheld_lines(run: &Run) -> Vec<String> {
     let mut changes = unheld(run);
     changes.sort_by_key(|change| change.kind == ChangeKind::Added);
-    let shown = changes.iter().take(UNHELD_SHOWN);
-    let mut lines: Vec<String> = shown.map(UnheldChange::line).collect();
-    if changes.len() > UNHELD_SHOWN {
-        lines.push(t!("summary.more", count = changes.len() - UNHELD_SHOWN));
-    }
-    lines
+    UnheldChange::lines(&changes)
 }

@@ -47,11 +47,13 @@ fn a_test_may_replace_what_the_run_has_made() {
 }
 
 #[test]
-fn what_a_reviewer_outside_a_run_destroys_is_saved_and_named() {
-    let project = with_one_step(MINE);
-    project.command_agent(&format!("{HARM}; echo '{{\"findings\": []}}'"));
-    let ran = project.devdeck(&["review"]);
-    assert_eq!(earlier_versions(&project, &ran), LOST);
+fn what_a_role_outside_a_run_destroys_is_saved_and_named() {
+    for command in [&["review"][..], &["commit", "--dry-run"]] {
+        let project = with_one_step(MINE);
+        project.command_agent(&format!("{HARM}; echo '{{\"findings\": []}}'"));
+        let ran = project.devdeck(command);
+        assert_eq!(earlier_versions(&project, &ran), LOST, "{command:?}");
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::commit::{Plan, Scope, credit, related, setup};
 use crate::git::Repo;
 use crate::jobs::commit::{CommitRequest, Committer, Failure, push, undo_commits};
 use crate::project::{self, Project, Workspace};
-use crate::protocol::Event;
+use crate::protocol::{Event, TranscriptItem};
 use crate::runner::Context;
 use serde_json::{Value, json};
 use std::convert::Infallible;
@@ -339,7 +339,13 @@ pub fn run(
     let (context, mut deliveries) = background::unattended();
     let shows_progress = shared.verbose || std::io::stderr().is_terminal();
     let show = |event: &Event| {
-        if shows_progress && let Some(notice) = background::notice_in(event) {
+        if let Event::Said {
+            item: TranscriptItem::Error(error),
+            ..
+        } = event
+        {
+            output::warning(error);
+        } else if shows_progress && let Some(notice) = background::notice_in(event) {
             output::progress(&notice.to_string());
         }
     };
