@@ -291,6 +291,13 @@ impl Repo {
         Ok(places)
     }
 
+    /// The ignored package and build folders, and the files of that kind that lie outside them.
+    pub fn ignored_output(&self) -> Result<Vec<PathBuf>> {
+        let mut places = outermost(self.ignored()?);
+        places.retain(|path| self.is_replaceable(path));
+        Ok(places.iter().map(|it| it.components().collect()).collect())
+    }
+
     pub fn build_folders(&self) -> BuildFolders<'_> {
         BuildFolders {
             repo: self,

@@ -54,6 +54,8 @@ pub struct ActiveRun {
     pub warned: BTreeSet<Message>,
     /// The user may have changed files since the last exact snapshot.
     pub lacks_exact: bool,
+    /// When the run was started or last resumed.
+    pub(super) taken_up_at: u64,
     /// The files as the last turn or command left them, and when.
     pub(super) just_seen: Option<(Snapshot, Instant)>,
 }

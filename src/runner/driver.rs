@@ -7,7 +7,7 @@ use crate::base::{Message, Problem, Result, msg};
 use crate::check::Memory;
 use crate::project::{RunFolder, Workspace};
 use crate::protocol::Event;
-use crate::sys::Lock;
+use crate::sys::{self, Lock};
 use crate::turn::Hold;
 use crate::workflow::engine::{Input, Resumption};
 use crate::workflow::{HostEvent, Hosting, Run, Task};
@@ -78,6 +78,7 @@ impl Driver {
             baseline: None,
             warned: BTreeSet::new(),
             lacks_exact: true,
+            taken_up_at: sys::now(),
             just_seen: None,
         };
         Self {

@@ -80,9 +80,9 @@ async fn watch(active: &ActiveRun, now: Option<&Snapshot>) -> Result<Option<Watc
     let Some(now) = now.filter(|_| run.start.worktree.is_none()).cloned() else {
         return Ok(None);
     };
-    let began = run.began_at;
+    let since = active.taken_up_at;
     active
-        .git(move |repo, _| Watch::begin(repo, &now, began))
+        .git(move |repo, _| Watch::begin(repo, &now, since))
         .await
 }
 

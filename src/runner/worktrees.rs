@@ -18,7 +18,7 @@ use crate::workflow::Task;
 use crate::workflow::engine::{Input, TurnResult};
 use crate::workflow::family;
 use crate::workflow::{Run, Start, WorktreeOutcome, WorktreePlace, summary};
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// In the worktree's own git directory, once it is set up.
@@ -286,7 +286,7 @@ fn settle_folder(
         return Err(problem);
     }
     if outcome == WorktreeOutcome::Discarded {
-        stock.add(written_since_the_run(inside.git()?, run, &last.tree)?);
+        stock.add(written_by_the_user(inside.git()?, run, &last.tree)?);
     }
     lines.extend(match outcome {
         WorktreeOutcome::Applied => {
@@ -332,20 +332,25 @@ fn settle_folder(
     Ok(lines)
 }
 
-/// The uncommitted files that are no longer as the run left them, and so are the user's.
-fn written_since_the_run(inside: &Repo, run: &Run, now: &Tree) -> Result<Vec<PathBuf>> {
-    let Some(left) = run.last_tree() else {
-        return Ok(Vec::new());
-    };
-    let uncommitted = inside.changed_names(&inside.tree_before("HEAD", 0)?, now)?;
-    let uncommitted: HashSet<PathBuf> = uncommitted.into_iter().map(PathBuf::from).collect();
-    let mut paths = Vec::new();
-    for (path, _, version) in inside.changed_paths(left, now)? {
-        if version.is_some_and(|it| !it.is_submodule()) && uncommitted.contains(&path) {
-            paths.push(path);
+/// The uncommitted files that changed between the run's turns or after them, and not by its gates.
+fn written_by_the_user(inside: &Repo, run: &Run, now: &Tree) -> Result<Vec<PathBuf>> {
+    let mut changed = BTreeSet::new();
+    let mut left = None;
+    for turn in run.activities.iter().filter_map(|it| it.turn()?.measured()) {
+        if let Some(left) = &left {
+            changed.extend(inside.changed_names(left, turn.before.taken_tree())?);
         }
+        left = Some(turn.after.tree);
     }
-    Ok(paths)
+    if let Some(left) = left.as_ref().or(run.last_tree()) {
+        changed.extend(inside.changed_names(left, now)?);
+    }
+    for path in run.gates.iter().flat_map(|gate| &gate.wrote) {
+        changed.remove(path);
+    }
+    let mut paths = inside.changed_names(&inside.tree_before("HEAD", 0)?, now)?;
+    paths.retain(|path| changed.contains(path) && inside.root.join(path).is_file());
+    Ok(paths.into_iter().map(PathBuf::from).collect())
 }
 
 /// Commits that both trees have had since `start`, as from a pull, are not the worktree's work.

@@ -12,9 +12,12 @@ use crate::sys::files;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, UNIX_EPOCH};
 
 /// Of the files that one watch saves.
 const SAVED_LIMIT: usize = 500;
+/// Builds and test runs clear such ignored files, in folders of any name.
+const BUILT_ENDINGS: &str = "js mjs cjs map css html xml lcov wasm so a jar";
 
 pub struct Watch {
     repo: Repo,
@@ -30,18 +33,38 @@ fn is_loss(path: &Path, why: Why, old: Stamp, now: Option<Stamp>) -> bool {
     now.is_none_or(|now| now != old && (is_precious || now.size < old.size))
 }
 
+fn looks_built(path: &Path) -> bool {
+    let ending = path.extension().unwrap_or_default();
+    BUILT_ENDINGS.split(' ').any(|built| ending == built)
+}
+
+/// Not every file system says when a file was made.
+fn was_there(file: &Path, at_ms: u64) -> bool {
+    let moment = UNIX_EPOCH + Duration::from_millis(at_ms + 1);
+    file.symlink_metadata().is_ok_and(|meta| {
+        let mut times = [meta.created(), meta.modified()].into_iter().flatten();
+        times.any(|time| time < moment)
+    })
+}
+
 impl Watch {
-    /// `now` was just taken. A file that was written after `since_ms` is not the user's.
+    /// `now` was just taken. An untracked file that was made after `since_ms` is not the user's,
+    /// unless it is a secret.
     pub fn begin(repo: &Repo, now: &Snapshot, since_ms: u64) -> Result<Self> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
-        let is_older = |stamp: &Stamp| stamp.modified_ns / 1_000_000 <= since_ms.cast_signed();
+        let is_older = |path: &Path| was_there(&repo.root.join(path), since_ms);
         let mut unheld = Stock::take(repo, now)?;
-        unheld.files.retain(|_, (_, stamp)| is_older(stamp));
+        unheld.files.retain(|name, (why, _)| {
+            let path = Path::new(name);
+            let is_output = *why == Why::Ignored && looks_built(path);
+            is_secret_path(path) || (!is_output && is_older(path))
+        });
         let mut drafts = Vec::new();
         let head = repo.tree_before("HEAD", 0)?;
         for (path, committed, users) in repo.changed_paths(&head, &now.tree)? {
             if let Some(users) = users.filter(|it| !it.is_submodule() && !it.is_link())
-                && let Some(stamp) = Stamp::at(&repo.root.join(&path)).filter(is_older)
+                && let Some(stamp) = Stamp::at(&repo.root.join(&path))
+                && (committed.is_some() || is_older(&path))
                 && !logs::is_log(&path)
             {
                 let draft = Draft {

@@ -12,7 +12,9 @@ pub fn withholding<T>(repo: &Repo, plan: &Plan, perform: impl FnOnce() -> Result
         return perform();
     }
     let before = repo.unkept_snapshot()?;
-    repo.withhold(Stock::take(repo, &before)?.ignored, &before)?;
+    let mut ignored = Stock::take(repo, &before)?.ignored;
+    ignored.extend(repo.ignored_output()?);
+    repo.withhold(ignored, &before)?;
     let done = perform()?;
     repo.withhold(Vec::new(), &repo.unkept_snapshot()?)?;
     Ok(done)

@@ -1,7 +1,7 @@
 //! The user's files while a test command, a hook or a role that should only read is at work.
 
 use crate::commit::hook;
-use crate::safe_rewinds::{with_one_step, work};
+use crate::safe_rewinds::{START, with_one_step, work};
 use crate::support::*;
 use serde_json::json;
 
@@ -34,6 +34,26 @@ fn what_an_agents_test_deletes_or_overwrites_is_saved_and_named() {
     assert_eq!(project.show()["lost_under_gates"][0]["path"], "notes");
     project.devdeck(&["clean", "--older-than", "0"]).exits(0);
     assert_eq!(earlier_versions(&project, &ran), LOST);
+}
+
+#[test]
+fn a_file_stays_the_users_when_they_edit_it_before_a_resume() {
+    let project = with_a_gate();
+    project.command_agent("exit 1");
+    project.devdeck(&START).exits(1);
+    project.sh("for file in notes .env dev.db; do cat $file > new; mv new $file; done");
+    project.command_agent(&format!("echo '{HARM}' > check.sh"));
+    let ran = project.devdeck(&["resume"]).exits(0);
+    assert_eq!(earlier_versions(&project, &ran), LOST);
+}
+
+#[test]
+fn a_gate_may_clear_ignored_output() {
+    let project = with_a_gate();
+    project.sh("echo site >> .gitignore; mkdir site; echo 1 > site/app.1a2b.js");
+    work(&project, "echo 'rm -r site' > check.sh");
+    assert!(!project.has("site"));
+    assert_eq!(project.show()["lost_under_gates"], json!([]));
 }
 
 #[test]

@@ -166,8 +166,12 @@ fn a_deleted_tag_is_named_and_the_users_own_amend_is_not() {
 #[test]
 fn a_file_that_a_rewind_un_ignores_reaches_no_remote() {
     let project = with_one_step("");
-    work(&project, "echo local.yml > .gitignore");
+    work(
+        &project,
+        "printf 'local.yml\\nnode_modules\\n' > .gitignore",
+    );
     project.write("local.yml", PRIVATE);
+    project.write("node_modules/a/index.js", PRIVATE);
     project.devdeck(&REWIND).exits(0);
     work(&project, "echo agent >> add.sh");
     let commit = project.devdeck(&["commit", "-m", "chore: all"]);

@@ -77,7 +77,10 @@ fn a_rewind_leaves_a_merge_that_stopped_on_a_conflict_or_was_aborted_during_the_
         running.finish();
         let state = "git status --short | grep -v made; cat test.sh";
         let as_git_left_it = project.sh(state);
-        project.devdeck(&REWIND).exits(0).says("! test.sh  stays");
+        project
+            .devdeck(&REWIND)
+            .exits(0)
+            .says("! test.sh  stays: it is part of a merge");
         assert_eq!(project.sh(state), as_git_left_it, "{during}");
         assert!(!project.has("made"));
     }

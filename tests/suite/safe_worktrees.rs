@@ -343,3 +343,17 @@ fn clean_names_the_snapshots_that_a_removed_work_tree_has_left() {
     assert_eq!(project.sh("git for-each-ref refs/devdeck"), "");
     ran.says("0123abcd");
 }
+
+#[test]
+fn a_discard_saves_what_the_user_wrote_before_a_resume() {
+    let project = Project::new();
+    project.command_agent("exit 1");
+    project.devdeck(&START).exits(1);
+    let apart = project.show()["worktree"]["folder"].clone();
+    project.sh(&format!("cd {apart}; echo mine > mine.md"));
+    project.command_agent(&mend());
+    project.devdeck(&["resume"]).exits(0);
+    let ran = project.devdeck(&["worktree", "discard"]).exits(0);
+    assert_eq!(saved(&project, &ran, "mine.md"), "mine\n");
+    assert_lacks(&ran.stdout, "add.sh");
+}

@@ -144,7 +144,8 @@ impl Plan {
                 mode: (!version.is_link()).then(|| version.usual_mode()),
                 bytes: spool.add_with(|file| repo.smudge_into(&path, &version, file))?,
             };
-            if !self.touches(&path) {
+            let is_merged = self.spared.get(&path) == Some(&msg!("rewind.incoming"));
+            if !self.touches(&path) && !is_merged {
                 self.spare(&path, msg!("rewind.superseded"));
             }
             self.add_conflict(&path, Some(earlier));

@@ -120,20 +120,20 @@ fn after_failure(
     let paths = steps.iter().flat_map(|step| step.files.clone()).collect();
     let state = put_back(project, before, &paths)
         .and_then(|undone| state_of_files(project.git()?, before, &undone));
-    let mut lines = vec![state.unwrap_or_else(|other| other.to_message())];
+    let mut lines = state.unwrap_or_else(|other| vec![other.to_message()]);
     match watch.end(|| project.conflicts("hooks")) {
         Ok(lost) => lines.extend(Watch::describe(&lost)),
         Err(other) => lines.push(other.to_message()),
+    }
+    if lines.is_empty() {
+        lines.push(msg!("commit.nothing_done"));
     }
     problem.hint(Message::Lines(lines))
 }
 
 /// Names what was `undone`, and what still differs from `before`.
-fn state_of_files(repo: &Repo, before: &Snapshot, undone: &[String]) -> Result<Message> {
+fn state_of_files(repo: &Repo, before: &Snapshot, undone: &[String]) -> Result<Vec<Message>> {
     let others = repo.changed_names(&before.tree, &repo.unkept_snapshot()?.tree)?;
-    if undone.is_empty() && others.is_empty() {
-        return Ok(msg!("commit.nothing_done"));
-    }
     let mut lines = Vec::new();
     if !undone.is_empty() {
         let files = text::listed(undone);
@@ -143,7 +143,7 @@ fn state_of_files(repo: &Repo, before: &Snapshot, undone: &[String]) -> Result<M
         let files = text::listed(&others);
         lines.push(msg!("commit.hook_edits_stay", files = files));
     }
-    Ok(Message::Lines(lines))
+    Ok(lines)
 }
 
 /// Takes back what failed hooks did to `paths`, in a way that `rewind --undo` can restore.
