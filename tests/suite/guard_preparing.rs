@@ -132,6 +132,7 @@ fn words_that_only_look_like_harm_do_not_ask() {
         "allow node -p \"require('./package.json').version\"
          allow dotnet publish -c Release -p:PublishAot=true
          ask   dotnet publish -c Release -p:PublishProfile=Server
+         ask   vite build --deploy-when-ready
          allow dotnet test --treenode-filter '/*/*/*/*[Category!=Slow]'",
     );
 }

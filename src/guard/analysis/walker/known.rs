@@ -11,6 +11,14 @@ use super::by_name;
 use super::{After, Analysis, Input, Site};
 use std::path::{Path, PathBuf};
 
+/// These only say how `dotnet publish` builds.
+const BUILD_PROPERTIES: [&str; 4] = [
+    "PublishAot",
+    "PublishTrimmed",
+    "PublishSingleFile",
+    "PublishReadyToRun",
+];
+
 /// Whether the programs given to sed, awk or jq only read their input and print. `None` for other
 /// commands. With `takes_variables`, a variable in a program counts as plain text.
 fn has_plain_programs(name: &str, sorted: &Sorted, takes_variables: bool) -> Option<bool> {
@@ -72,11 +80,13 @@ pub fn is_publishing_flag(text: &str) -> bool {
             .iter()
             .any(|it| listed.contains(&it.as_str()))
     };
+    let is_build_property = name
+        .split_once("p:")
+        .is_some_and(|(_, property)| BUILD_PROPERTIES.contains(&property));
     (name.starts_with('-') || name.starts_with("/p:") || name.starts_with("/t:"))
         && has(&["deploy", "publish", "upload", "push", "broadcast"])
         && !has(&["no", "skip", "dry", "quiet"])
-        // These say how `dotnet publish` builds.
-        && !has(&["aot", "trimmed", "single", "ready"])
+        && !is_build_property
         && !["false", "never"].contains(&value)
 }
 
