@@ -3,7 +3,7 @@
 use super::command::{join_paths, split_paths};
 use super::index::ScratchIndex;
 use super::{Exact, Listed, Repo, Snapshot, Tree, UNTRACKED_LIMIT, Version};
-use crate::base::Result;
+use crate::base::{Problem, Result};
 use crate::sys::files;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::File;
@@ -155,6 +155,15 @@ impl Repo {
             .path(path)
             .path(Path::new(&version.id))
             .feed_into(&[], file)
+    }
+
+    /// The same into the file `copy`, with any folders that it needs.
+    pub fn save_version(&self, path: &Path, version: &Version, copy: &Path) -> Result<()> {
+        if let Some(folder) = copy.parent() {
+            files::create_dir(folder)?;
+        }
+        let file = File::create(copy).map_err(|error| Problem::io("io.write", copy, &error))?;
+        self.smudge_into(path, version, &file)
     }
 
     /// The same for the version that `tree` has.

@@ -7,7 +7,6 @@ use crate::git::unheld::{Place, Why};
 use crate::git::{Repo, Snapshot, Version, Withheld};
 use crate::sys::files;
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 /// With more saved files than this, their folder is named instead.
@@ -222,10 +221,7 @@ impl Stock {
         }
         for (path, version) in &self.staged {
             let target = folder.with_extension("staged").join(path);
-            files::create_dir(target.parent().unwrap_or(folder))?;
-            let file =
-                File::create(&target).map_err(|error| Problem::io("io.write", &target, &error))?;
-            inside.smudge_into(path, version, &file)?;
+            inside.save_version(path, version, &target)?;
             saved.push(target);
         }
         Ok(saved)

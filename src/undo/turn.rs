@@ -72,10 +72,16 @@ pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Resu
         repo.withhold(Vec::new(), &after)?;
     }
     let store = UnheldStore::of(repo)?;
-    let unheld = store.changes(repo, owner, &before, &after)?;
+    let stock = store.stock_of(owner)?;
+    let unheld = match &stock {
+        Some(old) => store.changes(repo, owner, old, &before, &after)?,
+        None => Vec::new(),
+    };
     if let (Some(from), Some(to)) = (&before.head, &mut after.head) {
         to.dropped = repo.dropped_between(from, to);
-        to.dropped.extend(store.dropped(repo, owner, from)?);
+        if let Some(old) = &stock {
+            to.dropped.extend(old.git_state.dropped(repo, from)?);
+        }
         let commits = if matches!(end, End::Reported) {
             Commits::All
         } else {

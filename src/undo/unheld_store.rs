@@ -8,11 +8,10 @@ use super::git_state::Unstaged;
 use super::unheld_list::{DOCUMENTS, SAVED_COPIES, Stock, VERSION};
 use crate::base::{Problem, Result};
 use crate::git::unheld::{Stamp, UnheldChange, Why};
-use crate::git::{ChangeKind, Dropped, Head, Repo, Snapshot, Version};
+use crate::git::{ChangeKind, Repo, Snapshot, Version};
 use crate::sys::files;
 use crate::sys::lines;
 use std::collections::{BTreeSet, HashMap};
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -132,19 +131,22 @@ impl UnheldStore {
         Ok(())
     }
 
-    /// Since `owner` last took stock.
+    /// What `owner` last took stock of.
+    pub(super) fn stock_of(&self, owner: &str) -> Result<Option<Stock>> {
+        Self::read(&self.list_of(owner))
+    }
+
+    /// Since `owner` took stock of `old`.
     pub(super) fn changes(
         &self,
         repo: &Repo,
         owner: &str,
+        old: &Stock,
         before: &Snapshot,
         after: &Snapshot,
     ) -> Result<Vec<UnheldChange>> {
-        let Some(old) = Self::read(&self.list_of(owner))? else {
-            return Ok(Vec::new());
-        };
         let new = Stock::take(repo, after)?;
-        let mut changes = self.unstaged(repo, owner, &old)?;
+        let mut changes = self.unstaged(repo, owner, old)?;
         for (path, (why, stamp)) in &old.files {
             let file = repo.root.join(path);
             let now = Stamp::at(&file);
@@ -185,7 +187,7 @@ impl UnheldStore {
                 );
             }
         }
-        changes.extend(self.newly_unheld(repo, owner, &old, &new, before)?);
+        changes.extend(self.newly_unheld(repo, owner, old, &new, before)?);
         // What was lost matters more than what was made.
         changes.sort_by_key(|change| change.kind == ChangeKind::Added);
         changes.truncate(CHANGES_LIMIT);
@@ -231,15 +233,6 @@ impl UnheldStore {
             after: None,
         };
         Ok(lost.into_iter().map(as_change).collect())
-    }
-
-    /// The branches that are gone since `owner` last took stock, when HEAD was at `head`, and what
-    /// the repositories inside this one have lost.
-    pub(super) fn dropped(&self, repo: &Repo, owner: &str, head: &Head) -> Result<Vec<Dropped>> {
-        match Self::read(&self.list_of(owner))? {
-            Some(old) => old.git_state.dropped(repo, head),
-            None => Ok(Vec::new()),
-        }
     }
 
     /// The files that the turn made, and those that it took out of the snapshots and changed.
@@ -321,9 +314,7 @@ impl UnheldStore {
     ) -> Result<PathBuf> {
         let kept = self.place_of_stored(owner, path, version);
         files::create_private_dir(&self.kept_for(owner))?;
-        files::create_dir(kept.parent().unwrap_or(&self.kept))?;
-        let file = File::create(&kept).map_err(|error| Problem::io("io.write", &kept, &error))?;
-        repo.smudge_into(path, version, &file)?;
+        repo.save_version(path, version, &kept)?;
         Ok(kept)
     }
 

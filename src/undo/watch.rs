@@ -5,11 +5,10 @@ use super::drafts::Draft;
 use super::plan::free_place;
 use super::unheld_list::Stock;
 use super::unheld_store::{UnheldStore, WATCH_PREFIX};
-use crate::base::{Message, Problem, Result, msg};
+use crate::base::{Message, Result, msg};
 use crate::git::unheld::{Stamp, UnheldChange, Why, is_secret_path};
 use crate::git::{ChangeKind, Repo, Snapshot, logs};
 use crate::sys::files;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, UNIX_EPOCH};
@@ -97,9 +96,7 @@ impl Watch {
             let now = Stamp::at(&root.join(path));
             if now != Some(*stamp) && lost.len() < SAVED_LIMIT && draft.is_lost(&self.repo, path)? {
                 let copy = free_place(&conflicts()?, path);
-                files::create_dir(copy.parent().unwrap_or(root))?;
-                let file = File::create(&copy).map_err(|it| Problem::io("io.write", &copy, &it))?;
-                self.repo.smudge_into(path, &draft.users, &file)?;
+                self.repo.save_version(path, &draft.users, &copy)?;
                 lost.push(change(path, Why::Uncommitted, now, Some(copy)));
             }
         }

@@ -8,7 +8,8 @@ use super::bodies::Interpreter;
 use super::launchers::without_version;
 use super::words::names_a_secret;
 use super::{After, Analysis, Input, Site};
-use std::path::{Component, Path, PathBuf};
+use crate::sys::files::without_dots;
+use std::path::{Path, PathBuf};
 
 const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
 const TOOL_FOLDERS: [&str; 4] = ["node_modules/.bin", ".venv/bin", "venv/bin", "env/bin"];
@@ -52,19 +53,6 @@ fn is_dry_run(arguments: &[&str]) -> bool {
         ["--help", "-h", "--dry-run"].contains(word) && !is_message
     });
     only_tells && !arguments.contains(&"--no-dry-run")
-}
-
-/// `path` with each `..` taken by name, whatever links it passes.
-fn by_name(path: &Path) -> PathBuf {
-    let mut whole = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            whole.pop();
-        } else {
-            whole.push(part);
-        }
-    }
-    whole
 }
 
 impl Analysis<'_> {
@@ -311,7 +299,7 @@ impl Analysis<'_> {
         let mut success = Vec::new();
         for folder in folders {
             let target = folder.join(path);
-            success.push(by_name(&target));
+            success.push(without_dots(&target));
             success.extend(places::resolve(&target));
         }
         success.dedup();
