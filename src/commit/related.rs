@@ -4,6 +4,7 @@ use super::cochange::{self, Commit, History, Partner};
 use crate::base::{Problem, Result, msg, t};
 use crate::git::Repo;
 use crate::sys::files::{self, MIB};
+use crate::sys::paths;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -118,7 +119,7 @@ pub fn from_root(repo: &Repo, file: &Path) -> Result<PathBuf> {
 
 /// `path` without `..`. Links are followed only if it is not below `root` already.
 fn resolved(root: &Path, path: &Path) -> PathBuf {
-    let whole = files::without_dots(path);
+    let whole = paths::without_dots(path);
     if !whole.starts_with(root)
         && let Ok(real) = whole.canonicalize()
     {

@@ -6,7 +6,7 @@ use crate::base::Result;
 use crate::sys;
 use crate::sys::files::{self, MIB};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Agents get this as `GIT_REFLOG_ACTION`, so that the reflog tells their commits from the user's.
 pub const AGENT_MARK: &str = "devdeck agent";
@@ -164,6 +164,16 @@ impl Repo {
             }
         }
         Ok(dropped)
+    }
+
+    /// Whether a branch has got `version` of `path` since that moment.
+    pub fn was_committed_since(&self, path: &Path, version: &Version, moment_ns: i64) -> bool {
+        let since = format!("--max-age={}", moment_ns / 1_000_000_000 - 1);
+        let object = format!("--find-object={}", version.id);
+        let log = ["log", "-1", "--no-show-signature", "--format=%H"];
+        let log = self.git(&[&log[..], &[&since, &object, "--branches", "--"]].concat());
+        let log = log.variable("GIT_LITERAL_PATHSPECS", "1").path(path);
+        log.line().is_ok_and(|commit| !commit.is_empty())
     }
 
     /// The files whose committed version differs between two places of HEAD.

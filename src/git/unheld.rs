@@ -4,7 +4,7 @@
 use super::command::split_paths;
 use super::{ChangeKind, Repo, Snapshot};
 use crate::base::secret_files::is_secret;
-use crate::base::secret_text::begins_key;
+use crate::base::secret_text::{begins_key, holds_token};
 use crate::base::{Result, t, text};
 use crate::sys::files;
 use serde::{Deserialize, Serialize};
@@ -78,6 +78,17 @@ const MANIFESTS: [&str; 11] = [
     "setup.py",
 ];
 const BUILT_ENDINGS: [&str; 5] = [".pyc", ".class", ".o", ".egg-info", ".tsbuildinfo"];
+const SETTINGS_ENDINGS: [&str; 9] = [
+    "json",
+    "yml",
+    "yaml",
+    "toml",
+    "ini",
+    "cfg",
+    "conf",
+    "properties",
+    "txt",
+];
 
 /// Why a snapshot does not hold a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -180,21 +191,38 @@ pub fn is_secret_path(path: &Path) -> bool {
             .any(|folder| folder == ".ssh" || folder == ".aws")
 }
 
-/// By its name, or because it is a private key or, as a service account's file does, wraps one.
+/// By its name, or because it is a private key, or a file of settings with a key or a token.
 pub(super) fn is_secret_file(root: &Path, path: &Path) -> bool {
-    let is_json = path.extension().is_some_and(|ending| ending == "json");
-    let is_key = || {
-        let file = root.join(path);
-        let mut start = Vec::new();
-        let length = if is_json { 1024 } else { 64 };
-        // Opening a pipe could wait for ever.
-        let is_read = file.symlink_metadata().is_ok_and(|meta| meta.is_file())
-            && File::open(file).is_ok_and(|file| file.take(length).read_to_end(&mut start).is_ok());
-        is_read
-            && (is_json || start.starts_with(b"-"))
-            && begins_key(&String::from_utf8_lossy(&start))
+    let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let has_settings = SETTINGS_ENDINGS.iter().any(|it| ending == *it);
+    let holds_secret = || {
+        let start = start_of(&root.join(path), if has_settings { 4096 } else { 64 });
+        if has_settings {
+            start.lines().any(holds_token) || is_saved_login(path, &start)
+        } else {
+            start.starts_with('-') && begins_key(&start)
+        }
     };
-    is_secret_path(path) || is_key()
+    is_secret_path(path) || holds_secret()
+}
+
+/// Empty for what is no readable file.
+fn start_of(file: &Path, length: u64) -> String {
+    let mut start = Vec::new();
+    // Opening a pipe could wait for ever.
+    let is_read = file.symlink_metadata().is_ok_and(|meta| meta.is_file())
+        && File::open(file).is_ok_and(|file| file.take(length).read_to_end(&mut start).is_ok());
+    String::from_utf8_lossy(if is_read { &start } else { &[] }).into_owned()
+}
+
+/// As Composer and Google's libraries write them. Translations and fixtures have these names too.
+fn is_saved_login(path: &Path, start: &str) -> bool {
+    let has_key = |keys: &[&str]| keys.iter().any(|key| start.contains(&format!("\"{key}\"")));
+    if path.ends_with("auth.json") {
+        has_key(&["http-basic", "github-oauth", "gitlab-token", "bearer"])
+    } else {
+        path.ends_with("token.json") && has_key(&["refresh_token"])
+    }
 }
 
 /// `file` is absolute, and ignored.

@@ -148,6 +148,9 @@ pub fn clean(project: &Project, age_ms: u64, is_rehearsal: bool) -> Result<Clean
     let is_old = |moment: u64| sys::now().saturating_sub(moment) >= age_ms;
     let selection = Selection::read(project)?;
     let mut cleaned = Cleaned::default();
+    if !is_rehearsal {
+        cleaned.waiting.extend(project.end_cut_watches()?);
+    }
     let mut needed = BTreeSet::new();
     // The newest come first, so each task comes before its parent.
     for folder in project.runs.list()? {

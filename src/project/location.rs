@@ -8,7 +8,7 @@ use crate::review::Notebook;
 use crate::sys::mirror::Mirror;
 use crate::sys::process::Launch;
 use crate::sys::{self, Lock, files};
-use crate::undo::{About, History, Plan};
+use crate::undo::{About, History, Plan, Watch};
 use crate::workflow::Start;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -256,6 +256,21 @@ impl Project {
     pub fn conflicts(&self, run: &str) -> Result<PathBuf> {
         let now = sys::local_time(sys::now(), "%Y%m%d-%H%M%S");
         self.output(&format!("{}/conflicts/{now}-{run}", Self::OUTPUT))
+    }
+
+    /// Saves and names what was lost under a check, a hook or a reviewer during which devdeck died.
+    pub fn end_cut_watches(&self) -> Result<Option<Message>> {
+        let Some(repo) = &self.repo else {
+            return Ok(None);
+        };
+        let mut lost = Vec::new();
+        for watch in Watch::cut_off(repo)? {
+            lost.extend(watch.end(|| self.conflicts("killed"))?);
+        }
+        Ok(Watch::describe_under(
+            msg!("summary.lost_after_kill"),
+            &lost,
+        ))
     }
 
     /// Changes the files of `repo` in a way that can be taken back. Names each version that it saved.

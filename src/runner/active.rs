@@ -3,6 +3,7 @@
 use super::record::Record;
 use crate::base::{Message, Result, text};
 use crate::check::{CheckResult, Interruption, Memory, Reports, Site};
+use crate::git::unheld::UnheldChange;
 use crate::git::{Change, Repo, Snapshot, Tree};
 use crate::project::Workspace;
 use crate::project::transcript::Recorder;
@@ -21,10 +22,13 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+/// A gate's result, and the files of the user's that were lost under it.
+pub type GateEnd = std::result::Result<(CheckResult, Vec<UnheldChange>), Interruption>;
+
 /// A check that has a task of its own.
 pub struct Deferred {
     pub label: String,
-    pub task: JoinHandle<(std::result::Result<CheckResult, Interruption>, Memory)>,
+    pub task: JoinHandle<(GateEnd, Memory)>,
     pub cancel: CancellationToken,
 }
 

@@ -1,14 +1,12 @@
 //! Having a step's gates, or the final ones, checked: all of them, in order.
 
 use super::active::ActiveRun;
+use super::gate_watch::GateWatch;
 use super::{baseline, inspecting, knowing, queueing};
 use crate::base::Result;
 use crate::check::{self, Interruption, concurrent_edits};
-use crate::git::unheld::UnheldChange;
 use crate::git::{Repo, Snapshot, Tree};
 use crate::project::known_failures;
-use crate::sys::blocking;
-use crate::undo::Watch;
 use crate::workflow::engine::Input;
 use crate::workflow::{Check, Gate, GateResult};
 
@@ -74,27 +72,6 @@ enum Judged {
     Later,
 }
 
-/// The baseline is the user's own code, and a worktree has none of their files.
-async fn watch(active: &ActiveRun, now: Option<&Snapshot>) -> Result<Option<Watch>> {
-    let run = active.run();
-    let Some(now) = now.filter(|_| run.start.worktree.is_none()).cloned() else {
-        return Ok(None);
-    };
-    let since = active.taken_up_at;
-    active
-        .git(move |repo, _| Watch::begin(repo, &now, since))
-        .await
-}
-
-async fn lost_under(active: &ActiveRun, watch: Option<Watch>) -> Result<Vec<UnheldChange>> {
-    let Some(watch) = watch else {
-        return Ok(Vec::new());
-    };
-    let project = active.workspace.project.clone();
-    let run = active.run().id().to_owned();
-    blocking(move || watch.end(|| project.conflicts(&run))).await
-}
-
 /// `tree` becomes the new one if files change under a command. `first` is from before any gate.
 async fn judge(
     active: &mut ActiveRun,
@@ -123,25 +100,31 @@ async fn judge(
     let mut known = knowing::known(active.run(), &gate, &label, tree.as_ref());
     known.accepted_failures = known_failures::read(&active.workspace.project)?;
     let mut site = active.site(tree.clone())?;
-    let result = if known.is_baseline {
-        match baseline::take(active, site, check, known, &label, turn).await? {
-            Some(result) => result.of_gate(gate, label),
+    let runs_here = matches!(check, Check::Command(_)) && known.proven.is_none() && !is_going;
+    let watch = GateWatch::begin(active, first.filter(|_| runs_here), known.is_baseline).await?;
+    let judged = if known.is_baseline {
+        let gate = baseline::Gate {
+            site,
+            check,
+            known,
+            watch,
+            turn,
+        };
+        match baseline::take(active, gate, &label).await? {
+            Some(judged) => judged,
             None => return Ok(Judged::Later),
         }
     } else {
-        let runs_here = matches!(check, Check::Command(_));
-        let watch = watch(active, first.filter(|_| runs_here)).await?;
-        let judged = check::judge(&mut site, check, &known, &mut active.memory).await;
-        let lost = lost_under(active, watch).await?;
-        if judged.is_err()
-            && let Some(notice) = Watch::describe(&lost)
-        {
-            active.events().notice(notice);
-        }
-        let result = judged?.of_gate(gate, label);
+        let judging = check::judge(&mut site, check, &known, &mut active.memory);
+        let judged = watch.over(judging).await?;
         *tree = site.tree;
         active.remember(site.seen);
-        GateResult { lost, ..result }
+        judged
+    };
+    let (result, lost) = judged;
+    let result = GateResult {
+        lost,
+        ..result.of_gate(gate, label)
     };
     active.feed(Input::GateEnded(result))?;
     Ok(Judged::Now)

@@ -8,6 +8,7 @@ mod blind;
 mod context;
 mod driver;
 mod family;
+mod gate_watch;
 mod gates;
 mod inspecting;
 mod knowing;

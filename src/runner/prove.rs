@@ -1,8 +1,8 @@
 //! The evidence for a change that is made already, by anyone. The engine judges it as it does a
 //! run's final gates, but no agent works and no journal is kept.
 
-use super::knowing;
 use super::request::{self, Request};
+use super::{knowing, launch};
 use crate::base::{Result, t};
 use crate::check::{self, Interruption, Memory, Reports, Site, concurrent_edits};
 use crate::config::assets::Assets;
@@ -13,6 +13,7 @@ use crate::project::{Workspace, edits_in_submodules, known_failures};
 use crate::protocol::{self, Channel, EventSink};
 use crate::sys::process::Launch;
 use crate::sys::{self, files};
+use crate::undo::{Watch, Watched};
 use crate::workflow::engine::{self, Input};
 use crate::workflow::{Check, Entry, Event, Gate, Run, Setup, Task, Touched, Unseen};
 use tokio_util::sync::CancellationToken;
@@ -42,7 +43,10 @@ pub async fn prove(
     let _work_tree = workspace.project.take_work_tree(NAME)?;
     // The reports and the output of the last time stay until now, for a person to read.
     files::remove(&workspace.project.state.join(NAME))?;
-    let now = repo.snapshot(NAME)?.tree;
+    launch::name_losses_after_kill(&workspace.project, events)?;
+    let snapshot = repo.snapshot(NAME)?;
+    let watch = Watch::begin(repo, &snapshot, Watched::everything())?;
+    let now = snapshot.tree;
     let mut run = begin(workspace, revision, is_fix)?;
     run.files = repo.changes(&base, &now)?;
     let paths = run.files.iter().flat_map(Change::paths).cloned().collect();
@@ -59,6 +63,10 @@ pub async fn prove(
         memory: Memory::default(),
     };
     let judged = proving.judge(repo, base, now).await;
+    let lost = watch.end(|| workspace.project.conflicts(NAME))?;
+    if let Some(losses) = Watch::describe(&lost) {
+        events.notice(losses);
+    }
     repo.release(NAME)?;
     match judged {
         Ok(()) => {}

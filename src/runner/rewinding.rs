@@ -148,7 +148,9 @@ pub fn rewind(
     visit: usize,
 ) -> Result<Rewound> {
     let (_work_tree, mut record) = open(workspace, context, folder)?;
-    let rewound = perform(&mut record, visit)?;
+    let losses = workspace.project.end_cut_watches()?;
+    let mut rewound = perform(&mut record, visit)?;
+    rewound.lines.extend(losses);
     close(workspace, &mut record)?;
     Ok(rewound)
 }

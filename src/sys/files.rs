@@ -5,7 +5,7 @@ use serde::Serialize;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown, symlink};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use tempfile::NamedTempFile;
 
@@ -73,19 +73,6 @@ pub fn readable_entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> 
         let entry = listing.as_mut()?.next()?.map_err(&report).ok()?;
         Some(entry.path())
     })
-}
-
-/// `path` with each `..` taken by name, so it need not exist.
-pub fn without_dots(path: &Path) -> PathBuf {
-    let mut whole = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            whole.pop();
-        } else {
-            whole.push(part);
-        }
-    }
-    whole
 }
 
 pub fn create_dir(path: &Path) -> Result<()> {
@@ -337,11 +324,4 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
         .mode(0o700)
         .create(path);
     created.map_err(|error| Problem::io("io.create", path, &error))
-}
-
-/// The paths below `folder` that fit the glob `pattern`. A bad pattern fits nothing.
-pub fn matching(folder: &Path, pattern: &str) -> impl Iterator<Item = PathBuf> + use<> {
-    let escaped = glob::Pattern::escape(&folder.to_string_lossy());
-    let paths = glob::glob(&format!("{escaped}/{pattern}"));
-    paths.into_iter().flatten().flatten()
 }

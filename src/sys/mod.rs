@@ -16,6 +16,7 @@ pub mod lines;
 mod lock;
 pub mod mirror;
 mod parallel;
+pub mod paths;
 mod portable;
 pub mod process;
 mod process_table;

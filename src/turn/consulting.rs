@@ -13,8 +13,8 @@ use crate::guard::Access;
 use crate::project::Workspace;
 use crate::project::transcript::Recorder;
 use crate::protocol::{Channel, Meter};
-use crate::sys::{self, blocking, files};
-use crate::undo::Watch;
+use crate::sys::{blocking, files};
+use crate::undo::{Watch, Watched};
 use std::path::PathBuf;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -66,7 +66,8 @@ impl Consultation<'_> {
         else {
             return Ok(None);
         };
-        blocking(move || Watch::begin(&repo, &repo.unkept_snapshot()?, sys::now()).map(Some)).await
+        let begin = move || Watch::begin(&repo, &repo.unkept_snapshot()?, Watched::everything());
+        blocking(begin).await.map(Some)
     }
 
     pub async fn ask<T>(

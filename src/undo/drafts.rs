@@ -3,9 +3,11 @@
 use crate::base::Result;
 use crate::git::{Repo, UNTRACKED_LIMIT, Version};
 use crate::sys::files;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::path::Path;
 
+#[derive(Serialize, Deserialize)]
 pub struct Draft {
     pub users: Version,
     pub committed: Option<Version>,

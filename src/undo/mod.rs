@@ -21,5 +21,5 @@ pub use history::{About, Entry, History};
 pub use plan::Plan;
 pub use plan::moves::Move;
 pub use unheld_store::UnheldStore;
-pub use watch::Watch;
+pub use watch::{Watch, Watched};
 pub use withholding::withholding;

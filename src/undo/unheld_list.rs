@@ -1,5 +1,6 @@
 //! The list of what no snapshot holds, at one moment.
 
+use super::drafts::Draft;
 use super::git_state::GitState;
 use crate::base::Result;
 use crate::git::unheld::{Place, Stamp, Why, is_secret_path};
@@ -8,6 +9,7 @@ use crate::sys::files::MIB;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 pub const VERSION: u32 = 1;
@@ -40,6 +42,9 @@ pub struct Stock {
     pub staged: Vec<(String, Version)>,
     #[serde(default)]
     pub git_state: GitState,
+    /// The uncommitted files, for a watch, which has no snapshot to go back to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub drafts: Vec<(OsString, Stamp, Draft)>,
     /// The submodules and nested repositories.
     #[serde(skip)]
     repositories: Vec<PathBuf>,

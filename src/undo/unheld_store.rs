@@ -13,10 +13,7 @@ use crate::sys::files;
 use crate::sys::lines;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-/// Begins the name of an owner that is no run and no chat.
-pub(super) const WATCH_PREFIX: &str = "watch-";
 const SMALL: u64 = 256 * 1024;
 /// Of one turn's changes, in the journal.
 const CHANGES_LIMIT: usize = 500;
@@ -31,15 +28,6 @@ fn version_name(stamp: Stamp) -> String {
     format!("{}-{}-{}", stamp.inode, stamp.size, stamp.modified_ns)
 }
 
-/// A kill leaves a watch's list behind, and nothing reads it again.
-fn is_of_a_dead_watch(list: &Path) -> bool {
-    const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);
-    let name = list.file_name().unwrap_or_default().to_string_lossy();
-    let written = list.metadata().and_then(|it| it.modified());
-    name.starts_with(WATCH_PREFIX)
-        && written.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > LONGEST))
-}
-
 impl UnheldStore {
     pub fn of(repo: &Repo) -> Result<Self> {
         Ok(Self {
@@ -50,6 +38,19 @@ impl UnheldStore {
 
     fn list_of(&self, owner: &str) -> PathBuf {
         self.folder.join("lists").join(format!("{owner}.json"))
+    }
+
+    /// All that have taken stock, and not yet closed their turn.
+    pub(super) fn owners(&self) -> Result<Vec<String>> {
+        let lists = files::entries(&self.folder.join("lists"))?;
+        let name = |list: &PathBuf| Some(list.file_stem()?.to_str()?.to_owned());
+        Ok(lists.iter().filter_map(name).collect())
+    }
+
+    pub(super) fn lock_of(&self, owner: &str) -> Result<PathBuf> {
+        let folder = self.folder.join("locks");
+        files::create_private_dir(&folder)?;
+        Ok(folder.join(owner))
     }
 
     pub(super) fn cached(&self, stamp: Stamp) -> PathBuf {
@@ -109,9 +110,6 @@ impl UnheldStore {
     fn prune_cache(&self, size: u64) -> Result<()> {
         let mut needed = BTreeSet::new();
         for list in files::entries(&self.folder.join("lists"))? {
-            if is_of_a_dead_watch(&list) {
-                files::remove_leftover(&list);
-            }
             // What a damaged list names could not be found again anyway.
             if let Ok(Some(stock)) = Self::read(&list) {
                 needed.extend(

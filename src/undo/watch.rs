@@ -1,29 +1,50 @@
 //! The user's files during work that is no turn, and so has no rewind: a test command, a failing
 //! hook, or a role that should only read. What that deletes or overwrites is saved and named.
+//! A watch is stored while it lasts, so that a later process can end one that a kill cut off.
 
 use super::drafts::Draft;
 use super::plan::free_place;
 use super::unheld_list::Stock;
-use super::unheld_store::{UnheldStore, WATCH_PREFIX};
+use super::unheld_store::UnheldStore;
 use crate::base::{Message, Result, msg};
 use crate::git::unheld::{Stamp, UnheldChange, Why, is_secret_path};
 use crate::git::{ChangeKind, Repo, Snapshot, logs};
-use crate::sys::files;
+use crate::sys::{self, Lock, files};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, UNIX_EPOCH};
 
+/// Begins the name of an owner that is no run and no chat.
+const PREFIX: &str = "watch-";
 /// Of the files that one watch saves.
 const SAVED_LIMIT: usize = 500;
 /// Builds and test runs clear such ignored files, in folders of any name.
 const BUILT_ENDINGS: &str = "js mjs cjs map css html xml lcov wasm so a jar";
 
+/// Which of the untracked files that are no secrets count as the user's.
+#[derive(Clone, Copy)]
+pub struct Watched {
+    /// Those that were there at this moment.
+    pub since_ms: u64,
+    pub ignored_too: bool,
+}
+
+impl Watched {
+    pub fn everything() -> Self {
+        Self {
+            since_ms: sys::now(),
+            ignored_too: true,
+        }
+    }
+}
+
 pub struct Watch {
     repo: Repo,
     store: UnheldStore,
     owner: String,
-    unheld: Stock,
-    drafts: Vec<(PathBuf, Stamp, Draft)>,
+    stock: Stock,
+    /// It shows that the watch's process is alive.
+    _lock: Lock,
 }
 
 /// Tests and servers write to ignored files all the time, so only a loss counts there.
@@ -47,18 +68,16 @@ fn was_there(file: &Path, at_ms: u64) -> bool {
 }
 
 impl Watch {
-    /// `now` was just taken. An untracked file that was made after `since_ms` is not the user's,
-    /// unless it is a secret.
-    pub fn begin(repo: &Repo, now: &Snapshot, since_ms: u64) -> Result<Self> {
+    /// `now` was just taken.
+    pub fn begin(repo: &Repo, now: &Snapshot, watched: Watched) -> Result<Self> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
-        let is_older = |path: &Path| was_there(&repo.root.join(path), since_ms);
-        let mut unheld = Stock::take(repo, now)?;
-        unheld.files.retain(|name, (why, _)| {
+        let is_older = |path: &Path| was_there(&repo.root.join(path), watched.since_ms);
+        let mut stock = Stock::take(repo, now)?;
+        stock.files.retain(|name, (why, _)| {
             let path = Path::new(name);
-            let is_output = *why == Why::Ignored && looks_built(path);
+            let is_output = *why == Why::Ignored && (!watched.ignored_too || looks_built(path));
             is_secret_path(path) || (!is_output && is_older(path))
         });
-        let mut drafts = Vec::new();
         let head = repo.tree_before("HEAD", 0)?;
         for (path, committed, users) in repo.changed_paths(&head, &now.tree)? {
             if let Some(users) = users.filter(|it| !it.is_submodule() && !it.is_link())
@@ -71,42 +90,71 @@ impl Watch {
                     committed,
                     agents: None,
                 };
-                drafts.push((path, stamp, draft));
+                stock.drafts.push((path.into_os_string(), stamp, draft));
             }
         }
         let number = COUNT.fetch_add(1, Ordering::Relaxed);
+        let owner = format!("{PREFIX}{}-{}-{number}", sys::now(), std::process::id());
+        let store = UnheldStore::of(repo)?;
         let watch = Self {
             repo: repo.clone(),
-            store: UnheldStore::of(repo)?,
-            owner: format!("{WATCH_PREFIX}{}-{number}", std::process::id()),
-            unheld,
-            drafts,
+            _lock: Lock::wait(&store.lock_of(&owner)?)?,
+            store,
+            owner,
+            stock,
         };
         watch
             .store
-            .copy_cheapest(repo, &watch.owner, &watch.unheld)?;
+            .copy_cheapest(repo, &watch.owner, &watch.stock)?;
         Ok(watch)
+    }
+
+    /// The watches whose process died before it could end them.
+    pub fn cut_off(repo: &Repo) -> Result<Vec<Self>> {
+        let mut watches = Vec::new();
+        for owner in UnheldStore::of(repo)?.owners()? {
+            let store = UnheldStore::of(repo)?;
+            if owner.starts_with(PREFIX)
+                && let Some(lock) = Lock::take_if_free(&store.lock_of(&owner)?)?
+                && let Ok(Some(stock)) = store.stock_of(&owner)
+            {
+                watches.push(Self {
+                    repo: repo.clone(),
+                    store,
+                    owner,
+                    stock,
+                    _lock: lock,
+                });
+            }
+        }
+        Ok(watches)
     }
 
     /// Saves what was lost below the folder that `conflicts` gives.
     pub fn end(self, conflicts: impl Fn() -> Result<PathBuf>) -> Result<Vec<UnheldChange>> {
-        let root = &self.repo.root;
+        let repo = &self.repo;
         let mut lost = Vec::new();
-        for (path, stamp, draft) in &self.drafts {
-            let now = Stamp::at(&root.join(path));
-            if now != Some(*stamp) && lost.len() < SAVED_LIMIT && draft.is_lost(&self.repo, path)? {
+        for (name, stamp, draft) in &self.stock.drafts {
+            let path = Path::new(name);
+            let now = Stamp::at(&repo.root.join(path));
+            if now != Some(*stamp)
+                && lost.len() < SAVED_LIMIT
+                && draft.is_lost(repo, path)?
+                && !repo.was_committed_since(path, &draft.users, stamp.modified_ns)
+            {
                 let copy = free_place(&conflicts()?, path);
-                self.repo.save_version(path, &draft.users, &copy)?;
-                lost.push(change(path, Why::Uncommitted, now, Some(copy)));
+                // Long after a kill, git may have pruned it.
+                let kept = repo.save_version(path, &draft.users, &copy).is_ok();
+                lost.push(change(path, Why::Uncommitted, now, kept.then_some(copy)));
             }
         }
-        for (name, (why, stamp)) in &self.unheld.files {
+        for (name, (why, stamp)) in &self.stock.files {
             let path = Path::new(name);
-            let now = Stamp::at(&root.join(path));
+            let now = Stamp::at(&repo.root.join(path));
             let cached = self.store.cached(*stamp);
             if is_loss(path, *why, *stamp, now)
                 && lost.len() < SAVED_LIMIT
-                && !files::are_alike(&root.join(path), &cached)
+                && !files::are_alike(&repo.root.join(path), &cached)
             {
                 let copy = free_place(&conflicts()?, name.trim_start_matches('/').as_ref());
                 let kept = files::copy_new(&cached, &copy).is_ok().then_some(copy);
@@ -118,8 +166,12 @@ impl Watch {
 
     /// For what [`Watch::end`] gave.
     pub fn describe(lost: &[UnheldChange]) -> Option<Message> {
+        Self::describe_under(msg!("summary.lost_meanwhile"), lost)
+    }
+
+    pub fn describe_under(heading: Message, lost: &[UnheldChange]) -> Option<Message> {
         let lines = UnheldChange::lines(lost).into_iter().map(Message::literal);
-        let lines = [msg!("summary.lost_meanwhile")].into_iter().chain(lines);
+        let lines = [heading].into_iter().chain(lines);
         (!lost.is_empty()).then(|| Message::Lines(lines.collect()))
     }
 }
@@ -128,6 +180,9 @@ impl Drop for Watch {
     fn drop(&mut self) {
         if let Err(problem) = self.store.close_turn(&self.owner) {
             tracing::debug!(%problem, "the copies of a watch stay");
+        }
+        if let Ok(lock) = self.store.lock_of(&self.owner) {
+            files::remove_leftover(&lock);
         }
     }
 }

@@ -10,6 +10,11 @@ mod base {
     pub mod secret_files;
 }
 
+#[path = "../../src/sys"]
+mod sys {
+    pub mod paths;
+}
+
 use analysis::{Analysis, Context, Holding, Knowledge, Places, Risk};
 use std::sync::LazyLock;
 

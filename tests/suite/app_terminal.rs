@@ -125,9 +125,11 @@ fn streaming_never_clears_the_screen_and_each_frame_is_one_update() {
     let project =
         Project::with(&[json!({"do": [{"stream": ["A line.\n\n", 1000]}, {"say": "The end"}]})]);
     let mut app = App::open(&project);
-    let before = app.seen().bytes.len();
+    // The first frame may not have been read to its end yet.
+    let start = "\x1b[?2026h";
+    let before = String::from_utf8_lossy(&app.seen().bytes).rfind(start);
     app.enter("Go").sees("The end");
-    let written = String::from_utf8_lossy(&app.seen().bytes[before..]).into_owned();
+    let written = String::from_utf8_lossy(&app.seen().bytes)[before.unwrap()..].to_owned();
     assert_lacks(&written, "\x1b[2J");
     assert!(
         written

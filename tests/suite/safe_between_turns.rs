@@ -1,9 +1,10 @@
 //! The user's files while a test command, a hook or a role that should only read is at work.
 
 use crate::commit::hook;
-use crate::safe_rewinds::{START, with_one_step, work};
+use crate::safe_rewinds::{REWIND, START, with_one_step, work};
 use crate::support::*;
 use serde_json::json;
+use std::path::Path;
 
 const MINE: &str = "printf '.env\\n*.db\\n' > .gitignore; git add -A; git commit -qm Ignore
     echo KEY=1 > .env; echo my notes > notes; echo my rows > dev.db; echo rows > busy.db";
@@ -84,4 +85,66 @@ fn an_edit_that_a_failed_hook_has_put_aside_is_saved_and_named() {
     hook(&project, "pre-commit", "git checkout -q -- .; exit 1");
     let ran = project.devdeck(&["commit", "--no-stage", "-m", "Work"]);
     assert_eq!(earlier_versions(&project, &ran.exits(1)), [mine]);
+}
+
+#[test]
+fn what_a_test_destroyed_before_a_kill_is_saved_and_named_by_the_next_command() {
+    let clean = ["clean", "--older-than", "0"];
+    for next in [&["resume"][..], &START, &REWIND, &clean] {
+        let project = with_a_gate();
+        let check = format!("test -e ../started && exit; {HARM}; echo yes > ../started; sleep 600");
+        project.command_agent(&format!("echo '{check}' > check.sh"));
+        let running = project.spawn(&START);
+        project.await_file(Path::new("../started"));
+        // A watch that is alive is left alone.
+        assert_lacks(&project.devdeck(&clean).stderr, "earlier version");
+        drop(running);
+        let ran = until(
+            || format!("{next:?} to name the losses"),
+            || {
+                Some(project.devdeck(next))
+                    .filter(|ran| !earlier_versions(&project, ran).is_empty())
+            },
+        );
+        assert_eq!(earlier_versions(&project, &ran), LOST, "{next:?}");
+        assert_lacks(&project.devdeck(&clean).stderr, "was killed during");
+    }
+}
+
+#[test]
+fn a_draft_that_the_user_commits_on_another_branch_meanwhile_is_no_loss() {
+    let project = with_a_gate();
+    let moves = "git switch -qc other; git add notes; git commit -qm Notes; git switch -q -";
+    work(
+        &project,
+        &format!("echo 'test ! -e notes || ({moves})' > check.sh"),
+    );
+    assert!(!project.has("notes"));
+    assert_eq!(project.show()["lost_under_gates"], json!([]));
+}
+
+#[test]
+fn the_baseline_is_watched_but_may_clear_ignored_files() {
+    let project = Project::new();
+    project.write("harm.sh", HARM);
+    project.write(".devdeck/config.toml", "[commands]\ntest = 'sh harm.sh'\n");
+    project.workflow(
+        "one",
+        "[[steps]]\nid = 'one'\nprompt = 'x'\ngates = ['check:test']\n",
+    );
+    project.sh(MINE);
+    project.command_agent("echo work > made");
+    let ran = project.devdeck(&START);
+    assert_eq!(earlier_versions(&project, &ran), LOST[..2]);
+}
+
+#[test]
+fn what_the_tests_of_a_change_destroy_under_prove_is_saved_and_named() {
+    let project = Project::new();
+    project.write("check.sh", "true");
+    project.write(".devdeck/config.toml", "[commands]\ntest = 'sh check.sh'\n");
+    project.sh(MINE);
+    project.write("check.sh", HARM);
+    let ran = project.devdeck(&["prove"]);
+    assert_eq!(earlier_versions(&project, &ran), LOST);
 }

@@ -2,6 +2,7 @@
 //! nothing before it is trusted.
 
 use crate::commit::{history, hook, two_changes};
+use crate::safe_rewinds::{REWIND, with_one_step, work};
 use crate::support::*;
 use serde_json::json;
 use std::os::unix::fs::symlink;
@@ -158,4 +159,28 @@ fn a_test_that_installs_packages_in_a_scratch_copy_leaves_the_users_alone() {
     let here = format!("{}\n", project.root.display());
     assert_eq!(project.read(".venv/project.pth"), here);
     assert_eq!(project.read("node_modules/part/index.js"), here);
+}
+
+#[test]
+fn an_untracked_file_of_settings_is_a_secret_by_what_it_holds() {
+    let project = with_one_step("mkdir en");
+    let token = format!("ghp_{}", "a1".repeat(18));
+    let secrets = [
+        ("config.local.YAML", format!("github: {token}\n")),
+        ("key.txt", format!("\u{feff}{token}\r\n")),
+        ("auth.json", format!(r#"{{"http-basic": "{SECRET}"}}"#)),
+        ("token.json", format!(r#"{{"refresh_token": "{SECRET}"}}"#)),
+    ];
+    for (name, content) in &secrets {
+        project.write(name, content);
+    }
+    project.write("en/auth.json", r#"{"password": "Your password"}"#);
+    work(&project, "echo work > made; rm token.json");
+    let kept = project.sh("git rev-list --objects --all");
+    assert_has(&kept, " en/auth.json");
+    for (name, _) in &secrets {
+        assert_lacks(&kept, &format!(" {name}"));
+    }
+    project.devdeck(&REWIND).exits(0);
+    assert_eq!(project.read("token.json"), secrets[3].1);
 }

@@ -2,7 +2,7 @@
 
 use super::manifest::read;
 use crate::config::assets::files_under;
-use crate::sys::files;
+use crate::sys::{files, paths};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -119,7 +119,7 @@ fn members(root: &Path, own: &Value) -> Vec<(PathBuf, Value)> {
         .filter_map(Value::as_str)
     {
         // `**` would lead through every installed package.
-        for folder in files::matching(root, &pattern.replace("**", "*")).take(MOST) {
+        for folder in paths::matching(root, &pattern.replace("**", "*")).take(MOST) {
             found.extend(manifest(&folder).map(|member| (folder, member)));
         }
     }

@@ -4,7 +4,7 @@ use super::Plan;
 use crate::base::{Message, Result, msg};
 use crate::git::unheld::{Stamp, UnheldChange, Why, is_secret_path};
 use crate::git::{ChangeKind, Repo};
-use crate::sys::files;
+use crate::sys::paths;
 use crate::undo::bytes::Spool;
 use crate::undo::content::{Content, Slot, Swap};
 use crate::undo::turn::Measured;
@@ -90,7 +90,7 @@ fn would_do_harm(repo: &Repo, change: &UnheldChange) -> bool {
         // git stops at a `.git` that leads to no repository.
         let text = std::fs::read_to_string(kept).unwrap_or_default();
         let target = text.trim_end().trim_start_matches("gitdir: ");
-        return !files::without_dots(&file.with_file_name(target)).exists();
+        return !paths::without_dots(&file.with_file_name(target)).exists();
     }
     let nearest = file.ancestors().find(|folder| folder.is_dir());
     let inner = nearest.and_then(Repo::discover);

@@ -245,7 +245,7 @@ pub fn matches(pattern: &str, name: &str) -> bool {
 
 /// The first few hundred paths below `folder` that fit `pattern`.
 pub fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
-    crate::sys::files::matching(folder, pattern)
+    crate::sys::paths::matching(folder, pattern)
         .take(200)
         .collect()
 }

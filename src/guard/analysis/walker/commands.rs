@@ -8,7 +8,7 @@ use super::bodies::Interpreter;
 use super::launchers::without_version;
 use super::words::names_a_secret;
 use super::{After, Analysis, Input, Site};
-use crate::sys::files::without_dots;
+use crate::sys::paths::without_dots;
 use std::path::{Path, PathBuf};
 
 const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];

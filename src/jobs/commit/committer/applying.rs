@@ -9,9 +9,9 @@ use crate::jobs::commit::afterwards::undo_commits;
 use crate::project::transcript::Recorder;
 use crate::project::{Project, Workspace};
 use crate::protocol::Channel;
-use crate::sys::{self, blocking, files};
+use crate::sys::{blocking, files};
 use crate::turn::shell;
-use crate::undo::{self, About, Move, Watch};
+use crate::undo::{self, About, Move, Watch, Watched};
 use std::collections::BTreeSet;
 
 /// What keeps the snapshot from before git's hooks ran.
@@ -48,7 +48,7 @@ impl Committer {
         blocking(move || {
             let repo = project.git()?;
             let before = repo.exact_snapshot(KEEPER)?;
-            let watch = Watch::begin(repo, &before, sys::now())?;
+            let watch = Watch::begin(repo, &before, Watched::everything())?;
             let aside = events.step_aside(t!("commit.working"));
             let state = project.state_folder("")?;
             let made = batch::apply(repo, &state, &changes, &steps, &before.tree, amends);
