@@ -2,7 +2,7 @@
 #![no_main]
 
 #[path = "../../src/guard/analysis/mod.rs"]
-#[allow(dead_code, reason = "devdeck uses the rest")]
+#[allow(dead_code, unused_imports, reason = "devdeck uses the rest")]
 mod analysis;
 
 #[path = "../../src/base"]

@@ -1,11 +1,8 @@
 //! The `commands` of the environments in `tox.ini`.
 
 use super::files::{self, Files, Found, Missed, NOT_KNOWN, Step, needed};
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
-
-/// Of references within references, and of the lines that one stands for.
-const DEPTH_LIMIT: usize = 2;
-const REFERRED_LIMIT: usize = 50;
 
 /// Those of `[testenv]` count unless each chosen environment has its own.
 pub fn steps(files: Files, folder: &Path, names: &[&str]) -> Found<Vec<Step>> {
@@ -28,8 +25,7 @@ pub fn steps(files: Files, folder: &Path, names: &[&str]) -> Found<Vec<Step>> {
             .filter(|(key, _)| needs_base || *key != "commands"),
     );
     let mut steps = Vec::new();
-    let lines = lines.into_iter().flat_map(|(_, it)| referred(&text, it, 0));
-    for line in lines.filter(|line| !line.is_empty()) {
+    for line in expanded(&text, lines.into_iter().map(|(_, line)| line)) {
         steps.push(Step::new(
             folder,
             plain_line(line).unwrap_or(NOT_KNOWN.into()),
@@ -41,21 +37,27 @@ pub fn steps(files: Files, folder: &Path, names: &[&str]) -> Found<Vec<Step>> {
     Ok(files::named(steps, &names.join(" ")))
 }
 
-/// The lines that `{[base]commands}` stands for, or else the line itself.
-fn referred<'t>(text: &'t str, line: &'t str, depth: usize) -> Vec<&'t str> {
-    let reference = line.strip_prefix("{[").and_then(|it| it.strip_suffix('}'));
-    let Some((section, key)) = reference.and_then(|it| it.split_once(']')) else {
-        return vec![line];
-    };
-    let mut found = values(text, key, |own| own == section);
-    found.retain(|(own, _)| *own == key);
-    if found.is_empty() || found.len() > REFERRED_LIMIT || depth == DEPTH_LIMIT {
-        return vec![line];
+/// Each of `lines` once, with a reference such as `{[base]commands}` replaced by what it stands for.
+fn expanded<'t>(text: &'t str, lines: impl Iterator<Item = &'t str>) -> Vec<&'t str> {
+    let mut by_reference: HashMap<String, Vec<&str>> = HashMap::new();
+    for (section, key, line) in entries(text) {
+        let reference = format!("{{[{section}]{key}}}");
+        by_reference.entry(reference).or_default().push(line);
     }
-    let lines = found.into_iter();
-    lines
-        .flat_map(|(_, it)| referred(text, it, depth + 1))
-        .collect()
+    let mut pending: Vec<&str> = lines.collect();
+    pending.reverse();
+    let mut seen = HashSet::from([""]);
+    let mut found = Vec::new();
+    while let Some(line) = pending.pop() {
+        if !seen.insert(line) {
+            continue;
+        }
+        match by_reference.get(line) {
+            Some(referred) => pending.extend(referred.iter().rev()),
+            None => found.push(line),
+        }
+    }
+    found
 }
 
 /// The environments that run when none is chosen.
@@ -100,22 +102,29 @@ fn values<'t>(
     start: &str,
     is_chosen: impl Fn(&str) -> bool,
 ) -> Vec<(&'t str, &'t str)> {
+    let entries = entries(text).into_iter();
+    entries
+        .filter(|(section, key, _)| key.starts_with(start) && is_chosen(section))
+        .map(|(_, key, line)| (key, line))
+        .collect()
+}
+
+/// Each line of a value, after its section and its key.
+fn entries(text: &str) -> Vec<(&str, &str, &str)> {
     let mut found = Vec::new();
-    let mut is_in_section = false;
+    let mut section = "";
     let mut key = "";
     for mut line in text.lines() {
         if line.trim().is_empty() || line.trim_start().starts_with(['#', ';']) {
             continue;
         }
-        if let Some(section) = line.trim_end().strip_prefix('[') {
-            is_in_section = is_chosen(section.trim_end_matches(']'));
+        if let Some(name) = line.trim_end().strip_prefix('[') {
+            section = name.trim_end_matches(']');
         }
         if !line.starts_with([' ', '\t']) {
             (key, line) = line.split_once('=').unwrap_or_default();
         }
-        if is_in_section && key.starts_with(start) {
-            found.push((key.trim(), line.trim()));
-        }
+        found.push((section, key.trim(), line.trim()));
     }
     found
 }
