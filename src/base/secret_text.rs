@@ -80,3 +80,40 @@ pub fn without_values(text: &str) -> String {
     }
     hidden
 }
+
+/// The passwords and keys that a `.env` file sets. A short plain word would be met in other text too.
+pub fn secret_values(text: &str) -> Vec<String> {
+    const NAMES: [&str; 7] = [
+        "PASS",
+        "PWD",
+        "SECRET",
+        "TOKEN",
+        "KEY",
+        "CREDENTIAL",
+        "SALT",
+    ];
+    let mut values = Vec::new();
+    for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
+        let value = value.trim();
+        let value = match value.strip_prefix(['"', '\'']) {
+            Some(rest) => rest.split(&value[..1]).next(),
+            None => value.split_whitespace().next(),
+        };
+        let value = value.unwrap_or_default();
+        if let Some((_, address)) = value.split_once("://") {
+            let login = address
+                .rsplit_once('@')
+                .and_then(|(it, _)| it.split_once(':'));
+            values.extend(login.map(|(_, password)| password));
+        } else if NAMES.iter().any(|word| name.to_uppercase().contains(word)) || is_token(value) {
+            values.push(value);
+        }
+    }
+    values.retain(|value| {
+        let is_mixed = value.contains(char::is_numeric) && value.contains(char::is_alphabetic);
+        let is_path =
+            value.starts_with(['.', '~', '$']) || (value.starts_with('/') && value.contains('.'));
+        !is_path && value.len() >= if is_mixed { 8 } else { 16 }
+    });
+    values.into_iter().map(String::from).collect()
+}

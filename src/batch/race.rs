@@ -7,7 +7,6 @@ use crate::project::transcript::Recorder;
 use crate::project::{Project, Worktree, known_failures};
 use crate::protocol::Channel;
 use crate::runner::{ActiveRun, Request, worktrees};
-use crate::sys::process::Launch;
 use crate::workflow::Run;
 use crate::workflow::engine::Input;
 use crate::workflow::graph::{Graph, GraphEvent, Node, Race, Rebase, race};
@@ -171,7 +170,7 @@ async fn cross(
         .journal()
         .with_file_name(format!("tests-of-{}-on-{}.log", rival + 1, at + 1));
     let mut site = Site {
-        launch: workspace.place(Launch::default(), child.id(), "", ""),
+        launch: workspace.place_check(child.id(), ""),
         project: workspace.project,
         tree: None,
         seen: None,

@@ -49,8 +49,9 @@ impl Site {
     }
 
     async fn copy_in(&self, tree: Tree, folder: PathBuf) -> Result<Place> {
+        let launch = self.launch.clone();
         let copy = self
-            .git(move |repo| repo.check_out_in(&tree, &folder))
+            .git(move |repo| repo.check_out_in(&tree, &folder, &launch))
             .await?;
         Ok(self.place().in_copy(&copy))
     }

@@ -34,7 +34,8 @@ pub fn unattended() -> (Context, UnboundedReceiver<Delivery>) {
     )
 }
 
-/// From now on, Ctrl+C and its like cancel the work instead of ending the process.
+/// From now on, Ctrl+C and its like cancel the work instead of ending the process. They also cut a
+/// slow git command short.
 pub fn cancel_on_signal(context: &Context) -> Result<()> {
     let mut signals = Signals::stop_requests()?;
     let cancel = context.cancel.clone();
@@ -42,11 +43,12 @@ pub fn cancel_on_signal(context: &Context) -> Result<()> {
     tokio::spawn(async move {
         signals.next().await;
         cancel.cancel();
+        helpers::hurry();
     });
     Ok(())
 }
 
-/// For a run, which can be resumed from anywhere, a signal also cuts a slow git command short.
+/// For a run, which another process can cancel too.
 pub fn stop_run_on_signal(context: &Context) -> Result<()> {
     cancel_on_signal(context)?;
     let cancel = context.cancel.clone();

@@ -22,6 +22,8 @@ use crate::devflow::selection;
 use crate::host;
 use crate::project::{Project, Registry, Workspace};
 use crate::pull::detached;
+use crate::sys::helpers;
+use crate::workflow::Outcome;
 use crate::workflow::engine::Resumption;
 use clap::{CommandFactory, Parser};
 use std::path::Path;
@@ -62,7 +64,11 @@ fn finish(ended: Result<u8>) -> ExitCode {
         Ok(code) => code.into(),
         Err(problem) => {
             output::error(&problem);
-            NO_RUN.into()
+            if helpers::is_hurried() {
+                Outcome::Cancelled.exit_code().into()
+            } else {
+                NO_RUN.into()
+            }
         }
     }
 }

@@ -174,6 +174,10 @@ impl Git {
     }
 
     fn failure(&self, output: &Output) -> Problem {
+        if helpers::is_hurried() && output.status.code().is_none() {
+            let problem = Problem::new(msg!("error.interrupted", name = self.name));
+            return problem.hint(msg!("hint.run_again"));
+        }
         let mut printed = Vec::new();
         // A pre-push hook writes to standard output.
         if output.stderr.is_empty() || self.has_terminal {

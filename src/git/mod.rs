@@ -23,6 +23,7 @@ mod remembered;
 mod remote;
 mod repo;
 mod scratch;
+mod secret_values;
 mod snapshot;
 mod submodules;
 mod survey;

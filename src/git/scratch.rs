@@ -6,6 +6,7 @@ use super::{Repo, Tree, unheld};
 use crate::base::Result;
 use crate::sys::files::{self, MIB};
 use crate::sys::mirror::Mirror;
+use crate::sys::process::Launch;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
@@ -17,8 +18,8 @@ const LOCAL_TOTAL: u64 = 256 * MIB as u64;
 
 impl Repo {
     /// Gives the folder with the files. What is ignored there stays from one call to the next, so
-    /// builds are incremental.
-    pub fn check_out_in(&self, tree: &Tree, scratch: &Path) -> Result<PathBuf> {
+    /// builds are incremental. `launch` has the variables of the commands that will run there.
+    pub fn check_out_in(&self, tree: &Tree, scratch: &Path, launch: &Launch) -> Result<PathBuf> {
         let folder = scratch.join(self.root.file_name().unwrap_or("tree".as_ref()));
         let index = scratch.join(".index");
         files::create_dir(&folder)?;
@@ -50,6 +51,7 @@ impl Repo {
                 mirror.update(&path)?;
             }
         }
+        mirror.update_environments(launch)?;
         Ok(folder)
     }
 
@@ -78,14 +80,7 @@ impl Repo {
         let ignored = self.ignored()?;
         let mut needed = self.installed_among(&ignored);
         needed.extend(self.local_among(ignored));
-        let untracked = self
-            .git(&["ls-files", "-z", "--others", "--exclude-standard"])
-            .bytes()?;
-        needed.extend(
-            split_paths(&untracked)
-                .filter(|path| unheld::is_secret_file(&self.root, path))
-                .map(Path::to_owned),
-        );
+        needed.extend(self.untracked_secrets()?);
         Ok(needed)
     }
 

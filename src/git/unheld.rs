@@ -192,7 +192,7 @@ pub fn is_secret_path(path: &Path) -> bool {
 }
 
 /// By its name, or because it is a private key, or a file of settings with a key or a token.
-pub(super) fn is_secret_file(root: &Path, path: &Path) -> bool {
+pub fn is_secret_file(root: &Path, path: &Path) -> bool {
     let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
     let has_settings = SETTINGS_ENDINGS.iter().any(|it| ending == *it);
     let holds_secret = || {

@@ -41,6 +41,14 @@ impl Repo {
         Ok(stored.unwrap_or_default())
     }
 
+    /// What `snapshot`, which was just taken, left out for its size or as another repository.
+    pub fn too_large(&self, snapshot: &Snapshot) -> Result<Vec<String>> {
+        let withheld = self.withheld()?;
+        let mut paths = snapshot.left_out.clone();
+        paths.retain(|path| !withheld.is_private(self, Path::new(path)));
+        Ok(paths)
+    }
+
     /// From now on `ignored` are withheld, and of the earlier ones those that `now` had to leave out.
     pub fn withhold(&self, ignored: Vec<PathBuf>, now: &Snapshot) -> Result<()> {
         let earlier = self.withheld()?.places;

@@ -212,9 +212,10 @@ pub fn clean(project: &Project, age_ms: u64, is_rehearsal: bool) -> Result<Clean
         }
         let task = text::headline(&result.task, 60);
         if result.has_unapplied_work() {
-            cleaned
-                .waiting
-                .push(msg!("clean.unapplied", id = result.id, task = task));
+            cleaned.waiting.push(match result.remains() {
+                Some(folder) => msg!("clean.remains", id = result.id, folder = folder.display()),
+                None => msg!("clean.unapplied", id = result.id, task = task),
+            });
             continue;
         }
         cleaned.removed.push(format!("{}  {task}", result.id));

@@ -2,6 +2,7 @@
 
 use super::journal::Store;
 use crate::base::{Message, Problem, Result, lock, msg, text};
+use crate::config::reach::Reach;
 use crate::config::{Choices, Places};
 use crate::git::Repo;
 use crate::review::Notebook;
@@ -229,8 +230,27 @@ impl Project {
 
     /// Never in a worktree, which does not last. `file` is relative to the project.
     pub fn output(&self, file: &str) -> Result<PathBuf> {
-        files::create_ignored_dir(&self.places.root.join(Self::OUTPUT))?;
-        Ok(self.places.root.join(file))
+        let root = &self.places.root;
+        for folder in Path::new(file).ancestors().skip(1).filter(|it| *it != "") {
+            self.refuse_committed_link(folder)?;
+        }
+        files::create_ignored_dir(&root.join(Self::OUTPUT))?;
+        Ok(root.join(file))
+    }
+
+    /// A clone must not choose where devdeck writes. A link of the user's own may.
+    fn refuse_committed_link(&self, folder: &Path) -> Result<()> {
+        let link = self.places.root.join(folder);
+        let misleads = link.is_symlink()
+            && (folder.starts_with(Self::OUTPUT) || Reach::behind(&self.places, &link).is_some());
+        if misleads
+            && let Some(repo) = Repo::discover(&self.places.root)
+            && !repo.is_users_own(&link)?
+        {
+            let problem = Problem::new(msg!("error.output_link", link = folder.display()));
+            return Err(problem.hint(msg!("hint.untrack_link", link = folder.display())));
+        }
+        Ok(())
     }
 
     /// Saves something for a person to read. `file` is relative to the project.

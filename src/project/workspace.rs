@@ -95,6 +95,15 @@ impl Workspace {
         }
     }
 
+    /// [`Self::place`], for a check. What that prints goes into prompts and receipts.
+    pub fn place_check(&self, run: &str, step: &str) -> Launch {
+        let mut launch = self.place(Launch::default(), run, step, "");
+        if let Some(repo) = &self.project.repo {
+            launch.secrets = launch.secrets.and(repo.secret_values());
+        }
+        launch
+    }
+
     /// For a server or a browser, which all agents share and which gets no provider's key.
     pub fn helper_launch(&self) -> Launch {
         let providers = self.settings.providers.values();

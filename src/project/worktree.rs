@@ -5,6 +5,7 @@ use crate::base::{Message, Problem, Result, msg};
 use crate::config::{WorktreeSettings, detect};
 use crate::git::{Repo, Snapshot, Tree, unheld};
 use crate::sys::mirror::Mirror;
+use crate::sys::process::Launch;
 use crate::sys::{self, files};
 use crate::undo::{Move, Plan};
 use crate::workflow::Run;
@@ -114,6 +115,7 @@ impl Worktree {
         }
         files::write_atomic(&self.unfinished_mark(), b"")?;
         self.project.git()?.remove_worktree(&self.folder)?;
+        files::remove(&Mirror::environments_beside(&self.folder))?;
         files::remove(&self.unfinished_mark())
     }
 
@@ -154,6 +156,7 @@ impl Worktree {
         for path in self.ignored_here(inferred)? {
             mirror.update(&path)?;
         }
+        mirror.update_environments(&Launch::default())?;
         for path in wanted {
             copy(&path, home, &self.root())?;
         }

@@ -8,7 +8,6 @@ use crate::git::{Change, Repo, Snapshot, Tree};
 use crate::project::Workspace;
 use crate::project::transcript::Recorder;
 use crate::protocol::{Channel, EventSink};
-use crate::sys::process::Launch;
 use crate::sys::{blocking, files};
 use crate::turn::Hold;
 use crate::workflow::Run;
@@ -144,7 +143,7 @@ impl ActiveRun {
             tree,
             seen: None,
             keeper: run.id().to_owned(),
-            launch: self.workspace.place(Launch::default(), run.id(), step, ""),
+            launch: self.workspace.place_check(run.id(), step),
             time_limit_ms: run.gate_timeout_ms(),
             log: Recorder::new(self.events(), Channel::Activity(activity), log),
             reports: Reports {

@@ -10,6 +10,7 @@ use crate::git::{Change, Repo, Tree, Version};
 use crate::protocol::Picked;
 use crate::sys::blocking;
 use crate::sys::files::{self, MIB};
+use crate::sys::process::Launch;
 use crate::workflow::Position;
 use crate::workflow::blind::{TESTER, Written};
 use crate::workflow::engine::{Input, Resumption, TurnResult};
@@ -88,7 +89,7 @@ pub async fn write(active: &mut ActiveRun) -> Result<()> {
 /// It is a repository of its own, so that git does not show the change either.
 fn fresh_copy(repo: &Repo, base: &Tree, scratch: &Path) -> Result<Repo> {
     files::remove(scratch)?;
-    let folder = repo.check_out_in(base, scratch)?;
+    let folder = repo.check_out_in(base, scratch, &Launch::default())?;
     Repo::init(&folder)?;
     Repo::discover(&folder).ok_or_else(|| Problem::new(msg!("gate.no_git")))
 }

@@ -11,7 +11,6 @@ use crate::git::{Change, Repo, Tree};
 use crate::project::transcript::Recorder;
 use crate::project::{Workspace, edits_in_submodules, known_failures};
 use crate::protocol::{self, Channel, EventSink};
-use crate::sys::process::Launch;
 use crate::sys::{self, files};
 use crate::undo::{Watch, Watched};
 use crate::workflow::engine::{self, Input};
@@ -209,7 +208,7 @@ impl Proving<'_> {
             tree: Some(tree.clone()),
             seen: None,
             keeper: NAME.to_owned(),
-            launch: self.workspace.place(Launch::default(), NAME, "", ""),
+            launch: self.workspace.place_check(NAME, ""),
             time_limit_ms: self.run.gate_timeout_ms(),
             log: Recorder::new(self.events, Channel::Hidden, log),
             reports: Reports { folder },

@@ -19,7 +19,7 @@ use crate::workflow::engine::{Input, TurnResult};
 use crate::workflow::family;
 use crate::workflow::{Run, Start, WorktreeOutcome, WorktreePlace, summary};
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// In the worktree's own git directory, once it is set up.
 const READY: &str = "devdeck-ready";
@@ -384,9 +384,7 @@ fn apply_folder(
     };
     let base = inside.tree_with_commits(&start, &pulled)?;
     inside.keep(&base, folder.id())?;
-    let withheld = inside.withheld()?;
-    let mut too_large = last.left_out.clone();
-    too_large.retain(|path| !withheld.is_private(inside, Path::new(path)));
+    let too_large = inside.too_large(&last)?;
     let count = apply(project, folder, &Applied::new(base, last), &too_large)?;
     let count = count + stock.carry_secrets();
     let mut lines = vec![msg!("worktree.applied", count = count)];

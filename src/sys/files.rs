@@ -184,6 +184,9 @@ pub fn create_ignored_dir(path: &Path) -> Result<()> {
     if fs::read(&marker).is_ok_and(|rules| !rules.is_empty()) {
         return Ok(());
     }
+    if marker.is_symlink() {
+        remove(&marker)?;
+    }
     fs::write(&marker, "*\n").map_err(|error| Problem::io("io.write", &marker, &error))
 }
 

@@ -9,7 +9,7 @@ use std::io::{self, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 /// How long one helper may take once the user wants devdeck to stop.
@@ -18,6 +18,23 @@ const PATIENCE: Duration = Duration::from_millis(900);
 /// When each began, by its process group.
 static RUNNING: Mutex<BTreeMap<u32, Instant>> = Mutex::new(BTreeMap::new());
 static IS_HURRIED: AtomicBool = AtomicBool::new(false);
+static SHIELDS: AtomicUsize = AtomicUsize::new(0);
+
+/// While one exists, no helper is ended. It is for work that must not be left half done.
+pub struct Shield(());
+
+impl Shield {
+    pub fn raise() -> Self {
+        SHIELDS.fetch_add(1, Ordering::Relaxed);
+        Self(())
+    }
+}
+
+impl Drop for Shield {
+    fn drop(&mut self) {
+        SHIELDS.fetch_sub(1, Ordering::Relaxed);
+    }
+}
 
 /// From now on a slow helper is ended. Quick ones go on, so that a run can still be stored.
 pub fn hurry() {
@@ -29,6 +46,7 @@ pub fn hurry() {
             for (group, began) in &*lock(&RUNNING) {
                 // It may have ended this very moment.
                 if began.elapsed() > PATIENCE
+                    && SHIELDS.load(Ordering::Relaxed) == 0
                     && let Err(error) = killpg(Pid::from_raw(group.cast_signed()), Signal::SIGTERM)
                 {
                     tracing::debug!(%error, "a slow helper was not ended");

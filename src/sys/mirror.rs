@@ -2,9 +2,10 @@
 //! original. A link would not do: `uv run` and `npm install` write to the environment they find.
 
 use super::process::Launch;
-use super::{files, helpers};
+use super::{files, helpers, paths};
 use crate::base::{Problem, Result};
-use std::collections::HashSet;
+use sha2::{Digest, Sha256};
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::unix::fs::symlink;
@@ -25,6 +26,10 @@ const SEARCH_PATHS: [&str; 12] = [
     "CLASSPATH",
     "GOWORK",
 ];
+/// Those of them that name a Python environment, which installers write to.
+const ENVIRONMENTS: [&str; 2] = ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"];
+/// A project with none of these, at its root or one folder down, installs nothing there.
+const PYTHON_FILES: [&str; 4] = ["pyproject.toml", "setup.py", "requirements*.txt", "Pipfile"];
 /// Scripts and path files are small. Anything larger is a program.
 const SCRIPT_LIMIT: u64 = 256 * 1024;
 
@@ -39,16 +44,59 @@ impl Mirror<'_> {
     pub fn update(&self, path: &Path) -> Result<()> {
         // Collecting drops the slash that git puts after a folder's name.
         let target: PathBuf = self.copy.join(path).components().collect();
-        let source = self.original.join(path);
+        self.update_from(&self.original.join(path), &target)
+    }
+
+    fn update_from(&self, source: &Path, target: &Path) -> Result<()> {
         // A link that leads nowhere has nothing to bring.
         let Ok(real) = source.canonicalize() else {
             return Ok(());
         };
         let moves = [
-            (real.as_path(), target.as_path()),
+            (real.as_path(), target),
+            (source, target),
             (self.original, self.copy),
         ];
-        update(&real, &target, &moves).map_err(|error| Problem::io("io.copy", &source, &error))
+        update(&real, target, &moves).map_err(|error| Problem::io("io.copy", source, &error))
+    }
+
+    /// The folder beside `copy` for the environments that lie outside its original.
+    pub fn environments_beside(copy: &Path) -> PathBuf {
+        copy.with_added_extension("environments")
+    }
+
+    /// Each Python environment of `launch` that is in neither tree, and the place for its copy.
+    fn outside_environments(&self, launch: &Launch) -> BTreeMap<PathBuf, PathBuf> {
+        let beside = Self::environments_beside(self.copy);
+        let mut found = BTreeMap::new();
+        for value in ENVIRONMENTS.iter().filter_map(|name| launch.variable(name)) {
+            let folder: PathBuf = Path::new(&value).components().collect();
+            let is_inside = [self.original, self.copy, &beside]
+                .iter()
+                .any(|tree| folder.starts_with(tree));
+            if folder.is_absolute() && !is_inside && folder.join("pyvenv.cfg").exists() {
+                let digest = format!(
+                    "{:x}",
+                    Sha256::digest(folder.as_os_str().as_encoded_bytes())
+                );
+                found.insert(folder, beside.join(&digest[..8]));
+            }
+        }
+        found
+    }
+
+    /// Copies those environments, or `uv run` in the copy would make the user's lead to the copy.
+    pub fn update_environments(&self, launch: &Launch) -> Result<()> {
+        let has = |pattern: &str| paths::matching(self.copy, pattern).next().is_some();
+        for (folder, copy) in self.outside_environments(launch) {
+            if PYTHON_FILES
+                .iter()
+                .any(|name| has(name) || has(&format!("*/{name}")))
+            {
+                self.update_from(&folder, &copy)?;
+            }
+        }
+        Ok(())
     }
 
     /// The paths within the original that this process's environment names.
@@ -64,6 +112,13 @@ impl Mirror<'_> {
 
     /// Has a child use the copy of an environment that the user has activated.
     pub fn redirect(&self, launch: &mut Launch) {
+        for (original, copy) in &self.outside_environments(launch) {
+            Mirror { original, copy }.redirect_variables(launch);
+        }
+        self.redirect_variables(launch);
+    }
+
+    fn redirect_variables(&self, launch: &mut Launch) {
         for name in SEARCH_PATHS {
             let Some(value) = launch.variable(name) else {
                 continue;

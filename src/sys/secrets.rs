@@ -25,6 +25,13 @@ impl Secrets {
         secrets
     }
 
+    /// These and `more`, of any length. The longest come first, since one may hold another.
+    pub fn and(&self, more: Vec<String>) -> Self {
+        let mut all = [&self.0[..], &more].concat();
+        all.sort_by_key(|key| std::cmp::Reverse(key.len()));
+        Self(all.into())
+    }
+
     /// Every key that this process has read, for the log, which outlasts any one config.
     pub fn all_seen() -> Self {
         Self(lock(&SEEN).iter().cloned().collect())

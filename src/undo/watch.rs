@@ -45,6 +45,8 @@ pub struct Watch {
     stock: Stock,
     /// It shows that the watch's process is alive.
     _lock: Lock,
+    /// What it found lost could not be saved, so it stays stored for a later command.
+    has_failed: bool,
 }
 
 /// Tests and servers write to ignored files all the time, so only a loss counts there.
@@ -102,6 +104,7 @@ impl Watch {
             store,
             owner,
             stock,
+            has_failed: false,
         };
         watch
             .store
@@ -124,6 +127,7 @@ impl Watch {
                     owner,
                     stock,
                     _lock: lock,
+                    has_failed: false,
                 });
             }
         }
@@ -131,7 +135,13 @@ impl Watch {
     }
 
     /// Saves what was lost below the folder that `conflicts` gives.
-    pub fn end(self, conflicts: impl Fn() -> Result<PathBuf>) -> Result<Vec<UnheldChange>> {
+    pub fn end(mut self, conflicts: impl Fn() -> Result<PathBuf>) -> Result<Vec<UnheldChange>> {
+        let lost = self.save_losses(conflicts);
+        self.has_failed = lost.is_err();
+        lost
+    }
+
+    fn save_losses(&self, conflicts: impl Fn() -> Result<PathBuf>) -> Result<Vec<UnheldChange>> {
         let repo = &self.repo;
         let mut lost = Vec::new();
         for (name, stamp, draft) in &self.stock.drafts {
@@ -178,6 +188,9 @@ impl Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
+        if self.has_failed {
+            return;
+        }
         if let Err(problem) = self.store.close_turn(&self.owner) {
             tracing::debug!(%problem, "the copies of a watch stay");
         }

@@ -317,3 +317,13 @@ fn a_table_that_is_too_wide_wraps_within_its_cells() {
         .unwrap();
     assert!(last.trim_start().starts_with('│'), "{screen}");
 }
+
+#[test]
+fn ctrl_c_stops_the_users_own_command() {
+    let project = Project::new();
+    let mut app = App::open(&project);
+    app.enter("!echo yes > ../began; sleep 600").sees("Esc");
+    project.await_file("../began".as_ref());
+    app.press("\x03").loses("Esc");
+    app.enter("!echo $((6 * 7))0").sees("420");
+}

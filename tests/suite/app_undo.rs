@@ -149,3 +149,15 @@ fn a_file_that_the_user_deleted_after_a_kill_stays_deleted() {
     let saved = project.sh("cat .devdeck/output/conflicts/*/own/draft");
     assert_eq!(saved, "draft");
 }
+
+#[test]
+fn an_undo_of_committed_work_says_that_it_took_nothing_back() {
+    let project = chatting();
+    let mut app = App::open(&project);
+    say(&mut app, "Mend it", "Mended.");
+    project.sh("git commit -qam Mend");
+    app.enter("/undo")
+        .pick("Take the changes back")
+        .sees("No file was taken back");
+    assert_eq!(project.read("add.sh"), FIXED);
+}

@@ -347,3 +347,38 @@ fn a_write_over_what_the_user_saved_meanwhile_is_refused_until_the_file_is_read_
         assert_eq!(project.read("add.sh"), FIXED);
     }
 }
+
+#[test]
+fn a_search_gives_nothing_of_an_untracked_secret() {
+    let prepare = |project: &Project| {
+        project.write("web/.env.local", "MY_KEY=abcdef123456\n");
+        project.write(".npmrc", "my_key=hidden\n");
+        project.write("web/notes", "my_key is needed\n");
+    };
+    let calls = json!([
+        ["grep", {"pattern": "my_key", "ignore_case": true}],
+        ["grep", {"pattern": "my_key", "ignore_case": true, "path": "web", "glob": "*"}],
+        ["bash", {"command": "grep -r MY_KEY web"}],
+    ]);
+    let (_, results) = perform(prepare, calls);
+    for found in &results[..2] {
+        assert_eq!(found.trim(), "web/notes:1:my_key is needed");
+    }
+    assert_has(&results[2], "MY_KEY=[hidden");
+}
+
+#[test]
+fn a_write_over_a_file_that_the_user_moved_in_meanwhile_is_refused() {
+    for moves in ["mv ../old/notes docs/notes", "rm -r docs; mv ../old docs"] {
+        let (project, server) = builtin(&replying(json!([{"say": "Hello."}])));
+        project.sh("mkdir ../old docs; echo mine > ../old/notes");
+        let mut client = AcpClient::open(&project);
+        client.prompt("Hello");
+        project.sh(moves);
+        let write = json!(["write", {"path": "docs/notes", "content": "agent"}]);
+        server.script(&replying(json!([{"calls": [write]}])));
+        client.prompt("Write");
+        assert_has(results(&server).last().unwrap(), "has changed since");
+        assert_eq!(project.read("docs/notes"), "mine\n");
+    }
+}

@@ -298,6 +298,39 @@ fn uv_runs_the_tree_under_test() {
 }
 
 #[test]
+#[ignore = "needs Python and uv"]
+fn an_environment_outside_the_project_keeps_leading_to_the_users_files() {
+    let manifest = "[project]\nname = 'calc'\nversion = '1'\n[build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'\n";
+    let mut project = Project::of_files([
+        ("src/calc/__init__.py", "from .core import add\n"),
+        ("src/calc/core.py", CODE),
+        ("tests/test_calc.py", TEST),
+        ("pyproject.toml", manifest),
+    ]);
+    project.install_all(&["uv", &installed("devflow/bin/python3")]);
+    let environment = project.aside("environment").display().to_string();
+    project.set_env(&[
+        ("UV_OFFLINE", "1"),
+        ("UV_PROJECT_ENVIRONMENT", &environment),
+    ]);
+    project.sh("uv sync -q && git add -A && git commit -qm lock");
+    let import = &format!("{environment}/bin/python -Bc 'import calc; print(calc.__file__)'");
+    let own = project.sh(import);
+    project.worker_writes(&[
+        ("src/calc/core.py", &CODE.replace('-', "+")),
+        ("tests/test_calc.py", &format!("{TEST}{NEW_TEST}")),
+    ]);
+    for command in [
+        &["run", "fix", "--prompt", "x", "--worktree"][..],
+        &["worktree", "apply"],
+        &["prove", "--fix"],
+    ] {
+        project.devdeck(command).exits(0);
+        assert_eq!(project.sh(import), own, "{command:?}");
+    }
+}
+
+#[test]
 #[ignore = "needs Python"]
 fn an_installed_copy_that_is_tested_in_place_of_the_tree_is_named_with_the_cure() {
     let (project, packages) = python_with_environment(".venv");

@@ -107,7 +107,7 @@ fn what_a_test_destroyed_before_a_kill_is_saved_and_named_by_the_next_command() 
             },
         );
         assert_eq!(earlier_versions(&project, &ran), LOST, "{next:?}");
-        assert_lacks(&project.devdeck(&clean).stderr, "was killed during");
+        assert_lacks(&project.devdeck(&clean).stderr, "was cut off during");
     }
 }
 

@@ -4,6 +4,7 @@
 use crate::commit::{history, hook, two_changes};
 use crate::safe_rewinds::{REWIND, with_one_step, work};
 use crate::support::*;
+use nix::sys::signal::Signal;
 use serde_json::json;
 use std::os::unix::fs::symlink;
 
@@ -175,12 +176,76 @@ fn an_untracked_file_of_settings_is_a_secret_by_what_it_holds() {
         project.write(name, content);
     }
     project.write("en/auth.json", r#"{"password": "Your password"}"#);
-    work(&project, "echo work > made; rm token.json");
+    work(
+        &project,
+        "echo work > made; rm token.json; echo more >> key.txt",
+    );
     let kept = project.sh("git rev-list --objects --all");
     assert_has(&kept, " en/auth.json");
     for (name, _) in &secrets {
         assert_lacks(&kept, &format!(" {name}"));
     }
     project.devdeck(&REWIND).exits(0);
-    assert_eq!(project.read("token.json"), secrets[3].1);
+    for (name, content) in &secrets {
+        assert_eq!(project.read(name), *content);
+    }
+}
+
+#[test]
+fn the_passwords_that_a_failing_test_prints_reach_no_prompt() {
+    let project = Project::new();
+    project.commit(".gitignore", ".env\n");
+    project.commit("api/.env.example", "APP_SECRET=change-me-in-production\n");
+    project.write(
+        "api/.env",
+        format!(
+            "\u{feff}export db_password = \"{SECRET}\" # mine\r\nURL=postgres://me:s3cr3tpw@db/app\n\
+             APP_SECRET=change-me-in-production\nHOST=db1.internal\nADMIN_PASS=postgres\n"
+        ),
+    );
+    let step =
+        "[[steps]]\nid = 'one'\nprompt = 'x'\ngates = ['command_success:cat api/.e*v; false']\n";
+    project.workflow("one", step);
+    project.command_agent("cat >> ../prompts");
+    project.devdeck(&["run", "one", "--prompt", "x"]).exits(1);
+    let prompts = project.read("../prompts");
+    for secret in [SECRET, "s3cr3tpw"] {
+        assert_lacks(&prompts, secret);
+    }
+    for plain in ["change-me-in-production", "db1.internal", "=postgres"] {
+        assert_has(&prompts, plain);
+    }
+}
+
+#[test]
+fn nothing_is_written_through_a_link_that_came_with_the_clone() {
+    for (link, target) in [
+        (".devdeck/output", "../../other"),
+        (".devdeck/output/receipts", "../../../other"),
+    ] {
+        let project = with_one_step("mkdir ../other");
+        let file = project.root.join(link);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        symlink(target, file).unwrap();
+        project.sh("git add -Af; git commit -qm Link");
+        work(&project, "echo work > made").says(&format!("git rm --cached {link}"));
+        assert_eq!(project.root.join("../other").read_dir().unwrap().count(), 0);
+        project.sh(&format!("git rm -q --cached {link}; git commit -qm Mine"));
+        work(&project, "echo more > made");
+        assert_has(&project.sh("echo ../other/* ../other/*/*"), ".md");
+    }
+}
+
+#[test]
+fn ctrl_c_ends_a_commit_or_a_proof_whose_git_is_slow() {
+    for (command, code) in [(&["commit", "-m", "Work"][..], 1), (&["prove"], 130)] {
+        let project = with_one_step(
+            "echo 'add.sh filter=slow' > .gitattributes; echo '# more' >> add.sh
+             git config filter.slow.clean 'echo yes > ../started; sleep 600'",
+        );
+        let running = project.spawn(command);
+        project.await_file("../started".as_ref());
+        running.signal(Signal::SIGINT);
+        running.finish().exits(code).says("was interrupted");
+    }
 }

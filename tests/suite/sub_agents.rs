@@ -291,3 +291,16 @@ fn a_result_whose_prompt_failed_comes_with_the_next_and_a_late_message_adds_to_t
     std::fs::write(project.aside("go"), "").unwrap();
     assert_has(&all_results(&mut router), "Findings\n\nAlso this");
 }
+
+#[test]
+fn all_that_stays_in_a_writers_worktree_is_named() {
+    let script = "echo 1 > made; echo 1 > a.db; yes | head -c 6000000 > large";
+    let project = Project::with(&[rule("one", json!([{"unasked": script}, {"say": "One"}]))]);
+    project.write(".git/info/exclude", "*.db");
+    let mut router = Router::start(&project, "guarded");
+    router.call(SPAWN, tasks(&["one"], "work"));
+    assert_has(&all_results(&mut router), ": a.db, large.");
+    router.call(CONTROL, json!({"action": "apply", "taskId": "one"}));
+    let cleaned = project.devdeck(&["clean", "--older-than", "0"]);
+    cleaned.says("may have files that are nowhere else");
+}

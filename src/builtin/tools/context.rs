@@ -1,12 +1,14 @@
 //! Where the tools work, and what they must keep from the model and from commands.
 
 use crate::config::{Settings, Shell};
+use crate::git::Repo;
 use crate::sys::Secrets;
 use crate::sys::process::Launch;
 use std::path::{Path, PathBuf};
 
 pub struct Context {
     pub folder: PathBuf,
+    pub repo: Option<Repo>,
     pub secrets: Secrets,
     /// The variables that hold keys. Commands do not get them.
     key_variables: Vec<String>,
@@ -17,6 +19,7 @@ impl Context {
     pub fn new(settings: &Settings, folder: &Path) -> Self {
         let mut context = Self {
             folder: folder.to_owned(),
+            repo: Repo::discover(folder),
             secrets: Secrets::default(),
             key_variables: Vec::new(),
             shell: settings.shell,
@@ -35,10 +38,11 @@ impl Context {
     }
 
     pub fn launch(&self, command: Vec<String>) -> Launch {
+        let values = self.repo.as_ref().map(Repo::secret_values);
         Launch {
             command,
             folder: self.folder.clone(),
-            secrets: self.secrets.clone(),
+            secrets: self.secrets.and(values.unwrap_or_default()),
             unset: self.key_variables.clone(),
             ..Launch::default()
         }

@@ -6,7 +6,7 @@ use super::spec::tool_spec;
 use crate::provider::ToolSpec;
 use serde::Deserialize;
 use serde_json::json;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -38,7 +38,7 @@ pub fn grep_spec() -> ToolSpec {
     });
     tool_spec(
         "grep",
-        "Search the text of files. Gives FILE:LINE:TEXT.",
+        "Search the text of files. Gives FILE:LINE:TEXT. It skips ignored files and untracked secrets.",
         &["pattern"],
         properties,
     )
@@ -105,14 +105,30 @@ impl Grep {
             "-e",
             &pattern,
         ];
-        git(context, &arguments, &self.path, &self.glob, overflow).await
+        git(
+            context,
+            &arguments,
+            &self.path,
+            &self.glob,
+            Secrets::Skipped,
+            overflow,
+        )
+        .await
     }
 }
 
 impl Glob {
     pub async fn run(self, context: &Context, overflow: &Path) -> Result<String, String> {
         let arguments = ["ls-files", "--cached", "--others", "--exclude-standard"];
-        git(context, &arguments, &self.path, &self.pattern, overflow).await
+        git(
+            context,
+            &arguments,
+            &self.path,
+            &self.pattern,
+            Secrets::Listed,
+            overflow,
+        )
+        .await
     }
 }
 
@@ -147,11 +163,33 @@ fn pathspecs(within: &Path, glob: &str) -> Vec<String> {
         .collect()
 }
 
+/// What a search of a folder does with untracked secret files. The guard asks about one that is named.
+#[derive(PartialEq)]
+enum Secrets {
+    Listed,
+    Skipped,
+}
+
+/// The pathspecs that leave them out, for a git that runs in `folder`.
+fn without_secrets(context: &Context, folder: &Path) -> Result<Vec<String>, String> {
+    let Some(repo) = &context.repo else {
+        return Ok(Vec::new());
+    };
+    let secrets = repo.untracked_secrets().map_err(|it| it.to_string())?;
+    let exclusion = |path: &PathBuf| {
+        let file = repo.root.join(path);
+        let inside = file.strip_prefix(folder).ok()?;
+        Some(format!(":(exclude,literal){}", inside.display()))
+    };
+    Ok(secrets.iter().filter_map(exclusion).collect())
+}
+
 async fn git(
     context: &Context,
     arguments: &[&str],
     path: &str,
     glob: &str,
+    secrets: Secrets,
     overflow: &Path,
 ) -> Result<String, String> {
     // The guard judges `path`, so the pattern must not lead anywhere else.
@@ -171,6 +209,9 @@ async fn git(
     launch
         .command
         .extend(pathspecs(within, if kind.is_dir() { glob } else { "" }));
+    if secrets == Secrets::Skipped && kind.is_dir() {
+        launch.command.extend(without_secrets(context, folder)?);
+    }
     launch.folder = folder.to_owned();
     let Captured { ending, output } = capture(launch, TIME_LIMIT, overflow, &mut |_| {}).await?;
     match ending {

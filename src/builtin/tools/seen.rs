@@ -3,10 +3,12 @@
 
 use crate::base::lock;
 use std::collections::HashMap;
+use std::fs::Metadata;
 use std::hash::{DefaultHasher, Hasher};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub struct Seen {
     /// By each file's real path.
@@ -24,6 +26,11 @@ fn fingerprint(file: &Path) -> Option<u64> {
     let mut hasher = DefaultHasher::new();
     hasher.write(super::edit::current(file).ok()?.as_bytes());
     Some(hasher.finish())
+}
+
+fn changed_at(meta: &Metadata) -> SystemTime {
+    let seconds = Duration::from_secs(meta.ctime().unsigned_abs());
+    UNIX_EPOCH + seconds + Duration::from_nanos(meta.ctime_nsec().unsigned_abs())
 }
 
 impl Seen {
@@ -49,8 +56,19 @@ impl Seen {
         if let Some(read) = lock(&self.read).get(&real_path(file)) {
             return *read != now;
         }
-        let modified = file.metadata().and_then(|file| file.modified());
         // A time in the future comes from an archive or a wrong clock.
-        modified.is_ok_and(|at| at > self.since && at <= SystemTime::now())
+        let is_written = |meta: &Metadata| {
+            meta.modified()
+                .is_ok_and(|at| at > self.since && at <= SystemTime::now())
+        };
+        // A file that is moved in keeps the time at which it was written.
+        let is_later = |meta: &Metadata| changed_at(meta) > self.since;
+        // A new entry sets both times of a folder, and a move only the one.
+        let was_moved = |meta: &Metadata| meta.modified().is_ok_and(|at| at != changed_at(meta));
+        let file = real_path(file);
+        let mut folders = file.ancestors().skip(1).flat_map(Path::metadata);
+        file.metadata()
+            .is_ok_and(|meta| is_later(&meta) || is_written(&meta))
+            || folders.any(|meta| is_later(&meta) && was_moved(&meta))
     }
 }

@@ -5,8 +5,10 @@ use crate::commit::batch;
 use crate::project::Project;
 use crate::protocol::EventSink;
 use crate::sys::blocking;
+use crate::sys::helpers::Shield;
 
 pub fn undo_commits(project: &Project) -> Result<String> {
+    let _shield = Shield::raise();
     let count = batch::undo(project.git()?, &project.state_folder("")?)?;
     Ok(t!("commit.undone", count = count))
 }

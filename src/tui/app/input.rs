@@ -5,7 +5,7 @@
 
 use super::App;
 use crate::base::{Result, ToMessage, t};
-use crate::protocol::{Command, TranscriptItem};
+use crate::protocol::{BusyReason, Command, TranscriptItem};
 use crate::sys::files::MIB;
 use crate::tui::component::{Confirm, Handover, Outcome, Placement};
 use crate::tui::composer::{Completion, Query};
@@ -203,6 +203,8 @@ impl App {
     fn quit_if_confirmed(&mut self) {
         if self.is_confirmed(Confirm::Quit) {
             self.quit();
+        } else if self.cx.busy.contains(&BusyReason::Shell) {
+            self.cx.send(Command::Interrupt);
         }
     }
 

@@ -5,14 +5,13 @@ use super::shared::SharedTools;
 use crate::agent::ToolStatus;
 use crate::base::{Message, Problem, Result, lock, msg, text};
 use crate::config::template::fenced;
-use crate::git::unheld::is_secret_path;
 use crate::git::{Snapshot, Tree};
 use crate::project::{Branch, Merge, Project, Stock, Worktree, transcript};
 use crate::protocol::{ChildState, TranscriptItem};
 use crate::sys::{self, Lock, files, lines};
 use crate::undo::{About, History};
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 const VERSION: u32 = 1;
@@ -43,6 +42,9 @@ pub struct SubAgentResult {
     /// What else stays of its worktree.
     #[serde(skip)]
     remarks: Vec<Message>,
+    /// What only its worktree has, if that stays.
+    #[serde(skip)]
+    staying: Vec<String>,
 }
 
 pub enum Applied {
@@ -215,6 +217,12 @@ impl SubAgentResult {
         self.worktree.is_some() || (self.changes().is_some() && !self.is_applied)
     }
 
+    /// The folder that holds what its changes cannot, once those are applied.
+    pub fn remains(&self) -> Option<&PathBuf> {
+        let (folder, _) = self.worktree.as_ref()?;
+        (self.is_applied || self.changes().is_none()).then_some(folder)
+    }
+
     pub(super) fn worktree(&self, project: &Project) -> Option<Worktree> {
         let (folder, _) = self.worktree.clone()?;
         Some(Worktree::at(
@@ -255,14 +263,19 @@ impl SubAgentResult {
         let Some(worktree) = self.worktree(project) else {
             return Ok(());
         };
+        let mut stays = false;
         if let Some(inside) = worktree.open() {
-            self.last = Some(inside.git()?.exact_snapshot(&self.id)?);
+            let repo = inside.git()?;
+            let last = repo.exact_snapshot(&self.id)?;
+            stays = !repo.too_large(&last)?.is_empty();
+            self.last = Some(last);
             self.store(project)?;
         }
-        if !self.too_large().is_empty() && worktree.open().is_some() {
+        let stock = Stock::of(&worktree, self.last.as_ref())?;
+        if stays && !stock.names().is_empty() {
+            self.staying = stock.names();
             return Ok(());
         }
-        let stock = Stock::of(&worktree, self.last.as_ref())?;
         if !stock.names().is_empty() {
             self.ignored = stock.save(&project.output(&format!(
                 "{}/agents/{}",
@@ -275,14 +288,6 @@ impl SubAgentResult {
         self.worktree = None;
         files::remove_leftover(&self.lock_path(project));
         self.store(project)
-    }
-
-    fn too_large(&self) -> Vec<String> {
-        let left_out = self.last.iter().flat_map(|last| &last.left_out);
-        left_out
-            .filter(|path| !is_secret_path(Path::new(path)))
-            .cloned()
-            .collect()
     }
 
     pub(super) fn diff(&self, project: &Project) -> Result<String> {
@@ -323,9 +328,9 @@ impl SubAgentResult {
         }
         if let Some((folder, _)) = &self.worktree {
             lines.push(format!(
-                "Too large for a diff, or another repository, and so left in {}: {}.",
+                "Too large for a diff, ignored, or another repository, and so left in {}: {}.",
                 folder.display(),
-                text::listed(&self.too_large())
+                text::listed(&self.staying)
             ));
         }
         lines.extend(self.remarks.iter().map(Message::in_english));

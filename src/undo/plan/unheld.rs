@@ -2,7 +2,7 @@
 
 use super::Plan;
 use crate::base::{Message, Result, msg};
-use crate::git::unheld::{Stamp, UnheldChange, Why, is_secret_path};
+use crate::git::unheld::{Stamp, UnheldChange, Why, is_secret_file, is_secret_path};
 use crate::git::{ChangeKind, Repo};
 use crate::sys::paths;
 use crate::undo::bytes::Spool;
@@ -60,7 +60,7 @@ impl Submodule {
     }
 }
 
-fn reach(change: &UnheldChange, submodules: &[Submodule]) -> Reach {
+fn reach(repo: &Repo, change: &UnheldChange, submodules: &[Submodule]) -> Reach {
     let path = Path::new(&change.path);
     for submodule in submodules {
         let Ok(inner) = path.strip_prefix(&submodule.path) else {
@@ -73,8 +73,9 @@ fn reach(change: &UnheldChange, submodules: &[Submodule]) -> Reach {
             return Reach::Replace;
         }
     }
+    let mut versions = [Some(path), change.kept.as_deref()].into_iter().flatten();
     match change.why {
-        Why::LeftOut if is_secret_path(path) => Reach::Replace,
+        Why::LeftOut if versions.any(|it| is_secret_file(&repo.root, it)) => Reach::Replace,
         Why::Linked => Reach::Nothing,
         _ => Reach::BringBack,
     }
@@ -158,7 +159,7 @@ impl Plan {
                 let is_as_left =
                     !edited_later.contains(path) && Stamp::at(&repo.root.join(path)) == last.after;
                 let reach = if is_as_left && !would_do_harm(repo, first) {
-                    reach(first, &submodules)
+                    reach(repo, first, &submodules)
                 } else {
                     Reach::Nothing
                 };

@@ -9,6 +9,8 @@ use crate::jobs::commit::afterwards::undo_commits;
 use crate::project::transcript::Recorder;
 use crate::project::{Project, Workspace};
 use crate::protocol::Channel;
+use crate::sys::helpers::Shield;
+use crate::sys::process::Launch;
 use crate::sys::{blocking, files};
 use crate::turn::shell;
 use crate::undo::{self, About, Move, Watch, Watched};
@@ -49,6 +51,8 @@ impl Committer {
             let repo = project.git()?;
             let before = repo.exact_snapshot(KEEPER)?;
             let watch = Watch::begin(repo, &before, Watched::everything())?;
+            // Files and commits are put back after Ctrl+C, which reaches a hook directly.
+            let _shield = Shield::raise();
             let aside = events.step_aside(t!("commit.working"));
             let state = project.state_folder("")?;
             let made = batch::apply(repo, &state, &changes, &steps, &before.tree, amends);
@@ -100,7 +104,10 @@ impl Committer {
         let project = &self.workspace.project;
         let repo = self.repo.clone();
         let scratch = project.scratch()?.join(".commits");
-        let root = blocking(move || repo.check_out_in(&repo.tree_of(&commit)?, &scratch)).await?;
+        let root = blocking(move || {
+            repo.check_out_in(&repo.tree_of(&commit)?, &scratch, &Launch::default())
+        })
+        .await?;
         let copy = Repo::at(root, self.repo.git_dir.clone());
         Ok(Workspace {
             project: project.in_worktree("verify", copy),

@@ -170,6 +170,8 @@ impl Chat {
         let mut lines = blocking(move || checkpoints.take_back(first)).await?;
         lines.push(if staying.is_empty() {
             msg!("chat_undo.done", message = message)
+        } else if plan.changes_nothing() {
+            msg!("rewind.all_stayed", files = text::listed(&staying))
         } else {
             msg!("chat_undo.partly_done", files = text::listed(&staying))
         });
