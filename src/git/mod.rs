@@ -41,7 +41,7 @@ pub use submodules::Submodule;
 pub use survey::Survey;
 pub use tree::{
     ChangedPath, Dropped, Edit, Exact, Head, Listed, Snapshot, Tree, UNTRACKED_LIMIT,
-    UNTRACKED_TOTAL, Version,
+    UNTRACKED_TOTAL, Version, WrittenInPauses,
 };
 pub use unsaved::{Unsaved, is_uncommitted, unsaved};
 pub use withheld::Withheld;

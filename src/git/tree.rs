@@ -3,7 +3,7 @@
 use crate::base::{Message, msg, text};
 use crate::sys::files::{self, MIB};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 /// Untracked files larger than this stay out of snapshots, which would otherwise bloat the
@@ -32,6 +32,23 @@ pub struct Snapshot {
     /// The files as they were, if `tree` has since been given what a move of HEAD brought.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub as_taken: Option<Tree>,
+    /// Only at the end of a turn, and not in format 1.
+    #[serde(default, skip_serializing_if = "WrittenInPauses::is_empty")]
+    pub in_pauses: WrittenInPauses,
+}
+
+/// The files that a turn changed, and that were last written while its agent had no tool at work.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct WrittenInPauses {
+    pub alone: BTreeSet<PathBuf>,
+    /// The agent had edited these before.
+    pub after_an_edit: BTreeSet<PathBuf>,
+}
+
+impl WrittenInPauses {
+    fn is_empty(&self) -> bool {
+        self.alone.is_empty() && self.after_an_edit.is_empty()
+    }
 }
 
 /// Where HEAD stood at one moment.

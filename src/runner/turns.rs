@@ -21,6 +21,7 @@ use crate::sys::files::{self, MIB};
 use crate::sys::{self};
 use crate::turn::attachments::{self, Attachments};
 use crate::turn::{Approver, Conversation, Halt, Observed, Rights, agent_tools};
+use crate::undo::Pauses;
 use crate::undo::UnheldStore;
 use crate::undo::turn::{self, End};
 use crate::workflow::engine::{Input, TurnResult};
@@ -109,8 +110,8 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
         items,
         images: attached.images,
     };
-    let mut result = converse(active, turn).await?;
-    let mut worked = measure(active, before.clone(), End::Seen).await?;
+    let (mut result, pauses) = converse(active, turn).await?;
+    let mut worked = measure(active, before.clone(), End::Seen(pauses)).await?;
     if let Some(worked) = &mut worked {
         disown_test_output(active, worked).await?;
     }
@@ -183,7 +184,7 @@ pub async fn take_aside(
         items: Vec::new(),
         images: Vec::new(),
     };
-    converse(active, turn).await
+    Ok(converse(active, turn).await?.0)
 }
 
 /// Credits a turn that was cut off with what it had changed, as of when it was last seen.
@@ -215,7 +216,7 @@ pub async fn settle_open_turn(active: &mut ActiveRun) -> Result<()> {
     )
 }
 
-async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
+async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<(TurnResult, Pauses)> {
     let Turn {
         purpose,
         step,
@@ -313,7 +314,7 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<TurnResult> {
     if let Some(why) = why_it_failed(&result, timeout_ms) {
         recorder.error(why).await;
     }
-    Ok(result)
+    Ok((result, tools.pauses.take()))
 }
 
 fn rights_for(purpose: Purpose) -> Rights {

@@ -191,7 +191,9 @@ impl Conversation<'_> {
                 Err(problem) => self.approver.services.events.error(problem),
             }
         }
+        self.tools.pauses.begin();
         let ended = self.talk(prompt).await;
+        self.tools.pauses.end();
         for usage in self.tools.wind_down().await {
             (self.observe)(Observed::Used(usage));
         }
@@ -463,6 +465,7 @@ impl Conversation<'_> {
     }
 
     async fn decide(&mut self, request: Request, decision: Decision, exchange: &mut Exchange) {
+        self.tools.pauses.runs(&request.call);
         if let Decision::Refuse(reason) = &decision {
             let call = text::headline(&self.relative(request.call).summary(), 200);
             self.recorder

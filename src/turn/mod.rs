@@ -9,6 +9,7 @@ mod hunks;
 mod judge;
 mod mcp_server;
 mod pace;
+mod pauses;
 mod policy;
 mod services;
 pub mod shell;

@@ -9,6 +9,7 @@ mod content;
 mod drafts;
 mod git_state;
 mod history;
+mod pauses;
 mod plan;
 pub mod turn;
 mod unheld_list;
@@ -18,6 +19,7 @@ mod withholding;
 
 pub use drafts::Draft;
 pub use history::{About, Entry, History};
+pub use pauses::Pauses;
 pub use plan::Plan;
 pub use plan::moves::Move;
 pub use unheld_store::UnheldStore;

@@ -1,5 +1,6 @@
 //! Measuring what one turn of an agent did to a work tree.
 
+use super::pauses::Pauses;
 use super::unheld_store::UnheldStore;
 use crate::base::Result;
 use crate::git::unheld::UnheldChange;
@@ -28,7 +29,7 @@ pub struct Cut {
 #[derive(Clone)]
 pub enum End {
     /// devdeck saw it.
-    Seen,
+    Seen(Pauses),
     Killed {
         /// When its agent was ended, if that is known.
         at: Option<SystemTime>,
@@ -67,7 +68,7 @@ pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Resu
         after.tree = repo.restrict(&others.found, &after.tree, &own, owner)?;
         repo.keep(&after.tree, owner)?;
     }
-    if matches!(end, End::Seen) {
+    if matches!(end, End::Seen(_)) {
         // What is un-ignored from here on is so by the user's choice.
         repo.withhold(Vec::new(), &after)?;
     }
@@ -103,16 +104,22 @@ pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Resu
             before.as_taken = Some(std::mem::replace(&mut before.tree, tree));
         }
     }
-    let cut = match end {
-        End::Killed { at: ended, .. } => {
-            let mut changed = repo.changed_names(&before.tree, &after.tree)?;
-            changed.extend(unheld.iter().map(|change| change.path.clone()));
-            Some(Cut {
-                edited_later: written_after(repo, changed, ended),
-            })
-        }
-        End::Seen | End::Reported => None,
+    let changed = || -> Result<Vec<String>> {
+        let mut changed = repo.changed_names(&before.tree, &after.tree)?;
+        changed.extend(unheld.iter().map(|change| change.path.clone()));
+        Ok(changed)
     };
+    let mut cut = None;
+    match end {
+        End::Killed { at: ended, .. } => {
+            let edited_later = written_after(repo, changed()?, ended);
+            cut = Some(Cut { edited_later });
+        }
+        End::Seen(pauses) if !pauses.times.is_empty() => {
+            after.in_pauses = pauses.sort(&repo.root, changed()?);
+        }
+        End::Seen(_) | End::Reported => {}
+    }
     Ok(Measured {
         before,
         after,

@@ -161,3 +161,43 @@ fn an_undo_of_committed_work_says_that_it_took_nothing_back() {
         .sees("No file was taken back");
     assert_eq!(project.read("add.sh"), FIXED);
 }
+
+#[test]
+fn undo_leaves_what_was_written_while_the_agent_had_no_tool_at_work() {
+    // An unreported command stands in for the user's editor.
+    let meanwhile = |script| {
+        [
+            json!({"pause": 2500}),
+            json!({"unasked": script}),
+            json!({"pause": 1100}),
+        ]
+    };
+    let mut mending = vec![
+        json!({"edit": ["add.sh", FIXED]}),
+        json!({"bash": "echo agent > made"}),
+    ];
+    mending.extend(meanwhile(
+        "for file in notes .env add.sh; do echo mine >> $file; done",
+    ));
+    mending.push(json!({"say": "Mended."}));
+    let mut answering = meanwhile("echo more >> notes").to_vec();
+    answering.push(json!({"say": "Because."}));
+    let project = Project::with(&[
+        json!({"when": "Why", "do": answering}),
+        json!({"do": mending}),
+    ]);
+    project.write(".env", "KEY=1\n");
+    let mut app = App::open(&project);
+    say(&mut app, "Mend it", "Mended.");
+    say(&mut app, "Why?", "Because.");
+
+    let preview = app.enter("/undo").sees("taken to be yours");
+    assert_has(&preview, "before \"Mend it\"");
+    app.pick("Take the changes back").sees("These files stay");
+    assert_eq!(project.read("notes"), "mine\nmore\n");
+    assert_eq!(project.read(".env"), "KEY=1\nmine\n");
+    assert_eq!(project.read("add.sh"), BROKEN);
+    assert!(!project.has("made"));
+    let saved = project.sh("cat .devdeck/output/conflicts/*/add.sh");
+    assert_eq!(saved, format!("{FIXED}mine\n"));
+}

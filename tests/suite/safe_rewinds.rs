@@ -1,5 +1,6 @@
 //! A rewind in a repository that the user goes on working in, and with files that no snapshot holds.
 
+use crate::builtin_apis::{builtin, replying};
 use crate::safe_git_state::earlier_version;
 use crate::safe_worktrees::{add_submodule, saved};
 use crate::support::*;
@@ -638,4 +639,26 @@ fn a_run_that_was_killed_in_a_turn_is_not_committed_without_that_turn() {
         .exits(1)
         .says("devdeck resume");
     assert_eq!(project.sh("git status --short"), "?? made\n");
+}
+
+#[test]
+fn a_rewind_leaves_what_the_user_saved_while_the_builtin_agent_thought() {
+    let (project, server) = builtin(&[]);
+    project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'x'\n");
+    let go = project.aside("go");
+    let calls = json!([["bash", {"command": "echo agent > made"}]]);
+    let thinking = json!({"say": "Done.", "wait_for": go, "keep_alives": 2});
+    server.script(&replying(json!([{"calls": calls}, thinking])));
+    let running = project.spawn(&START);
+    until(
+        || "the second request".into(),
+        || (server.requests().len() > 1).then_some(()),
+    );
+    // A write that follows a call this closely may be the call's.
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    project.write("notes", "mine");
+    project.write(go.to_str().unwrap(), "");
+    running.finish().exits(0);
+    project.devdeck(&REWIND).exits(0).says("taken to be yours");
+    assert_eq!(project.sh("git status --short made notes"), "?? notes\n");
 }

@@ -2,13 +2,13 @@
 //! saved meanwhile.
 
 use crate::base::lock;
+use crate::sys::files::changed_at;
 use std::collections::HashMap;
 use std::fs::Metadata;
 use std::hash::{DefaultHasher, Hasher};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 pub struct Seen {
     /// By each file's real path.
@@ -26,11 +26,6 @@ fn fingerprint(file: &Path) -> Option<u64> {
     let mut hasher = DefaultHasher::new();
     hasher.write(super::edit::current(file).ok()?.as_bytes());
     Some(hasher.finish())
-}
-
-fn changed_at(meta: &Metadata) -> SystemTime {
-    let seconds = Duration::from_secs(meta.ctime().unsigned_abs());
-    UNIX_EPOCH + seconds + Duration::from_nanos(meta.ctime_nsec().unsigned_abs())
 }
 
 impl Seen {

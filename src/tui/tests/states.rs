@@ -173,6 +173,7 @@ pub fn running() -> (App, Run) {
         exact: None,
         head: None,
         as_taken: None,
+        in_pauses: crate::git::WrittenInPauses::default(),
     };
     let worked = Some(Worked {
         rebased: None,

@@ -13,6 +13,7 @@ use crate::config::template::Template;
 use crate::guard::Access;
 use crate::sys::socket::Listener;
 use crate::turn::approval::Approver;
+use crate::turn::pauses::PauseFinder;
 use serde_json::json;
 use std::sync::{Arc, Mutex};
 use tokio::sync::{mpsc, oneshot};
@@ -29,6 +30,7 @@ pub struct AgentTools {
     /// Results in a prompt to which the agent has not reacted. If that prompt fails, the next has them.
     in_flight: Vec<String>,
     socket: Option<Socket>,
+    pub pauses: PauseFinder,
 }
 
 struct Socket {
@@ -64,6 +66,7 @@ impl AgentTools {
             performing: JoinSet::new(),
             in_flight: Vec::new(),
             socket: None,
+            pauses: PauseFinder::default(),
         }
     }
 
@@ -73,6 +76,7 @@ impl AgentTools {
 
     /// `agent`, told how to reach the two tools.
     pub fn equip(&mut self, mut agent: Agent) -> Result<Agent> {
+        self.pauses = PauseFinder::new(agent.spec.is_builtin());
         *lock(&self.state.agent) = Some(Agent {
             memory: None,
             ..agent.clone()
@@ -137,6 +141,7 @@ impl AgentTools {
 
     /// Every report of the agent's passes through here.
     pub fn note(&mut self, report: &Report) {
+        self.pauses.note(report);
         match report {
             Report::Identity(identity) => self.note_identity(identity),
             Report::Configured(Ok(identity)) => {

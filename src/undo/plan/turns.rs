@@ -94,6 +94,8 @@ impl Plan {
                     self.spare(&path, msg!("rewind.committed"));
                 } else if incoming.contains(&path) {
                     self.spare(&path, msg!("rewind.incoming"));
+                } else if turn.after.in_pauses.alone.contains(&path) {
+                    self.spare(&path, msg!("rewind.in_pause"));
                 } else if is_later && let Some(Swap { from: None, to }) = self.swaps.get(&path) {
                     // The agent may have deleted it after all.
                     let earlier = to.clone();
@@ -101,7 +103,7 @@ impl Plan {
                     self.add_conflict(&path, earlier);
                 } else if is_later || (has_moved && self.conflicts.contains_key(&path)) {
                     self.spare(&path, msg!("rewind.edited_later"));
-                } else if is_doubtful {
+                } else if is_doubtful || turn.after.in_pauses.after_an_edit.contains(&path) {
                     self.doubtful.insert(path);
                 }
             }

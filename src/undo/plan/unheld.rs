@@ -149,6 +149,12 @@ impl Plan {
         let edited_later: BTreeSet<&Path> = cuts
             .flat_map(|cut| &cut.edited_later)
             .map(Path::new)
+            .chain(
+                turns
+                    .iter()
+                    .flat_map(|turn| &turn.after.in_pauses.alone)
+                    .map(PathBuf::as_path),
+            )
             .collect();
         let submodules = Submodule::changed_in(repo, turns)?;
         for (path, history) in histories {
