@@ -31,7 +31,7 @@ fn a_recipe_or_a_task_that_is_not_defined_is_judged_by_its_name() {
 #[test]
 fn tox_is_followed_into_the_section_that_it_refers_to() {
     let tox = "[base]\ncommands = pytest\n[anew]\ncommands = dropdb app\n\
-        [circle]\ncommands = {[circle]commands}\n\
+        [circle]\ncommands = {[circle]commands}\n  dropdb app\n\
         [testenv:cython]\ncommands = {[base]commands}\n\
         [testenv:lint]\ncommands = {[anew]commands}\n\
         [testenv:other]\ncommands = {[circle]commands}\n";
