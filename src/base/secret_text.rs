@@ -81,33 +81,71 @@ pub fn without_values(text: &str) -> String {
     hidden
 }
 
-/// The passwords and keys that a `.env` file sets. A short plain word would be met in other text too.
-pub fn secret_values(text: &str) -> Vec<String> {
-    const NAMES: [&str; 7] = [
+fn names_a_secret(name: &str) -> bool {
+    const ENDINGS: [&str; 10] = [
         "PASS",
+        "PASSWD",
+        "PASSWORD",
         "PWD",
         "SECRET",
         "TOKEN",
         "KEY",
-        "CREDENTIAL",
+        "CREDENTIALS",
         "SALT",
+        "WEBHOOK",
     ];
-    let mut values = Vec::new();
-    for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
-        let value = value.trim();
-        let value = match value.strip_prefix(['"', '\'']) {
-            Some(rest) => rest.split(&value[..1]).next(),
-            None => value.split_whitespace().next(),
-        };
-        let value = value.unwrap_or_default();
-        if let Some((_, address)) = value.split_once("://") {
-            let login = address
-                .rsplit_once('@')
-                .and_then(|(it, _)| it.split_once(':'));
-            values.extend(login.map(|(_, password)| password));
-        } else if NAMES.iter().any(|word| name.to_uppercase().contains(word)) || is_token(value) {
-            values.push(value);
+    /// As in `SSH_KEY_PATH`.
+    const ABOUT_ONE: [&str; 9] = [
+        "PATH",
+        "FILE",
+        "DIR",
+        "PREFIX",
+        "NAME",
+        "TYPE",
+        "ALGORITHM",
+        "HASHER",
+        "HEADER",
+    ];
+    let name = name.trim().to_uppercase();
+    let mut words = name.split(|c: char| !c.is_ascii_alphabetic());
+    !ABOUT_ONE.iter().any(|last| name.ends_with(last))
+        && words.any(|word| ENDINGS.iter().any(|ending| word.ends_with(ending)))
+}
+
+fn unquoted(value: &str) -> Option<&str> {
+    let value = value.trim();
+    match value.strip_prefix(['"', '\'']) {
+        Some(rest) => rest.split(&value[..1]).next(),
+        None => value.split(" #").next().map(str::trim),
+    }
+}
+
+/// The secrets in one setting. An address or a connection string has them inside its value.
+fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+    let mut found = Vec::new();
+    let is_address = value.contains("://");
+    if names_a_secret(name) && (!is_address || name.to_uppercase().contains("WEBHOOK")) {
+        found.push(value);
+    }
+    if is_address && let Some((login, _)) = value.rsplit_once('@') {
+        found.extend(login.splitn(3, ':').nth(2));
+    }
+    for (inner, value) in value
+        .split([';', '&', '?'])
+        .filter_map(|it| it.split_once('='))
+    {
+        if names_a_secret(inner) {
+            found.push(value);
         }
+    }
+    found
+}
+
+/// The passwords and keys in a file of settings. A short plain word would be met in other text too.
+pub fn secret_values(text: &str) -> Vec<String> {
+    let mut values: Vec<&str> = text.split(ends_word).filter(|it| is_token(it)).collect();
+    for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
+        values.extend(secrets_in(name, unquoted(value).unwrap_or_default()));
     }
     values.retain(|value| {
         let is_mixed = value.contains(char::is_numeric) && value.contains(char::is_alphabetic);
@@ -115,5 +153,12 @@ pub fn secret_values(text: &str) -> Vec<String> {
             value.starts_with(['.', '~', '$']) || (value.starts_with('/') && value.contains('.'));
         !is_path && value.len() >= if is_mixed { 8 } else { 16 }
     });
-    values.into_iter().map(String::from).collect()
+    // As most languages print a string.
+    let escaped = values.iter().filter(|value| value.contains('\\'));
+    let escaped = escaped.map(|value| value.replace('\\', r"\\"));
+    values
+        .iter()
+        .map(ToString::to_string)
+        .chain(escaped)
+        .collect()
 }

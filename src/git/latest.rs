@@ -34,9 +34,13 @@ impl Repo {
     /// the tree from being collected.
     pub fn snapshot(&self, keeper: &str) -> Result<Snapshot> {
         let snapshot = self.unkept_snapshot()?;
-        self.keep(&snapshot.tree, keeper)?;
-        self.keep_lfs_objects(&snapshot.tree, keeper)?;
+        self.keep_snapshot(&snapshot, keeper)?;
         Ok(snapshot)
+    }
+
+    pub fn keep_snapshot(&self, snapshot: &Snapshot, keeper: &str) -> Result<()> {
+        self.keep(&snapshot.tree, keeper)?;
+        self.keep_lfs_objects(&snapshot.tree, keeper)
     }
 
     /// A snapshot that no ref keeps.

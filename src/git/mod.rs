@@ -40,8 +40,8 @@ pub use remote::Login;
 pub use submodules::Submodule;
 pub use survey::Survey;
 pub use tree::{
-    ChangedPath, Dropped, Edit, Exact, Head, Listed, Snapshot, Tree, UNTRACKED_LIMIT,
-    UNTRACKED_TOTAL, Version, WrittenInPauses,
+    ChangedPath, Dropped, Edit, Exact, Head, InPauses, Listed, PauseEdit, Snapshot, Tree,
+    UNTRACKED_LIMIT, UNTRACKED_TOTAL, Version,
 };
 pub use unsaved::{Unsaved, is_uncommitted, unsaved};
 pub use withheld::Withheld;

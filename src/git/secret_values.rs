@@ -2,19 +2,20 @@
 
 use super::Repo;
 use super::command::split_paths;
-use super::unheld::{is_secret_file, is_secret_path};
-use crate::base::Result;
+use super::unheld::is_secret_file;
 use crate::base::secret_text::secret_values;
+use crate::base::{Result, lock};
 use crate::sys::files;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 /// Packages keep theirs in a folder such as `apps/web`.
 const DEPTH: usize = 2;
 const FOLDERS_LIMIT: usize = 300;
 const FILE_LIMIT: usize = 64 * 1024;
 
-/// The files named `.env*`, samples too. Asking git would walk the whole tree.
-fn env_files(root: &Path) -> Vec<PathBuf> {
+/// The files named `.env*`, and those with `local` or `secret` in their names. Asking git would walk the whole tree.
+fn settings_files(root: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let mut level = vec![root.to_owned()];
     for _ in 0..=DEPTH {
@@ -22,12 +23,12 @@ fn env_files(root: &Path) -> Vec<PathBuf> {
         for entry in folders.flat_map(std::fs::read_dir).flatten().flatten() {
             let name = entry.file_name();
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            if !is_folder && name.as_encoded_bytes().starts_with(b".env") {
-                found.push(entry.path());
-            } else if is_folder
-                && !name.as_encoded_bytes().starts_with(b".")
-                && name != "node_modules"
+            let text = name.to_string_lossy().to_lowercase();
+            if !is_folder
+                && (text.starts_with(".env") || text.contains("local") || text.contains("secret"))
             {
+                found.push(entry.path());
+            } else if is_folder && !text.starts_with('.') && name != "node_modules" {
                 level.push(entry.path());
             }
         }
@@ -36,23 +37,43 @@ fn env_files(root: &Path) -> Vec<PathBuf> {
 }
 
 impl Repo {
-    /// A value that a sample or a committed file has too is a placeholder.
+    /// A value that a tracked file has too, such as `.env.example`, is a placeholder.
     pub fn secret_values(&self) -> Vec<String> {
-        let mut own = Vec::new();
-        let mut placeholders = Vec::new();
-        for file in env_files(&self.root) {
-            let text = files::read_text_if_possible(&file, FILE_LIMIT).unwrap_or_default();
-            let values = secret_values(&text);
+        /// The values that were found last, and the secrets among them. The search reads every file.
+        static LAST: Mutex<(Vec<String>, Vec<String>)> = Mutex::new((Vec::new(), Vec::new()));
+        let mut values = Vec::new();
+        for file in settings_files(&self.root) {
             let path = file.strip_prefix(&self.root).unwrap_or(&file);
-            if !values.is_empty() && is_secret_path(path) && self.is_users_own(path).unwrap_or(true)
-            {
-                own.extend(values);
-            } else {
-                placeholders.extend(values);
+            if is_secret_file(&self.root, path) {
+                let text = files::read_text_if_possible(&file, FILE_LIMIT).unwrap_or_default();
+                values.extend(secret_values(&text));
             }
         }
-        own.retain(|value| !placeholders.contains(value));
-        own
+        let mut last = lock(&LAST);
+        if last.0 != values {
+            *last = (values.clone(), self.in_no_tracked_file(values));
+        }
+        last.1.clone()
+    }
+
+    fn in_no_tracked_file(&self, mut values: Vec<String>) -> Vec<String> {
+        if !values.is_empty() {
+            let search = self.git(&[
+                "grep",
+                "-hoIF",
+                "--no-color",
+                "--no-line-number",
+                "--no-column",
+                "-f",
+                "-",
+            ]);
+            let found = search
+                .search(values.join("\n").as_bytes())
+                .unwrap_or_default();
+            let found = String::from_utf8_lossy(&found);
+            values.retain(|value| found.lines().all(|line| line != value));
+        }
+        values
     }
 
     /// Those that are not ignored.

@@ -79,7 +79,7 @@ impl Repo {
             exact: None,
             head: None,
             as_taken: None,
-            in_pauses: super::WrittenInPauses::default(),
+            in_pauses: super::InPauses::default(),
         };
         let entries = listing.split_inclusive(|byte| *byte == 0);
         let unusual = entries.filter(|entry| !entry.starts_with(b"H "));

@@ -3,7 +3,7 @@
 use crate::base::{Message, msg, text};
 use crate::sys::files::{self, MIB};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// Untracked files larger than this stay out of snapshots, which would otherwise bloat the
@@ -33,21 +33,29 @@ pub struct Snapshot {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub as_taken: Option<Tree>,
     /// Only at the end of a turn, and not in format 1.
-    #[serde(default, skip_serializing_if = "WrittenInPauses::is_empty")]
-    pub in_pauses: WrittenInPauses,
+    #[serde(default, skip_serializing_if = "InPauses::is_empty")]
+    pub in_pauses: InPauses,
 }
 
-/// The files that a turn changed, and that were last written while its agent had no tool at work.
+/// What was written during a turn while its agent had no tool at work.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct WrittenInPauses {
-    pub alone: BTreeSet<PathBuf>,
-    /// The agent had edited these before.
-    pub after_an_edit: BTreeSet<PathBuf>,
+pub struct InPauses {
+    /// Oldest first.
+    pub edits: Vec<PauseEdit>,
+    /// The files outside snapshots that were last written then.
+    pub unheld: Vec<String>,
 }
 
-impl WrittenInPauses {
+/// The files at the start and at the end of one pause.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PauseEdit {
+    pub from: Tree,
+    pub to: Snapshot,
+}
+
+impl InPauses {
     fn is_empty(&self) -> bool {
-        self.alone.is_empty() && self.after_an_edit.is_empty()
+        self.edits.is_empty() && self.unheld.is_empty()
     }
 }
 

@@ -89,6 +89,16 @@ const SETTINGS_ENDINGS: [&str; 9] = [
     "properties",
     "txt",
 ];
+/// A token there is a made-up one.
+const TEST_FOLDERS: [&str; 7] = [
+    "test",
+    "tests",
+    "spec",
+    "fixtures",
+    "testdata",
+    "__tests__",
+    "__fixtures__",
+];
 
 /// Why a snapshot does not hold a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -198,7 +208,11 @@ pub fn is_secret_file(root: &Path, path: &Path) -> bool {
     let holds_secret = || {
         let start = start_of(&root.join(path), if has_settings { 4096 } else { 64 });
         if has_settings {
-            start.lines().any(holds_token) || is_saved_login(path, &start)
+            let is_fixture = path
+                .iter()
+                .any(|part| TEST_FOLDERS.iter().any(|it| part == *it));
+            let holds = if is_fixture { begins_key } else { holds_token };
+            start.lines().any(holds) || is_saved_login(path, &start)
         } else {
             start.starts_with('-') && begins_key(&start)
         }

@@ -7,7 +7,7 @@ use crate::sys::{files, lines};
 use crate::undo::turn::{self, End, Measured};
 use crate::undo::{self, About, Plan, UnheldStore};
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const VERSION: u32 = 1;
 const FOLDER: &str = "checkpoints";
@@ -126,12 +126,10 @@ impl Checkpoints {
             return Ok(None);
         };
         let repo = self.project.git()?;
-        let only_read = matches!(&end, End::Seen(pauses) if !pauses.may_have_written);
         let measured = turn::measure(repo, &self.owner, before, end)?;
-        let mut files = repo.changed_names(&measured.before.tree, &measured.after.tree)?;
-        if only_read {
-            // What the user saved meanwhile makes no turn to take back.
-            files.retain(|path| !measured.after.in_pauses.alone.contains(Path::new(path)));
+        let mut files = Vec::new();
+        for (start, end) in measured.stretches() {
+            files.extend(repo.changed_names(&start.tree, end)?);
         }
         files.extend(measured.unheld.iter().map(|change| change.path.clone()));
         files.sort();

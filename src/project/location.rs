@@ -5,6 +5,7 @@ use crate::base::{Message, Problem, Result, lock, msg, text};
 use crate::config::reach::Reach;
 use crate::config::{Choices, Places};
 use crate::git::Repo;
+use crate::protocol::EventSink;
 use crate::review::Notebook;
 use crate::sys::mirror::Mirror;
 use crate::sys::process::Launch;
@@ -291,6 +292,14 @@ impl Project {
             msg!("summary.lost_after_kill"),
             &lost,
         ))
+    }
+
+    /// [`Self::end_cut_watches`], with a notice.
+    pub fn name_losses_after_kill(&self, events: &EventSink) -> Result<()> {
+        if let Some(losses) = self.end_cut_watches()? {
+            events.notice(losses);
+        }
+        Ok(())
     }
 
     /// Changes the files of `repo` in a way that can be taken back. Names each version that it saved.

@@ -8,7 +8,7 @@ use super::record::Record;
 use super::request::{self, REQUEST_LIMIT, Request, Resume};
 use super::{spending, worktrees};
 use crate::base::{Message, Problem, Result, msg, text};
-use crate::project::{self, Project, Workspace};
+use crate::project::{self, Workspace};
 use crate::protocol::EventSink;
 use crate::sys;
 use crate::sys::files::MIB;
@@ -107,13 +107,6 @@ fn announce(events: &EventSink, warnings: &[Problem], blind_spots: &BTreeSet<Mes
     }
 }
 
-pub(super) fn name_losses_after_kill(project: &Project, events: &EventSink) -> Result<()> {
-    if let Some(losses) = project.end_cut_watches()? {
-        events.notice(losses);
-    }
-    Ok(())
-}
-
 pub fn start(mut workspace: Workspace, context: &Context, mut request: Request) -> Result<Driver> {
     let events = context.events();
     let mut warnings = Vec::new();
@@ -162,7 +155,7 @@ pub fn start(mut workspace: Workspace, context: &Context, mut request: Request) 
     } else {
         Some(project.take_tree_of(&start)?)
     };
-    name_losses_after_kill(project, events)?;
+    project.name_losses_after_kill(events)?;
     let plan = match plan {
         Some(text) => Some(engine::GivenPlan {
             file: project.save_plan(&start, now, &text)?,
@@ -258,7 +251,7 @@ pub fn resume(mut workspace: Workspace, context: &Context, resume: Resume) -> Re
         .observer
         .before_resume(context, &workspace, &folder)?;
     let work_tree = workspace.project.take_tree_of(&folder.start()?)?;
-    name_losses_after_kill(&workspace.project, events)?;
+    workspace.project.name_losses_after_kill(events)?;
     let mut record = Record::open(&workspace.project, context, &folder)?;
     let run = &record.run;
     if run.host.queued.is_some() && folder.socket().is_some() {

@@ -1,8 +1,8 @@
 //! The evidence for a change that is made already, by anyone. The engine judges it as it does a
 //! run's final gates, but no agent works and no journal is kept.
 
+use super::knowing;
 use super::request::{self, Request};
-use super::{knowing, launch};
 use crate::base::{Result, t};
 use crate::check::{self, Interruption, Memory, Reports, Site, concurrent_edits};
 use crate::config::assets::Assets;
@@ -42,7 +42,7 @@ pub async fn prove(
     let _work_tree = workspace.project.take_work_tree(NAME)?;
     // The reports and the output of the last time stay until now, for a person to read.
     files::remove(&workspace.project.state.join(NAME))?;
-    launch::name_losses_after_kill(&workspace.project, events)?;
+    workspace.project.name_losses_after_kill(events)?;
     let snapshot = repo.snapshot(NAME)?;
     let watch = Watch::begin(repo, &snapshot, Watched::everything())?;
     let now = snapshot.tree;

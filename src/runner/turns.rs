@@ -268,6 +268,10 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<(TurnResult, Pau
     let errors = recorder.path().with_extension("stderr.log");
     let mut session = Session::start(tools.equip(agent)?, launch, errors);
     session.attach(images);
+    // A rewind leaves all that changed during a review.
+    if purpose != Purpose::Review {
+        tools.pauses.follow(workspace.project.repo.clone());
+    }
     let budget_stop = CancellationToken::new();
     let mut first_failure = None;
     let mut conversation = Conversation {

@@ -335,3 +335,14 @@ pub fn changed_at(meta: &fs::Metadata) -> SystemTime {
     let seconds = Duration::from_secs(meta.ctime().unsigned_abs());
     UNIX_EPOCH + seconds + Duration::from_nanos(meta.ctime_nsec().unsigned_abs())
 }
+
+/// Whether it was written, removed or moved after `moment`, alone or with a folder.
+pub fn was_touched_since(file: &Path, moment: SystemTime) -> bool {
+    let is_later = |meta: &fs::Metadata| changed_at(meta) > moment;
+    // A new entry sets both times of a folder, and a move only the one.
+    let was_moved = |meta: &fs::Metadata| meta.modified().is_ok_and(|at| at != changed_at(meta));
+    // A removal leaves its time only on the folder.
+    let mut places = file.ancestors().flat_map(Path::symlink_metadata);
+    places.next().is_some_and(|nearest| is_later(&nearest))
+        || places.any(|folder| is_later(&folder) && was_moved(&folder))
+}

@@ -28,6 +28,15 @@ const SEARCH_PATHS: [&str; 12] = [
 ];
 /// Those of them that name a Python environment, which installers write to.
 const ENVIRONMENTS: [&str; 2] = ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"];
+const ENVIRONMENT_PARTS: [&str; 7] = [
+    "pyvenv.cfg",
+    "bin",
+    "lib",
+    "lib64",
+    "include",
+    "share",
+    "etc",
+];
 /// A project with none of these, at its root or one folder down, installs nothing there.
 const PYTHON_FILES: [&str; 4] = ["pyproject.toml", "setup.py", "requirements*.txt", "Pipfile"];
 /// Scripts and path files are small. Anything larger is a program.
@@ -44,20 +53,16 @@ impl Mirror<'_> {
     pub fn update(&self, path: &Path) -> Result<()> {
         // Collecting drops the slash that git puts after a folder's name.
         let target: PathBuf = self.copy.join(path).components().collect();
-        self.update_from(&self.original.join(path), &target)
-    }
-
-    fn update_from(&self, source: &Path, target: &Path) -> Result<()> {
+        let source = self.original.join(path);
         // A link that leads nowhere has nothing to bring.
         let Ok(real) = source.canonicalize() else {
             return Ok(());
         };
         let moves = [
-            (real.as_path(), target),
-            (source, target),
+            (real.as_path(), target.as_path()),
             (self.original, self.copy),
         ];
-        update(&real, target, &moves).map_err(|error| Problem::io("io.copy", source, &error))
+        update(&real, &target, &moves).map_err(|error| Problem::io("io.copy", &source, &error))
     }
 
     /// The folder beside `copy` for the environments that lie outside its original.
@@ -93,8 +98,24 @@ impl Mirror<'_> {
                 .iter()
                 .any(|name| has(name) || has(&format!("*/{name}")))
             {
-                self.update_from(&folder, &copy)?;
+                self.update_environment(&folder, &copy)?;
             }
+        }
+        Ok(())
+    }
+
+    /// Only its own parts, since people keep projects in an environment's folder too.
+    fn update_environment(&self, folder: &Path, copy: &Path) -> Result<()> {
+        let parts = ENVIRONMENT_PARTS.map(|part| (folder.join(part), copy.join(part)));
+        let mut moves: Vec<_> = parts
+            .iter()
+            .map(|(from, to)| (from.as_path(), to.as_path()))
+            .collect();
+        moves.push((self.original, self.copy));
+        files::create_dir(copy)?;
+        for (source, target) in parts.iter().filter(|(source, _)| source.exists()) {
+            update(source, target, &moves)
+                .map_err(|error| Problem::io("io.copy", source, &error))?;
         }
         Ok(())
     }
@@ -233,13 +254,14 @@ fn moved(path: PathBuf, moves: &Moves) -> PathBuf {
     inside.unwrap_or(path)
 }
 
-/// Installers write absolute paths into a script's first line, and into an editable install.
+/// Installers write absolute paths into a script's first line, and into an editable install. Poetry
+/// also has them in the `RECORD` of the files that it deletes before it installs again.
 fn may_hold_paths(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let is_script = file
         .parent()
         .is_some_and(|folder| folder.ends_with("bin") || folder.ends_with(".bin"));
-    is_script || is_editable_install(file) || name == "direct_url.json"
+    is_script || is_editable_install(file) || name == "direct_url.json" || name == "RECORD"
 }
 
 /// Whether it is a file by which Python finds a project where it lies.

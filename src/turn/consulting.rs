@@ -66,6 +66,7 @@ impl Consultation<'_> {
         else {
             return Ok(None);
         };
+        project.name_losses_after_kill(&self.services.events)?;
         let begin = move || Watch::begin(&repo, &repo.unkept_snapshot()?, Watched::everything());
         blocking(begin).await.map(Some)
     }

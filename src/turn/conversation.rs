@@ -191,9 +191,9 @@ impl Conversation<'_> {
                 Err(problem) => self.approver.services.events.error(problem),
             }
         }
-        self.tools.pauses.begin();
+        self.tools.pauses.begin_turn();
         let ended = self.talk(prompt).await;
-        self.tools.pauses.end();
+        self.tools.pauses.end_pause().await;
         for usage in self.tools.wind_down().await {
             (self.observe)(Observed::Used(usage));
         }
@@ -271,7 +271,7 @@ impl Conversation<'_> {
     async fn next_configuration(&mut self) -> Option<Result<Identity, Message>> {
         loop {
             let report = self.session.next().await?;
-            self.tools.note(&report);
+            self.tools.note(&report).await;
             if let Report::Configured(configured) = report {
                 return Some(configured);
             }
@@ -342,7 +342,7 @@ impl Conversation<'_> {
                 _ => {}
             }
             if let Woken::Report(Some(report)) = &woken {
-                self.tools.note(report);
+                self.tools.note(report).await;
                 if matches!(report, Report::Permission { .. } | Report::Tool(_))
                     && self.is_over_budget()
                 {
@@ -465,7 +465,7 @@ impl Conversation<'_> {
     }
 
     async fn decide(&mut self, request: Request, decision: Decision, exchange: &mut Exchange) {
-        self.tools.pauses.runs(&request.call);
+        self.tools.pauses.decided(&request.call).await;
         if let Decision::Refuse(reason) = &decision {
             let call = text::headline(&self.relative(request.call).summary(), 200);
             self.recorder

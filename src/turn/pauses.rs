@@ -1,96 +1,158 @@
-//! Finding the times in a turn at which the agent has no tool at work, and so writes no file.
+//! Following the times in a turn at which the agent has no tool at work, and so writes no file.
+//! A snapshot at each end of such a pause shows what the user has saved meanwhile.
 
-use crate::agent::{Report, ToolCall, ToolKind, ToolStatus};
+use crate::agent::{Agent, Report, ToolCall, ToolKind, ToolStatus};
+use crate::base::Result;
+use crate::config::Protocol;
+use crate::git::{Repo, Tree};
+use crate::sys::blocking;
 use crate::undo::Pauses;
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
+use tokio_util::task::AbortOnDropHandle;
 
-/// The built-in agent asks before each call, so only the clock of files is behind.
-const BUILTIN_MARGIN: Duration = Duration::from_millis(50);
-/// Another agent may report a call late, or run a hook after it.
+/// A shorter pause is not worth two snapshots.
+const BUILTIN_MARGIN: Duration = Duration::from_millis(200);
+/// Another agent may run a hook after a call, or report a call late.
 const MARGIN: Duration = Duration::from_secs(1);
+/// Where snapshots take longer, they would hold up every call.
+const PATIENCE: Duration = Duration::from_millis(1500);
+const EDITS_LIMIT: usize = 50;
 
 #[derive(Default)]
 pub struct PauseFinder {
+    /// `None` while nobody wants to know.
+    repo: Option<Repo>,
     is_builtin: bool,
+    hides_calls: bool,
     /// An agent that has never reported a call may work unseen.
     has_reported: bool,
     /// For each call that has not ended, false while it waits for approval.
     is_running: HashMap<String, bool>,
-    paused_at: Option<SystemTime>,
+    pause: Option<Pause>,
     found: Pauses,
 }
 
+struct Pause {
+    /// After the margin.
+    start: SystemTime,
+    files: AbortOnDropHandle<Result<Tree>>,
+}
+
+/// The built-in agent's `job` only reads, but it waits for a command that may write.
+fn may_write(call: &ToolCall) -> bool {
+    call.kind != ToolKind::Read || call.tool == "job"
+}
+
 impl PauseFinder {
-    pub fn new(is_builtin: bool) -> Self {
+    pub fn new(agent: &Agent) -> Self {
         Self {
-            is_builtin,
+            is_builtin: agent.spec.is_builtin(),
+            hides_calls: agent.spec.protocol == Protocol::Command,
             ..Self::default()
         }
     }
 
-    pub fn begin(&mut self) {
-        self.is_running.clear();
-        self.paused_at = Some(SystemTime::now());
-        // The clock of files is a little behind.
-        self.found
-            .began
-            .get_or_insert(SystemTime::now() - BUILTIN_MARGIN);
+    /// Until [`Self::take`].
+    pub fn follow(&mut self, repo: Option<Repo>) {
+        self.repo = repo.filter(|_| !self.hides_calls);
     }
 
-    /// Ends the pause, if there is one.
-    pub fn end(&mut self) {
+    pub fn begin_turn(&mut self) {
+        self.is_running.clear();
+        self.begin_pause();
+    }
+
+    fn begin_pause(&mut self) {
+        let is_at_work = self.is_running.values().any(|is_running| *is_running);
+        let Some(repo) = self
+            .repo
+            .clone()
+            .filter(|_| !is_at_work && self.pause.is_none())
+        else {
+            return;
+        };
         let margin = if self.is_builtin {
             BUILTIN_MARGIN
         } else {
             MARGIN
         };
-        if let Some(start) = self.paused_at.take() {
-            self.found
-                .times
-                .push(start + margin..SystemTime::now() - margin);
+        let files = tokio::spawn(async move {
+            tokio::time::sleep(margin).await;
+            blocking(move || Ok(repo.unkept_snapshot()?.tree)).await
+        });
+        self.pause = Some(Pause {
+            start: SystemTime::now() + margin,
+            files: AbortOnDropHandle::new(files),
+        });
+    }
+
+    /// For the end of the turn, or a call that nobody was asked about.
+    pub async fn end_pause(&mut self) {
+        // The built-in agent asks before each call.
+        let doubtful_from = (!self.is_builtin).then(|| SystemTime::now() - MARGIN);
+        self.end_pause_before(doubtful_from).await;
+    }
+
+    /// What was written from `doubtful_from` on may be the agent's.
+    async fn end_pause_before(&mut self, doubtful_from: Option<SystemTime>) {
+        let (Some(pause), Some(repo)) = (self.pause.take(), self.repo.clone()) else {
+            return;
+        };
+        let end = doubtful_from.unwrap_or_else(SystemTime::now);
+        if end < pause.start || self.found.edits.len() == EDITS_LIMIT {
+            return;
+        }
+        self.found.times.push(pause.start..end);
+        let comparing = async {
+            let from = pause.files.await.ok()?.ok()?;
+            let edit = blocking(move || Pauses::edit_since(&repo, from, doubtful_from));
+            // A failure leaves the files the agent's, and a rewind's preview lists them.
+            edit.await.ok()?
+        };
+        match tokio::time::timeout(PATIENCE, comparing).await {
+            Ok(edit) => self.found.edits.extend(edit),
+            Err(_) => self.repo = None,
         }
     }
 
-    /// The call begins, or has been approved.
-    pub fn runs(&mut self, call: &ToolCall) {
-        self.end();
-        self.is_running.insert(call.id.clone(), true);
+    /// Before the agent hears what was decided.
+    pub async fn decided(&mut self, call: &ToolCall) {
+        // A capability's request belongs to a call that is running already.
+        if let Some(is_running) = self.is_running.get_mut(&call.id) {
+            *is_running = true;
+            self.end_pause_before(None).await;
+        }
     }
 
-    pub fn note(&mut self, report: &Report) {
+    pub async fn note(&mut self, report: &Report) {
+        self.has_reported |= matches!(report, Report::Tool(_));
         match report {
-            Report::Tool(call) => self.note_call(call),
-            Report::Permission { call, .. } => {
+            Report::Tool(call) if may_write(call) && call.status == ToolStatus::Running => {
+                self.is_running.insert(call.id.clone(), true);
+                self.end_pause().await;
+            }
+            Report::Tool(call) => {
+                if call.status != ToolStatus::Running
+                    && self.is_running.remove(&call.id).is_none()
+                    && may_write(call)
+                {
+                    // Nobody knows since when it ran.
+                    self.pause = None;
+                }
+            }
+            Report::Permission { call, .. } if may_write(call) => {
                 self.is_running.insert(call.id.clone(), false);
             }
             Report::Ended(_) => self.is_running.clear(),
             _ => return,
         }
-        if !self.is_running.values().any(|is_running| *is_running) {
-            self.paused_at.get_or_insert_with(SystemTime::now);
-        }
+        self.begin_pause();
     }
 
-    fn note_call(&mut self, call: &ToolCall) {
-        self.has_reported = true;
-        self.found.may_have_written |= call.kind != ToolKind::Read;
-        if call.kind == ToolKind::Edit {
-            self.found
-                .edited
-                .extend(call.paths.iter().map(PathBuf::from));
-        }
-        if call.status == ToolStatus::Running {
-            self.runs(call);
-        } else if self.is_running.remove(&call.id).is_none() {
-            // Nobody knows since when it ran.
-            self.paused_at = None;
-        }
-    }
-
-    /// Those since the last time.
     pub fn take(&mut self) -> Pauses {
+        self.repo = None;
+        self.pause = None;
         let found = std::mem::take(&mut self.found);
         if self.is_builtin || self.has_reported {
             found

@@ -1,51 +1,63 @@
-//! What was written during a turn while its agent had no tool at work. That is most likely the user's.
+//! What was written during a turn while its agent had no tool at work. That counts as the user's.
 
-use crate::git::WrittenInPauses;
+use crate::base::Result;
+use crate::git::unheld::UnheldChange;
+use crate::git::{InPauses, PauseEdit, Repo, Tree};
 use crate::sys::files;
-use std::collections::BTreeSet;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 #[derive(Clone, Default)]
 pub struct Pauses {
-    pub began: Option<SystemTime>,
     pub times: Vec<Range<SystemTime>>,
-    /// It made a call that does more than read.
-    pub may_have_written: bool,
-    /// What the agent's edits named, in full or from any folder of the repository.
-    pub edited: BTreeSet<PathBuf>,
+    /// No ref keeps their trees yet.
+    pub edits: Vec<PauseEdit>,
 }
 
 impl Pauses {
-    /// Sorts out the files that a turn has `changed`.
-    pub(super) fn sort(&self, root: &Path, changed: Vec<String>) -> WrittenInPauses {
-        let mut written = WrittenInPauses::default();
-        for path in changed {
-            let file = root.join(&path);
-            if !self.saw_written(&file) {
-                continue;
+    /// What has become of the files of `from`, without those touched from `doubtful_from` on.
+    pub fn edit_since(
+        repo: &Repo,
+        from: Tree,
+        doubtful_from: Option<SystemTime>,
+    ) -> Result<Option<PauseEdit>> {
+        let mut to = repo.unkept_snapshot()?;
+        if to.tree != from
+            && let Some(moment) = doubtful_from
+        {
+            let mut as_before = Vec::new();
+            for (path, old, _) in repo.changed_paths(&from, &to.tree)? {
+                if files::was_touched_since(&repo.root.join(&path), moment) {
+                    as_before.push((path, old));
+                }
             }
-            if self.edited.iter().any(|edited| file.ends_with(edited)) {
-                written.after_an_edit.insert(path.into());
-            } else {
-                written.alone.insert(path.into());
-            }
+            to.tree = repo.tree_with(&to.tree, as_before.iter())?;
         }
-        written
+        let has_changed =
+            to.tree != from && !repo.changed_but_for_logs(&from, &to.tree)?.is_empty();
+        Ok(has_changed.then_some(PauseEdit { from, to }))
     }
 
-    fn saw_written(&self, file: &Path) -> bool {
-        // A file that came with its folder leaves the time only on that.
-        let places = file.ancestors().map_while(|it| it.symlink_metadata().ok());
-        let time = places
-            .map(|meta| files::changed_at(&meta))
-            .find(|at| Some(*at) >= self.began);
-        // Some file systems keep only whole seconds.
-        let is_exact = |at: SystemTime| {
-            at.duration_since(UNIX_EPOCH)
-                .is_ok_and(|it| it.subsec_nanos() != 0)
+    /// For a turn of `owner` that made these changes outside the snapshots.
+    pub(super) fn keep(
+        self,
+        repo: &Repo,
+        owner: &str,
+        unheld: &[UnheldChange],
+    ) -> Result<InPauses> {
+        for PauseEdit { from, to } in &self.edits {
+            repo.keep(from, owner)?;
+            repo.keep_snapshot(to, owner)?;
+        }
+        let is_in_a_pause = |path: &String| {
+            let meta = repo.root.join(path).symlink_metadata();
+            let is_in = |at| self.times.iter().any(|pause| pause.contains(&at));
+            meta.is_ok_and(|meta| is_in(files::changed_at(&meta)))
         };
-        time.is_some_and(|at| is_exact(at) && self.times.iter().any(|pause| pause.contains(&at)))
+        let paths = unheld.iter().map(|change| change.path.clone());
+        Ok(InPauses {
+            unheld: paths.filter(is_in_a_pause).collect(),
+            edits: self.edits,
+        })
     }
 }

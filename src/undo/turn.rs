@@ -18,6 +18,20 @@ pub struct Measured {
     pub cut: Option<Cut>,
 }
 
+impl Measured {
+    /// The start and the end of each stretch between the user's edits, oldest first.
+    pub fn stretches(&self) -> Vec<(&Snapshot, &Tree)> {
+        let mut stretches = Vec::new();
+        let mut start = &self.before;
+        for edit in &self.after.in_pauses.edits {
+            stretches.push((start, &edit.from));
+            start = &edit.to;
+        }
+        stretches.push((start, &self.after.tree));
+        stretches
+    }
+}
+
 /// devdeck was killed during the turn, and measured it only later.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cut {
@@ -104,21 +118,16 @@ pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Resu
             before.as_taken = Some(std::mem::replace(&mut before.tree, tree));
         }
     }
-    let changed = || -> Result<Vec<String>> {
-        let mut changed = repo.changed_names(&before.tree, &after.tree)?;
-        changed.extend(unheld.iter().map(|change| change.path.clone()));
-        Ok(changed)
-    };
     let mut cut = None;
     match end {
         End::Killed { at: ended, .. } => {
-            let edited_later = written_after(repo, changed()?, ended);
+            let mut changed = repo.changed_names(&before.tree, &after.tree)?;
+            changed.extend(unheld.iter().map(|change| change.path.clone()));
+            let edited_later = written_after(repo, changed, ended);
             cut = Some(Cut { edited_later });
         }
-        End::Seen(pauses) if !pauses.times.is_empty() => {
-            after.in_pauses = pauses.sort(&repo.root, changed()?);
-        }
-        End::Seen(_) | End::Reported => {}
+        End::Seen(pauses) => after.in_pauses = pauses.keep(repo, owner, &unheld)?,
+        End::Reported => {}
     }
     Ok(Measured {
         before,

@@ -75,11 +75,12 @@ pub fn judge(run: &Run) -> Ending {
         reasons.push(msg!("reason.tests_lost", tests = text::listed(&tests.lost)));
     }
     let needs_change = run.gates_behind().any(|gate| gate.as_str() == "changed");
-    if needs_change
-        && run.touched.base.is_some()
-        && (run.files.is_empty() || has_lost_its_code(run))
-    {
-        reasons.push(msg!("reason.nothing_left"));
+    if needs_change && run.touched.base.is_some() {
+        if run.files.is_empty() {
+            reasons.push(msg!("reason.nothing_left"));
+        } else if has_lost_its_code(run) {
+            reasons.push(msg!("reason.no_code_left"));
+        }
     }
     let skipped_all = run
         .stays()

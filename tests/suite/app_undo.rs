@@ -172,12 +172,9 @@ fn undo_leaves_what_was_written_while_the_agent_had_no_tool_at_work() {
             json!({"pause": 1100}),
         ]
     };
-    let mut mending = vec![
-        json!({"edit": ["add.sh", FIXED]}),
-        json!({"bash": "echo agent > made"}),
-    ];
+    let mut mending = vec![json!({"bash": "echo agent > made; echo '# agent' >> add.sh"})];
     mending.extend(meanwhile(
-        "for file in notes .env add.sh; do echo mine >> $file; done",
+        "for file in notes .env; do echo mine >> $file; done; (echo '# mine'; cat add.sh) > new; mv new add.sh",
     ));
     mending.push(json!({"say": "Mended."}));
     let mut answering = meanwhile("echo more >> notes").to_vec();
@@ -191,13 +188,12 @@ fn undo_leaves_what_was_written_while_the_agent_had_no_tool_at_work() {
     say(&mut app, "Mend it", "Mended.");
     say(&mut app, "Why?", "Because.");
 
-    let preview = app.enter("/undo").sees("taken to be yours");
+    let preview = app.enter("/undo").sees("count as yours: add.sh, notes");
     assert_has(&preview, "before \"Mend it\"");
-    app.pick("Take the changes back").sees("These files stay");
+    app.pick("Take the changes back")
+        .sees("These files stay as they are: .env.");
     assert_eq!(project.read("notes"), "mine\nmore\n");
     assert_eq!(project.read(".env"), "KEY=1\nmine\n");
-    assert_eq!(project.read("add.sh"), BROKEN);
+    assert_eq!(project.read("add.sh"), format!("# mine\n{BROKEN}"));
     assert!(!project.has("made"));
-    let saved = project.sh("cat .devdeck/output/conflicts/*/add.sh");
-    assert_eq!(saved, format!("{FIXED}mine\n"));
 }

@@ -359,12 +359,17 @@ fn a_search_gives_nothing_of_an_untracked_secret() {
         ["grep", {"pattern": "my_key", "ignore_case": true}],
         ["grep", {"pattern": "my_key", "ignore_case": true, "path": "web", "glob": "*"}],
         ["bash", {"command": "grep -r MY_KEY web"}],
+        ["read", {"path": "web/.env.local"}],
+        ["bash", {"command": "echo 'MY_KEY=[hidden API key]' > web/.env.local"}],
     ]);
     let (_, results) = perform(prepare, calls);
     for found in &results[..2] {
         assert_eq!(found.trim(), "web/notes:1:my_key is needed");
     }
-    assert_has(&results[2], "MY_KEY=[hidden");
+    for shown in &results[2..4] {
+        assert_has(shown, "MY_KEY=[hidden");
+    }
+    assert_has(&results[4], "a key that you cannot see");
 }
 
 #[test]

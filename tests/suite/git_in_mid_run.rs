@@ -48,7 +48,7 @@ fn another_file_that_differs_does_not_stand_in_for_code_that_is_gone() {
         &[json!({"edit": ["notes.md", "Done"]})],
     );
     ran.exits(4)
-        .says("none of the changes that the run made is left");
+        .says("none of the changes that the run made to code is left");
 }
 
 #[test]

@@ -277,6 +277,51 @@ fn poetry_uses_the_environment_of_the_users_own_folder() {
 }
 
 #[test]
+#[ignore = "needs Python and Poetry"]
+fn installing_again_in_a_worktree_leaves_the_users_environment_whole() {
+    let manifest = "[project]\nname = 'calc'\nversion = '1'\n[build-system]\nrequires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'\n";
+    let mut project = Project::of_files([
+        ("src/calc.py", CODE),
+        ("tests/test_calc.py", TEST),
+        ("pyproject.toml", manifest),
+        (".gitignore", ".venv\n__pycache__\n"),
+    ]);
+    project.install_all(&[
+        &installed("devflow/bin/poetry"),
+        &installed("devflow/bin/python"),
+    ]);
+    project.set_env(&[
+        ("VIRTUALENV_NO_PERIODIC_UPDATE", "1"),
+        ("POETRY_VIRTUALENVS_IN_PROJECT", "true"),
+    ]);
+    project.sh("poetry install -q && git add -A && git commit -qm lock");
+    project.worker_does(&[
+        json!({"unasked": "poetry install -q && echo '# installed' >> src/calc.py"}),
+    ]);
+    project.devdeck(&IN_WORKTREE).says("src/calc.py");
+    project.sh("cd .venv && bin/python -c 'import calc'");
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_project_that_lies_in_its_environment_is_tested_as_the_worktree_has_it() {
+    let (mut project, packages) = python_with_environment("$HOME");
+    let environment = project.aside("home").display().to_string();
+    assert!(project.root.starts_with(&environment));
+    project.write(
+        &format!("{packages}/calc.pth"),
+        project.root.join("src").to_str().unwrap(),
+    );
+    project.commit(
+        ".devdeck/config.toml",
+        "[commands]\ntest = 'python -m unittest discover -s tests'\n",
+    );
+    let path = format!("{environment}/bin:{}", project.aside("bin").display());
+    project.set_env(&[("VIRTUAL_ENV", &environment), ("PATH", &path)]);
+    fails_when_broken_and_passes_when_fixed(&project);
+}
+
+#[test]
 #[ignore = "needs Python and uv"]
 fn uv_runs_the_tree_under_test() {
     let manifest = "[project]\nname = 'calc'\nversion = '1'\n[build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'\n";

@@ -148,3 +148,14 @@ fn what_the_tests_of_a_change_destroy_under_prove_is_saved_and_named() {
     let ran = project.devdeck(&["prove"]);
     assert_eq!(earlier_versions(&project, &ran), LOST);
 }
+
+#[test]
+fn the_app_names_what_was_destroyed_before_a_kill() {
+    let project = with_a_gate();
+    let check = format!("{HARM}; echo yes > ../started; sleep 600");
+    project.command_agent(&format!("echo '{check}' > check.sh"));
+    let running = project.spawn(&START);
+    project.await_file(Path::new("../started"));
+    drop(running);
+    assert_has(&App::open(&project).sees("was cut off during"), "D notes");
+}

@@ -641,24 +641,64 @@ fn a_run_that_was_killed_in_a_turn_is_not_committed_without_that_turn() {
     assert_eq!(project.sh("git status --short"), "?? made\n");
 }
 
-#[test]
-fn a_rewind_leaves_what_the_user_saved_while_the_builtin_agent_thought() {
+/// The built-in agent makes `made`, thinks while the user runs `meanwhile`, and then runs `last`.
+fn edited_in_a_pause(meanwhile: &str, last: &str) -> Project {
     let (project, server) = builtin(&[]);
     project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'x'\n");
+    project.sh("git add -A; git commit -qm Flow");
     let go = project.aside("go");
-    let calls = json!([["bash", {"command": "echo agent > made"}]]);
-    let thinking = json!({"say": "Done.", "wait_for": go, "keep_alives": 2});
-    server.script(&replying(json!([{"calls": calls}, thinking])));
-    let running = project.spawn(&START);
+    let bash = |command| json!([["bash", {"command": command}]]);
+    server.script(&replying(json!([
+        {"calls": bash("echo agent > made")},
+        {"calls": bash(last), "wait_for": go},
+        {"say": "Done."},
+    ])));
+    let running = project.spawn(&[&START[..], &["--autonomy", "auto-all"]].concat());
+    // The pause has begun once a snapshot has stored the agent's file.
+    let stored = "git cat-file -t $(echo agent | git hash-object --stdin) || true";
     until(
-        || "the second request".into(),
-        || (server.requests().len() > 1).then_some(()),
+        || "a pause".into(),
+        || (project.sh(stored) == "blob\n").then_some(()),
     );
-    // A write that follows a call this closely may be the call's.
-    std::thread::sleep(std::time::Duration::from_millis(500));
-    project.write("notes", "mine");
+    project.sh(meanwhile);
     project.write(go.to_str().unwrap(), "");
     running.finish().exits(0);
-    project.devdeck(&REWIND).exits(0).says("taken to be yours");
-    assert_eq!(project.sh("git status --short made notes"), "?? notes\n");
+    project
+}
+
+#[test]
+fn a_rewind_leaves_what_the_user_did_while_the_builtin_agent_thought() {
+    let project = edited_in_a_pause(
+        "echo mine > notes; mv test.sh check.sh; touch made",
+        "echo 2 > more",
+    );
+    project
+        .devdeck(&REWIND)
+        .exits(0)
+        .says("count as yours: check.sh, notes, test.sh");
+    assert_eq!(
+        project.sh("git status --short"),
+        " D test.sh\n?? check.sh\n?? notes\n"
+    );
+}
+
+#[test]
+fn an_edit_in_a_pause_that_the_agent_then_destroys_comes_back_or_is_kept() {
+    let edited = || {
+        edited_in_a_pause(
+            "echo mine > notes; echo '# mine' >> add.sh",
+            "rm notes; git restore add.sh",
+        )
+    };
+    let mine = format!("{BROKEN}# mine\n");
+    let project = edited();
+    project.devdeck(&REWIND).exits(0);
+    assert_eq!(
+        [project.read("add.sh"), project.read("notes")],
+        [&mine, "mine\n"]
+    );
+
+    let project = edited();
+    let ran = project.devdeck(&["clean", "--older-than", "0"]).exits(0);
+    assert_eq!(kept_copies(&project, &ran.stderr), [&mine, "mine\n"]);
 }

@@ -175,6 +175,7 @@ fn an_untracked_file_of_settings_is_a_secret_by_what_it_holds() {
     for (name, content) in &secrets {
         project.write(name, content);
     }
+    project.write("tests/sample.json", format!("\"{token}\""));
     project.write("en/auth.json", r#"{"password": "Your password"}"#);
     work(
         &project,
@@ -182,6 +183,7 @@ fn an_untracked_file_of_settings_is_a_secret_by_what_it_holds() {
     );
     let kept = project.sh("git rev-list --objects --all");
     assert_has(&kept, " en/auth.json");
+    assert_has(&kept, " tests/sample.json");
     for (name, _) in &secrets {
         assert_lacks(&kept, &format!(" {name}"));
     }
@@ -200,7 +202,8 @@ fn the_passwords_that_a_failing_test_prints_reach_no_prompt() {
         "api/.env",
         format!(
             "\u{feff}export db_password = \"{SECRET}\" # mine\r\nURL=postgres://me:s3cr3tpw@db/app\n\
-             APP_SECRET=change-me-in-production\nHOST=db1.internal\nADMIN_PASS=postgres\n"
+             APP_SECRET=change-me-in-production\nHOST=db1.internal\nADMIN_PASS=postgres\n\
+             DB='Host=db;Password=1nner1nner;'\nKEYCLOAK_REALM=realm2024\nSSH_KEY_PATH=keys/deploy2\n"
         ),
     );
     let step =
@@ -209,10 +212,16 @@ fn the_passwords_that_a_failing_test_prints_reach_no_prompt() {
     project.command_agent("cat >> ../prompts");
     project.devdeck(&["run", "one", "--prompt", "x"]).exits(1);
     let prompts = project.read("../prompts");
-    for secret in [SECRET, "s3cr3tpw"] {
+    for secret in [SECRET, "s3cr3tpw", "1nner1nner"] {
         assert_lacks(&prompts, secret);
     }
-    for plain in ["change-me-in-production", "db1.internal", "=postgres"] {
+    for plain in [
+        "change-me-in-production",
+        "db1.internal",
+        "=postgres",
+        "realm2024",
+        "deploy2",
+    ] {
         assert_has(&prompts, plain);
     }
 }

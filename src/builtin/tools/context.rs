@@ -29,7 +29,8 @@ impl Context {
     }
 
     pub fn update_keys(&mut self, settings: &Settings) {
-        self.secrets = settings.secrets();
+        let values = self.repo.as_ref().map(Repo::secret_values);
+        self.secrets = settings.secrets().and(values.unwrap_or_default());
         self.key_variables = settings
             .providers
             .values()
@@ -38,11 +39,10 @@ impl Context {
     }
 
     pub fn launch(&self, command: Vec<String>) -> Launch {
-        let values = self.repo.as_ref().map(Repo::secret_values);
         Launch {
             command,
             folder: self.folder.clone(),
-            secrets: self.secrets.and(values.unwrap_or_default()),
+            secrets: self.secrets.clone(),
             unset: self.key_variables.clone(),
             ..Launch::default()
         }

@@ -77,7 +77,7 @@ pub fn current(path: &Path) -> std::io::Result<String> {
 }
 
 /// The model sees a mark in place of a key, and must not write the mark over the key.
-fn keeps_keys(old: &str, new: &str) -> Result<(), String> {
+pub(super) fn keeps_keys(old: &str, new: &str) -> Result<(), String> {
     if new.contains(Secrets::MARK) && !old.contains(Secrets::MARK) {
         return Err(format!(
             "`{}` stands for a key that you cannot see. Edit around it.",

@@ -2,9 +2,8 @@
 //! saved meanwhile.
 
 use crate::base::lock;
-use crate::sys::files::changed_at;
+use crate::sys::files;
 use std::collections::HashMap;
-use std::fs::Metadata;
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -51,19 +50,9 @@ impl Seen {
         if let Some(read) = lock(&self.read).get(&real_path(file)) {
             return *read != now;
         }
+        let modified = file.metadata().and_then(|file| file.modified());
         // A time in the future comes from an archive or a wrong clock.
-        let is_written = |meta: &Metadata| {
-            meta.modified()
-                .is_ok_and(|at| at > self.since && at <= SystemTime::now())
-        };
-        // A file that is moved in keeps the time at which it was written.
-        let is_later = |meta: &Metadata| changed_at(meta) > self.since;
-        // A new entry sets both times of a folder, and a move only the one.
-        let was_moved = |meta: &Metadata| meta.modified().is_ok_and(|at| at != changed_at(meta));
-        let file = real_path(file);
-        let mut folders = file.ancestors().skip(1).flat_map(Path::metadata);
-        file.metadata()
-            .is_ok_and(|meta| is_later(&meta) || is_written(&meta))
-            || folders.any(|meta| is_later(&meta) && was_moved(&meta))
+        modified.is_ok_and(|at| at > self.since && at <= SystemTime::now())
+            || files::was_touched_since(&real_path(file), self.since)
     }
 }

@@ -176,6 +176,9 @@ impl Command {
         if opens_an_editor(command) {
             return Err("Nobody can type into an editor here. Use `edit` or `write`.".into());
         }
+        if command.contains('>') {
+            super::edit::keeps_keys("", command)?;
+        }
         let script = Script::new(context.shell, command);
         let mut words = vec![script.program(context)?.to_owned()];
         let file = script

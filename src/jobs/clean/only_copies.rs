@@ -87,12 +87,13 @@ fn outside_snapshots(
 fn lost_drafts(repo: &Repo, turns: &[Measured]) -> Result<Vec<(PathBuf, Version)>> {
     let mut found = Vec::new();
     let mut left_by_agent = BTreeMap::new();
-    for Measured { before, after, .. } in turns {
+    let stretches = turns.iter().flat_map(|turn| {
+        let stretches = turn.stretches().into_iter();
+        stretches.map(|stretch| (&turn.before.head, stretch))
+    });
+    for (head, (start, end)) in stretches {
         // Old trees and commits may have been pruned, and then there is nothing left to keep.
-        let (Some(head), Ok(changed)) = (
-            &before.head,
-            repo.changed_paths(before.taken_tree(), &after.tree),
-        ) else {
+        let (Some(head), Ok(changed)) = (head, repo.changed_paths(start.taken_tree(), end)) else {
             continue;
         };
         let paths = changed.iter().map(|(path, ..)| path.as_path());

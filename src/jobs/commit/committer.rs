@@ -39,6 +39,7 @@ impl Committer {
         {
             return Err(hook.refusal());
         }
+        workspace.project.name_losses_after_kill(&services.events)?;
         request.complete_trailers(&repo)?;
         batch::refuse_half_made(&repo, &workspace.project.state)?;
         let mut changes = {

@@ -78,7 +78,7 @@ pub fn revert(
         exact: None,
         head: None,
         as_taken: None,
-        in_pauses: crate::git::WrittenInPauses::default(),
+        in_pauses: crate::git::InPauses::default(),
     };
     let back = Move {
         from: shown,

@@ -335,7 +335,7 @@ impl Chat {
                 return Err(Problem::new(msg!("chat.ended")));
             };
             let report = report.flatten().ok_or_else(agent_gone)?;
-            self.tools.note(&report);
+            self.tools.note(&report).await;
             match report {
                 Report::Configured(Ok(identity)) => {
                     agent.model_choice = model_choice;

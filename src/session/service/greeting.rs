@@ -44,6 +44,7 @@ impl Service {
             Ok(_) => {}
             Err(problem) => events.error(problem),
         }
+        events.report(self.project.name_losses_after_kill(&events));
         self.update_board();
         let user_folder = workspace.project.places.user.as_ref();
         let has_config = user_folder.is_some_and(|folder| folder.join("config.toml").exists());

@@ -173,7 +173,7 @@ pub fn running() -> (App, Run) {
         exact: None,
         head: None,
         as_taken: None,
-        in_pauses: crate::git::WrittenInPauses::default(),
+        in_pauses: crate::git::InPauses::default(),
     };
     let worked = Some(Worked {
         rebased: None,

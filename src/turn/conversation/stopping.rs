@@ -32,7 +32,7 @@ impl Conversation<'_> {
         self.session.cancel();
         let hearing = async {
             while let Some(report) = self.session.next().await {
-                self.tools.note(&report);
+                self.tools.note(&report).await;
                 match report {
                     Report::Ended(ended) => {
                         exchange.reply = ended.ok();

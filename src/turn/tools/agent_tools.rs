@@ -76,7 +76,7 @@ impl AgentTools {
 
     /// `agent`, told how to reach the two tools.
     pub fn equip(&mut self, mut agent: Agent) -> Result<Agent> {
-        self.pauses = PauseFinder::new(agent.spec.is_builtin());
+        self.pauses = PauseFinder::new(&agent);
         *lock(&self.state.agent) = Some(Agent {
             memory: None,
             ..agent.clone()
@@ -140,8 +140,8 @@ impl AgentTools {
     }
 
     /// Every report of the agent's passes through here.
-    pub fn note(&mut self, report: &Report) {
-        self.pauses.note(report);
+    pub async fn note(&mut self, report: &Report) {
+        self.pauses.note(report).await;
         match report {
             Report::Identity(identity) => self.note_identity(identity),
             Report::Configured(Ok(identity)) => {

@@ -2,7 +2,7 @@
 
 use super::Plan;
 use super::moves::Move;
-use crate::base::{Message, Result, msg};
+use crate::base::{Message, Result, msg, text};
 use crate::git::{Head, Repo, Snapshot, Tree};
 use crate::undo::bytes::Spool;
 use crate::undo::content::{Content, Swap};
@@ -20,6 +20,16 @@ fn head_moved(repo: &Repo, from: &Head, now: &Head) -> Message {
     msg!(key, from = from, to = to)
 }
 
+/// A background job's writes look the same, so they are named.
+fn edits_in_pauses(repo: &Repo, turns: &[Measured]) -> Result<Option<Message>> {
+    let mut files = BTreeSet::new();
+    for edit in turns.iter().flat_map(|turn| &turn.after.in_pauses.edits) {
+        files.extend(repo.changed_names(&edit.from, &edit.to.tree)?);
+    }
+    let files = Vec::from_iter(files);
+    Ok((!files.is_empty()).then(|| msg!("rewind.in_pauses", files = text::listed(&files))))
+}
+
 impl Plan {
     /// `turns` are oldest first. `exact` is as for [`Plan::of`].
     pub fn taking_back<'a>(
@@ -29,11 +39,9 @@ impl Plan {
     ) -> Result<Self> {
         let moves: Vec<Move> = turns
             .iter()
+            .flat_map(Measured::stretches)
             .rev()
-            .map(|turn| Move {
-                from: &turn.after.tree,
-                to: &turn.before,
-            })
+            .map(|(to, from)| Move { from, to })
             .collect();
         let mut plan = Self::of(repo, &moves, exact)?;
         plan.spare_later_work(repo, turns)?;
@@ -48,6 +56,7 @@ impl Plan {
                 }
             }
         }
+        plan.warnings.extend(edits_in_pauses(repo, turns)?);
         Ok(plan.finished(repo))
     }
 
@@ -58,7 +67,11 @@ impl Plan {
     fn spare_later_work(&mut self, repo: &Repo, turns: &[Measured]) -> Result<()> {
         let now = repo.head_now();
         for turn in turns {
-            let changed = repo.changed_paths(&turn.before.tree, &turn.after.tree)?;
+            let mut changed = BTreeSet::new();
+            for (start, end) in turn.stretches() {
+                let paths = repo.changed_paths(&start.tree, end)?.into_iter();
+                changed.extend(paths.map(|(path, ..)| path));
+            }
             let mut committed = BTreeSet::new();
             let mut incoming = BTreeSet::new();
             let mut has_moved = false;
@@ -81,7 +94,7 @@ impl Plan {
                     committed = repo.committed_between(end, now)?;
                 }
             }
-            for (path, ..) in changed {
+            for path in changed {
                 if !self.touches(&path) {
                     continue;
                 }
@@ -94,8 +107,6 @@ impl Plan {
                     self.spare(&path, msg!("rewind.committed"));
                 } else if incoming.contains(&path) {
                     self.spare(&path, msg!("rewind.incoming"));
-                } else if turn.after.in_pauses.alone.contains(&path) {
-                    self.spare(&path, msg!("rewind.in_pause"));
                 } else if is_later && let Some(Swap { from: None, to }) = self.swaps.get(&path) {
                     // The agent may have deleted it after all.
                     let earlier = to.clone();
@@ -103,7 +114,7 @@ impl Plan {
                     self.add_conflict(&path, earlier);
                 } else if is_later || (has_moved && self.conflicts.contains_key(&path)) {
                     self.spare(&path, msg!("rewind.edited_later"));
-                } else if is_doubtful || turn.after.in_pauses.after_an_edit.contains(&path) {
+                } else if is_doubtful {
                     self.doubtful.insert(path);
                 }
             }

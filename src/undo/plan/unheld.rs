@@ -148,13 +148,8 @@ impl Plan {
         let cuts = turns.iter().filter_map(|turn| turn.cut.as_ref());
         let edited_later: BTreeSet<&Path> = cuts
             .flat_map(|cut| &cut.edited_later)
+            .chain(turns.iter().flat_map(|turn| &turn.after.in_pauses.unheld))
             .map(Path::new)
-            .chain(
-                turns
-                    .iter()
-                    .flat_map(|turn| &turn.after.in_pauses.alone)
-                    .map(PathBuf::as_path),
-            )
             .collect();
         let submodules = Submodule::changed_in(repo, turns)?;
         for (path, history) in histories {

@@ -315,7 +315,7 @@ impl Simulation {
             left_out: Vec::new(),
             head: None,
             as_taken: None,
-            in_pauses: crate::git::WrittenInPauses::default(),
+            in_pauses: crate::git::InPauses::default(),
             exact: None,
         }
     }

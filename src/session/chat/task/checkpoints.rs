@@ -38,6 +38,7 @@ impl Chat {
         }
         let checkpoints = self.checkpoints();
         let message = text::headline(message, MESSAGE_SHOWN);
+        self.tools.pauses.follow(self.project.repo.clone());
         let is_exact = std::mem::take(&mut self.lacks_exact);
         if let Err(problem) = blocking(move || checkpoints.begin(message, is_exact)).await {
             self.lacks_exact = is_exact;

@@ -68,7 +68,7 @@ impl Chat {
             while session.commands.is_none()
                 && let Some(report) = session.next().await
             {
-                self.tools.note(&report);
+                self.tools.note(&report).await;
             }
         };
         // One that never lists any has none.
