@@ -1,9 +1,12 @@
 //! Random repositories, agents, users and kills. Each line that the user wrote has a number of its
 //! own, and must afterwards be in place, in git, or in a copy that devdeck's output named.
 
+use crate::builtin_apis::{builtin, replying};
+use crate::safe_rewinds::await_pause;
 use crate::safe_worktrees::add_submodule;
 use crate::support::*;
 use fastrand::Rng;
+use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -62,7 +65,10 @@ fn lines_at(project: &Project, path: &Path) -> BTreeSet<String> {
 
 impl Trial {
     fn new(seed: u64) -> Self {
-        let project = Project::new();
+        Self::in_project(Project::new(), seed)
+    }
+
+    fn in_project(project: Project, seed: u64) -> Self {
         project.install("ln", &which::which("ln").unwrap());
         project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'x'\n");
         project.sh(
@@ -216,7 +222,7 @@ impl Trial {
         assert!(
             lost.is_empty(),
             "seed {seed} lost {lost:?}\n{}\n{}",
-            self.project.read(self.project.aside("agent.sh")),
+            std::fs::read_to_string(self.project.aside("agent.sh")).unwrap_or_default(),
             self.output
         );
     }
@@ -283,5 +289,53 @@ fn clean_takes_nothing_of_the_users_with_a_run() {
         }
         trial.devdeck(&["clean", "--older-than", "0"]);
         trial.assert_kept(&wanted, &folder, seed);
+    }
+}
+
+#[test]
+fn what_the_user_does_in_an_agents_pauses_outlasts_the_agent_and_a_rewind() {
+    const HELD: [&str; 4] = ["a", "b", "d/c", "new"];
+    for seed in seeds(6) {
+        let (project, server) = builtin(&[]);
+        let mut trial = Trial::in_project(project, seed);
+        let root = trial.project.root.clone();
+        trial.user_works(&root, 4);
+        let mut wanted = lines_at(&trial.project, &root);
+        let mut replies = Vec::new();
+        for step in 0..4 {
+            let [path, other] = [0; 2].map(|_| trial.random.choice(HELD).unwrap());
+            let work = match trial.random.u8(..5) {
+                0 => format!("rm -f {path}"),
+                1 => format!("echo agent > {path}"),
+                2 => format!("mv {path} {other}"),
+                3 => "git restore a b".to_owned(),
+                _ => format!("echo agent >> {path}"),
+            };
+            let command = format!("{work}; echo step{step} > step{step}");
+            let go = root.join(format!("../go{step}"));
+            replies.push(json!({"calls": [["bash", {"command": command}]], "wait_for": go}));
+        }
+        replies.push(json!({"say": "Done."}));
+        server.script(&replying(json!(replies)));
+        let arguments = ["run", "one", "--prompt", "x", "--autonomy", "auto-all"];
+        let running = trial.project.spawn(&arguments);
+        for step in 0..4 {
+            trial.project.write(&format!("../go{step}"), "");
+            if step < 3 {
+                await_pause(&trial.project, &format!("step{step}"));
+                let path = trial.random.choice(HELD).unwrap();
+                let mut script = trial.user_edit(path);
+                if trial.random.u8(..3) == 0 {
+                    script += &format!("\n{}", trial.user_git());
+                }
+                trial.project.sh(&format!("{script}; true"));
+                wanted.extend(lines_at(&trial.project, &root));
+            }
+        }
+        trial.heard(running.finish());
+        trial.output += &json!(replies).to_string();
+        trial.devdeck(&["rewind", "one", "--yes"]);
+        trial.assert_kept(&wanted, &root, seed);
+        assert!(!trial.project.has("step3"), "seed {seed}");
     }
 }

@@ -641,6 +641,15 @@ fn a_run_that_was_killed_in_a_turn_is_not_committed_without_that_turn() {
     assert_eq!(project.sh("git status --short"), "?? made\n");
 }
 
+/// A pause has begun once a snapshot has stored the new file, with this one `line`, that a call made.
+pub fn await_pause(project: &Project, line: &str) {
+    let stored = format!("git cat-file -t $(echo {line} | git hash-object --stdin) || true");
+    until(
+        || "a pause".into(),
+        || (project.sh(&stored) == "blob\n").then_some(()),
+    );
+}
+
 /// The built-in agent makes `made`, thinks while the user runs `meanwhile`, and then runs `last`.
 fn edited_in_a_pause(meanwhile: &str, last: &str) -> Project {
     let (project, server) = builtin(&[]);
@@ -654,12 +663,7 @@ fn edited_in_a_pause(meanwhile: &str, last: &str) -> Project {
         {"say": "Done."},
     ])));
     let running = project.spawn(&[&START[..], &["--autonomy", "auto-all"]].concat());
-    // The pause has begun once a snapshot has stored the agent's file.
-    let stored = "git cat-file -t $(echo agent | git hash-object --stdin) || true";
-    until(
-        || "a pause".into(),
-        || (project.sh(stored) == "blob\n").then_some(()),
-    );
+    await_pause(&project, "agent");
     project.sh(meanwhile);
     project.write(go.to_str().unwrap(), "");
     running.finish().exits(0);

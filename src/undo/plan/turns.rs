@@ -3,7 +3,7 @@
 use super::Plan;
 use super::moves::Move;
 use crate::base::{Message, Result, msg, text};
-use crate::git::{Head, Repo, Snapshot, Tree};
+use crate::git::{Head, Repo, Snapshot, Tree, Version};
 use crate::undo::bytes::Spool;
 use crate::undo::content::{Content, Swap};
 use crate::undo::turn::Measured;
@@ -28,6 +28,28 @@ fn edits_in_pauses(repo: &Repo, turns: &[Measured]) -> Result<Option<Message>> {
     }
     let files = Vec::from_iter(files);
     Ok((!files.is_empty()).then(|| msg!("rewind.in_pauses", files = text::listed(&files))))
+}
+
+/// The uncommitted versions from before a turn that a move of HEAD during it replaced.
+fn replaced_by_a_move(repo: &Repo, turn: &Measured) -> Result<Vec<(PathBuf, Version)>> {
+    let Measured { before, after, .. } = turn;
+    let (Some(start), Some(end), Some(taken)) = (&before.head, &after.head, &before.as_taken)
+    else {
+        return Ok(Vec::new());
+    };
+    let differing = |from: &Tree| -> Result<BTreeSet<PathBuf>> {
+        let changed = repo.changed_paths(from, &before.tree)?;
+        Ok(changed.into_iter().map(|(path, ..)| path).collect())
+    };
+    let brought = differing(taken)?;
+    let carried_across = differing(&repo.tree_of(&end.commit)?)?;
+    let mut replaced = Vec::new();
+    for (path, _, version) in repo.changed_paths(&repo.tree_of(&start.commit)?, taken)? {
+        if brought.contains(&path) && !carried_across.contains(&path) {
+            replaced.extend(version.map(|version| (path, version)));
+        }
+    }
+    Ok(replaced)
 }
 
 impl Plan {
@@ -122,35 +144,40 @@ impl Plan {
         Ok(())
     }
 
-    /// Saves what the user had not committed when a turn began, where a later version stays.
-    fn save_superseded(&mut self, repo: &Repo, turns: &[Measured]) -> Result<()> {
-        let mut superseded = BTreeMap::new();
-        for Measured { before, after, .. } in turns {
-            let (Some(start), Some(end)) = (&before.head, &after.head) else {
+    /// The user's uncommitted versions of spared files that an agent then changed.
+    fn overwritten(&self, repo: &Repo, turns: &[Measured]) -> Result<Vec<(PathBuf, Version)>> {
+        let mut overwritten = Vec::new();
+        let mut left_by_agent = BTreeMap::new();
+        for turn in turns.iter().filter(|_| !self.spared.is_empty()) {
+            let Some(head) = &turn.before.head else {
                 continue;
             };
-            if before.as_taken.is_none() && self.spared.is_empty() {
-                continue;
-            }
-            let taken = before.taken_tree();
-            let differing = |from: &Tree, to: &Tree| -> Result<BTreeSet<PathBuf>> {
-                let changed = repo.changed_paths(from, to)?;
-                Ok(changed.into_iter().map(|(path, ..)| path).collect())
-            };
-            let changed = differing(taken, &after.tree)?;
-            let brought = differing(taken, &before.tree)?;
-            let carried_across = differing(&repo.tree_of(&end.commit)?, &before.tree)?;
-            for (path, _, version) in repo.changed_paths(&repo.tree_of(&start.commit)?, taken)? {
-                let is_replaced = brought.contains(&path) && !carried_across.contains(&path);
-                let stays = self.spared.contains_key(&path) && changed.contains(&path);
-                if let Some(version) = version
-                    && !version.is_submodule()
-                    && (is_replaced || stays)
-                {
-                    superseded.entry(path).or_insert(version);
+            let spared = self.spared.keys().map(PathBuf::as_path);
+            let committed = repo.listing_of(&repo.tree_of(&head.commit)?, spared)?;
+            for (start, end) in turn.stretches() {
+                for (path, old, new) in repo.changed_paths(start.taken_tree(), end)? {
+                    let is_the_agents =
+                        left_by_agent.insert(path.clone(), new).as_ref() == Some(&old);
+                    if let Some(old) = old
+                        && !is_the_agents
+                        && self.spared.contains_key(&path)
+                        && committed.get(&path).is_none_or(|it| it.version != old)
+                    {
+                        overwritten.push((path, old));
+                    }
                 }
             }
         }
+        Ok(overwritten)
+    }
+
+    /// Saves what the user had not committed, where a later version stays.
+    fn save_superseded(&mut self, repo: &Repo, turns: &[Measured]) -> Result<()> {
+        let mut superseded = self.overwritten(repo, turns)?;
+        for turn in turns {
+            superseded.extend(replaced_by_a_move(repo, turn)?);
+        }
+        superseded.retain(|(_, version)| !version.is_submodule());
         let spool = Spool::new(repo)?;
         for (path, version) in superseded {
             let earlier = Content {
