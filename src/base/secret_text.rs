@@ -27,6 +27,10 @@ fn ends_word(c: char) -> bool {
     !c.is_ascii_alphanumeric() && c != '-' && c != '_'
 }
 
+fn is_base64(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "+/=".contains(c)
+}
+
 pub fn begins_key(line: &str) -> bool {
     line.contains("-----BEGIN ") && line.contains(concat!("PRIVATE", " KEY"))
 }
@@ -38,7 +42,6 @@ pub fn holds_token(line: &str) -> bool {
 
 /// Without tokens and private keys. Each line keeps its place.
 pub fn without_tokens(text: &str) -> String {
-    let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
     let mut hidden = String::with_capacity(text.len());
     let mut is_in_key = false;
     for line in text.split_inclusive('\n') {
@@ -120,6 +123,15 @@ fn unquoted(value: &str) -> Option<&str> {
     }
 }
 
+fn is_path(value: &str) -> bool {
+    let ending = value.rsplit_once('.').map_or("", |(_, ending)| ending);
+    let has_ending = (1..=5).contains(&ending.len()) && ending.chars().all(char::is_alphanumeric);
+    ["./", "../", "~/", "${"]
+        .iter()
+        .any(|start| value.starts_with(start))
+        || (has_ending && value.contains('/'))
+}
+
 /// The secrets in one setting. An address or a connection string has them inside its value.
 fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
     let mut found = Vec::new();
@@ -147,11 +159,14 @@ pub fn secret_values(text: &str) -> Vec<String> {
     for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
         values.extend(secrets_in(name, unquoted(value).unwrap_or_default()));
     }
+    if text.lines().any(begins_key) {
+        // A key goes on for many lines, whose ends may be written as `\n`.
+        let lines = text.lines().flat_map(|line| line.split("\\n"));
+        values.extend(lines.filter(|line| line.chars().all(is_base64)));
+    }
     values.retain(|value| {
         let is_mixed = value.contains(char::is_numeric) && value.contains(char::is_alphabetic);
-        let is_path =
-            value.starts_with(['.', '~', '$']) || (value.starts_with('/') && value.contains('.'));
-        !is_path && value.len() >= if is_mixed { 8 } else { 16 }
+        !is_path(value) && value.len() >= if is_mixed { 8 } else { 16 }
     });
     // As most languages print a string.
     let escaped = values.iter().filter(|value| value.contains('\\'));

@@ -203,6 +203,12 @@ impl Repo {
         commit.line()
     }
 
+    /// The folder of hooks that the repository's own config names.
+    pub fn chosen_hooks(&self) -> Option<String> {
+        self.git(&["config", "--local", "--get", "core.hooksPath"])
+            .answer()
+    }
+
     /// For a linked work tree that lacks the folder which `core.hooksPath` names. Husky's is ignored.
     fn hooks_of_main_tree(&self) -> Result<Option<PathBuf>> {
         // Other commands run with the hooks switched off.

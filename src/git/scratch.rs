@@ -134,7 +134,8 @@ impl Repo {
         // In a Python package, a folder called `build` is a package too.
         let is_imported = name.ends_with(".egg-info")
             || (name == "build" && file.with_file_name("__init__.py").exists());
-        let is_made_again = self.is_replaceable(path) && !is_imported;
+        // PDM would choose another Python without it.
+        let is_made_again = self.is_replaceable(path) && !is_imported && name != ".pdm-python";
         !is_tools && !is_made_again && !file.join(".git").exists() && !super::logs::is_log(path)
     }
 

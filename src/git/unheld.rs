@@ -30,7 +30,8 @@ const INSTALLED: [&str; 10] = [
     ".pnpm-store",
 ];
 /// What builds and test runs make, and make again.
-const BUILT: [&str; 28] = [
+const BUILT: [&str; 29] = [
+    ".pdm-python",
     "target",
     "build",
     "_build",
@@ -106,7 +107,7 @@ const TEST_FOLDERS: [&str; 7] = [
 pub enum Why {
     /// It is untracked, and too large, secret or withheld.
     LeftOut,
-    /// It is outside the repository, and a link with the name of a secret leads to it.
+    /// It is outside the work tree: one of git's hooks, its config, or what a link such as `.env` leads to.
     Linked,
     /// The snapshot lacks the part that a clean filter strips.
     Filtered,
@@ -244,7 +245,10 @@ pub fn is_installed(file: &Path) -> bool {
     let is_named = file
         .file_name()
         .is_some_and(|name| INSTALLED.iter().any(|known| name == *known));
-    is_named || file.join("pyvenv.cfg").exists() || file.join("conda-meta").exists()
+    is_named
+        || file.ends_with("vendor/bundle")
+        || file.join("pyvenv.cfg").exists()
+        || file.join("conda-meta").exists()
 }
 
 /// A rule such as `build/` also ignores `scripts/build`, where no build writes.
@@ -268,6 +272,7 @@ fn is_replaceable(file: &Path, meta: &Metadata) -> bool {
         return is_installed(file)
             || name.ends_with(".egg-info")
             || file.ends_with(".devdeck/output")
+            || file.ends_with(".husky/_")
             || file.join("CACHEDIR.TAG").exists();
     }
     BUILT_ENDINGS.iter().any(|ending| name.ends_with(ending))

@@ -177,13 +177,15 @@ impl Worktree {
         let ignored =
             inside.ignored_in(&inside.tree_of("HEAD")?, paths.iter().map(PathBuf::as_path))?;
         let main = &self.project.git()?.root;
+        // git has no `vendor` if that holds only `vendor/bundle`.
+        let has_place = |folder: &Path| folder.is_dir() || folder.ends_with("vendor");
         paths.retain(|path| {
             let target = self.folder.join(path);
             let ignores_itself = main.join(path).join(".gitignore").exists()
                 && unheld::is_installed(&main.join(path));
             (ignored.contains(path) || ignores_itself)
                 && !target.exists()
-                && target.parent().is_some_and(Path::is_dir)
+                && target.parent().is_some_and(has_place)
         });
         Ok(paths)
     }

@@ -257,11 +257,11 @@ fn moved(path: PathBuf, moves: &Moves) -> PathBuf {
 /// Installers write absolute paths into a script's first line, and into an editable install. Poetry
 /// also has them in the `RECORD` of the files that it deletes before it installs again.
 fn may_hold_paths(file: &Path) -> bool {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    const RECORDS: [&str; 4] = ["direct_url.json", "RECORD", ".pdm-python", ".bundle/config"];
     let is_script = file
         .parent()
         .is_some_and(|folder| folder.ends_with("bin") || folder.ends_with(".bin"));
-    is_script || is_editable_install(file) || name == "direct_url.json" || name == "RECORD"
+    is_script || is_editable_install(file) || RECORDS.iter().any(|it| file.ends_with(it))
 }
 
 /// Whether it is a file by which Python finds a project where it lies.

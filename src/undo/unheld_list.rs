@@ -5,7 +5,7 @@ use super::git_state::GitState;
 use crate::base::Result;
 use crate::git::unheld::{Place, Stamp, Why, is_secret_path};
 use crate::git::{Repo, Snapshot, Version};
-use crate::sys::files::MIB;
+use crate::sys::files::{self, MIB};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -42,6 +42,9 @@ pub struct Stock {
     pub staged: Vec<(String, Version)>,
     #[serde(default)]
     pub git_state: GitState,
+    /// git's config file, and the folder of hooks that was chosen.
+    #[serde(default)]
+    config: Option<(PathBuf, Option<String>)>,
     /// The uncommitted files, for a watch, which has no snapshot to go back to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub drafts: Vec<(OsString, Stamp, Draft)>,
@@ -97,7 +100,25 @@ impl Stock {
                 }
             }
         }
+        // All work trees share them, and installing a package may replace them.
+        for hook in files::readable_entries(&repo.common_dir()?.join("hooks")) {
+            if !hook.is_dir() && hook.extension().is_none_or(|ending| ending != "sample") {
+                stock.watch(
+                    repo,
+                    hook.strip_prefix(&repo.root).unwrap_or(&hook),
+                    Why::Linked,
+                );
+            }
+        }
         Ok(stock)
+    }
+
+    /// Whether `path` is git's config, and no other folder of hooks has been chosen in it. People
+    /// and their editors change other settings all the time.
+    pub fn is_harmless_config(&self, repo: &Repo, path: &str) -> bool {
+        self.config
+            .as_ref()
+            .is_some_and(|(file, hooks)| file == Path::new(path) && *hooks == repo.chosen_hooks())
     }
 
     fn add_repository(&mut self, repo: &Repo, folder: PathBuf) {
@@ -124,6 +145,12 @@ impl Stock {
         for (path, version) in repo.staged_only(&snapshot.tree)? {
             let name = path.to_string_lossy().into_owned();
             self.staged.push((name, version));
+        }
+        let config = repo.common_dir()?.join("config");
+        let config = config.strip_prefix(&repo.root).unwrap_or(&config);
+        if config.to_str().is_some() {
+            self.watch(repo, config, Why::Linked);
+            self.config = Some((config.to_owned(), repo.chosen_hooks()));
         }
         self.git_state = GitState::take(repo, &self.repositories)?;
         Ok(())

@@ -155,6 +155,9 @@ impl UnheldStore {
             if now.is_some() && DOCUMENTS.iter().any(|folder| path.starts_with(folder)) {
                 continue;
             }
+            if old.is_harmless_config(repo, path) {
+                continue;
+            }
             if *why == Why::Filtered && !self.was_stripped(repo, before, path, *stamp)? {
                 continue;
             }

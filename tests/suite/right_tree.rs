@@ -500,3 +500,29 @@ fn a_config_in_a_subfolder_is_named_as_having_no_effect() {
         .finish()
         .says("web/.devdeck/config.toml is not read");
 }
+
+#[test]
+fn a_worktree_gets_bundlers_gems_and_pdms_own_python_and_may_set_husky_up() {
+    let project = Project::new();
+    project.commit(".gitignore", "/vendor/bundle\n.venv\n.pdm-python\n");
+    project.write("vendor/bundle/gems/sums.rb", "the gem\n");
+    project.write(".venv/bin/python", "");
+    project.write(
+        ".pdm-python",
+        format!("{}/.venv/bin/python", project.root.display()),
+    );
+    let script = "cat vendor/bundle/gems/sums.rb .pdm-python > seen
+        mkdir -p .husky/_; echo '*' > .husky/_/.gitignore; echo true > .husky/_/husky.sh";
+    project.worker_does(&[
+        json!({"edit": ["add.sh", FIXED]}),
+        json!({"unasked": script}),
+    ]);
+    project.devdeck(&IN_WORKTREE).exits(0);
+    assert_lacks(
+        &project.devdeck(&["worktree", "apply"]).exits(0).stdout,
+        "aved",
+    );
+    let seen = project.read("seen");
+    assert_has(&seen, "the gem");
+    assert_has(&seen, "/worktrees/");
+}

@@ -197,3 +197,25 @@ fn a_failed_commit_leaves_no_copy_of_the_index() {
     project.devdeck(&["commit"]).exits(1);
     assert!(!project.has(".git/devdeck/last-commits.new"));
 }
+
+#[test]
+fn a_hook_that_a_worktrees_agent_replaces_or_switches_off_is_saved_and_named() {
+    let replace = "echo true > $(git rev-parse --git-path hooks)/pre-push";
+    for (script, changed, earlier) in [
+        (replace, "hooks/pre-push", "echo mine"),
+        ("git config core.hooksPath .husky/_", "config", "[core]"),
+    ] {
+        let project = with_one_step("");
+        crate::commit::hook(&project, "pre-push", "echo mine");
+        project.command_agent(&format!("git config some.setting 1; {script}"));
+        let arguments = ["run", "one", "--prompt", "x", "--worktree"];
+        project.devdeck(&arguments).says(changed);
+        project.devdeck(&["worktree", "discard"]).exits(0);
+        let named = project.show()["outside_snapshots"].clone();
+        assert_eq!(named.as_array().unwrap().len(), 1, "{named}");
+        assert_has(
+            &project.read(named[0]["earlier_version"].as_str().unwrap()),
+            earlier,
+        );
+    }
+}

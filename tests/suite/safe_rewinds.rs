@@ -706,3 +706,12 @@ fn an_edit_in_a_pause_that_the_agent_then_destroys_comes_back_or_is_kept() {
     let ran = project.devdeck(&["clean", "--older-than", "0"]).exits(0);
     assert_eq!(kept_copies(&project, &ran.stderr), [&mine, "mine\n"]);
 }
+
+#[test]
+fn a_rewind_says_which_moved_files_keep_the_agents_changes() {
+    let project = with_one_step("");
+    work(&project, "echo '# agent' >> add.sh; echo agent > made");
+    project.sh("mkdir moved; mv add.sh made moved");
+    let ran = project.devdeck(&REWIND).exits(0);
+    ran.says("have those taken back: moved/add.sh, moved/made");
+}

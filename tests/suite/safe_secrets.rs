@@ -203,7 +203,8 @@ fn the_passwords_that_a_failing_test_prints_reach_no_prompt() {
         format!(
             "\u{feff}export db_password = \"{SECRET}\" # mine\r\nURL=postgres://me:s3cr3tpw@db/app\n\
              APP_SECRET=change-me-in-production\nHOST=db1.internal\nADMIN_PASS=postgres\n\
-             DB='Host=db;Password=1nner1nner;'\nKEYCLOAK_REALM=realm2024\nSSH_KEY_PATH=keys/deploy2\n"
+             DB='Host=db;Password=1nner1nner;'\nKEYCLOAK_REALM=realm2024\nSSH_KEY_PATH=keys/deploy2\n\
+             PASSWORD_MAIL=mails/password_reset.html\nSIGNER='{}'\n", key()
         ),
     );
     let step =
@@ -212,7 +213,7 @@ fn the_passwords_that_a_failing_test_prints_reach_no_prompt() {
     project.command_agent("cat >> ../prompts");
     project.devdeck(&["run", "one", "--prompt", "x"]).exits(1);
     let prompts = project.read("../prompts");
-    for secret in [SECRET, "s3cr3tpw", "1nner1nner"] {
+    for secret in [SECRET, "s3cr3tpw", "1nner1nner", "b3BlbnNzaC1rZXk"] {
         assert_lacks(&prompts, secret);
     }
     for plain in [
@@ -221,6 +222,7 @@ fn the_passwords_that_a_failing_test_prints_reach_no_prompt() {
         "=postgres",
         "realm2024",
         "deploy2",
+        "password_reset.html",
     ] {
         assert_has(&prompts, plain);
     }

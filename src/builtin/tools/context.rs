@@ -9,6 +9,9 @@ use std::path::{Path, PathBuf};
 pub struct Context {
     pub folder: PathBuf,
     pub repo: Option<Repo>,
+    /// The providers' keys.
+    keys: Secrets,
+    /// Those, and the project's passwords.
     pub secrets: Secrets,
     /// The variables that hold keys. Commands do not get them.
     key_variables: Vec<String>,
@@ -20,6 +23,7 @@ impl Context {
         let mut context = Self {
             folder: folder.to_owned(),
             repo: Repo::discover(folder),
+            keys: Secrets::default(),
             secrets: Secrets::default(),
             key_variables: Vec::new(),
             shell: settings.shell,
@@ -29,13 +33,18 @@ impl Context {
     }
 
     pub fn update_keys(&mut self, settings: &Settings) {
-        let values = self.repo.as_ref().map(Repo::secret_values);
-        self.secrets = settings.secrets().and(values.unwrap_or_default());
+        self.keys = settings.secrets();
+        self.update_passwords();
         self.key_variables = settings
             .providers
             .values()
             .filter_map(|provider| provider.api_key_env.clone())
             .collect();
+    }
+
+    pub fn update_passwords(&mut self) {
+        let values = self.repo.as_ref().map(Repo::secret_values);
+        self.secrets = self.keys.and(values.unwrap_or_default());
     }
 
     pub fn launch(&self, command: Vec<String>) -> Launch {

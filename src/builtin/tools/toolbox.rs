@@ -222,6 +222,8 @@ impl Tools {
         overflow: &Path,
         show: Show<'_>,
     ) -> Result<Output, String> {
+        // The user may have added one while the model thought.
+        self.context.update_passwords();
         let context = &self.context;
         match tool {
             Tool::Read(read) => self.read(&read),

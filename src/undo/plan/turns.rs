@@ -79,6 +79,7 @@ impl Plan {
             }
         }
         plan.warnings.extend(edits_in_pauses(repo, turns)?);
+        plan.warn_of_moved_files(repo, turns)?;
         Ok(plan.finished(repo))
     }
 
@@ -140,6 +141,33 @@ impl Plan {
                     self.doubtful.insert(path);
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// A plan goes by names, so a file that the user has moved since keeps the agent's changes.
+    fn warn_of_moved_files(&mut self, repo: &Repo, turns: &[Measured]) -> Result<()> {
+        let mut moved = BTreeSet::new();
+        for (start, end) in turns.iter().flat_map(Measured::stretches) {
+            let mut gone = BTreeSet::new();
+            for (path, _, version) in repo.changed_paths(&start.tree, end)? {
+                if version.is_some() && repo.root.join(&path).symlink_metadata().is_err() {
+                    gone.insert(path);
+                }
+            }
+            if gone.is_empty() {
+                continue;
+            }
+            for change in repo.changes(end, &repo.unkept_snapshot()?.tree)? {
+                let was_changed = change.from.is_some_and(|it| gone.contains(Path::new(&it)));
+                if was_changed && !self.touches(change.path.as_ref()) {
+                    moved.insert(change.path);
+                }
+            }
+        }
+        if !moved.is_empty() {
+            let files = text::listed(&Vec::from_iter(moved));
+            self.warnings.push(msg!("rewind.moved", files = files));
         }
         Ok(())
     }
