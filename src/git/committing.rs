@@ -203,6 +203,15 @@ impl Repo {
         commit.line()
     }
 
+    /// Those in the git directory, which all work trees share.
+    pub fn hooks(&self) -> Result<Vec<PathBuf>> {
+        let entries = files::readable_entries(&self.common_dir()?.join("hooks"));
+        let is_sample = |hook: &Path| hook.extension().is_some_and(|ending| ending == "sample");
+        Ok(entries
+            .filter(|it| !it.is_dir() && !is_sample(it))
+            .collect())
+    }
+
     /// The folder of hooks that the repository's own config names.
     pub fn chosen_hooks(&self) -> Option<String> {
         self.git(&["config", "--local", "--get", "core.hooksPath"])

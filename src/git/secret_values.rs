@@ -9,27 +9,37 @@ use crate::sys::files;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-/// Packages keep theirs in a folder such as `apps/web`.
-const DEPTH: usize = 2;
-const FOLDERS_LIMIT: usize = 300;
+/// Two folders down, only a package such as `apps/web` is worth listing.
+const PACKAGE_SIGNS: [&str; 4] = [".env", ".env.local", "package.json", "pyproject.toml"];
+/// Of the folders in one folder.
+const FOLDERS_LIMIT: usize = 100;
 const FILE_LIMIT: usize = 64 * 1024;
 
-/// The files named `.env*`, and those with `local` or `secret` in their names. Asking git would walk the whole tree.
+/// Adds the folder's files that are named `.env*`, or have `local` or `secret` in their names.
+/// Gives the folders in it.
+fn look_in(folder: &Path, found: &mut Vec<PathBuf>) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            if !name.starts_with('.') && name != "node_modules" {
+                folders.push(entry.path());
+            }
+        } else if name.starts_with(".env") || name.contains("local") || name.contains("secret") {
+            found.push(entry.path());
+        }
+    }
+    folders.truncate(FOLDERS_LIMIT);
+    folders
+}
+
+/// Asking git would walk the whole tree.
 fn settings_files(root: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
-    let mut level = vec![root.to_owned()];
-    for _ in 0..=DEPTH {
-        let folders = std::mem::take(&mut level).into_iter().take(FOLDERS_LIMIT);
-        for entry in folders.flat_map(std::fs::read_dir).flatten().flatten() {
-            let name = entry.file_name();
-            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            let text = name.to_string_lossy().to_lowercase();
-            if !is_folder
-                && (text.starts_with(".env") || text.contains("local") || text.contains("secret"))
-            {
-                found.push(entry.path());
-            } else if is_folder && !text.starts_with('.') && name != "node_modules" {
-                level.push(entry.path());
+    for folder in look_in(root, &mut found) {
+        for inner in look_in(&folder, &mut found) {
+            if PACKAGE_SIGNS.iter().any(|sign| inner.join(sign).exists()) {
+                look_in(&inner, &mut found);
             }
         }
     }

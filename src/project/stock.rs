@@ -271,6 +271,13 @@ impl Stock {
             }
         }
         self.worktree.delete()?;
+        let folder = self.worktree.folder.to_string_lossy();
+        for hook in main.hooks()? {
+            let text = files::read_text_if_possible(&hook, files::MIB).unwrap_or_default();
+            if text.contains(folder.as_ref()) {
+                lines.push(msg!("worktree.hook_dangles", hook = hook.display()));
+            }
+        }
         if branch == Branch::Goes && main.has_branch(name) {
             match main.commits_only_in(&format!("refs/heads/{name}"), name)? {
                 0 => main.delete_branch(name)?,

@@ -27,7 +27,8 @@ impl Secrets {
 
     /// These and `more`, of any length. The longest come first, since one may hold another.
     pub fn and(&self, more: Vec<String>) -> Self {
-        let mut all = [&self.0[..], &more].concat();
+        let all: BTreeSet<String> = self.0.iter().cloned().chain(more).collect();
+        let mut all = Vec::from_iter(all);
         all.sort_by_key(|key| std::cmp::Reverse(key.len()));
         Self(all.into())
     }

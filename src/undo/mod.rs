@@ -2,7 +2,8 @@
 //!
 //! A [`Plan`] is worked out first, and touches nothing. [`History`] stores what it will replace
 //! and then performs it, so that it can be taken back. [`turn`] measures what one turn of an agent
-//! did, for a run and for the chat alike. A [`Watch`] guards the files during other work.
+//! did, for a run and for the chat alike. [`Pauses`] has what the user did meanwhile. A [`Watch`]
+//! guards the files during other work.
 
 mod bytes;
 mod content;

@@ -5,7 +5,7 @@ use super::git_state::GitState;
 use crate::base::Result;
 use crate::git::unheld::{Place, Stamp, Why, is_secret_path};
 use crate::git::{Repo, Snapshot, Version};
-use crate::sys::files::{self, MIB};
+use crate::sys::files::MIB;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -100,15 +100,13 @@ impl Stock {
                 }
             }
         }
-        // All work trees share them, and installing a package may replace them.
-        for hook in files::readable_entries(&repo.common_dir()?.join("hooks")) {
-            if !hook.is_dir() && hook.extension().is_none_or(|ending| ending != "sample") {
-                stock.watch(
-                    repo,
-                    hook.strip_prefix(&repo.root).unwrap_or(&hook),
-                    Why::Linked,
-                );
-            }
+        // Installing a package may replace them.
+        for hook in repo.hooks()? {
+            stock.watch(
+                repo,
+                hook.strip_prefix(&repo.root).unwrap_or(&hook),
+                Why::Linked,
+            );
         }
         Ok(stock)
     }

@@ -219,3 +219,15 @@ fn a_hook_that_a_worktrees_agent_replaces_or_switches_off_is_saved_and_named() {
         );
     }
 }
+
+#[test]
+fn a_hook_that_leads_into_a_removed_worktree_is_named() {
+    let project = with_one_step("mkdir -p .git/hooks");
+    project.command_agent(
+        "echo \"$PWD/.venv/bin/check\" > $(git rev-parse --git-path hooks)/pre-push",
+    );
+    let arguments = ["run", "one", "--prompt", "x", "--worktree"];
+    project.devdeck(&arguments).exits(0);
+    let ran = project.devdeck(&["worktree", "discard"]).exits(0);
+    ran.says("pre-push was installed from the worktree");
+}

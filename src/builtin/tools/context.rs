@@ -9,9 +9,7 @@ use std::path::{Path, PathBuf};
 pub struct Context {
     pub folder: PathBuf,
     pub repo: Option<Repo>,
-    /// The providers' keys.
-    keys: Secrets,
-    /// Those, and the project's passwords.
+    /// The providers' keys, and the project's passwords.
     pub secrets: Secrets,
     /// The variables that hold keys. Commands do not get them.
     key_variables: Vec<String>,
@@ -23,7 +21,6 @@ impl Context {
         let mut context = Self {
             folder: folder.to_owned(),
             repo: Repo::discover(folder),
-            keys: Secrets::default(),
             secrets: Secrets::default(),
             key_variables: Vec::new(),
             shell: settings.shell,
@@ -33,7 +30,7 @@ impl Context {
     }
 
     pub fn update_keys(&mut self, settings: &Settings) {
-        self.keys = settings.secrets();
+        self.secrets = settings.secrets();
         self.update_passwords();
         self.key_variables = settings
             .providers
@@ -42,9 +39,10 @@ impl Context {
             .collect();
     }
 
+    /// Those found earlier stay hidden, also once a command has moved their file.
     pub fn update_passwords(&mut self) {
         let values = self.repo.as_ref().map(Repo::secret_values);
-        self.secrets = self.keys.and(values.unwrap_or_default());
+        self.secrets = self.secrets.and(values.unwrap_or_default());
     }
 
     pub fn launch(&self, command: Vec<String>) -> Launch {
