@@ -13,6 +13,7 @@ use crate::config::{AgentSpec, Named, Settings, instructions, presets};
 use crate::git::{AGENT_MARK, Repo};
 use crate::guard::Guard;
 use crate::protocol::MAIN_ROLE;
+use crate::sys::Secrets;
 use crate::sys::process::Launch;
 use crate::workflow::{Run, receipt};
 
@@ -95,13 +96,18 @@ impl Workspace {
         }
     }
 
-    /// [`Self::place`], for a check. What that prints goes into prompts and receipts.
+    /// What to hide in the output of a command, which goes into prompts and receipts.
+    pub fn secrets_of_output(&self) -> Secrets {
+        let values = self.project.repo.as_ref().map(Repo::secret_values);
+        self.settings.secrets().and(values.unwrap_or_default())
+    }
+
+    /// [`Self::place`], for a check.
     pub fn place_check(&self, run: &str, step: &str) -> Launch {
-        let mut launch = self.place(Launch::default(), run, step, "");
-        if let Some(repo) = &self.project.repo {
-            launch.secrets = launch.secrets.and(repo.secret_values());
+        Launch {
+            secrets: self.secrets_of_output(),
+            ..self.place(Launch::default(), run, step, "")
         }
-        launch
     }
 
     /// For a server or a browser, which all agents share and which gets no provider's key.

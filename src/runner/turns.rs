@@ -21,9 +21,8 @@ use crate::sys::files::{self, MIB};
 use crate::sys::{self};
 use crate::turn::attachments::{self, Attachments};
 use crate::turn::{Approver, Conversation, Halt, Observed, Rights, agent_tools};
-use crate::undo::Pauses;
-use crate::undo::UnheldStore;
 use crate::undo::turn::{self, End};
+use crate::undo::{Pauses, UnheldStore};
 use crate::workflow::engine::{Input, TurnResult};
 use crate::workflow::{Author, Briefing, Closing, PLANNER, Task, WORKER, Worked};
 use std::collections::BTreeSet;
@@ -51,6 +50,7 @@ struct Turn {
     /// Shown after the prompt: the user's messages that waited for this turn, and which files it has.
     items: Vec<TranscriptItem>,
     images: Vec<Image>,
+    follows_pauses: bool,
 }
 
 /// Takes the turn that is due.
@@ -109,6 +109,8 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
         prompt: active.workspace.hide_keys(prompt + &attached.text),
         items,
         images: attached.images,
+        // A rewind leaves all that changed during a review.
+        follows_pauses: purpose != Purpose::Review,
     };
     let (mut result, pauses) = converse(active, turn).await?;
     let mut worked = measure(active, before.clone(), End::Seen(pauses)).await?;
@@ -183,6 +185,7 @@ pub async fn take_aside(
         prompt: active.workspace.hide_keys(prompt),
         items: Vec::new(),
         images: Vec::new(),
+        follows_pauses: false,
     };
     Ok(converse(active, turn).await?.0)
 }
@@ -226,6 +229,7 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<(TurnResult, Pau
         prompt,
         items,
         images,
+        follows_pauses,
     } = turn;
     let ActiveRun {
         workspace,
@@ -268,10 +272,8 @@ async fn converse(active: &mut ActiveRun, turn: Turn) -> Result<(TurnResult, Pau
     let errors = recorder.path().with_extension("stderr.log");
     let mut session = Session::start(tools.equip(agent)?, launch, errors);
     session.attach(images);
-    // A rewind leaves all that changed during a review.
-    if purpose != Purpose::Review {
-        tools.pauses.follow(workspace.project.repo.clone());
-    }
+    let repo = workspace.project.repo.clone();
+    tools.pauses.follow(repo.filter(|_| follows_pauses));
     let budget_stop = CancellationToken::new();
     let mut first_failure = None;
     let mut conversation = Conversation {

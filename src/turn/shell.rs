@@ -2,7 +2,6 @@
 
 use crate::base::text::{self, Tail};
 use crate::base::{Message, Result, msg};
-use crate::git::Repo;
 use crate::project::Workspace;
 use crate::project::transcript::Recorder;
 use crate::protocol::TranscriptItem;
@@ -25,11 +24,10 @@ pub async fn run(
     cancel: &CancellationToken,
 ) -> Result<Finished> {
     let shell = std::env::var("SHELL").unwrap_or_else(|_| "/bin/sh".into());
-    let values = workspace.project.repo.as_ref().map(Repo::secret_values);
     let mut launch = Launch {
         command: Launch::merging_streams(vec![shell, "-c".into(), command.to_owned()]),
         folder: workspace.project.root().to_owned(),
-        secrets: workspace.settings.secrets().and(values.unwrap_or_default()),
+        secrets: workspace.secrets_of_output(),
         ..Launch::default()
     };
     if workspace.project.is_from_forge {

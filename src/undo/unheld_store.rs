@@ -18,6 +18,7 @@ const SMALL: u64 = 256 * 1024;
 /// Of one turn's changes, in the journal.
 const CHANGES_LIMIT: usize = 500;
 
+#[derive(Clone)]
 pub struct UnheldStore {
     folder: PathBuf,
     /// In the git directory that all work trees share, since a worktree's own goes with it.

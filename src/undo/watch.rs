@@ -115,15 +115,15 @@ impl Watch {
     /// The watches whose process died before it could end them.
     pub fn cut_off(repo: &Repo) -> Result<Vec<Self>> {
         let mut watches = Vec::new();
-        for owner in UnheldStore::of(repo)?.owners()? {
-            let store = UnheldStore::of(repo)?;
+        let store = UnheldStore::of(repo)?;
+        for owner in store.owners()? {
             if owner.starts_with(PREFIX)
                 && let Some(lock) = Lock::take_if_free(&store.lock_of(&owner)?)?
                 && let Ok(Some(stock)) = store.stock_of(&owner)
             {
                 watches.push(Self {
                     repo: repo.clone(),
-                    store,
+                    store: store.clone(),
                     owner,
                     stock,
                     _lock: lock,

@@ -258,9 +258,8 @@ fn an_editable_install_that_cannot_be_redirected_is_no_pass() {
         .says("src, which is not this tree's code");
 }
 
-#[test]
-#[ignore = "needs Python and Poetry"]
-fn poetry_uses_the_environment_of_the_users_own_folder() {
+/// Installed and committed.
+fn with_poetry(files: &[(&str, &str)], variables: &[(&str, &str)]) -> Project {
     let manifest = "[project]\nname = 'calc'\nversion = '1'\n[build-system]\nrequires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'\n";
     let mut project = Project::of_files([
         ("src/calc.py", CODE),
@@ -272,29 +271,42 @@ fn poetry_uses_the_environment_of_the_users_own_folder() {
         &installed("devflow/bin/python"),
     ]);
     project.set_env(&[("VIRTUALENV_NO_PERIODIC_UPDATE", "1")]);
+    project.set_env(variables);
+    for (path, content) in files {
+        project.write(path, content);
+    }
     project.sh("poetry install -q && git add -A && git commit -qm lock");
+    project
+}
+
+/// Not yet installed.
+fn with_uv() -> Project {
+    let manifest = "[project]\nname = 'calc'\nversion = '1'\n[build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'\n";
+    let mut project = Project::of_files([
+        ("src/calc/__init__.py", "from .core import add\n"),
+        ("src/calc/core.py", CODE),
+        ("tests/test_calc.py", TEST),
+        ("pyproject.toml", manifest),
+    ]);
+    project.install_all(&["uv", &installed("devflow/bin/python3")]);
+    project.set_env(&[("UV_OFFLINE", "1")]);
+    project
+}
+
+#[test]
+#[ignore = "needs Python and Poetry"]
+fn poetry_uses_the_environment_of_the_users_own_folder() {
+    let project = with_poetry(&[], &[]);
     fails_when_broken_and_passes_when_fixed(&project);
 }
 
 #[test]
 #[ignore = "needs Python and Poetry"]
 fn installing_again_in_a_worktree_leaves_the_users_environment_whole() {
-    let manifest = "[project]\nname = 'calc'\nversion = '1'\n[build-system]\nrequires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'\n";
-    let mut project = Project::of_files([
-        ("src/calc.py", CODE),
-        ("tests/test_calc.py", TEST),
-        ("pyproject.toml", manifest),
-        (".gitignore", ".venv\n__pycache__\n"),
-    ]);
-    project.install_all(&[
-        &installed("devflow/bin/poetry"),
-        &installed("devflow/bin/python"),
-    ]);
-    project.set_env(&[
-        ("VIRTUALENV_NO_PERIODIC_UPDATE", "1"),
-        ("POETRY_VIRTUALENVS_IN_PROJECT", "true"),
-    ]);
-    project.sh("poetry install -q && git add -A && git commit -qm lock");
+    let project = with_poetry(
+        &[(".gitignore", ".venv\n__pycache__\n")],
+        &[("POETRY_VIRTUALENVS_IN_PROJECT", "true")],
+    );
     project.worker_does(&[
         json!({"unasked": "poetry install -q && echo '# installed' >> src/calc.py"}),
     ]);
@@ -324,15 +336,7 @@ fn a_project_that_lies_in_its_environment_is_tested_as_the_worktree_has_it() {
 #[test]
 #[ignore = "needs Python and uv"]
 fn uv_runs_the_tree_under_test() {
-    let manifest = "[project]\nname = 'calc'\nversion = '1'\n[build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'\n";
-    let mut project = Project::of_files([
-        ("src/calc/__init__.py", "from .core import add\n"),
-        ("src/calc/core.py", CODE),
-        ("tests/test_calc.py", TEST),
-        ("pyproject.toml", manifest),
-    ]);
-    project.install_all(&["uv", &installed("devflow/bin/python3")]);
-    project.set_env(&[("UV_OFFLINE", "1")]);
+    let project = with_uv();
     project.sh("uv sync -q && git add -A && git commit -qm lock");
     project.worker_writes(&[("src/calc/core.py", &CODE.replace("a - b", "b - a"))]);
     project
@@ -345,19 +349,9 @@ fn uv_runs_the_tree_under_test() {
 #[test]
 #[ignore = "needs Python and uv"]
 fn an_environment_outside_the_project_keeps_leading_to_the_users_files() {
-    let manifest = "[project]\nname = 'calc'\nversion = '1'\n[build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'\n";
-    let mut project = Project::of_files([
-        ("src/calc/__init__.py", "from .core import add\n"),
-        ("src/calc/core.py", CODE),
-        ("tests/test_calc.py", TEST),
-        ("pyproject.toml", manifest),
-    ]);
-    project.install_all(&["uv", &installed("devflow/bin/python3")]);
+    let mut project = with_uv();
     let environment = project.aside("environment").display().to_string();
-    project.set_env(&[
-        ("UV_OFFLINE", "1"),
-        ("UV_PROJECT_ENVIRONMENT", &environment),
-    ]);
+    project.set_env(&[("UV_PROJECT_ENVIRONMENT", &environment)]);
     project.sh("uv sync -q && git add -A && git commit -qm lock");
     let import = &format!("{environment}/bin/python -Bc 'import calc; print(calc.__file__)'");
     let own = project.sh(import);

@@ -110,7 +110,7 @@ impl Grep {
             &arguments,
             &self.path,
             &self.glob,
-            Secrets::Skipped,
+            SecretFiles::Skipped,
             overflow,
         )
         .await
@@ -125,7 +125,7 @@ impl Glob {
             &arguments,
             &self.path,
             &self.pattern,
-            Secrets::Listed,
+            SecretFiles::Listed,
             overflow,
         )
         .await
@@ -165,7 +165,7 @@ fn pathspecs(within: &Path, glob: &str) -> Vec<String> {
 
 /// What a search of a folder does with untracked secret files. The guard asks about one that is named.
 #[derive(PartialEq)]
-enum Secrets {
+enum SecretFiles {
     Listed,
     Skipped,
 }
@@ -189,7 +189,7 @@ async fn git(
     arguments: &[&str],
     path: &str,
     glob: &str,
-    secrets: Secrets,
+    secrets: SecretFiles,
     overflow: &Path,
 ) -> Result<String, String> {
     // The guard judges `path`, so the pattern must not lead anywhere else.
@@ -209,7 +209,7 @@ async fn git(
     launch
         .command
         .extend(pathspecs(within, if kind.is_dir() { glob } else { "" }));
-    if secrets == Secrets::Skipped && kind.is_dir() {
+    if secrets == SecretFiles::Skipped && kind.is_dir() {
         launch.command.extend(without_secrets(context, folder)?);
     }
     launch.folder = folder.to_owned();

@@ -96,24 +96,24 @@ impl Chat {
         let events = self.events().clone();
         loop {
             tokio::select! {
-                            biased;
-                            () = self.context.cancel.cancelled() => break,
-                            Some(request) = requests.recv() => events.report(self.handle(request).await),
-                            Some(message) = inbox.recv() => {
-                                let answering = events.busy(BusyReason::Chat);
-                                events.report(self.tell_of_runs().await);
-                                if let Err(problem) = self.answer(&message, &mut inbox).await {
-                                    events.error(problem);
-                                    events.give_back(message);
-                                }
-                                let _measuring = events.busy(BusyReason::Checkpoint);
-                                drop(answering);
-                                let pauses = self.tools.pauses.take();
-            self.end_checkpoint(End::Seen(pauses)).await;
-                                self.publish_commands();
-                                self.show_branch();
-                            }
-                        }
+                biased;
+                () = self.context.cancel.cancelled() => break,
+                Some(request) = requests.recv() => events.report(self.handle(request).await),
+                Some(message) = inbox.recv() => {
+                    let answering = events.busy(BusyReason::Chat);
+                    events.report(self.tell_of_runs().await);
+                    if let Err(problem) = self.answer(&message, &mut inbox).await {
+                        events.error(problem);
+                        events.give_back(message);
+                    }
+                    let _measuring = events.busy(BusyReason::Checkpoint);
+                    drop(answering);
+                    let pauses = self.tools.pauses.take();
+                    self.end_checkpoint(End::Seen(pauses)).await;
+                    self.publish_commands();
+                    self.show_branch();
+                }
+            }
         }
         self.close().await;
     }

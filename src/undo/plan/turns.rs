@@ -147,7 +147,7 @@ impl Plan {
 
     /// A plan goes by names, so a file that the user has moved since keeps the agent's changes.
     fn warn_of_moved_files(&mut self, repo: &Repo, turns: &[Measured]) -> Result<()> {
-        let mut moved = BTreeSet::new();
+        let mut stretches = Vec::new();
         for (start, end) in turns.iter().flat_map(Measured::stretches) {
             let mut gone = BTreeSet::new();
             for (path, _, version) in repo.changed_paths(&start.tree, end)? {
@@ -155,10 +155,17 @@ impl Plan {
                     gone.insert(path);
                 }
             }
-            if gone.is_empty() {
-                continue;
+            if !gone.is_empty() {
+                stretches.push((end, gone));
             }
-            for change in repo.changes(end, &repo.unkept_snapshot()?.tree)? {
+        }
+        if stretches.is_empty() {
+            return Ok(());
+        }
+        let now = repo.unkept_snapshot()?.tree;
+        let mut moved = BTreeSet::new();
+        for (end, gone) in stretches {
+            for change in repo.changes(end, &now)? {
                 let was_changed = change.from.is_some_and(|it| gone.contains(Path::new(&it)));
                 if was_changed && !self.touches(change.path.as_ref()) {
                     moved.insert(change.path);
