@@ -1,7 +1,7 @@
 //! What a pull, commit, rebase or branch switch brought while an agent worked.
 
 use super::command::split_paths;
-use super::{Dropped, Edit, Head, Repo, Tree, Version};
+use super::{ChangedPath, Dropped, Edit, Head, Repo, Tree, Version};
 use crate::base::Result;
 use crate::sys;
 use crate::sys::files::{self, MIB};
@@ -246,9 +246,38 @@ impl Repo {
         Ok(Some(paths))
     }
 
-    /// `before`, with what the move of HEAD brought. Compared with `after`, it shows the agent's
-    /// work alone.
+    /// `before`, with what a move of HEAD or an unfinished merge brought. Compared with `after`, it
+    /// shows the agent's work alone.
     pub fn with_brought(
+        &self,
+        before: &Tree,
+        after: &Tree,
+        from: &Head,
+        to: &Head,
+        commits: Commits,
+    ) -> Result<Tree> {
+        let mut tree = self.with_move(before, after, from, to, commits)?;
+        let range = to
+            .incoming
+            .as_ref()
+            .filter(|_| to.incoming != from.incoming);
+        if let Some((ours, theirs)) = range.and_then(|range| range.split_once("..."))
+            && let Ok(base) = self.merge_base(ours, theirs)
+        {
+            let theirs = Head {
+                commit: theirs.to_owned(),
+                ..to.clone()
+            };
+            if let Some(by_agent) = self.committed_by_agent(from, &theirs, commits)? {
+                let brought =
+                    self.changed_paths(&self.tree_of(&base)?, &self.tree_of(&theirs.commit)?)?;
+                tree = self.with_changes(&tree, after, brought, &by_agent)?;
+            }
+        }
+        Ok(tree)
+    }
+
+    fn with_move(
         &self,
         before: &Tree,
         after: &Tree,
@@ -263,12 +292,23 @@ impl Repo {
         let Some(by_agent) = self.committed_by_agent(from, to, commits)? else {
             return Ok(before.clone());
         };
+        let brought =
+            self.changed_paths(&self.tree_of(&from.commit)?, &self.tree_of(&to.commit)?)?;
+        self.with_changes(before, after, brought, &by_agent)
+    }
+
+    /// `before`, with each of the `brought` changes that can be told from the agent's work.
+    fn with_changes(
+        &self,
+        before: &Tree,
+        after: &Tree,
+        brought: Vec<ChangedPath>,
+        by_agent: &BTreeSet<PathBuf>,
+    ) -> Result<Tree> {
         let had = self.listing(before)?;
         let has = self.listing(after)?;
         let mut edits: Vec<Edit> = Vec::new();
-        for (path, old, new) in
-            self.changed_paths(&self.tree_of(&from.commit)?, &self.tree_of(&to.commit)?)?
-        {
+        for (path, old, new) in brought {
             let had = had.get(&path).map(|file| &file.version);
             let has = has.get(&path).map(|file| &file.version);
             if had == has || by_agent.contains(&path) {
@@ -277,7 +317,7 @@ impl Repo {
             if had == old.as_ref() || has == new.as_ref() {
                 edits.push((path, new));
             } else if let (Some(had), Some(old), Some(new)) = (had, &old, &new) {
-                // The user's uncommitted edit was carried across, as by `--autostash`.
+                // The user's own change was carried across, as by a merge or `--autostash`.
                 edits.extend(
                     self.merged_version(had, old, new)?
                         .map(|merged| (path, Some(merged))),

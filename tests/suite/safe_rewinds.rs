@@ -76,6 +76,11 @@ fn a_rewind_leaves_a_merge_that_stopped_on_a_conflict_or_was_aborted_during_the_
         let running = mid_turn(&project, "echo agent > made");
         project.sh(&format!("{during}; touch ../go"));
         running.finish();
+        if during.contains("--no-rebase") {
+            let files = &project.show()["files"];
+            let names = [0, 1, 2].map(|at| files[at]["path"].as_str());
+            assert_eq!(names, [Some("made"), Some("test.sh"), None], "{during}");
+        }
         let state = "git status --short | grep -v made; cat test.sh";
         let as_git_left_it = project.sh(state);
         project
@@ -85,6 +90,17 @@ fn a_rewind_leaves_a_merge_that_stopped_on_a_conflict_or_was_aborted_during_the_
         assert_eq!(project.sh(state), as_git_left_it, "{during}");
         assert!(!project.has("made"));
     }
+}
+
+#[test]
+fn what_the_agent_squashes_from_its_own_branch_is_its_work() {
+    let project = with_one_step("");
+    work(
+        &project,
+        "git switch -qc side; echo agent > made; git add made; git commit -qm Side
+         git switch -q main; git merge -q --squash side",
+    );
+    assert_eq!(project.show()["files"][0]["path"], "made");
 }
 
 #[test]
