@@ -29,6 +29,6 @@ fn may_pass_for_fresh(cached: &Path, source: &Path) -> bool {
     let (Ok(cached), Ok(source)) = (cached.metadata(), source.metadata()) else {
         return false;
     };
-    let is_older = (cached.ctime(), cached.ctime_nsec()) <= (source.ctime(), source.ctime_nsec());
+    let is_older = files::changed_at(&cached) <= files::changed_at(&source);
     is_older && source.mtime() <= cached.mtime()
 }

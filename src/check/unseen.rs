@@ -8,8 +8,8 @@ use crate::sys::files::{self, MIB};
 use crate::workflow::Turn;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::RangeInclusive;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 const SOURCE_LIMIT: usize = 2 * MIB;
 /// An ignored folder with more entries than this is a build's or a package manager's.
@@ -231,8 +231,8 @@ fn was_written_in(file: &Path, turns: &[RangeInclusive<u64>]) -> bool {
         return false;
     };
     // Unlike the time of its content, this one is new after a move too.
-    let changed = u64::try_from(meta.ctime().saturating_mul(1000) + meta.ctime_nsec() / 1_000_000)
-        .unwrap_or(0);
+    let age = files::changed_at(&meta).duration_since(UNIX_EPOCH);
+    let changed = u64::try_from(age.unwrap_or_default().as_millis()).unwrap_or(0);
     turns
         .iter()
         .any(|turn| turn.contains(&changed) || turn.contains(&(changed + TICK_MS)))

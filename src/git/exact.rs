@@ -164,6 +164,7 @@ impl Repo {
         }
         let file = File::create(copy).map_err(|error| Problem::io("io.write", copy, &error))?;
         self.smudge_into(path, version, &file)
+            .inspect_err(|_| files::remove_leftover(copy))
     }
 
     /// The same for the version that `tree` has.

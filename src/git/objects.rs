@@ -105,6 +105,11 @@ impl Repo {
         Ok(merge.bytes().ok())
     }
 
+    /// git prunes an object that no ref keeps.
+    pub fn has_version(&self, version: &Version) -> bool {
+        self.git(&["cat-file", "-e", &version.id]).run().is_ok()
+    }
+
     /// By id. One that is larger than `limit` is left out.
     pub fn blobs<'a>(
         &self,

@@ -1,7 +1,7 @@
 //! Where the project that devdeck was started in is, with its state and its output.
 
 use super::journal::Store;
-use crate::base::{Message, Problem, Result, lock, msg, text};
+use crate::base::{Message, Problem, Result, ToMessage, lock, msg, text};
 use crate::config::reach::Reach;
 use crate::config::{Choices, Places};
 use crate::git::Repo;
@@ -285,13 +285,19 @@ impl Project {
             return Ok(None);
         };
         let mut lost = Vec::new();
+        let mut failures = Vec::new();
         for watch in Watch::cut_off(repo)? {
-            lost.extend(watch.end(|| self.conflicts("killed"))?);
+            // A full disk must not stop `clean`. The watch stays for the next command.
+            match watch.end(|| self.conflicts("killed")) {
+                Ok(saved) => lost.extend(saved),
+                Err(problem) => {
+                    failures.push(msg!("summary.not_saved_yet", why = problem.to_message()));
+                }
+            }
         }
-        Ok(Watch::describe_under(
-            msg!("summary.lost_after_kill"),
-            &lost,
-        ))
+        let saved = Watch::describe_under(msg!("summary.lost_after_kill"), &lost);
+        let lines: Vec<_> = saved.into_iter().chain(failures).collect();
+        Ok((!lines.is_empty()).then_some(Message::Lines(lines)))
     }
 
     /// [`Self::end_cut_watches`], with a notice.

@@ -223,7 +223,8 @@ pub fn copy_new(from: &Path, to: &Path) -> io::Result<()> {
     if kind.is_symlink() {
         symlink(from.read_link()?, to)?;
     } else if kind.is_file() {
-        fs::copy(from, to)?;
+        // A part would pass for the whole at the next try.
+        fs::copy(from, to).inspect_err(|_| remove_leftover(to))?;
     }
     Ok(())
 }

@@ -288,16 +288,27 @@ impl UnheldStore {
 
     /// Gives the lasting copy of that version, if there is one in the cache.
     fn keep(&self, owner: &str, path: &str, stamp: Stamp) -> Result<Option<PathBuf>> {
+        let folder = self.folder_of(owner, stamp);
+        let kept = folder.join(path.trim_start_matches('/'));
+        files::create_private_dir(&self.kept_for(owner))?;
+        // A kill may have cut an earlier copy short.
+        if kept
+            .symlink_metadata()
+            .is_ok_and(|it| it.len() < stamp.size)
+        {
+            files::remove(&kept)?;
+        }
+        self.copy_cached(stamp, kept)
+    }
+
+    /// Gives `copy`, unless that version was never cached.
+    pub(super) fn copy_cached(&self, stamp: Stamp, copy: PathBuf) -> Result<Option<PathBuf>> {
         let cached = self.cached(stamp);
         if cached.symlink_metadata().is_err() {
             return Ok(None);
         }
-        let kept = self
-            .folder_of(owner, stamp)
-            .join(path.trim_start_matches('/'));
-        files::create_private_dir(&self.kept_for(owner))?;
-        files::copy_new(&cached, &kept).map_err(|error| Problem::io("io.copy", &cached, &error))?;
-        Ok(Some(kept))
+        files::copy_new(&cached, &copy).map_err(|error| Problem::io("io.write", &copy, &error))?;
+        Ok(Some(copy))
     }
 
     /// Where [`Self::keep_stored`] puts its copy.

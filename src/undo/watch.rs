@@ -153,9 +153,12 @@ impl Watch {
                 && !repo.was_committed_since(path, &draft.users, stamp.modified_ns)
             {
                 let copy = free_place(&conflicts()?, path);
-                // Long after a kill, git may have pruned it.
-                let kept = repo.save_version(path, &draft.users, &copy).is_ok();
-                lost.push(change(path, Why::Uncommitted, now, kept.then_some(copy)));
+                let is_stored = repo.has_version(&draft.users);
+                if is_stored {
+                    repo.save_version(path, &draft.users, &copy)?;
+                }
+                let kept = is_stored.then_some(copy);
+                lost.push(change(path, Why::Uncommitted, now, kept));
             }
         }
         for (name, (why, stamp)) in &self.stock.files {
@@ -167,7 +170,7 @@ impl Watch {
                 && !files::are_alike(&repo.root.join(path), &cached)
             {
                 let copy = free_place(&conflicts()?, name.trim_start_matches('/').as_ref());
-                let kept = files::copy_new(&cached, &copy).is_ok().then_some(copy);
+                let kept = self.store.copy_cached(*stamp, copy)?;
                 lost.push(change(path, *why, now, kept));
             }
         }

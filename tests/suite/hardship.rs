@@ -40,6 +40,32 @@ fn a_disk_that_fills_stops_the_run_and_it_resumes_with_its_work() {
 
 #[test]
 #[ignore = "needs user namespaces"]
+fn what_a_gate_destroys_on_a_full_disk_is_saved_whole_once_there_is_room() {
+    for (name, rules) in [("notes.txt", "other"), ("orders.db", "orders.db")] {
+        let project = Project::new();
+        let gate = format!("rm {name}; {FILL}; truncate -s -100K .git/filler");
+        project.install("truncate", &which::which("truncate").unwrap());
+        project.workflow(
+            "one",
+            &format!("[[steps]]\nid = 'one'\nprompt = 'x'\ngates = ['command_success:{gate}']\n"),
+        );
+        let mine = "a line of mine\n".repeat(15_000);
+        project.write(name, &mine);
+        project.write(".git/info/exclude", rules);
+        project.command_agent("true");
+        let script = format!(
+            "devdeck run one --prompt x >../full 2>&1; devdeck clean >>../full 2>&1; rm .git/filler
+             devdeck clean >../said 2>&1; cat .devdeck/output/conflicts/*/{name}"
+        );
+        let saved = on_a_small_disk(&project, &script).stdout;
+        assert_has(&project.read("../full"), "could not save their earlier");
+        assert_has(&project.read("../said"), name);
+        assert!(saved == mine, "{name} has {} bytes", saved.len());
+    }
+}
+
+#[test]
+#[ignore = "needs user namespaces"]
 fn a_run_that_could_not_even_store_its_end_is_shown_with_the_full_disk() {
     let project = Project::new();
     project.command_agent(&format!("{FILL}; kill -9 $(cat ../pid)"));

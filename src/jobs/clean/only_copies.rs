@@ -85,40 +85,8 @@ fn outside_snapshots(
 
 /// The user's version of each draft that is lost.
 fn lost_drafts(repo: &Repo, turns: &[Measured]) -> Result<Vec<(PathBuf, Version)>> {
-    let mut found = Vec::new();
-    let mut left_by_agent = BTreeMap::new();
-    let stretches = turns.iter().flat_map(|turn| {
-        let stretches = turn.stretches().into_iter();
-        stretches.map(|stretch| (&turn.before.head, stretch))
-    });
-    for (head, (start, end)) in stretches {
-        // Old trees and commits may have been pruned, and then there is nothing left to keep.
-        let (Some(head), Ok(changed)) = (head, repo.changed_paths(start.taken_tree(), end)) else {
-            continue;
-        };
-        let paths = changed.iter().map(|(path, ..)| path.as_path());
-        let committed = repo
-            .tree_of(&head.commit)
-            .and_then(|tree| repo.listing_of(&tree, paths));
-        let mut committed = committed.unwrap_or_default();
-        for (path, old, new) in changed {
-            let is_the_agents = left_by_agent.insert(path.clone(), new).as_ref() == Some(&old);
-            let committed = committed.remove(&path).map(|file| file.version);
-            if old != committed
-                && !is_the_agents
-                && let Some(users) = old.filter(|old| !old.is_submodule())
-            {
-                found.push((path, users, committed));
-            }
-        }
-    }
     let mut lost = Vec::new();
-    for (path, users, committed) in found {
-        let draft = Draft {
-            users,
-            committed,
-            agents: left_by_agent.get(&path).cloned().flatten(),
-        };
+    for (path, draft) in Draft::changed_in(repo, turns) {
         if draft.is_lost(repo, &path)? {
             lost.push((path, draft.users));
         }

@@ -6,8 +6,9 @@ use crate::base::{Message, Result, msg, text};
 use crate::git::{Head, Repo, Snapshot, Tree, Version};
 use crate::undo::bytes::Spool;
 use crate::undo::content::{Content, Swap};
+use crate::undo::drafts::Draft;
 use crate::undo::turn::Measured;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 fn head_moved(repo: &Repo, from: &Head, now: &Head) -> Message {
@@ -66,8 +67,8 @@ impl Plan {
             .map(|(to, from)| Move { from, to })
             .collect();
         let mut plan = Self::of(repo, &moves, exact)?;
-        plan.spare_later_work(repo, turns)?;
-        plan.save_superseded(repo, turns)?;
+        let merging = plan.spare_later_work(repo, turns)?;
+        plan.save_superseded(repo, turns, &merging)?;
         plan.take_back_unheld(repo, turns)?;
         for Measured { before, after, .. } in turns {
             for dropped in after.dropped() {
@@ -87,7 +88,9 @@ impl Plan {
         self.swaps.contains_key(path) || self.conflicts.contains_key(path)
     }
 
-    fn spare_later_work(&mut self, repo: &Repo, turns: &[Measured]) -> Result<()> {
+    /// Gives the files that stay because they are part of a merge.
+    fn spare_later_work(&mut self, repo: &Repo, turns: &[Measured]) -> Result<BTreeSet<PathBuf>> {
+        let mut merging = BTreeSet::new();
         let now = repo.head_now();
         for turn in turns {
             let mut changed = BTreeSet::new();
@@ -130,6 +133,7 @@ impl Plan {
                     self.spare(&path, msg!("rewind.committed"));
                 } else if incoming.contains(&path) {
                     self.spare(&path, msg!("rewind.incoming"));
+                    merging.insert(path);
                 } else if is_later && let Some(Swap { from: None, to }) = self.swaps.get(&path) {
                     // The agent may have deleted it after all.
                     let earlier = to.clone();
@@ -142,7 +146,7 @@ impl Plan {
                 }
             }
         }
-        Ok(())
+        Ok(merging)
     }
 
     /// A plan goes by names, so a file that the user has moved since keeps the agent's changes.
@@ -179,36 +183,19 @@ impl Plan {
         Ok(())
     }
 
-    /// The user's uncommitted versions of spared files that an agent then changed.
-    fn overwritten(&self, repo: &Repo, turns: &[Measured]) -> Result<Vec<(PathBuf, Version)>> {
-        let mut overwritten = Vec::new();
-        let mut left_by_agent = BTreeMap::new();
-        for turn in turns.iter().filter(|_| !self.spared.is_empty()) {
-            let Some(head) = &turn.before.head else {
-                continue;
-            };
-            let spared = self.spared.keys().map(PathBuf::as_path);
-            let committed = repo.listing_of(&repo.tree_of(&head.commit)?, spared)?;
-            for (start, end) in turn.stretches() {
-                for (path, old, new) in repo.changed_paths(start.taken_tree(), end)? {
-                    let is_the_agents =
-                        left_by_agent.insert(path.clone(), new).as_ref() == Some(&old);
-                    if let Some(old) = old
-                        && !is_the_agents
-                        && self.spared.contains_key(&path)
-                        && committed.get(&path).is_none_or(|it| it.version != old)
-                    {
-                        overwritten.push((path, old));
-                    }
-                }
-            }
-        }
-        Ok(overwritten)
-    }
-
     /// Saves what the user had not committed, where a later version stays.
-    fn save_superseded(&mut self, repo: &Repo, turns: &[Measured]) -> Result<()> {
-        let mut superseded = self.overwritten(repo, turns)?;
+    fn save_superseded(
+        &mut self,
+        repo: &Repo,
+        turns: &[Measured],
+        merging: &BTreeSet<PathBuf>,
+    ) -> Result<()> {
+        let mut superseded = Vec::new();
+        if !self.spared.is_empty() {
+            let drafts = Draft::changed_in(repo, turns).into_iter();
+            superseded.extend(drafts.map(|(path, draft)| (path, draft.users)));
+            superseded.retain(|(path, _)| self.spared.contains_key(path));
+        }
         for turn in turns {
             superseded.extend(replaced_by_a_move(repo, turn)?);
         }
@@ -219,8 +206,7 @@ impl Plan {
                 mode: (!version.is_link()).then(|| version.usual_mode()),
                 bytes: spool.add_with(|file| repo.smudge_into(&path, &version, file))?,
             };
-            let is_merged = self.spared.get(&path) == Some(&msg!("rewind.incoming"));
-            if !self.touches(&path) && !is_merged {
+            if !self.touches(&path) && !merging.contains(&path) {
                 self.spare(&path, msg!("rewind.superseded"));
             }
             self.add_conflict(&path, Some(earlier));
