@@ -153,6 +153,13 @@ fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
     found
 }
 
+/// As in `change-me-in-production`.
+pub fn looks_made_up(value: &str) -> bool {
+    const WORDS: &str = "change replace your example sample dummy placeholder xxx secret password postgres test local dev";
+    let value = value.to_lowercase();
+    WORDS.split(' ').any(|word| value.contains(word))
+}
+
 /// The passwords and keys in a file of settings. A short plain word would be met in other text too.
 pub fn secret_values(text: &str) -> Vec<String> {
     let mut values: Vec<&str> = text.split(ends_word).filter(|it| is_token(it)).collect();

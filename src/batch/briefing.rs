@@ -146,7 +146,9 @@ pub fn merge_note(
         } else {
             String::new()
         };
-        Ok(workspace.hide_keys(format!("{}{rest}", text::head(&patch, DIFF_BYTES))))
+        Ok(workspace
+            .secrets_of_diff()
+            .hide(format!("{}{rest}", text::head(&patch, DIFF_BYTES))))
     };
     let first = repo.tree_of(began_at)?;
     let own_base = child.touched.base.as_ref().unwrap_or(&first);

@@ -110,6 +110,7 @@ pub(super) async fn run_as(
     launch: Launch,
     mut listener: Option<&mut dyn Listener>,
 ) -> Result<CheckResult, Interruption> {
+    let _installs = site.project.shared_installs(&launch);
     let (mut child, pipes) = launch.spawn()?;
     drop(pipes.stdin);
     let mut reader = launch.reader(pipes.stdout);

@@ -31,6 +31,7 @@ mod result;
 pub mod rivals;
 mod scratch;
 mod site;
+mod stale_packages;
 mod stillness;
 mod test_run;
 pub mod unseen;

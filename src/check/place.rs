@@ -49,11 +49,7 @@ impl Place {
         for original in &self.trees {
             Mirror { original, copy }.redirect(&mut launch);
         }
-        // Cargo goes by the files' times, so two trees must never share what it builds.
-        let target = copy.with_file_name(".cargo-target");
-        launch
-            .env
-            .insert("CARGO_TARGET_DIR".into(), target.display().to_string());
+        launch.set_cargo_target(&copy.with_file_name(".cargo-target"));
         Self {
             launch,
             trees: [&[copy.to_owned()], self.trees.as_slice()].concat(),
@@ -78,6 +74,14 @@ impl Place {
         launch
     }
 
+    /// A folder that `command` names, and that the user's tree has and this copy lacks.
+    pub fn missing_folder<'a>(&self, command: &'a str) -> Option<&'a str> {
+        let inner = self.launch.folder.strip_prefix(self.root()).ok()?;
+        let users = self.originals().last()?.join(inner);
+        let mut words = command.split(|c: char| c.is_whitespace() || "\"'=;&|".contains(c));
+        words.find(|word| users.join(word).is_dir() && !self.launch.folder.join(word).exists())
+    }
+
     /// The file of an editable install that leads a Python outside this tree to another tree's code.
     pub fn install_of_other_tree(
         &self,
@@ -87,18 +91,8 @@ impl Place {
         if self.originals().is_empty() || !changed.iter().any(|path| path.ends_with(".py")) {
             return None;
         }
-        let python = ["python", "python3", "pytest"]
-            .into_iter()
-            .find_map(|program| {
-                Launch {
-                    command: vec![program.to_owned()],
-                    ..launch.clone()
-                }
-                .locate()
-            })?;
-        let environment = python
-            .parent()?
-            .parent()
+        let environment = launch
+            .python_environment()
             .filter(|folder| !folder.starts_with(self.root()))?;
         let mut records = Vec::new();
         for version in files::readable_entries(&environment.join("lib")) {

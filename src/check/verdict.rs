@@ -8,6 +8,7 @@ use super::place::Place;
 use super::reruns::{self, Confirmed};
 use super::result::{CheckResult, Interruption};
 use super::site::Site;
+use super::stale_packages;
 use super::test_run::{TestRun, Tests};
 use crate::base::{Message, msg, t, text};
 use crate::evidence::results::{Report, Summary};
@@ -48,6 +49,32 @@ pub(super) async fn judge(
     };
     let Confirmed { run, flaky } = reruns::confirm(site, &tests, first, is_old).await?;
 
+    if known.is_baseline
+        && !run.result.has_passed()
+        && run.report().is_none()
+        && let Some(folder) = tests.place.missing_folder(command)
+    {
+        return Ok(CheckResult {
+            detail: msg!(
+                "baseline.no_folder",
+                folder = folder,
+                copy = tests.place.launch.folder.display()
+            ),
+            end: Some(CommandEnd::NotStarted),
+            ..run.result
+        });
+    }
+    if let Some(file) = stale_packages::find(
+        tests.place.root(),
+        &tests.place.launch.folder,
+        &known.work.paths,
+    ) && !known.is_baseline
+    {
+        return Ok(CheckResult::unknown(msg!(
+            "tests.stale_package",
+            file = file.display()
+        )));
+    }
     let judging = Judging {
         run: &run,
         command,

@@ -4,7 +4,7 @@ use super::{Changes, Plan, hooks_edits};
 use crate::base::{Problem, Result, msg, t, text};
 use crate::git::unheld::Stamp;
 use crate::git::{Edit, Repo, Tree};
-use crate::sys::{Lock, files, lines};
+use crate::sys::{Lock, files, helpers, lines};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -118,12 +118,42 @@ impl Record {
         if let Some(head) = self.head_if_ours(repo) {
             repo.move_head(&head, self.before.as_deref())?;
         } else if head_of(repo) != self.before {
-            return Ok(Problem::new(msg!(
-                "commit.overtaken",
-                count = self.commits.len()
-            )));
+            return self.overtaken(repo);
         }
         Ok(problem)
+    }
+
+    /// The other commit was made from an index that did not know the batch's commits yet.
+    fn overtaken(&self, repo: &Repo) -> Result<Problem> {
+        let count = self.commits.len();
+        let problem = Problem::new(msg!("commit.overtaken", count = count));
+        let Some(last) = self
+            .commits
+            .last()
+            .filter(|last| repo.is_ancestor(last, "HEAD"))
+        else {
+            return Ok(problem);
+        };
+        let now = repo.tree_of("HEAD")?;
+        let committed = repo.listing(&now)?;
+        let staged = repo.listing(&repo.staged_tree()?)?;
+        let mut reverted = Vec::new();
+        let mut stale = Vec::new();
+        let before = repo.tree_before(last, count as u32)?;
+        for (path, old, _) in repo.changed_paths(&before, &repo.tree_of(last)?)? {
+            let [committed, staged] =
+                [&committed, &staged].map(|files| Some(files.get(&path)?.version.clone()));
+            if committed == old {
+                reverted.push(path.display().to_string());
+            } else if staged == old {
+                stale.push((path, committed));
+            }
+        }
+        repo.stage(&stale, &now)?;
+        if reverted.is_empty() {
+            return Ok(problem);
+        }
+        Ok(problem.hint(msg!("commit.reverted", files = text::listed(&reverted))))
     }
 
     /// HEAD, if it is the batch's last commit and not somebody else's.
@@ -220,6 +250,10 @@ fn make(
             rewritten: hooks_edits::names_of(&rewritten),
         });
         restaged.extend(rewritten);
+        // A signal to devdeck alone does not reach git or its hooks.
+        if helpers::is_hurried() {
+            return Err(Problem::new(msg!("error.interrupted", name = "git commit")));
+        }
     }
     // What the user has staged while the hooks ran stays staged, also through an undo.
     if Stamp::at(&index) != index_before {

@@ -17,6 +17,7 @@ const BATCH: usize = 200;
 /// Sets each item's `hold` and `is_opaque`.
 pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> {
     let moved = lines_of_moved_secrets(repo, items)?;
+    let secrets = secrets.and(repo.real_secret_values());
     let is_secret = |line: &str| secrets.are_in(line) || moved.contains(line) || holds_token(line);
     let withheld = repo.withheld()?;
     for batch in items.chunks_mut(BATCH) {

@@ -3,7 +3,7 @@
 use super::Repo;
 use super::command::split_paths;
 use super::unheld::is_secret_file;
-use crate::base::secret_text::secret_values;
+use crate::base::secret_text::{looks_made_up, secret_values};
 use crate::base::{Result, lock};
 use crate::sys::files;
 use std::path::{Path, PathBuf};
@@ -13,6 +13,8 @@ use std::sync::Mutex;
 const PACKAGE_SIGNS: [&str; 4] = [".env", ".env.local", "package.json", "pyproject.toml"];
 /// Of the folders in one folder.
 const FOLDERS_LIMIT: usize = 100;
+/// So many names fit on a command line.
+const HOLDERS_LIMIT: usize = 1000;
 const FILE_LIMIT: usize = 64 * 1024;
 
 /// Adds the folder's files that are named `.env*`, or have `local` or `secret` in their names.
@@ -47,7 +49,7 @@ fn settings_files(root: &Path) -> Vec<PathBuf> {
 }
 
 impl Repo {
-    /// A value that a tracked file has too, such as `.env.example`, is a placeholder.
+    /// A value that a committed file has too, such as `.env.example`, is a placeholder.
     pub fn secret_values(&self) -> Vec<String> {
         /// The values that were found last, and the secrets among them. The search reads every file.
         static LAST: Mutex<(Vec<String>, Vec<String>)> = Mutex::new((Vec::new(), Vec::new()));
@@ -61,28 +63,49 @@ impl Repo {
         }
         let mut last = lock(&LAST);
         if last.0 != values {
-            *last = (values.clone(), self.in_no_tracked_file(values));
+            *last = (values.clone(), self.in_no_committed_file(values));
         }
         last.1.clone()
     }
 
-    fn in_no_tracked_file(&self, mut values: Vec<String>) -> Vec<String> {
-        if !values.is_empty() {
-            let search = self.git(&[
+    /// Without those that look made up, which a new project has in `.env` and in its sample alike.
+    pub fn real_secret_values(&self) -> Vec<String> {
+        let mut values = self.secret_values();
+        values.retain(|value| !looks_made_up(value));
+        values
+    }
+
+    fn in_no_committed_file(&self, mut values: Vec<String>) -> Vec<String> {
+        if values.is_empty() {
+            return values;
+        }
+        let patterns = values.join("\n");
+        let grep = |flags: &[&str]| {
+            let plain = [
                 "grep",
-                "-hoIF",
+                "-IF",
                 "--no-color",
                 "--no-line-number",
                 "--no-column",
                 "-f",
                 "-",
-            ]);
-            let found = search
-                .search(values.join("\n").as_bytes())
-                .unwrap_or_default();
-            let found = String::from_utf8_lossy(&found);
-            values.retain(|value| found.lines().all(|line| line != value));
+            ];
+            self.git(&[&plain, flags].concat())
+        };
+        // The work tree is much quicker to search than a commit, but an agent may have put them there.
+        let holders = grep(&["-lz"])
+            .search(patterns.as_bytes())
+            .unwrap_or_default();
+        if holders.is_empty() {
+            return values;
         }
+        let mut search = grep(&["-ho", "HEAD", "--"]).variable("GIT_LITERAL_PATHSPECS", "1");
+        for path in split_paths(&holders).take(HOLDERS_LIMIT) {
+            search = search.path(path);
+        }
+        let found = search.search(patterns.as_bytes()).unwrap_or_default();
+        let found = String::from_utf8_lossy(&found);
+        values.retain(|value| found.lines().all(|line| line != value));
         values
     }
 

@@ -30,7 +30,9 @@ const INSTALLED: [&str; 10] = [
     ".pnpm-store",
 ];
 /// What builds and test runs make, and make again.
-const BUILT: [&str; 29] = [
+const BUILT: [&str; 31] = [
+    "CMakeCache.txt",
+    "CMakeFiles",
     ".pdm-python",
     "target",
     "build",
@@ -60,6 +62,19 @@ const BUILT: [&str; 29] = [
     ".dart_tool",
     ".zig-cache",
     ".DS_Store",
+];
+/// What a build writes in its folder, whatever that is called, and what a folder of its sources has.
+const BUILD_MARKS: [(&str, &str); 3] = [
+    ("CMakeCache.txt", "CMakeLists.txt"),
+    ("meson-private", "meson.build"),
+    ("config.status", "configure"),
+];
+/// CMake writes these among the sources if it is run there. They name the sources by their full paths.
+const CMAKE_FILES: [&str; 4] = [
+    "Makefile",
+    "build.ninja",
+    "CTestTestfile.cmake",
+    "cmake_install.cmake",
 ];
 /// Folders of source have these names too.
 const PLAIN_NAMES: [&str; 5] = ["build", "target", "dist", "obj", "coverage"];
@@ -273,10 +288,14 @@ fn is_replaceable(file: &Path, meta: &Metadata) -> bool {
             || name.ends_with(".egg-info")
             || file.ends_with(".devdeck/output")
             || file.ends_with(".husky/_")
-            || file.join("CACHEDIR.TAG").exists();
+            || file.join("CACHEDIR.TAG").exists()
+            || BUILD_MARKS
+                .iter()
+                .any(|(built, source)| file.join(built).exists() && !file.join(source).exists());
     }
     BUILT_ENDINGS.iter().any(|ending| name.ends_with(ending))
         || (meta.is_symlink() && is_installed(file))
+        || (CMAKE_FILES.contains(&name.as_ref()) && file.with_file_name("CMakeFiles").exists())
 }
 
 /// The package and build folders of a work tree. It asks git about each doubtful one only once.

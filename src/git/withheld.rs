@@ -17,12 +17,16 @@ pub struct Withheld {
     version: u32,
     /// Files, and folders with too many files to list.
     places: HashSet<PathBuf>,
+    /// The user's ignored files that a worktree was given. They are withheld for as long as it lasts.
+    #[serde(default, skip_serializing_if = "HashSet::is_empty")]
+    copied: HashSet<PathBuf>,
 }
 
 impl Withheld {
     /// `path`, or the folder that it is withheld with.
     pub(super) fn place_of<'a>(&self, path: &'a Path) -> Option<&'a Path> {
-        path.ancestors().find(|place| self.places.contains(*place))
+        path.ancestors()
+            .find(|place| self.places.contains(*place) || self.copied.contains(*place))
     }
 
     pub fn covers(&self, path: &Path) -> bool {
@@ -51,18 +55,37 @@ impl Repo {
 
     /// From now on `ignored` are withheld, and of the earlier ones those that `now` had to leave out.
     pub fn withhold(&self, ignored: Vec<PathBuf>, now: &Snapshot) -> Result<()> {
-        let earlier = self.withheld()?.places;
+        let Withheld {
+            places: earlier,
+            copied,
+            ..
+        } = self.withheld()?;
         let left_out = now.left_out.iter().map(PathBuf::from);
         let mut places: HashSet<_> = left_out.filter(|path| earlier.contains(path)).collect();
         // The list is JSON, which has no room for other names.
         places.extend(ignored.into_iter().filter(|path| path.to_str().is_some()));
         if places != earlier {
-            let withheld = Withheld {
-                version: VERSION,
-                places,
-            };
-            lines::Appender::create(&self.git_dir.join(FILE), &withheld)?;
+            self.store_withheld(places, copied)?;
         }
+        Ok(())
+    }
+
+    /// For a new worktree, before it gets these files of the user's.
+    pub fn withhold_copies(&self, files: Vec<PathBuf>) -> Result<()> {
+        let Withheld {
+            places, mut copied, ..
+        } = self.withheld()?;
+        copied.extend(files.into_iter().filter(|path| path.to_str().is_some()));
+        self.store_withheld(places, copied)
+    }
+
+    fn store_withheld(&self, places: HashSet<PathBuf>, copied: HashSet<PathBuf>) -> Result<()> {
+        let withheld = Withheld {
+            version: VERSION,
+            places,
+            copied,
+        };
+        lines::Appender::create(&self.git_dir.join(FILE), &withheld)?;
         Ok(())
     }
 }

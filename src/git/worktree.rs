@@ -69,15 +69,28 @@ impl Repo {
         files::remove(folder)?;
         // `git worktree prune` would also forget the user's own worktrees on a disk that is away.
         for record in files::entries(&self.common_dir()?.join("worktrees"))? {
-            let leads_to = files::read_text_or_empty(&record.join("gitdir"), files::MIB)?;
-            let tree = record.join(leads_to.trim_end_matches('\n'));
-            let is_half_made = leads_to.is_empty() && record.file_name() == folder.file_name();
-            if is_half_made
-                || tree
-                    .parent()
-                    .is_some_and(|tree| is_same_place(tree, folder))
-            {
+            if is_record_of(&record, folder)? {
                 files::remove(&record)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Once the repository has been moved, its worktree at `folder` still names the old place.
+    /// `git worktree repair` would also take over the worktrees of a repository that was only copied.
+    pub fn relink_worktree(&self, folder: &Path) -> Result<()> {
+        let link = folder.join(".git");
+        let text = files::read_text_or_empty(&link, files::MIB)?;
+        let named = text
+            .trim_end()
+            .strip_prefix("gitdir: ")
+            .map(|path| folder.join(path));
+        if let Some(old) = named.filter(|old| !old.exists())
+            && let Some(name) = old.file_name()
+        {
+            let record = self.common_dir()?.join("worktrees").join(name);
+            if record.exists() && is_record_of(&record, folder)? {
+                files::replace(&link, format!("gitdir: {}\n", record.display()).as_bytes())?;
             }
         }
         Ok(())
@@ -136,6 +149,17 @@ impl Repo {
         }
         self.git(&["branch", "--delete", "--force", branch]).run()
     }
+}
+
+/// `record` is a folder in the git directory's `worktrees`.
+fn is_record_of(record: &Path, folder: &Path) -> Result<bool> {
+    let leads_to = files::read_text_or_empty(&record.join("gitdir"), files::MIB)?;
+    let tree = record.join(leads_to.trim_end_matches('\n'));
+    let is_half_made = leads_to.is_empty() && record.file_name() == folder.file_name();
+    Ok(is_half_made
+        || tree
+            .parent()
+            .is_some_and(|tree| is_same_place(tree, folder)))
 }
 
 /// For folders that need not exist, in ones that do.

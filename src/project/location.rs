@@ -9,7 +9,7 @@ use crate::protocol::EventSink;
 use crate::review::Notebook;
 use crate::sys::mirror::Mirror;
 use crate::sys::process::Launch;
-use crate::sys::{self, Lock, files};
+use crate::sys::{self, Lock, SharedInstalls, files};
 use crate::undo::{About, History, Plan, Watch};
 use crate::workflow::Start;
 use std::path::{Path, PathBuf};
@@ -120,16 +120,22 @@ impl Project {
                 copy: &repo.root,
             }
             .redirect(launch);
-            // Cargo goes by the files' times, so two trees must never share what it builds.
             if shares_cargo_target(launch)
                 && let Ok(scratch) = self.scratch()
             {
-                let target = scratch.join(".cargo-target-of-tree");
-                launch
-                    .env
-                    .insert("CARGO_TARGET_DIR".into(), target.display().to_string());
+                launch.set_cargo_target(&scratch.join(".cargo-target-of-tree"));
             }
         }
+    }
+
+    /// To hold while `launch` runs. `None` if it runs in the user's own tree.
+    pub fn shared_installs(&self, launch: &Launch) -> Option<SharedInstalls> {
+        let users = self.trees().pop()?;
+        let here = launch
+            .folder
+            .ancestors()
+            .nth(self.inner().components().count())?;
+        (here != users).then(|| SharedInstalls::note(&users, here, launch))
     }
 
     /// The root of the tree that work is done in, then that of the user's own if it is another.
@@ -156,9 +162,15 @@ impl Project {
 
     /// For what cannot be done outside git.
     pub fn git(&self) -> Result<&Repo> {
-        self.repo
-            .as_ref()
-            .ok_or_else(|| Problem::new(msg!("error.not_in_git")).hint(msg!("hint.git_init")))
+        let Some(repo) = &self.repo else {
+            return Err(Problem::new(msg!("error.not_in_git")).hint(msg!("hint.git_init")));
+        };
+        // The folder itself comes back as soon as devdeck stores something there.
+        if self.original.is_none() && !repo.git_dir.join("HEAD").exists() {
+            let problem = Problem::new(msg!("error.project_moved", folder = repo.root.display()));
+            return Err(problem.hint(msg!("hint.start_there")));
+        }
+        Ok(repo)
     }
 
     /// git-agent keeps its files at the repository's root.
@@ -303,7 +315,7 @@ impl Project {
     /// [`Self::end_cut_watches`], with a notice.
     pub fn name_losses_after_kill(&self, events: &EventSink) -> Result<()> {
         if let Some(losses) = self.end_cut_watches()? {
-            events.notice(losses);
+            events.error(losses);
         }
         Ok(())
     }
@@ -331,14 +343,22 @@ impl Project {
 
 fn shares_cargo_target(launch: &Launch) -> bool {
     let usual_home = || Some(format!("{}/.cargo", launch.variable("HOME")?));
-    let config = launch.variable("CARGO_HOME").or_else(usual_home);
-    let config = config.and_then(|home| {
-        files::read_text_if_possible(&Path::new(&home).join("config.toml"), files::MIB)
-    });
-    ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"]
-        .iter()
-        .any(|name| launch.variable(name).is_some())
-        || config.is_some_and(|config| config.contains("target-dir"))
+    let home = launch
+        .variable("CARGO_HOME")
+        .or_else(usual_home)
+        .map(PathBuf::from);
+    let chooses_folder = |folder: PathBuf| {
+        let config = files::read_text_if_possible(&folder.join("config.toml"), files::MIB);
+        config.is_some_and(|config| config.contains("target-dir") || config.contains("build-dir"))
+    };
+    [
+        "CARGO_TARGET_DIR",
+        "CARGO_BUILD_TARGET_DIR",
+        "CARGO_BUILD_BUILD_DIR",
+    ]
+    .iter()
+    .any(|name| launch.variable(name).is_some())
+        || home.is_some_and(chooses_folder)
 }
 
 /// A DevFlow project may be one folder of a repository.

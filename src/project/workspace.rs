@@ -102,6 +102,12 @@ impl Workspace {
         self.settings.secrets().and(values.unwrap_or_default())
     }
 
+    /// What to hide in a diff for a model or a report. A hidden placeholder would look like a leak.
+    pub fn secrets_of_diff(&self) -> Secrets {
+        let values = self.project.repo.as_ref().map(Repo::real_secret_values);
+        self.settings.secrets().and(values.unwrap_or_default())
+    }
+
     /// [`Self::place`], for a check.
     pub fn place_check(&self, run: &str, step: &str) -> Launch {
         Launch {

@@ -3,13 +3,17 @@
 use super::location::Project;
 use crate::base::{Message, Problem, Result, msg};
 use crate::config::{WorktreeSettings, detect};
-use crate::git::{Repo, Snapshot, Tree, unheld};
+use crate::git::unheld::{self, Place, Why};
+use crate::git::{Repo, Snapshot, Tree};
 use crate::sys::mirror::Mirror;
 use crate::sys::process::Launch;
 use crate::sys::{self, files};
 use crate::undo::{Move, Plan};
 use crate::workflow::Run;
 use std::path::{Component, Path, PathBuf};
+
+/// A folder with more files is withheld as a whole.
+const WITHHELD_LIMIT: usize = 5000;
 
 /// It may not have been made yet, or may be gone.
 #[derive(Debug, Clone)]
@@ -56,6 +60,11 @@ impl Worktree {
     /// missing would look deleted.
     pub fn open(&self) -> Option<Project> {
         let folder = self.folder.canonicalize().ok()?;
+        if let Some(main) = &self.project.repo
+            && let Err(problem) = main.relink_worktree(&folder)
+        {
+            tracing::warn!(%problem, "a worktree stays cut off from its repository");
+        }
         let repo = Repo::discover(&folder).filter(|repo| repo.root == folder)?;
         let is_whole = repo.is_checked_out() && !self.unfinished_mark().exists();
         is_whole.then(|| self.project.in_worktree(&self.owner, repo))
@@ -153,7 +162,10 @@ impl Worktree {
         if settings.copy.is_none() {
             inferred.extend(main.local_files()?);
         }
-        for path in self.ignored_here(inferred)? {
+        let inferred = self.ignored_here(inferred)?;
+        let configured = wanted.iter().map(|path| self.project.inner().join(path));
+        self.withhold([inferred.clone(), self.ignored_here(configured.collect())?].concat())?;
+        for path in inferred {
             mirror.update(&path)?;
         }
         mirror.update_environments(&Launch::default())?;
@@ -166,6 +178,29 @@ impl Worktree {
             .clone()
             .or_else(inferred)
             .filter(|command| !command.trim().is_empty()))
+    }
+
+    /// A sub-agent, a merge or a race's winner can change the ignore rules outside any turn.
+    fn withhold(&self, ignored: Vec<PathBuf>) -> Result<()> {
+        let main = self.project.git()?;
+        let mut files = Vec::new();
+        for path in ignored {
+            let path: PathBuf = path.components().collect();
+            if !unheld::is_installed(&main.root.join(&path)) {
+                let place = Place {
+                    path,
+                    why: Why::Ignored,
+                };
+                match main.files_in(&place, WITHHELD_LIMIT)? {
+                    Some(found) => files.extend(found.into_iter().map(|(file, _)| file)),
+                    None => files.push(place.path),
+                }
+            }
+        }
+        match Repo::discover(&self.folder) {
+            Some(inside) if !files.is_empty() => inside.withhold_copies(files),
+            _ => Ok(()),
+        }
     }
 
     /// Those of the user's ignored `paths` that have a place in the worktree, and are no change

@@ -117,7 +117,10 @@ impl ActiveRun {
                 .collect();
             repo.patch(&repo.edited(&tree, &edits)?, &tree)
         });
-        let patch = self.workspace.hide_keys(patch.await?.unwrap_or_default());
+        let patch = self
+            .workspace
+            .secrets_of_diff()
+            .hide(patch.await?.unwrap_or_default());
         Ok(text::head(&patch, SHOWN).to_owned())
     }
 

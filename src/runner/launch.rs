@@ -274,6 +274,7 @@ pub fn resume(mut workspace: Workspace, context: &Context, resume: Resume) -> Re
     let adopt = adopt || run.outside;
     let has_more_to_prove = || {
         (run.lacks_command() && (adopt || !changes.variables.is_empty()))
+            || run.tested_other_code()
             || run.evidence.is_outdated
             || run.step_without_verdict().is_some()
             || changes.has_accepted_failures

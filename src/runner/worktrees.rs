@@ -7,7 +7,7 @@ use crate::base::ToMessage;
 use crate::base::{Message, Problem, Result, msg, t, text};
 use crate::check::{self, Interruption};
 use crate::commit::{Changes, Plan, Scope, batch};
-use crate::git::{Repo, Snapshot, Tree};
+use crate::git::{Head, Repo, Snapshot, Tree};
 use crate::project::{
     self, Applied, Branch, Merge, Project, RunFolder, Stock, Workspace, Worktree,
 };
@@ -70,7 +70,8 @@ pub fn enter(project: &Project, run: &Run, events: &EventSink) -> Result<Project
     if let Some(remains) = worktree.set_aside_remains()? {
         events.notice(remains);
     }
-    let inside = worktree.create(&place.base, run.last_tree())?;
+    let files = files_to_restore(project.git()?, run, &place.branch)?;
+    let inside = worktree.create(&place.base, files.as_ref())?;
     // A race's first worktree has its winner's files.
     let key = if run.last_tree().is_some() && !(run.is_race() && run.visits.is_empty()) {
         "worktree.restored"
@@ -83,6 +84,30 @@ pub fn enter(project: &Project, run: &Run, events: &EventSink) -> Result<Project
         branch = place.branch
     ));
     Ok(inside)
+}
+
+/// The run's last snapshot, with what the user has committed on `branch` since. Without that, the
+/// next commit would revert theirs.
+fn files_to_restore(repo: &Repo, run: &Run, branch: &str) -> Result<Option<Tree>> {
+    let Some(last) = run.last_tree() else {
+        return Ok(None);
+    };
+    let seen = run
+        .turns_since(0)
+        .rev()
+        .find_map(|turn| turn.after.as_ref().or(turn.before.as_ref())?.head.as_ref());
+    if let Some(Head { commit, .. }) = seen.filter(|_| run.rebased.is_none())
+        && let Ok(tip) = repo.commit_of(&format!("refs/heads/{branch}"))
+        && tip != *commit
+        && let Ok(base) = repo.tree_of(commit)
+    {
+        let committed = repo.tree_of(&tip)?;
+        let merged = repo.merge_trees(&base, last, &committed)?;
+        return repo
+            .restrict(&merged.tree, &committed, &merged.conflicts, run.id())
+            .map(Some);
+    }
+    Ok(Some(last.clone()))
 }
 
 /// A parent gets its worktree only once its children are done, so that its branch can move until then.

@@ -267,7 +267,9 @@ fn may_hold_paths(file: &Path) -> bool {
 /// Whether it is a file by which Python finds a project where it lies.
 pub fn is_editable_install(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    name.ends_with(".pth") || name.ends_with(".egg-link") || name.starts_with("__editable__")
+    // setuptools, meson-python and scikit-build-core each write a finder with that word in its name.
+    let is_finder = name.starts_with('_') && name.contains("editable");
+    name.ends_with(".pth") || name.ends_with(".egg-link") || is_finder
 }
 
 fn copy_file(source: &Path, target: &Path, original: &Metadata, moves: &Moves) -> io::Result<()> {
@@ -285,7 +287,7 @@ fn copy_file(source: &Path, target: &Path, original: &Metadata, moves: &Moves) -
 }
 
 /// In one pass, since a copy may lie below its original.
-fn with_paths_moved(text: &str, moves: &Moves) -> String {
+pub(super) fn with_paths_moved(text: &str, moves: &Moves) -> String {
     let goes_on = |c: char| c.is_alphanumeric() || "-_.".contains(c);
     let mut result = String::new();
     let mut rest = text;

@@ -138,6 +138,28 @@ impl Launch {
         value.filter(|value| !value.is_empty())
     }
 
+    /// Cargo goes by the files' times, so two trees must never share what it builds.
+    pub fn set_cargo_target(&mut self, folder: &Path) {
+        for name in ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"] {
+            self.env.insert(name.into(), folder.display().to_string());
+        }
+    }
+
+    /// The folder of the Python environment that comes first on the child's `PATH`.
+    pub fn python_environment(&self) -> Option<PathBuf> {
+        let python = ["python", "python3", "pytest"]
+            .into_iter()
+            .find_map(|program| {
+                let command = vec![program.to_owned()];
+                Self {
+                    command,
+                    ..self.clone()
+                }
+                .locate()
+            })?;
+        Some(python.parent()?.parent()?.to_owned())
+    }
+
     /// Where the program is, as the child would find it.
     pub fn locate(&self) -> Option<PathBuf> {
         let path = self

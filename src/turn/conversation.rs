@@ -18,6 +18,7 @@ use crate::config::template::Template;
 use crate::guard::Concern;
 use crate::project::transcript::Recorder;
 use crate::protocol::{Meter, TranscriptItem};
+use crate::sys::process::Launch;
 use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
@@ -185,6 +186,11 @@ impl Conversation<'_> {
 
     /// Gives the agent's final message.
     pub async fn say(&mut self, mut prompt: String) -> Result<String, Halt> {
+        let project = &self.approver.workspace.project;
+        let _installs = project.shared_installs(&Launch {
+            folder: project.root().to_owned(),
+            ..Launch::default()
+        });
         if !prompt.starts_with('/') {
             match self.tools.reminders(&self.approver) {
                 Ok(reminders) => prompt += &reminders,

@@ -1,12 +1,14 @@
 //! Measuring what one turn of an agent did to a work tree.
 
+use super::drafts::Draft;
 use super::pauses::Pauses;
 use super::unheld_store::UnheldStore;
 use crate::base::Result;
 use crate::git::unheld::UnheldChange;
 use crate::git::{Commits, Repo, Snapshot, Tree};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -135,6 +137,46 @@ pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Resu
         unheld,
         cut,
     })
+}
+
+/// Each uncommitted version of the user's that an agent changed in `turns`.
+pub fn changed_drafts(repo: &Repo, turns: &[Measured]) -> Vec<(PathBuf, Draft)> {
+    let mut drafts = Vec::new();
+    let mut left_by_agent = BTreeMap::new();
+    let stretches = turns.iter().flat_map(|turn| {
+        let stretches = turn.stretches().into_iter();
+        stretches.map(|stretch| (&turn.before.head, stretch))
+    });
+    for (head, (start, end)) in stretches {
+        // Old trees and commits may have been pruned, and then there is nothing left to keep.
+        let (Some(head), Ok(changed)) = (head, repo.changed_paths(start.taken_tree(), end)) else {
+            continue;
+        };
+        let paths = changed.iter().map(|(path, ..)| path.as_path());
+        let committed = repo
+            .tree_of(&head.commit)
+            .and_then(|tree| repo.listing_of(&tree, paths));
+        let mut committed = committed.unwrap_or_default();
+        for (path, old, new) in changed {
+            let is_the_agents = left_by_agent.insert(path.clone(), new).as_ref() == Some(&old);
+            let committed = committed.remove(&path).map(|file| file.version);
+            if old != committed
+                && !is_the_agents
+                && let Some(users) = old.filter(|old| !old.is_submodule())
+            {
+                let draft = Draft {
+                    users,
+                    committed,
+                    agents: None,
+                };
+                drafts.push((path, draft));
+            }
+        }
+    }
+    for (path, draft) in &mut drafts {
+        draft.agents = left_by_agent.get(path).cloned().flatten();
+    }
+    drafts
 }
 
 fn written_after(repo: &Repo, mut paths: Vec<String>, moment: Option<SystemTime>) -> Vec<String> {

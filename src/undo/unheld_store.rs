@@ -12,6 +12,7 @@ use crate::git::{ChangeKind, Repo, Snapshot, Version};
 use crate::sys::files;
 use crate::sys::lines;
 use std::collections::{BTreeSet, HashMap};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 const SMALL: u64 = 256 * 1024;
@@ -88,9 +89,20 @@ impl UnheldStore {
         files::create_private_dir(&self.folder.join("cache"))?;
         lines::Appender::create(&self.list_of(owner), stock)?;
         for (path, stamp) in stock.cheapest() {
-            // Without a copy, a change to the file is still named.
-            if let Err(error) = self.cache(&repo.root.join(path), stamp) {
-                tracing::debug!(%error, path, "a file's bytes are not kept");
+            let file = repo.root.join(path);
+            match self.cache(&file, stamp) {
+                Ok(()) => {}
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        ErrorKind::StorageFull | ErrorKind::QuotaExceeded
+                    ) =>
+                {
+                    self.close_turn(owner)?;
+                    return Err(Problem::io("io.copy", &file, &error));
+                }
+                // It may be unreadable or gone. A change to it is still named.
+                Err(error) => tracing::debug!(%error, path, "a file's bytes are not kept"),
             }
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! The user's files during work that is no turn, and so has no rewind: a test command, a failing
+//! The user's files during work that is no turn, and so has no rewind: a test command, a
 //! hook, or a role that should only read. What that deletes or overwrites is saved and named.
 //! A watch is stored while it lasts, so that a later process can end one that a kill cut off.
 
@@ -10,6 +10,7 @@ use crate::base::{Message, Result, msg};
 use crate::git::unheld::{Stamp, UnheldChange, Why, is_secret_path};
 use crate::git::{ChangeKind, Repo, Snapshot, logs};
 use crate::sys::{self, Lock, files};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, UNIX_EPOCH};
@@ -132,6 +133,14 @@ impl Watch {
             }
         }
         Ok(watches)
+    }
+
+    /// Stops watching these uncommitted files.
+    pub fn without(mut self, paths: &BTreeSet<String>) -> Self {
+        self.stock
+            .drafts
+            .retain(|(name, ..)| !paths.contains(name.to_string_lossy().as_ref()));
+        self
     }
 
     /// Saves what was lost below the folder that `conflicts` gives.

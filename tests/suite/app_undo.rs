@@ -197,3 +197,12 @@ fn undo_leaves_what_was_written_while_the_agent_had_no_tool_at_work() {
     assert_eq!(project.read("add.sh"), format!("# mine\n{BROKEN}"));
     assert!(!project.has("made"));
 }
+
+#[test]
+fn an_undo_in_a_project_that_was_moved_says_so() {
+    let project = chatting();
+    let mut app = App::open(&project);
+    say(&mut app, "Mend it", "Mended.");
+    std::fs::rename(&project.root, project.root.with_file_name("moved")).unwrap();
+    app.enter("/undo").sees("the project is no longer in");
+}

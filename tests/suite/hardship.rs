@@ -66,6 +66,19 @@ fn what_a_gate_destroys_on_a_full_disk_is_saved_whole_once_there_is_room() {
 
 #[test]
 #[ignore = "needs user namespaces"]
+fn no_turn_begins_while_there_is_no_room_for_the_copy_of_an_ignored_file() {
+    let project = Project::new();
+    project.write("orders.db", "x".repeat(2_500_000));
+    project.write(".git/info/exclude", "orders.db");
+    project.command_agent("rm orders.db");
+    let script = "devdeck run quick --prompt x; test -e orders.db";
+    on_a_small_disk(&project, script)
+        .exits(0)
+        .says("free some disk space");
+}
+
+#[test]
+#[ignore = "needs user namespaces"]
 fn a_run_that_could_not_even_store_its_end_is_shown_with_the_full_disk() {
     let project = Project::new();
     project.command_agent(&format!("{FILL}; kill -9 $(cat ../pid)"));

@@ -520,3 +520,92 @@ fn a_worktree_gets_bundlers_gems_and_pdms_own_python_and_may_set_husky_up() {
     assert_has(&seen, "the gem");
     assert_has(&seen, "/worktrees/");
 }
+
+#[test]
+fn a_build_folder_of_any_name_is_not_copied_and_a_run_that_needs_it_pauses_before_any_turn() {
+    for mark in [
+        "CMakeCache.txt",
+        "meson-private/coredata.dat",
+        "config.status",
+    ] {
+        let project = Project::new();
+        project.commit(".gitignore", "debug\n");
+        project.commit(
+            ".devdeck/config.toml",
+            "[commands]\ntest = 'cd debug && sh check'\n",
+        );
+        project.write(&format!("debug/{mark}"), "");
+        project.write("debug/check", format!("cd {:?}; sh test.sh", project.root));
+        project.commit("add.sh", FIXED);
+        project.worker_writes(&[("add.sh", BROKEN)]);
+        project
+            .devdeck(&IN_WORKTREE)
+            .exits(3)
+            .says("`debug` is in your folder but not in");
+        assert!(project.prompts("worker").is_empty());
+    }
+}
+
+#[test]
+fn a_package_of_the_projects_that_is_installed_as_a_copy_allows_no_pass_until_it_is_renewed() {
+    let composer =
+        json!({"packages": [{"name": "me/sum", "dist": {"type": "path", "url": "packages/sum"}}]});
+    let npm = json!({"dependencies": {"sum": "file:./packages/sum"}});
+    for (list, content, installed) in [
+        (
+            "vendor/composer/installed.json",
+            composer,
+            "vendor/me/sum/add.sh",
+        ),
+        ("package.json", npm, "node_modules/sum/add.sh"),
+    ] {
+        let project = Project::new();
+        project.commit(".gitignore", "vendor\nnode_modules\n");
+        project.commit(".devdeck/config.toml", "[commands]\ntest = 'true'\n");
+        project.commit("packages/sum/add.sh", BROKEN);
+        project.write(list, content.to_string());
+        project.write(installed, BROKEN);
+        project.worker_writes(&[("packages/sum/add.sh", FIXED)]);
+        project
+            .run("quick")
+            .exits(4)
+            .says(&format!("{installed} is an installed copy"));
+        project.write(installed, FIXED);
+        project.devdeck(&["resume"]).exits(0);
+    }
+}
+
+#[test]
+fn a_shared_environment_that_a_check_or_an_agent_installs_into_imports_the_users_tree_again() {
+    let project = Project::new();
+    let users = "../.virtualenvs/app/lib/python3.12/site-packages/_app.pth";
+    let of_copy = "../.virtualenvs/other/lib/python3.12/site-packages/_app.pth";
+    let here = format!("{}/src\n", project.root.display());
+    project.write(users, &here);
+    let installs = format!("echo $PWD/src > $HOME/app/{users}");
+    let makes = format!(
+        "mkdir -p $HOME/.virtualenvs/other/lib/python3.12/site-packages; echo $PWD/src > $HOME/app/{of_copy}"
+    );
+    project.commit("test.sh", &installs);
+    project.command_agent(&format!("echo more > made; {installs}; {makes}"));
+    project.devdeck(&IN_WORKTREE).exits(0);
+    assert_eq!(project.read(users), here);
+    assert_has(&project.read(of_copy), "worktrees");
+}
+
+#[test]
+fn a_worktree_shares_neither_an_editable_finder_nor_cargos_build_folder_with_the_user() {
+    let project = Project::new();
+    let finder = ".venv/lib/python3.12/site-packages/_app_editable_loader.py";
+    project.commit(".gitignore", ".venv\n");
+    project.write(finder, format!("'{}/build'\n", project.root.display()));
+    project.write("../.cargo/config.toml", "[build]\nbuild-dir = '/shared'\n");
+    project.commit(
+        "test.sh",
+        &format!("cat {finder} > $HOME/finder; echo $CARGO_BUILD_BUILD_DIR > $HOME/built"),
+    );
+    project.worker_writes(&[("add.sh", FIXED)]);
+    project.devdeck(&IN_WORKTREE).exits(0);
+    assert_has(&project.read("../finder"), "worktrees");
+    assert_has(&project.read("../built"), "scratch");
+}

@@ -1,8 +1,9 @@
 //! A commit holds what the user meant it to, and says what it leaves behind.
 
-use crate::commit::{history, hook};
+use crate::commit::{history, hook, two_changes};
 use crate::safe_rewinds::{kept_copies, with_one_step, work};
 use crate::support::*;
+use nix::sys::signal::Signal;
 
 const LIST: &str = r"printf '%s\n' 1 2 3 4 5 6 7 8 9 > list; git add list; git commit -qm List";
 const ADDS_AGAIN: &str = "git diff --cached --name-only | xargs git add";
@@ -194,4 +195,93 @@ fn a_file_that_an_agent_removed_from_git_and_wrote_again_is_held_back_for_that_r
     project
         .devdeck(&["commit", "--run", "-m", "chore: all"])
         .says("add.sh is held back: its removal from git is staged");
+}
+
+#[test]
+fn a_local_edit_that_is_hidden_from_git_stays_hidden_after_a_runs_commit() {
+    for (flag, tag) in [("--skip-worktree", "S"), ("--assume-unchanged", "h")] {
+        let project = with_one_step(&format!(
+            "{LIST}; git update-index {flag} list; echo mine >> list"
+        ));
+        project.install_all(&["sed"]);
+        work(&project, "sed -i 1s/1/agent/ list");
+        project.devdeck(&["commit", "--run", "-m", "Work"]).exits(0);
+        assert_has(&project.sh("git show"), "+agent");
+        assert_eq!(
+            project.sh("git ls-files -v list; git status --short"),
+            format!("{tag} list\n")
+        );
+    }
+}
+
+#[test]
+fn a_draft_that_a_passing_hook_discards_is_saved_and_one_that_it_formats_is_not() {
+    let project = with_one_step(&format!(
+        "{LIST}; echo mine >> list; echo new > made; git add made"
+    ));
+    hook(
+        &project,
+        "pre-commit",
+        "git checkout -q -- list; echo NEW > made; git add made",
+    );
+    project
+        .devdeck(&["commit", "--no-stage", "-m", "Work"])
+        .exits(0)
+        .says("M list");
+    assert_has(&project.sh("cat .devdeck/output/conflicts/*/list"), "mine");
+    assert_lacks(&project.sh("echo .devdeck/output/conflicts/*/*"), "made");
+}
+
+#[test]
+fn a_commit_of_the_users_in_the_middle_of_a_batch_is_told_what_it_took_back() {
+    for (only, reverts) in [("", true), ("own", false)] {
+        let project = two_changes();
+        let commits = format!(
+            "unset GIT_INDEX_FILE; echo own > own; git add own; git commit -nqm Own {only}"
+        );
+        hook(
+            &project,
+            "pre-commit",
+            &format!("git diff --cached --quiet notes.md || {{ {commits}; }}"),
+        );
+        let ran = project
+            .devdeck(&["commit"])
+            .exits(1)
+            .says("another commit was made");
+        assert_eq!(ran.stderr.contains("had committed to add.sh"), reverts);
+        assert_eq!(project.sh("git diff --cached --name-only"), "");
+        assert_eq!(project.read("add.sh"), FIXED);
+    }
+}
+
+#[test]
+fn a_test_that_fails_after_the_user_has_committed_is_named_and_the_commits_stay() {
+    let project = two_changes();
+    let root = project.root.display();
+    project.write(
+        "test.sh",
+        format!("git -C '{root}' commit -qm Own --allow-empty; echo broken; false"),
+    );
+    project.sh("git commit -qm Test test.sh");
+    project
+        .devdeck(&["commit", "--verify"])
+        .exits(1)
+        .says("broken")
+        .says("the commits stay");
+}
+
+#[test]
+fn a_signal_to_devdeck_alone_takes_the_batch_back_once_the_hook_ends() {
+    let project = two_changes();
+    hook(
+        &project,
+        "pre-commit",
+        "echo x > ../waits; until [ -e ../go ]; do sleep 0.01; done",
+    );
+    let running = project.spawn(&["commit", "--push"]);
+    project.await_file("../waits".as_ref());
+    running.signal(Signal::SIGTERM);
+    project.write("../go", "");
+    running.finish().exits(1).says("was interrupted");
+    assert_eq!(history(&project), "");
 }

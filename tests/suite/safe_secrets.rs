@@ -229,6 +229,33 @@ fn the_passwords_that_a_failing_test_prints_reach_no_prompt() {
 }
 
 #[test]
+fn a_password_that_an_agent_copies_out_of_env_reaches_no_prompt_report_or_commit() {
+    let project = Project::new();
+    project.commit(".gitignore", ".env\n");
+    let sample = "APP_SECRET=change-me-in-production";
+    project.write(".env", format!("DB_PASSWORD={SECRET}\n{sample}\n"));
+    project.command_agent(
+        r#"cat >> ../prompts
+        case $DEVDECK_ROLE in
+        reviewer) echo '{"summary": "Fine", "findings": []}';;
+        planner) echo 'Plan: copy';;
+        *) cat .env > .env.example; grep APP .env > compose.txt; grep DB .env >> add.sh; git add -A;;
+        esac"#,
+    );
+    project.write("add.sh", FIXED);
+    project.run("feat");
+    project.devdeck(&["review", "--html", "../report.html"]);
+    for shared in ["../prompts", "../report.html"] {
+        assert_has(&project.read(shared), "change-me-in-production");
+        assert_lacks(&project.read(shared), SECRET);
+    }
+    project.devdeck(&["commit", "-m", "Work"]).exits(0);
+    let committed = project.sh("git show");
+    assert_has(&committed, sample);
+    assert_lacks(&committed, SECRET);
+}
+
+#[test]
 fn nothing_is_written_through_a_link_that_came_with_the_clone() {
     for (link, target) in [
         (".devdeck/output", "../../other"),

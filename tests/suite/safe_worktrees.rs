@@ -357,3 +357,46 @@ fn a_discard_saves_what_the_user_wrote_before_a_resume() {
     assert_eq!(saved(&project, &ran, "mine.md"), "mine\n");
     assert_lacks(&ran.stdout, "add.sh");
 }
+
+#[test]
+fn a_worktree_outlasts_a_move_of_its_repository() {
+    let mut project = Project::new();
+    let folder = run_apart(&project, "");
+    project.sh(&format!(
+        "cd {folder:?}; echo staged > own; git add own; echo later > own"
+    ));
+    let moved = project.root.with_file_name("moved");
+    std::fs::rename(&project.root, &moved).unwrap();
+    project.root = moved;
+    let ran = project.devdeck(&["worktree", "apply"]).exits(0);
+    assert_eq!(project.read("own"), "later\n");
+    assert_eq!(saved(&project, &ran, "own"), "staged\n");
+}
+
+#[test]
+fn a_worktree_that_is_made_again_has_what_the_user_had_committed_there() {
+    let project = Project::new();
+    let folder = run_apart(&project, "echo agent > made");
+    project.sh(&format!(
+        "cd {folder:?}; echo own > own; echo mine > made; git add own made; git commit -qm Own"
+    ));
+    std::fs::remove_dir_all(&folder).unwrap();
+    project.devdeck(&["worktree", "keep"]).exits(0);
+    assert_eq!(
+        project.sh("git log -1 --format= --name-status --branches=devdeck"),
+        "M\tadd.sh\n"
+    );
+}
+
+#[test]
+fn a_race_whose_winner_drops_the_ignore_rules_keeps_an_ignored_file_out_of_git() {
+    let project = Project::new();
+    project.commit(".gitignore", "local.py\n");
+    project.write("local.py", "mine\n");
+    project.command_agent(&format!("{}echo other > .gitignore", mend()));
+    project
+        .devdeck(&["run", "quick", "--prompt", "x", "--race", "shell,shell"])
+        .exits(0);
+    project.devdeck(&["worktree", "keep"]).exits(0);
+    assert_lacks(&project.sh("git rev-list --objects --all"), "local.py");
+}

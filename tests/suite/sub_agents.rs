@@ -304,3 +304,19 @@ fn all_that_stays_in_a_writers_worktree_is_named() {
     let cleaned = project.devdeck(&["clean", "--older-than", "0"]);
     cleaned.says("may have files that are nowhere else");
 }
+
+#[test]
+fn a_writer_that_drops_the_ignore_rules_brings_no_ignored_file_into_its_diff_or_a_ref() {
+    let project = Project::with(&[rule(
+        "one",
+        json!([{"unasked": "echo other > .gitignore; git add -f ."}, {"say": "One"}]),
+    )]);
+    project.commit(".gitignore", "local.py\n");
+    project.write("local.py", "mine\n");
+    let mut router = Router::start(&project, "guarded");
+    router.call(SPAWN, tasks(&["one"], "work"));
+    let told = all_results(&mut router);
+    assert_has(&told, "+other");
+    assert_lacks(&told, "+mine");
+    assert_lacks(&project.sh("git rev-list --objects --all"), "local.py");
+}

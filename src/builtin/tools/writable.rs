@@ -24,9 +24,10 @@ const CACHES: [&str; 16] = [
     ".dotnet",
     ".config/go",
 ];
-const CACHE_VARIABLES: [&str; 5] = [
+const CACHE_VARIABLES: [&str; 6] = [
     "XDG_CACHE_HOME",
     "CARGO_TARGET_DIR",
+    "CARGO_BUILD_BUILD_DIR",
     "GOCACHE",
     "GOMODCACHE",
     "npm_config_cache",

@@ -5,8 +5,8 @@ use crate::base::{Message, Result, msg};
 use crate::git::unheld::Why;
 use crate::git::{Repo, Submodule, Version, logs};
 use crate::sys::files;
-use crate::undo::turn::Measured;
-use crate::undo::{Draft, UnheldStore};
+use crate::undo::UnheldStore;
+use crate::undo::turn::{Measured, changed_drafts};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -86,7 +86,7 @@ fn outside_snapshots(
 /// The user's version of each draft that is lost.
 fn lost_drafts(repo: &Repo, turns: &[Measured]) -> Result<Vec<(PathBuf, Version)>> {
     let mut lost = Vec::new();
-    for (path, draft) in Draft::changed_in(repo, turns) {
+    for (path, draft) in changed_drafts(repo, turns) {
         if draft.is_lost(repo, &path)? {
             lost.push((path, draft.users));
         }

@@ -114,7 +114,8 @@ impl Pending {
             () = answer.closed() => return,
             outcome = performing => outcome,
         };
-        let fit = |text| lock(&caller.state.pages).cap(caller.workspace().hide_keys(text));
+        let fit =
+            |text| lock(&caller.state.pages).cap(caller.workspace().secrets_of_diff().hide(text));
         let outcome = match outcome {
             Ok(given) => Ok(Answer {
                 text: fit(given.text),

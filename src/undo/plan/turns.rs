@@ -6,8 +6,7 @@ use crate::base::{Message, Result, msg, text};
 use crate::git::{Head, Repo, Snapshot, Tree, Version};
 use crate::undo::bytes::Spool;
 use crate::undo::content::{Content, Swap};
-use crate::undo::drafts::Draft;
-use crate::undo::turn::Measured;
+use crate::undo::turn::{Measured, changed_drafts};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -192,7 +191,7 @@ impl Plan {
     ) -> Result<()> {
         let mut superseded = Vec::new();
         if !self.spared.is_empty() {
-            let drafts = Draft::changed_in(repo, turns).into_iter();
+            let drafts = changed_drafts(repo, turns).into_iter();
             superseded.extend(drafts.map(|(path, draft)| (path, draft.users)));
             superseded.retain(|(path, _)| self.spared.contains_key(path));
         }

@@ -145,6 +145,15 @@ impl Run {
             })
     }
 
+    /// Its tests loaded an installed copy of the code. The cure changes no file that git has.
+    pub fn tested_other_code(&self) -> bool {
+        self.gates_that(GateStatus::Skipped).any(|result| {
+            ["tests.stray", "tests.stale_package"]
+                .iter()
+                .any(|key| result.detail.find(key).is_some())
+        })
+    }
+
     pub fn is_approved(&self, item: &str, is_fresh: bool) -> bool {
         self.tally.approves(item)
             && (!is_fresh

@@ -36,8 +36,10 @@ impl Committer {
         };
         let made = self.make_commits(steps).await?;
         if let Err(problem) = self.verify(&made, command).await {
-            undo_commits(&self.workspace.project)?;
-            return Err(problem.hint(msg!("commit.nothing_done")));
+            return Err(problem.hint(match undo_commits(&self.workspace.project) {
+                Ok(_) => msg!("commit.nothing_done"),
+                Err(other) => msg!("commit.stay", why = other.message),
+            }));
         }
         Ok(made)
     }
@@ -62,7 +64,20 @@ impl Committer {
                 Err(problem) if repo.head().ok() == changes.head => {
                     Err(after_failure(problem, &project, &before, &steps, watch))
                 }
-                made => made,
+                made => {
+                    let reformatted = made.iter().flatten().flat_map(|made| &made.rewritten);
+                    let watch = watch.without(&reformatted.cloned().collect());
+                    match watch.end(|| project.conflicts("hooks")) {
+                        Ok(lost) => {
+                            if let Some(losses) = Watch::describe(&lost) {
+                                events.error(losses);
+                            }
+                        }
+                        // The commits are made, and a later command saves it.
+                        Err(problem) => events.error(problem),
+                    }
+                    made
+                }
             };
             // A ref that stays does no harm, and must not make commits that were made look failed.
             if let Err(problem) = repo.release(KEEPER) {

@@ -137,7 +137,7 @@ impl Committer {
             "others": others,
             "rejected": rejected.as_ref().map(Rejected::for_model),
         }))?;
-        Ok(self.workspace.hide_keys(prompt))
+        Ok(self.workspace.secrets_of_diff().hide(prompt))
     }
 
     /// The message and the files of the commit that is amended.

@@ -114,6 +114,9 @@ impl Chat {
     }
 
     pub(super) async fn rewind(&mut self) -> Result<Rewound> {
+        if self.project.repo.is_some() {
+            self.project.git()?;
+        }
         let turns = self.checkpoints().standing()?;
         let has_runs = !self.project.runs.list()?.is_empty();
         if turns.is_empty() && has_runs {

@@ -22,8 +22,10 @@ impl Next {
     /// In the order in which one would do them.
     pub fn offered(run: &Run) -> Vec<Self> {
         let can_fix = !run.outside && run.worktree_outcome.is_none();
-        let can_continue =
-            !run.is_complete() || run.lacks_command() || !run.old_failures().is_empty();
+        let can_continue = !run.is_complete()
+            || run.lacks_command()
+            || run.tested_other_code()
+            || !run.old_failures().is_empty();
         let all = [
             (Self::Continue, can_continue),
             (Self::Review, !run.files.is_empty()),
