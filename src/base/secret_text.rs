@@ -85,8 +85,9 @@ pub fn without_values(text: &str) -> String {
 }
 
 fn names_a_secret(name: &str) -> bool {
-    const ENDINGS: [&str; 10] = [
+    const ENDINGS: [&str; 11] = [
         "PASS",
+        "PASSPHRASE",
         "PASSWD",
         "PASSWORD",
         "PWD",
@@ -153,11 +154,12 @@ fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
     found
 }
 
-/// As in `change-me-in-production`.
+/// A placeholder such as `change-me-in-production`, or a name such as `customer_account_id`.
 pub fn looks_made_up(value: &str) -> bool {
     const WORDS: &str = "change replace your example sample dummy placeholder xxx secret password postgres test local dev";
+    let is_name = value.contains('_') && value.chars().all(|c| c.is_ascii_lowercase() || c == '_');
     let value = value.to_lowercase();
-    WORDS.split(' ').any(|word| value.contains(word))
+    is_name || WORDS.split(' ').any(|word| value.contains(word))
 }
 
 /// The passwords and keys in a file of settings. A short plain word would be met in other text too.

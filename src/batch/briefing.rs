@@ -147,7 +147,7 @@ pub fn merge_note(
             String::new()
         };
         Ok(workspace
-            .secrets_of_diff()
+            .real_secrets()
             .hide(format!("{}{rest}", text::head(&patch, DIFF_BYTES))))
     };
     let first = repo.tree_of(began_at)?;

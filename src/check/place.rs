@@ -1,5 +1,6 @@
 //! The folder and the environment that a check's command runs in.
 
+use crate::git::unheld::is_built_in;
 use crate::sys::files::{self, MIB};
 use crate::sys::mirror::{self, Mirror};
 use crate::sys::process::Launch;
@@ -79,7 +80,10 @@ impl Place {
         let inner = self.launch.folder.strip_prefix(self.root()).ok()?;
         let users = self.originals().last()?.join(inner);
         let mut words = command.split(|c: char| c.is_whitespace() || "\"'=;&|".contains(c));
-        words.find(|word| users.join(word).is_dir() && !self.launch.folder.join(word).exists())
+        words.find(|word| {
+            let (theirs, ours) = (users.join(word), self.launch.folder.join(word));
+            (theirs.is_dir() && !ours.exists()) || (is_built_in(&theirs) && !is_built_in(&ours))
+        })
     }
 
     /// The file of an editable install that leads a Python outside this tree to another tree's code.

@@ -19,6 +19,7 @@ mod log;
 mod mcp;
 mod options;
 mod output;
+mod output_file;
 mod probes;
 mod progress;
 mod prove;

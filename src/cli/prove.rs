@@ -7,7 +7,6 @@ use crate::base::{Message, Result, t, text};
 use crate::guard::Autonomy;
 use crate::project::{Project, known_failures};
 use crate::runner;
-use crate::sys::files;
 use crate::workflow::Run;
 use crate::workflow::{Outcome, summary};
 use clap::Args;
@@ -51,7 +50,7 @@ pub fn run(project: &Project, mut options: Options) -> Result<u8> {
         background::printing(&mut deliveries, |event| printer.print(event), proving).await
     })?;
     if let Some(file) = &options.receipt {
-        files::replace(file, workspace.receipt(&run)?.as_bytes())?;
+        super::output_file::write(project, file, &workspace.receipt(&run)?, |_| false)?;
     }
     let old = run.old_failures();
     if std::mem::take(&mut options.accept_failures) && !old.is_empty() {

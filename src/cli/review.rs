@@ -10,7 +10,6 @@ use crate::jobs::review::sheets;
 use crate::project::{Project, Workspace};
 use crate::protocol::Channel;
 use crate::review::{Scope, Sheet};
-use crate::sys::files;
 use crate::sys::signals::Signals;
 use crate::workflow::Outcome;
 use serde_json::{Value, json};
@@ -118,7 +117,7 @@ fn attempt(project: &Project, options: Options) -> Result<u8> {
             &reviewed.sheet,
             &[reviewed.doubts.clone(), reviewed.left_out.clone()].concat(),
         )?;
-        files::replace(&file, page.as_bytes())?;
+        super::output_file::write(project, &file, &page, crate::review::report::is_report)?;
         output::progress(&t!("review.report", file = file.display()));
     }
     Ok(outcome(&reviewed).exit_code())

@@ -10,12 +10,11 @@ use crate::jobs::stats;
 use crate::project::{Project, Workspace};
 use crate::protocol::Channel;
 use crate::runner::Request;
-use crate::sys::files;
 use crate::workflow::Outcome;
 use crate::workflow::engine::Resumption;
 use crate::workflow::graph::Race;
 use clap::Args;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(Args)]
 pub struct ChildOptions {
@@ -115,8 +114,7 @@ pub fn split(project: &Project, options: SplitOptions) -> Result<u8> {
         Some(name) => list.prd = name,
         None => list.request = workspace.hide_keys(request),
     }
-    set_aside(project, &options.out)?;
-    files::replace(&options.out, list.to_toml()?.as_bytes())?;
+    super::output_file::write(project, &options.out, &list.to_toml()?, |_| false)?;
     for task in &list.tasks {
         let needs = if task.needs.is_empty() {
             String::new()
@@ -127,19 +125,6 @@ pub fn split(project: &Project, options: SplitOptions) -> Result<u8> {
     }
     output::progress(&t!("tasks.written", file = options.out.display()));
     Ok(0)
-}
-
-/// The user may have edited the list that is there.
-fn set_aside(project: &Project, file: &Path) -> Result<()> {
-    let Some(name) = file.file_name().filter(|_| file.is_file()) else {
-        return Ok(());
-    };
-    let copy = project.conflicts("split")?.join(name);
-    files::copy_new(file, &copy).map_err(|error| Problem::io("io.copy", file, &error))?;
-    for line in project.name_saved(&[copy]) {
-        output::progress(&line.to_string());
-    }
-    Ok(())
 }
 
 async fn ask_splitter(

@@ -4,6 +4,7 @@ use super::message::parse_title;
 use crate::base::{Result, text};
 use crate::git::Repo;
 use crate::sys::files::{self, MIB};
+use crate::undo::links;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -89,6 +90,7 @@ pub fn write_ignore_rules(repo: &Repo) -> Result<()> {
         .filter_map(|(_, rules)| rules.as_array())
         .flatten()
         .filter_map(|rule| rule.as_str());
+    links::refuse_way_out(&repo.root, &path)?;
     let old = files::read_text_or_empty(&path, MIB)?;
     let mut text = if old.contains(BEGIN) && old.contains(END) {
         old

@@ -34,7 +34,7 @@ impl Reach {
         if target == file {
             return None;
         }
-        (!stays_inside(places, &target)).then(|| Self::Link {
+        (!stays_inside(&places.root, &target)).then(|| Self::Link {
             file: name.to_owned(),
             target,
         })
@@ -43,7 +43,7 @@ impl Reach {
     /// `None` if `target`, a real path, is among the project's own, or `file` is not the project's.
     pub fn of_import(places: &Places, file: &Path, target: &Path) -> Option<Self> {
         let name = file.strip_prefix(&places.root).ok()?;
-        (!stays_inside(places, target)).then(|| Self::Import {
+        (!stays_inside(&places.root, target)).then(|| Self::Import {
             file: name.to_owned(),
             target: target.to_owned(),
         })
@@ -101,11 +101,8 @@ impl Reach {
 }
 
 /// It is in the repository, and is neither git's own nor a secret.
-fn stays_inside(places: &Places, target: &Path) -> bool {
-    let root = places
-        .root
-        .canonicalize()
-        .unwrap_or_else(|_| places.root.clone());
+pub fn stays_inside(root: &Path, target: &Path) -> bool {
+    let root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
     // A project may be one folder of its repository.
     let top = root.ancestors().find(|folder| folder.join(".git").exists());
     let is_private = |part: &std::ffi::OsStr| part == ".git" || is_secret(&part.to_string_lossy());

@@ -4,6 +4,7 @@ use super::layout;
 use crate::base::{Problem, Result, msg, text};
 use crate::config::Places;
 use crate::sys::files::{self, MIB};
+use crate::undo::links;
 use crate::workflow::{Ending, Entry, Event, Outcome, Position, Run, Status, Step, Visit, reason};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -114,6 +115,7 @@ impl Backlog {
         let path = Self::path(places);
         let json = serde_json::to_vec_pretty(self)
             .map_err(|error| Problem::io("io.write", &path, &error.into()))?;
+        links::refuse_way_out(&places.root, &path)?;
         files::replace(&path, &json)
     }
 }
@@ -226,6 +228,7 @@ fn update_backlog(places: &Places, run: &Run, ended: &[&Visit]) -> Result<()> {
 
 fn log(places: &Places, line: &str) -> Result<()> {
     let path = places.devflow().join("progress.md");
+    links::refuse_way_out(&places.root, &path)?;
     let now = jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M");
     let entry = format!("## {now} — {}\n\n", text::one_line(line));
     File::options()

@@ -5,6 +5,7 @@ use crate::base::{Problem, Result, msg, text};
 use crate::config::assets::{Asset, files_under};
 use crate::config::front_matter::Markdown;
 use crate::sys::files;
+use crate::undo::links;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 
@@ -29,6 +30,8 @@ pub struct Document {
 /// The documents of one kind.
 pub struct DocumentFolder {
     kind: Kind,
+    /// Of the project.
+    root: PathBuf,
     folder: PathBuf,
 }
 
@@ -47,9 +50,10 @@ impl Kind {
 }
 
 impl DocumentFolder {
-    pub fn new(docs: &Path, kind: Kind) -> Self {
+    pub fn new(root: &Path, docs: &Path, kind: Kind) -> Self {
         Self {
             kind,
+            root: root.to_owned(),
             folder: docs.join(format!("{}s", kind.noun())),
         }
     }
@@ -97,6 +101,7 @@ impl DocumentFolder {
     }
 
     pub fn read(&self, path: &Path) -> Result<Document> {
+        links::refuse_way_out(&self.root, path)?;
         let asset = Asset::read(path)?;
         let file = Markdown::split(&asset)?;
         let key = |key, usual: &str| file.text(key).unwrap_or_else(|| usual.to_owned());
@@ -153,6 +158,7 @@ impl DocumentFolder {
             ),
         );
         let path = self.folder.join(format!("{id}.md"));
+        links::refuse_way_out(&self.root, &path)?;
         files::replace(&path, text.as_bytes())?;
         Ok(path)
     }
@@ -160,6 +166,7 @@ impl DocumentFolder {
     /// Changes the first `status:` line only, so that the text below may speak of statuses.
     pub fn set_status(&self, id: &str, status: &str) -> Result<()> {
         let path = self.find(id)?;
+        links::refuse_way_out(&self.root, &path)?;
         let old = Asset::read(&path)?.text;
         let line = format!("status: {}\n", text::one_line(status).to_lowercase());
         let mut lines: Vec<&str> = old.split_inclusive('\n').collect();

@@ -5,6 +5,7 @@ use crate::base::{Result, text};
 use crate::check;
 use crate::config::{Commands, Places, detect, program};
 use crate::sys::files;
+use crate::undo::links;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -74,6 +75,7 @@ pub fn run(
     let is_new = force || !config.exists();
     let mut commands = commands(places, language);
     if is_new {
+        links::refuse_way_out(&places.root, &config)?;
         let mut document = state::read_or_empty(&config)?;
         if for_devflow {
             // DevFlow stops at a command that it does not know.
@@ -111,7 +113,7 @@ fn set(document: &mut DocumentMut, table: &str, key: &str, text: &str) {
 /// Gives its path, unless there was a skill already.
 fn write_skill(places: &Places, project_name: &str) -> Result<Option<PathBuf>> {
     let path = places.root.join("SKILL.md");
-    if path.exists() {
+    if path.symlink_metadata().is_ok() {
         return Ok(None);
     }
     let skill = text::fill(

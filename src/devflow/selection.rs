@@ -7,6 +7,7 @@ use crate::project::{Project, RunFolder, WriteLock};
 use crate::protocol::EventSink;
 use crate::sys::files::{self, MIB};
 use crate::sys::{self, lines};
+use crate::undo::links;
 use crate::workflow::DevflowState;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -143,6 +144,7 @@ impl Selection {
 
     /// Writes `state.toml`, and gives its text. What is in it and was not taken in is set aside first.
     fn mirror(&self, project: &Project, events: &EventSink, now: &DevflowState) -> Result<String> {
+        links::refuse_way_out(&project.places.root, &state::path(&project.places))?;
         let known = self.mirrored_document();
         let found = StateFile::read(project);
         let mut updated = match &found {

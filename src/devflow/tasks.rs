@@ -5,6 +5,7 @@ use super::state::{self, TASKS};
 use crate::base::{Problem, Result, msg};
 use crate::config::Places;
 use crate::sys::files;
+use crate::undo::links;
 use serde::Serialize;
 use std::path::PathBuf;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
@@ -46,6 +47,7 @@ impl Tasks {
         } else {
             places.project().join("tasks.toml")
         };
+        links::refuse_way_out(&places.root, &path)?;
         let document = state::read_or_empty(&path)?;
         let tables = match document.get(TASKS).cloned().map(Item::into_array_of_tables) {
             Some(Ok(tables)) => tables,

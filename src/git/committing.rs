@@ -51,7 +51,14 @@ impl Repo {
             changed.is_ok_and(|at| at >= moment)
         };
         let found = UNFINISHED.iter().find(|(name, _)| is_new(name));
-        found.map(|(_, what)| *what)
+        let has_conflicts = || {
+            self.git(&["ls-files", "--unmerged"])
+                .bytes()
+                .is_ok_and(|list| !list.is_empty())
+        };
+        // `merge --squash` leaves no `MERGE_HEAD`.
+        let squash = || (is_new("SQUASH_MSG") && has_conflicts()).then_some("merge");
+        found.map(|(_, what)| *what).or_else(squash)
     }
 
     pub fn staged_tree(&self) -> Result<Tree> {

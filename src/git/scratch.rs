@@ -6,6 +6,7 @@ use super::{Repo, Tree, unheld};
 use crate::base::Result;
 use crate::sys::files::{self, MIB};
 use crate::sys::mirror::Mirror;
+use crate::sys::paths;
 use crate::sys::process::Launch;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -136,7 +137,17 @@ impl Repo {
             || (name == "build" && file.with_file_name("__init__.py").exists());
         // PDM would choose another Python without it.
         let is_made_again = self.is_replaceable(path) && !is_imported && name != ".pdm-python";
-        !is_tools && !is_made_again && !file.join(".git").exists() && !super::logs::is_log(path)
+        // As `out/Debug` and `out/build/x64` are.
+        let holds_build = || {
+            ["*/", "*/*/"]
+                .iter()
+                .any(|below| paths::matching(&file, below).any(|it| unheld::is_built_in(&it)))
+        };
+        !is_tools
+            && !is_made_again
+            && !file.join(".git").exists()
+            && !super::logs::is_log(path)
+            && !holds_build()
     }
 
     /// The ignored folders that hold installed packages.

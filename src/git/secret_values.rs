@@ -2,10 +2,11 @@
 
 use super::Repo;
 use super::command::split_paths;
-use super::unheld::is_secret_file;
+use super::unheld::{KEPT_COPIES, is_secret_file};
 use crate::base::secret_text::{looks_made_up, secret_values};
 use crate::base::{Result, lock};
-use crate::sys::files;
+use crate::sys::{files, paths};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -15,6 +16,7 @@ const PACKAGE_SIGNS: [&str; 4] = [".env", ".env.local", "package.json", "pyproje
 const FOLDERS_LIMIT: usize = 100;
 /// So many names fit on a command line.
 const HOLDERS_LIMIT: usize = 1000;
+const KEPT_LIMIT: usize = 500;
 const FILE_LIMIT: usize = 64 * 1024;
 
 /// Adds the folder's files that are named `.env*`, or have `local` or `secret` in their names.
@@ -54,18 +56,38 @@ impl Repo {
         /// The values that were found last, and the secrets among them. The search reads every file.
         static LAST: Mutex<(Vec<String>, Vec<String>)> = Mutex::new((Vec::new(), Vec::new()));
         let mut values = Vec::new();
-        for file in settings_files(&self.root) {
-            let path = file.strip_prefix(&self.root).unwrap_or(&file);
-            if is_secret_file(&self.root, path) {
-                let text = files::read_text_if_possible(&file, FILE_LIMIT).unwrap_or_default();
-                values.extend(secret_values(&text));
+        for root in self.places_of_secrets() {
+            for file in settings_files(&root) {
+                let path = file.strip_prefix(&root).unwrap_or(&file);
+                if is_secret_file(&root, path) {
+                    let text = files::read_text_if_possible(&file, FILE_LIMIT).unwrap_or_default();
+                    values.extend(secret_values(&text));
+                }
             }
         }
+        values.sort();
+        values.dedup();
         let mut last = lock(&LAST);
         if last.0 != values {
             *last = (values.clone(), self.in_no_committed_file(values));
         }
         last.1.clone()
+    }
+
+    /// An agent may move a password out of `.env`. The user's own tree, or the copy from before that
+    /// turn, still has it.
+    fn places_of_secrets(&self) -> BTreeSet<PathBuf> {
+        let mut places = BTreeSet::from([self.root.clone()]);
+        if let Ok(common) = self.common_dir() {
+            places.extend(paths::matching(&common.join(KEPT_COPIES), "*/*").take(KEPT_LIMIT));
+            places.extend(
+                common
+                    .parent()
+                    .filter(|_| common.ends_with(".git"))
+                    .map(Path::to_owned),
+            );
+        }
+        places
     }
 
     /// Without those that look made up, which a new project has in `.env` and in its sample alike.

@@ -16,6 +16,8 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+/// In the git directory: a folder for each run or chat, and in it one for each earlier version.
+pub const KEPT_COPIES: &str = "devdeck/unheld/kept";
 /// Ignored folders that hold installed packages.
 const INSTALLED: [&str; 10] = [
     "node_modules",
@@ -266,6 +268,13 @@ pub fn is_installed(file: &Path) -> bool {
         || file.join("conda-meta").exists()
 }
 
+/// Whether CMake, Meson or `configure` builds there. Such a folder names the sources by their full paths.
+pub fn is_built_in(folder: &Path) -> bool {
+    BUILD_MARKS
+        .iter()
+        .any(|(built, source)| folder.join(built).exists() && !folder.join(source).exists())
+}
+
 /// A rule such as `build/` also ignores `scripts/build`, where no build writes.
 fn lies_among_source(folder: &Path) -> bool {
     let is_named = |folder: &Path, names: &[&str]| names.iter().any(|it| folder.ends_with(it));
@@ -289,12 +298,10 @@ fn is_replaceable(file: &Path, meta: &Metadata) -> bool {
             || file.ends_with(".devdeck/output")
             || file.ends_with(".husky/_")
             || file.join("CACHEDIR.TAG").exists()
-            || BUILD_MARKS
-                .iter()
-                .any(|(built, source)| file.join(built).exists() && !file.join(source).exists());
+            || is_built_in(file);
     }
     BUILT_ENDINGS.iter().any(|ending| name.ends_with(ending))
-        || (meta.is_symlink() && is_installed(file))
+        || (meta.is_symlink() && (is_installed(file) || is_built_in(file)))
         || (CMAKE_FILES.contains(&name.as_ref()) && file.with_file_name("CMakeFiles").exists())
 }
 

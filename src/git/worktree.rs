@@ -76,6 +76,25 @@ impl Repo {
         Ok(())
     }
 
+    /// The commit that the worktree at `folder` was at, by git's record, which outlasts the folder.
+    pub fn last_head_in(&self, folder: &Path) -> Result<Option<String>> {
+        for record in files::entries(&self.common_dir()?.join("worktrees"))? {
+            if is_record_of(&record, folder)?
+                && let Some(name) = record.file_name().and_then(|name| name.to_str())
+            {
+                return Ok(self
+                    .git(&[
+                        "rev-parse",
+                        "--verify",
+                        "--quiet",
+                        &format!("worktrees/{name}/HEAD^{{commit}}"),
+                    ])
+                    .answer());
+            }
+        }
+        Ok(None)
+    }
+
     /// Once the repository has been moved, its worktree at `folder` still names the old place.
     /// `git worktree repair` would also take over the worktrees of a repository that was only copied.
     pub fn relink_worktree(&self, folder: &Path) -> Result<()> {

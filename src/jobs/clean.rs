@@ -160,6 +160,11 @@ pub fn clean(project: &Project, age_ms: u64, is_rehearsal: bool) -> Result<Clean
             needed.extend(parent);
             continue;
         }
+        if let Some(Err(problem)) = Worktree::of_run(project, &run).map(|it| it.refuse_foreign()) {
+            cleaned.waiting.push(problem.message);
+            needed.extend(parent);
+            continue;
+        }
         let files = unsaved(project, &run)?;
         if !files.is_empty() || !is_old(run.updated_at) {
             needed.extend(parent);
@@ -224,6 +229,9 @@ pub fn clean(project: &Project, age_ms: u64, is_rehearsal: bool) -> Result<Clean
         }
     }
     if age_ms == 0 {
+        if let Some(repo) = project.repo.as_ref().filter(|_| !is_rehearsal) {
+            super::review::sheets::forget_looks(project, repo)?;
+        }
         cleaned.waiting.extend(kept_elsewhere(project)?);
     }
     if !is_rehearsal && project.runs.live().is_none() {

@@ -2,7 +2,6 @@
 
 use super::journal::Store;
 use crate::base::{Message, Problem, Result, ToMessage, lock, msg, text};
-use crate::config::reach::Reach;
 use crate::config::{Choices, Places};
 use crate::git::Repo;
 use crate::protocol::EventSink;
@@ -10,7 +9,7 @@ use crate::review::Notebook;
 use crate::sys::mirror::Mirror;
 use crate::sys::process::Launch;
 use crate::sys::{self, Lock, SharedInstalls, files};
-use crate::undo::{About, History, Plan, Watch};
+use crate::undo::{About, History, Plan, Watch, links};
 use crate::workflow::Start;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -244,26 +243,15 @@ impl Project {
     /// Never in a worktree, which does not last. `file` is relative to the project.
     pub fn output(&self, file: &str) -> Result<PathBuf> {
         let root = &self.places.root;
+        links::refuse_way_out(root, &root.join(Places::PROJECT_FOLDER))?;
         for folder in Path::new(file).ancestors().skip(1).filter(|it| *it != "") {
-            self.refuse_committed_link(folder)?;
+            // Saved copies must not land among the project's own files either.
+            if folder.starts_with(Self::OUTPUT) && root.join(folder).is_symlink() {
+                links::refuse_tracked(root, folder)?;
+            }
         }
         files::create_ignored_dir(&root.join(Self::OUTPUT))?;
         Ok(root.join(file))
-    }
-
-    /// A clone must not choose where devdeck writes. A link of the user's own may.
-    fn refuse_committed_link(&self, folder: &Path) -> Result<()> {
-        let link = self.places.root.join(folder);
-        let misleads = link.is_symlink()
-            && (folder.starts_with(Self::OUTPUT) || Reach::behind(&self.places, &link).is_some());
-        if misleads
-            && let Some(repo) = Repo::discover(&self.places.root)
-            && !repo.is_users_own(&link)?
-        {
-            let problem = Problem::new(msg!("error.output_link", link = folder.display()));
-            return Err(problem.hint(msg!("hint.untrack_link", link = folder.display())));
-        }
-        Ok(())
     }
 
     /// Saves something for a person to read. `file` is relative to the project.

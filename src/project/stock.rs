@@ -269,6 +269,8 @@ impl Stock {
                     count = count
                 ));
             }
+        } else {
+            lines.extend(self.worktree.rescue_last_head()?);
         }
         self.worktree.delete()?;
         let folder = self.worktree.folder.to_string_lossy();

@@ -59,7 +59,14 @@ impl Workspace {
     }
 
     /// Adds what every child is told about where it runs, and the keys to keep out of its output.
-    pub fn place(&self, mut launch: Launch, run: &str, step: &str, role: &str) -> Launch {
+    pub fn place(&self, launch: Launch, run: &str, step: &str, role: &str) -> Launch {
+        Launch {
+            secrets: self.real_secrets(),
+            ..self.surround(launch, run, step, role)
+        }
+    }
+
+    fn surround(&self, mut launch: Launch, run: &str, step: &str, role: &str) -> Launch {
         for (name, value) in [
             ("DEVDECK_RUN", run),
             ("DEVDECK_STEP", step),
@@ -91,7 +98,6 @@ impl Workspace {
         Launch {
             folder: self.project.root().to_owned(),
             owner: (!run.is_empty()).then(|| self.project.runs.lock_path()),
-            secrets: self.settings.secrets(),
             ..launch
         }
     }
@@ -102,8 +108,8 @@ impl Workspace {
         self.settings.secrets().and(values.unwrap_or_default())
     }
 
-    /// What to hide in a diff for a model or a report. A hidden placeholder would look like a leak.
-    pub fn secrets_of_diff(&self) -> Secrets {
+    /// What to hide in a diff or an agent's words, which go to models and reports. A hidden placeholder would look like a leak.
+    pub fn real_secrets(&self) -> Secrets {
         let values = self.project.repo.as_ref().map(Repo::real_secret_values);
         self.settings.secrets().and(values.unwrap_or_default())
     }
@@ -112,7 +118,7 @@ impl Workspace {
     pub fn place_check(&self, run: &str, step: &str) -> Launch {
         Launch {
             secrets: self.secrets_of_output(),
-            ..self.place(Launch::default(), run, step, "")
+            ..self.surround(Launch::default(), run, step, "")
         }
     }
 

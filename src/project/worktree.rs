@@ -115,6 +115,32 @@ impl Worktree {
         Ok(Some(msg!("worktree.remains", folder = aside.display())))
     }
 
+    /// For a worktree whose folder is gone, and was not on its own branch then. Names that commit,
+    /// and gives it a branch if it has none.
+    pub fn rescue_last_head(&self) -> Result<Option<Message>> {
+        let main = self.project.git()?;
+        let head = main.last_head_in(&self.folder)?;
+        let Some(commit) =
+            head.filter(|it| !main.is_ancestor(it, &format!("refs/heads/{}", self.branch)))
+        else {
+            return Ok(None);
+        };
+        let count = main.commits_only_in(&commit, "")?;
+        if count == 0 {
+            return Ok(Some(msg!(
+                "worktree.was_elsewhere",
+                commit = format!("{commit:.12}")
+            )));
+        }
+        let rescue = format!("{}-{commit:.7}", self.branch);
+        main.create_branch(&rescue, &commit)?;
+        Ok(Some(msg!(
+            "worktree.branch_stays",
+            branch = rescue,
+            count = count
+        )))
+    }
+
     /// Only [`Stock::remove`](super::Stock::remove) calls this, once all that would be lost is saved.
     pub(super) fn delete(&self) -> Result<()> {
         self.refuse_foreign()?;

@@ -2,8 +2,10 @@
 
 use super::diff::{DiffLine, line_ops, split};
 use super::{Finding, Severity};
+use crate::base::secret_text::{without_tokens, without_values};
 use crate::base::{t, text};
 use crate::config::template::fenced;
+use crate::git::unheld::is_secret_path;
 use serde::{Deserialize, Serialize};
 use similar::{DiffOp, DiffTag};
 
@@ -209,7 +211,16 @@ pub fn as_markdown<'a>(notes: impl Iterator<Item = &'a Note>) -> String {
         }
         paragraphs.push(heading);
         if !note.quote.is_empty() {
-            paragraphs.push(fenced(&note.quote, ""));
+            let is_secret = note
+                .spot
+                .as_ref()
+                .is_some_and(|spot| is_secret_path(spot.file.as_ref()));
+            let hide = if is_secret {
+                without_values
+            } else {
+                without_tokens
+            };
+            paragraphs.push(fenced(&hide(&note.quote), ""));
         }
         paragraphs.push(text::clean(&note.title).into_owned());
         paragraphs.push(text::clean(&note.detail).into_owned());

@@ -230,3 +230,8 @@ pub fn html(
     );
     page.map_err(|error| Problem::new(msg!("error.template_failed", error = error)))
 }
+
+/// Whether `page` is an earlier report.
+pub fn is_report(page: &str) -> bool {
+    text::head(page, 500).contains(r#"<meta name="generator" content="devdeck">"#)
+}

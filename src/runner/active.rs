@@ -119,7 +119,7 @@ impl ActiveRun {
         });
         let patch = self
             .workspace
-            .secrets_of_diff()
+            .real_secrets()
             .hide(patch.await?.unwrap_or_default());
         Ok(text::head(&patch, SHOWN).to_owned())
     }

@@ -481,7 +481,7 @@ async fn add_diff(active: &ActiveRun, briefing: &mut Briefing, now: Tree) -> Res
         Ok((repo.patch(base, &work)?, repo.changes(base, &work)?))
     });
     let (diff, changes) = patch.await?.unwrap_or_default();
-    let diff = active.workspace.secrets_of_diff().hide(diff);
+    let diff = active.workspace.real_secrets().hide(diff);
     // Each file has one heading, in the order of the changes. The last that fits may be cut short.
     let begun = text::head(&diff, DIFF_LIMIT)
         .lines()

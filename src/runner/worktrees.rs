@@ -70,6 +70,9 @@ pub fn enter(project: &Project, run: &Run, events: &EventSink) -> Result<Project
     if let Some(remains) = worktree.set_aside_remains()? {
         events.notice(remains);
     }
+    if let Some(rescued) = worktree.rescue_last_head()? {
+        events.notice(rescued);
+    }
     let files = files_to_restore(project.git()?, run, &place.branch)?;
     let inside = worktree.create(&place.base, files.as_ref())?;
     // A race's first worktree has its winner's files.

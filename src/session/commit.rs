@@ -13,6 +13,7 @@ use crate::project::{self, Project, Workspace};
 use crate::protocol::{Busy, BusyReason, Event, EventSink, Git, Planned};
 use crate::runner::Context;
 use crate::sys::blocking;
+use crate::undo::links;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -146,11 +147,9 @@ impl GitCommand {
                 let repo = project.git()?;
                 setup::write_ignore_rules(repo)?;
                 if CommitRequest::new(&project)?.options.scopes().is_empty() {
-                    Layer::Project.set(
-                        &project.git_places(),
-                        "scopes",
-                        setup::scopes(repo, 200)?,
-                    )?;
+                    let places = project.git_places();
+                    links::refuse_way_out(&places.root, &Layer::Project.file(&places)?)?;
+                    Layer::Project.set(&places, "scopes", setup::scopes(repo, 200)?)?;
                 }
                 events.notice(msg!("commit.initialised"));
             }

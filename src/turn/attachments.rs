@@ -4,7 +4,7 @@ use crate::base::secret_text::holds_token;
 use crate::base::{Image, Message, msg, text};
 use crate::config::Places;
 use crate::config::template::fenced;
-use crate::git::unheld::is_secret_path;
+use crate::git::unheld::{is_secret_file, is_secret_path};
 use crate::project::Project;
 use crate::sys::files;
 use std::collections::BTreeSet;
@@ -122,7 +122,9 @@ fn first_name(text: &str) -> (String, &str) {
 fn read(name: &str, path: &Path, places: &Places) -> Result<Content, Message> {
     let unreadable = |error: std::io::Error| Message::literal(error.to_string());
     let real: PathBuf = path.canonicalize().map_err(unreadable)?;
-    if is_secret_path(path) || is_secret_path(&real) {
+    let inner = real.strip_prefix(&places.root).unwrap_or(&real);
+    let leads_into_git = real != path && inner.iter().any(|part| part == ".git");
+    if is_secret_path(path) || is_secret_file(&places.root, inner) || leads_into_git {
         return Err(msg!("attach.secret"));
     }
     // A cloned repository can hold a link to any of the user's files.

@@ -7,7 +7,7 @@ use super::bytes::{Bytes, Spool};
 use super::git_state::Unstaged;
 use super::unheld_list::{DOCUMENTS, SAVED_COPIES, Stock, VERSION};
 use crate::base::{Problem, Result};
-use crate::git::unheld::{Stamp, UnheldChange, Why};
+use crate::git::unheld::{KEPT_COPIES, Stamp, UnheldChange, Why};
 use crate::git::{ChangeKind, Repo, Snapshot, Version};
 use crate::sys::files;
 use crate::sys::lines;
@@ -34,7 +34,7 @@ impl UnheldStore {
     pub fn of(repo: &Repo) -> Result<Self> {
         Ok(Self {
             folder: repo.git_dir.join("devdeck/unheld"),
-            kept: repo.common_dir()?.join("devdeck/unheld/kept"),
+            kept: repo.common_dir()?.join(KEPT_COPIES),
         })
     }
 

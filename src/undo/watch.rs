@@ -8,9 +8,8 @@ use super::unheld_list::Stock;
 use super::unheld_store::UnheldStore;
 use crate::base::{Message, Result, msg};
 use crate::git::unheld::{Stamp, UnheldChange, Why, is_secret_path};
-use crate::git::{ChangeKind, Repo, Snapshot, logs};
+use crate::git::{ChangeKind, Repo, Snapshot, Tree, logs};
 use crate::sys::{self, Lock, files};
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, UNIX_EPOCH};
@@ -135,12 +134,14 @@ impl Watch {
         Ok(watches)
     }
 
-    /// Stops watching these uncommitted files.
-    pub fn without(mut self, paths: &BTreeSet<String>) -> Self {
-        self.stock
-            .drafts
-            .retain(|(name, ..)| !paths.contains(name.to_string_lossy().as_ref()));
-        self
+    /// From now on only the lines that `committed` lacks count as the user's own.
+    pub fn beyond(&mut self, committed: &Tree) -> Result<()> {
+        let paths = self.stock.drafts.iter().map(|(name, ..)| Path::new(name));
+        let mut listing = self.repo.listing_of(committed, paths)?;
+        for (name, _, draft) in &mut self.stock.drafts {
+            draft.committed = listing.remove(Path::new(name)).map(|file| file.version);
+        }
+        Ok(())
     }
 
     /// Saves what was lost below the folder that `conflicts` gives.

@@ -14,10 +14,12 @@ fn a_mention_sends_a_small_file_and_says_why_it_does_not_send_another() {
     project.write("large.txt", "wordy ".repeat(10_000));
     project.write(".env", "TOKEN=hush");
     project.write("note", format!("hush ghp_{}", "a1".repeat(18)));
+    project.write("token.json", r#"{"refresh_token": "hush"}"#);
+    std::os::unix::fs::symlink(".git/HEAD", project.root.join("inner")).unwrap();
     project.write("../diary", "Dear diary");
     std::os::unix::fs::symlink("../diary", project.root.join("readme")).unwrap();
     let mut app = App::open(&project);
-    app.paste("Compare (@add.sh), @\"my notes.txt\" and @large.txt; ask me@add.sh, @nobody, @.env, @note or @readme?")
+    app.paste("Compare (@add.sh), @\"my notes.txt\" and @large.txt; ask me@add.sh, @nobody, @.env, @token.json, @inner, @note or @readme?")
         .press(keys::ENTER);
     let screen = app.sees("Seen.");
     for wanted in [
@@ -31,7 +33,7 @@ fn a_mention_sends_a_small_file_and_says_why_it_does_not_send_another() {
     let prompt = &project.prompts("main")[0];
     assert_eq!(prompt.matches(BROKEN).count(), 1);
     assert_has(prompt, "Ünï");
-    for unwanted in ["wordy", "hush", "Dear"] {
+    for unwanted in ["wordy", "hush", "Dear", "refs/heads"] {
         assert_lacks(prompt, unwanted);
     }
 }

@@ -346,3 +346,34 @@ fn a_review_is_asked_for_by_a_command_or_in_words() {
     assert_has(&project.prompts("reviewer")[1], "above all: the quoting");
     assert_has(&project.prompts("reviewer")[1], "+++ b/test.sh");
 }
+
+#[test]
+fn a_revert_exposes_no_ignored_file_and_a_full_clean_drops_what_was_looked_at() {
+    let project = Project::new();
+    project.commit(".gitignore", "other\n");
+    project.write(".gitignore", "other\nlocal.py\n");
+    project.write("local.py", "mine\n");
+    project.write("add.sh", FIXED);
+    let mut app = open_review(&project);
+    at(&app, "local.py");
+    app.press("R").sees("1 file ");
+    drop(app);
+    assert_lacks(&project.sh("git rev-list --objects --all"), "local.py");
+    assert_has(&project.sh("git for-each-ref refs/devdeck"), "review");
+    project.devdeck(&["clean", "--older-than", "0"]).exits(0);
+    assert_eq!(project.sh("git for-each-ref refs/devdeck"), "");
+}
+
+#[test]
+fn a_comment_on_a_line_with_a_token_is_copied_without_it() {
+    let project = Project::new();
+    project.write("key.sh", format!("KEY=ghp_{}\n", "a1".repeat(18)));
+    let mut app = open_review(&project);
+    at(&app, "KEY=");
+    comment(&mut app, "key.sh:1", "Move it");
+    app.press("y").sees("copied.md");
+    assert_has(
+        &project.sh("cat .devdeck/output/copied.md"),
+        "KEY=[hidden secret]",
+    );
+}

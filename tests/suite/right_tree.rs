@@ -609,3 +609,26 @@ fn a_worktree_shares_neither_an_editable_finder_nor_cargos_build_folder_with_the
     assert_has(&project.read("../finder"), "worktrees");
     assert_has(&project.read("../built"), "scratch");
 }
+
+#[test]
+fn a_build_folder_is_not_copied_through_a_link_or_with_the_folder_around_it() {
+    for (folder, makes) in [
+        ("debug", "mkdir ../fast; ln -s ../fast debug"),
+        ("out/debug", "mkdir -p out/debug; touch out/notes"),
+        ("kept", "mkdir kept; touch kept/.gitkeep; git add -f kept"),
+    ] {
+        let project = Project::new();
+        project.install_all(&["ln"]);
+        project.sh(makes);
+        project.commit(".gitignore", "debug\nout\nkept/*\n");
+        project.commit(
+            ".devdeck/config.toml",
+            &format!("[commands]\ntest = 'cd {folder} && sh check'\n"),
+        );
+        project.sh(&format!("touch {folder}/CMakeCache.txt {folder}/check"));
+        project
+            .devdeck(&IN_WORKTREE)
+            .exits(3)
+            .says("is in your folder but not in");
+    }
+}

@@ -285,3 +285,18 @@ fn a_signal_to_devdeck_alone_takes_the_batch_back_once_the_hook_ends() {
     running.finish().exits(1).says("was interrupted");
     assert_eq!(history(&project), "");
 }
+
+#[test]
+fn the_unstaged_part_that_a_formatting_hook_drops_is_saved() {
+    let project = with_one_step("printf '%s\\n' a b c d > list; git add list; echo mine >> list");
+    hook(
+        &project,
+        "pre-commit",
+        "printf '%s\\n' A b c d > list; git add list",
+    );
+    project
+        .devdeck(&["commit", "--no-stage", "-m", "Work"])
+        .exits(0)
+        .says("M list");
+    assert_has(&project.sh("cat .devdeck/output/conflicts/*/list"), "mine");
+}

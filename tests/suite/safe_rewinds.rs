@@ -75,7 +75,10 @@ fn a_rewind_leaves_a_merge_that_stopped_on_a_conflict_or_was_aborted_during_the_
         ));
         let running = mid_turn(&project, "echo agent > made");
         project.sh(&format!("{during}; touch ../go"));
-        running.finish();
+        let ran = running.finish();
+        if during.contains("--squash") {
+            ran.exits(4);
+        }
         if during.contains("--no-rebase") {
             let files = &project.show()["files"];
             let names = [0, 1, 2].map(|at| files[at]["path"].as_str());

@@ -239,7 +239,7 @@ fn a_password_that_an_agent_copies_out_of_env_reaches_no_prompt_report_or_commit
         case $DEVDECK_ROLE in
         reviewer) echo '{"summary": "Fine", "findings": []}';;
         planner) echo 'Plan: copy';;
-        *) cat .env > .env.example; grep APP .env > compose.txt; grep DB .env >> add.sh; git add -A;;
+        *) cat .env > .env.example; grep APP .env > compose.txt; grep DB .env >> add.sh; git add -A; grep DB .env;;
         esac"#,
     );
     project.write("add.sh", FIXED);
@@ -285,5 +285,74 @@ fn ctrl_c_ends_a_commit_or_a_proof_whose_git_is_slow() {
         project.await_file("../started".as_ref());
         running.signal(Signal::SIGINT);
         running.finish().exits(code).says("was interrupted");
+    }
+}
+
+#[test]
+fn no_command_reads_or_writes_through_a_tracked_link_that_leads_outside() {
+    for (link, command) in [
+        (".devflow/backlog.json", "sync-backlog"),
+        (".devflow/state.toml", "select-workflow fix"),
+        (".devflow/config.toml", "init -f"),
+        (".gitignore", "git-agent init --gitignore"),
+        (
+            ".git-agent/config.yml",
+            "git-agent config set hook conventional --project",
+        ),
+        (
+            "docs/requirements/REQ-001.md",
+            "req status REQ-001 approved",
+        ),
+        ("docs/requirements/REQ-001.md", "req show REQ-001"),
+        ("proof.md", "prove --receipt proof.md"),
+    ] {
+        let project = Project::new();
+        project.write(".devflow/config.toml", "[project]\nname = 'app'\n");
+        project.devdeck(&["select-workflow", "quick"]).exits(0);
+        project.write("../mine", "# mine\n");
+        project.write(link, "");
+        std::fs::remove_file(project.root.join(link)).unwrap();
+        symlink(project.root.join("../mine"), project.root.join(link)).unwrap();
+        project.sh("git add -Af; git commit -qm Link");
+        let ran = project.devdeck(&Vec::from_iter(command.split(' ')));
+        ran.says(&format!("git rm --cached {link}"));
+        assert_eq!(project.read("../mine"), "# mine\n", "{command}");
+    }
+}
+
+#[test]
+fn a_file_in_the_place_of_a_report_is_saved_unless_it_is_an_earlier_report() {
+    let project = Project::with(&[json!({"do": [{"say": CLEAN_REVIEW}]})]);
+    project.write("add.sh", FIXED);
+    project.write("../notes.html", "mine");
+    let review = ["review", "--html", "../notes.html"];
+    let ran = project.devdeck(&review).exits(0);
+    assert_eq!(
+        crate::safe_worktrees::saved(&project, &ran, "notes.html"),
+        "mine"
+    );
+    project.write("add.sh", POLISHED);
+    assert_lacks(&project.devdeck(&review).exits(0).stderr, "Saved");
+}
+
+#[test]
+fn a_password_that_an_agent_moves_out_of_env_is_still_held_back() {
+    for (place, ending) in [
+        (&[][..], "commit --run -m Work"),
+        (&["--worktree"], "worktree keep"),
+    ] {
+        let project = with_one_step("echo .env > .git/info/exclude");
+        project.write(
+            ".env",
+            format!("SMTP_PASSPHRASE={SECRET}\nPARTITION_KEY=customer_account_id\n"),
+        );
+        project.command_agent("grep SMTP .env > conf; grep PART .env > schema; rm .env");
+        project
+            .devdeck(&[&crate::safe_rewinds::START[..], place].concat())
+            .exits(0);
+        project.devdeck(&Vec::from_iter(ending.split(' '))).exits(0);
+        let history = project.sh("git log -p --branches");
+        assert_has(&history, "customer_account_id");
+        assert_lacks(&history, SECRET);
     }
 }

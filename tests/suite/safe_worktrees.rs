@@ -400,3 +400,41 @@ fn a_race_whose_winner_drops_the_ignore_rules_keeps_an_ignored_file_out_of_git()
     project.devdeck(&["worktree", "keep"]).exits(0);
     assert_lacks(&project.sh("git rev-list --objects --all"), "local.py");
 }
+
+#[test]
+fn a_commit_off_the_runs_branch_is_named_although_the_folder_was_deleted() {
+    for (leaves, ending, said) in [
+        (
+            "--detach",
+            "worktree discard",
+            "stays, since no other has its commits",
+        ),
+        ("-c own", "worktree apply", "which is on another branch"),
+    ] {
+        let project = Project::new();
+        let folder = run_apart(&project, "");
+        project.sh(&format!(
+            "cd {folder:?}; git switch -q {leaves}; git commit -qam Own"
+        ));
+        std::fs::remove_dir_all(&folder).unwrap();
+        project
+            .devdeck(&Vec::from_iter(ending.split(' ')))
+            .exits(0)
+            .says(said);
+        assert_has(&project.sh("git log --branches --format=%s"), "Own");
+    }
+}
+
+#[test]
+fn cleaning_a_copy_of_the_project_leaves_the_originals_worktree() {
+    let mut project = Project::new();
+    project.install_all(&["cp"]);
+    let folder = run_apart(&project, "");
+    project.sh(&format!("cp -a . ../copy; echo mine > {folder:?}/own"));
+    project.root = project.root.with_file_name("copy");
+    project
+        .devdeck(&["clean", "--older-than", "0"])
+        .exits(0)
+        .says("belongs to");
+    assert!(folder.join("own").exists());
+}

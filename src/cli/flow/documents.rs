@@ -22,7 +22,7 @@ fn devflow_config(invocation: &Invocation) -> Result<DevflowConfig> {
 fn folder_of(invocation: &Invocation, kind: Kind) -> Result<DocumentFolder> {
     let config = devflow_config(invocation)?;
     let docs = invocation.project.root().join(config.docs());
-    Ok(DocumentFolder::new(&docs, kind))
+    Ok(DocumentFolder::new(invocation.project.root(), &docs, kind))
 }
 
 /// One unreadable file does not hide the others.

@@ -8,6 +8,7 @@ use crate::config::reach::Reach;
 use crate::config::{Places, untrusted};
 use crate::git::Repo;
 use crate::project::Project;
+use crate::undo::links;
 use serde_json::{Value, json};
 
 #[derive(clap::Args)]
@@ -117,6 +118,7 @@ fn set(places: &Places, layer: Layer, key: &str, value: Value) -> Result<()> {
             script: script.to_owned(),
         }));
     }
+    links::refuse_way_out(&places.root, &layer.file(places)?)?;
     layer.set(places, key, value)?;
     if !typed.is_empty() {
         for hook in untrusted::hooks(places)? {

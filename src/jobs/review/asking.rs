@@ -98,7 +98,7 @@ fn part_size(workspace: &Workspace, agent: Option<&str>) -> Result<usize> {
 }
 
 fn cut(workspace: &Workspace, sheet: &Sheet, limit: usize) -> Result<Parts> {
-    let secrets = workspace.secrets_of_diff();
+    let secrets = workspace.real_secrets();
     let mut parts = Parts::default();
     for batch in sheet.files.chunks(BATCH) {
         for file in &FileDiff::load_to_share(workspace.project.git()?, batch, &secrets)? {

@@ -11,7 +11,7 @@ const REPORTED_FILES: usize = 1000;
 
 pub fn html(workspace: &Workspace, sheet: &Sheet, left_out: &[String]) -> Result<String> {
     let (shown, rest) = sheet.files.split_at(sheet.files.len().min(REPORTED_FILES));
-    let secrets = workspace.secrets_of_diff();
+    let secrets = workspace.real_secrets();
     let diffs = FileDiff::load_to_share(workspace.project.git()?, shown, &secrets)?;
     let mut left_out = left_out.to_vec();
     for change in rest {

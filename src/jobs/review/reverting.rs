@@ -5,7 +5,7 @@ use crate::base::{Message, Problem, Result, msg, t, text};
 use crate::git::{Change, Repo, Snapshot, Version};
 use crate::project::{self, Project};
 use crate::review::{FILE_LIMIT, Hunk, Sheet};
-use crate::undo::{About, History, Move, Plan};
+use crate::undo::{About, History, Move, Plan, withholding};
 
 /// The new version, with the hunk's lines as they were.
 fn without_hunk(repo: &Repo, old: &Version, new: &Version, hunk: &Hunk) -> Result<Version> {
@@ -99,7 +99,9 @@ pub fn revert(
         run: String::new(),
         visits: None,
     };
-    reverts(repo).perform(&plan, &repo.root, about, &repo.root)?;
+    withholding(repo, &plan, || {
+        reverts(repo).perform(&plan, &repo.root, about, &repo.root)
+    })?;
     Ok(t!(key, file = text::one_line(path)))
 }
 
@@ -116,7 +118,10 @@ pub fn undo(project: &Project, sheet: &Sheet) -> Result<String> {
     let latest = reverts(&repo).entries().pop().ok_or_else(nothing)?;
     let entry = History::open(latest)?;
     let plan = entry.plan(&repo)?;
-    let saved = entry.take_back(&plan, &repo.root, &project.conflicts("revert")?)?;
+    let conflicts = project.conflicts("revert")?;
+    let saved = withholding(&repo, &plan, || {
+        entry.take_back(&plan, &repo.root, &conflicts)
+    })?;
     let mut sentences = vec![msg!("review.undone", files = text::listed(&plan.preview()))];
     sentences.extend(project.name_saved(&saved));
     Ok(Message::join(&sentences, " "))

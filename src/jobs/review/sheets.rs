@@ -11,7 +11,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 /// What keeps the trees of the last two looks.
-const KEEPER: &str = "review";
+fn keeper(project: &Project) -> String {
+    format!("review-{}", project.places.tag())
+}
 
 /// What says that this version of a file has been viewed.
 pub fn mark_of(change: &Change) -> (String, String) {
@@ -70,12 +72,17 @@ fn record_look(project: &Project, repo: &Repo, now: &Tree) -> Result<Option<Tree
     project.notebook(|book| {
         if book.looked[0].as_ref() != Some(now) {
             book.looked = [Some(now.clone()), book.looked[0].take()];
-            repo.keep_only(
-                book.looked.iter().flatten(),
-                &format!("{KEEPER}-{}", project.places.tag()),
-            )?;
+            repo.keep_only(book.looked.iter().flatten(), &keeper(project))?;
         }
         Ok(book.looked[1].clone())
+    })
+}
+
+/// Lets git collect the files as they were at those looks.
+pub fn forget_looks(project: &Project, repo: &Repo) -> Result<()> {
+    project.notebook(|book| {
+        book.looked = [None, None];
+        repo.release(&keeper(project))
     })
 }
 

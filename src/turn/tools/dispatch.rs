@@ -115,7 +115,7 @@ impl Pending {
             outcome = performing => outcome,
         };
         let fit =
-            |text| lock(&caller.state.pages).cap(caller.workspace().secrets_of_diff().hide(text));
+            |text| lock(&caller.state.pages).cap(caller.workspace().real_secrets().hide(text));
         let outcome = match outcome {
             Ok(given) => Ok(Answer {
                 text: fit(given.text),

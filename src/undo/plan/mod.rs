@@ -295,7 +295,7 @@ impl Plan {
 }
 
 /// `folder`, or the first of `folder.2`, `folder.3` and so on in which `path` is free.
-pub(super) fn free_place(folder: &Path, path: &Path) -> PathBuf {
+pub fn free_place(folder: &Path, path: &Path) -> PathBuf {
     let mut place = folder.to_owned();
     let mut number = 1;
     while place.join(path).symlink_metadata().is_ok()

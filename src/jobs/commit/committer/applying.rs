@@ -8,7 +8,7 @@ use crate::git::{Repo, Snapshot};
 use crate::jobs::commit::afterwards::undo_commits;
 use crate::project::transcript::Recorder;
 use crate::project::{Project, Workspace};
-use crate::protocol::Channel;
+use crate::protocol::{Channel, EventSink};
 use crate::sys::helpers::Shield;
 use crate::sys::process::Launch;
 use crate::sys::{blocking, files};
@@ -65,17 +65,9 @@ impl Committer {
                     Err(after_failure(problem, &project, &before, &steps, watch))
                 }
                 made => {
-                    let reformatted = made.iter().flatten().flat_map(|made| &made.rewritten);
-                    let watch = watch.without(&reformatted.cloned().collect());
-                    match watch.end(|| project.conflicts("hooks")) {
-                        Ok(lost) => {
-                            if let Some(losses) = Watch::describe(&lost) {
-                                events.error(losses);
-                            }
-                        }
-                        // The commits are made, and a later command saves it.
-                        Err(problem) => events.error(problem),
-                    }
+                    let asked = steps.last().filter(|_| made.is_ok());
+                    // The commits stay whatever becomes of this, and a later command tries again.
+                    events.report(name_losses(&project, &events, watch, asked));
                     made
                 }
             };
@@ -129,6 +121,23 @@ impl Committer {
             ..self.workspace.clone()
         })
     }
+}
+
+/// A hook that passes can discard unstaged work too. What went into the `last` commit is safe,
+/// however a hook has formatted it.
+fn name_losses(
+    project: &Project,
+    events: &EventSink,
+    mut watch: Watch,
+    last: Option<&Step>,
+) -> Result<()> {
+    if let Some(last) = last {
+        watch.beyond(&last.to)?;
+    }
+    if let Some(losses) = Watch::describe(&watch.end(|| project.conflicts("hooks"))?) {
+        events.error(losses);
+    }
+    Ok(())
 }
 
 /// Puts the files back, and adds to `problem` how that went.

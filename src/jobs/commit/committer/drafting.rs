@@ -137,7 +137,7 @@ impl Committer {
             "others": others,
             "rejected": rejected.as_ref().map(Rejected::for_model),
         }))?;
-        Ok(self.workspace.secrets_of_diff().hide(prompt))
+        Ok(self.workspace.real_secrets().hide(prompt))
     }
 
     /// The message and the files of the commit that is amended.

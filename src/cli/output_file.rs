@@ -1,0 +1,30 @@
+//! A file that a command was told to write, in whose place the user may have one.
+
+use super::output;
+use crate::base::{Problem, Result};
+use crate::project::Project;
+use crate::sys::files;
+use crate::undo::{free_place, links};
+use std::path::Path;
+
+/// What is there is saved and named, unless it is empty or `is_ours` says that devdeck wrote it.
+pub fn write(project: &Project, file: &Path, text: &str, is_ours: fn(&str) -> bool) -> Result<()> {
+    let absolute =
+        std::path::absolute(file).map_err(|error| Problem::io("io.write", file, &error))?;
+    links::refuse_way_out(&project.git_places().root, &absolute)?;
+    if let Ok(real) = file.canonicalize()
+        && let Some(name) = file.file_name()
+        && real
+            .metadata()
+            .is_ok_and(|meta| meta.is_file() && meta.len() > 0)
+        && !files::read_text_if_possible(&real, 64 * files::MIB)
+            .is_some_and(|old| old == text || is_ours(&old))
+    {
+        let copy = free_place(&project.conflicts("replaced")?, name.as_ref());
+        files::copy_new(&real, &copy).map_err(|error| Problem::io("io.copy", file, &error))?;
+        for line in project.name_saved(&[copy]) {
+            output::progress(&line.to_string());
+        }
+    }
+    files::replace(file, text.as_bytes())
+}
