@@ -247,11 +247,17 @@ fn start_of(file: &Path, length: u64) -> String {
     String::from_utf8_lossy(if is_read { &start } else { &[] }).into_owned()
 }
 
-/// As Composer and Google's libraries write them. Translations and fixtures have these names too.
+/// As Composer and OAuth libraries write them. Translations and fixtures have these names too.
 fn is_saved_login(path: &Path, start: &str) -> bool {
     let has_key = |keys: &[&str]| keys.iter().any(|key| start.contains(&format!("\"{key}\"")));
     if path.ends_with("auth.json") {
-        has_key(&["http-basic", "github-oauth", "gitlab-token", "bearer"])
+        has_key(&[
+            "http-basic",
+            "github-oauth",
+            "gitlab-token",
+            "bearer",
+            "refresh_token",
+        ])
     } else {
         path.ends_with("token.json") && has_key(&["refresh_token"])
     }

@@ -287,12 +287,12 @@ fn a_signal_to_devdeck_alone_takes_the_batch_back_once_the_hook_ends() {
 }
 
 #[test]
-fn the_unstaged_part_that_a_formatting_hook_drops_is_saved() {
+fn the_unstaged_part_of_a_committed_file_that_a_hook_drops_is_saved() {
     let project = with_one_step("printf '%s\\n' a b c d > list; git add list; echo mine >> list");
     hook(
         &project,
         "pre-commit",
-        "printf '%s\\n' A b c d > list; git add list",
+        "git show :list > list; git add list",
     );
     project
         .devdeck(&["commit", "--no-stage", "-m", "Work"])
