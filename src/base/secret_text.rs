@@ -1,5 +1,8 @@
 //! Secrets that can be told by their shape. A password that looks like ordinary text is not seen.
 
+use percent_encoding::percent_decode_str;
+use std::collections::BTreeSet;
+
 const STARTS: [&str; 11] = [
     "sk-",
     "sk_live_",
@@ -99,27 +102,24 @@ fn names_a_secret(name: &str) -> bool {
         "WEBHOOK",
     ];
     /// As in `SSH_KEY_PATH`.
-    const ABOUT_ONE: [&str; 9] = [
-        "PATH",
-        "FILE",
-        "DIR",
-        "PREFIX",
-        "NAME",
-        "TYPE",
-        "ALGORITHM",
-        "HASHER",
-        "HEADER",
-    ];
+    const ABOUT_ONE: &str = "PATH FILE DIR PREFIX NAME TYPE ALGORITHM HASHER HEADER \
+        MODEL ENCODING TTL EXPIRY ISSUER AUDIENCE ALIAS SITE_KEY";
     let name = name.trim().to_uppercase();
     let mut words = name.split(|c: char| !c.is_ascii_alphabetic());
-    !ABOUT_ONE.iter().any(|last| name.ends_with(last))
+    !ABOUT_ONE.split(' ').any(|last| name.ends_with(last))
+        && !words
+            .clone()
+            .any(|word| ["PUBLIC", "PUBLISHABLE"].contains(&word))
         && words.any(|word| ENDINGS.iter().any(|ending| word.ends_with(ending)))
 }
 
 fn unquoted(value: &str) -> Option<&str> {
     let value = value.trim();
     match value.strip_prefix(['"', '\'']) {
-        Some(rest) => rest.split(&value[..1]).next(),
+        Some(rest) => {
+            let mut quotes = rest.match_indices(&value[..1]).map(|(at, _)| &rest[..at]);
+            quotes.find(|inside| !inside.ends_with('\\')).or(Some(rest))
+        }
         None => value.split(" #").next().map(str::trim),
     }
 }
@@ -156,10 +156,16 @@ fn secrets_in<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
 
 /// A placeholder such as `change-me-in-production`, or a name such as `customer_account_id`.
 pub fn looks_made_up(value: &str) -> bool {
-    const WORDS: &str = "change replace your example sample dummy placeholder xxx secret password postgres test local dev";
+    const WORDS: &str = "change replace example sample dummy placeholder secret password postgres";
+    /// A random key has these by chance, so they count only as whole words.
+    const SHORT_WORDS: [&str; 6] = ["your", "test", "testing", "local", "dev", "development"];
     let is_name = value.contains('_') && value.chars().all(|c| c.is_ascii_lowercase() || c == '_');
     let value = value.to_lowercase();
-    is_name || WORDS.split(' ').any(|word| value.contains(word))
+    let mut parts = value.split(|c: char| !c.is_ascii_alphabetic());
+    is_name
+        || value.contains("xxxx")
+        || WORDS.split(' ').any(|word| value.contains(word))
+        || parts.any(|part| SHORT_WORDS.contains(&part))
 }
 
 /// The passwords and keys in a file of settings. A short plain word would be met in other text too.
@@ -177,12 +183,20 @@ pub fn secret_values(text: &str) -> Vec<String> {
         let is_mixed = value.contains(char::is_numeric) && value.contains(char::is_alphabetic);
         !is_path(value) && value.len() >= if is_mixed { 8 } else { 16 }
     });
-    // As most languages print a string.
-    let escaped = values.iter().filter(|value| value.contains('\\'));
-    let escaped = escaped.map(|value| value.replace('\\', r"\\"));
-    values
-        .iter()
-        .map(ToString::to_string)
-        .chain(escaped)
-        .collect()
+    values.into_iter().flat_map(spellings).collect()
+}
+
+/// As `.env` has it, as a program reads it from there, and as most languages print that.
+fn spellings(value: &str) -> BTreeSet<String> {
+    let mut unescaped = value.to_owned();
+    for (escape, meant) in [("$$", "$"), (r"\$", "$"), ("\\\"", "\""), (r"\\", r"\")] {
+        unescaped = unescaped.replace(escape, meant);
+    }
+    let decoded = percent_decode_str(value).decode_utf8_lossy().into_owned();
+    BTreeSet::from([
+        value.to_owned(),
+        unescaped,
+        decoded,
+        value.replace('\\', r"\\"),
+    ])
 }

@@ -17,6 +17,8 @@ pub enum Hold {
     Ignored,
     /// The user has staged its removal and kept the file, as `git rm --cached` does.
     Untracked,
+    /// An agent has written the mark that it was shown in the place of a secret.
+    Masked,
 }
 
 impl Hold {
@@ -24,6 +26,7 @@ impl Hold {
         t!(match self {
             Hold::Secret => "commit.secret",
             Hold::Large => "commit.large",
+            Hold::Masked => "commit.masked",
             Hold::Mixed => "commit.mixed",
             Hold::Ignored => "commit.was_ignored",
             Hold::Untracked => "commit.untracked",

@@ -25,6 +25,9 @@ pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> 
         let blobs = repo.blobs(versions.map(|version| version.id.as_str()), UNTRACKED_LIMIT)?;
         for item in batch {
             screen_item(item, &blobs, is_secret);
+            if gains_mark(&item.change, &blobs) {
+                item.hold.get_or_insert(Hold::Masked);
+            }
             let is_new = item.change.kind != ChangeKind::Modified && item.change.new.is_some();
             if is_new && withheld.covers(Path::new(&item.change.path)) {
                 item.hold.get_or_insert(Hold::Ignored);
@@ -32,6 +35,14 @@ pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> 
         }
     }
     Ok(())
+}
+
+fn gains_mark(change: &Change, blobs: &HashMap<String, Vec<u8>>) -> bool {
+    let has_mark = |version: &Option<Version>| {
+        let bytes = version.as_ref().and_then(|version| blobs.get(&version.id));
+        bytes.is_some_and(|bytes| String::from_utf8_lossy(bytes).contains(Secrets::MARK))
+    };
+    has_mark(&change.new) && !has_mark(&change.old)
 }
 
 fn has_secret_name(change: &Change) -> bool {

@@ -219,6 +219,12 @@ impl Repo {
             .collect())
     }
 
+    /// In the git directory, or by any of the user's settings.
+    pub fn may_run_hooks(&self) -> Result<bool> {
+        let settings = self.as_user(&["config", "--get-regexp", r"^(core\.hookspath$|hook\.)"]);
+        Ok(!self.hooks()?.is_empty() || settings.answer().is_some())
+    }
+
     /// The folder of hooks that the repository's own config names.
     pub fn chosen_hooks(&self) -> Option<String> {
         self.git(&["config", "--local", "--get", "core.hooksPath"])

@@ -2,7 +2,7 @@
 
 use super::Repo;
 use super::command::split_paths;
-use super::unheld::{KEPT_COPIES, is_secret_file};
+use super::unheld::{KEPT_COPIES, SAVED_COPIES, is_secret_file};
 use crate::base::secret_text::{looks_made_up, secret_values};
 use crate::base::{Result, lock};
 use crate::sys::{files, paths};
@@ -17,6 +17,7 @@ const FOLDERS_LIMIT: usize = 100;
 /// So many names fit on a command line.
 const HOLDERS_LIMIT: usize = 1000;
 const KEPT_LIMIT: usize = 500;
+const SAVED_LIMIT: usize = 20;
 const FILE_LIMIT: usize = 64 * 1024;
 
 /// Adds the folder's files that are named `.env*`, or have `local` or `secret` in their names.
@@ -87,6 +88,9 @@ impl Repo {
                     .map(Path::to_owned),
             );
         }
+        // `worktree apply` saves a worktree's `.env` there. The names begin with the time.
+        let saved = Vec::from_iter(paths::matching(&self.root.join(SAVED_COPIES), "*"));
+        places.extend(saved.into_iter().rev().take(SAVED_LIMIT));
         places
     }
 

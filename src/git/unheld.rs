@@ -18,6 +18,8 @@ use std::path::{Path, PathBuf};
 
 /// In the git directory: a folder for each run or chat, and in it one for each earlier version.
 pub const KEPT_COPIES: &str = "devdeck/unheld/kept";
+/// What devdeck has saved may be all that there is of a file.
+pub const SAVED_COPIES: &str = ".devdeck/output/conflicts";
 /// Ignored folders that hold installed packages.
 const INSTALLED: [&str; 10] = [
     "node_modules",

@@ -3,7 +3,7 @@
 use super::drafts::Draft;
 use super::git_state::GitState;
 use crate::base::Result;
-use crate::git::unheld::{Place, Stamp, Why, is_secret_path};
+use crate::git::unheld::{Place, SAVED_COPIES, Stamp, Why, is_secret_path};
 use crate::git::{Repo, Snapshot, Version};
 use crate::sys::files::MIB;
 use serde::{Deserialize, Serialize};
@@ -16,8 +16,6 @@ pub const VERSION: u32 = 1;
 /// An ignored folder or a nested repository with more files is not watched.
 const PLACE_LIMIT: usize = 5000;
 const WATCHED_LIMIT: usize = 50_000;
-/// What devdeck has saved may be all that there is of a file.
-pub const SAVED_COPIES: &str = ".devdeck/output/conflicts";
 /// Plans, PRDs and task lists, which the user may have edited.
 pub const DOCUMENTS: [&str; 3] = [
     ".devdeck/output/plans",

@@ -5,9 +5,9 @@
 
 use super::bytes::{Bytes, Spool};
 use super::git_state::Unstaged;
-use super::unheld_list::{DOCUMENTS, SAVED_COPIES, Stock, VERSION};
+use super::unheld_list::{DOCUMENTS, Stock, VERSION};
 use crate::base::{Problem, Result};
-use crate::git::unheld::{KEPT_COPIES, Stamp, UnheldChange, Why};
+use crate::git::unheld::{KEPT_COPIES, SAVED_COPIES, Stamp, UnheldChange, Why};
 use crate::git::{ChangeKind, Repo, Snapshot, Version};
 use crate::sys::files;
 use crate::sys::lines;

@@ -112,6 +112,14 @@ impl Watch {
         Ok(watch)
     }
 
+    /// For a git command that may run the user's hooks. `None` if there are none.
+    pub fn of_hooks(repo: &Repo) -> Result<Option<Self>> {
+        if !repo.may_run_hooks()? {
+            return Ok(None);
+        }
+        Self::begin(repo, &repo.unkept_snapshot()?, Watched::everything()).map(Some)
+    }
+
     /// The watches whose process died before it could end them.
     pub fn cut_off(repo: &Repo) -> Result<Vec<Self>> {
         let mut watches = Vec::new();

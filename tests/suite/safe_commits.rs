@@ -300,3 +300,19 @@ fn the_unstaged_part_of_a_committed_file_that_a_hook_drops_is_saved() {
         .says("M list");
     assert_has(&project.sh("cat .devdeck/output/conflicts/*/list"), "mine");
 }
+
+#[test]
+fn what_a_hook_deletes_before_a_push_is_saved() {
+    let project = with_one_step(
+        "git init -q --bare ../origin; git remote add origin ../origin; echo KEY=1 > .env; echo new > made",
+    );
+    hook(&project, "pre-push", "rm .env");
+    project
+        .devdeck(&["commit", "-m", "Work", "--push"])
+        .exits(0)
+        .says("D .env");
+    assert_eq!(
+        project.sh("cat .devdeck/output/conflicts/*/.env"),
+        "KEY=1\n"
+    );
+}

@@ -356,3 +356,63 @@ fn a_password_that_an_agent_moves_out_of_env_is_still_held_back() {
         assert_lacks(&history, SECRET);
     }
 }
+
+#[test]
+fn a_password_is_held_back_in_each_spelling_and_an_ordinary_setting_is_not() {
+    let cases = [
+        (r#"A_PASS="Aq8v\"Lm3Xw""#, r#"Aq8v"Lm3Xw"#, true),
+        (r#"B_PASS="Bq8v\$Lm3Xw""#, "Bq8v$Lm3Xw", true),
+        ("C_PASS=Cq8v$$Lm3Xw", "Cq8v$Lm3Xw", true),
+        ("URL=postgres://me:Dq8v%40Lm3Xw@db/app", "Dq8v@Lm3Xw", true),
+        ("E_PASS=Contest9921Zq", "Contest9921Zq", true),
+        ("", "[hidden API key]", true),
+        ("F_KEY=your-key-1234", "your-key-1234", false),
+        ("TOKEN_MODEL=gpt-4o-mini", "gpt-4o-mini", false),
+        ("NEXT_PUBLIC_MAP_KEY=pk8v3Lm3Xw", "pk8v3Lm3Xw", false),
+    ];
+    let project = Project::new();
+    project.write(".env", cases.map(|(line, ..)| line).join("\n"));
+    project.write("plain", "plain");
+    for (at, (_, value, _)) in cases.iter().enumerate() {
+        project.write(&format!("file-{at}"), value);
+    }
+    project.devdeck(&["commit", "-m", "Work"]).exits(0);
+    let committed = project.sh("git ls-files");
+    for (at, (_, value, is_held)) in cases.iter().enumerate() {
+        assert_eq!(
+            !committed.contains(&format!("file-{at}")),
+            *is_held,
+            "{value}"
+        );
+    }
+}
+
+#[test]
+fn a_password_that_began_in_a_worktree_is_held_back_after_an_apply() {
+    let project = with_one_step("echo .env > .git/info/exclude; echo PORT=1 > .env");
+    crate::safe_worktrees::run_apart(
+        &project,
+        &format!("echo DB_PASS={SECRET} >> .env; echo {SECRET} > conf"),
+    );
+    project.devdeck(&["worktree", "apply"]).exits(0);
+    project
+        .devdeck(&["commit", "-m", "Work"])
+        .exits(0)
+        .says("conf is held back");
+}
+
+#[test]
+fn a_receipt_for_standard_output_joins_the_log_that_it_leads_to() {
+    let project = Project::new();
+    project.write("add.sh", FIXED);
+    project.install("devdeck", DEVDECK.as_ref());
+    project.sh(
+        "{ echo earlier; devdeck prove --receipt /dev/stdout || true; echo later; } >> ../log 2>&1",
+    );
+    let log = project.read("../log");
+    assert!(
+        log.starts_with("earlier\n") && log.ends_with("later\n"),
+        "{log}"
+    );
+    assert_has(&log, "\n## ");
+}

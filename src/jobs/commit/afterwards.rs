@@ -2,10 +2,12 @@
 
 use crate::base::{Result, t};
 use crate::commit::batch;
+use crate::git::Tree;
 use crate::project::Project;
 use crate::protocol::EventSink;
 use crate::sys::blocking;
 use crate::sys::helpers::Shield;
+use crate::undo::Watch;
 
 pub fn undo_commits(project: &Project) -> Result<String> {
     let _shield = Shield::raise();
@@ -13,12 +15,37 @@ pub fn undo_commits(project: &Project) -> Result<String> {
     Ok(t!("commit.undone", count = count))
 }
 
+/// A hook that passes can destroy work too. What is in `committed` is safe, however a hook has formatted it.
+pub(super) fn name_losses(
+    project: &Project,
+    events: &EventSink,
+    watch: Option<Watch>,
+    committed: Option<&Tree>,
+) -> Result<()> {
+    let Some(mut watch) = watch else {
+        return Ok(());
+    };
+    if let Some(tree) = committed {
+        watch.beyond(tree)?;
+    }
+    if let Some(losses) = Watch::describe(&watch.end(|| project.conflicts("hooks"))?) {
+        events.error(losses);
+    }
+    Ok(())
+}
+
 pub async fn push(project: &Project, events: &EventSink) -> Result<String> {
-    let repo = project.git()?.clone();
+    let project = project.clone();
     let events = events.clone();
     blocking(move || {
-        let _aside = events.step_aside(t!("commit.pushing"));
-        repo.push().map(|place| t!("commit.pushed", place = place))
+        let repo = project.git()?;
+        let watch = Watch::of_hooks(repo)?;
+        let aside = events.step_aside(t!("commit.pushing"));
+        let pushed = repo.push();
+        drop(aside);
+        let _shield = Shield::raise();
+        events.report(name_losses(&project, &events, watch, None));
+        pushed.map(|place| t!("commit.pushed", place = place))
     })
     .await
 }

@@ -5,15 +5,15 @@ use crate::base::{Message, Problem, Result, ToMessage, msg, t, text};
 use crate::commit::Plan;
 use crate::commit::batch::{self, Made, Step};
 use crate::git::{Repo, Snapshot};
-use crate::jobs::commit::afterwards::undo_commits;
+use crate::jobs::commit::afterwards::{name_losses, undo_commits};
 use crate::project::transcript::Recorder;
 use crate::project::{Project, Workspace};
-use crate::protocol::{Channel, EventSink};
+use crate::protocol::Channel;
 use crate::sys::helpers::Shield;
 use crate::sys::process::Launch;
 use crate::sys::{blocking, files};
 use crate::turn::shell;
-use crate::undo::{self, About, Move, Watch, Watched};
+use crate::undo::{self, About, Move, Watch};
 use std::collections::BTreeSet;
 
 /// What keeps the snapshot from before git's hooks ran.
@@ -52,7 +52,7 @@ impl Committer {
         blocking(move || {
             let repo = project.git()?;
             let before = repo.exact_snapshot(KEEPER)?;
-            let watch = Watch::begin(repo, &before, Watched::everything())?;
+            let watch = Watch::of_hooks(repo)?;
             // Files and commits are put back after Ctrl+C, which reaches a hook directly.
             let _shield = Shield::raise();
             let aside = events.step_aside(t!("commit.working"));
@@ -65,7 +65,7 @@ impl Committer {
                     Err(after_failure(problem, &project, &before, &steps, watch))
                 }
                 made => {
-                    let asked = steps.last().filter(|_| made.is_ok());
+                    let asked = steps.last().filter(|_| made.is_ok()).map(|step| &step.to);
                     // The commits stay whatever becomes of this, and a later command tries again.
                     events.report(name_losses(&project, &events, watch, asked));
                     made
@@ -123,36 +123,21 @@ impl Committer {
     }
 }
 
-/// A hook that passes can discard unstaged work too. What went into the `last` commit is safe,
-/// however a hook has formatted it.
-fn name_losses(
-    project: &Project,
-    events: &EventSink,
-    mut watch: Watch,
-    last: Option<&Step>,
-) -> Result<()> {
-    if let Some(last) = last {
-        watch.beyond(&last.to)?;
-    }
-    if let Some(losses) = Watch::describe(&watch.end(|| project.conflicts("hooks"))?) {
-        events.error(losses);
-    }
-    Ok(())
-}
-
 /// Puts the files back, and adds to `problem` how that went.
 fn after_failure(
     problem: Problem,
     project: &Project,
     before: &Snapshot,
     steps: &[Step],
-    watch: Watch,
+    watch: Option<Watch>,
 ) -> Problem {
     let paths = steps.iter().flat_map(|step| step.files.clone()).collect();
     let state = put_back(project, before, &paths)
         .and_then(|undone| state_of_files(project.git()?, before, &undone));
     let mut lines = state.unwrap_or_else(|other| vec![other.to_message()]);
-    match watch.end(|| project.conflicts("hooks")) {
+    match watch.map_or(Ok(Vec::new()), |watch| {
+        watch.end(|| project.conflicts("hooks"))
+    }) {
         Ok(lost) => lines.extend(Watch::describe(&lost)),
         Err(other) => lines.push(other.to_message()),
     }
