@@ -64,11 +64,10 @@ pub(super) async fn judge(
             ..run.result
         });
     }
-    if let Some(file) = stale_packages::find(
-        tests.place.root(),
-        &tests.place.launch.folder,
-        &known.work.paths,
-    ) && !known.is_baseline
+    let Place { launch, .. } = &tests.place;
+    if !known.is_baseline
+        && let Some(file) =
+            stale_packages::find(tests.place.root(), &launch.folder, &known.work.paths)
     {
         return Ok(CheckResult::unknown(msg!(
             "tests.stale_package",

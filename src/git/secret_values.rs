@@ -75,8 +75,8 @@ impl Repo {
         last.1.clone()
     }
 
-    /// An agent may move a password out of `.env`. The user's own tree, or the copy from before that
-    /// turn, still has it.
+    /// An agent may move a password out of `.env`. The user's own tree, or a copy that devdeck
+    /// has kept, still has it.
     fn places_of_secrets(&self) -> BTreeSet<PathBuf> {
         let mut places = BTreeSet::from([self.root.clone()]);
         if let Ok(common) = self.common_dir() {

@@ -115,8 +115,8 @@ impl Worktree {
         Ok(Some(msg!("worktree.remains", folder = aside.display())))
     }
 
-    /// For a worktree whose folder is gone, and was not on its own branch then. Names that commit,
-    /// and gives it a branch if it has none.
+    /// For a worktree whose folder is gone. If it had left its own branch, this names the commit
+    /// that it was at, and gives that a branch if it has none.
     pub fn rescue_last_head(&self) -> Result<Option<Message>> {
         let main = self.project.git()?;
         let head = main.last_head_in(&self.folder)?;
