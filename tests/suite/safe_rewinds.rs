@@ -96,6 +96,18 @@ fn a_rewind_leaves_a_merge_that_stopped_on_a_conflict_or_was_aborted_during_the_
 }
 
 #[test]
+fn a_draft_that_the_agent_removed_is_saved_although_a_stopped_merge_then_brought_its_file() {
+    let project = with_one_step(COLLEAGUE);
+    project.sh("echo '# own' >> test.sh; git commit -qam Own; echo mine > pulled");
+    let running = mid_turn(&project, "rm pulled; echo agent > made");
+    project.sh("git pull -q --no-rebase origin main || true; touch ../go");
+    running.finish();
+    let ran = project.devdeck(&REWIND).exits(0);
+    assert_eq!(saved(&project, &ran, "pulled"), "mine\n");
+    assert_eq!(project.read("pulled"), "pulled\n");
+}
+
+#[test]
 fn what_the_agent_squashes_from_its_own_branch_is_its_work() {
     let project = with_one_step("");
     work(

@@ -42,7 +42,9 @@ fn replaced_by_a_move(repo: &Repo, turn: &Measured) -> Result<Vec<(PathBuf, Vers
         Ok(changed.into_iter().map(|(path, ..)| path).collect())
     };
     let brought = differing(taken)?;
-    let carried_across = differing(&repo.tree_of(&end.commit)?)?;
+    // A file of an unfinished merge differs from HEAD too, and git merges into no uncommitted file.
+    let carried_across =
+        &differing(&repo.tree_of(&end.commit)?)? - &repo.incoming_between(start, end);
     let mut replaced = Vec::new();
     for (path, _, version) in repo.changed_paths(&repo.tree_of(&start.commit)?, taken)? {
         if brought.contains(&path) && !carried_across.contains(&path) {
