@@ -261,13 +261,7 @@ impl Stock {
         if let Some(inside) = &self.inside {
             for commit in inside.stray_commits()? {
                 let count = inside.commits_only_in(&commit, "")?;
-                let rescue = format!("{name}-{commit:.7}");
-                main.create_branch(&rescue, &commit)?;
-                lines.push(msg!(
-                    "worktree.branch_stays",
-                    branch = rescue,
-                    count = count
-                ));
+                lines.push(self.worktree.rescue(&commit, count)?);
             }
         } else {
             lines.extend(self.worktree.rescue_last_head()?);

@@ -132,13 +132,18 @@ impl Worktree {
                 commit = format!("{commit:.12}")
             )));
         }
-        let rescue = format!("{}-{commit:.7}", self.branch);
-        main.create_branch(&rescue, &commit)?;
-        Ok(Some(msg!(
+        self.rescue(&commit, count).map(Some)
+    }
+
+    /// Gives a branch to `commit`, which has `count` commits that no other has.
+    pub(super) fn rescue(&self, commit: &str, count: usize) -> Result<Message> {
+        let branch = format!("{}-{commit:.7}", self.branch);
+        self.project.git()?.create_branch(&branch, commit)?;
+        Ok(msg!(
             "worktree.branch_stays",
-            branch = rescue,
+            branch = branch,
             count = count
-        )))
+        ))
     }
 
     /// Only [`Stock::remove`](super::Stock::remove) calls this, once all that would be lost is saved.

@@ -112,12 +112,13 @@ impl Watch {
         Ok(watch)
     }
 
-    /// For a git command that may run the user's hooks. `None` if there are none.
-    pub fn of_hooks(repo: &Repo) -> Result<Option<Self>> {
+    /// For a git command that may run the user's hooks. `None` if there are none, and `now` is
+    /// then not called.
+    pub fn of_hooks(repo: &Repo, now: impl FnOnce() -> Result<Snapshot>) -> Result<Option<Self>> {
         if !repo.may_run_hooks()? {
             return Ok(None);
         }
-        Self::begin(repo, &repo.unkept_snapshot()?, Watched::everything()).map(Some)
+        Self::begin(repo, &now()?, Watched::everything()).map(Some)
     }
 
     /// The watches whose process died before it could end them.

@@ -39,7 +39,7 @@ pub async fn push(project: &Project, events: &EventSink) -> Result<String> {
     let events = events.clone();
     blocking(move || {
         let repo = project.git()?;
-        let watch = Watch::of_hooks(repo)?;
+        let watch = Watch::of_hooks(repo, || repo.unkept_snapshot())?;
         let aside = events.step_aside(t!("commit.pushing"));
         let pushed = repo.push();
         drop(aside);

@@ -52,7 +52,7 @@ impl Committer {
         blocking(move || {
             let repo = project.git()?;
             let before = repo.exact_snapshot(KEEPER)?;
-            let watch = Watch::of_hooks(repo)?;
+            let watch = Watch::of_hooks(repo, || Ok(before.clone()))?;
             // Files and commits are put back after Ctrl+C, which reaches a hook directly.
             let _shield = Shield::raise();
             let aside = events.step_aside(t!("commit.working"));
