@@ -63,11 +63,22 @@ impl Repo {
         let mut names = INCOMING.iter();
         let name = names.find(|name| self.git_dir.join(name).exists())?;
         let commit = self.commit_of(name).ok()?;
-        Some(if *name == "MERGE_HEAD" {
-            format!("{head}...{commit}")
-        } else {
-            format!("{commit}~..{commit}")
+        Some(match *name {
+            "MERGE_HEAD" => format!("{head}...{commit}"),
+            "REVERT_HEAD" => format!("{commit}..{commit}~"),
+            _ => format!("{commit}~..{commit}"),
         })
+    }
+
+    /// The commits between which lies the work of others that an `incoming` range brings. A revert
+    /// brings none: it is new work, and may be the agent's.
+    fn ends_of(&self, incoming: &str) -> Option<(String, String)> {
+        if let Some((ours, theirs)) = incoming.split_once("...") {
+            return Some((self.merge_base(ours, theirs).ok()?, theirs.to_owned()));
+        }
+        let (_, commit) = incoming.split_once("~..")?;
+        let parent = self.commit_of(&format!("{commit}~")).ok()?;
+        Some((parent, commit.to_owned()))
     }
 
     /// The files of a merge, rebase or the like that was begun, finished or aborted between the two.
@@ -246,8 +257,8 @@ impl Repo {
         Ok(Some(paths))
     }
 
-    /// `before`, with what a move of HEAD or an unfinished merge brought. Compared with `after`, it
-    /// shows the agent's work alone.
+    /// `before`, with what a move of HEAD or an unfinished merge, rebase or cherry-pick brought.
+    /// Compared with `after`, it shows the agent's work alone.
     pub fn with_brought(
         &self,
         before: &Tree,
@@ -261,11 +272,9 @@ impl Repo {
             .incoming
             .as_ref()
             .filter(|_| to.incoming != from.incoming);
-        if let Some((ours, theirs)) = range.and_then(|range| range.split_once("..."))
-            && let Ok(base) = self.merge_base(ours, theirs)
-        {
+        if let Some((base, theirs)) = range.and_then(|range| self.ends_of(range)) {
             let theirs = Head {
-                commit: theirs.to_owned(),
+                commit: theirs,
                 ..to.clone()
             };
             if let Some(by_agent) = self.committed_by_agent(from, &theirs, commits)? {

@@ -79,7 +79,7 @@ fn a_rewind_leaves_a_merge_that_stopped_on_a_conflict_or_was_aborted_during_the_
         if during.contains("--squash") {
             ran.exits(4);
         }
-        if during.contains("--no-rebase") {
+        if before != merge {
             let files = &project.show()["files"];
             let names = [0, 1, 2].map(|at| files[at]["path"].as_str());
             assert_eq!(names, [Some("made"), Some("test.sh"), None], "{during}");
@@ -108,14 +108,27 @@ fn a_draft_that_the_agent_removed_is_saved_although_a_stopped_merge_then_brought
 }
 
 #[test]
-fn what_the_agent_squashes_from_its_own_branch_is_its_work() {
-    let project = with_one_step("");
-    work(
-        &project,
-        "git switch -qc side; echo agent > made; git add made; git commit -qm Side
-         git switch -q main; git merge -q --squash side",
-    );
-    assert_eq!(project.show()["files"][0]["path"], "made");
+fn what_the_agent_squashes_picks_or_reverts_without_a_commit_is_its_work() {
+    let side =
+        "git switch -qc side; echo agent > made; echo '# side' >> test.sh; git add made test.sh
+        git commit -qm Side; git switch -q main";
+    let conflict = "echo '# main' >> test.sh; git commit -qm Main test.sh";
+    for (before, script) in [
+        ("", format!("{side}; git merge -q --squash side")),
+        (
+            "",
+            format!("{side}; {conflict}; git cherry-pick side || true"),
+        ),
+        (
+            "echo own > made; git add made; git commit -qm Own",
+            "git revert --no-commit HEAD".into(),
+        ),
+    ] {
+        let project = with_one_step(before);
+        project.command_agent(&script);
+        project.devdeck(&START);
+        assert_eq!(project.show()["files"][0]["path"], "made", "{script}");
+    }
 }
 
 #[test]
