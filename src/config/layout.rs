@@ -1,6 +1,6 @@
 //! Edits to a TOML document that leave each comment beside what it is about.
 
-use toml_edit::{Array, RawString, Table, TableLike, Value};
+use toml_edit::{Array, DocumentMut, RawString, Table, TableLike, Value};
 
 fn text(raw: Option<&RawString>) -> &str {
     raw.and_then(RawString::as_str).unwrap_or_default()
@@ -145,4 +145,43 @@ pub fn switch_off(root: &mut Table, key: &str) {
         let prefix = format!("{}{kept}", text(root.decor().prefix()));
         root.decor_mut().set_prefix(prefix);
     }
+}
+
+/// The comments above a table's header. They may be about the file, or about the table before.
+pub struct Heading {
+    position: isize,
+    comments: String,
+}
+
+impl Heading {
+    pub fn of(document: &DocumentMut, keys: &[&str]) -> Option<Self> {
+        let mut table = document.as_table();
+        for key in keys {
+            table = table.get(key)?.as_table()?;
+        }
+        let comments = text(table.decor().prefix()).to_owned();
+        let position = table.position().filter(|_| comments.contains('#'))?;
+        Some(Self { position, comments })
+    }
+
+    /// Leaves the comments where they stood, once their table is gone.
+    pub fn keep_in(self, document: &mut DocumentMut) {
+        if let Some(next) = table_after(document.as_table_mut(), self.position) {
+            let prefix = self.comments + text(next.decor().prefix());
+            next.decor_mut().set_prefix(prefix);
+        } else {
+            let trailing = self.comments + text(Some(document.trailing()));
+            document.set_trailing(trailing);
+        }
+    }
+}
+
+fn table_after(table: &mut Table, position: isize) -> Option<&mut Table> {
+    if table.position().is_some_and(|own| own > position) {
+        return Some(table);
+    }
+    table
+        .iter_mut()
+        .filter_map(|(_, item)| table_after(item.as_table_mut()?, position))
+        .min_by_key(|table| table.position())
 }

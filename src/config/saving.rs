@@ -1,7 +1,7 @@
 //! Changing the user's `config.toml`, with their comments and layout kept.
 
 use super::Places;
-use super::layout::{keep_items, remove, switch_off};
+use super::layout::{Heading, keep_items, remove, switch_off};
 use crate::base::{Message, Problem, Result, msg};
 use crate::sys::files::{self, MIB};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
@@ -33,8 +33,12 @@ pub fn save(places: &Places, changes: Vec<(Vec<&str>, Setting)>) -> Result<()> {
         if let ([key], Setting::Absent) = (&keys[..], &setting) {
             switch_off(document.as_table_mut(), key);
         }
+        let heading = Heading::of(&document, &keys).filter(|_| matches!(setting, Setting::Absent));
         if let Err(NotInATable) = apply(document.as_table_mut(), &keys, setting) {
             return Err(unusable(msg!("error.not_in_a_table", key = keys.join("."))));
+        }
+        if let Some(heading) = heading {
+            heading.keep_in(&mut document);
         }
     }
     files::rewrite(&path, &document.to_string())

@@ -320,7 +320,7 @@ fn the_review_screen_hides_a_known_key() {
     project.run("quick").exits(0);
     let mut app = App::open(&project);
     app.press(TAB).sees("Changed files");
-    assert_has(&app.press(TAB).sees("+ X=2"), "K=[hidden API key]");
+    assert_has(&app.press(TAB).sees("+ X=2"), "K=[hidden secret]");
     assert_lacks(&String::from_utf8_lossy(&app.seen().bytes), KEY);
 }
 
@@ -492,6 +492,27 @@ fn model_warns_of_an_unlisted_name_and_of_a_project_setting_that_wins() {
     );
     app.enter("/model local/typo")
         .sees("local/typo is not in the list of models");
+}
+
+#[test]
+fn the_comments_above_a_removed_provider_stay_in_place() {
+    let (project, _server) = builtin(&[]);
+    let start = project.read(CONFIG);
+    let table = |name| format!("[providers.{name}]\napi = 'openai'\nbase_url = 'http://127.0.0.1:9'\n");
+    let [a, b] = ["a", "b"].map(table);
+    let rest = "\n[tiers.L1]\nmodels = []\n\n# Last\n";
+    project.write(
+        CONFIG,
+        format!("{start}# first = true\n{a}{rest}{b}# End\n"),
+    );
+    let mut app = App::open(&project);
+    for name in ["a", "b"] {
+        app.enter(&format!("/provider remove {name}"))
+            .pick("Remove it")
+            .sees(&format!("Removed the provider {name}"));
+    }
+    let expected = format!("{start}# first = true\n{rest}# End\n");
+    assert_eq!(project.read(CONFIG), expected);
 }
 
 #[test]
