@@ -18,7 +18,8 @@ const STARTS: [&str; 11] = [
 ];
 /// A key is written in lines of 64 or 70 characters. Code has few words that come near that.
 const KEY_LINE: usize = 32;
-const MARK: &str = "[hidden secret]";
+/// What models, reports and logs get in the place of a secret.
+pub const MARK: &str = "[hidden secret]";
 
 pub fn is_token(word: &str) -> bool {
     word.len() >= 20
@@ -168,7 +169,7 @@ pub fn looks_made_up(value: &str) -> bool {
         || parts.any(|part| SHORT_WORDS.contains(&part))
 }
 
-/// The passwords and keys in a file of settings. A short plain word would be met in other text too.
+/// The passwords and keys in a file of settings.
 pub fn secret_values(text: &str) -> Vec<String> {
     let mut values: Vec<&str> = text.split(ends_word).filter(|it| is_token(it)).collect();
     for (name, value) in text.lines().filter_map(|line| line.split_once('=')) {
@@ -179,11 +180,15 @@ pub fn secret_values(text: &str) -> Vec<String> {
         let lines = text.lines().flat_map(|line| line.split("\\n"));
         values.extend(lines.filter(|line| line.chars().all(is_base64)));
     }
-    values.retain(|value| {
-        let is_mixed = value.contains(char::is_numeric) && value.contains(char::is_alphabetic);
-        !is_path(value) && value.len() >= if is_mixed { 8 } else { 16 }
-    });
-    values.into_iter().flat_map(spellings).collect()
+    values.retain(|value| !is_path(value));
+    let all = values.into_iter().flat_map(spellings);
+    all.filter(|value| is_distinct(value)).collect()
+}
+
+/// A short plain word would be met in other text too.
+fn is_distinct(value: &str) -> bool {
+    let is_mixed = value.contains(char::is_numeric) && value.contains(char::is_alphabetic);
+    value.len() >= if is_mixed { 8 } else { 16 }
 }
 
 /// As `.env` has it, as a program reads it from there, and as most languages print that.

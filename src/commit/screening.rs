@@ -2,7 +2,7 @@
 
 use super::item::{Hold, Item};
 use crate::base::Result;
-use crate::base::secret_text::holds_token;
+use crate::base::secret_text::{MARK, holds_token};
 use crate::git::unheld::is_secret_path;
 use crate::git::{Change, ChangeKind, Repo, UNTRACKED_LIMIT, Version};
 use crate::guard::secrets::masked;
@@ -40,7 +40,7 @@ pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> 
 fn gains_mark(change: &Change, blobs: &HashMap<String, Vec<u8>>) -> bool {
     let has_mark = |version: &Option<Version>| {
         let bytes = version.as_ref().and_then(|version| blobs.get(&version.id));
-        bytes.is_some_and(|bytes| String::from_utf8_lossy(bytes).contains(Secrets::MARK))
+        bytes.is_some_and(|bytes| String::from_utf8_lossy(bytes).contains(MARK))
     };
     has_mark(&change.new) && !has_mark(&change.old)
 }

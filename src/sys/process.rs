@@ -328,7 +328,7 @@ mod tests {
             while let Some(piece) = reader.next().await {
                 text += &piece;
             }
-            assert_eq!(text, "a中文 [hidden API key] \u{fffd} sk-01");
+            assert_eq!(text, "a中文 [hidden secret] \u{fffd} sk-01");
         }
     }
 }

@@ -1,6 +1,7 @@
-//! API keys, so that they can be taken out of whatever is shown, stored or sent to a model.
+//! API keys and passwords, so that they can be taken out of whatever is shown, stored or sent to a model.
 
 use crate::base::lock;
+use crate::base::secret_text::MARK;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
@@ -11,13 +12,11 @@ pub struct Secrets(Arc<[String]>);
 
 impl std::fmt::Debug for Secrets {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(Self::MARK)
+        f.write_str(MARK)
     }
 }
 
 impl Secrets {
-    pub const MARK: &str = "[hidden API key]";
-
     /// A short key is a placeholder for a server that wants none, and may be an ordinary word.
     pub fn new(keys: impl IntoIterator<Item = String>) -> Self {
         let secrets = Self(keys.into_iter().filter(|key| key.len() >= 12).collect());
@@ -45,7 +44,7 @@ impl Secrets {
     pub fn hide(&self, mut text: String) -> String {
         for key in self.0.iter() {
             if text.contains(key) {
-                text = text.replace(key, Self::MARK);
+                text = text.replace(key, MARK);
             }
         }
         text

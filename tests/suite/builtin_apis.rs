@@ -256,7 +256,7 @@ fn a_missing_or_wrong_key_names_its_variable_and_is_not_repeated() {
             .exits(1)
             .says("answered 401")
             .says("set LOCAL_KEY")
-            .says("[hidden API key]");
+            .says("[hidden secret]");
         assert_lacks(&ran.stderr, KEY);
         assert_eq!(server.requests().len(), 1);
         project.env.pop();
@@ -269,7 +269,7 @@ fn a_key_reaches_no_journal_log_or_prompt_and_is_not_overwritten() {
     let calls = json!([
         ["read", {"path": ".env"}],
         ["bash", {"command": "echo $LOCAL_KEY; cat .env; exit 1"}],
-        ["write", {"path": ".env", "content": "KEY=[hidden API key]\nMORE=1\n"}],
+        ["write", {"path": ".env", "content": "KEY=[hidden secret]\nMORE=1\n"}],
     ]);
     let (project, server) = builtin(&replying(json!([{"calls": calls}])));
     project.write(".env", format!("KEY={KEY}\n"));
@@ -282,7 +282,7 @@ fn a_key_reaches_no_journal_log_or_prompt_and_is_not_overwritten() {
         .devdeck(&["run", "quick", "--prompt", &format!("My key is {KEY}")])
         .exits(1);
     let requests = json!(server.requests()).to_string();
-    assert_has(&requests, "KEY=[hidden API key]");
+    assert_has(&requests, "KEY=[hidden secret]");
     assert_lacks(&format!("{requests}{}", ran.stderr), KEY);
     project.sh(&format!("! grep -r {KEY} .git/devdeck"));
     assert_eq!(project.read(".env"), format!("KEY={KEY}\n"));

@@ -360,7 +360,7 @@ fn a_search_gives_nothing_of_an_untracked_secret() {
         ["grep", {"pattern": "my_key", "ignore_case": true, "path": "web", "glob": "*"}],
         ["bash", {"command": "grep -r MY_KEY web"}],
         ["read", {"path": "web/.env.local"}],
-        ["bash", {"command": "echo 'MY_KEY=[hidden API key]' > web/.env.local"}],
+        ["bash", {"command": "echo 'MY_KEY=[hidden secret]' > web/.env.local"}],
     ]);
     let (_, results) = perform(prepare, calls);
     for found in &results[..2] {
@@ -369,7 +369,7 @@ fn a_search_gives_nothing_of_an_untracked_secret() {
     for shown in &results[2..4] {
         assert_has(shown, "MY_KEY=[hidden");
     }
-    assert_has(&results[4], "a key that you cannot see");
+    assert_has(&results[4], "a password that you cannot see");
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn the_log_follows_a_run_and_holds_no_key() {
     for part in [
         "driving",
         "due=\"final_gates\"",
-        "true [hidden API key] --token=[masked]",
+        "true [hidden secret] --token=[masked]",
         "end=Exited(0)",
         "status=Passed",
     ] {

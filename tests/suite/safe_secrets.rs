@@ -223,6 +223,7 @@ fn the_passwords_that_a_failing_test_prints_reach_no_prompt() {
         "realm2024",
         "deploy2",
         "password_reset.html",
+        "never write that mark into a file",
     ] {
         assert_has(&prompts, plain);
     }
@@ -365,7 +366,8 @@ fn a_password_is_held_back_in_each_spelling_and_an_ordinary_setting_is_not() {
         ("C_PASS=Cq8v$$Lm3Xw", "Cq8v$Lm3Xw", true),
         ("URL=postgres://me:Dq8v%40Lm3Xw@db/app", "Dq8v@Lm3Xw", true),
         ("E_PASS=Contest9921Zq", "Contest9921Zq", true),
-        ("", "[hidden API key]", true),
+        ("", "[hidden secret]", true),
+        ("G_PASS=ab%63%64%65", "abcde", false),
         ("F_KEY=your-key-1234", "your-key-1234", false),
         ("TOKEN_MODEL=gpt-4o-mini", "gpt-4o-mini", false),
         ("NEXT_PUBLIC_MAP_KEY=pk8v3Lm3Xw", "pk8v3Lm3Xw", false),

@@ -2,8 +2,8 @@
 
 use super::matching;
 use super::spec::tool_spec;
+use crate::base::secret_text::MARK;
 use crate::provider::ToolSpec;
-use crate::sys::Secrets;
 use crate::sys::files::{self, MIB};
 use serde::Deserialize;
 use serde_json::json;
@@ -78,10 +78,9 @@ pub fn current(path: &Path) -> std::io::Result<String> {
 
 /// The model sees a mark in place of a key, and must not write the mark over the key.
 pub(super) fn keeps_keys(old: &str, new: &str) -> Result<(), String> {
-    if new.contains(Secrets::MARK) && !old.contains(Secrets::MARK) {
+    if new.contains(MARK) && !old.contains(MARK) {
         return Err(format!(
-            "`{}` stands for a key that you cannot see. Edit around it.",
-            Secrets::MARK
+            "`{MARK}` stands for a key or a password that you cannot see. Edit around it."
         ));
     }
     Ok(())
