@@ -2,12 +2,13 @@
 
 use super::location::Project;
 use crate::agent::Agent;
+use crate::base::secret_text::without_tokens;
 use crate::base::{Problem, Result, msg};
 use crate::config::assets::Assets;
 use crate::config::models::Target;
 use crate::config::reach::Reach;
 use crate::config::role::Role;
-use crate::config::template::Template;
+use crate::config::template::{self, Template};
 use crate::config::untrusted;
 use crate::config::{AgentSpec, Named, Settings, instructions, presets};
 use crate::git::{AGENT_MARK, Repo};
@@ -112,6 +113,13 @@ impl Workspace {
     pub fn real_secrets(&self) -> Secrets {
         let values = self.project.repo.as_ref().map(Repo::real_secret_values);
         self.settings.secrets().and(values.unwrap_or_default())
+    }
+
+    /// `text`, which may be Markdown, without the keys and passwords that the user has typed in it.
+    pub fn for_others(&self, text: String) -> String {
+        let secrets = self.real_secrets();
+        let escaped = secrets.each().map(template::plain).collect();
+        without_tokens(&secrets.and(escaped).hide(text))
     }
 
     /// [`Self::place`], for a check.
@@ -285,6 +293,6 @@ impl Workspace {
 
     pub fn receipt(&self, run: &Run) -> Result<String> {
         let text = receipt::render(run, &Template::named(&self.assets, "receipt")?)?;
-        Ok(self.hide_keys(text))
+        Ok(self.for_others(text))
     }
 }

@@ -44,6 +44,29 @@ fn first_commit(repo: &Repo, run: &Run, last: &Tree) -> Result<String> {
     })
 }
 
+/// Where a new branch begins, and the tree from which the run's work is still to be committed.
+fn beginning(site: &Site, base: &Tree, last: &Tree) -> Result<(String, Tree)> {
+    let repo = site.workspace.project.git()?;
+    let start = first_commit(repo, &site.run, last)?;
+    // People amend a commit to take a secret out of it.
+    if let Some(branch) = repo.branch_that_dropped(&start)? {
+        site.events()
+            .notice(msg!("pull.rewritten", branch = branch));
+        let tip = repo.commit_of(&format!("refs/heads/{branch}"))?;
+        return Ok((tip, base.clone()));
+    }
+    let base = base_at(site, &start, base)?;
+    Ok((start, base))
+}
+
+/// In a worktree, `start` may have a part of the run's work already.
+fn base_at(site: &Site, start: &str, base: &Tree) -> Result<Tree> {
+    if site.run.start.worktree.is_some() && site.record.number.is_none() {
+        return site.workspace.project.git()?.tree_of(start);
+    }
+    Ok(base.clone())
+}
+
 /// `tip` is the pull request's branch, if that exists.
 pub async fn make(site: &Site, tip: Option<String>) -> Result<Commits> {
     let run = &site.run;
@@ -71,15 +94,11 @@ pub async fn make(site: &Site, tip: Option<String>) -> Result<Commits> {
             });
         }
         (Some(tip), Some(published)) => (tip, published),
-        (tip, _) => {
-            let start = tip.map_or_else(|| first_commit(repo, run, last), Ok)?;
-            let base = if run.start.worktree.is_some() && site.record.number.is_none() {
-                repo.tree_of(&start)?
-            } else {
-                base.clone()
-            };
-            (start, base)
+        (Some(tip), None) => {
+            let base = base_at(site, &tip, base)?;
+            (tip, base)
         }
+        (None, _) => beginning(site, base, last)?,
     };
     let name = format!("{}-commits", run.id());
     let worktree = Worktree::new(project, &name, &name)?;

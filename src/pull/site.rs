@@ -121,10 +121,10 @@ impl Site {
         .await
     }
 
-    /// `text` for anybody to read: without keys, tokens and this machine's folders.
+    /// `text` for anybody to read: without keys, passwords and this machine's folders.
     pub(super) fn public(&self, text: String) -> String {
         let project = &self.workspace.project;
-        let mut text = self.workspace.hide_keys(self.forge.hide_token(text));
+        let mut text = self.workspace.for_others(self.forge.hide_token(text));
         let mut worktrees = vec![self.run.id()];
         worktrees.extend(self.record.round.as_ref().map(|round| round.run.as_str()));
         let mut folders: Vec<(PathBuf, &str)> = vec![(project.places.root.clone(), ".")];

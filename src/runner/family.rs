@@ -60,7 +60,7 @@ pub fn prepare(
         .among(id, &steps));
     }
     for node in &mut graph.nodes {
-        node.title = workspace.hide_keys(std::mem::take(&mut node.title));
+        node.title = workspace.for_others(std::mem::take(&mut node.title));
         node.prompt = workspace.hide_keys(std::mem::take(&mut node.prompt));
         node.criteria = node
             .criteria

@@ -18,6 +18,9 @@ use crate::workflow::{Run, Setup, Step, WORKER};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+/// Longer than any title, so that no secret is cut in two before it is hidden.
+const TITLE_SEARCHED: usize = 1000;
+
 pub enum Resumed {
     Going(Box<Driver>),
     /// The run had reached its end already.
@@ -113,7 +116,9 @@ pub fn start(mut workspace: Workspace, context: &Context, mut request: Request) 
     family::prepare(&mut workspace, &mut request, &mut warnings)?;
     let project = &workspace.project;
     request.prompt = workspace.hide_keys(request.prompt);
-    request.title = request.title.map(|title| workspace.hide_keys(title));
+    // The title names branches and commits.
+    let title = request.title.as_ref().unwrap_or(&request.prompt);
+    request.title = Some(workspace.for_others(text::headline(title, TITLE_SEARCHED)));
     let setup = preflight(
         &workspace,
         &request.workflow,

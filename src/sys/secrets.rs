@@ -37,6 +37,10 @@ impl Secrets {
         Self(lock(&SEEN).iter().cloned().collect())
     }
 
+    pub fn each(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+
     pub fn are_in(&self, text: &str) -> bool {
         self.0.iter().any(|key| text.contains(key))
     }

@@ -2,7 +2,7 @@
 
 use super::family;
 use super::graph::race;
-use super::{GateResult, GateStatus, Run, Status, summary};
+use super::{GateResult, GateStatus, Run, Status, said, summary};
 use crate::base::usage::Usage;
 use crate::base::{Message, Result, t, text};
 use crate::config::template::Template;
@@ -219,7 +219,7 @@ pub fn render(run: &Run, template: &Template) -> Result<String> {
     } else {
         run.bare_request()
     };
-    let request = request.trim();
+    let request = said::before_chat(&request).trim();
     let ellipsis = if request.len() > REQUEST_SHOWN {
         "…"
     } else {

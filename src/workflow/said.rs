@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 /// How the Grill's record begins in a request.
 const DECISIONS: &str = "---\n\n## Decisions\n\nThe user was asked about these points.";
+/// How the record of the chat begins.
+const CHAT: &str = "---\n\n## Said before, in the chat";
 /// What follows this in a decision only explains a typed answer to an agent.
 const OPTIONS: &str = "\nThe options that they had before them";
 /// Of review notes, once their round is over.
@@ -68,6 +70,11 @@ impl Said {
         };
         format!("[{}] {text}", origin.in_english())
     }
+}
+
+/// A request up to the record of the chat, which was said in private.
+pub fn before_chat(request: &str) -> &str {
+    request.split(CHAT).next().unwrap_or_default()
 }
 
 /// A request without the Grill's record, and each decision in that record.
