@@ -70,6 +70,7 @@ fn show(project: &Project, opening: Opening) -> Result<Closed> {
         branch: project.repo.as_ref().and_then(|repo| repo.branch()),
         is_demo: opening == Opening::Demo,
     };
+    let unsent = session::unsent::folder(project);
     block_on(async {
         let (events, deliveries) = EventSink::new(true);
         let (commands, queue) = tokio::sync::mpsc::unbounded_channel();
@@ -86,7 +87,7 @@ fn show(project: &Project, opening: Opening) -> Result<Closed> {
             Opening::Demo => events.emit(Event::Returned(session::demo::REQUEST.into())),
         }
         let background = tokio::spawn(session::serve(workspace, events, queue, shown));
-        let shown = tui::run(&theme, terminal, place, commands, deliveries).await;
+        let shown = tui::run(&theme, terminal, place, &unsent, commands, deliveries).await;
         // Even if the terminal is gone, the chat's children are ended and what was typed is kept.
         let next = background.await.unwrap_or_else(|error| {
             // The screen is closed, so there is nothing left to stop.

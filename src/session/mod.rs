@@ -20,7 +20,7 @@ mod settings;
 mod stored;
 mod tasks;
 mod undoing;
-mod unsent;
+pub mod unsent;
 mod watching;
 mod wizard;
 

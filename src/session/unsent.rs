@@ -4,7 +4,8 @@ use super::stored;
 use crate::base::Result;
 use crate::project::Project;
 use crate::protocol::{Event, EventSink};
-use crate::sys::{Lock, blocking, files};
+use crate::sys::files::{self, MIB};
+use crate::sys::{Lock, blocking};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use tokio::sync::watch;
@@ -23,6 +24,20 @@ struct LeftBehind {
     texts: Vec<String>,
 }
 
+impl LeftBehind {
+    /// The editor's text often begins with what had been typed before it opened.
+    fn add(&mut self, text: String) {
+        self.texts.retain(|other| !text.starts_with(other));
+        if !self.texts.iter().any(|other| other.starts_with(&text)) {
+            self.texts.push(text);
+        }
+    }
+}
+
+pub fn folder(project: &Project) -> PathBuf {
+    project.state.join(FOLDER)
+}
+
 /// Each app has a file of its own, with a lock beside it for as long as it runs. Returns when `typed` closes.
 pub async fn keep(project: Project, events: EventSink, typed: watch::Receiver<String>) {
     events.report(restore_and_save(project, &events, typed).await);
@@ -39,7 +54,7 @@ async fn restore_and_save(
         events.emit(Event::Returned(text));
     }
     let name = format!("{:016x}.json", fastrand::u64(..));
-    let own = project.state.join(FOLDER).join(name);
+    let own = folder(&project).join(name);
     let mut saver = Saver {
         project,
         own,
@@ -76,22 +91,29 @@ fn remove(file: &Path) {
 /// A file that cannot be read is reported, and stays where it is.
 fn left_behind(project: &Project, events: &EventSink) -> Result<LeftBehind> {
     let mut left = LeftBehind::default();
-    for file in files::entries(&project.state.join(FOLDER))? {
-        let is_text = file.extension().is_some_and(|ending| ending == "json");
-        if !is_text || Lock::holder(&lock_of(&file)).is_some() {
+    for file in files::entries(&folder(project))? {
+        if Lock::holder(&lock_of(&file)).is_some() {
             continue;
         }
-        match stored::read(&file, "unsent text") {
-            Ok(Some(Unsent { text })) => {
-                left.texts.push(text);
+        match read(&file) {
+            Ok(Some(text)) => {
+                left.add(text);
                 left.files.push(file);
             }
             Ok(None) => {}
-
             Err(problem) => events.error(problem),
         }
     }
     Ok(left)
+}
+
+fn read(file: &Path) -> Result<Option<String>> {
+    match file.extension().and_then(|ending| ending.to_str()) {
+        Some("json") => Ok(stored::read(file, "unsent text")?.map(|Unsent { text }| text)),
+        // The user's editor had it.
+        Some("md") => Ok(Some(files::read_text(file, 16 * MIB)?.trim_end().into())),
+        _ => Ok(None),
+    }
 }
 
 struct Saver {

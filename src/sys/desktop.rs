@@ -1,10 +1,12 @@
 //! The user's own programs: their clipboard's, and their editor.
 
 use super::files::{self, MIB};
+use super::lock::Lock;
 use crate::base::{Problem, Result, msg};
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
+use tempfile::NamedTempFile;
 
 /// The variable that shows a desktop, and a program that fills its clipboard.
 const COPIERS: [(&str, &[&str]); 4] = [
@@ -112,15 +114,26 @@ pub fn open_at(file: &Path, line: usize) -> Result<()> {
     Err(Problem::new(msg!("error.editor_failed", editor = editor)).hint(msg!("hint.set_editor")))
 }
 
-/// Has the user edit `text` in `$VISUAL` or `$EDITOR`, which gets the terminal.
-pub fn edit(text: &str) -> Result<String> {
-    let editor = editor();
-    let failed = |error| Problem::io("io.write_in", &std::env::temp_dir(), &error);
-    let mut file = tempfile::Builder::new()
+/// Has the user edit `text` in `$VISUAL` or `$EDITOR`, which gets the terminal. The file lies in
+/// `folder`, with a lock beside it while the editor has it.
+pub fn edit(text: &str, folder: &Path) -> Result<String> {
+    files::create_ignored_dir(folder)?;
+    let file = tempfile::Builder::new()
         .prefix("devdeck-")
         .suffix(".md")
-        .tempfile()
-        .map_err(failed)?;
+        .tempfile_in(folder)
+        .map_err(|error| Problem::io("io.write_in", folder, &error))?;
+    let lock = file.path().with_extension("lock");
+    let _held = Lock::wait(&lock)?;
+    let edited = edit_in(file, text);
+    files::remove_leftover(&lock);
+    edited
+}
+
+fn edit_in(mut file: NamedTempFile, text: &str) -> Result<String> {
+    let editor = editor();
+    let path = file.path().to_owned();
+    let failed = |error| Problem::io("io.write", &path, &error);
     file.write_all(text.as_bytes()).map_err(failed)?;
     let ended_well = run_editor(&editor, "\"$1\"", file.path());
     let problem = match files::read_text(file.path(), 16 * MIB) {

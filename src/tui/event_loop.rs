@@ -13,17 +13,19 @@ use crate::sys::signals::{self, Signals};
 use crate::sys::{self, desktop};
 use crate::workflow::Outcome;
 use std::io::{self, Write};
+use std::path::Path;
 use std::time::Duration;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
 /// Background work is drawn at most this often. A key is drawn at once.
 const FRAME_MS: u64 = 25;
 
-/// Returns the exit code, with the terminal as it was found.
+/// Returns the exit code, with the terminal as it was found. The user's editor gets a file in `unsent`.
 pub async fn run(
     theme: &Theme,
     settings: TerminalSettings,
     place: Place,
+    unsent: &Path,
     commands: UnboundedSender<Command>,
     mut events: UnboundedReceiver<Delivery>,
 ) -> Result<u8> {
@@ -89,7 +91,7 @@ pub async fn run(
             () = tokio::time::sleep(nap), if wake.is_some() => {}
         }
         for handover in app.take_handovers() {
-            hand_over(handover, &mut tty, &mut app, &mut stops)
+            hand_over(handover, unsent, &mut tty, &mut app, &mut stops)
                 .map_err(|error| give_up(&mut app, &error))?;
         }
     }
@@ -130,6 +132,7 @@ fn draw(tty: &mut Tty, app: &mut App) -> io::Result<()> {
 
 fn hand_over(
     handover: Handover,
+    unsent: &Path,
     tty: &mut Tty,
     app: &mut App,
     stops: &mut Signals,
@@ -141,7 +144,7 @@ fn hand_over(
             app.file_closed(opened);
         }
         Handover::EditText(text) => {
-            let edited = tty.release_while(|| desktop::edit(&text))?;
+            let edited = tty.release_while(|| desktop::edit(&text, unsent))?;
             app.text_edited(edited);
         }
         Handover::StepAside(aside) => {

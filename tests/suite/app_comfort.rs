@@ -241,6 +241,23 @@ fn the_users_editor_edits_a_field() {
 }
 
 #[test]
+fn what_was_saved_in_the_editor_comes_back_after_a_kill() {
+    let mut project = chatty();
+    project.write(
+        "../edit.sh",
+        "echo ' and more' >> \"$1\"; echo yes > ../saved; read -r never",
+    );
+    project.set_env(&[("EDITOR", "sh ../edit.sh")]);
+    let mut app = App::open(&project);
+    app.press("Some\x18");
+    project.await_file("../saved".as_ref());
+    assert_lacks(&App::open(&project).sees("[Chat]"), "and more");
+    app.signal(nix::sys::signal::Signal::SIGKILL);
+    app.exit_code();
+    App::open(&project).sees("› Some and more");
+}
+
+#[test]
 fn a_message_waits_in_the_composer_while_a_command_runs() {
     let project = chatty();
     let mut app = App::open(&project);
