@@ -4,7 +4,7 @@ use super::output;
 use crate::base::{Problem, Result};
 use crate::project::Project;
 use crate::sys::files;
-use crate::undo::{free_place, links};
+use crate::undo::links;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
@@ -27,19 +27,11 @@ pub fn write(project: &Project, file: &Path, text: &str, is_ours: fn(&str) -> bo
         let written = stream.and_then(|mut stream| stream.write_all(text.as_bytes()));
         return written.map_err(|error| Problem::io("io.write", file, &error));
     }
-    if let Ok(real) = file.canonicalize()
-        && let Some(name) = file.file_name()
-        && real
-            .metadata()
-            .is_ok_and(|meta| meta.is_file() && meta.len() > 0)
-        && !files::read_text_if_possible(&real, 64 * files::MIB)
+    if file.metadata().is_ok_and(|meta| meta.len() > 0)
+        && !files::read_text_if_possible(file, 64 * files::MIB)
             .is_some_and(|old| old == text || is_ours(&old))
     {
-        let copy = free_place(&project.conflicts("replaced")?, name.as_ref());
-        files::copy_new(&real, &copy).map_err(|error| Problem::io("io.copy", file, &error))?;
-        for line in project.name_saved(&[copy]) {
-            output::progress(&line.to_string());
-        }
+        output::progress(&project.set_aside(file)?.to_string());
     }
     files::replace(file, text.as_bytes())
 }

@@ -167,7 +167,7 @@ impl Layer {
     }
 }
 
-/// `yaml` without a top-level key and the lines of its value.
+/// `yaml` without a top-level key and the lines of its value. One with a comment is commented out.
 fn without_key(yaml: &str, key: &str) -> String {
     let opening = format!("{key}:");
     let mut kept = String::new();
@@ -176,8 +176,9 @@ fn without_key(yaml: &str, key: &str) -> String {
         let continues = line.is_empty() || line.starts_with([' ', '-']);
         is_inside = line.starts_with(&opening) || (is_inside && continues);
         if !is_inside {
-            kept.push_str(line);
-            kept.push('\n');
+            kept += &format!("{line}\n");
+        } else if line.contains(" #") {
+            kept += &format!("# {line}\n");
         }
     }
     kept

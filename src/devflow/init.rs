@@ -1,9 +1,10 @@
 //! Setting a project up for an outside agent.
 
 use super::{layout, state};
-use crate::base::{Result, text};
+use crate::base::{Message, Result, text};
 use crate::check;
 use crate::config::{Commands, Places, detect, program};
+use crate::project::Project;
 use crate::sys::files;
 use crate::undo::links;
 use serde::Deserialize;
@@ -33,6 +34,8 @@ pub struct Initialised {
     pub config: PathBuf,
     /// False if there was a config, and it was left alone.
     pub is_new: bool,
+    /// Names the copy of the config that it has replaced.
+    pub saved: Option<Message>,
     pub commands: Commands,
     pub skill: Option<PathBuf>,
 }
@@ -60,11 +63,12 @@ fn commands(places: &Places, language: Option<&str>) -> Commands {
 
 /// With `force`, the config's name, language and commands are written again. Its other keys, and a skill, always stay.
 pub fn run(
-    places: &Places,
+    project: &Project,
     name: &str,
     language: Option<&str>,
     force: bool,
 ) -> Result<Initialised> {
+    let places = &project.places;
     let for_devflow = program::is_alias() || layout::is_project(places);
     let folder = if for_devflow {
         places.devflow()
@@ -74,9 +78,11 @@ pub fn run(
     let config = folder.join("config.toml");
     let is_new = force || !config.exists();
     let mut commands = commands(places, language);
+    let mut saved = None;
     if is_new {
         links::refuse_way_out(&places.root, &config)?;
         let mut document = state::read_or_empty(&config)?;
+        let earlier = document.to_string();
         if for_devflow {
             // DevFlow stops at a command that it does not know.
             commands.remove("bench");
@@ -91,6 +97,9 @@ pub fn run(
         for (name, command) in &commands {
             set(&mut document, "commands", name, command);
         }
+        if !earlier.is_empty() && document.to_string() != earlier {
+            saved = Some(project.set_aside(&config)?);
+        }
         files::rewrite(&config, &document.to_string())?;
         files::create_dir(&folder.join("workflows"))?;
     }
@@ -98,6 +107,7 @@ pub fn run(
     Ok(Initialised {
         config,
         is_new,
+        saved,
         commands,
         skill,
     })

@@ -9,7 +9,7 @@ use crate::review::Notebook;
 use crate::sys::mirror::Mirror;
 use crate::sys::process::Launch;
 use crate::sys::{self, Lock, SharedInstalls, files};
-use crate::undo::{About, History, Plan, Watch, links};
+use crate::undo::{About, History, Plan, Watch, free_place, links};
 use crate::workflow::Start;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -277,6 +277,17 @@ impl Project {
     pub fn conflicts(&self, run: &str) -> Result<PathBuf> {
         let now = sys::local_time(sys::now(), "%Y%m%d-%H%M%S");
         self.output(&format!("{}/conflicts/{now}-{run}", Self::OUTPUT))
+    }
+
+    /// Copies a file that is about to be replaced, and gives the words that name the copy.
+    pub fn set_aside(&self, file: &Path) -> Result<Message> {
+        let name = file.file_name().unwrap_or_default();
+        let copy = free_place(&self.conflicts("replaced")?, name.as_ref());
+        let copied = file
+            .canonicalize()
+            .and_then(|real| files::copy_new(&real, &copy));
+        copied.map_err(|error| Problem::io("io.copy", file, &error))?;
+        Ok(Message::Lines(self.name_saved(&[copy])))
     }
 
     /// Saves and names what was lost under a check, a hook or a reviewer during which devdeck died.

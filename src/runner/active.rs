@@ -1,7 +1,7 @@
 //! A run that this process is moving, with what its tasks remember from one to the next.
 
 use super::record::Record;
-use crate::base::{Message, Result, text};
+use crate::base::{Message, Result, msg, text};
 use crate::check::{CheckResult, Interruption, Memory, Reports, Site};
 use crate::git::unheld::UnheldChange;
 use crate::git::{Change, Repo, Snapshot, Tree};
@@ -89,6 +89,20 @@ impl ActiveRun {
         const FRESH: Duration = Duration::from_millis(100);
         let (seen, at) = self.just_seen.take()?;
         (at.elapsed() < FRESH).then_some(seen)
+    }
+
+    /// Writes the plan's file, and names it. What is there is saved first, unless it is `known`.
+    pub fn replace_plan(&self, known: Option<&str>, plan: &str) -> Result<String> {
+        let project = &self.workspace.project;
+        let run = self.run();
+        let file = project.output(&run.start.output_file("plans", run.began_at))?;
+        let is_known = |text: String| [known, Some(plan)].contains(&Some(text.trim()));
+        let text = files::read_text_if_possible(&file, 16 * files::MIB);
+        if file.exists() && !text.is_some_and(is_known) {
+            let saved = project.set_aside(&file)?;
+            self.events().notice(msg!("ask.plan_edited", saved = saved));
+        }
+        project.save_plan(&run.start, run.began_at, plan)
     }
 
     /// Runs `work` with the repository and the run's id. Outside git the answer is `None`.

@@ -11,7 +11,7 @@ use crate::config::template::{Template, fenced};
 use crate::project::known_failures;
 use crate::protocol::{EventSink, Picked};
 use crate::review::{Note, State, as_markdown};
-use crate::sys::{self, blocking, files};
+use crate::sys::{blocking, files};
 use crate::workflow::engine::{Choice, Input, Resumption};
 use crate::workflow::{Gate, Position, Question, Run, Task};
 use serde_json::json;
@@ -72,7 +72,10 @@ pub async fn ask(active: &mut ActiveRun, question: &Question) -> Result<()> {
             active.feed(Input::Approve(Gate::KNOWN_FAILURES.to_owned()))
         }
         Pick::Back => go_back(active).await,
-        Pick::EditPlan => replace_plan(active, shown_plan.as_deref(), &typed),
+        Pick::EditPlan => {
+            active.replace_plan(shown_plan.as_deref(), typed.trim())?;
+            take_edited_plan(active)
+        }
         Pick::RevisePlan(planner) => {
             let file = active.run().plan.as_ref().map(|plan| plan.file.clone());
             send_notes(active, planner, typed.trim(), file)
@@ -108,23 +111,6 @@ fn send_notes(
         notes: Some((step, prompt)),
         ..Resumption::default()
     }))
-}
-
-/// A version that was saved from an editor since `shown` was on the screen is set aside.
-fn replace_plan(active: &mut ActiveRun, shown: Option<&str>, typed: &str) -> Result<()> {
-    let Some(plan) = &active.run().plan else {
-        return Ok(());
-    };
-    let project = &active.workspace.project;
-    if shown != Some(&plan.text) {
-        let aside = format!("{}-{}.md", plan.file.trim_end_matches(".md"), sys::now());
-        project.write_output(&aside, &plan.text)?;
-        active
-            .events()
-            .notice(msg!("ask.plan_conflict", file = aside));
-    }
-    project.write_output(&plan.file, typed.trim())?;
-    take_edited_plan(active)
 }
 
 /// While a plan waits to be read, its file is the user's to edit with any editor.

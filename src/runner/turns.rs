@@ -368,10 +368,7 @@ fn result_of(
         Ok(Answer::Plan(text)) if text.is_empty() => TurnResult::Failed(msg!("agent.no_plan")),
         Ok(Answer::Plan(message)) => {
             let text = reply::without_preface(&message).to_owned();
-            let file = active
-                .workspace
-                .project
-                .save_plan(&run.start, run.began_at, &text)?;
+            let file = active.replace_plan(run.unedited_plan.as_deref(), &text)?;
             TurnResult::Plan { text, file }
         }
         Err(Halt::TimedOut) => TurnResult::TimedOut,

@@ -143,10 +143,15 @@ impl Listing {
                     Err(problem) => self.context.events().error(problem),
                 },
                 Picked::One(Wish::Edit, typed) => {
+                    if self.read(&file).ok().as_ref() != list.as_ref().ok() {
+                        let notice = msg!("tasks.edited_meanwhile", file = name);
+                        self.context.events().notice(notice);
+                    }
                     file = self.save(&title, &with_request(&typed, list.as_ref().ok())?)?;
                 }
                 Picked::One(Wish::Revise, remark) => {
-                    let list = list?;
+                    // If the user has broken it meanwhile, the next question says how.
+                    let Ok(list) = self.read(&file) else { continue };
                     match self
                         .ask_splitter(&list.request, Some((&list, &remark)))
                         .await

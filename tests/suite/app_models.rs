@@ -498,7 +498,8 @@ fn model_warns_of_an_unlisted_name_and_of_a_project_setting_that_wins() {
 fn the_comments_above_a_removed_provider_stay_in_place() {
     let (project, _server) = builtin(&[]);
     let start = project.read(CONFIG);
-    let table = |name| format!("[providers.{name}]\napi = 'openai'\nbase_url = 'http://127.0.0.1:9'\n");
+    let table =
+        |name| format!("[providers.{name}]\napi = 'openai'\nbase_url = 'http://127.0.0.1:9'\n");
     let [a, b] = ["a", "b"].map(table);
     let rest = "\n[tiers.L1]\nmodels = []\n\n# Last\n";
     project.write(

@@ -222,7 +222,10 @@ fn a_plan_edited_in_two_places_at_once_loses_neither_edit() {
     project.write(project.show()["plan"].as_str().unwrap(), "In the editor.");
     app.press(ENTER).pick("Run it");
     assert_has(&project.await_prompt("worker", 0), "In the app.");
-    assert_has(&project.sh("cat .devdeck/output/plans/*"), "In the editor.");
+    assert_has(
+        &project.sh("cat .devdeck/output/conflicts/*/*"),
+        "In the editor.",
+    );
 }
 
 #[test]

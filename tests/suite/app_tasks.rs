@@ -25,14 +25,26 @@ fn a_request_is_cut_into_a_list_that_is_read_revised_and_edited_before_it_starts
     let mut app = App::open(&project);
     app.enter("/tasks Give every service a port")
         .sees("Start this task?");
+    let edit_by_hand = |number| {
+        let files = project.sh(&format!("echo .devdeck/output/tasks/*-{number}.toml"));
+        let file = files.trim();
+        project.write(
+            file,
+            project.read(file).replace("Add mail", "Add it by hand"),
+        );
+    };
+    edit_by_hand(1);
     app.press("2")
         .press("also news")
         .press(ENTER)
         .sees("Start these 2 tasks?");
+    assert_has(&project.prompts("splitter")[1], "Add it by hand");
     app.press("3").sees("[[tasks]]");
+    edit_by_hand(2);
     app.paste("\n[[tasks]]\nid = 'mine'\nprompt = 'Add mine'\nworkflow = 'quick'\n")
         .press(ENTER)
         .sees("Start these 3 tasks?");
+    app.sees("was edited meanwhile");
     assert_eq!(project.roles(), "splitter splitter");
 
     app.press("1").sees("✓ mine");

@@ -2,6 +2,7 @@
 
 use crate::commit::hook;
 use crate::safe_rewinds::{REWIND, START, with_one_step, work};
+use crate::safe_worktrees::saved;
 use crate::support::*;
 use serde_json::json;
 use std::path::Path;
@@ -158,4 +159,21 @@ fn the_app_names_what_was_destroyed_before_a_kill() {
     project.await_file(Path::new("../started"));
     drop(running);
     assert_has(&App::open(&project).sees("was cut off during"), "D notes");
+}
+
+#[test]
+fn a_setting_that_a_command_replaces_is_saved_or_keeps_its_comment() {
+    let project = Project::new();
+    let config = "[commands]\ntest = 'cargo test --mine' # why\n";
+    project.write(".devdeck/config.toml", config);
+    let ran = project.devdeck(&["init", "--force", "--language", "rust"]);
+    assert_eq!(saved(&project, &ran.exits(0), "config.toml"), config);
+
+    project.write(".git-agent/config.yml", "language: en # why\n");
+    let set = ["git-agent", "config", "set", "language", "de", "--project"];
+    project.devdeck(&set).exits(0);
+    assert_eq!(
+        project.read(".git-agent/config.yml"),
+        "# language: en # why\nlanguage: de\n"
+    );
 }

@@ -759,3 +759,22 @@ fn a_rewind_says_which_moved_files_keep_the_agents_changes() {
     let ran = project.devdeck(&REWIND).exits(0);
     ran.says("have those taken back: moved/add.sh, moved/made");
 }
+
+#[test]
+fn a_plan_that_the_user_has_edited_is_saved_when_a_new_one_takes_its_place() {
+    let project = Project::new();
+    project.workflow(
+        "one",
+        "[[steps]]\nid = 'one'\nrole = 'planner'\nprompt = 'x'\n",
+    );
+    let plan_again = |plan: &str| {
+        project.devdeck(&REWIND).exits(0);
+        project.command_agent(&format!("echo {plan}"));
+        project.devdeck(&["resume"]).exits(0)
+    };
+    work(&project, "echo First");
+    assert_lacks(&plan_again("Second").stderr, "Saved");
+    project.write(project.show()["plan"].as_str().unwrap(), "Mine");
+    plan_again("Third").says("one that you had edited. Saved: .devdeck/output/conflicts/");
+    assert_eq!(project.sh("cat .devdeck/output/conflicts/*/*"), "Mine");
+}

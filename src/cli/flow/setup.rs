@@ -20,7 +20,7 @@ pub(super) fn init(
     let folder = invocation.project.root().file_name().unwrap_or_default();
     let language = language.map(|name| name.to_lowercase());
     let name = name.unwrap_or_else(|| folder.to_string_lossy().into_owned());
-    let made = init::run(invocation.places(), &name, language.as_deref(), force)?;
+    let made = init::run(&invocation.project, &name, language.as_deref(), force)?;
     let config = made.config.display();
     let mut lines = Vec::new();
     if made.is_new {
@@ -42,6 +42,7 @@ pub(super) fn init(
             "Project already initialized at {config}\nUse --force to overwrite."
         ));
     }
+    lines.extend(made.saved.as_ref().map(ToString::to_string));
     if let Some(skill) = &made.skill {
         lines.push(format!("✓ Skill: {}", skill.display()));
     }

@@ -227,7 +227,10 @@ impl Run {
         // A plan that is edited during a question still belongs to the step that wrote it.
         let visits = match (&self.plan, &self.due) {
             (Some(edited), Task::Ask { .. }) => edited.visits,
-            _ => self.visits.len(),
+            _ => {
+                self.unedited_plan = Some(text.to_owned());
+                self.visits.len()
+            }
         };
         self.plan = Some(Plan {
             text: text.to_owned(),

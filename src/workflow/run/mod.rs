@@ -47,6 +47,8 @@ pub struct Run {
     pub plan: Option<Plan>,
     /// The text of the plan that a rewind last took back.
     pub earlier_plan: Option<String>,
+    /// The latest plan as its planner wrote it.
+    pub unedited_plan: Option<String>,
     /// Oldest first. A rewind takes none of it back.
     pub said: Vec<Said>,
     pub tally: Tally,
@@ -112,6 +114,7 @@ impl Run {
             steps: BTreeMap::new(),
             plan: None,
             earlier_plan: None,
+            unedited_plan: None,
             tally: Tally::default(),
             outside: false,
             edits: Vec::new(),
