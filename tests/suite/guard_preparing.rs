@@ -136,3 +136,53 @@ fn words_that_only_look_like_harm_do_not_ask() {
          allow dotnet test --treenode-filter '/*/*/*/*[Category!=Slow]'",
     );
 }
+
+#[test]
+fn everyday_work_may_pack_pin_a_tool_and_use_podman() {
+    assert_scripts(
+        &project_with_services(),
+        r#"allow mv $(npm pack --silent) app.tgz
+           ask   mv $(npm pack --silent) notes/a.md
+           ask   mv $(ls -d uploads) dist/a && rm -rf dist
+           allow mv "$(echo bin/mockgen)" bin/mockgen-v1.2.0; bin/mockgen-v1.2.0 ./...
+           allow . /etc/os-release; podman pull -q "alpine:$VERSION_ID"
+           ask   podman system prune -af
+           allow python setup.py build_rust --inplace --release
+           allow python manage.py check --deploy
+           allow ./configure --prefix=/usr"#,
+    );
+}
+
+#[test]
+fn a_script_recipe_a_constant_and_a_running_service_are_understood() {
+    let justfile = "set script-interpreter := ['python3']\n[script]\ncheck:\n  print(1)\n\
+        [script]\nlint:\n  db.drop_all()\n[script('bash')]\nfmt:\n  rm -r uploads\n";
+    let build = |start: &str| format!("{start}\nexecSync(`rm -rf ${{OUT}}`)\n");
+    assert_with_files(
+        &[
+            ("justfile", justfile),
+            ("build-a.js", &build("const OUT = 'dist';")),
+            ("build-b.js", &build("const OUT = 'uploads';")),
+            ("build-c.js", &build("let OUT = 'dist'; OUT = where();")),
+            ("uploads/a.png", "the only copy"),
+            (
+                "compose.yaml",
+                "services:\n  web: {image: a, volumes: ['/etc/a:/etc/a']}\n",
+            ),
+            (
+                "GNUmakefile",
+                "#\n_gl-Makefile := $(wildcard [M]akefile)\ninclude Makefile\n",
+            ),
+        ],
+        "allow just check
+         ask   just lint
+         ask   just fmt
+         allow node build-a.js
+         ask   node build-b.js
+         ask   node build-c.js
+         allow docker compose exec web pytest
+         ask   docker compose run web pytest
+         allow make distcheck
+         ask   make install",
+    );
+}

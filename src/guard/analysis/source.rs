@@ -1,5 +1,7 @@
 //! A rough reading of a program in any language: its names, strings and calls.
 
+/// Of those in one command line that are looked up.
+const CONSTANTS_LIMIT: usize = 8;
 /// Of the tokens in a call's arguments or in an assignment.
 const SPAN_LIMIT: usize = 200;
 const SHOWING: &str =
@@ -249,7 +251,25 @@ impl<'t> Source<'t> {
                 _ => {}
             }
         }
-        words.join(" ")
+        self.with_constants(words.join(" "))
+    }
+
+    /// With the text of each `${NAME}` that the program sets once, to a plain string.
+    fn with_constants(&self, mut line: String) -> String {
+        let parts = line.split("${").skip(1).take(CONSTANTS_LIMIT);
+        let names: Vec<String> = parts
+            .filter_map(|rest| Some(rest.split_once('}')?.0.to_owned()))
+            .collect();
+        for name in names {
+            let is_setting = |pair: &&[Token]| *pair == [Token::Name(&name), Token::Mark('=')];
+            if let Some([Token::Text(text)]) = self.value(&name)
+                && !name.contains(char::is_lowercase)
+                && self.tokens.windows(2).filter(is_setting).count() == 1
+            {
+                line = line.replace(&format!("${{{name}}}"), text);
+            }
+        }
+        line
     }
 
     /// The paths that it imports, without their endings, and the SQL files that it names.

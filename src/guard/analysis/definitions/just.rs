@@ -29,6 +29,8 @@ struct Justfile<'t> {
     working_folder: &'t str,
     /// Recipes get their arguments as `$@` too.
     is_positional: bool,
+    /// For recipes with `[script]`, if it is not `sh`.
+    interpreter: Option<&'t str>,
 }
 
 pub fn steps(call: &Call) -> Found<Vec<Step>> {
@@ -150,7 +152,7 @@ fn steps_of(call: &Call, folder: &Path, text: &str, module: &str) -> Found<Vec<S
                     },
                     module,
                 )?;
-                own.extend(recipe_steps(recipe, &values, start)?);
+                own.extend(recipe_steps(recipe, &values, file.interpreter, start)?);
                 if file.is_positional || recipe.attributes.contains(&"[positional-arguments]") {
                     for step in &mut own {
                         step.line = step.line.replace("\"$@\"", &word::joined(&rest[..count]));
@@ -287,6 +289,7 @@ fn parse<'t>(text: &'t str, folder: &Path) -> Found<Justfile<'t>> {
                 }
                 ["set", "shell"] if files::names_a_shell(right) => {}
                 ["set", "shell"] => return Err(Missed::NotUnderstood),
+                ["set", "script-interpreter"] => file.interpreter = Some(right),
                 ["set", "working-directory"] => {
                     file.working_folder = right.trim().trim_matches(['\'', '"']);
                 }
@@ -397,15 +400,18 @@ fn dependency_steps(
 fn recipe_steps(
     recipe: &Recipe,
     values: &BTreeMap<&str, String>,
+    interpreter: Option<&str>,
     mut folder: PathBuf,
 ) -> Found<Vec<Step>> {
     let mut steps = Vec::new();
-    let mut is_shell_script = false;
+    let mut script = None;
     for attribute in &recipe.attributes {
         if attribute.starts_with("[working-directory") {
             folder.push(needed(attribute.split(['\'', '"']).nth(1))?);
-        } else if attribute.starts_with("[script(") && files::names_a_shell(attribute) {
-            is_shell_script = true;
+        } else if attribute.starts_with("[script(") {
+            script = Some(*attribute);
+        } else if *attribute == "[script]" {
+            script = interpreter.or(Some("sh"));
         } else if ["script", "working-directory"].iter().any(|word| {
             attribute
                 .split(['[', ' ', ',', '(', ']'])
@@ -431,7 +437,10 @@ fn recipe_steps(
         Some(first) if first.starts_with("#!") && !files::names_a_shell(first) => {
             steps.push(Step::of_program(&folder, &fill(&lines[1..].join("\n"))?));
         }
-        Some(first) if first.starts_with("#!") || is_shell_script => {
+        Some(_) if script.is_some_and(|it| !files::names_a_shell(it)) => {
+            steps.push(Step::of_program(&folder, &fill(&lines.join("\n"))?));
+        }
+        Some(first) if first.starts_with("#!") || script.is_some() => {
             steps.push(Step::new(&folder, fill(&lines.join("\n"))?));
         }
         _ => {

@@ -6,6 +6,7 @@ use super::super::effect::Risk;
 use super::super::knowledge::Known;
 use super::super::places::{self, Use};
 use super::super::word::{self, Word};
+use super::launchers::without_version;
 use super::wrappers::FOUND;
 use super::{Analysis, Frame, Input, Site};
 use sha2::{Digest, Sha256};
@@ -26,6 +27,11 @@ pub enum Interpreter {
 fn finds_processes(script: &str) -> bool {
     let mut words = script.split(|c: char| !c.is_alphanumeric());
     words.any(|word| ["pgrep", "pidof", "lsof", "ps", "fuser"].contains(&word))
+}
+
+/// Only a later `make install` writes there.
+fn is_prefix(word: &Word) -> bool {
+    word.text.starts_with("--prefix=")
 }
 
 impl Analysis<'_> {
@@ -169,6 +175,12 @@ impl Analysis<'_> {
             }
             return;
         };
+        if file.text.ends_with("/configure") && arguments.iter().any(is_prefix) {
+            let mut words = words.to_vec();
+            words.retain(|word| !is_prefix(word));
+            self.project_script(&words, by, site);
+            return;
+        }
         for folder in site.folders {
             let folders = std::slice::from_ref(folder);
             let site = Site { folders, ..site };
@@ -217,11 +229,9 @@ impl Analysis<'_> {
                 Err(Missed::NotUnderstood)
                     if by == Interpreter::OfFile
                         && !self.is_rewritten(&folder.join(&file.text))
-                        && file
-                            .text
-                            .rsplit('/')
-                            .next()
-                            .is_some_and(|it| self.knowledge.is_only_a_tool(it)) =>
+                        && file.text.rsplit('/').next().is_some_and(|it| {
+                            self.knowledge.is_only_a_tool(without_version(it))
+                        }) =>
                 {
                     self.program(words, site);
                 }

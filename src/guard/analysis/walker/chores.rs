@@ -13,7 +13,9 @@ use std::path::{Path, PathBuf};
 /// With these, a client of a database goes to a server or a database of their choice.
 const ADDRESS_VARIABLES: [&str; 3] = ["DATABASE_URL", "PGHOST", "DB_HOST"];
 
-const TOOLCHAIN_FILES: [&str; 6] = [
+const TOOLCHAIN_FILES: [&str; 8] = [
+    "/etc/os-release",
+    "/usr/lib/os-release",
     "/.cargo/env",
     "CARGO_HOME/env",
     "/nvm.sh",
@@ -133,7 +135,7 @@ impl Analysis<'_> {
             && names.iter().all(is_for_tests)
     }
 
-    /// A file such as `~/.cargo/env`, which puts a toolchain on the `PATH`.
+    /// A file such as `~/.cargo/env`, which puts a toolchain on the `PATH`, or that names the system.
     pub(super) fn sets_up_a_toolchain(&self, path: &str) -> bool {
         let path = path.replace(['"', '{', '}'], "");
         self.is_in_everyday_task() && TOOLCHAIN_FILES.iter().any(|end| path.ends_with(end))

@@ -337,7 +337,11 @@ impl Analysis<'_> {
         self.note_covered(&options.mounts);
         options.mounts = service.mounts;
         options.working_folder = options.working_folder.or(service.working_folder);
-        let own = self.mounted(&options, &service.folder)?;
+        let own = match self.mounted(&options, &service.folder) {
+            // The user has started it with these mounts, and a test could reach them outside too.
+            None if !starts && self.is_everyday_work() => None,
+            found => found?,
+        };
         let inside = given.or(own).or(image_start).or(service.built_from);
         let command = if command.is_empty() {
             &service.command

@@ -90,6 +90,10 @@ pub fn is_publishing_flag(text: &str) -> bool {
         && !["false", "never"].contains(&value)
 }
 
+fn name_is_printed(word: &Word) -> bool {
+    word.text.trim_start_matches('"').starts_with("$(")
+}
+
 fn is_dry_run(texts: &[&str]) -> bool {
     let mut own = texts.iter().take_while(|text| **text != "--");
     own.any(|text| *text == "--dry-run")
@@ -290,7 +294,9 @@ impl Analysis<'_> {
         let never_publishes = texts.windows(2).any(|pair| pair == ["--publish", "never"]);
         let is_publishing =
             |text: &&str| is_publishing_flag(text) && !(never_publishes && *text == "--publish");
-        if is_tool && texts.iter().any(is_publishing) {
+        // Django's `check --deploy` only looks at the settings.
+        let only_checks = name == "manage.py" && texts.first() == Some(&"check");
+        if is_tool && !only_checks && texts.iter().any(is_publishing) {
             risk = risk.max(Risk::Publish);
         }
         if risk == Risk::Unknown && !known.remote && self.is_overlooked(site) {
@@ -439,7 +445,11 @@ impl Analysis<'_> {
                             && known.does == Risk::Read
                             && self.is_overlooked(site)
                             && !self.reaches_far(site.text)));
-                let is_source = how == Use::Read
+                // As in `mv $(npm pack) app.tgz`. What it replaces is judged below.
+                let is_moved = name_is_printed(word)
+                    && sorted.operands.last().is_some_and(|to| to.is_known)
+                    && !self.reaches_far(&word.text);
+                let is_source = (how == Use::Read || is_moved)
                     && sorted.operands.len() > 1
                     && sorted.values.is_empty()
                     && known.last.is_some();

@@ -44,7 +44,8 @@ pub fn without_version(name: &str) -> &str {
         text.chars()
             .all(|c| c.is_ascii_digit() || ".^~v".contains(c))
     };
-    if let Some((tool, version)) = name.rsplit_once('@').or(name.split_once("=="))
+    let pinned = name.rsplit_once('@').or(name.split_once("=="));
+    if let Some((tool, version)) = pinned.or(name.rsplit_once("-v").filter(|_| name.contains('.')))
         && (version == "latest" || is_version(version))
     {
         return tool;

@@ -45,7 +45,10 @@ impl Analysis<'_> {
         let texts = word::texts(arguments);
         match (name, &texts[..]) {
             ("npm" | "pnpm" | "yarn" | "bun", _) => self.package_manager(name, arguments, site),
-            ("docker" | "docker-compose" | "podman", _) => {
+            ("podman", _) if !self.has_own_entry(name, &texts) => {
+                self.run_again("docker", arguments, site);
+            }
+            ("docker" | "docker-compose", _) => {
                 return self.container(name, arguments, site);
             }
             ("concurrently" | "conc", _) => self.concurrently(arguments, site),

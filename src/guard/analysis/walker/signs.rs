@@ -70,7 +70,7 @@ impl Analysis<'_> {
     /// Any word of `text` may be a program, or an argument of one.
     pub(super) fn text_shows_harm(&self, text: &str, site: Site) -> bool {
         let is_telling = |word: &&str| {
-            (!word.contains('/') && self.knowledge.is_grave(word))
+            (!word.contains('/') && *word != "--release" && self.knowledge.is_grave(word))
                 || self.word_shows_harm(word, site)
         };
         let mut readings = self

@@ -68,12 +68,16 @@ fn request(call: &Call) -> Found<Request> {
 
 pub fn steps(call: &Call) -> Found<Vec<Step>> {
     let request = request(call)?;
-    let text = match &request.file {
+    let mut text = match &request.file {
         Some(file) => call.files.read(&request.folder.join(file))?,
         None => call
             .files
             .first(&request.folder, &["GNUmakefile", "makefile", "Makefile"])?,
     };
+    // Gnulib's GNUmakefile only adds its maintainers' targets to the Makefile.
+    if text.contains("\n_gl-Makefile := ") {
+        text = call.files.first(&request.folder, &["Makefile"])?;
+    }
     // The project did not write these, and their goals mean the same everywhere.
     if text.starts_with("# CMAKE generated file") || text.starts_with("# Makefile.in generated") {
         return Err(Missed::NoFile);
@@ -104,7 +108,11 @@ pub fn steps(call: &Call) -> Found<Vec<Step>> {
         }
         let commands = makefile.expander.commands.iter();
         let commands = commands.map(|line| Step::new(&request.folder, line));
-        steps.extend(files::named(commands.collect(), &goals.join(" ")));
+        let mut task = goals.join(" ");
+        if request.goals.is_empty() {
+            task += " build";
+        }
+        steps.extend(files::named(commands.collect(), &task));
         choices = choices.max(makefile.expander.choices());
         if choices > CHOICES_LIMIT {
             return Err(Missed::NotUnderstood);
