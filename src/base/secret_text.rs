@@ -71,8 +71,17 @@ fn without_words(line: &str, ends: impl Fn(char) -> bool, is_secret: fn(&str) ->
     hidden
 }
 
-/// For a file of secrets: only the names of its settings. Each line keeps its place.
-pub fn without_values(text: &str) -> String {
+/// Text from a file, for a model or a report.
+pub fn shareable(text: &str, is_secret_file: bool) -> String {
+    if is_secret_file {
+        without_values(text)
+    } else {
+        without_tokens(text)
+    }
+}
+
+/// Only the names of the settings. Each line keeps its place.
+fn without_values(text: &str) -> String {
     let mut hidden = String::new();
     for line in text.split_inclusive('\n') {
         let content = line.trim_end();

@@ -64,11 +64,7 @@ impl FileDiff {
     pub fn load_to_share(repo: &Repo, changes: &[Change], secrets: &Secrets) -> Result<Vec<Self>> {
         Self::load_all(repo, changes, |change, text| {
             let is_named = change.paths().any(|path| is_secret_path(Path::new(path)));
-            secrets.hide(if is_named {
-                secret_text::without_values(text)
-            } else {
-                secret_text::without_tokens(text)
-            })
+            secrets.hide(secret_text::shareable(text, is_named))
         })
     }
 

@@ -2,7 +2,7 @@
 
 use super::diff::{DiffLine, line_ops, split};
 use super::{Finding, Severity};
-use crate::base::secret_text::{without_tokens, without_values};
+use crate::base::secret_text::shareable;
 use crate::base::{t, text};
 use crate::config::template::fenced;
 use crate::git::unheld::is_secret_path;
@@ -215,12 +215,7 @@ pub fn as_markdown<'a>(notes: impl Iterator<Item = &'a Note>) -> String {
                 .spot
                 .as_ref()
                 .is_some_and(|spot| is_secret_path(spot.file.as_ref()));
-            let hide = if is_secret {
-                without_values
-            } else {
-                without_tokens
-            };
-            paragraphs.push(fenced(&hide(&note.quote), ""));
+            paragraphs.push(fenced(&shareable(&note.quote, is_secret), ""));
         }
         paragraphs.push(text::clean(&note.title).into_owned());
         paragraphs.push(text::clean(&note.detail).into_owned());

@@ -20,7 +20,7 @@ pub(super) fn init(
     let folder = invocation.project.root().file_name().unwrap_or_default();
     let language = language.map(|name| name.to_lowercase());
     let name = name.unwrap_or_else(|| folder.to_string_lossy().into_owned());
-    let made = init::run(&invocation.project, &name, language.as_deref(), force)?;
+    let made = init::run(invocation.project, &name, language.as_deref(), force)?;
     let config = made.config.display();
     let mut lines = Vec::new();
     if made.is_new {
