@@ -19,6 +19,11 @@ const INCOMING: [&str; 4] = [
     "REVERT_HEAD",
     "REBASE_HEAD",
 ];
+const AUTOSTASHES: [&str; 3] = [
+    "rebase-merge/autostash",
+    "rebase-apply/autostash",
+    "MERGE_AUTOSTASH",
+];
 /// How the reflog's entries begin for commands that carry a commit's work over to a new one.
 const REWRITES: [&str; 3] = ["commit", "rebase", "pull"];
 const MERGE_LIMIT: usize = 16 * MIB;
@@ -29,6 +34,14 @@ pub enum Commits {
     Marked,
     /// An outside agent bears no mark, and commits as the user does.
     All,
+}
+
+/// Of an entry in a reflog, and the subject of the commit that it leads to.
+fn is_agents_commit(action: &str, subject: &str) -> bool {
+    action
+        .strip_prefix(AGENT_MARK)
+        .and_then(|rest| rest.strip_prefix(": "))
+        .is_some_and(|line| subject.starts_with(line))
 }
 
 impl Repo {
@@ -42,6 +55,10 @@ impl Repo {
         let mut stashes = stashes.lines().map(String::from);
         Some(Head {
             incoming: self.incoming(&commit),
+            autostash: AUTOSTASHES.iter().find_map(|name| {
+                let id = files::read_text_if_possible(&self.git_dir.join(name), MIB)?;
+                self.commit_of(id.trim()).ok()
+            }),
             commit,
             stash: stashes.next(),
             older_stashes: stashes.collect(),
@@ -194,6 +211,26 @@ impl Repo {
         Ok(changed.into_iter().map(|(path, ..)| path).collect())
     }
 
+    /// The commits that the reflogs show to be an agent's own.
+    pub fn agents_commits(&self) -> Result<BTreeSet<String>> {
+        let log = [
+            "log",
+            "-g",
+            "--no-show-signature",
+            "--format=%H%x00%gs%x00%s",
+        ];
+        let logs = [REFLOG_LIMIT, "HEAD", "--branches", "--"];
+        let mut commits = BTreeSet::new();
+        for line in self.git(&[log, logs].concat()).line()?.lines() {
+            if let [commit, action, subject] = line.split('\0').collect::<Vec<_>>()[..]
+                && is_agents_commit(action, subject)
+            {
+                commits.insert(commit.to_owned());
+            }
+        }
+        Ok(commits)
+    }
+
     /// The files in the commits that the agent made since HEAD was at `from`, and in those of
     /// earlier turns that it has now merged or left behind. `None` if there is no reflog to say.
     fn committed_by_agent(
@@ -240,10 +277,7 @@ impl Repo {
                 break;
             }
             has_moved_head |= action.starts_with(AGENT_MARK);
-            let is_marked = action
-                .strip_prefix(AGENT_MARK)
-                .and_then(|rest| rest.strip_prefix(": "))
-                .is_some_and(|line| subject.starts_with(line));
+            let is_marked = is_agents_commit(action, subject);
             let is_commit = is_marked || (commits == Commits::All && action.starts_with("commit"));
             // The reflog counts in seconds, so it may show a commit from just before the turn.
             let is_new = || !is_earlier && !self.is_ancestor(commit, &from.commit);
@@ -267,7 +301,18 @@ impl Repo {
         to: &Head,
         commits: Commits,
     ) -> Result<Tree> {
-        let mut tree = self.with_move(before, after, from, to, commits)?;
+        let mut tree = before.clone();
+        let with_stash = |tree: &Tree, old: &str, new: &str| {
+            let brought = self.changed_paths(&self.tree_of(old)?, &self.tree_of(new)?)?;
+            self.with_changes(tree, after, brought, &BTreeSet::new())
+        };
+        if let (None, Some(stash)) = (&from.autostash, &to.autostash) {
+            tree = with_stash(&tree, stash, &format!("{stash}~"))?;
+        }
+        tree = self.with_move(&tree, after, from, to, commits)?;
+        if let (Some(stash), None) = (&from.autostash, &to.autostash) {
+            tree = with_stash(&tree, &format!("{stash}~"), stash)?;
+        }
         let range = to
             .incoming
             .as_ref()

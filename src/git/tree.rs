@@ -74,6 +74,9 @@ pub struct Head {
     /// What an unfinished merge, rebase or the like is bringing in, as a range for `git diff`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub incoming: Option<String>,
+    /// The user's uncommitted edits, while such a merge or rebase has put them aside.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub autostash: Option<String>,
     /// In milliseconds since the Unix epoch.
     pub at: u64,
 }

@@ -12,8 +12,8 @@ use crate::jobs::commit::{CommitRequest, Committer, push, undo_commits};
 use crate::project::{self, Project, Workspace};
 use crate::protocol::{Busy, BusyReason, Event, EventSink, Git, Planned};
 use crate::runner::Context;
-use crate::sys::blocking;
-use crate::undo::links;
+use crate::sys::{blocking, files};
+use crate::undo::{free_place, links};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -231,6 +231,7 @@ impl GitCommand {
         mut plan: Plan,
         mut failure: Option<Problem>,
     ) -> Result<Outcome> {
+        let mut offered = plan.messages.clone();
         loop {
             self.show_plan(&committer, &plan, failure.take());
             let answer = self.take_edits(&committer, &mut plan).await?;
@@ -239,7 +240,10 @@ impl GitCommand {
                 Planned::Again => {
                     let _busy = self.busy(&mut committer);
                     match committer.propose(None).await {
-                        Ok(new) => plan = new,
+                        Ok(new) => {
+                            plan = new;
+                            offered.clone_from(&plan.messages);
+                        }
                         Err(problem) => failure = Some(problem),
                     }
                 }
@@ -255,9 +259,25 @@ impl GitCommand {
                         Err(problem) => failure = Some(problem),
                     }
                 }
-                _ => return Ok(Outcome::Abandoned),
+                _ => {
+                    self.save_typed(plan.messages, &offered)?;
+                    return Ok(Outcome::Abandoned);
+                }
             }
         }
+    }
+
+    /// A plan is offered again only for the very same changes.
+    fn save_typed(&self, mut messages: Vec<String>, offered: &[String]) -> Result<()> {
+        messages.retain(|message| !message.trim().is_empty() && !offered.contains(message));
+        if messages.is_empty() {
+            return Ok(());
+        }
+        let file = free_place(&self.project.conflicts("commit")?, "message.txt".as_ref());
+        files::write_atomic(&file, messages.join("\n\n").as_bytes())?;
+        let saved = self.project.name_saved(&[file]);
+        self.events().notice(Message::Lines(saved));
+        Ok(())
     }
 
     fn show_plan(&self, committer: &Committer, plan: &Plan, failure: Option<Problem>) {

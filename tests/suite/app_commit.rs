@@ -122,6 +122,17 @@ fn a_run_that_has_ended_offers_its_own_changes_and_credits_the_model_that_made_t
 }
 
 #[test]
+fn a_message_that_was_typed_is_saved_when_the_plan_is_left() {
+    let project = Project::new();
+    project.write("new", "new");
+    let mut app = App::open(&project);
+    app.enter("/git-commit").sees("Commit plan");
+    app.press("e").enter("My words").sees("Enter commit");
+    app.press(ESC).sees("Saved: .devdeck/output/conflicts/");
+    assert_has(&project.sh("cat .devdeck/output/conflicts/*/*"), "My words");
+}
+
+#[test]
 fn titles_follow_the_habit_of_the_repository() {
     for (titles, wanted) in [
         (

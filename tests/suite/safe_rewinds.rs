@@ -96,6 +96,21 @@ fn a_rewind_leaves_a_merge_that_stopped_on_a_conflict_or_was_aborted_during_the_
 }
 
 #[test]
+fn an_edit_that_a_stopped_rebase_has_put_aside_is_not_the_agents() {
+    let project = with_one_step(COLLEAGUE);
+    project.sh("echo '# own' >> test.sh; git commit -qam Own; echo '# mine' >> add.sh");
+    let running = mid_turn(&project, "echo agent > made");
+    project.sh("git pull -q --rebase --autostash origin main || true; touch ../go");
+    running.finish();
+    assert_lacks(&project.show()["files"].to_string(), "add.sh");
+    project.devdeck(&REWIND).exits(0);
+    project.sh(
+        "git checkout -q --theirs test.sh; git add test.sh; GIT_EDITOR=: git rebase --continue",
+    );
+    assert!(project.read("add.sh").ends_with("}\n# mine\n"));
+}
+
+#[test]
 fn a_draft_that_the_agent_removed_is_saved_although_a_stopped_merge_then_brought_its_file() {
     let project = with_one_step(COLLEAGUE);
     project.sh("echo '# own' >> test.sh; git commit -qam Own; echo mine > pulled");
