@@ -148,7 +148,7 @@ impl Stopped {
         if changes.items.is_empty() {
             return Ok(Some(Landing::AlreadyThere));
         }
-        let mut plan = Plan::single(&changes, message);
+        let mut plan = Plan::single(&changes, &workspace.for_others(message.to_owned()));
         let mut held = Vec::new();
         for (at, item) in changes.items.iter().enumerate() {
             held.extend(item.hold.map(|_| item.change.path.clone()));

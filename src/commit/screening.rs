@@ -13,6 +13,7 @@ use std::path::Path;
 
 /// So many files are in memory at once.
 const BATCH: usize = 200;
+const COMMITS_LIMIT: usize = 200;
 
 /// Sets each item's `hold` and `is_opaque`.
 pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> {
@@ -35,6 +36,37 @@ pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> 
         }
     }
     Ok(())
+}
+
+/// A commit that has been made already.
+pub struct Screened {
+    pub commit: String,
+    pub files: Vec<String>,
+    /// Those that are likely secrets, or too large.
+    pub held: Vec<String>,
+}
+
+/// The latest commits of `tip`'s that no remote has, nor `since`. Oldest first.
+pub fn screen_unpushed(
+    repo: &Repo,
+    tip: &str,
+    since: Option<&String>,
+    secrets: &Secrets,
+) -> Result<Vec<Screened>> {
+    let mut all = Vec::new();
+    for commit in repo.unpushed_changes(tip, since, COMMITS_LIMIT)? {
+        let before = repo.tree_before(&commit, 1)?;
+        let mut items = Item::between(repo, &before, &repo.tree_of(&commit)?)?;
+        screen(repo, &mut items, secrets)?;
+        let path = |item: &Item| item.change.path.clone();
+        let is_held = |item: &&Item| matches!(item.hold, Some(Hold::Secret | Hold::Large));
+        all.push(Screened {
+            commit,
+            files: items.iter().map(path).collect(),
+            held: items.iter().filter(is_held).map(path).collect(),
+        });
+    }
+    Ok(all)
 }
 
 fn gains_mark(change: &Change, blobs: &HashMap<String, Vec<u8>>) -> bool {

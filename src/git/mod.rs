@@ -22,6 +22,7 @@ mod reflog;
 mod remembered;
 mod remote;
 mod repo;
+mod rewritten;
 mod scratch;
 mod secret_values;
 mod snapshot;

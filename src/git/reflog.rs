@@ -1,4 +1,5 @@
-//! What reflogs tell of commits: which were left behind, and which were made elsewhere.
+//! What the reflog of a linked work tree tells of its commits: which were left behind, and which
+//! were made elsewhere.
 
 use super::{Repo, Tree};
 use crate::base::Result;
@@ -76,24 +77,6 @@ impl Repo {
             .collect();
         let elsewhere = ["--not", "--branches", "--tags", "--remotes"];
         Ok(tips(self.links(&revisions, &elsewhere)?))
-    }
-
-    /// The user's branch that once had an unpushed commit of `tip`'s, and lost it to an amend, a
-    /// rebase or a reset.
-    pub fn branch_that_dropped(&self, tip: &str) -> Result<Option<String>> {
-        let users = ["--exclude=devdeck/*", "--branches"];
-        let elsewhere = [&["--not"], &users[..], &["--tags", "--remotes", "HEAD"]].concat();
-        let links = self.links(&format!("{tip}\n"), &elsewhere)?;
-        let dropped: HashSet<String> = links.into_iter().map(|link| link.commit).collect();
-        if dropped.is_empty() {
-            return Ok(None);
-        }
-        let log = ["log", "-g", "--no-show-signature", "--format=%H %gD"];
-        let moves = self.git(&[&log[..], &users, &["--"]].concat()).line()?;
-        let mut moves = moves.lines().filter_map(|line| line.split_once(' '));
-        let entry = moves.find(|(commit, _)| dropped.contains(*commit));
-        let branch = entry.and_then(|(_, selector)| selector.split("@{").next());
-        Ok(branch.map(|name| name.trim_start_matches("refs/heads/").to_owned()))
     }
 
     /// The tips of what a pull or a merge has brought since `start`. It was not made here, and

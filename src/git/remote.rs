@@ -115,6 +115,27 @@ impl Repo {
         ];
         Ok(self.git(&log).line()?.lines().map(String::from).collect())
     }
+
+    /// The ids of the latest `count` of those that are no merges, and that `since` lacks.
+    pub fn unpushed_changes(
+        &self,
+        commit: &str,
+        since: Option<&String>,
+        count: usize,
+    ) -> Result<Vec<String>> {
+        let limit = format!("--max-count={count}");
+        let mut list = vec![
+            "rev-list",
+            "--no-merges",
+            "--topo-order",
+            "--reverse",
+            &limit,
+        ];
+        list.extend([commit, "--not", "--remotes"]);
+        list.extend(since.map(String::as_str));
+        Ok(self.git(&list).line()?.lines().map(String::from).collect())
+    }
+
     pub fn is_pushed(&self, commit: &str) -> Result<bool> {
         let arguments = [
             "for-each-ref",

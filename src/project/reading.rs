@@ -32,24 +32,57 @@ pub fn changed_since(project: &Project, run: &Run) -> Vec<String> {
     }
 }
 
-fn compare(project: &Project, repo: &Repo, run: &Run, sealed: &Tree) -> Result<Vec<String>> {
-    let now = match run.worktree_outcome {
+/// The files where the run's work is now. `project` is at work there.
+fn files_now(project: &Project, repo: &Repo, run: &Run) -> Result<Option<Tree>> {
+    Ok(match run.worktree_outcome {
         Some(WorktreeOutcome::Discarded | WorktreeOutcome::Landed) => None,
         // Once it is merged and deleted, the branch has nothing more to say.
         Some(WorktreeOutcome::Kept) => {
             Worktree::of_run(project, run).and_then(|worktree| worktree.committed_tree())
         }
-        Some(WorktreeOutcome::Applied) | None => {
-            let now = repo.unkept_snapshot()?.tree;
-            let mut changed = repo.changed_but_for_logs(sealed, &now)?;
-            changed.extend(changed_in_submodules(repo, run, &now)?);
-            return Ok(changed);
-        }
+        Some(WorktreeOutcome::Applied) | None => Some(repo.unkept_snapshot()?.tree),
+    })
+}
+
+fn compare(project: &Project, repo: &Repo, run: &Run, sealed: &Tree) -> Result<Vec<String>> {
+    let Some(now) = files_now(project, repo, run)? else {
+        return Ok(Vec::new());
     };
-    match now {
-        Some(now) => repo.changed_but_for_logs(sealed, &now),
-        None => Ok(Vec::new()),
+    let mut changed = repo.changed_but_for_logs(sealed, &now)?;
+    if run.worktree_outcome != Some(WorktreeOutcome::Kept) {
+        changed.extend(changed_in_submodules(repo, run, &now)?);
     }
+    Ok(changed)
+}
+
+/// The run's files that the user has since put back as they were. None count if all are back, as
+/// after a switch to another branch, or if a later run has worked there.
+pub fn taken_back(project: &Project, folder: &RunFolder, run: &Run) -> Result<Vec<String>> {
+    let (Some(place), Some(base), Some(last)) = (
+        place_of_work(project, run),
+        &run.touched.base,
+        run.last_tree(),
+    ) else {
+        return Ok(Vec::new());
+    };
+    let repo = place.git()?;
+    let Some(now) = files_now(&place, repo, run)? else {
+        return Ok(Vec::new());
+    };
+    let still_changed = BTreeSet::from_iter(repo.changed_names(base, &now)?);
+    let mut changed = repo.changed_names(base, last)?;
+    changed.retain(|path| run.touched.paths.contains(path));
+    let count = changed.len();
+    changed.retain(|path| !still_changed.contains(path));
+    if changed.len() == count || !is_latest_in_its_tree(project, folder, run)? {
+        changed.clear();
+    }
+    Ok(changed)
+}
+
+/// As [`work_tree_of`], but the user's own project once the worktree is settled.
+fn place_of_work(project: &Project, run: &Run) -> Option<Project> {
+    work_tree_of(project, run).or_else(|| run.worktree_outcome.map(|_| project.clone()))
 }
 
 fn changed_in_submodules(repo: &Repo, run: &Run, now: &Tree) -> Result<Vec<String>> {
@@ -67,15 +100,10 @@ fn changed_in_submodules(repo: &Repo, run: &Run, now: &Tree) -> Result<Vec<Strin
 /// The run, void if files have changed since it ended.
 pub fn read_run(project: &Project, folder: &RunFolder) -> Result<Run> {
     let mut run = folder.read()?;
-    let changed = match work_tree_of(project, &run) {
-        Some(tree) => changed_since(&tree, &run),
-        None if run.worktree_outcome.is_some() => changed_since(project, &run),
-        None => Vec::new(),
-    };
+    let place = place_of_work(project, &run);
+    let changed = place.map_or_else(Vec::new, |place| changed_since(&place, &run));
     if !changed.is_empty() {
-        let has_own_tree =
-            run.start.worktree.is_some() && run.worktree_outcome != Some(WorktreeOutcome::Applied);
-        run.void(changed, has_own_tree || is_latest_here(project, folder)?);
+        run.void(changed, is_latest_in_its_tree(project, folder, &run)?);
     }
     run.is_committed = run.offers_commit() && is_committed(project, &run);
     Ok(run)
@@ -96,8 +124,11 @@ fn is_committed(project: &Project, run: &Run) -> bool {
     })
 }
 
-/// Whether no later run has worked in the project's own tree.
-fn is_latest_here(project: &Project, folder: &RunFolder) -> Result<bool> {
+/// Whether no later run has worked in the tree that has this one's work.
+fn is_latest_in_its_tree(project: &Project, folder: &RunFolder, run: &Run) -> Result<bool> {
+    if run.start.worktree.is_some() && run.worktree_outcome != Some(WorktreeOutcome::Applied) {
+        return Ok(true);
+    }
     let runs = project.runs.list()?;
     let mut later = runs.iter().take_while(|other| *other != folder);
     Ok(!later.any(|other| other.start().is_ok_and(|start| start.worktree.is_none())))

@@ -117,9 +117,7 @@ impl Workspace {
 
     /// `text`, which may be Markdown, without the keys and passwords that the user has typed in it.
     pub fn for_others(&self, text: String) -> String {
-        let secrets = self.real_secrets();
-        let escaped = secrets.each().map(template::plain).collect();
-        without_tokens(&secrets.and(escaped).hide(text))
+        without_tokens(&self.real_secrets().also_escaped(template::plain).hide(text))
     }
 
     /// [`Self::place`], for a check.

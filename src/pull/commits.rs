@@ -1,16 +1,16 @@
 //! Making a run's commits in a worktree that exists only for that, away from the user's files and branch.
 
+use super::beginning;
 use super::site::Site;
 use crate::base::{Message, Problem, Result, msg, text};
 use crate::commit::{Hold, Scope};
 use crate::git::{Repo, Tree};
 use crate::jobs::commit::{CommitRequest, Committer, Failure};
 use crate::project::transcript::Recorder;
-use crate::project::{Branch, Stock, Workspace, Worktree};
+use crate::project::{self, Branch, Stock, Workspace, Worktree};
 use crate::protocol::Channel;
 use crate::sys::blocking;
 use crate::turn::shell;
-use crate::workflow::Run;
 use std::collections::BTreeSet;
 
 pub struct Commits {
@@ -18,53 +18,11 @@ pub struct Commits {
     /// The run's files that they were made from.
     pub source: Tree,
     pub held_back: Vec<String>,
+    /// The run's files that the user has since put back as they were, and that are left out.
+    pub taken_back: Vec<String>,
     /// Where their tree is not the one that the gates judged, and how the tests went on it.
     pub differs: Vec<String>,
     pub failure: Option<Message>,
-}
-
-/// The commit that the run's work sits on. It has the commits that were made in the run's tree.
-fn first_commit(repo: &Repo, run: &Run, last: &Tree) -> Result<String> {
-    if let Some(place) = &run.start.worktree {
-        let own = repo.commit_of(&format!("refs/heads/{}", place.branch));
-        return Ok(own.unwrap_or_else(|_| run.tip().unwrap_or(&place.base).clone()));
-    }
-    let head = repo.head()?;
-    let uncommitted = repo.changed_names(&repo.tree_of(&head)?, last)?;
-    let is_committed = !uncommitted
-        .iter()
-        .any(|path| run.touched.paths.contains(path));
-    let then = run
-        .turns_since(0)
-        .rev()
-        .find_map(|turn| turn.after.as_ref()?.head.as_ref());
-    Ok(match then {
-        Some(then) if !is_committed => then.commit.clone(),
-        _ => head,
-    })
-}
-
-/// Where a new branch begins, and the tree from which the run's work is still to be committed.
-fn beginning(site: &Site, base: &Tree, last: &Tree) -> Result<(String, Tree)> {
-    let repo = site.workspace.project.git()?;
-    let start = first_commit(repo, &site.run, last)?;
-    // People amend a commit to take a secret out of it.
-    if let Some(branch) = repo.branch_that_dropped(&start)? {
-        site.events()
-            .notice(msg!("pull.rewritten", branch = branch));
-        let tip = repo.commit_of(&format!("refs/heads/{branch}"))?;
-        return Ok((tip, base.clone()));
-    }
-    let base = base_at(site, &start, base)?;
-    Ok((start, base))
-}
-
-/// In a worktree, `start` may have a part of the run's work already.
-fn base_at(site: &Site, start: &str, base: &Tree) -> Result<Tree> {
-    if site.run.start.worktree.is_some() && site.record.number.is_none() {
-        return site.workspace.project.git()?.tree_of(start);
-    }
-    Ok(base.clone())
 }
 
 /// `tip` is the pull request's branch, if that exists.
@@ -83,9 +41,15 @@ pub async fn make(site: &Site, tip: Option<String>) -> Result<Commits> {
         head: String::new(),
         source: last.clone(),
         held_back: Vec::new(),
+        taken_back: Vec::new(),
         differs: Vec::new(),
         failure: None,
     };
+    let mut paths = run.touched.paths.clone();
+    if published.is_none() {
+        commits.taken_back = project::taken_back(project, &site.folder, run)?;
+        paths.retain(|path| !commits.taken_back.contains(path));
+    }
     let (start, base) = match (tip, published) {
         (Some(tip), Some(published)) if published == *last => {
             return Ok(Commits {
@@ -95,10 +59,10 @@ pub async fn make(site: &Site, tip: Option<String>) -> Result<Commits> {
         }
         (Some(tip), Some(published)) => (tip, published),
         (Some(tip), None) => {
-            let base = base_at(site, &tip, base)?;
+            let base = beginning::base_at(site, &tip, base)?;
             (tip, base)
         }
-        (None, _) => beginning(site, base, last)?,
+        (None, _) => beginning::find(site, base, last, &paths)?,
     };
     let name = format!("{}-commits", run.id());
     let worktree = Worktree::new(project, &name, &name)?;
@@ -122,12 +86,15 @@ pub async fn make(site: &Site, tip: Option<String>) -> Result<Commits> {
     let scope = Scope::Run {
         base,
         last: last.clone(),
-        paths: run.touched.paths.clone(),
+        paths,
     };
     let mut done = commit(site, &workspace, scope, &mut commits).await;
     if done.is_ok() {
         done = test_if_another_tree(site, &workspace, set_up, &mut commits).await;
     }
+    // A commit of the user's may still have such a file.
+    let differs = &commits.differs;
+    commits.taken_back.retain(|path| differs.contains(path));
     let repo = repo.clone();
     blocking(move || remove(&repo, &worktree)).await?;
     done.map(|()| commits)

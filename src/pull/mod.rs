@@ -4,6 +4,7 @@
 //! and opens the pull request, with the text of `body`. `watcher` follows it: `verdict` says what its
 //! checks amount to, and each `round` is an ordinary run on the pull request's latest commit.
 
+mod beginning;
 mod body;
 mod commits;
 pub mod detached;

@@ -4,9 +4,11 @@ use super::body::{self, Parts};
 use super::commits::{self, Commits};
 use super::site::Site;
 use crate::base::{Message, Problem, Result, msg, t, text};
+use crate::commit::screen_unpushed;
 use crate::config::template::plain;
 use crate::forge::{NewPull, Pull};
 use crate::workflow::{Status, family, summary};
+use std::collections::BTreeSet;
 
 /// Of the worker's own account.
 const SUMMARY_BYTES: usize = 4000;
@@ -28,6 +30,8 @@ pub struct Proposal {
     pub new_commits: Vec<String>,
     /// Why it can only be a draft.
     pub doubts: Vec<Message>,
+    /// What the user might not expect to be sent, or left out.
+    cautions: Vec<String>,
     commits: Commits,
     existing: Option<Pull>,
     needs_push: bool,
@@ -41,6 +45,36 @@ fn doubts(site: &Site, commits: &Commits) -> Vec<Message> {
         doubts.extend_from_slice(site.run.reasons());
     }
     doubts
+}
+
+fn cautions(site: &Site, commits: &Commits, needs_push: bool) -> Result<Vec<String>> {
+    let run = &site.run;
+    let mut others = BTreeSet::new();
+    let mut held = BTreeSet::new();
+    if needs_push {
+        let repo = site.workspace.project.git()?;
+        let secrets = site.workspace.settings.secrets();
+        for screened in screen_unpushed(repo, &commits.head, None, &secrets)? {
+            others.extend(screened.files);
+            held.extend(screened.held);
+        }
+        others.retain(|path| !run.touched.paths.contains(path));
+    }
+    let mut edited = run.evidence.stale.clone();
+    edited.retain(|path| !commits.taken_back.contains(path) && !others.contains(path));
+    let mut lines = Vec::new();
+    for (key, files) in [
+        ("pull.holds_secrets", Vec::from_iter(held)),
+        ("pull.other_files", Vec::from_iter(others)),
+        ("pull.held_back", commits.held_back.clone()),
+        ("pull.taken_back", commits.taken_back.clone()),
+        ("pull.later_edits", edited),
+    ] {
+        if !files.is_empty() {
+            lines.push(t!(key, files = text::listed(&files)));
+        }
+    }
+    Ok(lines)
 }
 
 fn bullets(lines: &[Message]) -> String {
@@ -135,9 +169,9 @@ impl Proposal {
             );
             return Err(Problem::new(problem).hint(msg!("hint.check_spelling")));
         }
-        if !site.run.evidence.stale.is_empty() {
-            site.events()
-                .notice(msg!("pull.later_edits", run = site.run.id()));
+        if let Some(what) = &site.run.evidence.unseen.unfinished {
+            // The run's last files may have git's conflict markers.
+            return Err(Problem::new(msg!("reason.unfinished", what = what)));
         }
         let existing = site.pull().await?;
         let tip = site.fetch(&site.record.branch).await?;
@@ -187,6 +221,7 @@ impl Proposal {
             is_draft: options.is_draft || !doubts.is_empty(),
             new_commits,
             doubts,
+            cautions: cautions(site, &commits, needs_push)?,
             commits,
             existing,
             needs_push,
@@ -227,12 +262,7 @@ impl Proposal {
             ));
             lines.extend(self.new_commits.iter().map(|commit| format!("  {commit}")));
         }
-        if !self.commits.held_back.is_empty() {
-            lines.push(t!(
-                "pull.held_back",
-                files = text::listed(&self.commits.held_back)
-            ));
-        }
+        lines.extend(self.cautions.iter().cloned());
         if !self.commits.differs.is_empty() && self.commits.failure.is_none() {
             lines.push(t!(
                 "pull.differs",

@@ -235,3 +235,8 @@ pub fn html(
 pub fn is_report(page: &str) -> bool {
     text::head(page, 500).contains(r#"<meta name="generator" content="devdeck">"#)
 }
+
+/// As the page has it.
+pub fn escaped(text: &str) -> String {
+    minijinja::HtmlEscape(text).to_string()
+}

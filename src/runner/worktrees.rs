@@ -6,7 +6,7 @@ use super::record::Record;
 use crate::base::ToMessage;
 use crate::base::{Message, Problem, Result, msg, t, text};
 use crate::check::{self, Interruption};
-use crate::commit::{Changes, Plan, Scope, batch};
+use crate::commit::{Changes, Plan, Scope, batch, screen_unpushed};
 use crate::git::{Head, Repo, Snapshot, Tree};
 use crate::project::{
     self, Applied, Branch, Merge, Project, RunFolder, Stock, Workspace, Worktree,
@@ -346,7 +346,11 @@ fn settle_folder(
         .tip
         .as_ref()
         .filter(|tip| main.commit_of(&place.branch).as_ref() == Ok(*tip));
-    let branch = if outcome == WorktreeOutcome::Kept || tip.is_some() {
+    // All that it has is a commit which the user has amended, perhaps to take a secret out.
+    let is_outdated = outcome != WorktreeOutcome::Kept
+        && main.commit_of(&place.branch).as_ref() == Ok(&place.base)
+        && matches!(main.successor_of(&place.base), Ok(Some(it)) if it.is_rewritten);
+    let branch = if outcome == WorktreeOutcome::Kept || tip.is_some() || is_outdated {
         Branch::Stays
     } else {
         Branch::Goes
@@ -356,6 +360,8 @@ fn settle_folder(
     if let Some(tip) = tip.filter(|_| outcome != WorktreeOutcome::Kept) {
         main.delete_branch(&place.branch)?;
         lines.push(msg!("graph.commits_were", commit = format!("{tip:.12}")));
+    } else if is_outdated {
+        main.delete_branch(&place.branch)?;
     }
     Ok(lines)
 }
@@ -499,11 +505,44 @@ fn keep(
     if !held_back.is_empty() {
         lines.push(msg!("worktree.held_back", files = text::listed(&held_back)));
     }
+    lines.extend(cautions_before_push(workspace, run)?);
     stock.add(
         held_back
             .into_iter()
             .map(PathBuf::from)
             .filter(|path| inside.root.join(path).is_file()),
     );
+    Ok(lines)
+}
+
+/// What a kept branch holds that `keep` itself would not have committed.
+fn cautions_before_push(workspace: &Workspace, run: &Run) -> Result<Vec<Message>> {
+    let main = workspace.project.git()?;
+    let place = run.start.worktree.as_ref().ok_or_else(no_worktree)?;
+    let tip = format!("refs/heads/{}", place.branch);
+    let mut lines = Vec::new();
+    for screened in screen_unpushed(main, &tip, Some(&place.base), &workspace.settings.secrets())? {
+        if !screened.held.is_empty() {
+            let commit = format!("{:.7}", screened.commit);
+            let files = text::listed(&screened.held);
+            lines.push(msg!(
+                "worktree.commit_holds",
+                commit = commit,
+                files = files
+            ));
+        }
+    }
+    if run.start.parent.is_none()
+        && main.is_ancestor(&place.base, &tip)
+        && let Ok(Some(successor)) = main.successor_of(&place.base)
+    {
+        let [old, new] = [&place.base, &successor.commit].map(|commit| format!("{commit:.7}"));
+        lines.push(msg!(
+            "worktree.on_old_commit",
+            old = old,
+            new = new,
+            branch = place.branch
+        ));
+    }
     Ok(lines)
 }

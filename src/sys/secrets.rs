@@ -37,8 +37,9 @@ impl Secrets {
         Self(lock(&SEEN).iter().cloned().collect())
     }
 
-    pub fn each(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(String::as_str)
+    /// These, and each as `escape` writes it in a page.
+    pub fn also_escaped(&self, escape: fn(&str) -> String) -> Self {
+        self.and(self.0.iter().map(|key| escape(key)).collect())
     }
 
     pub fn are_in(&self, text: &str) -> bool {

@@ -201,50 +201,6 @@ fn a_pass_that_rests_on_an_uncommitted_file_of_the_users_is_a_draft() {
 }
 
 #[test]
-fn a_commit_that_the_user_has_amended_since_the_run_is_not_pushed() {
-    let tasks = "[[tasks]]\nid = 'a'\nprompt = 'x'\nworkflow = 'quick'\n";
-    for run in [
-        &["run", "quick", "--prompt", "x"][..],
-        &["run", "quick", "--prompt", "x", "--worktree"],
-        &["run", "--tasks", "../tasks.toml"],
-    ] {
-        let (project, _forge) = on_github();
-        project.write("../tasks.toml", tasks);
-        project.sh("echo mine > NEWS; echo slip > private; git add -A; git commit -qm News");
-        project.devdeck(run).exits(0);
-        project.sh("git rm -q private; git commit -q --amend --no-edit");
-        let ran = project.devdeck(&["pr", "--yes"]).exits(0);
-        ran.says("You have rewritten main");
-        assert_lacks(&pushed(&project, "log --stat BRANCH"), "private");
-        assert_eq!(
-            pushed(&project, "show BRANCH:add.sh BRANCH:NEWS"),
-            format!("{FIXED}mine\n")
-        );
-    }
-}
-
-#[test]
-fn neither_the_chat_nor_a_password_that_the_user_typed_reaches_the_forge() {
-    let (project, forge) = on_github();
-    project.write(".env", "DB_PASSWORD=Zq8v_Lm2pXw9\n");
-    project.script(&fix_script());
-    let mut app = App::open(&project);
-    app.enter("Between us, the customer is cross")
-        .sees("Nothing to change");
-    app.enter("/dev-fix Login with Zq8v_Lm2pXw9 fails");
-    start(set(&mut app, "Grill me", "no"), "fix", "full-auto").sees("F2 pull request");
-    assert_has(&project.prompts("worker")[0], "the customer is cross");
-    project.devdeck(&["pr", "--yes"]).exits(0);
-    let receipt = project.read(project.show()["receipt"].as_str().unwrap());
-    let pull = forge.state().pulls[0].to_string();
-    assert_has(&pull, "Login with");
-    for public in [pull, receipt, pushed(&project, "log --decorate BRANCH")] {
-        assert_lacks(&public.to_lowercase(), "lm2pxw9");
-        assert_lacks(&public, "customer");
-    }
-}
-
-#[test]
 fn an_update_builds_on_anothers_commit_and_keeps_their_words() {
     let (project, forge) = on_github();
     project

@@ -18,7 +18,9 @@ pub fn html(workspace: &Workspace, sheet: &Sheet, left_out: &[String]) -> Result
         left_out.push(format!("{}: {}", change.label(), t!("report.too_long")));
     }
     let judged = proof::outcome(&workspace.project, sheet)?;
-    report::html(sheet, judged.as_ref(), &diffs, &left_out)
+    let page = report::html(sheet, judged.as_ref(), &diffs, &left_out)?;
+    // The user may have typed one in a comment or a command.
+    Ok(secrets.also_escaped(report::escaped).hide(page))
 }
 
 /// Gives the file, relative to the project.

@@ -4,7 +4,7 @@ use super::saved::ChatFiles;
 use crate::agent::ToolStatus;
 use crate::base::{Problem, Result, msg, t, text};
 use crate::config::template::fenced;
-use crate::project::{Project, transcript};
+use crate::project::{Project, Workspace, transcript};
 use crate::protocol::TranscriptItem;
 use crate::sys::{self, files};
 
@@ -13,14 +13,12 @@ pub fn save(project: &Project, chat: &ChatFiles, wanted: &str) -> Result<String>
     if !chat.has_begun() {
         return Err(Problem::new(msg!("export.empty")));
     }
-    let page = markdown(&chat.title(), transcript::all_items(&chat.transcript())?);
+    let workspace = Workspace::open(project)?;
+    let title = workspace.for_others(chat.title());
+    let page = workspace.for_others(markdown(&title, transcript::all_items(&chat.transcript())?));
     if wanted.is_empty() {
         let time = sys::local_time(sys::now(), "%Y%m%d-%H%M%S");
-        let file = format!(
-            "{}/chats/{time}-{}.md",
-            Project::OUTPUT,
-            text::slug(&chat.title())
-        );
+        let file = format!("{}/chats/{time}-{}.md", Project::OUTPUT, text::slug(&title));
         project.write_output(&file, &page)?;
         return Ok(file);
     }

@@ -1,0 +1,186 @@
+//! A pull request, or a branch that is kept for one, makes nothing public that the user has not meant to.
+
+use crate::app_wizard::{set, start};
+use crate::pull_requests::{on_github, pushed};
+use crate::support::*;
+use serde_json::json;
+
+const IN_PLACE: &[&str] = &["run", "quick", "--prompt", "x"];
+const IN_WORKTREE: &[&str] = &["run", "quick", "--prompt", "x", "--worktree"];
+const PR: [&str; 2] = ["pr", "--yes"];
+/// Its date tells it from the commits around it.
+const SLIP: &str = "git push -q origin main; echo mine > NEWS; echo slip > private; git add -A
+    git commit -qm News --date 2020-01-01T00:00";
+const AMEND: &str = "git rm -q private; git commit -q --amend --no-edit";
+
+#[test]
+fn the_work_goes_on_the_amended_version_of_its_commit() {
+    let tasks = "[[tasks]]\nid = 'a'\nprompt = 'x'\nworkflow = 'quick'\n";
+    for (run, first) in [
+        (IN_PLACE, ""),
+        (IN_PLACE, "git switch -qc feature"),
+        (IN_WORKTREE, "git branch backup"),
+        (
+            &["run", "--tasks", "../tasks.toml"],
+            "git switch -q --detach",
+        ),
+    ] {
+        let (project, _forge) = on_github();
+        project.write("../tasks.toml", tasks);
+        project.sh(SLIP);
+        project.devdeck(run).exits(0);
+        project.sh(&format!(
+            "{first}\n{AMEND}; git reflog expire --expire=now --all"
+        ));
+        project.sh("echo later > private; git add private; git commit -qm Later");
+        project.devdeck(&PR).exits(0).says("since rewritten");
+        assert_lacks(&pushed(&project, "log --stat BRANCH"), "private");
+        assert_eq!(
+            pushed(&project, "show BRANCH:add.sh BRANCH:NEWS"),
+            format!("{FIXED}mine\n")
+        );
+    }
+}
+
+#[test]
+fn a_commit_that_was_dropped_stays_home_and_one_on_another_branch_is_named() {
+    for (since, is_sent) in [
+        ("git branch aside; git reset -q --hard HEAD~", false),
+        ("git switch -qc other HEAD~; git branch -qD main", false),
+        ("git switch -qc other HEAD~", true),
+    ] {
+        let (project, _forge) = on_github();
+        project.sh(SLIP);
+        project.devdeck(IN_WORKTREE).exits(0);
+        project.sh(since);
+        let ran = project.devdeck(&PR).exits(0);
+        let log = pushed(&project, "log --stat BRANCH");
+        assert_eq!(log.contains("private"), is_sent, "{since}");
+        assert_eq!(pushed(&project, "show BRANCH:add.sh"), FIXED);
+        if is_sent {
+            ran.says("not the run's: NEWS, private");
+        }
+    }
+}
+
+#[test]
+fn an_agents_commit_with_a_secret_or_the_users_file_is_made_again() {
+    let removed = "echo KEY=1 > .env; git add -A; git commit -qm Oops; git rm -q .env";
+    for (run, mine, first) in [
+        (IN_PLACE, "echo KEY=1 > .env", ""),
+        (IN_PLACE, "echo notes > private", ""),
+        (IN_WORKTREE, "", removed),
+    ] {
+        let (project, _forge) = on_github();
+        project.worker_does(&[
+            json!({"edit": ["add.sh", FIXED]}),
+            json!({"unasked": format!("{first}\ngit add -A; git commit -qm Fix")}),
+        ]);
+        project.sh(mine);
+        project.devdeck(run).exits(0);
+        if run == IN_WORKTREE {
+            let kept = project.devdeck(&["worktree", "keep"]).exits(0);
+            kept.says("a secret, or too large: .env");
+        }
+        project.devdeck(&PR).exits(0).says("committed anew");
+        let log = pushed(&project, "log --stat BRANCH");
+        assert_lacks(&log, ".env");
+        assert_lacks(&log, "private");
+        assert_eq!(pushed(&project, "show BRANCH:add.sh"), FIXED);
+    }
+}
+
+#[test]
+fn a_file_that_the_user_has_taken_out_of_the_work_is_left_out() {
+    let amend = "git switch -q $(git branch --list 'devdeck/*'); git rm -q dump; git commit -q --amend --no-edit";
+    for (run, settle, since, is_sent) in [
+        (IN_PLACE, None, "rm dump", false),
+        (IN_WORKTREE, Some("apply"), "rm dump", false),
+        (IN_WORKTREE, Some("keep"), amend, false),
+        (IN_PLACE, None, "git stash -qu", true),
+    ] {
+        let (project, _forge) = on_github();
+        project.worker_writes(&[("add.sh", FIXED), ("dump", "rows\n")]);
+        project.devdeck(run).exits(0);
+        if let Some(action) = settle {
+            project.devdeck(&["worktree", action]).exits(0);
+        }
+        project.sh(since);
+        let ran = project.devdeck(&PR).exits(0);
+        let log = pushed(&project, "log --stat BRANCH");
+        assert_eq!(log.contains("dump"), is_sent, "{since}");
+        assert_eq!(pushed(&project, "show BRANCH:add.sh"), FIXED);
+        if !is_sent {
+            ran.says("changes to them back: dump");
+        }
+    }
+}
+
+#[test]
+fn a_settled_worktree_does_not_keep_an_amended_commit_in_silence() {
+    for action in ["keep", "apply", "discard"] {
+        let (project, _forge) = on_github();
+        project.sh(SLIP);
+        project.devdeck(IN_WORKTREE).exits(0);
+        project.sh(AMEND);
+        let ran = project.devdeck(&["worktree", action]).exits(0);
+        if action == "keep" {
+            let cure = ran
+                .stdout
+                .split('`')
+                .find(|it| it.starts_with("git rebase"));
+            project.sh(cure.unwrap());
+        }
+        assert_lacks(&project.sh("git log --branches --stat"), "private");
+    }
+}
+
+#[test]
+fn neither_the_chat_nor_a_password_that_the_user_typed_reaches_the_forge() {
+    let (project, forge) = on_github();
+    project.write(".env", "DB_PASSWORD=Zq8v_Lm2pXw9\n");
+    project.script(&fix_script());
+    let mut app = App::open(&project);
+    app.enter("Between us, the customer is cross")
+        .sees("Nothing to change");
+    app.enter("/dev-fix Login with Zq8v_Lm2pXw9 fails");
+    start(set(&mut app, "Grill me", "no"), "fix", "full-auto").sees("F2 pull request");
+    assert_has(&project.prompts("worker")[0], "the customer is cross");
+    project.devdeck(&PR).exits(0);
+    let receipt = project.read(project.show()["receipt"].as_str().unwrap());
+    let pull = forge.state().pulls[0].to_string();
+    assert_has(&pull, "Login with");
+    for public in [pull, receipt, pushed(&project, "log --decorate BRANCH")] {
+        assert_lacks(&public.to_lowercase(), "lm2pxw9");
+        assert_lacks(&public, "customer");
+    }
+}
+
+#[test]
+fn a_typed_password_reaches_no_tasks_commit_report_or_export() {
+    let (project, _forge) = on_github();
+    project.write(".env", "DB_PASSWORD=Zq8v&Lm2pXw9\n");
+    let mut app = App::open(&project);
+    app.enter("Log in with Zq8v&Lm2pXw9")
+        .sees("Use a plus");
+    app.enter("/export").sees("is saved in");
+    let export = project.sh("echo .devdeck/output/chats/*; cat .devdeck/output/chats/*");
+
+    let tasks =
+        "[[tasks]]\nid = 'a'\nprompt = \"Log in\\nwith Zq8v&Lm2pXw9\"\nworkflow = 'quick'\n";
+    project.write("../tasks.toml", tasks);
+    project
+        .devdeck(&["run", "--tasks", "../tasks.toml"])
+        .exits(0);
+    let log = project.sh("git log --branches");
+
+    let command = "test_command=PASS='Zq8v&Lm2pXw9' sh test.sh";
+    project
+        .devdeck(&[IN_PLACE, &["--set", command]].concat())
+        .exits(0);
+    project.devdeck(&["review", "--html", "../report.html"]);
+    for public in [export, log, project.read("../report.html")] {
+        assert_has(&public, "[hidden secret]");
+        assert_lacks(&public.to_lowercase(), "lm2pxw9");
+    }
+}
