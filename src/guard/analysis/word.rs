@@ -48,3 +48,32 @@ pub fn split_at_dashes(words: &[Word]) -> (&[Word], &[Word]) {
         None => (words, &[]),
     }
 }
+
+/// `prettier@3` is `prettier`, `python3.12` is `python3`, and GNU's `gsed` is `sed`.
+pub fn without_version(name: &str) -> &str {
+    let is_version = |text: &str| {
+        text.chars()
+            .all(|c| c.is_ascii_digit() || ".^~v".contains(c))
+    };
+    let pinned = name.rsplit_once('@').or(name.split_once("=="));
+    if let Some((tool, version)) = pinned.or(name.rsplit_once("-v").filter(|_| name.contains('.')))
+        && (version == "latest" || is_version(version))
+    {
+        return tool;
+    }
+    if ["gsed", "ggrep", "gfind", "gtar", "gxargs"].contains(&name) {
+        return &name[1..];
+    }
+    if name.strip_prefix("python3.").is_some_and(is_version) {
+        return "python3";
+    }
+    match name.rsplit_once('-') {
+        Some((tool, version))
+            if (tool.starts_with("clang") || ["gcc", "g++"].contains(&tool))
+                && is_version(version) =>
+        {
+            tool
+        }
+        _ => name,
+    }
+}

@@ -3,9 +3,8 @@
 use super::super::effect::Risk;
 
 use super::super::places::{self, Use};
-use super::super::word::{self, Word};
+use super::super::word::{self, Word, without_version};
 use super::bodies::Interpreter;
-use super::launchers::without_version;
 use super::words::names_a_secret;
 use super::{After, Analysis, Input, Site};
 use crate::sys::paths::without_dots;
