@@ -101,6 +101,10 @@ impl Repo {
     /// The files of a merge, rebase or the like that was begun, finished or aborted between the two.
     pub fn incoming_between(&self, from: &Head, to: &Head) -> BTreeSet<PathBuf> {
         let mut paths = BTreeSet::new();
+        if let Some(stash) = from.autostash.as_ref().filter(|_| to.autostash.is_none()) {
+            let edits = self.changes_of_stashing(stash).unwrap_or_default();
+            paths.extend(edits.into_iter().map(|(path, ..)| path));
+        }
         if from.incoming == to.incoming {
             return paths;
         }
@@ -111,6 +115,29 @@ impl Repo {
             paths.extend(split_paths(&names).map(PathBuf::from));
         }
         paths
+    }
+
+    /// What putting its edits aside did to the files.
+    fn changes_of_stashing(&self, stash: &str) -> Result<Vec<ChangedPath>> {
+        self.changed_paths(&self.tree_of(stash)?, &self.tree_before(stash, 1)?)
+    }
+
+    /// The autostash of `from`, if one of its edits is now neither aside nor in the files of `now`.
+    pub fn lost_autostash(&self, from: &Head, to: &Head, now: &Tree) -> Result<Option<Dropped>> {
+        let Some(stash) = &from.autostash else {
+            return Ok(None);
+        };
+        if to.stashes().chain(&to.autostash).any(|kept| kept == stash) {
+            return Ok(None);
+        }
+        let differing = |tree: &Tree| self.changed_names(tree, now).map(BTreeSet::from_iter);
+        let uncommitted = differing(&self.tree_of(&to.commit)?)?;
+        let not_as_stashed = differing(&self.tree_of(stash)?)?;
+        let is_lost = self.changes_of_stashing(stash)?.iter().any(|(path, ..)| {
+            let path = path.to_string_lossy();
+            not_as_stashed.contains(&*path) && !uncommitted.contains(&*path)
+        });
+        Ok(is_lost.then(|| self.described(stash, true)))
     }
 
     /// Since `from`, HEAD has moved only by the user's own commits, amends and rebases.
@@ -302,17 +329,16 @@ impl Repo {
         commits: Commits,
     ) -> Result<Tree> {
         let mut tree = before.clone();
-        let with_stash = |tree: &Tree, old: &str, new: &str| {
-            let brought = self.changed_paths(&self.tree_of(old)?, &self.tree_of(new)?)?;
-            self.with_changes(tree, after, brought, &BTreeSet::new())
-        };
+        // When it comes back it counts as the agent's, whose own edits may be in it too.
         if let (None, Some(stash)) = (&from.autostash, &to.autostash) {
-            tree = with_stash(&tree, stash, &format!("{stash}~"))?;
+            tree = self.with_changes(
+                &tree,
+                after,
+                self.changes_of_stashing(stash)?,
+                &BTreeSet::new(),
+            )?;
         }
         tree = self.with_move(&tree, after, from, to, commits)?;
-        if let (Some(stash), None) = (&from.autostash, &to.autostash) {
-            tree = with_stash(&tree, &format!("{stash}~"), stash)?;
-        }
         let range = to
             .incoming
             .as_ref()

@@ -96,6 +96,8 @@ pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Resu
     };
     if let (Some(from), Some(to)) = (&before.head, &mut after.head) {
         to.dropped = repo.dropped_between(from, to);
+        to.dropped
+            .extend(repo.lost_autostash(from, to, &after.tree)?);
         if let Some(old) = &stock {
             to.dropped.extend(old.git_state.dropped(repo, from)?);
         }

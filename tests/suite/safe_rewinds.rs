@@ -111,6 +111,32 @@ fn an_edit_that_a_stopped_rebase_has_put_aside_is_not_the_agents() {
 }
 
 #[test]
+fn an_edit_that_was_aside_when_the_turn_began_stays_or_is_named() {
+    for (script, is_lost) in [
+        ("git rebase --abort", false),
+        ("git rebase --abort; git reset -q --hard", true),
+    ] {
+        let project = with_one_step(COLLEAGUE);
+        project.sh(
+            "echo '# own' >> test.sh; git commit -qam Own; echo '# mine' >> add.sh
+             git pull -q --rebase --autostash origin main || true",
+        );
+        project.command_agent(script);
+        let ran = project.devdeck(&START);
+        let cure = ran
+            .stderr
+            .split('`')
+            .find(|it| it.starts_with("git stash store"));
+        assert_eq!(cure.is_some(), is_lost, "{}", ran.stderr);
+        project.devdeck(&REWIND).exits(0);
+        if let Some(cure) = cure {
+            project.sh(&format!("{cure}; git stash pop -q"));
+        }
+        assert_has(&project.read("add.sh"), "# mine");
+    }
+}
+
+#[test]
 fn a_draft_that_the_agent_removed_is_saved_although_a_stopped_merge_then_brought_its_file() {
     let project = with_one_step(COLLEAGUE);
     project.sh("echo '# own' >> test.sh; git commit -qam Own; echo mine > pulled");
