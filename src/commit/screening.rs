@@ -46,15 +46,14 @@ pub struct Screened {
     pub held: Vec<String>,
 }
 
-/// The latest commits of `tip`'s that no remote has, nor `since`. Oldest first.
-pub fn screen_unpushed(
+/// The latest of the commits that `revisions` select, oldest first.
+pub fn screen_commits(
     repo: &Repo,
-    tip: &str,
-    since: Option<&String>,
+    revisions: &[String],
     secrets: &Secrets,
 ) -> Result<Vec<Screened>> {
     let mut all = Vec::new();
-    for commit in repo.unpushed_changes(tip, since, COMMITS_LIMIT)? {
+    for commit in repo.latest_changes(revisions, COMMITS_LIMIT)? {
         let before = repo.tree_before(&commit, 1)?;
         let mut items = Item::between(repo, &before, &repo.tree_of(&commit)?)?;
         screen(repo, &mut items, secrets)?;

@@ -101,28 +101,16 @@ impl Repo {
             .run()
     }
 
-    /// The short id and the subject of each commit of `commit`'s that no remote is known to have, oldest first.
-    pub fn unpushed(&self, commit: &str) -> Result<Vec<String>> {
-        let log = [
-            "log",
-            "--no-show-signature",
-            "--reverse",
-            "--format=%h %s",
-            commit,
-            "--not",
-            "--remotes",
-            "--",
-        ];
+    /// The short id and the subject of each commit that `revisions` select, oldest first.
+    pub fn subjects(&self, revisions: &[String]) -> Result<Vec<String>> {
+        let mut log = vec!["log", "--no-show-signature", "--reverse", "--format=%h %s"];
+        log.extend(revisions.iter().map(String::as_str));
+        log.push("--");
         Ok(self.git(&log).line()?.lines().map(String::from).collect())
     }
 
-    /// The ids of the latest `count` of those that are no merges, and that `since` lacks.
-    pub fn unpushed_changes(
-        &self,
-        commit: &str,
-        since: Option<&String>,
-        count: usize,
-    ) -> Result<Vec<String>> {
+    /// The ids of the latest `count` of them that are no merges, oldest first.
+    pub fn latest_changes(&self, revisions: &[String], count: usize) -> Result<Vec<String>> {
         let limit = format!("--max-count={count}");
         let mut list = vec![
             "rev-list",
@@ -131,8 +119,8 @@ impl Repo {
             "--reverse",
             &limit,
         ];
-        list.extend([commit, "--not", "--remotes"]);
-        list.extend(since.map(String::as_str));
+        list.extend(revisions.iter().map(String::as_str));
+        list.push("--");
         Ok(self.git(&list).line()?.lines().map(String::from).collect())
     }
 

@@ -1,4 +1,4 @@
-//! What has become of an unpushed commit that the user may have amended, rebased or dropped.
+//! What has become of a commit that the user may have amended, rebased or dropped.
 
 use super::Repo;
 use crate::base::Result;
@@ -13,27 +13,51 @@ pub struct Successor {
     pub is_rewritten: bool,
 }
 
+/// What a commit hands on when it is rewritten. A squash keeps the tree, and an amend or a rebase
+/// keeps the author and the date.
+struct Mark {
+    commit: String,
+    tree: String,
+    authored: String,
+    subject: String,
+}
+
 impl Repo {
-    /// `None` if `commit` is pushed, or the user still has it and has at most gone to another branch.
+    /// `None` if the user still has `commit`, and has at most gone to another branch.
     pub fn successor_of(&self, commit: &str) -> Result<Option<Successor>> {
-        if self.is_ancestor(commit, "HEAD") || self.is_pushed(commit)? {
+        if self.is_ancestor(commit, "HEAD") {
             return Ok(None);
         }
         let branch = self.branch_that_dropped(commit)?;
+        let elsewhere = [&["rev-list", "-1", commit, "--not"], &USERS_BRANCHES[..]].concat();
+        let is_dropped = branch.is_some() || !self.git(&elsewhere).line()?.is_empty();
+        let is_pushed = self.is_pushed(commit)?;
+        if is_pushed && !is_dropped {
+            return Ok(None);
+        }
         for tip in branch.as_deref().into_iter().chain(["HEAD"]) {
-            if let Some(commit) = self.twin_in(tip, commit)? {
+            let mut old = self.marks_only_in(commit, tip)?;
+            // Another branch may have a copy of one of its ancestors.
+            old.retain(|mark| is_dropped || mark.commit == commit);
+            if let Some(twin) = twin_among(&self.marks_only_in(tip, commit)?, &old) {
                 return Ok(Some(Successor {
-                    commit,
+                    commit: twin.commit.clone(),
                     is_rewritten: true,
                 }));
             }
         }
-        let held = [&["rev-list", "-1", commit, "--not"], &USERS_BRANCHES[..]].concat();
-        if branch.is_none() && self.git(&held).line()?.is_empty() {
+        if is_pushed || !is_dropped {
             return Ok(None);
         }
+        let tip = self.commit_of(branch.as_deref().unwrap_or("HEAD"))?;
+        // After a squash merge, the work that it built on is in there.
+        let commit = if self.is_pushed(&tip)? {
+            tip
+        } else {
+            self.merge_base(commit, &tip)?
+        };
         Ok(Some(Successor {
-            commit: self.merge_base(commit, branch.as_deref().unwrap_or("HEAD"))?,
+            commit,
             is_rewritten: false,
         }))
     }
@@ -49,22 +73,41 @@ impl Repo {
         Ok(branch.map(String::from))
     }
 
-    /// The latest commit of `tip`'s that was made from one of `old`'s. An amend or a rebase hands on
-    /// the author and the date.
-    fn twin_in(&self, tip: &str, old: &str) -> Result<Option<String>> {
-        let only_in = |one: &str, other: &str| {
-            let log = ["log", "--no-show-signature", "--format=%H %ae %at"];
-            let range = [COMMITS_LIMIT, one, "--not", other, "--remotes", "--"];
-            self.git(&[&log[..], &range].concat()).line()
-        };
-        let new = only_in(tip, old)?;
-        for line in only_in(old, tip)?.lines() {
-            let identity = line.split_once(' ').map(|(_, identity)| identity);
-            let mut oldest_first = new.lines().rev().filter_map(|it| it.split_once(' '));
-            if let Some((twin, _)) = oldest_first.find(|(_, other)| Some(*other) == identity) {
-                return Ok(Some(twin.to_owned()));
+    /// Newest first.
+    fn marks_only_in(&self, one: &str, other: &str) -> Result<Vec<Mark>> {
+        let log = [
+            "log",
+            "--no-show-signature",
+            "--format=%H%x00%T%x00%ae %at%x00%s%x00",
+        ];
+        let range = [COMMITS_LIMIT, one, "--not", other, "--"];
+        let mut marks = Vec::new();
+        for line in self.git(&[&log[..], &range].concat()).line()?.lines() {
+            if let [commit, tree, authored, subject, _] = line.split('\0').collect::<Vec<_>>()[..] {
+                marks.push(Mark {
+                    commit: commit.to_owned(),
+                    tree: tree.to_owned(),
+                    authored: authored.to_owned(),
+                    subject: subject.to_owned(),
+                });
             }
         }
-        Ok(None)
+        Ok(marks)
     }
+}
+
+/// The one of `new` that was made from the latest of `old` that has such a twin. Both are newest first.
+fn twin_among<'m>(new: &'m [Mark], old: &[Mark]) -> Option<&'m Mark> {
+    old.iter().enumerate().find_map(|(at, mark)| {
+        let mut alike: Vec<&Mark> = new.iter().rev().collect();
+        if let Some(same) = alike.iter().find(|other| other.tree == mark.tree) {
+            return Some(*same);
+        }
+        alike.retain(|other| other.authored == mark.authored);
+        // A script makes several commits in one second.
+        let earlier = old[at + 1..].iter();
+        let place = earlier.filter(|it| it.authored == mark.authored).count();
+        let named_alike = alike.iter().find(|other| other.subject == mark.subject);
+        named_alike.or(alike.get(place)).copied()
+    })
 }

@@ -8,6 +8,7 @@ use crate::base::{Result, t};
 use crate::git::{Repo, Tree};
 use crate::workflow::{Run, WorktreeOutcome};
 use std::collections::BTreeSet;
+use std::path::Path;
 
 /// The project at work where `run` works. `None` if its worktree is gone.
 pub fn work_tree_of(project: &Project, run: &Run) -> Option<Project> {
@@ -55,29 +56,64 @@ fn compare(project: &Project, repo: &Repo, run: &Run, sealed: &Tree) -> Result<V
     Ok(changed)
 }
 
-/// The run's files that the user has since put back as they were. None count if all are back, as
-/// after a switch to another branch, or if a later run has worked there.
-pub fn taken_back(project: &Project, folder: &RunFolder, run: &Run) -> Result<Vec<String>> {
-    let (Some(place), Some(base), Some(last)) = (
-        place_of_work(project, run),
-        &run.touched.base,
-        run.last_tree(),
-    ) else {
-        return Ok(Vec::new());
-    };
-    let repo = place.git()?;
-    let Some(now) = files_now(&place, repo, run)? else {
-        return Ok(Vec::new());
-    };
-    let still_changed = BTreeSet::from_iter(repo.changed_names(base, &now)?);
-    let mut changed = repo.changed_names(base, last)?;
-    changed.retain(|path| run.touched.paths.contains(path));
-    let count = changed.len();
-    changed.retain(|path| !still_changed.contains(path));
-    if changed.len() == count || !is_latest_in_its_tree(project, folder, run)? {
-        changed.clear();
+/// The files that agents changed, and the names that the user gave them before a resume.
+pub fn paths_of_work(repo: &Repo, run: &Run) -> Result<BTreeSet<String>> {
+    let mut paths = run.touched.paths.clone();
+    let left = run
+        .turns_since(0)
+        .rev()
+        .find_map(|turn| turn.after.as_ref());
+    if let (Some(left), Some(last)) = (left, run.last_tree()) {
+        for change in repo.changes(&left.tree, last)? {
+            if change
+                .from
+                .is_some_and(|from| run.touched.paths.contains(&from))
+            {
+                paths.insert(change.path);
+            }
+        }
     }
-    Ok(changed)
+    Ok(paths)
+}
+
+/// The run's files that the user has since put back as they were, and has not moved or stashed.
+/// Once the work is `published` they may tidy up, so only what that lacks can count.
+pub fn taken_back(
+    project: &Project,
+    folder: &RunFolder,
+    run: &Run,
+    published: Option<&Tree>,
+) -> Result<BTreeSet<String>> {
+    let (Some(base), Some(last)) = (&run.touched.base, run.last_tree()) else {
+        return Ok(BTreeSet::new());
+    };
+    let repo = project.git()?;
+    let differing =
+        |one: &Tree, other: &Tree| repo.changed_names(one, other).map(BTreeSet::from_iter);
+    let work = &differing(base, last)? & &run.touched.paths;
+    let now = match place_of_work(project, run) {
+        Some(place) => files_now(&place, place.git()?, run)?,
+        None => None,
+    };
+    let now = now.as_ref().unwrap_or(base);
+    let mut back = &work - &differing(base, now)?;
+    if let Some(published) = published {
+        return Ok(&back - &differing(base, published)?);
+    }
+    let since = repo.changes(last, now)?;
+    for path in since.iter().filter_map(|change| change.from.as_ref()) {
+        back.remove(path);
+    }
+    if let Ok(stash) = repo.tree_of("refs/stash") {
+        back = &back & &differing(last, &stash)?;
+    }
+    // If none is as the run left it, the user has gone to another branch.
+    let untouched = &work - &differing(last, now)?;
+    let present = repo.listing_of(now, untouched.iter().map(Path::new))?;
+    if present.is_empty() || !is_latest_in_its_tree(project, folder, run)? {
+        back.clear();
+    }
+    Ok(back)
 }
 
 /// As [`work_tree_of`], but the user's own project once the worktree is settled.

@@ -2,7 +2,7 @@
 
 use super::site::Site;
 use crate::base::{Result, msg, text};
-use crate::commit::screen_unpushed;
+use crate::commit::screen_commits;
 use crate::git::{Repo, Tree};
 use crate::workflow::Run;
 use std::collections::BTreeSet;
@@ -21,7 +21,8 @@ fn first_commit(repo: &Repo, run: &Run, last: &Tree, paths: &BTreeSet<String>) -
         .rev()
         .find_map(|turn| turn.after.as_ref()?.head.as_ref());
     Ok(match then {
-        Some(then) if !is_committed => then.commit.clone(),
+        // In the middle of a rebase, HEAD is wherever that has got to.
+        Some(then) if !is_committed && then.incoming.is_none() => then.commit.clone(),
         _ => head,
     })
 }
@@ -65,7 +66,8 @@ fn before_unscreened(site: &Site, repo: &Repo, start: &str) -> Result<Option<Str
     };
     let by_agents = repo.agents_commits()?;
     let secrets = site.workspace.settings.secrets();
-    for mut screened in screen_unpushed(repo, start, Some(origin), &secrets)? {
+    let made = [site.unpushed(start)?, vec![origin.clone()]].concat();
+    for mut screened in screen_commits(repo, &made, &secrets)? {
         if by_agents.contains(&screened.commit) && screened.held.is_empty() {
             screened.held = screened.files;
             screened

@@ -17,6 +17,8 @@ pub struct Commits {
     pub head: String,
     /// The run's files that they were made from.
     pub source: Tree,
+    /// Which of them are the run's work, or were in an earlier push.
+    pub paths: BTreeSet<String>,
     pub held_back: Vec<String>,
     /// The run's files that the user has since put back as they were, and that are left out.
     pub taken_back: Vec<String>,
@@ -37,21 +39,22 @@ pub async fn make(site: &Site, tip: Option<String>) -> Result<Commits> {
         return Err(Problem::new(msg!("pull.no_changes", run = run.id())));
     };
     let published = site.record.published.clone().filter(|_| tip.is_some());
+    let mut taken_back = project::taken_back(project, &site.folder, run, published.as_ref())?;
+    taken_back.retain(|path| published.is_none() || site.record.paths.contains(path));
+    let source = repo.restrict(last, base, &taken_back, run.id())?;
+    let mut paths = project::paths_of_work(repo, run)?;
+    paths.extend(site.record.paths.iter().cloned());
     let mut commits = Commits {
         head: String::new(),
-        source: last.clone(),
+        source: source.clone(),
+        paths: paths.clone(),
         held_back: Vec::new(),
-        taken_back: Vec::new(),
+        taken_back: taken_back.into_iter().collect(),
         differs: Vec::new(),
         failure: None,
     };
-    let mut paths = run.touched.paths.clone();
-    if published.is_none() {
-        commits.taken_back = project::taken_back(project, &site.folder, run)?;
-        paths.retain(|path| !commits.taken_back.contains(path));
-    }
     let (start, base) = match (tip, published) {
-        (Some(tip), Some(published)) if published == *last => {
+        (Some(tip), Some(published)) if published == source => {
             return Ok(Commits {
                 head: tip,
                 ..commits
@@ -62,7 +65,7 @@ pub async fn make(site: &Site, tip: Option<String>) -> Result<Commits> {
             let base = beginning::base_at(site, &tip, base)?;
             (tip, base)
         }
-        (None, _) => beginning::find(site, base, last, &paths)?,
+        (None, _) => beginning::find(site, base, &source, &paths)?,
     };
     let name = format!("{}-commits", run.id());
     let worktree = Worktree::new(project, &name, &name)?;
@@ -85,16 +88,13 @@ pub async fn make(site: &Site, tip: Option<String>) -> Result<Commits> {
     };
     let scope = Scope::Run {
         base,
-        last: last.clone(),
+        last: source,
         paths,
     };
     let mut done = commit(site, &workspace, scope, &mut commits).await;
     if done.is_ok() {
         done = test_if_another_tree(site, &workspace, set_up, &mut commits).await;
     }
-    // A commit of the user's may still have such a file.
-    let differs = &commits.differs;
-    commits.taken_back.retain(|path| differs.contains(path));
     let repo = repo.clone();
     blocking(move || remove(&repo, &worktree)).await?;
     done.map(|()| commits)
@@ -180,8 +180,9 @@ async fn test_if_another_tree(
     let repo = workspace.project.git()?;
     let tree = repo.tree_of(&commits.head)?;
     let output: BTreeSet<&String> = site.run.evidence.test_output.iter().collect();
+    let judged = site.run.last_tree().unwrap_or(&commits.source);
     commits.differs = repo
-        .changed_but_for_logs(&tree, &commits.source)?
+        .changed_but_for_logs(&tree, judged)?
         .into_iter()
         .filter(|path| !output.contains(path))
         .collect();

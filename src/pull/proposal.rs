@@ -4,7 +4,7 @@ use super::body::{self, Parts};
 use super::commits::{self, Commits};
 use super::site::Site;
 use crate::base::{Message, Problem, Result, msg, t, text};
-use crate::commit::screen_unpushed;
+use crate::commit::screen_commits;
 use crate::config::template::plain;
 use crate::forge::{NewPull, Pull};
 use crate::workflow::{Status, family, summary};
@@ -13,6 +13,7 @@ use std::collections::BTreeSet;
 /// Of the worker's own account.
 const SUMMARY_BYTES: usize = 4000;
 const TITLE_LIMIT: usize = 200;
+const COMMITS_LISTED: usize = 50;
 
 #[derive(Default)]
 pub struct Options {
@@ -47,19 +48,17 @@ fn doubts(site: &Site, commits: &Commits) -> Vec<Message> {
     doubts
 }
 
-fn cautions(site: &Site, commits: &Commits, needs_push: bool) -> Result<Vec<String>> {
+fn cautions(site: &Site, commits: &Commits) -> Result<Vec<String>> {
     let run = &site.run;
+    let repo = site.workspace.project.git()?;
+    let secrets = site.workspace.settings.secrets();
     let mut others = BTreeSet::new();
     let mut held = BTreeSet::new();
-    if needs_push {
-        let repo = site.workspace.project.git()?;
-        let secrets = site.workspace.settings.secrets();
-        for screened in screen_unpushed(repo, &commits.head, None, &secrets)? {
-            others.extend(screened.files);
-            held.extend(screened.held);
-        }
-        others.retain(|path| !run.touched.paths.contains(path));
+    for screened in screen_commits(repo, &site.unpushed(&commits.head)?, &secrets)? {
+        others.extend(screened.files);
+        held.extend(screened.held);
     }
+    others.retain(|path| !commits.paths.contains(path));
     let mut edited = run.evidence.stale.clone();
     edited.retain(|path| !commits.taken_back.contains(path) && !others.contains(path));
     let mut lines = Vec::new();
@@ -174,6 +173,12 @@ impl Proposal {
             return Err(Problem::new(msg!("reason.unfinished", what = what)));
         }
         let existing = site.pull().await?;
+        let base = existing
+            .as_ref()
+            .map(|pull| pull.base.clone())
+            .or(options.base)
+            .unwrap_or(site.record.target.default_branch.clone());
+        let base_commit = site.base_commit(&base).await?;
         let tip = site.fetch(&site.record.branch).await?;
         let commits = commits::make(site, tip.clone()).await?;
         let needs_push = tip.as_ref() != Some(&commits.head);
@@ -201,11 +206,19 @@ impl Proposal {
             Some(pull) => body::with_own_part(&pull.body, &own_part(site, &doubts)?),
             None => body::with_own_part(&first_body(site, &commits)?, &own_part(site, &doubts)?),
         };
-        let new_commits = if needs_push {
-            site.workspace.project.git()?.unpushed(&commits.head)?
-        } else {
-            Vec::new()
-        };
+        let repo = site.workspace.project.git()?;
+        let new_commits = repo.subjects(&site.unpushed(&commits.head)?)?;
+        let mut cautions = cautions(site, &commits)?;
+        if let Some(commit) = base_commit.filter(|_| existing.is_none()) {
+            let all = repo.subjects(&[format!("{commit}..{}", commits.head)])?;
+            if all.is_empty() {
+                return Err(Problem::new(msg!("pull.nothing_new", base = base)));
+            }
+            if all.len() > new_commits.len() {
+                let count = all.len() - new_commits.len();
+                cautions.push(t!("pull.more_commits", count = count, base = base));
+            }
+        }
         let title = match &new_commits[..] {
             [only] => only.split_once(' ').map_or("", |(_, subject)| subject),
             _ => &site.run.start.title,
@@ -213,15 +226,11 @@ impl Proposal {
         Ok(Self {
             title: site.public(text::headline(title, TITLE_LIMIT)),
             body,
-            base: existing
-                .as_ref()
-                .map(|pull| pull.base.clone())
-                .or(options.base)
-                .unwrap_or(site.record.target.default_branch.clone()),
+            base,
             is_draft: options.is_draft || !doubts.is_empty(),
             new_commits,
             doubts,
-            cautions: cautions(site, &commits, needs_push)?,
+            cautions,
             commits,
             existing,
             needs_push,
@@ -260,7 +269,12 @@ impl Proposal {
                 fork = target.fork,
                 branch = site.record.branch
             ));
-            lines.extend(self.new_commits.iter().map(|commit| format!("  {commit}")));
+            let unlisted = self.new_commits.len().saturating_sub(COMMITS_LISTED);
+            if unlisted > 0 {
+                lines.push("  …".to_owned());
+            }
+            let listed = &self.new_commits[unlisted..];
+            lines.extend(listed.iter().map(|commit| format!("  {commit}")));
         }
         lines.extend(self.cautions.iter().cloned());
         if !self.commits.differs.is_empty() && self.commits.failure.is_none() {
@@ -281,6 +295,7 @@ impl Proposal {
             site.push(&self.commits.head).await?;
         }
         site.record.published = Some(self.commits.source.clone());
+        site.record.paths.clone_from(&self.commits.paths);
         site.record.doubts.clone_from(&self.doubts);
         site.save()?;
         let target = &site.record.target;

@@ -20,6 +20,9 @@ pub struct Record {
     pub url: String,
     /// The run's files as they were last pushed.
     pub published: Option<Tree>,
+    /// Which files those were. A later attempt may not have touched them all.
+    #[serde(default)]
+    pub paths: BTreeSet<String>,
     /// Why those did not count as passed.
     pub doubts: Vec<Message>,
     /// Every check that has run on one of its commits.
@@ -60,6 +63,7 @@ impl Record {
             number: None,
             url: String::new(),
             published: None,
+            paths: BTreeSet::new(),
             doubts: Vec::new(),
             checks: BTreeSet::new(),
             round: None,

@@ -90,10 +90,53 @@ impl Site {
         }
     }
 
+    /// The remote of the repository that takes the pull request, if the user has one.
+    fn home_remote(&self) -> Result<Option<String>> {
+        let home = self.record.target.repo.to_lowercase();
+        let is_home = |url: &str| {
+            let url = url.to_lowercase();
+            url.trim_end_matches('/')
+                .trim_end_matches(".git")
+                .ends_with(&home)
+        };
+        let mut remotes = self.workspace.project.git()?.remotes()?;
+        // A private mirror may have the same name.
+        remotes.sort_by_key(|(name, _)| *name != self.record.target.remote && name != "upstream");
+        let found = remotes.into_iter().find(|(_, url)| is_home(url));
+        Ok(found.map(|(name, _)| name))
+    }
+
+    /// For git: the commits of `tip`'s that the forge is not known to have.
+    pub(super) fn unpushed(&self, tip: &str) -> Result<Vec<String>> {
+        let mut revisions = vec![tip.to_owned(), "--not".to_owned()];
+        let remotes = self.home_remote()?.into_iter();
+        for remote in remotes.chain([self.record.target.remote.clone()]) {
+            revisions.push(format!("--remotes={remote}"));
+        }
+        Ok(revisions)
+    }
+
+    /// The commit of the branch to merge into, as last fetched.
+    pub(super) async fn base_commit(&self, base: &str) -> Result<Option<String>> {
+        let Some(remote) = self.home_remote()? else {
+            return Ok(None);
+        };
+        let repo = self.workspace.project.git()?;
+        // Fetching it again would defeat the user's `push --force-with-lease`.
+        match repo.commit_of(&format!("refs/remotes/{remote}/{base}")) {
+            Ok(commit) => Ok(Some(commit)),
+            Err(_) => self.fetch_from(remote, base).await,
+        }
+    }
+
     /// The commit that the remote has for `branch`, fetched.
     pub(super) async fn fetch(&self, branch: &str) -> Result<Option<String>> {
+        self.fetch_from(self.record.target.remote.clone(), branch)
+            .await
+    }
+
+    async fn fetch_from(&self, remote: String, branch: &str) -> Result<Option<String>> {
         let repo = self.workspace.project.git()?.clone();
-        let remote = self.record.target.remote.clone();
         let branch = branch.to_owned();
         let login = self.forge.login();
         let events = self.events().clone();

@@ -6,7 +6,7 @@ use super::record::Record;
 use crate::base::ToMessage;
 use crate::base::{Message, Problem, Result, msg, t, text};
 use crate::check::{self, Interruption};
-use crate::commit::{Changes, Plan, Scope, batch, screen_unpushed};
+use crate::commit::{Changes, Plan, Scope, batch, screen_commits};
 use crate::git::{Head, Repo, Snapshot, Tree};
 use crate::project::{
     self, Applied, Branch, Merge, Project, RunFolder, Stock, Workspace, Worktree,
@@ -521,7 +521,8 @@ fn cautions_before_push(workspace: &Workspace, run: &Run) -> Result<Vec<Message>
     let place = run.start.worktree.as_ref().ok_or_else(no_worktree)?;
     let tip = format!("refs/heads/{}", place.branch);
     let mut lines = Vec::new();
-    for screened in screen_unpushed(main, &tip, Some(&place.base), &workspace.settings.secrets())? {
+    let made = [&tip, "--not", "--remotes", &place.base].map(String::from);
+    for screened in screen_commits(main, &made, &workspace.settings.secrets())? {
         if !screened.held.is_empty() {
             let commit = format!("{:.7}", screened.commit);
             let files = text::listed(&screened.held);

@@ -155,7 +155,7 @@ impl GitCommand {
             }
             Git::CommitRun(id) => {
                 let run = project::read_run(&project, &project.runs.find(Some(&id))?)?;
-                let mut request = CommitRequest::new(&project)?.of_run(&run)?;
+                let mut request = CommitRequest::new(&project)?.of_run(project.git()?, &run)?;
                 request.author = run.last_author();
                 self.commit(request).await?;
             }

@@ -98,6 +98,14 @@ fn a_file_that_the_user_has_taken_out_of_the_work_is_left_out() {
         (IN_WORKTREE, Some("apply"), "rm dump", false),
         (IN_WORKTREE, Some("keep"), amend, false),
         (IN_PLACE, None, "git stash -qu", true),
+        (IN_PLACE, None, "git stash -q", true),
+        (IN_PLACE, None, "mv dump moved", true),
+        (
+            IN_PLACE,
+            None,
+            "git add -A; git stash -q; echo '#' >> add.sh",
+            true,
+        ),
     ] {
         let (project, _forge) = on_github();
         project.worker_writes(&[("add.sh", FIXED), ("dump", "rows\n")]);
@@ -114,6 +122,90 @@ fn a_file_that_the_user_has_taken_out_of_the_work_is_left_out() {
             ran.says("changes to them back: dump");
         }
     }
+}
+
+#[test]
+fn an_update_follows_a_file_that_is_back_a_rename_and_a_second_attempt() {
+    let (project, _forge) = on_github();
+    let files_sent = || {
+        project.devdeck(&PR).exits(0);
+        pushed(&project, "diff --name-only main BRANCH")
+    };
+    project.worker_writes(&[("add.sh", FIXED), ("dump", "rows\n")]);
+    project.devdeck(IN_PLACE).exits(0);
+    project.sh("mv dump ../dump");
+    assert_eq!(files_sent(), "add.sh\n");
+    project.sh("git stash -q");
+    assert_eq!(files_sent(), "add.sh\n");
+    project.sh("git stash pop -q; mv ../dump dump");
+    assert_eq!(files_sent(), "add.sh\ndump\n");
+
+    project.sh("mv dump renamed");
+    project.devdeck(&["resume"]).exits(0);
+    assert_eq!(files_sent(), "add.sh\nrenamed\n");
+
+    project.sh("mv renamed dump");
+    project.devdeck(&["rewind", "implement", "--yes"]).exits(0);
+    project.worker_writes(&[("add.sh", POLISHED)]);
+    project.devdeck(&["resume"]).exits(0);
+    assert_eq!(files_sent(), "add.sh\n");
+}
+
+#[test]
+fn the_new_version_of_a_commit_is_found_among_others_of_its_second_pushed_or_squashed() {
+    let three = "git switch -qc feature
+        for n in a b c; do echo $n > $n; git add $n; git commit -qm $n --date 2020-01-01T00:00; done";
+    for since in [
+        "git switch -q main; echo d > d; git add d; git commit -qm d; git rebase -q main feature",
+        "git commit -q --amend -m Reworded; git push -q origin feature",
+        "git reset -q --soft main; git commit -qm Squashed",
+    ] {
+        let (project, _forge) = on_github();
+        project.sh(three);
+        project.devdeck(IN_WORKTREE).exits(0);
+        project.sh(since);
+        let ran = project.devdeck(&PR).exits(0);
+        assert_eq!(
+            pushed(&project, "rev-parse BRANCH~"),
+            project.sh("git rev-parse HEAD"),
+            "{since}"
+        );
+        if since.contains("push") {
+            ran.says("3 pushed commits that main lacks");
+        }
+    }
+}
+
+#[test]
+fn a_commit_that_only_a_private_remote_has_is_listed() {
+    let (project, _forge) = on_github();
+    project.sh(SLIP);
+    project.sh(
+        "git init -q --bare ../mirror; git remote add mirror ../mirror; git push -q mirror main",
+    );
+    project.devdeck(IN_WORKTREE).exits(0);
+    let ran = project.devdeck(&["pr"]).exits(3);
+    ran.says("It pushes 2 commits").says("NEWS, private");
+}
+
+#[test]
+fn a_push_is_refused_while_an_agents_commit_holds_a_secret() {
+    let (project, _forge) = on_github();
+    project.write(".env", "KEY=1\n");
+    project.worker_does(&[
+        json!({"edit": ["add.sh", FIXED]}),
+        json!({"unasked": "git add -A; git commit -qm Fix"}),
+    ]);
+    project.devdeck(IN_PLACE).exits(0);
+    project.write("NEWS", "Fixed\n");
+    let push = ["commit", "-m", "News", "--push"];
+    let ran = project.devdeck(&push).exits(1).says("too large: .env");
+    let cure = ran.stderr.split('`').find(|it| it.starts_with("git reset"));
+    project.sh(cure.unwrap());
+    project.devdeck(&push).exits(0);
+    let sent = project.sh("git log --stat origin/main");
+    assert_has(&sent, "NEWS");
+    assert_lacks(&sent, ".env");
 }
 
 #[test]
@@ -161,8 +253,7 @@ fn a_typed_password_reaches_no_tasks_commit_report_or_export() {
     let (project, _forge) = on_github();
     project.write(".env", "DB_PASSWORD=Zq8v&Lm2pXw9\n");
     let mut app = App::open(&project);
-    app.enter("Log in with Zq8v&Lm2pXw9")
-        .sees("Use a plus");
+    app.enter("Log in with Zq8v&Lm2pXw9").sees("Use a plus");
     app.enter("/export").sees("is saved in");
     let export = project.sh("echo .devdeck/output/chats/*; cat .devdeck/output/chats/*");
 

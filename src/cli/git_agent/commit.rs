@@ -180,7 +180,7 @@ impl Commit {
             Some(WhichRun::Latest) => project.runs.find(None)?,
             Some(WhichRun::Id(id)) => project.runs.find(Some(id))?,
         };
-        request.of_run(&project::read_run(project, &folder)?)
+        request.of_run(project.git()?, &project::read_run(project, &folder)?)
     }
 }
 

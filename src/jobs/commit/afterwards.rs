@@ -1,9 +1,9 @@
 //! What can follow a batch of commits: pushing them, or taking them back.
 
-use crate::base::{Result, t};
-use crate::commit::batch;
+use crate::base::{Problem, Result, msg, t, text};
+use crate::commit::{batch, screen_commits};
 use crate::git::Tree;
-use crate::project::Project;
+use crate::project::{Project, Workspace};
 use crate::protocol::EventSink;
 use crate::sys::blocking;
 use crate::sys::helpers::Shield;
@@ -34,11 +34,32 @@ pub(super) fn name_losses(
     Ok(())
 }
 
+/// An agent's own commit has passed no hold-back.
+fn refuse_agents_secrets(project: &Project) -> Result<()> {
+    let repo = project.git()?;
+    let by_agents = repo.agents_commits()?;
+    if by_agents.is_empty() {
+        return Ok(());
+    }
+    let secrets = Workspace::open(project)?.settings.secrets();
+    let unpushed = ["HEAD", "--not", "--remotes"].map(String::from);
+    for screened in screen_commits(repo, &unpushed, &secrets)? {
+        if by_agents.contains(&screened.commit) && !screened.held.is_empty() {
+            let commit = format!("{:.7}", screened.commit);
+            let files = text::listed(&screened.held);
+            let problem = msg!("commit.agents_secret", commit = commit, files = files);
+            return Err(Problem::new(problem).hint(msg!("commit.make_again", commit = commit)));
+        }
+    }
+    Ok(())
+}
+
 pub async fn push(project: &Project, events: &EventSink) -> Result<String> {
     let project = project.clone();
     let events = events.clone();
     blocking(move || {
         let repo = project.git()?;
+        refuse_agents_secrets(&project)?;
         let watch = Watch::of_hooks(repo, || repo.unkept_snapshot())?;
         let aside = events.step_aside(t!("commit.pushing"));
         let pushed = repo.push();

@@ -5,7 +5,7 @@ use crate::commit::{Scope, credit};
 use crate::config::git_agent::Options;
 use crate::git::unheld::Why;
 use crate::git::{ChangeKind, Repo};
-use crate::project::{Project, Workspace};
+use crate::project::{Project, Workspace, paths_of_work};
 use crate::workflow::{Run, WorktreeOutcome, summary};
 
 /// The role that drafts a plan.
@@ -54,7 +54,7 @@ impl CommitRequest {
     }
 
     /// Only what the run's agents changed, for the reasons that it was given.
-    pub fn of_run(mut self, run: &Run) -> Result<Self> {
+    pub fn of_run(mut self, repo: &Repo, run: &Run) -> Result<Self> {
         if run.start.worktree.is_some() && run.worktree_outcome != Some(WorktreeOutcome::Applied) {
             let problem = Problem::new(msg!("error.run_in_worktree"));
             return Err(problem.hint(msg!("hint.keep_or_apply")));
@@ -70,7 +70,7 @@ impl CommitRequest {
         self.scope = Scope::Run {
             base: base.clone(),
             last: last.clone(),
-            paths: run.touched.paths.clone(),
+            paths: paths_of_work(repo, run)?,
         };
         let mut unheld = summary::unheld(run);
         unheld.retain(|change| change.why == Why::LeftOut && change.kind == ChangeKind::Added);
