@@ -120,7 +120,12 @@ async fn publish(
         base: options.base.clone(),
     };
     let proposal = aloud(deliveries, Proposal::of(&site, wishes)).await?;
-    if !proposal.is_published() {
+    if proposal.is_published() {
+        output::progress(&t!("pull.up_to_date"));
+        for caution in &proposal.cautions {
+            output::progress(caution);
+        }
+    } else {
         let lines = proposal.lines(&site).join("\n");
         if options.yes {
             output::progress(&lines);

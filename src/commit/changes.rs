@@ -8,6 +8,7 @@ use crate::git::{Repo, Tree, UNTRACKED_LIMIT, Version};
 use crate::sys::Secrets;
 use sha2::{Digest, Sha256};
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 #[derive(Debug, Clone)]
 pub enum Scope {
@@ -169,6 +170,15 @@ impl Changes {
             };
             restaged.insert(path.clone(), after.index);
             edits.push((path, after.head));
+        }
+        for change in repo.changes(base, last)? {
+            let is_tracked =
+                |path: &Path| committed.contains_key(path) || staged.contains_key(path);
+            if change.from.is_some_and(|from| !is_tracked(from.as_ref()))
+                && !is_tracked(change.path.as_ref())
+            {
+                held.insert(change.path.into(), Hold::Moved);
+            }
         }
         let with_run = repo.tree_with(&self.base, edits.iter())?;
         self.items = Item::between(repo, &self.base, &with_run)?;

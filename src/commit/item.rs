@@ -15,6 +15,8 @@ pub enum Hold {
     Mixed,
     /// It was ignored until an agent changed the rules.
     Ignored,
+    /// The user had not committed it, and an agent has moved it.
+    Moved,
     /// The user has staged its removal and kept the file, as `git rm --cached` does.
     Untracked,
     /// An agent has written the mark that it was shown in the place of a secret.
@@ -29,6 +31,7 @@ impl Hold {
             Hold::Masked => "commit.masked",
             Hold::Mixed => "commit.mixed",
             Hold::Ignored => "commit.was_ignored",
+            Hold::Moved => "commit.moved",
             Hold::Untracked => "commit.untracked",
         })
     }

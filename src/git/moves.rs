@@ -409,7 +409,8 @@ impl Repo {
         self.tree_with(before, edits.iter())
     }
 
-    pub(super) fn merged_version(
+    /// `None` if the two changes conflict.
+    pub fn merged_version(
         &self,
         ours: &Version,
         base: &Version,

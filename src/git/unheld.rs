@@ -98,7 +98,7 @@ const MANIFESTS: [&str; 11] = [
     "setup.py",
 ];
 const BUILT_ENDINGS: [&str; 5] = [".pyc", ".class", ".o", ".egg-info", ".tsbuildinfo"];
-const SETTINGS_ENDINGS: [&str; 9] = [
+const SETTINGS_ENDINGS: [&str; 13] = [
     "json",
     "yml",
     "yaml",
@@ -108,6 +108,10 @@ const SETTINGS_ENDINGS: [&str; 9] = [
     "conf",
     "properties",
     "txt",
+    "bak",
+    "backup",
+    "old",
+    "prod",
 ];
 /// A token there is a made-up one.
 const TEST_FOLDERS: [&str; 7] = [
@@ -140,7 +144,7 @@ pub enum Why {
 }
 
 /// What tells one version of a file from the next, without reading it.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stamp {
     pub size: u64,
     pub inode: u64,

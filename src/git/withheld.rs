@@ -1,7 +1,8 @@
 //! Files that were ignored when a turn began. An agent that changes the ignore rules must not bring
 //! them into a snapshot or a commit, which a push could publish.
 
-use super::unheld::is_secret_file;
+use super::command::split_paths;
+use super::unheld::{Stamp, is_secret_file};
 use super::{Repo, Snapshot};
 use crate::base::Result;
 use crate::sys::lines;
@@ -68,6 +69,30 @@ impl Repo {
             self.store_withheld(places, copied)?;
         }
         Ok(())
+    }
+
+    /// Withholds the files that are one of these ignored ones under a new name.
+    pub fn withhold_moved(&self, stamps: &HashSet<Stamp>) -> Result<()> {
+        if stamps.is_empty() {
+            return Ok(());
+        }
+        let list = [
+            "ls-files",
+            "-z",
+            "--cached",
+            "--others",
+            "--exclude-standard",
+        ];
+        let listed = self.git(&list).bytes()?;
+        let is_moved = |path: &&Path| {
+            let stamp = Stamp::at(&self.root.join(path));
+            stamp.is_some_and(|stamp| stamps.contains(&stamp)) && path.to_str().is_some()
+        };
+        let Withheld {
+            mut places, copied, ..
+        } = self.withheld()?;
+        places.extend(split_paths(&listed).filter(is_moved).map(Path::to_owned));
+        self.store_withheld(places, copied)
     }
 
     /// For a new worktree, before it gets these files of the user's.

@@ -8,6 +8,7 @@ use crate::undo::turn::{self, End, Measured};
 use crate::undo::{self, About, Plan, UnheldStore};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
+use std::time::{Duration, UNIX_EPOCH};
 
 const VERSION: u32 = 1;
 const FOLDER: &str = "checkpoints";
@@ -127,17 +128,12 @@ impl Checkpoints {
         };
         let repo = self.project.git()?;
         let measured = turn::measure(repo, &self.owner, before, end)?;
-        let mut files = Vec::new();
-        for (start, end) in measured.stretches() {
-            files.extend(repo.changed_names(&start.tree, end)?);
-        }
+        let mut files = measured.agents_files(repo)?;
         files.extend(measured.unheld.iter().map(|change| change.path.clone()));
-        files.sort();
-        files.dedup();
         if !files.is_empty() {
             stored.turns.push(Checkpoint {
                 message,
-                files,
+                files: files.into_iter().collect(),
                 measured: measured.clone(),
                 taken_back: None,
             });
@@ -171,7 +167,42 @@ impl Checkpoints {
         let turns = stored.standing().skip(first);
         let turns: Vec<Measured> = turns.map(|turn| turn.measured.clone()).collect();
         let starts = turns.iter().rev().map(|turn| &turn.before);
-        Plan::taking_back(self.project.git()?, &turns, starts.chain(&stored.exact))
+        let repo = self.project.git()?;
+        let mut plan = Plan::taking_back(repo, &turns, starts.chain(&stored.exact))?;
+        for other in self.others_turns(&turns)? {
+            for file in other.agents_files(repo)? {
+                plan.spare_anothers(file.as_ref());
+            }
+        }
+        Ok(plan)
+    }
+
+    /// The turns that other chats and runs took in this work tree, each during one of `turns`.
+    fn others_turns(&self, turns: &[Measured]) -> Result<Vec<Measured>> {
+        let Some(start) = turns.first().and_then(|turn| turn.before.head.as_ref()) else {
+            return Ok(Vec::new());
+        };
+        let is_recent = |file: PathBuf| {
+            let written = file.metadata().and_then(|meta| meta.modified());
+            written.is_ok_and(|at| at >= UNIX_EPOCH + Duration::from_millis(start.at))
+        };
+        // What cannot be read must not keep this chat from its undo.
+        let mut others = Vec::new();
+        for chat in Self::all(&self.project)? {
+            if chat.owner != self.owner && is_recent(chat.file()) {
+                others.extend(chat.turns().unwrap_or_default());
+            }
+        }
+        for folder in self.project.runs.list()? {
+            if is_recent(folder.journal())
+                && let Ok(run) = folder.read()
+                && run.start.worktree.is_none()
+            {
+                others.extend(run.measured_turns());
+            }
+        }
+        others.retain(|other| turns.iter().any(|turn| other.lies_within(turn)));
+        Ok(others)
     }
 
     /// Performs [`Self::plan`] on the files as they are now. Names each version that it saved.

@@ -6,9 +6,9 @@ use super::submodules::edits_in_submodules;
 use super::worktree::Worktree;
 use crate::base::{Result, t};
 use crate::git::{Repo, Tree};
+use crate::undo::turn::edited_only_in_pauses;
 use crate::workflow::{Run, WorktreeOutcome};
 use std::collections::BTreeSet;
-use std::path::Path;
 
 /// The project at work where `run` works. `None` if its worktree is gone.
 pub fn work_tree_of(project: &Project, run: &Run) -> Option<Project> {
@@ -34,7 +34,7 @@ pub fn changed_since(project: &Project, run: &Run) -> Vec<String> {
 }
 
 /// The files where the run's work is now. `project` is at work there.
-fn files_now(project: &Project, repo: &Repo, run: &Run) -> Result<Option<Tree>> {
+pub(super) fn files_now(project: &Project, repo: &Repo, run: &Run) -> Result<Option<Tree>> {
     Ok(match run.worktree_outcome {
         Some(WorktreeOutcome::Discarded | WorktreeOutcome::Landed) => None,
         // Once it is merged and deleted, the branch has nothing more to say.
@@ -56,68 +56,8 @@ fn compare(project: &Project, repo: &Repo, run: &Run, sealed: &Tree) -> Result<V
     Ok(changed)
 }
 
-/// The files that agents changed, and the names that the user gave them before a resume.
-pub fn paths_of_work(repo: &Repo, run: &Run) -> Result<BTreeSet<String>> {
-    let mut paths = run.touched.paths.clone();
-    let left = run
-        .turns_since(0)
-        .rev()
-        .find_map(|turn| turn.after.as_ref());
-    if let (Some(left), Some(last)) = (left, run.last_tree()) {
-        for change in repo.changes(&left.tree, last)? {
-            if change
-                .from
-                .is_some_and(|from| run.touched.paths.contains(&from))
-            {
-                paths.insert(change.path);
-            }
-        }
-    }
-    Ok(paths)
-}
-
-/// The run's files that the user has since put back as they were, and has not moved or stashed.
-/// Once the work is `published` they may tidy up, so only what that lacks can count.
-pub fn taken_back(
-    project: &Project,
-    folder: &RunFolder,
-    run: &Run,
-    published: Option<&Tree>,
-) -> Result<BTreeSet<String>> {
-    let (Some(base), Some(last)) = (&run.touched.base, run.last_tree()) else {
-        return Ok(BTreeSet::new());
-    };
-    let repo = project.git()?;
-    let differing =
-        |one: &Tree, other: &Tree| repo.changed_names(one, other).map(BTreeSet::from_iter);
-    let work = &differing(base, last)? & &run.touched.paths;
-    let now = match place_of_work(project, run) {
-        Some(place) => files_now(&place, place.git()?, run)?,
-        None => None,
-    };
-    let now = now.as_ref().unwrap_or(base);
-    let mut back = &work - &differing(base, now)?;
-    if let Some(published) = published {
-        return Ok(&back - &differing(base, published)?);
-    }
-    let since = repo.changes(last, now)?;
-    for path in since.iter().filter_map(|change| change.from.as_ref()) {
-        back.remove(path);
-    }
-    if let Ok(stash) = repo.tree_of("refs/stash") {
-        back = &back & &differing(last, &stash)?;
-    }
-    // If none is as the run left it, the user has gone to another branch.
-    let untouched = &work - &differing(last, now)?;
-    let present = repo.listing_of(now, untouched.iter().map(Path::new))?;
-    if present.is_empty() || !is_latest_in_its_tree(project, folder, run)? {
-        back.clear();
-    }
-    Ok(back)
-}
-
 /// As [`work_tree_of`], but the user's own project once the worktree is settled.
-fn place_of_work(project: &Project, run: &Run) -> Option<Project> {
+pub(super) fn place_of_work(project: &Project, run: &Run) -> Option<Project> {
     work_tree_of(project, run).or_else(|| run.worktree_outcome.map(|_| project.clone()))
 }
 
@@ -153,7 +93,8 @@ fn is_committed(project: &Project, run: &Run) -> bool {
         .tree_of("HEAD")
         .and_then(|head| repo.changed_names(&head, sealed));
     differing.is_ok_and(|differing| {
-        let differing: BTreeSet<String> = differing.into_iter().collect();
+        let users = edited_only_in_pauses(repo, &run.measured_turns()).unwrap_or_default();
+        let differing = &BTreeSet::from_iter(differing) - &users;
         !run.files
             .iter()
             .any(|change| differing.contains(&change.path))
@@ -161,7 +102,11 @@ fn is_committed(project: &Project, run: &Run) -> bool {
 }
 
 /// Whether no later run has worked in the tree that has this one's work.
-fn is_latest_in_its_tree(project: &Project, folder: &RunFolder, run: &Run) -> Result<bool> {
+pub(super) fn is_latest_in_its_tree(
+    project: &Project,
+    folder: &RunFolder,
+    run: &Run,
+) -> Result<bool> {
     if run.start.worktree.is_some() && run.worktree_outcome != Some(WorktreeOutcome::Applied) {
         return Ok(true);
     }

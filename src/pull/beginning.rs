@@ -16,10 +16,7 @@ fn first_commit(repo: &Repo, run: &Run, last: &Tree, paths: &BTreeSet<String>) -
     let head = repo.head()?;
     let uncommitted = repo.changed_names(&repo.tree_of(&head)?, last)?;
     let is_committed = !uncommitted.iter().any(|path| paths.contains(path));
-    let then = run
-        .turns_since(0)
-        .rev()
-        .find_map(|turn| turn.after.as_ref()?.head.as_ref());
+    let then = run.left_by_agents().and_then(|left| left.head.as_ref());
     Ok(match then {
         // In the middle of a rebase, HEAD is wherever that has got to.
         Some(then) if !is_committed && then.incoming.is_none() => then.commit.clone(),

@@ -32,7 +32,7 @@ pub struct Proposal {
     /// Why it can only be a draft.
     pub doubts: Vec<Message>,
     /// What the user might not expect to be sent, or left out.
-    cautions: Vec<String>,
+    pub cautions: Vec<String>,
     commits: Commits,
     existing: Option<Pull>,
     needs_push: bool,
@@ -72,6 +72,9 @@ fn cautions(site: &Site, commits: &Commits) -> Result<Vec<String>> {
         if !files.is_empty() {
             lines.push(t!(key, files = text::listed(&files)));
         }
+    }
+    if !run.evidence.stale.is_empty() && run.worktree_outcome.is_none() {
+        lines.push(t!("pull.resume_first", run = run.id()));
     }
     Ok(lines)
 }

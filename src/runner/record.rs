@@ -202,7 +202,10 @@ impl Record {
             }
             _ => None,
         };
-        Ok(Some(Input::TurnEnded { result, worked }))
+        Ok(Some(Input::TurnEnded {
+            result,
+            worked: worked.map(Box::new),
+        }))
     }
 }
 

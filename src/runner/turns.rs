@@ -140,7 +140,10 @@ pub async fn take(active: &mut ActiveRun) -> Result<()> {
         }
     }
     active.remember(worked.as_ref().map(|worked| worked.after.clone()));
-    active.feed(Input::TurnEnded { result, worked })?;
+    active.feed(Input::TurnEnded {
+        result,
+        worked: worked.map(Box::new),
+    })?;
     if let Some(repo) = &active.workspace.project.repo {
         UnheldStore::of(repo)?.close_turn(active.run().id())?;
     }
@@ -213,7 +216,7 @@ pub async fn settle_open_turn(active: &mut ActiveRun) -> Result<()> {
     active.record.feed_at(
         Input::TurnEnded {
             result: TurnResult::Interrupted,
-            worked,
+            worked: worked.map(Box::new),
         },
         last_seen,
     )

@@ -41,7 +41,14 @@ struct Pause {
 
 /// The built-in agent's `job` only reads, but it waits for a command that may write.
 fn may_write(call: &ToolCall) -> bool {
-    call.kind != ToolKind::Read || call.tool == "job"
+    (call.kind != ToolKind::Read || call.tool == "job") && !only_delegates(call)
+}
+
+/// A sub-agent writes in a worktree of its own, and only `control_agent` brings that over.
+fn only_delegates(call: &ToolCall) -> bool {
+    let purpose = call.capability.as_deref().unwrap_or_default();
+    let operation = purpose.strip_prefix("call_capability parallel_agent ");
+    operation.is_some_and(|name| ["spawn_agent", "subagent", "check_agent_results"].contains(&name))
 }
 
 impl PauseFinder {

@@ -32,6 +32,23 @@ impl Measured {
         stretches.push((start, &self.after.tree));
         stretches
     }
+
+    /// The files that changed outside its pauses.
+    pub fn agents_files(&self, repo: &Repo) -> Result<BTreeSet<String>> {
+        let mut files = BTreeSet::new();
+        for (start, end) in self.stretches() {
+            files.extend(repo.changed_names(&start.tree, end)?);
+        }
+        Ok(files)
+    }
+
+    pub fn lies_within(&self, other: &Self) -> bool {
+        let span =
+            |turn: &Self| Some((turn.before.head.as_ref()?.at, turn.after.head.as_ref()?.at));
+        span(self)
+            .zip(span(other))
+            .is_some_and(|(inner, outer)| outer.0 <= inner.0 && inner.1 <= outer.1)
+    }
 }
 
 /// devdeck was killed during the turn, and measured it only later.
@@ -72,6 +89,12 @@ pub fn begin(repo: &Repo, owner: &str, mut snapshot: Snapshot) -> Result<Snapsho
 
 /// It can be called again for the same turn, as a preview does.
 pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Result<Measured> {
+    let store = UnheldStore::of(repo)?;
+    let stock = store.stock_of(owner)?;
+    if let Some(old) = &stock {
+        // As by `git mv` of the folder that they lie in.
+        repo.withhold_moved(&old.ignored_and_gone(repo))?;
+    }
     let mut after = repo.snapshot(owner)?;
     after.head = repo.head_now();
     if let End::Killed {
@@ -88,8 +111,6 @@ pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Resu
         // What is un-ignored from here on is so by the user's choice.
         repo.withhold(Vec::new(), &after)?;
     }
-    let store = UnheldStore::of(repo)?;
-    let stock = store.stock_of(owner)?;
     let unheld = match &stock {
         Some(old) => store.changes(repo, owner, old, &before, &after)?,
         None => Vec::new(),
@@ -139,6 +160,26 @@ pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Resu
         unheld,
         cut,
     })
+}
+
+/// The files that changed while an agent had no tool at work.
+pub fn edited_in_pauses(repo: &Repo, turns: &[Measured]) -> Result<BTreeSet<String>> {
+    let mut files = BTreeSet::new();
+    for edit in turns.iter().flat_map(|turn| &turn.after.in_pauses.edits) {
+        files.extend(repo.changed_names(&edit.from, &edit.to.tree)?);
+    }
+    Ok(files)
+}
+
+/// Those of them that no agent changed as well.
+pub fn edited_only_in_pauses(repo: &Repo, turns: &[Measured]) -> Result<BTreeSet<String>> {
+    let mut files = edited_in_pauses(repo, turns)?;
+    for turn in turns {
+        if !files.is_empty() {
+            files = &files - &turn.agents_files(repo)?;
+        }
+    }
+    Ok(files)
 }
 
 /// Each uncommitted version of the user's that an agent changed in `turns`.

@@ -163,6 +163,45 @@ fn an_undo_of_committed_work_says_that_it_took_nothing_back() {
 }
 
 #[test]
+fn a_turn_whose_changes_are_stashed_can_be_undone_once_they_are_back() {
+    let project = chatting();
+    let mut app = App::open(&project);
+    say(&mut app, "Mend it", "Mended.");
+    project.sh("git stash -q");
+    app.enter("/undo").sees("pop them first");
+    project.sh("git stash pop -q");
+    app.enter("/undo")
+        .pick("Take the changes back")
+        .sees("The files are as before");
+    assert_eq!(project.read("add.sh"), BROKEN);
+}
+
+#[test]
+fn undo_leaves_what_another_chat_or_a_run_wrote_during_the_turn() {
+    let project = Project::new();
+    project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'For the run'\n");
+    project.command_agent(
+        "case $(cat) in
+         *Slowly*) echo a > own; echo yes > ../began; until [ -e ../go ]; do sleep 0.02; done;;
+         *Quickly*) echo b > chats;;
+         *) echo c > runs;;
+         esac; echo Written",
+    );
+    let mut app = App::open(&project);
+    app.enter("Slowly");
+    project.await_file("../began".as_ref());
+    say(&mut App::open(&project), "Quickly", "Written");
+    project.run("one").exits(0);
+    project.write("../go", "");
+    app.sees("Written");
+    app.loses("Esc");
+    app.enter("/undo")
+        .pick("Take the changes back")
+        .sees("stay as they are: chats, runs");
+    assert!(!project.has("own"));
+}
+
+#[test]
 fn undo_leaves_what_was_written_while_the_agent_had_no_tool_at_work() {
     // An unreported command stands in for the user's editor.
     let meanwhile = |script| {

@@ -95,6 +95,7 @@ fn a_file_that_the_user_has_taken_out_of_the_work_is_left_out() {
     let amend = "git switch -q $(git branch --list 'devdeck/*'); git rm -q dump; git commit -q --amend --no-edit";
     for (run, settle, since, is_sent) in [
         (IN_PLACE, None, "rm dump", false),
+        (IN_PLACE, None, "rm dump; echo '#' >> add.sh", false),
         (IN_WORKTREE, Some("apply"), "rm dump", false),
         (IN_WORKTREE, Some("keep"), amend, false),
         (IN_PLACE, None, "git stash -qu", true),
@@ -103,7 +104,7 @@ fn a_file_that_the_user_has_taken_out_of_the_work_is_left_out() {
         (
             IN_PLACE,
             None,
-            "git add -A; git stash -q; echo '#' >> add.sh",
+            "git add -A; git stash -q; echo '#' >> test.sh",
             true,
         ),
     ] {
@@ -136,7 +137,8 @@ fn an_update_follows_a_file_that_is_back_a_rename_and_a_second_attempt() {
     project.sh("mv dump ../dump");
     assert_eq!(files_sent(), "add.sh\n");
     project.sh("git stash -q");
-    assert_eq!(files_sent(), "add.sh\n");
+    let again = project.devdeck(&PR).exits(0).says("nothing is pushed");
+    again.says("are not sent: add.sh");
     project.sh("git stash pop -q; mv ../dump dump");
     assert_eq!(files_sent(), "add.sh\ndump\n");
 
@@ -173,6 +175,26 @@ fn the_new_version_of_a_commit_is_found_among_others_of_its_second_pushed_or_squ
         if since.contains("push") {
             ran.says("3 pushed commits that main lacks");
         }
+    }
+}
+
+#[test]
+fn the_users_files_in_a_folder_that_an_agent_moves_are_neither_sent_nor_committed() {
+    let (project, _forge) = on_github();
+    project.commit("src/code", "code\n");
+    project.commit(".gitignore", "src/local\n");
+    project.sh("echo private settings > src/local; echo private rows > src/rows");
+    project.worker_does(&[
+        json!({"edit": ["add.sh", FIXED]}),
+        json!({"unasked": "git mv src lib"}),
+    ]);
+    project.devdeck(IN_PLACE);
+    assert_lacks(&project.sh("git log --all -p"), "private settings");
+    project.devdeck(&PR).exits(0).says("lib/rows");
+    project.devdeck(&["commit", "--run", "-m", "Move"]).exits(0);
+    for log in [pushed(&project, "log -p BRANCH"), project.sh("git log -p")] {
+        assert_has(&log, "lib/code");
+        assert_lacks(&log, "private");
     }
 }
 

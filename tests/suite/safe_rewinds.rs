@@ -137,6 +137,19 @@ fn an_edit_that_was_aside_when_the_turn_began_stays_or_is_named() {
 }
 
 #[test]
+fn a_commit_of_other_lines_does_not_keep_the_agents_change_from_a_rewind() {
+    for (staging, is_taken_back) in [("", true), ("git add add.sh", false)] {
+        let project = with_one_step("(echo '# mine'; cat add.sh) > new; mv new add.sh; git add -A");
+        work(&project, "echo '# agent' >> add.sh");
+        project.sh(&format!("{staging}\ngit commit -qm Mine"));
+        project.devdeck(&REWIND).exits(0);
+        let file = project.read("add.sh");
+        assert!(file.starts_with("# mine"));
+        assert_eq!(!file.contains("# agent"), is_taken_back);
+    }
+}
+
+#[test]
 fn a_draft_that_the_agent_removed_is_saved_although_a_stopped_merge_then_brought_its_file() {
     let project = with_one_step(COLLEAGUE);
     project.sh("echo '# own' >> test.sh; git commit -qam Own; echo mine > pulled");

@@ -168,6 +168,7 @@ fn an_untracked_file_of_settings_is_a_secret_by_what_it_holds() {
     let token = format!("ghp_{}", "a1".repeat(18));
     let secrets = [
         ("config.local.YAML", format!("github: {token}\n")),
+        ("env.backup", format!("TOKEN={token}\n")),
         ("key.txt", format!("\u{feff}{token}\r\n")),
         ("auth.json", format!(r#"{{"http-basic": "{SECRET}"}}"#)),
         ("token.json", format!(r#"{{"refresh_token": "{SECRET}"}}"#)),

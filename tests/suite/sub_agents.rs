@@ -2,6 +2,7 @@
 
 use crate::builtin_apis::builtin;
 use crate::capabilities::calling;
+use crate::safe_rewinds::await_pause;
 use crate::support::keys::*;
 use crate::support::*;
 use serde_json::{Value, json};
@@ -186,6 +187,29 @@ fn a_child_cannot_spawn_or_outdo_its_parent_and_its_result_follows_the_parents_t
         "{last}"
     );
     assert_eq!(project.show()["usage"]["output"], server.total("output"));
+}
+
+#[test]
+fn what_the_user_writes_while_the_parent_waits_is_neither_rewound_nor_committed() {
+    let (project, server) = builtin(&[]);
+    let write = json!({"calls": [["write", {"path": "made", "content": "agent\n"}]]});
+    let spawn = calling(SPAWN, tasks(&["look"], "plan"));
+    server.script(&[
+        json!({"when": "Do look.", "replies": [{"wait_for": project.aside("go"), "say": "Seen."}]}),
+        json!({"replies": [write, spawn, calling(CHECK, json!({"wait": true})), {"say": "Done."}]}),
+    ]);
+    project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'x'\n");
+    let running = project.spawn(&["run", "one", "--prompt", "x"]);
+    await_pause(&project, "agent");
+    let is_waiting = || server.requests().len() == 4;
+    until(|| "the wait".into(), || is_waiting().then_some(()));
+    project.write("notes", "mine");
+    project.write("../go", "");
+    running.finish().exits(0);
+    let committed = project.devdeck(&["commit", "--run", "-m", "Work"]).exits(0);
+    committed.says("are not committed: notes");
+    project.devdeck(&["rewind", "one", "--yes"]).exits(0);
+    assert_has(&project.sh("git status --short"), "?? notes");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use crate::config::git_agent::Options;
 use crate::git::unheld::Why;
 use crate::git::{ChangeKind, Repo};
 use crate::project::{Project, Workspace, paths_of_work};
+use crate::undo::turn::edited_only_in_pauses;
 use crate::workflow::{Run, WorktreeOutcome, summary};
 
 /// The role that drafts a plan.
@@ -25,6 +26,8 @@ pub struct CommitRequest {
     pub included: Vec<String>,
     /// New files of the run's that no snapshot holds.
     pub left_out: Vec<String>,
+    /// Those that changed during the run only while its agent had no tool at work.
+    pub users_files: Vec<String>,
     /// With a `base_url`, that provider drafts in place of the agent.
     pub options: Options,
 }
@@ -41,6 +44,7 @@ impl CommitRequest {
             author: None,
             included: Vec::new(),
             left_out: Vec::new(),
+            users_files: Vec::new(),
             options: Options::load(&project.git_places())?,
         })
     }
@@ -75,6 +79,7 @@ impl CommitRequest {
         let mut unheld = summary::unheld(run);
         unheld.retain(|change| change.why == Why::LeftOut && change.kind == ChangeKind::Added);
         self.left_out = unheld.into_iter().map(|change| change.path).collect();
+        self.users_files = Vec::from_iter(edited_only_in_pauses(repo, &run.measured_turns())?);
         let request = run.request_as_it_stands();
         let task = text::head(&request, 20_000);
         self.intent = format!("{}\n\n{task}", self.intent).trim().to_owned();

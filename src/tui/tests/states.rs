@@ -225,7 +225,7 @@ pub fn running() -> (App, Run) {
             52,
             Input::TurnEnded {
                 result: TurnResult::Done,
-                worked,
+                worked: worked.map(Box::new),
             },
         ),
         (

@@ -6,7 +6,7 @@ use crate::base::{Message, Result, msg, text};
 use crate::git::{Head, Repo, Snapshot, Tree, Version};
 use crate::undo::bytes::Spool;
 use crate::undo::content::{Content, Swap};
-use crate::undo::turn::{Measured, changed_drafts};
+use crate::undo::turn::{Measured, changed_drafts, edited_in_pauses};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -22,11 +22,7 @@ fn head_moved(repo: &Repo, from: &Head, now: &Head) -> Message {
 
 /// A background job's writes look the same, so they are named.
 fn edits_in_pauses(repo: &Repo, turns: &[Measured]) -> Result<Option<Message>> {
-    let mut files = BTreeSet::new();
-    for edit in turns.iter().flat_map(|turn| &turn.after.in_pauses.edits) {
-        files.extend(repo.changed_names(&edit.from, &edit.to.tree)?);
-    }
-    let files = Vec::from_iter(files);
+    let files = Vec::from_iter(edited_in_pauses(repo, turns)?);
     Ok((!files.is_empty()).then(|| msg!("rewind.in_pauses", files = text::listed(&files))))
 }
 
@@ -52,6 +48,29 @@ fn replaced_by_a_move(repo: &Repo, turn: &Measured) -> Result<Vec<(PathBuf, Vers
         }
     }
     Ok(replaced)
+}
+
+/// The files that were committed since the turn's `end`, unless that took none of its changes to them.
+fn committed_work(
+    repo: &Repo,
+    turn: &Measured,
+    end: &Head,
+    now: &Head,
+) -> Result<BTreeSet<PathBuf>> {
+    let mut committed = repo.committed_between(end, now)?;
+    let mut changed = repo.changed_paths(&turn.before.tree, &turn.after.tree)?;
+    changed.retain(|(path, ..)| committed.contains(path));
+    let paths = changed.iter().map(|(path, ..)| path.as_path());
+    let in_head = repo.listing_of(&repo.tree_of(&now.commit)?, paths)?;
+    for (path, before, after) in &changed {
+        if let (Some(file), Some(before), Some(after)) = (in_head.get(path), before, after)
+            && before.mode == after.mode
+            && repo.merged_version(&file.version, after, before)?.as_ref() == Some(&file.version)
+        {
+            committed.remove(path);
+        }
+    }
+    Ok(committed)
 }
 
 impl Plan {
@@ -89,6 +108,13 @@ impl Plan {
         self.swaps.contains_key(path) || self.conflicts.contains_key(path)
     }
 
+    /// For a file that another chat or run changed during the turn.
+    pub fn spare_anothers(&mut self, path: &Path) {
+        if self.touches(path) {
+            self.spare(path, msg!("rewind.anothers"));
+        }
+    }
+
     /// Gives the files that stay because they are part of a merge.
     fn spare_later_work(&mut self, repo: &Repo, turns: &[Measured]) -> Result<BTreeSet<PathBuf>> {
         let mut merging = BTreeSet::new();
@@ -118,7 +144,7 @@ impl Plan {
                     self.warnings.push(head_moved(repo, from, now));
                 }
                 if has_moved {
-                    committed = repo.committed_between(end, now)?;
+                    committed = committed_work(repo, turn, end, now)?;
                 }
             }
             for path in changed {

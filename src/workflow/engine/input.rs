@@ -24,7 +24,7 @@ pub enum Input {
     Credited(Author),
     TurnEnded {
         result: TurnResult,
-        worked: Option<Worked>,
+        worked: Option<Box<Worked>>,
     },
     GateStarted {
         label: String,

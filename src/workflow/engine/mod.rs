@@ -109,7 +109,9 @@ impl Engine<'_> {
             Input::TurnStarted { before } => self.start_turn(step, before),
             Input::Used(usage) => self.emit(Event::Used { usage }),
             Input::Credited(author) => self.emit(Event::Credited { author }),
-            Input::TurnEnded { result, worked } => self.end_turn(step, result, worked),
+            Input::TurnEnded { result, worked } => {
+                self.end_turn(step, result, worked.map(|it| *it));
+            }
             Input::OverBudget => self.pause_for_budget(),
 
             Input::GateStarted { label, is_command } => {

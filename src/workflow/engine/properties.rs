@@ -381,7 +381,10 @@ impl Simulation {
             changes,
             total,
         });
-        self.feed(Input::TurnEnded { result, worked });
+        self.feed(Input::TurnEnded {
+            result,
+            worked: worked.map(Box::new),
+        });
     }
 
     fn review(&mut self) -> TurnResult {

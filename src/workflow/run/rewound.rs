@@ -3,7 +3,8 @@
 use super::Run;
 use super::parts::{Activity, Turn};
 use crate::base::Message;
-use crate::git::Change;
+use crate::git::{Change, Snapshot};
+use crate::undo::turn::Measured;
 use crate::workflow::Status;
 use crate::workflow::blind::BlindTests;
 
@@ -19,6 +20,18 @@ impl Run {
             .iter()
             .filter(is_due)
             .filter_map(Activity::turn)
+    }
+
+    /// Those that no rewind has taken back, oldest first.
+    pub fn measured_turns(&self) -> Vec<Measured> {
+        self.turns_since(0).filter_map(Turn::measured).collect()
+    }
+
+    /// The files as the latest of them left them.
+    pub fn left_by_agents(&self) -> Option<&Snapshot> {
+        self.turns_since(0)
+            .rev()
+            .find_map(|turn| turn.after.as_ref())
     }
 
     /// Whether it has not moved on from the rewind that found it with so many visits.

@@ -33,11 +33,13 @@ impl Committer {
         let mut notes = notes
             .await
             .unwrap_or_else(|problem| vec![problem.to_string()]);
-        if !self.request.left_out.is_empty() {
-            notes.push(t!(
-                "commit.left_out_of_run",
-                files = text::listed(&self.request.left_out)
-            ));
+        for (key, files) in [
+            ("commit.left_out_of_run", &self.request.left_out),
+            ("commit.users_files", &self.request.users_files),
+        ] {
+            if !files.is_empty() {
+                notes.push(t!(key, files = text::listed(files)));
+            }
         }
         notes
     }

@@ -1,0 +1,87 @@
+//! Which of the files that changed in a run are its work, to be committed or published.
+
+use super::journal::RunFolder;
+use super::location::Project;
+use super::reading::{files_now, is_latest_in_its_tree, place_of_work};
+use crate::base::Result;
+use crate::git::{Repo, Tree};
+use crate::undo::turn::edited_only_in_pauses;
+use crate::workflow::Run;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+/// The files that agents changed, and the names that the user gave them before a resume.
+pub fn paths_of_work(repo: &Repo, run: &Run) -> Result<BTreeSet<String>> {
+    let mut paths = &run.touched.paths - &edited_only_in_pauses(repo, &run.measured_turns())?;
+    if let (Some(left), Some(last)) = (run.left_by_agents(), run.last_tree()) {
+        for change in repo.changes(&left.tree, last)? {
+            if change.from.is_some_and(|from| paths.contains(&from)) {
+                paths.insert(change.path);
+            }
+        }
+    }
+    Ok(paths)
+}
+
+fn differing(repo: &Repo, one: &Tree, other: &Tree) -> Result<BTreeSet<String>> {
+    Ok(repo.changed_names(one, other)?.into_iter().collect())
+}
+
+/// The run's files that the user has since put back as they were, and has not moved or stashed.
+/// Once the work is `published` they may tidy up, so only what that lacks can count.
+pub fn taken_back(
+    project: &Project,
+    folder: &RunFolder,
+    run: &Run,
+    published: Option<&Tree>,
+) -> Result<BTreeSet<String>> {
+    let (Some(base), Some(last)) = (&run.touched.base, run.last_tree()) else {
+        return Ok(BTreeSet::new());
+    };
+    let repo = project.git()?;
+    let now = match place_of_work(project, run) {
+        Some(place) => files_now(&place, place.git()?, run)?,
+        None => None,
+    };
+    let now = now.as_ref().unwrap_or(base);
+    let work = &differing(repo, base, last)? & &run.touched.paths;
+    let back = &work - &differing(repo, base, now)?;
+    if let Some(published) = published {
+        return Ok(&back - &differing(repo, base, published)?);
+    }
+    let untouched = &work - &differing(repo, last, now)?;
+    let present = repo.listing_of(now, untouched.iter().map(Path::new))?;
+    // Otherwise the user has put all of it away, or has gone to another branch.
+    let is_there = !present.is_empty() || (back != work && has_same_head(repo, run));
+    if !is_there || !is_latest_in_its_tree(project, folder, run)? {
+        return Ok(BTreeSet::new());
+    }
+    without_moved_or_stashed(repo, back, last, now)
+}
+
+fn has_same_head(repo: &Repo, run: &Run) -> bool {
+    let then = run.left_by_agents().and_then(|left| left.head.as_ref());
+    then.is_some_and(|then| repo.head().is_ok_and(|now| now == then.commit))
+}
+
+fn without_moved_or_stashed(
+    repo: &Repo,
+    mut paths: BTreeSet<String>,
+    last: &Tree,
+    now: &Tree,
+) -> Result<BTreeSet<String>> {
+    for old_name in repo
+        .changes(last, now)?
+        .into_iter()
+        .filter_map(|it| it.from)
+    {
+        paths.remove(&old_name);
+    }
+    // The third parent has the untracked files.
+    for stash in ["refs/stash", "refs/stash^3"] {
+        if let Ok(stash) = repo.tree_of(stash) {
+            paths = &paths & &differing(repo, last, &stash)?;
+        }
+    }
+    Ok(paths)
+}
