@@ -195,7 +195,7 @@ fn what_the_user_writes_while_the_parent_waits_is_neither_rewound_nor_committed(
     let write = json!({"calls": [["write", {"path": "made", "content": "agent\n"}]]});
     let spawn = calling(SPAWN, tasks(&["look"], "plan"));
     server.script(&[
-        json!({"when": "Do look.", "replies": [{"wait_for": project.aside("go"), "say": "Seen."}]}),
+        json!({"when": "Do look.", "replies": [{"wait_for": project.root.join("../go"), "say": "Seen."}]}),
         json!({"replies": [write, spawn, calling(CHECK, json!({"wait": true})), {"say": "Done."}]}),
     ]);
     project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'x'\n");
