@@ -177,7 +177,7 @@ impl Checkpoints {
         Ok(plan)
     }
 
-    /// The turns that other chats and runs took in this work tree, each during one of `turns`.
+    /// The turns that other chats and runs took in this work tree while one of `turns` went on.
     fn others_turns(&self, turns: &[Measured]) -> Result<Vec<Measured>> {
         let Some(start) = turns.first().and_then(|turn| turn.before.head.as_ref()) else {
             return Ok(Vec::new());
@@ -201,7 +201,7 @@ impl Checkpoints {
                 others.extend(run.measured_turns());
             }
         }
-        others.retain(|other| turns.iter().any(|turn| other.lies_within(turn)));
+        others.retain(|other| turns.iter().any(|turn| other.overlaps(turn)));
         Ok(others)
     }
 

@@ -42,12 +42,14 @@ impl Measured {
         Ok(files)
     }
 
-    pub fn lies_within(&self, other: &Self) -> bool {
+    pub fn overlaps(&self, other: &Self) -> bool {
         let span =
             |turn: &Self| Some((turn.before.head.as_ref()?.at, turn.after.head.as_ref()?.at));
         span(self)
             .zip(span(other))
-            .is_some_and(|(inner, outer)| outer.0 <= inner.0 && inner.1 <= outer.1)
+            .is_some_and(|((start, end), (others_start, others_end))| {
+                start < others_end && others_start < end
+            })
     }
 }
 
