@@ -4,6 +4,7 @@
 use super::item::{Hold, Item};
 use super::screening::screen;
 use crate::base::Result;
+use crate::evidence::source::is_source;
 use crate::git::{Repo, Tree, UNTRACKED_LIMIT, Version};
 use crate::sys::Secrets;
 use sha2::{Digest, Sha256};
@@ -176,6 +177,8 @@ impl Changes {
                 |path: &Path| committed.contains_key(path) || staged.contains_key(path);
             if change.from.is_some_and(|from| !is_tracked(from.as_ref()))
                 && !is_tracked(change.path.as_ref())
+                // The run's code may need it, and an earlier run may have written it.
+                && !is_source(&change.path)
             {
                 held.insert(change.path.into(), Hold::Moved);
             }

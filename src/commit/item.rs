@@ -15,7 +15,7 @@ pub enum Hold {
     Mixed,
     /// It was ignored until an agent changed the rules.
     Ignored,
-    /// The user had not committed it, and an agent has moved it.
+    /// It is no source, the user had not committed it, and an agent has moved it.
     Moved,
     /// The user has staged its removal and kept the file, as `git rm --cached` does.
     Untracked,

@@ -3,7 +3,7 @@
 
 use super::command::split_paths;
 use super::unheld::{Stamp, is_secret_file};
-use super::{Repo, Snapshot};
+use super::{Repo, Snapshot, Tree};
 use crate::base::Result;
 use crate::sys::lines;
 use serde::{Deserialize, Serialize};
@@ -71,11 +71,20 @@ impl Repo {
         Ok(())
     }
 
-    /// Withholds the files that are one of these ignored ones under a new name.
-    pub fn withhold_moved(&self, stamps: &HashSet<Stamp>) -> Result<()> {
-        if stamps.is_empty() {
+    /// Withholds each file that `before` lacks, and that has the name or the stamp of an ignored
+    /// one which is `gone`. An agent may edit such a file once it has moved it.
+    pub fn withhold_moved(&self, gone: &[(PathBuf, Stamp)], before: &Tree) -> Result<()> {
+        if gone.is_empty() {
             return Ok(());
         }
+        let names: HashSet<_> = gone.iter().map(|(path, _)| path.file_name()).collect();
+        let stamps: HashSet<_> = gone.iter().map(|(_, stamp)| Some(*stamp)).collect();
+        let earlier = self.listing(before)?;
+        let is_moved = |path: &&Path| {
+            !earlier.contains_key(*path)
+                && (names.contains(&path.file_name())
+                    || stamps.contains(&Stamp::at(&self.root.join(path))))
+        };
         let list = [
             "ls-files",
             "-z",
@@ -84,14 +93,22 @@ impl Repo {
             "--exclude-standard",
         ];
         let listed = self.git(&list).bytes()?;
-        let is_moved = |path: &&Path| {
-            let stamp = Stamp::at(&self.root.join(path));
-            stamp.is_some_and(|stamp| stamps.contains(&stamp)) && path.to_str().is_some()
-        };
+        self.withhold_also(
+            split_paths(&listed)
+                .filter(is_moved)
+                .map(Path::to_owned)
+                .collect(),
+        )
+    }
+
+    pub fn withhold_also(&self, files: Vec<PathBuf>) -> Result<()> {
+        if files.is_empty() {
+            return Ok(());
+        }
         let Withheld {
             mut places, copied, ..
         } = self.withheld()?;
-        places.extend(split_paths(&listed).filter(is_moved).map(Path::to_owned));
+        places.extend(files.into_iter().filter(|path| path.to_str().is_some()));
         self.store_withheld(places, copied)
     }
 

@@ -7,6 +7,7 @@ use crate::sys::{files, lines};
 use crate::undo::turn::{self, End, Measured};
 use crate::undo::{self, About, Plan, UnheldStore};
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -47,6 +48,15 @@ struct Stored {
 struct OpenTurn {
     message: String,
     before: Snapshot,
+}
+
+impl Checkpoint {
+    /// Its changes may be in there, and come back.
+    pub fn has_stash_since(&self, repo: &Repo) -> bool {
+        let then = self.measured.after.head.as_ref();
+        let now = repo.commit_of("refs/stash").ok();
+        now.is_some_and(|now| then.is_none_or(|then| then.stashes().all(|old| *old != now)))
+    }
 }
 
 impl Stored {
@@ -169,22 +179,34 @@ impl Checkpoints {
         let starts = turns.iter().rev().map(|turn| &turn.before);
         let repo = self.project.git()?;
         let mut plan = Plan::taking_back(repo, &turns, starts.chain(&stored.exact))?;
-        for other in self.others_turns(&turns)? {
+        let spans: Vec<_> = turns.iter().filter_map(Measured::span).collect();
+        for other in self.others_turns(spans.first().map_or(u64::MAX, |span| span.start))? {
+            let Some(Range { start, end }) = other.span() else {
+                continue;
+            };
+            if !spans.iter().any(|own| own.start < end && start < own.end) {
+                continue;
+            }
+            // Both turns claim what changed while both went on. The shorter one is the likelier author.
+            let is_within = spans.iter().any(|own| own.start <= start && end <= own.end);
             for file in other.agents_files(repo)? {
-                plan.spare_anothers(file.as_ref());
+                if is_within {
+                    plan.spare_anothers(file.as_ref());
+                } else {
+                    plan.doubt(file.into());
+                }
             }
         }
         Ok(plan)
     }
 
-    /// The turns that other chats and runs took in this work tree while one of `turns` went on.
-    fn others_turns(&self, turns: &[Measured]) -> Result<Vec<Measured>> {
-        let Some(start) = turns.first().and_then(|turn| turn.before.head.as_ref()) else {
-            return Ok(Vec::new());
-        };
+    /// The turns of the other chats and runs that have worked in this tree `since` that moment.
+    fn others_turns(&self, since: u64) -> Result<Vec<Measured>> {
         let is_recent = |file: PathBuf| {
             let written = file.metadata().and_then(|meta| meta.modified());
-            written.is_ok_and(|at| at >= UNIX_EPOCH + Duration::from_millis(start.at))
+            written.is_ok_and(|at| {
+                at.duration_since(UNIX_EPOCH).unwrap_or_default() >= Duration::from_millis(since)
+            })
         };
         // What cannot be read must not keep this chat from its undo.
         let mut others = Vec::new();
@@ -201,7 +223,6 @@ impl Checkpoints {
                 others.extend(run.measured_turns());
             }
         }
-        others.retain(|other| turns.iter().any(|turn| other.overlaps(turn)));
         Ok(others)
     }
 

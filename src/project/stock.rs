@@ -186,18 +186,20 @@ impl Stock {
     }
 
     /// Puts the secret files where the user has none, and gives how many. The others will be saved.
-    pub fn carry_secrets(&mut self) -> usize {
-        let mut count = 0;
+    pub fn carry_secrets(&mut self) -> Result<usize> {
+        let mut carried = Vec::new();
         for path in std::mem::take(&mut self.secrets) {
             let target = self.users_copy(&path);
             if target.symlink_metadata().is_err()
                 && files::copy_new(&self.worktree.folder.join(&path), &target).is_ok()
             {
                 self.files.remove(&path);
-                count += 1;
+                carried.push(path);
             }
         }
-        count
+        let count = carried.len();
+        self.worktree.project.git()?.withhold_also(carried)?;
+        Ok(count)
     }
 
     /// Copies it all below `folder`, and gives each copy. The worktree stays as it is.

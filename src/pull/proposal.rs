@@ -7,6 +7,7 @@ use crate::base::{Message, Problem, Result, msg, t, text};
 use crate::commit::screen_commits;
 use crate::config::template::plain;
 use crate::forge::{NewPull, Pull};
+use crate::undo::turn::edited_only_in_pauses;
 use crate::workflow::{Status, family, summary};
 use std::collections::BTreeSet;
 
@@ -66,6 +67,10 @@ fn cautions(site: &Site, commits: &Commits) -> Result<Vec<String>> {
         ("pull.holds_secrets", Vec::from_iter(held)),
         ("pull.other_files", Vec::from_iter(others)),
         ("pull.held_back", commits.held_back.clone()),
+        (
+            "commit.users_files",
+            Vec::from_iter(edited_only_in_pauses(repo, &run.measured_turns())?),
+        ),
         ("pull.taken_back", commits.taken_back.clone()),
         ("pull.later_edits", edited),
     ] {

@@ -420,7 +420,7 @@ fn apply_folder(
     inside.keep(&base, folder.id())?;
     let too_large = inside.too_large(&last)?;
     let count = apply(project, folder, &Applied::new(base, last), &too_large)?;
-    let count = count + stock.carry_secrets();
+    let count = count + stock.carry_secrets()?;
     let mut lines = vec![msg!("worktree.applied", count = count)];
     for commit in pulled {
         lines.push(msg!("worktree.pulled", commit = format!("{commit:.12}")));

@@ -8,6 +8,7 @@ use crate::git::unheld::UnheldChange;
 use crate::git::{Commits, Repo, Snapshot, Tree};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -42,14 +43,9 @@ impl Measured {
         Ok(files)
     }
 
-    pub fn overlaps(&self, other: &Self) -> bool {
-        let span =
-            |turn: &Self| Some((turn.before.head.as_ref()?.at, turn.after.head.as_ref()?.at));
-        span(self)
-            .zip(span(other))
-            .is_some_and(|((start, end), (others_start, others_end))| {
-                start < others_end && others_start < end
-            })
+    /// When it began and ended, in milliseconds. `None` before the first commit.
+    pub fn span(&self) -> Option<Range<u64>> {
+        Some(self.before.head.as_ref()?.at..self.after.head.as_ref()?.at)
     }
 }
 
@@ -95,7 +91,7 @@ pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Resu
     let stock = store.stock_of(owner)?;
     if let Some(old) = &stock {
         // As by `git mv` of the folder that they lie in.
-        repo.withhold_moved(&old.ignored_and_gone(repo))?;
+        repo.withhold_moved(&old.ignored_and_gone(repo), &before.tree)?;
     }
     let mut after = repo.snapshot(owner)?;
     after.head = repo.head_now();

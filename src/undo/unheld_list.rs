@@ -8,7 +8,7 @@ use crate::git::{Repo, Snapshot, Version};
 use crate::sys::files::MIB;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -110,14 +110,14 @@ impl Stock {
     }
 
     /// Those of the ignored files that are no longer in their places.
-    pub fn ignored_and_gone(&self, repo: &Repo) -> HashSet<Stamp> {
-        let mut stamps = HashSet::new();
+    pub fn ignored_and_gone(&self, repo: &Repo) -> Vec<(PathBuf, Stamp)> {
+        let mut gone = Vec::new();
         for (path, (why, stamp)) in &self.files {
             if *why == Why::Ignored && Stamp::at(&repo.root.join(path)).is_none() {
-                stamps.insert(*stamp);
+                gone.push((path.into(), *stamp));
             }
         }
-        stamps
+        gone
     }
 
     /// Whether `path` is git's config, and no other folder of hooks has been chosen in it. People

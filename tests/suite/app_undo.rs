@@ -184,6 +184,7 @@ fn undo_leaves_what_another_chat_or_a_run_wrote_during_the_turn() {
         "case $(cat) in
          *Slowly*) echo a > own; echo yes > ../began; until [ -e ../go ]; do sleep 0.02; done;;
          *Quickly*) echo b > chats;;
+         *Briefly*) echo d > undone;;
          *) echo c > runs;;
          esac; echo Written",
     );
@@ -192,6 +193,12 @@ fn undo_leaves_what_another_chat_or_a_run_wrote_during_the_turn() {
     project.await_file("../began".as_ref());
     say(&mut App::open(&project), "Quickly", "Written");
     project.run("one").exits(0);
+    let mut third = App::open(&project);
+    say(&mut third, "Briefly", "Written");
+    third
+        .enter("/undo")
+        .pick("Take the changes back")
+        .sees("The files are as before");
     project.write("../go", "");
     app.sees("Written");
     app.loses("Esc");

@@ -183,10 +183,11 @@ fn the_users_files_in_a_folder_that_an_agent_moves_are_neither_sent_nor_committe
     let (project, _forge) = on_github();
     project.commit("src/code", "code\n");
     project.commit(".gitignore", "src/local\n");
-    project.sh("echo private settings > src/local; echo private rows > src/rows");
+    project
+        .sh("echo private settings > src/local; echo private rows > src/rows; echo : > src/a.sh");
     project.worker_does(&[
         json!({"edit": ["add.sh", FIXED]}),
-        json!({"unasked": "git mv src lib"}),
+        json!({"unasked": "git mv src lib; echo more >> lib/local"}),
     ]);
     project.devdeck(IN_PLACE);
     assert_lacks(&project.sh("git log --all -p"), "private settings");
@@ -194,8 +195,28 @@ fn the_users_files_in_a_folder_that_an_agent_moves_are_neither_sent_nor_committe
     project.devdeck(&["commit", "--run", "-m", "Move"]).exits(0);
     for log in [pushed(&project, "log -p BRANCH"), project.sh("git log -p")] {
         assert_has(&log, "lib/code");
+        assert_has(&log, "lib/a.sh");
         assert_lacks(&log, "private");
     }
+    project.devdeck(&["commit", "--undo"]).exits(0);
+    project.devdeck(&["rewind", "implement", "--yes"]).exits(0);
+    assert_eq!(project.read("src/local"), "private settings\n");
+    assert!(!project.has("lib"));
+}
+
+#[test]
+fn an_ignored_file_that_was_moved_in_a_worktree_is_held_back_after_an_apply() {
+    let project = Project::new();
+    project.commit(".gitignore", "local\n!lib/local\n");
+    project.write("local", "private\n");
+    project.worker_does(&[
+        json!({"edit": ["add.sh", FIXED]}),
+        json!({"unasked": "mkdir lib; mv local lib"}),
+    ]);
+    project.devdeck(IN_WORKTREE);
+    project.devdeck(&["worktree", "apply"]).exits(0);
+    project.devdeck(&["commit", "-m", "Move"]).exits(0);
+    assert_eq!(project.sh("git status --short"), "?? lib/\n");
 }
 
 #[test]

@@ -115,6 +115,11 @@ impl Plan {
         }
     }
 
+    /// The version that it replaces is saved.
+    pub fn doubt(&mut self, path: PathBuf) {
+        self.doubtful.insert(path);
+    }
+
     /// Gives the files that stay because they are part of a merge.
     fn spare_later_work(&mut self, repo: &Repo, turns: &[Measured]) -> Result<BTreeSet<PathBuf>> {
         let mut merging = BTreeSet::new();

@@ -9,6 +9,7 @@ use crate::undo::bytes::Spool;
 use crate::undo::content::{Content, Slot, Swap};
 use crate::undo::turn::Measured;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 /// How much a rewind may do to such a file, if it is as the turn left it.
@@ -98,6 +99,15 @@ fn would_do_harm(repo: &Repo, change: &UnheldChange) -> bool {
     inner.is_some_and(|inner| inner.root != repo.root && inner.has_left_behind(&file, kept))
 }
 
+/// Those of the ignored files that were deleted or moved, and can be brought back.
+fn names_of_deleted(turns: &[Measured]) -> BTreeSet<Option<&OsStr>> {
+    let changes = turns.iter().flat_map(|turn| &turn.unheld);
+    changes
+        .filter(|it| it.kind == ChangeKind::Deleted && it.why == Why::Ignored && it.kept.is_some())
+        .map(|it| Path::new(&it.path).file_name())
+        .collect()
+}
+
 fn earlier_version(change: &UnheldChange) -> Result<Slot> {
     match &change.kept {
         Some(kept) => Content::read(Path::new("/"), kept.strip_prefix("/").unwrap_or(kept)),
@@ -152,6 +162,7 @@ impl Plan {
             .map(Path::new)
             .collect();
         let submodules = Submodule::changed_in(repo, turns)?;
+        let coming_back = names_of_deleted(turns);
         for (path, history) in histories {
             // Snapshots held it for a part of the time, and have the say.
             if let (false, [first, ..], [.., last]) =
@@ -159,10 +170,15 @@ impl Plan {
             {
                 let is_as_left =
                     !edited_later.contains(path) && Stamp::at(&repo.root.join(path)) == last.after;
-                let reach = if is_as_left && !would_do_harm(repo, first) {
-                    reach(repo, first, &submodules)
-                } else {
+                let is_moved = first.kind == ChangeKind::Added
+                    && first.why == Why::LeftOut
+                    && coming_back.contains(&path.file_name());
+                let reach = if !is_as_left || would_do_harm(repo, first) {
                     Reach::Nothing
+                } else if is_moved {
+                    Reach::Replace
+                } else {
+                    reach(repo, first, &submodules)
                 };
                 self.take_back_file(repo, path, first, reach)?;
             }

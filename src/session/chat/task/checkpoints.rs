@@ -158,13 +158,17 @@ impl Chat {
         let plan = blocking(move || checkpoints.plan(first)).await?;
         let preview = plan.preview().join("\n");
         let staying = plan.left();
-        // They may be in a stash, and come back.
-        if plan.changes_nothing() && staying.is_empty() && plan.conflicts().is_empty() {
+        let is_idle = plan.changes_nothing() && staying.is_empty() && plan.conflicts().is_empty();
+        if is_idle && turns[first].has_stash_since(self.project.git()?) {
             self.events()
                 .notice(msg!("chat_undo.not_there", message = message));
             return Ok(());
         }
-        let body = fenced(&preview, "");
+        let body = if preview.is_empty() {
+            t!("rewind.no_files")
+        } else {
+            fenced(&preview, "")
+        };
         let question = t!("chat_undo.question", message = message);
         let form = Form::question(t!("rewind.title"), question, body);
         let yes = Choice::new(t!("chat_undo.yes")).note(t!("rewind.only_note"));
