@@ -6,7 +6,7 @@ use crate::git::unheld::Stamp;
 use crate::git::{Edit, Repo, Tree};
 use crate::sys::{Lock, files, helpers, lines};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -180,7 +180,7 @@ impl Record {
         };
         let now = repo.tree_of(&head)?;
         let before = repo.tree_before(&head, self.count_up_to(&head) as u32)?;
-        let committed = BTreeSet::from_iter(repo.changed_names(&before, &now)?);
+        let committed = repo.changed_set(&before, &now)?;
         let staged = repo.changed_names(&now, &repo.staged_tree()?)?;
         Ok(staged.iter().any(|path| committed.contains(path)))
     }

@@ -21,5 +21,5 @@ pub use changes::{Changes, Scope};
 pub use item::Hold;
 pub use item::Item;
 pub use plan::{Plan, Proposal};
-pub use screening::screen_commits;
+pub use screening::screen_commit;
 pub use shown::Shown;

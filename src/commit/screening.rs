@@ -13,7 +13,6 @@ use std::path::Path;
 
 /// So many files are in memory at once.
 const BATCH: usize = 200;
-const COMMITS_LIMIT: usize = 200;
 
 /// Sets each item's `hold` and `is_opaque`.
 pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> {
@@ -38,34 +37,23 @@ pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> 
     Ok(())
 }
 
-/// A commit that has been made already.
+/// The files of a commit that has been made already.
 pub struct Screened {
-    pub commit: String,
     pub files: Vec<String>,
     /// Those that are likely secrets, or too large.
     pub held: Vec<String>,
 }
 
-/// The latest of the commits that `revisions` select, oldest first.
-pub fn screen_commits(
-    repo: &Repo,
-    revisions: &[String],
-    secrets: &Secrets,
-) -> Result<Vec<Screened>> {
-    let mut all = Vec::new();
-    for commit in repo.latest_changes(revisions, COMMITS_LIMIT)? {
-        let before = repo.tree_before(&commit, 1)?;
-        let mut items = Item::between(repo, &before, &repo.tree_of(&commit)?)?;
-        screen(repo, &mut items, secrets)?;
-        let path = |item: &Item| item.change.path.clone();
-        let is_held = |item: &&Item| matches!(item.hold, Some(Hold::Secret | Hold::Large));
-        all.push(Screened {
-            commit,
-            files: items.iter().map(path).collect(),
-            held: items.iter().filter(is_held).map(path).collect(),
-        });
-    }
-    Ok(all)
+pub fn screen_commit(repo: &Repo, commit: &str, secrets: &Secrets) -> Result<Screened> {
+    let before = repo.tree_before(commit, 1)?;
+    let mut items = Item::between(repo, &before, &repo.tree_of(commit)?)?;
+    screen(repo, &mut items, secrets)?;
+    let path = |item: &Item| item.change.path.clone();
+    let is_held = |item: &&Item| matches!(item.hold, Some(Hold::Secret | Hold::Large));
+    Ok(Screened {
+        files: items.iter().map(path).collect(),
+        held: items.iter().filter(is_held).map(path).collect(),
+    })
 }
 
 fn gains_mark(change: &Change, blobs: &HashMap<String, Vec<u8>>) -> bool {

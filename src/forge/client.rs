@@ -68,6 +68,17 @@ impl Forge {
         finding::target(&self.api, &self.remotes).await
     }
 
+    /// The remote of the repository that takes the pull request, if the user has one.
+    pub fn home_remote(&self, target: &Target) -> Option<&str> {
+        let homes = self
+            .remotes
+            .iter()
+            .filter(|(_, address)| address.repo.eq_ignore_ascii_case(&target.repo));
+        let names = homes.map(|(name, _)| name.as_str());
+        // A private mirror may have the same name.
+        names.min_by_key(|name| *name != target.remote && *name != finding::UPSTREAM)
+    }
+
     fn page(&self) -> &'static str {
         match self.kind {
             Kind::GitHub => github::PAGE,

@@ -15,7 +15,7 @@ use std::process::Command;
 const GITHUB: &str = "github.com";
 const GITHUB_API: &str = "https://api.github.com";
 /// By custom, the remote that a fork was made from.
-const UPSTREAM: &str = "upstream";
+pub(super) const UPSTREAM: &str = "upstream";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Target {

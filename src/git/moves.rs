@@ -130,9 +130,8 @@ impl Repo {
         if to.stashes().chain(&to.autostash).any(|kept| kept == stash) {
             return Ok(None);
         }
-        let differing = |tree: &Tree| self.changed_names(tree, now).map(BTreeSet::from_iter);
-        let uncommitted = differing(&self.tree_of(&to.commit)?)?;
-        let not_as_stashed = differing(&self.tree_of(stash)?)?;
+        let uncommitted = self.changed_set(&self.tree_of(&to.commit)?, now)?;
+        let not_as_stashed = self.changed_set(&self.tree_of(stash)?, now)?;
         let is_lost = self.changes_of_stashing(stash)?.iter().any(|(path, ..)| {
             let path = path.to_string_lossy();
             not_as_stashed.contains(&*path) && !uncommitted.contains(&*path)

@@ -21,6 +21,8 @@ pub struct Login {
     pub token: String,
 }
 
+/// Of the commits that are screened before a push.
+const CHANGES_LIMIT: &str = "--max-count=200";
 /// Names the token's variable, so that the token is on no command line.
 const GIVE_TOKEN: &str =
     "!f() { echo username=x-access-token; echo \"password=$DEVDECK_FORGE_TOKEN\"; }; f";
@@ -103,25 +105,20 @@ impl Repo {
 
     /// The short id and the subject of each commit that `revisions` select, oldest first.
     pub fn subjects(&self, revisions: &[String]) -> Result<Vec<String>> {
-        let mut log = vec!["log", "--no-show-signature", "--reverse", "--format=%h %s"];
-        log.extend(revisions.iter().map(String::as_str));
-        log.push("--");
-        Ok(self.git(&log).line()?.lines().map(String::from).collect())
+        let log = ["log", "--no-show-signature", "--format=%h %s"];
+        self.oldest_first(&log, revisions)
     }
 
-    /// The ids of the latest `count` of them that are no merges, oldest first.
-    pub fn latest_changes(&self, revisions: &[String], count: usize) -> Result<Vec<String>> {
-        let limit = format!("--max-count={count}");
-        let mut list = vec![
-            "rev-list",
-            "--no-merges",
-            "--topo-order",
-            "--reverse",
-            &limit,
-        ];
-        list.extend(revisions.iter().map(String::as_str));
-        list.push("--");
-        Ok(self.git(&list).line()?.lines().map(String::from).collect())
+    /// The ids of the latest of them that are no merges, oldest first.
+    pub fn latest_changes(&self, revisions: &[String]) -> Result<Vec<String>> {
+        let list = ["rev-list", "--no-merges", "--topo-order", CHANGES_LIMIT];
+        self.oldest_first(&list, revisions)
+    }
+
+    fn oldest_first(&self, command: &[&str], revisions: &[String]) -> Result<Vec<String>> {
+        let revisions: Vec<&str> = revisions.iter().map(String::as_str).collect();
+        let listed = self.git(&[command, &["--reverse"], &revisions, &["--"]].concat());
+        Ok(listed.line()?.lines().map(String::from).collect())
     }
 
     pub fn is_pushed(&self, commit: &str) -> Result<bool> {

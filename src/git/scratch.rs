@@ -8,7 +8,7 @@ use crate::sys::files::{self, MIB};
 use crate::sys::mirror::Mirror;
 use crate::sys::paths;
 use crate::sys::process::Launch;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 /// An ignored file or folder with more than this in it is data, which no copy gets.
@@ -192,6 +192,11 @@ impl Repo {
             &tree.0,
         ];
         Ok(!self.git(&grep).search(&[])?.is_empty())
+    }
+
+    /// [`Self::changed_names`], to look names up in.
+    pub fn changed_set(&self, from: &Tree, to: &Tree) -> Result<BTreeSet<String>> {
+        Ok(self.changed_names(from, to)?.into_iter().collect())
     }
 
     /// The files that differ between two trees, for a person to read.

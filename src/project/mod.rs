@@ -27,7 +27,7 @@ pub use reading::{changed_since, read_run, work_tree_of};
 pub use registry::Registry;
 pub use stock::{Branch, Stock};
 pub use submodules::edits_in_submodules;
-pub use work::{paths_of_work, taken_back};
+pub use work::{paths_of_work, taken_back, users_commit_below};
 pub use workspace::Workspace;
 pub use worktree::{Merge, Worktree};
 pub use write_lock::WriteLock;

@@ -91,10 +91,10 @@ fn is_committed(project: &Project, run: &Run) -> bool {
     };
     let differing = repo
         .tree_of("HEAD")
-        .and_then(|head| repo.changed_names(&head, sealed));
+        .and_then(|head| repo.changed_set(&head, sealed));
     differing.is_ok_and(|differing| {
         let users = edited_only_in_pauses(repo, &run.measured_turns()).unwrap_or_default();
-        let differing = &BTreeSet::from_iter(differing) - &users;
+        let differing = &differing - &users;
         !run.files
             .iter()
             .any(|change| differing.contains(&change.path))

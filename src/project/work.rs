@@ -1,4 +1,4 @@
-//! Which of the files that changed in a run are its work, to be committed or published.
+//! Which of the files that changed in a run are its work, and which commit that sits on.
 
 use super::journal::RunFolder;
 use super::location::Project;
@@ -23,8 +23,14 @@ pub fn paths_of_work(repo: &Repo, run: &Run) -> Result<BTreeSet<String>> {
     Ok(paths)
 }
 
-fn differing(repo: &Repo, one: &Tree, other: &Tree) -> Result<BTreeSet<String>> {
-    Ok(repo.changed_names(one, other)?.into_iter().collect())
+/// The commit of the user's own that the run's work at `tip` sits on.
+pub fn users_commit_below<'a>(repo: &Repo, run: &'a Run, tip: &'a str) -> Option<&'a str> {
+    let Some(place) = &run.start.worktree else {
+        return Some(tip);
+    };
+    // A task begins on its parent's branch.
+    let is_users = run.start.parent.is_none() && repo.is_ancestor(&place.base, tip);
+    is_users.then_some(&place.base)
 }
 
 /// The run's files that the user has since put back as they were, and has not moved or stashed.
@@ -44,12 +50,12 @@ pub fn taken_back(
         None => None,
     };
     let now = now.as_ref().unwrap_or(base);
-    let work = &differing(repo, base, last)? & &run.touched.paths;
-    let back = &work - &differing(repo, base, now)?;
+    let work = &repo.changed_set(base, last)? & &run.touched.paths;
+    let back = &work - &repo.changed_set(base, now)?;
     if let Some(published) = published {
-        return Ok(&back - &differing(repo, base, published)?);
+        return Ok(&back - &repo.changed_set(base, published)?);
     }
-    let untouched = &work - &differing(repo, last, now)?;
+    let untouched = &work - &repo.changed_set(last, now)?;
     let present = repo.listing_of(now, untouched.iter().map(Path::new))?;
     // Otherwise the user has put all of it away, or has gone to another branch.
     let is_there = !present.is_empty() || (back != work && has_same_head(repo, run));
@@ -80,7 +86,7 @@ fn without_moved_or_stashed(
     // The third parent has the untracked files.
     for stash in ["refs/stash", "refs/stash^3"] {
         if let Ok(stash) = repo.tree_of(stash) {
-            paths = &paths & &differing(repo, last, &stash)?;
+            paths = &paths & &repo.changed_set(last, &stash)?;
         }
     }
     Ok(paths)

@@ -2,8 +2,9 @@
 
 use super::site::Site;
 use crate::base::{Result, msg, text};
-use crate::commit::screen_commits;
+use crate::commit::screen_commit;
 use crate::git::{Repo, Tree};
+use crate::project::users_commit_below;
 use crate::workflow::Run;
 use std::collections::BTreeSet;
 
@@ -36,14 +37,8 @@ fn origin(run: &Run) -> Option<&String> {
 
 /// People amend or drop a commit to take something private out of it.
 fn in_place_of_dropped(site: &Site, repo: &Repo, start: &str) -> Result<Option<String>> {
-    let run = &site.run;
-    let users = match &run.start.worktree {
-        None => start,
-        // A task begins on its parent's branch.
-        Some(place) if run.start.parent.is_none() && repo.is_ancestor(&place.base, start) => {
-            &place.base
-        }
-        Some(_) => return Ok(None),
+    let Some(users) = users_commit_below(repo, &site.run, start) else {
+        return Ok(None);
     };
     let Some(successor) = repo.successor_of(users)? else {
         return Ok(None);
@@ -63,21 +58,21 @@ fn before_unscreened(site: &Site, repo: &Repo, start: &str) -> Result<Option<Str
     };
     let by_agents = repo.agents_commits()?;
     let secrets = site.workspace.settings.secrets();
-    let made = [site.unpushed(start)?, vec![origin.clone()]].concat();
-    for mut screened in screen_commits(repo, &made, &secrets)? {
-        if by_agents.contains(&screened.commit) && screened.held.is_empty() {
-            screened.held = screened.files;
-            screened
-                .held
-                .retain(|path| !run.touched.paths.contains(path));
+    let made = [site.unpushed(start), vec![origin.clone()]].concat();
+    for commit in repo.latest_changes(&made)? {
+        let screened = screen_commit(repo, &commit, &secrets)?;
+        let mut private = screened.held;
+        if by_agents.contains(&commit) && private.is_empty() {
+            private = screened.files;
+            private.retain(|path| !run.touched.paths.contains(path));
         }
-        if !screened.held.is_empty() {
+        if !private.is_empty() {
             site.events().notice(msg!(
                 "pull.made_again",
-                commit = format!("{:.7}", screened.commit),
-                files = text::listed(&screened.held)
+                commit = format!("{commit:.7}"),
+                files = text::listed(&private)
             ));
-            return repo.commit_of(&format!("{}~", screened.commit)).map(Some);
+            return repo.commit_of(&format!("{commit}~")).map(Some);
         }
     }
     Ok(None)

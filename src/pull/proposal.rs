@@ -4,7 +4,7 @@ use super::body::{self, Parts};
 use super::commits::{self, Commits};
 use super::site::Site;
 use crate::base::{Message, Problem, Result, msg, t, text};
-use crate::commit::screen_commits;
+use crate::commit::screen_commit;
 use crate::config::template::plain;
 use crate::forge::{NewPull, Pull};
 use crate::undo::turn::edited_only_in_pauses;
@@ -55,7 +55,8 @@ fn cautions(site: &Site, commits: &Commits) -> Result<Vec<String>> {
     let secrets = site.workspace.settings.secrets();
     let mut others = BTreeSet::new();
     let mut held = BTreeSet::new();
-    for screened in screen_commits(repo, &site.unpushed(&commits.head)?, &secrets)? {
+    for commit in repo.latest_changes(&site.unpushed(&commits.head))? {
+        let screened = screen_commit(repo, &commit, &secrets)?;
         others.extend(screened.files);
         held.extend(screened.held);
     }
@@ -215,7 +216,7 @@ impl Proposal {
             None => body::with_own_part(&first_body(site, &commits)?, &own_part(site, &doubts)?),
         };
         let repo = site.workspace.project.git()?;
-        let new_commits = repo.subjects(&site.unpushed(&commits.head)?)?;
+        let new_commits = repo.subjects(&site.unpushed(&commits.head))?;
         let mut cautions = cautions(site, &commits)?;
         if let Some(commit) = base_commit.filter(|_| existing.is_none()) {
             let all = repo.subjects(&[format!("{commit}..{}", commits.head)])?;

@@ -90,42 +90,27 @@ impl Site {
         }
     }
 
-    /// The remote of the repository that takes the pull request, if the user has one.
-    fn home_remote(&self) -> Result<Option<String>> {
-        let home = self.record.target.repo.to_lowercase();
-        let is_home = |url: &str| {
-            let url = url.to_lowercase();
-            url.trim_end_matches('/')
-                .trim_end_matches(".git")
-                .ends_with(&home)
-        };
-        let mut remotes = self.workspace.project.git()?.remotes()?;
-        // A private mirror may have the same name.
-        remotes.sort_by_key(|(name, _)| *name != self.record.target.remote && name != "upstream");
-        let found = remotes.into_iter().find(|(_, url)| is_home(url));
-        Ok(found.map(|(name, _)| name))
-    }
-
     /// For git: the commits of `tip`'s that the forge is not known to have.
-    pub(super) fn unpushed(&self, tip: &str) -> Result<Vec<String>> {
+    pub(super) fn unpushed(&self, tip: &str) -> Vec<String> {
+        let target = &self.record.target;
         let mut revisions = vec![tip.to_owned(), "--not".to_owned()];
-        let remotes = self.home_remote()?.into_iter();
-        for remote in remotes.chain([self.record.target.remote.clone()]) {
+        let home = self.forge.home_remote(target);
+        for remote in home.into_iter().chain([target.remote.as_str()]) {
             revisions.push(format!("--remotes={remote}"));
         }
-        Ok(revisions)
+        revisions
     }
 
     /// The commit of the branch to merge into, as last fetched.
     pub(super) async fn base_commit(&self, base: &str) -> Result<Option<String>> {
-        let Some(remote) = self.home_remote()? else {
+        let Some(remote) = self.forge.home_remote(&self.record.target) else {
             return Ok(None);
         };
         let repo = self.workspace.project.git()?;
         // Fetching it again would defeat the user's `push --force-with-lease`.
         match repo.commit_of(&format!("refs/remotes/{remote}/{base}")) {
             Ok(commit) => Ok(Some(commit)),
-            Err(_) => self.fetch_from(remote, base).await,
+            Err(_) => self.fetch_from(remote.to_owned(), base).await,
         }
     }
 

@@ -6,7 +6,7 @@ use super::record::Record;
 use crate::base::ToMessage;
 use crate::base::{Message, Problem, Result, msg, t, text};
 use crate::check::{self, Interruption};
-use crate::commit::{Changes, Plan, Scope, batch, screen_commits};
+use crate::commit::{Changes, Plan, Scope, batch, screen_commit};
 use crate::git::{Head, Repo, Snapshot, Tree};
 use crate::project::{
     self, Applied, Branch, Merge, Project, RunFolder, Stock, Workspace, Worktree,
@@ -522,10 +522,12 @@ fn cautions_before_push(workspace: &Workspace, run: &Run) -> Result<Vec<Message>
     let tip = format!("refs/heads/{}", place.branch);
     let mut lines = Vec::new();
     let made = [&tip, "--not", "--remotes", &place.base].map(String::from);
-    for screened in screen_commits(main, &made, &workspace.settings.secrets())? {
-        if !screened.held.is_empty() {
-            let commit = format!("{:.7}", screened.commit);
-            let files = text::listed(&screened.held);
+    let secrets = workspace.settings.secrets();
+    for commit in main.latest_changes(&made)? {
+        let held = screen_commit(main, &commit, &secrets)?.held;
+        if !held.is_empty() {
+            let commit = format!("{commit:.7}");
+            let files = text::listed(&held);
             lines.push(msg!(
                 "worktree.commit_holds",
                 commit = commit,
@@ -533,11 +535,10 @@ fn cautions_before_push(workspace: &Workspace, run: &Run) -> Result<Vec<Message>
             ));
         }
     }
-    if run.start.parent.is_none()
-        && main.is_ancestor(&place.base, &tip)
-        && let Ok(Some(successor)) = main.successor_of(&place.base)
+    if let Some(users) = project::users_commit_below(main, run, &tip)
+        && let Ok(Some(successor)) = main.successor_of(users)
     {
-        let [old, new] = [&place.base, &successor.commit].map(|commit| format!("{commit:.7}"));
+        let [old, new] = [users, &successor.commit].map(|commit| format!("{commit:.7}"));
         lines.push(msg!(
             "worktree.on_old_commit",
             old = old,

@@ -100,7 +100,7 @@ pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Resu
         ..
     } = &end
     {
-        let mut own = BTreeSet::from_iter(repo.changed_names(&others.found, &after.tree)?);
+        let mut own = repo.changed_set(&others.found, &after.tree)?;
         own.retain(|path| !others.changed.contains(path));
         after.tree = repo.restrict(&others.found, &after.tree, &own, owner)?;
         repo.keep(&after.tree, owner)?;

@@ -1,7 +1,7 @@
 //! What can follow a batch of commits: pushing them, or taking them back.
 
 use crate::base::{Problem, Result, msg, t, text};
-use crate::commit::{batch, screen_commits};
+use crate::commit::{batch, screen_commit};
 use crate::git::Tree;
 use crate::project::{Project, Workspace};
 use crate::protocol::EventSink;
@@ -42,11 +42,13 @@ fn refuse_agents_secrets(project: &Project) -> Result<()> {
         return Ok(());
     }
     let secrets = Workspace::open(project)?.settings.secrets();
-    let unpushed = ["HEAD", "--not", "--remotes"].map(String::from);
-    for screened in screen_commits(repo, &unpushed, &secrets)? {
-        if by_agents.contains(&screened.commit) && !screened.held.is_empty() {
-            let commit = format!("{:.7}", screened.commit);
-            let files = text::listed(&screened.held);
+    let mut unpushed = repo.latest_changes(&["HEAD", "--not", "--remotes"].map(String::from))?;
+    unpushed.retain(|commit| by_agents.contains(commit));
+    for commit in unpushed {
+        let held = screen_commit(repo, &commit, &secrets)?.held;
+        if !held.is_empty() {
+            let commit = format!("{commit:.7}");
+            let files = text::listed(&held);
             let problem = msg!("commit.agents_secret", commit = commit, files = files);
             return Err(Problem::new(problem).hint(msg!("commit.make_again", commit = commit)));
         }
