@@ -2,6 +2,7 @@
 
 use crate::guard_everyday::{assert_scripts, project_with_services};
 use crate::guard_scripts::assert_with_files;
+use crate::support::Project;
 
 #[test]
 fn everyday_work_may_give_git_plain_settings_and_install_with_npm() {
@@ -184,5 +185,69 @@ fn a_script_recipe_a_constant_and_a_running_service_are_understood() {
          ask   docker compose run web pytest
          allow make distcheck
          ask   make install",
+    );
+}
+
+#[test]
+fn a_risky_word_counts_where_it_says_what_is_done() {
+    assert_scripts(
+        &project_with_services(),
+        "allow kit build --configuration ios.sim.release
+         allow kit build --profile release --default-produces json
+         allow bin/setup-envtest-release-0.20 use 1.32.0
+         allow say 'Checking that the code is up to date'
+         allow kit scan --features redis
+         ask   kit release
+         ask   kit --verbose release
+         ask   kit --exec mongorestore
+         ask   kit run --action delete
+         ask   kit run --stage prod
+         ask   kit run tasks/drop-users.js
+         ask   kit run tools/release.sh",
+    );
+}
+
+#[test]
+fn everyday_work_may_tend_its_tools_and_its_logs() {
+    let project = project_with_services();
+    project.write(".gitignore", "storage\n");
+    project.write("storage/logs/app.log", "a line");
+    project.write("storage/app/a.png", "the only copy");
+    project.write(
+        "tidy.js",
+        "for (const path of process.argv.slice(2)) fs.rmSync(path)",
+    );
+    assert_scripts(
+        &project,
+        r#"allow chmod -R +w "$(go env GOMODCACHE)"
+           ask   chmod -R 000 notes
+           allow git fetch --force --tags
+           ask   git fetch --force origin main:main
+           allow ln -sf "$(realpath bin/kind-1)" bin/kind
+           ask   ln -sf "$(realpath bin/kind-1)" dev.db
+           allow rm -rf storage/logs
+           ask   rm -rf storage/app
+           allow node tidy.js dist shims
+           ask   node tidy.js dist notes"#,
+    );
+}
+
+#[test]
+fn everyday_work_may_run_a_service_with_its_own_mounts_but_not_with_the_machine() {
+    let project = Project::new();
+    project.write(
+        "compose.yaml",
+        "services:\n  web: {image: python, volumes: ['.:/app', '~/.gitconfig:/etc/gitconfig']}\n  \
+         ops: {image: python, volumes: ['/var/run/docker.sock:/var/run/docker.sock']}\n  \
+         home: {image: python, volumes: ['~:/host']}\n",
+    );
+    assert_scripts(
+        &project,
+        "allow docker compose run --rm web ruff check
+         ask   docker compose run --rm web rm -r /etc/gitconfig
+         ask   docker compose run --rm ops ruff check
+         ask   docker compose run --rm home ruff check
+         allow docker run --rm -v`pwd`:/src -w /src python ruff check
+         ask   docker run --rm -v$(dirname $X):/src -w /src python ruff check",
     );
 }

@@ -59,7 +59,8 @@ const WORK_LIMIT: usize = 40_000;
 /// Past this many, only a worse effect is noted.
 const EFFECTS_LIMIT: usize = 200;
 /// A task whose name begins with one of these builds, though it does not say so.
-const BROAD_TASKS: [&str; 6] = ["all", "default", "help", "dist", "site", "image"];
+const BROAD_TASKS: &str = "all default help dist site image ui web frontend pack phar wheel sdist \
+    wasm bin binary binaries bless";
 
 /// What a command is judged against.
 #[derive(Clone, Copy)]
@@ -296,7 +297,7 @@ impl<'a> Analysis<'a> {
                 || self.knowledge.is_only_a_tool(first)
                 || (words_of(first)
                     .first()
-                    .is_some_and(|it| BROAD_TASKS.contains(&it.as_str()))
+                    .is_some_and(|it| BROAD_TASKS.split(' ').any(|task| task == it))
                     && !self.knowledge.has_doubtful_word(first))
         };
         let tasks = || self.frames.iter().map(|frame| frame.task.as_str());

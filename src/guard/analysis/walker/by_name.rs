@@ -6,6 +6,7 @@ use super::super::knowledge::{Known, words_of};
 use super::super::places;
 use super::super::word::{self, Word};
 use super::settings::is_live;
+use super::signs::takes_a_value;
 use super::{Analysis, Site};
 use std::path::Path;
 
@@ -44,6 +45,14 @@ fn is_python(target: &str) -> bool {
     let first = target.split('-').next().unwrap_or(target);
     let version = first.trim_start_matches("py");
     !first.is_empty() && version.chars().all(|c| c.is_ascii_digit() || c == '.')
+}
+
+/// Makefiles keep a tool under a name such as `setup-envtest-release-0.20`.
+fn without_release_number(program: &str) -> &str {
+    match program.rsplit_once("-release-") {
+        Some((name, number)) if number.chars().all(|c| c.is_ascii_digit() || c == '.') => name,
+        _ => program,
+    }
 }
 
 pub fn targets<'s>(known: &Known, sorted: &'s Sorted, name_length: usize) -> Vec<&'s Word> {
@@ -143,7 +152,7 @@ impl Analysis<'_> {
     /// Risky, but for the words that everyday work has a use for.
     pub(super) fn is_alarming(&self, text: &str) -> bool {
         if self.is_in_everyday_task() {
-            self.knowledge.is_grave(text)
+            self.knowledge.is_grave(without_release_number(text))
         } else {
             self.knowledge.is_risky(text)
         }
@@ -203,9 +212,8 @@ impl Analysis<'_> {
             let is_test_file = text.contains(['/', '.']) && self.knowledge.is_test(&text);
             let follows_filter = at > 0 && words[at - 1].is_one_of(&TEST_FILTERS);
             let is_filter = tests && (follows_filter || text.contains("filter="));
-            let is_mode = (builds && word.is_one_of(&BUILD_MODES))
-                || (self.is_in_everyday_task()
-                    && (text == "--release" || text.ends_with("Release")));
+            let is_mode = builds && word.is_one_of(&BUILD_MODES);
+            let is_value = at > 0 && takes_a_value(&words[at - 1].text);
             // A test runner's operands name tests, as in `runtests.py migrations`.
             let is_label = (program.ends_with("tests") || program.ends_with("test"))
                 && !text.starts_with('-')
@@ -213,7 +221,12 @@ impl Analysis<'_> {
                 && !is_live(&text);
             let is_harmless =
                 (is_test_file && !text.starts_with('-')) || is_filter || is_mode || is_label;
-            !is_harmless && self.is_alarming(&text)
+            let is_alarming = if self.is_in_everyday_task() {
+                self.is_grave_argument(&text, is_value)
+            } else {
+                self.knowledge.is_risky(&text)
+            };
+            !is_harmless && is_alarming
         })
     }
 

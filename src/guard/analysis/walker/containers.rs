@@ -36,16 +36,16 @@ impl Options {
     /// Takes the flags that `words` begin with. `None` at one that reaches further than the project.
     fn take<'w>(&mut self, mut words: &'w [Word]) -> Option<&'w [Word]> {
         while let Some((word, rest)) = words.split_first()
-            && (word.text.starts_with('-') || is_terminal_flag(word))
+            && (word.text.starts_with('-') || stands_for_flags(word, rest))
         {
             words = rest;
-            if PLAIN_FLAGS.split(' ').any(|plain| plain == word.text) || is_terminal_flag(word) {
+            if PLAIN_FLAGS.split(' ').any(|plain| plain == word.text) || !word.text.starts_with('-')
+            {
                 continue;
             }
-            let attached = word
-                .text
-                .split_at_checked(2)
-                .filter(|(flag, text)| ["-v", "-w"].contains(flag) && text.starts_with(['/', '.']));
+            let attached = word.text.split_at_checked(2).filter(|(flag, text)| {
+                ["-v", "-w"].contains(flag) && text.starts_with(['/', '.', '$', '`'])
+            });
             let (flag, value) = if let Some((flag, text)) = attached.or(word.text.split_once('=')) {
                 let text = text.to_owned();
                 (flag, Word { text, ..*word })
@@ -79,10 +79,21 @@ impl Options {
     }
 }
 
-/// Scripts work out whether to give `-it`.
-fn is_terminal_flag(word: &Word) -> bool {
-    let says_so = |it: &String| ["tty", "interactive"].contains(&it.as_str());
-    !word.is_known && word.text.starts_with('$') && words_of(&word.text).iter().any(says_so)
+/// Scripts work out whether to give `-it`, and whose files the container writes.
+fn stands_for_flags(word: &Word, rest: &[Word]) -> bool {
+    let words = words_of(&word.text);
+    let says = |listed: &[&str]| words.iter().any(|it| listed.contains(&it.as_str()));
+    let goes_on = rest.first().is_some_and(|next| next.text.starts_with('-'));
+    !word.is_known
+        && word.text.trim_start_matches('"').starts_with('$')
+        && (says(&["tty", "interactive"]) || (goes_on && says(&["user", "platform", "network"])))
+}
+
+/// Docker's socket, or all of the disk or of the home folder.
+fn gives_the_machine(mount: &str) -> bool {
+    let source = mount.split(':').next().unwrap_or(mount);
+    source.contains("sock")
+        || ["", "~", "$HOME", "${HOME}", "..", "/home"].contains(&source.trim_end_matches('/'))
 }
 
 /// `.:/app` for `type=bind,source=.,target=/app`.
@@ -254,7 +265,7 @@ impl Analysis<'_> {
             return (!has_volume && self.is_in_everyday_task() && !shows_harm).then_some(());
         }
         if self.is_in_everyday_task()
-            && self.knowledge.has_everyday_word(name)
+            && (self.knowledge.has_everyday_word(name) || self.knowledge.verbs.contains(&first))
             && !self.is_program(&first)
             && !self.knowledge.lists(&first)
         {
@@ -304,7 +315,11 @@ impl Analysis<'_> {
         if let Some(entrypoint) = &options.entrypoint {
             service.entrypoint = vec![entrypoint.clone()];
         }
-        for mount in &service.other_mounts {
+        // Everyday work may start the same services with `up`, unless they can steer Docker itself.
+        let mut mounts = service.mounts.iter().chain(&service.other_mounts);
+        let takes_its_mounts = self.is_everyday_work()
+            && (!starts || (self.is_in_script() && mounts.all(|it| !gives_the_machine(it))));
+        for mount in service.other_mounts.iter().filter(|_| !takes_its_mounts) {
             self.mount_source(mount, &service.folder)?;
         }
         let context = service.built_from.as_ref().unwrap_or(&service.folder);
@@ -338,8 +353,8 @@ impl Analysis<'_> {
         options.mounts = service.mounts;
         options.working_folder = options.working_folder.or(service.working_folder);
         let own = match self.mounted(&options, &service.folder) {
-            // The user has started it with these mounts, and a test could reach them outside too.
-            None if !starts && self.is_everyday_work() => None,
+            // A test could reach these outside the container too.
+            None if takes_its_mounts => None,
             found => found?,
         };
         let inside = given.or(own).or(image_start).or(service.built_from);

@@ -130,7 +130,7 @@ impl Analysis<'_> {
             return After::staying(folders);
         }
         let mut sorted = Sorted::new(known, &arguments[name_length - 1..]);
-        self.drop_harmless_operands(name, &mut sorted);
+        self.drop_harmless_words(name, &texts, &mut sorted);
         if self.removal(name, known, &sorted, site) {
             return After::staying(folders);
         }
@@ -220,7 +220,8 @@ impl Analysis<'_> {
         }
     }
 
-    fn drop_harmless_operands(&self, name: &str, sorted: &mut Sorted) {
+    fn drop_harmless_words(&self, name: &str, texts: &[&str], sorted: &mut Sorted) {
+        let is_fetch = (name, texts.first()) == ("git", Some(&"fetch"));
         // A folder that a script makes is empty, wherever it is.
         if name == "mkdir" && self.is_in_script() {
             sorted.operands.retain(|word| word.is_known);
@@ -229,12 +230,35 @@ impl Analysis<'_> {
         if name == "touch" && self.is_in_everyday_task() {
             sorted.operands.retain(|word| word.is_known);
         }
+        // Nor does a permission that is added.
+        let adds = |mode: &Word| mode.text.contains('+') && !mode.text.contains(['-', '=', 's']);
+        if name == "chmod"
+            && self.is_in_everyday_task()
+            && sorted.operands.first().is_some_and(adds)
+        {
+            sorted.operands.retain(|word| word.is_known);
+            sorted.flags.clear();
+        }
+        // With no branch of the user's named, `--force` only moves tags to where the remote has them.
+        let names_a_branch = sorted
+            .operands
+            .iter()
+            .any(|it| !it.is_known || it.text.contains(':'));
+        if self.is_in_everyday_task() && is_fetch && !names_a_branch {
+            sorted
+                .flags
+                .retain(|flag| !["-f", "--force"].contains(&flag.as_str()));
+        }
     }
 
     /// True if what it removes or changes settles the matter: only output, or files that are not known.
     fn removal(&mut self, name: &str, known: &Known, sorted: &Sorted, site: Site) -> bool {
         let Site { text, folders, .. } = site;
         let changed = match name {
+            // A link changes nothing of what it points to.
+            "ln" if self.is_in_everyday_task() && sorted.operands.iter().any(|it| !it.is_known) => {
+                sorted.operands.get(1..).unwrap_or_default()
+            }
             "ln" => &sorted.operands[..],
             "chmod" => sorted.operands.get(1..).unwrap_or_default(),
             _ if known.operands == Use::Destroy => &sorted.operands[..],
@@ -447,7 +471,10 @@ impl Analysis<'_> {
                             && !self.reaches_far(site.text)));
                 // As in `mv $(npm pack) app.tgz`. What it replaces is judged below.
                 let is_moved = name_is_printed(word)
-                    && sorted.operands.last().is_some_and(|to| to.is_known)
+                    && sorted
+                        .operands
+                        .last()
+                        .is_some_and(|to| to.is_known || self.lies_in_output(to, site.folders))
                     && !self.reaches_far(&word.text);
                 let is_source = (how == Use::Read || is_moved)
                     && sorted.operands.len() > 1

@@ -92,7 +92,8 @@ impl Analysis<'_> {
             if self.is_in_script() {
                 self.followed.insert(text.clone().into_bytes());
             }
-            let text = with_first_argument(text, arguments);
+            let text =
+                self.with_spare_arguments(with_first_argument(text, arguments), arguments, site);
             let chosen = match arguments {
                 [task] if next == 0 && self.knowledge.is_everyday(&task.text) => {
                     source::task_text(&text, &task.text)
@@ -120,6 +121,16 @@ impl Analysis<'_> {
             next += 1;
         }
         true
+    }
+
+    /// What a program works out from its arguments is no choice of the user's, if everyday work
+    /// gives it only paths that hold nothing to lose.
+    fn with_spare_arguments(&self, text: String, arguments: &[Word], site: Site) -> String {
+        if self.is_in_everyday_task() && self.clears_only_output(arguments, site.folders) {
+            text.replace("argv", "spare")
+        } else {
+            text
+        }
     }
 
     /// The tasks of Rake, nox, tox and their like, where the runner's main file defines them.

@@ -4,6 +4,7 @@
 //! asking only at such a sign.
 
 use super::super::effect::Risk;
+use super::super::knowledge::words_of;
 use super::super::places;
 use super::settings::is_live;
 use super::{Analysis, Site};
@@ -12,6 +13,43 @@ use std::path::Path;
 fn words_in(text: &str) -> Vec<&str> {
     let is_gap = |c: char| c.is_whitespace() || ";|&()`<>,{}\\".contains(c);
     text.split(is_gap).filter(|it| !it.is_empty()).collect()
+}
+
+/// Whether the word after `flag` is a setting. After `--exec` and its like, it is a command.
+pub fn takes_a_value(flag: &str) -> bool {
+    let runs = ["exec", "cmd", "command", "run", "script", "shell"];
+    let switches = [
+        "--",
+        "--verbose",
+        "--quiet",
+        "--silent",
+        "--debug",
+        "--yes",
+        "--force",
+    ];
+    flag.starts_with("--")
+        && !flag.starts_with("--no-")
+        && !switches.contains(&flag)
+        && !flag.contains('=')
+        && !runs.iter().any(|word| flag.contains(word))
+}
+
+/// These are signs wherever they stand, besides the harmful words.
+const WEIGHTY_WORDS: [&str; 6] = [
+    "delete",
+    "remove",
+    "restore",
+    "revert",
+    "prod",
+    "production",
+];
+
+/// Such as "Checking that the code is up to date".
+fn is_message(text: &str) -> bool {
+    let mut letters = text.chars();
+    letters.next().is_some_and(char::is_uppercase)
+        && letters.next().is_some_and(char::is_lowercase)
+        && text.matches(' ').count() >= 2
 }
 
 impl Analysis<'_> {
@@ -67,10 +105,24 @@ impl Analysis<'_> {
         }
     }
 
+    /// A subcommand says what is done, so any risky word counts there. A flag, its value or a path
+    /// mostly says how or to what, as `--profile release` does.
+    pub(super) fn is_grave_argument(&self, text: &str, is_value: bool) -> bool {
+        let is_subcommand = !is_value && !text.starts_with('-') && !text.contains(['/', '.', '=']);
+        let is_script = !text.starts_with('-') && text.ends_with(".sh");
+        let is_weighty = |word: &String| WEIGHTY_WORDS.contains(&word.as_str());
+        let says_what_is_done = (is_subcommand && !text.ends_with("Release"))
+            || is_script
+            || self.knowledge.has_harmful_word(text)
+            || self.knowledge.undoes_a_database(text)
+            || words_of(text).iter().any(is_weighty);
+        says_what_is_done && self.knowledge.is_grave(text)
+    }
+
     /// Any word of `text` may be a program, or an argument of one.
     pub(super) fn text_shows_harm(&self, text: &str, site: Site) -> bool {
         let is_telling = |word: &&str| {
-            (!word.contains('/') && *word != "--release" && self.knowledge.is_grave(word))
+            (!word.contains('/') && self.is_grave_argument(word, false))
                 || self.word_shows_harm(word, site)
         };
         let mut readings = self
@@ -90,7 +142,7 @@ impl Analysis<'_> {
                 || self.undoes_a_database(&words)
                 || (words.contains(&"down")
                     && words.iter().any(|it| ["-v", "--volumes"].contains(it)))
-                || (0..words.len()).any(|at| self.begins_harm(&words[at..]))
+                || (0..words.len()).any(|at| self.begins_harm(&words, at))
         })
     }
 
@@ -103,7 +155,10 @@ impl Analysis<'_> {
             .undoes_a_database(&names.collect::<Vec<_>>().join(" "))
     }
 
-    fn begins_harm(&self, words: &[&str]) -> bool {
+    fn begins_harm(&self, words: &[&str], at: usize) -> bool {
+        // In `--features redis`, it is no program.
+        let is_value = at > 0 && takes_a_value(words[at - 1]);
+        let words = &words[at..];
         let program = words[0].rsplit(['/', '=']).next().unwrap_or("");
         let command = [&[program], &words[1..words.len().min(4)]].concat();
         match self.knowledge.find(&command) {
@@ -113,7 +168,10 @@ impl Analysis<'_> {
                     && (known.everyday.is_none() || known.does == Risk::Destroy)
             }
             None => {
-                program.len() > 1 && program != "at" && self.knowledge.is_system_program(program)
+                !is_value
+                    && program.len() > 1
+                    && program != "at"
+                    && self.knowledge.is_system_program(program)
             }
         }
     }
@@ -123,8 +181,9 @@ impl Analysis<'_> {
         let text = self.without_root(word);
         let value = text.rsplit('=').next().unwrap_or(&text);
         let is_path = value.contains(['/', '.']) && !value.contains(' ');
-        (!is_path && self.knowledge.has_doubtful_word(&text))
-            || (value.contains("://") && (is_live(value) || !value.starts_with("http")))
+        let is_page = value.starts_with("http") || value.starts_with("file:");
+        (!is_path && !is_message(&text) && self.knowledge.has_doubtful_word(&text))
+            || (value.contains("://") && (is_live(value) || !is_page))
             || value.ends_with(".sql")
             || (value.contains('@') && value.contains(':') && !value.starts_with('$'))
             || self.names_data(value, site)
