@@ -197,6 +197,8 @@ fn a_risky_word_counts_where_it_says_what_is_done() {
          allow bin/setup-envtest-release-0.20 use 1.32.0
          allow say 'Checking that the code is up to date'
          allow kit scan --features redis
+         allow helm-docs deploy/chart
+         ask   kit deploy/run.js
          ask   kit release
          ask   kit --verbose release
          ask   kit --exec mongorestore
