@@ -110,6 +110,11 @@ pub enum Response {
 }
 
 impl Form {
+    pub fn takes_a_secret(&self) -> bool {
+        let options = self.fields.iter().flat_map(|field| &field.options);
+        options.flat_map(|it| &it.input).any(|input| input.secret)
+    }
+
     /// A form of one question. Its options are added when it is asked.
     pub fn question(title: String, label: String, body: String) -> Self {
         Self {

@@ -17,6 +17,8 @@ use std::path::PathBuf;
 pub struct Backlog {
     pub source: String,
     pub tasks: Vec<Task>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    earlier_tasks: Vec<Task>,
     #[serde(flatten)]
     others: Map<String, Value>,
 }
@@ -102,6 +104,24 @@ impl Backlog {
             };
         }
         backlog
+    }
+
+    /// Takes over what the user has added to `old`. A task that has such additions and no place
+    /// here any more is kept under `earlier_tasks`.
+    pub fn with_notes_of(mut self, old: Option<Self>) -> Self {
+        let Some(old) = old else { return self };
+        self.others = old.others;
+        self.earlier_tasks = old.earlier_tasks;
+        for old in old.tasks {
+            let is_same = |it: &&mut Task| it.id == old.id && it.workflow_id == old.workflow_id;
+            if let Some(task) = self.tasks.iter_mut().find(is_same) {
+                task.metadata = old.metadata;
+                task.others = old.others;
+            } else if !old.metadata.is_empty() || !old.others.is_empty() {
+                self.earlier_tasks.push(old);
+            }
+        }
+        self
     }
 
     pub fn reset(&mut self) {
@@ -210,7 +230,9 @@ fn update_backlog(places: &Places, run: &Run, ended: &[&Visit]) -> Result<()> {
         .last_position()
         .is_some_and(|at| at.workflow != latest.position.workflow);
     if has_jumped {
-        return Backlog::so_far(run).save(places);
+        return Backlog::so_far(run)
+            .with_notes_of(Some(backlog))
+            .save(places);
     }
     for task in &mut backlog.tasks {
         let is_over = ended

@@ -170,7 +170,7 @@ pub fn update(document: &mut DocumentMut, devflow_state: &DevflowState) {
     }
 
     for key in old.keys().filter(|key| !new.contains_key(*key)) {
-        document.remove(key);
+        remove_but_for_comments(document, key);
     }
     for (key, mut value) in new {
         let was = old.get(&key);
@@ -180,6 +180,23 @@ pub fn update(document: &mut DocumentMut, devflow_state: &DevflowState) {
             document[&key] = Item::Value(value);
         }
     }
+}
+
+/// The comments above and beside the key move to the end of the file.
+fn remove_but_for_comments(document: &mut DocumentMut, key: &str) {
+    let Some((key, item)) = document.remove_entry(key) else {
+        return;
+    };
+    let above = key.leaf_decor().prefix();
+    let beside = item.as_value().and_then(|value| value.decor().suffix());
+    let mut end = document.trailing().as_str().unwrap_or_default().to_owned();
+    for comment in [above, beside].into_iter().flatten() {
+        let comment = comment.as_str().unwrap_or_default().trim();
+        if !comment.is_empty() {
+            end = format!("{}\n{comment}\n", end.trim_end());
+        }
+    }
+    document.set_trailing(end);
 }
 
 /// The keys whose values differ, for a person to read.

@@ -4,7 +4,7 @@
 use super::command::split_paths;
 use super::{ChangeKind, Repo, Snapshot};
 use crate::base::secret_files::is_secret;
-use crate::base::secret_text::{begins_key, holds_token};
+use crate::base::secret_text::{begins_key, holds_token, looks_made_up, secret_values};
 use crate::base::{Result, t, text};
 use crate::sys::files;
 use serde::{Deserialize, Serialize};
@@ -112,6 +112,19 @@ const SETTINGS_ENDINGS: [&str; 13] = [
     "backup",
     "old",
     "prod",
+];
+const COPY_ENDINGS: [&str; 11] = [
+    "bak",
+    "backup",
+    "old",
+    "orig",
+    "save",
+    "copy",
+    "txt",
+    "prod",
+    "production",
+    "staging",
+    "dev",
 ];
 /// A token there is a made-up one.
 const TEST_FOLDERS: [&str; 7] = [
@@ -225,23 +238,40 @@ pub fn is_secret_path(path: &Path) -> bool {
             .any(|folder| folder == ".ssh" || folder == ".aws")
 }
 
-/// By its name, or because it is a private key, or a file of settings with a key or a token.
+/// By its name, or because it is a private key, a file of settings with a key or a token, or a
+/// copy of `.env` with a password.
 pub fn is_secret_file(root: &Path, path: &Path) -> bool {
     let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
     let has_settings = SETTINGS_ENDINGS.iter().any(|it| ending == *it);
+    let is_fixture = path
+        .iter()
+        .any(|part| TEST_FOLDERS.iter().any(|it| part == *it));
+    let holds_password = || {
+        let values = secret_values(&start_of(&root.join(path), 4096));
+        values.iter().any(|value| !looks_made_up(value))
+    };
     let holds_secret = || {
         let start = start_of(&root.join(path), if has_settings { 4096 } else { 64 });
         if has_settings {
-            let is_fixture = path
-                .iter()
-                .any(|part| TEST_FOLDERS.iter().any(|it| part == *it));
             let holds = if is_fixture { begins_key } else { holds_token };
             start.lines().any(holds) || is_saved_login(path, &start)
         } else {
             start.starts_with('-') && begins_key(&start)
         }
     };
-    is_secret_path(path) || holds_secret()
+    is_secret_path(path)
+        || holds_secret()
+        || (!is_fixture && may_be_copy_of_env(path) && holds_password())
+}
+
+/// As `env.backup`, `dotenv.old` and `env_prod` may be, and `env.py` and `env.example` may not.
+fn may_be_copy_of_env(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = name.to_lowercase();
+    let mut words = name.split(['.', '-', '_', ' ']);
+    let ending = name.rsplit_once('.').map(|(_, ending)| ending);
+    words.any(|word| ["env", "dotenv", "envs"].contains(&word))
+        && ending.is_none_or(|ending| COPY_ENDINGS.contains(&ending))
 }
 
 /// Empty for what is no readable file.

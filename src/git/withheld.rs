@@ -73,11 +73,15 @@ impl Repo {
 
     /// Withholds each file that `before` lacks, and that has the name or the stamp of an ignored
     /// one which is `gone`. An agent may edit such a file once it has moved it.
+    /// Those that a worktree was given count too.
     pub fn withhold_moved(&self, gone: &[(PathBuf, Stamp)], before: &Tree) -> Result<()> {
-        if gone.is_empty() {
+        let mut given = self.withheld()?.copied;
+        given.retain(|path| Stamp::at(&self.root.join(path)).is_none());
+        let paths = gone.iter().map(|(path, _)| path).chain(&given);
+        let names: HashSet<_> = paths.map(|path| path.file_name()).collect();
+        if names.is_empty() {
             return Ok(());
         }
-        let names: HashSet<_> = gone.iter().map(|(path, _)| path.file_name()).collect();
         let stamps: HashSet<_> = gone.iter().map(|(_, stamp)| Some(*stamp)).collect();
         let earlier = self.listing(before)?;
         let is_moved = |path: &&Path| {

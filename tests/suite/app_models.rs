@@ -579,3 +579,14 @@ fn setup_offers_to_install_the_adapter_of_an_agent_that_is_there() {
         "install -g @agentclientprotocol/codex-acp\n"
     );
 }
+
+#[test]
+fn the_question_for_a_key_opens_at_once_so_that_a_quick_paste_reaches_no_agent() {
+    let project = Project::new();
+    project.configure(
+        "[providers.local]\napi = 'openai'\nbase_url = 'http://127.0.0.1:1/v1'\napi_key_env = 'LOCAL_KEY'",
+    );
+    let mut app = App::open(&project);
+    app.enter("/provider add local").sees("needs a valid key");
+    assert_lacks(&String::from_utf8_lossy(&app.seen().bytes), "waits");
+}

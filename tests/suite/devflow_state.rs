@@ -208,3 +208,33 @@ fn a_kill_at_any_moment_loses_nothing() {
         );
     }
 }
+
+#[test]
+fn the_users_comments_and_notes_outlast_a_restart_and_a_new_backlog() {
+    const BACKLOG: &str = ".devflow/backlog.json";
+    let project = Project::of_devflow(FIX);
+    project.devflow(&["select-workflow", "FLOW"]).exits(0);
+    let state = project.read(STATE);
+    project.write(STATE, format!("{state}# Why\nmine = 1 # and how\n"));
+    project.devflow(&["restart"]).exits(0);
+    assert_has(&project.read(STATE), "# Why\n# and how\n");
+
+    project.devflow(&["sync-backlog"]).exits(0);
+    let mut backlog: serde_json::Value = serde_json::from_str(&project.read(BACKLOG)).unwrap();
+    backlog["owner"] = "on the file".into();
+    backlog["tasks"][0]["metadata"]["note"] = "on a step".into();
+    backlog["tasks"][1] = serde_json::json!({"id": "own", "note": "on no step"});
+    project.write(BACKLOG, backlog.to_string());
+    for _ in 0..2 {
+        project.devflow(&["sync-backlog"]).exits(0);
+        for note in ["on the file", "on a step", "on no step"] {
+            assert_eq!(project.read(BACKLOG).matches(note).count(), 1);
+        }
+    }
+    project.write(BACKLOG, "{ a slip");
+    project
+        .devflow(&["sync-backlog"])
+        .exits(0)
+        .says("conflicts");
+    assert_has(&project.sh("grep -r slip .devdeck/output"), "{ a slip");
+}

@@ -169,6 +169,8 @@ fn an_untracked_file_of_settings_is_a_secret_by_what_it_holds() {
     let secrets = [
         ("config.local.YAML", format!("github: {token}\n")),
         ("env.backup", format!("TOKEN={token}\n")),
+        ("dotenv.old", "DB_PASSWORD=q7Vz-81kTr\n".to_owned()),
+        ("env_prod", "\u{feff}DB_PASSWORD=q7Vz-81kTr\r\n".to_owned()),
         ("key.txt", format!("\u{feff}{token}\r\n")),
         ("auth.json", format!(r#"{{"http-basic": "{SECRET}"}}"#)),
         ("token.json", format!(r#"{{"refresh_token": "{SECRET}"}}"#)),
@@ -177,6 +179,7 @@ fn an_untracked_file_of_settings_is_a_secret_by_what_it_holds() {
         project.write(name, content);
     }
     project.write("tests/sample.json", format!("\"{token}\""));
+    project.write("env.txt", "DB_PASSWORD=change-me\n");
     project.write("en/auth.json", r#"{"password": "Your password"}"#);
     work(
         &project,
@@ -184,6 +187,7 @@ fn an_untracked_file_of_settings_is_a_secret_by_what_it_holds() {
     );
     let kept = project.sh("git rev-list --objects --all");
     assert_has(&kept, " en/auth.json");
+    assert_has(&kept, " env.txt");
     assert_has(&kept, " tests/sample.json");
     for (name, _) in &secrets {
         assert_lacks(&kept, &format!(" {name}"));

@@ -344,3 +344,24 @@ fn a_writer_that_drops_the_ignore_rules_brings_no_ignored_file_into_its_diff_or_
     assert_lacks(&told, "+mine");
     assert_lacks(&project.sh("git rev-list --objects --all"), "local.py");
 }
+
+#[test]
+fn an_ignored_file_in_a_folder_that_a_writer_moves_reaches_no_diff_or_ref() {
+    let project = Project::with(&[rule(
+        "one",
+        json!([{"unasked": "git mv src lib"}, {"say": "One"}]),
+    )]);
+    project.commit("src/a.py", "shared\n");
+    project.commit(".gitignore", "src/local_settings.py\n");
+    project.write("src/local_settings.py", "mine\n");
+    let mut router = Router::start(&project, "guarded");
+    router.call(SPAWN, tasks(&["one"], "work"));
+    let told = all_results(&mut router);
+    assert_has(&told, "lib/a.py");
+    assert_has(&told, "is kept as");
+    assert_lacks(&told, "+mine");
+    assert_lacks(
+        &project.sh("git rev-list --objects --all"),
+        "local_settings",
+    );
+}

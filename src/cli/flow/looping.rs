@@ -85,12 +85,12 @@ fn prepare(invocation: &Invocation) -> FlowResult<Selected> {
         let places = invocation.places();
         let id = outside.keep_selected().map_err(routine)?;
         let (run, step) = outside.step().map_err(routine)?;
-        let needs_backlog = match backlog {
+        let needs_backlog = match &backlog {
             Some(backlog) => backlog.tasks.is_empty() || backlog.source != block::workflow(run),
             None => devflow::is_project(places),
         };
         if needs_backlog {
-            Backlog::so_far(run).save(places)?;
+            Backlog::so_far(run).with_notes_of(backlog).save(places)?;
         }
         Ok(Selected {
             run: id,
@@ -157,9 +157,14 @@ pub(super) fn sync(invocation: &Invocation) -> FlowResult {
         outside.refuse_if_live()?;
         let backlog = Backlog::of(outside.ready().map_err(routine)?);
         let path = Backlog::path(invocation.places());
+        let (old, saved) = match Backlog::read(invocation.places()) {
+            Ok(old) => (old, String::new()),
+            Err(_) => (None, format!("\n{}", invocation.project.set_aside(&path)?)),
+        };
+        let backlog = backlog.with_notes_of(old);
         backlog.save(invocation.places())?;
         let text = format!(
-            "Backlog synced: {}\nTasks: {}",
+            "Backlog synced: {}\nTasks: {}{saved}",
             path.display(),
             backlog.tasks.len()
         );

@@ -300,7 +300,9 @@ impl App {
             self.remark = None;
         }
         // Only a form that the user has just asked for opens at once.
-        let opens_now = is_awaited && !form.interrupts;
+        // A key that is pasted early must not land in the message box.
+        let expects_a_key = form.takes_a_secret() && self.composer.editor.is_empty();
+        let opens_now = (is_awaited || expects_a_key) && !form.interrupts;
         match form.layout {
             Layout::Question => self.open_form(Dialog::new(id, form, self.cx.now), opens_now),
             Layout::Wizard { .. } => self.open_form(WizardPage::new(id, form), opens_now),

@@ -266,6 +266,9 @@ impl SubAgentResult {
         let mut stays = false;
         if let Some(inside) = worktree.open() {
             let repo = inside.git()?;
+            if let Some(base) = &self.base {
+                repo.withhold_moved(&[], base)?;
+            }
             let last = repo.exact_snapshot(&self.id)?;
             stays = !repo.too_large(&last)?.is_empty();
             self.last = Some(last);
