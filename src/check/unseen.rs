@@ -2,11 +2,11 @@
 
 use crate::base::Result;
 use crate::evidence::source::{differs_in_code, is_source, says_it_is_generated};
-use crate::git::unheld::is_installed;
-use crate::git::{self, Change, Repo, Snapshot, Tree};
+use crate::git::unheld::{UnheldChange, is_installed};
+use crate::git::{self, Change, ChangeKind, Repo, Snapshot, Tree};
 use crate::sys::files::{self, MIB};
 use crate::workflow::Turn;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
@@ -25,14 +25,22 @@ pub struct Turns {
 }
 
 impl Turns {
-    pub fn add(&mut self, time: RangeInclusive<u64>, turn: &Turn) {
+    pub fn add<'a>(&mut self, time: RangeInclusive<u64>, turn: &'a Turn) {
         self.times.push(time);
         let is_the_users = |path| turn.cut.iter().any(|cut| cut.edited_later.contains(path));
+        let name = |change: &'a UnheldChange| Path::new(&change.path).file_name();
+        // A file that went along with its folder is still the user's.
+        let deleted = turn.unheld.iter().filter(|change| change.after.is_none());
+        let moved: HashMap<_, _> = deleted.map(|it| (name(it), &it.kept)).collect();
         for change in &turn.unheld {
             if change.after.is_some() && !is_the_users(&change.path) {
+                let earlier = match moved.get(&name(change)) {
+                    Some(kept) if change.kind == ChangeKind::Added => kept,
+                    _ => &change.kept,
+                };
                 self.changed
                     .entry(change.path.clone())
-                    .or_insert(change.kept.clone());
+                    .or_insert(earlier.clone());
             }
         }
     }

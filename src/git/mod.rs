@@ -4,6 +4,7 @@
 //! `tree`, `change` and `remembered` are plain data, `command` and `index` are the means of running
 //! git, and `survey` looks at files without it. Each other file gives [`Repo`] its methods for one job.
 
+mod brought;
 mod change;
 mod changes;
 mod command;
@@ -34,9 +35,9 @@ mod unsaved;
 mod withheld;
 mod worktree;
 
+pub use brought::{AGENT_MARK, Commits};
 pub use change::{Change, ChangeKind};
 pub use lfs::POINTER_LIMIT;
-pub use moves::{AGENT_MARK, Commits};
 pub use remote::Login;
 pub use submodules::Submodule;
 pub use survey::Survey;

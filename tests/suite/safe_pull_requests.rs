@@ -318,3 +318,18 @@ fn a_typed_password_reaches_no_tasks_commit_report_or_export() {
         assert_lacks(&public.to_lowercase(), "lm2pxw9");
     }
 }
+
+#[test]
+fn ignored_source_that_only_moves_with_its_folder_does_not_keep_a_run_from_passing() {
+    for (edit, code) in [(":", 0), ("echo 'MORE = 2' >> lib/local.py", 4)] {
+        let project = Project::new();
+        project.commit("src/notes", "notes\n");
+        project.commit(".gitignore", "src/local.py\n");
+        project.write("src/local.py", "PIN = 1\n");
+        project.worker_does(&[
+            json!({"edit": ["add.sh", FIXED]}),
+            json!({"unasked": format!("git mv src lib; {edit}")}),
+        ]);
+        project.devdeck(IN_PLACE).exits(code);
+    }
+}

@@ -1,0 +1,99 @@
+//! Committing a worktree's changes on its branch.
+
+use crate::base::{Message, Problem, Result, msg, t, text};
+use crate::commit::{Changes, Plan, Scope, batch, screen_commit};
+use crate::git::{Repo, Tree};
+use crate::project::{self, Stock, Workspace};
+use crate::protocol::EventSink;
+use crate::workflow::{Run, WorktreePlace, summary};
+use std::path::PathBuf;
+
+/// Commits as `devdeck commit` does. What that holds back joins `stock`.
+pub(super) fn keep(
+    workspace: &Workspace,
+    events: &EventSink,
+    inside: &Repo,
+    run: &Run,
+    place: &WorktreePlace,
+    work: &Tree,
+    stock: &mut Stock,
+) -> Result<Vec<Message>> {
+    let branch = place.branch.as_str();
+    if inside.branch().as_deref() != Some(branch) {
+        return Err(
+            Problem::new(msg!("error.worktree_left_branch", branch = branch))
+                .hint(msg!("hint.switch_back")),
+        );
+    }
+    let changes = Changes::gather(inside, &Scope::Everything, &workspace.settings.secrets())?;
+    let mut plan = Plan::single(
+        &changes,
+        &format!("{}\n\n{}", run.start.title, summary::headline(run, false)),
+    );
+    let mut held_back = Vec::new();
+    for (at, item) in changes.items.iter().enumerate() {
+        if item.hold.is_some() {
+            plan.put(&changes, at, None);
+            held_back.push(item.change.path.clone());
+        }
+    }
+    let steps = batch::steps(inside, &changes, &plan.without_empty(), &[])?;
+    if !steps.is_empty() {
+        let _terminal_is_free = events.step_aside(t!("commit.working"));
+        batch::apply(inside, &inside.git_dir, &changes, &steps, work, false)?;
+    }
+    let key = if steps.is_empty() {
+        "worktree.nothing_new"
+    } else {
+        "worktree.kept"
+    };
+    let mut lines = vec![msg!(key, branch = branch)];
+    if !held_back.is_empty() {
+        lines.push(msg!("worktree.held_back", files = text::listed(&held_back)));
+    }
+    lines.extend(cautions_before_push(workspace, run, place)?);
+    stock.add(
+        held_back
+            .into_iter()
+            .map(PathBuf::from)
+            .filter(|path| inside.root.join(path).is_file()),
+    );
+    Ok(lines)
+}
+
+/// What a kept branch holds that `keep` itself would not have committed.
+fn cautions_before_push(
+    workspace: &Workspace,
+    run: &Run,
+    place: &WorktreePlace,
+) -> Result<Vec<Message>> {
+    let main = workspace.project.git()?;
+    let tip = format!("refs/heads/{}", place.branch);
+    let mut lines = Vec::new();
+    let made = [&tip, "--not", "--remotes", &place.base].map(String::from);
+    let secrets = workspace.settings.secrets();
+    for commit in main.latest_changes(&made)? {
+        let held = screen_commit(main, &commit, &secrets)?.held;
+        if !held.is_empty() {
+            let commit = format!("{commit:.7}");
+            let files = text::listed(&held);
+            lines.push(msg!(
+                "worktree.commit_holds",
+                commit = commit,
+                files = files
+            ));
+        }
+    }
+    if let Some(users) = project::users_commit_below(main, run, &tip)
+        && let Ok(Some(successor)) = main.successor_of(users)
+    {
+        let [old, new] = [users, &successor.commit].map(|commit| format!("{commit:.7}"));
+        lines.push(msg!(
+            "worktree.on_old_commit",
+            old = old,
+            new = new,
+            branch = place.branch
+        ));
+    }
+    Ok(lines)
+}
