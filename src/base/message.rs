@@ -66,6 +66,20 @@ impl Message {
         messages.iter().map(Message::to_string).collect()
     }
 
+    pub fn edit_literals(&mut self, edit: &dyn Fn(String) -> String) {
+        let parts: Vec<&mut Self> = match self {
+            Self::Literal(text) => {
+                *text = edit(std::mem::take(text));
+                return;
+            }
+            Self::Lines(lines) => lines.iter_mut().collect(),
+            Self::Keyed(keyed) => keyed.args.values_mut().collect(),
+        };
+        for part in parts {
+            part.edit_literals(edit);
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }

@@ -54,7 +54,10 @@ pub fn without_tokens(text: &str) -> String {
         if is_in_key {
             hidden += &without_words(line, |c| !is_base64(c), |word| word.len() >= KEY_LINE);
         } else {
-            hidden += &without_words(line, ends_word, is_token);
+            let line = without_words(line, ends_word, is_token);
+            // Markdown writes `ghp\_…`.
+            let is_escaped_token = |word: &str| is_token(&word.replace('\\', ""));
+            hidden += &without_words(&line, |c| ends_word(c) && c != '\\', is_escaped_token);
         }
         is_in_key &= !line.contains("-----END ");
     }

@@ -274,8 +274,9 @@ impl Conductor<'_> {
         let run = self.run_of(at);
         let tip = self.tip();
         let message = self.commit_message(at);
+        let events = self.active.events().clone();
         let landing = blocking(move || {
-            Stopped::open(&workspace.project, &run)?.land(&workspace, &tip, &message)
+            Stopped::open(&workspace.project, &run, &events)?.land(&workspace, &tip, &message)
         });
         let onto = self.tip();
         let merged = self.active.run().children.all[at].merged.clone();
@@ -376,8 +377,9 @@ impl Conductor<'_> {
         let run = self.run_of(at);
         let tip = self.tip();
         let began_at = self.active.run().children.all[at].base.clone();
+        let events = self.active.events().clone();
         let merging = blocking(move || {
-            let child = Stopped::open(&workspace.project, &run)?;
+            let child = Stopped::open(&workspace.project, &run, &events)?;
             let mut merge = child.merged_with(&tip)?;
             merge.rebase.note = briefing::merge_note(
                 &workspace,

@@ -33,11 +33,17 @@ pub struct Stopped {
 }
 
 impl Stopped {
-    pub fn open(project: &Project, id: &str) -> Result<Self> {
+    /// Landing and merging replace its index, so a version that is only staged is saved first.
+    pub fn open(project: &Project, id: &str, events: &EventSink) -> Result<Self> {
         let folder = project.runs.find(Some(id))?;
         let work_tree = project.take_tree_of(&folder.start()?)?;
         let run = folder.read()?;
         let inside = worktrees::enter(project, &run, &EventSink::new(false).0)?;
+        if let Some(worktree) = Worktree::of_run(&project.users_own(), &run) {
+            for line in Stock::of_index(&worktree)?.save_and_name(id)? {
+                events.notice(line);
+            }
+        }
         let base = run
             .start
             .worktree
@@ -156,7 +162,9 @@ impl Stopped {
         }
         self.refuse_unless_approved(&held)?;
         let steps = batch::steps(repo, &changes, &plan, &[])?;
-        let made = batch::apply(repo, &repo.git_dir, &changes, &steps, sealed, false)?;
+        // A hook's words go into the journal and the receipt.
+        let made = batch::apply(repo, &repo.git_dir, &changes, &steps, sealed, false)
+            .map_err(|problem| workspace.without_secrets(problem))?;
         let as_planned = made
             .into_iter()
             .next()
@@ -191,12 +199,15 @@ impl Stopped {
                 .conflicts
                 .extend(repo.files_with_markers(&old, &work)?);
         }
+        // A log is no part of the work, but it may be the user's.
+        let mut logs = BTreeSet::from_iter(repo.grown_logs(&work, &now)?);
+        logs.retain(|path| !self.run.evidence.test_output.contains(path));
         let rebase = Rebase {
             commit: tip.to_owned(),
             files: repo.changes(&base, &merged.tree)?,
+            tree: repo.restrict(&merged.tree, &now, &logs, self.run.id())?,
             base,
             from: now,
-            tree: merged.tree,
             note: String::new(),
         };
         Ok(Merge {

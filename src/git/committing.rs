@@ -128,7 +128,11 @@ impl Repo {
     pub fn addable_tree(&self) -> Result<(Tree, Vec<PathBuf>)> {
         let index = ScratchIndex::copied_from(&self.git_dir)?;
         let git = |arguments| self.git(arguments).index(&index.path);
-        git(&["add", "--update"]).run()?;
+        if self.is_sparse() {
+            // git takes its mark off a file that was written outside the checkout.
+            git(&["update-index", "--force-write-index"]).run()?;
+        }
+        git(&["add", "--update"]).not_sparse().run()?;
         let listing = git(&["ls-files", "-z", "--others", "--exclude-standard"]).bytes()?;
         let mut small = Vec::new();
         let mut large = Vec::new();
@@ -253,39 +257,13 @@ impl Repo {
 
     /// In the user's own index.
     pub fn stage(&self, edits: &[Edit], like: &Tree) -> Result<()> {
-        let listing = self.git(&["ls-files", "-z", "-v"]).bytes()?;
+        let listing = self.flag_listing()?;
         self.git(&["update-index", "-z", "--replace", "--index-info"])
             .feed(&index_info(edits.iter(), like))?;
         self.hide_again(&listing, edits)?;
         // This only spares the next `git status` some reading.
         if let Err(problem) = self.git(&["update-index", "-q", "--refresh"]).run() {
             tracing::debug!(%problem, "cannot refresh the index");
-        }
-        Ok(())
-    }
-
-    /// Staging clears the flags with which people hide a local edit, such as a password, from git.
-    /// `listing` is from `git ls-files -z -v` before that.
-    fn hide_again(&self, listing: &[u8], edits: &[Edit]) -> Result<()> {
-        let staged: BTreeSet<&[u8]> = edits
-            .iter()
-            .filter(|(_, version)| version.is_some())
-            .map(|(path, _)| path.as_os_str().as_bytes())
-            .collect();
-        for (flag, tags) in [("--skip-worktree", b"Ss"), ("--assume-unchanged", b"hs")] {
-            let mut names = Vec::new();
-            for entry in listing.split_inclusive(|byte| *byte == 0) {
-                if let [tag, b' ', name @ .., 0] = entry
-                    && tags.contains(tag)
-                    && staged.contains(name)
-                {
-                    names.extend(&entry[2..]);
-                }
-            }
-            if !names.is_empty() {
-                self.git(&["update-index", flag, "-z", "--stdin"])
-                    .feed(&names)?;
-            }
         }
         Ok(())
     }

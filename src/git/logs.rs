@@ -5,7 +5,7 @@ use crate::base::Result;
 use std::path::Path;
 
 /// A log in one of these is there to be read by a test or a person.
-const DATA_FOLDERS: [&str; 9] = [
+const DATA_FOLDERS: [&str; 17] = [
     "test",
     "tests",
     "__tests__",
@@ -15,6 +15,14 @@ const DATA_FOLDERS: [&str; 9] = [
     "examples",
     "samples",
     "docs",
+    "expected",
+    "golden",
+    "goldens",
+    "snapshots",
+    "baselines",
+    "cases",
+    "test_data",
+    "test-data",
 ];
 
 pub fn is_log(path: &Path) -> bool {
@@ -48,16 +56,19 @@ impl Repo {
             .map(|(path, ..)| path.display().to_string())
             .collect();
         let tracked = self.is_tracked(&names)?;
+        // `sum.out` beside `sum.in` is what a test expects.
+        let inputs: Vec<_> = logs.iter().map(|it| it.0.with_extension("in")).collect();
+        let inputs = self.listing_of(to, inputs.iter().map(AsRef::as_ref))?;
         let versions = logs.iter().flat_map(|(_, old, new)| [old, new]).flatten();
         let blobs = self.blobs(versions.map(|version| version.id.as_str()), UNTRACKED_LIMIT)?;
         let mut grown = Vec::new();
-        for (((_, old, new), name), is_tracked) in logs.iter().zip(names).zip(tracked) {
+        for (((path, old, new), name), is_tracked) in logs.iter().zip(names).zip(tracked) {
             let [old_text, new_text] = [old, new].map(|version| blobs.get(&version.as_ref()?.id));
             let has_grown = old.is_none()
                 || old_text
                     .zip(new_text)
                     .is_some_and(|(old, new)| new.starts_with(old));
-            if has_grown && !is_tracked {
+            if has_grown && !is_tracked && !inputs.contains_key(&path.with_extension("in")) {
                 grown.push(name);
             }
         }

@@ -10,6 +10,7 @@ mod changes;
 mod command;
 mod committing;
 mod exact;
+mod hidden;
 mod history;
 mod index;
 mod latest;

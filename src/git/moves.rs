@@ -123,6 +123,15 @@ impl Repo {
             && since.all(|(_, action)| REWRITES.iter().any(|start| action.starts_with(start)))
     }
 
+    /// The latest of the commits that HEAD has been at since `from`, newest first.
+    pub fn visited_since(&self, from: &Head) -> Vec<String> {
+        let since = format!("--since=@{}", from.at / 1000);
+        let log = ["log", "-g", "-50", "--no-show-signature", "--format=%H"];
+        let commits = self.git(&[&log[..], &[&since, "HEAD", "--"]].concat());
+        let commits = commits.answer().unwrap_or_default();
+        commits.lines().map(String::from).collect()
+    }
+
     /// Neither HEAD, which is at `now`, nor any branch, tag or remote has the commit of `from`.
     pub fn is_left_behind(&self, from: &Head, now: &Head) -> bool {
         from.commit != now.commit

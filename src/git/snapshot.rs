@@ -6,6 +6,7 @@ use super::remembered::Unusual;
 use super::{Repo, Snapshot, Tree, UNTRACKED_LIMIT, UNTRACKED_TOTAL, unheld};
 use crate::base::Result;
 use crate::sys::files;
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::File;
@@ -115,6 +116,7 @@ impl Repo {
         let mut files = SpecialFiles::default();
         let own_output = self.own_output();
         let withheld = self.withheld()?;
+        let is_sparse = LazyCell::new(|| self.is_sparse());
         let mut uncovered = Vec::new();
         let mut untracked = Vec::new();
         for entry in listing.split_inclusive(|byte| *byte == 0) {
@@ -137,8 +139,17 @@ impl Repo {
                     path,
                     size: storable_size(&self.root, path),
                 }),
+                b'S' | b's' if self.root.join(path).symlink_metadata().is_err() => {
+                    if !*is_sparse {
+                        files.skipped.extend(terminated);
+                    }
+                }
+                // The committed version stands in for the user's own keys.
+                b'h' | b'S' | b's' if unheld::is_secret_file(&self.root, path) => {
+                    files.left_out.push(path.to_string_lossy().into_owned());
+                }
                 b'h' => files.assumed_unchanged.extend(terminated),
-                b'S' | b's' if self.root.join(path).exists() => files.skipped.extend(terminated),
+                b'S' | b's' => files.skipped.extend(terminated),
                 _ => {}
             }
         }

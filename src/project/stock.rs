@@ -56,6 +56,15 @@ impl Stock {
         Ok(stock)
     }
 
+    /// Only the versions that are staged, and no longer in the files.
+    pub fn of_index(worktree: &Worktree) -> Result<Self> {
+        let mut stock = Self::of(worktree, None)?;
+        if let Some(inside) = &stock.inside {
+            stock.staged = inside.staged_only(&inside.unkept_snapshot()?.tree)?;
+        }
+        Ok(stock)
+    }
+
     fn users_copy(&self, path: &Path) -> PathBuf {
         self.worktree.project.git_places().root.join(path)
     }

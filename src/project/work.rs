@@ -55,14 +55,29 @@ pub fn taken_back(
     if let Some(published) = published {
         return Ok(&back - &repo.changed_set(base, published)?);
     }
-    let untouched = &work - &repo.changed_set(last, now)?;
-    let present = repo.listing_of(now, untouched.iter().map(Path::new))?;
-    // Otherwise the user has put all of it away, or has gone to another branch.
-    let is_there = !present.is_empty() || (back != work && has_same_head(repo, run));
-    if !is_there || !is_latest_in_its_tree(project, folder, run)? {
+    if !is_latest_in_its_tree(project, folder, run)? {
         return Ok(BTreeSet::new());
     }
-    without_moved_or_stashed(repo, back, last, now)
+    let has_work = |files: &Tree| -> Result<bool> {
+        let untouched = &work - &repo.changed_set(last, files)?;
+        let present = repo.listing_of(files, untouched.iter().map(Path::new))?;
+        Ok(!present.is_empty())
+    };
+    if has_work(now)? || (back != work && has_same_head(repo, run)) {
+        return without_moved_or_stashed(repo, back, last, now);
+    }
+    // The user has put all of it away, or has committed it and gone to another branch.
+    let then = run.left_by_agents().and_then(|left| left.head.as_ref());
+    if let Some(then) = then.filter(|_| run.start.worktree.is_none()) {
+        for commit in repo.visited_since(then) {
+            let files = repo.tree_of(&commit)?;
+            if has_work(&files)? {
+                let back = &work - &repo.changed_set(base, &files)?;
+                return without_moved_or_stashed(repo, back, last, &files);
+            }
+        }
+    }
+    Ok(BTreeSet::new())
 }
 
 fn has_same_head(repo: &Repo, run: &Run) -> bool {

@@ -120,6 +120,15 @@ impl Workspace {
         without_tokens(&self.real_secrets().also_escaped(template::plain).hide(text))
     }
 
+    /// For a problem that quotes what a program printed.
+    pub fn without_secrets(&self, mut problem: Problem) -> Problem {
+        let secrets = self.secrets_of_output();
+        problem
+            .message
+            .edit_literals(&|text| without_tokens(&secrets.hide(text)));
+        problem
+    }
+
     /// [`Self::place`], for a check.
     pub fn place_check(&self, run: &str, step: &str) -> Launch {
         Launch {

@@ -36,6 +36,9 @@ pub async fn make(site: &Site, tip: Option<String>) -> Result<Commits> {
         &run.touched.base,
         run.last_tree().filter(|_| !run.files.is_empty()),
     ) else {
+        if run.children.tip.is_some() && !run.files.is_empty() {
+            return Err(Problem::new(msg!("pull.tasks_unfinished", run = run.id())));
+        }
         return Err(Problem::new(msg!("pull.no_changes", run = run.id())));
     };
     let published = site.record.published.clone().filter(|_| tip.is_some());

@@ -197,8 +197,9 @@ pub async fn land(site: &mut Site, round: &mut Round) -> Result<Option<Message>>
             let workspace = site.workspace.clone();
             let round = round.clone();
             let tip = tip.clone();
+            let events = site.events().clone();
             blocking(move || {
-                let stopped = Stopped::open(&workspace.project, &round.run)?;
+                let stopped = Stopped::open(&workspace.project, &round.run, &events)?;
                 let mut landing = stopped.land(&workspace, &tip, &title(&round))?;
                 if let Landing::Merged(merge) = &mut landing
                     && !merge.conflicts.is_empty()

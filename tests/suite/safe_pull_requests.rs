@@ -333,3 +333,19 @@ fn ignored_source_that_only_moves_with_its_folder_does_not_keep_a_run_from_passi
         project.devdeck(IN_PLACE).exits(code);
     }
 }
+
+#[test]
+fn a_file_that_the_user_deleted_is_not_sent_once_they_have_committed_and_left_the_branch() {
+    let (project, _forge) = on_github();
+    project.sh("git checkout -qb feature");
+    project.worker_does(&[
+        json!({"edit": ["add.sh", FIXED]}),
+        json!({"unasked": "echo private rows > dump.csv"}),
+    ]);
+    project.devdeck(IN_PLACE).exits(0);
+    project.sh("rm dump.csv; git commit -qam Work; git checkout -q main");
+    project.devdeck(&PR).exits(0).says("dump.csv");
+    let log = pushed(&project, "log -p main..BRANCH");
+    assert_has(&log, "add.sh");
+    assert_lacks(&log, "private rows");
+}

@@ -832,3 +832,14 @@ fn a_plan_that_the_user_has_edited_is_saved_when_a_new_one_takes_its_place() {
     plan_again("Third").says("one that you had edited. Saved: .devdeck/output/conflicts/");
     assert_eq!(project.sh("cat .devdeck/output/conflicts/*/*"), "Mine");
 }
+
+#[test]
+fn a_rewind_leaves_the_folder_that_the_user_is_in() {
+    let project = with_one_step(":");
+    work(&project, "mkdir new; echo work > new/made");
+    project.sh(&format!(
+        "cd new; {DEVDECK} {}; {DEVDECK} rewind --undo --yes",
+        REWIND.join(" ")
+    ));
+    assert_eq!(project.read("new/made"), "work\n");
+}

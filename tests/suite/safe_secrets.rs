@@ -423,3 +423,40 @@ fn a_receipt_for_standard_output_joins_the_log_that_it_leads_to() {
     );
     assert_has(&log, "\n## ");
 }
+
+#[test]
+fn an_edit_that_is_hidden_from_git_reaches_no_reviewer_and_no_commit_under_another_name() {
+    for flag in ["--skip-worktree", "--assume-unchanged"] {
+        let verdict = r#"{"summary": "Sound.", "findings": []}"#;
+        let project = with_one_step(":");
+        project.commit("settings", "host: here\nport: 80\nuser: app\npin: none\n");
+        project.commit(".env", "PASSWORD=none\n");
+        project.sh(&format!("git update-index {flag} settings .env"));
+        project.write("settings", "host: here\nport: 80\nuser: app\npin: 4711\n");
+        project.write(".env", format!("PASSWORD={SECRET}\n"));
+
+        work(&project, "mv settings moved; echo work > made; echo > .env");
+        project.devdeck(&["commit", "--run", "-m", "Work"]).exits(0);
+        assert_lacks(&project.sh("git log -p"), "4711");
+        let objects = "git cat-file --batch-all-objects --batch | grep -a PASSWORD=";
+        assert_eq!(project.sh(objects), "PASSWORD=none\n");
+        project.devdeck(&["commit", "--undo"]).exits(0);
+        project.devdeck(&REWIND).exits(0);
+        assert_has(&project.read("settings"), "4711");
+        assert_has(&project.read(".env"), SECRET);
+
+        project.write("new.txt", "to be reviewed\n");
+        project.configure("");
+        project.script(&[json!({"do": [{"say": verdict}]})]);
+        project
+            .devdeck(&["review", "--html", "../report.html"])
+            .exits(0);
+        for shared in [
+            project.prompts("reviewer").concat(),
+            project.read("../report.html"),
+        ] {
+            assert_has(&shared, "to be reviewed");
+            assert_lacks(&shared, "4711");
+        }
+    }
+}

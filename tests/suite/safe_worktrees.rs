@@ -30,7 +30,7 @@ pub fn saved(project: &Project, ran: &Ran, name: &str) -> String {
     let output = format!("{}{}", ran.stdout, ran.stderr);
     let mut named = output
         .lines()
-        .filter_map(|line| line.strip_prefix("Saved: "));
+        .filter_map(|line| Some(line.split_once("Saved: ")?.1));
     let copy = named.find(|copy| copy.ends_with(name));
     project.read(copy.unwrap_or_else(|| panic!("{name} is not named in:\n{output}")))
 }
@@ -437,4 +437,26 @@ fn cleaning_a_copy_of_the_project_leaves_the_originals_worktree() {
         .exits(0)
         .says("belongs to");
     assert!(folder.join("own").exists());
+}
+
+#[test]
+fn keeping_commits_an_edit_outside_a_sparse_checkout_and_saves_one_that_is_hidden_from_git() {
+    let project = Project::new();
+    project.commit("docs/guide", "guide\n");
+    project.commit("docs/other", "other\n");
+    project.sh("git sparse-checkout init --cone; git sparse-checkout set .devdeck");
+    let folder = run_apart(&project, "mkdir docs; echo new guide > docs/guide");
+    let branch = project.show()["worktree"]["branch"].clone();
+    project.devdeck(&["worktree", "keep"]).exits(0);
+    assert!(!folder.exists());
+    let kept = project.sh(&format!("git diff --name-status main {branch}"));
+    assert_eq!(kept, "M\tadd.sh\nM\tdocs/guide\n");
+
+    project.sh("git sparse-checkout disable");
+    let folder = run_apart(&project, ":");
+    project.sh(&format!(
+        "cd {folder:?}; git update-index --skip-worktree docs/other; echo mine > docs/other"
+    ));
+    let kept = project.devdeck(&["worktree", "keep"]).exits(0);
+    assert_eq!(saved(&project, &kept, "docs/other"), "mine\n");
 }

@@ -2,7 +2,7 @@
 
 use super::{notes, proof};
 use crate::base::{Problem, Result, msg, t, text};
-use crate::git::{Change, Repo, Tree};
+use crate::git::{Change, Repo, Snapshot, Tree};
 use crate::project::{self, Project, Workspace};
 use crate::review::{FILE_LIMIT, Scope, Sheet};
 use crate::sys::files;
@@ -113,7 +113,7 @@ pub fn build(project: &Project, scope: Scope, is_seen: bool) -> Result<Sheet> {
         && let Some(run) = &run
     {
         if run.start.worktree.is_none() {
-            record_look(project, repo, &repo.unkept_snapshot()?.tree)?;
+            record_look(project, repo, &visible_files(repo)?.tree)?;
         }
         sheet.left_out.clone_from(&run.left_out);
     }
@@ -191,6 +191,13 @@ fn compare_branch(sheet: &mut Sheet, repo: &Repo, base: &str) -> Result<()> {
     Ok(())
 }
 
+/// What the user hides from git is not for a reviewer or a report either.
+fn visible_files(repo: &Repo) -> Result<Snapshot> {
+    let mut now = repo.unkept_snapshot()?;
+    now.tree = repo.without_hidden_edits(&now.tree)?;
+    Ok(now)
+}
+
 /// They show as if they were all new.
 fn show_files(sheet: &mut Sheet, project: &Project, typed: &str) -> Result<()> {
     let repo = project.git()?;
@@ -202,7 +209,7 @@ fn show_files(sheet: &mut Sheet, project: &Project, typed: &str) -> Result<()> {
         let problem = Problem::new(msg!("scope.no_path", path = text::one_line(typed)));
         return Err(problem.hint(msg!("scope.name_path")));
     };
-    let now = repo.unkept_snapshot()?;
+    let now = visible_files(repo)?;
     let listing = repo.listing(&now.tree)?;
     let within = listing.keys().filter(|path| path.starts_with(inner));
     let removals: Vec<_> = within.map(|path| (path.clone(), None)).collect();
@@ -223,7 +230,7 @@ fn show_files(sheet: &mut Sheet, project: &Project, typed: &str) -> Result<()> {
 fn compare_work_tree(sheet: &mut Sheet, project: &Project, is_seen: bool) -> Result<()> {
     let repo = project.git()?;
     let head = repo.tree_of(&repo.head()?)?;
-    let now = repo.unkept_snapshot()?;
+    let now = visible_files(repo)?;
     let last_look = if is_seen {
         record_look(project, repo, &now.tree)?
     } else {

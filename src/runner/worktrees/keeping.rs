@@ -3,12 +3,11 @@
 use crate::base::{Message, Problem, Result, msg, t, text};
 use crate::commit::{Changes, Plan, Scope, batch, screen_commit};
 use crate::git::{Repo, Tree};
-use crate::project::{self, Stock, Workspace};
+use crate::project::{self, Workspace};
 use crate::protocol::EventSink;
 use crate::workflow::{Run, WorktreePlace, summary};
-use std::path::PathBuf;
 
-/// Commits as `devdeck commit` does. What that holds back joins `stock`.
+/// Commits as `devdeck commit` does.
 pub(super) fn keep(
     workspace: &Workspace,
     events: &EventSink,
@@ -16,7 +15,6 @@ pub(super) fn keep(
     run: &Run,
     place: &WorktreePlace,
     work: &Tree,
-    stock: &mut Stock,
 ) -> Result<Vec<Message>> {
     let branch = place.branch.as_str();
     if inside.branch().as_deref() != Some(branch) {
@@ -52,12 +50,6 @@ pub(super) fn keep(
         lines.push(msg!("worktree.held_back", files = text::listed(&held_back)));
     }
     lines.extend(cautions_before_push(workspace, run, place)?);
-    stock.add(
-        held_back
-            .into_iter()
-            .map(PathBuf::from)
-            .filter(|path| inside.root.join(path).is_file()),
-    );
     Ok(lines)
 }
 

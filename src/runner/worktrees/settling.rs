@@ -15,7 +15,7 @@ use crate::workflow::engine::{Input, TurnResult};
 use crate::workflow::family;
 use crate::workflow::{Run, WorktreeOutcome, summary};
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 fn is_waiting(run: &Run) -> bool {
     run.start.worktree.is_some() && run.worktree_outcome.is_none()
@@ -157,16 +157,18 @@ fn settle_folder(
             let folder = &record.journal.folder;
             apply_folder(project, folder, inside.git()?, run, last, &mut stock)?
         }
-        WorktreeOutcome::Kept => keep(
-            workspace,
-            &events,
-            inside.git()?,
-            run,
-            &place,
-            &last.tree,
-            &mut stock,
-        )?,
-        WorktreeOutcome::Landed => Vec::new(),
+        WorktreeOutcome::Kept => {
+            let lines = keep(workspace, &events, inside.git()?, run, &place, &last.tree)?;
+            stock.add(uncommitted(inside.git()?, run, &last.tree)?);
+            lines
+        }
+        WorktreeOutcome::Landed => {
+            let mut left = uncommitted(inside.git()?, run, &last.tree)?;
+            // No commit is made here if another task has landed the same work.
+            left.retain(|path| !run.touched.paths.contains(&*path.to_string_lossy()));
+            stock.add(left);
+            Vec::new()
+        }
         WorktreeOutcome::Discarded => vec![msg!(
             "worktree.discarded",
             base = place.base,
@@ -194,13 +196,32 @@ fn settle_folder(
     };
     lines.extend(stock.remove(branch)?);
     // Those commits are devdeck's own, and nobody has added to them.
-    if let Some(tip) = tip.filter(|_| outcome != WorktreeOutcome::Kept) {
+    let is_in_use = main.branch().as_ref() == Some(&place.branch);
+    if let Some(tip) = tip.filter(|_| outcome != WorktreeOutcome::Kept && !is_in_use) {
         main.delete_branch(&place.branch)?;
         lines.push(msg!("graph.commits_were", commit = format!("{tip:.12}")));
     } else if is_outdated {
         main.delete_branch(&place.branch)?;
     }
     Ok(lines)
+}
+
+/// What the worktree's commits have left out of `files`, for whatever reason, and its tests did not write.
+fn uncommitted(inside: &Repo, run: &Run, files: &Tree) -> Result<Vec<PathBuf>> {
+    let committed = inside.tree_before("HEAD", 0)?;
+    let mut paths = Vec::new();
+    for (path, _, version) in inside.changed_paths(&committed, files)? {
+        let is_output = run
+            .evidence
+            .test_output
+            .iter()
+            .any(|it| Path::new(it) == path);
+        let is_there = inside.root.join(&path).symlink_metadata().is_ok();
+        if version.is_some_and(|it| !it.is_submodule()) && is_there && !is_output {
+            paths.push(path);
+        }
+    }
+    Ok(paths)
 }
 
 /// The uncommitted files that changed between the run's turns or after them, and not by its gates.

@@ -309,8 +309,13 @@ pub fn free_place(folder: &Path, path: &Path) -> PathBuf {
 
 /// Removes the folders above a deleted file, up to the first that still holds something.
 fn remove_emptied_parents(root: &Path, path: &Path) {
+    // The user's shell is there too, and would be left in no folder. git spares it as well.
+    let current = std::env::current_dir().unwrap_or_default();
     for folder in path.ancestors().skip(1) {
-        if folder == "" || std::fs::remove_dir(root.join(folder)).is_err() {
+        if folder == ""
+            || root.join(folder) == current
+            || std::fs::remove_dir(root.join(folder)).is_err()
+        {
             break;
         }
     }
