@@ -197,7 +197,6 @@ fn a_risky_word_counts_where_it_says_what_is_done() {
          allow bin/setup-envtest-release-0.20 use 1.32.0
          allow say 'Checking that the code is up to date'
          allow kit scan --features redis
-         allow helm-docs deploy/chart
          ask   kit deploy/run.js
          ask   kit release
          ask   kit --verbose release
@@ -210,11 +209,8 @@ fn a_risky_word_counts_where_it_says_what_is_done() {
 }
 
 #[test]
-fn everyday_work_may_tend_its_tools_and_its_logs() {
+fn everyday_work_may_tend_its_tools_and_its_output() {
     let project = project_with_services();
-    project.write(".gitignore", "storage\n");
-    project.write("storage/logs/app.log", "a line");
-    project.write("storage/app/a.png", "the only copy");
     project.write(
         "tidy.js",
         "for (const path of process.argv.slice(2)) fs.rmSync(path)",
@@ -227,8 +223,6 @@ fn everyday_work_may_tend_its_tools_and_its_logs() {
            ask   git fetch --force origin main:main
            allow ln -sf "$(realpath bin/kind-1)" bin/kind
            ask   ln -sf "$(realpath bin/kind-1)" dev.db
-           allow rm -rf storage/logs
-           ask   rm -rf storage/app
            allow node tidy.js dist shims
            ask   node tidy.js dist notes"#,
     );
@@ -251,5 +245,27 @@ fn everyday_work_may_run_a_service_with_its_own_mounts_but_not_with_the_machine(
          ask   docker compose run --rm home ruff check
          allow docker run --rm -v`pwd`:/src -w /src python ruff check
          ask   docker run --rm -v$(dirname $X):/src -w /src python ruff check",
+    );
+}
+
+#[test]
+fn a_test_stack_may_not_remove_a_volume_that_the_main_stack_shares() {
+    let project = Project::new();
+    let stack =
+        |volumes: &str| format!("services: {{db: {{image: postgres}}}}\nvolumes: {volumes}\n");
+    project.write("compose.yml", stack("{rows: {}, files: {}}"));
+    project.write("compose.test.yml", stack("{rows: {}}"));
+    project.write("compose.e2e.yml", stack("{scratch: {}}"));
+    project.write("tests/compose.yml", stack("{rows: {}}"));
+    project.write("tests/named.yml", stack("{rows: {name: app_rows}}"));
+    assert_scripts(
+        &project,
+        "ask   docker compose -f compose.test.yml down -v
+         allow docker compose -f compose.test.yml down
+         allow docker compose -p app-test -f compose.test.yml down -v
+         allow docker compose -f compose.e2e.yml down -v
+         allow docker compose -f tests/compose.yml down -v
+         ask   docker compose -f tests/named.yml down -v
+         ask   export COMPOSE_PROJECT_NAME=app; docker compose -f tests/compose.yml down -v",
     );
 }

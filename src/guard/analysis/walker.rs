@@ -59,8 +59,7 @@ const WORK_LIMIT: usize = 40_000;
 /// Past this many, only a worse effect is noted.
 const EFFECTS_LIMIT: usize = 200;
 /// A task whose name begins with one of these builds, though it does not say so.
-const BROAD_TASKS: &str = "all default help dist site image ui web frontend pack phar wheel sdist \
-    wasm bin binary binaries bless";
+const BROAD_TASKS: [&str; 6] = ["all", "default", "help", "dist", "site", "image"];
 
 /// What a command is judged against.
 #[derive(Clone, Copy)]
@@ -297,7 +296,7 @@ impl<'a> Analysis<'a> {
                 || self.knowledge.is_only_a_tool(first)
                 || (words_of(first)
                     .first()
-                    .is_some_and(|it| BROAD_TASKS.split(' ').any(|task| task == it))
+                    .is_some_and(|it| BROAD_TASKS.contains(&it.as_str()))
                     && !self.knowledge.has_doubtful_word(first))
         };
         let tasks = || self.frames.iter().map(|frame| frame.task.as_str());

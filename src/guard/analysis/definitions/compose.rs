@@ -100,6 +100,35 @@ pub fn started(
     Ok(lines)
 }
 
+/// Whether the `given` files may name a volume of the stack that plain `docker compose up` starts.
+/// Compose puts the project's name before a volume's, and takes that from the file's folder
+/// unless it `is_renamed`.
+pub fn shares_volumes(files: Files, folder: &Path, given: &[String], is_renamed: bool) -> bool {
+    let (Ok((base, own)), Ok((main_base, main))) =
+        (configs(files, folder, given), configs(files, folder, &[]))
+    else {
+        return false;
+    };
+    let settings = files.read(&base.join(".env")).unwrap_or_default();
+    let is_one_project = base.components().eq(main_base.components())
+        || is_renamed
+        || settings.contains("COMPOSE_PROJECT_NAME")
+        || own.iter().any(|it| {
+            it["name"]
+                .as_str()
+                .is_some_and(|name| !name.contains("test"))
+        });
+    let mut volumes = own
+        .iter()
+        .filter_map(|it| it["volumes"].as_object())
+        .flatten();
+    own != main
+        && volumes.any(|(key, volume)| match volume["name"].as_str() {
+            Some(name) => !name.contains("test"),
+            None => is_one_project && main.iter().any(|it| it["volumes"].get(key).is_some()),
+        })
+}
+
 /// All that the files say of one service.
 fn parts<'v>(configs: &'v [Value], name: &str) -> Vec<&'v Value> {
     let mut parts = Vec::new();

@@ -122,10 +122,7 @@ impl Analysis<'_> {
     pub(super) fn is_test_stack(&self, names: &[String]) -> bool {
         let is_for_tests = |name: &String| {
             let name = self.without_root(name);
-            self.knowledge.is_test(&name)
-                || ["e2e", "integration", "testing"]
-                    .iter()
-                    .any(|it| name.contains(it))
+            self.knowledge.is_test(&name) || name.contains("e2e") || name.contains("integration")
         };
         // `make test-down` is there to remove them, and the user may want to keep them.
         let mut tasks = self.frames.iter().filter(|frame| !frame.task.is_empty());

@@ -175,16 +175,27 @@ impl Analysis<'_> {
         if starts && self.start_services(&options, &words[1..], site).is_none() {
             self.note_doubt(site.text);
         }
+        let is_apart = verb == "down" && !self.may_share_volumes(&options, site);
         let names = options.project.map_or(options.files, |name| vec![name]);
         let renews_volumes =
             |word: &Word| word.text.contains('V') || word.text.starts_with("--ren");
         if (starts && !words.iter().any(renews_volumes) && !names.iter().any(|it| is_live(it)))
-            || (verb == "down" && !options.files_are_unsure && self.is_test_stack(&names))
+            || (is_apart && !options.files_are_unsure && self.is_test_stack(&names))
         {
             self.note(Risk::Run, site.text);
         } else {
             self.known_command("docker-compose", words, site);
         }
+    }
+
+    fn may_share_volumes(&self, options: &Options, site: Site) -> bool {
+        let is_renamed = self.variables.contains_key("COMPOSE_PROJECT_NAME")
+            || !options.settings_files.is_empty()
+            || site.text.contains("--project-directory");
+        let shares = |folder: &PathBuf| {
+            compose::shares_volumes(self.files(), folder, &options.files, is_renamed)
+        };
+        options.project.is_none() && site.folders.iter().any(shares)
     }
 
     /// Searches what the named services run, or all of them. `None` if one may do harm.

@@ -100,15 +100,7 @@ impl Analysis<'_> {
         }
         let names: Vec<_> = below.iter().map(|name| name.to_string_lossy()).collect();
         let is_data = |path: &Path| self.knowledge.is_data(&name_of(path));
-        // Frameworks keep their logs and caches beside the data, as in `storage/logs`.
-        let is_throwaway =
-            |name: &str| self.knowledge.is_scratch(name) || ["log", "logs"].contains(&name);
-        let mut last_names = names.iter().rev().take_while(|name| !is_throwaway(name));
-        let has_data_name = if self.is_in_everyday_task() {
-            last_names.any(|name| self.knowledge.is_data(name))
-        } else {
-            names.iter().any(|name| self.knowledge.is_data(name))
-        };
+        let has_data_name = names.iter().any(|name| self.knowledge.is_data(name));
         // Below `src` or `tests`, a name such as `Data` is that of a module or a fixture.
         let is_code = match &names[..] {
             [.., above, name] => {

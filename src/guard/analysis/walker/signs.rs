@@ -44,11 +44,6 @@ const WEIGHTY_WORDS: [&str; 6] = [
     "production",
 ];
 
-fn is_code(path: &str) -> bool {
-    let ending = Path::new(path).extension();
-    ending.is_some_and(|it| it != "yaml" && it != "yml" && it != "json")
-}
-
 /// Such as "Checking that the code is up to date".
 fn is_message(text: &str) -> bool {
     let mut letters = text.chars();
@@ -113,10 +108,6 @@ impl Analysis<'_> {
     /// A subcommand says what is done, so any risky word counts there. A flag, its value or a path
     /// mostly says how or to what, as `--profile release` does.
     pub(super) fn is_grave_argument(&self, text: &str, is_value: bool) -> bool {
-        // Many projects keep their charts and manifests in such a folder.
-        if text.trim_start_matches("./").starts_with("deploy/") && !is_code(text) {
-            return false;
-        }
         let is_subcommand = !is_value && !text.starts_with('-') && !text.contains(['/', '.', '=']);
         let is_script = !text.starts_with('-') && text.ends_with(".sh");
         let is_weighty = |word: &String| WEIGHTY_WORDS.contains(&word.as_str());
