@@ -144,10 +144,6 @@ impl Repo {
                         files.skipped.extend(terminated);
                     }
                 }
-                // The committed version stands in for the user's own keys.
-                b'h' | b'S' | b's' if unheld::is_secret_file(&self.root, path) => {
-                    files.left_out.push(path.to_string_lossy().into_owned());
-                }
                 b'h' => files.assumed_unchanged.extend(terminated),
                 b'S' | b's' => files.skipped.extend(terminated),
                 _ => {}

@@ -113,7 +113,8 @@ const SETTINGS_ENDINGS: [&str; 13] = [
     "old",
     "prod",
 ];
-const COPY_ENDINGS: [&str; 11] = [
+const COPY_ENDINGS: [&str; 12] = [
+    "sh",
     "bak",
     "backup",
     "old",
@@ -264,14 +265,19 @@ pub fn is_secret_file(root: &Path, path: &Path) -> bool {
         || (!is_fixture && may_be_copy_of_env(path) && holds_password())
 }
 
-/// As `env.backup`, `dotenv.old` and `env_prod` may be, and `env.py` and `env.example` may not.
+/// As `env.backup`, `env.20270104` and `.flaskenv` may be, and `env.py` and `env.example` may not.
 fn may_be_copy_of_env(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let name = name.to_lowercase();
-    let mut words = name.split(['.', '-', '_', ' ']);
-    let ending = name.rsplit_once('.').map(|(_, ending)| ending);
-    words.any(|word| ["env", "dotenv", "envs"].contains(&word))
-        && ending.is_none_or(|ending| COPY_ENDINGS.contains(&ending))
+    let name = name.trim_start_matches('.');
+    let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
+    let is_numbered = ending.contains(|c: char| c.is_ascii_digit());
+    let is_sample = ["example", "sample", "template"]
+        .iter()
+        .any(|it| stem.contains(it));
+    stem.contains("env")
+        && !is_sample
+        && (ending.is_empty() || is_numbered || COPY_ENDINGS.contains(&ending))
 }
 
 /// Empty for what is no readable file.

@@ -8,7 +8,7 @@ use crate::protocol::EventSink;
 use crate::review::Notebook;
 use crate::sys::mirror::Mirror;
 use crate::sys::process::Launch;
-use crate::sys::{self, Lock, SharedInstalls, files};
+use crate::sys::{self, Lock, SharedInstalls, files, paths};
 use crate::undo::{About, History, Plan, Watch, free_place, links};
 use crate::workflow::Start;
 use std::path::{Path, PathBuf};
@@ -337,6 +337,12 @@ impl Project {
             )
         };
         saved.iter().map(name).collect()
+    }
+
+    /// Each folder of copies that was made for `run`.
+    pub fn name_saved_for(&self, run: &str) -> Vec<Message> {
+        let all = self.places.root.join(Self::OUTPUT).join("conflicts");
+        self.name_saved(&Vec::from_iter(paths::matching(&all, &format!("*-{run}*"))))
     }
 }
 

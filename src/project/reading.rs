@@ -50,7 +50,9 @@ fn compare(project: &Project, repo: &Repo, run: &Run, sealed: &Tree) -> Result<V
         return Ok(Vec::new());
     };
     let mut changed = repo.changed_but_for_logs(sealed, &now)?;
-    if run.worktree_outcome != Some(WorktreeOutcome::Kept) {
+    if run.worktree_outcome == Some(WorktreeOutcome::Kept) {
+        changed.retain(|path| !run.is_test_output(path));
+    } else {
         changed.extend(changed_in_submodules(repo, run, &now)?);
     }
     Ok(changed)

@@ -51,7 +51,7 @@ pub fn taken_back(
     };
     let now = now.as_ref().unwrap_or(base);
     let work = &repo.changed_set(base, last)? & &run.touched.paths;
-    let back = &work - &repo.changed_set(base, now)?;
+    let mut back = &work - &repo.changed_set(base, now)?;
     if let Some(published) = published {
         return Ok(&back - &repo.changed_set(base, published)?);
     }
@@ -63,21 +63,32 @@ pub fn taken_back(
         let present = repo.listing_of(files, untouched.iter().map(Path::new))?;
         Ok(!present.is_empty())
     };
-    if has_work(now)? || (back != work && has_same_head(repo, run)) {
-        return without_moved_or_stashed(repo, back, last, now);
-    }
-    // The user has put all of it away, or has committed it and gone to another branch.
-    let then = run.left_by_agents().and_then(|left| left.head.as_ref());
-    if let Some(then) = then.filter(|_| run.start.worktree.is_none()) {
-        for commit in repo.visited_since(then) {
-            let files = repo.tree_of(&commit)?;
-            if has_work(&files)? {
-                let back = &work - &repo.changed_set(base, &files)?;
-                return without_moved_or_stashed(repo, back, last, &files);
-            }
+    let mut places = vec![now.clone()];
+    places.extend(on_other_branches(repo, run)?);
+    let mut is_anywhere = back != work && has_same_head(repo, run);
+    for files in &places {
+        if has_work(files)? {
+            is_anywhere = true;
+            back = &back - &repo.changed_set(base, files)?;
         }
     }
-    Ok(BTreeSet::new())
+    // Otherwise the user has put all of it away.
+    if !is_anywhere {
+        return Ok(BTreeSet::new());
+    }
+    without_moved_or_stashed(repo, back, last, now)
+}
+
+/// The files of each branch that the user has been on since the run, and has left.
+fn on_other_branches(repo: &Repo, run: &Run) -> Result<Vec<Tree>> {
+    let then = run.left_by_agents().and_then(|left| left.head.as_ref());
+    let Some(then) = then.filter(|_| run.start.worktree.is_none()) else {
+        return Ok(Vec::new());
+    };
+    let visited = repo.visited_since(then);
+    let mut tips = repo.tips()?;
+    tips.retain(|_, tip| visited.contains(tip) && !repo.is_ancestor(tip, "HEAD"));
+    tips.values().map(|tip| repo.tree_of(tip)).collect()
 }
 
 fn has_same_head(repo: &Repo, run: &Run) -> bool {

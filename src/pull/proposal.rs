@@ -74,6 +74,7 @@ fn cautions(site: &Site, commits: &Commits) -> Result<Vec<String>> {
         ),
         ("pull.taken_back", commits.taken_back.clone()),
         ("pull.later_edits", edited),
+        ("pull.reverts", reverted(site, commits)?),
     ] {
         if !files.is_empty() {
             lines.push(t!(key, files = text::listed(&files)));
@@ -83,6 +84,18 @@ fn cautions(site: &Site, commits: &Commits) -> Result<Vec<String>> {
         lines.push(t!("pull.resume_first", run = run.id()));
     }
     Ok(lines)
+}
+
+/// The files whose published changes the push would take back, as after a switch and a `resume`.
+fn reverted(site: &Site, commits: &Commits) -> Result<Vec<String>> {
+    let (Some(base), Some(published)) = (&site.run.touched.base, &site.record.published) else {
+        return Ok(Vec::new());
+    };
+    let repo = site.workspace.project.git()?;
+    let sent = &repo.changed_set(base, published)? & &site.record.paths;
+    Ok(Vec::from_iter(
+        &sent - &repo.changed_set(base, &commits.source)?,
+    ))
 }
 
 fn bullets(lines: &[Message]) -> String {

@@ -91,7 +91,7 @@ pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Resu
     let stock = store.stock_of(owner)?;
     if let Some(old) = &stock {
         // As by `git mv` of the folder that they lie in.
-        repo.withhold_moved(&old.ignored_and_gone(repo), &before.tree)?;
+        repo.withhold_moved(&old.ignored_and_gone(repo)?, &before.tree)?;
     }
     let mut after = repo.snapshot(owner)?;
     after.head = repo.head_now();

@@ -109,15 +109,19 @@ impl Stock {
         Ok(stock)
     }
 
-    /// Those of the ignored files that are no longer in their places.
-    pub fn ignored_and_gone(&self, repo: &Repo) -> Vec<(PathBuf, Stamp)> {
+    /// Those of the ignored files that are no longer in their places. One that an earlier move
+    /// has un-ignored still counts.
+    pub fn ignored_and_gone(&self, repo: &Repo) -> Result<Vec<(PathBuf, Stamp)>> {
+        let withheld = repo.withheld()?;
         let mut gone = Vec::new();
         for (path, (why, stamp)) in &self.files {
-            if *why == Why::Ignored && Stamp::at(&repo.root.join(path)).is_none() {
+            let was_ignored =
+                *why == Why::Ignored || (*why == Why::LeftOut && withheld.covers(path.as_ref()));
+            if was_ignored && Stamp::at(&repo.root.join(path)).is_none() {
                 gone.push((path.into(), *stamp));
             }
         }
-        gone
+        Ok(gone)
     }
 
     /// Whether `path` is git's config, and no other folder of hooks has been chosen in it. People

@@ -177,6 +177,21 @@ fn a_turn_whose_changes_are_stashed_can_be_undone_once_they_are_back() {
 }
 
 #[test]
+fn a_stash_during_the_preview_does_not_use_up_the_turn() {
+    let project = chatting();
+    let mut app = App::open(&project);
+    say(&mut app, "Mend it", "Mended.");
+    app.enter("/undo").sees("Take the changes back");
+    project.sh("git stash -q");
+    app.pick("Take the changes back").sees("pop them first");
+    project.sh("git stash pop -q");
+    app.enter("/undo")
+        .pick("Take the changes back")
+        .sees("The files are as before");
+    assert_eq!(project.read("add.sh"), BROKEN);
+}
+
+#[test]
 fn undo_leaves_what_another_chat_or_a_run_wrote_during_the_turn() {
     let project = Project::new();
     project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'For the run'\n");

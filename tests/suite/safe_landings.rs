@@ -25,6 +25,8 @@ fn the_users_log_and_staged_version_in_a_mended_task_are_saved() {
     assert_eq!(saved(&project, &resumed, "index.txt"), "staged\n");
     let landed = project.sh(&format!("git diff --name-only main {}", branch(&project)));
     assert_eq!(landed, "ports/bad\nports/good\n");
+    let kept = project.devdeck(&["worktree", "keep"]).exits(0);
+    kept.says(&format!("{}.staged", id.as_str().unwrap()));
 }
 
 #[test]

@@ -349,3 +349,34 @@ fn a_file_that_the_user_deleted_is_not_sent_once_they_have_committed_and_left_th
     assert_has(&log, "add.sh");
     assert_lacks(&log, "private rows");
 }
+
+#[test]
+fn work_that_the_user_has_committed_on_another_branch_is_sent_and_its_loss_is_named() {
+    let (project, _forge) = on_github();
+    project.sh("git checkout -qb feature");
+    project.worker_does(&[
+        json!({"edit": ["add.sh", FIXED]}),
+        json!({"unasked": "echo first half > half"}),
+    ]);
+    project.devdeck(IN_PLACE).exits(0);
+    project.sh("git add half; git commit -qm Half; git checkout -q main");
+    project.devdeck(&PR).exits(0);
+    assert_has(&pushed(&project, "log -p BRANCH"), "first half");
+    project.devdeck(&["resume"]).exits(0);
+    project.devdeck(&PR).says("no longer have it: half");
+}
+
+#[test]
+fn an_ignored_file_that_agents_move_twice_stays_out_of_git() {
+    let project = Project::new();
+    project.commit("one/code", "code\n");
+    project.commit(".gitignore", "one/local\n");
+    project.write("one/local", "private\n");
+    for work in ["git mv one two", "git mv two three"] {
+        project.worker_does(&[json!({"edit": ["add.sh", FIXED]}), json!({"unasked": work})]);
+        project.devdeck(IN_PLACE);
+        project.devdeck(&["commit", "--run", "-m", "Move"]).exits(0);
+    }
+    assert_eq!(project.read("three/local"), "private\n");
+    assert_lacks(&project.sh("git rev-list --objects --all"), "local");
+}

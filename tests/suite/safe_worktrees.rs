@@ -460,3 +460,20 @@ fn keeping_commits_an_edit_outside_a_sparse_checkout_and_saves_one_that_is_hidde
     let kept = project.devdeck(&["worktree", "keep"]).exits(0);
     assert_eq!(saved(&project, &kept, "docs/other"), "mine\n");
 }
+
+#[test]
+fn keeping_does_not_commit_what_only_the_tests_wrote() {
+    let project = Project::new();
+    let tests = project.read("test.sh");
+    project.commit("test.sh", &format!("echo results > report.json\n{tests}"));
+    run_apart(&project, ":");
+    let kept = project.devdeck(&["worktree", "keep"]).exits(0);
+    assert_eq!(saved(&project, &kept, "report.json"), "results\n");
+    let shown = project.show();
+    assert_eq!(shown["outcome"], "passed");
+    let branch = &shown["worktree"]["branch"];
+    assert_eq!(
+        project.sh(&format!("git diff --name-only main {branch}")),
+        "add.sh\n"
+    );
+}

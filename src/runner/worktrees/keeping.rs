@@ -33,6 +33,8 @@ pub(super) fn keep(
         if item.hold.is_some() {
             plan.put(&changes, at, None);
             held_back.push(item.change.path.clone());
+        } else if item.change.old.is_none() && run.is_test_output(&item.change.path) {
+            plan.put(&changes, at, None);
         }
     }
     let steps = batch::steps(inside, &changes, &plan.without_empty(), &[])?;

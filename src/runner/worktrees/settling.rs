@@ -15,7 +15,7 @@ use crate::workflow::engine::{Input, TurnResult};
 use crate::workflow::family;
 use crate::workflow::{Run, WorktreeOutcome, summary};
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 fn is_waiting(run: &Run) -> bool {
     run.start.worktree.is_some() && run.worktree_outcome.is_none()
@@ -93,6 +93,8 @@ fn settle_children(
             .find(Some(id))
             .and_then(|folder| folder.read());
         if !child.is_ok_and(|child| is_waiting(&child)) {
+            // Nobody may have been watching when it landed.
+            lines.extend(workspace.project.name_saved_for(id));
             continue;
         }
         let said = if is_over {
@@ -159,13 +161,16 @@ fn settle_folder(
         }
         WorktreeOutcome::Kept => {
             let lines = keep(workspace, &events, inside.git()?, run, &place, &last.tree)?;
-            stock.add(uncommitted(inside.git()?, run, &last.tree)?);
+            stock.add(uncommitted(inside.git()?, &last.tree)?);
             lines
         }
         WorktreeOutcome::Landed => {
-            let mut left = uncommitted(inside.git()?, run, &last.tree)?;
+            let mut left = uncommitted(inside.git()?, &last.tree)?;
             // No commit is made here if another task has landed the same work.
-            left.retain(|path| !run.touched.paths.contains(&*path.to_string_lossy()));
+            left.retain(|path| {
+                let path = path.to_string_lossy();
+                !run.touched.paths.contains(&*path) && !run.is_test_output(&path)
+            });
             stock.add(left);
             Vec::new()
         }
@@ -206,18 +211,13 @@ fn settle_folder(
     Ok(lines)
 }
 
-/// What the worktree's commits have left out of `files`, for whatever reason, and its tests did not write.
-fn uncommitted(inside: &Repo, run: &Run, files: &Tree) -> Result<Vec<PathBuf>> {
+/// What the worktree's commits have left out of `files`, for whatever reason.
+fn uncommitted(inside: &Repo, files: &Tree) -> Result<Vec<PathBuf>> {
     let committed = inside.tree_before("HEAD", 0)?;
     let mut paths = Vec::new();
     for (path, _, version) in inside.changed_paths(&committed, files)? {
-        let is_output = run
-            .evidence
-            .test_output
-            .iter()
-            .any(|it| Path::new(it) == path);
         let is_there = inside.root.join(&path).symlink_metadata().is_ok();
-        if version.is_some_and(|it| !it.is_submodule()) && is_there && !is_output {
+        if version.is_some_and(|it| !it.is_submodule()) && is_there {
             paths.push(path);
         }
     }

@@ -364,6 +364,11 @@ impl Run {
             .or(turn.before.as_ref().map(|before| &before.tree))
     }
 
+    /// Only its checks have written the file.
+    pub fn is_test_output(&self, path: &str) -> bool {
+        self.evidence.test_output.contains(path) && !self.touched.paths.contains(path)
+    }
+
     /// The model that last changed a file.
     pub fn last_author(&self) -> Option<String> {
         let turn = self.turns_since(0).rfind(|turn| !turn.changes.is_empty())?;

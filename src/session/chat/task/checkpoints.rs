@@ -176,6 +176,13 @@ impl Chat {
         if self.choose(form, options).await != Some(true) {
             return Ok(());
         }
+        // The user may have committed or stashed while the question was open.
+        let checkpoints = self.checkpoints();
+        let now = blocking(move || checkpoints.plan(first)).await?;
+        if now.preview() != plan.preview() {
+            self.events().notice(msg!("chat_undo.changed_meanwhile"));
+            return Box::pin(self.take_back(turns, first)).await;
+        }
         let checkpoints = self.checkpoints();
         let mut lines = blocking(move || checkpoints.take_back(first)).await?;
         lines.push(if staying.is_empty() {
