@@ -16,6 +16,8 @@ const INDEX: &str = "last-commits.index";
 /// The index from before a batch, until that has succeeded.
 const PENDING_INDEX: &str = "last-commits.new";
 const KEEPER: &str = "before-commits";
+/// What keeps the snapshot from before git's hooks ran.
+pub const HOOKS_KEEPER: &str = "commit-hooks";
 
 /// Stored after each commit, so that a batch that was killed can be taken back too.
 #[derive(Serialize, Deserialize)]

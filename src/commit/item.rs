@@ -21,6 +21,8 @@ pub enum Hold {
     Untracked,
     /// An agent has written the mark that it was shown in the place of a secret.
     Masked,
+    /// It was encrypted in the last commit, and no longer is.
+    Decrypted,
 }
 
 impl Hold {
@@ -29,6 +31,7 @@ impl Hold {
             Hold::Secret => "commit.secret",
             Hold::Large => "commit.large",
             Hold::Masked => "commit.masked",
+            Hold::Decrypted => "commit.decrypted",
             Hold::Mixed => "commit.mixed",
             Hold::Ignored => "commit.was_ignored",
             Hold::Moved => "commit.moved",

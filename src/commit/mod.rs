@@ -8,6 +8,7 @@ pub mod batch;
 mod changes;
 pub mod cochange;
 pub mod credit;
+mod encrypted;
 mod hooks_edits;
 mod item;
 pub mod message;

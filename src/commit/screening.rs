@@ -1,5 +1,6 @@
 //! Keeping secrets and very large files out of commits, and away from the model.
 
+use super::encrypted;
 use super::item::{Hold, Item};
 use crate::base::Result;
 use crate::base::secret_text::{MARK, holds_token};
@@ -20,11 +21,15 @@ pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> 
     let secrets = secrets.and(repo.real_secret_values());
     let is_secret = |line: &str| secrets.are_in(line) || moved.contains(line) || holds_token(line);
     let withheld = repo.withheld()?;
+    let deleted = encrypted::deleted_names(repo, items, BATCH)?;
     for batch in items.chunks_mut(BATCH) {
         let versions = batch.iter().flat_map(|item| item.change.versions());
         let blobs = repo.blobs(versions.map(|version| version.id.as_str()), UNTRACKED_LIMIT)?;
         for item in batch {
             screen_item(item, &blobs, is_secret);
+            if encrypted::is_exposed(&item.change, &blobs, &deleted) {
+                item.hold = Some(Hold::Decrypted);
+            }
             if gains_mark(&item.change, &blobs) {
                 item.hold.get_or_insert(Hold::Masked);
             }
@@ -49,7 +54,12 @@ pub fn screen_commit(repo: &Repo, commit: &str, secrets: &Secrets) -> Result<Scr
     let mut items = Item::between(repo, &before, &repo.tree_of(commit)?)?;
     screen(repo, &mut items, secrets)?;
     let path = |item: &Item| item.change.path.clone();
-    let is_held = |item: &&Item| matches!(item.hold, Some(Hold::Secret | Hold::Large));
+    let is_held = |item: &&Item| {
+        matches!(
+            item.hold,
+            Some(Hold::Secret | Hold::Decrypted | Hold::Large)
+        )
+    };
     Ok(Screened {
         files: items.iter().map(path).collect(),
         held: items.iter().filter(is_held).map(path).collect(),

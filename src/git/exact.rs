@@ -1,7 +1,7 @@
 //! What a tree does not hold of the files on disk: line ends that git converts, and permissions.
 
 use super::command::{join_paths, split_paths};
-use super::index::ScratchIndex;
+use super::rule_files::with_a_value;
 use super::{Exact, Listed, Repo, Snapshot, Tree, UNTRACKED_LIMIT, Version};
 use crate::base::{Problem, Result};
 use crate::sys::files;
@@ -138,14 +138,8 @@ impl Repo {
         names: &[&str],
         paths: impl Iterator<Item = &'a Path>,
     ) -> Result<BTreeSet<PathBuf>> {
-        let answer = self
-            .git(&[&["check-attr", "-z", "--stdin"], names].concat())
-            .feed(&join_paths(paths))?;
-        let fields: Vec<&Path> = split_paths(&answer).collect();
-        let set = fields.as_chunks().0.iter().filter(|[_, _, value]| {
-            !matches!(value.to_str(), Some("unspecified" | "unset" | "false"))
-        });
-        Ok(set.map(|[path, ..]| path.to_path_buf()).collect())
+        let check = self.git(&[&["check-attr", "-z", "--stdin"], names].concat());
+        Ok(with_a_value(&check.feed(&join_paths(paths))?))
     }
 
     /// Appends the bytes that git would write at `path` to `file`.
@@ -172,32 +166,5 @@ impl Repo {
         let name = format!("{}:{}", tree.0, path.display());
         self.git(&["cat-file", "--filters", &name])
             .feed_into(&[], file)
-    }
-
-    /// Those of `paths` that the `.gitignore` files of `tree` ignore.
-    pub fn ignored_in<'a>(
-        &self,
-        tree: &Tree,
-        paths: impl Iterator<Item = &'a Path>,
-    ) -> Result<Vec<PathBuf>> {
-        let index = ScratchIndex::empty()?;
-        let listing = self.listing(tree)?;
-        let folder = index.path.with_file_name("rules");
-        files::create_dir(&folder)?;
-        let git = |arguments| {
-            self.git(arguments)
-                .index(&index.path)
-                .elsewhere(&self.git_dir, &folder)
-        };
-        let read = ["read-tree", &tree.0];
-        git(&read).run()?;
-        let rules = listing
-            .keys()
-            .map(PathBuf::as_path)
-            .filter(|path| path.ends_with(".gitignore"));
-        git(&["checkout-index", "-z", "--stdin"]).feed(&join_paths(rules))?;
-        let ignored =
-            git(&["check-ignore", "--no-index", "-z", "--stdin"]).search(&join_paths(paths))?;
-        Ok(split_paths(&ignored).map(Path::to_path_buf).collect())
     }
 }

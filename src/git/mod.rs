@@ -25,6 +25,7 @@ mod remembered;
 mod remote;
 mod repo;
 mod rewritten;
+mod rule_files;
 mod scratch;
 mod secret_values;
 mod snapshot;
@@ -40,6 +41,7 @@ pub use brought::{AGENT_MARK, Commits};
 pub use change::{Change, ChangeKind};
 pub use lfs::POINTER_LIMIT;
 pub use remote::Login;
+pub use rule_files::RuleFiles;
 pub use submodules::Submodule;
 pub use survey::Survey;
 pub use tree::{

@@ -3,7 +3,10 @@
 use super::{Repo, Tree};
 use crate::base::{Problem, Result, msg};
 use crate::sys::{Lock, files};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+
+const KEYS: &str = "git-crypt";
 
 impl Repo {
     pub fn head(&self) -> Result<String> {
@@ -31,6 +34,12 @@ impl Repo {
         let lock = self.lock_worktrees()?;
         let is_new = !self.has_branch(branch);
         let mut arguments = vec!["worktree", "add", "--quiet"];
+        // git-crypt looks for its keys in each work tree's own git directory.
+        let keys = self.git_dir.join(KEYS);
+        let needs_keys = keys.is_dir();
+        if needs_keys {
+            arguments.push("--no-checkout");
+        }
         if is_new {
             arguments.extend(["--no-track", "-b", branch]);
         } else {
@@ -52,6 +61,11 @@ impl Repo {
         drop(lock);
         let added = Repo::discover(folder)
             .ok_or_else(|| Problem::io("io.open", folder, &std::io::ErrorKind::NotFound.into()))?;
+        if needs_keys {
+            let link = added.git_dir.join(KEYS);
+            symlink(&keys, &link).map_err(|error| Problem::io("io.write", &link, &error))?;
+            added.git(&["reset", "--hard", "--quiet"]).run()?;
+        }
         self.copy_submodules(&added)?;
         Ok(added)
     }

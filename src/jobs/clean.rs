@@ -231,6 +231,8 @@ pub fn clean(project: &Project, age_ms: u64, is_rehearsal: bool) -> Result<Clean
     if age_ms == 0 {
         if let Some(repo) = project.repo.as_ref().filter(|_| !is_rehearsal) {
             super::review::sheets::forget_looks(project, repo)?;
+            // A kill during the hooks leaves it behind.
+            repo.release(crate::commit::batch::HOOKS_KEEPER)?;
         }
         cleaned.waiting.extend(kept_elsewhere(project)?);
     }

@@ -1,7 +1,7 @@
 //! What tests and builds do before and after their work, each beside its harmful twin. Nothing here is run.
 
 use crate::guard_everyday::{assert_scripts, project_with_services};
-use crate::guard_scripts::assert_with_files;
+use crate::guard_scripts::{assert_decisions, assert_with_files};
 use crate::support::Project;
 
 #[test]
@@ -268,4 +268,13 @@ fn a_test_stack_may_not_remove_a_volume_that_the_main_stack_shares() {
          ask   docker compose -f tests/named.yml down -v
          ask   export COMPOSE_PROJECT_NAME=app; docker compose -f tests/compose.yml down -v",
     );
+}
+
+#[test]
+fn a_pattern_is_judged_in_a_folder_with_a_name_that_is_not_utf_8() {
+    let project = Project::new();
+    project.sh(
+        r"mkdir texts; echo a > texts/a; echo b > texts/.env; echo c > $(printf 'texts/caf\351')",
+    );
+    assert_decisions(&project, "allow wc -l texts/*\nask cat texts/.e*");
 }

@@ -79,6 +79,7 @@ mod right_tree;
 mod runners;
 mod safe_between_turns;
 mod safe_commits;
+mod safe_encrypted;
 mod safe_git_state;
 mod safe_inner_repositories;
 mod safe_landings;

@@ -316,3 +316,16 @@ fn what_a_hook_deletes_before_a_push_is_saved() {
         "KEY=1\n"
     );
 }
+
+#[test]
+fn clean_removes_the_snapshot_that_a_kill_during_the_hooks_has_left() {
+    let project = Project::new();
+    project.write("add.sh", FIXED);
+    crate::commit::hook(&project, "pre-commit", "echo yes > ../started; sleep 600");
+    let committing = project.spawn(&["commit", "-m", "Mend"]);
+    project.await_file(std::path::Path::new("../started"));
+    drop(committing);
+    assert_has(&project.sh("git for-each-ref"), "commit-hooks");
+    project.devdeck(&["clean", "--older-than", "0"]).exits(0);
+    assert_lacks(&project.sh("git for-each-ref"), "commit-hooks");
+}

@@ -3,7 +3,7 @@
 use super::spellings::Going;
 use super::{MERGE_LIMIT, Plan};
 use crate::base::{Problem, Result, msg, text};
-use crate::git::{self, Listed, Repo, Snapshot, Tree, Version};
+use crate::git::{self, Listed, Repo, RuleFiles, Snapshot, Tree, Version};
 use crate::undo::bytes::{Bytes, Spool};
 use crate::undo::content::{self, Content, Slot, Swap};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -176,6 +176,8 @@ struct Checkout<'a> {
     blobs: HashMap<String, Range<u64>>,
     /// The paths that git changes by more than their line ends.
     filtered: BTreeSet<PathBuf>,
+    /// The `.gitattributes` files that the plan brings, and the paths that those give a filter.
+    coming: Option<(RuleFiles<'a>, BTreeSet<PathBuf>)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -189,8 +191,16 @@ impl<'a> Checkout<'a> {
         repo: &'a Repo,
         exact: ExactFacts,
         files: &BTreeMap<PathBuf, Vec<Step>>,
+        last: Option<&Move>,
     ) -> Result<Self> {
-        let filtered = repo.filtered(files.keys().map(PathBuf::as_path))?;
+        let paths = || files.keys().map(PathBuf::as_path);
+        let filtered = repo.filtered(paths())?;
+        let mut coming = None;
+        if let Some(last) = last.filter(|_| paths().any(|path| path.ends_with(".gitattributes"))) {
+            let rules = RuleFiles::of(repo, &last.to.tree, ".gitattributes")?;
+            let filtered = rules.filtered(paths())?;
+            coming = Some((rules, filtered));
+        }
         let mut ids = Vec::new();
         for (path, steps) in files {
             let versions = steps
@@ -207,6 +217,7 @@ impl<'a> Checkout<'a> {
             spool,
             blobs,
             filtered,
+            coming,
         })
     }
 
@@ -250,6 +261,14 @@ impl<'a> Checkout<'a> {
             && let Ok(meta) = object.metadata()
         {
             return Ok(Bytes::File(object, meta.len()));
+        }
+        if let Some((rules, filtered)) = &self.coming
+            && end == End::To
+            && filtered.contains(file.path)
+        {
+            return self
+                .spool
+                .add_with(|spool| rules.smudge_into(file.path, version, spool));
         }
         // An exact snapshot would have noted CRLF in it, and nobody has edited the file since.
         let had_no_returns = end == End::To && self.exact.has_any && file.is_stored_as(file.origin);
@@ -300,7 +319,7 @@ impl Plan {
         plan.folder_modes = std::mem::take(&mut exact.folder_modes);
         let listing = repo.listing(&repo.unkept_snapshot()?.tree)?;
 
-        let checkout = Checkout::new(repo, exact, &files)?;
+        let checkout = Checkout::new(repo, exact, &files, moves.last())?;
         let is_deleted = |(path, steps): &(&PathBuf, &Vec<Step>)| {
             listing.contains_key(*path) && steps.last().is_some_and(|step| step.to.is_none())
         };

@@ -280,24 +280,21 @@ impl Analysis<'_> {
         if text.split('/').any(may_climb) || text.contains("[[") {
             return None;
         }
-        let options = glob::MatchOptions {
-            require_literal_leading_dot: !pattern.starts_with('.') && !pattern.contains("/."),
-            ..glob::MatchOptions::new()
-        };
+        // The crate's own option for this panics at a name that is not UTF-8.
+        let skips_hidden = !pattern.starts_with('.') && !pattern.contains("/.");
         let mut found = Vec::new();
         for folder in folders {
             let whole = PathBuf::from(glob::Pattern::escape(folder.to_str()?)).join(&pattern);
             // A folder that we cannot read gives the shell no matches either.
-            for path in glob::glob_with(whole.to_str()?, options).ok()?.flatten() {
+            for path in glob::glob(whole.to_str()?).ok()?.flatten() {
+                let path = path.strip_prefix(folder).unwrap_or(&path).to_str()?;
+                if skips_hidden && path.split('/').any(|name| name.starts_with('.')) {
+                    continue;
+                }
                 if found.len() >= MATCHES_LIMIT || !self.may_go_on() {
                     return None;
                 }
-                found.push(
-                    path.strip_prefix(folder)
-                        .unwrap_or(&path)
-                        .to_str()?
-                        .to_owned(),
-                );
+                found.push(path.to_owned());
             }
         }
         found.push(text);

@@ -16,9 +16,6 @@ use crate::turn::shell;
 use crate::undo::{self, About, Move, Watch};
 use std::collections::BTreeSet;
 
-/// What keeps the snapshot from before git's hooks ran.
-const KEEPER: &str = "commit-hooks";
-
 impl Committer {
     pub async fn check_and_apply(&self, plan: &Plan) -> Result<Vec<Made>> {
         let steps = self.steps(plan).await?;
@@ -51,7 +48,7 @@ impl Committer {
         let amends = self.request.amends;
         blocking(move || {
             let repo = project.git()?;
-            let before = repo.exact_snapshot(KEEPER)?;
+            let before = repo.exact_snapshot(batch::HOOKS_KEEPER)?;
             let watch = Watch::of_hooks(repo, || Ok(before.clone()))?;
             // Files and commits are put back after Ctrl+C, which reaches a hook directly.
             let _shield = Shield::raise();
@@ -72,7 +69,7 @@ impl Committer {
                 }
             };
             // A ref that stays does no harm, and must not make commits that were made look failed.
-            if let Err(problem) = repo.release(KEEPER) {
+            if let Err(problem) = repo.release(batch::HOOKS_KEEPER) {
                 tracing::warn!(%problem, "the snapshot from before the hooks stays");
             }
             made
@@ -165,7 +162,12 @@ fn state_of_files(repo: &Repo, before: &Snapshot, undone: &[String]) -> Result<V
 /// Takes back what failed hooks did to `paths`, in a way that `rewind --undo` can restore.
 fn put_back(project: &Project, before: &Snapshot, paths: &BTreeSet<String>) -> Result<Vec<String>> {
     let repo = project.git()?;
-    let now = repo.restrict(&before.tree, &repo.unkept_snapshot()?.tree, paths, KEEPER)?;
+    let now = repo.restrict(
+        &before.tree,
+        &repo.unkept_snapshot()?.tree,
+        paths,
+        batch::HOOKS_KEEPER,
+    )?;
     // An agent may be the one at work.
     if now == before.tree || project.runs.live().is_some() {
         return Ok(Vec::new());

@@ -1,0 +1,48 @@
+//! Repositories whose filter encrypts some files, as git-crypt's does.
+
+use crate::safe_worktrees::run_apart;
+use crate::support::*;
+
+/// Like git-crypt, the filter needs a key in the work tree's own git directory.
+fn with_a_vault() -> Project {
+    let project = Project::new();
+    project.install_all(&["tail"]);
+    let key = "test -e $(git rev-parse --git-dir)/git-crypt/key";
+    project.write(".git/git-crypt/key", "key");
+    project.write(".gitattributes", "vault/** filter=crypt\n");
+    project.write("vault/prod", "pin is private\n");
+    project.sh(&format!(
+        r#"git config filter.crypt.clean '{key} && printf "\0GITCRYPT\0" && tr a-z A-Z'
+           git config filter.crypt.smudge '{key} && tail -c +11 | tr A-Z a-z'
+           git config filter.crypt.required true
+           git add -A; git commit -qm Vault"#
+    ));
+    project
+}
+
+#[test]
+fn a_worktree_gets_the_keys_and_a_new_rule_counts_when_it_is_applied() {
+    let project = with_a_vault();
+    let work =
+        "mkdir keys; cat vault/prod > keys/new; echo 'keys/** filter=crypt' >> .gitattributes";
+    run_apart(&project, work);
+    project.devdeck(&["worktree", "apply"]).exits(0);
+    assert_eq!(project.read("keys/new"), "pin is private\n");
+    assert!(project.has(".git/git-crypt/key"));
+}
+
+#[test]
+fn a_file_that_has_lost_its_filter_is_held_back() {
+    for work in [
+        "mv vault config",
+        "echo > .gitattributes; echo more >> vault/prod",
+    ] {
+        let project = with_a_vault();
+        project.sh(work);
+        project
+            .devdeck(&["commit", "-m", "Work"])
+            .exits(0)
+            .says("would be committed as plain text");
+        assert_lacks(&project.sh("git log -p --text"), "pin is private");
+    }
+}
