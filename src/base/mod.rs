@@ -1,6 +1,7 @@
 //! What every other module needs: errors, text that can be translated or shown safely, token
 //! counts and the model of a dialog. Nothing here touches a file, a process or the screen.
 
+pub mod file_names;
 pub mod form;
 mod image;
 mod message;

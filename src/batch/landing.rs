@@ -201,7 +201,7 @@ impl Stopped {
         }
         // A log is no part of the work, but it may be the user's.
         let mut logs = BTreeSet::from_iter(repo.grown_logs(&work, &now)?);
-        logs.retain(|path| !self.run.evidence.test_output.contains(path));
+        logs.retain(|path| !self.run.is_test_report(path));
         let rebase = Rebase {
             commit: tip.to_owned(),
             files: repo.changes(&base, &merged.tree)?,

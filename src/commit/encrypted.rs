@@ -2,9 +2,10 @@
 //! a file moves away from its filter, when the repository is locked, or when nobody encrypts it again.
 
 use super::item::Item;
-use crate::base::Result;
-use crate::git::{Change, ChangeKind, Repo, UNTRACKED_LIMIT, Version};
+use crate::git::{Change, ChangeKind, Repo, Version};
 use std::collections::{BTreeSet, HashMap};
+
+type Blobs = HashMap<String, Vec<u8>>;
 
 /// How git-crypt, transcrypt, Ansible Vault and age begin a file.
 const STARTS: [&[u8]; 5] = [
@@ -14,47 +15,65 @@ const STARTS: [&[u8]; 5] = [
     b"age-encryption.org/v1\n",
     b"-----BEGIN AGE ENCRYPTED FILE-----",
 ];
+/// How SOPS begins a value.
+const VALUE_START: &str = concat!("ENC[AES256", "_GCM,data:");
+/// Each takes a run of its filter.
+const DELETED_LIMIT: usize = 200;
 
-fn is_encrypted(version: Option<&Version>, blobs: &HashMap<String, Vec<u8>>) -> bool {
-    let bytes = version.and_then(|version| blobs.get(&version.id));
-    bytes.is_some_and(|bytes| STARTS.iter().any(|start| bytes.starts_with(start)))
+fn is_encrypted(bytes: &[u8]) -> bool {
+    STARTS.iter().any(|start| bytes.starts_with(start))
+        || String::from_utf8_lossy(bytes).contains(VALUE_START)
 }
 
-/// The names of the encrypted files that the `items` delete. git does not see such a file's move.
-pub(super) fn deleted_names(repo: &Repo, items: &[Item], batch: usize) -> Result<BTreeSet<String>> {
-    let of_kind = |kind| {
-        items
-            .iter()
-            .map(|it| &it.change)
-            .filter(move |it| it.kind == kind)
-    };
-    let added: BTreeSet<&str> = of_kind(ChangeKind::Added).map(name_of).collect();
-    let moved: Vec<&Change> = of_kind(ChangeKind::Deleted)
-        .filter(|change| added.contains(name_of(change)))
-        .collect();
-    let mut names = BTreeSet::new();
-    for changes in moved.chunks(batch) {
-        let versions = changes.iter().flat_map(|change| &change.old);
-        let blobs = repo.blobs(versions.map(|version| version.id.as_str()), UNTRACKED_LIMIT)?;
-        let encrypted = changes
-            .iter()
-            .filter(|it| is_encrypted(it.old.as_ref(), &blobs));
-        names.extend(encrypted.map(|change| name_of(change).to_owned()));
+fn bytes_of<'a>(version: Option<&Version>, blobs: &'a Blobs) -> Option<&'a [u8]> {
+    blobs.get(&version?.id).map(Vec::as_slice)
+}
+
+fn lines_of(bytes: &[u8]) -> BTreeSet<&[u8]> {
+    let lines = bytes.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
+    lines.filter(|line| !line.is_empty()).collect()
+}
+
+/// An encrypted file that goes. git does not see that it has only moved.
+pub(super) struct Deleted {
+    pub path: String,
+    /// Empty if no filter gives it.
+    plain: Vec<u8>,
+}
+
+impl Deleted {
+    /// Adds those among `items`, whose versions are in `blobs`.
+    pub fn find(repo: &Repo, items: &[Item], blobs: &Blobs, found: &mut Vec<Self>) {
+        for Item { change, .. } in items {
+            if let (ChangeKind::Deleted, Some(old)) = (change.kind, &change.old)
+                && found.len() < DELETED_LIMIT
+                && bytes_of(Some(old), blobs).is_some_and(is_encrypted)
+            {
+                let plain = repo.smudged(change.path.as_ref(), old).ok();
+                found.push(Self {
+                    path: change.path.clone(),
+                    plain: plain.filter(|it| !is_encrypted(it)).unwrap_or_default(),
+                });
+            }
+        }
     }
-    Ok(names)
+
+    /// Whether `change` adds most of its lines, or `db.yml` for `db.yml.age`.
+    pub fn is_exposed_by(&self, change: &Change, blobs: &Blobs) -> bool {
+        let new = bytes_of(change.new.as_ref(), blobs);
+        let Some(new) = new.filter(|it| change.kind == ChangeKind::Added && !is_encrypted(it))
+        else {
+            return false;
+        };
+        let own = lines_of(&self.plain);
+        self.path
+            .rsplit_once('.')
+            .is_some_and(|(plain, _)| plain == change.path)
+            || own.intersection(&lines_of(new)).count() * 2 > own.len()
+    }
 }
 
-fn name_of(change: &Change) -> &str {
-    change.folder_and_name().1
-}
-
-/// `blobs` has the change's versions, and `deleted` is from [`deleted_names`].
-pub(super) fn is_exposed(
-    change: &Change,
-    blobs: &HashMap<String, Vec<u8>>,
-    deleted: &BTreeSet<String>,
-) -> bool {
-    let was_encrypted = is_encrypted(change.old.as_ref(), blobs)
-        || (change.kind == ChangeKind::Added && deleted.contains(name_of(change)));
-    was_encrypted && change.new.is_some() && !is_encrypted(change.new.as_ref(), blobs)
+pub(super) fn is_decrypted(change: &Change, blobs: &Blobs) -> bool {
+    bytes_of(change.old.as_ref(), blobs).is_some_and(is_encrypted)
+        && bytes_of(change.new.as_ref(), blobs).is_some_and(|new| !is_encrypted(new))
 }

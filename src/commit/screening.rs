@@ -1,6 +1,6 @@
 //! Keeping secrets and very large files out of commits, and away from the model.
 
-use super::encrypted;
+use super::encrypted::{self, Deleted};
 use super::item::{Hold, Item};
 use crate::base::Result;
 use crate::base::secret_text::{MARK, holds_token};
@@ -21,13 +21,13 @@ pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> 
     let secrets = secrets.and(repo.real_secret_values());
     let is_secret = |line: &str| secrets.are_in(line) || moved.contains(line) || holds_token(line);
     let withheld = repo.withheld()?;
-    let deleted = encrypted::deleted_names(repo, items, BATCH)?;
+    let mut deleted = Vec::new();
     for batch in items.chunks_mut(BATCH) {
-        let versions = batch.iter().flat_map(|item| item.change.versions());
-        let blobs = repo.blobs(versions.map(|version| version.id.as_str()), UNTRACKED_LIMIT)?;
+        let blobs = blobs_of(repo, batch)?;
+        Deleted::find(repo, batch, &blobs, &mut deleted);
         for item in batch {
             screen_item(item, &blobs, is_secret);
-            if encrypted::is_exposed(&item.change, &blobs, &deleted) {
+            if encrypted::is_decrypted(&item.change, &blobs) {
                 item.hold = Some(Hold::Decrypted);
             }
             if gains_mark(&item.change, &blobs) {
@@ -38,6 +38,31 @@ pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> 
                 item.hold.get_or_insert(Hold::Ignored);
             }
         }
+    }
+    hold_moved_plain_text(repo, items, &deleted)
+}
+
+fn blobs_of(repo: &Repo, items: &[Item]) -> Result<HashMap<String, Vec<u8>>> {
+    let versions = items.iter().flat_map(|item| item.change.versions());
+    repo.blobs(versions.map(|version| version.id.as_str()), UNTRACKED_LIMIT)
+}
+
+/// The deletion stays behind too, or the next commit would see only an ordinary new file.
+fn hold_moved_plain_text(repo: &Repo, items: &mut [Item], deleted: &[Deleted]) -> Result<()> {
+    if deleted.is_empty() {
+        return Ok(());
+    }
+    let mut held = BTreeSet::new();
+    for batch in items.chunks(BATCH) {
+        let blobs = blobs_of(repo, batch)?;
+        for Item { change, .. } in batch {
+            for gone in deleted.iter().filter(|it| it.is_exposed_by(change, &blobs)) {
+                held.extend([gone.path.clone(), change.path.clone()]);
+            }
+        }
+    }
+    for item in items.iter_mut().filter(|it| held.contains(&it.change.path)) {
+        item.hold = Some(Hold::Decrypted);
     }
     Ok(())
 }

@@ -151,6 +151,14 @@ impl Repo {
             .feed_into(&[], file)
     }
 
+    /// The same in memory.
+    pub fn smudged(&self, path: &Path, version: &Version) -> Result<Vec<u8>> {
+        self.git(&["cat-file", "--filters", "--path"])
+            .path(path)
+            .path(Path::new(&version.id))
+            .bytes()
+    }
+
     /// The same into the file `copy`, with any folders that it needs.
     pub fn save_version(&self, path: &Path, version: &Version, copy: &Path) -> Result<()> {
         if let Some(folder) = copy.parent() {

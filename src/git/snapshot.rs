@@ -5,6 +5,7 @@ use super::index::{ScratchIndex, copy_index};
 use super::remembered::Unusual;
 use super::{Repo, Snapshot, Tree, UNTRACKED_LIMIT, UNTRACKED_TOTAL, unheld};
 use crate::base::Result;
+use crate::base::file_names::name_of;
 use crate::sys::files;
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -139,11 +140,7 @@ impl Repo {
                     path,
                     size: storable_size(&self.root, path),
                 }),
-                b'S' | b's' if self.root.join(path).symlink_metadata().is_err() => {
-                    if !*is_sparse {
-                        files.skipped.extend(terminated);
-                    }
-                }
+                b'S' | b's' if self.root.join(path).symlink_metadata().is_err() && *is_sparse => {}
                 b'h' => files.assumed_unchanged.extend(terminated),
                 b'S' | b's' => files.skipped.extend(terminated),
                 _ => {}
@@ -164,7 +161,7 @@ impl Repo {
             for (_, entry, path, place) in uncovered {
                 if !renamed.iter().any(|new_name| new_name == path) {
                     files.removed.extend(entry);
-                    files.left_out.push(place.to_string_lossy().into_owned());
+                    files.left_out.push(name_of(place));
                 }
             }
         }
@@ -173,7 +170,7 @@ impl Repo {
             if size.is_some_and(|size| size <= limit) {
                 files.untracked.extend(entry);
             } else {
-                files.left_out.push(path.to_string_lossy().into_owned());
+                files.left_out.push(name_of(path));
             }
         }
         files.left_out.sort();

@@ -3,6 +3,7 @@
 
 use super::command::split_paths;
 use super::{ChangeKind, Repo, Snapshot};
+use crate::base::file_names::path_of;
 use crate::base::secret_files::is_secret;
 use crate::base::secret_text::{begins_key, holds_token, looks_made_up, secret_values};
 use crate::base::{Result, t, text};
@@ -198,6 +199,11 @@ pub struct UnheldChange {
 }
 
 impl UnheldChange {
+    /// From the repository's root.
+    pub fn file(&self) -> PathBuf {
+        path_of(&self.path)
+    }
+
     /// A line for each of the first, and a count of the rest.
     pub fn lines(changes: &[Self]) -> Vec<String> {
         const SHOWN: usize = 30;
@@ -217,7 +223,7 @@ impl UnheldChange {
         let line = if self.why == Why::Staged {
             t!("summary.unstaged", path = self.path, note = note)
         } else {
-            format!("{} {}  {note}", self.kind.letter(), self.path)
+            format!("{} {}  {note}", self.kind.letter(), self.file().display())
         };
         text::one_line(line.trim_end())
     }
@@ -392,7 +398,7 @@ impl Repo {
         let mut places = Vec::new();
         for path in &snapshot.left_out {
             places.push(place(
-                Path::new(path),
+                &path_of(path),
                 if path.ends_with('/') {
                     Why::Nested
                 } else {

@@ -5,6 +5,7 @@ use super::command::split_paths;
 use super::unheld::{Stamp, is_secret_file};
 use super::{Repo, Snapshot, Tree};
 use crate::base::Result;
+use crate::base::file_names::path_of;
 use crate::sys::lines;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
@@ -50,7 +51,7 @@ impl Repo {
     pub fn too_large(&self, snapshot: &Snapshot) -> Result<Vec<String>> {
         let withheld = self.withheld()?;
         let mut paths = snapshot.left_out.clone();
-        paths.retain(|path| !withheld.is_private(self, Path::new(path)));
+        paths.retain(|path| !withheld.is_private(self, &path_of(path)));
         Ok(paths)
     }
 

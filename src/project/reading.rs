@@ -51,7 +51,7 @@ fn compare(project: &Project, repo: &Repo, run: &Run, sealed: &Tree) -> Result<V
     };
     let mut changed = repo.changed_but_for_logs(sealed, &now)?;
     if run.worktree_outcome == Some(WorktreeOutcome::Kept) {
-        changed.retain(|path| !run.is_test_output(path));
+        changed.retain(|path| !run.is_test_report(path));
     } else {
         changed.extend(changed_in_submodules(repo, run, &now)?);
     }

@@ -91,9 +91,6 @@ impl Stock {
         for place in repo.unheld_places(snapshot)? {
             let path = prefix.join(&place.path);
             let file = repo.root.join(&place.path);
-            // Only a name that is not UTF-8 is not found again.
-            file.symlink_metadata()
-                .map_err(|error| Problem::io("io.read", &file, &error))?;
             if submodules
                 .iter()
                 .any(|submodule| submodule.path == place.path)

@@ -8,7 +8,7 @@ use crate::git::{Repo, Tree};
 use crate::undo::turn::edited_only_in_pauses;
 use crate::workflow::Run;
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The files that agents changed, and the names that the user gave them before a resume.
 pub fn paths_of_work(repo: &Repo, run: &Run) -> Result<BTreeSet<String>> {
@@ -58,18 +58,19 @@ pub fn taken_back(
     if !is_latest_in_its_tree(project, folder, run)? {
         return Ok(BTreeSet::new());
     }
-    let has_work = |files: &Tree| -> Result<bool> {
+    let work_in = |files: &Tree| -> Result<BTreeSet<PathBuf>> {
         let untouched = &work - &repo.changed_set(last, files)?;
         let present = repo.listing_of(files, untouched.iter().map(Path::new))?;
-        Ok(!present.is_empty())
+        Ok(present.into_keys().collect())
     };
-    let mut places = vec![now.clone()];
-    places.extend(on_other_branches(repo, run)?);
-    let mut is_anywhere = back != work && has_same_head(repo, run);
-    for files in &places {
-        if has_work(files)? {
+    let here = work_in(now)?;
+    let mut is_anywhere = !here.is_empty() || (back != work && has_same_head(repo, run));
+    for files in on_other_branches(repo, run)? {
+        // A branch that also has what is here is a backup, from which the user has chosen.
+        let there = work_in(&files)?;
+        if !there.is_empty() && there.is_disjoint(&here) {
             is_anywhere = true;
-            back = &back - &repo.changed_set(base, files)?;
+            back = &back - &repo.changed_set(base, &files)?;
         }
     }
     // Otherwise the user has put all of it away.

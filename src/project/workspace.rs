@@ -10,7 +10,7 @@ use crate::config::reach::Reach;
 use crate::config::role::Role;
 use crate::config::template::{self, Template};
 use crate::config::untrusted;
-use crate::config::{AgentSpec, Named, Settings, instructions, presets};
+use crate::config::{AgentSpec, Named, Protocol, Settings, instructions, presets};
 use crate::git::{AGENT_MARK, Repo};
 use crate::guard::Guard;
 use crate::protocol::MAIN_ROLE;
@@ -153,7 +153,13 @@ impl Workspace {
     /// The agent for a role, found to be ready to start. `chosen` replaces the configured main agent.
     pub fn agent(&self, role: &str, chosen: Option<&str>) -> Result<Agent> {
         let agent = self.configured_agent(role, chosen)?;
-        agent.locate(self.project.root())?;
+        let root = self.project.root();
+        // The protocol names the folder in JSON.
+        if agent.spec.protocol == Protocol::Acp && root.to_str().is_none() {
+            let problem = Problem::new(msg!("error.folder_not_utf8", folder = root.display()));
+            return Err(problem.hint(msg!("hint.rename_folder")));
+        }
+        agent.locate(root)?;
         if !agent.spec.is_builtin() {
             return Ok(agent);
         }

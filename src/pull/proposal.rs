@@ -233,6 +233,10 @@ impl Proposal {
         let mut cautions = cautions(site, &commits)?;
         if let Some(commit) = base_commit.filter(|_| existing.is_none()) {
             let all = repo.subjects(&[format!("{commit}..{}", commits.head)])?;
+            if all.is_empty() && !commits.held_back.is_empty() {
+                let files = text::listed(&commits.held_back);
+                return Err(Problem::new(msg!("pull.held_back", files = files)));
+            }
             if all.is_empty() {
                 return Err(Problem::new(msg!("pull.nothing_new", base = base)));
             }

@@ -49,7 +49,8 @@ pub fn read_text_or_empty(path: &Path, limit: usize) -> Result<String> {
 
 /// [`read_text`], for a file that the caller can do without. A failure is logged.
 pub fn read_text_if_possible(path: &Path, limit: usize) -> Option<String> {
-    if !path.exists() {
+    // Opening a pipe, such as a password manager's `.env`, could wait for ever.
+    if !path.is_file() {
         return None;
     }
     match read_text(path, limit) {

@@ -1,6 +1,7 @@
 //! What was written during a turn while its agent had no tool at work. That counts as the user's.
 
 use crate::base::Result;
+use crate::base::file_names::path_of;
 use crate::git::unheld::UnheldChange;
 use crate::git::{InPauses, PauseEdit, Repo, Tree};
 use crate::sys::files;
@@ -50,7 +51,7 @@ impl Pauses {
             repo.keep_snapshot(to, owner)?;
         }
         let is_in_a_pause = |path: &String| {
-            let meta = repo.root.join(path).symlink_metadata();
+            let meta = repo.root.join(path_of(path)).symlink_metadata();
             let is_in = |at| self.times.iter().any(|pause| pause.contains(&at));
             meta.is_ok_and(|meta| is_in(files::changed_at(&meta)))
         };

@@ -3,6 +3,7 @@
 use super::drafts::Draft;
 use super::git_state::GitState;
 use crate::base::Result;
+use crate::base::file_names::{name_of, path_of};
 use crate::git::unheld::{Place, SAVED_COPIES, Stamp, Why, is_secret_path};
 use crate::git::{Repo, Snapshot, Version};
 use crate::sys::files::MIB;
@@ -86,9 +87,7 @@ impl Stock {
                 if place.why != Why::Ignored
                     || path.extension().is_none_or(|ending| ending != "log")
                 {
-                    stock
-                        .files
-                        .insert(path.to_string_lossy().into_owned(), (place.why, stamp));
+                    stock.files.insert(name_of(&path), (place.why, stamp));
                 }
                 if let Some(target) = linked_secret(repo, &path) {
                     stock.watch(repo, &target, Why::Linked);
@@ -114,11 +113,12 @@ impl Stock {
     pub fn ignored_and_gone(&self, repo: &Repo) -> Result<Vec<(PathBuf, Stamp)>> {
         let withheld = repo.withheld()?;
         let mut gone = Vec::new();
-        for (path, (why, stamp)) in &self.files {
+        for (name, (why, stamp)) in &self.files {
+            let path = path_of(name);
             let was_ignored =
-                *why == Why::Ignored || (*why == Why::LeftOut && withheld.covers(path.as_ref()));
-            if was_ignored && Stamp::at(&repo.root.join(path)).is_none() {
-                gone.push((path.into(), *stamp));
+                *why == Why::Ignored || (*why == Why::LeftOut && withheld.covers(&path));
+            if was_ignored && Stamp::at(&repo.root.join(&path)).is_none() {
+                gone.push((path, *stamp));
             }
         }
         Ok(gone)

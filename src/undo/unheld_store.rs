@@ -6,6 +6,7 @@
 use super::bytes::{Bytes, Spool};
 use super::git_state::Unstaged;
 use super::unheld_list::{DOCUMENTS, Stock, VERSION};
+use crate::base::file_names::path_of;
 use crate::base::{Problem, Result};
 use crate::git::unheld::{KEPT_COPIES, SAVED_COPIES, Stamp, UnheldChange, Why};
 use crate::git::{ChangeKind, Repo, Snapshot, Version};
@@ -89,7 +90,7 @@ impl UnheldStore {
         files::create_private_dir(&self.folder.join("cache"))?;
         lines::Appender::create(&self.list_of(owner), stock)?;
         for (path, stamp) in stock.cheapest() {
-            let file = repo.root.join(path);
+            let file = repo.root.join(path_of(path));
             match self.cache(&file, stamp) {
                 Ok(()) => {}
                 Err(error)
@@ -159,7 +160,7 @@ impl UnheldStore {
         let new = Stock::take(repo, after)?;
         let mut changes = self.unstaged(repo, owner, old)?;
         for (path, (why, stamp)) in &old.files {
-            let file = repo.root.join(path);
+            let file = repo.root.join(path_of(path));
             let now = Stamp::at(&file);
             if now == Some(*stamp) || files::are_alike(&file, &self.cached(*stamp)) {
                 continue;

@@ -6,6 +6,7 @@ use super::drafts::Draft;
 use super::plan::free_place;
 use super::unheld_list::Stock;
 use super::unheld_store::UnheldStore;
+use crate::base::file_names::path_of;
 use crate::base::{Message, Result, msg};
 use crate::git::unheld::{Stamp, UnheldChange, Why, is_secret_path};
 use crate::git::{ChangeKind, Repo, Snapshot, Tree, logs};
@@ -181,7 +182,7 @@ impl Watch {
             }
         }
         for (name, (why, stamp)) in &self.stock.files {
-            let path = Path::new(name);
+            let path = &path_of(name);
             let now = Stamp::at(&repo.root.join(path));
             let cached = self.store.cached(*stamp);
             if is_loss(path, *why, *stamp, now)

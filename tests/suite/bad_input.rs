@@ -284,3 +284,15 @@ fn bad_usage_starts_no_run() {
     project.devdeck(&[]).exits(2).says("needs a terminal");
     project.devdeck(&["runs", "--json"]).exits(0).says("[]");
 }
+
+#[test]
+#[cfg_attr(target_os = "macos", ignore = "its disks refuse such names")]
+fn a_project_whose_folder_is_not_utf_8_is_refused_with_the_cure() {
+    let project = Project::new();
+    let said = project.sh(&format!(
+        r"name=../$(printf 'caf\351'); git clone -q . $name; cd $name
+          {DEVDECK} run quick --prompt x 2>&1 || echo exit $?"
+    ));
+    assert_has(&said, "rename the folder");
+    assert_has(&said, "exit 2");
+}

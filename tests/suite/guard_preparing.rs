@@ -271,6 +271,7 @@ fn a_test_stack_may_not_remove_a_volume_that_the_main_stack_shares() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "its disks refuse such names")]
 fn a_pattern_is_judged_in_a_folder_with_a_name_that_is_not_utf_8() {
     let project = Project::new();
     project.sh(

@@ -34,15 +34,32 @@ fn a_worktree_gets_the_keys_and_a_new_rule_counts_when_it_is_applied() {
 #[test]
 fn a_file_that_has_lost_its_filter_is_held_back() {
     for work in [
-        "mv vault config",
+        "mv vault/prod production",
         "echo > .gitattributes; echo more >> vault/prod",
     ] {
         let project = with_a_vault();
         project.sh(work);
-        project
-            .devdeck(&["commit", "-m", "Work"])
-            .exits(0)
-            .says("would be committed as plain text");
+        for note in ["one", "two"] {
+            project.write(note, note);
+            project
+                .devdeck(&["commit", "-m", "Work"])
+                .exits(0)
+                .says("would be committed as plain text");
+        }
         assert_lacks(&project.sh("git log -p --text"), "pin is private");
     }
+}
+
+#[test]
+fn a_decrypted_copy_is_held_back_and_another_file_of_the_same_name_is_not() {
+    let project = Project::new();
+    project.commit("db.yml.age", "age-encryption.org/v1\nsealed\n");
+    project.commit("db/main.yml", "$ANSIBLE_VAULT;1.1;AES256\n6162\n");
+    project
+        .sh("rm db.yml.age db/main.yml; echo pin > db.yml; mkdir web; echo tasks > web/main.yml");
+    project.devdeck(&["commit", "-m", "Work"]).exits(0);
+    assert_eq!(
+        project.sh("git status --short"),
+        " D db.yml.age\n?? db.yml\n"
+    );
 }

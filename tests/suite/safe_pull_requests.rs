@@ -380,3 +380,16 @@ fn an_ignored_file_that_agents_move_twice_stays_out_of_git() {
     assert_eq!(project.read("three/local"), "private\n");
     assert_lacks(&project.sh("git rev-list --objects --all"), "local");
 }
+
+#[test]
+fn a_file_that_only_a_backup_branch_still_has_is_not_sent() {
+    let (project, _forge) = on_github();
+    project.worker_does(&[
+        json!({"edit": ["add.sh", FIXED]}),
+        json!({"unasked": "echo rejected > extra"}),
+    ]);
+    project.devdeck(IN_PLACE).exits(0);
+    project.sh("git add -A; git commit -qm Work; git branch backup; git rm -q extra; git commit -q --amend --no-edit");
+    project.devdeck(&PR).exits(0);
+    assert_lacks(&pushed(&project, "log -p BRANCH"), "rejected");
+}

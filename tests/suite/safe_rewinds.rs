@@ -843,3 +843,33 @@ fn a_rewind_leaves_the_folder_that_the_user_is_in() {
     ));
     assert_eq!(project.read("new/made"), "work\n");
 }
+
+#[test]
+#[cfg_attr(target_os = "macos", ignore = "its disks refuse such names")]
+fn files_outside_snapshots_come_back_whatever_the_encoding_of_their_names() {
+    let name = r"$(printf 'caf\351')";
+    let project = with_one_step(&format!(
+        "echo '*.own' > .gitignore; mkdir {name}; echo key > {name}/.env
+         echo notes > {name}.own; echo stays > other{name}.own"
+    ));
+    work(&project, "rm -r caf*; echo work > made");
+    assert_eq!(
+        project.show()["outside_snapshots"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
+    project.devdeck(&REWIND).exits(0);
+    assert_eq!(project.sh("cat caf*/.env caf*.own"), "key\nnotes\n");
+}
+
+#[test]
+fn an_env_file_that_is_a_pipe_holds_nothing_up() {
+    let project = with_one_step("echo .env > .gitignore");
+    project.install_all(&["mkfifo"]);
+    project.sh("mkfifo .env");
+    work(&project, "echo work > made");
+    project.devdeck(&REWIND).exits(0);
+    assert!(!project.has("made"));
+}

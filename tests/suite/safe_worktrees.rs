@@ -462,10 +462,13 @@ fn keeping_commits_an_edit_outside_a_sparse_checkout_and_saves_one_that_is_hidde
 }
 
 #[test]
-fn keeping_does_not_commit_what_only_the_tests_wrote() {
+fn keeping_commits_a_lock_file_that_the_tests_wrote_but_not_their_report() {
     let project = Project::new();
     let tests = project.read("test.sh");
-    project.commit("test.sh", &format!("echo results > report.json\n{tests}"));
+    project.commit(
+        "test.sh",
+        &format!("echo results > report.json; echo v1 > go.sum\n{tests}"),
+    );
     run_apart(&project, ":");
     let kept = project.devdeck(&["worktree", "keep"]).exits(0);
     assert_eq!(saved(&project, &kept, "report.json"), "results\n");
@@ -474,6 +477,6 @@ fn keeping_does_not_commit_what_only_the_tests_wrote() {
     let branch = &shown["worktree"]["branch"];
     assert_eq!(
         project.sh(&format!("git diff --name-only main {branch}")),
-        "add.sh\n"
+        "add.sh\ngo.sum\n"
     );
 }

@@ -67,7 +67,7 @@ fn outside_snapshots(
             let is_lost = |kept: &Path| {
                 is_the_users(kept)
                     && !logs::is_log(change.path.as_ref())
-                    && !files::are_alike(kept, &repo.root.join(&change.path))
+                    && !files::are_alike(kept, &repo.root.join(change.file()))
                     && !is_committed_in_submodule(&submodules, &change.path, kept)
             };
             if let Some(kept) = &change.kept

@@ -33,7 +33,7 @@ pub(super) fn keep(
         if item.hold.is_some() {
             plan.put(&changes, at, None);
             held_back.push(item.change.path.clone());
-        } else if item.change.old.is_none() && run.is_test_output(&item.change.path) {
+        } else if item.change.old.is_none() && run.is_test_report(&item.change.path) {
             plan.put(&changes, at, None);
         }
     }

@@ -169,7 +169,7 @@ fn settle_folder(
             // No commit is made here if another task has landed the same work.
             left.retain(|path| {
                 let path = path.to_string_lossy();
-                !run.touched.paths.contains(&*path) && !run.is_test_output(&path)
+                !run.touched.paths.contains(&*path) && !run.is_test_report(&path)
             });
             stock.add(left);
             Vec::new()

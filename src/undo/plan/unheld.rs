@@ -1,6 +1,7 @@
 //! The part of a rewind that is about what no snapshot holds.
 
 use super::Plan;
+use crate::base::file_names::path_of;
 use crate::base::{Message, Result, msg};
 use crate::git::unheld::{Stamp, UnheldChange, Why, is_secret_file, is_secret_path};
 use crate::git::{ChangeKind, Repo};
@@ -62,7 +63,8 @@ impl Submodule {
 }
 
 fn reach(repo: &Repo, change: &UnheldChange, submodules: &[Submodule]) -> Reach {
-    let path = Path::new(&change.path);
+    let path = change.file();
+    let path = path.as_path();
     for submodule in submodules {
         let Ok(inner) = path.strip_prefix(&submodule.path) else {
             continue;
@@ -87,7 +89,7 @@ fn would_do_harm(repo: &Repo, change: &UnheldChange) -> bool {
     let (ChangeKind::Deleted, Some(kept)) = (change.kind, &change.kept) else {
         return false;
     };
-    let file = repo.root.join(&change.path);
+    let file = repo.root.join(change.file());
     if file.ends_with(".git") {
         // git stops at a `.git` that leads to no repository.
         let text = std::fs::read_to_string(kept).unwrap_or_default();
@@ -127,7 +129,7 @@ impl Plan {
         {
             for path in &after.left_out {
                 let is_changed = unheld.iter().any(|change| change.path == *path);
-                let file = PathBuf::from(path);
+                let file = path_of(path);
                 if is_secret_path(&file)
                     && !before.leaves_out(path)
                     && !is_changed
@@ -137,7 +139,7 @@ impl Plan {
                 }
             }
         }
-        let mut histories: BTreeMap<&Path, Vec<&UnheldChange>> = BTreeMap::new();
+        let mut histories: BTreeMap<PathBuf, Vec<&UnheldChange>> = BTreeMap::new();
         let mut filtered = BTreeSet::new();
         for turn in turns {
             for change in &turn.unheld {
@@ -148,22 +150,19 @@ impl Plan {
                         self.restore_stripped(repo, turn, change)?;
                     }
                     Why::Filtered => {}
-                    _ => {
-                        let path = Path::new(&change.path);
-                        histories.entry(path).or_default().push(change);
-                    }
+                    _ => histories.entry(change.file()).or_default().push(change),
                 }
             }
         }
         let cuts = turns.iter().filter_map(|turn| turn.cut.as_ref());
-        let edited_later: BTreeSet<&Path> = cuts
+        let edited_later: BTreeSet<PathBuf> = cuts
             .flat_map(|cut| &cut.edited_later)
             .chain(turns.iter().flat_map(|turn| &turn.after.in_pauses.unheld))
-            .map(Path::new)
+            .map(|name| path_of(name))
             .collect();
         let submodules = Submodule::changed_in(repo, turns)?;
         let coming_back = names_of_deleted(turns);
-        for (path, history) in histories {
+        for (path, history) in &histories {
             // Snapshots held it for a part of the time, and have the say.
             if let (false, [first, ..], [.., last]) =
                 (self.touches(path), &history[..], &history[..])

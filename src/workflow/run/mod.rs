@@ -24,6 +24,7 @@ use super::{DevflowState, GateResult, Position, Step, Tally};
 use crate::base::usage::Usage;
 use crate::base::{Message, text};
 use crate::config::Commands;
+use crate::git::logs;
 use crate::git::unheld::UnheldChange;
 use crate::git::{Change, Tree};
 use crate::review::{Finding, Severity};
@@ -364,9 +365,15 @@ impl Run {
             .or(turn.before.as_ref().map(|before| &before.tree))
     }
 
-    /// Only its checks have written the file.
-    pub fn is_test_output(&self, path: &str) -> bool {
-        self.evidence.test_output.contains(path) && !self.touched.paths.contains(path)
+    /// Only its checks have written the file, and it is a log or a report. A lock file or a
+    /// snapshot that they write may belong to the work.
+    pub fn is_test_report(&self, path: &str) -> bool {
+        let words = ["junit", "report", "result", "coverage", "lcov"];
+        let is_named = words.iter().any(|word| path.to_lowercase().contains(word));
+        (is_named || logs::is_log(path.as_ref()))
+            && !path.contains("snap")
+            && self.evidence.test_output.contains(path)
+            && !self.touched.paths.contains(path)
     }
 
     /// The model that last changed a file.
