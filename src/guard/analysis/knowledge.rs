@@ -552,8 +552,6 @@ impl Knowledge {
 
     /// Fewer words than are risky: `install` and `db` alone do no harm.
     pub(super) fn has_harmful_word(&self, text: &str) -> bool {
-        // `check-pre-push` only says when it runs.
-        let text = &text.replace("pre-push", "");
         let is_harmful = |word: &String| {
             let mut listed = self.harmful_words.iter();
             listed.any(|it| word.starts_with(it)) && !is_among(word, &self.not_risky)
