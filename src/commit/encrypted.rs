@@ -17,12 +17,23 @@ const STARTS: [&[u8]; 5] = [
 ];
 /// How SOPS begins a value.
 const VALUE_START: &str = concat!("ENC[AES256", "_GCM,data:");
+const SOPS_ENDINGS: [&str; 5] = [".yaml", ".yml", ".json", ".env", ".ini"];
 /// Each takes a run of its filter.
 const DELETED_LIMIT: usize = 200;
 
-fn is_encrypted(bytes: &[u8]) -> bool {
+/// A document or a test may only quote what SOPS writes.
+fn is_encrypted(path: &str, bytes: &[u8]) -> bool {
+    let has_settings = SOPS_ENDINGS.iter().any(|ending| path.ends_with(ending));
     STARTS.iter().any(|start| bytes.starts_with(start))
-        || String::from_utf8_lossy(bytes).contains(VALUE_START)
+        || (has_settings && String::from_utf8_lossy(bytes).contains(VALUE_START))
+}
+
+/// A file such as `{}` has nothing to give away.
+fn is_plain_text(path: &str, bytes: &[u8]) -> bool {
+    bytes
+        .iter()
+        .any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
+        && !is_encrypted(path, bytes)
 }
 
 fn bytes_of<'a>(version: Option<&Version>, blobs: &'a Blobs) -> Option<&'a [u8]> {
@@ -47,12 +58,14 @@ impl Deleted {
         for Item { change, .. } in items {
             if let (ChangeKind::Deleted, Some(old)) = (change.kind, &change.old)
                 && found.len() < DELETED_LIMIT
-                && bytes_of(Some(old), blobs).is_some_and(is_encrypted)
+                && bytes_of(Some(old), blobs).is_some_and(|it| is_encrypted(&change.path, it))
             {
                 let plain = repo.smudged(change.path.as_ref(), old).ok();
                 found.push(Self {
                     path: change.path.clone(),
-                    plain: plain.filter(|it| !is_encrypted(it)).unwrap_or_default(),
+                    plain: plain
+                        .filter(|it| is_plain_text(&change.path, it))
+                        .unwrap_or_default(),
                 });
             }
         }
@@ -61,7 +74,8 @@ impl Deleted {
     /// Whether `change` adds most of its lines, or `db.yml` for `db.yml.age`.
     pub fn is_exposed_by(&self, change: &Change, blobs: &Blobs) -> bool {
         let new = bytes_of(change.new.as_ref(), blobs);
-        let Some(new) = new.filter(|it| change.kind == ChangeKind::Added && !is_encrypted(it))
+        let Some(new) =
+            new.filter(|it| change.kind == ChangeKind::Added && is_plain_text(&change.path, it))
         else {
             return false;
         };
@@ -74,6 +88,6 @@ impl Deleted {
 }
 
 pub(super) fn is_decrypted(change: &Change, blobs: &Blobs) -> bool {
-    bytes_of(change.old.as_ref(), blobs).is_some_and(is_encrypted)
-        && bytes_of(change.new.as_ref(), blobs).is_some_and(|new| !is_encrypted(new))
+    bytes_of(change.old.as_ref(), blobs).is_some_and(|it| is_encrypted(&change.path, it))
+        && bytes_of(change.new.as_ref(), blobs).is_some_and(|new| is_plain_text(&change.path, new))
 }

@@ -114,8 +114,7 @@ const SETTINGS_ENDINGS: [&str; 13] = [
     "old",
     "prod",
 ];
-const COPY_ENDINGS: [&str; 12] = [
-    "sh",
+const COPY_ENDINGS: [&str; 11] = [
     "bak",
     "backup",
     "old",
@@ -254,8 +253,12 @@ pub fn is_secret_file(root: &Path, path: &Path) -> bool {
         .iter()
         .any(|part| TEST_FOLDERS.iter().any(|it| part == *it));
     let holds_password = || {
-        let values = secret_values(&start_of(&root.join(path), 4096));
-        values.iter().any(|value| !looks_made_up(value))
+        let start = start_of(&root.join(path), 4096);
+        // A script fetches its passwords, as in `$(pass show db)`.
+        let is_real = |value: &String| !looks_made_up(value) && !value.starts_with(['$', '`']);
+        !start.starts_with("#!")
+            && !start.contains("$(")
+            && secret_values(&start).iter().any(is_real)
     };
     let holds_secret = || {
         let start = start_of(&root.join(path), if has_settings { 4096 } else { 64 });

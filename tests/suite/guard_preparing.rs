@@ -223,6 +223,7 @@ fn everyday_work_may_tend_its_tools_and_its_output() {
            ask   git fetch --force origin main:main
            allow ln -sf "$(realpath bin/kind-1)" bin/kind
            ask   ln -sf "$(realpath bin/kind-1)" dev.db
+           ask   ln -sf $(find shared -name '*.md') notes/
            allow node tidy.js dist shims
            ask   node tidy.js dist notes"#,
     );
@@ -253,7 +254,7 @@ fn a_test_stack_may_not_remove_a_volume_that_the_main_stack_shares() {
     let project = Project::new();
     let stack =
         |volumes: &str| format!("services: {{db: {{image: postgres}}}}\nvolumes: {volumes}\n");
-    project.write("compose.yml", stack("{rows: {}, files: {}}"));
+    project.write("compose.yml", stack("{rows: {}}"));
     project.write("compose.test.yml", stack("{rows: {}}"));
     project.write("compose.e2e.yml", stack("{scratch: {}}"));
     project.write("tests/compose.yml", stack("{rows: {}}"));

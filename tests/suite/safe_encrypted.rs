@@ -54,9 +54,13 @@ fn a_file_that_has_lost_its_filter_is_held_back() {
 fn a_decrypted_copy_is_held_back_and_another_file_of_the_same_name_is_not() {
     let project = Project::new();
     project.commit("db.yml.age", "age-encryption.org/v1\nsealed\n");
+    project.commit("GUIDE.md", concat!("pin: ENC[AES256", "_GCM,data:6162]\n"));
+    project.commit("emptied.yml", "$ANSIBLE_VAULT;1.1;AES256\n6162\n");
     project.commit("db/main.yml", "$ANSIBLE_VAULT;1.1;AES256\n6162\n");
     project
         .sh("rm db.yml.age db/main.yml; echo pin > db.yml; mkdir web; echo tasks > web/main.yml");
+    project.write("GUIDE.md", "No example.\n");
+    project.write("emptied.yml", "");
     project.devdeck(&["commit", "-m", "Work"]).exits(0);
     assert_eq!(
         project.sh("git status --short"),

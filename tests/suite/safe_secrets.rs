@@ -180,6 +180,7 @@ fn an_untracked_file_of_settings_is_a_secret_by_what_it_holds() {
         project.write(name, content);
     }
     project.write("tests/sample.json", format!("\"{token}\""));
+    project.write("setenv", "export DB_PASSWORD=\"$(pass show db/prod)\"\n");
     project.write("env.txt", "DB_PASSWORD=change-me\n");
     project.write("en/auth.json", r#"{"password": "Your password"}"#);
     work(
@@ -189,6 +190,7 @@ fn an_untracked_file_of_settings_is_a_secret_by_what_it_holds() {
     let kept = project.sh("git rev-list --objects --all");
     assert_has(&kept, " en/auth.json");
     assert_has(&kept, " env.txt");
+    assert_has(&kept, " setenv");
     assert_has(&kept, " tests/sample.json");
     for (name, _) in &secrets {
         assert_lacks(&kept, &format!(" {name}"));

@@ -467,16 +467,17 @@ fn keeping_commits_a_lock_file_that_the_tests_wrote_but_not_their_report() {
     let tests = project.read("test.sh");
     project.commit(
         "test.sh",
-        &format!("echo results > report.json; echo v1 > go.sum\n{tests}"),
+        &format!("echo results > report.json; echo v1 > go.sum; mkdir -p golden; echo 1 > golden/report.txt\n{tests}"),
     );
     run_apart(&project, ":");
     let kept = project.devdeck(&["worktree", "keep"]).exits(0);
     assert_eq!(saved(&project, &kept, "report.json"), "results\n");
+    kept.says("reports of the tests: report.json");
     let shown = project.show();
     assert_eq!(shown["outcome"], "passed");
     let branch = &shown["worktree"]["branch"];
     assert_eq!(
         project.sh(&format!("git diff --name-only main {branch}")),
-        "add.sh\ngo.sum\n"
+        "add.sh\ngo.sum\ngolden/report.txt\n"
     );
 }

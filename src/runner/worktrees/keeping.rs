@@ -29,11 +29,13 @@ pub(super) fn keep(
         &format!("{}\n\n{}", run.start.title, summary::headline(run, false)),
     );
     let mut held_back = Vec::new();
+    let mut reports = Vec::new();
     for (at, item) in changes.items.iter().enumerate() {
         if item.hold.is_some() {
             plan.put(&changes, at, None);
             held_back.push(item.change.path.clone());
         } else if item.change.old.is_none() && run.is_test_report(&item.change.path) {
+            reports.push(item.change.path.clone());
             plan.put(&changes, at, None);
         }
     }
@@ -48,8 +50,13 @@ pub(super) fn keep(
         "worktree.kept"
     };
     let mut lines = vec![msg!(key, branch = branch)];
-    if !held_back.is_empty() {
-        lines.push(msg!("worktree.held_back", files = text::listed(&held_back)));
+    for (key, files) in [
+        ("worktree.held_back", held_back),
+        ("worktree.reports", reports),
+    ] {
+        if !files.is_empty() {
+            lines.push(msg!(key, files = text::listed(&files)));
+        }
     }
     lines.extend(cautions_before_push(workspace, run, place)?);
     Ok(lines)

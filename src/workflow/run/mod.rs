@@ -369,9 +369,9 @@ impl Run {
     /// snapshot that they write may belong to the work.
     pub fn is_test_report(&self, path: &str) -> bool {
         let words = ["junit", "report", "result", "coverage", "lcov"];
-        let is_named = words.iter().any(|word| path.to_lowercase().contains(word));
+        let top = path.split('/').next().unwrap_or(path).to_lowercase();
+        let is_named = words.iter().any(|word| top.contains(word));
         (is_named || logs::is_log(path.as_ref()))
-            && !path.contains("snap")
             && self.evidence.test_output.contains(path)
             && !self.touched.paths.contains(path)
     }

@@ -110,7 +110,10 @@ pub fn shares_volumes(files: Files, folder: &Path, given: &[String], is_renamed:
         return false;
     };
     let settings = files.read(&base.join(".env")).unwrap_or_default();
-    let is_one_project = base.components().eq(main_base.components())
+    let is_beside = base.components().eq(main_base.components());
+    let is_usual = |file: &String| NAMES.iter().any(|name| Path::new(file).ends_with(name));
+    let is_main = is_beside && given.iter().all(is_usual);
+    let is_one_project = is_beside
         || is_renamed
         || settings.contains("COMPOSE_PROJECT_NAME")
         || own.iter().any(|it| {
@@ -122,7 +125,7 @@ pub fn shares_volumes(files: Files, folder: &Path, given: &[String], is_renamed:
         .iter()
         .filter_map(|it| it["volumes"].as_object())
         .flatten();
-    own != main
+    !is_main
         && volumes.any(|(key, volume)| match volume["name"].as_str() {
             Some(name) => !name.contains("test"),
             None => is_one_project && main.iter().any(|it| it["volumes"].get(key).is_some()),

@@ -90,6 +90,10 @@ pub fn is_publishing_flag(text: &str) -> bool {
         && !["false", "never"].contains(&value)
 }
 
+fn is_plain_name(name: &str) -> bool {
+    !name.contains(['$', '`', ')'])
+}
+
 fn name_is_printed(word: &Word) -> bool {
     word.text.trim_start_matches('"').starts_with("$(")
 }
@@ -254,6 +258,10 @@ impl Analysis<'_> {
     /// True if what it removes or changes settles the matter: only output, or files that are not known.
     fn removal(&mut self, name: &str, known: &Known, sorted: &Sorted, site: Site) -> bool {
         let Site { text, folders, .. } = site;
+        if name == "ln" && self.may_link_over_work(sorted, folders) {
+            self.note_harm(text);
+            return true;
+        }
         let changed = match name {
             // A link changes nothing of what it points to.
             "ln" if self.is_in_everyday_task() && sorted.operands.iter().any(|it| !it.is_known) => {
@@ -294,6 +302,22 @@ impl Analysis<'_> {
             return true;
         }
         false
+    }
+
+    /// `ln -sf "$file" config/` replaces whichever file of that name is there.
+    fn may_link_over_work(&self, sorted: &Sorted, folders: &[PathBuf]) -> bool {
+        let [sources @ .., target] = &sorted.operands[..] else {
+            return false;
+        };
+        let holds_work = |folder: &PathBuf| {
+            places::resolve(&folder.join(&target.text))
+                .is_some_and(|real| real.is_dir() && self.holds_work(&real))
+        };
+        sorted.has(&["-f".into(), "--force".into()])
+            && sources.iter().any(|word| {
+                !word.is_known && !word.text.rsplit('/').next().is_some_and(is_plain_name)
+            })
+            && folders.iter().any(holds_work)
     }
 
     /// What the program does with these flags, whatever its paths.
