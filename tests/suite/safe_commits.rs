@@ -321,7 +321,9 @@ fn what_a_hook_deletes_before_a_push_is_saved() {
 fn clean_removes_the_snapshot_that_a_kill_during_the_hooks_has_left() {
     let project = Project::new();
     project.write("add.sh", FIXED);
-    crate::commit::hook(&project, "pre-commit", "echo yes > ../started; sleep 600");
+    // The hook outlives devdeck, and ends when the project is removed.
+    let waits = "echo yes > ../started; while [ -e ../started ]; do sleep 0.05; done";
+    crate::commit::hook(&project, "pre-commit", waits);
     let committing = project.spawn(&["commit", "-m", "Mend"]);
     project.await_file(std::path::Path::new("../started"));
     drop(committing);
