@@ -54,10 +54,13 @@ pub fn without_tokens(text: &str) -> String {
         if is_in_key {
             hidden += &without_words(line, |c| !is_base64(c), |word| word.len() >= KEY_LINE);
         } else {
-            let line = without_words(line, ends_word, is_token);
+            let mut line = without_words(line, ends_word, is_token);
             // Markdown writes `ghp\_…`.
-            let is_escaped_token = |word: &str| is_token(&word.replace('\\', ""));
-            hidden += &without_words(&line, |c| ends_word(c) && c != '\\', is_escaped_token);
+            if line.contains('\\') {
+                let is_escaped_token = |word: &str| is_token(&word.replace('\\', ""));
+                line = without_words(&line, |c| ends_word(c) && c != '\\', is_escaped_token);
+            }
+            hidden += &line;
         }
         is_in_key &= !line.contains("-----END ");
     }

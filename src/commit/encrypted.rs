@@ -71,12 +71,10 @@ impl Deleted {
         }
     }
 
-    /// Whether `change` adds most of its lines, or `db.yml` for `db.yml.age`.
+    /// Whether the file that `change` adds has most of its lines, or is `db.yml` for `db.yml.age`.
     pub fn is_exposed_by(&self, change: &Change, blobs: &Blobs) -> bool {
         let new = bytes_of(change.new.as_ref(), blobs);
-        let Some(new) =
-            new.filter(|it| change.kind == ChangeKind::Added && is_plain_text(&change.path, it))
-        else {
+        let Some(new) = new.filter(|it| is_plain_text(&change.path, it)) else {
             return false;
         };
         let own = lines_of(&self.plain);

@@ -23,7 +23,7 @@ pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> 
     let withheld = repo.withheld()?;
     let mut deleted = Vec::new();
     for batch in items.chunks_mut(BATCH) {
-        let blobs = blobs_of(repo, batch)?;
+        let blobs = blobs_of(repo, batch.iter().map(|item| &item.change))?;
         Deleted::find(repo, batch, &blobs, &mut deleted);
         for item in batch {
             screen_item(item, &blobs, is_secret);
@@ -42,8 +42,11 @@ pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> 
     hold_moved_plain_text(repo, items, &deleted)
 }
 
-fn blobs_of(repo: &Repo, items: &[Item]) -> Result<HashMap<String, Vec<u8>>> {
-    let versions = items.iter().flat_map(|item| item.change.versions());
+fn blobs_of<'a>(
+    repo: &Repo,
+    changes: impl Iterator<Item = &'a Change>,
+) -> Result<HashMap<String, Vec<u8>>> {
+    let versions = changes.flat_map(Change::versions);
     repo.blobs(versions.map(|version| version.id.as_str()), UNTRACKED_LIMIT)
 }
 
@@ -53,9 +56,11 @@ fn hold_moved_plain_text(repo: &Repo, items: &mut [Item], deleted: &[Deleted]) -
         return Ok(());
     }
     let mut held = BTreeSet::new();
-    for batch in items.chunks(BATCH) {
-        let blobs = blobs_of(repo, batch)?;
-        for Item { change, .. } in batch {
+    let mut added: Vec<&Change> = items.iter().map(|item| &item.change).collect();
+    added.retain(|change| change.kind == ChangeKind::Added);
+    for batch in added.chunks(BATCH) {
+        let blobs = blobs_of(repo, batch.iter().copied())?;
+        for change in batch {
             for gone in deleted.iter().filter(|it| it.is_exposed_by(change, &blobs)) {
                 held.extend([gone.path.clone(), change.path.clone()]);
             }

@@ -1,6 +1,6 @@
 //! What a tree does not hold of the files on disk: line ends that git converts, and permissions.
 
-use super::command::{join_paths, split_paths};
+use super::command::{Git, join_paths, split_paths};
 use super::rule_files::with_a_value;
 use super::{Exact, Listed, Repo, Snapshot, Tree, UNTRACKED_LIMIT, Version};
 use crate::base::{Problem, Result};
@@ -142,21 +142,21 @@ impl Repo {
         Ok(with_a_value(&check.feed(&join_paths(paths))?))
     }
 
-    /// Appends the bytes that git would write at `path` to `file`.
-    pub fn smudge_into(&self, path: &Path, version: &Version, file: &File) -> Result<()> {
-        self.restore_lfs_object(version)?;
+    pub(super) fn smudging(&self, path: &Path, version: &Version) -> Git {
         self.git(&["cat-file", "--filters", "--path"])
             .path(path)
             .path(Path::new(&version.id))
-            .feed_into(&[], file)
+    }
+
+    /// Appends the bytes that git would write at `path` to `file`.
+    pub fn smudge_into(&self, path: &Path, version: &Version, file: &File) -> Result<()> {
+        self.restore_lfs_object(version)?;
+        self.smudging(path, version).feed_into(&[], file)
     }
 
     /// The same in memory.
     pub fn smudged(&self, path: &Path, version: &Version) -> Result<Vec<u8>> {
-        self.git(&["cat-file", "--filters", "--path"])
-            .path(path)
-            .path(Path::new(&version.id))
-            .bytes()
+        self.smudging(path, version).bytes()
     }
 
     /// The same into the file `copy`, with any folders that it needs.

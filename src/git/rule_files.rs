@@ -46,8 +46,12 @@ impl<'a> RuleFiles<'a> {
     }
 
     fn git(&self, arguments: &[&str]) -> Git {
-        let git = self.repo.git(arguments).index(&self.index.path);
-        git.elsewhere(&self.repo.git_dir, &self.folder)
+        self.by_these_rules(self.repo.git(arguments))
+    }
+
+    fn by_these_rules(&self, git: Git) -> Git {
+        git.index(&self.index.path)
+            .elsewhere(&self.repo.git_dir, &self.folder)
     }
 
     pub fn filtered<'p>(&self, paths: impl Iterator<Item = &'p Path>) -> Result<BTreeSet<PathBuf>> {
@@ -57,9 +61,7 @@ impl<'a> RuleFiles<'a> {
 
     /// As [`Repo::smudge_into`] does by the rules of the work tree.
     pub fn smudge_into(&self, path: &Path, version: &Version, file: &File) -> Result<()> {
-        self.git(&["cat-file", "--filters", "--path"])
-            .path(path)
-            .path(Path::new(&version.id))
+        self.by_these_rules(self.repo.smudging(path, version))
             .feed_into(&[], file)
     }
 }

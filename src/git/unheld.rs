@@ -274,7 +274,7 @@ pub fn is_secret_file(root: &Path, path: &Path) -> bool {
         || (!is_fixture && may_be_copy_of_env(path) && holds_password())
 }
 
-/// As `env.backup`, `env.20270104` and `.flaskenv` may be, and `env.py` and `env.example` may not.
+/// As `env.backup`, `env.1` and `.flaskenv` may be, and `env.py` and `env.example` may not.
 fn may_be_copy_of_env(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let name = name.to_lowercase();

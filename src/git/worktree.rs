@@ -3,7 +3,6 @@
 use super::{Repo, Tree};
 use crate::base::{Problem, Result, msg};
 use crate::sys::{Lock, files};
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 const KEYS: &str = "git-crypt";
@@ -62,8 +61,7 @@ impl Repo {
         let added = Repo::discover(folder)
             .ok_or_else(|| Problem::io("io.open", folder, &std::io::ErrorKind::NotFound.into()))?;
         if needs_keys {
-            let link = added.git_dir.join(KEYS);
-            symlink(&keys, &link).map_err(|error| Problem::io("io.write", &link, &error))?;
+            files::link_if_absent(&keys, &added.git_dir.join(KEYS))?;
             added.git(&["reset", "--hard", "--quiet"]).run()?;
         }
         self.copy_submodules(&added)?;

@@ -4,6 +4,7 @@ use super::journal::Store;
 use crate::base::{Message, Problem, Result, ToMessage, lock, msg, text};
 use crate::config::{Choices, Places};
 use crate::git::Repo;
+use crate::git::unheld::SAVED_COPIES;
 use crate::protocol::EventSink;
 use crate::review::Notebook;
 use crate::sys::mirror::Mirror;
@@ -341,7 +342,7 @@ impl Project {
 
     /// Each folder of copies that was made for `run`.
     pub fn name_saved_for(&self, run: &str) -> Vec<Message> {
-        let all = self.places.root.join(Self::OUTPUT).join("conflicts");
+        let all = self.places.root.join(SAVED_COPIES);
         self.name_saved(&Vec::from_iter(paths::matching(&all, &format!("*-{run}*"))))
     }
 }

@@ -2,14 +2,14 @@
 //!
 //! The state of the walk stands here. From the outside in, `statements` and `redirections` follow
 //! the syntax, `words` expands each word, and `commands` finds the program. `known` judges a
-//! program by `commands.toml`, and `wrappers` those that run other programs. `runners` and
-//! `package_managers` find what a project's script stands for, `bodies` enters it, and
-//! `script_syntax` follows what only scripts may use, or `lines` where the parser fails. `losses`
-//! weighs the files that would go. `values` keeps a script's variables, `conditions` decides its
-//! tests, and `branches` follows the way that they choose. In everyday work, `signs` says what is
-//! worth a question, and `chores` and `secrets` what is not.
-//! `launchers`, `environments` and `containers` find a program behind another, `by_name` judges what
-//! cannot be read, `unlisted` what `commands.toml` lacks, and `settings` the variables that a
+//! program by `commands.toml`, `operands` the paths that it is given, and `wrappers` those programs
+//! that run others. `runners` and `package_managers` find what a project's script stands for,
+//! `bodies` enters it, and `script_syntax` follows what only scripts may use, or `lines` where the
+//! parser fails. `losses` weighs the files that would go. `values` keeps a script's variables,
+//! `conditions` decides its tests, and `branches` follows the way that they choose. In everyday
+//! work, `signs` says what is worth a question, and `chores` and `secrets` what is not.
+//! `launchers`, `environments` and `containers` find a program behind another, `by_name` judges
+//! what cannot be read, `unlisted` what `commands.toml` lacks, and `settings` the variables that a
 //! command sets. `own_code` finds the project's code in other languages, and `searches` looks
 //! through it.
 
@@ -27,6 +27,7 @@ mod known;
 mod launchers;
 mod lines;
 mod losses;
+mod operands;
 mod own_code;
 mod package_managers;
 mod redirections;

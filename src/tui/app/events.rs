@@ -299,8 +299,8 @@ impl App {
             self.note = None;
             self.remark = None;
         }
-        // Only a form that the user has just asked for opens at once.
-        // A key that is pasted early must not land in the message box.
+        // Only a form that the user has just asked for opens at once, or one that takes a key,
+        // which an early paste must not put in the message box.
         let expects_a_key = form.takes_a_secret() && self.composer.editor.is_empty();
         let opens_now = (is_awaited || expects_a_key) && !form.interrupts;
         match form.layout {
