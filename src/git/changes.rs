@@ -1,10 +1,10 @@
 //! What differs between two snapshots.
 
+use super::command::split_paths;
 use super::{Change, ChangeKind, Edit, Repo, Snapshot, Tree, Version};
 use crate::base::{Problem, Result, msg};
-use std::collections::BTreeSet;
-
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 impl Repo {
     pub fn changes(&self, from: &Tree, to: &Tree) -> Result<Vec<Change>> {
@@ -26,6 +26,25 @@ impl Repo {
         parse_changes(&String::from_utf8_lossy(&output)).ok_or_else(|| {
             Problem::new(msg!("error.unknown_git_listing")).hint(msg!("hint.newer_git"))
         })
+    }
+
+    /// The new name of each file that was moved, by its old one. Empty files are all alike, so
+    /// none of them counts.
+    pub fn renames(&self, from: &Tree, to: &Tree) -> Result<BTreeMap<PathBuf, PathBuf>> {
+        let changed = self.changed_paths(from, to)?;
+        let has_deleted = changed.iter().any(|(_, _, new)| new.is_none());
+        let has_added = changed.iter().any(|(_, old, _)| old.is_none());
+        if !has_deleted || !has_added {
+            return Ok(BTreeMap::new());
+        }
+        let compare = ["diff-tree", "-r", "-z", "-M", "--no-rename-empty"];
+        let only_renames = ["--diff-filter=R", "--name-status", &from.0, &to.0];
+        let output = self.git(&[&compare[..], &only_renames].concat()).bytes()?;
+        let fields: Vec<&Path> = split_paths(&output).collect();
+        let renames = fields.as_chunks().0.iter();
+        Ok(renames
+            .map(|[_, old, new]| (old.to_path_buf(), new.to_path_buf()))
+            .collect())
     }
 
     /// What changed between two snapshots. A file that only one of them has room for is no change,

@@ -193,7 +193,7 @@ impl Checkpoints {
                 if is_within {
                     plan.spare_anothers(file.as_ref());
                 } else {
-                    plan.doubt(file.into());
+                    plan.doubt(file.as_ref());
                 }
             }
         }

@@ -323,9 +323,7 @@ impl Project {
     /// Changes the files of `repo` in a way that can be taken back. Names each version that it saved.
     pub fn perform(&self, plan: &Plan, repo: &Repo, about: About) -> Result<Vec<Message>> {
         let conflicts = self.conflicts(&about.run)?;
-        let saved = self
-            .rewinds()
-            .perform(plan, &repo.root, about, &conflicts)?;
+        let saved = self.rewinds().perform(plan, repo, about, &conflicts)?;
         Ok(self.name_saved(&saved))
     }
 

@@ -286,8 +286,11 @@ impl Merge {
             }],
             [last].into_iter(),
         )?;
+        let mut conflicts = [plan.conflicts(), plan.moved_and_deleted()].concat();
+        conflicts.sort();
+        conflicts.dedup();
         Ok(Self {
-            conflicts: plan.conflicts(),
+            conflicts,
             ignored: plan.left(),
             plan,
         })

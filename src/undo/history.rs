@@ -5,7 +5,7 @@ use super::bytes::{Bytes, Spool};
 use super::content::{Content, Slot, Swap};
 use super::plan::Plan;
 use super::plan::spellings::Going;
-use crate::base::{Problem, Result};
+use crate::base::{Problem, Result, msg, text};
 use crate::git::{Repo, Tree};
 use crate::sys::{self, files, lines};
 use serde::{Deserialize, Serialize};
@@ -51,6 +51,9 @@ struct Record {
     swaps: Vec<StoredSwap>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     folder_modes: BTreeMap<String, u32>,
+    /// The one that was checked out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    branch: Option<String>,
 }
 
 /// A path's bytes, and its file before and after.
@@ -101,7 +104,7 @@ impl History {
     pub fn perform(
         &self,
         plan: &Plan,
-        root: &Path,
+        repo: &Repo,
         about: About,
         conflicts: &Path,
     ) -> Result<Vec<PathBuf>> {
@@ -121,10 +124,11 @@ impl History {
                 about,
                 swaps,
                 folder_modes: plan.folder_modes.clone(),
+                branch: repo.named_branch(),
             },
         )?;
         let saved = plan.save_conflicts(conflicts, &folder)?;
-        plan.perform(root, &folder)?;
+        plan.perform(&repo.root, &folder)?;
         Ok(saved)
     }
 
@@ -200,7 +204,26 @@ impl Entry {
             };
             plan.carry(repo, &spool, path, now, vec![back])?;
         }
-        Ok(plan.finished(repo))
+        let plan = plan.finished(repo);
+        self.refuse_on_another_branch(repo, &plan)?;
+        Ok(plan)
+    }
+
+    /// What conflicts there is that branch's own version of a file, and no edit to be set aside.
+    fn refuse_on_another_branch(&self, repo: &Repo, plan: &Plan) -> Result<()> {
+        let Some(branch) = &self.record.branch else {
+            return Ok(());
+        };
+        let conflicts = plan.conflicts();
+        if conflicts.is_empty()
+            || repo.named_branch().as_ref() == Some(branch)
+            || repo.commit_of(&format!("refs/heads/{branch}")).is_err()
+        {
+            return Ok(());
+        }
+        let files = text::listed(&conflicts);
+        let why = msg!("rewind.other_branch", branch = branch, files = files);
+        Err(Problem::new(why).hint(msg!("rewind.switch_back", branch = branch)))
     }
 
     /// The entry stays until the end, so this can be done again after a crash.

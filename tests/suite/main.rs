@@ -83,6 +83,7 @@ mod safe_encrypted;
 mod safe_git_state;
 mod safe_inner_repositories;
 mod safe_landings;
+mod safe_moves;
 mod safe_pull_requests;
 mod safe_rewinds;
 mod safe_secrets;

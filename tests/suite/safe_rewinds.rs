@@ -806,15 +806,6 @@ fn an_edit_in_a_pause_that_the_agent_then_destroys_comes_back_or_is_kept() {
 }
 
 #[test]
-fn a_rewind_says_which_moved_files_keep_the_agents_changes() {
-    let project = with_one_step("");
-    work(&project, "echo '# agent' >> add.sh; echo agent > made");
-    project.sh("mkdir moved; mv add.sh made moved");
-    let ran = project.devdeck(&REWIND).exits(0);
-    ran.says("have those taken back: moved/add.sh, moved/made");
-}
-
-#[test]
 fn a_plan_that_the_user_has_edited_is_saved_when_a_new_one_takes_its_place() {
     let project = Project::new();
     project.workflow(

@@ -100,7 +100,7 @@ pub fn revert(
         visits: None,
     };
     withholding(repo, &plan, || {
-        reverts(repo).perform(&plan, &repo.root, about, &repo.root)
+        reverts(repo).perform(&plan, repo, about, &repo.root)
     })?;
     Ok(t!(key, file = text::one_line(path)))
 }

@@ -397,12 +397,7 @@ impl SubAgentResult {
             run: self.id.clone(),
             visits: None,
         };
-        history.perform(
-            &merge.plan,
-            &repo.root,
-            about,
-            &project.conflicts(&self.id)?,
-        )?;
+        history.perform(&merge.plan, repo, about, &project.conflicts(&self.id)?)?;
         self.is_applied = true;
         if let Some(earlier) = &self.carries {
             Self::mark_applied(project, earlier, true)?;

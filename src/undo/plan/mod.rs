@@ -1,6 +1,7 @@
 //! What is to happen to each file, worked out before anything is touched.
 
 pub mod moves;
+mod renames;
 pub(super) mod spellings;
 mod turns;
 mod unheld;
@@ -23,6 +24,8 @@ pub struct Plan {
     pub(super) conflicts: BTreeMap<PathBuf, Vec<Content>>,
     /// Ignored or very large files, and submodules.
     pub(super) left: BTreeSet<PathBuf>,
+    /// Where each file is now that the user has moved, by its name in the snapshots.
+    moved: BTreeMap<PathBuf, PathBuf>,
     /// Other files that stay as they are, and why.
     spared: BTreeMap<PathBuf, Message>,
     /// Versions that are saved although nothing conflicts, since they may be the user's.
@@ -175,6 +178,16 @@ impl Plan {
             .all(|entry| entry.is_ok_and(|entry| self.empties(root, &path.join(entry.file_name()))))
     }
 
+    fn place_of<'a>(&'a self, path: &'a Path) -> &'a Path {
+        self.moved.get(path).map_or(path, PathBuf::as_path)
+    }
+
+    /// The files that it deletes although the user has moved them.
+    pub fn moved_and_deleted(&self) -> Vec<String> {
+        let places = self.moved.values().filter(|place| self.deletes(place));
+        places.map(|place| place.display().to_string()).collect()
+    }
+
     pub fn conflicts(&self) -> Vec<String> {
         self.conflicts
             .keys()
@@ -208,10 +221,12 @@ impl Plan {
             .chain(&self.left)
             .chain(self.spared.keys())
             .collect();
-        let warnings = self.warnings.iter().map(Message::to_string);
-        warnings
-            .chain(paths.into_iter().map(|path| self.preview_line(path)))
-            .collect()
+        let moved: BTreeSet<&PathBuf> = self.moved.values().collect();
+        let mut lines = Message::texts(&self.warnings);
+        for path in paths {
+            lines.push(self.preview_line(path, moved.contains(path)));
+        }
+        lines
     }
 
     /// Leaves the file as it is, whatever was planned for it.
@@ -222,7 +237,7 @@ impl Plan {
         self.spared.insert(path.to_owned(), why);
     }
 
-    fn preview_line(&self, path: &Path) -> String {
+    fn preview_line(&self, path: &Path, is_moved: bool) -> String {
         let swap = self.swaps.get(path);
         let letter = match swap {
             None => '!',
@@ -238,6 +253,7 @@ impl Plan {
             Some(_) => t!("rewind.conflict"),
             None if self.merged.contains(path) => t!("rewind.merged"),
             None if self.doubtful.contains(path) && letter != 'A' => t!("rewind.doubtful"),
+            None if is_moved => t!("rewind.moved"),
             None => String::new(),
         };
         let name = text::one_line(&path.to_string_lossy());

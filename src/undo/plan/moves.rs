@@ -1,5 +1,6 @@
 //! A plan from the differences between snapshots.
 
+use super::renames::Names;
 use super::spellings::Going;
 use super::{MERGE_LIMIT, Plan};
 use crate::base::{Problem, Result, msg, text};
@@ -33,7 +34,11 @@ struct ExactFacts {
 }
 
 impl ExactFacts {
-    fn of<'a>(repo: &Repo, snapshots: impl Iterator<Item = &'a Snapshot>) -> Result<Self> {
+    fn of<'a>(
+        repo: &Repo,
+        snapshots: impl Iterator<Item = &'a Snapshot>,
+        plan: &Plan,
+    ) -> Result<Self> {
         let mut facts = Self::default();
         for snapshot in snapshots {
             let Some(exact) = &snapshot.exact else {
@@ -42,12 +47,15 @@ impl ExactFacts {
             facts.has_any = true;
             for (path, stored, on_disk) in repo.changed_paths(&snapshot.tree, &exact.verbatim)? {
                 if let (Some(stored), Some(on_disk)) = (stored, on_disk) {
-                    facts.verbatim.insert((path, stored.id), on_disk.id);
+                    let place = plan.place_of(&path).to_owned();
+                    facts.verbatim.insert((place, stored.id), on_disk.id);
                 }
             }
             facts.folder_modes.extend(exact.folder_modes.clone());
             for (path, mode) in &exact.modes {
-                facts.modes.insert(path.into(), *mode);
+                facts
+                    .modes
+                    .insert(plan.place_of(path.as_ref()).into(), *mode);
             }
         }
         Ok(facts)
@@ -78,15 +86,20 @@ fn is_executable(mode: u32) -> bool {
     mode & 0o100 != 0
 }
 
-/// Each file's steps. A file that must not be touched has none, and is added to `left`.
+/// Each file's steps, under the name that it has in `now`. The plan is told of the files that were
+/// moved, and of those that must not be touched, which have no steps.
 fn steps_by_file(
     repo: &Repo,
     moves: &[Move],
-    left: &mut BTreeSet<PathBuf>,
+    now: &Tree,
+    plan: &mut Plan,
 ) -> Result<BTreeMap<PathBuf, Vec<Step>>> {
+    let Plan { left, moved, .. } = plan;
     let mut files: BTreeMap<PathBuf, Vec<Step>> = BTreeMap::new();
+    let mut names = Names::as_in(now);
     for Move { from, to } in moves {
         let changed = repo.changed_paths(from, &to.tree)?;
+        let places = names.across(repo, from, &to.tree, &changed)?;
         // A file that was only ignored or too large before looks new, and is not.
         let deleted = changed
             .iter()
@@ -103,15 +116,15 @@ fn steps_by_file(
                 left.insert(path.to_owned());
             }
         }
-        for (path, old, new) in changed {
-            if [&old, &new]
-                .into_iter()
-                .flatten()
-                .any(Version::is_submodule)
-            {
-                left.insert(path.clone());
+        for ((path, old, new), place) in changed.into_iter().zip(places) {
+            let is_submodule = old.iter().chain(&new).any(Version::is_submodule);
+            if is_submodule || left.contains(&path) {
+                left.insert(place.clone());
             }
-            let steps = files.entry(path).or_default();
+            if place != path {
+                moved.insert(path, place.clone());
+            }
+            let steps = files.entry(place).or_default();
             match steps.last_mut() {
                 Some(last) if last.to == old => last.to = new,
                 _ => steps.push(Step { from: old, to: new }),
@@ -314,10 +327,11 @@ impl Plan {
         exact: impl Iterator<Item = &'a Snapshot>,
     ) -> Result<Self> {
         let mut plan = Self::default();
-        let files = steps_by_file(repo, moves, &mut plan.left)?;
-        let mut exact = ExactFacts::of(repo, exact)?;
+        let now = repo.unkept_snapshot()?.tree;
+        let files = steps_by_file(repo, moves, &now, &mut plan)?;
+        let mut exact = ExactFacts::of(repo, exact, &plan)?;
         plan.folder_modes = std::mem::take(&mut exact.folder_modes);
-        let listing = repo.listing(&repo.unkept_snapshot()?.tree)?;
+        let listing = repo.listing(&now)?;
 
         let checkout = Checkout::new(repo, exact, &files, moves.last())?;
         let is_deleted = |(path, steps): &(&PathBuf, &Vec<Step>)| {

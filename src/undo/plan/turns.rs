@@ -100,7 +100,6 @@ impl Plan {
             }
         }
         plan.warnings.extend(edits_in_pauses(repo, turns)?);
-        plan.warn_of_moved_files(repo, turns)?;
         Ok(plan.finished(repo))
     }
 
@@ -110,14 +109,15 @@ impl Plan {
 
     /// For a file that another chat or run changed during the turn.
     pub fn spare_anothers(&mut self, path: &Path) {
-        if self.touches(path) {
-            self.spare(path, msg!("rewind.anothers"));
+        let place = self.place_of(path).to_owned();
+        if self.touches(&place) {
+            self.spare(&place, msg!("rewind.anothers"));
         }
     }
 
     /// The version that it replaces is saved.
-    pub fn doubt(&mut self, path: PathBuf) {
-        self.doubtful.insert(path);
+    pub fn doubt(&mut self, path: &Path) {
+        self.doubtful.insert(self.place_of(path).to_owned());
     }
 
     /// Gives the files that stay because they are part of a merge.
@@ -152,7 +152,8 @@ impl Plan {
                     committed = committed_work(repo, turn, end, now)?;
                 }
             }
-            for path in changed {
+            for name in changed {
+                let path = self.place_of(&name).to_owned();
                 if !self.touches(&path) {
                     continue;
                 }
@@ -161,7 +162,7 @@ impl Plan {
                         .iter()
                         .any(|later| path == Path::new(later))
                 });
-                if committed.contains(&path) {
+                if committed.contains(&name) || committed.contains(&path) {
                     self.spare(&path, msg!("rewind.committed"));
                 } else if incoming.contains(&path) {
                     self.spare(&path, msg!("rewind.incoming"));
@@ -179,40 +180,6 @@ impl Plan {
             }
         }
         Ok(merging)
-    }
-
-    /// A plan goes by names, so a file that the user has moved since keeps the agent's changes.
-    fn warn_of_moved_files(&mut self, repo: &Repo, turns: &[Measured]) -> Result<()> {
-        let mut stretches = Vec::new();
-        for (start, end) in turns.iter().flat_map(Measured::stretches) {
-            let mut gone = BTreeSet::new();
-            for (path, _, version) in repo.changed_paths(&start.tree, end)? {
-                if version.is_some() && repo.root.join(&path).symlink_metadata().is_err() {
-                    gone.insert(path);
-                }
-            }
-            if !gone.is_empty() {
-                stretches.push((end, gone));
-            }
-        }
-        if stretches.is_empty() {
-            return Ok(());
-        }
-        let now = repo.unkept_snapshot()?.tree;
-        let mut moved = BTreeSet::new();
-        for (end, gone) in stretches {
-            for change in repo.changes(end, &now)? {
-                let was_changed = change.from.is_some_and(|it| gone.contains(Path::new(&it)));
-                if was_changed && !self.touches(change.path.as_ref()) {
-                    moved.insert(change.path);
-                }
-            }
-        }
-        if !moved.is_empty() {
-            let files = text::listed(&Vec::from_iter(moved));
-            self.warnings.push(msg!("rewind.moved", files = files));
-        }
-        Ok(())
     }
 
     /// Saves what the user had not committed, where a later version stays.
