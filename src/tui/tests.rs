@@ -337,3 +337,17 @@ fn an_event_reaches_its_own_run_and_a_command_names_the_shown_one() {
     ];
     assert_eq!(sent, expected);
 }
+
+#[test]
+fn the_last_word_of_a_command_means_the_shortest_one_that_has_it() {
+    for (typed, meant) in [("/commit", "/git-commit"), ("/push", "/git-push")] {
+        let [short, full] = [typed, meant].map(|line| {
+            let (mut app, mut commands) = app_with_commands();
+            submit(&mut app, line);
+            let mut sent = std::iter::from_fn(|| commands.try_recv().ok());
+            sent.find(|command| matches!(command, Command::Git(_)))
+        });
+        assert!(full.is_some());
+        assert_eq!(short, full);
+    }
+}

@@ -61,7 +61,16 @@ impl Suggestions {
 
 fn command_rows(name: &str, slashes: &[Slash]) -> Vec<Row<Completion>> {
     let mut found = menu::matching(name, slashes, |slash| slash.name.as_str().into());
-    found.sort_by_key(|slash| slash.name != name);
+    // `/commit` means `/git-commit` and not `/review-commit`, and `/push` must not commit.
+    let last_word = format!("-{name}");
+    found.sort_by_key(|slash| {
+        let is_meant = slash.name == name || slash.name.ends_with(&last_word);
+        if is_meant {
+            slash.name.len()
+        } else {
+            usize::MAX
+        }
+    });
     let row = |slash: &Slash| Row {
         name: format!("/{}", slash.name),
         note: slash.description.clone(),
