@@ -28,6 +28,7 @@ impl Git {
             "core.checkStat=default",
             "core.quotePath=false",
             "submodule.recurse=false",
+            "i18n.logOutputEncoding=UTF-8",
         ];
         // A repository from a disk that ignores letter case keeps saying so, in a copy and in each
         // worktree. git would then overlook a file whose name differs from a tracked one only in case.
@@ -38,7 +39,8 @@ impl Git {
 
     /// With the user's hooks and settings.
     pub fn as_user(folder: &Path, arguments: &[&str]) -> Self {
-        let mut git = Self::with(folder, &[], arguments);
+        // devdeck's messages are UTF-8, and git would only label them as the user's encoding.
+        let mut git = Self::with(folder, &["i18n.commitEncoding=UTF-8"], arguments);
         git.has_terminal = true;
         let may_prompt = std::env::var_os("GIT_TERMINAL_PROMPT").unwrap_or("1".into());
         git.command.env("GIT_TERMINAL_PROMPT", may_prompt);

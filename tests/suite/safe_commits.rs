@@ -331,3 +331,12 @@ fn clean_removes_the_snapshot_that_a_kill_during_the_hooks_has_left() {
     project.devdeck(&["clean", "--older-than", "0"]).exits(0);
     assert_lacks(&project.sh("git for-each-ref"), "commit-hooks");
 }
+
+#[test]
+fn a_message_reads_right_in_a_repository_with_another_encoding() {
+    let project = with_one_step("git config i18n.commitEncoding ISO-8859-1; echo '#' >> add.sh");
+    let ran = project.devdeck(&["commit", "-m", "Réparé"]).exits(0);
+    ran.says("Réparé");
+    let title = project.sh("git log -1 --encoding=UTF-8 --format=%s");
+    assert_eq!(title, "Réparé\n");
+}
