@@ -61,3 +61,30 @@ fn what_a_refusing_hook_prints_is_stored_without_keys() {
         assert_lacks(&shared, "a1a1a1");
     }
 }
+
+#[test]
+fn a_run_with_a_task_that_has_not_landed_opens_no_pull_request() {
+    let mut project = ports_project();
+    let forge = GitHub::serve(&mut project);
+    let file = list(&project, &[("good", &[]), ("bad", &["good"])]);
+    script(&project, &[writes("bad", "ports/bad", "broken\n")]);
+    project.devdeck(&["run", "--tasks", &file]).exits(1);
+    let ran = project.devdeck(&["pr", "--yes"]).exits(1);
+    ran.says("has tasks that have not landed");
+    assert!(forge.state().pulls.is_empty());
+}
+
+#[test]
+fn apply_leaves_the_tasks_branch_when_the_user_has_checked_it_out() {
+    let project = ports_project();
+    let file = list(&project, &[("good", &[])]);
+    script(&project, &[]);
+    project.devdeck(&["run", "--tasks", &file]).exits(0);
+    let branch = branch(&project);
+    let tip = project.sh(&format!(
+        "git switch -q --ignore-other-worktrees {branch}; git rev-parse HEAD"
+    ));
+    project.devdeck(&["worktree", "apply"]).exits(0);
+    assert_eq!(project.sh(&format!("git rev-parse {branch}")), tip);
+    assert_eq!(project.sh("git status --short"), "");
+}

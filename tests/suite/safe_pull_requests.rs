@@ -393,3 +393,16 @@ fn a_file_that_only_a_backup_branch_still_has_is_not_sent() {
     project.devdeck(&PR).exits(0);
     assert_lacks(&pushed(&project, "log -p BRANCH"), "rejected");
 }
+
+#[test]
+fn work_that_is_all_held_back_is_named_and_opens_no_pull_request() {
+    let (project, forge) = on_github();
+    project.commit("add.sh", FIXED);
+    project.sh("git push -q origin main");
+    let source = format!("token=ghp_{}\n", "a1".repeat(18));
+    project.worker_writes(&[("login.sh", &source)]);
+    project.devdeck(IN_PLACE);
+    let ran = project.devdeck(&PR).exits(1);
+    ran.says("Left out, as private or too large: login.sh");
+    assert!(forge.state().pulls.is_empty());
+}
