@@ -27,7 +27,7 @@ const SECRET_NAMES: [&str; 24] = [
     "id_ed25519",
 ];
 
-const SECRET_ENDINGS: [&str; 11] = [
+const SECRET_ENDINGS: [&str; 12] = [
     ".env",
     ".pem",
     ".key",
@@ -39,6 +39,7 @@ const SECRET_ENDINGS: [&str; 11] = [
     ".jks",
     ".ppk",
     ".kdbx",
+    ".agekey",
 ];
 
 /// What editors, file managers and people put after the name of a copy.
@@ -51,6 +52,19 @@ fn without_copy_marks(mut name: &str) -> &str {
         name = shorter;
     }
     name.trim_start_matches('#')
+}
+
+/// As helm-secrets, editors and people name what SOPS has decrypted.
+fn is_decrypted_copy(name: &str) -> bool {
+    let marks = [".dec", ".decrypted", ".plain"];
+    let is_marked_secret = |mark: &&str| {
+        let inner = name.replacen(&format!("{mark}."), ".", 1);
+        let plain = name.strip_suffix(mark).unwrap_or(&inner);
+        plain != name && is_secret(plain)
+    };
+    name.starts_with(".decrypted~")
+        || name.ends_with(".yaml.dec")
+        || marks.iter().any(is_marked_secret)
 }
 
 pub fn is_secret(name: &str) -> bool {
@@ -72,6 +86,7 @@ pub fn is_secret(name: &str) -> bool {
         && (is_data
             || is_client
             || is_variant
+            || is_decrypted_copy(name)
             || SECRET_NAMES.contains(&name)
             || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }

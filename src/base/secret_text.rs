@@ -3,7 +3,10 @@
 use percent_encoding::percent_decode_str;
 use std::collections::BTreeSet;
 
-const STARTS: [&str; 11] = [
+pub const AGE_KEY: &str = concat!("AGE-SECRET", "-KEY-1");
+/// How SOPS begins a value that it has encrypted.
+pub const SOPS_VALUE: &str = concat!("ENC[AES256", "_GCM,data:");
+const STARTS: [&str; 12] = [
     "sk-",
     "sk_live_",
     "ghp_",
@@ -15,6 +18,7 @@ const STARTS: [&str; 11] = [
     "xoxp-",
     "AKIA",
     "AIza",
+    AGE_KEY,
 ];
 /// A key is written in lines of 64 or 70 characters. Code has few words that come near that.
 const KEY_LINE: usize = 32;
@@ -195,7 +199,7 @@ pub fn secret_values(text: &str) -> Vec<String> {
         let lines = text.lines().flat_map(|line| line.split("\\n"));
         values.extend(lines.filter(|line| line.chars().all(is_base64)));
     }
-    values.retain(|value| !is_path(value));
+    values.retain(|value| !is_path(value) && !value.starts_with(SOPS_VALUE));
     let all = values.into_iter().flat_map(spellings);
     all.filter(|value| is_distinct(value)).collect()
 }

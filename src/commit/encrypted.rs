@@ -2,6 +2,8 @@
 //! a file moves away from its filter, when the repository is locked, or when nobody encrypts it again.
 
 use super::item::Item;
+use crate::base::secret_text::SOPS_VALUE;
+use crate::git::unheld::is_secret_path;
 use crate::git::{Change, ChangeKind, Repo, Version};
 use std::collections::{BTreeSet, HashMap};
 
@@ -15,17 +17,16 @@ const STARTS: [&[u8]; 5] = [
     b"age-encryption.org/v1\n",
     b"-----BEGIN AGE ENCRYPTED FILE-----",
 ];
-/// How SOPS begins a value.
-const VALUE_START: &str = concat!("ENC[AES256", "_GCM,data:");
 const SOPS_ENDINGS: [&str; 5] = [".yaml", ".yml", ".json", ".env", ".ini"];
 /// Each takes a run of its filter.
 const DELETED_LIMIT: usize = 200;
 
 /// A document or a test may only quote what SOPS writes.
 fn is_encrypted(path: &str, bytes: &[u8]) -> bool {
-    let has_settings = SOPS_ENDINGS.iter().any(|ending| path.ends_with(ending));
+    let has_settings =
+        SOPS_ENDINGS.iter().any(|ending| path.ends_with(ending)) || is_secret_path(path.as_ref());
     STARTS.iter().any(|start| bytes.starts_with(start))
-        || (has_settings && String::from_utf8_lossy(bytes).contains(VALUE_START))
+        || (has_settings && String::from_utf8_lossy(bytes).contains(SOPS_VALUE))
 }
 
 /// A file such as `{}` has nothing to give away.
@@ -88,4 +89,24 @@ impl Deleted {
 pub(super) fn is_decrypted(change: &Change, blobs: &Blobs) -> bool {
     bytes_of(change.old.as_ref(), blobs).is_some_and(|it| is_encrypted(&change.path, it))
         && bytes_of(change.new.as_ref(), blobs).is_some_and(|new| is_plain_text(&change.path, new))
+}
+
+/// The file was encrypted, and its tool has written it again. SOPS renews its check sum each time,
+/// which an edit by hand does not.
+pub(super) fn is_encrypted_again(change: &Change, blobs: &Blobs) -> bool {
+    let [Some(old), Some(new)] = [&change.old, &change.new].map(|it| bytes_of(it.as_ref(), blobs))
+    else {
+        return false;
+    };
+    let check_sum = |bytes: &[u8]| {
+        let text = String::from_utf8_lossy(bytes);
+        let is_sum = |line: &&str| {
+            let name = line.split(['=', ':']).next().unwrap_or_default();
+            ["mac", "sops_mac"].contains(&name.trim().trim_matches('"'))
+        };
+        text.lines().rfind(is_sum).map(String::from)
+    };
+    is_encrypted(&change.path, old)
+        && is_encrypted(&change.path, new)
+        && (STARTS.iter().any(|start| new.starts_with(start)) || check_sum(old) != check_sum(new))
 }

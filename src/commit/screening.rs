@@ -177,7 +177,9 @@ fn screen_item(
         item.is_opaque = true;
     }
     let stores_content = change.new.is_some() && change.new != change.old;
-    let may_hold_secret = is_named && !adds_only_npm_settings(change, blobs);
+    let may_hold_secret = is_named
+        && !adds_only_npm_settings(change, blobs)
+        && !encrypted::is_encrypted_again(change, blobs);
     if stores_content && (may_hold_secret || adds_secret) {
         item.hold = Some(Hold::Secret);
     } else if stores_content && is_large {

@@ -5,7 +5,7 @@ use super::command::split_paths;
 use super::{ChangeKind, Repo, Snapshot};
 use crate::base::file_names::path_of;
 use crate::base::secret_files::is_secret;
-use crate::base::secret_text::{begins_key, holds_token, looks_made_up, secret_values};
+use crate::base::secret_text::{AGE_KEY, begins_key, holds_token, looks_made_up, secret_values};
 use crate::base::{Result, t, text};
 use crate::sys::files;
 use serde::{Deserialize, Serialize};
@@ -261,12 +261,15 @@ pub fn is_secret_file(root: &Path, path: &Path) -> bool {
             && secret_values(&start).iter().any(is_real)
     };
     let holds_secret = || {
-        let start = start_of(&root.join(path), if has_settings { 4096 } else { 64 });
+        let start = start_of(&root.join(path), if has_settings { 4096 } else { 256 });
         if has_settings {
             let holds = if is_fixture { begins_key } else { holds_token };
             start.lines().any(holds) || is_saved_login(path, &start)
         } else {
-            start.starts_with('-') && begins_key(&start)
+            // `age-keygen` writes two lines of comment first.
+            let mut lines = start.lines().skip_while(|line| line.starts_with("# "));
+            let first = lines.next().unwrap_or_default();
+            (first.starts_with('-') && begins_key(first)) || first.starts_with(AGE_KEY)
         }
     };
     is_secret_path(path)

@@ -1,5 +1,6 @@
 //! Repositories whose filter encrypts some files, as git-crypt's does.
 
+use crate::safe_rewinds::{with_one_step, work};
 use crate::safe_worktrees::run_apart;
 use crate::support::*;
 
@@ -66,4 +67,45 @@ fn a_decrypted_copy_is_held_back_and_another_file_of_the_same_name_is_not() {
         project.sh("git status --short"),
         " D db.yml.age\n?? db.yml\n"
     );
+}
+
+#[test]
+fn age_keys_and_what_sops_has_decrypted_stay_out_of_snapshots_and_commits() {
+    let project = with_one_step("");
+    let key = format!(
+        "# created: 2024-01-01T00:00:00Z\n# public key: age1{}\nAGE-SECRET-KEY-1{}\n",
+        "q".repeat(58),
+        "Q7".repeat(29)
+    );
+    for name in ["keys.txt", "age.agekey", "identity"] {
+        project.write(name, &key);
+    }
+    for name in ["secrets.dec.yaml", "values.yaml.dec", ".decrypted~db.yaml"] {
+        project.write(name, "password: Q7Q7Q7\n");
+    }
+    project.write("sales.dec.json", "{}\n");
+    work(&project, "echo agent > made");
+    project.devdeck(&["commit", "-m", "Work"]).exits(0);
+    let committed = project.sh("git show --format= --name-only");
+    assert_eq!(committed, "made\nsales.dec.json\n");
+    let reachable =
+        "git rev-list --objects --all --no-object-names | git cat-file --batch | tr -cd A-Z0-9";
+    assert_lacks(&project.sh(reachable), "Q7Q7Q7");
+}
+
+#[test]
+fn a_secret_file_that_sops_has_written_again_is_committed_and_one_edited_by_hand_is_not() {
+    let encrypted = |data: &str| {
+        let value = format!("ENC[AES256_GCM,data:{data},iv:yQLFJ,type:str]");
+        format!("DB_PASSWORD={value}\nsops_mac={value}\n")
+    };
+    let project = Project::new();
+    project.commit(".env.production", &encrypted("N8ni"));
+    project.write(".env.production", encrypted("k2Ab"));
+    project.devdeck(&["commit", "-m", "Rotate"]).exits(0);
+    project.sh("echo MAIL=hunter >> .env.production");
+    project
+        .devdeck(&["commit", "-m", "Add"])
+        .exits(1)
+        .says("held back");
 }
