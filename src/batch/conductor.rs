@@ -2,6 +2,7 @@
 
 use super::child::Attendant;
 use super::landing::{self, Landing, Stopped};
+use super::wording::{Lander, Wording};
 use super::{briefing, race};
 use crate::base::{Message, Problem, Result, ToMessage, msg, text};
 use crate::devflow;
@@ -256,31 +257,35 @@ impl Conductor<'_> {
         tokio::spawn(attendant.attend(work, hosting, messages));
     }
 
-    fn commit_message(&self, at: usize) -> String {
+    fn wording(&self, at: usize) -> Wording {
         let node = &self.graph.nodes[at];
         let body = node
             .prompt
             .strip_prefix(&node.title)
             .filter(|rest| rest.is_empty() || rest.starts_with('\n'))
             .unwrap_or(&node.prompt);
-        let body = text::clean(text::head(body.trim(), BODY_BYTES));
-        format!("{}\n\n{body}\n\nTask: {}", node.title, node.id)
+        Wording {
+            workflow: node.workflow.clone(),
+            title: node.title.clone(),
+            body: text::head(body.trim(), BODY_BYTES).to_owned(),
+            trailer: format!("Task: {}", node.id),
+        }
     }
 
     async fn land(&mut self, at: usize) -> Result<()> {
         // If someone has moved the branch, this stops before the task counts as landed.
         self.move_branch().await?;
-        let workspace = self.active.workspace.clone();
-        let run = self.run_of(at);
-        let tip = self.tip();
-        let message = self.commit_message(at);
-        let events = self.active.events().clone();
-        let landing = blocking(move || {
-            Stopped::open(&workspace.project, &run, &events)?.land(&workspace, &tip, &message)
-        });
         let onto = self.tip();
+        let lander = Lander {
+            workspace: &self.active.workspace,
+            context: &self.active.record.context,
+            parent: self.active.run(),
+            child: &self.run_of(at),
+            tip: &onto,
+        };
+        let landing = lander.land(&self.wording(at)).await;
         let merged = self.active.run().children.all[at].merged.clone();
-        match landing.await {
+        match landing {
             Ok(Landing::Committed(commit)) => self.note_landed(at, Some(commit)).await,
             Ok(Landing::AlreadyThere) => self.note_landed(at, None).await,
             Ok(Landing::Merged(merge)) if !merge.conflicts.is_empty() => self.feed(

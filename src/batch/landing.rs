@@ -2,7 +2,7 @@
 //! branch's very tip. Otherwise it is merged with that, for the task's own run to judge again.
 
 use crate::base::{Problem, Result, msg, text};
-use crate::commit::{Changes, Plan, Scope, batch};
+use crate::commit::{Changes, Failure, Plan, Scope, batch};
 use crate::git::{Repo, Snapshot, Tree, logs};
 use crate::project::{Project, Stock, Workspace, Worktree};
 use crate::protocol::EventSink;
@@ -73,7 +73,12 @@ impl Stopped {
             .collect())
     }
 
-    pub fn land(&self, workspace: &Workspace, tip: &str, message: &str) -> Result<Landing> {
+    pub fn land(
+        &self,
+        workspace: &Workspace,
+        tip: &str,
+        message: &str,
+    ) -> std::result::Result<Landing, Failure> {
         let now = self.repo.snapshot(self.run.id())?;
         self.refuse_unless_approved(&now.left_out)?;
         self.hand_on_submodules(&workspace.project.users_own(), &now)?;
@@ -84,7 +89,7 @@ impl Stopped {
             .as_ref()
             .filter(|_| self.base == tip)
         else {
-            return self.merge(tip, now.tree);
+            return Ok(self.merge(tip, now.tree)?);
         };
         let base = self.repo.tree_of(tip)?;
         let has_markers =
@@ -95,7 +100,7 @@ impl Stopped {
                 .changed_but_for_logs(sealed, &now.tree)?
                 .is_empty()
         {
-            return self.merge(tip, now.tree);
+            return Ok(self.merge(tip, now.tree)?);
         }
         let committed = self.commit(workspace, base, sealed, message);
         if let Ok(Some(landing)) = committed {
@@ -104,8 +109,8 @@ impl Stopped {
         // A hook has rewritten files, and the gates have not seen those.
         let after = self.repo.snapshot(self.run.id())?.tree;
         match committed {
-            Err(problem) if after == now.tree => Err(problem),
-            _ => self.merge(tip, after),
+            Err(failure) if after == now.tree => Err(failure),
+            _ => Ok(self.merge(tip, after)?),
         }
     }
 
@@ -140,7 +145,7 @@ impl Stopped {
         base: Tree,
         sealed: &Tree,
         message: &str,
-    ) -> Result<Option<Landing>> {
+    ) -> std::result::Result<Option<Landing>, Failure> {
         let repo = &self.repo;
         // Whatever its agent has committed becomes part of the one commit.
         repo.reset_to(&self.base)?;
@@ -164,7 +169,7 @@ impl Stopped {
         let steps = batch::steps(repo, &changes, &plan, &[])?;
         // A hook's words go into the journal and the receipt.
         let made = batch::apply(repo, &repo.git_dir, &changes, &steps, sealed, false)
-            .map_err(|problem| workspace.without_secrets(problem))?;
+            .map_err(|failure| failure.map(|problem| workspace.without_secrets(problem)))?;
         let as_planned = made
             .into_iter()
             .next()

@@ -13,8 +13,10 @@ mod reading;
 mod spec_kit;
 pub mod split;
 mod task_master;
+mod wording;
 
 pub use briefing::merge_note;
 pub use conductor::conduct;
 pub use list::{JOBS, TaskList, WORKFLOW};
 pub use reading::{name_as_prd, read};
+pub use wording::{Lander, Wording};

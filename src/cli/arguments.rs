@@ -220,6 +220,9 @@ pub enum Command {
         action: WorktreeOutcome,
         /// A run's id, or its first characters [default: the latest with a worktree]
         run: Option<String>,
+        /// The message of the commit that `keep` makes [default: the run's title]
+        #[arg(long, short)]
+        message: Option<String>,
     },
     /// Remove old runs with their snapshots and worktrees, but no unsaved work
     Clean {

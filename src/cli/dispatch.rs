@@ -178,7 +178,11 @@ fn dispatch(project: &Project, command: Command) -> Result<u8> {
             yes,
             undo: _,
         } => undo::rewind(project, step.as_deref(), run.as_deref(), yes),
-        Command::Worktree { action, run } => undo::settle(project, run.as_deref(), action),
+        Command::Worktree {
+            action,
+            run,
+            message,
+        } => undo::settle(project, run.as_deref(), action, message.as_deref()),
         Command::Clean {
             older_than,
             dry_run,

@@ -88,9 +88,13 @@ pub fn settle(
     project: &Project,
     id: Option<&str>,
     worktree_outcome: WorktreeOutcome,
+    message: Option<&str>,
 ) -> Result<u8> {
+    if message.is_some() && worktree_outcome != WorktreeOutcome::Kept {
+        return Err(Problem::new(msg!("worktree.message_for_keep")));
+    }
     let settled = for_user(project, |workspace, context| {
-        worktrees::settle(workspace, context, id, worktree_outcome)
+        worktrees::settle_with(workspace, context, id, worktree_outcome, message)
     })?;
     output::line(&settled.to_string());
     Ok(0)

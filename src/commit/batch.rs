@@ -1,12 +1,12 @@
 //! Making a plan's commits, all or none, and taking the last batch back.
 
-use super::{Changes, Plan, hooks_edits};
+use super::{Changes, Failure, Plan, hooks_edits};
 use crate::base::{Problem, Result, msg, t, text};
 use crate::git::unheld::Stamp;
-use crate::git::{Edit, Repo, Tree};
+use crate::git::{Attempt, Edit, Repo, Tree};
 use crate::sys::{Lock, files, helpers, lines};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -19,6 +19,9 @@ const KEEPER: &str = "before-commits";
 /// What keeps the snapshot from before git's hooks ran.
 pub const HOOKS_KEEPER: &str = "commit-hooks";
 
+/// One formatter's fix can call for another's.
+const ATTEMPTS: usize = 3;
+
 /// Stored after each commit, so that a batch that was killed can be taken back too.
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -28,6 +31,9 @@ struct Record {
     commits: Vec<String>,
     /// Of the commit that git was last asked for, which may exist though devdeck never heard so.
     asked: Option<Tree>,
+    /// That commit's title, which stays the same if a hook changes its files.
+    #[serde(default)]
+    title: Option<String>,
     /// As the batch left it. Absent until it has ended.
     staged: Option<Tree>,
 }
@@ -41,6 +47,12 @@ pub struct Step {
     pub to: Tree,
     edits: Vec<Edit>,
     restaged: Vec<Edit>,
+}
+
+impl Step {
+    fn paths(&self) -> BTreeSet<&Path> {
+        self.edits.iter().map(|(path, _)| path.as_path()).collect()
+    }
 }
 
 #[derive(Debug, Default)]
@@ -115,14 +127,14 @@ impl Record {
         Ok(())
     }
 
-    /// Takes back the commits of a batch that failed with `problem`, and gives what to report.
-    fn roll_back(&self, repo: &Repo, problem: Problem) -> Result<Problem> {
+    /// Takes back the commits of a batch that failed with `failure`, and gives what to report.
+    fn roll_back(&self, repo: &Repo, failure: Failure) -> Result<Failure> {
         if let Some(head) = self.head_if_ours(repo) {
             repo.move_head(&head, self.before.as_deref())?;
         } else if head_of(repo) != self.before {
-            return self.overtaken(repo);
+            return self.overtaken(repo).map(Failure::Other);
         }
-        Ok(problem)
+        Ok(failure)
     }
 
     /// The other commit was made from an index that did not know the batch's commits yet.
@@ -158,13 +170,23 @@ impl Record {
         Ok(problem.hint(msg!("commit.reverted", files = text::listed(&reverted))))
     }
 
+    /// Where it has left HEAD.
+    fn latest(&self) -> Option<&String> {
+        self.commits.last().or(self.before.as_ref())
+    }
+
     /// HEAD, if it is the batch's last commit and not somebody else's.
     fn head_if_ours(&self, repo: &Repo) -> Option<String> {
         let head = head_of(repo)?;
         if Some(&head) == self.before.as_ref() || self.branch != repo.named_branch() {
             return None;
         }
-        let was_asked = self.staged.is_none() && repo.tree_of(&head).ok() == self.asked;
+        let is_next = || {
+            let parent = repo.commit_of("HEAD~").ok();
+            parent.as_ref() == self.latest() && repo.of_head("%s").ok() == self.title
+        };
+        let was_asked =
+            self.staged.is_none() && (repo.tree_of(&head).ok() == self.asked || is_next());
         (self.commits.last() == Some(&head) || was_asked).then_some(head)
     }
 
@@ -214,6 +236,39 @@ fn plan_outdated() -> Problem {
     Problem::new(msg!("error.plan_outdated")).hint(msg!("hint.plan_again"))
 }
 
+/// Gives what git said. Many hooks fix a file and then fail, so that the commit is tried again.
+fn commit(
+    repo: &Repo,
+    state: &Path,
+    step: &Step,
+    mut tree: Tree,
+    work: &Tree,
+    amends: bool,
+    record: &mut Record,
+) -> std::result::Result<String, Failure> {
+    let mut attempts = 0;
+    loop {
+        if head_of(repo).as_ref() != record.latest() {
+            return Err(plan_outdated().into());
+        }
+        attempts += 1;
+        record.asked = Some(tree.clone());
+        record.title = step.message.lines().next().map(String::from);
+        record.write(state)?;
+        let problem = match repo.commit_tree(&tree, &step.message, amends)? {
+            Attempt::Made(said) => return Ok(said),
+            Attempt::MessageRefused(problem) => return Err(Failure::BadMessage(problem)),
+            Attempt::FilesRefused(problem) => problem,
+        };
+        let planned = repo.tree_with(&tree, step.edits.iter())?;
+        let fixed = hooks_edits::taken_in(repo, &planned, &step.paths(), work)?;
+        if fixed == tree || attempts == ATTEMPTS || helpers::is_hurried() {
+            return Err(problem.into());
+        }
+        tree = fixed;
+    }
+}
+
 fn make(
     repo: &Repo,
     state: &Path,
@@ -222,21 +277,20 @@ fn make(
     work: &Tree,
     amends: bool,
     record: &mut Record,
-) -> Result<Vec<Made>> {
+) -> std::result::Result<Vec<Made>, Failure> {
     let mut tree = changes.base.clone();
     let mut restaged = BTreeMap::<PathBuf, _>::new();
-    let mut made = Vec::new();
+    let mut made: Vec<Made> = Vec::new();
     let index = repo.git_dir.join("index");
     let index_before = Stamp::at(&index);
     for step in steps {
         let wanted = repo.tree_with(&tree, step.edits.iter())?;
         restaged.extend(step.restaged.iter().cloned());
-        if head_of(repo).as_ref() != record.commits.last().or(record.before.as_ref()) {
-            return Err(plan_outdated());
-        }
-        record.asked = Some(wanted.clone());
-        record.write(state)?;
-        let said = repo.commit_tree(&wanted, &step.message, amends)?;
+        // The rest of a file must not take back what a hook did to its first part.
+        let earlier = made.iter().flat_map(|made| &made.rewritten);
+        let formatted = &earlier.map(Path::new).collect() & &step.paths();
+        let asked = hooks_edits::taken_in(repo, &wanted, &formatted, work)?;
+        let said = commit(repo, state, step, asked, work, amends, record)?;
         record.commits.push(repo.head()?);
         record.write(state)?;
         tree = repo.tree_of("HEAD")?;
@@ -254,7 +308,7 @@ fn make(
         restaged.extend(rewritten);
         // A signal to devdeck alone does not reach git or its hooks.
         if helpers::is_hurried() {
-            return Err(Problem::new(msg!("error.interrupted", name = "git commit")));
+            return Err(Problem::new(msg!("error.interrupted", name = "git commit")).into());
         }
     }
     // What the user has staged while the hooks ran stays staged, also through an undo.
@@ -280,11 +334,11 @@ pub fn apply(
     steps: &[Step],
     work: &Tree,
     amends: bool,
-) -> Result<Vec<Made>> {
+) -> std::result::Result<Vec<Made>, Failure> {
     let _lock = lock(state)?;
     repo.refuse_unfinished()?;
     if repo.staged_tree()? != changes.staged || head_of(repo) != changes.head {
-        return Err(plan_outdated());
+        return Err(plan_outdated().into());
     }
     let pending = state.join(PENDING_INDEX);
     let earlier_record = fs::read(state.join(RECORD));
@@ -295,15 +349,16 @@ pub fn apply(
         before: changes.head.clone(),
         commits: Vec::new(),
         asked: None,
+        title: None,
         staged: None,
     };
     let made = match make(repo, state, changes, steps, work, amends, &mut record) {
         Ok(made) => made,
-        Err(problem) => {
+        Err(failure) => {
             files::remove_leftover(&pending);
-            let problem = record.roll_back(repo, problem)?;
+            let failure = record.roll_back(repo, failure)?;
             restore_record(state, earlier_record);
-            return Err(problem);
+            return Err(failure);
         }
     };
     // The commits are made, whatever becomes of the index that `undo` would restore.

@@ -2,6 +2,31 @@
 
 use crate::base::{Problem, Result, msg, text};
 use crate::git::{Edit, Repo, Tree};
+use std::collections::BTreeSet;
+use std::path::Path;
+
+/// `planned`, with what hooks have done to the content of `paths` since the work tree was `work`. A
+/// file in which that conflicts stays as it was planned.
+pub fn taken_in(repo: &Repo, planned: &Tree, paths: &BTreeSet<&Path>, work: &Tree) -> Result<Tree> {
+    if paths.is_empty() {
+        return Ok(planned.clone());
+    }
+    let mut changed = repo.changed_paths(work, &repo.unkept_snapshot()?.tree)?;
+    changed.retain(|(path, ..)| paths.contains(path.as_path()));
+    let files = repo.listing_of(planned, paths.iter().copied())?;
+    let mut edits = Vec::new();
+    for (path, old, new) in changed {
+        let (Some(file), Some(old), Some(new)) = (files.get(&path), old, new) else {
+            continue;
+        };
+        if file.version == old {
+            edits.push((path, Some(new)));
+        } else if let Some(merged) = repo.merged_version(&file.version, &old, &new)? {
+            edits.push((path, Some(merged)));
+        }
+    }
+    repo.tree_with(planned, edits.iter())
+}
 
 /// Refuses a commit that a hook has made to hold more than was `wanted`. `work` is the work tree
 /// from before the hook ran.

@@ -1,8 +1,12 @@
-//! git-agent's rules for a commit message, which hold where `hook` lists `conventional`.
+//! The style of commit messages: a repository's own, and git-agent's rules, which hold where `hook`
+//! lists `conventional`.
 
-use crate::base::t;
+use crate::base::{t, text};
+use crate::git::Repo;
+use textwrap::{WordSeparator, WordSplitter};
 
 pub const TITLE_LIMIT: usize = 50;
+const LINE_LIMIT: usize = 72;
 const TYPES: [&str; 11] = [
     "feat", "fix", "docs", "style", "refactor", "perf", "test", "chore", "build", "ci", "revert",
 ];
@@ -26,14 +30,67 @@ pub fn parse_title(title: &str) -> Option<(Option<&str>, &str)> {
     (TYPES.contains(&kind) && scope.is_none_or(is_plain)).then_some((scope, text))
 }
 
+fn is_typed(title: &str) -> bool {
+    let kind = title.split([':', '(', '!']).next().unwrap_or_default();
+    title.contains(": ") && TYPES.contains(&kind)
+}
+
 /// Whether a repository with these recent titles writes Conventional Commits. A new one may as well.
 pub fn are_conventional(titles: &[String]) -> bool {
     const FEWEST: usize = 3;
-    let is_typed = |title: &&String| {
-        let kind = title.split([':', '(', '!']).next().unwrap_or_default();
-        title.contains(": ") && TYPES.contains(&kind)
+    titles.len() < FEWEST || are_mostly_typed(titles)
+}
+
+fn are_mostly_typed(titles: &[String]) -> bool {
+    let typed = titles.iter().filter(|title| is_typed(title)).count();
+    typed > 0 && 2 * typed >= titles.len()
+}
+
+/// Those that people wrote, up to `commit`.
+pub fn recent_titles(repo: &Repo, commit: &str) -> Vec<String> {
+    // A repository with no commit yet has no log.
+    let log = repo.log(commit, 100).unwrap_or_default();
+    log.iter()
+        .filter(|(_, title)| !is_automatic(title))
+        .take(30)
+        .map(|(_, title)| text::headline(title, 100))
+        .collect()
+}
+
+pub(super) fn wrapped(paragraph: &str, first_indent: &str, later_indent: &str) -> String {
+    let options = textwrap::Options::new(LINE_LIMIT)
+        .initial_indent(first_indent)
+        .subsequent_indent(later_indent)
+        .break_words(false)
+        .word_splitter(WordSplitter::NoHyphenation)
+        .word_separator(WordSeparator::AsciiSpace);
+    textwrap::fill(&text::clean(paragraph.trim()), options)
+}
+
+/// `title` as a Conventional Commit's, of the type that `workflow` is for.
+fn typed(title: &str, workflow: &str) -> String {
+    let title = title.trim_end_matches('.');
+    // commitlint refuses a subject that begins with a capital.
+    let (first, rest) = title.split_at(title.find(' ').unwrap_or(title.len()));
+    let first = first.to_lowercase();
+    let kind = match workflow {
+        "doc" => "docs",
+        "security" => "fix",
+        kind if kind != "feat" && TYPES.contains(&kind) => kind,
+        _ if first == "fix" => "fix",
+        _ => "feat",
     };
-    titles.len() < FEWEST || 2 * titles.iter().filter(is_typed).count() >= titles.len()
+    text::headline(&format!("{kind}: {first}{rest}"), LINE_LIMIT)
+}
+
+/// For the work of a `workflow` on top of `base`, where no model writes the message.
+pub fn in_style(repo: &Repo, base: &str, workflow: &str, title: &str, body: &str) -> String {
+    let title = if are_mostly_typed(&recent_titles(repo, base)) && !is_typed(title) {
+        typed(title, workflow)
+    } else {
+        title.to_owned()
+    };
+    format!("{title}\n\n{}", wrapped(body, "", ""))
 }
 
 /// Those that git or a dependency bot writes say nothing of people's habit.

@@ -9,6 +9,7 @@ mod changes;
 pub mod cochange;
 pub mod credit;
 mod encrypted;
+mod failure;
 mod hooks_edits;
 mod item;
 pub mod message;
@@ -19,6 +20,7 @@ pub mod setup;
 mod shown;
 
 pub use changes::{Changes, Scope};
+pub use failure::Failure;
 pub use item::Hold;
 pub use item::Item;
 pub use plan::{Plan, Proposal};

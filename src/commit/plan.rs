@@ -1,13 +1,13 @@
 //! Which change goes into which commit. Each change has one place, so none can be lost or committed
 //! twice.
 
+use super::message::wrapped;
 use super::{Changes, Item};
 use crate::base::reply::Rejection;
 use crate::base::{msg, reply, text};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
-use textwrap::{WordSeparator, WordSplitter};
 
 const PROPOSED_LIMIT: usize = 5;
 
@@ -52,16 +52,6 @@ impl Proposal {
         }
         Ok(proposal)
     }
-}
-
-fn wrapped(paragraph: &str, first_indent: &str, later_indent: &str) -> String {
-    let options = textwrap::Options::new(72)
-        .initial_indent(first_indent)
-        .subsequent_indent(later_indent)
-        .break_words(false)
-        .word_splitter(WordSplitter::NoHyphenation)
-        .word_separator(WordSeparator::AsciiSpace);
-    textwrap::fill(&text::clean(paragraph.trim()), options)
 }
 
 impl Group {

@@ -137,6 +137,17 @@ impl Git {
         Ok(output.stdout)
     }
 
+    /// What it printed. The inner error is for exit status 1, with which git passes on a hook's refusal.
+    pub fn unless_refused(mut self) -> Result<Result<String>> {
+        let output = self.output(&[])?;
+        let said = String::from_utf8_lossy(&output.stdout);
+        match output.status.code() {
+            Some(0) => Ok(Ok(said.trim_end().to_owned())),
+            Some(1) => Ok(Err(self.failure(&output))),
+            _ => Err(self.failure(&output)),
+        }
+    }
+
     /// Appends what it prints to `file`, which may be more than fits in memory.
     pub fn feed_into(mut self, input: &[u8], file: &File) -> Result<()> {
         let output = file

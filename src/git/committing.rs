@@ -3,6 +3,7 @@
 use super::command::{join_paths, split_paths};
 use super::index::{ScratchIndex, copy_index};
 use super::objects::raw_changes;
+use super::unheld::Stamp;
 use super::{Edit, Repo, Tree, UNTRACKED_LIMIT, Version};
 use crate::base::{Problem, Result, msg};
 use crate::sys::files;
@@ -19,6 +20,14 @@ const UNFINISHED: [(&str, &str); 5] = [
     ("CHERRY_PICK_HEAD", "cherry-pick"),
     ("REVERT_HEAD", "revert"),
 ];
+
+/// How a `git commit` went that neither broke nor was interrupted.
+pub enum Attempt {
+    /// With what git said.
+    Made(String),
+    FilesRefused(Problem),
+    MessageRefused(Problem),
+}
 
 impl Repo {
     pub fn refuse_unfinished(&self) -> Result<()> {
@@ -196,8 +205,8 @@ impl Repo {
         self.index_with(tree, edits).map(|(_, edited)| edited)
     }
 
-    /// Commits `tree` as the user, and leaves their index alone. Gives what git said.
-    pub fn commit_tree(&self, tree: &Tree, message: &str, amends: bool) -> Result<String> {
+    /// Commits `tree` as the user, and leaves their index alone.
+    pub fn commit_tree(&self, tree: &Tree, message: &str, amends: bool) -> Result<Attempt> {
         let (index, _) = self.index_with(tree, [].iter())?;
         let file = index.path.with_file_name("message");
         fs::write(&file, message).map_err(|error| Problem::io("io.write", &file, &error))?;
@@ -211,7 +220,14 @@ impl Repo {
         if let Some(hooks) = self.hooks_of_main_tree()? {
             commit = commit.setting("core.hooksPath", &hooks);
         }
-        commit.line()
+        // git writes this only once the `pre-commit` hook has passed.
+        let draft = self.git_dir.join("COMMIT_EDITMSG");
+        let earlier = Stamp::at(&draft);
+        Ok(match commit.unless_refused()? {
+            Ok(said) => Attempt::Made(said),
+            Err(problem) if Stamp::at(&draft) == earlier => Attempt::FilesRefused(problem),
+            Err(problem) => Attempt::MessageRefused(problem),
+        })
     }
 
     /// Those in the git directory, which all work trees share.

@@ -39,6 +39,7 @@ mod worktree;
 
 pub use brought::{AGENT_MARK, Commits};
 pub use change::{Change, ChangeKind};
+pub use committing::Attempt;
 pub use lfs::POINTER_LIMIT;
 pub use remote::Login;
 pub use rule_files::RuleFiles;

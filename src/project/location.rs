@@ -69,6 +69,10 @@ impl Project {
         }
     }
 
+    pub fn is_in_worktree(&self) -> bool {
+        self.original.is_some()
+    }
+
     /// The project that a child of devdeck belongs to, even if it works in a worktree.
     pub fn of_child(folder: &Path) -> Self {
         match std::env::var_os(Self::HOME_VARIABLE) {

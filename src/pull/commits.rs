@@ -3,9 +3,9 @@
 use super::beginning;
 use super::site::Site;
 use crate::base::{Message, Problem, Result, msg, text};
-use crate::commit::{Hold, Scope};
+use crate::commit::{Failure, Hold, Scope};
 use crate::git::{Repo, Tree};
-use crate::jobs::commit::{CommitRequest, Committer, Failure};
+use crate::jobs::commit::{CommitRequest, Committer};
 use crate::project::transcript::Recorder;
 use crate::project::{self, Branch, Stock, Workspace, Worktree};
 use crate::protocol::Channel;
@@ -167,7 +167,7 @@ async fn commit(
         if let Some(last) = steps.last() {
             repo.fill(&last.to)?;
         }
-        committer.apply(steps).await?;
+        committer.apply_drafted(plan, steps).await?;
     }
     commits.head = repo.head()?;
     Ok(())

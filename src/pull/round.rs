@@ -5,7 +5,8 @@ use super::record::Round;
 use super::site::Site;
 use crate::base::usage::Budget;
 use crate::base::{Message, Problem, Result, msg, t, text};
-use crate::batch::landing::{Landing, Stopped};
+use crate::batch::landing::Landing;
+use crate::batch::{Lander, Wording};
 use crate::config::template::Template;
 use crate::forge::{Check, Comment, Failure};
 use crate::host::{Watch, Work, launch, orders};
@@ -193,30 +194,8 @@ pub async fn land(site: &mut Site, round: &mut Round) -> Result<Option<Message>>
         {
             return Ok(None);
         }
-        let landing = {
-            let workspace = site.workspace.clone();
-            let round = round.clone();
-            let tip = tip.clone();
-            let events = site.events().clone();
-            blocking(move || {
-                let stopped = Stopped::open(&workspace.project, &round.run, &events)?;
-                let mut landing = stopped.land(&workspace, &tip, &title(&round))?;
-                if let Landing::Merged(merge) = &mut landing
-                    && !merge.conflicts.is_empty()
-                {
-                    merge.rebase.note = batch::merge_note(
-                        &workspace,
-                        &stopped.run,
-                        &round.base,
-                        &merge.rebase,
-                        &merge.conflicts,
-                    )?;
-                }
-                Ok(landing)
-            })
-        };
         round.commit = None;
-        match landing.await? {
+        match landing_on(site, round, &tip).await? {
             Landing::AlreadyThere => return Ok(None),
             Landing::Committed(commit) => {
                 round.commit = Some(commit.clone());
@@ -241,6 +220,37 @@ pub async fn land(site: &mut Site, round: &mut Round) -> Result<Option<Message>>
         }
     }
     Ok(Some(msg!("pull.keeps_moving")))
+}
+
+async fn landing_on(site: &Site, round: &Round, tip: &str) -> Result<Landing> {
+    let lander = Lander {
+        workspace: &site.workspace,
+        context: &site.context,
+        parent: &site.run,
+        child: &round.run,
+        tip,
+    };
+    let wording = Wording {
+        workflow: "fix".into(),
+        title: title(round),
+        body: String::new(),
+        trailer: String::new(),
+    };
+    let mut landing = lander.land(&wording).await?;
+    if let Landing::Merged(merge) = &mut landing
+        && !merge.conflicts.is_empty()
+    {
+        let workspace = &site.workspace;
+        let run = workspace.project.runs.find(Some(&round.run))?.read()?;
+        merge.rebase.note = batch::merge_note(
+            workspace,
+            &run,
+            &round.base,
+            &merge.rebase,
+            &merge.conflicts,
+        )?;
+    }
+    Ok(landing)
 }
 
 pub async fn remove_worktree(site: &Site, round: &Round) -> Result<()> {

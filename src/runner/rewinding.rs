@@ -158,7 +158,11 @@ pub fn rewind(
 /// Gives a line for each file.
 fn take_back(project: &Project, entry: Entry, repo: &Repo) -> Result<Vec<Message>> {
     let conflicts = project.conflicts(&entry.about().run)?;
-    let plan = entry.plan(repo)?;
+    let mut plan = entry.plan(repo)?;
+    // A hook that was cut off may have had the user's edits set aside.
+    if entry.about().run == About::HOOKS {
+        plan.doubt_all();
+    }
     let saved = undo::withholding(repo, &plan, || {
         entry.take_back(&plan, &repo.root, &conflicts)
     })?;
@@ -206,6 +210,8 @@ pub fn undo(workspace: &Workspace, context: &Context) -> Result<Message> {
         if let Some(chat) = Checkpoints::owned_by(project, &run) {
             chat.stand_again()?;
             lines.push(msg!("chat_undo.redone"));
+        } else if run == About::HOOKS {
+            lines.push(msg!("rewind.hooks_again"));
         } else {
             SubAgentResult::mark_applied(project, &run, false)?;
             lines.push(msg!("rewind.unapplied", run = run));

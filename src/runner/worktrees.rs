@@ -6,4 +6,4 @@ mod settling;
 
 pub use entering::enter;
 pub(super) use entering::{enter_to_work, fill, move_in, plan, set_up};
-pub use settling::{can_apply, settle};
+pub use settling::{can_apply, settle, settle_with};

@@ -4,7 +4,7 @@ use crate::base::lock;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Output, Stdio};
@@ -14,6 +14,9 @@ use std::time::{Duration, Instant};
 
 /// How long one helper may take once the user wants devdeck to stop.
 const PATIENCE: Duration = Duration::from_millis(900);
+
+/// How long an interrupted hook gets to tidy up.
+const TIDYING: Duration = Duration::from_millis(1500);
 
 /// When each began, by its process group.
 static RUNNING: Mutex<BTreeMap<u32, Instant>> = Mutex::new(BTreeMap::new());
@@ -86,12 +89,28 @@ pub fn capture_to(command: &mut Command, input: &[u8], stdout: Stdio) -> io::Res
 /// job that a hook leaves in the background would hold a pipe open.
 pub fn capture_in_front(command: &mut Command, input: &[u8]) -> io::Result<Output> {
     let stdout = tempfile::tempfile()?;
-    let stderr = tempfile::tempfile()?;
-    let command = command
+    let stderr = tempfile::NamedTempFile::new()?;
+    let inherited = stderr.reopen()?;
+    let stderr = stderr.into_file();
+    // The lock lasts until the last process that can write there has ended.
+    if let Err(error) = inherited.lock() {
+        tracing::debug!(%error, "an interrupted hook will not be waited for");
+    }
+    let child = command
         .stdin(Stdio::piped())
         .stdout(stdout.try_clone()?)
-        .stderr(stderr.try_clone()?);
-    let status = feed_and_wait(command.spawn()?, input)?.status;
+        .stderr(inherited)
+        .spawn()?;
+    command.stderr(Stdio::null());
+    let status = feed_and_wait(child, input)?.status;
+    // git ends at once on Ctrl+C, while a hook still puts back the edits that it had set aside.
+    let deadline = Instant::now() + TIDYING;
+    while status.code().is_none()
+        && matches!(stderr.try_lock(), Err(TryLockError::WouldBlock))
+        && Instant::now() < deadline
+    {
+        std::thread::sleep(Duration::from_millis(10));
+    }
     Ok(Output {
         status,
         stdout: written_so_far(stdout)?,

@@ -38,6 +38,9 @@ pub struct About {
 }
 
 impl About {
+    /// In the place of a run, for what a failed hook did to the files.
+    pub const HOOKS: &str = "hooks";
+
     /// It is about applying the worktree of `run`.
     pub fn applies(&self, run: &str) -> bool {
         self.applied.is_some() && self.run == run

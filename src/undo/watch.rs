@@ -46,8 +46,8 @@ pub struct Watch {
     stock: Stock,
     /// It shows that the watch's process is alive.
     _lock: Lock,
-    /// What it found lost could not be saved, so it stays stored for a later command.
-    has_failed: bool,
+    /// For a later command to end, as when what it found lost could not be saved.
+    stays_stored: bool,
 }
 
 /// Tests and servers write to ignored files all the time, so only a loss counts there.
@@ -105,7 +105,7 @@ impl Watch {
             store,
             owner,
             stock,
-            has_failed: false,
+            stays_stored: false,
         };
         watch
             .store
@@ -137,7 +137,7 @@ impl Watch {
                     owner,
                     stock,
                     _lock: lock,
-                    has_failed: false,
+                    stays_stored: false,
                 });
             }
         }
@@ -157,8 +157,12 @@ impl Watch {
     /// Saves what was lost below the folder that `conflicts` gives.
     pub fn end(mut self, conflicts: impl Fn() -> Result<PathBuf>) -> Result<Vec<UnheldChange>> {
         let lost = self.save_losses(conflicts);
-        self.has_failed = lost.is_err();
+        self.stays_stored = lost.is_err();
         lost
+    }
+
+    pub fn leave_for_later(mut self) {
+        self.stays_stored = true;
     }
 
     fn save_losses(&self, conflicts: impl Fn() -> Result<PathBuf>) -> Result<Vec<UnheldChange>> {
@@ -211,7 +215,7 @@ impl Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        if self.has_failed {
+        if self.stays_stored {
             return;
         }
         if let Err(problem) = self.store.close_turn(&self.owner) {

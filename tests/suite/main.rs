@@ -81,6 +81,7 @@ mod safe_between_turns;
 mod safe_commits;
 mod safe_encrypted;
 mod safe_git_state;
+mod safe_hooks;
 mod safe_inner_repositories;
 mod safe_landings;
 mod safe_moves;

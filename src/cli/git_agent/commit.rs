@@ -4,10 +4,11 @@ use super::options::{Format, Shared};
 use crate::base::{Problem, Result, msg, t, text};
 use crate::cli::background::{self, block_on};
 use crate::cli::output;
+use crate::commit::Failure;
 use crate::commit::batch::Made;
 use crate::commit::{Plan, Scope, credit, related, setup};
 use crate::git::Repo;
-use crate::jobs::commit::{CommitRequest, Committer, Failure, push, undo_commits};
+use crate::jobs::commit::{CommitRequest, Committer, push, undo_commits};
 use crate::project::{self, Project, Workspace};
 use crate::protocol::{Event, TranscriptItem};
 use crate::runner::Context;
@@ -213,10 +214,10 @@ impl Job {
         if options.message.is_none() {
             committer.keep(&plan)?;
         }
-        let made = if options.dry_run {
-            Vec::new()
+        let (plan, made) = if options.dry_run {
+            (plan, Vec::new())
         } else {
-            committer.apply(steps).await?
+            committer.apply_drafted(plan, steps).await?
         };
         self.report(&committer, &plan, &made);
         for note in committer.left_behind(&made).await {

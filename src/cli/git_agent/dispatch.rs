@@ -6,7 +6,7 @@ use super::related::{self, Related};
 use super::settings;
 use crate::base::{Problem, Result};
 use crate::cli::output;
-use crate::jobs::commit::Failure;
+use crate::commit::Failure;
 use crate::project::Project;
 use clap::{CommandFactory, Parser, Subcommand};
 use serde_json::json;
@@ -51,7 +51,7 @@ fn exit(result: std::result::Result<(), Failure>, json: bool) -> u8 {
     let (code, problem) = match result {
         Ok(()) => return 0,
         Err(Failure::Blocked(problem)) => (BLOCKED, problem),
-        Err(Failure::Other(problem)) => (FAILED, problem),
+        Err(failure) => (FAILED, failure.into()),
     };
     if json {
         let error = json!({"error": {"code": code, "message": problem.to_string()}});

@@ -2,10 +2,8 @@
 
 mod afterwards;
 mod committer;
-mod failure;
 mod request;
 
 pub use afterwards::{push, undo_commits};
 pub use committer::Committer;
-pub use failure::Failure;
 pub use request::CommitRequest;

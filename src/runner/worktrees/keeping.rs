@@ -1,7 +1,7 @@
 //! Committing a worktree's changes on its branch.
 
 use crate::base::{Message, Problem, Result, msg, t, text};
-use crate::commit::{Changes, Plan, Scope, batch, screen_commit};
+use crate::commit::{Changes, Failure, Plan, Scope, batch, message, screen_commit};
 use crate::git::{Repo, Tree};
 use crate::project::{self, Workspace};
 use crate::protocol::EventSink;
@@ -15,6 +15,7 @@ pub(super) fn keep(
     run: &Run,
     place: &WorktreePlace,
     work: &Tree,
+    own_message: Option<&str>,
 ) -> Result<Vec<Message>> {
     let branch = place.branch.as_str();
     if inside.branch().as_deref() != Some(branch) {
@@ -24,10 +25,10 @@ pub(super) fn keep(
         );
     }
     let changes = Changes::gather(inside, &Scope::Everything, &workspace.settings.secrets())?;
-    let mut plan = Plan::single(
-        &changes,
-        &format!("{}\n\n{}", run.start.title, summary::headline(run, false)),
-    );
+    let start = &run.start;
+    let body = summary::headline(run, false);
+    let usual = message::in_style(inside, &place.base, &start.workflow, &start.title, &body);
+    let mut plan = Plan::single(&changes, own_message.unwrap_or(&usual));
     let mut held_back = Vec::new();
     let mut reports = Vec::new();
     for (at, item) in changes.items.iter().enumerate() {
@@ -40,9 +41,16 @@ pub(super) fn keep(
         }
     }
     let steps = batch::steps(inside, &changes, &plan.without_empty(), &[])?;
+    let mut rewritten = Vec::new();
     if !steps.is_empty() {
         let _terminal_is_free = events.step_aside(t!("commit.working"));
-        batch::apply(inside, &inside.git_dir, &changes, &steps, work, false)?;
+        match batch::apply(inside, &inside.git_dir, &changes, &steps, work, false) {
+            Ok(made) => rewritten.extend(made.into_iter().flat_map(|made| made.rewritten)),
+            Err(Failure::BadMessage(problem)) => {
+                return Err(problem.hint(msg!("commit.own_message", run = run.id())));
+            }
+            Err(failure) => return Err(failure.into()),
+        }
     }
     let key = if steps.is_empty() {
         "worktree.nothing_new"
@@ -51,6 +59,7 @@ pub(super) fn keep(
     };
     let mut lines = vec![msg!(key, branch = branch)];
     for (key, files) in [
+        ("commit.rewritten", rewritten),
         ("worktree.held_back", held_back),
         ("worktree.reports", reports),
     ] {

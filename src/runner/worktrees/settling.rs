@@ -52,6 +52,17 @@ pub fn settle(
     id: Option<&str>,
     outcome: WorktreeOutcome,
 ) -> Result<Message> {
+    settle_with(workspace, context, id, outcome, None)
+}
+
+/// [`settle`], with the user's own `message` for the commit of a worktree that is kept.
+pub fn settle_with(
+    workspace: &Workspace,
+    context: &Context,
+    id: Option<&str>,
+    outcome: WorktreeOutcome,
+    message: Option<&str>,
+) -> Result<Message> {
     let project = &workspace.project;
     let folder = find(project, id, outcome)?;
     let _work_tree = project.take_tree_of(&folder.start()?)?;
@@ -62,7 +73,7 @@ pub fn settle(
         let count = apply(project, &folder, &applied, &[])?;
         vec![msg!("worktree.applied_again", count = count)]
     } else {
-        settle_folder(workspace, &mut record, outcome)?
+        settle_folder(workspace, &mut record, outcome, message)?
     };
     lines.extend(settle_children(workspace, context, &record.run, outcome));
     let settled = project::read_run(project, &folder)?;
@@ -126,6 +137,7 @@ fn settle_folder(
     workspace: &Workspace,
     record: &mut Record,
     outcome: WorktreeOutcome,
+    message: Option<&str>,
 ) -> Result<Vec<Message>> {
     let project = &workspace.project;
     let events = record.context.events().clone();
@@ -160,8 +172,9 @@ fn settle_folder(
             apply_folder(project, folder, inside.git()?, run, last, &mut stock)?
         }
         WorktreeOutcome::Kept => {
-            let lines = keep(workspace, &events, inside.git()?, run, &place, &last.tree)?;
-            stock.add(uncommitted(inside.git()?, &last.tree)?);
+            let repo = inside.git()?;
+            let lines = keep(workspace, &events, repo, run, &place, &last.tree, message)?;
+            stock.add(uncommitted(repo, &last.tree)?);
             lines
         }
         WorktreeOutcome::Landed => {

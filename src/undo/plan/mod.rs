@@ -208,6 +208,11 @@ impl Plan {
         self.swaps.keys().any(|path| path.ends_with(".gitignore"))
     }
 
+    /// Each version that it replaces is saved.
+    pub fn doubt_all(&mut self) {
+        self.doubtful.extend(self.swaps.keys().cloned());
+    }
+
     pub fn changes_nothing(&self) -> bool {
         self.swaps.is_empty()
     }

@@ -363,8 +363,12 @@ impl Running {
         String::from_utf8_lossy(&fs::read(self.output.path().join(stream)).unwrap()).into_owned()
     }
 
+    pub fn pid(&self) -> nix::unistd::Pid {
+        nix::unistd::Pid::from_raw(self.child.id() as i32)
+    }
+
     pub fn signal(&self, signal: Signal) {
-        kill(nix::unistd::Pid::from_raw(self.child.id() as i32), signal).unwrap();
+        kill(self.pid(), signal).unwrap();
     }
 
     pub fn has_ended(&mut self) -> bool {

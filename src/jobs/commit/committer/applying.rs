@@ -1,9 +1,10 @@
 //! Making a plan's commits, testing each, and leaving nothing behind if that fails.
 
 use super::Committer;
+use super::drafting::{ATTEMPTS, Rejected};
 use crate::base::{Message, Problem, Result, ToMessage, msg, t, text};
-use crate::commit::Plan;
 use crate::commit::batch::{self, Made, Step};
+use crate::commit::{Failure, Plan};
 use crate::git::{Repo, Snapshot};
 use crate::jobs::commit::afterwards::{name_losses, undo_commits};
 use crate::project::transcript::Recorder;
@@ -15,33 +16,60 @@ use crate::sys::{blocking, files};
 use crate::turn::shell;
 use crate::undo::{self, About, Move, Watch};
 use std::collections::BTreeSet;
+use std::io::IsTerminal;
 
 impl Committer {
     pub async fn check_and_apply(&self, plan: &Plan) -> Result<Vec<Made>> {
         let steps = self.steps(plan).await?;
         self.check(&steps).await?;
-        self.apply(steps).await
+        Ok(self.apply(steps).await?)
+    }
+
+    /// Applies a plan that was just drafted. If git's hook refuses a model's message, the model
+    /// hears why, and tries again.
+    pub async fn apply_drafted(
+        &self,
+        mut plan: Plan,
+        mut steps: Vec<Step>,
+    ) -> std::result::Result<(Plan, Vec<Made>), Failure> {
+        for _ in 1..ATTEMPTS {
+            let problem = match self.apply(steps).await {
+                Err(Failure::BadMessage(problem)) if self.request.message.is_none() => problem,
+                made => return Ok((plan, made?)),
+            };
+            self.services.events.notice(msg!("commit.message_refused"));
+            let rejected = Rejected { plan, problem };
+            let Ok(again) = self.propose(Some(&rejected)).await else {
+                return Err(Failure::BadMessage(rejected.problem));
+            };
+            plan = again;
+            steps = self.steps(&plan).await?;
+            self.check(&steps).await?;
+            self.keep(&plan)?;
+        }
+        Ok((plan, self.apply(steps).await?))
     }
 
     /// If it fails, HEAD, the index and the files are as they were.
-    pub async fn apply(&self, steps: Vec<Step>) -> Result<Vec<Made>> {
+    async fn apply(&self, steps: Vec<Step>) -> std::result::Result<Vec<Made>, Failure> {
         if !self.request.verifies {
             return self.make_commits(steps).await;
         }
         let Some(command) = self.workspace.settings.commands.get("test") else {
-            return Err(Problem::new(msg!("run.no_command", name = "test")));
+            return Err(Problem::new(msg!("run.no_command", name = "test")).into());
         };
         let made = self.make_commits(steps).await?;
         if let Err(problem) = self.verify(&made, command).await {
-            return Err(problem.hint(match undo_commits(&self.workspace.project) {
+            let state = match undo_commits(&self.workspace.project) {
                 Ok(_) => msg!("commit.nothing_done"),
                 Err(other) => msg!("commit.stay", why = other.message),
-            }));
+            };
+            return Err(problem.hint(state).into());
         }
         Ok(made)
     }
 
-    async fn make_commits(&self, steps: Vec<Step>) -> Result<Vec<Made>> {
+    async fn make_commits(&self, steps: Vec<Step>) -> std::result::Result<Vec<Made>, Failure> {
         let project = self.workspace.project.clone();
         let changes = self.changes.clone();
         let events = self.services.events.clone();
@@ -49,17 +77,23 @@ impl Committer {
         blocking(move || {
             let repo = project.git()?;
             let before = repo.exact_snapshot(batch::HOOKS_KEEPER)?;
-            let watch = Watch::of_hooks(repo, || Ok(before.clone()))?;
+            let mut watch = Watch::of_hooks(repo, || Ok(before.clone()))?;
             // Files and commits are put back after Ctrl+C, which reaches a hook directly.
             let _shield = Shield::raise();
             let aside = events.step_aside(t!("commit.working"));
             let state = project.state_folder("")?;
+            let had_terminal = std::io::stderr().is_terminal();
             let made = batch::apply(repo, &state, &changes, &steps, &before.tree, amends);
             drop(aside);
+            // Nobody would read of a loss now.
+            let is_hung_up = had_terminal && !std::io::stderr().is_terminal();
+            if let Some(watch) = watch.take_if(|_| is_hung_up) {
+                watch.leave_for_later();
+            }
             let made = match made {
                 // Before the first commit there is no HEAD, on either side.
-                Err(problem) if repo.head().ok() == changes.head => {
-                    Err(after_failure(problem, &project, &before, &steps, watch))
+                Err(failure) if repo.head().ok() == changes.head => {
+                    Err(failure.map(|it| after_failure(it, &project, &before, &steps, watch)))
                 }
                 made => {
                     let asked = steps.last().filter(|_| made.is_ok()).map(|step| &step.to);
@@ -72,9 +106,9 @@ impl Committer {
             if let Err(problem) = repo.release(batch::HOOKS_KEEPER) {
                 tracing::warn!(%problem, "the snapshot from before the hooks stays");
             }
-            made
+            Ok(made)
         })
-        .await
+        .await?
     }
 
     /// Each commit as it really is, after its hooks, in a copy away from the user's files.
@@ -128,6 +162,10 @@ fn after_failure(
     steps: &[Step],
     watch: Option<Watch>,
 ) -> Problem {
+    // A worktree that was made for the commits goes now, with whatever a hook did to it.
+    if project.is_in_worktree() {
+        return problem;
+    }
     let paths = steps.iter().flat_map(|step| step.files.clone()).collect();
     let state = put_back(project, before, &paths)
         .and_then(|undone| state_of_files(project.git()?, before, &undone));
@@ -179,7 +217,7 @@ fn put_back(project: &Project, before: &Snapshot, paths: &BTreeSet<String>) -> R
     let plan = undo::Plan::of(repo, &[back], [before].into_iter())?;
     let about = About {
         applied: None,
-        run: "hooks".into(),
+        run: About::HOOKS.into(),
         visits: None,
     };
     project.perform(&plan, repo, about)?;

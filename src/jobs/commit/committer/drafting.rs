@@ -5,13 +5,12 @@ use crate::base::usage::Usage;
 use crate::base::{Problem, Result, msg, text};
 use crate::commit::batch::Step;
 use crate::commit::message;
-use crate::commit::{Plan, Proposal, Shown};
+use crate::commit::{Failure, Plan, Proposal, Shown};
 use crate::config::document::parse_duration;
 use crate::config::models::Target;
 use crate::config::providers::Provider;
 use crate::config::role::Role;
 use crate::config::template::Template;
-use crate::jobs::commit::failure::Failure;
 use crate::jobs::commit::request::ROLE;
 use crate::protocol::Channel;
 use crate::provider::{Client, Message};
@@ -21,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::time::Duration;
 
-const ATTEMPTS: usize = 3;
+pub(super) const ATTEMPTS: usize = 3;
 const VERSION: u32 = 1;
 const KEPT: &str = "commit-plan.json";
 
@@ -34,8 +33,8 @@ struct Kept {
 
 /// A plan that a hook refused, which the model hears of at its next try.
 pub struct Rejected {
-    plan: Plan,
-    problem: Problem,
+    pub plan: Plan,
+    pub problem: Problem,
 }
 
 impl Rejected {
@@ -101,7 +100,7 @@ impl Committer {
         self.request.amends || !self.single("").without_empty().messages.is_empty()
     }
 
-    async fn prompt(&self, rejected: Option<Rejected>) -> Result<String> {
+    async fn prompt(&self, rejected: Option<&Rejected>) -> Result<String> {
         let repo = self.repo.clone();
         let changes = self.changes.clone();
         let options = self.request.options.clone();
@@ -116,14 +115,7 @@ impl Committer {
         } else {
             None
         };
-        // A repository with no commit yet has no log.
-        let log = self.repo.log("HEAD", 100).unwrap_or_default();
-        let titles: Vec<String> = log
-            .iter()
-            .filter(|(_, title)| !message::is_automatic(title))
-            .take(30)
-            .map(|(_, title)| text::headline(title, 100))
-            .collect();
+        let titles = message::recent_titles(&self.repo, "HEAD");
         let prompt = Template::named(assets, "commit")?.render(json!({
             "instructions": Role::load(assets, ROLE)?.instructions,
             "intent": self.request.intent,
@@ -135,7 +127,7 @@ impl Committer {
             "amended": amended,
             "staged": staged,
             "others": others,
-            "rejected": rejected.as_ref().map(Rejected::for_model),
+            "rejected": rejected.map(Rejected::for_model),
         }))?;
         Ok(self.workspace.real_secrets().hide(prompt))
     }
@@ -206,7 +198,7 @@ impl Committer {
         }
     }
 
-    pub async fn propose(&self, rejected: Option<Rejected>) -> Result<Plan> {
+    pub async fn propose(&self, rejected: Option<&Rejected>) -> Result<Plan> {
         if !self.services.events.attended {
             self.services.events.notice(msg!("commit.busy"));
         }
@@ -232,6 +224,13 @@ impl Committer {
         })
     }
 
+    /// One message for all the changes, in place of one that a hook has refused.
+    pub async fn reworded(&self, message: &str, problem: Problem) -> Result<String> {
+        let plan = self.single(message);
+        let plan = self.propose(Some(&Rejected { plan, problem })).await?;
+        Ok(plan.messages.into_iter().next().unwrap_or_default())
+    }
+
     /// A plan that git-agent's hooks accept. A model hears why they refused one, and tries again.
     pub async fn draft(
         &self,
@@ -250,7 +249,7 @@ impl Committer {
                 Some(plan) if self.request.amends => plan,
                 Some(plan) => plan.without_empty(),
                 None => self
-                    .propose(rejected.take())
+                    .propose(rejected.as_ref())
                     .await
                     .map_err(|problem| (None, problem.into()))?,
             };
