@@ -7,6 +7,7 @@ use crate::base::Result;
 use crate::evidence::source::is_source;
 use crate::git::{Repo, Tree, UNTRACKED_LIMIT, Version};
 use crate::sys::Secrets;
+use serde_json::json;
 use sha2::{Digest, Sha256};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -218,7 +219,15 @@ impl Changes {
             .iter()
             .map(|item| (&item.change, item.is_staged))
             .collect();
-        let facts = serde_json::json!([self.head, each, intent]);
+        let mut facts = vec![json!(self.head), json!(each), json!(intent)];
+        // A plan leaves these out, which must end when the reason does.
+        let is_passing = |hold: Hold| !matches!(hold, Hold::Secret | Hold::Large);
+        let held = self
+            .items
+            .iter()
+            .filter(|it| it.hold.is_some_and(is_passing));
+        facts.extend(held.map(|item| json!(item.change.path)));
+        let facts = json!(facts);
         format!("{:x}", Sha256::digest(facts.to_string()))
     }
 }

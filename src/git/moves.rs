@@ -93,6 +93,29 @@ impl Repo {
         self.changed_paths(&self.tree_of(stash)?, &self.tree_before(stash, 1)?)
     }
 
+    /// The files of a stash entry, with the untracked ones.
+    pub fn stashed_paths(&self, stash: &str) -> Result<Vec<PathBuf>> {
+        let changes = self.changes_of_stashing(stash)?.into_iter();
+        let mut paths: Vec<PathBuf> = changes.map(|(path, ..)| path).collect();
+        if let Ok(untracked) = self.tree_of(&format!("{stash}^3")) {
+            paths.extend(self.paths_in(&untracked)?);
+        }
+        Ok(paths)
+    }
+
+    /// The name and the files of each branch that the user has been on since `from`, and has left.
+    pub fn branches_left_since(&self, from: &Head) -> Result<Vec<(String, Tree)>> {
+        let visited = self.visited_since(from);
+        let mut branches = Vec::new();
+        for (name, tip) in self.tips()? {
+            if visited.contains(&tip) && !self.is_ancestor(&tip, "HEAD") {
+                let name = name.trim_start_matches("refs/heads/").to_owned();
+                branches.push((name, self.tree_of(&tip)?));
+            }
+        }
+        Ok(branches)
+    }
+
     /// The autostash of `from`, if one of its edits is now neither aside nor in the files of `now`.
     pub fn lost_autostash(&self, from: &Head, to: &Head, now: &Tree) -> Result<Option<Dropped>> {
         let Some(stash) = &from.autostash else {

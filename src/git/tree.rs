@@ -44,6 +44,9 @@ pub struct InPauses {
     pub edits: Vec<PauseEdit>,
     /// The files outside snapshots that were last written then.
     pub unheld: Vec<String>,
+    /// The files that were last written under a long command, which leaves the user time to edit too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub under_long_calls: Vec<String>,
 }
 
 /// The files at the start and at the end of one pause.
@@ -55,7 +58,7 @@ pub struct PauseEdit {
 
 impl InPauses {
     fn is_empty(&self) -> bool {
-        self.edits.is_empty() && self.unheld.is_empty()
+        self.edits.is_empty() && self.unheld.is_empty() && self.under_long_calls.is_empty()
     }
 }
 

@@ -151,6 +151,8 @@ pub enum Why {
     Ignored,
     /// It belongs to a submodule or a nested repository.
     Nested,
+    /// It is uncommitted in another work tree of this repository, which lies inside this one.
+    OtherTree,
     /// It is a version that only the index had.
     Staged,
     /// It is a version that only the work tree had, outside any turn.

@@ -3,6 +3,7 @@
 use super::{Repo, Tree};
 use crate::base::{Problem, Result, msg};
 use crate::sys::{Lock, files};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 const KEYS: &str = "git-crypt";
@@ -26,6 +27,24 @@ impl Repo {
         common
             .canonicalize()
             .map_err(|error| Problem::io("io.open", &common, &error))
+    }
+
+    /// The files that need no copy, since HEAD has them as they are. `None` unless `folder` is
+    /// another work tree of this repository. The paths are from this one's root.
+    pub fn committed_in_linked(&self, folder: &Path) -> Option<BTreeSet<PathBuf>> {
+        let linked = self.repository_at(folder)?;
+        if linked.common_dir().ok()? != self.common_dir().ok()? {
+            return None;
+        }
+        let dirty: BTreeSet<PathBuf> = linked
+            .dirty_paths()
+            .ok()?
+            .into_iter()
+            .map(PathBuf::from)
+            .collect();
+        let mut paths = linked.paths_in(&linked.tree_of("HEAD").ok()?).ok()?;
+        paths.retain(|path| !dirty.contains(path));
+        Some(paths.into_iter().map(|path| folder.join(path)).collect())
     }
 
     /// Makes `branch` at `base` if it is not there. A folder that was deleted is made again.

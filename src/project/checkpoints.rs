@@ -42,6 +42,9 @@ struct Stored {
     exact: Option<Snapshot>,
     open: Option<OpenTurn>,
     turns: Vec<Checkpoint>,
+    /// How many rewinds stand. The latest may have taken no turn back whole.
+    #[serde(default)]
+    rewinds: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,22 +53,14 @@ struct OpenTurn {
     before: Snapshot,
 }
 
-impl Checkpoint {
-    /// Its changes may be in there, and come back.
-    pub fn has_stash_since(&self, repo: &Repo) -> bool {
-        let then = self.measured.after.head.as_ref();
-        let now = repo.commit_of("refs/stash").ok();
-        now.is_some_and(|now| then.is_none_or(|then| then.stashes().all(|old| *old != now)))
-    }
-}
-
 impl Stored {
     fn standing(&self) -> impl Iterator<Item = &Checkpoint> {
         self.turns.iter().filter(|turn| turn.taken_back.is_none())
     }
 
-    fn latest_rewind(&self) -> Option<u32> {
-        self.turns.iter().filter_map(|turn| turn.taken_back).max()
+    fn latest_rewind(&self) -> u32 {
+        let numbers = self.turns.iter().filter_map(|turn| turn.taken_back);
+        numbers.fold(self.rewinds, u32::max)
     }
 }
 
@@ -227,7 +222,8 @@ impl Checkpoints {
     }
 
     /// Performs [`Self::plan`] on the files as they are now. Names each version that it saved.
-    pub fn take_back(&self, first: usize) -> Result<Vec<Message>> {
+    /// `None` if that is no longer what was `shown`, as after a commit or a stash.
+    pub fn take_back(&self, first: usize, shown: &[String]) -> Result<Option<Vec<Message>>> {
         let _work_tree = self.project.take_work_tree(&self.owner)?;
         let about = About {
             applied: None,
@@ -235,16 +231,21 @@ impl Checkpoints {
             visits: None,
         };
         let plan = self.plan(first)?;
+        if plan.preview() != shown {
+            return Ok(None);
+        }
         let repo = self.project.git()?;
         let saved = undo::withholding(repo, &plan, || self.project.perform(&plan, repo, about))?;
         let mut stored = self.read()?;
-        let rewind = stored.latest_rewind().map_or(1, |latest| latest + 1);
+        stored.rewinds = stored.latest_rewind() + 1;
         let turns = stored.turns.iter_mut();
         for turn in turns.filter(|turn| turn.taken_back.is_none()).skip(first) {
-            turn.taken_back = Some(rewind);
+            if !turn.files.iter().any(|file| plan.waits_for(file)) {
+                turn.taken_back = Some(stored.rewinds);
+            }
         }
         self.write(stored)?;
-        Ok(saved)
+        Ok(Some(saved))
     }
 
     /// Once the files of the latest rewind are back.
@@ -252,10 +253,11 @@ impl Checkpoints {
         let mut stored = self.read()?;
         let latest = stored.latest_rewind();
         for turn in &mut stored.turns {
-            if turn.taken_back == latest {
+            if turn.taken_back == Some(latest) {
                 turn.taken_back = None;
             }
         }
+        stored.rewinds = latest.saturating_sub(1);
         self.write(stored)
     }
 }

@@ -86,10 +86,8 @@ fn on_other_branches(repo: &Repo, run: &Run) -> Result<Vec<Tree>> {
     let Some(then) = then.filter(|_| run.start.worktree.is_none()) else {
         return Ok(Vec::new());
     };
-    let visited = repo.visited_since(then);
-    let mut tips = repo.tips()?;
-    tips.retain(|_, tip| visited.contains(tip) && !repo.is_ancestor(tip, "HEAD"));
-    tips.values().map(|tip| repo.tree_of(tip)).collect()
+    let branches = repo.branches_left_since(then)?.into_iter();
+    Ok(branches.map(|(_, files)| files).collect())
 }
 
 fn has_same_head(repo: &Repo, run: &Run) -> bool {

@@ -96,6 +96,9 @@ fn perform(record: &mut Record, visit: usize) -> Result<Rewound> {
     if all_stayed {
         lines.push(msg!("rewind.all_stayed", files = text::listed(&staying)));
     }
+    if staying.iter().any(|path| plan.waits_for(path)) {
+        lines.push(msg!("rewind.rest_later"));
+    }
     let files = changes_left(repo, run.clone(), visit)?;
     record.feed(Input::Rewind { visit, files })?;
     Ok(Rewound { lines, all_stayed })

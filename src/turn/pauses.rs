@@ -17,6 +17,8 @@ const BUILTIN_MARGIN: Duration = Duration::from_millis(200);
 const MARGIN: Duration = Duration::from_secs(1);
 /// Where snapshots take longer, they would hold up every call.
 const PATIENCE: Duration = Duration::from_millis(1500);
+/// A shorter command is seldom at work just when the user saves a file.
+const LONG_CALL: Duration = Duration::from_secs(2);
 const EDITS_LIMIT: usize = 50;
 
 #[derive(Default)]
@@ -27,8 +29,8 @@ pub struct PauseFinder {
     hides_calls: bool,
     /// An agent that has never reported a call may work unseen.
     has_reported: bool,
-    /// For each call that has not ended, false while it waits for approval.
-    is_running: HashMap<String, bool>,
+    /// For each call that has not ended, since when it runs. `None` while it waits for approval.
+    calls: HashMap<String, Option<SystemTime>>,
     pause: Option<Pause>,
     found: Pauses,
 }
@@ -66,12 +68,12 @@ impl PauseFinder {
     }
 
     pub fn begin_turn(&mut self) {
-        self.is_running.clear();
+        self.calls.clear();
         self.begin_pause();
     }
 
     fn begin_pause(&mut self) {
-        let is_at_work = self.is_running.values().any(|is_running| *is_running);
+        let is_at_work = self.calls.values().any(Option::is_some);
         let Some(repo) = self
             .repo
             .clone()
@@ -126,8 +128,8 @@ impl PauseFinder {
     /// Before the agent hears what was decided.
     pub async fn decided(&mut self, call: &ToolCall) {
         // A capability's request belongs to a call that is running already.
-        if let Some(is_running) = self.is_running.get_mut(&call.id) {
-            *is_running = true;
+        if let Some(since) = self.calls.get_mut(&call.id) {
+            since.get_or_insert_with(SystemTime::now);
             self.end_pause_before(None).await;
         }
     }
@@ -136,25 +138,32 @@ impl PauseFinder {
         self.has_reported |= matches!(report, Report::Tool(_));
         match report {
             Report::Tool(call) if may_write(call) && call.status == ToolStatus::Running => {
-                self.is_running.insert(call.id.clone(), true);
+                let since = self.calls.entry(call.id.clone()).or_default();
+                since.get_or_insert_with(SystemTime::now);
                 self.end_pause().await;
             }
-            Report::Tool(call) => {
-                if call.status != ToolStatus::Running
-                    && self.is_running.remove(&call.id).is_none()
-                    && may_write(call)
-                {
-                    // Nobody knows since when it ran.
-                    self.pause = None;
-                }
-            }
+            Report::Tool(call) if call.status != ToolStatus::Running => self.end_call(call),
+            Report::Tool(_) => {}
             Report::Permission { call, .. } if may_write(call) => {
-                self.is_running.insert(call.id.clone(), false);
+                self.calls.insert(call.id.clone(), None);
             }
-            Report::Ended(_) => self.is_running.clear(),
+            Report::Ended(_) => self.calls.clear(),
             _ => return,
         }
         self.begin_pause();
+    }
+
+    fn end_call(&mut self, call: &ToolCall) {
+        let now = SystemTime::now();
+        match self.calls.remove(&call.id) {
+            Some(Some(since)) if since + LONG_CALL < now && call.kind != ToolKind::Edit => {
+                // A file's time is coarse, so the call before this one may seem to reach into it.
+                self.found.long_calls.push(since + BUILTIN_MARGIN..now);
+            }
+            // Nobody knows since when it ran.
+            None if may_write(call) => self.pause = None,
+            _ => {}
+        }
     }
 
     pub fn take(&mut self) -> Pauses {

@@ -11,6 +11,8 @@ use std::time::SystemTime;
 #[derive(Clone, Default)]
 pub struct Pauses {
     pub times: Vec<Range<SystemTime>>,
+    /// When a command was at work for long enough that the user may have saved a file meanwhile.
+    pub long_calls: Vec<Range<SystemTime>>,
     /// No ref keeps their trees yet.
     pub edits: Vec<PauseEdit>,
 }
@@ -39,25 +41,28 @@ impl Pauses {
         Ok(has_changed.then_some(PauseEdit { from, to }))
     }
 
-    /// For a turn of `owner` that made these changes outside the snapshots.
+    /// For a turn of `owner` that `changed` these files, and made those changes outside the snapshots.
     pub(super) fn keep(
         self,
         repo: &Repo,
         owner: &str,
+        mut changed: Vec<String>,
         unheld: &[UnheldChange],
     ) -> Result<InPauses> {
         for PauseEdit { from, to } in &self.edits {
             repo.keep(from, owner)?;
             repo.keep_snapshot(to, owner)?;
         }
-        let is_in_a_pause = |path: &String| {
+        let was_written_in = |times: &[Range<SystemTime>], path: &String| {
             let meta = repo.root.join(path_of(path)).symlink_metadata();
-            let is_in = |at| self.times.iter().any(|pause| pause.contains(&at));
+            let is_in = |at| times.iter().any(|time| time.contains(&at));
             meta.is_ok_and(|meta| is_in(files::changed_at(&meta)))
         };
+        changed.retain(|path| was_written_in(&self.long_calls, path));
         let paths = unheld.iter().map(|change| change.path.clone());
         Ok(InPauses {
-            unheld: paths.filter(is_in_a_pause).collect(),
+            unheld: paths.filter(|it| was_written_in(&self.times, it)).collect(),
+            under_long_calls: changed,
             edits: self.edits,
         })
     }

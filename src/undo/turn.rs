@@ -149,7 +149,11 @@ pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Resu
             let edited_later = written_after(repo, changed, ended);
             cut = Some(Cut { edited_later });
         }
-        End::Seen(pauses) => after.in_pauses = pauses.keep(repo, owner, &unheld)?,
+        End::Seen(pauses) => {
+            let changed = repo.changed_names(&before.tree, &after.tree)?;
+            after.in_pauses = pauses.keep(repo, owner, changed, &unheld)?;
+            forget_own_pops(repo, &mut after)?;
+        }
         End::Reported => {}
     }
     Ok(Measured {
@@ -158,6 +162,28 @@ pub fn measure(repo: &Repo, owner: &str, mut before: Snapshot, end: End) -> Resu
         unheld,
         cut,
     })
+}
+
+/// A stash entry whose files all changed in pauses was popped by the user, and a rewind leaves those.
+fn forget_own_pops(repo: &Repo, after: &mut Snapshot) -> Result<()> {
+    let Some(head) = after.head.as_mut().filter(|head| !head.dropped.is_empty()) else {
+        return Ok(());
+    };
+    let mut edited = BTreeSet::new();
+    for edit in &after.in_pauses.edits {
+        edited.extend(repo.changed_names(&edit.from, &edit.to.tree)?);
+    }
+    let was_popped = |stash: &str| {
+        let paths = repo.stashed_paths(stash);
+        paths.is_ok_and(|paths| {
+            paths
+                .iter()
+                .all(|it| edited.contains(&*it.to_string_lossy()))
+        })
+    };
+    head.dropped
+        .retain(|it| !it.is_stash || !was_popped(&it.commit));
+    Ok(())
 }
 
 /// The files that changed while an agent had no tool at work.

@@ -69,8 +69,12 @@ impl Stock {
         for place in places {
             let limit = PLACE_LIMIT.min(WATCHED_LIMIT.saturating_sub(stock.files.len()));
             let files = repo.files_in(&place, limit).ok().flatten();
+            let mut other_trees = Vec::new();
             for folder in repo.repositories_in(&place, files.as_deref().unwrap_or_default()) {
-                stock.add_repository(repo, folder);
+                match repo.committed_in_linked(&folder) {
+                    Some(committed) => other_trees.push((folder, committed)),
+                    None => stock.add_repository(repo, folder),
+                }
             }
             let Some(files) = files else {
                 tracing::debug!(path = %place.path.display(), "too many files to watch, or unreadable");
@@ -83,11 +87,13 @@ impl Stock {
                 continue;
             };
             for (path, stamp) in files {
+                let other_tree = other_trees.iter().find(|(it, _)| path.starts_with(it));
+                let is_committed = other_tree.is_some_and(|(_, all)| all.contains(&path));
                 // A growing log is nobody's work.
-                if place.why != Why::Ignored
-                    || path.extension().is_none_or(|ending| ending != "log")
-                {
-                    stock.files.insert(name_of(&path), (place.why, stamp));
+                let is_log = place.why == Why::Ignored && path.extension() == Some("log".as_ref());
+                if !is_committed && !is_log {
+                    let why = other_tree.map_or(place.why, |_| Why::OtherTree);
+                    stock.files.insert(name_of(&path), (why, stamp));
                 }
                 if let Some(target) = linked_secret(repo, &path) {
                     stock.watch(repo, &target, Why::Linked);

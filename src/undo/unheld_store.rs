@@ -4,12 +4,13 @@
 //! once. Afterwards the copy of each changed one is kept for as long as its run or chat is.
 
 use super::bytes::{Bytes, Spool};
+use super::drafts::Draft;
 use super::git_state::Unstaged;
 use super::unheld_list::{DOCUMENTS, Stock, VERSION};
 use crate::base::file_names::path_of;
 use crate::base::{Problem, Result};
 use crate::git::unheld::{KEPT_COPIES, SAVED_COPIES, Stamp, UnheldChange, Why};
-use crate::git::{ChangeKind, Repo, Snapshot, Version};
+use crate::git::{ChangeKind, Repo, Snapshot, UNTRACKED_LIMIT, Version};
 use crate::sys::files;
 use crate::sys::lines;
 use std::collections::{BTreeSet, HashMap};
@@ -29,6 +30,29 @@ pub struct UnheldStore {
 
 fn version_name(stamp: Stamp) -> String {
     format!("{}-{}-{}", stamp.inode, stamp.size, stamp.modified_ns)
+}
+
+/// As when the rest of a partly staged file is added. No line of `staged` is lost then.
+fn is_staged_with_more(
+    repo: &Repo,
+    before: &Snapshot,
+    path: &Path,
+    staged: &Version,
+) -> Result<bool> {
+    let Some(head) = &before.head else {
+        return Ok(false);
+    };
+    let mut committed = repo.listing_of(&repo.tree_of(&head.commit)?, [path].into_iter())?;
+    let draft = Draft {
+        users: staged.clone(),
+        committed: committed.remove(path).map(|file| file.version),
+        agents: None,
+    };
+    // A rewind brings the earlier file back, so that must have the lines too.
+    let earlier = repo.text_in(&before.tree, &path.to_string_lossy(), UNTRACKED_LIMIT);
+    let now = files::read_text_if_possible(&repo.root.join(path), UNTRACKED_LIMIT);
+    Ok(draft.is_all_in(repo, &earlier.unwrap_or_default())?
+        && draft.is_all_in(repo, &now.unwrap_or_default())?)
 }
 
 impl UnheldStore {
@@ -158,7 +182,7 @@ impl UnheldStore {
         after: &Snapshot,
     ) -> Result<Vec<UnheldChange>> {
         let new = Stock::take(repo, after)?;
-        let mut changes = self.unstaged(repo, owner, old)?;
+        let mut changes = self.unstaged(repo, owner, old, before)?;
         for (path, (why, stamp)) in &old.files {
             let file = repo.root.join(path_of(path));
             let now = Stamp::at(&file);
@@ -225,11 +249,20 @@ impl UnheldStore {
     }
 
     /// The versions that were only staged, and are now neither in the index nor in HEAD.
-    fn unstaged(&self, repo: &Repo, owner: &str, old: &Stock) -> Result<Vec<UnheldChange>> {
+    fn unstaged(
+        &self,
+        repo: &Repo,
+        owner: &str,
+        old: &Stock,
+        before: &Snapshot,
+    ) -> Result<Vec<UnheldChange>> {
         let mut lost = old.git_state.unstaged(repo);
         if !old.staged.is_empty() {
             let held = repo.staged_or_committed()?;
             for (path, version) in old.staged.iter().filter(|(_, it)| !held.contains(&it.id)) {
+                if is_staged_with_more(repo, before, path.as_ref(), version)? {
+                    continue;
+                }
                 lost.push(Unstaged {
                     repo: repo.clone(),
                     path: path.into(),
@@ -266,7 +299,7 @@ impl UnheldStore {
             .files
             .iter()
             .filter(|(path, _)| !old.files.contains_key(*path) && old.watches(path))
-            .filter(|(path, _)| !path.starts_with(SAVED_COPIES))
+            .filter(|(path, (why, _))| !path.starts_with(SAVED_COPIES) && *why != Why::OtherTree)
             .collect();
         let held = if fresh.is_empty() {
             HashMap::new()

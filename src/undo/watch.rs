@@ -9,7 +9,7 @@ use super::unheld_store::UnheldStore;
 use crate::base::file_names::path_of;
 use crate::base::{Message, Result, msg};
 use crate::git::unheld::{Stamp, UnheldChange, Why, is_secret_path};
-use crate::git::{ChangeKind, Repo, Snapshot, Tree, logs};
+use crate::git::{ChangeKind, Repo, Snapshot, Tree, Version, logs};
 use crate::sys::{self, Lock, files};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -52,7 +52,7 @@ pub struct Watch {
 
 /// Tests and servers write to ignored files all the time, so only a loss counts there.
 fn is_loss(path: &Path, why: Why, old: Stamp, now: Option<Stamp>) -> bool {
-    let is_precious = why != Why::Ignored || is_secret_path(path);
+    let is_precious = !matches!(why, Why::Ignored | Why::OtherTree) || is_secret_path(path);
     now.is_none_or(|now| now != old && (is_precious || now.size < old.size))
 }
 
@@ -68,6 +68,15 @@ fn was_there(file: &Path, at_ms: u64) -> bool {
         let mut times = [meta.created(), meta.modified()].into_iter().flatten();
         times.any(|time| time < moment)
     })
+}
+
+/// By `git mv`, so that `git status` shows where that version is.
+fn was_renamed(repo: &Repo, path: &Path, version: &Version) -> bool {
+    let find = || repo.renames(&repo.tree_before("HEAD", 0)?, &repo.staged_tree()?);
+    let renames = find().unwrap_or_default();
+    renames
+        .get(path)
+        .is_some_and(|new| repo.is_on_disk(new, version))
 }
 
 impl Watch {
@@ -174,6 +183,7 @@ impl Watch {
             if now != Some(*stamp)
                 && lost.len() < SAVED_LIMIT
                 && draft.is_lost(repo, path)?
+                && (now.is_some() || !was_renamed(repo, path, &draft.users))
                 && !repo.was_committed_since(path, &draft.users, stamp.modified_ns)
             {
                 let copy = free_place(&conflicts()?, path);

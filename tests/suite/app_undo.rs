@@ -168,12 +168,37 @@ fn a_turn_whose_changes_are_stashed_can_be_undone_once_they_are_back() {
     let mut app = App::open(&project);
     say(&mut app, "Mend it", "Mended.");
     project.sh("git stash -q");
-    app.enter("/undo").sees("pop them first");
+    app.enter("/undo").sees("stays in the stash");
     project.sh("git stash pop -q");
     app.enter("/undo")
         .pick("Take the changes back")
         .sees("The files are as before");
     assert_eq!(project.read("add.sh"), BROKEN);
+}
+
+#[test]
+fn a_turn_that_is_partly_stashed_stays_until_all_of_it_is_taken_back() {
+    let project = Project::with(&[
+        json!({"when": "Begin it", "do": [{"edit": ["first", "1"]}, {"say": "One done."}]}),
+        json!({"do": [{"edit": ["add.sh", FIXED]}, {"edit": ["new", "new"]}, {"say": "Both done."}]}),
+    ]);
+    let mut app = App::open(&project);
+    say(&mut app, "Begin it", "One done.");
+    app.enter("/undo")
+        .pick("Take the changes back")
+        .sees("as before");
+    say(&mut app, "Both", "Both done.");
+    project.sh("git stash -q");
+    app.enter("/undo").sees("! add.sh  stays in the stash");
+    app.pick("Take the changes back").sees("These files stay");
+    assert!(!project.has("new"));
+
+    app.enter("/rewind --undo").sees("changes are back");
+    project.sh("git stash pop -q");
+    app.enter("/undo").sees("▏ M add.sh");
+    app.pick("Take the changes back").sees("as before \"Both");
+    assert_eq!(project.sh("git status --short"), "");
+    app.enter("/undo").sees("No turn of this chat");
 }
 
 #[test]
@@ -183,7 +208,7 @@ fn a_stash_during_the_preview_does_not_use_up_the_turn() {
     say(&mut app, "Mend it", "Mended.");
     app.enter("/undo").sees("Take the changes back");
     project.sh("git stash -q");
-    app.pick("Take the changes back").sees("pop them first");
+    app.pick("Take the changes back").sees("stays in the stash");
     project.sh("git stash pop -q");
     app.enter("/undo")
         .pick("Take the changes back")

@@ -2,7 +2,7 @@
 //! own, and must afterwards be in place, in git, or in a copy that devdeck's output named.
 
 use crate::builtin_apis::{builtin, replying};
-use crate::safe_rewinds::await_pause;
+use crate::safe_pauses::await_pause;
 use crate::safe_worktrees::add_submodule;
 use crate::support::*;
 use fastrand::Rng;

@@ -52,3 +52,20 @@ fn a_rewind_leaves_a_branch_switch_in_a_nested_repository() {
     project.devdeck(&REWIND).exits(0);
     assert_eq!(project.sh("git -C inner status --short"), "?? draft\n");
 }
+
+#[test]
+fn only_the_uncommitted_files_of_the_users_own_work_tree_count_and_a_rewind_leaves_it() {
+    let project = with_one_step(
+        "echo .trees > .git/info/exclude; git worktree add -q .trees/hot -b hot; echo mine > .trees/hot/draft",
+    );
+    work(
+        &project,
+        "echo agent > made; git worktree remove --force .trees/hot",
+    );
+    let lost = &project.show()["outside_snapshots"];
+    assert_eq!(lost.as_array().unwrap().len(), 1, "{lost}");
+    assert_eq!(crate::safe_git_state::earlier_version(&project).1, "mine\n");
+    let ran = project.devdeck(&REWIND).exits(0);
+    ran.says("! .trees/hot/draft  stays deleted");
+    assert!(!project.has(".trees/hot") && !project.has("made"));
+}

@@ -111,3 +111,89 @@ fn a_rewind_is_not_taken_back_over_the_files_of_another_branch() {
     project.devdeck(&undo).exits(0);
     assert!(project.read("add.sh").ends_with("agent\n"));
 }
+
+#[test]
+fn a_rewind_says_where_the_changes_are_that_it_cannot_reach() {
+    let elsewhere = "git switch -qc later; git add -A; git commit -qm Later; git switch -q main";
+    for (away, said, back) in [
+        (
+            "git stash -qu",
+            "! made  stays in the stash",
+            "git stash pop -q",
+        ),
+        (
+            elsewhere,
+            "! made  stays on the branch later",
+            "git switch -q later; git reset -q HEAD~",
+        ),
+    ] {
+        let project = with_one_step("");
+        work(&project, "echo agent >> add.sh; echo agent > made");
+        project.sh(away);
+        let ran = project.devdeck(&REWIND).exits(0);
+        ran.says(said).says("! add.sh").says("and rewind again");
+        project.sh(back);
+        project.devdeck(&["rewind", "--undo"]).exits(0);
+        project.devdeck(&REWIND).exits(0);
+        assert_eq!(project.sh("git status --short"), "", "{away}");
+    }
+}
+
+#[test]
+fn a_rewind_names_the_agents_changes_that_stay_staged() {
+    let project = with_one_step("echo '# mine' >> test.sh; git add test.sh");
+    work(
+        &project,
+        "echo agent >> test.sh; echo agent > made; git rm -q add.sh",
+    );
+    project.sh("git add made");
+    let ran = project.devdeck(&REWIND).exits(0);
+    ran.says("`git restore --staged` on add.sh, made\n");
+}
+
+#[test]
+fn a_runs_commit_names_what_the_user_has_edited_or_moved_since() {
+    let project = with_one_step("");
+    work(
+        &project,
+        "for name in edited moved same; do echo $name > $name; done",
+    );
+    project.sh("echo mine >> edited; mv moved other");
+    let ran = project.devdeck(&["commit", "--run", "-m", "Work"]).exits(0);
+    ran.says("are not committed: edited, moved\n");
+}
+
+#[test]
+fn a_kept_plan_takes_a_file_in_once_nothing_holds_it_back() {
+    let project = with_one_step("");
+    work(&project, "echo agent >> add.sh; echo agent > made");
+    project.configure("");
+    crate::commit::committer(&project, serde_json::json!([{"title": "Work"}]));
+    project.sh("git mv add.sh sum.sh");
+    let dry = project.devdeck(&["commit", "--run", "--dry-run"]).exits(0);
+    dry.says("add.sh is held back");
+    project.sh("git mv sum.sh add.sh");
+    project.devdeck(&["commit", "--run"]).exits(0);
+    assert_eq!(project.sh("git status --short"), "");
+}
+
+#[test]
+fn the_command_that_discard_gives_works_from_a_subfolder() {
+    let project = with_one_step("mkdir docs");
+    crate::safe_worktrees::run_apart(&project, "echo agent > made");
+    let said = project.devdeck(&["worktree", "discard"]).exits(0).stdout;
+    project.sh(&format!("cd docs; {}", said.split('`').nth(1).unwrap()));
+    assert_eq!(project.read("made"), "agent\n");
+}
+
+#[test]
+fn a_draft_that_git_moves_while_a_hook_runs_is_no_loss() {
+    let project = with_one_step("echo '# mine' >> test.sh; echo '#' >> add.sh; git add add.sh");
+    let moves = "unset GIT_INDEX_FILE; git mv test.sh check.sh";
+    crate::commit::hook(&project, "pre-commit", moves);
+    let ran = project
+        .devdeck(&["commit", "--no-stage", "-m", "Work"])
+        .exits(0);
+    assert!(project.read("check.sh").ends_with("# mine\n"));
+    assert_lacks(&ran.stderr, "deleted or overwritten");
+}

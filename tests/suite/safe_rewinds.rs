@@ -1,6 +1,5 @@
 //! A rewind in a repository that the user goes on working in, and with files that no snapshot holds.
 
-use crate::builtin_apis::{builtin, replying};
 use crate::safe_git_state::earlier_version;
 use crate::safe_worktrees::{add_submodule, saved};
 use crate::support::*;
@@ -737,72 +736,6 @@ fn a_run_that_was_killed_in_a_turn_is_not_committed_without_that_turn() {
         .exits(1)
         .says("devdeck resume");
     assert_eq!(project.sh("git status --short"), "?? made\n");
-}
-
-/// A pause has begun once a snapshot has stored the new file, with this one `line`, that a call made.
-pub fn await_pause(project: &Project, line: &str) {
-    let stored = format!("git cat-file -t $(echo {line} | git hash-object --stdin) || true");
-    until(
-        || "a pause".into(),
-        || (project.sh(&stored) == "blob\n").then_some(()),
-    );
-}
-
-/// The built-in agent makes `made`, thinks while the user runs `meanwhile`, and then runs `last`.
-fn edited_in_a_pause(meanwhile: &str, last: &str) -> Project {
-    let (project, server) = builtin(&[]);
-    project.workflow("one", "[[steps]]\nid = 'one'\nprompt = 'x'\n");
-    project.sh("git add -A; git commit -qm Flow");
-    let go = project.aside("go");
-    let bash = |command| json!([["bash", {"command": command}]]);
-    server.script(&replying(json!([
-        {"calls": bash("echo agent > made")},
-        {"calls": bash(last), "wait_for": go},
-        {"say": "Done."},
-    ])));
-    let running = project.spawn(&[&START[..], &["--autonomy", "auto-all"]].concat());
-    await_pause(&project, "agent");
-    project.sh(meanwhile);
-    project.write(go.to_str().unwrap(), "");
-    running.finish().exits(0);
-    project
-}
-
-#[test]
-fn a_rewind_leaves_what_the_user_did_while_the_builtin_agent_thought() {
-    let project = edited_in_a_pause(
-        "echo mine > notes; mv test.sh check.sh; touch made",
-        "echo 2 > more",
-    );
-    project
-        .devdeck(&REWIND)
-        .exits(0)
-        .says("count as yours: check.sh, notes, test.sh");
-    assert_eq!(
-        project.sh("git status --short"),
-        " D test.sh\n?? check.sh\n?? notes\n"
-    );
-}
-
-#[test]
-fn an_edit_in_a_pause_that_the_agent_then_destroys_comes_back_or_is_kept() {
-    let edited = || {
-        edited_in_a_pause(
-            "echo mine > notes; echo '# mine' >> add.sh",
-            "rm notes; git restore add.sh",
-        )
-    };
-    let mine = format!("{BROKEN}# mine\n");
-    let project = edited();
-    project.devdeck(&REWIND).exits(0);
-    assert_eq!(
-        [project.read("add.sh"), project.read("notes")],
-        [&mine, "mine\n"]
-    );
-
-    let project = edited();
-    let ran = project.devdeck(&["clean", "--older-than", "0"]).exits(0);
-    assert_eq!(kept_copies(&project, &ran.stderr), [&mine, "mine\n"]);
 }
 
 #[test]

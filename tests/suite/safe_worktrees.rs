@@ -290,7 +290,10 @@ fn a_copy_of_a_project_leaves_the_originals_worktree_alone() {
     assert_eq!(project.read("add.sh"), FIXED);
 
     project.write("add.sh", "changed since");
-    project.devdeck(&["resume"]).exits(4).says("now differ");
+    project
+        .devdeck(&["resume"])
+        .exits(4)
+        .says("not checked together");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::builtin_apis::builtin;
 use crate::capabilities::calling;
-use crate::safe_rewinds::await_pause;
+use crate::safe_pauses::await_pause;
 use crate::support::keys::*;
 use crate::support::*;
 use serde_json::{Value, json};

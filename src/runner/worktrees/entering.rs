@@ -9,7 +9,7 @@ use crate::runner::active::ActiveRun;
 use crate::sys::{blocking, files};
 use crate::workflow::Task;
 use crate::workflow::engine::Input;
-use crate::workflow::{Run, Start, WorktreePlace};
+use crate::workflow::{Run, Start, WorktreeOutcome, WorktreePlace};
 
 /// In the worktree's own git directory, once it is set up.
 const READY: &str = "devdeck-ready";
@@ -44,10 +44,13 @@ pub(in crate::runner) fn plan(
 /// The project at work where `run` works. A worktree that is not there is made, with the run's
 /// last snapshot in it.
 pub fn enter(project: &Project, run: &Run, events: &EventSink) -> Result<Project> {
-    if run.worktree_outcome.is_some() {
-        return Err(
-            Problem::new(msg!("error.worktree_gone", id = run.id())).hint(msg!("hint.new_run"))
-        );
+    if let Some(outcome) = run.worktree_outcome {
+        let hint = if outcome == WorktreeOutcome::Applied {
+            "rewind.after_apply"
+        } else {
+            "hint.new_run"
+        };
+        return Err(Problem::new(msg!("error.worktree_gone", id = run.id())).hint(msg!(hint)));
     }
     let (Some(worktree), Some(place)) = (Worktree::of_run(project, run), &run.start.worktree)
     else {

@@ -1,5 +1,6 @@
 //! What is to happen to each file, worked out before anything is touched.
 
+mod elsewhere;
 pub mod moves;
 mod renames;
 pub(super) mod spellings;
@@ -28,6 +29,8 @@ pub struct Plan {
     moved: BTreeMap<PathBuf, PathBuf>,
     /// Other files that stay as they are, and why.
     spared: BTreeMap<PathBuf, Message>,
+    /// Those of them whose change is in the stash or on another branch.
+    elsewhere: BTreeSet<PathBuf>,
     /// Versions that are saved although nothing conflicts, since they may be the user's.
     doubtful: BTreeSet<PathBuf>,
     /// What the user should know before the list of files.
@@ -182,6 +185,11 @@ impl Plan {
         self.moved.get(path).map_or(path, PathBuf::as_path)
     }
 
+    fn has_line_for(&self, path: &Path) -> bool {
+        let path = self.place_of(path);
+        self.touches(path) || self.left.contains(path) || self.spared.contains_key(path)
+    }
+
     /// The files that it deletes although the user has moved them.
     pub fn moved_and_deleted(&self) -> Vec<String> {
         let places = self.moved.values().filter(|place| self.deletes(place));
@@ -206,6 +214,11 @@ impl Plan {
 
     pub fn changes_ignore_rules(&self) -> bool {
         self.swaps.keys().any(|path| path.ends_with(".gitignore"))
+    }
+
+    /// All that it would take back is in the stash or on another branch.
+    pub fn only_waits(&self) -> bool {
+        self.changes_nothing() && self.conflicts.is_empty() && !self.elsewhere.is_empty()
     }
 
     /// Each version that it replaces is saved.

@@ -100,6 +100,13 @@ impl Plan {
             }
         }
         plan.warnings.extend(edits_in_pauses(repo, turns)?);
+        plan.name_work_elsewhere(repo, turns)?;
+        for path in turns
+            .iter()
+            .flat_map(|it| &it.after.in_pauses.under_long_calls)
+        {
+            plan.doubt(path.as_ref());
+        }
         Ok(plan.finished(repo))
     }
 
@@ -139,7 +146,10 @@ impl Plan {
                 has_moved = end.commit != now.commit;
                 incoming = repo.incoming_between(start, end);
                 // What a popped stash brought is nowhere else now.
-                is_doubtful |= start.stash != end.stash;
+                let has_stashed = end
+                    .stashes()
+                    .any(|new| start.stashes().all(|old| old != new));
+                is_doubtful |= has_stashed || end.dropped.iter().any(|it| it.is_stash);
                 if self.warnings.is_empty() && (has_moved || start.commit != now.commit) {
                     let from = if start.commit == now.commit {
                         end

@@ -79,7 +79,7 @@ fn reach(repo: &Repo, change: &UnheldChange, submodules: &[Submodule]) -> Reach 
     let mut versions = [Some(path), change.kept.as_deref()].into_iter().flatten();
     match change.why {
         Why::LeftOut if versions.any(|it| is_secret_file(&repo.root, it)) => Reach::Replace,
-        Why::Linked => Reach::Nothing,
+        Why::Linked | Why::OtherTree => Reach::Nothing,
         _ => Reach::BringBack,
     }
 }

@@ -25,7 +25,10 @@ impl Committer {
             let trees = commits.iter().map(|commit| repo.tree_of(commit));
             let trees = trees.collect::<Result<Vec<Tree>>>()?;
             match (scope, &trees[..]) {
-                (Scope::Run { last, .. }, [.., committed]) => untested(&repo, &last, committed),
+                (Scope::Run { last, .. }, [.., committed]) => {
+                    let later = edited_since(&repo, &changes.base, &last, committed)?;
+                    Ok([untested(&repo, &last, committed)?, later].concat())
+                }
                 (Scope::Everything, [committed, ..]) => save_unstaged(&repo, &changes, committed),
                 _ => Ok(Vec::new()),
             }
@@ -55,6 +58,20 @@ fn untested(repo: &Repo, tested: &Tree, committed: &Tree) -> Result<Vec<String>>
     Ok(vec![t!(
         "commit.not_as_tested",
         files = text::listed(&differing)
+    )])
+}
+
+/// The commits have a file as the run left it, and not as the user has edited or moved it since.
+fn edited_since(repo: &Repo, base: &Tree, last: &Tree, committed: &Tree) -> Result<Vec<String>> {
+    let now = repo.unkept_snapshot()?.tree;
+    let edited = &repo.changed_set(last, &now)? & &repo.changed_set(committed, &now)?;
+    let files = Vec::from_iter(&edited & &repo.changed_set(base, committed)?);
+    if files.is_empty() {
+        return Ok(Vec::new());
+    }
+    Ok(vec![t!(
+        "commit.edited_since",
+        files = text::listed(&files)
     )])
 }
 

@@ -158,10 +158,10 @@ impl Chat {
         let plan = blocking(move || checkpoints.plan(first)).await?;
         let preview = plan.preview().join("\n");
         let staying = plan.left();
-        let is_idle = plan.changes_nothing() && staying.is_empty() && plan.conflicts().is_empty();
-        if is_idle && turns[first].has_stash_since(self.project.git()?) {
-            self.events()
-                .notice(msg!("chat_undo.not_there", message = message));
+        if plan.only_waits() {
+            let heading = msg!("chat_undo.not_there", message = message);
+            let lines = vec![heading, Message::literal(preview)];
+            self.events().notice(Message::Lines(lines));
             return Ok(());
         }
         let body = if preview.is_empty() {
@@ -176,15 +176,12 @@ impl Chat {
         if self.choose(form, options).await != Some(true) {
             return Ok(());
         }
-        // The user may have committed or stashed while the question was open.
         let checkpoints = self.checkpoints();
-        let now = blocking(move || checkpoints.plan(first)).await?;
-        if now.preview() != plan.preview() {
+        let shown = plan.preview();
+        let Some(mut lines) = blocking(move || checkpoints.take_back(first, &shown)).await? else {
             self.events().notice(msg!("chat_undo.changed_meanwhile"));
             return Box::pin(self.take_back(turns, first)).await;
-        }
-        let checkpoints = self.checkpoints();
-        let mut lines = blocking(move || checkpoints.take_back(first)).await?;
+        };
         lines.push(if staying.is_empty() {
             msg!("chat_undo.done", message = message)
         } else if plan.changes_nothing() {

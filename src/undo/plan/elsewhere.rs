@@ -1,0 +1,86 @@
+//! An agent's changes that a plan cannot reach, since the user has put them in the stash, on another
+//! branch or in the index. Without a word on them, they would seem to be taken back.
+
+use super::Plan;
+use crate::base::{Result, msg, text};
+use crate::git::{Head, Repo, Version};
+use crate::undo::turn::Measured;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+/// Each file that the agent changed in `turn`, as it left it.
+fn versions_left(repo: &Repo, turn: &Measured) -> Result<BTreeMap<PathBuf, Option<Version>>> {
+    let mut versions = BTreeMap::new();
+    for (start, end) in turn.stretches() {
+        let changed = repo.changed_paths(&start.tree, end)?.into_iter();
+        versions.extend(changed.map(|(path, _, version)| (path, version)));
+    }
+    Ok(versions)
+}
+
+impl Plan {
+    pub(super) fn name_work_elsewhere(&mut self, repo: &Repo, turns: &[Measured]) -> Result<()> {
+        let Some(now) = repo.head_now() else {
+            return Ok(());
+        };
+        // An index with conflicts gives no tree.
+        let staged = match repo.staged_tree() {
+            Ok(staged) => repo.changed_paths(&repo.tree_of(&now.commit)?, &staged)?,
+            Err(_) => Vec::new(),
+        };
+        let mut still_staged = BTreeSet::new();
+        for turn in turns {
+            let mut versions = versions_left(repo, turn)?;
+            for (path, _, version) in &staged {
+                if self.swaps.contains_key(path) && versions.get(path) == Some(version) {
+                    still_staged.insert(path.display().to_string());
+                }
+            }
+            versions.retain(|path, _| !self.has_line_for(path));
+            if let Some(then) = turn.after.head.as_ref().filter(|_| !versions.is_empty()) {
+                self.find_elsewhere(repo, &versions, then, &now)?;
+            }
+        }
+        if !still_staged.is_empty() {
+            let files = text::listed(&Vec::from_iter(still_staged));
+            self.warnings
+                .push(msg!("rewind.still_staged", files = files));
+        }
+        Ok(())
+    }
+
+    /// `missing` are the agent's versions that the work tree had `then`, and no longer has.
+    fn find_elsewhere(
+        &mut self,
+        repo: &Repo,
+        missing: &BTreeMap<PathBuf, Option<Version>>,
+        then: &Head,
+        now: &Head,
+    ) -> Result<()> {
+        let mut found = Vec::new();
+        for stash in now.stashes() {
+            if then.stashes().all(|older| older != stash) {
+                let mut paths = repo.stashed_paths(stash)?;
+                paths.retain(|path| missing.contains_key(path));
+                found.extend(paths.into_iter().map(|it| (it, msg!("rewind.in_stash"))));
+            }
+        }
+        for (branch, files) in repo.branches_left_since(then)? {
+            for (path, _, version) in repo.changed_paths(&repo.tree_of(&now.commit)?, &files)? {
+                if missing.get(&path) == Some(&version) {
+                    found.push((path, msg!("rewind.on_branch", branch = branch)));
+                }
+            }
+        }
+        for (path, why) in found {
+            self.spare(&path, why);
+            self.elsewhere.insert(path);
+        }
+        Ok(())
+    }
+
+    /// The agent's change to that file can be taken back once the user has brought it here.
+    pub fn waits_for(&self, path: &str) -> bool {
+        self.elsewhere.contains(&PathBuf::from(path))
+    }
+}
