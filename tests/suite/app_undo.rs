@@ -179,8 +179,8 @@ fn a_turn_whose_changes_are_stashed_can_be_undone_once_they_are_back() {
 #[test]
 fn a_turn_that_is_partly_stashed_stays_until_all_of_it_is_taken_back() {
     let project = Project::with(&[
-        json!({"when": "Begin it", "do": [{"edit": ["first", "1"]}, {"say": "One done."}]}),
-        json!({"do": [{"edit": ["add.sh", FIXED]}, {"edit": ["new", "new"]}, {"say": "Both done."}]}),
+        json!({"when": "Both", "do": [{"edit": ["add.sh", FIXED]}, {"edit": ["new", "new"]}, {"say": "Both done."}]}),
+        json!({"do": [{"edit": ["first", "1"]}, {"say": "One done."}]}),
     ]);
     let mut app = App::open(&project);
     say(&mut app, "Begin it", "One done.");
