@@ -117,7 +117,7 @@ impl Trial {
     fn user_git(&mut self) -> String {
         self.lines += 1;
         let number = self.lines;
-        match self.random.u8(..6) {
+        match self.random.u8(..9) {
             0 => "git add a b d; git commit -qm Mine".to_owned(),
             1 => "git add a b".to_owned(),
             2 => format!("git switch -qc branch{number}"),
@@ -128,6 +128,9 @@ impl Trial {
             4 => format!(
                 "(cd $HOME/theirs; echo user-{number} >> a; git commit -qam Theirs); git commit -qm Mine a; git pull -q --no-rebase --no-edit origin main"
             ),
+            5 => format!("mv d/c moved{number}; mv new new{number}"),
+            6 => format!("git mv a a{number}"),
+            7 => "git stash -q".to_owned(),
             _ => format!(
                 "echo user-{number} > own{number}; git add own{number}; git commit -qm Own own{number}"
             ),

@@ -197,3 +197,13 @@ fn a_draft_that_git_moves_while_a_hook_runs_is_no_loss() {
     assert!(project.read("check.sh").ends_with("# mine\n"));
     assert_lacks(&ran.stderr, "deleted or overwritten");
 }
+
+#[test]
+fn a_draft_that_the_agent_replaced_is_saved_when_its_file_is_moved_and_committed() {
+    let project = with_one_step(&format!("{LONG_FILE}; echo mine >> long"));
+    work(&project, "git show HEAD:long > long; echo agent >> long");
+    project.sh("git mv long longer; git commit -qam Moved");
+    let ran = project.devdeck(&REWIND).exits(0);
+    let saved = crate::safe_worktrees::saved(&project, &ran, "longer");
+    assert!(saved.ends_with("mine\n"));
+}

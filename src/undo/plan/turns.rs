@@ -203,7 +203,7 @@ impl Plan {
         if !self.spared.is_empty() {
             let drafts = changed_drafts(repo, turns).into_iter();
             superseded.extend(drafts.map(|(path, draft)| (path, draft.users)));
-            superseded.retain(|(path, _)| self.spared.contains_key(path));
+            superseded.retain(|(path, _)| self.spared.contains_key(self.place_of(path)));
         }
         for turn in turns {
             superseded.extend(replaced_by_a_move(repo, turn)?);
@@ -215,6 +215,7 @@ impl Plan {
                 mode: (!version.is_link()).then(|| version.usual_mode()),
                 bytes: spool.add_with(|file| repo.smudge_into(&path, &version, file))?,
             };
+            let path = self.place_of(&path).to_owned();
             if !self.touches(&path) && !merging.contains(&path) {
                 self.spare(&path, msg!("rewind.superseded"));
             }
