@@ -26,7 +26,8 @@ const KEY_LINE: usize = 32;
 pub const MARK: &str = "[hidden secret]";
 
 pub fn is_token(word: &str) -> bool {
-    word.len() >= 20
+    let shortest = if word.starts_with(AGE_KEY) { 74 } else { 20 };
+    word.len() >= shortest
         && word.contains(|c: char| c.is_ascii_digit())
         && STARTS.iter().any(|start| word.starts_with(start))
 }

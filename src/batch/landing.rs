@@ -2,7 +2,7 @@
 //! branch's very tip. Otherwise it is merged with that, for the task's own run to judge again.
 
 use crate::base::{Problem, Result, msg, text};
-use crate::commit::{Changes, Failure, Plan, Scope, batch};
+use crate::commit::{Changes, Failure, Plan, Scope, Site, batch};
 use crate::git::{Repo, Snapshot, Tree, logs};
 use crate::project::{Project, Stock, Workspace, Worktree};
 use crate::protocol::EventSink;
@@ -167,8 +167,12 @@ impl Stopped {
         }
         self.refuse_unless_approved(&held)?;
         let steps = batch::steps(repo, &changes, &plan, &[])?;
+        let site = Site {
+            files: sealed,
+            is_users: false,
+        };
         // A hook's words go into the journal and the receipt.
-        let made = batch::apply(repo, &repo.git_dir, &changes, &steps, sealed, false)
+        let made = batch::apply(repo, &repo.git_dir, &changes, &steps, &site, false)
             .map_err(|failure| failure.map(|problem| workspace.without_secrets(problem)))?;
         let as_planned = made
             .into_iter()

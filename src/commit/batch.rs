@@ -1,9 +1,9 @@
 //! Making a plan's commits, all or none, and taking the last batch back.
 
-use super::{Changes, Failure, Plan, hooks_edits};
+use super::{Changes, Failure, Plan, Site, hooks_edits};
 use crate::base::{Problem, Result, msg, t, text};
 use crate::git::unheld::Stamp;
-use crate::git::{Attempt, Edit, Repo, Tree};
+use crate::git::{Attempt, Edit, Repo, Tree, Version};
 use crate::sys::{Lock, files, helpers, lines};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -242,7 +242,7 @@ fn commit(
     state: &Path,
     step: &Step,
     mut tree: Tree,
-    work: &Tree,
+    site: &Site,
     amends: bool,
     record: &mut Record,
 ) -> std::result::Result<String, Failure> {
@@ -261,11 +261,27 @@ fn commit(
             Attempt::FilesRefused(problem) => problem,
         };
         let planned = repo.tree_with(&tree, step.edits.iter())?;
-        let fixed = hooks_edits::taken_in(repo, &planned, &step.paths(), work)?;
+        let fixed = hooks_edits::taken_in(repo, &planned, &step.paths(), site)?;
         if fixed == tree || attempts == ATTEMPTS || helpers::is_hurried() {
             return Err(problem.into());
         }
         tree = fixed;
+    }
+}
+
+/// What the index is to hold of a file that a hook has made `committed` and not `planned`. A change
+/// of the user's own in `staged` stays staged.
+fn with_rewrite(
+    repo: &Repo,
+    staged: Option<Version>,
+    planned: Option<&Version>,
+    committed: Option<&Version>,
+) -> Result<Option<Version>> {
+    match (staged, planned, committed) {
+        (Some(staged), Some(planned), Some(committed)) if staged != *planned => Ok(repo
+            .merged_version(&staged, planned, committed)?
+            .or(Some(staged))),
+        _ => Ok(committed.cloned()),
     }
 }
 
@@ -274,7 +290,7 @@ fn make(
     state: &Path,
     changes: &Changes,
     steps: &[Step],
-    work: &Tree,
+    site: &Site,
     amends: bool,
     record: &mut Record,
 ) -> std::result::Result<Vec<Made>, Failure> {
@@ -289,23 +305,24 @@ fn make(
         // The rest of a file must not take back what a hook did to its first part.
         let earlier = made.iter().flat_map(|made| &made.rewritten);
         let formatted = &earlier.map(Path::new).collect() & &step.paths();
-        let asked = hooks_edits::taken_in(repo, &wanted, &formatted, work)?;
-        let said = commit(repo, state, step, asked, work, amends, record)?;
+        let asked = hooks_edits::taken_in(repo, &wanted, &formatted, site)?;
+        let said = commit(repo, state, step, asked, site, amends, record)?;
         record.commits.push(repo.head()?);
         record.write(state)?;
         tree = repo.tree_of("HEAD")?;
-        let rewritten: Vec<Edit> = repo
-            .changed_paths(&wanted, &tree)?
-            .into_iter()
-            .map(|(path, _, version)| (path, version))
-            .collect();
-        hooks_edits::check(repo, &step.edits, &rewritten, &wanted, work)?;
+        let mut rewritten: Vec<Edit> = Vec::new();
+        for (path, planned, committed) in repo.changed_paths(&wanted, &tree)? {
+            let staged = restaged.remove(&path).flatten();
+            let staged = with_rewrite(repo, staged, planned.as_ref(), committed.as_ref())?;
+            restaged.insert(path.clone(), staged);
+            rewritten.push((path, committed));
+        }
+        hooks_edits::check(repo, &step.edits, &rewritten, &wanted, site.files)?;
         made.push(Made {
             commit: repo.head()?,
             said,
             rewritten: hooks_edits::names_of(&rewritten),
         });
-        restaged.extend(rewritten);
         // A signal to devdeck alone does not reach git or its hooks.
         if helpers::is_hurried() {
             return Err(Problem::new(msg!("error.interrupted", name = "git commit")).into());
@@ -326,13 +343,13 @@ fn make(
     Ok(made)
 }
 
-/// If it fails, HEAD and the index are as they were. `work` is a snapshot that was just taken.
+/// If it fails, HEAD and the index are as they were.
 pub fn apply(
     repo: &Repo,
     state: &Path,
     changes: &Changes,
     steps: &[Step],
-    work: &Tree,
+    site: &Site,
     amends: bool,
 ) -> std::result::Result<Vec<Made>, Failure> {
     let _lock = lock(state)?;
@@ -352,7 +369,7 @@ pub fn apply(
         title: None,
         staged: None,
     };
-    let made = match make(repo, state, changes, steps, work, amends, &mut record) {
+    let made = match make(repo, state, changes, steps, site, amends, &mut record) {
         Ok(made) => made,
         Err(failure) => {
             files::remove_leftover(&pending);

@@ -91,22 +91,30 @@ pub(super) fn is_decrypted(change: &Change, blobs: &Blobs) -> bool {
         && bytes_of(change.new.as_ref(), blobs).is_some_and(|new| is_plain_text(&change.path, new))
 }
 
-/// The file was encrypted, and its tool has written it again. SOPS renews its check sum each time,
-/// which an edit by hand does not.
+/// An encrypted value, a line with no value, or one of the notes that SOPS keeps in the file.
+fn is_written_by_sops(line: &[u8]) -> bool {
+    const NOTES: [&str; 4] = ["enc", "created_at", "lastmodified", "version"];
+    let line = String::from_utf8_lossy(line);
+    let Some((name, value)) = line.split_once(['=', ':']) else {
+        // The encrypted key has such lines, and so has a list or a comment.
+        return !line.starts_with("- ") && !line.starts_with(['#', '"']);
+    };
+    let name = name.trim_matches(['-', ' ', '"']);
+    line.contains(SOPS_VALUE)
+        || !value.contains(char::is_alphanumeric)
+        || name.starts_with("sops_")
+        || NOTES.contains(&name)
+}
+
+/// The file was encrypted, and gains nothing that is not.
 pub(super) fn is_encrypted_again(change: &Change, blobs: &Blobs) -> bool {
     let [Some(old), Some(new)] = [&change.old, &change.new].map(|it| bytes_of(it.as_ref(), blobs))
     else {
         return false;
     };
-    let check_sum = |bytes: &[u8]| {
-        let text = String::from_utf8_lossy(bytes);
-        let is_sum = |line: &&str| {
-            let name = line.split(['=', ':']).next().unwrap_or_default();
-            ["mac", "sops_mac"].contains(&name.trim().trim_matches('"'))
-        };
-        text.lines().rfind(is_sum).map(String::from)
-    };
+    let is_whole = STARTS.iter().any(|start| new.starts_with(start));
+    let added = &lines_of(new) - &lines_of(old);
     is_encrypted(&change.path, old)
         && is_encrypted(&change.path, new)
-        && (STARTS.iter().any(|start| new.starts_with(start)) || check_sum(old) != check_sum(new))
+        && (is_whole || added.into_iter().all(is_written_by_sops))
 }

@@ -1,17 +1,47 @@
 //! What a git hook may change in a commit: the content of its files, and nothing else.
 
 use crate::base::{Problem, Result, msg, text};
-use crate::git::{Edit, Repo, Tree};
+use crate::git::{Edit, Repo, Tree, UNTRACKED_LIMIT, Version};
 use std::collections::BTreeSet;
 use std::path::Path;
 
-/// `planned`, with what hooks have done to the content of `paths` since the work tree was `work`. A
-/// file in which that conflicts stays as it was planned.
-pub fn taken_in(repo: &Repo, planned: &Tree, paths: &BTreeSet<&Path>, work: &Tree) -> Result<Tree> {
+/// The work tree in which the hooks run.
+pub struct Site<'a> {
+    /// A snapshot from just before they do.
+    pub files: &'a Tree,
+    /// Otherwise it is a worktree of devdeck's, in which only a hook changes a file meanwhile.
+    pub is_users: bool,
+}
+
+/// Whether `new` has a word that `old` lacks. A formatter seldom writes one, and a person who saves
+/// the file while the hooks run nearly always does.
+pub fn adds_words(repo: &Repo, old: &Version, new: &Version) -> Result<bool> {
+    let blobs = repo.blobs(
+        [&old.id, &new.id].map(String::as_str).into_iter(),
+        UNTRACKED_LIMIT,
+    )?;
+    let words = |version: &Version| -> Option<BTreeSet<String>> {
+        let text = String::from_utf8_lossy(blobs.get(&version.id)?);
+        let words = text.split(|c: char| !c.is_alphanumeric());
+        Some(
+            words
+                .filter(|it| !it.is_empty())
+                .map(str::to_lowercase)
+                .collect(),
+        )
+    };
+    Ok(words(old)
+        .zip(words(new))
+        .is_none_or(|(old, new)| !new.is_subset(&old)))
+}
+
+/// `planned`, with what hooks have done to the content of `paths` since the batch began. A file in
+/// which that conflicts stays as it was planned.
+pub fn taken_in(repo: &Repo, planned: &Tree, paths: &BTreeSet<&Path>, site: &Site) -> Result<Tree> {
     if paths.is_empty() {
         return Ok(planned.clone());
     }
-    let mut changed = repo.changed_paths(work, &repo.unkept_snapshot()?.tree)?;
+    let mut changed = repo.changed_paths(site.files, &repo.unkept_snapshot()?.tree)?;
     changed.retain(|(path, ..)| paths.contains(path.as_path()));
     let files = repo.listing_of(planned, paths.iter().copied())?;
     let mut edits = Vec::new();
@@ -19,6 +49,9 @@ pub fn taken_in(repo: &Repo, planned: &Tree, paths: &BTreeSet<&Path>, work: &Tre
         let (Some(file), Some(old), Some(new)) = (files.get(&path), old, new) else {
             continue;
         };
+        if site.is_users && adds_words(repo, &old, &new)? {
+            continue;
+        }
         if file.version == old {
             edits.push((path, Some(new)));
         } else if let Some(merged) = repo.merged_version(&file.version, &old, &new)? {

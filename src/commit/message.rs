@@ -70,10 +70,23 @@ pub(super) fn wrapped(paragraph: &str, first_indent: &str, later_indent: &str) -
 /// `title` as a Conventional Commit's, of the type that `workflow` is for.
 fn typed(title: &str, workflow: &str) -> String {
     let title = title.trim_end_matches('.');
-    // commitlint refuses a subject that begins with a capital.
+    let (label, title) = match title.split_once(": ") {
+        Some((label, rest)) if label.eq_ignore_ascii_case("bug") => ("fix".to_owned(), rest),
+        Some((label, rest)) if TYPES.contains(&&*label.to_lowercase()) => {
+            (label.to_lowercase(), rest)
+        }
+        _ => (String::new(), title),
+    };
+    // commitlint refuses a subject that begins with a capital, but a name or a ticket needs its own.
     let (first, rest) = title.split_at(title.find(' ').unwrap_or(title.len()));
-    let first = first.to_lowercase();
+    let is_name = first.chars().skip(1).any(char::is_uppercase);
+    let first = if is_name {
+        first.to_owned()
+    } else {
+        first.to_lowercase()
+    };
     let kind = match workflow {
+        _ if !label.is_empty() => &label,
         "doc" => "docs",
         "security" => "fix",
         kind if kind != "feat" && TYPES.contains(&kind) => kind,
@@ -164,6 +177,20 @@ pub fn faults(message: &str, scopes: &[&str]) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_title_gets_its_type_and_keeps_its_names() {
+        for (title, workflow, wanted) in [
+            ("Add export.", "quick", "feat: add export"),
+            ("Explain it", "doc", "docs: explain it"),
+            ("PROJ-12: Add export", "feat", "feat: PROJ-12: Add export"),
+            ("MAX_TRIES is ignored", "fix", "fix: MAX_TRIES is ignored"),
+            ("Fix: Handle capitals", "quick", "fix: handle capitals"),
+            ("Bug: login fails", "feat", "fix: login fails"),
+        ] {
+            assert_eq!(typed(title, workflow), wanted);
+        }
+    }
 
     #[test]
     fn each_rule_is_checked() {

@@ -7,7 +7,7 @@ use crate::base::Result;
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Each flag, and the letters by which `git ls-files -v` shows it.
 const FLAGS: [(&str, &[u8]); 2] = [("--skip-worktree", b"Ss"), ("--assume-unchanged", b"hs")];
@@ -35,10 +35,15 @@ impl Repo {
         self.git(&["ls-files", "-z", "-v"]).bytes()
     }
 
+    /// The files whose edits `git status` does not show.
+    pub(super) fn hidden_paths(&self) -> Result<BTreeSet<PathBuf>> {
+        let listing = self.flag_listing()?;
+        Ok(tagged(&listing, b"Ssh").map(Path::to_owned).collect())
+    }
+
     /// A snapshot's `tree` without the edits that `git status` does not show.
     pub fn without_hidden_edits(&self, tree: &Tree) -> Result<Tree> {
-        let listing = self.flag_listing()?;
-        let hidden: BTreeSet<&Path> = tagged(&listing, b"Ssh").collect();
+        let hidden = self.hidden_paths()?;
         if hidden.is_empty() {
             return Ok(tree.clone());
         }

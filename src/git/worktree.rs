@@ -36,12 +36,8 @@ impl Repo {
         if linked.common_dir().ok()? != self.common_dir().ok()? {
             return None;
         }
-        let dirty: BTreeSet<PathBuf> = linked
-            .dirty_paths()
-            .ok()?
-            .into_iter()
-            .map(PathBuf::from)
-            .collect();
+        let mut dirty = linked.hidden_paths().ok()?;
+        dirty.extend(linked.dirty_paths().ok()?.into_iter().map(PathBuf::from));
         let mut paths = linked.paths_in(&linked.tree_of("HEAD").ok()?).ok()?;
         paths.retain(|path| !dirty.contains(path));
         Some(paths.into_iter().map(|path| folder.join(path)).collect())

@@ -103,7 +103,7 @@ fn a_secret_file_that_sops_has_written_again_is_committed_and_one_edited_by_hand
     project.commit(".env.production", &encrypted("N8ni"));
     project.write(".env.production", encrypted("k2Ab"));
     project.devdeck(&["commit", "-m", "Rotate"]).exits(0);
-    project.sh("echo MAIL=hunter >> .env.production");
+    project.write(".env.production", encrypted("Zz90") + "MAIL=hunter\n");
     project
         .devdeck(&["commit", "-m", "Add"])
         .exits(1)

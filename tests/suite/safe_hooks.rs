@@ -44,14 +44,32 @@ fn a_hook_that_fixes_files_and_fails_gets_another_try_in_each_commit() {
 
 #[test]
 fn a_fix_to_a_runs_file_is_committed_without_the_users_lines() {
-    let project = with_one_step(&format!("{LIST}; echo mine >> list"));
-    project.install_all(&["sed"]);
-    hook(&project, "pre-commit", FIXES_AND_FAILS);
-    work(&project, "sed -i '1s/1/agent  /' list");
-    project.devdeck(&["commit", "--run", "-m", "Work"]).exits(0);
-    assert_has(&project.sh("git show HEAD:list"), "agent\n2\n");
-    assert_eq!(project.sh("git status --short"), " M list\n");
-    assert_eq!(project.sh("git diff --numstat"), "1\t0\tlist\n");
+    for (stages, status) in [("", " M list\n"), ("git add list", "M  list\n")] {
+        let project = with_one_step(&format!("{LIST}; echo mine >> list; {stages}"));
+        project.install_all(&["sed"]);
+        hook(&project, "pre-commit", FIXES_AND_FAILS);
+        work(&project, "sed -i '1s/1/agent  /' list");
+        let ran = project.devdeck(&["commit", "--run", "-m", "Work"]).exits(0);
+        assert_lacks(&ran.stderr, "later edits");
+        assert_has(&project.sh("git show HEAD:list"), "agent\n2\n");
+        assert_eq!(project.sh("git status --short"), status);
+        assert_eq!(project.sh("git diff HEAD --numstat"), "1\t0\tlist\n");
+    }
+}
+
+#[test]
+fn a_line_that_is_saved_while_a_hook_refuses_is_neither_committed_nor_dropped_in_silence() {
+    for name in ["pre-commit", "commit-msg"] {
+        let project = with_one_step("echo '#' >> add.sh");
+        project.script(&[proposes("", "Note")]);
+        // The hook stands in for the user's editor, and would pass the second time.
+        let saves_once =
+            "test -e ../saved && exit; touch ../saved; echo half-written >> add.sh; exit 1";
+        hook(&project, name, saves_once);
+        project.devdeck(&["commit"]).exits(1).says("rewind --undo");
+        project.devdeck(&["rewind", "--undo"]).exits(0);
+        assert_has(&project.sh("git diff"), "+half-written");
+    }
 }
 
 #[test]
@@ -148,10 +166,10 @@ fn keep_words_its_commit_as_the_repository_does_or_as_it_is_told() {
     let project = with_one_step(CONVENTIONAL);
     project.command_agent("echo agent > made");
     let title = || project.sh("git log -1 --format=%s --branches=devdeck/*");
-    let start = ["run", "one", "--worktree", "--prompt", "CSV export."];
+    let start = ["run", "one", "--worktree", "--prompt", "Add export."];
     project.devdeck(&start).exits(0);
     project.devdeck(&["worktree", "keep"]).exits(0);
-    assert_eq!(title(), "feat: csv export\n");
+    assert_eq!(title(), "feat: add export\n");
 
     project.sh("git branch -qD $(git branch --list 'devdeck/*')");
     hook(&project, "commit-msg", WANTS_TICKET);

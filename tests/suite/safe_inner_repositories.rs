@@ -69,3 +69,12 @@ fn only_the_uncommitted_files_of_the_users_own_work_tree_count_and_a_rewind_leav
     ran.says("! .trees/hot/draft  stays deleted");
     assert!(!project.has(".trees/hot") && !project.has("made"));
 }
+
+#[test]
+fn an_edit_that_is_hidden_from_git_in_the_users_own_work_tree_is_kept() {
+    let project = with_one_step(
+        "git worktree add -q hot -b hot; cd hot; git update-index --skip-worktree add.sh; echo mine > add.sh",
+    );
+    work(&project, "echo agent > hot/add.sh");
+    assert_eq!(earlier_version(&project).1, "mine\n");
+}

@@ -18,8 +18,8 @@ fn a_rewind_follows_the_files_that_the_user_has_moved() {
             {{ echo mine; cat moved/long; }} > ../edited; cat ../edited > moved/long"
         ));
         let ran = project.devdeck(&REWIND).exits(0);
-        ran.says("M moved/long  your later edit is kept")
-            .says("D moved/made  you moved it here since");
+        ran.says("M moved/long (was long)  your later edit is kept")
+            .says("D moved/made (was made)  may hold");
         assert_eq!(project.read("moved/long"), format!("mine\n{before}"));
         assert!(!project.has("long") && !project.has("moved/made"));
 
@@ -53,19 +53,36 @@ fn a_moved_file_stays_if_the_agents_change_to_it_is_committed() {
         let project = with_one_step(LONG_FILE);
         work(&project, "echo agent >> long");
         project.sh(steps);
-        project.devdeck(&REWIND).exits(0).says("! longer  stays");
+        project
+            .devdeck(&REWIND)
+            .exits(0)
+            .says("! longer (was long)  stays");
         assert!(project.read("longer").ends_with("agent\n"), "{steps}");
         assert!(!project.has("long"), "{steps}");
     }
 }
 
 #[test]
-fn an_empty_file_of_the_users_is_not_taken_for_one_that_the_agent_made() {
-    let project = with_one_step("");
-    work(&project, "touch made");
-    project.sh("rm made; touch mine");
-    project.devdeck(&REWIND).exits(0);
-    assert!(project.has("mine"));
+fn a_file_of_the_users_that_resembles_one_that_the_agent_made_stays() {
+    for (agents, users) in [
+        ("touch made", "touch mine"),
+        ("cat long > made", "grep -v 9 long > mine"),
+    ] {
+        let project = with_one_step(LONG_FILE);
+        work(&project, agents);
+        project.sh(&format!("rm made; {users}"));
+        project.devdeck(&REWIND).exits(0);
+        assert!(project.has("mine"), "{users}");
+    }
+}
+
+#[test]
+fn a_rewind_follows_a_move_that_was_committed_without_the_agents_change() {
+    let project = with_one_step(LONG_FILE);
+    work(&project, "echo agent >> long");
+    project.sh("git mv long longer; git commit -qm Moved");
+    project.devdeck(&REWIND).exits(0).says("M longer");
+    assert_eq!(project.sh("git status --short"), "");
 }
 
 fn in_a_worktree(script: &str) -> Project {
@@ -82,7 +99,10 @@ fn in_a_worktree(script: &str) -> Project {
 fn apply_follows_a_file_that_the_user_has_renamed_and_does_not_delete_it() {
     let apply = ["worktree", "apply"];
     let project = in_a_worktree("echo agent >> long");
-    project.devdeck(&apply).exits(0);
+    project
+        .devdeck(&apply)
+        .exits(0)
+        .says("long went into longer");
     assert_eq!(project.sh("git status --short"), " M longer\n");
     assert!(project.read("longer").ends_with("line 9\nagent\n"));
 

@@ -1,7 +1,7 @@
 //! Committing a worktree's changes on its branch.
 
 use crate::base::{Message, Problem, Result, msg, t, text};
-use crate::commit::{Changes, Failure, Plan, Scope, batch, message, screen_commit};
+use crate::commit::{Changes, Failure, Plan, Scope, Site, batch, message, screen_commit};
 use crate::git::{Repo, Tree};
 use crate::project::{self, Workspace};
 use crate::protocol::EventSink;
@@ -44,7 +44,11 @@ pub(super) fn keep(
     let mut rewritten = Vec::new();
     if !steps.is_empty() {
         let _terminal_is_free = events.step_aside(t!("commit.working"));
-        match batch::apply(inside, &inside.git_dir, &changes, &steps, work, false) {
+        let site = Site {
+            files: work,
+            is_users: false,
+        };
+        match batch::apply(inside, &inside.git_dir, &changes, &steps, &site, false) {
             Ok(made) => rewritten.extend(made.into_iter().flat_map(|made| made.rewritten)),
             Err(Failure::BadMessage(problem)) => {
                 return Err(problem.hint(msg!("commit.own_message", run = run.id())));

@@ -10,7 +10,7 @@ use crate::project::{
 };
 use crate::runner::context::Context;
 use crate::runner::record::Record;
-use crate::undo::{self, About};
+use crate::undo::{self, About, Plan};
 use crate::workflow::engine::{Input, TurnResult};
 use crate::workflow::family;
 use crate::workflow::{Run, WorktreeOutcome, summary};
@@ -70,8 +70,9 @@ pub fn settle_with(
     let mut lines = if outcome == WorktreeOutcome::Applied
         && let Some(applied) = Applied::taken_back(project, &record.run)?
     {
-        let count = apply(project, &folder, &applied, &[])?;
-        vec![msg!("worktree.applied_again", count = count)]
+        let plan = apply(project, &folder, &applied, &[])?;
+        let done = msg!("worktree.applied_again", count = plan.preview().len());
+        [vec![done], plan.followed()].concat()
     } else {
         settle_folder(workspace, &mut record, outcome, message)?
     };
@@ -290,22 +291,23 @@ fn apply_folder(
     let base = inside.tree_with_commits(&start, &pulled)?;
     inside.keep(&base, folder.id())?;
     let too_large = inside.too_large(&last)?;
-    let count = apply(project, folder, &Applied::new(base, last), &too_large)?;
-    let count = count + stock.carry_secrets()?;
+    let plan = apply(project, folder, &Applied::new(base, last), &too_large)?;
+    let count = plan.preview().len() + stock.carry_secrets()?;
     let mut lines = vec![msg!("worktree.applied", count = count)];
+    lines.extend(plan.followed());
     for commit in pulled {
         lines.push(msg!("worktree.pulled", commit = format!("{commit:.12}")));
     }
     Ok(lines)
 }
 
-/// Nothing is touched unless all of the files fit. Gives how many changed.
+/// Nothing is touched unless all of the files fit. Gives what was done.
 fn apply(
     project: &Project,
     folder: &RunFolder,
     applied: &Applied,
     too_large: &[String],
-) -> Result<usize> {
+) -> Result<Plan> {
     let repo = project.git()?;
     let _work_tree = project.take_work_tree(folder.id())?;
     let merge = Merge::into_tree(repo, &applied.base, &applied.last)?;
@@ -327,5 +329,5 @@ fn apply(
     };
     let plan = &merge.plan;
     undo::withholding(repo, plan, || project.perform(plan, repo, about))?;
-    Ok(plan.preview().len())
+    Ok(merge.plan)
 }

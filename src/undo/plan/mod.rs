@@ -9,7 +9,7 @@ mod unheld;
 
 use super::bytes::Spool;
 use super::content::{self, Content, Slot, Swap};
-use crate::base::{Message, Problem, Result, t, text};
+use crate::base::{Message, Problem, Result, msg, t, text};
 use crate::git::Repo;
 use crate::sys::files::MIB;
 use std::collections::{BTreeMap, BTreeSet};
@@ -196,6 +196,14 @@ impl Plan {
         places.map(|place| place.display().to_string()).collect()
     }
 
+    /// Names each file that gets a change which was made under another name.
+    pub fn followed(&self) -> Vec<Message> {
+        let moved = self.moved.iter().filter(|(_, new)| self.touches(new));
+        moved
+            .map(|(old, new)| msg!("rewind.followed", old = old.display(), path = new.display()))
+            .collect()
+    }
+
     pub fn conflicts(&self) -> Vec<String> {
         self.conflicts
             .keys()
@@ -239,10 +247,10 @@ impl Plan {
             .chain(&self.left)
             .chain(self.spared.keys())
             .collect();
-        let moved: BTreeSet<&PathBuf> = self.moved.values().collect();
+        let old_names: BTreeMap<_, _> = self.moved.iter().map(|(old, new)| (new, old)).collect();
         let mut lines = Message::texts(&self.warnings);
         for path in paths {
-            lines.push(self.preview_line(path, moved.contains(path)));
+            lines.push(self.preview_line(path, old_names.get(path).copied()));
         }
         lines
     }
@@ -255,7 +263,7 @@ impl Plan {
         self.spared.insert(path.to_owned(), why);
     }
 
-    fn preview_line(&self, path: &Path, is_moved: bool) -> String {
+    fn preview_line(&self, path: &Path, old_name: Option<&PathBuf>) -> String {
         let swap = self.swaps.get(path);
         let letter = match swap {
             None => '!',
@@ -271,10 +279,13 @@ impl Plan {
             Some(_) => t!("rewind.conflict"),
             None if self.merged.contains(path) => t!("rewind.merged"),
             None if self.doubtful.contains(path) && letter != 'A' => t!("rewind.doubtful"),
-            None if is_moved => t!("rewind.moved"),
             None => String::new(),
         };
-        let name = text::one_line(&path.to_string_lossy());
+        let name = match old_name {
+            Some(old) => t!("rewind.moved", path = path.display(), old = old.display()),
+            None => path.display().to_string(),
+        };
+        let name = text::one_line(&name);
         format!("{letter} {name}  {note}").trim_end().to_owned()
     }
 

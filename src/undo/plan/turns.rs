@@ -53,6 +53,7 @@ fn replaced_by_a_move(repo: &Repo, turn: &Measured) -> Result<Vec<(PathBuf, Vers
 /// The files that were committed since the turn's `end`, unless that took none of its changes to them.
 fn committed_work(
     repo: &Repo,
+    plan: &Plan,
     turn: &Measured,
     end: &Head,
     now: &Head,
@@ -60,14 +61,19 @@ fn committed_work(
     let mut committed = repo.committed_between(end, now)?;
     let mut changed = repo.changed_paths(&turn.before.tree, &turn.after.tree)?;
     changed.retain(|(path, ..)| committed.contains(path));
-    let paths = changed.iter().map(|(path, ..)| path.as_path());
+    let paths = changed
+        .iter()
+        .flat_map(|(path, ..)| [path, plan.place_of(path)]);
     let in_head = repo.listing_of(&repo.tree_of(&now.commit)?, paths)?;
     for (path, before, after) in &changed {
-        if let (Some(file), Some(before), Some(after)) = (in_head.get(path), before, after)
+        let place = plan.place_of(path);
+        let file = in_head.get(place).or(in_head.get(path));
+        if let (Some(file), Some(before), Some(after)) = (file, before, after)
             && before.mode == after.mode
             && repo.merged_version(&file.version, after, before)?.as_ref() == Some(&file.version)
         {
             committed.remove(path);
+            committed.remove(place);
         }
     }
     Ok(committed)
@@ -87,6 +93,7 @@ impl Plan {
             .map(|(to, from)| Move { from, to })
             .collect();
         let mut plan = Self::of(repo, &moves, exact)?;
+        plan.spare_lookalikes();
         let merging = plan.spare_later_work(repo, turns)?;
         plan.save_superseded(repo, turns, &merging)?;
         plan.take_back_unheld(repo, turns)?;
@@ -127,6 +134,17 @@ impl Plan {
         self.doubtful.insert(self.place_of(path).to_owned());
     }
 
+    /// A move is a guess, so it deletes only a file that is just as the agent made it, and saves that.
+    fn spare_lookalikes(&mut self) {
+        for path in self.moved_and_deleted() {
+            if self.conflicts.contains_key(Path::new(&path)) {
+                self.spare(path.as_ref(), msg!("rewind.moved_and_edited"));
+            } else {
+                self.doubtful.insert(path.into());
+            }
+        }
+    }
+
     /// Gives the files that stay because they are part of a merge.
     fn spare_later_work(&mut self, repo: &Repo, turns: &[Measured]) -> Result<BTreeSet<PathBuf>> {
         let mut merging = BTreeSet::new();
@@ -159,7 +177,7 @@ impl Plan {
                     self.warnings.push(head_moved(repo, from, now));
                 }
                 if has_moved {
-                    committed = committed_work(repo, turn, end, now)?;
+                    committed = committed_work(repo, self, turn, end, now)?;
                 }
             }
             for name in changed {

@@ -4,7 +4,7 @@ use super::Committer;
 use super::drafting::{ATTEMPTS, Rejected};
 use crate::base::{Message, Problem, Result, ToMessage, msg, t, text};
 use crate::commit::batch::{self, Made, Step};
-use crate::commit::{Failure, Plan};
+use crate::commit::{Failure, Plan, Site, adds_words};
 use crate::git::{Repo, Snapshot};
 use crate::jobs::commit::afterwards::{name_losses, undo_commits};
 use crate::project::transcript::Recorder;
@@ -37,7 +37,9 @@ impl Committer {
                 Err(Failure::BadMessage(problem)) if self.request.message.is_none() => problem,
                 made => return Ok((plan, made?)),
             };
-            self.services.events.notice(msg!("commit.message_refused"));
+            let mut lines = vec![msg!("commit.message_refused")];
+            lines.extend(problem.hint.clone());
+            self.services.events.notice(Message::Lines(lines));
             let rejected = Rejected { plan, problem };
             let Ok(again) = self.propose(Some(&rejected)).await else {
                 return Err(Failure::BadMessage(rejected.problem));
@@ -83,7 +85,11 @@ impl Committer {
             let aside = events.step_aside(t!("commit.working"));
             let state = project.state_folder("")?;
             let had_terminal = std::io::stderr().is_terminal();
-            let made = batch::apply(repo, &state, &changes, &steps, &before.tree, amends);
+            let site = Site {
+                files: &before.tree,
+                is_users: !project.is_in_worktree(),
+            };
+            let made = batch::apply(repo, &state, &changes, &steps, &site, amends);
             drop(aside);
             // Nobody would read of a loss now.
             let is_hung_up = had_terminal && !std::io::stderr().is_terminal();
@@ -93,6 +99,11 @@ impl Committer {
             let made = match made {
                 // Before the first commit there is no HEAD, on either side.
                 Err(failure) if repo.head().ok() == changes.head => {
+                    // Another try would go on past an edit that is about to be taken back.
+                    let failure = match failure {
+                        Failure::BadMessage(problem) if has_edits(repo, &site) => problem.into(),
+                        failure => failure,
+                    };
                     Err(failure.map(|it| after_failure(it, &project, &before, &steps, watch)))
                 }
                 made => {
@@ -154,6 +165,21 @@ impl Committer {
     }
 }
 
+/// Whether the user may have saved a file while the hooks ran.
+fn has_edits(repo: &Repo, site: &Site) -> bool {
+    let find = || -> Result<bool> {
+        for (_, old, new) in repo.changed_paths(site.files, &repo.unkept_snapshot()?.tree)? {
+            if let (Some(old), Some(new)) = (old, new)
+                && adds_words(repo, &old, &new)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    };
+    site.is_users && find().unwrap_or(true)
+}
+
 /// Puts the files back, and adds to `problem` how that went.
 fn after_failure(
     problem: Problem,
@@ -162,13 +188,16 @@ fn after_failure(
     steps: &[Step],
     watch: Option<Watch>,
 ) -> Problem {
-    // A worktree that was made for the commits goes now, with whatever a hook did to it.
-    if project.is_in_worktree() {
-        return problem;
-    }
     let paths = steps.iter().flat_map(|step| step.files.clone()).collect();
     let state = put_back(project, before, &paths)
         .and_then(|undone| state_of_files(project.git()?, before, &undone));
+    // A worktree that was made for the commits goes, and no hint could be followed in it.
+    if project.is_in_worktree() {
+        return Problem {
+            hint: None,
+            ..problem
+        };
+    }
     let mut lines = state.unwrap_or_else(|other| vec![other.to_message()]);
     match watch.map_or(Ok(Vec::new()), |watch| {
         watch.end(|| project.conflicts("hooks"))

@@ -21,12 +21,13 @@ impl Committer {
         let changes = self.changes.clone();
         let scope = self.request.scope.clone();
         let commits: Vec<String> = made.iter().map(|made| made.commit.clone()).collect();
+        let rewritten: BTreeSet<String> = made.iter().flat_map(|it| it.rewritten.clone()).collect();
         let notes = blocking(move || {
             let trees = commits.iter().map(|commit| repo.tree_of(commit));
             let trees = trees.collect::<Result<Vec<Tree>>>()?;
             match (scope, &trees[..]) {
                 (Scope::Run { last, .. }, [.., committed]) => {
-                    let later = edited_since(&repo, &changes.base, &last, committed)?;
+                    let later = edited_since(&repo, &changes.base, &last, committed, &rewritten)?;
                     Ok([untested(&repo, &last, committed)?, later].concat())
                 }
                 (Scope::Everything, [committed, ..]) => save_unstaged(&repo, &changes, committed),
@@ -62,9 +63,15 @@ fn untested(repo: &Repo, tested: &Tree, committed: &Tree) -> Result<Vec<String>>
 }
 
 /// The commits have a file as the run left it, and not as the user has edited or moved it since.
-fn edited_since(repo: &Repo, base: &Tree, last: &Tree, committed: &Tree) -> Result<Vec<String>> {
+fn edited_since(
+    repo: &Repo,
+    base: &Tree,
+    last: &Tree,
+    committed: &Tree,
+    by_hooks: &BTreeSet<String>,
+) -> Result<Vec<String>> {
     let now = repo.unkept_snapshot()?.tree;
-    let edited = &repo.changed_set(last, &now)? & &repo.changed_set(committed, &now)?;
+    let edited = &repo.changed_set(last, &now)? - by_hooks;
     let files = Vec::from_iter(&edited & &repo.changed_set(base, committed)?);
     if files.is_empty() {
         return Ok(Vec::new());
