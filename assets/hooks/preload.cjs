@@ -37,11 +37,12 @@ function chooseFiles(asFilter) {
 /**
  * @param {string} runner
  * @param {string} flag
+ * @param {string} file
  */
-function addReporter(runner, flag) {
+function addReporter(runner, flag, file) {
 	sessionOf(runner);
 	if (!isGiven(flag)) addArguments([`${flag}=default`]);
-	addArguments([`${flag}=${join(__dirname, `${runner}.cjs`)}`]);
+	addArguments([`${flag}=${join(__dirname, file)}`]);
 }
 
 function start() {
@@ -49,12 +50,12 @@ function start() {
 	const mocha = /^(.*\/mocha)\/(bin\/_?mocha(\.js)?|lib\/cli\/cli\.js)$/.exec(program);
 	if (/\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/.test(program)) {
 		chooseFiles(asPattern);
-		addReporter("jest", "--reporters");
+		addReporter("jest", "--reporters", "jest.cjs");
 		// Jest's idea of what a change affects leaves out data files, and a scratch copy has no git.
 		if (!isGiven("--all")) addArguments(["--all"]);
 	} else if (program.endsWith("/vitest/vitest.mjs")) {
 		if (["bench", "list", "init"].includes(process.argv[2])) return;
-		addReporter("vitest", "--reporter");
+		addReporter("vitest", "--reporter", "node_modules/devdeck-vitest.cjs");
 		chooseFiles((file) => file);
 	} else if (mocha) {
 		require("./mocha.cjs").watch(mocha[1]);

@@ -56,6 +56,10 @@ impl Hooks {
         for file in FILES.files() {
             fs::write(folder.join(file.path()), file.contents())?;
         }
+        // Vitest 3.2 on Vite 6 loads no reporter from outside the project, except from such a folder.
+        fs::create_dir(folder.join("node_modules"))?;
+        let reporter = "module.exports = require(\"../vitest.cjs\");\n";
+        fs::write(folder.join("node_modules/devdeck-vitest.cjs"), reporter)?;
         fs::set_permissions(folder.join(SHIM), fs::Permissions::from_mode(0o755))?;
         for program in SHIMMED {
             let real = Launch {

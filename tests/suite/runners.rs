@@ -140,12 +140,16 @@ fn any_runner_through_a_junit_file() {
 }
 
 fn in_node(script: &str, runner: &str) {
+    in_node_from("node_modules", script, runner);
+}
+
+fn in_node_from(packages: &str, script: &str, runner: &str) {
     let manifest = json!({"scripts": {"test": script}}).to_string();
     let (sample, mut project) = sample("globals", &[("package.json", &manifest)]);
     project.install_all(&["node", "npm"]);
     let program = runner.split(' ').next().unwrap();
     if program != "node" {
-        project.install_all(&[&installed(&format!("node_modules/.bin/{program}"))]);
+        project.install_all(&[&installed(&format!("{packages}/.bin/{program}"))]);
     }
     project.set_env(&[("npm_config_update_notifier", "false")]);
     play(&project, &sample, runner);
@@ -164,6 +168,12 @@ fn jest_with_options_of_its_own_and_a_command_after_it() {
 #[ignore = "needs Node 24 and Vitest"]
 fn vitest_which_would_watch() {
     in_node("vitest --globals", "vitest");
+}
+
+#[test]
+#[ignore = "needs Node 24 and Vitest 3.2"]
+fn vitest_which_loads_no_reporter_from_outside_the_project() {
+    in_node_from("vitest3/node_modules", "vitest --globals", "vitest");
 }
 
 #[test]
