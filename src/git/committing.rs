@@ -4,6 +4,7 @@ use super::command::{join_paths, split_paths};
 use super::index::{ScratchIndex, copy_index};
 use super::objects::raw_changes;
 use super::unheld::Stamp;
+use super::working_files::is_working_file;
 use super::{Edit, Repo, Tree, UNTRACKED_LIMIT, Version};
 use crate::base::{Problem, Result, msg};
 use crate::sys::files;
@@ -11,8 +12,9 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
+const LOCK_TRIES: usize = 10;
 const UNFINISHED: [(&str, &str); 5] = [
     ("MERGE_HEAD", "merge"),
     ("rebase-merge", "rebase"),
@@ -149,7 +151,7 @@ impl Repo {
             match self.root.join(path).symlink_metadata() {
                 // It vanished since it was listed, or is another repository.
                 Err(_) => {}
-                Ok(meta) if meta.is_dir() => {}
+                Ok(meta) if meta.is_dir() || is_working_file(path) => {}
                 Ok(meta) if meta.len() > UNTRACKED_LIMIT as u64 => large.push(path.to_owned()),
                 Ok(_) => small.push(path),
             }
@@ -274,8 +276,19 @@ impl Repo {
     /// In the user's own index.
     pub fn stage(&self, edits: &[Edit], like: &Tree) -> Result<()> {
         let listing = self.flag_listing()?;
-        self.git(&["update-index", "-z", "--replace", "--index-info"])
-            .feed(&index_info(edits.iter(), like))?;
+        let update = || {
+            self.git(&["update-index", "-z", "--replace", "--index-info"])
+                .feed(&index_info(edits.iter(), like))
+        };
+        // An editor's `git status` takes the index's lock for a moment.
+        let mut updated = update();
+        for _ in 0..LOCK_TRIES {
+            if updated.is_err() {
+                std::thread::sleep(Duration::from_millis(50));
+                updated = update();
+            }
+        }
+        updated?;
         self.hide_again(&listing, edits)?;
         // This only spares the next `git status` some reading.
         if let Err(problem) = self.git(&["update-index", "-q", "--refresh"]).run() {

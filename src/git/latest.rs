@@ -134,6 +134,8 @@ impl Repo {
     fn bring_up_to_date(&self, latest: &mut Latest, mut written: Vec<PathBuf>) -> Result<()> {
         let ignored: HashSet<&Path> = latest.ignored.iter().map(PathBuf::as_path).collect();
         written.retain(|path| !path.ancestors().any(|place| ignored.contains(place)));
+        let working = &latest.snapshot.working_files;
+        written.retain(|path| !working.iter().any(|name| path == Path::new(name)));
         if !written.is_empty() {
             let index = latest.index.written_out()?;
             latest.snapshot.tree = self.with_files_read_again(&index, &written)?;

@@ -35,6 +35,7 @@ mod tree;
 pub mod unheld;
 mod unsaved;
 mod withheld;
+pub mod working_files;
 mod worktree;
 
 pub use brought::{AGENT_MARK, Commits};

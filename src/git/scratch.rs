@@ -2,7 +2,7 @@
 
 use super::command::split_paths;
 use super::unheld::{Place, Why};
-use super::{Repo, Tree, unheld};
+use super::{ChangeKind, Repo, Tree, unheld, working_files};
 use crate::base::Result;
 use crate::sys::files::{self, MIB};
 use crate::sys::mirror::Mirror;
@@ -147,6 +147,7 @@ impl Repo {
             && !is_made_again
             && !file.join(".git").exists()
             && !super::logs::is_log(path)
+            && !working_files::is_routine(path, ChangeKind::Modified)
             && !holds_build()
     }
 

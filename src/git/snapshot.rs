@@ -3,6 +3,7 @@
 use super::command::{join_paths, split_paths};
 use super::index::{ScratchIndex, copy_index};
 use super::remembered::Unusual;
+use super::working_files::is_working_file;
 use super::{Repo, Snapshot, Tree, UNTRACKED_LIMIT, UNTRACKED_TOTAL, unheld};
 use crate::base::Result;
 use crate::base::file_names::name_of;
@@ -24,6 +25,7 @@ struct SpecialFiles {
     /// Taken out, although the user's index has them.
     removed: Vec<u8>,
     left_out: Vec<String>,
+    working: Vec<String>,
 }
 
 pub(super) struct Taken {
@@ -78,6 +80,7 @@ impl Repo {
         let snapshot = Snapshot {
             tree: self.write_tree(&index)?,
             left_out: files.left_out,
+            working_files: files.working,
             exact: None,
             head: None,
             as_taken: None,
@@ -126,6 +129,11 @@ impl Repo {
             };
             let terminated = &entry[2..];
             let path = Path::new(OsStr::from_bytes(name));
+            // With its slash, it is a repository.
+            if *tag == b'?' && !name.ends_with(b"/") && is_working_file(path) {
+                files.working.push(name_of(path));
+                continue;
+            }
             if *tag != b'?' && unheld::is_secret_path(path) {
                 uncovered.push((*tag, terminated, path, path));
             }

@@ -24,6 +24,9 @@ pub struct Snapshot {
     /// Untracked files that are too large, unreadable, secret or withheld, and repositories inside this one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<String>,
+    /// The untracked files of running editors and databases, which it does not hold either.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub working_files: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exact: Option<Exact>,
     /// Only at the start and the end of a turn, and not in format 1.

@@ -417,6 +417,9 @@ impl Repo {
         for submodule in self.submodules(&snapshot.tree)? {
             places.push(place(&submodule.path, Why::Nested));
         }
+        for name in &snapshot.working_files {
+            places.push(place(&path_of(name), Why::Ignored));
+        }
         let build_folders = self.build_folders();
         for path in outermost(self.ignored_beside(snapshot)?) {
             if !build_folders.hold(&path) && !self.is_replaceable(&path) {
@@ -451,7 +454,7 @@ impl Repo {
         folders.into_iter().map(PathBuf::from).collect()
     }
 
-    pub(super) fn is_replaceable(&self, path: &Path) -> bool {
+    pub fn is_replaceable(&self, path: &Path) -> bool {
         let file: PathBuf = self.root.join(path).components().collect();
         file.symlink_metadata()
             .is_ok_and(|meta| is_replaceable(&file, &meta))

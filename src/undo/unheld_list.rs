@@ -23,6 +23,7 @@ pub const DOCUMENTS: [&str; 3] = [
     ".devdeck/output/prd",
     ".devdeck/output/tasks",
 ];
+const JUJUTSU: &str = ".jj";
 const DOCUMENTS_LIMIT: usize = 100;
 const COPY_LIMIT: u64 = 32 * MIB as u64;
 const COPIES_TOTAL: u64 = 64 * MIB as u64;
@@ -67,6 +68,13 @@ impl Stock {
             why: Why::Ignored,
         });
         for place in places {
+            // Jujutsu's store is like git's own: it changes all the time, and only its loss counts.
+            if place.path.starts_with(JUJUTSU) {
+                stock.histories.retain(|it| it != JUJUTSU);
+                stock.histories.push(JUJUTSU.into());
+                stock.ignored.push(place.path);
+                continue;
+            }
             let limit = PLACE_LIMIT.min(WATCHED_LIMIT.saturating_sub(stock.files.len()));
             let files = repo.files_in(&place, limit).ok().flatten();
             let mut other_trees = Vec::new();

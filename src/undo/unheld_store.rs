@@ -10,6 +10,7 @@ use super::unheld_list::{DOCUMENTS, Stock, VERSION};
 use crate::base::file_names::path_of;
 use crate::base::{Problem, Result};
 use crate::git::unheld::{KEPT_COPIES, SAVED_COPIES, Stamp, UnheldChange, Why};
+use crate::git::working_files::is_routine;
 use crate::git::{ChangeKind, Repo, Snapshot, UNTRACKED_LIMIT, Version};
 use crate::sys::files;
 use crate::sys::lines;
@@ -204,6 +205,9 @@ impl UnheldStore {
             } else {
                 ChangeKind::Deleted
             };
+            if is_routine(&path_of(path), kind) {
+                continue;
+            }
             changes.push(UnheldChange {
                 path: path.clone(),
                 kind,
@@ -300,6 +304,7 @@ impl UnheldStore {
             .iter()
             .filter(|(path, _)| !old.files.contains_key(*path) && old.watches(path))
             .filter(|(path, (why, _))| !path.starts_with(SAVED_COPIES) && *why != Why::OtherTree)
+            .filter(|(path, _)| !is_routine(path.as_ref(), ChangeKind::Added))
             .collect();
         let held = if fresh.is_empty() {
             HashMap::new()

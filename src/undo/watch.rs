@@ -9,6 +9,7 @@ use super::unheld_store::UnheldStore;
 use crate::base::file_names::path_of;
 use crate::base::{Message, Result, msg};
 use crate::git::unheld::{Stamp, UnheldChange, Why, is_secret_path};
+use crate::git::working_files::is_working_file;
 use crate::git::{ChangeKind, Repo, Snapshot, Tree, Version, logs};
 use crate::sys::{self, Lock, files};
 use std::path::{Path, PathBuf};
@@ -88,7 +89,7 @@ impl Watch {
         stock.files.retain(|name, (why, _)| {
             let path = Path::new(name);
             let is_output = *why == Why::Ignored && (!watched.ignored_too || looks_built(path));
-            is_secret_path(path) || (!is_output && is_older(path))
+            !is_working_file(path) && (is_secret_path(path) || (!is_output && is_older(path)))
         });
         let head = repo.tree_before("HEAD", 0)?;
         for (path, committed, users) in repo.changed_paths(&head, &now.tree)? {
@@ -96,6 +97,7 @@ impl Watch {
                 && let Some(stamp) = Stamp::at(&repo.root.join(&path))
                 && (committed.is_some() || is_older(&path))
                 && !logs::is_log(&path)
+                && (committed.is_some() || !repo.is_replaceable(&path))
             {
                 let draft = Draft {
                     users,

@@ -85,6 +85,7 @@ mod safe_hooks;
 mod safe_inner_repositories;
 mod safe_landings;
 mod safe_moves;
+mod safe_open_files;
 mod safe_pauses;
 mod safe_pull_requests;
 mod safe_rewinds;

@@ -73,6 +73,7 @@ pub fn revert(
         ),
     };
     let wanted = Snapshot {
+        working_files: Vec::new(),
         tree: repo.edited(shown, &edits)?,
         left_out: Vec::new(),
         exact: None,

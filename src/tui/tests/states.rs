@@ -168,6 +168,7 @@ pub fn running() -> (App, Run) {
     let mut app = app();
     let mut run = open_run(&mut app, RUN);
     let after = Snapshot {
+        working_files: Vec::new(),
         tree: Tree("t".into()),
         left_out: Vec::new(),
         exact: None,

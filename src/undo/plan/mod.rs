@@ -1,5 +1,6 @@
 //! What is to happen to each file, worked out before anything is touched.
 
+mod databases;
 mod elsewhere;
 pub mod moves;
 mod renames;
@@ -119,6 +120,7 @@ impl Plan {
 
     /// Once every file is planned.
     pub(super) fn finished(mut self, repo: &Repo) -> Self {
+        self.spare_databases(&repo.root);
         self.save_blocked(&repo.root);
         // A folder goes with its last file, and may be needed again.
         let modes = repo.folder_modes(self.swaps.keys().map(PathBuf::as_path));

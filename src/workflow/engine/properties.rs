@@ -311,6 +311,7 @@ impl Simulation {
 
     fn snapshot(&self) -> Snapshot {
         Snapshot {
+            working_files: Vec::new(),
             tree: self.tree.clone(),
             left_out: Vec::new(),
             head: None,

@@ -1,0 +1,118 @@
+//! The files that editors, databases and other tools keep while devdeck works.
+
+use crate::commit::hook;
+use crate::safe_rewinds::{REWIND, with_one_step, work};
+use crate::safe_worktrees::{run_apart, saved};
+use crate::support::*;
+use serde_json::json;
+
+/// Writes the start of a SQLite file, and then `$2`.
+const DATABASE: &str = r"database() { printf 'SQLite format 3\0%s' $2 > $1; }";
+
+fn with_database(first: &str) -> Project {
+    with_one_step(&format!(
+        "{DATABASE}; database app.db old; echo rows > app.db-wal\n{first}"
+    ))
+}
+
+#[test]
+fn a_journal_comes_back_only_together_with_its_database() {
+    let ignored = "echo 'app.db*' > .git/info/exclude";
+    let project = with_database(ignored);
+    work(
+        &project,
+        &format!("{DATABASE}; database app.db newer; rm app.db-wal"),
+    );
+    let ran = project.devdeck(&REWIND).exits(0);
+    assert!(!project.has("app.db-wal"));
+    assert_eq!(saved(&project, &ran, "app.db-wal"), "rows\n");
+
+    for rules in [ignored, "echo app.db > .git/info/exclude", ""] {
+        let project = with_database(rules);
+        work(&project, "rm app.db*");
+        project.devdeck(&REWIND).exits(0);
+        assert!(project.read("app.db").ends_with("old"), "{rules}");
+        assert_eq!(project.read("app.db-wal"), "rows\n", "{rules}");
+    }
+}
+
+#[test]
+fn a_database_that_is_open_is_not_replaced() {
+    let project = with_database("git add app.db; git commit -qm Data");
+    work(
+        &project,
+        &format!("{DATABASE}; database app.db newer; echo more >> app.db-wal"),
+    );
+    let ran = project.devdeck(&REWIND).exits(0);
+    assert!(saved(&project, &ran, "app.db").ends_with("old"));
+    ran.says("has the database open");
+    assert!(project.read("app.db").ends_with("newer"));
+    assert_eq!(project.read("app.db-wal"), "rows\nmore\n");
+
+    project.sh("rm app.db-wal");
+    project.devdeck(&["rewind", "--undo"]).exits(0);
+    project.devdeck(&REWIND).exits(0);
+    assert!(project.read("app.db").ends_with("old"));
+}
+
+#[test]
+fn what_editors_and_databases_keep_is_no_work_and_reaches_no_ref() {
+    let names = ".local.py.swp ..env.un~ local.py~ '#local.py#' app.db-shm app.db-wal";
+    let project = with_one_step("echo PRIVATE > .add.sh.swp");
+    let writes = format!("for name in {names} .add.sh.swp; do echo PRIVATE >> \"$name\"; done");
+    work(
+        &project,
+        &format!("{writes}; mkdir -p testdata Samples~; touch testdata/a~ Samples~/b"),
+    );
+    let shown = project.show();
+    assert_eq!(shown["files"].as_array().unwrap().len(), 2, "{shown}");
+    assert_eq!(shown["outside_snapshots"], json!([]));
+
+    hook(&project, "pre-commit", ": > .add.sh.swp; rm app.db-wal");
+    let ran = project.devdeck(&["commit", "-m", "Work"]).exits(0);
+    assert_lacks(&ran.stderr, "deleted or overwritten");
+    assert_eq!(
+        project.sh("git show --format= --name-only"),
+        "Samples~/b\ntestdata/a~\n"
+    );
+    let objects = "git cat-file --batch-all-objects --batch | tr -cd A-Z";
+    assert_lacks(&project.sh(objects), "PRIVATE");
+}
+
+#[test]
+fn an_editors_backup_that_the_agent_deletes_comes_back() {
+    let project = with_one_step("echo mine > notes~");
+    work(&project, "git clean -fq");
+    project.devdeck(&REWIND).exits(0);
+    assert_eq!(project.read("notes~"), "mine\n");
+}
+
+#[test]
+fn a_swap_file_in_a_worktree_is_saved_and_voids_no_pass() {
+    for action in ["apply", "keep"] {
+        let project = Project::new();
+        let apart = run_apart(&project, "");
+        std::fs::write(apart.join(".add.sh.swp"), "unsaved\n").unwrap();
+        let ran = project.devdeck(&["worktree", action]).exits(0);
+        assert_eq!(saved(&project, &ran, ".add.sh.swp"), "unsaved\n");
+        assert_eq!(project.show()["outcome"], "passed", "{action}");
+    }
+}
+
+#[test]
+fn only_the_loss_of_jujutsus_store_is_named() {
+    let project =
+        with_one_step("mkdir -p .jj/heads; echo '/*' > .jj/.gitignore; touch .jj/heads/old");
+    work(&project, "mv .jj/heads/old .jj/heads/new");
+    assert_eq!(project.show()["outside_snapshots"], json!([]));
+    work(&project, "rm -r .jj").says("D .jj");
+}
+
+#[test]
+fn a_commit_waits_for_an_index_that_is_locked_for_a_moment() {
+    let project = with_one_step("echo '#' >> add.sh");
+    let locks = "touch .git/index.lock; (sleep 0.2; rm .git/index.lock) &";
+    hook(&project, "post-commit", locks);
+    project.devdeck(&["commit", "-m", "Work"]).exits(0);
+    assert_eq!(project.sh("git status --short"), "");
+}
