@@ -23,6 +23,8 @@ pub enum Hold {
     Masked,
     /// It was encrypted in the last commit, and no longer is.
     Decrypted,
+    /// It is new, and an editor or a database keeps it beside another file.
+    Working,
 }
 
 impl Hold {
@@ -32,6 +34,7 @@ impl Hold {
             Hold::Large => "commit.large",
             Hold::Masked => "commit.masked",
             Hold::Decrypted => "commit.decrypted",
+            Hold::Working => "commit.working_file",
             Hold::Mixed => "commit.mixed",
             Hold::Ignored => "commit.was_ignored",
             Hold::Moved => "commit.moved",

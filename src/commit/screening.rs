@@ -5,6 +5,7 @@ use super::item::{Hold, Item};
 use crate::base::Result;
 use crate::base::secret_text::{MARK, holds_token};
 use crate::git::unheld::is_secret_path;
+use crate::git::working_files::is_working_file;
 use crate::git::{Change, ChangeKind, Repo, UNTRACKED_LIMIT, Version};
 use crate::guard::secrets::masked;
 use crate::review::generated;
@@ -34,6 +35,9 @@ pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> 
                 item.hold.get_or_insert(Hold::Masked);
             }
             let is_new = item.change.kind != ChangeKind::Modified && item.change.new.is_some();
+            if is_new && is_working_file(Path::new(&item.change.path)) {
+                item.hold.get_or_insert(Hold::Working);
+            }
             if is_new && withheld.covers(Path::new(&item.change.path)) {
                 item.hold.get_or_insert(Hold::Ignored);
             }

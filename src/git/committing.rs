@@ -4,7 +4,6 @@ use super::command::{join_paths, split_paths};
 use super::index::{ScratchIndex, copy_index};
 use super::objects::raw_changes;
 use super::unheld::Stamp;
-use super::working_files::is_working_file;
 use super::{Edit, Repo, Tree, UNTRACKED_LIMIT, Version};
 use crate::base::{Problem, Result, msg};
 use crate::sys::files;
@@ -151,7 +150,7 @@ impl Repo {
             match self.root.join(path).symlink_metadata() {
                 // It vanished since it was listed, or is another repository.
                 Err(_) => {}
-                Ok(meta) if meta.is_dir() || is_working_file(path) => {}
+                Ok(meta) if meta.is_dir() => {}
                 Ok(meta) if meta.len() > UNTRACKED_LIMIT as u64 => large.push(path.to_owned()),
                 Ok(_) => small.push(path),
             }

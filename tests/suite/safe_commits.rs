@@ -128,7 +128,12 @@ fn copies_and_variants_of_a_secret_file_are_held_back_and_samples_are_not() {
         "server.key~",
         "secrets.yml.orig",
     ];
-    let others = [".env-example", ".env.example~", ".environment", "notes.bak"];
+    let others = [
+        ".env-example",
+        ".env.example.bak",
+        ".environment",
+        "notes.bak",
+    ];
     for name in secrets.iter().chain(&others) {
         project.write(name, format!("KEY={name}\n"));
     }

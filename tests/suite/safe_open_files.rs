@@ -71,11 +71,13 @@ fn what_editors_and_databases_keep_is_no_work_and_reaches_no_ref() {
     hook(&project, "pre-commit", ": > .add.sh.swp; rm app.db-wal");
     let ran = project.devdeck(&["commit", "-m", "Work"]).exits(0);
     assert_lacks(&ran.stderr, "deleted or overwritten");
+    ran.says("local.py~ is held back: an editor");
     assert_eq!(
         project.sh("git show --format= --name-only"),
         "Samples~/b\ntestdata/a~\n"
     );
-    let objects = "git cat-file --batch-all-objects --batch | tr -cd A-Z";
+    let objects =
+        "git rev-list --objects --all --no-object-names | git cat-file --batch | tr -cd A-Z";
     assert_lacks(&project.sh(objects), "PRIVATE");
 }
 
