@@ -9,6 +9,7 @@ use super::{acp, command, pi};
 use crate::base::{Image, Message, Problem, Result, ToMessage, msg};
 use crate::config::Protocol;
 use crate::config::models::ModelChoice;
+use crate::sys::helpers;
 use crate::sys::process::Launch;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -18,6 +19,9 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 /// How long an agent gets to leave by itself once its input is closed.
 const PATIENCE: Duration = Duration::from_secs(1);
+
+/// Ctrl+C must be obeyed within two seconds, and the agent has been asked to stop already.
+const HURRIED_PATIENCE: Duration = Duration::from_millis(200);
 
 pub struct Session {
     orders: mpsc::UnboundedSender<Order>,
@@ -164,7 +168,12 @@ async fn drive(agent: &Agent, mut launch: Launch, link: Link) -> std::result::Re
         }
     };
     let result = closing.run_until_cancelled(talk).await;
-    let exit = child.stop(PATIENCE).await;
+    let patience = if helpers::is_hurried() {
+        HURRIED_PATIENCE
+    } else {
+        PATIENCE
+    };
+    let exit = child.stop(patience).await;
     stderr.finish().await;
     tracing::info!(agent = name, %exit, failed = matches!(result, Some(Err(_))), "the agent ended");
     match result {

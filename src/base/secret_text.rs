@@ -205,6 +205,21 @@ pub fn secret_values(text: &str) -> Vec<String> {
     all.filter(|value| is_distinct(value)).collect()
 }
 
+/// Whether a line of JSON, YAML or TOML gives a real value to a name such as `apiKey`.
+pub fn sets_password(line: &str) -> bool {
+    let settings = line.split([',', '{', '}']);
+    let mut pairs = settings.filter_map(|setting| setting.split_once([':', '=']));
+    pairs.any(|(name, value)| {
+        let secrets = secrets_in(
+            name.trim_matches([' ', '"']),
+            unquoted(value).unwrap_or_default(),
+        );
+        secrets.into_iter().any(|it| {
+            is_distinct(it) && !is_path(it) && !looks_made_up(it) && !it.contains(['$', ' '])
+        })
+    })
+}
+
 /// A short plain word would be met in other text too.
 fn is_distinct(value: &str) -> bool {
     let is_mixed = value.contains(char::is_numeric) && value.contains(char::is_alphabetic);

@@ -11,7 +11,7 @@ use crate::config::document::parse_duration;
 use crate::guard::Autonomy;
 use crate::host::Host;
 use crate::host::launch::{self, Launched};
-use crate::project::{Project, Workspace};
+use crate::project::{self, Project, Workspace};
 use crate::protocol::{Delivery, Event};
 use crate::runner::{self, Context, Driver, REQUEST_LIMIT, Request, Resume, Resumed};
 use crate::sys::files;
@@ -151,6 +151,7 @@ async fn serve(
     deliveries: UnboundedReceiver<Delivery>,
     printer: &mut Printer,
 ) {
+    let project = driver.workspace().project.users_own();
     let driver = driver.conducting(batch::conduct);
     let (to_print, mut printed) = mpsc::unbounded_channel();
     let serving = tokio::spawn(host.serve_in_front(driver, context.clone(), deliveries, to_print));
@@ -159,6 +160,9 @@ async fn serve(
     }
     if let Err(error) = serving.await {
         tracing::error!(%error, "the host ended early");
+    }
+    if let Some(run) = &mut printer.run {
+        project::note_if_committed(&project, run);
     }
 }
 

@@ -3,8 +3,8 @@
 use super::encrypted::{self, Deleted};
 use super::item::{Hold, Item};
 use crate::base::Result;
-use crate::base::secret_text::{MARK, holds_token};
-use crate::git::unheld::is_secret_path;
+use crate::base::secret_text::{MARK, holds_token, sets_password};
+use crate::git::unheld::{is_agents_settings, is_secret_path};
 use crate::git::working_files::is_working_file;
 use crate::git::{Change, ChangeKind, Repo, UNTRACKED_LIMIT, Version};
 use crate::guard::secrets::masked;
@@ -27,7 +27,10 @@ pub fn screen(repo: &Repo, items: &mut [Item], secrets: &Secrets) -> Result<()> 
         let blobs = blobs_of(repo, batch.iter().map(|item| &item.change))?;
         Deleted::find(repo, batch, &blobs, &mut deleted);
         for item in batch {
-            screen_item(item, &blobs, is_secret);
+            let has_keys = is_agents_settings(Path::new(&item.change.path));
+            screen_item(item, &blobs, |line| {
+                is_secret(line) || (has_keys && sets_password(line))
+            });
             if encrypted::is_decrypted(&item.change, &blobs) {
                 item.hold = Some(Hold::Decrypted);
             }

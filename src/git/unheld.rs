@@ -5,7 +5,9 @@ use super::command::split_paths;
 use super::{ChangeKind, Repo, Snapshot};
 use crate::base::file_names::path_of;
 use crate::base::secret_files::is_secret;
-use crate::base::secret_text::{AGE_KEY, begins_key, holds_token, looks_made_up, secret_values};
+use crate::base::secret_text::{
+    AGE_KEY, begins_key, holds_token, looks_made_up, secret_values, sets_password,
+};
 use crate::base::{Result, t, text};
 use crate::sys::files;
 use serde::{Deserialize, Serialize};
@@ -246,6 +248,23 @@ pub fn is_secret_path(path: &Path) -> bool {
             .any(|folder| folder == ".ssh" || folder == ".aws")
 }
 
+/// People put keys for their agents and MCP servers into these.
+pub fn is_agents_settings(path: &Path) -> bool {
+    const NAMES: [&str; 10] = [
+        ".aider.conf.yml",
+        ".claude/settings.json",
+        ".claude/settings.local.json",
+        ".codex/config.toml",
+        ".cursor/mcp.json",
+        ".gemini/settings.json",
+        ".mcp.json",
+        ".qwen/settings.json",
+        ".vscode/mcp.json",
+        "opencode.json",
+    ];
+    NAMES.iter().any(|name| path.ends_with(name))
+}
+
 /// By its name, or because it is a private key, a file of settings with a key or a token, or a
 /// copy of `.env` with a password.
 pub fn is_secret_file(root: &Path, path: &Path) -> bool {
@@ -276,6 +295,10 @@ pub fn is_secret_file(root: &Path, path: &Path) -> bool {
     };
     is_secret_path(path)
         || holds_secret()
+        || (is_agents_settings(path)
+            && start_of(&root.join(path), 65_536)
+                .lines()
+                .any(sets_password))
         || (!is_fixture && may_be_copy_of_env(path) && holds_password())
 }
 

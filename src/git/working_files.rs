@@ -1,19 +1,21 @@
-//! What a running editor or database keeps beside a file. It is nobody's work, it may hold the
+//! What a running editor, database or agent keeps beside a file. It is nobody's work, it may hold the
 //! content of a secret file, and replacing it does harm. So it is treated as if it were ignored.
 
 use super::ChangeKind;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 /// What SQLite adds to a database's name.
 const SIDES: [&str; 3] = ["-wal", "-shm", "-journal"];
 const DATABASES: [&str; 4] = [".db", ".db3", ".sqlite", ".sqlite3"];
+const HISTORIES: [&str; 2] = [".aider.chat.history.md", ".aider.input.history"];
 /// Here such a file is a test's input.
 const FIXTURES: [&str; 3] = ["fixtures", "testdata", "__fixtures__"];
 
 enum Kind {
     /// It means nothing once its program has ended.
     Passing,
-    /// An editor's copy of the version before the last save.
+    /// An editor's copy of the version before the last save, or an agent's record of its chats.
     Backup,
     /// It may have a database's latest rows.
     Journal,
@@ -38,7 +40,8 @@ pub fn database_of(path: &Path) -> Option<PathBuf> {
 
 fn kind_of(path: &Path) -> Option<Kind> {
     let name = path.file_name()?.to_string_lossy();
-    if is_editors(&name) {
+    let is_cache = |part: &OsStr| part.as_encoded_bytes().starts_with(b".aider.tags.cache");
+    if is_editors(&name) || path.iter().any(is_cache) {
         return Some(Kind::Passing);
     }
     let is_database = |it: PathBuf| {
@@ -46,7 +49,7 @@ fn kind_of(path: &Path) -> Option<Kind> {
             .iter()
             .any(|end| it.to_string_lossy().ends_with(end))
     };
-    let kind = if name.ends_with('~') {
+    let kind = if name.ends_with('~') || HISTORIES.contains(&&*name) {
         Kind::Backup
     } else if !database_of(path).is_some_and(is_database) {
         return None;

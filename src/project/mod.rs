@@ -23,7 +23,7 @@ pub use applied::Applied;
 pub use checkpoints::{Checkpoint, Checkpoints};
 pub use journal::{Journal, RunFolder};
 pub use location::Project;
-pub use reading::{changed_since, read_run, work_tree_of};
+pub use reading::{changed_since, note_if_committed, read_run, work_tree_of};
 pub use registry::Registry;
 pub use stock::{Branch, Stock};
 pub use submodules::edits_in_submodules;

@@ -83,8 +83,13 @@ pub fn read_run(project: &Project, folder: &RunFolder) -> Result<Run> {
     if !changed.is_empty() {
         run.void(changed, is_latest_in_its_tree(project, folder, &run)?);
     }
-    run.is_committed = run.offers_commit() && is_committed(project, &run);
+    note_if_committed(project, &mut run);
     Ok(run)
+}
+
+/// The user or an agent may have committed its work already.
+pub fn note_if_committed(project: &Project, run: &mut Run) {
+    run.is_committed |= run.offers_commit() && is_committed(project, run);
 }
 
 fn is_committed(project: &Project, run: &Run) -> bool {

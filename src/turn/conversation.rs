@@ -199,7 +199,7 @@ impl Conversation<'_> {
         }
         self.tools.pauses.begin_turn();
         let ended = self.talk(prompt).await;
-        self.tools.pauses.end_pause().await;
+        self.tools.pauses.end_turn().await;
         for usage in self.tools.wind_down().await {
             (self.observe)(Observed::Used(usage));
         }

@@ -2,11 +2,12 @@
 //! A snapshot at each end of such a pause shows what the user has saved meanwhile.
 
 use crate::agent::{Agent, Report, ToolCall, ToolKind, ToolStatus};
-use crate::base::Result;
 use crate::config::Protocol;
 use crate::git::{Repo, Tree};
 use crate::sys::blocking;
 use crate::undo::Pauses;
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
 use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 use tokio_util::task::AbortOnDropHandle;
@@ -32,13 +33,26 @@ pub struct PauseFinder {
     /// For each call that has not ended, since when it runs. `None` while it waits for approval.
     calls: HashMap<String, Option<SystemTime>>,
     pause: Option<Pause>,
+    ended_by_edit: Option<EndedByEdit>,
+    /// When the agent last wrote a word of its reply, unless it has gone on with something else.
+    last_word: Option<SystemTime>,
     found: Pauses,
 }
 
+#[derive(Clone)]
 struct Pause {
     /// After the margin.
     start: SystemTime,
-    files: AbortOnDropHandle<Result<Tree>>,
+    files: Shared<BoxFuture<'static, Option<Tree>>>,
+}
+
+/// An agent reports an edit as soon as its model begins to write that out, which can take minutes.
+/// If it then asks for approval, it has written nothing yet, and the pause goes on.
+struct EndedByEdit {
+    call: String,
+    pause: Pause,
+    /// How many edits had been found before.
+    edits: usize,
 }
 
 /// The built-in agent's `job` only reads, but it waits for a command that may write.
@@ -69,6 +83,7 @@ impl PauseFinder {
 
     pub fn begin_turn(&mut self) {
         self.calls.clear();
+        self.ended_by_edit = None;
         self.begin_pause();
     }
 
@@ -90,14 +105,27 @@ impl PauseFinder {
             tokio::time::sleep(margin).await;
             blocking(move || Ok(repo.unkept_snapshot()?.tree)).await
         });
+        let files = AbortOnDropHandle::new(files);
         self.pause = Some(Pause {
             start: SystemTime::now() + margin,
-            files: AbortOnDropHandle::new(files),
+            files: async { files.await.ok()?.ok() }.boxed().shared(),
         });
     }
 
-    /// For the end of the turn, or a call that nobody was asked about.
-    pub async fn end_pause(&mut self) {
+    /// An agent's own hooks may run between its last word and the end of its turn.
+    pub async fn end_turn(&mut self) {
+        let now = SystemTime::now();
+        match self.last_word.take() {
+            Some(last_word) if !self.is_builtin && last_word + MARGIN < now => {
+                self.found.long_calls.push(last_word..now);
+                self.end_pause_before(Some(last_word)).await;
+            }
+            _ => self.end_pause().await,
+        }
+    }
+
+    /// For a call that nobody was asked about.
+    async fn end_pause(&mut self) {
         // The built-in agent asks before each call.
         let doubtful_from = (!self.is_builtin).then(|| SystemTime::now() - MARGIN);
         self.end_pause_before(doubtful_from).await;
@@ -114,7 +142,7 @@ impl PauseFinder {
         }
         self.found.times.push(pause.start..end);
         let comparing = async {
-            let from = pause.files.await.ok()?.ok()?;
+            let from = pause.files.await?;
             let edit = blocking(move || Pauses::edit_since(&repo, from, doubtful_from));
             // A failure leaves the files the agent's, and a rewind's preview lists them.
             edit.await.ok()?
@@ -137,7 +165,21 @@ impl PauseFinder {
     pub async fn note(&mut self, report: &Report) {
         self.has_reported |= matches!(report, Report::Tool(_));
         match report {
+            Report::Text(_) => self.last_word = Some(SystemTime::now()),
+            Report::Tool(_) | Report::Thinking(_) => self.last_word = None,
+            Report::Ended(Ok(reply)) if reply.cancelled => self.last_word = None,
+            _ => {}
+        }
+        match report {
             Report::Tool(call) if may_write(call) && call.status == ToolStatus::Running => {
+                if !self.calls.contains_key(&call.id) {
+                    let pause = self.pause.clone().filter(|_| call.kind == ToolKind::Edit);
+                    self.ended_by_edit = pause.map(|pause| EndedByEdit {
+                        call: call.id.clone(),
+                        pause,
+                        edits: self.found.edits.len(),
+                    });
+                }
                 let since = self.calls.entry(call.id.clone()).or_default();
                 since.get_or_insert_with(SystemTime::now);
                 self.end_pause().await;
@@ -146,6 +188,10 @@ impl PauseFinder {
             Report::Tool(_) => {}
             Report::Permission { call, .. } if may_write(call) => {
                 self.calls.insert(call.id.clone(), None);
+                if let Some(ended) = self.ended_by_edit.take().filter(|it| it.call == call.id) {
+                    self.found.edits.truncate(ended.edits);
+                    self.pause = Some(ended.pause);
+                }
             }
             Report::Ended(_) => self.calls.clear(),
             _ => return,
@@ -155,13 +201,17 @@ impl PauseFinder {
 
     fn end_call(&mut self, call: &ToolCall) {
         let now = SystemTime::now();
+        self.ended_by_edit.take_if(|ended| ended.call == call.id);
         match self.calls.remove(&call.id) {
             Some(Some(since)) if since + LONG_CALL < now && call.kind != ToolKind::Edit => {
                 // A file's time is coarse, so the call before this one may seem to reach into it.
                 self.found.long_calls.push(since + BUILTIN_MARGIN..now);
             }
             // Nobody knows since when it ran.
-            None if may_write(call) => self.pause = None,
+            None if may_write(call) => {
+                self.pause = None;
+                self.ended_by_edit = None;
+            }
             _ => {}
         }
     }

@@ -37,6 +37,9 @@ pub struct Stock {
     unwatched: Vec<PathBuf>,
     /// The git directory of each submodule and nested repository. Only its loss is noticed.
     pub histories: Vec<String>,
+    /// The other work trees of this repository that lie inside this one.
+    #[serde(default)]
+    other_trees: Vec<PathBuf>,
     /// Versions that only the index has.
     #[serde(default)]
     pub staged: Vec<(String, Version)>,
@@ -84,6 +87,9 @@ impl Stock {
                     None => stock.add_repository(repo, folder),
                 }
             }
+            stock
+                .other_trees
+                .extend(other_trees.iter().map(|(it, _)| it.clone()));
             let Some(files) = files else {
                 tracing::debug!(path = %place.path.display(), "too many files to watch, or unreadable");
                 stock
@@ -187,11 +193,10 @@ impl Stock {
         }
     }
 
+    /// Whether a file that appears there counts as new. In another work tree it may only be newly edited.
     pub fn watches(&self, path: &str) -> bool {
-        !self
-            .unwatched
-            .iter()
-            .any(|folder| Path::new(path).starts_with(folder))
+        let mut folders = self.unwatched.iter().chain(&self.other_trees);
+        !folders.any(|folder| Path::new(path).starts_with(folder))
     }
 
     /// What is worth a copy: untracked before ignored before nested files, and the small before the large.

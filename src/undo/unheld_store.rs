@@ -303,7 +303,7 @@ impl UnheldStore {
             .files
             .iter()
             .filter(|(path, _)| !old.files.contains_key(*path) && old.watches(path))
-            .filter(|(path, (why, _))| !path.starts_with(SAVED_COPIES) && *why != Why::OtherTree)
+            .filter(|(path, _)| !path.starts_with(SAVED_COPIES))
             .filter(|(path, _)| !is_routine(path.as_ref(), ChangeKind::Added))
             .collect();
         let held = if fresh.is_empty() {

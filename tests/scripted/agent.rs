@@ -174,6 +174,13 @@ impl Agent {
                 json!({"kind": "execute", "title": "bash", "rawInput": {"command": text}}),
                 || shell(text),
             )?,
+            // As while a model writes out the edit that comes next.
+            "announce" => update(json!({
+                "sessionUpdate": "tool_call",
+                "toolCallId": format!("call-{}", self.calls + 1),
+                "kind": "edit",
+                "title": "edit",
+            })),
             "unasked" => {
                 shell(text);
             }

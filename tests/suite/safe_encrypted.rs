@@ -1,5 +1,6 @@
 //! Repositories whose filter encrypts some files, as git-crypt's does.
 
+use crate::safe_open_files::REACHABLE;
 use crate::safe_rewinds::{with_one_step, work};
 use crate::safe_worktrees::run_apart;
 use crate::support::*;
@@ -88,9 +89,7 @@ fn age_keys_and_what_sops_has_decrypted_stay_out_of_snapshots_and_commits() {
     project.devdeck(&["commit", "-m", "Work"]).exits(0);
     let committed = project.sh("git show --format= --name-only");
     assert_eq!(committed, "made\nsales.dec.json\n");
-    let reachable =
-        "git rev-list --objects --all --no-object-names | git cat-file --batch | tr -cd A-Z0-9";
-    assert_lacks(&project.sh(reachable), "Q7Q7Q7");
+    assert_lacks(&project.sh(REACHABLE), "Q7Q7Q7");
 }
 
 #[test]

@@ -78,3 +78,15 @@ fn an_edit_that_is_hidden_from_git_in_the_users_own_work_tree_is_kept() {
     work(&project, "echo agent > hot/add.sh");
     assert_eq!(earlier_version(&project).1, "mine\n");
 }
+
+#[test]
+fn the_work_in_a_work_tree_that_the_agent_makes_is_named() {
+    let project = with_one_step("");
+    work(
+        &project,
+        "git worktree add -q own -b own; echo agent > own/made",
+    );
+    let named = &project.show()["outside_snapshots"];
+    assert_eq!(named.as_array().unwrap().len(), 1, "{named}");
+    assert_eq!(named[0]["path"], "own/made");
+}

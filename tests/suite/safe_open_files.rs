@@ -6,6 +6,9 @@ use crate::safe_worktrees::{run_apart, saved};
 use crate::support::*;
 use serde_json::json;
 
+/// Prints the capitals and digits of all that a ref leads to.
+pub const REACHABLE: &str =
+    "git rev-list --objects --all --no-object-names | git cat-file --batch | tr -cd A-Z0-9";
 /// Writes the start of a SQLite file, and then `$2`.
 const DATABASE: &str = r"database() { printf 'SQLite format 3\0%s' $2 > $1; }";
 
@@ -76,9 +79,7 @@ fn what_editors_and_databases_keep_is_no_work_and_reaches_no_ref() {
         project.sh("git show --format= --name-only"),
         "Samples~/b\ntestdata/a~\n"
     );
-    let objects =
-        "git rev-list --objects --all --no-object-names | git cat-file --batch | tr -cd A-Z";
-    assert_lacks(&project.sh(objects), "PRIVATE");
+    assert_lacks(&project.sh(REACHABLE), "PRIVATE");
 }
 
 #[test]
@@ -117,4 +118,47 @@ fn a_commit_waits_for_an_index_that_is_locked_for_a_moment() {
     hook(&project, "post-commit", locks);
     project.devdeck(&["commit", "-m", "Work"]).exits(0);
     assert_eq!(project.sh("git status --short"), "");
+}
+
+#[test]
+fn aiders_history_and_cache_are_no_work_and_its_own_commit_is_named() {
+    let project = with_one_step("");
+    let ran = work(
+        &project,
+        "mkdir .aider.tags.cache.v4; echo 1 > .aider.tags.cache.v4/cache.db; echo 1 > .aider.chat.history.md
+         echo agent >> add.sh; git commit -qam Work",
+    );
+    assert_lacks(&ran.stderr, ".aider");
+    assert_lacks(&ran.stderr, "commit --run");
+    let ran = project.devdeck(&REWIND).exits(0);
+    ran.says("has committed its changes to add.sh");
+}
+
+#[test]
+fn an_agents_settings_stay_at_home_if_they_set_a_password() {
+    let project = with_one_step("");
+    for (name, text) in [
+        (
+            ".claude/settings.local.json",
+            r#"{"env": {"DB_PASSWORD": "Q7VZ81KTRW"}}"#,
+        ),
+        (".aider.conf.yml", "openai-api-key: Q7VZ81KTRW"),
+        (
+            ".codex/config.toml",
+            r#"env = { DB_PASSWORD = "Q7VZ81KTRW" }"#,
+        ),
+        (
+            ".mcp.json",
+            r#"{"env": {"API_TOKEN": "${API_TOKEN_2}", "MAX_TOKENS": "32000"}}"#,
+        ),
+    ] {
+        project.write(name, text);
+    }
+    work(&project, "echo agent > made");
+    project.devdeck(&["commit", "-m", "Work"]).exits(0);
+    assert_eq!(
+        project.sh("git show --format= --name-only"),
+        ".mcp.json\nmade\n"
+    );
+    assert_lacks(&project.sh(REACHABLE), "Q7VZ81KTRW");
 }

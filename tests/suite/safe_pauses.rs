@@ -1,10 +1,10 @@
-//! What the user does while the built-in agent thinks, or waits for a long command.
+//! What the user does while an agent thinks, or waits for a long command.
 
 use crate::builtin_apis::{builtin, replying};
-use crate::safe_rewinds::{REWIND, START, kept_copies};
+use crate::safe_rewinds::{REWIND, START, kept_copies, with_one_step};
 use crate::safe_worktrees::saved;
 use crate::support::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// A pause has begun once a snapshot has stored the new file, with this one `line`, that a call made.
 pub fn await_pause(project: &Project, line: &str) {
@@ -101,4 +101,41 @@ fn the_users_own_pop_and_add_are_no_losses_but_an_agents_pop_is() {
     }
     let project = edited_in_a_pause(stashed, "", "git stash pop -q");
     project.devdeck(&["show"]).says("git stash store");
+}
+
+/// An ACP agent makes `made`, and does `actions`, which wait for `../go`. Meanwhile `notes` is written.
+fn written_while(actions: &[Value]) -> Project {
+    let project = with_one_step("");
+    project.script(&[json!({"do": ([&[json!({"edit": ["made", "agent\n"]})], actions].concat())})]);
+    let running = project.spawn(&START);
+    await_pause(&project, "agent");
+    project.sh("echo mine > notes; touch ../go");
+    running.finish().exits(0);
+    project
+}
+
+#[test]
+fn what_is_saved_while_a_model_writes_out_an_edit_is_the_users() {
+    let project = written_while(&[
+        json!({"announce": true}),
+        json!({"wait_for": "../go"}),
+        json!({"edit": ["more", "more"]}),
+    ]);
+    project
+        .devdeck(&REWIND)
+        .exits(0)
+        .says("count as yours: notes");
+    assert_eq!(project.sh("git status --short"), "?? notes\n");
+}
+
+#[test]
+fn what_is_written_after_an_agents_last_word_may_be_its_hooks() {
+    let project = written_while(&[
+        json!({"say": "Done."}),
+        json!({"wait_for": "../go"}),
+        json!({"pause": 1200}),
+    ]);
+    let ran = project.devdeck(&REWIND).exits(0);
+    assert_eq!(saved(&project, &ran, "notes"), "mine\n");
+    assert_eq!(project.sh("git status --short"), "");
 }

@@ -1,5 +1,5 @@
 //! An agent's changes that a plan cannot reach, since the user has put them in the stash, on another
-//! branch or in the index. Without a word on them, they would seem to be taken back.
+//! branch or in the index, or the agent has committed them. Without a word on them, they would seem to be taken back.
 
 use super::Plan;
 use crate::base::{Result, msg, text};
@@ -28,7 +28,10 @@ impl Plan {
             Ok(staged) => repo.changed_paths(&repo.tree_of(&now.commit)?, &staged)?,
             Err(_) => Vec::new(),
         };
+        let paths = self.swaps.keys().map(PathBuf::as_path);
+        let committed = repo.listing_of(&repo.tree_of(&now.commit)?, paths)?;
         let mut still_staged = BTreeSet::new();
+        let mut still_committed = BTreeSet::new();
         for turn in turns {
             let mut versions = versions_left(repo, turn)?;
             for (path, _, version) in &staged {
@@ -36,15 +39,25 @@ impl Plan {
                     still_staged.insert(path.display().to_string());
                 }
             }
+            let began_at = turn.before.head.as_ref().map(|head| &head.commit);
+            for (path, file) in committed.iter().filter(|_| began_at != Some(&now.commit)) {
+                if versions.get(path).and_then(Option::as_ref) == Some(&file.version) {
+                    still_committed.insert(path.display().to_string());
+                }
+            }
             versions.retain(|path, _| !self.has_line_for(path));
             if let Some(then) = turn.after.head.as_ref().filter(|_| !versions.is_empty()) {
                 self.find_elsewhere(repo, &versions, then, &now)?;
             }
         }
-        if !still_staged.is_empty() {
-            let files = text::listed(&Vec::from_iter(still_staged));
-            self.warnings
-                .push(msg!("rewind.still_staged", files = files));
+        for (key, files) in [
+            ("rewind.still_committed", still_committed),
+            ("rewind.still_staged", still_staged),
+        ] {
+            if !files.is_empty() {
+                let files = text::listed(&Vec::from_iter(files));
+                self.warnings.push(msg!(key, files = files));
+            }
         }
         Ok(())
     }
