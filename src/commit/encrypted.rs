@@ -3,7 +3,7 @@
 
 use super::item::Item;
 use crate::base::secret_text::SOPS_VALUE;
-use crate::git::unheld::is_secret_path;
+use crate::git::secret_paths::is_secret_path;
 use crate::git::{Change, ChangeKind, Repo, Version};
 use std::collections::{BTreeSet, HashMap};
 

@@ -14,6 +14,7 @@ mod hooks_edits;
 mod item;
 pub mod message;
 mod plan;
+mod record;
 pub mod related;
 mod screening;
 pub mod setup;

@@ -4,7 +4,7 @@ use super::encrypted::{self, Deleted};
 use super::item::{Hold, Item};
 use crate::base::Result;
 use crate::base::secret_text::{MARK, holds_token, sets_password};
-use crate::git::unheld::{is_agents_settings, is_secret_path};
+use crate::git::secret_paths::{is_agents_settings, is_secret_path};
 use crate::git::working_files::is_working_file;
 use crate::git::{Change, ChangeKind, Repo, UNTRACKED_LIMIT, Version};
 use crate::guard::secrets::masked;

@@ -27,6 +27,7 @@ mod repo;
 mod rewritten;
 mod rule_files;
 mod scratch;
+pub mod secret_paths;
 mod secret_values;
 mod snapshot;
 mod submodules;

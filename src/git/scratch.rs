@@ -1,6 +1,7 @@
 //! A tree as files in a folder of devdeck's own, to run tests on away from the user's.
 
 use super::command::split_paths;
+use super::secret_paths;
 use super::unheld::{Place, Why};
 use super::{ChangeKind, Repo, Tree, unheld, working_files};
 use crate::base::Result;
@@ -69,7 +70,7 @@ impl Repo {
             .index(&scratch.join(".index"))
             .elsewhere(&self.git_dir, copy)
             .bytes()?;
-        let paths = split_paths(&listing).filter(|path| !unheld::is_secret_file(copy, path));
+        let paths = split_paths(&listing).filter(|path| !secret_paths::is_secret_file(copy, path));
         Ok(paths
             .filter_map(|path| Some(path.to_str()?.to_owned()))
             .collect())
@@ -224,5 +225,5 @@ fn is_private(path: &Path) -> bool {
     let is_settings = path
         .file_name()
         .is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"));
-    unheld::is_secret_path(path) && !is_settings
+    secret_paths::is_secret_path(path) && !is_settings
 }

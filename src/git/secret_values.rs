@@ -2,7 +2,8 @@
 
 use super::Repo;
 use super::command::split_paths;
-use super::unheld::{KEPT_COPIES, SAVED_COPIES, is_secret_file};
+use super::secret_paths::is_secret_file;
+use super::unheld::{KEPT_COPIES, SAVED_COPIES};
 use crate::base::secret_text::{looks_made_up, secret_values};
 use crate::base::{Result, lock};
 use crate::sys::{files, paths};

@@ -3,8 +3,9 @@
 use super::command::{join_paths, split_paths};
 use super::index::{ScratchIndex, copy_index};
 use super::remembered::Unusual;
+use super::secret_paths;
 use super::working_files::is_working_file;
-use super::{Repo, Snapshot, Tree, UNTRACKED_LIMIT, UNTRACKED_TOTAL, unheld};
+use super::{Repo, Snapshot, Tree, UNTRACKED_LIMIT, UNTRACKED_TOTAL};
 use crate::base::Result;
 use crate::base::file_names::name_of;
 use crate::sys::files;
@@ -134,7 +135,7 @@ impl Repo {
                 files.working.push(name_of(path));
                 continue;
             }
-            if *tag != b'?' && unheld::is_secret_path(path) {
+            if *tag != b'?' && secret_paths::is_secret_path(path) {
                 uncovered.push((*tag, terminated, path, path));
             }
             match tag {
@@ -274,7 +275,7 @@ struct Untracked<'a> {
 /// `None` for what no snapshot may hold. A ref keeps a snapshot, and `git push --mirror` would
 /// publish a secret in it.
 fn storable_size(root: &Path, path: &Path) -> Option<u64> {
-    if unheld::is_secret_file(root, path) {
+    if secret_paths::is_secret_file(root, path) {
         return None;
     }
     let file = root.join(path);

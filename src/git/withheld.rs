@@ -2,7 +2,8 @@
 //! them into a snapshot or a commit, which a push could publish.
 
 use super::command::split_paths;
-use super::unheld::{Stamp, is_secret_file};
+use super::secret_paths::is_secret_file;
+use super::unheld::Stamp;
 use super::{Repo, Snapshot, Tree};
 use crate::base::Result;
 use crate::base::file_names::path_of;

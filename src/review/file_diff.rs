@@ -3,7 +3,7 @@
 use super::diff::{Side, TextDiff};
 use super::generated;
 use crate::base::{Result, secret_text, t, text};
-use crate::git::unheld::is_secret_path;
+use crate::git::secret_paths::is_secret_path;
 use crate::git::{Change, Repo, Version};
 use crate::sys::Secrets;
 use crate::sys::files::MIB;

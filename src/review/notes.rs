@@ -5,7 +5,7 @@ use super::{Finding, Severity};
 use crate::base::secret_text::shareable;
 use crate::base::{t, text};
 use crate::config::template::fenced;
-use crate::git::unheld::is_secret_path;
+use crate::git::secret_paths::is_secret_path;
 use serde::{Deserialize, Serialize};
 use similar::{DiffOp, DiffTag};
 

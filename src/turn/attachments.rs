@@ -4,7 +4,7 @@ use crate::base::secret_text::holds_token;
 use crate::base::{Image, Message, msg, text};
 use crate::config::Places;
 use crate::config::template::fenced;
-use crate::git::unheld::{is_secret_file, is_secret_path};
+use crate::git::secret_paths::{is_secret_file, is_secret_path};
 use crate::project::Project;
 use crate::sys::files;
 use std::collections::BTreeSet;

@@ -158,6 +158,8 @@ impl PauseFinder {
         // A capability's request belongs to a call that is running already.
         if let Some(since) = self.calls.get_mut(&call.id) {
             since.get_or_insert_with(SystemTime::now);
+            // What this call writes must not fall into the pause of an edit that comes after it.
+            self.ended_by_edit = None;
             self.end_pause_before(None).await;
         }
     }

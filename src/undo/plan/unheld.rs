@@ -3,7 +3,8 @@
 use super::Plan;
 use crate::base::file_names::path_of;
 use crate::base::{Message, Result, msg};
-use crate::git::unheld::{Stamp, UnheldChange, Why, is_secret_file, is_secret_path};
+use crate::git::secret_paths::{is_secret_file, is_secret_path};
+use crate::git::unheld::{Stamp, UnheldChange, Why};
 use crate::git::{ChangeKind, Repo};
 use crate::sys::paths;
 use crate::undo::bytes::Spool;
