@@ -35,6 +35,9 @@ def counterpart(path: str) -> str | None:
     """For source in one of the other trees, its place in this one."""
     if not TREES or (path + "/").startswith(TREES[0]) or is_installed(path):
         return None
+    # pixi keeps Python itself inside the project.
+    if path.startswith(os.path.realpath(os.path.dirname(os.__file__)) + "/"):
+        return None
     for other in TREES[1:]:
         if (path + "/").startswith(other):
             return os.path.normpath(TREES[0] + path[len(other) :])

@@ -107,6 +107,13 @@ impl Hooks {
         for name in ["TURBO_FORCE", "NX_SKIP_NX_CACHE"] {
             launch.env.insert(name.into(), "true".into());
         }
+        // Turborepo would store a failure that our hooks have forgiven as a success.
+        for (name, value) in [
+            ("TURBO_CACHE_DIR", format!("{folder}/turbo")),
+            ("TURBO_REMOTE_CACHE_READ_ONLY", "true".to_owned()),
+        ] {
+            launch.env.insert(name.into(), value);
+        }
         // devdeck itself may be running under a test.
         launch.unset.push("DEVDECK_IN_TESTS".into());
         // `PYTHONPATH=src pytest` would put ours aside.

@@ -31,8 +31,18 @@ const INSTALLED: [&str; 10] = [
     "bower_components",
     ".pnpm-store",
 ];
+/// The same where the folder above is not ignored, and Yarn's Plug'n'Play map of packages.
+const INSTALLED_PARTS: [&str; 7] = [
+    "vendor/bundle",
+    ".yarn/cache",
+    ".yarn/unplugged",
+    ".yarn/install-state.gz",
+    ".pnp.cjs",
+    ".pnp.data.json",
+    ".pnp.loader.mjs",
+];
 /// What builds and test runs make, and make again.
-const BUILT: [&str; 31] = [
+const BUILT: [&str; 32] = [
     "CMakeCache.txt",
     "CMakeFiles",
     ".pdm-python",
@@ -54,6 +64,7 @@ const BUILT: [&str; 31] = [
     ".nuxt",
     ".svelte-kit",
     ".turbo",
+    ".nx",
     ".parcel-cache",
     ".cache",
     ".nyc_output",
@@ -201,7 +212,7 @@ pub fn is_installed(file: &Path) -> bool {
         .file_name()
         .is_some_and(|name| INSTALLED.iter().any(|known| name == *known));
     is_named
-        || file.ends_with("vendor/bundle")
+        || INSTALLED_PARTS.iter().any(|part| file.ends_with(part))
         || file.join("pyvenv.cfg").exists()
         || file.join("conda-meta").exists()
 }
@@ -239,6 +250,7 @@ fn is_replaceable(file: &Path, meta: &Metadata) -> bool {
             || is_built_in(file);
     }
     BUILT_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || INSTALLED_PARTS.iter().any(|part| file.ends_with(part))
         || (meta.is_symlink() && (is_installed(file) || is_built_in(file)))
         || (CMAKE_FILES.contains(&name.as_ref()) && file.with_file_name("CMakeFiles").exists())
 }

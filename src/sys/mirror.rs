@@ -2,7 +2,7 @@
 //! original. A link would not do: `uv run` and `npm install` write to the environment they find.
 
 use super::process::Launch;
-use super::{files, helpers, paths};
+use super::{files, helpers, paths, plug_and_play};
 use crate::base::{Problem, Result};
 use sha2::{Digest, Sha256};
 use std::collections::{BTreeMap, HashSet};
@@ -280,6 +280,12 @@ fn copy_file(source: &Path, target: &Path, original: &Metadata, moves: &Moves) -
     {
         fs::write(target, with_paths_moved(&text, moves))?;
         fs::set_permissions(target, original.permissions())?;
+    } else if plug_and_play::is_map(source)
+        && let Ok(map) = fs::read_to_string(source)
+        && let (Some(original), Some(copy)) = (source.parent(), target.parent())
+    {
+        let copy = copy.canonicalize()?;
+        fs::write(target, plug_and_play::for_copy(&map, original, &copy))?;
     } else {
         fs::copy(source, target)?;
     }

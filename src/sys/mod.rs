@@ -17,6 +17,7 @@ mod lock;
 pub mod mirror;
 mod parallel;
 pub mod paths;
+mod plug_and_play;
 mod portable;
 pub mod process;
 mod process_table;

@@ -62,10 +62,7 @@ pub struct Stock {
 
 impl Stock {
     pub fn take(repo: &Repo, snapshot: &Snapshot) -> Result<Self> {
-        let mut stock = Self {
-            version: VERSION,
-            ..Self::default()
-        };
+        let mut stock = Self::of_hooks(repo)?;
         let mut places = repo.unheld_places(snapshot)?;
         places.push(Place {
             path: SAVED_COPIES.into(),
@@ -118,13 +115,18 @@ impl Stock {
                 }
             }
         }
-        // Installing a package may replace them.
+        Ok(stock)
+    }
+
+    /// Only git's hooks, which installing a package may replace.
+    pub fn of_hooks(repo: &Repo) -> Result<Self> {
+        let mut stock = Self {
+            version: VERSION,
+            ..Self::default()
+        };
         for hook in repo.hooks()? {
-            stock.watch(
-                repo,
-                hook.strip_prefix(&repo.root).unwrap_or(&hook),
-                Why::Linked,
-            );
+            let path = hook.strip_prefix(&repo.root).unwrap_or(&hook);
+            stock.watch(repo, path, Why::Linked);
         }
         Ok(stock)
     }

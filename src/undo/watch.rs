@@ -84,7 +84,6 @@ fn was_renamed(repo: &Repo, path: &Path, version: &Version) -> bool {
 impl Watch {
     /// `now` was just taken.
     pub fn begin(repo: &Repo, now: &Snapshot, watched: Watched) -> Result<Self> {
-        static COUNT: AtomicU32 = AtomicU32::new(0);
         let is_older = |path: &Path| was_there(&repo.root.join(path), watched.since_ms);
         let mut stock = Stock::take(repo, now)?;
         stock.files.retain(|name, (why, _)| {
@@ -108,6 +107,16 @@ impl Watch {
                 stock.drafts.push((path.into_os_string(), stamp, draft));
             }
         }
+        Self::over(repo, stock)
+    }
+
+    /// For an install in a worktree, which shares git's hooks with the user's own folder.
+    pub fn of_install(repo: &Repo) -> Result<Self> {
+        Self::over(repo, Stock::of_hooks(repo)?)
+    }
+
+    fn over(repo: &Repo, stock: Stock) -> Result<Self> {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
         let number = COUNT.fetch_add(1, Ordering::Relaxed);
         let owner = format!("{PREFIX}{}-{}-{number}", sys::now(), std::process::id());
         let store = UnheldStore::of(repo)?;

@@ -632,3 +632,55 @@ fn a_build_folder_is_not_copied_through_a_link_or_with_the_folder_around_it() {
             .says("is in your folder but not in");
     }
 }
+
+#[test]
+fn yarns_map_of_packages_leads_to_its_cache_from_a_worktree_and_is_not_saved() {
+    let project = Project::new();
+    project.commit(".gitignore", ".pnp.cjs\n");
+    project.write("../cache/a/index.sh", "true\n");
+    project.write(".pnp.cjs", "\"packageLocation\": \"../cache/a/\"\n");
+    let loads = "IFS='\"' read -r _ _ _ place _ < .pnp.cjs; . ${place}index.sh\n";
+    project.commit("test.sh", &format!("{loads}{}", project.read("test.sh")));
+    project.worker_writes(&[("add.sh", FIXED)]);
+    project.devdeck(&IN_WORKTREE).exits(0);
+    let applied = project.devdeck(&["worktree", "apply"]).exits(0);
+    assert_lacks(&applied.stdout, ".pnp.cjs");
+}
+
+#[test]
+#[ignore = "needs Node 24, Mocha and Turborepo"]
+fn a_failing_check_leaves_no_success_in_turborepos_cache() {
+    let manifest = json!({
+        "name": "root",
+        "packageManager": "npm@10.0.0",
+        "workspaces": ["lib"],
+        "scripts": {"test": "turbo run test"},
+    });
+    let mut project = Project::of_files([
+        ("package.json", &*manifest.to_string()),
+        ("turbo.json", r#"{"tasks": {"test": {}}}"#),
+        (".gitignore", ".turbo\n"),
+        (
+            "lib/package.json",
+            r#"{"name": "lib", "scripts": {"test": "mocha"}}"#,
+        ),
+        ("lib/one.js", "module.exports = 1;\n"),
+        (
+            "lib/test/one.js",
+            "it('is one', () => require('assert').equal(require('../one'), 1));\n",
+        ),
+    ]);
+    project.install_all(&["node", "npm"]);
+    for program in ["mocha", "turbo"] {
+        project.install_all(&[&installed(&format!("node_modules/.bin/{program}"))]);
+    }
+    project.set_env(&[
+        ("npm_config_update_notifier", "false"),
+        ("TURBO_TELEMETRY_DISABLED", "1"),
+        ("TURBO_NO_UPDATE_NOTIFIER", "1"),
+    ]);
+    project.write("lib/one.js", "module.exports = 2;\n");
+    project.devdeck(&["prove"]).exits(1).says("is one");
+    let own = project.sh("npm test > ../own 2>&1 && echo passed || cat ../own");
+    assert_has(&own, "1 failing");
+}

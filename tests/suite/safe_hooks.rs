@@ -225,3 +225,22 @@ fn a_task_whose_message_is_refused_lands_once_the_user_has_said_what_it_needs() 
     let message = project.sh(&format!("git log -1 --format=%B {}", branch(&project)));
     assert_eq!(message.trim(), "APP-7 Add a\n\nTask: a");
 }
+
+#[test]
+fn a_hook_that_a_worktrees_install_replaces_is_saved() {
+    let project = with_one_step("");
+    hook(&project, "pre-push", "echo mine");
+    let installs = "echo theirs > $(git rev-parse --git-common-dir)/hooks/pre-push";
+    project.command_agent("echo agent > made");
+    project.write(
+        ".devdeck/config.toml",
+        format!("[worktree]\nsetup = '{installs}'\n"),
+    );
+    let start = [&START[..], &["--worktree"]].concat();
+    project
+        .devdeck(&start)
+        .exits(0)
+        .says("hooks/pre-push  the earlier version");
+    let saved = project.sh("cat .devdeck/output/conflicts/*/.git/hooks/pre-push");
+    assert_has(&saved, "echo mine");
+}

@@ -7,6 +7,7 @@ use crate::project::{Project, Worktree};
 use crate::protocol::EventSink;
 use crate::runner::active::ActiveRun;
 use crate::sys::{blocking, files};
+use crate::undo::Watch;
 use crate::workflow::Task;
 use crate::workflow::engine::Input;
 use crate::workflow::{Run, Start, WorktreeOutcome, WorktreePlace};
@@ -157,7 +158,14 @@ pub(in crate::runner) async fn set_up(active: &mut ActiveRun) -> Result<()> {
     let is_configured = settings.setup.is_some();
     if let Some(command) = blocking(move || worktree.equip(&settings)).await? {
         active.feed(Input::SettingUp(command.clone()))?;
-        let result = match check::run_command(&mut active.site(None)?, &command).await {
+        let home = active.workspace.project.users_own();
+        let watch = Watch::of_install(home.git()?)?;
+        let ran = check::run_command(&mut active.site(None)?, &command).await;
+        let lost = watch.end(|| home.conflicts(active.run().id()))?;
+        if let Some(notice) = Watch::describe(&lost) {
+            active.events().notice(notice);
+        }
+        let result = match ran {
             Ok(result) => result,
             Err(Interruption::Cancelled) => return Ok(()),
             Err(Interruption::Broke(problem)) => return Err(problem),
