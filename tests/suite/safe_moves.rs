@@ -166,9 +166,9 @@ fn a_rewind_names_the_agents_changes_that_stay_staged() {
         &project,
         "echo agent >> test.sh; echo agent > made; git rm -q add.sh",
     );
-    project.sh("git add made");
+    project.sh("mv made moved; git add moved");
     let ran = project.devdeck(&REWIND).exits(0);
-    ran.says("`git restore --staged` on add.sh, made\n");
+    ran.says("`git restore --staged` on add.sh, moved\n");
 }
 
 #[test]

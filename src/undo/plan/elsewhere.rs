@@ -8,12 +8,17 @@ use crate::undo::turn::Measured;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-/// Each file that the agent changed in `turn`, as it left it.
-fn versions_left(repo: &Repo, turn: &Measured) -> Result<BTreeMap<PathBuf, Option<Version>>> {
+/// Each file that the agent changed in `turn`, as it left it, under the name that it has now.
+fn versions_left(
+    repo: &Repo,
+    plan: &Plan,
+    turn: &Measured,
+) -> Result<BTreeMap<PathBuf, Option<Version>>> {
     let mut versions = BTreeMap::new();
     for (start, end) in turn.stretches() {
-        let changed = repo.changed_paths(&start.tree, end)?.into_iter();
-        versions.extend(changed.map(|(path, _, version)| (path, version)));
+        for (path, _, version) in repo.changed_paths(&start.tree, end)? {
+            versions.insert(plan.place_of(&path).to_owned(), version);
+        }
     }
     Ok(versions)
 }
@@ -33,7 +38,7 @@ impl Plan {
         let mut still_staged = BTreeSet::new();
         let mut still_committed = BTreeSet::new();
         for turn in turns {
-            let mut versions = versions_left(repo, turn)?;
+            let mut versions = versions_left(repo, self, turn)?;
             for (path, _, version) in &staged {
                 if self.swaps.contains_key(path) && versions.get(path) == Some(version) {
                     still_staged.insert(path.display().to_string());

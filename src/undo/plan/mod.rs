@@ -188,7 +188,6 @@ impl Plan {
     }
 
     fn has_line_for(&self, path: &Path) -> bool {
-        let path = self.place_of(path);
         self.touches(path) || self.left.contains(path) || self.spared.contains_key(path)
     }
 
