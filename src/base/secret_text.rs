@@ -207,16 +207,19 @@ pub fn secret_values(text: &str) -> Vec<String> {
 
 /// Whether a line of JSON, YAML or TOML gives a real value to a name such as `apiKey`.
 pub fn sets_password(line: &str) -> bool {
-    let settings = line.split([',', '{', '}']);
-    let mut pairs = settings.filter_map(|setting| setting.split_once([':', '=']));
-    pairs.any(|(name, value)| {
-        let secrets = secrets_in(
-            name.trim_matches([' ', '"']),
-            unquoted(value).unwrap_or_default(),
-        );
-        secrets.into_iter().any(|it| {
-            is_distinct(it) && !is_path(it) && !looks_made_up(it) && !it.contains(['$', ' '])
-        })
+    let words = || line.split([' ', '\t', '"', '\'', ',', '(', ')', '[', ']', '{', '}']);
+    let parts = words().flat_map(|word| word.split([':', '=']));
+    let parts: Vec<&str> = parts.filter(|part| !part.is_empty()).collect();
+    let mut values: Vec<&str> = words().flat_map(|word| secrets_in("", word)).collect();
+    for pair in parts.windows(2) {
+        if pair[0] == "Bearer" || names_a_secret(pair[0]) {
+            values.push(pair[1]);
+        }
+    }
+    // One in capitals names a variable.
+    values.into_iter().any(|it| {
+        let is_given = it.contains(char::is_lowercase) && !it.contains('$') && !it.starts_with('/');
+        is_given && is_distinct(it) && !is_path(it) && !looks_made_up(it)
     })
 }
 

@@ -13,26 +13,23 @@ pub struct Site<'a> {
     pub is_users: bool,
 }
 
-/// Whether `new` has a word that `old` lacks. A formatter seldom writes one, and a person who saves
-/// the file while the hooks run nearly always does.
-pub fn adds_words(repo: &Repo, old: &Version, new: &Version) -> Result<bool> {
+/// Whether a word has come or gone. A formatter only moves them, and a person who saves the file
+/// while the hooks run nearly always changes one.
+pub fn changes_words(repo: &Repo, old: &Version, new: &Version) -> Result<bool> {
     let blobs = repo.blobs(
         [&old.id, &new.id].map(String::as_str).into_iter(),
         UNTRACKED_LIMIT,
     )?;
-    let words = |version: &Version| -> Option<BTreeSet<String>> {
+    let words = |version: &Version| -> Option<Vec<String>> {
         let text = String::from_utf8_lossy(blobs.get(&version.id)?);
-        let words = text.split(|c: char| !c.is_alphanumeric());
-        Some(
-            words
-                .filter(|it| !it.is_empty())
-                .map(str::to_lowercase)
-                .collect(),
-        )
+        let words = text
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|it| !it.is_empty());
+        let mut words: Vec<String> = words.map(str::to_lowercase).collect();
+        words.sort();
+        Some(words)
     };
-    Ok(words(old)
-        .zip(words(new))
-        .is_none_or(|(old, new)| !new.is_subset(&old)))
+    Ok(words(old).is_none_or(|old| words(new) != Some(old)))
 }
 
 /// `planned`, with what hooks have done to the content of `paths` since the batch began. A file in
@@ -49,7 +46,7 @@ pub fn taken_in(repo: &Repo, planned: &Tree, paths: &BTreeSet<&Path>, site: &Sit
         let (Some(file), Some(old), Some(new)) = (files.get(&path), old, new) else {
             continue;
         };
-        if site.is_users && adds_words(repo, &old, &new)? {
+        if site.is_users && changes_words(repo, &old, &new)? {
             continue;
         }
         if file.version == old {

@@ -3,7 +3,7 @@
 use super::command::split_paths;
 use super::secret_paths;
 use super::unheld::{Place, Why};
-use super::{ChangeKind, Repo, Tree, unheld, working_files};
+use super::{Repo, Tree, unheld, working_files};
 use crate::base::Result;
 use crate::sys::files::{self, MIB};
 use crate::sys::mirror::Mirror;
@@ -148,7 +148,7 @@ impl Repo {
             && !is_made_again
             && !file.join(".git").exists()
             && !super::logs::is_log(path)
-            && !working_files::is_routine(path, ChangeKind::Modified)
+            && !working_files::is_private_to_its_program(path)
             && !holds_build()
     }
 

@@ -1,7 +1,7 @@
 //! What a running editor, database or agent keeps beside a file. It is nobody's work, it may hold the
 //! content of a secret file, and replacing it does harm. So it is treated as if it were ignored.
 
-use super::ChangeKind;
+use super::secret_paths::is_secret_path;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -15,20 +15,36 @@ const FIXTURES: [&str; 3] = ["fixtures", "testdata", "__fixtures__"];
 enum Kind {
     /// It means nothing once its program has ended.
     Passing,
-    /// An editor's copy of the version before the last save, or an agent's record of its chats.
+    /// It may be all that there is of text that was never saved.
+    Swap,
+    /// An editor's copy of the version before the last save.
     Backup,
+    /// An agent's record of its chats.
+    History,
     /// It may have a database's latest rows.
     Journal,
 }
 
 /// As Vim, Emacs, Kate, LibreOffice and JetBrains' editors name their swap, undo and lock files.
-fn is_editors(name: &str) -> bool {
-    const SWAPS: [&str; 6] = [".swp", ".swo", ".swn", ".swx", ".un~", ".kate-swp"];
-    (name.starts_with('.') && SWAPS.iter().any(|ending| name.ends_with(ending)))
+fn of_editor(name: &str) -> Option<Kind> {
+    const SWAPS: [&str; 4] = [".swp", ".swo", ".swn", ".kate-swp"];
+    let is_hidden_with = |ending: &&str| name.starts_with('.') && name.ends_with(ending);
+    let is_autosave = name.len() > 2 && name.starts_with('#') && name.ends_with('#');
+    if is_autosave || SWAPS.iter().any(is_hidden_with) {
+        return Some(Kind::Swap);
+    }
+    let is_passing = [".swx", ".un~"].iter().any(is_hidden_with)
         || name.starts_with(".#")
         || name.starts_with(".~lock.")
-        || (name.len() > 2 && name.starts_with('#') && name.ends_with('#'))
-        || name.ends_with("___jb_tmp___")
+        || name.ends_with("___jb_tmp___");
+    is_passing.then_some(Kind::Passing)
+}
+
+/// Vim marks that in the first block of its file. The others write theirs only for such text.
+fn has_unsaved_text(swap: &Path) -> bool {
+    const VIM_MARK: usize = 1007;
+    let bytes = std::fs::read(swap).unwrap_or_default();
+    !bytes.starts_with(b"b0VIM") || bytes.get(VIM_MARK) == Some(&b'U')
 }
 
 /// The database whose journal `path` would be.
@@ -41,15 +57,20 @@ pub fn database_of(path: &Path) -> Option<PathBuf> {
 fn kind_of(path: &Path) -> Option<Kind> {
     let name = path.file_name()?.to_string_lossy();
     let is_cache = |part: &OsStr| part.as_encoded_bytes().starts_with(b".aider.tags.cache");
-    if is_editors(&name) || path.iter().any(is_cache) {
+    if path.iter().any(is_cache) {
         return Some(Kind::Passing);
+    }
+    if let Some(kind) = of_editor(&name) {
+        return Some(kind);
     }
     let is_database = |it: PathBuf| {
         DATABASES
             .iter()
             .any(|end| it.to_string_lossy().ends_with(end))
     };
-    let kind = if name.ends_with('~') || HISTORIES.contains(&&*name) {
+    let kind = if HISTORIES.contains(&&*name) {
+        Kind::History
+    } else if name.ends_with('~') && !is_secret_path(path) {
         Kind::Backup
     } else if !database_of(path).is_some_and(is_database) {
         return None;
@@ -68,12 +89,33 @@ pub fn is_working_file(path: &Path) -> bool {
     kind_of(path).is_some()
 }
 
-/// Its program does that to it all the time, and nothing is lost by it.
-pub fn is_routine(path: &Path, change: ChangeKind) -> bool {
+/// A copy of the project has no use for it.
+pub fn is_private_to_its_program(path: &Path) -> bool {
+    !matches!(kind_of(path), None | Some(Kind::Journal))
+}
+
+/// Whether its program makes the file at `path` all the time, so that it is not worth a word.
+pub fn is_made_routinely(root: &Path, path: &Path, size: u64) -> bool {
+    let has_original = || {
+        root.join(path.to_string_lossy().trim_end_matches('~'))
+            .exists()
+    };
+    match kind_of(path) {
+        Some(Kind::Passing | Kind::Swap | Kind::History) => true,
+        Some(Kind::Backup) => has_original(),
+        Some(Kind::Journal) => size == 0,
+        None => false,
+    }
+}
+
+/// The same for a change that loses nothing. `earlier` is a copy, and a deleted file has no `size`.
+pub fn is_changed_routinely(path: &Path, earlier: &Path, size: Option<u64>) -> bool {
+    let earlier_size = || earlier.metadata().map_or(0, |meta| meta.len());
     match kind_of(path) {
         Some(Kind::Passing) => true,
-        Some(Kind::Backup) => change != ChangeKind::Deleted,
-        Some(Kind::Journal) => change == ChangeKind::Added,
-        None => false,
+        Some(Kind::Swap) => size.is_some() || !has_unsaved_text(earlier),
+        Some(Kind::Backup) => size.is_some(),
+        Some(Kind::History) => size.is_some_and(|size| size >= earlier_size()),
+        Some(Kind::Journal) | None => false,
     }
 }

@@ -47,7 +47,7 @@ struct Pause {
 }
 
 /// An agent reports an edit as soon as its model begins to write that out, which can take minutes.
-/// If it then asks for approval, it has written nothing yet, and the pause goes on.
+/// If it then asks for approval, it has written nothing yet, and the pause has lasted until then.
 struct EndedByEdit {
     call: String,
     pause: Pause,
@@ -193,6 +193,8 @@ impl PauseFinder {
                 if let Some(ended) = self.ended_by_edit.take().filter(|it| it.call == call.id) {
                     self.found.edits.truncate(ended.edits);
                     self.pause = Some(ended.pause);
+                    // With the margin, since a hook of the agent's may have run just now.
+                    self.end_pause().await;
                 }
             }
             Report::Ended(_) => self.calls.clear(),

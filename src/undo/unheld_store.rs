@@ -10,7 +10,7 @@ use super::unheld_list::{DOCUMENTS, Stock, VERSION};
 use crate::base::file_names::path_of;
 use crate::base::{Problem, Result};
 use crate::git::unheld::{KEPT_COPIES, SAVED_COPIES, Stamp, UnheldChange, Why};
-use crate::git::working_files::is_routine;
+use crate::git::working_files::{is_changed_routinely, is_made_routinely};
 use crate::git::{ChangeKind, Repo, Snapshot, UNTRACKED_LIMIT, Version};
 use crate::sys::files;
 use crate::sys::lines;
@@ -205,7 +205,7 @@ impl UnheldStore {
             } else {
                 ChangeKind::Deleted
             };
-            if is_routine(&path_of(path), kind) {
+            if is_changed_routinely(&path_of(path), &self.cached(*stamp), now.map(|it| it.size)) {
                 continue;
             }
             changes.push(UnheldChange {
@@ -304,7 +304,7 @@ impl UnheldStore {
             .iter()
             .filter(|(path, _)| !old.files.contains_key(*path) && old.watches(path))
             .filter(|(path, _)| !path.starts_with(SAVED_COPIES))
-            .filter(|(path, _)| !is_routine(path.as_ref(), ChangeKind::Added))
+            .filter(|(path, (_, now))| !is_made_routinely(&repo.root, path.as_ref(), now.size))
             .collect();
         let held = if fresh.is_empty() {
             HashMap::new()

@@ -59,16 +59,19 @@ fn a_fix_to_a_runs_file_is_committed_without_the_users_lines() {
 
 #[test]
 fn a_line_that_is_saved_while_a_hook_refuses_is_neither_committed_nor_dropped_in_silence() {
-    for name in ["pre-commit", "commit-msg"] {
+    for (name, edit) in [
+        ("pre-commit", "echo half-written >> add.sh"),
+        ("pre-commit", "echo echo >> add.sh"),
+        ("commit-msg", "echo half-written >> add.sh"),
+    ] {
         let project = with_one_step("echo '#' >> add.sh");
         project.script(&[proposes("", "Note")]);
         // The hook stands in for the user's editor, and would pass the second time.
-        let saves_once =
-            "test -e ../saved && exit; touch ../saved; echo half-written >> add.sh; exit 1";
-        hook(&project, name, saves_once);
+        let saves_once = format!("test -e ../saved && exit; {edit}; cat add.sh > ../saved; exit 1");
+        hook(&project, name, &saves_once);
         project.devdeck(&["commit"]).exits(1).says("rewind --undo");
         project.devdeck(&["rewind", "--undo"]).exits(0);
-        assert_has(&project.sh("git diff"), "+half-written");
+        assert_eq!(project.read("add.sh"), project.read("../saved"));
     }
 }
 

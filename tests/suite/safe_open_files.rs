@@ -48,7 +48,7 @@ fn a_database_that_is_open_is_not_replaced() {
     );
     let ran = project.devdeck(&REWIND).exits(0);
     assert!(saved(&project, &ran, "app.db").ends_with("old"));
-    ran.says("has the database open");
+    ran.says("has the database open").says("and rewind again");
     assert!(project.read("app.db").ends_with("newer"));
     assert_eq!(project.read("app.db-wal"), "rows\nmore\n");
 
@@ -61,7 +61,9 @@ fn a_database_that_is_open_is_not_replaced() {
 #[test]
 fn what_editors_and_databases_keep_is_no_work_and_reaches_no_ref() {
     let names = ".local.py.swp ..env.un~ local.py~ '#local.py#' app.db-shm app.db-wal";
-    let project = with_one_step("echo PRIVATE > .add.sh.swp");
+    let project = with_one_step(
+        "echo PRIVATE > .add.sh.swp; touch local.py; git add local.py; git commit -qm Local",
+    );
     let writes = format!("for name in {names} .add.sh.swp; do echo PRIVATE >> \"$name\"; done");
     work(
         &project,
@@ -69,7 +71,11 @@ fn what_editors_and_databases_keep_is_no_work_and_reaches_no_ref() {
     );
     let shown = project.show();
     assert_eq!(shown["files"].as_array().unwrap().len(), 2, "{shown}");
-    assert_eq!(shown["outside_snapshots"], json!([]));
+    let named = shown["outside_snapshots"].as_array().unwrap();
+    assert_eq!(
+        Vec::from_iter(named.iter().map(|it| &it["path"])),
+        ["app.db-wal"]
+    );
 
     hook(&project, "pre-commit", ": > .add.sh.swp; rm app.db-wal");
     let ran = project.devdeck(&["commit", "-m", "Work"]).exits(0);
@@ -83,11 +89,26 @@ fn what_editors_and_databases_keep_is_no_work_and_reaches_no_ref() {
 }
 
 #[test]
-fn an_editors_backup_that_the_agent_deletes_comes_back() {
-    let project = with_one_step("echo mine > notes~");
-    work(&project, "git clean -fq");
+fn a_backup_or_unsaved_text_that_the_agent_destroys_is_kept() {
+    let project = with_one_step("echo mine > notes~; echo typed > '#notes#'; echo KEY=1 > .env~");
+    let swap = |mark| format!("b0VIM{}{mark}", " ".repeat(1002));
+    project.write(".typed.swp", swap('U'));
+    project.write(".read.swp", swap(' '));
+    work(&project, "git clean -fq; echo KEY=2 > .env~");
     project.devdeck(&REWIND).exits(0);
-    assert_eq!(project.read("notes~"), "mine\n");
+    let texts = ["notes~", "#notes#", ".env~"].map(|name| project.read(name));
+    assert_eq!(texts, ["mine\n", "typed\n", "KEY=1\n"]);
+    assert!(project.has(".typed.swp") && !project.has(".read.swp"));
+}
+
+#[test]
+fn apply_names_the_open_database_that_is_in_its_way() {
+    let project = with_database("git add app.db; git commit -qm Data");
+    run_apart(&project, &format!("{DATABASE}; database app.db newer"));
+    let ran = project.devdeck(&["worktree", "apply"]).exits(2);
+    ran.says("did not close them: app.db");
+    project.sh("rm app.db-wal");
+    project.devdeck(&["worktree", "apply"]).exits(0);
 }
 
 #[test]
@@ -140,16 +161,28 @@ fn an_agents_settings_stay_at_home_if_they_set_a_password() {
     for (name, text) in [
         (
             ".claude/settings.local.json",
-            r#"{"env": {"DB_PASSWORD": "Q7VZ81KTRW"}}"#,
+            r#"{"env": {"DB_PASSWORD": "Q7VZ81KTRWx"}}"#,
         ),
-        (".aider.conf.yml", "openai-api-key: Q7VZ81KTRW"),
+        (
+            ".cursor/mcp.json",
+            r#"{"Authorization": "Bearer Q7VZ81KTRWx"}"#,
+        ),
+        (
+            ".vscode/mcp.json",
+            r#"{"args": ["--api-key", "Q7VZ81KTRWx"]}"#,
+        ),
+        (
+            ".claude/settings.json",
+            r#"["Bash(PGPASSWORD=Q7VZ81KTRWx psql:*)"]"#,
+        ),
+        (".aider.conf.yml", "openai-api-key: Q7VZ81KTRWx"),
         (
             ".codex/config.toml",
-            r#"env = { DB_PASSWORD = "Q7VZ81KTRW" }"#,
+            r#"env = { DB_PASSWORD = "Q7VZ81KTRWx" }"#,
         ),
         (
             ".mcp.json",
-            r#"{"env": {"API_TOKEN": "${API_TOKEN_2}", "MAX_TOKENS": "32000"}}"#,
+            r#"{"env": {"API_TOKEN": "${API_TOKEN_2}", "envKey": "DASHSCOPE_API_KEY"}}"#,
         ),
     ] {
         project.write(name, text);

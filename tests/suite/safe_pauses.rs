@@ -119,6 +119,8 @@ fn what_is_saved_while_a_model_writes_out_an_edit_is_the_users() {
     let project = written_while(&[
         json!({"announce": true}),
         json!({"wait_for": "../go"}),
+        json!({"pause": 1200}),
+        json!({"unasked": "echo hook > generated"}),
         json!({"edit": ["more", "more"]}),
     ]);
     project
@@ -135,6 +137,9 @@ fn what_is_written_after_an_agents_last_word_may_be_its_hooks() {
         json!({"wait_for": "../go"}),
         json!({"pause": 1200}),
     ]);
+    let committed = project.devdeck(&["commit", "--run", "-m", "Work"]).exits(0);
+    committed.says("count as its work: notes.");
+    project.sh("git reset -q HEAD~");
     let ran = project.devdeck(&REWIND).exits(0);
     assert_eq!(saved(&project, &ran, "notes"), "mine\n");
     assert_eq!(project.sh("git status --short"), "");

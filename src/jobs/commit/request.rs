@@ -4,10 +4,12 @@ use crate::base::{Problem, Result, msg, text};
 use crate::commit::{Scope, credit};
 use crate::config::git_agent::Options;
 use crate::git::unheld::Why;
+use crate::git::working_files::is_working_file;
 use crate::git::{ChangeKind, Repo};
 use crate::project::{Project, Workspace, paths_of_work};
 use crate::undo::turn::edited_only_in_pauses;
 use crate::workflow::{Run, WorktreeOutcome, summary};
+use std::collections::BTreeSet;
 
 /// The role that drafts a plan.
 pub(super) const ROLE: &str = "committer";
@@ -28,6 +30,8 @@ pub struct CommitRequest {
     pub left_out: Vec<String>,
     /// Those that changed during the run only while its agent had no tool at work.
     pub users_files: Vec<String>,
+    /// New files that the user may have saved while a command or a hook of the agent's was at work.
+    pub doubtful: Vec<String>,
     /// With a `base_url`, that provider drafts in place of the agent.
     pub options: Options,
 }
@@ -45,6 +49,7 @@ impl CommitRequest {
             included: Vec::new(),
             left_out: Vec::new(),
             users_files: Vec::new(),
+            doubtful: Vec::new(),
             options: Options::load(&project.git_places())?,
         })
     }
@@ -77,9 +82,22 @@ impl CommitRequest {
             paths: paths_of_work(repo, run)?,
         };
         let mut unheld = summary::unheld(run);
-        unheld.retain(|change| change.why == Why::LeftOut && change.kind == ChangeKind::Added);
+        unheld.retain(|change| {
+            let is_left_out = change.why == Why::LeftOut || is_working_file(&change.file());
+            is_left_out && change.kind == ChangeKind::Added
+        });
+        let turns = run.measured_turns();
+        let doubtful = turns
+            .iter()
+            .flat_map(|it| &it.after.in_pauses.under_long_calls);
+        let doubtful: BTreeSet<&String> = doubtful.collect();
+        let new = run.files.iter().filter(|it| it.kind == ChangeKind::Added);
+        self.doubtful = new
+            .map(|it| it.path.clone())
+            .filter(|it| doubtful.contains(it))
+            .collect();
         self.left_out = unheld.into_iter().map(|change| change.path).collect();
-        self.users_files = Vec::from_iter(edited_only_in_pauses(repo, &run.measured_turns())?);
+        self.users_files = Vec::from_iter(edited_only_in_pauses(repo, &turns)?);
         let request = run.request_as_it_stands();
         let task = text::head(&request, 20_000);
         self.intent = format!("{}\n\n{task}", self.intent).trim().to_owned();

@@ -311,8 +311,11 @@ fn apply(
     let repo = project.git()?;
     let _work_tree = project.take_work_tree(folder.id())?;
     let merge = Merge::into_tree(repo, &applied.base, &applied.last)?;
+    let mut open = merge.conflicts.clone();
+    open.retain(|path| merge.plan.waits_for(path));
     let obstacles = [
-        ("worktree.conflict", merge.conflicts.as_slice()),
+        ("worktree.database_open", open.as_slice()),
+        ("worktree.conflict", &merge.conflicts),
         ("worktree.ignored_here", &merge.ignored),
         ("worktree.not_in_snapshot", too_large),
     ];

@@ -8,6 +8,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+const OPEN: &str = "rewind.database_open";
 const HEADER: &[u8; 16] = b"SQLite format 3\0";
 
 fn is_database(file: &Path) -> bool {
@@ -31,7 +32,7 @@ impl Plan {
             let database = database_of(path).unwrap_or_else(|| path.clone());
             let file = root.join(&database);
             let why = if is_open(&file) {
-                "rewind.database_open"
+                OPEN
             } else if !self.swaps.contains_key(&database) {
                 "rewind.journal_alone"
             } else {
@@ -45,6 +46,9 @@ impl Plan {
             let other = self.swaps.remove(&path).and_then(|swap| swap.to);
             self.spare(&path, msg!(why));
             self.add_conflict(&path, other);
+            if why == OPEN {
+                self.waiting.insert(path);
+            }
         }
     }
 }

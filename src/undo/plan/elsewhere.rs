@@ -92,13 +92,13 @@ impl Plan {
         }
         for (path, why) in found {
             self.spare(&path, why);
-            self.elsewhere.insert(path);
+            self.waiting.insert(path);
         }
         Ok(())
     }
 
-    /// The agent's change to that file can be taken back once the user has brought it here.
+    /// The agent's change to that file can be taken back later, once the user has made way.
     pub fn waits_for(&self, path: &str) -> bool {
-        self.elsewhere.contains(&PathBuf::from(path))
+        self.waiting.contains(&PathBuf::from(path))
     }
 }

@@ -30,8 +30,8 @@ pub struct Plan {
     moved: BTreeMap<PathBuf, PathBuf>,
     /// Other files that stay as they are, and why.
     spared: BTreeMap<PathBuf, Message>,
-    /// Those of them whose change is in the stash or on another branch.
-    elsewhere: BTreeSet<PathBuf>,
+    /// Those of them whose change is in the stash or on another branch, and the open databases.
+    waiting: BTreeSet<PathBuf>,
     /// Versions that are saved although nothing conflicts, since they may be the user's.
     doubtful: BTreeSet<PathBuf>,
     /// What the user should know before the list of files.
@@ -227,7 +227,7 @@ impl Plan {
 
     /// All that it would take back is in the stash or on another branch.
     pub fn only_waits(&self) -> bool {
-        self.changes_nothing() && self.conflicts.is_empty() && !self.elsewhere.is_empty()
+        self.changes_nothing() && self.conflicts.is_empty() && !self.waiting.is_empty()
     }
 
     /// Each version that it replaces is saved.

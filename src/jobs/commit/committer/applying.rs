@@ -4,7 +4,7 @@ use super::Committer;
 use super::drafting::{ATTEMPTS, Rejected};
 use crate::base::{Message, Problem, Result, ToMessage, msg, t, text};
 use crate::commit::batch::{self, Made, Step};
-use crate::commit::{Failure, Plan, Site, adds_words};
+use crate::commit::{Failure, Plan, Site, changes_words};
 use crate::git::{Repo, Snapshot};
 use crate::jobs::commit::afterwards::{name_losses, undo_commits};
 use crate::project::transcript::Recorder;
@@ -170,7 +170,7 @@ fn has_edits(repo: &Repo, site: &Site) -> bool {
     let find = || -> Result<bool> {
         for (_, old, new) in repo.changed_paths(site.files, &repo.unkept_snapshot()?.tree)? {
             if let (Some(old), Some(new)) = (old, new)
-                && adds_words(repo, &old, &new)?
+                && changes_words(repo, &old, &new)?
             {
                 return Ok(true);
             }

@@ -39,6 +39,7 @@ impl Committer {
             .unwrap_or_else(|problem| vec![problem.to_string()]);
         for (key, files) in [
             ("commit.left_out_of_run", &self.request.left_out),
+            ("commit.doubtful", &self.request.doubtful),
             ("commit.users_files", &self.request.users_files),
         ] {
             if !files.is_empty() {
