@@ -2,7 +2,7 @@
 //! branch's very tip. Otherwise it is merged with that, for the task's own run to judge again.
 
 use crate::base::{Problem, Result, msg, text};
-use crate::commit::{Changes, Failure, Plan, Scope, Site, batch};
+use crate::commit::{Changes, Failure, HookSite, Plan, Scope, batch};
 use crate::git::{Repo, Snapshot, Tree, logs};
 use crate::project::{Project, Stock, Workspace, Worktree};
 use crate::protocol::EventSink;
@@ -167,7 +167,7 @@ impl Stopped {
         }
         self.refuse_unless_approved(&held)?;
         let steps = batch::steps(repo, &changes, &plan, &[])?;
-        let site = Site {
+        let site = HookSite {
             files: sealed,
             is_users: false,
         };

@@ -1,7 +1,7 @@
 //! Making a plan's commits, all or none, and taking the last batch back.
 
 use super::record::{RECORD, Record, VERSION, head_of};
-use super::{Changes, Failure, Plan, Site, hooks_edits};
+use super::{Changes, Failure, HookSite, Plan, hooks_edits};
 use crate::base::{Problem, Result, msg, t, text};
 use crate::git::unheld::Stamp;
 use crate::git::{Attempt, Edit, Repo, Tree, Version};
@@ -32,7 +32,7 @@ pub struct Step {
 }
 
 impl Step {
-    fn paths(&self) -> BTreeSet<&Path> {
+    pub fn paths(&self) -> BTreeSet<&Path> {
         self.edits.iter().map(|(path, _)| path.as_path()).collect()
     }
 }
@@ -126,7 +126,7 @@ fn commit(
     state: &Path,
     step: &Step,
     mut tree: Tree,
-    site: &Site,
+    site: &HookSite,
     amends: bool,
     record: &mut Record,
 ) -> std::result::Result<String, Failure> {
@@ -174,7 +174,7 @@ fn make(
     state: &Path,
     changes: &Changes,
     steps: &[Step],
-    site: &Site,
+    site: &HookSite,
     amends: bool,
     record: &mut Record,
 ) -> std::result::Result<Vec<Made>, Failure> {
@@ -233,7 +233,7 @@ pub fn apply(
     state: &Path,
     changes: &Changes,
     steps: &[Step],
-    site: &Site,
+    site: &HookSite,
     amends: bool,
 ) -> std::result::Result<Vec<Made>, Failure> {
     let _lock = lock(state)?;

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 /// The work tree in which the hooks run.
-pub struct Site<'a> {
+pub struct HookSite<'a> {
     /// A snapshot from just before they do.
     pub files: &'a Tree,
     /// Otherwise it is a worktree of devdeck's, in which only a hook changes a file meanwhile.
@@ -34,7 +34,12 @@ pub fn changes_words(repo: &Repo, old: &Version, new: &Version) -> Result<bool> 
 
 /// `planned`, with what hooks have done to the content of `paths` since the batch began. A file in
 /// which that conflicts stays as it was planned.
-pub fn taken_in(repo: &Repo, planned: &Tree, paths: &BTreeSet<&Path>, site: &Site) -> Result<Tree> {
+pub fn taken_in(
+    repo: &Repo,
+    planned: &Tree,
+    paths: &BTreeSet<&Path>,
+    site: &HookSite,
+) -> Result<Tree> {
     if paths.is_empty() {
         return Ok(planned.clone());
     }

@@ -22,7 +22,7 @@ mod shown;
 
 pub use changes::{Changes, Scope};
 pub use failure::Failure;
-pub use hooks_edits::{Site, changes_words};
+pub use hooks_edits::{HookSite, changes_words};
 pub use item::Hold;
 pub use item::Item;
 pub use plan::{Plan, Proposal};

@@ -280,14 +280,14 @@ impl Repo {
                 .feed(&index_info(edits.iter(), like))
         };
         // An editor's `git status` takes the index's lock for a moment.
-        let mut updated = update();
-        for _ in 0..LOCK_TRIES {
-            if updated.is_err() {
-                std::thread::sleep(Duration::from_millis(50));
-                updated = update();
+        let mut tries = 1;
+        while let Err(problem) = update() {
+            if tries == LOCK_TRIES {
+                return Err(problem);
             }
+            tries += 1;
+            std::thread::sleep(Duration::from_millis(50));
         }
-        updated?;
         self.hide_again(&listing, edits)?;
         // This only spares the next `git status` some reading.
         if let Err(problem) = self.git(&["update-index", "-q", "--refresh"]).run() {

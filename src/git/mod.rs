@@ -2,7 +2,8 @@
 //! linked work trees.
 //!
 //! `tree`, `change` and `remembered` are plain data, `command` and `index` are the means of running
-//! git, and `survey` looks at files without it. Each other file gives [`Repo`] its methods for one job.
+//! git, and `survey` looks at files without it. `secret_paths` and `working_files` tell kinds of file apart.
+//! Each other file gives [`Repo`] its methods for one job.
 
 mod brought;
 mod change;

@@ -71,8 +71,8 @@ impl Stock {
         for place in places {
             // Jujutsu's store is like git's own: it changes all the time, and only its loss counts.
             if place.path.starts_with(JUJUTSU) {
-                stock.histories.retain(|it| it != JUJUTSU);
                 stock.histories.push(JUJUTSU.into());
+                stock.histories.dedup();
                 stock.ignored.push(place.path);
                 continue;
             }

@@ -1,7 +1,7 @@
 //! Committing a worktree's changes on its branch.
 
 use crate::base::{Message, Problem, Result, msg, t, text};
-use crate::commit::{Changes, Failure, Plan, Scope, Site, batch, message, screen_commit};
+use crate::commit::{Changes, Failure, HookSite, Plan, Scope, batch, message, screen_commit};
 use crate::git::{Repo, Tree};
 use crate::project::{self, Workspace};
 use crate::protocol::EventSink;
@@ -44,7 +44,7 @@ pub(super) fn keep(
     let mut rewritten = Vec::new();
     if !steps.is_empty() {
         let _terminal_is_free = events.step_aside(t!("commit.working"));
-        let site = Site {
+        let site = HookSite {
             files: work,
             is_users: false,
         };

@@ -4,7 +4,7 @@ use super::Committer;
 use super::drafting::{ATTEMPTS, Rejected};
 use crate::base::{Message, Problem, Result, ToMessage, msg, t, text};
 use crate::commit::batch::{self, Made, Step};
-use crate::commit::{Failure, Plan, Site, changes_words};
+use crate::commit::{Failure, HookSite, Plan, changes_words};
 use crate::git::{Repo, Snapshot};
 use crate::jobs::commit::afterwards::{name_losses, undo_commits};
 use crate::project::transcript::Recorder;
@@ -17,6 +17,7 @@ use crate::turn::shell;
 use crate::undo::{self, About, Move, Watch};
 use std::collections::BTreeSet;
 use std::io::IsTerminal;
+use std::path::Path;
 
 impl Committer {
     pub async fn check_and_apply(&self, plan: &Plan) -> Result<Vec<Made>> {
@@ -85,7 +86,7 @@ impl Committer {
             let aside = events.step_aside(t!("commit.working"));
             let state = project.state_folder("")?;
             let had_terminal = std::io::stderr().is_terminal();
-            let site = Site {
+            let site = HookSite {
                 files: &before.tree,
                 is_users: !project.is_in_worktree(),
             };
@@ -101,7 +102,9 @@ impl Committer {
                 Err(failure) if repo.head().ok() == changes.head => {
                     // Another try would go on past an edit that is about to be taken back.
                     let failure = match failure {
-                        Failure::BadMessage(problem) if has_edits(repo, &site) => problem.into(),
+                        Failure::BadMessage(problem) if has_edits(repo, &site, &steps) => {
+                            problem.into()
+                        }
                         failure => failure,
                     };
                     Err(failure.map(|it| after_failure(it, &project, &before, &steps, watch)))
@@ -165,11 +168,13 @@ impl Committer {
     }
 }
 
-/// Whether the user may have saved a file while the hooks ran.
-fn has_edits(repo: &Repo, site: &Site) -> bool {
+/// Whether the user may have saved one of the commits' files while the hooks ran.
+fn has_edits(repo: &Repo, site: &HookSite, steps: &[Step]) -> bool {
+    let paths: BTreeSet<&Path> = steps.iter().flat_map(Step::paths).collect();
     let find = || -> Result<bool> {
-        for (_, old, new) in repo.changed_paths(site.files, &repo.unkept_snapshot()?.tree)? {
+        for (path, old, new) in repo.changed_paths(site.files, &repo.unkept_snapshot()?.tree)? {
             if let (Some(old), Some(new)) = (old, new)
+                && paths.contains(path.as_path())
                 && changes_words(repo, &old, &new)?
             {
                 return Ok(true);
