@@ -170,10 +170,8 @@ impl Repo {
         if self.is_left_behind(from, to) && !self.is_only_rewritten(from) {
             dropped.push(self.described(&from.commit, false));
         }
-        for stash in from.stashes() {
-            if to.stashes().all(|kept| kept != stash) {
-                dropped.push(self.described(stash, true));
-            }
+        for stash in from.stashes_not_in(to) {
+            dropped.push(self.described(stash, true));
         }
         dropped
     }

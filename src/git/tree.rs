@@ -91,6 +91,12 @@ impl Head {
     pub fn stashes(&self) -> impl Iterator<Item = &String> {
         self.stash.iter().chain(&self.older_stashes)
     }
+
+    /// Its stash entries that `other` does not have.
+    pub fn stashes_not_in(&self, other: &Self) -> impl Iterator<Item = &String> {
+        self.stashes()
+            .filter(|stash| other.stashes().all(|it| it != *stash))
+    }
 }
 
 /// A commit that is on no branch any more, or a stash entry that was popped or dropped.

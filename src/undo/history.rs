@@ -220,7 +220,7 @@ impl Entry {
         let conflicts = plan.conflicts();
         if conflicts.is_empty()
             || repo.named_branch().as_ref() == Some(branch)
-            || repo.commit_of(&format!("refs/heads/{branch}")).is_err()
+            || !repo.has_branch(branch)
         {
             return Ok(());
         }

@@ -54,9 +54,9 @@ impl Pauses {
             repo.keep_snapshot(to, owner)?;
         }
         let was_written_in = |times: &[Range<SystemTime>], path: &String| {
-            let meta = repo.root.join(path_of(path)).symlink_metadata();
+            let meta = || repo.root.join(path_of(path)).symlink_metadata();
             let is_in = |at| times.iter().any(|time| time.contains(&at));
-            meta.is_ok_and(|meta| is_in(files::changed_at(&meta)))
+            !times.is_empty() && meta().is_ok_and(|meta| is_in(files::changed_at(&meta)))
         };
         changed.retain(|path| was_written_in(&self.long_calls, path));
         let paths = unheld.iter().map(|change| change.path.clone());

@@ -5,7 +5,7 @@ use super::pauses::Pauses;
 use super::unheld_store::UnheldStore;
 use crate::base::Result;
 use crate::git::unheld::UnheldChange;
-use crate::git::{Commits, Repo, Snapshot, Tree};
+use crate::git::{Commits, PauseEdit, Repo, Snapshot, Tree};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -169,10 +169,7 @@ fn forget_own_pops(repo: &Repo, after: &mut Snapshot) -> Result<()> {
     let Some(head) = after.head.as_mut().filter(|head| !head.dropped.is_empty()) else {
         return Ok(());
     };
-    let mut edited = BTreeSet::new();
-    for edit in &after.in_pauses.edits {
-        edited.extend(repo.changed_names(&edit.from, &edit.to.tree)?);
-    }
+    let edited = files_of(repo, &after.in_pauses.edits)?;
     let was_popped = |stash: &str| {
         let paths = repo.stashed_paths(stash);
         paths.is_ok_and(|paths| {
@@ -186,13 +183,23 @@ fn forget_own_pops(repo: &Repo, after: &mut Snapshot) -> Result<()> {
     Ok(())
 }
 
-/// The files that changed while an agent had no tool at work.
-pub fn edited_in_pauses(repo: &Repo, turns: &[Measured]) -> Result<BTreeSet<String>> {
+fn files_of<'a>(
+    repo: &Repo,
+    edits: impl IntoIterator<Item = &'a PauseEdit>,
+) -> Result<BTreeSet<String>> {
     let mut files = BTreeSet::new();
-    for edit in turns.iter().flat_map(|turn| &turn.after.in_pauses.edits) {
+    for edit in edits {
         files.extend(repo.changed_names(&edit.from, &edit.to.tree)?);
     }
     Ok(files)
+}
+
+/// The files that changed while an agent had no tool at work.
+pub fn edited_in_pauses(repo: &Repo, turns: &[Measured]) -> Result<BTreeSet<String>> {
+    files_of(
+        repo,
+        turns.iter().flat_map(|turn| &turn.after.in_pauses.edits),
+    )
 }
 
 /// Those of them that no agent changed as well.

@@ -95,9 +95,8 @@ impl Watch {
         for (path, committed, users) in repo.changed_paths(&head, &now.tree)? {
             if let Some(users) = users.filter(|it| !it.is_submodule() && !it.is_link())
                 && let Some(stamp) = Stamp::at(&repo.root.join(&path))
-                && (committed.is_some() || is_older(&path))
+                && (committed.is_some() || (is_older(&path) && !repo.is_replaceable(&path)))
                 && !logs::is_log(&path)
-                && (committed.is_some() || !repo.is_replaceable(&path))
             {
                 let draft = Draft {
                     users,

@@ -1,9 +1,10 @@
 //! An agent's changes that a plan cannot reach, since the user has put them in the stash, on another
-//! branch or in the index, or the agent has committed them. Without a word on them, they would seem to be taken back.
+//! branch or in the index, or the agent has committed them. Without a word on them, they would
+//! seem to be taken back.
 
 use super::Plan;
 use crate::base::{Result, msg, text};
-use crate::git::{Head, Repo, Version};
+use crate::git::{Head, Repo, Tree, Version};
 use crate::undo::turn::Measured;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -28,13 +29,14 @@ impl Plan {
         let Some(now) = repo.head_now() else {
             return Ok(());
         };
+        let head = repo.tree_of(&now.commit)?;
         // An index with conflicts gives no tree.
         let staged = match repo.staged_tree() {
-            Ok(staged) => repo.changed_paths(&repo.tree_of(&now.commit)?, &staged)?,
+            Ok(staged) => repo.changed_paths(&head, &staged)?,
             Err(_) => Vec::new(),
         };
         let paths = self.swaps.keys().map(PathBuf::as_path);
-        let committed = repo.listing_of(&repo.tree_of(&now.commit)?, paths)?;
+        let committed = repo.listing_of(&head, paths)?;
         let mut still_staged = BTreeSet::new();
         let mut still_committed = BTreeSet::new();
         for turn in turns {
@@ -52,7 +54,7 @@ impl Plan {
             }
             versions.retain(|path, _| !self.has_line_for(path));
             if let Some(then) = turn.after.head.as_ref().filter(|_| !versions.is_empty()) {
-                self.find_elsewhere(repo, &versions, then, &now)?;
+                self.find_elsewhere(repo, &versions, then, &now, &head)?;
             }
         }
         for (key, files) in [
@@ -67,24 +69,24 @@ impl Plan {
         Ok(())
     }
 
-    /// `missing` are the agent's versions that the work tree had `then`, and no longer has.
+    /// `missing` are the agent's versions that the work tree had `then`, and no longer has. `head` is
+    /// the tree of `now`.
     fn find_elsewhere(
         &mut self,
         repo: &Repo,
         missing: &BTreeMap<PathBuf, Option<Version>>,
         then: &Head,
         now: &Head,
+        head: &Tree,
     ) -> Result<()> {
         let mut found = Vec::new();
-        for stash in now.stashes() {
-            if then.stashes().all(|older| older != stash) {
-                let mut paths = repo.stashed_paths(stash)?;
-                paths.retain(|path| missing.contains_key(path));
-                found.extend(paths.into_iter().map(|it| (it, msg!("rewind.in_stash"))));
-            }
+        for stash in now.stashes_not_in(then) {
+            let mut paths = repo.stashed_paths(stash)?;
+            paths.retain(|path| missing.contains_key(path));
+            found.extend(paths.into_iter().map(|it| (it, msg!("rewind.in_stash"))));
         }
         for (branch, files) in repo.branches_left_since(then)? {
-            for (path, _, version) in repo.changed_paths(&repo.tree_of(&now.commit)?, &files)? {
+            for (path, _, version) in repo.changed_paths(head, &files)? {
                 if missing.get(&path) == Some(&version) {
                     found.push((path, msg!("rewind.on_branch", branch = branch)));
                 }

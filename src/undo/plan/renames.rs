@@ -3,7 +3,7 @@
 use crate::base::Result;
 use crate::git::{ChangedPath, Repo, Tree};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// What the files of a snapshot are called now. It goes back in time, one snapshot after another.
 pub(super) struct Names<'a> {
@@ -40,16 +40,12 @@ impl<'a> Names<'a> {
         self.snapshot = to;
         let mut places = Vec::new();
         for (path, _, version) in changed {
-            places.push(self.place_of(path).to_owned());
+            places.push(self.now.get(path).unwrap_or(path).clone());
             // Any earlier file of that name is another one.
             if version.is_none() {
                 self.now.remove(path);
             }
         }
         Ok(places)
-    }
-
-    fn place_of<'b>(&'b self, path: &'b Path) -> &'b Path {
-        self.now.get(path).map_or(path, PathBuf::as_path)
     }
 }

@@ -164,9 +164,7 @@ impl Plan {
                 has_moved = end.commit != now.commit;
                 incoming = repo.incoming_between(start, end);
                 // What a popped stash brought is nowhere else now.
-                let has_stashed = end
-                    .stashes()
-                    .any(|new| start.stashes().all(|old| old != new));
+                let has_stashed = end.stashes_not_in(start).next().is_some();
                 is_doubtful |= has_stashed || end.dropped.iter().any(|it| it.is_stash);
                 if self.warnings.is_empty() && (has_moved || start.commit != now.commit) {
                     let from = if start.commit == now.commit {
