@@ -9,6 +9,7 @@ use super::remembered::{Latest, Rules};
 use super::snapshot::Taken;
 use super::survey::{Survey, Touch};
 use super::{Repo, Snapshot, Tree};
+use crate::base::file_names::name_of;
 use crate::base::{Result, lock};
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -94,6 +95,8 @@ impl Repo {
         if rules == earlier.rules
             && let Some(written) = survey.written_since(&earlier.survey)
             && !written.iter().any(|path| holds_rules(path))
+            // git would store such a file, large or secret, before it refuses to add it.
+            && !written.iter().any(|path| earlier.snapshot.leaves_out(&name_of(path)))
             && self.sorts_alike(&earlier.unusual, &earlier.snapshot)?
         {
             match self.bring_up_to_date(&mut earlier, written) {
@@ -101,7 +104,7 @@ impl Repo {
                     earlier.survey = Arc::new(survey);
                     return Ok(earlier);
                 }
-                // git refuses a file that the snapshot does not hold, such as a large one.
+                // git refuses a file that the snapshot does not hold, such as a run's own output.
                 Err(problem) => tracing::debug!(%problem, "the snapshot is taken anew"),
             }
         }
